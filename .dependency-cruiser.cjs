@@ -1,0 +1,42 @@
+/** Each folder, and the other folders that it may import. */
+const mayImport = {
+  contract: [],
+  workflows: ['contract'],
+  history: ['contract', 'workflows/machine'],
+  activities: ['contract', 'history'],
+  workers: ['contract', 'activities'],
+  client: ['contract', 'history', 'workflows/machine'],
+  embedded: ['contract', 'client', 'workers'],
+  cli: ['contract', 'client', 'workers', 'embedded'],
+};
+const folders = (names) => `^(${names.join('|')})/`;
+
+module.exports = {
+  forbidden: [
+    { name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } },
+    ...Object.entries(mayImport).map(([folder, allowed]) => ({
+      name: `${folder}-imports`,
+      severity: 'error',
+      from: { path: `^${folder}/` },
+      to: { path: folders(Object.keys(mayImport)), pathNot: folders([folder, ...allowed]) },
+    })),
+    {
+      name: 'small-workflow-bundle',
+      comment: 'zod would triple the memory of each cached workflow.',
+      severity: 'error',
+      from: { path: '^workflows/' },
+      to: { path: 'node_modules/(zod|pino|yaml)/', reachable: true },
+    },
+    {
+      name: 'pure-machine',
+      severity: 'error',
+      from: { path: '^workflows/machine/' },
+      to: { path: 'node_modules/@temporalio/' },
+    },
+  ],
+  options: {
+    doNotFollow: { path: 'node_modules' },
+    tsConfig: { fileName: 'tsconfig.json' },
+    enhancedResolveOptions: { exportsFields: ['exports'], conditionNames: ['import', 'require', 'node', 'default'] },
+  },
+};

@@ -1,0 +1,36 @@
+import type { Duration } from './duration.js';
+import type { Identity, Reversibility, Tier } from './ledger.js';
+import type { Tool } from './tool.js';
+
+/** A call as a rule of the config sees it. */
+export interface RuleContext extends Identity {
+  tool: string;
+  // eslint-disable-next-line @typescript-eslint/no-explicit-any -- a rule sees the calls of every tool
+  args: any;
+  reversibility: Reversibility;
+  tier: Tier;
+  resources: string[];
+}
+
+/** A tool's name, several names, or a test of the call. */
+export type Rule = string | string[] | ((call: RuleContext) => boolean | Promise<boolean>);
+
+export interface Config {
+  tools: Tool[];
+  /** Named rules: a call that matches one needs an approval, whatever its tier. */
+  gates?: Record<string, Rule>;
+  /** Named standing rules: a tier 2 call that matches one, and no rule in `gates`, runs without approval. */
+  waivers?: Record<string, Rule>;
+  /** How long a gate stays open. The default is 24 hours. */
+  gateTimeout?: Duration;
+  /** How long a call waits for a worker on its queue, or for a locked resource. The default is 5 minutes. */
+  queueTimeout?: Duration;
+  /** The default for tier 0 and 1 tools. */
+  onUnknown?: 'ask' | 'undo';
+  /** The default is `TAKEBACK_TASK_QUEUE`, or else `takeback`. */
+  taskQueue?: string;
+}
+
+export function defineConfig(config: Config): Config {
+  return config;
+}

@@ -1,0 +1,19 @@
+export { z } from 'zod';
+export { defineConfig, type Config, type Rule, type RuleContext } from './config.js';
+export type { Duration } from './duration.js';
+export { Conflict, Refused, TakebackError, Unavailable, type ErrorCode, type Fault } from './errors.js';
+export type { Json } from './json.js';
+export type {
+  Attempt,
+  Gate,
+  Ledger,
+  Remaining,
+  Reversibility,
+  SagaSummary,
+  Status,
+  Step,
+  StepState,
+  Stuck,
+  StuckCause,
+} from './ledger.js';
+export { defineTool, type HookContext, type RunContext, type Tool, type UndoContext } from './tool.js';

@@ -1,0 +1,43 @@
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+export interface JsonObject {
+  [key: string]: Json;
+}
+
+/** What a value is after a trip through JSON: a Date comes back as a string, and nothing comes back as `null`. */
+export type Jsonified<T> = 0 extends 1 & T
+  ? T
+  : unknown extends T
+    ? unknown
+    : T extends undefined | void
+      ? null
+      : JsonifiedField<T>;
+
+type JsonifiedField<T> = T extends Json | undefined
+  ? T
+  : T extends { toJSON(): infer Text }
+    ? Text
+    : T extends bigint | symbol | ((...args: never[]) => unknown) | ReadonlyMap<unknown, unknown> | ReadonlySet<unknown>
+      ? never
+      : T extends object
+        ? { [K in keyof T]: JsonifiedField<T[K]> }
+        : T;
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** JSON text with sorted keys, so that equal values give equal text. */
+export function canonical(value: unknown): string {
+  const sorted = (_key: string, item: unknown): unknown =>
+    isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item;
+  return JSON.stringify(value ?? null, sorted);
+}
+
+export function sameJson(a: unknown, b: unknown): boolean {
+  return canonical(a) === canonical(b);
+}
+
+/** The size of a value as UTF-8 JSON. */
+export function jsonBytes(value: unknown): number {
+  return new TextEncoder().encode(JSON.stringify(value ?? null)).length;
+}

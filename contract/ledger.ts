@@ -1,0 +1,369 @@
+import type { Fault } from './errors.js';
+import type { Json, JsonObject } from './json.js';
+
+/** The version of the ledger and of the journal that stores it. */
+export const FORMAT = 1;
+
+export const TIERS = { read: 0, staged: 0, compensable: 1, irreversible: 2, catastrophic: 3 } as const;
+export type Reversibility = keyof typeof TIERS;
+export type Tier = (typeof TIERS)[Reversibility];
+
+/** ISO 8601, in UTC. */
+export type Time = string;
+
+export const STATUSES = [
+  'running',
+  'unwinding',
+  'awaiting-approval',
+  'stuck',
+  'completed',
+  'invalid',
+  'undone',
+  'partly-undone',
+  'abandoned',
+] as const;
+export type Status = (typeof STATUSES)[number];
+
+export function isAtWork(status: Status): boolean {
+  return status === 'running' || status === 'unwinding';
+}
+
+export function waitsForPerson(status: Status): boolean {
+  return status === 'awaiting-approval' || status === 'stuck';
+}
+
+export function hasEnded(status: Status): boolean {
+  return !isAtWork(status) && !waitsForPerson(status);
+}
+
+/** Who a saga acts for. The host application supplies these; the model cannot. */
+export interface Identity {
+  agent?: string;
+  user?: string;
+  context?: JsonObject;
+}
+
+/** The record of one saga. Given true tool contracts, nothing in it is untrue of the world. */
+export interface Ledger extends Identity {
+  format: typeof FORMAT;
+  id: string;
+  /** Rises with each change that is stored. */
+  revision: number;
+  status: Status;
+  /** Why the saga stopped, waits or was refused. */
+  reason?: string;
+  goal?: string;
+  startedAt: Time;
+  endedAt?: Time;
+  steps: Step[];
+  /** The open gates. */
+  gates: Gate[];
+  stuck?: Stuck;
+  /** Once the saga has stopped or is stuck: each effect that stays, or may. */
+  remaining: Remaining[];
+  /** What made the plan `invalid`. */
+  faults: Fault[];
+  decisions: Decision[];
+  /** The latest signals that counted for nothing. */
+  ignored: Ignored[];
+  /** Set once the saga no longer moves forward. */
+  stop?: Stop;
+  /** Absent until the plan has been checked. */
+  setup?: Setup;
+}
+
+/** What the worker fixed for the saga when it checked the plan. Durations are in milliseconds. */
+export interface Setup {
+  planHash: string;
+  /** Derived from the workflow id and the first run id; every key starts with it. */
+  keySeed: string;
+  gateTimeout: number;
+  queueTimeout: number;
+  searchAttributes: boolean;
+}
+
+export type StepState =
+  | 'pending'
+  | 'awaiting-approval'
+  | 'rejected'
+  | 'skipped'
+  | 'submitted'
+  | 'confirmed'
+  | 'failed'
+  | 'undoing'
+  | 'undone'
+  | 'kept';
+
+/** Everything that was sent and read for one direction of a step: its call, or its undo. */
+export interface Track {
+  key: string;
+  attempts: Attempt[];
+  /** Reads made to learn whether an attempt took effect. */
+  checks: Check[];
+  /** Where the retry budget starts, after a person has granted a new one. */
+  round?: { attempts: number; checks: number };
+  /** The gate that let it through, and what that gate showed. */
+  approval?: { gate: string; by: string[]; fingerprint: string };
+}
+
+export interface Step extends Track {
+  id: string;
+  tool: string;
+  /** As planned; once the step has `call`, with references resolved and defaults filled in. */
+  args: Json;
+  state: StepState;
+  /** Why it failed, was rejected, skipped or kept, or broke a postcondition. */
+  reason?: string;
+  terms: Terms;
+  /** What preparing found out. Absent until the step has been prepared. */
+  call?: Call;
+  before?: Json;
+  after?: Json;
+  result?: Json;
+  /** Why there is no `result` although the call happened. */
+  resultLost?: string;
+  /** Set when a postcondition objected to the result. */
+  broken?: true;
+  /** Set when the saga moved on without learning whether the call happened. */
+  inDoubt?: true;
+  /** Set on a kept step that a later `undo` leaves alone unless it is forced. */
+  keptOnPurpose?: true;
+  undoableUntil?: Time;
+  undo?: Undo;
+  /** The engine's own notes on work under way. */
+  engine: {
+    busy?: 'prepare' | 'run' | 'lookup' | 'undo' | 'verify';
+    /** Prepared just now, with nothing sent or waited for since. */
+    fresh?: true;
+    gatesOpened?: number;
+    prepareFailures?: { count: number; retryAt: Time };
+    /** The size of the values that the step holds. */
+    bytes?: number;
+  };
+}
+
+export interface Undo extends Track {
+  /** True when the state was read back and found restored; false when the provider or a person only said so. */
+  verified?: boolean;
+  /** What the undo could not take back, such as a fee. */
+  residue?: string;
+  /** A person chose to write over a conflict, or to try past the undo window. */
+  forced?: true;
+  endedAt?: Time;
+}
+
+/** The part of a tool's contract that the engine decides by. Durations are in milliseconds. */
+export interface Terms {
+  idempotency: 'key' | 'natural' | 'none';
+  keyLifetime?: number;
+  settleWithin?: number;
+  timeout: number;
+  retry: { attempts: number; initial: number; max: number };
+  onUnknown: 'ask' | 'undo';
+  /** Which of the optional hooks the tool has. */
+  hooks: ('lookup' | 'snapshot' | 'verifyUndo')[];
+  undoWindow?: number;
+  undoNeedsApproval?: boolean;
+  queue?: string;
+  owner?: string;
+  alternative?: string;
+  correction?: string;
+}
+
+export interface Call {
+  reversibility: Reversibility;
+  tier: Tier;
+  /** One plain sentence. */
+  summary: string;
+  resources: string[];
+  /** The guards that passed. */
+  guards: string[];
+  /** How many different people must approve, and why. */
+  needs?: { approvals: number; why: string };
+  /** The standing rule that waived the gate. */
+  waivedBy?: string;
+  preview?: Json;
+  /** Stands for all that an approver sees: an approval holds only while this is unchanged. */
+  fingerprint?: string;
+  /** One plain sentence about the undo. */
+  undoSummary?: string;
+}
+
+/**
+ * - `ok`: the provider acknowledged it.
+ * - `refused`, `unavailable`, `conflict`: the provider answered that it did nothing.
+ * - `not-sent`: the tool was never called; `cause` says why.
+ * - `unknown`: it may have happened, and may still.
+ */
+export type AttemptOutcome = 'in-flight' | 'ok' | 'refused' | 'unavailable' | 'conflict' | 'not-sent' | 'unknown';
+
+/**
+ * - `no-worker`, `locked`: no worker took it in time, or another call held the resource.
+ * - `changed`: the state was not what the attempt expected.
+ * - `unreadable`: the state could not be read first.
+ * - `needless`: the state was already restored.
+ * - `unfit`: the worker's tool cannot take this call as recorded.
+ */
+export type NotSentCause = 'no-worker' | 'locked' | 'changed' | 'unreadable' | 'needless' | 'unfit';
+
+export interface Attempt {
+  key: string;
+  startedAt: Time;
+  /** The attempt sends nothing after this. */
+  notAfter: Time;
+  endedAt?: Time;
+  outcome: AttemptOutcome;
+  cause?: NotSentCause;
+  message?: string;
+  /** From the tool's `record()`. */
+  requestId?: string;
+  status?: number | string;
+  retryAfter?: number;
+  /** The state that the attempt found instead of the one it expected. */
+  found?: Json;
+  /** Set when it was later shown, by a check or a person, that the attempt did nothing. */
+  ruledOut?: true;
+}
+
+/**
+ * - `found`: the call, or the undo, has taken effect. `absent`: it has not, so far.
+ * - `changed`: the state is neither the old one nor the expected one.
+ * - `pending`, `error`: no answer yet. `blind`: the tool has no way to tell.
+ */
+export type CheckAnswer = 'found' | 'absent' | 'changed' | 'pending' | 'error' | 'blind';
+
+export interface Check {
+  startedAt: Time;
+  endedAt?: Time;
+  /** How many attempts had been made before it. */
+  afterAttempts: number;
+  answer?: CheckAnswer;
+  message?: string;
+  retryAfter?: number;
+  found?: Json;
+}
+
+export interface Gate {
+  /** Random, and new at each opening. */
+  code: string;
+  step: string;
+  tool: string;
+  /** Whether it guards the step's call or its undo. */
+  kind: 'call' | 'undo';
+  tier: Tier;
+  summary: string;
+  why: string;
+  args: Json;
+  resources: string[];
+  guards: string[];
+  preview?: Json;
+  /** The steps that a rejection will undo, in that order. */
+  rejectionUndoes: string[];
+  /** What a rejection does, in a sentence. */
+  onRejection: string;
+  /** How many different people must approve, and who has. */
+  needs: number;
+  approvals: string[];
+  openedAt: Time;
+  deadline: Time;
+}
+
+export type StuckCause =
+  | 'unknown-outcome'
+  | 'undo-failed'
+  | 'conflict'
+  | 'undo-expired'
+  | 'past-point-of-no-return'
+  | 'reset';
+
+export const RESOLUTIONS = ['happened', 'not-happened', 'undone', 'kept', 'skipped'] as const;
+export type Resolution = (typeof RESOLUTIONS)[number];
+
+/** One way out of a stuck saga. */
+export interface Repair {
+  action: 'retry' | 'resolve' | 'undo';
+  as?: Resolution;
+  force?: true;
+  /** Whether `--result` belongs with it. */
+  takesResult?: true;
+  /** When to choose it, and what follows. */
+  meaning: string;
+}
+
+export interface Stuck {
+  cause: StuckCause;
+  /** Absent only when no single step is at fault: after a reset, or a cancel with no step left. */
+  step?: string;
+  tool?: string;
+  /** Whether the step's call or its undo is in question. */
+  on?: 'call' | 'undo';
+  /** Exactly what is not known, or not as it should be. */
+  discrepancy: string;
+  expected?: Json;
+  found?: Json;
+  /** What the tool could declare so that no person is needed next time. */
+  advice?: string;
+  owner?: string;
+  since: Time;
+  /** The other steps whose undo waits behind this one, in the order that they would be undone. */
+  owed: string[];
+  repairs: Repair[];
+}
+
+export interface Remaining {
+  step: string;
+  tool: string;
+  /** False when the effect may or may not be there. */
+  certain: boolean;
+  reason: string;
+  /** The tool that corrects an irreversible call. */
+  correction?: string;
+}
+
+export interface Stop {
+  cause: 'failed' | 'rejected' | 'expired' | 'cancelled' | 'undo' | 'terminated' | 'reset';
+  reason: string;
+  step?: string;
+  /** What a person chose: to undo even past the point of no return, or to keep everything. */
+  choice?: 'undo' | 'keep';
+  /** The earliest step to undo. */
+  to?: string;
+  force?: true;
+  /** Set after a terminate or a reset: no call is ever sent again. */
+  recovering?: true;
+}
+
+export interface Decision {
+  at: Time;
+  action: 'approve' | 'reject' | 'expire' | 'withdraw' | 'cancel' | 'retry' | 'resolve' | 'undo';
+  /** Self-declared. Absent when the engine acted, or the sender gave no name. */
+  by?: string;
+  via: 'signal' | 'update' | 'engine';
+  reason?: string;
+  gate?: string;
+  step?: string;
+  as?: Resolution;
+  force?: true;
+}
+
+export interface Ignored {
+  at: Time;
+  signal: string;
+  /** The start of what it held. */
+  data: string;
+  why: string;
+}
+
+/** What a list shows of a saga. Temporal's memo holds it, so a list needs no worker. */
+export interface SagaSummary {
+  id: string;
+  status: Status;
+  reason?: string;
+  goal?: string;
+  agent?: string;
+  startedAt: Time;
+  endedAt?: Time;
+  steps: number;
+  gates: Pick<Gate, 'code' | 'step' | 'tool' | 'kind' | 'tier' | 'summary' | 'needs' | 'approvals' | 'openedAt' | 'deadline'>[];
+  stuck?: Pick<Stuck, 'cause' | 'step' | 'tool' | 'discrepancy' | 'owner' | 'since'>;
+}

@@ -1,0 +1,36 @@
+// Names that Temporal stores. Changing one breaks running sagas.
+
+export const DEFAULT_TASK_QUEUE = 'takeback';
+
+export const WORKFLOWS = {
+  plan: 'takebackPlan',
+  /** Carries on a saga from an earlier run's history. */
+  resume: 'takebackResume',
+  lock: 'takebackLock',
+} as const;
+
+/** The engine's own activities. A tool's are named by `activityName`. */
+export const ACTIVITIES = {
+  check: 'takeback:check',
+  load: 'takeback:load',
+  record: 'takeback:record',
+} as const;
+
+export function activityName(kind: 'prepare' | 'run' | 'lookup' | 'undo' | 'verify', tool: string): string {
+  return kind === 'run' ? tool : `${kind}:${tool}`;
+}
+
+export const COMMAND_UPDATE = 'command';
+export const LEDGER_QUERY = 'ledger';
+export const RELEASE_SIGNAL = 'release';
+export const MEMO_KEY = 'takeback';
+
+/** Each search attribute, with its type as the Temporal CLI spells it. */
+export const SEARCH_ATTRIBUTES = {
+  TakebackStatus: 'Keyword',
+  TakebackAgent: 'Keyword',
+  TakebackTool: 'KeywordList',
+} as const;
+
+/** Joins a saga's id to the suffix of a follow-up workflow. A plan's id may not contain it. */
+export const FOLLOW_UP_MARK = '~undo-';

@@ -1,0 +1,43 @@
+// An agent's text must stay text wherever it is shown.
+
+/** Control characters, line separators, and the marks that reorder text. */
+const UNPRINTABLE = /[\p{Cc}\p{Cs}\u2028\u2029\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/gu;
+
+/** One line with every control character spelled out, so that it can neither drive a terminal nor forge a line. */
+export function oneLine(text: string): string {
+  return text
+    .replace(/\r?\n|\t/g, ' ')
+    .replace(UNPRINTABLE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+export function clip(text: string, length: number): string {
+  return text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+}
+
+/** A value as short JSON, for a sentence. */
+export function excerpt(value: unknown, length = 200): string {
+  return clip(oneLine(JSON.stringify(value) ?? 'nothing'), length);
+}
+
+/** One line of Markdown that shows `text` literally, in at most `bytes` of UTF-8. */
+export function codeSpan(text: string, bytes = 180): string {
+  let line = clip(oneLine(text).replaceAll('`', "'"), bytes);
+  while (new TextEncoder().encode(line).length > bytes) line = clip(line, Math.floor(line.length * 0.8));
+  return `\`${line || ' '}\``;
+}
+
+/** A Markdown code block that nothing in `text` can close. */
+export function codeBlock(text: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}\n${text.split('\n').map(oneLine).join('\n')}\n${fence}`;
+}
+
+/** One word of a POSIX shell command. */
+export function shellWord(text: string): string {
+  return /^[\w@%+:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}

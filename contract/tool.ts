@@ -1,0 +1,156 @@
+import type { Logger } from 'pino';
+import type { z } from 'zod';
+import type { Duration } from './duration.js';
+import type { Conflict, Refused, Unavailable } from './errors.js';
+import type { Jsonified } from './json.js';
+import type { Identity, Reversibility } from './ledger.js';
+
+/** A zod schema, or a JSON Schema. */
+export type Schema = z.ZodType | { [keyword: string]: unknown };
+
+// Where naming the type would make inference circular, or a JSON Schema gives none.
+// eslint-disable-next-line @typescript-eslint/no-explicit-any
+type Untyped = any;
+
+type Awaitable<T> = T | Promise<T>;
+type ArgsOf<Input> = Input extends z.ZodType ? z.output<Input> : Untyped;
+type Returned<Output> = Output extends z.ZodType ? z.input<Output> : unknown;
+
+/** What every hook is given. */
+export interface HookContext<Args = Untyped> extends Identity {
+  args: Args;
+  /** The idempotency key: at most 64 of `A-Za-z0-9_-`, and the same on every retry. */
+  key: string;
+  /** Aborted when the attempt's time is up. Pass it to every request. */
+  signal: AbortSignal;
+  /** When the first attempt under this key began. Use it in place of the clock, so that a retry sends the same bytes. */
+  startedAt: Date;
+  /** Nothing may be sent after this. A provider that enforces a deadline can be given it. */
+  notAfter: Date;
+  saga: string;
+  step: string;
+  log: Logger;
+  /** Puts the provider's request id and status on the attempt. */
+  record: (answer: { requestId?: string | null; status?: number | string }) => void;
+}
+
+export interface RunContext<Args = Untyped> extends HookContext<Args> {
+  /** The snapshot that the undo will restore, for a conditional write. */
+  before: Untyped;
+  /** Reports the state that this call left, in place of a second `snapshot`, which could see someone else's edit. */
+  wrote: (after: unknown) => void;
+}
+
+export interface ResultContext<Args = Untyped, Result = Untyped, State = Untyped> extends HookContext<Args> {
+  result: Result;
+  before: State;
+  after: State;
+}
+
+export interface UndoContext<Args = Untyped, Result = Untyped, State = Untyped>
+  extends ResultContext<Args, Result, State> {
+  /** The key of the call being undone. `key` is the undo's own. */
+  forwardKey: string;
+  /** A person chose to write over a conflict: skip any condition on the write. */
+  force: boolean;
+}
+
+/** A reason to object, or nothing. */
+export type Objection = string | undefined | null | false | void;
+
+interface ToolBase<Input, Output, Result, State> {
+  /** Letters, digits, `_`, `-` and dots, such as `billing.charge`. */
+  name: string;
+  description?: string;
+  input?: Input;
+  /** Lets a plan's references be checked. A result that does not fit counts as a broken postcondition. */
+  output?: Output;
+  /** Reads the state that the call changes. `result` is there once the call has one. */
+  snapshot?: (
+    context: HookContext<ArgsOf<Input>> & {
+      result?: Output extends z.ZodType ? Jsonified<z.input<Output>> : Untyped;
+    },
+  ) => Awaitable<State>;
+  /** Compares two snapshots. The default is equality as JSON. */
+  same?: (a: Jsonified<State>, b: Jsonified<State>) => boolean;
+  /**
+   * The effect: one write. It runs again only under `idempotency`, or after every earlier attempt is known to have
+   * done nothing. Throw `Refused`, `Unavailable` or `Conflict` to say that nothing happened; anything else leaves the
+   * outcome unknown.
+   */
+  run: (context: RunContext<ArgsOf<Input>>) => Awaitable<Result>;
+  /** Holds for `run` and for `undo`. `'key'`: the provider deduplicates by `key`. `'natural'`: repeating is harmless. */
+  idempotency?: 'key' | 'natural' | 'none';
+  /** How long the provider remembers a key. The default is 24 hours. */
+  keyLifetime?: Duration;
+  /** Did the call under `key` happen? `after` is the state that it wrote, not the state now. */
+  lookup?: (
+    context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> },
+  ) => Awaitable<{ result: unknown; after?: unknown } | null>;
+  /** The longest that an unanswered request can take to land and show in `lookup` or `snapshot`. */
+  settleWithin?: Duration;
+  /** Has the undo taken effect? Return `true`, or `false` or a reason. Throw `Unavailable` while it is pending. */
+  verifyUndo?: (
+    context: UndoContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>,
+  ) => Awaitable<boolean | string | void>;
+  guards?: Record<string, (context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> }) => Awaitable<Objection>>;
+  postconditions?: Record<
+    string,
+    (context: ResultContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => Awaitable<Objection>
+  >;
+  /** A dry run for the approver. If it changes after an approval, the gate opens again. */
+  preview?: (context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> }) => unknown;
+  /** One plain sentence about the call. */
+  describe?: (context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> }) => Awaitable<string>;
+  /** One plain sentence about the undo. */
+  describeUndo?: (context: ResultContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => Awaitable<string>;
+  /** The reversible tool to prefer. */
+  alternative?: string;
+  /** The tool that corrects an irreversible call. */
+  correction?: string;
+  /** How long after the call the provider accepts its undo. */
+  undoWindow?: Duration;
+  undoNeedsApproval?: boolean;
+  /** For each attempt, and each other hook. The default is 30 seconds. */
+  timeout?: Duration;
+  /** For `run` and for `undo`. The default is 5 attempts, backing off from 500 ms to 30 s. */
+  retry?: { attempts?: number; initial?: Duration; max?: Duration };
+  /** Says what a vendor's error means. Return nothing to leave the outcome unknown. */
+  onError?: (error: Untyped) => Refused | Unavailable | Conflict | undefined | null | void;
+  /** When an outcome cannot be settled: park for a person (the default), or run the undo without a `result`. */
+  onUnknown?: 'ask' | 'undo';
+  /** What the call touches, such as `customer:acme`. */
+  resources?: string[] | ((context: HookContext<ArgsOf<Input>>) => Awaitable<string[]>);
+  /** Who answers for the tool when it is stuck. */
+  owner?: string;
+  /** The task queue whose workers run this tool. */
+  queue?: string;
+}
+
+type Chosen<Args, Value> = Value | ((context: HookContext<Args>) => Awaitable<Value>);
+
+export type ToolDefinition<Input, Output, Result, State> = ToolBase<Input, Output, Result, State> &
+  (
+    | {
+        reversibility: Chosen<ArgsOf<Input>, Reversibility>;
+        /** The compensation. Return `{ residue }` to report what it could not take back. */
+        undo: (context: UndoContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => unknown;
+      }
+    | { reversibility: Chosen<ArgsOf<Input>, 'read' | 'irreversible' | 'catastrophic'>; undo?: undefined }
+  );
+
+/** A tool, with its own types erased. */
+export type Tool = ToolBase<Schema, Schema, Untyped, Untyped> & {
+  reversibility: Chosen<Untyped, Reversibility>;
+  undo?: (context: UndoContext) => unknown;
+};
+
+/** Declares a tool. Write `snapshot` and `run` above the hooks that use their results, so that the types flow down. */
+export function defineTool<
+  Input extends Schema | undefined = undefined,
+  Output extends Schema | undefined = undefined,
+  Result extends Returned<Output> = Returned<Output>,
+  State = undefined,
+>(tool: ToolDefinition<Input, Output, Result, State>): Tool {
+  return tool as unknown as Tool;
+}
