@@ -1,0 +1,23 @@
+import { dirname } from 'node:path';
+import type { Logger } from 'pino';
+import type { Takeback } from '../client/takeback.js';
+import type { Config } from '../contract/config.js';
+import { findHome } from '../contract/lease.js';
+import type { TargetOptions } from '../contract/target.js';
+import { createLogger } from '../workers/logger.js';
+import { openSession } from './session.js';
+
+export interface EmbedOptions extends TargetOptions {
+  /** The default logs warnings and errors to stderr. */
+  logger?: Logger;
+}
+
+/**
+ * A client with a worker in this process, on the configured server or else the embedded one. The embedded server's
+ * data is in `directory`, by default the nearest project. After `disconnect()`, nothing keeps the process alive.
+ */
+export async function embed(config: Config, options: EmbedOptions = {}): Promise<Takeback> {
+  const { directory = dirname(findHome('.') ?? '.'), logger = createLogger({ level: 'warn' }) } = options;
+  const { takeback } = await openSession({ ...options, directory, logger, config, worker: 'always' });
+  return takeback;
+}

@@ -1,0 +1,51 @@
+import type { Logger } from 'pino';
+import { openTakeback, type Takeback } from '../client/takeback.js';
+import type { Config } from '../contract/config.js';
+import { configuredTarget, type Target, type TargetOptions } from '../contract/target.js';
+import type { RunningWorker, WorkerOptions } from '../workers/start-worker.js';
+import { acquireServer } from './server.js';
+
+export interface SessionOptions
+  extends TargetOptions, Pick<WorkerOptions, 'queues' | 'shutdownGrace' | 'maxConcurrentCalls'> {
+  directory: string;
+  /** Without one there are no tools to serve, so no worker is started. */
+  config?: Config;
+  worker: 'always' | 'if-embedded' | 'never';
+  logger: Logger;
+  port?: number;
+  uiPort?: number;
+}
+
+export interface Session {
+  /** Its `disconnect` also stops the worker and lets go of the server. */
+  takeback: Takeback;
+  target: Target;
+  worker?: RunningWorker;
+}
+
+/** A client on the configured server, or else on the project's embedded one, with a worker in this process if asked. */
+export async function openSession(options: SessionOptions): Promise<Session> {
+  const { config, worker: when, ...rest } = options;
+  // A bad config is refused before anything is installed or started.
+  const taskQueue = config && (await import('../contract/catalog.js')).buildCatalog(config).taskQueue;
+  const configured = configuredTarget(options);
+  const server = configured ? { target: configured, release: async () => {} } : await acquireServer(options);
+  const { target } = server;
+
+  let worker: RunningWorker | undefined;
+  const onDisconnect = async (): Promise<void> => {
+    await worker?.stop();
+    await server.release();
+  };
+  try {
+    if (config && (when === 'always' || (when === 'if-embedded' && !configured))) {
+      const { startWorker } = await import('../workers/start-worker.js');
+      worker = await startWorker(config, { ...rest, target });
+    }
+    const ownWorker = worker?.queues.some((queue) => queue === taskQueue) ?? false;
+    return { takeback: await openTakeback(target, { taskQueue, ownWorker, onDisconnect }), target, worker };
+  } catch (error) {
+    await onDisconnect();
+    throw error;
+  }
+}

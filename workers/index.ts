@@ -1,0 +1,3 @@
+export { loadConfig } from './load-config.js';
+export { createLogger } from './logger.js';
+export { startWorker, type RunningWorker, type WorkerOptions } from './start-worker.js';

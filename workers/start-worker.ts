@@ -1,0 +1,161 @@
+import type { Worker } from '@temporalio/worker';
+import type { Logger } from 'pino';
+import type { Catalog } from '../contract/catalog.js';
+import type { Config } from '../contract/config.js';
+import { parseDuration, type Duration } from '../contract/duration.js';
+import { messageOf, TakebackError } from '../contract/errors.js';
+import {
+  attachEmbedded,
+  configuredTarget,
+  connectionOptions,
+  type HeldServer,
+  type Target,
+  type TargetOptions,
+} from '../contract/target.js';
+import { excerpt } from '../contract/text.js';
+import { workflowBundle } from './bundle.js';
+import { connectClient } from './connect.js';
+import { createLogger } from './logger.js';
+import { loadSdk } from './runtime.js';
+import { ensureSearchAttributes } from './search-attributes.js';
+
+export interface WorkerOptions extends TargetOptions {
+  /** Used in place of the other connection options. */
+  target?: Target;
+  logger?: Logger;
+  /** The queues to serve. The default is the config's `taskQueue` and every tool's `queue`. */
+  queues?: string[];
+  /** How long `stop` lets running calls finish before it aborts them. The default outlasts the slowest tool. */
+  shutdownGrace?: Duration;
+  /** For each queue. The default is 100. */
+  maxConcurrentCalls?: number;
+}
+
+export interface RunningWorker {
+  queues: string[];
+  /** Takes no more work, lets running calls finish, and closes every connection. */
+  stop(): Promise<void>;
+  /** Settles once the worker has stopped, and rejects if a failure stopped it. */
+  done: Promise<void>;
+}
+
+/** One call runs several hooks in a row, each with the tool's timeout: a snapshot, the call, a snapshot, the checks. */
+const HOOKS_IN_A_CALL = 4;
+/** The time that an aborted call has to report, after the grace. */
+const REPORT_TIME = 10_000;
+/** Node fires a longer timer at once. */
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+/** Starts serving a config's sagas and tools. It installs no signal handler: call `stop` from your own. */
+export async function startWorker(config: Config, options: WorkerOptions = {}): Promise<RunningWorker> {
+  const { buildCatalog } = await import('../contract/catalog.js');
+  const catalog = buildCatalog(config);
+  const queues = chooseQueues(catalog, options.queues);
+  const grace = chooseGrace(catalog, options.shutdownGrace);
+  const { maxConcurrentCalls = 100, logger = createLogger() } = options;
+  if (!Number.isInteger(maxConcurrentCalls) || maxConcurrentCalls < 1) {
+    throw new TakebackError(
+      'usage',
+      `maxConcurrentCalls is ${excerpt(maxConcurrentCalls)}. Give a whole number from 1.`,
+    );
+  }
+
+  const server = await findServer(options);
+  const { address, namespace } = server.target;
+  const closers = [() => server.release()];
+  const workers: Worker[] = [];
+  const runs: Promise<void>[] = [];
+  const shutDown = (): void => workers.forEach((worker) => worker.getState() === 'RUNNING' && worker.shutdown());
+  const finish = async (): Promise<void> => {
+    const results = await Promise.allSettled(runs);
+    for (const close of closers.reverse()) await close().catch((err: unknown) => logger.debug({ err }, 'Close failed'));
+    for (const result of results) if (result.status === 'rejected') throw result.reason;
+  };
+
+  try {
+    const client = await connectClient(server.target);
+    closers.push(() => client.connection.close());
+    const [attributes, sdk, { createActivities }] = await Promise.all([
+      ensureSearchAttributes(client),
+      loadSdk(logger),
+      import('../activities/index.js'),
+    ]);
+    for (const { name, reason, command } of attributes.missing) {
+      const message = `Sagas will run without search attributes, because of ${name}: ${reason}. To add it: ${command}`;
+      logger.warn({ attribute: name }, message);
+    }
+    const activities = createActivities({ catalog, logger, client, searchAttributes: attributes.ready });
+    const code = queues.includes(catalog.taskQueue) ? await workflowBundle(logger) : '';
+    const connection = await sdk.NativeConnection.connect(connectionOptions(server.target)).catch((cause: unknown) => {
+      throw new TakebackError('no-server', `The worker cannot connect to Temporal at ${address}: ${messageOf(cause)}`, {
+        cause,
+      });
+    });
+    closers.push(() => connection.close());
+
+    for (const taskQueue of queues) {
+      const worker = await sdk.Worker.create({
+        connection,
+        namespace,
+        taskQueue,
+        activities,
+        workflowBundle: taskQueue === catalog.taskQueue ? { code } : undefined,
+        maxConcurrentActivityTaskExecutions: maxConcurrentCalls,
+        // These two bound how long a saga waits for a worker that has died, and a running call for news of a cancel.
+        stickyQueueScheduleToStartTimeout: 2000,
+        maxHeartbeatThrottleInterval: 1000,
+        shutdownGraceTime: grace,
+        shutdownForceTime: grace + REPORT_TIME,
+      });
+      workers.push(worker);
+      // A process that served only some of its queues would look healthy, so they all stop together.
+      const run = worker.run().finally(shutDown);
+      run.catch((err: unknown) => logger.error({ err, queue: taskQueue }, 'The worker failed'));
+      runs.push(run);
+    }
+  } catch (error) {
+    shutDown();
+    await finish().catch(() => undefined);
+    throw error;
+  }
+
+  logger.info({ address, namespace, queues, tools: catalog.tools.size }, 'Worker started');
+  const done = finish();
+  const stopped = done.catch(() => undefined).then(() => logger.info('Worker stopped'));
+  return {
+    queues,
+    done,
+    stop() {
+      shutDown();
+      return stopped;
+    },
+  };
+}
+
+async function findServer(options: WorkerOptions): Promise<HeldServer> {
+  const target = options.target ?? configuredTarget(options);
+  const server = target ? { target, release: async () => {} } : await attachEmbedded(options.directory ?? '.');
+  if (server) return server;
+  throw new TakebackError(
+    'no-server',
+    'No Temporal server is configured or running here. Set TEMPORAL_ADDRESS, or run `takeback dev`.',
+  );
+}
+
+function chooseQueues(catalog: Catalog, wanted: string[] | undefined): string[] {
+  const all = new Set([catalog.taskQueue, ...[...catalog.tools.values()].flatMap(({ tool }) => tool.queue ?? [])]);
+  const unknown = wanted?.find((queue) => !all.has(queue));
+  if (unknown !== undefined) {
+    throw new TakebackError('usage', `The config has no queue ${excerpt(unknown)}. It has: ${[...all].join(', ')}.`);
+  }
+  return [...(wanted?.length ? new Set(wanted) : all)];
+}
+
+function chooseGrace(catalog: Catalog, wanted: Duration | undefined): number {
+  const slowest = Math.max(0, ...[...catalog.tools.values()].map(({ terms }) => terms.timeout));
+  const grace = parseDuration(wanted ?? Math.min(slowest * HOOKS_IN_A_CALL + REPORT_TIME, LONGEST_TIMER));
+  if (grace === undefined) {
+    throw new TakebackError('usage', `shutdownGrace is ${excerpt(wanted)}. Give a duration, such as "30s".`);
+  }
+  return Math.min(grace, LONGEST_TIMER - REPORT_TIME);
+}
