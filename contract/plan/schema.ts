@@ -1,6 +1,56 @@
-import type { JsonObject } from '../json.js';
+import type { z } from 'zod';
+import { formatFault, type Fault } from '../errors.js';
+import { isObject, type JsonObject } from '../json.js';
+import type { Schema } from '../tool.js';
+import type { Path } from './faults.js';
+import { explain } from './issues.js';
+import { Outline } from './outline.js';
+import { jsonSchemaValidator } from './schema-json.js';
+import { describeZod, zodValidator } from './schema-zod.js';
 
 /** A tool's zod schema or JSON Schema, in the one form that the rest of the code uses. */
 export interface ToolSchema {
   jsonSchema: JsonObject;
+  /** zod drops the keys that an object does not declare; a JSON Schema passes them on. */
+  strips: boolean;
+  /**
+   * Validates, with no repairs; `value` has defaults and transforms applied. A fault's path starts inside the value.
+   * Nothing at one of the `holes` is judged.
+   */
+  parse(value: unknown, holes?: Path[]): Promise<{ value: unknown } | { faults: Fault[] }>;
+}
+
+const KEYWORDS = ['type', 'properties', '$ref', 'anyOf', 'oneOf', 'allOf', 'enum', 'const', 'items', 'required'];
+
+function isZod(value: unknown): value is z.ZodType {
+  return isObject(value) && '_zod' in value;
+}
+
+function plainSchema(schema: Record<string, unknown>): JsonObject {
+  if ('_def' in schema) throw new Error("this is a zod 3 schema; use zod 4, such as the z that 'takeback' exports");
+  const members = [...Object.values(schema), ...Object.values(isObject(schema.properties) ? schema.properties : {})];
+  if (members.some(isZod)) throw new Error('this is a plain object of zod schemas; wrap the fields in z.object()');
+  const keys = Object.keys(schema).filter((key) => !['$schema', 'title', 'description'].includes(key));
+  if (keys.length > 0 && !keys.some((key) => KEYWORDS.includes(key))) {
+    throw new Error('expected a zod schema, or a JSON Schema such as { type: "object", properties: { … } }');
+  }
+  return JSON.parse(JSON.stringify(schema)) as JsonObject;
+}
+
+/** With no schema, any object fits. Throws a plain Error, with the reason, for a schema that cannot be used. */
+export function toolSchema(schema: Schema = { type: 'object' }): ToolSchema {
+  const strips = isZod(schema);
+  const jsonSchema = strips ? describeZod(schema) : plainSchema(schema);
+  const validate = strips ? zodValidator(schema) : jsonSchemaValidator(jsonSchema);
+  const outline = Outline.of(jsonSchema);
+  return {
+    jsonSchema,
+    strips,
+    async parse(input, holes = []) {
+      const { value, issues } = await validate(input, holes);
+      if (issues.length === 0) return { value };
+      const faults = issues.map((issue) => explain(issue, input, outline));
+      return { faults: [...new Map(faults.map((fault) => [formatFault(fault), fault])).values()] };
+    },
+  };
 }

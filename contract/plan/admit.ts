@@ -1,0 +1,62 @@
+import { createHash } from 'node:crypto';
+import { messageOf } from '../errors.js';
+import { canonical, type Json } from '../json.js';
+import { invalidPlan } from './faults.js';
+import { loadPlan } from './read.js';
+import { normalize, type Heading, type Normalized } from './shapes.js';
+
+export interface PlanStep {
+  /** Lets later steps refer to this one. The default is `step-1`, `step-2` and so on. */
+  id?: string;
+  tool: string;
+  /** Any value may be `{ $from: 'step.path' }`, `{ $join: [...] }` or `{ $literal: value }`. */
+  args?: object | string;
+  description?: string;
+}
+
+/** What a model's provider returns: a reply, a message, or one of its calls. */
+type ProviderValue =
+  | { type: string }
+  | { role: string }
+  | { choices: unknown }
+  | { output: unknown }
+  | { tool_calls: unknown }
+  | { function: unknown };
+
+/** A plan as a value, or as the text or bytes of JSON, JSON Lines or YAML. */
+export type Plan =
+  | { id?: string; agent?: string; goal?: string; steps: readonly (PlanStep | ProviderValue)[] }
+  | readonly (PlanStep | ProviderValue)[]
+  | PlanStep
+  | ProviderValue
+  | string
+  | Uint8Array;
+
+const sha256 = (text: string): string => createHash('sha256').update(text).digest('hex');
+
+function hashOf(plan: Json, { heading, steps, faults }: Normalized): string {
+  // The normal form leaves out what is faulty, and a faulty plan must not pass for a sound one.
+  if (faults.length > 0) return sha256(canonical({ faulty: plan }));
+  return sha256(canonical({ ...heading, steps: steps.map(({ id, tool, args }) => ({ id, tool, args })) }));
+}
+
+/** The same for the same plan, whatever its format, its key order and its notes. Never throws. */
+export function planHash(plan: unknown): string {
+  try {
+    const json = loadPlan(plan);
+    return hashOf(json, normalize(json));
+  } catch (error) {
+    return sha256(canonical({ unreadable: typeof plan === 'string' ? plan : messageOf(error) }));
+  }
+}
+
+/**
+ * Makes a plan ready to send. Throws `invalid-plan` only for one that cannot start a workflow; `checkPlan` reports all
+ * other faults together.
+ */
+export function admitPlan(input: unknown): Heading & { plan: Json; hash: string } {
+  const plan = loadPlan(input);
+  const normalized = normalize(plan);
+  if (normalized.fatal.length > 0) throw invalidPlan(normalized.faults);
+  return { plan, ...normalized.heading, hash: hashOf(plan, normalized) };
+}

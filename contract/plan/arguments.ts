@@ -1,0 +1,98 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Fault } from '../errors.js';
+import { isObject, jsonBytes, type Json } from '../json.js';
+import { formatBytes, LIMITS } from '../limits.js';
+import { suggest } from '../suggest.js';
+import { excerpt } from '../text.js';
+import { capped, faultAt, formatPath, under, type Path } from './faults.js';
+import { Outline } from './outline.js';
+import { ignoredKeys, repair } from './repair.js';
+import type { ToolSchema } from './schema.js';
+import { substitute, type Lookup } from './substitute.js';
+import { mapMembers, memberOf, toJson } from './values.js';
+
+const TOO_LARGE = `the arguments are larger than ${formatBytes(LIMITS.valueBytes)}; pass large values by name`;
+
+export function sizeFaults(args: unknown): Fault[] {
+  return jsonBytes(args) > LIMITS.valueBytes ? [faultAt([], TOO_LARGE)] : [];
+}
+
+/** Repairs and validates arguments that hold no references, passing over their `holes`. */
+export async function fitArguments(
+  value: unknown,
+  input: ToolSchema,
+  holes: Path[],
+): Promise<{ repaired: unknown; parsed: unknown; faults: Fault[] }> {
+  const outline = Outline.of(input.jsonSchema);
+  const repaired = repair(value, outline);
+  const outcome = await input.parse(copy(repaired), holes);
+  const parsed = 'value' in outcome ? outcome.value : undefined;
+  const ignored = ignoredKeys(repaired, parsed, outline, input.strips);
+  const reported = new Set(ignored.map(({ path }) => path));
+  const invalid = 'faults' in outcome ? outcome.faults.filter(({ path }) => !reported.has(path)) : [];
+  return { repaired, parsed, faults: [...ignored, ...invalid] };
+}
+
+/** A schema's transform may change its input in place. */
+function copy(value: unknown): unknown {
+  return mapMembers(value, copy);
+}
+
+function lookupIn(results: ReadonlyMap<string, Json>): Lookup {
+  let bytes = 0;
+  return ({ step, path }): ReturnType<Lookup> => {
+    if (bytes > LIMITS.valueBytes) return {};
+    let value: unknown = results.get(step);
+    if (value === undefined) return { fault: `step ${excerpt(step)} has no result to take this from` };
+    for (const [index, key] of path.entries()) {
+      const member = memberOf(value, key);
+      if (member === undefined) {
+        const hint = isObject(value) ? suggest(String(key), Object.keys(value)) : '';
+        return { fault: `the result of step ${excerpt(step)} has no ${formatPath(path.slice(0, index + 1))}${hint}` };
+      }
+      value = member;
+    }
+    // Counted as it grows, since many references to one large result could fill the memory.
+    bytes += jsonBytes(value);
+    return bytes > LIMITS.valueBytes ? { fault: TOO_LARGE } : { value: value as Json };
+  };
+}
+
+/** `given`, with the keys that only `parsed` has. */
+function addDefaults(given: unknown, parsed: unknown): unknown {
+  const own = mapMembers(given, (member, key) => addDefaults(member, memberOf(parsed, key)));
+  return isObject(own) && isObject(parsed) ? { ...parsed, ...own } : own;
+}
+
+/** The fullest JSON that parses to the same value again, so that a default is fixed and no transform is applied twice. */
+async function freeze(repaired: unknown, parsed: unknown, input: ToolSchema): Promise<Json> {
+  for (const candidate of [() => parsed, () => addDefaults(repaired, parsed)]) {
+    try {
+      const json = toJson(candidate());
+      const again = await input.parse(copy(json));
+      if (isObject(json) && 'value' in again && isDeepStrictEqual(again.value, parsed)) return json;
+    } catch {
+      // A transform made something that JSON cannot hold.
+    }
+  }
+  return repaired as Json;
+}
+
+/**
+ * The arguments that the ledger stores and an approver sees. Hooks get `input.parse` of them. Each fault's path starts
+ * with `args`.
+ */
+export async function resolveArguments(
+  args: Json,
+  results: ReadonlyMap<string, Json>,
+  input: ToolSchema,
+): Promise<{ args: Json } | { faults: Fault[] }> {
+  const refuse = (faults: Fault[]): { faults: Fault[] } => ({ faults: capped(under(['args'], faults)) });
+  const { value, holes, faults } = substitute(args, lookupIn(results));
+  const places = holes.map(({ path }) => path);
+  const fitted = await fitArguments(value, input, places);
+  if (faults.length + fitted.faults.length > 0) return refuse([...faults, ...fitted.faults]);
+  const frozen = await freeze(fitted.repaired, fitted.parsed, input);
+  const oversize = sizeFaults(frozen);
+  return oversize.length > 0 ? refuse(oversize) : { args: frozen };
+}

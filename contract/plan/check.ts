@@ -1,0 +1,114 @@
+import type { Catalog, CatalogEntry } from '../catalog.js';
+import { messageOf, TakebackError, type Fault } from '../errors.js';
+import type { Json } from '../json.js';
+import { suggest } from '../suggest.js';
+import { excerpt, oneLine } from '../text.js';
+import { fitArguments, sizeFaults } from './arguments.js';
+import { capped, faultAt, formatPath, under } from './faults.js';
+import { describeTypes, Outline } from './outline.js';
+import { loadPlan } from './read.js';
+import { normalize, type Heading } from './shapes.js';
+import { restore, substitute, type Hole, type Lookup } from './substitute.js';
+import { orderWarnings, templateWarnings, type PlacedStep } from './warnings.js';
+
+export interface CheckedPlan extends Heading {
+  /** With each tool's own name, and repaired arguments that still hold their references. Run them only if no fault. */
+  steps: { id: string; tool: string; args: Json }[];
+  faults: Fault[];
+  warnings: Fault[];
+}
+
+type Earlier = Map<string, CatalogEntry | undefined>;
+
+/** Providers allow no dots in a tool's name. A catalog has no two names that differ only so. */
+function findTool(name: string, { tools }: Catalog): CatalogEntry | undefined {
+  return tools.get(name) ?? [...tools.values()].find(({ tool }) => tool.name.replaceAll('.', '_') === name);
+}
+
+function lookupOutput(earlier: Earlier, ids: Set<string>): Lookup {
+  // A suggestion takes a pass over every id, so a flood of bad references gets only a few.
+  let hints = 200;
+  return ({ step, path }) => {
+    if (!earlier.has(step)) {
+      if (ids.has(step)) return { fault: `step ${excerpt(step)} has not run yet; refer only to earlier steps` };
+      return { fault: `no step has the id ${excerpt(step)}${hints-- > 0 ? suggest(step, earlier.keys()) : ''}` };
+    }
+    const entry = earlier.get(step);
+    if (!entry?.output) return {};
+    let outline = Outline.of(entry.output.jsonSchema);
+    for (const [index, key] of path.entries()) {
+      const member = outline.member(key);
+      if (member.absent) {
+        const place = formatPath(path.slice(0, index + 1));
+        return { fault: `the result of ${entry.tool.name} has no ${place}${suggest(String(key), outline.keys)}` };
+      }
+      outline = member;
+    }
+    return { types: outline.types };
+  };
+}
+
+function misfits(holes: Hole[], value: unknown, { input }: CatalogEntry): Fault[] {
+  const outline = Outline.of(input.jsonSchema);
+  return holes.flatMap(({ path, types, source }) => {
+    const target = outline.at(path, value);
+    if (!types || !target.types || types.some((type) => target.allows(type))) return [];
+    const advice = target.allows('string') && !types.includes('object') ? '; "$join" makes text of a number' : '';
+    const mismatch = `expected ${describeTypes(target.types)}, but ${excerpt(source, 80)} is ${describeTypes(types)}`;
+    return [faultAt(path, mismatch + advice)];
+  });
+}
+
+async function checkArguments(
+  args: Json,
+  entry: CatalogEntry | undefined,
+  lookup: Lookup,
+): Promise<{ args: Json; faults: Fault[] }> {
+  const oversize = sizeFaults(args);
+  if (oversize.length > 0) return { args, faults: oversize };
+  const { value, holes, faults } = substitute(args, lookup);
+  if (!entry) return { args, faults };
+  const places = holes.map(({ path }) => path);
+  const fitted = await fitArguments(value, entry.input, places);
+  return {
+    args: restore(fitted.repaired, holes),
+    faults: [...faults, ...misfits(holes, fitted.repaired, entry), ...fitted.faults],
+  };
+}
+
+async function check(plan: Json, catalog: Catalog): Promise<CheckedPlan> {
+  const { heading, steps: drafts, faults, warnings } = normalize(plan);
+  const earlier: Earlier = new Map();
+  const lookup = lookupOutput(earlier, new Set(drafts.map(({ id }) => id)));
+  const steps: CheckedPlan['steps'] = [];
+  const placed: PlacedStep[] = [];
+  for (const { id, tool, args, at } of drafts) {
+    const entry = tool === undefined ? undefined : findTool(tool, catalog);
+    if (tool !== undefined && !entry) {
+      faults.push(faultAt(at.tool, `unknown tool ${excerpt(tool)}${suggest(tool, catalog.tools.keys())}`));
+    }
+    const checked = args === undefined ? { args: {}, faults: [] } : await checkArguments(args, entry, lookup);
+    for (const fault of under(at.args, checked.faults)) faults.push(fault);
+    for (const warning of templateWarnings(args, at.args, earlier)) warnings.push(warning);
+    steps.push({ id, tool: entry?.tool.name ?? tool ?? '', args: checked.args });
+    if (entry) placed.push({ id, path: at.step, entry });
+    earlier.set(id, entry);
+  }
+  return {
+    ...heading,
+    steps,
+    faults: capped(faults),
+    warnings: capped([...orderWarnings(placed, catalog), ...warnings]),
+  };
+}
+
+/** Finds every fault of a plan that can be found before its first effect. Never throws, whatever `plan` is. */
+export async function checkPlan(plan: unknown, catalog: Catalog): Promise<CheckedPlan> {
+  try {
+    return await check(loadPlan(plan), catalog);
+  } catch (error) {
+    const known = error instanceof TakebackError && error.faults.length > 0;
+    const faults = known ? error.faults : [faultAt([], `the plan could not be checked: ${oneLine(messageOf(error))}`)];
+    return { steps: [], faults, warnings: [] };
+  }
+}

@@ -1,0 +1,58 @@
+import type { Fault } from '../errors.js';
+import { choices, didYouMean, suggest } from '../suggest.js';
+import { clip, excerpt, oneLine } from '../text.js';
+import { expected, faultAt, startsWith, type Path } from './faults.js';
+import { describeTypes, type Outline } from './outline.js';
+import { memberOf } from './values.js';
+
+/** One objection of zod or of a JSON Schema. */
+export interface Issue {
+  path: Path;
+  /** `limit` is about this value alone; `rule` may depend on any value inside it. */
+  kind: 'type' | 'unknown-key' | 'limit' | 'rule';
+  message: string;
+}
+
+/** `holes` are the places whose values are not known yet. With any, `value` means nothing. */
+export type Validator = (value: unknown, holes: Path[]) => Promise<{ value: unknown; issues: Issue[] }>;
+
+/** Whether the issue stands whatever fills the holes. */
+export function isCertain({ path, kind }: Issue, holes: Path[]): boolean {
+  if (kind === 'unknown-key') return true;
+  return !holes.some((hole) => startsWith(path, hole) || (kind === 'rule' && startsWith(hole, path)));
+}
+
+export function unknownField(key: string, parent: Outline): string {
+  return `unknown field${suggest(key, parent.keys) || '; none is expected here'}`;
+}
+
+/** A value that may have holes in it, fit to print. */
+function printable(value: unknown): unknown {
+  try {
+    return JSON.parse(JSON.stringify(value, (_key, item: unknown) => (typeof item === 'symbol' ? '…' : item)));
+  } catch {
+    return `a value of type ${typeof value}`;
+  }
+}
+
+/** Words an issue the same way for both kinds of schema. */
+export function explain({ path, kind, message }: Issue, root: unknown, outline: Outline): Fault {
+  if (kind === 'unknown-key') {
+    const parent = path.slice(0, -1);
+    const known = outline.at(parent, root).narrow(parent.reduce(memberOf, root));
+    return faultAt(path, unknownField(String(path.at(-1)), known));
+  }
+  const found = path.reduce(memberOf, root);
+  const { values, types } = outline.at(path, root);
+  const wanted = values ? choices(values) : types && describeTypes(types);
+  if (kind === 'type' && found === undefined) return faultAt(path, wanted ? `missing; expected ${wanted}` : 'missing');
+  if (kind === 'type' && wanted) {
+    const names = (values ?? []).filter((value) => typeof value === 'string');
+    return faultAt(
+      path,
+      expected(wanted, printable(found)) + (typeof found === 'string' ? didYouMean(found, names) : ''),
+    );
+  }
+  const plain = ['string', 'number', 'boolean'].includes(typeof found);
+  return faultAt(path, clip(oneLine(message), 500) + (plain ? `, got ${excerpt(found, 80)}` : ''));
+}

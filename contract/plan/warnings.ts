@@ -1,0 +1,60 @@
+import type { Catalog, CatalogEntry } from '../catalog.js';
+import { formatDuration } from '../duration.js';
+import type { Fault } from '../errors.js';
+import { namingRules } from '../rules.js';
+import { excerpt } from '../text.js';
+import { faultAt, type Path } from './faults.js';
+import { mapMembers } from './values.js';
+
+export interface PlacedStep {
+  id: string;
+  path: Path;
+  entry: CatalogEntry;
+}
+
+function isOneWay({ tool }: CatalogEntry): boolean {
+  return tool.reversibility === 'irreversible' || tool.reversibility === 'catastrophic';
+}
+
+/** As far as the catalog shows: a rule or a tier that is a function is decided only at the call. */
+function isGated(entry: CatalogEntry, { gates, waivers }: Catalog): boolean {
+  const { name } = entry.tool;
+  return namingRules(gates, name).length > 0 || (isOneWay(entry) && namingRules(waivers, name).length === 0);
+}
+
+/** What the order of the steps puts at risk. */
+export function orderWarnings(steps: PlacedStep[], catalog: Catalog): Fault[] {
+  const gated = [...steps.entries()].filter(([, { entry }]) => isGated(entry, catalog));
+  return steps.flatMap(({ id, path, entry }, index) => {
+    const next = steps[index + 1];
+    if (next && isOneWay(entry)) {
+      const risk = `${entry.tool.name} cannot be undone, and step ${excerpt(next.id)} after it can still fail`;
+      return [faultAt(path, `${risk}; put the steps that cannot be undone last`)];
+    }
+    const { undoWindow } = entry.terms;
+    if (undoWindow === undefined) return [];
+    const needed = Math.max(1, Math.ceil(undoWindow / catalog.gateTimeout));
+    const gate = gated.filter(([position]) => position > index)[needed - 1]?.[1];
+    if (!gate) return [];
+    const wait = `the wait for ${needed > 1 ? 'the gates up to this one' : 'this gate'}`;
+    const message =
+      `${wait} (${formatDuration(needed * catalog.gateTimeout)}) can outlast the undo window of step ${excerpt(id)} ` +
+      `(${formatDuration(undoWindow)}), which a late rejection could not undo; shorten gateTimeout, or reorder the steps`;
+    return [faultAt(gate.path, message)];
+  });
+}
+
+/** Strings such as `{{pay.id}}`, which are sent as they are. */
+export function templateWarnings(args: unknown, path: Path, earlier: ReadonlyMap<string, unknown>): Fault[] {
+  const warnings: Fault[] = [];
+  function visit(value: unknown, place: Path): void {
+    mapMembers(value, (member, key) => key === '$literal' || visit(member, [...place, key]));
+    if (typeof value !== 'string') return;
+    const matches = [...value.matchAll(/(?:\{\{ ?|\$\{|^\$)(?:steps\.)?(([\w-]{1,200})[\w.[\]-]{0,200})/g)];
+    const reference = matches.find(([, , step = '']) => earlier.has(step))?.[1];
+    if (reference)
+      warnings.push(faultAt(place, `this is sent as plain text; a reference is { "$from": "${reference}" }`));
+  }
+  visit(args, path);
+  return warnings;
+}

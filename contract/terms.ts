@@ -1,0 +1,29 @@
+import type { Config } from './config.js';
+import { parseDuration } from './duration.js';
+import type { Terms } from './ledger.js';
+import type { Tool } from './tool.js';
+
+const DEFAULTS = { keyLifetime: 24 * 3_600_000, timeout: 30_000, attempts: 5, initial: 500, max: 30_000 };
+
+/** A checked tool's terms. A field that does not apply to the tool is left out. */
+export function termsOf(tool: Tool, config: Config): Terms {
+  const { idempotency = 'none', retry = {}, queue, owner, alternative, correction } = tool;
+  const max = parseDuration(retry.max);
+  const initial = parseDuration(retry.initial) ?? Math.min(DEFAULTS.initial, max ?? Infinity);
+  const terms: Terms = {
+    idempotency,
+    keyLifetime: idempotency === 'key' ? (parseDuration(tool.keyLifetime) ?? DEFAULTS.keyLifetime) : undefined,
+    settleWithin: parseDuration(tool.settleWithin),
+    timeout: parseDuration(tool.timeout) ?? DEFAULTS.timeout,
+    retry: { attempts: retry.attempts ?? DEFAULTS.attempts, initial, max: max ?? Math.max(DEFAULTS.max, initial) },
+    onUnknown: tool.undo ? (tool.onUnknown ?? config.onUnknown ?? 'ask') : 'ask',
+    hooks: (['lookup', 'snapshot', 'verifyUndo'] as const).filter((hook) => tool[hook] !== undefined),
+    undoWindow: tool.undo && parseDuration(tool.undoWindow),
+    undoNeedsApproval: tool.undo && tool.undoNeedsApproval,
+    queue,
+    owner,
+    alternative,
+    correction,
+  };
+  return Object.fromEntries(Object.entries(terms).filter(([, value]) => value !== undefined)) as unknown as Terms;
+}
