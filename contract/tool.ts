@@ -47,8 +47,11 @@ export interface ResultContext<Args = Untyped, Result = Untyped, State = Untyped
   after: State;
 }
 
-export interface UndoContext<Args = Untyped, Result = Untyped, State = Untyped>
-  extends ResultContext<Args, Result, State> {
+export interface UndoContext<Args = Untyped, Result = Untyped, State = Untyped> extends ResultContext<
+  Args,
+  Result,
+  State
+> {
   /** The key of the call being undone. `key` is the undo's own. */
   forwardKey: string;
   /** A person chose to write over a conflict: skip any condition on the write. */
@@ -132,7 +135,7 @@ type Chosen<Args, Value> = Value | ((context: HookContext<Args>) => Awaitable<Va
 export type ToolDefinition<Input, Output, Result, State> = ToolBase<Input, Output, Result, State> &
   (
     | {
-        reversibility: Chosen<ArgsOf<Input>, Reversibility>;
+        reversibility: 'staged' | 'compensable' | ((context: HookContext<ArgsOf<Input>>) => Awaitable<Reversibility>);
         /** The compensation. Return `{ residue }` to report what it could not take back. */
         undo: (context: UndoContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => unknown;
       }

@@ -14,14 +14,16 @@ export interface PlanStep {
   description?: string;
 }
 
-/** What a model's provider returns: a reply, a message, or one of its calls. */
-type ProviderValue =
+type ProviderMark =
   | { type: string }
   | { role: string }
   | { choices: unknown }
   | { output: unknown }
   | { tool_calls: unknown }
   | { function: unknown };
+
+/** A provider's reply, its message or one of its calls: as its SDK types it, or as a literal with any other keys. */
+type ProviderValue = ProviderMark | (ProviderMark & Record<string, unknown>);
 
 /** A plan as a value, or as the text or bytes of JSON, JSON Lines or YAML. */
 export type Plan =

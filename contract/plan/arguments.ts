@@ -58,19 +58,22 @@ function lookupIn(results: ReadonlyMap<string, Json>): Lookup {
   };
 }
 
-/** `given`, with the keys that only `parsed` has. */
-function addDefaults(given: unknown, parsed: unknown): unknown {
-  const own = mapMembers(given, (member, key) => addDefaults(member, memberOf(parsed, key)));
-  return isObject(own) && isObject(parsed) ? { ...parsed, ...own } : own;
+/** `given`, with the declared keys that only `parsed` has. */
+function addDefaults(given: unknown, parsed: unknown, outline: Outline): unknown {
+  const narrowed = outline.narrow(given);
+  const own = mapMembers(given, (member, key) => addDefaults(member, memberOf(parsed, key), narrowed.member(key)));
+  if (!isObject(own)) return own;
+  return { ...Object.fromEntries(narrowed.keys.map((key) => [key, memberOf(parsed, key)])), ...own };
 }
 
 /** The fullest JSON that parses to the same value again, so that a default is fixed and no transform is applied twice. */
 async function freeze(repaired: unknown, parsed: unknown, input: ToolSchema): Promise<Json> {
-  for (const candidate of [() => parsed, () => addDefaults(repaired, parsed)]) {
+  for (const candidate of [parsed, addDefaults(repaired, parsed, Outline.of(input.jsonSchema))]) {
     try {
-      const json = toJson(candidate());
-      const again = await input.parse(copy(json));
-      if (isObject(json) && 'value' in again && isDeepStrictEqual(again.value, parsed)) return json;
+      const json = toJson(candidate);
+      const again = await fitArguments(json, input, []);
+      const stable = isDeepStrictEqual(again.repaired, json) && isDeepStrictEqual(again.parsed, parsed);
+      if (stable && again.faults.length === 0) return json;
     } catch {
       // A transform made something that JSON cannot hold.
     }

@@ -33,8 +33,34 @@ export function under(parent: Path, faults: Fault[]): Fault[] {
   }));
 }
 
-export function startsWith(path: Path, prefix: Path): boolean {
-  return prefix.length <= path.length && prefix.every((key, index) => String(key) === String(path[index]));
+/** Some places in a value, with tests that take no longer when there are many. */
+export class Places {
+  private readonly inner = new Map<string, Places>();
+  private marked = false;
+
+  constructor(paths: Path[] = []) {
+    for (const path of paths) this.add(path);
+  }
+
+  private add([key, ...rest]: Path): void {
+    if (key === undefined) this.marked = true;
+    else {
+      const next = this.inner.get(String(key)) ?? new Places();
+      this.inner.set(String(key), next);
+      next.add(rest);
+    }
+  }
+
+  /** Whether `path` is one of the places, or inside one. */
+  covers([key, ...rest]: Path): boolean {
+    return this.marked || (key !== undefined && (this.inner.get(String(key))?.covers(rest) ?? false));
+  }
+
+  /** Whether one of the places is at `path`, or inside it. */
+  within([key, ...rest]: Path): boolean {
+    if (key === undefined) return this.marked || this.inner.size > 0;
+    return this.inner.get(String(key))?.within(rest) ?? false;
+  }
 }
 
 /** Keeps a list short enough to read, and to store in a ledger. */

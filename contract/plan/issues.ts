@@ -1,7 +1,7 @@
 import type { Fault } from '../errors.js';
 import { choices, didYouMean, suggest } from '../suggest.js';
 import { clip, excerpt, oneLine } from '../text.js';
-import { expected, faultAt, startsWith, type Path } from './faults.js';
+import { expected, faultAt, type Path, type Places } from './faults.js';
 import { describeTypes, type Outline } from './outline.js';
 import { memberOf } from './values.js';
 
@@ -14,12 +14,12 @@ export interface Issue {
 }
 
 /** `holes` are the places whose values are not known yet. With any, `value` means nothing. */
-export type Validator = (value: unknown, holes: Path[]) => Promise<{ value: unknown; issues: Issue[] }>;
+export type Validator = (value: unknown, holes: Places) => Promise<{ value: unknown; issues: Issue[] }>;
 
 /** Whether the issue stands whatever fills the holes. */
-export function isCertain({ path, kind }: Issue, holes: Path[]): boolean {
+export function isCertain({ path, kind }: Issue, holes: Places): boolean {
   if (kind === 'unknown-key') return true;
-  return !holes.some((hole) => startsWith(path, hole) || (kind === 'rule' && startsWith(hole, path)));
+  return !holes.covers(path) && !(kind === 'rule' && holes.within(path));
 }
 
 export function unknownField(key: string, parent: Outline): string {

@@ -1,5 +1,5 @@
 import { Composer, isAlias, isScalar, isSeq, Lexer, Parser } from 'yaml';
-import type { CST, ParsedNode, Scalar, YAMLMap } from 'yaml';
+import type { CST, ParsedNode, Scalar, YAMLError, YAMLMap } from 'yaml';
 import { isObject, type Json } from '../json.js';
 import { LIMITS } from '../limits.js';
 import { clip, excerpt, oneLine } from '../text.js';
@@ -81,6 +81,15 @@ function convertDocument(root: ParsedNode, text: string, faults: TextFaults): Js
   return convert(root);
 }
 
+/** Names the likely cause where the library's message would hide it. */
+function describeProblem({ pos, message }: YAMLError, text: string): [offset: number, message: string] {
+  const space = text.search(/[:-]\u00a0/);
+  if (space !== -1) return [space + 1, 'YAML needs an ordinary space here, and this is a no-break space'];
+  const json = text.search(/^[{[]/m);
+  if (json > 0) return [json, 'JSON follows other text here; remove that text, or put the JSON in a code fence'];
+  return [pos[0], `not valid YAML: ${clip(oneLine(message), 200)}`];
+}
+
 /** One YAML document, by the core schema of YAML 1.2 whatever it declares: `no` and dates stay text. */
 export function parseYaml(text: string): Json {
   const faults = new TextFaults(text);
@@ -88,7 +97,7 @@ export function parseYaml(text: string): Json {
   let plan: Json = null;
   for (const { contents, errors, warnings } of composer.compose(tokens(text, faults))) {
     const problem = errors[0] ?? warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
-    if (problem) throw faults.fatal(problem.pos[0], `not valid YAML: ${clip(oneLine(problem.message), 200)}`);
+    if (problem) throw faults.fatal(...describeProblem(problem, text));
     const value = contents && convertDocument(contents, text, faults);
     if (contents === null || value === null) continue;
     if (plan !== null) throw faults.fatal(contents.range[0], 'a second YAML document starts here; give one plan');

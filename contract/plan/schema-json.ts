@@ -1,10 +1,10 @@
 import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv';
 import formats from 'ajv-formats';
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import { isObject, type JsonObject } from '../json.js';
-import { startsWith, type Path } from './faults.js';
+import { isObject, type Json, type JsonObject } from '../json.js';
+import { Places, type Path } from './faults.js';
 import { isCertain, type Issue, type Validator } from './issues.js';
-import { Outline, pointerKeys } from './outline.js';
+import { Outline, pointerKeys, typeOf } from './outline.js';
 import { mapMembers, memberOf } from './values.js';
 
 const OPTIONS: Options = {
@@ -14,8 +14,9 @@ const OPTIONS: Options = {
   ownProperties: true,
   multipleOfPrecision: 9,
 };
-const UNIONS = ['anyOf', 'oneOf'];
-const RULES = [...UNIONS, 'if', 'not', 'contains', 'uniqueItems'];
+/** The keywords whose error only sums up the errors of their parts. */
+const SUMMARIES = ['anyOf', 'oneOf', 'if'];
+const RULES = [...SUMMARIES, 'not', 'contains', 'uniqueItems'];
 
 let drafts: Ajv[] | undefined;
 
@@ -52,21 +53,32 @@ function convert(error: ErrorObject, path: Path): Issue {
   return { path, kind: RULES.includes(keyword) ? 'rule' : 'limit', message };
 }
 
-function issuesOf(errors: ErrorObject[], root: unknown, holes: Path[], outline: Outline): Issue[] {
-  const all = errors.map((error) => ({ keyword: error.keyword, issue: convert(error, placeOf(error, root)) }));
+/** Whether the issue comes only from an alternative that the value was not meant to be. */
+function isStray({ path, kind }: Issue, root: unknown, outline: Outline): boolean {
+  const place = outline.at(path, root);
+  if (kind !== 'type') return kind === 'unknown-key' && !place.absent;
+  const found = path.reduce(memberOf, root);
+  if (found !== undefined) return place.values?.includes(found as Json) ?? place.allows(typeOf(found));
+  const parent = path.slice(0, -1);
+  return !outline
+    .at(parent, root)
+    .narrow(parent.reduce(memberOf, root))
+    .requires(String(path.at(-1)));
+}
+
+function issuesOf(errors: ErrorObject[], root: unknown, holes: Places, outline: Outline): Issue[] {
+  const all = errors.map((error) => ({ ...convert(error, placeOf(error, root)), keyword: error.keyword }));
+  const placesOf = (issues: Issue[]): Places => new Places(issues.map(({ path }) => path));
   // Ajv lists the errors of every alternative, and which one applies can depend on a hole.
-  const undecided = all.filter(({ issue }) => issue.kind === 'rule' && !isCertain(issue, holes));
-  const unions = all.filter(({ keyword }) => UNIONS.includes(keyword));
-  const unionPlaces = new Set(unions.map(({ issue }) => JSON.stringify(issue.path)));
-  const kept = all.filter(({ keyword, issue }) => {
-    if (!isCertain(issue, holes) || undecided.some((rule) => startsWith(issue.path, rule.issue.path))) return false;
-    if (keyword !== 'type' || !unionPlaces.has(JSON.stringify(issue.path))) return true;
-    // One alternative wants another type, which is no fault when a second alternative takes this one.
-    const found = issue.path.reduce(memberOf, root);
-    return !outline.at(issue.path, root).allows(Array.isArray(found) ? 'array' : typeof found);
-  });
-  const specific = kept.filter(({ keyword }) => !UNIONS.includes(keyword) && keyword !== 'if');
-  return (specific.length > 0 ? specific : kept).map(({ issue }) => issue);
+  const undecided = placesOf(all.filter((issue) => issue.kind === 'rule' && !isCertain(issue, holes)));
+  const certain = all.filter((issue) => isCertain(issue, holes) && !undecided.covers(issue.path));
+  const summaries = certain.filter(({ keyword }) => SUMMARIES.includes(keyword));
+  const summarised = placesOf(summaries);
+  const specific = certain.filter(
+    (issue) => !SUMMARIES.includes(issue.keyword) && !(summarised.covers(issue.path) && isStray(issue, root, outline)),
+  );
+  const explained = placesOf(specific);
+  return [...specific, ...summaries.filter(({ path }) => !explained.within(path))];
 }
 
 function withDefaults(value: unknown, outline: Outline): unknown {
@@ -89,8 +101,12 @@ export function jsonSchemaValidator(schema: JsonObject): Validator {
   return (value, holes) => {
     const filled = withDefaults(value, outline);
     if (validate(filled)) return Promise.resolve({ value: filled, issues: [] });
+    // A default that does not fit its own schema is left out, and is not the plan's fault.
+    const name = (error: ErrorObject): string => JSON.stringify([error.instancePath, error.schemaPath, error.params]);
     const errors = validate.errors ?? [];
-    // A default that does not fit its own schema is left out.
-    return Promise.resolve({ value, issues: validate(value) ? [] : issuesOf(errors, filled, holes, outline) });
+    if (validate(value)) return Promise.resolve({ value, issues: [] });
+    const own = new Set(validate.errors?.map(name));
+    const shared = errors.filter((error) => own.has(name(error)));
+    return Promise.resolve({ value, issues: issuesOf(shared.length > 0 ? shared : errors, filled, holes, outline) });
   };
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { messageOf } from '../errors.js';
 import type { JsonObject } from '../json.js';
-import type { Path } from './faults.js';
+import type { Path, Places } from './faults.js';
 import { isCertain, type Issue, type Validator } from './issues.js';
 
 /** The JSON that the schema takes. What JSON Schema cannot express allows anything. */
@@ -29,7 +29,7 @@ function convertUnion(branches: Issue[][], path: Path, message: string): Issue[]
   return closest ?? [{ path, kind: 'type', message }];
 }
 
-function convert(issues: z.core.$ZodIssue[], parent: Path, holes: Path[]): Issue[] {
+function convert(issues: z.core.$ZodIssue[], parent: Path, holes: Places): Issue[] {
   const converted = issues.flatMap((issue): Issue[] => {
     const path = [...parent, ...issue.path.map((key) => (typeof key === 'number' ? key : String(key)))];
     const { message } = issue;
@@ -62,7 +62,7 @@ export function zodValidator(schema: z.ZodType): Validator {
       return { value: parsed.data, issues: parsed.success ? [] : convert(parsed.error.issues, [], holes) };
     } catch (error) {
       const issue: Issue = { path: [], kind: 'rule', message: `the tool's schema threw: ${messageOf(error)}` };
-      return { value: undefined, issues: holes.length > 0 ? [] : [issue] };
+      return { value: undefined, issues: holes.within([]) ? [] : [issue] };
     }
   };
 }

@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import { formatFault, type Fault } from '../errors.js';
 import { isObject, type JsonObject } from '../json.js';
 import type { Schema } from '../tool.js';
-import type { Path } from './faults.js';
+import { Places, type Path } from './faults.js';
 import { explain } from './issues.js';
 import { Outline } from './outline.js';
 import { jsonSchemaValidator } from './schema-json.js';
@@ -47,7 +47,7 @@ export function toolSchema(schema: Schema = { type: 'object' }): ToolSchema {
     jsonSchema,
     strips,
     async parse(input, holes = []) {
-      const { value, issues } = await validate(input, holes);
+      const { value, issues } = await validate(input, new Places(holes));
       if (issues.length === 0) return { value };
       const faults = issues.map((issue) => explain(issue, input, outline));
       return { faults: [...new Map(faults.map((fault) => [formatFault(fault), fault])).values()] };

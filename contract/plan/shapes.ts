@@ -2,7 +2,16 @@ import { isObject, type Json, type JsonObject } from '../json.js';
 import { LIMITS } from '../limits.js';
 import { FOLLOW_UP_MARK } from '../names.js';
 import { expected, faultAt, TOO_MANY_STEPS, type Path } from './faults.js';
-import { checkKeys, nameFault, nameSteps, readStep, unstring, type Draft, type Findings } from './steps.js';
+import {
+  ARGUMENT_KEYS,
+  checkKeys,
+  nameFault,
+  nameSteps,
+  readStep,
+  unstring,
+  type Draft,
+  type Findings,
+} from './steps.js';
 
 export interface Heading {
   id?: string;
@@ -85,10 +94,8 @@ function findList(plan: Json, result: Normalized): Listing {
   }
   const has = (key: string): boolean => Object.hasOwn(plan, key);
   if (!has('steps')) {
-    if (
-      ['tool', 'function', 'parallel'].some(has) ||
-      (has('name') && ['args', 'arguments', 'input', 'parameters', 'params', 'type'].some(has))
-    ) {
+    const isStep = ['tool', 'function', 'parallel'].some(has) || (has('name') && [...ARGUMENT_KEYS, 'type'].some(has));
+    if (isStep) {
       return { list: [plan], path: ['steps'] };
     }
     if (['role', 'choices', 'object', 'finish_reason', 'stop_reason'].some(has)) return listInReply(plan, [], result);

@@ -22,9 +22,9 @@ export interface Draft {
   at: { step: Path; tool: Path; args: Path };
 }
 
-export const NOTES = ['description', 'comment', '$comment', 'note', 'notes', 'reason', 'rationale', 'name', 'title'];
-export const LABELS = ['reversibility', 'reversible', 'irreversible', 'compensable', 'tier', 'risk', 'safe'];
-const ARGUMENT_KEYS = ['args', 'arguments', 'input', 'parameters', 'params'];
+const NOTES = ['description', 'comment', '$comment', 'note', 'notes', 'reason', 'rationale', 'name', 'title'];
+const LABELS = ['reversibility', 'reversible', 'irreversible', 'compensable', 'tier', 'risk', 'safe'];
+export const ARGUMENT_KEYS = ['args', 'arguments', 'input', 'parameters', 'params'];
 const CALL_TYPES = ['function', 'function_call', 'tool_use', 'tool_call'];
 const CALL_KEYS = ['type', 'function', 'index', 'call_id', 'status', 'caller', 'cache_control'];
 
@@ -36,7 +36,7 @@ export function nameFault(name: unknown): string | undefined {
   return name.trim() === name ? undefined : 'cannot start or end with a space';
 }
 
-export function stepIdFault(id: unknown): string | undefined {
+function stepIdFault(id: unknown): string | undefined {
   if (id === '__proto__') return 'cannot be "__proto__"';
   const unfit = typeof id === 'string' && /^-|[.[\]]/.test(id);
   return nameFault(id) ?? (unfit ? 'cannot start with "-", or hold ".", "[" or "]", which references use' : undefined);
