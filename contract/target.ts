@@ -1,9 +1,12 @@
 import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import type { TLSConfig } from '@temporalio/client';
 import { loadClientConfigProfile, toClientOptions, type ClientConfigProfile } from '@temporalio/envconfig';
 import { messageOf, TakebackError } from './errors.js';
 import { findHome, readClaim, takeLease } from './lease.js';
 import { excerpt } from './text.js';
+import { readTextFile } from './text-file.js';
 
 /** A Temporal namespace, and how to reach it. */
 export interface Target {
@@ -76,23 +79,34 @@ export function connectionOptions(target: Target): Pick<Target, 'address' | 'tls
   return { address, tls, apiKey, metadata };
 }
 
+/** Where Temporal's own tools keep their profiles. */
+function usualProfileFile(env: Record<string, string>): string {
+  const folders: Record<string, string | undefined> = {
+    win32: env.APPDATA,
+    darwin: join(homedir(), 'Library', 'Application Support'),
+  };
+  const folder = folders[process.platform] ?? env.XDG_CONFIG_HOME ?? join(homedir(), '.config');
+  return join(folder, 'temporalio', 'temporal.toml');
+}
+
 function readProfile(profile: string | undefined, env: Record<string, string>): ClientConfigProfile {
-  const file = env.TEMPORAL_CONFIG_FILE;
-  if (file && !existsSync(file)) throw badSettings(`TEMPORAL_CONFIG_FILE names ${file}, which does not exist.`);
-  const name = profile ?? env.TEMPORAL_PROFILE;
-  const place = file ?? "Temporal's temporal.toml";
+  const file = env.TEMPORAL_CONFIG_FILE ?? usualProfileFile(env);
+  const exists = existsSync(file);
+  if (env.TEMPORAL_CONFIG_FILE && !exists)
+    throw badSettings(`TEMPORAL_CONFIG_FILE names ${file}, which does not exist.`);
   try {
-    return loadClientConfigProfile({ profile, overrideEnvVars: env });
+    const text = exists ? readTextFile(file) : '';
+    // The library cannot read a file that holds no profile at all.
+    const data = /^[^#\n]*\bprofile\b/m.test(text) ? text : `${text}\n[profile]`;
+    return loadClientConfigProfile({ profile, configSource: { data }, overrideEnvVars: env });
   } catch (error) {
-    // The library throws a TypeError for a file that holds no profile at all.
-    const empty = error instanceof TypeError;
-    if (empty && !name) return loadClientConfigProfile({ disableFile: true, overrideEnvVars: env });
-    if (empty || /^Profile .* not found/.test(messageOf(error))) {
-      throw badSettings(`there is no profile ${excerpt(name)} in ${place}. \`temporal config list\` shows them all.`);
+    if (/^Profile .* not found/.test(messageOf(error))) {
+      const name = excerpt(profile ?? env.TEMPORAL_PROFILE);
+      throw badSettings(`there is no profile ${name} in ${file}. \`temporal config list\` shows those that exist.`);
     }
     // The rest of a parser's message quotes the file, which can hold an API key.
     const { line } = error as { line?: number };
-    throw badSettings(`${place}${line ? `, line ${line}` : ''}: ${messageOf(error).split('\n')[0]}`);
+    throw badSettings(`${file}${line ? `, line ${line}` : ''}: ${messageOf(error).split('\n')[0]}`);
   }
 }
 

@@ -27,11 +27,14 @@ const START_TIMEOUT = 60_000;
 const STOP_TIMEOUT = 3000;
 
 const SETTINGS = {
-  // FULL syncs each commit to disk, so an acknowledged write survives a power cut.
-  '--sqlite-pragma': { journal_mode: 'WAL', synchronous: 'FULL' },
+  // FULL syncs each commit to disk before it is acknowledged. EXCLUSIVE has the operating system keep out a second
+  // server, whatever becomes of the claim files.
+  '--sqlite-pragma': { journal_mode: 'WAL', synchronous: 'FULL', locking_mode: 'EXCLUSIVE' },
   '--search-attribute': SEARCH_ATTRIBUTES,
   '--dynamic-config-value': {
     'system.enableActivityEagerExecution': true,
+    // A worker that stops is handed no last task to lose, and leaves the list of pollers at once.
+    'frontend.enableCancelWorkerPollsOnShutdown': true,
     'history.transferProcessorMaxPollRPS': 1000,
     'system.namespaceCacheRefreshInterval': `"${NAMESPACE_REFRESH}ms"`,
   },

@@ -1,10 +1,11 @@
-import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { realpathSync, statSync } from 'node:fs';
 import { dirname, join, posix, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Config } from '../contract/config.js';
 import { messageOf, TakebackError } from '../contract/errors.js';
 import { CONFIG_NAMES, upwardFrom } from '../contract/lease.js';
 import { oneLine } from '../contract/text.js';
+import { readTextFile } from '../contract/text-file.js';
 import { cacheDirectory } from './cache.js';
 import { findPackage, PACKAGE_ROOT, readManifest } from './manifest.js';
 
@@ -34,7 +35,7 @@ export async function loadConfig(path?: string): Promise<{ config: Config; file:
   });
   let config: unknown;
   try {
-    const loaded = await jiti.evalModule(readSource(file), { filename, async: true, forceTranspile: true });
+    const loaded = await jiti.evalModule(readTextFile(file), { filename, async: true, forceTranspile: true });
     config = await ((loaded as { default?: unknown } | null)?.default ?? loaded);
   } catch (cause) {
     const fault = { path: placeOf(cause) ?? file, message: describe(cause) };
@@ -68,12 +69,6 @@ function ownExports(): Record<string, string> {
       join(PACKAGE_ROOT, typeof entry === 'string' ? entry : entry.default),
     ]),
   );
-}
-
-function readSource(file: string): string {
-  const bytes = readFileSync(file);
-  const mark = bytes.subarray(0, 2).toString('hex');
-  return new TextDecoder(mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : 'utf-8').decode(bytes);
 }
 
 /** The first `file:line` of the user's own code that the error names. Columns do not survive the transpiler. */
