@@ -155,5 +155,5 @@ export function defineTool<
   Result extends Returned<Output> = Returned<Output>,
   State = undefined,
 >(tool: ToolDefinition<Input, Output, Result, State>): Tool {
-  return tool as unknown as Tool;
+  return tool;
 }
