@@ -80,6 +80,8 @@ export interface Setup {
   gateTimeout: number;
   queueTimeout: number;
   searchAttributes: boolean;
+  /** How many events a run may add to its history before it continues as new. */
+  historyEvents: number;
 }
 
 export type StepState =
@@ -126,6 +128,8 @@ export interface Step extends Track {
   broken?: true;
   /** Set when the saga moved on without learning whether the call happened. */
   inDoubt?: true;
+  /** Set when a person chose to carry on past it, although it broke a postcondition. */
+  passedOver?: true;
   /** Set on a kept step that a later `undo` leaves alone unless it is forced. */
   keptOnPurpose?: true;
   undoableUntil?: Time;
@@ -136,7 +140,6 @@ export interface Step extends Track {
     /** Prepared just now, with nothing sent or waited for since. */
     fresh?: true;
     gatesOpened?: number;
-    prepareFailures?: { count: number; retryAt: Time };
     /** The size of the values that the step holds. */
     bytes?: number;
   };
@@ -145,6 +148,8 @@ export interface Step extends Track {
 export interface Undo extends Track {
   /** True when the state was read back and found restored; false when the provider or a person only said so. */
   verified?: boolean;
+  /** A person said that it is undone. */
+  byHand?: true;
   /** What the undo could not take back, such as a fee. */
   residue?: string;
   /** A person chose to write over a conflict, or to try past the undo window. */
@@ -222,7 +227,7 @@ export interface Attempt {
   /** The state that the attempt found instead of the one it expected. */
   found?: Json;
   /** Set when it was later shown, by a check or a person, that the attempt did nothing. */
-  ruledOut?: true;
+  ruledOut?: 'check' | 'person';
 }
 
 /**
@@ -269,12 +274,7 @@ export interface Gate {
 }
 
 export type StuckCause =
-  | 'unknown-outcome'
-  | 'undo-failed'
-  | 'conflict'
-  | 'undo-expired'
-  | 'past-point-of-no-return'
-  | 'reset';
+  'unknown-outcome' | 'undo-failed' | 'conflict' | 'undo-expired' | 'past-point-of-no-return' | 'reset';
 
 export const RESOLUTIONS = ['happened', 'not-happened', 'undone', 'kept', 'skipped'] as const;
 export type Resolution = (typeof RESOLUTIONS)[number];
@@ -364,6 +364,10 @@ export interface SagaSummary {
   startedAt: Time;
   endedAt?: Time;
   steps: number;
-  gates: Pick<Gate, 'code' | 'step' | 'tool' | 'kind' | 'tier' | 'summary' | 'needs' | 'approvals' | 'openedAt' | 'deadline'>[];
+  tools: string[];
+  gates: Pick<
+    Gate,
+    'code' | 'step' | 'tool' | 'kind' | 'tier' | 'summary' | 'needs' | 'approvals' | 'openedAt' | 'deadline'
+  >[];
   stuck?: Pick<Stuck, 'cause' | 'step' | 'tool' | 'discrepancy' | 'owner' | 'since'>;
 }

@@ -21,6 +21,9 @@ export function activityName(kind: 'prepare' | 'run' | 'lookup' | 'undo' | 'veri
 }
 
 export const COMMAND_UPDATE = 'command';
+/** The failure types of a command's Update: it does not count, or the run is closing and its successor must be asked. */
+export const COMMAND_REFUSED = 'TakebackRefused';
+export const RUN_CLOSING = 'TakebackRunClosing';
 export const LEDGER_QUERY = 'ledger';
 export const RELEASE_SIGNAL = 'release';
 export const MEMO_KEY = 'takeback';

@@ -1,0 +1,81 @@
+// The ledger is stored in the workflow's history as a series of changes, so it can be read without a worker.
+import { TakebackError } from './errors.js';
+import { jsonBytes } from './json.js';
+import { FORMAT, type Ledger } from './ledger.js';
+
+/** Sets the value at a dotted path, or removes it when there is no value. The empty path is the whole ledger. */
+export type Change = [path: string, value?: unknown];
+
+export interface Page {
+  changes: Change[];
+  /** The changes count only once a page without `more` has followed. */
+  more?: true;
+}
+
+type Node = Record<string, unknown>;
+
+/** The parts that are compared field by field. No user's value is among them, so no user's key is ever in a path. */
+const BRANCH = /^(steps(\.\d+(\.undo)?(\.(attempts|checks)(\.\d+)?)?)?|decisions|ignored|remaining|faults)?$/;
+
+/** What turns `old` into `next`. Unchanged parts must be the same objects. */
+export function changesBetween(old: Ledger | undefined, next: Ledger): Change[] {
+  if (old) return compare('', old, next);
+  const empty = { ...next, steps: [], decisions: [], remaining: [] };
+  return [['', empty], ...compare('', empty, next)];
+}
+
+function compare(path: string, old: unknown, next: unknown): Change[] {
+  if (old === next) return [];
+  if (next === undefined) return [[path]];
+  const shrank = Array.isArray(old) && Array.isArray(next) && next.length < old.length;
+  if (shrank) return [[path, []], ...compare(path, [], next)];
+  if (old === undefined || !BRANCH.test(path)) return [[path, next]];
+  const [a, b] = [old as Node, next as Node];
+  const changed = Object.keys({ ...a, ...b }).filter((key) => a[key] !== b[key]);
+  return changed.flatMap((key) => compare(path ? `${path}.${key}` : key, a[key], b[key]));
+}
+
+/** Splits changes into pages of about `bytes` each. */
+export function paginate(changes: Change[], bytes: number): Page[] {
+  const pages: Page[] = [];
+  let page: Change[] = [];
+  let size = 0;
+  for (const change of changes) {
+    const added = jsonBytes(change);
+    if (page.length > 0 && size + added > bytes) {
+      pages.push({ changes: page, more: true });
+      [page, size] = [[], 0];
+    }
+    page.push(change);
+    size += added;
+  }
+  return [...pages, { changes: page }];
+}
+
+/** Returns the changed ledger, and leaves `ledger` as it was. */
+export function applyChanges(ledger: Ledger | undefined, changes: Change[]): Ledger {
+  const copies = new Set<unknown>();
+  const change = (node: unknown, [key, ...rest]: string[], value: unknown): unknown => {
+    if (key === undefined) return value;
+    const copy = (
+      copies.has(node) ? node : Array.isArray(node) ? [...(node as unknown[])] : { ...(node as Node) }
+    ) as Node;
+    copies.add(copy);
+    const child = change(copy[key], rest, value);
+    if (child === undefined) delete copy[key];
+    else copy[key] = child;
+    return copy;
+  };
+  const changed = changes.reduce<unknown>(
+    (root, [path, value]) => change(root, path ? path.split('.') : [], value),
+    ledger,
+  );
+  const { format, id } = changed as { format: unknown; id: string };
+  if (format !== FORMAT) {
+    throw new TakebackError(
+      'unknown-format',
+      `Saga ${id} has ledger format ${String(format)}. Upgrade takeback to read it.`,
+    );
+  }
+  return changed as Ledger;
+}

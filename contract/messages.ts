@@ -1,0 +1,115 @@
+// What passes between a saga's workflow, its activities and the people who command it. History stores all of it.
+import type { Fault } from './errors.js';
+import type { Page } from './journal.js';
+import type { Json } from './json.js';
+import type { Attempt, Call, Check, Identity, Resolution, Setup, Terms, Time } from './ledger.js';
+
+interface Sender {
+  by?: string;
+  reason?: string;
+}
+
+export type Command = Sender &
+  (
+    | { action: 'approve' | 'reject'; gate: string }
+    | { action: 'cancel' }
+    /** With `step`, the command counts only if the saga is stuck on that step. */
+    | { action: 'retry'; step?: string }
+    | { action: 'resolve'; as: Resolution; result?: Json; step?: string }
+    | { action: 'undo'; to?: string; force?: boolean }
+  );
+
+export type WorkKind = 'prepare' | 'run' | 'lookup' | 'undo' | 'verify';
+
+/** One activity's input. For `run` it is also the registered compensation: the before-state and both keys. */
+export interface Work extends Identity {
+  kind: WorkKind;
+  /** The run that scheduled it. A reset copies scheduled activities into another run, where they must not act. */
+  runId?: string;
+  saga: string;
+  step: string;
+  tool: string;
+  args: Json;
+  key: string;
+  /** On `run`, the key that its undo will use; on `undo` and `verify`, the key of the call. */
+  otherKey?: string;
+  /** When the first attempt under `key` began. */
+  startedAt: Time;
+  scheduledAt: Time;
+  /** How long it may wait for a worker and for its locks, in milliseconds. */
+  patience: number;
+  notAfter: Time;
+  /** The results that `args` refers to. Present until its references have been resolved. */
+  results?: [step: string, result: Json][];
+  before?: Json;
+  after?: Json;
+  result?: Json;
+  /** An earlier attempt may have taken effect. */
+  again?: true;
+  /** The call being undone may never have happened. */
+  inDoubt?: true;
+  force?: true;
+  lock?: { resources: string[]; until: Time };
+}
+
+/** What a call that happened left behind. */
+export interface Effect {
+  result?: Json;
+  resultLost?: string;
+  after?: Json;
+  /** The objection of a postcondition. */
+  broken?: string;
+  undoSummary?: string;
+  bytes: number;
+}
+
+export type AttemptReport = Pick<
+  Attempt,
+  'outcome' | 'cause' | 'message' | 'requestId' | 'status' | 'retryAfter' | 'found'
+> &
+  Partial<Pick<Attempt, 'notAfter'>>;
+
+export type CheckReport = Required<Pick<Check, 'answer'>> & Pick<Check, 'message' | 'retryAfter' | 'found'>;
+
+export type Outcome =
+  | { kind: 'prepared'; args: Json; call: Call; terms: Terms; before?: Json; bytes: number }
+  | { kind: 'objected'; reason: string }
+  | { kind: 'attempted'; attempt: AttemptReport; effect?: Effect; check?: CheckReport; residue?: string }
+  /** `terms` are the worker's present ones: a `lookup` deployed since the call can settle it. */
+  | { kind: 'checked'; check: CheckReport; effect?: Effect; terms?: Pick<Terms, 'hooks' | 'settleWithin'> };
+
+export interface CheckRequest {
+  plan: unknown;
+  identity: unknown;
+  workflowId: string;
+  runId: string;
+}
+
+export interface CheckedPlan {
+  identity: Identity;
+  goal?: string;
+  steps: { id: string; tool: string; args: Json }[];
+  terms: [tool: string, terms: Terms][];
+  faults: Fault[];
+  setup: Setup;
+}
+
+/** A workflow's run; without `runId`, its latest. */
+export interface RunRef {
+  workflowId: string;
+  runId?: string;
+}
+
+export interface ResumeRequest {
+  from: RunRef;
+  /** Applied as soon as the ledger is loaded. */
+  command?: Command;
+}
+
+export interface LoadRequest {
+  from: RunRef;
+  page: number;
+}
+
+/** A page of the ledger and the run that it came from, or the follow-up that has taken the saga over. */
+export type Loaded = { page: Page; from: RunRef } | { continuedIn: string };

@@ -1,0 +1,99 @@
+// Reads a command from whatever a signal or an Update holds, and applies it.
+import { isObject, type Json, jsonBytes } from '../../contract/json.js';
+import { type Decision, hasEnded, type Ledger, RESOLUTIONS } from '../../contract/ledger.js';
+import { formatBytes, LIMITS } from '../../contract/limits.js';
+import type { Command } from '../../contract/messages.js';
+import { excerpt } from '../../contract/text.js';
+import { answerGate, personOf } from './gate.js';
+import { type Env, timeOf } from './move.js';
+import { showProgress } from './plan.js';
+import { repair, requestUndo } from './repair.js';
+
+const FIELDS = {
+  approve: ['gate'],
+  reject: ['gate'],
+  cancel: [],
+  retry: ['step'],
+  resolve: ['as', 'result', 'step'],
+  undo: ['to', 'force'],
+} as const satisfies Record<Command['action'], readonly string[]>;
+
+export const ACTIONS = Object.keys(FIELDS) as Command['action'][];
+
+/** The command, or why it is not one. An unknown field is refused: `{ "approved": false }` must not approve. */
+export function readCommand(data: unknown): Command | string {
+  if (!isObject(data)) return `expected an object, got ${excerpt(data, 60)}`;
+  const action = ACTIONS.find((each) => each === data.action);
+  if (!action) return `action: expected one of ${ACTIONS.join(', ')}`;
+  const allowed: string[] = [...FIELDS[action], 'by', 'reason'];
+  const command: Record<string, unknown> = { action };
+
+  for (const [field, value] of Object.entries(data)) {
+    if (field === 'action' || value === undefined || (value === null && field !== 'result')) continue;
+    if (!allowed.includes(field)) return `unknown field ${excerpt(field, 60)}; ${action} takes ${allowed.join(', ')}`;
+    const limit = field === 'reason' ? LIMITS.textLength : LIMITS.nameLength;
+    if (field === 'result') {
+      if (jsonBytes(value) > LIMITS.valueBytes) return `result: larger than ${formatBytes(LIMITS.valueBytes)}`;
+    } else if (field === 'force') {
+      if (typeof value !== 'boolean') return `force: expected true or false, got ${excerpt(value, 60)}`;
+    } else if (typeof value !== 'string' || value.length > limit) {
+      return `${field}: expected text of at most ${limit} characters, got ${excerpt(value, 60)}`;
+    }
+    const isWords = typeof value === 'string' && (field === 'by' || field === 'reason');
+    if (!isWords) command[field] = value as Json;
+    else if (personOf(value) !== '') command[field] = value.trim();
+  }
+
+  const needed = {
+    approve: ['gate'],
+    reject: ['gate'],
+    cancel: [],
+    retry: [],
+    resolve: ['as', 'by', 'reason'],
+    undo: ['by'],
+  };
+  const missing = needed[action].filter((field) => command[field] === undefined);
+  if (missing.length > 0) return `${action} needs ${missing.map((field) => `"${field}"`).join(' and ')}`;
+  if (action === 'resolve' && !RESOLUTIONS.some((each) => each === command.as)) {
+    return `as: expected one of ${RESOLUTIONS.join(', ')}`;
+  }
+  return command as unknown as Command;
+}
+
+/** Returns why the command does not count, if so. The caller then discards any change. */
+export function applyCommand(saga: Ledger, command: Command, via: Decision['via'], env: Env): string | undefined {
+  const { action, by, reason } = command;
+  const decision: Decision = { at: timeOf(env.now), action, via, by, reason };
+  if (action === 'resolve') decision.as = command.as;
+  if (action === 'undo' && command.force) decision.force = true;
+  const refusal = dispatch(saga, command, decision, env);
+  saga.decisions.push(decision);
+  if (!saga.stuck && !hasEnded(saga.status)) showProgress(saga);
+  return refusal;
+}
+
+function dispatch(saga: Ledger, command: Command, decision: Decision, env: Env): string | undefined {
+  switch (command.action) {
+    case 'approve':
+    case 'reject':
+      return answerGate(saga, command.gate, decision, env);
+    case 'retry':
+    case 'resolve':
+      return repair(saga, command, decision, env);
+    case 'undo':
+      decision.step = command.force && saga.stuck?.on === 'undo' ? saga.stuck.step : command.to;
+      return requestUndo(saga, command);
+    case 'cancel':
+      return cancel(saga, command);
+  }
+}
+
+function cancel(saga: Ledger, { by, reason }: Command): string | undefined {
+  if (hasEnded(saga.status)) return `the saga has ended as ${saga.status}; \`takeback undo\` takes back what remains`;
+  // A second cancel changes nothing, and never interrupts the unwind.
+  if (saga.stop) return undefined;
+  saga.stop = { cause: 'cancelled', reason: `cancelled${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : ''}` };
+  // What is stuck is worked out again, since a saga that is stopping has fewer ways on.
+  delete saga.stuck;
+  return undefined;
+}

@@ -1,0 +1,72 @@
+// What a saga has done to the world: which effects stand, which are owed an undo, and which will stay.
+import type { Ledger, Remaining, Step } from '../../contract/ledger.js';
+import { clip } from '../../contract/text.js';
+import { stepsOf } from './move.js';
+import { acknowledged, unanswered } from './track.js';
+
+/** Whether the step's effect is in the world, or may be. */
+export function stands(step: Step): boolean {
+  if (!step.call || step.call.reversibility === 'read') return false;
+  if (step.state === 'submitted') return unanswered(step).length > 0;
+  return step.state === 'confirmed' || step.state === 'undoing' || step.state === 'kept';
+}
+
+export function isUndoable(step: Step): boolean {
+  return (step.call?.tier ?? 0) < 2;
+}
+
+/** The steps that an unwind would undo, in its order. */
+export function owed(saga: Ledger): Step[] {
+  const steps = stepsOf(saga);
+  const first = Math.max(
+    steps.findIndex(({ id }) => id === saga.stop?.to),
+    0,
+  );
+  return steps
+    .slice(first)
+    .filter((step) => stands(step) && isUndoable(step) && step.state !== 'kept')
+    .reverse();
+}
+
+/** The first step that cannot be taken back, if one has happened or may have. */
+export function pointOfNoReturn(saga: Ledger): Step | undefined {
+  return stepsOf(saga).find((step) => !isUndoable(step) && stands(step));
+}
+
+export function keep(step: Step, reason: string, { onPurpose = false } = {}): void {
+  if (step.state === 'submitted') step.inDoubt = true;
+  step.state = 'kept';
+  step.reason = reason;
+  if (onPurpose) step.keptOnPurpose = true;
+}
+
+/** Each effect that stays, or may. `standing` says why for a step that has no reason of its own. */
+export function remaining(saga: Ledger, standing: (step: Step) => string | undefined): Remaining[] {
+  return stepsOf(saga).flatMap((step): Remaining[] => {
+    const entry = (certain: boolean, reason: string | undefined): Remaining[] =>
+      reason
+        ? [{ step: step.id, tool: step.tool, certain, reason: clip(reason, 500), correction: step.terms.correction }]
+        : [];
+    if (step.state === 'undone') return [...entry(true, step.undo?.residue), ...entry(false, doubtAfterUndo(step))];
+    if (!stands(step)) return [];
+    const reason = step.state === 'kept' ? step.reason : standing(step);
+    if (step.state === 'submitted' || step.inDoubt) return entry(false, `it may have happened; ${reason}`);
+    const undoSent = step.undo && unanswered(step.undo).length + acknowledged(step.undo).length > 0;
+    return undoSent ? entry(false, `its undo may have taken effect; ${reason}`) : entry(true, reason);
+  });
+}
+
+function doubtAfterUndo(step: Step): string | undefined {
+  // After an undo by hand, that nothing is left is the word of the person who made it.
+  if (unanswered(step).length === 0 || !step.undo || step.undo.byHand) return undefined;
+  if (step.inDoubt && !step.undo.verified) return 'it may have happened, and its undo could not be verified';
+  if ((step.inDoubt || step.terms.idempotency === 'natural') && step.terms.settleWithin === undefined) {
+    return 'an unanswered request may still land after the undo, because the tool declares no settleWithin';
+  }
+  return undefined;
+}
+
+/** A list of step ids that stays short in a sentence. */
+export function listSteps(ids: string[]): string {
+  return ids.length <= 5 ? ids.join(', ') : `${ids.slice(0, 4).join(', ')} and ${ids.length - 4} more`;
+}

@@ -1,0 +1,140 @@
+// Gates: each opening has a new code, each approval is single use, and silence never approves.
+import type { Decision, Gate, Ledger, Step } from '../../contract/ledger.js';
+import { listSteps, keep, owed, pointOfNoReturn } from './effects.js';
+import { type Env, type Move, setupOf, stepOf, timeOf } from './move.js';
+
+/** Without the characters that are easily confused. */
+const CODE_ALPHABET = 'ABCDEFGHJKMNPQRSTVWXYZ23456789';
+
+export function gateOf(saga: Ledger, step: Step): Gate | undefined {
+  return saga.gates.find((gate) => gate.step === step.id);
+}
+
+export function openGate(kind: Gate['kind'], saga: Ledger, step: Step, env: Env): Move {
+  const { call } = step;
+  if (!call) throw new Error(`Step ${step.id} was not prepared.`);
+  const common = {
+    code: Array.from({ length: 6 }, () => CODE_ALPHABET[Math.floor(env.random() * CODE_ALPHABET.length)]).join(''),
+    step: step.id,
+    tool: step.tool,
+    kind,
+    tier: call.tier,
+    args: step.args,
+    resources: call.resources,
+    approvals: [],
+    openedAt: timeOf(env.now),
+    deadline: timeOf(env.now + setupOf(saga).gateTimeout),
+  };
+  if (kind === 'undo') {
+    const summary = call.undoSummary ?? `Undo: ${call.summary}`;
+    const onRejection = 'A rejection keeps this effect, and the unwind goes on.';
+    saga.gates.push({
+      ...common,
+      summary,
+      why: 'its undo needs approval',
+      guards: [],
+      needs: 1,
+      rejectionUndoes: [],
+      onRejection,
+    });
+  } else {
+    const { summary, guards, preview, needs = { approvals: 1, why: 'it needs approval' } } = call;
+    const why = step.approval ? `${needs.why}, and it changed after it was approved` : needs.why;
+    saga.gates.push({ ...common, summary, why, guards, preview, needs: needs.approvals, ...whatRejectionDoes(saga) });
+    step.state = 'awaiting-approval';
+    step.engine.gatesOpened = (step.engine.gatesOpened ?? 0) + 1;
+    delete step.approval;
+    delete step.engine.fresh;
+  }
+  return waitAtGate(saga, step);
+}
+
+function whatRejectionDoes(saga: Ledger): Pick<Gate, 'rejectionUndoes' | 'onRejection'> {
+  const past = pointOfNoReturn(saga);
+  if (past) {
+    return {
+      rejectionUndoes: [],
+      onRejection: `A rejection undoes nothing by itself, because ${past.id} cannot be taken back.`,
+    };
+  }
+  const rejectionUndoes = owed(saga).map(({ id }) => id);
+  const undoes = rejectionUndoes.length > 0 ? `undoes ${listSteps(rejectionUndoes)}` : 'has nothing to undo';
+  return { rejectionUndoes, onRejection: `A rejection stops the saga and ${undoes}.` };
+}
+
+export function waitAtGate(saga: Ledger, step: Step): Move {
+  const gate = gateOf(saga, step);
+  if (!gate) throw new Error(`Step ${step.id} awaits a gate that is not open.`);
+  const count = gate.needs > 1 ? ` (${gate.approvals.length} of ${gate.needs})` : '';
+  return { kind: 'wait', until: Date.parse(gate.deadline), why: `Approve${count} ${gate.code}? ${gate.summary}` };
+}
+
+function close(saga: Ledger, gate: Gate): Step {
+  saga.gates = saga.gates.filter(({ code }) => code !== gate.code);
+  return stepOf(saga, gate.step);
+}
+
+function refuse(saga: Ledger, gate: Gate, reason: string): void {
+  const step = close(saga, gate);
+  if (gate.kind === 'undo') return keep(step, `its undo was not approved: ${reason}`, { onPurpose: true });
+  step.state = 'rejected';
+  step.reason = reason;
+}
+
+export function withdrawGate(saga: Ledger, step: Step, env: Env): void {
+  const gate = gateOf(saga, step);
+  if (!gate) return;
+  close(saga, gate);
+  saga.decisions.push({ at: timeOf(env.now), action: 'withdraw', via: 'engine', gate: gate.code, step: step.id });
+}
+
+export function expireGates(saga: Ledger, env: Env): void {
+  for (const gate of saga.gates.filter(({ deadline }) => env.now >= Date.parse(deadline))) {
+    refuse(saga, gate, `the gate expired at ${gate.deadline}`);
+    saga.decisions.push({ at: timeOf(env.now), action: 'expire', via: 'engine', gate: gate.code, step: gate.step });
+  }
+}
+
+/** `Ana`, ` ana` and `Ａｎａ` are one person. */
+export function personOf(name: string): string {
+  const visible = name.normalize('NFKC').replace(/[\p{Default_Ignorable_Code_Point}\p{Cc}\s\u2800]/gu, '');
+  return visible.toUpperCase().toLowerCase();
+}
+
+/** Applies an approval or a rejection, and notes its gate and step on it. Returns why it does not count, if so. */
+export function answerGate(saga: Ledger, code: string, decision: Decision, env: Env): string | undefined {
+  const wanted = code.trim().toUpperCase();
+  const gate = saga.gates.find((each) => each.code === wanted);
+  if (!gate) return whyNotOpen(saga, wanted);
+  // After a worker outage, a late answer is handled before the gate's own timer.
+  if (env.now >= Date.parse(gate.deadline)) return `gate ${gate.code} expired at ${gate.deadline}`;
+  const { by, reason } = decision;
+  Object.assign(decision, { gate: gate.code, step: gate.step });
+
+  if (decision.action === 'reject') {
+    refuse(saga, gate, `rejected${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : ''}`);
+    return undefined;
+  }
+  if (gate.needs > 1 && !by)
+    return `gate ${gate.code} takes ${gate.needs} different people, so send a name: {"by": "NAME"}`;
+  if (by && gate.approvals.some((name) => personOf(name) === personOf(by))) {
+    return `${by} has already approved gate ${gate.code}, and it takes a different person`;
+  }
+  gate.approvals.push(by ?? 'an unnamed operator');
+  if (gate.approvals.length < gate.needs) return undefined;
+
+  const step = close(saga, gate);
+  const approval = { gate: gate.code, by: [...gate.approvals], fingerprint: step.call?.fingerprint ?? '' };
+  if (gate.kind === 'undo' && step.undo) step.undo.approval = approval;
+  else Object.assign(step, { approval, state: 'pending' });
+  return undefined;
+}
+
+function whyNotOpen(saga: Ledger, code: string): string {
+  const last = saga.decisions.findLast(({ gate }) => gate === code);
+  const closed =
+    last &&
+    { approve: 'was already approved', reject: 'was already rejected', expire: 'has expired' }[last.action as string];
+  const open = saga.gates.length > 0 ? `read the open gate with \`takeback show\`` : 'no gate is open';
+  return `${last ? `gate ${code} ${closed ?? 'was withdrawn'}` : `there is no gate ${code}`}; ${open}`;
+}

@@ -1,0 +1,100 @@
+// The saga state machine. Each function returns the next ledger and leaves its input alone; none reads a clock or does I/O.
+import { current, isDraft, produce } from 'immer';
+import { type Decision, FORMAT, type Ledger, type Step } from '../../contract/ledger.js';
+import type { CheckedPlan, Outcome, Work } from '../../contract/messages.js';
+import { clip, excerpt, plural } from '../../contract/text.js';
+import { applyCommand, readCommand } from './command.js';
+import { DONE, type Env, type Move, timeOf } from './move.js';
+import { applyOutcome } from './outcome.js';
+import { drivePlan } from './plan.js';
+import { markReset, markTerminated } from './recover.js';
+import { keyOf } from './work.js';
+
+export { ACTIONS } from './command.js';
+export type { Env, Move } from './move.js';
+export { noAnswer } from './outcome.js';
+export { previewUnwind, type UndoPreview } from './preview.js';
+
+const MAX_IGNORED = 100;
+
+/** The ledger of a saga whose plan has not been checked yet. */
+export function unchecked(id: string, startedAt: number): Ledger {
+  const lists = { steps: [], gates: [], remaining: [], faults: [], decisions: [], ignored: [] };
+  return { format: FORMAT, id, revision: 0, status: 'running', startedAt: timeOf(startedAt), ...lists };
+}
+
+export function begin(id: string, { identity, goal, steps, terms, faults, setup }: CheckedPlan, now: number): Ledger {
+  const ledger = { ...unchecked(id, now), ...identity, goal, setup };
+  if (faults.length > 0) {
+    const reason = `the plan has ${plural(faults.length, 'fault')}; nothing was run`;
+    return { ...ledger, status: 'invalid', reason, faults, endedAt: timeOf(now) };
+  }
+  const termsOf = new Map(terms);
+  const toStep = ({ id, tool, args }: CheckedPlan['steps'][number], index: number): Step => {
+    const terms = termsOf.get(tool);
+    if (!terms) throw new Error(`The checked plan has no terms for ${tool}.`);
+    return {
+      id,
+      tool,
+      args,
+      state: 'pending',
+      key: keyOf(setup.keySeed, index),
+      attempts: [],
+      checks: [],
+      terms,
+      engine: {},
+    };
+  };
+  return { ...ledger, steps: steps.map(toStep) };
+}
+
+/** What to do next. Work that it returns is already noted in the ledger, which must be stored no later than it starts. */
+export function advance(ledger: Ledger, env: Env): { ledger: Ledger; move: Move } {
+  let move = DONE;
+  const next = produce(ledger, (saga) => {
+    move = drivePlan(saga, env);
+    if (move.kind === 'work') move = { kind: 'work', work: detach(move.work) };
+  });
+  return { ledger: next, move };
+}
+
+/** A draft is revoked when its transition ends, so none may leave inside the work. */
+function detach(work: Work): Work {
+  const plain = <T>(value: T): T => (isDraft(value) ? (current<unknown>(value) as T) : value);
+  const fields = Object.entries(work).map(([field, value]) => [field, plain<unknown>(value)]);
+  const lock = work.lock && { ...work.lock, resources: plain(work.lock.resources) };
+  return { ...(Object.fromEntries(fields) as Work), lock };
+}
+
+export function record(ledger: Ledger, work: Work, outcome: Outcome, now: number): Ledger {
+  return produce(ledger, (saga) => applyOutcome(saga, work, outcome, now));
+}
+
+/** Applies whatever a signal or an Update holds, or says why it counts for nothing. */
+export function decide(
+  ledger: Ledger,
+  data: unknown,
+  via: Decision['via'],
+  env: Env,
+): { ledger: Ledger } | { refusal: string } {
+  const command = readCommand(data);
+  if (typeof command === 'string') return { refusal: command };
+  let refusal: string | undefined;
+  const next = produce(ledger, (saga) => {
+    refusal = applyCommand(saga, command, via, env);
+  });
+  return refusal === undefined ? { ledger: next } : { refusal };
+}
+
+export function ignore(ledger: Ledger, signal: string, data: unknown, why: string, now: number): Ledger {
+  const entry = { at: timeOf(now), signal: clip(signal, 100), data: excerpt(data, 100), why: clip(why, 300) };
+  return { ...ledger, ignored: [...ledger.ignored, entry].slice(-MAX_IGNORED) };
+}
+
+export function terminated(ledger: Ledger, how: string, now: number): Ledger {
+  return produce(ledger, (saga) => markTerminated(saga, how, now));
+}
+
+export function reset(ledger: Ledger, now: number): Ledger {
+  return produce(ledger, (saga) => markReset(saga, now));
+}

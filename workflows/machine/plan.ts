@@ -1,0 +1,110 @@
+// A plan: its steps in order and, once it stops, their undos in reverse.
+import { hasEnded, type Ledger, type Status, type Step, type Stop } from '../../contract/ledger.js';
+import { driveCall } from './call.js';
+import { isUndoable, keep, owed, pointOfNoReturn, remaining, stands } from './effects.js';
+import { expireGates } from './gate.js';
+import { DONE, type Env, type Move, stepOf, stepsOf, timeOf, type Trouble } from './move.js';
+import { pastPointOfNoReturn, wasReset } from './trouble.js';
+import { driveUndo } from './undo.js';
+
+/** Moves the saga on until it needs work done, time to pass or a person, or ends. */
+export function drivePlan(saga: Ledger, env: Env): Move {
+  if (hasEnded(saga.status) || saga.stuck) return DONE;
+  expireGates(saga, env);
+  for (;;) {
+    const move = saga.stop ? backward(saga, saga.stop, env) : forward(saga, env);
+    if (hasEnded(saga.status)) return DONE;
+    if (move.kind === 'done') continue;
+    if (move.kind === 'stuck') park(saga, move.stuck, env.now);
+    else showProgress(saga);
+    return move;
+  }
+}
+
+/** The first step that the plan has not got past. */
+export function frontier(saga: Ledger): Step | undefined {
+  return stepsOf(saga).find(
+    ({ state, broken, passedOver }) => !(passedOver || state === 'skipped' || (state === 'confirmed' && !broken)),
+  );
+}
+
+function isUnderWay({ state, inDoubt, engine }: Step): boolean {
+  return state === 'awaiting-approval' || (state === 'submitted' && !inDoubt) || engine.busy === 'prepare';
+}
+
+function forward(saga: Ledger, env: Env): Move {
+  const step = frontier(saga);
+  if (!step) return end(saga, 'completed', env.now);
+  if (step.state === 'pending' || isUnderWay(step)) return driveCall(saga, stepOf(saga, step.id), env);
+
+  let cause: Stop['cause'] = 'failed';
+  if (step.state === 'rejected') {
+    cause =
+      saga.decisions.findLast((decision) => decision.step === step.id)?.action === 'expire' ? 'expired' : 'rejected';
+  }
+  saga.stop = { cause, step: step.id, reason: `${step.id} (${step.tool}): ${step.reason}` };
+  return DONE;
+}
+
+function backward(saga: Ledger, stop: Stop, env: Env): Move {
+  if (stop.choice === 'keep') return keepEverything(saga, env);
+  if (stop.cause === 'reset' && !stop.choice) return { kind: 'stuck', stuck: wasReset() };
+
+  // Nothing is undone until the step in hand is settled.
+  const inHand = stepsOf(saga).find(isUnderWay);
+  if (inHand) return driveCall(saga, stepOf(saga, inHand.id), env);
+
+  const [next] = owed(saga);
+  const past = stop.choice ? undefined : pointOfNoReturn(saga);
+  // Past the point of no return, only a step that went wrong itself is undone without a person.
+  const wentWrong = next && !next.passedOver && (next.broken ?? next.inDoubt);
+  if (past && !wentWrong) return { kind: 'stuck', stuck: pastPointOfNoReturn(stop, frontier(saga), past) };
+  if (next) return driveUndo(saga, stepOf(saga, next.id), env);
+
+  for (const { id, call } of stepsOf(saga).filter(
+    (step) => stands(step) && !isUndoable(step) && step.state !== 'kept',
+  )) {
+    keep(stepOf(saga, id), `it is ${call?.reversibility}`);
+  }
+  return end(saga, 'undone', env.now);
+}
+
+function keepEverything(saga: Ledger, env: Env): Move {
+  if (saga.setup && saga.faults.length === 0 && !frontier(saga)) {
+    delete saga.stop;
+    return DONE;
+  }
+  for (const { id } of stepsOf(saga).filter((step) => stands(step) && step.state !== 'kept')) {
+    keep(stepOf(saga, id), 'a person chose to keep it');
+  }
+  return end(saga, saga.faults.length > 0 ? 'invalid' : 'undone', env.now);
+}
+
+export function showProgress(saga: Ledger): void {
+  const [gate] = saga.gates;
+  saga.status = gate ? 'awaiting-approval' : saga.stop ? 'unwinding' : 'running';
+  saga.reason = gate ? `${gate.step} (${gate.tool}) needs approval: ${gate.why}` : saga.stop?.reason;
+  if (saga.remaining.length > 0) saga.remaining = [];
+}
+
+export function park(saga: Ledger, trouble: Trouble, now: number): void {
+  const behind = owed(saga).filter(({ id }) => id !== trouble.step);
+  saga.stuck = { ...trouble, since: timeOf(now), owed: behind.map(({ id }) => id) };
+  saga.status = 'stuck';
+  saga.reason = saga.stop?.reason ?? `${trouble.step} (${trouble.tool}): its outcome is unknown`;
+  saga.remaining = remaining(saga, (step) =>
+    isUndoable(step) ? 'it has not been undone' : `it is ${step.call?.reversibility}`,
+  );
+  delete saga.endedAt;
+}
+
+/** `undone` is earned: with anything remaining, the saga ends `partly-undone`. */
+function end(saga: Ledger, status: Status, now: number): Move {
+  const notAsked =
+    status === 'completed' ? undefined : `it comes before ${saga.stop?.to}, where the undo was asked to stop`;
+  saga.remaining = remaining(saga, () => notAsked);
+  saga.status = status === 'undone' && saga.remaining.length > 0 ? 'partly-undone' : status;
+  saga.reason = saga.stop?.reason;
+  saga.endedAt = timeOf(now);
+  return DONE;
+}

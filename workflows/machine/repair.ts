@@ -1,0 +1,154 @@
+// What on-call can do: retry, resolve and undo. Each returns why it does not count, if so.
+import { jsonBytes } from '../../contract/json.js';
+import { type Decision, hasEnded, type Ledger, type Step, type Stuck, type Track } from '../../contract/ledger.js';
+import type { Command } from '../../contract/messages.js';
+import { isUndoable, keep, listSteps } from './effects.js';
+import { type Env, stepOf, stepsOf } from './move.js';
+import { confirm, markUndone } from './outcome.js';
+import { frontier } from './plan.js';
+import { acknowledged, newRound, renewKey, sent, unanswered } from './track.js';
+import { undoOf } from './undo.js';
+
+type Repairing = Extract<Command, { action: 'retry' | 'resolve' }>;
+type Resolving = Extract<Command, { action: 'resolve' }>;
+
+export function repair(saga: Ledger, command: Repairing, decision: Decision, env: Env): string | undefined {
+  const { stuck } = saga;
+  if (!stuck) return `the saga is ${saga.status}, not stuck`;
+  if (command.step !== undefined && command.step !== stuck.step) {
+    return `the saga is stuck on ${stuck.step ?? 'no step'}, not on ${command.step}; read it again with \`takeback show\``;
+  }
+  const as = command.action === 'resolve' ? command.as : undefined;
+  const offered = stuck.repairs.find((each) => each.action === command.action && each.as === as);
+  if (!offered) {
+    const ways = stuck.repairs.map((each) => [each.action, each.as && `--as ${each.as}`, each.force && '--force']);
+    return `that does not apply to this ${stuck.cause}; choose from: ${ways.map((way) => way.filter(Boolean).join(' ')).join(', ')}`;
+  }
+  if (command.action === 'resolve' && command.result !== undefined && !offered.takesResult) {
+    return 'a result goes only with "happened"';
+  }
+  if (as === 'happened' && stuck.on === 'undo' && (command as Resolving).result === undefined) return 'give the result';
+
+  decision.step = stuck.step;
+  delete saga.stuck;
+  if (stuck.cause === 'past-point-of-no-return' || stuck.cause === 'reset') chooseCourse(saga, command);
+  else if (command.action === 'resolve') resolve(stepOf(saga, stuck.step ?? ''), stuck, command, env);
+  else retry(stepOf(saga, stuck.step ?? ''), stuck);
+  return undefined;
+}
+
+function retry(step: Step, stuck: Stuck): void {
+  const track = stuck.on === 'undo' ? undoOf(step) : step;
+  newRound(track);
+  renewKey(track);
+}
+
+function ruleOut(track: Track): void {
+  for (const attempt of [...unanswered(track), ...acknowledged(track)]) attempt.ruledOut = 'person';
+}
+
+function resolve(step: Step, stuck: Stuck, { as, result, by, reason }: Resolving, env: Env): void {
+  const word = `${by}: ${reason}`;
+  switch (as) {
+    case 'happened':
+      return confirm(step, { result, after: step.after, bytes: jsonBytes(result) });
+    case 'undone':
+      markUndone(step, false, env.now);
+      undoOf(step).byHand = true;
+      step.reason ??= `undone by hand (${word})`;
+      return;
+    case 'kept':
+      return keep(step, `kept by ${word}`, { onPurpose: true });
+    case 'not-happened':
+      if (stuck.on === 'undo') {
+        ruleOut(undoOf(step));
+        return retry(step, stuck);
+      }
+      ruleOut(step);
+      Object.assign(step, { state: 'failed', reason: `it did not happen (${word})` });
+      return;
+    case 'skipped':
+      ruleOut(step);
+      Object.assign(step, { state: 'skipped', reason: `skipped by ${word}` });
+  }
+}
+
+/** Past the point of no return, or after a reset, a person sets the course of the whole saga. */
+function chooseCourse(saga: Ledger, command: Repairing): void {
+  if (command.action === 'resolve' && command.as === 'kept') {
+    if (saga.stop) saga.stop.choice = 'keep';
+    return;
+  }
+  const at = frontier(saga);
+  delete saga.stop;
+  if (!at) return;
+  const step = stepOf(saga, at.id);
+  if (command.action === 'retry') {
+    step.state = 'pending';
+    step.engine = { bytes: step.engine.bytes };
+    delete step.reason;
+    delete step.approval;
+    newRound(step);
+    renewKey(step);
+  } else if (step.state === 'pending' || step.state === 'failed' || step.state === 'rejected') {
+    Object.assign(step, { state: 'skipped', reason: `skipped by ${command.by}: ${command.reason}` });
+  } else {
+    step.passedOver = true;
+  }
+}
+
+export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'undo' }>): string | undefined {
+  const { to, force, by, reason } = command;
+  const ids = stepsOf(saga).map(({ id }) => id);
+  if (saga.faults.length > 0) return 'the plan was invalid, so nothing ran';
+  if (to !== undefined && !ids.includes(to)) return `there is no step ${to}; the steps are ${listSteps(ids)}`;
+  const { stuck, stop } = saga;
+  const ended = hasEnded(saga.status);
+
+  // On a saga that is stuck on one undo, force covers that undo alone: the person has seen no other conflict.
+  if (stuck?.on === 'undo' && stuck.step !== undefined) {
+    if (!force || !stuck.repairs.some((each) => each.force)) {
+      return `the unwind is already under way, and stuck on ${stuck.step}; \`takeback show\` gives the ways on`;
+    }
+    const step = stepOf(saga, stuck.step);
+    undoOf(step).forced = true;
+    retry(step, stuck);
+    delete saga.stuck;
+    return undefined;
+  }
+
+  // Two requests at once add up: the one that goes further back wins.
+  const earlier = !ended && stop?.choice === 'undo' ? stop : undefined;
+  const reach = (id: string | undefined): number => ids.indexOf(id ?? '');
+  const asked = `undo asked for${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : ''}`;
+  saga.stop = {
+    ...(stop && !ended ? stop : { cause: 'undo', reason: asked, recovering: stop?.recovering }),
+    choice: 'undo',
+    to: earlier && reach(earlier.to) < reach(to) ? earlier.to : to,
+    force: force ? true : earlier?.force,
+  };
+  if (ended || stuck?.cause === 'reset') {
+    for (const id of ids.slice(Math.max(reach(to), 0))) reopen(stepOf(saga, id), force === true);
+  }
+  saga.status = 'unwinding';
+  delete saga.stuck;
+  delete saga.endedAt;
+  return undefined;
+}
+
+/** Gives a step of a saga that had ended another go. */
+function reopen(step: Step, force: boolean): void {
+  if (step.state === 'kept') {
+    if (!isUndoable(step) || (step.keptOnPurpose && !force)) return;
+    const undoBegun = step.undo !== undefined && sent(step.undo).length > 0;
+    step.state = undoBegun ? 'undoing' : step.inDoubt ? 'submitted' : 'confirmed';
+    if (!undoBegun) delete step.inDoubt;
+    delete step.reason;
+    delete step.keptOnPurpose;
+  }
+  if (step.state === 'submitted') newRound(step);
+  if (step.undo && step.state !== 'undone') {
+    newRound(step.undo);
+    renewKey(step.undo);
+  }
+}

@@ -1,0 +1,55 @@
+// The ladder that settles an unknown outcome, of a call or of an undo: send it again, look for it, or ask a person.
+import type { Terms, Track } from '../../contract/ledger.js';
+import { backOff, latestChecks, mayTryAgain, nextAttemptAt, quietAt, sent, thisRound } from './track.js';
+
+export type Rung = { next: 'resend' | 'check'; at: number } | { next: 'ask' };
+
+export interface Situation {
+  now: number;
+  queueTimeout: number;
+  /** `last`: only when checking cannot settle it. */
+  resend: 'first' | 'last' | 'never';
+}
+
+export function nextRung(track: Track, terms: Terms, situation: Situation): Rung {
+  const resendAt = nextResendAt(track, terms, situation);
+  const checkAt = nextCheckAt(track, terms);
+  const checkCanSettle = latestChecks(track).length === 0 || terms.settleWithin !== undefined;
+  const checkFirst = resendAt === undefined || (situation.resend === 'last' && checkCanSettle);
+  if (checkAt !== undefined && checkFirst) return { next: 'check', at: checkAt };
+  return resendAt === undefined ? { next: 'ask' } : { next: 'resend', at: resendAt };
+}
+
+/** The last moment at which a resend is sure to land while the provider still remembers the key. */
+export function keyGoodUntil(track: Track, terms: Terms): number {
+  const first = sent(track).find(({ key }) => key === track.key);
+  if (terms.keyLifetime === undefined || !first) return Infinity;
+  return Date.parse(first.startedAt) + terms.keyLifetime - (terms.settleWithin ?? 0);
+}
+
+/** When it can be sent again without taking effect twice, if ever. */
+export function nextResendAt(track: Track, terms: Terms, { now, queueTimeout, resend }: Situation): number | undefined {
+  if (resend === 'never' || terms.idempotency === 'none' || !mayTryAgain(track, terms, queueTimeout)) return undefined;
+  // The state has moved on, by this call or by someone else's hand: writing again could overwrite their edit.
+  if (thisRound(track).at(-1)?.cause === 'changed') return undefined;
+  const at = nextAttemptAt(track, terms);
+  return Math.max(at, now) + Math.min(terms.timeout, 1000) <= keyGoodUntil(track, terms) ? at : undefined;
+}
+
+/** When to read the provider next, unless reading can tell no more. */
+export function nextCheckAt(track: Track, terms: Terms): number | undefined {
+  const checks = latestChecks(track);
+  const last = checks.at(-1);
+  if (!last) return 0;
+  if (last.answer === 'pending' || last.answer === 'error') {
+    const failures = checks.filter(({ answer }) => answer !== 'absent').length;
+    return failures < terms.retry.attempts ? backOff(last, failures, terms) : undefined;
+  }
+  if (last.answer !== 'absent') return undefined;
+  // The call may still land, so an empty answer proves nothing yet.
+  const quiet = quietAt(track, terms);
+  if (quiet === undefined)
+    return checks.length < terms.retry.attempts ? backOff(last, checks.length, terms) : undefined;
+  const pause = Math.max(terms.retry.initial, 100) * 2 ** (checks.length - 1);
+  return Math.min(quiet, Date.parse(last.endedAt ?? last.startedAt) + pause);
+}

@@ -1,0 +1,109 @@
+// What the attempts and checks of one call, or one undo, add up to.
+import type { Attempt, Check, Terms, Track } from '../../contract/ledger.js';
+
+/** How often a call is prepared again because its state changed just before it was sent. */
+const MAX_CHANGES = 100;
+const FIRST_PATIENCE = 10_000;
+export const MAX_PATIENCE = 60_000;
+
+/** The attempts that may have taken effect, or may yet. */
+export function unanswered(track: Track): Attempt[] {
+  return track.attempts.filter(
+    ({ outcome, ruledOut }) => (outcome === 'unknown' || outcome === 'in-flight') && !ruledOut,
+  );
+}
+
+export function acknowledged(track: Track): Attempt[] {
+  return track.attempts.filter(({ outcome, ruledOut }) => outcome === 'ok' && !ruledOut);
+}
+
+export function sent(track: Track): Attempt[] {
+  return track.attempts.filter(({ outcome }) => outcome !== 'not-sent');
+}
+
+/** The attempts since a person last granted a retry. */
+export function thisRound(track: Track): Attempt[] {
+  return track.attempts.slice(track.round?.attempts ?? 0);
+}
+
+/** The checks of this round that came after the latest attempt. */
+export function latestChecks(track: Track): Check[] {
+  return track.checks.slice(track.round?.checks ?? 0).filter((check) => check.afterAttempts === track.attempts.length);
+}
+
+export function newRound(track: Track): void {
+  track.round = { attempts: track.attempts.length, checks: track.checks.length };
+}
+
+/**
+ * Providers replay a refusal to the key that earned it, so a retry needs a new one. The old key stays while
+ * anything sent under it could have landed: a person's word that it did not is no reason to give up deduplication.
+ */
+export function renewKey(track: Track): void {
+  const underKey = sent(track).filter(({ key }) => key === track.key);
+  const didNothing = ({ outcome, ruledOut }: Attempt): boolean =>
+    outcome === 'unknown' || outcome === 'in-flight'
+      ? ruledOut === 'check'
+      : outcome !== 'ok' || ruledOut !== undefined;
+  if (underKey.length > 0 && underKey.every(didNothing)) {
+    track.key = `${track.key.replace(/_r\d+$/, '')}_r${track.attempts.length}`;
+  }
+}
+
+/** When the last unanswered request can no longer be sent; 0 if there is none. */
+export function lastNotAfter(track: Track): number {
+  return Math.max(0, ...unanswered(track).map(({ notAfter }) => Date.parse(notAfter)));
+}
+
+/** When no unanswered request can land any more. Without `settleWithin` there is no such time. */
+export function quietAt(track: Track, terms: Terms): number | undefined {
+  return terms.settleWithin === undefined ? undefined : lastNotAfter(track) + terms.settleWithin;
+}
+
+function queued({ cause }: Attempt): boolean {
+  return cause === 'no-worker' || cause === 'locked';
+}
+
+/** Time spent waiting for a worker or a lock. Time in which no workflow ran at all does not count. */
+function timeQueued(track: Track): number {
+  const round = thisRound(track);
+  const since = round.findLastIndex((attempt) => !queued(attempt)) + 1;
+  return round.slice(since).reduce((sum, _attempt, misses) => sum + patienceAfter(misses), 0);
+}
+
+function patienceAfter(misses: number): number {
+  return Math.min(FIRST_PATIENCE * 2 ** misses, MAX_PATIENCE);
+}
+
+/** How long the next attempt may wait. It starts short, because a dead worker's attempt is open for that long. */
+export function patience(track: Track, queueTimeout: number): number {
+  const waited = timeQueued(track);
+  return Math.max(Math.min(waited + FIRST_PATIENCE, MAX_PATIENCE, queueTimeout - waited), 1);
+}
+
+function tries(track: Track): Attempt[] {
+  return thisRound(track).filter((attempt) => !queued(attempt) && attempt.cause !== 'changed');
+}
+
+/** Whether another attempt could help, and the retry budget allows one. */
+export function mayTryAgain(track: Track, terms: Terms, queueTimeout: number): boolean {
+  const round = thisRound(track);
+  const last = round.at(-1);
+  if (!last) return true;
+  if (last.outcome === 'refused' || last.outcome === 'conflict') return false;
+  if (queued(last)) return timeQueued(track) < queueTimeout;
+  return (
+    tries(track).length < terms.retry.attempts && round.filter(({ cause }) => cause === 'changed').length < MAX_CHANGES
+  );
+}
+
+/** When to go again after the `count`th failure. A provider's own `retryAfter` is never cut short. */
+export function backOff(last: Attempt | Check, count: number, { retry }: Terms): number {
+  const delay = Math.min(retry.initial * 2 ** Math.min(count - 1, 40), retry.max);
+  return Date.parse(last.endedAt ?? last.startedAt) + Math.max(delay, last.retryAfter ?? 0);
+}
+
+export function nextAttemptAt(track: Track, terms: Terms): number {
+  const last = thisRound(track).at(-1);
+  return !last || queued(last) || last.cause === 'changed' ? 0 : backOff(last, tries(track).length, terms);
+}

@@ -1,0 +1,102 @@
+// Turns a decision into an activity's input, and notes in the ledger that it is under way.
+import type { Json } from '../../contract/json.js';
+import type { Ledger, Step, Track } from '../../contract/ledger.js';
+import type { Work, WorkKind } from '../../contract/messages.js';
+import { referencedSteps } from '../../contract/plan/references.js';
+import { type Env, type Move, setupOf, stepsOf, timeOf } from './move.js';
+import { keyGoodUntil } from './settle.js';
+import { acknowledged, MAX_PATIENCE, patience, quietAt, unanswered } from './track.js';
+
+export function keyOf(keySeed: string, index: number): string {
+  return `tb_${keySeed}_${index + 1}`;
+}
+
+export function undoKeyOf(step: Step): string {
+  return `${step.key.replace(/_r\d+$/, '')}_undo`;
+}
+
+export function start(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): Move {
+  const { terms, call, undo } = step;
+  const backward = kind === 'undo' || kind === 'verify';
+  const track: Track = backward && undo ? undo : step;
+  const writes = kind === 'run' || kind === 'undo';
+  const again = writes && call?.reversibility !== 'read' && unanswered(track).length + acknowledged(track).length > 0;
+  const { queueTimeout } = setupOf(saga);
+  const wait =
+    kind === 'lookup' || kind === 'verify' ? Math.min(MAX_PATIENCE, queueTimeout) : patience(track, queueTimeout);
+  const notAfter = Math.min(now + wait + terms.timeout, again ? keyGoodUntil(track, terms) : Infinity);
+
+  const work: Work = {
+    kind,
+    saga: saga.id,
+    step: step.id,
+    tool: step.tool,
+    args: step.args,
+    key: track.key,
+    startedAt: track.attempts.find(({ key }) => key === track.key)?.startedAt ?? timeOf(now),
+    scheduledAt: timeOf(now),
+    patience: wait,
+    notAfter: timeOf(notAfter),
+    agent: saga.agent,
+    user: saga.user,
+    context: saga.context,
+  };
+  if (!call) work.results = resultsFor(saga, step);
+  if (kind !== 'prepare') work.before = step.before;
+  if (kind === 'run') work.otherKey = undoKeyOf(step);
+  if (backward) {
+    const { key: otherKey, after, result, inDoubt } = step;
+    Object.assign(work, { otherKey, after, result, inDoubt, force: undo?.forced });
+  }
+  if (again) work.again = true;
+  if (kind !== 'prepare' && terms.idempotency === 'none' && call?.reversibility !== 'read' && call?.resources.length) {
+    // The lock lapses by itself, once a dead holder's request can no longer land.
+    const until = notAfter + Math.max(terms.settleWithin ?? 0, Math.min(terms.timeout, 5000));
+    work.lock = { resources: call.resources, until: timeOf(until) };
+  }
+
+  step.engine.busy = kind;
+  delete step.engine.fresh;
+  if (writes) {
+    track.attempts.push({ key: track.key, startedAt: work.scheduledAt, notAfter: work.notAfter, outcome: 'in-flight' });
+    step.state = backward ? 'undoing' : 'submitted';
+  } else if (kind !== 'prepare') {
+    track.checks.push({ startedAt: work.scheduledAt, afterAttempts: track.attempts.length });
+  }
+  return { kind: 'work', work };
+}
+
+/** Starts the work at `at`, and waits until then. */
+export function startAt(at: number, kind: WorkKind, saga: Ledger, step: Step, env: Env): Move {
+  if (at <= env.now) return start(kind, saga, step, env);
+  const verb = { prepare: 'try', run: 'try', lookup: 'look up', undo: 'undo', verify: 'verify the undo of' }[kind];
+  return { kind: 'wait', until: at, why: `Waiting to ${verb} ${step.tool}` };
+}
+
+/** Only a step whose effect stands can be referred to. */
+function resultsFor(saga: Ledger, step: Step): [string, Json][] {
+  const wanted = new Set(referencedSteps(step.args));
+  if (wanted.size === 0) return [];
+  return stepsOf(saga).flatMap(({ id, state, result }): [string, Json][] =>
+    wanted.has(id) && state === 'confirmed' && result !== undefined ? [[id, result]] : [],
+  );
+}
+
+/**
+ * Nothing deduplicates a `'natural'` request, so an unanswered one can land after a later write and overwrite it.
+ * Returns when every such request that could touch this step's resources has had its time.
+ */
+export function strayRequestsEndAt(saga: Ledger, step: Step): number {
+  const mine = step.call?.resources ?? [];
+  const overlaps = (theirs: string[]): boolean =>
+    mine.length === 0 || theirs.length === 0 || theirs.some((resource) => mine.includes(resource));
+  let end = 0;
+  for (const other of stepsOf(saga)) {
+    const { terms, call, undo } = other;
+    if (terms.idempotency !== 'natural' || !call || call.reversibility === 'read' || other.id === step.id) continue;
+    for (const track of undo ? [other, undo] : [other]) {
+      if (unanswered(track).length > 0 && overlaps(call.resources)) end = Math.max(end, quietAt(track, terms) ?? 0);
+    }
+  }
+  return end;
+}
