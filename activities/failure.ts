@@ -1,0 +1,69 @@
+// What a thrown error says about the world.
+import { parseDuration } from '../contract/duration.js';
+import { Conflict, messageOf, Refused, Unavailable } from '../contract/errors.js';
+import { isObject, type Json } from '../contract/json.js';
+import type { NotSentCause } from '../contract/ledger.js';
+import type { AttemptReport, CheckReport, Outcome } from '../contract/messages.js';
+import { clip } from '../contract/text.js';
+import type { Tool } from '../contract/tool.js';
+
+export class TimedOut extends Error {}
+
+export function notSent(cause: NotSentCause, message: string, found?: Json): Outcome {
+  return { kind: 'attempted', attempt: { outcome: 'not-sent', cause, message, found } };
+}
+
+export function explain(error: unknown): string {
+  return clip(messageOf(error), 500);
+}
+
+const isVerdict = (error: unknown): boolean =>
+  error instanceof Refused || error instanceof Unavailable || error instanceof Conflict;
+
+/** Only an error that is known to mean "nothing happened" is taken so. Any other leaves the outcome unknown. */
+export function classify(error: unknown, tool: Tool): AttemptReport {
+  let verdict = error;
+  try {
+    if (!isVerdict(error) && !(error instanceof TimedOut)) verdict = (tool.onError ?? byConvention)(error) ?? error;
+  } catch {
+    // A mapping that fails knows nothing.
+  }
+  const report = { message: explain(isVerdict(verdict) ? verdict : error), status: statusOf(error) };
+  if (verdict instanceof Refused) return { ...report, outcome: 'refused' };
+  if (verdict instanceof Conflict) return { ...report, outcome: 'conflict' };
+  if (verdict instanceof Unavailable)
+    return { ...report, outcome: 'unavailable', retryAfter: parseDuration(verdict.retryAfter) };
+  return { ...report, outcome: 'unknown' };
+}
+
+/** A read that failed proves nothing either way. */
+export function failedCheck(error: unknown, tool: Tool): CheckReport {
+  const { outcome, message, retryAfter } = classify(error, tool);
+  return { answer: outcome === 'unavailable' ? 'pending' : 'error', message, retryAfter };
+}
+
+function statusOf(error: unknown): number | undefined {
+  if (!isObject(error)) return undefined;
+  const status = error.status ?? error.statusCode ?? (isObject(error.response) ? error.response.status : undefined);
+  return typeof status === 'number' ? status : undefined;
+}
+
+function byConvention(error: unknown): Refused | Unavailable | undefined {
+  const status = statusOf(error) ?? 0;
+  if ((status >= 400 && status <= 404) || status === 422) return new Refused(messageOf(error));
+  if (status === 429) return new Unavailable(messageOf(error), { retryAfter: retryAfterOf(error) });
+  return neverConnected(error) ? new Unavailable(messageOf(error)) : undefined;
+}
+
+function neverConnected(error: unknown, depth = 0): boolean {
+  if (!isObject(error) || depth > 5) return false;
+  return error.code === 'ECONNREFUSED' || neverConnected(error.cause, depth + 1);
+}
+
+function retryAfterOf(error: unknown): number | undefined {
+  const { headers, response } = error as { headers?: unknown; response?: { headers?: unknown } };
+  const all = headers ?? response?.headers;
+  const value = all instanceof Headers ? all.get('retry-after') : isObject(all) ? all['retry-after'] : undefined;
+  if (typeof value !== 'string') return undefined;
+  return /^\d+$/.test(value.trim()) ? Number(value) * 1000 : Math.max(Date.parse(value) - Date.now(), 0);
+}

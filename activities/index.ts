@@ -1,0 +1,51 @@
+// The worker's activities: the only code that calls a tool.
+import { Context } from '@temporalio/activity';
+import type { Client } from '@temporalio/client';
+import type { Logger } from 'pino';
+import type { Catalog } from '../contract/catalog.js';
+import type { Page } from '../contract/journal.js';
+import type { CheckedPlan, CheckRequest, Loaded, LoadRequest, Outcome, Work } from '../contract/messages.js';
+import { ACTIVITIES } from '../contract/names.js';
+import { checkRequest } from './check.js';
+import { loadPage } from './load.js';
+import { temporalLocks } from './locks.js';
+import { performWork, unfit } from './perform.js';
+
+export interface ActivityOptions {
+  catalog: Catalog;
+  logger: Logger;
+  client: Client;
+  searchAttributes: boolean;
+}
+
+export function createActivities({
+  catalog,
+  logger,
+  client,
+  searchAttributes,
+}: ActivityOptions): Record<string, (input: never) => Promise<unknown>> {
+  const host = { catalog, logger, locks: temporalLocks(client, catalog.taskQueue) };
+  return {
+    [ACTIVITIES.check]: (request: CheckRequest): Promise<CheckedPlan> =>
+      checkRequest(request, catalog, searchAttributes),
+    [ACTIVITIES.record]: (page: Page): Promise<Page> => Promise.resolve(page),
+    [ACTIVITIES.load]: (request: LoadRequest): Promise<Loaded> =>
+      beating(() => loadPage(client, Context.current().info.workflowExecution?.workflowId ?? '', request)),
+    // Every tool's activities end up here, under the tool's own name.
+    default: (work: Work): Promise<Outcome> => {
+      const { isLocal, workflowExecution } = Context.current().info;
+      if (work.runId !== workflowExecution?.runId) return Promise.resolve(unfit(work, 'the workflow was reset'));
+      return isLocal ? performWork(work, host) : beating(() => performWork(work, host));
+    },
+  };
+}
+
+async function beating<T>(task: () => Promise<T>): Promise<T> {
+  const context = Context.current();
+  const timer = setInterval(() => context.heartbeat(), 1000);
+  try {
+    return await task();
+  } finally {
+    clearInterval(timer);
+  }
+}

@@ -1,0 +1,124 @@
+import type { Logger } from 'pino';
+import type { CatalogEntry } from '../contract/catalog.js';
+import { formatDuration } from '../contract/duration.js';
+import { type Json, sameJson } from '../contract/json.js';
+import type { Terms } from '../contract/ledger.js';
+import type { AttemptReport, Work } from '../contract/messages.js';
+import { clip } from '../contract/text.js';
+import type { HookContext, Tool } from '../contract/tool.js';
+import { classify, TimedOut } from './failure.js';
+import { storable } from './values.js';
+
+export interface Snapshot {
+  state: Json;
+  /** The hook asked for a result that is not known, so it may have looked in the wrong place. */
+  blind: boolean;
+}
+
+/** One piece of work and its tool: calls the hooks, each on a timer, and keeps what they `record`. */
+export class Invocation {
+  readonly tool: Tool;
+  readonly terms: Terms;
+  #recorded: Pick<AttemptReport, 'requestId' | 'status'> = {};
+
+  constructor(
+    readonly work: Work,
+    readonly entry: CatalogEntry,
+    readonly args: unknown,
+    readonly log: Logger,
+  ) {
+    this.tool = entry.tool;
+    this.terms = entry.terms;
+  }
+
+  /** Calls a hook, and gives up on it at its deadline, whether or not it heeds the signal. */
+  async call<T>(
+    hook: (context: HookContext) => T | Promise<T>,
+    deadline = Date.now() + this.terms.timeout,
+  ): Promise<T> {
+    const { saga, step, key, agent, user, context, startedAt } = this.work;
+    const controller = new AbortController();
+    const record: HookContext['record'] = ({ requestId, status }) => {
+      if (requestId) this.#recorded.requestId = clip(String(requestId), 200);
+      if (status !== undefined) this.#recorded.status = typeof status === 'number' ? status : clip(String(status), 100);
+    };
+    const times = { startedAt: new Date(startedAt), notAfter: new Date(deadline) };
+    const given = {
+      args: this.args,
+      key,
+      signal: controller.signal,
+      saga,
+      step,
+      agent,
+      user,
+      context,
+      log: this.log,
+      record,
+      ...times,
+    };
+
+    const allowed = deadline - Date.now();
+    let timer: NodeJS.Timeout | undefined;
+    const timedOut = new Promise<never>((_resolve, reject) => {
+      timer = setTimeout(
+        () => reject(new TimedOut(`no answer within ${formatDuration(allowed)}`)),
+        Math.min(allowed, 2 ** 31 - 1),
+      );
+    });
+    try {
+      return await Promise.race([(async () => hook(given))(), timedOut]);
+    } catch (error) {
+      controller.abort(error);
+      throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Sends the one write of this attempt, unless too little of its time is left. */
+  async send(write: (context: HookContext) => unknown): Promise<{ attempt: AttemptReport; returned?: unknown }> {
+    const [now, notAfter] = [Date.now(), Date.parse(this.work.notAfter)];
+    // A timeout in Temporal does not stop a worker, so a slow or frozen one stops itself here.
+    if (notAfter - now < Math.min(this.terms.timeout, notAfter - Date.parse(this.work.scheduledAt)) / 2) {
+      return {
+        attempt: {
+          outcome: 'not-sent',
+          cause: 'no-worker',
+          message: "its time ran out before it was sent; is this worker's clock right?",
+        },
+      };
+    }
+    const deadline = Math.min(now + this.terms.timeout, notAfter);
+    const sent = { notAfter: new Date(deadline).toISOString() };
+    this.#recorded = {};
+    try {
+      const returned = await this.call(write, deadline);
+      return { attempt: { outcome: 'ok', ...sent, ...this.#recorded }, returned };
+    } catch (error) {
+      return { attempt: { ...classify(error, this.tool), ...sent, ...this.#recorded } };
+    }
+  }
+
+  /** Reads the state. A snapshot always sees the key of the call, also during the undo. */
+  async snapshot(result: Json | undefined): Promise<Snapshot | undefined> {
+    const { snapshot } = this.tool;
+    if (!snapshot) return undefined;
+    const { kind, key, otherKey = key } = this.work;
+    let blind = false;
+    const state: unknown = await this.call((context) =>
+      snapshot({
+        ...context,
+        key: kind === 'undo' || kind === 'verify' ? otherKey : key,
+        get result() {
+          blind = result === undefined;
+          return structuredClone(result);
+        },
+      }),
+    );
+    return { state: storable('the snapshot', state), blind };
+  }
+
+  same(a: Json, b: Json | undefined): boolean {
+    return b !== undefined && (this.tool.same ? this.tool.same(a, b) === true : sameJson(a, b));
+  }
+}

@@ -1,0 +1,35 @@
+import type { Client } from '@temporalio/client';
+import { changesBetween, paginate } from '../contract/journal.js';
+import type { Loaded, LoadRequest, RunRef } from '../contract/messages.js';
+import { unlessGone } from '../history/fetch.js';
+import { readLedger } from '../history/ledger.js';
+import { describe, nextFollowUpId } from '../history/locate.js';
+
+const PAGE_BYTES = 1_000_000;
+
+/**
+ * One page of the ledger that the workflow `self` carries on.
+ *
+ * A reset can reopen a workflow that already has a follow-up, and only one of the two may act. Each looks for the
+ * other after it has itself started, so at least one sees the other: the older yields, or the newer ends it.
+ */
+export async function loadPage(client: Client, self: string, { from, page }: LoadRequest): Promise<Loaded> {
+  if (page === 0) {
+    const successor = nextFollowUpId(await client.workflow.getHandle(self).describe());
+    if (await describe(client, successor)) return { continuedIn: successor };
+  }
+  const source = from.runId ? from : await lastRunOf(client, from.workflowId, self);
+  const pages = paginate(changesBetween(undefined, await readLedger(client, source)), PAGE_BYTES);
+  const wanted = pages[page];
+  if (!wanted) throw new Error(`The ledger of ${from.workflowId} has no page ${page}.`);
+  return { page: wanted, from: source };
+}
+
+async function lastRunOf(client: Client, workflowId: string, self: string): Promise<RunRef> {
+  const handle = client.workflow.getHandle(workflowId);
+  for (;;) {
+    const { runId, status } = await handle.describe();
+    if (status.name !== 'RUNNING') return { workflowId, runId };
+    await unlessGone(handle.terminate(`${self} has taken over`));
+  }
+}

@@ -1,0 +1,79 @@
+// Does one piece of work with the tool that it names. It needs no Temporal, so a drill can drive it too.
+import type { Logger } from 'pino';
+import type { Catalog } from '../contract/catalog.js';
+import { formatFault, messageOf } from '../contract/errors.js';
+import type { Outcome, Work } from '../contract/messages.js';
+import { clip } from '../contract/text.js';
+import { notSent } from './failure.js';
+import { Invocation } from './invocation.js';
+import type { Locks } from './locks.js';
+import { prepare } from './prepare.js';
+import { lookUp, runCall } from './run.js';
+import { runUndo, verifyUndo } from './undo.js';
+
+export interface Host {
+  catalog: Catalog;
+  logger: Logger;
+  locks: Locks;
+}
+
+export async function performWork(work: Work, host: Host): Promise<Outcome> {
+  const log = host.logger.child({ saga: work.saga, step: work.step, tool: work.tool, key: work.key });
+  const outcome = await dispatch(work, host, log);
+  if (outcome.kind === 'attempted') {
+    const { found: _found, ...attempt } = outcome.attempt;
+    log[attempt.outcome === 'ok' ? 'info' : 'warn'](attempt, `${work.kind} ${attempt.outcome}`);
+  } else if (outcome.kind === 'checked') log.info({ answer: outcome.check.answer }, work.kind);
+  else if (outcome.kind === 'objected') log.warn({ reason: outcome.reason }, 'call stopped');
+  return outcome;
+}
+
+/** This worker cannot take the work as it was recorded, and has called nothing. */
+export function unfit({ kind }: Work, message: string): Outcome {
+  return kind === 'lookup' || kind === 'verify'
+    ? { kind: 'checked', check: { answer: 'error', message } }
+    : notSent('unfit', message);
+}
+
+async function dispatch(work: Work, { catalog, locks }: Host, log: Logger): Promise<Outcome> {
+  const entry = catalog.tools.get(work.tool);
+  if (!entry) return unfit(work, `this worker has no tool ${work.tool}`);
+  if (work.kind === 'prepare') return prepare(work, entry, catalog, log);
+
+  const parsed = await entry.input.parse(work.args);
+  if ('faults' in parsed) {
+    return unfit(
+      work,
+      clip(`the recorded arguments do not fit this worker's tool: ${parsed.faults.map(formatFault).join('; ')}`, 500),
+    );
+  }
+  if (work.again && entry.terms.idempotency === 'none')
+    return unfit(work, "this worker's tool is not safe to send twice");
+  const invocation = new Invocation(work, entry, parsed.value, log);
+  const task = { run: runCall, lookup: lookUp, undo: runUndo, verify: verifyUndo }[work.kind];
+  if (!work.lock) return task(invocation);
+
+  const { resources, until } = work.lock;
+  if (work.kind === 'run' || work.kind === 'undo') {
+    try {
+      const held = await locks.acquire(
+        resources,
+        work.key,
+        Date.parse(until),
+        Date.parse(work.scheduledAt) + work.patience,
+      );
+      if (held !== undefined) return notSent('locked', `another call holds ${held}`);
+    } catch (error) {
+      await locks.release(resources, work.key);
+      return notSent('unreadable', clip(`its resources could not be locked: ${messageOf(error)}`, 500));
+    }
+  }
+  const outcome = await task(invocation);
+  // While a request may still land, the lock stays until a check finds the request, or the lease runs out.
+  const over =
+    outcome.kind === 'attempted'
+      ? outcome.attempt.outcome !== 'unknown'
+      : outcome.kind === 'checked' && outcome.check.answer === 'found';
+  if (over) await locks.release(resources, work.key);
+  return outcome;
+}

@@ -1,0 +1,133 @@
+// Everything before a call, and all of it read-only: arguments, snapshot, guards, policy and preview.
+import { createHash } from 'node:crypto';
+import type { Logger } from 'pino';
+import type { Catalog, CatalogEntry } from '../contract/catalog.js';
+import type { Rule, RuleContext } from '../contract/config.js';
+import { formatFault, Refused } from '../contract/errors.js';
+import { canonical, type Json, jsonBytes } from '../contract/json.js';
+import { type Call, TIERS } from '../contract/ledger.js';
+import { LIMITS } from '../contract/limits.js';
+import type { Outcome, Work } from '../contract/messages.js';
+import { resolveArguments } from '../contract/plan/arguments.js';
+import { clip, excerpt } from '../contract/text.js';
+import { classify } from './failure.js';
+import { Invocation } from './invocation.js';
+import { objectionIn } from './rules.js';
+import { storable, Unstorable } from './values.js';
+
+export async function prepare(work: Work, entry: CatalogEntry, catalog: Catalog, log: Logger): Promise<Outcome> {
+  try {
+    const resolved = work.results ? await resolveArguments(work.args, new Map(work.results), entry.input) : work;
+    const parsed = 'faults' in resolved ? resolved : await entry.input.parse(resolved.args);
+    if ('faults' in parsed) throw new Refused(parsed.faults.map(formatFault).join('; '));
+    const args = storable('its arguments', (resolved as { args: Json }).args);
+
+    const invocation = new Invocation(work, entry, parsed.value, log);
+    const before = (await invocation.snapshot(undefined))?.state;
+    const call = await describeCall(invocation, args, before, catalog);
+    return { kind: 'prepared', args, before, call, terms: entry.terms, bytes: jsonBytes([args, before, call]) };
+  } catch (error) {
+    const { outcome, message, retryAfter, status } = classify(error, entry.tool);
+    if (outcome === 'refused' || error instanceof Unstorable) return { kind: 'objected', reason: message ?? 'refused' };
+    return {
+      kind: 'attempted',
+      attempt: {
+        outcome: 'not-sent',
+        cause: 'unreadable',
+        message: `it could not be prepared: ${message}`,
+        retryAfter,
+        status,
+      },
+    };
+  }
+}
+
+async function describeCall(
+  invocation: Invocation,
+  args: Json,
+  before: Json | undefined,
+  catalog: Catalog,
+): Promise<Call> {
+  const { tool, work } = invocation;
+  const withBefore = <T>(hook: (context: never) => T | Promise<T>): Promise<T> =>
+    invocation.call((context) => hook({ ...context, before: structuredClone(before) } as never));
+
+  const reversibility =
+    typeof tool.reversibility === 'string' ? tool.reversibility : await invocation.call(tool.reversibility);
+  if (!Object.hasOwn(TIERS, reversibility))
+    throw new Refused(`its reversibility came out as ${excerpt(reversibility)}`);
+  const tier = TIERS[reversibility];
+  if (reversibility !== 'read' && tier < 2 && !tool.undo)
+    throw new Refused(`it is ${reversibility}, but the tool has no undo`);
+  const resources = resourceList(
+    typeof tool.resources === 'function' ? await invocation.call(tool.resources) : (tool.resources ?? []),
+  );
+
+  const objections: string[] = [];
+  for (const [name, guard] of Object.entries(tool.guards ?? {})) {
+    const objection = objectionIn(await withBefore(guard));
+    if (objection) objections.push(`guard "${name}": ${objection}`);
+  }
+  if (objections.length > 0) throw new Refused(objections.join('; '));
+
+  const said = tool.describe
+    ? String(await withBefore(tool.describe))
+    : `${tool.description ?? tool.name}: ${excerpt(args, 120)}`;
+  const call: Call = {
+    reversibility,
+    tier,
+    summary: clip(said, 500),
+    resources,
+    guards: Object.keys(tool.guards ?? {}),
+  };
+  const { agent, user, context } = work;
+  const seen: RuleContext = {
+    tool: tool.name,
+    args: invocation.args,
+    reversibility,
+    tier,
+    resources,
+    agent,
+    user,
+    context,
+  };
+  Object.assign(call, await invocation.call(() => policy(seen, catalog)));
+  if (!call.needs) return call;
+
+  if (tool.preview) call.preview = storable('its preview', await withBefore(tool.preview), LIMITS.previewBytes);
+  return {
+    ...call,
+    fingerprint: createHash('sha256')
+      .update(canonical([tool.name, args, call]))
+      .digest('hex')
+      .slice(0, 32),
+  };
+}
+
+function resourceList(resources: unknown): string[] {
+  const fits = (resource: unknown): boolean => typeof resource === 'string' && resource.length <= LIMITS.textLength;
+  if (Array.isArray(resources) && resources.length <= LIMITS.resources && resources.every(fits))
+    return [...new Set(resources as string[])];
+  throw new Refused(`its resources must be a list of at most ${LIMITS.resources} strings, not ${excerpt(resources)}`);
+}
+
+/** A rule in `gates` outranks a waiver, and nothing waives tier 3. */
+async function policy(call: RuleContext, { gates, waivers }: Catalog): Promise<Pick<Call, 'needs' | 'waivedBy'>> {
+  if (call.tier === 3) return { needs: { approvals: 2, why: 'it is catastrophic' } };
+  const gate = await firstMatch(gates, call, Boolean);
+  if (gate !== undefined) return { needs: { approvals: 1, why: `the rule "${gate}" asks for it` } };
+  if (call.tier < 2) return {};
+  const waivedBy = await firstMatch(waivers, call, (answer) => answer === true);
+  return waivedBy === undefined ? { needs: { approvals: 1, why: 'it is irreversible' } } : { waivedBy };
+}
+
+async function firstMatch(
+  rules: Record<string, Rule>,
+  call: RuleContext,
+  counts: (answer: unknown) => boolean,
+): Promise<string | undefined> {
+  for (const [name, rule] of Object.entries(rules)) {
+    if (typeof rule === 'function' ? counts(await rule(call)) : [rule].flat().includes(call.tool)) return name;
+  }
+  return undefined;
+}

@@ -1,0 +1,131 @@
+// A step's call, and the lookup that settles an unanswered one.
+import { formatFault } from '../contract/errors.js';
+import { isObject, type Json, jsonBytes } from '../contract/json.js';
+import type { CheckReport, Effect, Outcome } from '../contract/messages.js';
+import { clip, excerpt } from '../contract/text.js';
+import type { ResultContext } from '../contract/tool.js';
+import { explain, failedCheck, notSent } from './failure.js';
+import type { Invocation } from './invocation.js';
+import { objectionIn } from './rules.js';
+import { evidence, storable } from './values.js';
+
+export async function runCall(invocation: Invocation): Promise<Outcome> {
+  const { tool, terms, work } = invocation;
+  // Whether a state read after the write can be put down to this attempt.
+  let ownsState = !work.again;
+  try {
+    const now = await invocation.snapshot(undefined);
+    const unchanged = now && invocation.same(now.state, work.before);
+    if (now && !unchanged && !(work.again && terms.idempotency === 'key')) {
+      return notSent('changed', 'the state changed after the call was prepared', evidence(now.state));
+    }
+    ownsState ||= unchanged === true && !now?.blind;
+  } catch (error) {
+    return notSent('unreadable', `the state could not be read first: ${explain(error)}`);
+  }
+
+  let reported: { after: unknown } | undefined;
+  const { attempt, returned } = await invocation.send((context) =>
+    tool.run({ ...context, before: structuredClone(work.before), wrote: (after) => (reported = { after }) }),
+  );
+  if (attempt.outcome !== 'ok') return { kind: 'attempted', attempt };
+
+  const effect = await effectOf(invocation, returned, async (result) => {
+    if (reported) return reported.after ?? null;
+    return ownsState ? (await invocation.snapshot(result))?.state : (await find(invocation))?.after;
+  });
+  return { kind: 'attempted', attempt, effect };
+}
+
+export async function lookUp(invocation: Invocation): Promise<Outcome> {
+  const { tool, work } = invocation;
+  const { hooks, settleWithin } = invocation.terms;
+  const checked = (check: CheckReport, effect?: Effect): Outcome => ({
+    kind: 'checked',
+    check,
+    effect,
+    terms: { hooks, settleWithin },
+  });
+  try {
+    if (tool.lookup) {
+      const found = await find(invocation);
+      if (!found) return checked({ answer: 'absent' });
+      return checked({ answer: 'found' }, await effectOf(invocation, found.result, () => Promise.resolve(found.after)));
+    }
+    const now = await invocation.snapshot(undefined);
+    if (!now || now.blind) return checked({ answer: 'blind' });
+    return checked(
+      invocation.same(now.state, work.before)
+        ? { answer: 'absent' }
+        : { answer: 'changed', found: evidence(now.state) },
+    );
+  } catch (error) {
+    return checked(failedCheck(error, tool));
+  }
+}
+
+async function find(invocation: Invocation): Promise<{ result: unknown; after?: unknown } | null> {
+  const { tool, work } = invocation;
+  const found: unknown = await invocation.call((context) =>
+    tool.lookup?.({ ...context, before: structuredClone(work.before) }),
+  );
+  // A forgotten `return` must not pass for proof that nothing happened.
+  if (found === null || (isObject(found) && 'result' in found)) return found as { result: unknown } | null;
+  throw new TypeError(`lookup must return { result } or null, not ${excerpt(found, 100)}`);
+}
+
+/** The call has happened, so nothing here may throw: whatever else fails, the ledger learns that much. */
+async function effectOf(
+  invocation: Invocation,
+  returned: unknown,
+  readAfter: (result: Json | undefined) => Promise<unknown>,
+): Promise<Effect> {
+  const { tool, work, log } = invocation;
+  const effect: Effect = { bytes: 0 };
+  try {
+    effect.result = storable('its result', returned);
+  } catch (error) {
+    effect.resultLost = explain(error);
+  }
+  try {
+    const after = tool.snapshot ? await readAfter(effect.result) : undefined;
+    if (after !== undefined) effect.after = storable('the state that it left', after);
+  } catch (error) {
+    log.warn({ reason: explain(error) }, 'the state that the call left is not known');
+  }
+
+  const withResult = <T>(hook: (context: ResultContext) => T | Promise<T>): Promise<T> =>
+    invocation.call((context) =>
+      hook({
+        ...context,
+        ...structuredClone({ before: work.before, after: effect.after }),
+        result: effect.resultLost ? returned : structuredClone(effect.result),
+      }),
+    );
+  effect.broken = await objectionsTo(invocation, returned, withResult);
+  try {
+    if (tool.describeUndo) effect.undoSummary = clip(String(await withResult(tool.describeUndo)), 500);
+  } catch (error) {
+    log.warn({ reason: explain(error) }, 'describeUndo failed');
+  }
+  return { ...effect, bytes: jsonBytes(effect) };
+}
+
+async function objectionsTo(
+  { tool, entry }: Invocation,
+  returned: unknown,
+  withResult: (hook: (context: ResultContext) => unknown) => Promise<unknown>,
+): Promise<string | undefined> {
+  const objections: string[] = [];
+  const output = await entry.output?.parse(returned);
+  if (output && 'faults' in output)
+    objections.push(`its result does not fit its output schema: ${output.faults.map(formatFault).join('; ')}`);
+  for (const [name, postcondition] of Object.entries(tool.postconditions ?? {})) {
+    const objection = await withResult(postcondition).then(
+      objectionIn,
+      (error) => `it could not be checked: ${explain(error)}`,
+    );
+    if (objection) objections.push(`postcondition "${name}": ${objection}`);
+  }
+  return objections.length > 0 ? clip(objections.join('; '), 1000) : undefined;
+}

@@ -1,0 +1,54 @@
+import { type Client, isGrpcServiceError } from '@temporalio/client';
+import type { temporal } from '@temporalio/proto';
+import type { RunRef } from '../contract/messages.js';
+import { RunLog } from './run-log.js';
+
+type HistoryPage = temporal.api.workflowservice.v1.GetWorkflowExecutionHistoryResponse;
+
+const NOT_FOUND = 5;
+
+export function isNotFound(error: unknown): boolean {
+  return (
+    error instanceof Error &&
+    (error.name === 'WorkflowNotFoundError' || (isGrpcServiceError(error) && Number(error.code) === NOT_FOUND))
+  );
+}
+
+/** Resolves to nothing for a workflow that does not exist, or is past the namespace's retention. */
+export function unlessGone<T>(request: Promise<T>): Promise<T | undefined> {
+  return request.catch((error: unknown) => {
+    if (isNotFound(error)) return undefined;
+    throw error;
+  });
+}
+
+/** Yields the log after each page of history. With `follow`, it waits for new events until the run closes. */
+export async function* readPages(
+  client: Client,
+  run: Required<RunRef>,
+  follow?: AbortSignal,
+): AsyncGenerator<RunLog, undefined> {
+  const log = new RunLog(run, client.options.loadedDataConverter);
+  let nextPageToken: Uint8Array | undefined;
+  do {
+    const request = {
+      namespace: client.options.namespace,
+      execution: run,
+      nextPageToken,
+      waitNewEvent: follow !== undefined,
+    };
+    const ask = (): Promise<HistoryPage> => client.workflowService.getWorkflowExecutionHistory(request);
+    // The client never removes its listener, so each request gets a signal of its own.
+    const page = await (follow ? client.withAbortSignal(AbortSignal.any([follow]), ask) : ask());
+    for (const event of page.history?.events ?? []) await log.add(event);
+    nextPageToken = page.nextPageToken;
+    yield log;
+  } while (nextPageToken?.length);
+  return undefined;
+}
+
+export async function readRun(client: Client, run: Required<RunRef>): Promise<RunLog> {
+  let whole: RunLog | undefined;
+  for await (const log of readPages(client, run)) whole = log;
+  return whole as RunLog;
+}

@@ -1,0 +1,96 @@
+// How the workflow calls its activities.
+import {
+  ActivityFailure,
+  scheduleActivity,
+  scheduleLocalActivity,
+  TimeoutFailure,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { messageOf } from '../contract/errors.js';
+import { applyChanges, type Change } from '../contract/journal.js';
+import { jsonBytes } from '../contract/json.js';
+import type { Ledger, Step } from '../contract/ledger.js';
+import type { CheckedPlan, CheckRequest, Loaded, LoadRequest, Outcome, RunRef, Work } from '../contract/messages.js';
+import { ACTIVITIES, activityName } from '../contract/names.js';
+import { clip, codeSpan } from '../contract/text.js';
+import type { Desk } from './desk.js';
+import type { Journal } from './journal.js';
+import { noAnswer } from './machine/index.js';
+
+/** With a beat each second, a dead worker is noticed within this. */
+const HEARTBEAT_TIMEOUT = 5000;
+const INPUT_BYTES = 1_200_000;
+
+export function checkPlan(plan: unknown, identity: unknown): Promise<CheckedPlan> {
+  const { workflowId, originalExecutionRunId: runId } = workflowInfo();
+  const request: CheckRequest = { plan, identity, workflowId, runId };
+  return scheduleLocalActivity(ACTIVITIES.check, [request], {
+    startToCloseTimeout: '2 minutes',
+    summary: 'Check the plan',
+  });
+}
+
+export async function loadLedger(source: RunRef): Promise<Ledger | { continuedIn: string }> {
+  const changes: Change[] = [];
+  const request: LoadRequest = { from: source, page: 0 };
+  for (;;) {
+    const loaded: Loaded = await scheduleActivity(ACTIVITIES.load, [request], {
+      startToCloseTimeout: '5 minutes',
+      heartbeatTimeout: HEARTBEAT_TIMEOUT,
+      retry: { initialInterval: 200, maximumInterval: '30 seconds' },
+      summary: 'Read the ledger from the run before',
+    });
+    if ('continuedIn' in loaded) return loaded;
+    for (const change of loaded.page.changes) changes.push(change);
+    if (!loaded.page.more) return applyChanges(undefined, changes);
+    Object.assign(request, { from: loaded.from, page: request.page + 1 });
+  }
+}
+
+/** Runs one piece of work, once: the machine has the only retry loop, so that each attempt is in the ledger. */
+export async function perform(work: Work, desk: Desk, journal: Journal): Promise<Outcome> {
+  const step = desk.ledger.steps.find(({ id }) => id === work.step) as Step;
+  const { queue = workflowInfo().taskQueue, timeout } = step.terms;
+  const name = activityName(work.kind, work.tool);
+  const input: Work = { ...work, runId: workflowInfo().originalExecutionRunId };
+  // The activity's own timers bound each of its hooks; this one only catches a worker that beats and never ends.
+  const options = {
+    startToCloseTimeout: work.patience + 5 * timeout + 10_000,
+    retry: { maximumAttempts: 1 },
+    summary: summaryOf(work, step),
+  };
+
+  if (work.kind === 'prepare' && work.results && jsonBytes(input) > INPUT_BYTES) {
+    return { kind: 'objected', reason: 'the results that it refers to are too large to pass on' };
+  }
+  try {
+    // Only reads run as local activities: history learns of those after they have run.
+    if (work.kind === 'prepare' && queue === workflowInfo().taskQueue)
+      return await scheduleLocalActivity(name, [input], options);
+    const remote = {
+      ...options,
+      taskQueue: queue,
+      scheduleToStartTimeout: work.patience,
+      heartbeatTimeout: HEARTBEAT_TIMEOUT,
+    };
+    return await journal.carry(desk, (page) => scheduleActivity<Outcome>(name, page ? [input, page] : [input], remote));
+  } catch (error) {
+    const cause = error instanceof ActivityFailure ? error.cause : error;
+    if (!(cause instanceof TimeoutFailure)) return noAnswer(work, true, clip(messageOf(cause), 500));
+    if (cause.timeoutType === 'SCHEDULE_TO_START')
+      return noAnswer(work, false, `no worker took it from task queue "${queue}"`);
+    return noAnswer(work, true, 'its worker stopped answering');
+  }
+}
+
+function summaryOf({ kind }: Work, { id, call }: Step): string {
+  const summary = call?.summary ?? id;
+  const texts = {
+    prepare: `Prepare ${id}`,
+    run: summary,
+    lookup: `Did it happen? ${summary}`,
+    undo: call?.undoSummary ?? `Undo: ${summary}`,
+    verify: `Is it undone? ${summary}`,
+  };
+  return codeSpan(texts[kind]);
+}

@@ -1,0 +1,96 @@
+// What Temporal shows of a saga: its memo, search attributes, details and signals.
+import { defineSearchAttributeKey } from '@temporalio/common';
+import { setCurrentDetails, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
+import type { Gate, Ledger, Stuck } from '../contract/ledger.js';
+import { MEMO_KEY, SEARCH_ATTRIBUTES } from '../contract/names.js';
+import { summarize } from '../contract/summary.js';
+import { clip, codeBlock, codeSpan } from '../contract/text.js';
+import type { Desk } from './desk.js';
+import { offeredSignals } from './signals.js';
+
+const key = <Name extends keyof typeof SEARCH_ATTRIBUTES>(name: Name): Name => name;
+const STATUS = defineSearchAttributeKey(key('TakebackStatus'), 'KEYWORD');
+const AGENT = defineSearchAttributeKey(key('TakebackAgent'), 'KEYWORD');
+const TOOL = defineSearchAttributeKey(key('TakebackTool'), 'KEYWORD_LIST');
+
+/** Temporal refuses a search attribute past 2 KiB. */
+const TOOL_LIST_LENGTH = 1800;
+
+export class Display {
+  readonly #desk: Desk;
+  #shown: Ledger | undefined;
+
+  constructor(desk: Desk) {
+    this.#desk = desk;
+  }
+
+  /** Writes only when the status, a gate or the stuck report has changed, not at each step. */
+  show(): void {
+    const { ledger } = this.#desk;
+    const shown = this.#shown;
+    if (shown?.status === ledger.status && shown.gates === ledger.gates && shown.stuck === ledger.stuck) return;
+    this.#shown = ledger;
+
+    const summary = summarize(ledger);
+    upsertMemo({ [MEMO_KEY]: summary });
+    if (ledger.setup?.searchAttributes && shown?.status !== ledger.status) {
+      let length = 0;
+      const tools = summary.tools.filter((tool) => (length += tool.length + 3) <= TOOL_LIST_LENGTH);
+      upsertSearchAttributes([
+        { key: STATUS, value: ledger.status },
+        ...(!shown && ledger.agent ? [{ key: AGENT, value: ledger.agent }] : []),
+        ...(!shown && tools.length > 0 ? [{ key: TOOL, value: tools }] : []),
+      ]);
+    }
+    setCurrentDetails(details(ledger));
+    this.#desk.offer(offeredSignals(ledger));
+  }
+}
+
+// The UI renders this as Markdown, so all that an agent or a provider wrote goes in code.
+function details({ status, reason, gates, stuck }: Ledger): string {
+  const head = `**${status}**${reason ? `: ${codeSpan(reason, 600)}` : ''}`;
+  return [head, ...gates.map(gateDetails), ...(stuck ? [stuckDetails(stuck)] : [])].join('\n\n');
+}
+
+function json(value: unknown): string {
+  const text = typeof value === 'string' ? value : JSON.stringify(value, null, 2);
+  const cut = text.length > 8000 ? '\n\nCut short here: `takeback show` has all of it.' : '';
+  return `${codeBlock(clip(text, 8000))}${cut}`;
+}
+
+function gateDetails(gate: Gate): string {
+  const list = (label: string, items: string[]): string[] =>
+    items.length > 0 ? [`- ${label}: ${codeSpan(items.join(', '), 2000)}`] : [];
+  return [
+    `### Gate ${gate.code}`,
+    codeBlock(gate.summary),
+    [
+      `- Tool: ${codeSpan(gate.tool)}, tier ${gate.tier}`,
+      `- Approvals: ${gate.approvals.length} of ${gate.needs}`,
+      ...list('Approved by', gate.approvals),
+      ...list('Resources', gate.resources),
+      ...list('Guards passed', gate.guards),
+      `- Deadline: ${gate.deadline}`,
+      `- ${codeSpan(gate.onRejection, 1200)}`,
+    ].join('\n'),
+    `Arguments:\n\n${json(gate.args)}`,
+    ...(gate.preview === undefined ? [] : [`Preview:\n\n${json(gate.preview)}`]),
+    `To answer, choose More Actions, Send a Signal, and the signal that ends in ${gate.code}.`,
+  ].join('\n\n');
+}
+
+function stuckDetails({ cause, discrepancy, owner, owed, repairs }: Stuck): string {
+  return [
+    `### Stuck: ${cause}`,
+    codeBlock(discrepancy),
+    [
+      ...(owner ? [`- Owner: ${codeSpan(owner)}`] : []),
+      ...(owed.length > 0 ? [`- Still owed: ${codeSpan(owed.join(', '), 1200)}`] : []),
+      ...repairs.map(
+        ({ action, as, force, meaning }) =>
+          `- ${codeSpan(`${action}${as ? ` as ${as}` : ''}${force ? ' with "force": true' : ''}: ${meaning}`, 400)}`,
+      ),
+    ].join('\n'),
+  ].join('\n\n');
+}

@@ -1,0 +1,59 @@
+// The signals of a saga. An open gate or a stuck step offers its own, so that an operator picks instead of typing.
+import { isObject } from '../contract/json.js';
+import type { Ledger } from '../contract/ledger.js';
+import { clip, excerpt, oneLine } from '../contract/text.js';
+import { ACTIONS } from './machine/index.js';
+
+export interface OfferedSignal {
+  name: string;
+  description: string;
+}
+
+export const FIXED_SIGNALS: OfferedSignal[] = [
+  { name: 'approve', description: 'Data: {"gate": "CODE", "by": "NAME"}' },
+  { name: 'reject', description: 'Data: {"gate": "CODE", "by": "NAME", "reason": "TEXT"}' },
+  { name: 'cancel', description: 'Stops the saga and unwinds it. Data: {"by": "NAME", "reason": "TEXT"}' },
+  { name: 'retry', description: 'For a stuck saga. Data: {"by": "NAME", "reason": "TEXT"}' },
+  { name: 'resolve', description: 'For a stuck saga. Data: {"as": "undone", "by": "NAME", "reason": "TEXT"}' },
+  { name: 'undo', description: 'Undoes all that can be undone. Data: {"by": "NAME", "reason": "TEXT"}' },
+];
+
+export function offeredSignals({ gates, stuck }: Ledger): OfferedSignal[] {
+  const answers = gates.flatMap(({ code, kind, tool, summary, needs, onRejection }) => {
+    const subject = `${kind === 'undo' ? 'the undo of ' : ''}${tool} (${code})`;
+    const data = needs > 1 ? `Takes ${needs} people. Data: {"by": "NAME"}. ` : '';
+    return [
+      { name: `approve ${subject}`, description: `${data}${clip(oneLine(summary), 150)}` },
+      { name: `reject ${subject}`, description: clip(oneLine(onRejection), 150) },
+    ];
+  });
+  const repairs = (stuck?.step === undefined ? [] : stuck.repairs)
+    .filter(({ action }) => action !== 'undo')
+    .map(({ action, as, meaning, takesResult }) => ({
+      name: `${action} step ${stuck?.step}${as ? ` as ${as}` : ''}`,
+      description: `${oneLine(meaning)}. Data: {"by": "NAME", "reason": "TEXT"${takesResult ? ', "result": …' : ''}}`,
+    }));
+  return [...answers, ...repairs];
+}
+
+/** What a signal's name alone says. */
+function namedBy(name: string): Record<string, string | undefined> | undefined {
+  if (ACTIONS.some((action) => action === name)) return { action: name };
+  const patterns = [
+    /^(?<action>approve|reject) .* \((?<gate>[A-Z0-9]{6})\)$/,
+    /^(?<action>retry) step (?<step>.+)$/,
+    /^(?<action>resolve) step (?<step>.+) as (?<as>[a-z-]+)$/,
+  ];
+  return patterns.map((pattern) => pattern.exec(name)?.groups).find(Boolean);
+}
+
+/** A signal as a command for the machine to read, or why it is none. */
+export function commandOf(name: string, data: unknown): object | string {
+  const named = namedBy(name);
+  if (!named) return `there is no such signal; the fixed ones are ${ACTIONS.join(', ')}`;
+  // Where the name has said all the rest, bare text is the sender's name.
+  const fields = typeof data === 'string' && named.action !== name ? { by: data } : (data ?? {});
+  if (!isObject(fields)) return `expected an object as its data, got ${excerpt(data, 60)}`;
+  const clash = Object.keys(named).find((field) => field in fields && fields[field] !== named[field]);
+  return clash ? `its name and its data disagree on "${clash}"` : { ...fields, ...named };
+}
