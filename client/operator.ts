@@ -1,0 +1,63 @@
+// An operator's powers. They are kept off the client so that no surface given to a model has them.
+import type { Json } from '../contract/json.js';
+import type { Ledger, Resolution, SagaSummary } from '../contract/ledger.js';
+import { previewUnwind, type UndoPreview } from '../workflows/machine/index.js';
+import { rehearse, send } from './command.js';
+import { listSagas } from './list.js';
+import { linkOf, type Takeback } from './takeback.js';
+
+export type { UndoPreview };
+
+interface Signed {
+  by: string;
+  reason?: string;
+}
+
+interface UndoScope {
+  /** The earliest step to undo. */
+  to?: string;
+  /** Writes over conflicts, and tries past undo windows. On a saga stuck on an undo, it covers that undo alone. */
+  force?: boolean;
+}
+
+/** Each decision resolves to the ledger that holds it, or throws `refused` with the reason. */
+export interface Operator {
+  /** The sagas that wait at a gate, the nearest deadline first. */
+  inbox(filter?: { agent?: string; limit?: number }): Promise<SagaSummary[]>;
+  /** The sagas that are stuck, the oldest first. */
+  stuck(filter?: { agent?: string; limit?: number }): Promise<SagaSummary[]>;
+  approve(id: string, decision: Signed & { gate: string }): Promise<Ledger>;
+  reject(id: string, decision: Signed & { gate: string }): Promise<Ledger>;
+  cancel(id: string, decision: Signed): Promise<Ledger>;
+  /** With `step`, it counts only if the saga is stuck on that step. */
+  retry(id: string, decision: Signed & { step?: string }): Promise<Ledger>;
+  /** Tells the ledger what you found out or did by hand. */
+  resolve(id: string, decision: Required<Signed> & { as: Resolution; result?: Json; step?: string }): Promise<Ledger>;
+  /** Undoes a saga that is running, stuck, finished or abandoned. However often it is asked for, each undo happens once. */
+  undo(id: string, decision: Signed & UndoScope): Promise<Ledger>;
+  /** What `undo` would do. It changes nothing, and needs no worker. */
+  previewUndo(id: string, scope?: UndoScope): Promise<UndoPreview>;
+}
+
+export function operator(takeback: Takeback): Operator {
+  const link = linkOf(takeback);
+  const waiting =
+    (status: 'awaiting-approval' | 'stuck', order: (saga: SagaSummary) => string | undefined): Operator['inbox'] =>
+    async ({ agent, limit = Infinity } = {}) =>
+      (await listSagas(link, { status, agent, limit })).sort((a, b) => (order(a) ?? '').localeCompare(order(b) ?? ''));
+
+  return {
+    inbox: waiting('awaiting-approval', (saga) => saga.gates[0]?.deadline),
+    stuck: waiting('stuck', (saga) => saga.stuck?.since),
+    approve: (id, decision) => send(link, id, { ...decision, action: 'approve' }),
+    reject: (id, decision) => send(link, id, { ...decision, action: 'reject' }),
+    cancel: (id, decision) => send(link, id, { ...decision, action: 'cancel' }),
+    retry: (id, decision) => send(link, id, { ...decision, action: 'retry' }),
+    resolve: (id, decision) => send(link, id, { ...decision, action: 'resolve' }),
+    undo: (id, decision) => send(link, id, { ...decision, action: 'undo' }),
+    async previewUndo(id, { to, force } = {}) {
+      const ledger = await takeback.get(id).ledger();
+      return previewUnwind(rehearse(ledger, { action: 'undo', by: 'a dry run', to, force }), Date.now());
+    },
+  };
+}

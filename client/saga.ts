@@ -1,0 +1,39 @@
+import type { Ledger } from '../contract/ledger.js';
+import { readLedger } from '../history/ledger.js';
+import { locate } from '../history/locate.js';
+import { send } from './command.js';
+import { type Link, reach } from './link.js';
+import { type WaitOptions, watch } from './watch.js';
+
+export interface Saga {
+  readonly id: string;
+  /** Whether `start` found the saga already there. */
+  readonly attached: boolean;
+  /** Its page in the Temporal UI, where the UI's address is known. */
+  readonly url: string | undefined;
+  /** The ledger now. It is read from history, so it needs no worker. */
+  ledger(): Promise<Ledger>;
+  /** The ledger once the saga has ended or waits for a person. */
+  wait(options?: WaitOptions): Promise<Ledger>;
+  /** Like `wait`, and yields each ledger on the way. */
+  watch(options?: WaitOptions): AsyncGenerator<Ledger>;
+  /** Stops the saga and unwinds it. A call under way is settled first. */
+  cancel(options?: { by?: string; reason?: string }): Promise<Ledger>;
+}
+
+export function sagaHandle(link: Link, id: string, attached: boolean): Saga {
+  const { uiUrl, namespace } = link.target;
+  return {
+    id,
+    attached,
+    url: uiUrl && `${uiUrl}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(id)}`,
+    ledger: () => reach(link, async () => readLedger(link.client, await locate(link.client, id))),
+    watch: (options) => watch(link, id, options),
+    async wait(options) {
+      let last: Ledger | undefined;
+      for await (const ledger of watch(link, id, options)) last = ledger;
+      return last as Ledger;
+    },
+    cancel: ({ by, reason } = {}) => send(link, id, { action: 'cancel', by, reason }),
+  };
+}

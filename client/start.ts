@@ -1,0 +1,59 @@
+import { randomBytes } from 'node:crypto';
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { TakebackError } from '../contract/errors.js';
+import { readIdentity } from '../contract/identity.js';
+import type { Identity } from '../contract/ledger.js';
+import { WORKFLOWS } from '../contract/names.js';
+import { admitPlan, planHash } from '../contract/plan/admit.js';
+import { codeSpan, excerpt } from '../contract/text.js';
+import { readRun } from '../history/fetch.js';
+import { ledgerOf } from '../history/ledger.js';
+import { describe } from '../history/locate.js';
+import { type Link, reach } from './link.js';
+
+export const START_OPTIONS = {
+  workflowIdReusePolicy: 'REJECT_DUPLICATE',
+  // A worker that dies in a workflow task holds the saga up for this long.
+  workflowTaskTimeout: '7 seconds',
+} as const;
+
+/** Starts the plan's saga, or finds that the same plan already has one. */
+export async function startPlan(
+  link: Link,
+  input: unknown,
+  options: Identity,
+): Promise<{ id: string; attached: boolean }> {
+  const { plan, id = `saga-${randomBytes(6).toString('hex')}`, goal, hash } = admitPlan(input);
+  const { identity, faults } = readIdentity(options);
+  if (faults.length > 0)
+    throw new TakebackError('usage', 'The options of start are not usable. Nothing was run.', { faults });
+
+  const { client, taskQueue } = link;
+  const staticSummary = goal === undefined ? undefined : codeSpan(goal);
+  try {
+    await reach(link, () =>
+      client.workflow.start(WORKFLOWS.plan, {
+        ...START_OPTIONS,
+        workflowId: id,
+        taskQueue,
+        args: [plan, identity],
+        staticSummary,
+      }),
+    );
+    return { id, attached: false };
+  } catch (error) {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+  }
+  if ((await reach(link, () => hashOfSaga(link, id))) === hash) return { id, attached: true };
+  throw new TakebackError(
+    'id-in-use',
+    `The id ${excerpt(id)} belongs to another plan. Give this one a new id. Nothing was run.`,
+  );
+}
+
+async function hashOfSaga({ client }: Link, id: string): Promise<string | undefined> {
+  const found = await describe(client, id);
+  if (found?.type !== WORKFLOWS.plan && found?.type !== WORKFLOWS.resume) return undefined;
+  const log = await readRun(client, { workflowId: id, runId: found.runId });
+  return log.plan ? planHash(log.plan.value) : (await ledgerOf(client, log)).setup?.planHash;
+}

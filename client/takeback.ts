@@ -1,0 +1,84 @@
+import { setMaxListeners } from 'node:events';
+import { Client, Connection } from '@temporalio/client';
+import type { Identity, SagaSummary } from '../contract/ledger.js';
+import { DEFAULT_TASK_QUEUE } from '../contract/names.js';
+import type { Plan } from '../contract/plan/admit.js';
+import { connectionOptions, type Target } from '../contract/target.js';
+import { isNotFound } from '../history/fetch.js';
+import { hasWorker } from './health.js';
+import { type Link, noServer } from './link.js';
+import { type ListFilter, listSagas } from './list.js';
+import { type Saga, sagaHandle } from './saga.js';
+import { startPlan } from './start.js';
+
+export interface Takeback {
+  /**
+   * Starts a plan, given as a value or as the text that a model wrote. The same plan under the same `id` attaches to
+   * its saga, running or finished, and runs nothing again.
+   */
+  start(plan: Plan | string | Uint8Array | object, options?: Identity): Promise<Saga>;
+  get(id: string): Saga;
+  list(filter?: ListFilter): Promise<SagaSummary[]>;
+  /** Whether a worker has polled the queue in about the last minute. */
+  hasWorker(queue?: string): Promise<boolean>;
+  readonly temporal: Client;
+  disconnect(): Promise<void>;
+}
+
+export interface OpenOptions {
+  taskQueue?: string;
+  /** This process runs a worker on the queue. */
+  ownWorker?: boolean;
+  onDisconnect?: () => Promise<void>;
+}
+
+const LINK = Symbol.for('takeback.link');
+
+export function linkOf(takeback: Takeback): Link {
+  return Reflect.get(takeback, LINK) as Link;
+}
+
+export async function openTakeback(target: Target, options: OpenOptions = {}): Promise<Takeback> {
+  const connection = await reachServer(target);
+  const client = new Client({ connection, namespace: target.namespace });
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  const taskQueue = options.taskQueue ?? (process.env.TAKEBACK_TASK_QUEUE || DEFAULT_TASK_QUEUE);
+  const link: Link = { client, target, taskQueue, ownWorker: options.ownWorker ?? false, closed: closing.signal };
+  let closed: Promise<void> | undefined;
+
+  const takeback: Takeback = {
+    temporal: client,
+    async start(plan, identity = {}) {
+      const { id, attached } = await startPlan(link, plan, identity);
+      return sagaHandle(link, id, attached);
+    },
+    get: (id) => sagaHandle(link, id, true),
+    list: (filter = {}) => listSagas(link, filter),
+    hasWorker: (queue = taskQueue) => hasWorker(link, queue),
+    disconnect() {
+      closing.abort();
+      return (closed ??= connection.close().then(options.onDisconnect));
+    },
+  };
+  return Object.defineProperty(takeback, LINK, { value: link });
+}
+
+async function reachServer(target: Target): Promise<Connection> {
+  const connection = Connection.lazy({ ...connectionOptions(target), connectTimeout: 5000 });
+  try {
+    await connection.ensureConnected();
+    // Without this, a mistyped namespace would read as a missing saga.
+    await connection
+      .withDeadline(Date.now() + 5000, () =>
+        connection.workflowService.describeNamespace({ namespace: target.namespace }),
+      )
+      .catch((error: unknown) => {
+        if (isNotFound(error)) throw error;
+      });
+    return connection;
+  } catch (error) {
+    await connection.close();
+    throw noServer(target, error);
+  }
+}
