@@ -1,0 +1,78 @@
+import { buildCatalog } from '../../contract/catalog.js';
+import { TakebackError, type Fault } from '../../contract/errors.js';
+import { isObject, type Json, type JsonObject } from '../../contract/json.js';
+import { FORMAT, type Ledger } from '../../contract/ledger.js';
+import { checkPlan } from '../../contract/plan/check.js';
+import { readPlan } from '../../contract/plan/read.js';
+import { normalize } from '../../contract/plan/shapes.js';
+import { configuredTarget } from '../../contract/target.js';
+import { oneLine, plural } from '../../contract/text.js';
+import { loadConfig } from '../../workers/load-config.js';
+import { EXIT, exitCodeOf } from '../exit.js';
+import { Follower } from '../follow.js';
+import { jsonArgument, planFaults, readPlanBytes } from '../input.js';
+import { catchInterrupts, gaveUp, interrupted } from '../interrupt.js';
+import { canAsk, print, printJson, warn } from '../output.js';
+import { command } from '../render/command.js';
+import { faultLines } from '../render/ledger.js';
+import { renderSteps } from '../render/steps.js';
+import { bold, brief, dim, indent, red } from '../render/style.js';
+import { configFile, working, type Options } from '../session.js';
+
+interface RunOptions extends Options {
+  id?: string;
+  agent?: string;
+  user?: string;
+  context?: string;
+  wait?: boolean;
+}
+
+function readContext(text: string | undefined): JsonObject | undefined {
+  const context = text === undefined ? undefined : jsonArgument('--context', text);
+  if (context === undefined || isObject(context)) return context;
+  throw new TakebackError('usage', `--context takes a JSON object, such as '{"tenant": "acme"}'.`);
+}
+
+/** Reports a plan that never became a saga, in the form of one that ended `invalid`. */
+function refuse(id: string | undefined, faults: Fault[]): number {
+  const now = new Date().toISOString();
+  const reason = `the plan has ${plural(faults.length, 'fault')}`;
+  printJson({
+    ...{ format: FORMAT, id: id ?? '', revision: 0, status: 'invalid', reason, startedAt: now, endedAt: now },
+    ...{ steps: [], gates: [], remaining: [], faults, decisions: [], ignored: [] },
+  } satisfies Ledger);
+  print(`The plan is ${bold(red('invalid'))}. Nothing was run.`, indent(faultLines(faults)));
+  return EXIT.usage;
+}
+
+async function start(options: RunOptions, path: string, context: JsonObject | undefined): Promise<number> {
+  const plan: Json = readPlan(await readPlanBytes(path));
+  const { config } = configFile(options) || !configuredTarget() ? await loadConfig(options.config) : {};
+  const { heading, ...outline } = normalize(plan);
+  const { faults, warnings } = config ? await checkPlan(plan, buildCatalog(config)) : outline;
+  if (faults.length > 0) return refuse(options.id ?? heading.id, faults);
+  warn(faultLines(warnings).map((warning) => `warning: ${warning}`));
+
+  catchInterrupts();
+  const { id, agent, user, wait } = options;
+  return working(
+    options,
+    async (session) => {
+      if (interrupted.aborted) return gaveUp('Nothing was run.');
+      const saga = await session.takeback.start(plan, { id, agent, user, context });
+      print(`${bold(oneLine(saga.id))}  ${dim(brief(heading.goal))}`.trimEnd());
+      const known = saga.attached ? await saga.ledger() : undefined;
+      if (known)
+        print('Attached to the saga that this plan has already started. Nothing is repeated.', renderSteps(known));
+      const follower = new Follower(session, saga, known);
+      const ledger = await follower.follow({ ask: canAsk(), wait });
+      follower.conclude(ledger, path === '-' ? undefined : command('run', path, '--id', saga.id));
+      return exitCodeOf(ledger.status);
+    },
+    config,
+  );
+}
+
+export default function run(options: RunOptions, path: string): Promise<number> {
+  return start(options, path, readContext(options.context)).catch((error) => refuse(options.id, planFaults(error)));
+}

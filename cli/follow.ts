@@ -1,0 +1,140 @@
+import { operator } from '../client/operator.js';
+import { TakebackError } from '../contract/errors.js';
+import { hasEnded, waitsForPerson, type Ledger } from '../contract/ledger.js';
+import { errorLines } from './exit.js';
+import { interrupted } from './interrupt.js';
+import { print, printJson, warn } from './output.js';
+import { dropTypeAhead, Unanswered } from './prompt.js';
+import { askAtGate, askWhenStuck } from './questions.js';
+import { command } from './render/command.js';
+import { hasExpired } from './render/gate.js';
+import { renderFindings, renderNextSteps, statusLine } from './render/ledger.js';
+import { Progress } from './render/progress.js';
+import { dim, paragraphs, yellow } from './render/style.js';
+import type { Saga, Session } from './session.js';
+
+/** How long a call may run before the reader is told that it is running. */
+const QUIET_MS = 1000;
+
+/** Stands for what the saga waits on. A first approval of two leaves it the same. */
+const waitsOn = ({ status, gates, stuck }: Ledger): string =>
+  JSON.stringify([status, gates.map(({ code }) => code), stuck?.since]);
+
+/** Follows one saga for a person: prints each step as it happens, and may ask when it stops. */
+export class Follower {
+  private readonly progress: Progress;
+  /** The stop that has been shown in full. */
+  private shown: string | undefined;
+
+  /** `ledger` is the latest revision, which the reader has already seen. */
+  constructor(
+    private readonly session: Session,
+    private readonly saga: Saga,
+    public ledger: Ledger | undefined,
+  ) {
+    this.progress = new Progress(ledger);
+  }
+
+  /** Follows the saga until it ends, waits for a person who is not here, or the command is interrupted. */
+  async follow({ ask = false, wait = false } = {}): Promise<Ledger> {
+    for (;;) {
+      await this.watch('stop', interrupted);
+      const ledger = this.ledger ?? (await this.saga.ledger());
+      if (interrupted.aborted || hasEnded(ledger.status)) return ledger;
+      // An expired gate is about to count as a rejection, so it is no place to stop.
+      if (!ledger.gates.some(hasExpired)) {
+        if (ask && (await this.ask(ledger))) continue;
+        if (!wait || interrupted.aborted) return ledger;
+        print('', paragraphs(this.unshown(ledger), renderNextSteps(ledger), [dim('Waiting for a decision…')]), '');
+      }
+      await this.watch('end', interrupted, (latest) => waitsOn(latest) !== waitsOn(ledger));
+    }
+  }
+
+  /** Prints where the saga stands, and how to move it on. `again` is a command that would carry it on. */
+  conclude(ledger: Ledger, again = command('dev')): void {
+    printJson(ledger);
+    if (!interrupted.aborted || hasEnded(ledger.status) || waitsForPerson(ledger.status)) {
+      return print('', paragraphs([statusLine(ledger)], this.unshown(ledger), renderNextSteps(ledger)));
+    }
+    const embedded = this.session.target.source === 'embedded';
+    warn(
+      '',
+      embedded
+        ? 'Interrupted. The saga is intact. A running call is finishing; Ctrl-C again stops at once.'
+        : 'Interrupted. The saga carries on without this command.',
+      embedded ? `  To carry on: ${again}` : `  To see it: ${command('show', ledger.id)}`,
+      `  To cancel it: ${command('cancel', ledger.id)}`,
+    );
+  }
+
+  /** The findings of a stop, unless they have been shown. */
+  unshown(ledger: Ledger): string[] {
+    if (this.shown === waitsOn(ledger)) return [];
+    this.shown = waitsOn(ledger);
+    return renderFindings(ledger);
+  }
+
+  private async watch(until: 'stop' | 'end', signal: AbortSignal, done?: (ledger: Ledger) => boolean): Promise<void> {
+    let quiet: NodeJS.Timeout | undefined;
+    try {
+      for await (const ledger of this.saga.watch({ until, signal })) {
+        clearTimeout(quiet);
+        this.ledger = ledger;
+        print(this.progress.news(ledger));
+        if (done?.(ledger)) return;
+        quiet = setTimeout(() => print(this.progress.underWay(ledger)), QUIET_MS);
+      }
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    } finally {
+      clearTimeout(quiet);
+    }
+  }
+
+  /** True if there is more to follow: the person decided, or the saga moved while they were being asked. */
+  private async ask(ledger: Ledger): Promise<boolean> {
+    const { gates, stuck } = ledger;
+    const [gate] = gates;
+    if (!gate && stuck?.cause !== 'unknown-outcome') return false;
+    const findings = this.unshown(ledger);
+    if (findings.length > 0) {
+      await dropTypeAhead();
+      print('', findings, '');
+    }
+    const over = new AbortController();
+    const moved = this.hasMoved(ledger, over.signal).finally(() => over.abort());
+    moved.catch(() => undefined);
+    const powers = operator(this.session.takeback);
+    try {
+      const decided = gate
+        ? await askAtGate(powers, ledger.id, gate, over.signal)
+        : await askWhenStuck(powers, ledger, stuck!, over.signal);
+      if (decided) print('');
+      return decided;
+    } catch (error) {
+      if (error instanceof TakebackError && ['refused', 'usage'].includes(error.code)) {
+        print(errorLines(error).map(yellow));
+        return true;
+      }
+      if (!(error instanceof Unanswered)) throw error;
+      if (!over.signal.aborted || !(await moved)) return false;
+      print(dim(gate && hasExpired(gate) ? 'The gate has expired.' : 'That was answered elsewhere.'), '');
+      return true;
+    } finally {
+      over.abort();
+    }
+  }
+
+  /** Resolves with true once the saga no longer waits as it did, or with false when `signal` is aborted. */
+  private async hasMoved(from: Ledger, signal: AbortSignal): Promise<boolean> {
+    try {
+      for await (const ledger of this.saga.watch({ until: 'end', signal })) {
+        if (waitsOn(ledger) !== waitsOn(from) || ledger.decisions.length > from.decisions.length) return true;
+      }
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
+    return false;
+  }
+}

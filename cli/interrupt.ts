@@ -1,0 +1,39 @@
+import { EXIT } from './exit.js';
+import { printJson, warn } from './output.js';
+
+const controller = new AbortController();
+
+/** Aborted by the first Ctrl-C or SIGTERM, once `catchInterrupts` has been called. */
+export const interrupted: AbortSignal = controller.signal;
+
+export function interrupt(): void {
+  if (!interrupted.aborted) return controller.abort();
+  warn('', 'Stopped at once. A call that was running has an unknown outcome, which the next worker settles.');
+  printJson({ error: { code: 'interrupted', message: 'Stopped by a second signal.', faults: [] } });
+  process.exit(EXIT.interrupted);
+}
+
+/** From here on, the first signal asks the command to wind down, and the second ends the process. */
+export function catchInterrupts(): void {
+  let first = 0;
+  const onSignal = (): void => {
+    first ||= Date.now();
+    // npm and npx pass on the Ctrl-C that the terminal has already sent, so one key press can arrive twice.
+    if (!interrupted.aborted || Date.now() - first > 200) interrupt();
+  };
+  process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
+}
+
+export function untilInterrupted(): Promise<void> {
+  return new Promise((resolve) => {
+    if (interrupted.aborted) resolve();
+    else interrupted.addEventListener('abort', () => resolve(), { once: true });
+  });
+}
+
+/** Reports that the person stopped or declined before anything was done, and returns the exit code. */
+export function gaveUp(message: string): number {
+  warn(message);
+  printJson({ error: { code: 'interrupted', message, faults: [] } });
+  return interrupted.aborted ? EXIT.interrupted : EXIT.waiting;
+}

@@ -1,0 +1,91 @@
+import type { Ledger, Step, Track } from '../../contract/ledger.js';
+import { describeAttempt, describeCheck } from './attempts.js';
+import { describeDecision, MARKS, stateOf, stepLines, summaryOf, type StepLine } from './steps.js';
+import { bold, brief, dim, yellow } from './style.js';
+
+/** A line, under a key that is the same in every revision of the ledger. */
+type Event = [key: string, line: () => string];
+
+function setbacks(step: Step, track: Track, name: string, line: StepLine): Event[] {
+  return track.attempts.flatMap((attempt, index): Event[] => {
+    const key = `${name} ${index + 1}`;
+    const checks = track.checks.flatMap((check, position): Event[] =>
+      // A check that verifies an acknowledged undo is told by the line that says so.
+      check.afterAttempts === index + 1 && check.answer && (check.answer !== 'found' || attempt.outcome !== 'ok')
+        ? [[`${key} check ${position}`, () => line(yellow('↻'), step, `checked: ${describeCheck(check)}`)]]
+        : [],
+    );
+    const toldByFailure = track === step && step.state === 'failed' && attempt.outcome === 'refused';
+    if (['ok', 'in-flight'].includes(attempt.outcome) || attempt.cause === 'needless' || toldByFailure) return checks;
+    return [[key, () => line(yellow('↻'), step, `${key}: ${describeAttempt(attempt, step)}`)], ...checks];
+  });
+}
+
+function callEvents(step: Step, line: StepLine): Event[] {
+  const events = setbacks(step, step, 'attempt', line);
+  const { state } = step;
+  // A revision may be the first to show a step that has been both confirmed and undone since the last one.
+  if (state === 'confirmed' || (['undoing', 'undone', 'kept'].includes(state) && !step.inDoubt)) {
+    events.push(['confirmed', () => line(MARKS.confirmed, step, summaryOf(step))]);
+  } else if (state === 'failed' || state === 'skipped') {
+    events.push([`${state} ${step.attempts.length}`, () => line(MARKS[state], step, stateOf(step))]);
+  }
+  return events;
+}
+
+function undoEvents(step: Step, line: StepLine): Event[] {
+  const events = step.undo ? setbacks(step, step.undo, 'undo attempt', line) : [];
+  const { state } = step;
+  if (state === 'undone' || state === 'kept') {
+    const what =
+      state === 'undone' && step.call?.undoSummary ? `${brief(step.call.undoSummary, 160)} ${dim('→')} ` : '';
+    events.push([state, () => line(MARKS[state], step, what + stateOf(step))]);
+  }
+  return events;
+}
+
+/** Turns the revisions of a ledger into lines, each of which is told once. */
+export class Progress {
+  private readonly told = new Set<string>();
+
+  /** `known` is a revision that the reader has already seen. */
+  constructor(known?: Ledger) {
+    if (known) this.news(known);
+  }
+
+  /** What has happened since the last revision: decisions, then calls in order, then undos in reverse. */
+  news(ledger: Ledger): string[] {
+    const line = stepLines(ledger);
+    const decisions = ledger.decisions.map((decision, index): Event => {
+      const step = ledger.steps.find(({ id }) => id === decision.step);
+      const text = describeDecision(decision);
+      return [`${index}`, () => (step ? line(bold('›'), step, text) : `  ${bold('›')} ${text}`)];
+    });
+    return [
+      ...this.untold('', decisions),
+      ...ledger.steps.flatMap((step) => this.untold(step.id, callEvents(step, line))),
+      ...ledger.steps.toReversed().flatMap((step) => this.untold(step.id, undoEvents(step, line))),
+    ];
+  }
+
+  /** What is under way, for when the saga has been quiet for a moment. */
+  underWay(ledger: Ledger): string[] {
+    const line = stepLines(ledger);
+    return ledger.steps.flatMap((step) => {
+      const track = step.state === 'undoing' ? step.undo : step;
+      if (track?.attempts.at(-1)?.outcome !== 'in-flight') return [];
+      const text = `${track === step ? 'running' : 'undoing'}: ${summaryOf(step)}`;
+      const key = `${step.state} ${track.attempts.length}`;
+      return this.untold(step.id, [[key, () => line(dim('…'), step, text)]]);
+    });
+  }
+
+  private untold(step: string, events: Event[]): string[] {
+    return events.flatMap(([key, line]) => {
+      const id = `${step}\n${key}`;
+      if (this.told.has(id)) return [];
+      this.told.add(id);
+      return [line()];
+    });
+  }
+}

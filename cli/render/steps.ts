@@ -1,0 +1,69 @@
+import type { Decision, Ledger, Step, StepState } from '../../contract/ledger.js';
+import { oneLine } from '../../contract/text.js';
+import { brief, cyan, dim, green, pad, red, widest, yellow } from './style.js';
+
+export const MARKS: Record<StepState, string> = {
+  pending: dim('·'),
+  'awaiting-approval': yellow('?'),
+  rejected: red('✗'),
+  skipped: dim('-'),
+  submitted: yellow('…'),
+  confirmed: green('✓'),
+  failed: red('✗'),
+  undoing: yellow('…'),
+  undone: cyan('↩'),
+  kept: yellow('!'),
+};
+
+export type StepLine = (mark: string, step: Step, text: string) => string;
+
+/** Makes lines whose columns line up across all the steps of a saga. */
+export function stepLines({ steps }: Ledger): StepLine {
+  const ids = Math.min(24, widest(steps.map(({ id }) => oneLine(id))));
+  const tools = Math.min(28, widest(steps.map(({ tool }) => oneLine(tool))));
+  return (mark, step, text) =>
+    `  ${mark} ${pad(oneLine(step.id), ids)}  ${dim(pad(oneLine(step.tool), tools))}  ${text}`;
+}
+
+export function summaryOf(step: Step): string {
+  const waiver = step.call?.waivedBy ? dim(` (gate waived by ${oneLine(step.call.waivedBy)})`) : '';
+  return brief(step.call?.summary, 160) + waiver;
+}
+
+/** A step's state in words. An undo says whether it was verified, and what it left. */
+export function stateOf(step: Step): string {
+  const reason = step.reason ? `: ${oneLine(step.reason)}` : '';
+  if (step.state === 'submitted') return 'sent, outcome not yet known';
+  if (step.state !== 'undone') return oneLine(step.state) + reason;
+  return [
+    step.undo?.verified ? 'undone, verified' : 'undone, acknowledged only',
+    step.undo?.forced ? ', forced' : '',
+    reason,
+    step.undo?.residue ? yellow(`; this stays: ${oneLine(step.undo.residue)}`) : '',
+  ].join('');
+}
+
+export function renderSteps(ledger: Ledger): string[] {
+  const line = stepLines(ledger);
+  return ledger.steps.map((step) => {
+    const summary = summaryOf(step);
+    const state = step.state === 'confirmed' && !step.reason && summary ? '' : stateOf(step);
+    return line(MARKS[step.state], step, summary && state ? `${summary} ${dim('→')} ${state}` : summary || state);
+  });
+}
+
+const DECISIONS: Record<Decision['action'], string> = {
+  approve: 'approved',
+  reject: 'rejected',
+  expire: 'gate expired',
+  withdraw: 'gate withdrawn',
+  cancel: 'cancelled',
+  retry: 'retried',
+  resolve: 'resolved',
+  undo: 'undo asked for',
+};
+
+export function describeDecision({ action, as, force, by, reason }: Decision): string {
+  const words = [DECISIONS[action], as && `as ${as}`, force && 'with force', by && `by ${by}`].filter(Boolean);
+  return oneLine(words.join(' ') + (reason ? `: ${reason}` : ''));
+}

@@ -1,0 +1,98 @@
+import picocolors from 'picocolors';
+import stringWidth from 'string-width';
+import { formatDuration } from '../../contract/duration.js';
+import type { Json } from '../../contract/json.js';
+import type { Status } from '../../contract/ledger.js';
+import { clip, oneLine, plural } from '../../contract/text.js';
+
+const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
+const coloured = FORCE_COLOR ? FORCE_COLOR !== '0' : !NO_COLOR && process.stdout.isTTY === true && TERM !== 'dumb';
+export const { bold, dim, red, green, yellow, cyan } = picocolors.createColors(coloured);
+
+const STATUS_COLOURS: Record<Status, (text: string) => string> = {
+  running: cyan,
+  unwinding: cyan,
+  'awaiting-approval': yellow,
+  stuck: red,
+  completed: green,
+  invalid: red,
+  undone: cyan,
+  'partly-undone': yellow,
+  abandoned: red,
+};
+
+export function statusWord(status: Status): string {
+  return STATUS_COLOURS[status](oneLine(status));
+}
+
+/** Text from a ledger as one inert line of at most `length` characters. */
+export function brief(text: string | undefined, length = 100): string {
+  return clip(oneLine(text ?? ''), length);
+}
+
+export function pad(text: string, width: number): string {
+  return text + ' '.repeat(Math.max(0, width - stringWidth(text)));
+}
+
+export function widest(cells: string[]): number {
+  return cells.reduce((most, cell) => Math.max(most, stringWidth(cell)), 0);
+}
+
+/** Rows in aligned columns. */
+export function table(rows: string[][]): string[] {
+  const widths = (rows[0] ?? []).map((_, column) => widest(rows.map((row) => row[column] ?? '')));
+  return rows.map((row) =>
+    row
+      .map((cell, column) => (column === row.length - 1 ? cell : pad(cell, widths[column] ?? 0)))
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
+export function indent(lines: string[], by = 2): string[] {
+  return lines.map((line) => line && ' '.repeat(by) + line);
+}
+
+/** Labelled values, leaving out those that are empty. */
+export function fields(values: Record<string, string | string[] | undefined>): string[] {
+  const rows = Object.entries(values).flatMap(([label, value]) =>
+    [value || []].flat().map((line, index) => [index === 0 ? dim(label) : '', line]),
+  );
+  return indent(table(rows));
+}
+
+/** Blocks of lines with an empty line between them, leaving out those that are empty. */
+export function paragraphs(...blocks: string[][]): string[] {
+  return blocks.filter((block) => block.length > 0).flatMap((block, index) => (index === 0 ? block : ['', ...block]));
+}
+
+const VALUE_LINES = 60;
+const VALUE_LINE_LENGTH = 2000;
+
+/** A value for a person to judge by. Whatever is left out is announced, and text is marked so that it cannot pose as ours. */
+export function valueLines(value: Json | undefined): string[] {
+  if (value === undefined) return [];
+  const compact = JSON.stringify(value);
+  const isText = typeof value === 'string';
+  const lines = (isText ? value : compact.length <= 72 ? compact : JSON.stringify(value, null, 2)).split('\n');
+  const shown = lines.slice(0, VALUE_LINES);
+  const hidden = lines.join('').length - shown.map((line) => line.slice(0, VALUE_LINE_LENGTH)).join('').length;
+  return [
+    ...shown.map((line) => (isText ? dim('│ ') : '') + oneLine(clip(line, VALUE_LINE_LENGTH + 1))),
+    ...(hidden > 0 ? [yellow(`${plural(hidden, 'more character')} not shown: \`show --json\` has all of it`)] : []),
+  ];
+}
+
+export function relativeTime(time: string): string {
+  const ahead = Date.parse(time) - Date.now();
+  if (Math.abs(ahead) < 1000) return 'just now';
+  return ahead > 0 ? `in ${formatDuration(ahead)}` : `${formatDuration(-ahead)} ago`;
+}
+
+export function timestamp(time: string): string {
+  return oneLine(time.replace(/\.\d+Z$/, 'Z'));
+}
+
+export function moment(time: string): string {
+  return `${timestamp(time)} (${relativeTime(time)})`;
+}

@@ -1,0 +1,58 @@
+import { dirname, resolve } from 'node:path';
+import type { Takeback } from '../client/takeback.js';
+import type { Config } from '../contract/config.js';
+import { TakebackError } from '../contract/errors.js';
+import { findHome } from '../contract/lease.js';
+import { configuredTarget } from '../contract/target.js';
+import { openSession, type Session, type SessionOptions } from '../embedded/session.js';
+import { findConfig, loadConfig } from '../workers/load-config.js';
+import { createLogger } from '../workers/logger.js';
+
+export type { Session };
+export type Saga = ReturnType<Takeback['get']>;
+
+/** The flag that every command takes. */
+export interface Options {
+  config?: string;
+}
+
+/** The project's config file, if it has one. A `--config` that names nothing is an error. */
+export function configFile({ config }: Options): string | undefined {
+  const file = findConfig(config);
+  if (file || config === undefined) return file;
+  throw new TakebackError('invalid-config', `There is no config at ${resolve(config)}. Check --config.`);
+}
+
+/** Where the embedded server keeps its data: beside the config file, or where a script's `embed()` put it. */
+export function projectDirectory(options: Options): string {
+  const mark = configFile(options) ?? findHome('.');
+  if (mark) return dirname(mark);
+  if (configuredTarget()) return process.cwd();
+  throw new TakebackError(
+    'invalid-config',
+    `There is no takeback project in or above ${process.cwd()}. Give --config, set TEMPORAL_ADDRESS, or run \`takeback init\`.`,
+  );
+}
+
+export async function withSession<T>(options: SessionOptions, use: (session: Session) => Promise<T>): Promise<T> {
+  const session = await openSession(options);
+  try {
+    return await use(session);
+  } finally {
+    await session.takeback.disconnect();
+  }
+}
+
+/** For commands that only read. The config is not loaded, so a broken one does not hide a stuck saga. */
+export function reading<T>(options: Options, use: (session: Session) => Promise<T>): Promise<T> {
+  const logger = createLogger({ level: 'error' });
+  return withSession({ directory: projectDirectory(options), worker: 'never', logger }, use);
+}
+
+/** For commands that move a saga. On the embedded server they bring their own worker, which needs the config. */
+export async function working<T>(options: Options, use: (session: Session) => Promise<T>, loaded?: Config): Promise<T> {
+  const config = loaded ?? (configuredTarget() ? undefined : (await loadConfig(options.config)).config);
+  // The command's own lines tell each attempt, so the worker's log would say everything twice.
+  const logger = createLogger({ level: 'error' });
+  return withSession({ directory: projectDirectory(options), config, worker: 'if-embedded', logger }, use);
+}
