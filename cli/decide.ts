@@ -1,4 +1,4 @@
-import { operator } from '../client/operator.js';
+import { operator, type Operator } from '../client/operator.js';
 import { TakebackError } from '../contract/errors.js';
 import { isAtWork, type Gate, type Ledger } from '../contract/ledger.js';
 import { EXIT } from './exit.js';
@@ -6,7 +6,6 @@ import { Follower } from './follow.js';
 import { catchInterrupts, gaveUp, interrupted } from './interrupt.js';
 import { canAsk, print } from './output.js';
 import { choose, dropTypeAhead, osUserName, Unanswered } from './prompt.js';
-import type { Operator } from './questions.js';
 import { hasExpired, renderGate } from './render/gate.js';
 import { working, type Options } from './session.js';
 

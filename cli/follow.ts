@@ -1,4 +1,5 @@
 import { operator } from '../client/operator.js';
+import type { Saga } from '../client/saga.js';
 import { TakebackError } from '../contract/errors.js';
 import { hasEnded, waitsForPerson, type Ledger } from '../contract/ledger.js';
 import { errorLines } from './exit.js';
@@ -11,7 +12,7 @@ import { hasExpired } from './render/gate.js';
 import { renderFindings, renderNextSteps, statusLine } from './render/ledger.js';
 import { Progress } from './render/progress.js';
 import { dim, paragraphs, yellow } from './render/style.js';
-import type { Saga, Session } from './session.js';
+import type { Session } from './session.js';
 
 /** How long a call may run before the reader is told that it is running. */
 const QUIET_MS = 1000;

@@ -1,13 +1,11 @@
 // What a person at the terminal is asked when a saga stops for them.
-import type { operator } from '../client/operator.js';
+import type { Operator } from '../client/operator.js';
 import type { Gate, Ledger, Repair, Stuck } from '../contract/ledger.js';
 import { oneLine } from '../contract/text.js';
 import { jsonArgument } from './input.js';
 import { print } from './output.js';
 import { ask, askText, choose, osUserName } from './prompt.js';
 import { bold, indent } from './render/style.js';
-
-export type Operator = ReturnType<typeof operator>;
 
 /** Asks who decides. After a first approval, the person at the keyboard is not assumed to be the second. */
 export function askName(gate?: Gate, signal?: AbortSignal): Promise<string> {
@@ -53,8 +51,9 @@ export async function askWhenStuck(
   const result = typed ? jsonArgument('The result', typed) : undefined;
   const by = await askName(undefined, signal);
   if (repair.as) {
-    await powers.resolve(id, { as: repair.as, result, by, reason: await askText('How do you know?', { signal }) });
-  } else if (repair.action === 'retry') await powers.retry(id, { by });
+    const reason = await askText('How do you know?', { signal });
+    await powers.resolve(id, { as: repair.as, step: stuck.step, result, by, reason });
+  } else if (repair.action === 'retry') await powers.retry(id, { by, step: stuck.step });
   else await powers.undo(id, { by, force: repair.force });
   return true;
 }

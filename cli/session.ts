@@ -1,5 +1,4 @@
 import { dirname, resolve } from 'node:path';
-import type { Takeback } from '../client/takeback.js';
 import type { Config } from '../contract/config.js';
 import { TakebackError } from '../contract/errors.js';
 import { findHome } from '../contract/lease.js';
@@ -9,7 +8,6 @@ import { findConfig, loadConfig } from '../workers/load-config.js';
 import { createLogger } from '../workers/logger.js';
 
 export type { Session };
-export type Saga = ReturnType<Takeback['get']>;
 
 /** The flag that every command takes. */
 export interface Options {

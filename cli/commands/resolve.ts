@@ -21,6 +21,8 @@ export default function resolve(
     }
     return powers.resolve(id, {
       as,
+      // While a person types, the saga may move on and get stuck elsewhere.
+      step: ledger.stuck?.step,
       result,
       by: by ?? (await askName()),
       reason: reason ?? (await askText('How do you know?')),

@@ -1,7 +1,9 @@
+import { randomBytes } from 'node:crypto';
 import { buildCatalog } from '../../contract/catalog.js';
 import { TakebackError, type Fault } from '../../contract/errors.js';
 import { isObject, type Json, type JsonObject } from '../../contract/json.js';
 import { FORMAT, type Ledger } from '../../contract/ledger.js';
+import { admitPlan } from '../../contract/plan/admit.js';
 import { checkPlan } from '../../contract/plan/check.js';
 import { readPlan } from '../../contract/plan/read.js';
 import { normalize } from '../../contract/plan/shapes.js';
@@ -45,28 +47,40 @@ function refuse(id: string | undefined, faults: Fault[]): number {
   return EXIT.usage;
 }
 
+/** The plan under its final id. The id is part of the plan, so `--id` with a made-up one attaches to the same saga. */
+function withId(plan: Json, chosen: string | undefined): Json {
+  const { heading, steps } = normalize(plan);
+  const id = chosen ?? heading.id ?? `saga-${randomBytes(6).toString('hex')}`;
+  if (id === heading.id) return plan;
+  return { ...heading, id, steps: steps.map(({ id, tool, args }) => ({ id, tool, args })) } as Json;
+}
+
 async function start(options: RunOptions, path: string, context: JsonObject | undefined): Promise<number> {
-  const plan: Json = readPlan(await readPlanBytes(path));
+  const written = readPlan(await readPlanBytes(path));
   const { config } = configFile(options) || !configuredTarget() ? await loadConfig(options.config) : {};
-  const { heading, ...outline } = normalize(plan);
-  const { faults, warnings } = config ? await checkPlan(plan, buildCatalog(config)) : outline;
+  const { heading, ...outline } = normalize(written);
+  const { faults, warnings } = config ? await checkPlan(written, buildCatalog(config)) : outline;
   if (faults.length > 0) return refuse(options.id ?? heading.id, faults);
+  const { plan } = admitPlan(withId(written, options.id));
   warn(faultLines(warnings).map((warning) => `warning: ${warning}`));
 
   catchInterrupts();
-  const { id, agent, user, wait } = options;
+  const { agent, user, wait } = options;
   return working(
     options,
     async (session) => {
       if (interrupted.aborted) return gaveUp('Nothing was run.');
-      const saga = await session.takeback.start(plan, { id, agent, user, context });
+      const saga = await session.takeback.start(plan as object, { agent, user, context });
       print(`${bold(oneLine(saga.id))}  ${dim(brief(heading.goal))}`.trimEnd());
       const known = saga.attached ? await saga.ledger() : undefined;
       if (known)
         print('Attached to the saga that this plan has already started. Nothing is repeated.', renderSteps(known));
       const follower = new Follower(session, saga, known);
       const ledger = await follower.follow({ ask: canAsk(), wait });
-      follower.conclude(ledger, path === '-' ? undefined : command('run', path, '--id', saga.id));
+      follower.conclude(
+        ledger,
+        path === '-' ? undefined : command('run', path, ...(saga.id === heading.id ? [] : ['--id', saga.id])),
+      );
       return exitCodeOf(ledger.status);
     },
     config,
