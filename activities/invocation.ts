@@ -66,7 +66,7 @@ export class Invocation {
       );
     });
     try {
-      return await Promise.race([(async () => hook(given))(), timedOut]);
+      return await Promise.race([Promise.resolve(given).then(hook), timedOut]);
     } catch (error) {
       controller.abort(error);
       throw error;
@@ -105,7 +105,7 @@ export class Invocation {
     if (!snapshot) return undefined;
     const { kind, key, otherKey = key } = this.work;
     let blind = false;
-    const state: unknown = await this.call((context) =>
+    const state = await this.call((context): unknown =>
       snapshot({
         ...context,
         key: kind === 'undo' || kind === 'verify' ? otherKey : key,

@@ -55,7 +55,7 @@ async function* follow(
   link: Link,
   id: string,
   signal: AbortSignal,
-): AsyncGenerator<{ ledger: Ledger; settled: boolean }> {
+): AsyncGenerator<{ ledger: Ledger; settled: boolean }, void, undefined> {
   const { client } = link;
   const findHead = (): Promise<Head> => reach(link, () => locate(client, id));
   for (let head = await findHead(); ;) {

@@ -9,16 +9,16 @@ export const unique = (prefix) => `${prefix}-${randomUUID().slice(0, 8)}`;
 export const silent = createLogger({ level: 'silent' });
 
 /** The caller disconnects. */
-export async function open(config) {
+export async function open(config, options) {
   const { address, namespace } = inject('temporal');
   const taskQueue = config.taskQueue ?? unique('queue');
-  const takeback = await embed({ ...config, taskQueue }, { address, namespace, logger: silent });
+  const takeback = await embed({ ...config, taskQueue }, { address, namespace, logger: silent, ...options });
   return { takeback, ops: operator(takeback), taskQueue, handle: (id) => takeback.temporal.workflow.getHandle(id) };
 }
 
 /** For the running test alone. */
-export async function serve(config) {
-  const opened = await open(config);
+export async function serve(config, options) {
+  const opened = await open(config, options);
   onTestFinished(() => opened.takeback.disconnect());
   return opened;
 }

@@ -1,5 +1,5 @@
 // Reads a command from whatever a signal or an Update holds, and applies it.
-import { isObject, type Json, jsonBytes } from '../../contract/json.js';
+import { isObject, jsonBytes } from '../../contract/json.js';
 import { type Decision, hasEnded, type Ledger, RESOLUTIONS } from '../../contract/ledger.js';
 import { formatBytes, LIMITS } from '../../contract/limits.js';
 import type { Command } from '../../contract/messages.js';
@@ -40,7 +40,7 @@ export function readCommand(data: unknown): Command | string {
       return `${field}: expected text of at most ${limit} characters, got ${excerpt(value, 60)}`;
     }
     const isWords = typeof value === 'string' && (field === 'by' || field === 'reason');
-    if (!isWords) command[field] = value as Json;
+    if (!isWords) command[field] = value;
     else if (personOf(value) !== '') command[field] = value.trim();
   }
 
