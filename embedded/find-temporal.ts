@@ -2,7 +2,6 @@ import { execFile } from 'node:child_process';
 import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import { lock } from 'proper-lockfile';
 import which from 'which';
 import { messageOf, TakebackError } from '../contract/errors.js';
 import { clip, oneLine } from '../contract/text.js';
@@ -63,6 +62,8 @@ async function isTemporal(path: string): Promise<boolean> {
 
 /** The lock only saves work. What makes two installs safe is that each ends in one rename. */
 async function lockInstalls(folder: string): Promise<() => Promise<void>> {
+  // Loaded only now, because loading it hooks the process's signals.
+  const { lock } = await import('proper-lockfile');
   const settings = { stale: 15_000, onCompromised: () => undefined };
   try {
     await mkdir(folder, { recursive: true, mode: 0o700 });
@@ -90,6 +91,10 @@ async function install(
     const program = await which(tool, { nothrow: true });
     if (!program) continue;
     ways.push({ source: 'conda', name: `conda-forge, with ${tool}`, fetch: (into) => condaInstall(program, into) });
+  }
+  // An install that was interrupted leaves hundreds of megabytes behind.
+  for (const left of await readdir(folder)) {
+    if (left.startsWith('install-')) await rm(join(folder, left), { recursive: true, force: true });
   }
   const faults = [];
   for (const { source, name, fetch } of ways) {

@@ -43,7 +43,10 @@ export async function openSession(options: SessionOptions): Promise<Session> {
       worker = await startWorker(config, { ...rest, target });
     }
     const ownWorker = worker?.queues.some((queue) => queue === taskQueue) ?? false;
-    return { takeback: await openTakeback(target, { taskQueue, ownWorker, onDisconnect }), target, worker };
+    const takeback = await openTakeback(target, { taskQueue, ownWorker, onDisconnect });
+    // The client counts on this worker, and would wait for it for ever.
+    worker?.done.catch(() => takeback.disconnect()).catch(() => undefined);
+    return { takeback, target, worker };
   } catch (error) {
     await onDisconnect();
     throw error;

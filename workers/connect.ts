@@ -12,22 +12,25 @@ export function grpcCode(error: unknown): unknown {
   return code ?? (cause === undefined ? undefined : grpcCode(cause));
 }
 
+export function grpcReason(error: unknown): string {
+  const reason = (error as { details?: string }).details || messageOf(error);
+  return oneLine(reason.replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note:.*/g, ''));
+}
+
 /** A client on a namespace that is known to exist. Close it with `client.connection.close()`. */
 export async function connectClient(target: Target): Promise<Client> {
   const { Client, Connection } = await import('@temporalio/client');
   const { address, namespace } = target;
-  let connection;
   try {
-    const opened = (connection = Connection.lazy({ ...connectionOptions(target), connectTimeout: CONNECT_TIMEOUT }));
-    // Asked without waiting for the channel, so that a failure carries its reason, such as an untrusted certificate.
-    await opened.withDeadline(Date.now() + CONNECT_TIMEOUT, () =>
-      opened.workflowService.describeNamespace({ namespace }),
-    );
-    return new Client({ connection, namespace });
+    // With no retries, a failure comes at once and carries its reason, such as an untrusted certificate.
+    const probe = Connection.lazy({ ...connectionOptions(target), interceptors: [] });
+    await probe
+      .withDeadline(Date.now() + CONNECT_TIMEOUT, () => probe.workflowService.describeNamespace({ namespace }))
+      .finally(() => probe.close());
+    return new Client({ connection: Connection.lazy(connectionOptions(target)), namespace });
   } catch (cause) {
-    await connection?.close();
     const code = grpcCode(cause);
-    const reason = oneLine(messageOf(cause));
+    const reason = grpcReason(cause);
     const message =
       code === GRPC.notFound
         ? `Temporal at ${address} has no namespace "${oneLine(namespace)}". Check TEMPORAL_NAMESPACE, or create it: ` +

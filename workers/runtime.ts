@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 
 /** The SDK's `info` is routine chatter: every change of a worker's state, and webpack's whole report. */
 const LEVELS = { TRACE: 'trace', DEBUG: 'trace', INFO: 'debug', WARN: 'warn', ERROR: 'error' } as const;
+const RETRY_LOG_INTERVAL = 10_000;
 
 /** The Runtime is one for the whole process, so it logs through the logger of the latest worker. */
 let current: Logger;
@@ -24,8 +25,14 @@ export async function loadSdk(logger: Logger): Promise<typeof Sdk> {
 }
 
 export function sdkLogger(logger: () => Logger): Sdk.Logger {
+  let quietUntil = 0;
   const log: Sdk.Logger['log'] = (level, message, meta) => {
     const { error, taskToken, ...fields } = (meta ?? {}) as Record<string, unknown>;
+    // While the server is down, each of a dozen pollers reports each of its retries.
+    if (fields.target === 'temporalio_client::retry') {
+      if (Date.now() < quietUntil) return logger().debug({ ...fields, err: error }, message);
+      quietUntil = Date.now() + RETRY_LOG_INTERVAL;
+    }
     const ours = level === 'INFO' && (fields.sdkComponent === 'workflow' || fields.sdkComponent === 'activity');
     logger()[ours ? 'info' : LEVELS[level]]({ ...fields, err: error }, message);
   };

@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, Connection } from '@temporalio/client';
-import { messageOf } from '../contract/errors.js';
 import { SEARCH_ATTRIBUTES } from '../contract/names.js';
-import { oneLine, shellWord } from '../contract/text.js';
-import { GRPC, grpcCode } from './connect.js';
+import { shellWord } from '../contract/text.js';
+import { GRPC, grpcCode, grpcReason } from './connect.js';
 
 type Name = keyof typeof SEARCH_ATTRIBUTES;
 
@@ -38,7 +37,7 @@ export async function ensureSearchAttributes(
   const probe = (name: Name): Promise<string | undefined> =>
     call(() => client.workflowService.countWorkflowExecutions({ namespace, query: `${name} = 'takeback'` })).then(
       () => undefined,
-      (error) => (grpcCode(error) === GRPC.invalidArgument ? ABSENT : `it cannot be checked (${reasonOf(error)})`),
+      (error) => (grpcCode(error) === GRPC.invalidArgument ? ABSENT : `it cannot be checked (${grpcReason(error)})`),
     );
 
   let types = await listTypes();
@@ -50,7 +49,7 @@ export async function ensureSearchAttributes(
     const searchAttributes = Object.fromEntries(absent.map((name) => [name, TYPES.indexOf(SEARCH_ATTRIBUTES[name])]));
     const refusal = await call(() => operatorService.addSearchAttributes({ namespace, searchAttributes })).then(
       () => undefined,
-      reasonOf,
+      grpcReason,
     );
     // A new attribute takes a moment to reach the server's caches. After a refusal, another worker may have added it.
     const deadline = Date.now() + (refusal ? 0 : SPREAD_TIMEOUT);
@@ -76,8 +75,4 @@ export async function ensureSearchAttributes(
     return reason ? [{ name, type, reason, command: create }] : [];
   });
   return { ready: missing.length === 0, missing };
-}
-
-function reasonOf(error: unknown): string {
-  return oneLine((error as { details?: string }).details || messageOf(error));
 }

@@ -25,7 +25,7 @@ export interface WorkerOptions extends TargetOptions {
   logger?: Logger;
   /** The queues to serve. The default is the config's `taskQueue` and every tool's `queue`. */
   queues?: string[];
-  /** How long `stop` lets running calls finish before it aborts them. The default outlasts the slowest tool. */
+  /** How long `stop` lets running calls finish before it gives up on them. The default outlasts the slowest tool. */
   shutdownGrace?: Duration;
   /** For each queue. The default is 100. */
   maxConcurrentCalls?: number;
@@ -40,8 +40,8 @@ export interface RunningWorker {
 }
 
 /** One call runs several hooks in a row, each with the tool's timeout: a snapshot, the call, a snapshot, the checks. */
-const HOOKS_IN_A_CALL = 4;
-/** The time that an aborted call has to report, after the grace. */
+const HOOKS_IN_A_CALL = 5;
+/** The time that the worker has to report abandoned calls, after the grace. */
 const REPORT_TIME = 10_000;
 /** Node fires a longer timer at once. */
 const LONGEST_TIMER = 2 ** 31 - 1;
@@ -67,7 +67,11 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
   const runs: Promise<void>[] = [];
   const shutDown = (): void => workers.forEach((worker) => worker.getState() === 'RUNNING' && worker.shutdown());
   const finish = async (): Promise<void> => {
-    const results = await Promise.allSettled(runs);
+    const { waitsInVain } = await import('./shutdown.js');
+    const settled = Promise.allSettled(runs);
+    const stranded = await Promise.race([settled.then(() => false), waitsInVain(workers)]);
+    if (stranded) logger.warn({ address }, 'No call is running, so the worker stops without an answer from Temporal');
+    const results = stranded ? [] : await settled;
     for (const close of closers.reverse()) await close().catch((err: unknown) => logger.debug({ err }, 'Close failed'));
     for (const result of results) if (result.status === 'rejected') throw result.reason;
   };
@@ -75,16 +79,19 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
   try {
     const client = await connectClient(server.target);
     closers.push(() => client.connection.close());
-    const [attributes, sdk, { createActivities }] = await Promise.all([
+    const [attributes, sdk, { createActivities }, { abandonAfterGrace }] = await Promise.all([
       ensureSearchAttributes(client),
       loadSdk(logger),
       import('../activities/index.js'),
+      import('./shutdown.js'),
     ]);
     for (const { name, reason, command } of attributes.missing) {
       const message = `Sagas will run without search attributes, because of ${name}: ${reason}. To add it: ${command}`;
       logger.warn({ attribute: name }, message);
     }
-    const activities = createActivities({ catalog, logger, client, searchAttributes: attributes.ready });
+    const activities = abandonAfterGrace(
+      createActivities({ catalog, logger, client, searchAttributes: attributes.ready }),
+    );
     const code = queues.includes(catalog.taskQueue) ? await workflowBundle(logger) : '';
     const connection = await sdk.NativeConnection.connect(connectionOptions(server.target)).catch((cause: unknown) => {
       throw new TakebackError('no-server', `The worker cannot connect to Temporal at ${address}: ${messageOf(cause)}`, {
