@@ -53,14 +53,15 @@ export function decide(
   decision: (powers: Operator, ledger: Ledger) => Promise<Ledger>,
   { mustClear = false } = {},
 ): Promise<number> {
-  catchInterrupts();
   return working(options, async (session) => {
+    catchInterrupts();
     const saga = session.takeback.get(id);
     const before = await saga.ledger();
     const follower = new Follower(session, saga, before);
     try {
       if (interrupted.aborted) throw new Unanswered();
-      await decision(operator(session.takeback), before);
+      const after = await decision(operator(session.takeback), before);
+      if (after.revision === before.revision) print('There was nothing left to do.');
     } catch (error) {
       if (error instanceof Unanswered) return gaveUp('Nothing was decided.');
       // This command's worker may be the first to see that a gate has expired, and must not leave the unwind halfway.
@@ -68,7 +69,7 @@ export function decide(
       if (refused && session.target.source === 'embedded' && before.gates.some(hasExpired)) await follower.follow();
       throw error;
     }
-    follower.unshown(before);
+    if (canAsk() && before.gates.length > 0) follower.unshown(before);
     const ledger = await follower.follow();
     follower.conclude(ledger);
     if (isAtWork(ledger.status)) return EXIT.interrupted;

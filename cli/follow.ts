@@ -31,7 +31,7 @@ export class Follower {
   constructor(
     private readonly session: Session,
     private readonly saga: Saga,
-    public ledger: Ledger | undefined,
+    private ledger: Ledger | undefined,
   ) {
     this.progress = new Progress(ledger);
   }
@@ -39,8 +39,9 @@ export class Follower {
   /** Follows the saga until it ends, waits for a person who is not here, or the command is interrupted. */
   async follow({ ask = false, wait = false } = {}): Promise<Ledger> {
     for (;;) {
-      await this.watch('stop', interrupted);
-      const ledger = this.ledger ?? (await this.saga.ledger());
+      await this.watch('stop');
+      // An interrupted watch may not have reached the present.
+      const ledger = this.ledger && !interrupted.aborted ? this.ledger : await this.saga.ledger();
       if (interrupted.aborted || hasEnded(ledger.status)) return ledger;
       // An expired gate is about to count as a rejection, so it is no place to stop.
       if (!ledger.gates.some(hasExpired)) {
@@ -48,7 +49,7 @@ export class Follower {
         if (!wait || interrupted.aborted) return ledger;
         print('', paragraphs(this.unshown(ledger), renderNextSteps(ledger), [dim('Waiting for a decision…')]), '');
       }
-      await this.watch('end', interrupted, (latest) => waitsOn(latest) !== waitsOn(ledger));
+      await this.watch('end', (latest) => waitsOn(latest) !== waitsOn(ledger));
     }
   }
 
@@ -62,7 +63,7 @@ export class Follower {
     warn(
       '',
       embedded
-        ? 'Interrupted. The saga is intact. A running call is finishing; Ctrl-C again stops at once.'
+        ? 'Interrupted. The saga is intact. Any running call finishes first; Ctrl-C again stops at once.'
         : 'Interrupted. The saga carries on without this command.',
       embedded ? `  To carry on: ${again}` : `  To see it: ${command('show', ledger.id)}`,
       `  To cancel it: ${command('cancel', ledger.id)}`,
@@ -76,21 +77,31 @@ export class Follower {
     return renderFindings(ledger);
   }
 
-  private async watch(until: 'stop' | 'end', signal: AbortSignal, done?: (ledger: Ledger) => boolean): Promise<void> {
+  private async watch(until: 'stop' | 'end', done?: (ledger: Ledger) => boolean): Promise<void> {
     let quiet: NodeJS.Timeout | undefined;
     try {
-      for await (const ledger of this.saga.watch({ until, signal })) {
+      for await (const ledger of this.saga.watch({ until, signal: interrupted })) {
         clearTimeout(quiet);
         this.ledger = ledger;
         print(this.progress.news(ledger));
         if (done?.(ledger)) return;
-        quiet = setTimeout(() => print(this.progress.underWay(ledger)), QUIET_MS);
+        quiet = setTimeout(() => void this.tellUnderWay(ledger), QUIET_MS);
       }
     } catch (error) {
-      if (!signal.aborted) throw error;
+      if (!interrupted.aborted) throw error;
     } finally {
       clearTimeout(quiet);
     }
+  }
+
+  private async tellUnderWay(ledger: Ledger): Promise<void> {
+    const unserved: string[] = [];
+    for (const { engine, terms } of ledger.steps) {
+      if (!engine.busy || terms.queue === undefined) continue;
+      // If the server cannot be asked, the watch says so.
+      if (!(await this.session.takeback.hasWorker(terms.queue).catch(() => true))) unserved.push(terms.queue);
+    }
+    if (this.ledger === ledger) print(this.progress.underWay(ledger, unserved));
   }
 
   /** True if there is more to follow: the person decided, or the saga moved while they were being asked. */

@@ -8,7 +8,7 @@ export const interrupted: AbortSignal = controller.signal;
 
 export function interrupt(): void {
   if (!interrupted.aborted) return controller.abort();
-  warn('', 'Stopped at once. A call that was running has an unknown outcome, which the next worker settles.');
+  warn('', 'Stopped at once. If a call was running, its outcome is unknown until the next worker settles it.');
   printJson({ error: { code: 'interrupted', message: 'Stopped by a second signal.', faults: [] } });
   process.exit(EXIT.interrupted);
 }

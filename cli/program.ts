@@ -100,7 +100,6 @@ export async function runProgram(args: string[]): Promise<number> {
     .option('--config <file>', 'the config file (default: the nearest takeback.config.ts, .js or .mjs)')
     .option('--json', 'print one JSON document on stdout, and nothing else')
     .version(version)
-    .helpCommand(true)
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ writeOut: collect, writeErr: collect, outputError: () => undefined })
     .exitOverride();
@@ -127,7 +126,8 @@ export async function runProgram(args: string[]): Promise<number> {
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
     if (error.exitCode !== 0) {
-      const problem = error.code === 'commander.help' ? 'name a command' : error.message.replace(/^error: /, '');
+      const problem =
+        error.code === 'commander.help' ? 'name a command that takeback has' : error.message.replace(/^error: /, '');
       throw new TakebackError('usage', `${problem}\nSee: ${topic} --help`);
     }
     print(text.trimEnd());

@@ -14,8 +14,8 @@ export async function serve(
 ): Promise<number> {
   const { config, file, directory } = await loadConfig(path);
   const logger = createLogger({ level: 'info' });
-  catchInterrupts();
   return withSession({ ...settings, directory, config, worker: 'always', logger }, async ({ target, worker }) => {
+    catchInterrupts();
     const { address, namespace, uiUrl, source } = target;
     const { queues, done } = worker!;
     printJson({ address, namespace, uiUrl, embedded: source === 'embedded', queues, config: file });

@@ -75,7 +75,7 @@ async function play(scene: Scene, session: Session, directory: string, billing: 
     const decision = { gate: gate.code, by: (canAsk() && osUserName()) || 'the demo' };
     const powers = operator(session.takeback);
     if (await approves(scene)) await powers.approve(saga.id, decision);
-    else await powers.reject(saga.id, { ...decision, reason: 'wrong price' });
+    else await powers.reject(saga.id, { ...decision, reason: scene.suggested === 'no' ? 'wrong price' : 'not wanted' });
   }
   const ledger = await follower.follow();
   if (interrupted.aborted && !hasEnded(ledger.status)) throw new Unanswered();
@@ -115,6 +115,6 @@ export default async function demo(): Promise<number> {
   }
   const ok = outcomes.every(({ matches }) => matches);
   printJson({ ok, sagas: outcomes });
-  if (ok) print('', `To try it with tools of your own: ${cyan(plainCommand('init'))}`);
+  if (ok) print('', `In a project of your own, start with: ${cyan(plainCommand('init'))}`);
   return ok ? EXIT.ok : EXIT.failed;
 }

@@ -13,7 +13,7 @@ import { loadConfig } from '../../workers/load-config.js';
 import { EXIT, exitCodeOf } from '../exit.js';
 import { Follower } from '../follow.js';
 import { jsonArgument, planFaults, readPlanBytes } from '../input.js';
-import { catchInterrupts, gaveUp, interrupted } from '../interrupt.js';
+import { catchInterrupts } from '../interrupt.js';
 import { canAsk, print, printJson, warn } from '../output.js';
 import { command } from '../render/command.js';
 import { faultLines } from '../render/ledger.js';
@@ -64,17 +64,16 @@ async function start(options: RunOptions, path: string, context: JsonObject | un
   const { plan } = admitPlan(withId(written, options.id));
   warn(faultLines(warnings).map((warning) => `warning: ${warning}`));
 
-  catchInterrupts();
   const { agent, user, wait } = options;
   return working(
     options,
     async (session) => {
-      if (interrupted.aborted) return gaveUp('Nothing was run.');
+      catchInterrupts();
       const saga = await session.takeback.start(plan as object, { agent, user, context });
       print(`${bold(oneLine(saga.id))}  ${dim(brief(heading.goal))}`.trimEnd());
       const known = saga.attached ? await saga.ledger() : undefined;
       if (known)
-        print('Attached to the saga that this plan has already started. Nothing is repeated.', renderSteps(known));
+        print('Attached to the saga that has this id. Nothing is repeated; --id starts a new one.', renderSteps(known));
       const follower = new Follower(session, saga, known);
       const ledger = await follower.follow({ ask: canAsk(), wait });
       follower.conclude(

@@ -59,10 +59,10 @@ export function renderAttempts(step: Step): string[] {
     const checksAfter = (count: number): string[][] =>
       track.checks
         .filter((check) => check.afterAttempts === count)
-        .map((check) => [dim(timestamp(check.startedAt)), 'check', describeCheck(check)]);
+        .map((check) => ['check', `${dim(timestamp(check.startedAt))}  ${describeCheck(check)}`]);
     const attempts = track.attempts.flatMap((attempt, index) => [
-      ...(attempt.key === track.attempts[index - 1]?.key ? [] : [['', dim('key'), dim(oneLine(attempt.key))]]),
-      [dim(timestamp(attempt.startedAt)), `${name} ${index + 1}`, describeAttempt(attempt, step)],
+      ...(attempt.key === track.attempts[index - 1]?.key ? [] : [[dim('key'), dim(oneLine(attempt.key))]]),
+      [`${name} ${index + 1}`, `${dim(timestamp(attempt.startedAt))}  ${describeAttempt(attempt, step)}`],
       ...checksAfter(index + 1),
     ]);
     return [...checksAfter(0), ...attempts];

@@ -1,10 +1,13 @@
-import type { Ledger, Step, Track } from '../../contract/ledger.js';
+import type { Attempt, Ledger, Step, Track } from '../../contract/ledger.js';
 import { describeAttempt, describeCheck } from './attempts.js';
+import { command } from './command.js';
 import { describeDecision, MARKS, stateOf, stepLines, summaryOf, type StepLine } from './steps.js';
 import { bold, brief, dim, yellow } from './style.js';
 
 /** A line, under a key that is the same in every revision of the ledger. */
 type Event = [key: string, line: () => string];
+
+const isUnknown = ({ outcome }: Attempt): boolean => outcome === 'unknown';
 
 function setbacks(step: Step, track: Track, name: string, line: StepLine): Event[] {
   return track.attempts.flatMap((attempt, index): Event[] => {
@@ -15,7 +18,8 @@ function setbacks(step: Step, track: Track, name: string, line: StepLine): Event
         ? [[`${key} check ${position}`, () => line(yellow('↻'), step, `checked: ${describeCheck(check)}`)]]
         : [],
     );
-    const toldByFailure = track === step && step.state === 'failed' && attempt.outcome === 'refused';
+    // A refused call fails its step, unless an earlier attempt is still unanswered.
+    const toldByFailure = track === step && attempt.outcome === 'refused' && !track.attempts.some(isUnknown);
     if (['ok', 'in-flight'].includes(attempt.outcome) || attempt.cause === 'needless' || toldByFailure) return checks;
     return [[key, () => line(yellow('↻'), step, `${key}: ${describeAttempt(attempt, step)}`)], ...checks];
   });
@@ -47,6 +51,7 @@ function undoEvents(step: Step, line: StepLine): Event[] {
 /** Turns the revisions of a ledger into lines, each of which is told once. */
 export class Progress {
   private readonly told = new Set<string>();
+  private line: StepLine | undefined;
 
   /** `known` is a revision that the reader has already seen. */
   constructor(known?: Ledger) {
@@ -55,7 +60,7 @@ export class Progress {
 
   /** What has happened since the last revision: decisions, then calls in order, then undos in reverse. */
   news(ledger: Ledger): string[] {
-    const line = stepLines(ledger);
+    const line = this.lineFor(ledger);
     const decisions = ledger.decisions.map((decision, index): Event => {
       const step = ledger.steps.find(({ id }) => id === decision.step);
       const text = describeDecision(decision);
@@ -68,16 +73,26 @@ export class Progress {
     ];
   }
 
-  /** What is under way, for when the saga has been quiet for a moment. */
-  underWay(ledger: Ledger): string[] {
-    const line = stepLines(ledger);
+  /** What is under way, for when the saga has been quiet for a moment. No worker serves the queues in `unserved`. */
+  underWay(ledger: Ledger, unserved: string[]): string[] {
+    const line = this.lineFor(ledger);
     return ledger.steps.flatMap((step) => {
+      const { queue } = step.terms;
+      if (step.engine.busy && queue !== undefined && unserved.includes(queue)) {
+        const text = `no worker serves its queue. Start one: ${command('worker', undefined, '--queue', queue)}`;
+        return this.untold(step.id, [['unserved', () => line(yellow('…'), step, text)]]);
+      }
       const track = step.state === 'undoing' ? step.undo : step;
       if (track?.attempts.at(-1)?.outcome !== 'in-flight') return [];
       const text = `${track === step ? 'running' : 'undoing'}: ${summaryOf(step)}`;
       const key = `${step.state} ${track.attempts.length}`;
       return this.untold(step.id, [[key, () => line(dim('…'), step, text)]]);
     });
+  }
+
+  /** The columns are measured once: a long plan has thousands of revisions, and its steps do not change. */
+  private lineFor(ledger: Ledger): StepLine {
+    return ledger.steps.length === 0 ? stepLines(ledger) : (this.line ??= stepLines(ledger));
   }
 
   private untold(step: string, events: Event[]): string[] {

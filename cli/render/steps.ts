@@ -27,13 +27,16 @@ export function stepLines({ steps }: Ledger): StepLine {
 
 export function summaryOf(step: Step): string {
   const waiver = step.call?.waivedBy ? dim(` (gate waived by ${oneLine(step.call.waivedBy)})`) : '';
-  return brief(step.call?.summary, 160) + waiver;
+  // The default summary starts with the tool's name, which has a column of its own.
+  const summary = step.call?.summary ?? '';
+  return brief(summary.startsWith(`${step.tool}: `) ? summary.slice(step.tool.length + 2) : summary, 160) + waiver;
 }
 
 /** A step's state in words. An undo says whether it was verified, and what it left. */
 export function stateOf(step: Step): string {
   const reason = step.reason ? `: ${oneLine(step.reason)}` : '';
   if (step.state === 'submitted') return 'sent, outcome not yet known';
+  if (step.state !== 'undone' && step.reason?.startsWith(`${step.state} `)) return oneLine(step.reason);
   if (step.state !== 'undone') return oneLine(step.state) + reason;
   return [
     step.undo?.verified ? 'undone, verified' : 'undone, acknowledged only',

@@ -1,0 +1,96 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { afterAll, expect, test } from 'vitest';
+import { BIN, Project } from './project.js';
+
+const project = new Project();
+afterAll(() => project.remove());
+
+test('help loads no package but commander, and the manual has every command and flag', async () => {
+  const hook = `export function resolve(name, context, next) {
+    if (!/^(\\.|file:|node:|commander$)/.test(name)) throw new Error('loaded ' + name);
+    return next(name, context);
+  }`;
+  project.write('hook.mjs', hook);
+  project.write('register.mjs', `(await import('node:module')).register('./hook.mjs', import.meta.url);`);
+  const help = await project.spawn(process.execPath, ['--import', './register.mjs', BIN, '--help']).done;
+  expect(help).toMatchObject({ code: 0, stderr: '' });
+
+  const manual = readFileSync(new URL('../../docs/cli.md', import.meta.url), 'utf8');
+  const names = [...help.stdout.matchAll(/^ {2}([a-z]+) /gm)].map(([, name]) => name).filter((name) => name !== 'help');
+  expect(names).toEqual(expect.arrayContaining(['init', 'run', 'approve', 'undo']));
+  for (const name of names) {
+    expect(manual).toContain(`\`${name}`);
+    const { stdout } = await project.run([name, '--help']);
+    for (const [flag] of stdout.matchAll(/--[a-z-]+/g)) expect(manual).toContain(flag);
+  }
+});
+
+test.each([
+  [['aprove', 'x'], 'Did you mean approve?'],
+  [['run', 'plan.json', '--agnet', 'bot'], 'Did you mean --agent?'],
+  [['list', '--status', 'done'], 'completed'],
+  [['list', '--limit', '0'], 'whole number'],
+  [['run', 'missing.json'], 'missing.json: there is no such file'],
+  [['run', 'missing.json', '--context', '[1]'], '--context'],
+  [['show', 'x', '--config', 'missing.ts'], 'missing.ts'],
+  [['approve', 'x', '--by', 'Ana'], '--gate CODE'],
+  [['reject', 'x', '--gate', 'abc', '--by', 'Ana'], '--reason TEXT'],
+  [['resolve', 'x', '--as', 'happened', '--by', 'Ana', '--reason', 'seen', '--result', '{'], '--result takes JSON'],
+])('%j is refused with exit code 2, as JSON and in words', async (args, advice) => {
+  const { code, document, stderr } = await project.json(args);
+  expect(code).toBe(2);
+  expect(document.error.message).toContain(advice);
+  expect(stderr).toContain(advice);
+  expect(stderr).not.toMatch(/^\s+at /m);
+  expect(existsSync(project.path('.takeback'))).toBe(false);
+});
+
+test('an invalid plan gets every fault in a ledger, and starts no server', async () => {
+  const plan = { id: 'bad', steps: [{ tool: 'file.wrte' }, { tool: 'file.write', args: { name: 7 } }] };
+  const { code, document } = await project.json(['run', '-'], { input: JSON.stringify(plan) });
+  expect(code).toBe(2);
+  expect(document).toMatchObject({ format: 1, id: 'bad', status: 'invalid', steps: [], gates: [], remaining: [] });
+  expect(document.faults.map(({ path }) => path)).toEqual(['steps[0].tool', 'steps[1].args.name']);
+  expect(existsSync(project.path('.takeback'))).toBe(false);
+});
+
+test('a plan that never ends is refused', async () => {
+  const run = project.start(['run', '-', '--json']);
+  run.child.stdin.write(Buffer.alloc(9 * 1024 * 1024, ' '));
+  const { code, stdout } = await run.done;
+  expect(code).toBe(2);
+  expect(JSON.parse(stdout)).toMatchObject({
+    status: 'invalid',
+    faults: [{ message: expect.stringContaining('8 MiB') }],
+  });
+});
+
+test('check warns of an irreversible step before a fallible one, and runs nothing', async () => {
+  const plan = project.plan(['mail.send', 'file.write']);
+  const { code, document } = await project.json(['check', plan.file]);
+  expect(code).toBe(0);
+  expect(document).toMatchObject({
+    valid: true,
+    faults: [],
+    warnings: [{ path: expect.stringContaining('steps[0]') }],
+  });
+  expect(plan.world()).toEqual([null, null]);
+
+  const truncated = await project.run(['check', '-'], { input: '{"steps": [' });
+  expect(truncated.code).toBe(2);
+  expect(truncated.stdout).toContain('line 1');
+});
+
+test('tools says what a tool cannot guarantee', async () => {
+  const { document } = await project.json(['tools']);
+  const [limit] = document.find(({ name }) => name === 'answer.lost').cannotGuarantee;
+  const { stdout } = await project.run(['tools', 'answer.lost']);
+  expect(stdout).toContain(limit);
+  expect(stdout).not.toContain('mail.send');
+});
+
+test('a reader that goes away causes no error', async () => {
+  const run = project.start(['--help']);
+  run.child.stdout.destroy();
+  expect(await run.done).toMatchObject({ code: 0, stderr: '' });
+});
