@@ -13,8 +13,8 @@ export async function withScratchServer<T>(use: (directory: string, target: Targ
   // A second Ctrl-C skips the `finally` below.
   process.once('exit', remove);
   try {
-    const { target, release } = await acquireServer({ directory, port: 0, uiPort: 0 });
-    return await use(directory, target).finally(release);
+    const server = await acquireServer({ directory, port: 0, uiPort: 0 });
+    return await use(directory, server.target).finally(() => server.release());
   } finally {
     // The server would linger for a next command, and write to the folder meanwhile.
     const { pid, serverPid } = readClaim(join(directory, HOME_NAME)).claim ?? {};
