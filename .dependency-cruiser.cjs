@@ -7,7 +7,8 @@ const mayImport = {
   workers: ['contract', 'activities'],
   client: ['contract', 'history', 'workflows/machine'],
   embedded: ['contract', 'client', 'workers'],
-  cli: ['contract', 'client', 'workers', 'embedded'],
+  testing: ['contract', 'activities', 'workflows/machine'],
+  cli: ['contract', 'client', 'workers', 'embedded', 'testing'],
 };
 const folders = (names) => `^(${names.join('|')})/`;
 

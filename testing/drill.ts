@@ -1,0 +1,154 @@
+// Plays each fault on each step of a plan, one scenario at a time.
+import { checkRequest } from '../activities/check.js';
+import { explain } from '../activities/failure.js';
+import type { Host } from '../activities/perform.js';
+import { buildCatalog } from '../contract/catalog.js';
+import type { Config } from '../contract/config.js';
+import { TakebackError } from '../contract/errors.js';
+import type { Json } from '../contract/json.js';
+import { type Step, TIERS } from '../contract/ledger.js';
+import type { CheckedPlan } from '../contract/messages.js';
+import type { Plan } from '../contract/plan/admit.js';
+import { referencedSteps } from '../contract/plan/references.js';
+import { Clock } from './clock.js';
+import { addFindings, addOnce, failedByItself, type Outlook, whyItFailed } from './findings.js';
+import { createHost } from './host.js';
+import { type DrillOptions, readOptions } from './options.js';
+import { DRILL_FAULTS, type DrillCell, type DrillFault, type DrillReport, type DrillRow } from './report.js';
+import { ScenarioRun } from './scenario.js';
+import { changesBetween, readStillWorld, readWorld } from './world.js';
+
+type Planned = CheckedPlan['steps'][number];
+
+/**
+ * Tests a config's tools against their contracts, with real calls: run it in staging. It never runs a tier 2 or 3
+ * call. It throws only for a bad config, plan or option, before any effect; what it finds is in the report.
+ */
+export async function drill(config: Config, plan: Plan, options: DrillOptions = {}): Promise<DrillReport> {
+  const settings = readOptions(options);
+  const host = createHost(buildCatalog(config), settings.logger);
+  const request = { plan, identity: settings.identity, workflowId: 'drill', runId: '' };
+  const checked = await checkRequest(request, host.catalog, false);
+  if (checked.faults.length > 0)
+    throw new TakebackError('invalid-plan', 'The plan is not valid. Nothing was run.', { faults: checked.faults });
+  return new Drill(checked, host, settings).run();
+}
+
+class Drill {
+  readonly #report: DrillReport = {
+    verdict: 'incomplete',
+    rows: [],
+    differences: [],
+    unobserved: [],
+    leftOut: [],
+    gatesPassed: [],
+    leftBehind: [],
+  };
+  /** The steps that no further scenario runs, and why. */
+  readonly #dropped = new Map<string, string>();
+
+  constructor(
+    private readonly plan: CheckedPlan,
+    private readonly host: Host,
+    private readonly options: DrillOptions & { lag: number },
+  ) {}
+
+  async run(): Promise<DrillReport> {
+    const report = this.#report;
+    const { observe } = this.options;
+    const start = observe && (await readStillWorld(observe));
+    for (const step of this.plan.steps) {
+      const reversibility = this.host.catalog.tools.get(step.tool)?.tool.reversibility;
+      if (typeof reversibility === 'string' && TIERS[reversibility] >= 2) this.#drop(step.id, `it is ${reversibility}`);
+    }
+    for (const step of this.plan.steps) {
+      const row = this.#dropped.has(step.id) ? undefined : await this.#row(step);
+      if (row) report.rows.push(row);
+      else report.leftOut.push({ step: step.id, tool: step.tool, reason: this.#dropped.get(step.id) ?? '' });
+    }
+    const end = await this.#outlook(start);
+    if (end && 'changes' in end) report.worldChanges = end.changes;
+    return { ...report, verdict: verdictOf(report) };
+  }
+
+  /** Nothing, if the step's call turns out to be tier 2 or 3. */
+  async #row(step: Planned): Promise<DrillRow | undefined> {
+    const cells = {} as DrillRow['cells'];
+    let prepared: Step | undefined;
+    for (const fault of DRILL_FAULTS) {
+      const dropped = this.#dropped.get(step.id);
+      const moot = prepared && whyMoot(fault, prepared);
+      if (moot) cells[fault] = { outcome: 'not-applicable', note: moot };
+      else if (dropped) {
+        cells[fault] = { outcome: 'unobserved', note: dropped };
+        addOnce(this.#report.unobserved, { step: step.id, tool: step.tool, reason: dropped });
+      } else if (this.options.signal?.aborted) cells[fault] = { outcome: 'not-run', note: 'the drill was interrupted' };
+      else {
+        const { run, cell } = await this.#play(step, fault);
+        if (run.withheld?.step === step.id && !prepared) return undefined;
+        cells[fault] = cell;
+        prepared = run.step(step.id);
+      }
+    }
+    return { step: step.id, tool: step.tool, cells };
+  }
+
+  async #play(step: Planned, fault: DrillFault): Promise<{ run: ScenarioRun; cell: DrillCell }> {
+    const { observe, lag, signal, onScenario } = this.options;
+    const scenario = { step: step.id, fault };
+    onScenario?.(scenario);
+    const steps = this.plan.steps
+      .slice(0, this.plan.steps.indexOf(step) + 1)
+      .filter(({ id }) => !this.#dropped.has(id));
+    const stage = { host: this.host, clock: new Clock(), observe, lag };
+    const run = new ScenarioRun(scenario, { ...this.plan, steps }, stage);
+
+    const before = await this.#read();
+    await run.play(signal);
+    const outlook = before && ('failure' in before ? before : await this.#outlook(before.world));
+
+    const failed = failedByItself(run);
+    if (failed) this.#drop(failed.id, whyItFailed(failed));
+    if (run.withheld) this.#drop(run.withheld.step, `it is ${run.withheld.reversibility}`);
+    // An effect that is still on its way would be blamed on a later scenario, so no more are started.
+    for (const [id, { left, unobserved }] of run.witnesses)
+      if (left?.certain === false && unobserved) this.#drop(id, unobserved);
+    return { run, cell: addFindings(this.#report, run, outlook, signal?.aborted === true) };
+  }
+
+  async #read(): Promise<{ world: Json } | { failure: string } | undefined> {
+    const { observe } = this.options;
+    try {
+      return observe && { world: await readWorld(observe) };
+    } catch (error) {
+      return { failure: `observe failed: ${explain(error)}` };
+    }
+  }
+
+  async #outlook(before: Json | undefined): Promise<Outlook> {
+    const now = await this.#read();
+    return now && ('failure' in now ? now : { changes: changesBetween('observe()', before, now.world) });
+  }
+
+  /** Drops a step, and each that needs its result. */
+  #drop(id: string, reason: string): void {
+    if (!this.#dropped.has(id)) this.#dropped.set(id, reason);
+    for (const step of this.plan.steps) {
+      const needed = referencedSteps(step.args).find((other) => this.#dropped.has(other));
+      if (needed && !this.#dropped.has(step.id)) this.#dropped.set(step.id, `it needs the result of ${needed}`);
+    }
+  }
+}
+
+/** Why the fault would test nothing that the tool promises. */
+function whyMoot(fault: DrillFault, { call, terms }: Step): string | undefined {
+  const repeats = fault === 'deliver-twice' || fault === 'repeat-undo';
+  if (call?.reversibility === 'read') return repeats || fault === 'lose-undo-response' ? 'a read' : undefined;
+  return repeats && terms.idempotency === 'none' ? 'not sent: no idempotency' : undefined;
+}
+
+function verdictOf({ rows, differences, unobserved }: DrillReport): DrillReport['verdict'] {
+  if (differences.length > 0) return 'failed';
+  if (rows.some(({ cells }) => Object.values(cells).some(({ outcome }) => outcome === 'not-run'))) return 'interrupted';
+  return unobserved.length > 0 || rows.length === 0 ? 'incomplete' : 'passed';
+}

@@ -1,0 +1,38 @@
+// The drill stands in for the on-call engineer. It saw what really happened, and says only that.
+import type { Step, Stuck } from '../contract/ledger.js';
+import type { Command } from '../contract/messages.js';
+import type { Witness } from './witness.js';
+
+export const SENDER = { by: 'the drill', reason: 'it saw what happened' };
+
+export interface Answer {
+  command: Command;
+  /** Set when the tool did no wrong: in production, this is where a person is called. */
+  needsPerson?: string;
+}
+
+export async function answer(stuck: Stuck, step: Step, witness: Witness): Promise<Answer> {
+  const [effect] = witness.effects;
+  const advice = stuck.advice ? ` ${stuck.advice}` : '';
+  if (stuck.cause === 'unknown-outcome' && stuck.on === 'call' && effect) {
+    return {
+      command: { ...SENDER, action: 'resolve', as: 'happened', result: effect.result },
+      needsPerson: `The engine cannot tell whether the call happened.${advice}`,
+    };
+  }
+  if (stuck.cause === 'unknown-outcome' && stuck.on === 'undo' && witness.undos.length > 0) {
+    return {
+      command: { ...SENDER, action: 'resolve', as: 'undone' },
+      needsPerson: `The engine cannot tell whether the undo happened.${advice}`,
+    };
+  }
+  if (!step.undo?.forced && stuck.repairs.some(({ force }) => force)) {
+    const command: Command = { ...SENDER, action: 'undo', force: true };
+    if (stuck.cause === 'undo-expired')
+      return { command, needsPerson: 'The undo window closes before the engine can send the undo.' };
+    if (stuck.cause === 'conflict' && (await witness.isUntouched()))
+      return { command, needsPerson: `The engine cannot tell the call's change from someone else's.${advice}` };
+  }
+  witness.abandoned = stuck.discrepancy;
+  return { command: { ...SENDER, action: 'resolve', as: 'kept' } };
+}

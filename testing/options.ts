@@ -1,0 +1,54 @@
+import type { Logger } from 'pino';
+import { type Duration, parseDuration } from '../contract/duration.js';
+import { type Fault, TakebackError } from '../contract/errors.js';
+import { readIdentity } from '../contract/identity.js';
+import { isObject } from '../contract/json.js';
+import type { Identity } from '../contract/ledger.js';
+import { didYouMean } from '../contract/suggest.js';
+import { excerpt } from '../contract/text.js';
+import type { Scenario } from './report.js';
+
+export interface DrillOptions {
+  /** Reads the whole world as JSON. Leave out what an undo is not meant to restore, such as logs and clocks. */
+  observe?: () => unknown;
+  /** The `agent`, `user` and `context` that the hooks are given. */
+  identity?: Identity;
+  /** How long a call may take to show in `lookup`, where `settleWithin` is no shorter. The default is 5 seconds. */
+  lag?: Duration;
+  /** Stops the drill once the scenario in hand has been unwound. */
+  signal?: AbortSignal;
+  /** Called as each scenario starts. */
+  onScenario?: (scenario: Scenario) => void;
+  /** Gets each attempt, and what the hooks log. The default is silent. */
+  logger?: Logger;
+}
+
+const LAG = 5000;
+const isFunction = (value: unknown): boolean => typeof value === 'function';
+
+const CHECKS: Record<keyof DrillOptions, [expected: string, test: (value: unknown) => boolean]> = {
+  observe: ['a function', isFunction],
+  identity: ['an object', isObject],
+  lag: ['milliseconds, or a duration such as "30s"', (value) => parseDuration(value) !== undefined],
+  signal: ['an AbortSignal', (value) => value instanceof AbortSignal],
+  onScenario: ['a function', isFunction],
+  logger: ['a pino logger', (value) => isObject(value) && isFunction(value.child)],
+};
+
+/** A mistyped `observe` would leave the drill blind, so an unknown option is refused. */
+export function readOptions(options: DrillOptions): DrillOptions & { lag: number } {
+  const faults: Fault[] = isObject(options) ? [] : [{ path: 'options', message: 'expected an object' }];
+  for (const [path, value] of Object.entries(isObject(options) ? options : {})) {
+    if (value === undefined) continue;
+    const [expected, test] = Object.hasOwn(CHECKS, path) ? CHECKS[path as keyof DrillOptions] : [];
+    if (!test) faults.push({ path, message: `unknown option${didYouMean(path, Object.keys(CHECKS))}` });
+    else if (!test(value)) faults.push({ path, message: `expected ${expected}, got ${excerpt(value, 60)}` });
+    else if (path === 'identity') {
+      for (const fault of readIdentity(value).faults)
+        faults.push({ ...fault, path: fault.path.replace('options', 'identity') });
+    }
+  }
+  if (faults.length > 0)
+    throw new TakebackError('usage', 'The options of the drill are not usable. Nothing was run.', { faults });
+  return { ...options, lag: parseDuration(options.lag) ?? LAG };
+}

@@ -1,0 +1,104 @@
+// The drill's own requests about one call. The machine never hears of them.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { explain } from '../activities/failure.js';
+import { type Host, performWork } from '../activities/perform.js';
+import type { Json } from '../contract/json.js';
+import type { Terms } from '../contract/ledger.js';
+import type { CheckReport, Effect, Work } from '../contract/messages.js';
+import type { Clock } from './clock.js';
+import { invoke } from './host.js';
+import type { Change } from './report.js';
+import { changesBetween, readWorld } from './world.js';
+
+export interface Stage {
+  host: Host;
+  clock: Clock;
+  observe?: () => unknown;
+  lag: number;
+}
+
+/** What `observe` and `snapshot` gave at one moment. A part is absent if it could not be read. */
+export interface Reading {
+  world?: Json;
+  state?: Json;
+}
+
+export class Probe {
+  /** Why a read failed, if one did. No read throws, since the unwind must go on. */
+  failure: string | undefined;
+
+  constructor(
+    private readonly stage: Stage,
+    private readonly terms: Terms,
+    /** The work of the step's call. */
+    public work: Work,
+  ) {}
+
+  world(): Promise<Json | undefined> {
+    const { observe } = this.stage;
+    return this.#try('observe', async () => observe && readWorld(observe));
+  }
+
+  async read(result: Json | undefined): Promise<Reading> {
+    const { host, clock } = this.stage;
+    const now = await this.#try('snapshot', async () => (await invoke(clock.toReal(this.work), host)).snapshot(result));
+    return { world: await this.world(), state: now?.blind ? undefined : now?.state };
+  }
+
+  /** Snapshots are compared by the tool's own `same`. */
+  async changes(from: Reading, to: Reading): Promise<Change[]> {
+    const inWorld = changesBetween('observe()', from.world, to.world);
+    const { state } = to;
+    if (inWorld.length > 0 || state === undefined || from.state === undefined) return inWorld;
+    const same = await this.#try('same', async () =>
+      (await invoke(this.work, this.stage.host)).same(state, from.state),
+    );
+    return same === false ? changesBetween('snapshot', from.state, state) : [];
+  }
+
+  lookUp(): Promise<CheckReport> {
+    return this.#check({ ...this.work, kind: 'lookup' });
+  }
+
+  /** Looks for a call that has happened, for as long as the provider may take to show it. */
+  async find(): Promise<CheckReport & { waited: number }> {
+    const waited = Math.min(this.terms.settleWithin ?? Infinity, this.stage.lag);
+    const deadline = Date.now() + waited;
+    for (let pause = 50; ; pause *= 2) {
+      const left = deadline - Date.now();
+      const check = await this.lookUp();
+      if (check.answer === 'found' || left <= 0) return { ...check, waited };
+      await sleep(Math.min(pause, left));
+    }
+  }
+
+  /** The engine's own test of an undo: `verifyUndo`, or else the snapshot against `before`. */
+  verify({ result, after }: Partial<Effect>, key = this.work.otherKey ?? ''): Promise<CheckReport> {
+    return this.#check({ ...this.work, kind: 'verify', key, otherKey: this.work.key, result, after });
+  }
+
+  /** Waits out a pending undo, within the tool's `retry`. */
+  async verifyPatiently(effect: Partial<Effect>, key?: string): Promise<CheckReport> {
+    const { attempts, initial, max } = this.terms.retry;
+    for (let count = 1; ; count++) {
+      const check = await this.verify(effect, key);
+      if (count >= attempts || (check.answer !== 'pending' && check.answer !== 'error')) return check;
+      await sleep(Math.max(Math.min(initial * 2 ** (count - 1), max), check.retryAfter ?? 0));
+    }
+  }
+
+  async #check(work: Work): Promise<CheckReport> {
+    const { host, clock } = this.stage;
+    const outcome = await this.#try(work.kind, () => performWork(clock.toReal(work), host));
+    return outcome?.kind === 'checked' ? outcome.check : { answer: 'error', message: this.failure };
+  }
+
+  async #try<T>(hook: string, read: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await read();
+    } catch (error) {
+      this.failure ??= `${hook} failed: ${explain(error)}`;
+      return undefined;
+    }
+  }
+}
