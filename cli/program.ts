@@ -33,6 +33,15 @@ function addRunning(add: Add): void {
     .option('--wait', 'at a gate or when stuck, wait for a decision made elsewhere');
   add('check <plan>', 'check a plan and run nothing', () => import('./commands/check.js'));
   add('tools [name]', "each tool's contract, and what it cannot guarantee", () => import('./commands/tools.js'));
+  add(
+    'drill <plan>',
+    "in staging: run a plan under faults, and test its tools' undos",
+    () => import('./commands/drill.js'),
+  )
+    .option('--agent <name>', 'the agent that the hooks are told of')
+    .option('--user <name>', 'the end user that it acts for')
+    .option('--context <json>', 'a JSON object that every hook is given')
+    .option('--lag <duration>', 'how long a request may take to land and show in lookup (default: 5s)');
   add('dev', 'run a server, a worker and the Temporal UI until Ctrl-C', () => import('./commands/dev.js'))
     .option('--port <port>', "the embedded server's port", wholeNumber(65_535))
     .option('--ui-port <port>', "the Temporal UI's port", wholeNumber(65_535));

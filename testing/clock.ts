@@ -16,8 +16,8 @@ export class Clock {
     this.#ahead += Math.max(time - this.now(), 0);
   }
 
-  waitUntil(time: number): Promise<void> {
-    return sleep(Math.min(Math.max(time - this.now(), 1), 2 ** 31 - 1));
+  async waitUntil(time: number): Promise<void> {
+    if (time > this.now()) await sleep(Math.min(time - this.now(), 2 ** 31 - 1));
   }
 
   /** The work as if it were scheduled just now. `startedAt` stays the same for every request under one key. */

@@ -13,7 +13,7 @@ export interface DrillOptions {
   observe?: () => unknown;
   /** The `agent`, `user` and `context` that the hooks are given. */
   identity?: Identity;
-  /** How long a call may take to show in `lookup`, where `settleWithin` is no shorter. The default is 5 seconds. */
+  /** The most that the drill waits for a request to land and show, in place of `settleWithin`. The default is 5 seconds. */
   lag?: Duration;
   /** Stops the drill once the scenario in hand has been unwound. */
   signal?: AbortSignal;

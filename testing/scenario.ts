@@ -26,8 +26,8 @@ export class ScenarioRun {
   readonly #unjudged: string[] = [];
   /** The provider's last answer was to come back later. */
   #backOff = false;
-  /** A request went unanswered by no doing of the drill's, so it may really be in flight. */
-  #inFlight = false;
+  /** Until when a request that went unanswered by no doing of the drill's may really be in flight. */
+  #inFlightUntil = 0;
 
   /** The last step of `plan` is the scenario's. */
   constructor(
@@ -64,8 +64,8 @@ export class ScenarioRun {
           const outcome = await this.#work(move.work);
           this.ledger = record(ledger, move.work, clock.toMachine(outcome), clock.now());
         } else if (move.kind === 'wait' && ledger.gates.length === 0) {
-          if (this.#backOff || this.#inFlight) await clock.waitUntil(move.until);
-          else clock.skipTo(move.until);
+          await clock.waitUntil(this.#backOff ? move.until : Math.min(move.until, this.#inFlightUntil));
+          clock.skipTo(move.until);
         }
       }
     }
@@ -171,14 +171,14 @@ export class ScenarioRun {
   }
 
   async #perform(work: Work): Promise<Outcome> {
-    const { host, clock } = this.stage;
+    const { host, clock, lag } = this.stage;
     const outcome = await performWork(clock.toReal(work), host).catch((error) => noAnswer(work, true, explain(error)));
     const attempt = 'attempt' in outcome ? outcome.attempt : undefined;
     const check = 'check' in outcome ? outcome.check?.answer : undefined;
     const unknown = attempt?.outcome === 'unknown';
     // A resend of a request that has landed can add nothing to wait for.
     const { effects = [], undos = [] } = this.witnesses.get(work.step) ?? {};
-    this.#inFlight ||= unknown && (work.kind === 'undo' ? undos : effects).length === 0;
+    if (unknown && (work.kind === 'undo' ? undos : effects).length === 0) this.#inFlightUntil = clock.now() + lag;
     this.#backOff =
       unknown ||
       attempt?.outcome === 'unavailable' ||
