@@ -2,8 +2,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { defineTool, z } from 'takeback';
 import { onTestFinished } from 'vitest';
+import { toolsFor } from './provider-tools.js';
 
 /**
  * `record` lists each write that took effect, such as `add a` and `remove a`. `fail('add a', …)` scripts the next
@@ -43,35 +43,6 @@ export async function startProvider({ keys = true } = {}) {
   });
   provider.url = `http://127.0.0.1:${server.address().port}`;
   return Object.assign(provider, toolsFor(provider.url));
-}
-
-export function toolsFor(url) {
-  async function ask(op, { args, key, signal, record, startedAt }) {
-    const body = JSON.stringify({ op, name: args.name, key, startedAt });
-    const response = await fetch(url, { method: 'POST', body, signal });
-    record({ requestId: response.headers.get('request-id'), status: response.status });
-    if (!response.ok) throw Object.assign(new Error(`HTTP ${response.status}`), { status: response.status });
-    return response.json();
-  }
-  async function lookup(context) {
-    const result = await ask('find', context);
-    return result && { result };
-  }
-  const tool = (name, overrides = {}) =>
-    defineTool({
-      name,
-      input: z.object({ name: z.string() }),
-      reversibility: 'compensable',
-      idempotency: 'key',
-      retry: { attempts: 3, initial: 20, max: 100 },
-      describe: ({ args }) => `Add ${args.name}`,
-      run: (context) => ask('add', context),
-      ...(['irreversible', 'catastrophic'].includes(overrides.reversibility)
-        ? {}
-        : { undo: (context) => ask('remove', context) }),
-      ...overrides,
-    });
-  return { ask, lookup, tool };
 }
 
 /** `plan('add:a', 'send:b')`: a step for each `tool:name`, with the name as its id. */
