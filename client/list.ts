@@ -1,5 +1,6 @@
 // Lists sagas from Temporal's visibility store and their memos, with no help from a worker.
 import type { WorkflowExecutionInfo } from '@temporalio/client';
+import { GRPC, grpcCode } from '../contract/connect.js';
 import { TakebackError } from '../contract/errors.js';
 import { hasEnded, type SagaSummary, type Status, STATUSES } from '../contract/ledger.js';
 import { MEMO_KEY, WORKFLOWS } from '../contract/names.js';
@@ -7,7 +8,7 @@ import { summarize } from '../contract/summary.js';
 import { excerpt } from '../contract/text.js';
 import { readLedger } from '../history/ledger.js';
 import { literal, locate, sagaIdOf } from '../history/locate.js';
-import { grpcCodeOf, type Link, reach } from './link.js';
+import { type Link, reach } from './link.js';
 
 export interface ListFilter {
   status?: Status;
@@ -17,7 +18,6 @@ export interface ListFilter {
   limit?: number;
 }
 
-const INVALID_ARGUMENT = 3;
 const SAGAS = `WorkflowType IN ('${WORKFLOWS.plan}', '${WORKFLOWS.resume}') AND ExecutionStatus != 'ContinuedAsNew'`;
 
 /** Open sagas first, then the most recently closed. The list can lag a moment behind the ledgers. */
@@ -47,7 +47,7 @@ export async function listSagas(link: Link, filter: ListFilter): Promise<SagaSum
       try {
         return await collect(link, narrowed, wanted, limit);
       } catch (error) {
-        if (grpcCodeOf(error) !== INVALID_ARGUMENT) throw error;
+        if (grpcCode(error) !== GRPC.invalidArgument) throw error;
         return collect(link, plain, wanted, limit);
       }
     },

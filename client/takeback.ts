@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
-import { Client, Connection } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
+import { connectClient } from '../contract/connect.js';
 import type { Identity, SagaSummary } from '../contract/ledger.js';
 import { DEFAULT_TASK_QUEUE } from '../contract/names.js';
 import type { Plan } from '../contract/plan/admit.js';
-import { connectionOptions, type Target } from '../contract/target.js';
-import { isNotFound } from '../history/fetch.js';
+import type { Target } from '../contract/target.js';
 import { hasWorker } from './health.js';
-import { type Link, noServer } from './link.js';
+import type { Link } from './link.js';
 import { type ListFilter, listSagas } from './list.js';
 import { type Saga, sagaHandle } from './saga.js';
 import { startPlan } from './start.js';
@@ -39,8 +39,7 @@ export function linkOf(takeback: Takeback): Link {
 }
 
 export async function openTakeback(target: Target, options: OpenOptions = {}): Promise<Takeback> {
-  const connection = await reachServer(target);
-  const client = new Client({ connection, namespace: target.namespace });
+  const client = await connectClient(target);
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   const taskQueue = options.taskQueue ?? (process.env.TAKEBACK_TASK_QUEUE || DEFAULT_TASK_QUEUE);
@@ -58,27 +57,8 @@ export async function openTakeback(target: Target, options: OpenOptions = {}): P
     hasWorker: (queue = taskQueue) => hasWorker(link, queue),
     disconnect() {
       closing.abort();
-      return (closed ??= connection.close().then(options.onDisconnect));
+      return (closed ??= client.connection.close().then(options.onDisconnect));
     },
   };
   return Object.defineProperty(takeback, LINK, { value: link });
-}
-
-async function reachServer(target: Target): Promise<Connection> {
-  const connection = Connection.lazy({ ...connectionOptions(target), connectTimeout: 5000 });
-  try {
-    await connection.ensureConnected();
-    // Without this, a mistyped namespace would read as a missing saga.
-    await connection
-      .withDeadline(Date.now() + 5000, () =>
-        connection.workflowService.describeNamespace({ namespace: target.namespace }),
-      )
-      .catch((error: unknown) => {
-        if (isNotFound(error)) throw error;
-      });
-    return connection;
-  } catch (error) {
-    await connection.close();
-    throw noServer(target, error);
-  }
 }

@@ -19,11 +19,16 @@ export function excerpt(value: unknown, length = 200): string {
   return clip(oneLine(JSON.stringify(value) ?? 'nothing'), length);
 }
 
-/** One line of Markdown that shows `text` literally, in at most `bytes` of UTF-8. */
-export function codeSpan(text: string, bytes = 180): string {
-  let line = clip(oneLine(text).replaceAll('`', "'"), bytes);
+/** One line of at most `bytes` of UTF-8. The default fits a summary in Temporal. */
+export function shortLine(text: string, bytes = 180): string {
+  let line = clip(oneLine(text), bytes);
   while (new TextEncoder().encode(line).length > bytes) line = clip(line, Math.floor(line.length * 0.8));
-  return `\`${line || ' '}\``;
+  return line;
+}
+
+/** One short line of Markdown that shows `text` literally. */
+export function codeSpan(text: string, bytes?: number): string {
+  return `\`${shortLine(text, bytes).replaceAll('`', "'") || ' '}\``;
 }
 
 /** A Markdown code block that nothing in `text` can close. */

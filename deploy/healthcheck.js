@@ -2,7 +2,7 @@
 import { hostname } from 'node:os';
 import { DEFAULT_TASK_QUEUE } from '../dist/contract/names.js';
 import { configuredTarget } from '../dist/contract/target.js';
-import { connectClient } from '../dist/workers/connect.js';
+import { connectClient } from '../dist/contract/connect.js';
 
 const ACTIVITY_QUEUE = 2;
 /** An idle worker starts a new poll every minute. */

@@ -1,17 +1,13 @@
-import { type Client, isGrpcServiceError } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import type { temporal } from '@temporalio/proto';
+import { GRPC, grpcCode } from '../contract/connect.js';
 import type { RunRef } from '../contract/messages.js';
 import { RunLog } from './run-log.js';
 
 type HistoryPage = temporal.api.workflowservice.v1.GetWorkflowExecutionHistoryResponse;
 
-const NOT_FOUND = 5;
-
 export function isNotFound(error: unknown): boolean {
-  return (
-    error instanceof Error &&
-    (error.name === 'WorkflowNotFoundError' || (isGrpcServiceError(error) && Number(error.code) === NOT_FOUND))
-  );
+  return error instanceof Error && (error.name === 'WorkflowNotFoundError' || grpcCode(error) === GRPC.notFound);
 }
 
 /** Resolves to nothing for a workflow that does not exist, or is past the namespace's retention. */

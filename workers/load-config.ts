@@ -19,7 +19,9 @@ export function findConfig(path = '.'): string | undefined {
 }
 
 /** Runs the config file and returns what it exports. Its tools are checked when a worker or a command uses them. */
-export async function loadConfig(path?: string): Promise<{ config: Config; file: string; directory: string }> {
+export async function loadConfig(
+  path?: string,
+): Promise<{ config: Config; file: string; directory: string; exported: Record<string, unknown> }> {
   const file = findConfig(path);
   if (!file) {
     const where = resolve(path ?? '.');
@@ -34,8 +36,9 @@ export async function loadConfig(path?: string): Promise<{ config: Config; file:
     fsCache: join(cacheDirectory(), 'configs'),
   });
   let config: unknown;
+  let loaded: unknown;
   try {
-    const loaded = await jiti.evalModule(readTextFile(file), { filename, async: true, forceTranspile: true });
+    loaded = await jiti.evalModule(readTextFile(file), { filename, async: true, forceTranspile: true });
     config = await ((loaded as { default?: unknown } | null)?.default ?? loaded);
   } catch (cause) {
     const fault = { path: placeOf(cause) ?? file, message: describe(cause) };
@@ -50,7 +53,7 @@ export async function loadConfig(path?: string): Promise<{ config: Config; file:
       `${file} exports no config. End it with: export default defineConfig({ tools: [...] });`,
     );
   }
-  return { config: config as Config, file, directory };
+  return { config: config as Config, file, directory, exported: loaded as Record<string, unknown> };
 }
 
 function kindOf(path: string): 'file' | 'directory' | undefined {

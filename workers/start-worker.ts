@@ -14,7 +14,7 @@ import {
 } from '../contract/target.js';
 import { excerpt } from '../contract/text.js';
 import { workflowBundle } from './bundle.js';
-import { connectClient } from './connect.js';
+import { connectClient } from '../contract/connect.js';
 import { createLogger } from './logger.js';
 import { loadSdk } from './runtime.js';
 import { ensureSearchAttributes } from './search-attributes.js';

@@ -12,7 +12,7 @@ import { jsonBytes } from '../contract/json.js';
 import type { Ledger, Step } from '../contract/ledger.js';
 import type { CheckedPlan, CheckRequest, Loaded, LoadRequest, Outcome, RunRef, Work } from '../contract/messages.js';
 import { ACTIVITIES, activityName } from '../contract/names.js';
-import { clip, codeSpan } from '../contract/text.js';
+import { clip, shortLine } from '../contract/text.js';
 import type { Desk } from './desk.js';
 import type { Journal } from './journal.js';
 import { noAnswer } from './machine/index.js';
@@ -92,5 +92,5 @@ function summaryOf({ kind }: Work, { id, call }: Step): string {
     undo: call?.undoSummary ?? `Undo: ${summary}`,
     verify: `Is it undone? ${summary}`,
   };
-  return codeSpan(texts[kind]);
+  return shortLine(texts[kind]);
 }

@@ -3,7 +3,7 @@ import { allHandlersFinished, CancellationScope, condition, workflowInfo } from 
 import { jsonBytes } from '../contract/json.js';
 import { hasEnded, type Ledger } from '../contract/ledger.js';
 import type { ResumeRequest } from '../contract/messages.js';
-import { codeSpan } from '../contract/text.js';
+import { shortLine } from '../contract/text.js';
 import { checkPlan, loadLedger, perform } from './activities.js';
 import { Desk } from './desk.js';
 import { Display } from './display.js';
@@ -69,7 +69,7 @@ async function drive(desk: Desk, journal: Journal): Promise<SagaResult> {
 
     if (hasEnded(ledger.status)) return wasReset() ? continueFrom() : resultOf(desk.ledger);
     if (move.kind !== 'wait') await condition(() => desk.changed);
-    else await condition(() => desk.changed, Math.max(move.until - Date.now(), 1), { summary: codeSpan(move.why) });
+    else await condition(() => desk.changed, Math.max(move.until - Date.now(), 1), { summary: shortLine(move.why) });
   }
 }
 

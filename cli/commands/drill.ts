@@ -1,5 +1,3 @@
-import { realpathSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import type { JsonObject } from '../../contract/json.js';
 import { excerpt, oneLine, plural } from '../../contract/text.js';
 import {
@@ -33,8 +31,8 @@ const MAX_CHANGES = 10;
 export default async function drill(flags: Flags, path: string): Promise<number> {
   const context = flags.context === undefined ? undefined : (jsonArgument('--context', flags.context) as JsonObject);
   const plan = await readPlanBytes(path);
-  const { config, file } = await loadConfig(flags.config);
-  const observe = observeOf(file);
+  const { config, exported } = await loadConfig(flags.config);
+  const observe = exported.observe as DrillOptions['observe'];
   const report = await runDrill(config, plan, {
     observe,
     identity: { agent: flags.agent, user: flags.user, context },
@@ -48,12 +46,6 @@ export default async function drill(flags: Flags, path: string): Promise<number>
   printJson(report);
   print(render(report, observe !== undefined));
   return EXITS[report.verdict];
-}
-
-/** From the module that `loadConfig` has run. Running the file again would give `observe` a world of its own. */
-function observeOf(file: string): DrillOptions['observe'] {
-  const module = createRequire(import.meta.url).cache[realpathSync(file)];
-  return (module?.exports as Pick<DrillOptions, 'observe'> | undefined)?.observe;
 }
 
 /** A drill has no history for a worker to pick up, so a second signal means something else here than in `run`. */

@@ -94,6 +94,16 @@ export async function resolveArguments(
   const { value, holes, faults } = substitute(args, lookupIn(results));
   const places = holes.map(({ path }) => path);
   const fitted = await fitArguments(value, input, places);
+  // A null that the plan wrote may mean "absent". One from a result does not: dropping it could widen a filter.
+  const lookup = lookupIn(results);
+  const nulls = substitute(args, (reference) => {
+    const found = lookup(reference);
+    return 'value' in found && found.value === null ? {} : found;
+  });
+  for (const { path } of faults.length > 0 ? [] : nulls.holes) {
+    const dropped = path.reduce<unknown>(memberOf, fitted.repaired) === undefined;
+    if (dropped) faults.push(faultAt(path, 'the result that it refers to is null, which this field does not take'));
+  }
   if (faults.length + fitted.faults.length > 0) return refuse([...faults, ...fitted.faults]);
   const frozen = await freeze(fitted.repaired, fitted.parsed, input);
   const oversize = sizeFaults(frozen);

@@ -145,3 +145,12 @@ describe.each([
     expect(faults).toEqual(['steps[1].args.size: expected an integer, got "big"']);
   });
 });
+
+test('a null from a result is never taken for an absent field', async () => {
+  const filter = z.object({ owner: z.string().optional(), parent: z.string().nullable().optional() });
+  const from = { $from: 'a.id' };
+  expect(await resolve(filter, { owner: from }, { a: { id: null } })).toEqual([
+    expect.stringMatching(/^args.owner: .* is null/),
+  ]);
+  expect(await resolve(filter, { owner: null, parent: from }, { a: { id: null } })).toEqual({ parent: null });
+});

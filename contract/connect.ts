@@ -1,11 +1,18 @@
 import type { Client } from '@temporalio/client';
-import { messageOf, TakebackError } from '../contract/errors.js';
-import { connectionOptions, type Target } from '../contract/target.js';
-import { oneLine, shellWord } from '../contract/text.js';
+import { messageOf, TakebackError } from './errors.js';
+import { connectionOptions, type Target } from './target.js';
+import { oneLine, shellWord } from './text.js';
 
 const CONNECT_TIMEOUT = 5000;
 
-export const GRPC = { invalidArgument: 3, notFound: 5, permissionDenied: 7, unauthenticated: 16 } as const;
+export const GRPC = {
+  invalidArgument: 3,
+  deadlineExceeded: 4,
+  notFound: 5,
+  permissionDenied: 7,
+  unavailable: 14,
+  unauthenticated: 16,
+} as const;
 
 export function grpcCode(error: unknown): unknown {
   const { code, cause } = Object(error) as { code?: unknown; cause?: unknown };
@@ -20,7 +27,7 @@ export function grpcReason(error: unknown): string {
 /** A client on a namespace that is known to exist. Close it with `client.connection.close()`. */
 export async function connectClient(target: Target): Promise<Client> {
   const { Client, Connection } = await import('@temporalio/client');
-  const { address, namespace } = target;
+  const { namespace } = target;
   try {
     // With no retries, a failure comes at once and carries its reason, such as an untrusted certificate.
     const probe = Connection.lazy({ ...connectionOptions(target), interceptors: [] });
@@ -29,15 +36,19 @@ export async function connectClient(target: Target): Promise<Client> {
       .finally(() => probe.close());
     return new Client({ connection: Connection.lazy(connectionOptions(target)), namespace });
   } catch (cause) {
-    const code = grpcCode(cause);
-    const reason = grpcReason(cause);
-    const message =
-      code === GRPC.notFound
-        ? `Temporal at ${address} has no namespace "${oneLine(namespace)}". Check TEMPORAL_NAMESPACE, or create it: ` +
-          `temporal operator namespace create --namespace ${shellWord(namespace)} --retention 30d`
-        : code === GRPC.unauthenticated || code === GRPC.permissionDenied
-          ? `Temporal at ${address} refused access to "${oneLine(namespace)}" (${reason}). Check the API key or certificate.`
-          : `Temporal cannot be reached at ${address} (${reason}). Check that it is running, and the address and TLS settings.`;
-    throw new TakebackError('no-server', message, { cause });
+    throw noServer(target, cause);
   }
+}
+
+export function noServer({ address, namespace }: Target, cause: unknown): TakebackError {
+  const code = grpcCode(cause);
+  const reason = grpcReason(cause);
+  const message =
+    code === GRPC.notFound
+      ? `Temporal at ${address} has no namespace "${oneLine(namespace)}". Check TEMPORAL_NAMESPACE, or create it: ` +
+        `temporal operator namespace create --namespace ${shellWord(namespace)} --retention 30d`
+      : code === GRPC.unauthenticated || code === GRPC.permissionDenied
+        ? `Temporal at ${address} refused access to "${oneLine(namespace)}" (${reason}). Check the API key or certificate.`
+        : `Temporal cannot be reached at ${address} (${reason}). Check that it is running, and the address and TLS settings.`;
+  return new TakebackError('no-server', message, { cause });
 }
