@@ -1,8 +1,9 @@
 // What a saga has done to the world: which effects stand, which are owed an undo, and which will stay.
+import { sameJson } from '../../contract/json.js';
 import type { Ledger, Remaining, Step } from '../../contract/ledger.js';
 import { clip } from '../../contract/text.js';
 import { stepsOf } from './move.js';
-import { acknowledged, unanswered } from './track.js';
+import { acknowledged, quietAt, unanswered } from './track.js';
 
 /** Whether the step's effect is in the world, or may be. */
 export function stands(step: Step): boolean {
@@ -42,12 +43,20 @@ export function keep(step: Step, reason: string, { onPurpose = false } = {}): vo
 
 /** Each effect that stays, or may. `standing` says why for a step that has no reason of its own. */
 export function remaining(saga: Ledger, standing: (step: Step) => string | undefined): Remaining[] {
-  return stepsOf(saga).flatMap((step): Remaining[] => {
+  const steps = stepsOf(saga);
+  const restoring = steps.flatMap((step, index) => {
+    const until = step.terms.hooks.includes('snapshot') ? undoWritesUntil(step) : 0;
+    return until > 0 ? [{ step, index, until }] : [];
+  });
+  return steps.flatMap((step, index): Remaining[] => {
     const entry = (certain: boolean, reason: string | undefined): Remaining[] =>
       reason
         ? [{ step: step.id, tool: step.tool, certain, reason: clip(reason, 500), correction: step.terms.correction }]
         : [];
-    if (step.state === 'undone') return [...entry(true, step.undo?.residue), ...entry(false, doubtAfterUndo(step))];
+    if (step.state === 'undone') {
+      const doubt = doubtAfterUndo(step) ?? broughtBack(step, index, restoring);
+      return [...entry(true, step.undo?.residue), ...entry(false, doubt)];
+    }
     if (!stands(step)) return [];
     const reason = step.state === 'kept' ? step.reason : standing(step);
     if (step.state === 'submitted' || step.inDoubt) return entry(false, `it may have happened; ${reason}`);
@@ -64,6 +73,36 @@ function doubtAfterUndo(step: Step): string | undefined {
     return 'an unanswered request may still land after the undo, because the tool declares no settleWithin';
   }
   return undefined;
+}
+
+/** Whether an unanswered request of the undo could still write. That a call in doubt is gone does not show that one landed. */
+export function undoMayStillLand({ state, undo, terms, inDoubt }: Step): boolean {
+  if (!undo || undo.byHand || unanswered(undo).length === 0) return false;
+  return state !== 'undone' || terms.idempotency === 'natural' || inDoubt === true;
+}
+
+function undoWritesUntil(step: Step): number {
+  const { undo, terms } = step;
+  if (!undo) return 0;
+  const sentAt = [...unanswered(undo), ...acknowledged(undo)].map(({ startedAt }) => Date.parse(startedAt));
+  return Math.max(undoMayStillLand(step) ? (quietAt(undo, terms) ?? Infinity) : 0, ...sentAt);
+}
+
+/** A later step's snapshot holds this step's effect, so an undo of it that writes last puts the effect back. */
+function broughtBack(
+  { undo, call, after }: Step,
+  index: number,
+  restoring: { step: Step; index: number; until: number }[],
+): string | undefined {
+  const undoneAt = Date.parse(undo?.endedAt ?? '');
+  const overlaps = (other: Step): boolean =>
+    other.call?.resources.length && call?.resources.length
+      ? other.call.resources.some((resource) => call.resources.includes(resource))
+      : after !== undefined && sameJson(other.before, after);
+  const later = restoring.find((each) => each.index > index && each.until > undoneAt && overlaps(each.step));
+  return (
+    later && `it was undone, but the undo of ${later.step.id} may have written later, and restores a state that held it`
+  );
 }
 
 /** A list of step ids that stays short in a sentence. */

@@ -3,12 +3,19 @@ import type { Ledger, Step, Track } from '../../contract/ledger.js';
 import type { AttemptReport, CheckReport, Effect, Outcome, Work } from '../../contract/messages.js';
 import { isUndoable } from './effects.js';
 import { stepOf, timeOf } from './move.js';
-import { acknowledged, quietAt, sent, unanswered } from './track.js';
+import { acknowledged, metChange, quietAt, sent, unanswered } from './track.js';
 import { undoOf } from './undo.js';
 
 export function applyOutcome(saga: Ledger, work: Work, outcome: Outcome, now: number): void {
   const step = stepOf(saga, work.step);
+  const knewOfChange = step.undo !== undefined && metChange(step.undo);
   delete step.engine.busy;
+  noteOutcome(step, work, outcome, now);
+  // A change that comes to light after an undo was forced takes a decision of its own.
+  if (step.undo && step.state !== 'undone' && !knewOfChange && metChange(step.undo)) delete step.undo.forced;
+}
+
+function noteOutcome(step: Step, work: Work, outcome: Outcome, now: number): void {
   switch (outcome.kind) {
     case 'prepared': {
       const { args, call, terms, before, bytes } = outcome;

@@ -70,14 +70,14 @@ function backward(saga: Ledger, stop: Stop, env: Env): Move {
 }
 
 function keepEverything(saga: Ledger, env: Env): Move {
-  if (saga.setup && saga.faults.length === 0 && !frontier(saga)) {
+  if (saga.setup && !frontier(saga)) {
     delete saga.stop;
     return DONE;
   }
   for (const { id } of stepsOf(saga).filter((step) => stands(step) && step.state !== 'kept')) {
     keep(stepOf(saga, id), 'a person chose to keep it');
   }
-  return end(saga, saga.faults.length > 0 ? 'invalid' : 'undone', env.now);
+  return end(saga, 'undone', env.now);
 }
 
 export function showProgress(saga: Ledger): void {

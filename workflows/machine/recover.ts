@@ -38,6 +38,8 @@ export function markTerminated(saga: Ledger, how: string, now: number): void {
 }
 
 export function markReset(saga: Ledger, now: number): void {
+  // Nothing ran, so there is nothing to decide.
+  if (saga.status === 'invalid') return;
   cutOff(saga, 'reset');
   saga.stop = { cause: 'reset', reason: 'the workflow was reset', recovering: true };
   park(saga, wasReset(), now);

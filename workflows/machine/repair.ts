@@ -1,8 +1,17 @@
 // What on-call can do: retry, resolve and undo. Each returns why it does not count, if so.
 import { jsonBytes } from '../../contract/json.js';
-import { type Decision, hasEnded, type Ledger, type Step, type Stuck, type Track } from '../../contract/ledger.js';
+import {
+  type Decision,
+  hasEnded,
+  type Ledger,
+  type Step,
+  type Stop,
+  type Stuck,
+  type Track,
+} from '../../contract/ledger.js';
 import type { Command } from '../../contract/messages.js';
-import { isUndoable, keep, listSteps } from './effects.js';
+import { isUndoable, keep, listSteps, pointOfNoReturn } from './effects.js';
+import { gateOf } from './gate.js';
 import { type Env, stepOf, stepsOf } from './move.js';
 import { confirm, markUndone } from './outcome.js';
 import { frontier } from './plan.js';
@@ -118,22 +127,34 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
   }
 
   // Two requests at once add up: the one that goes further back wins.
-  const earlier = !ended && stop?.choice === 'undo' ? stop : undefined;
-  const reach = (id: string | undefined): number => ids.indexOf(id ?? '');
+  const earlier = ended || stuck?.cause === 'reset' ? undefined : unwindUnderWay(saga);
+  const reach = (id: string | undefined): number => Math.max(ids.indexOf(id ?? ''), 0);
+  const furthest = earlier && reach(earlier.to) < reach(to) ? earlier.to : to;
+  // Force goes no further back than the request that it came with.
+  const forced = [command, earlier].some((request) => request?.force && reach(request.to) === reach(furthest));
   const asked = `undo asked for${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : ''}`;
   saga.stop = {
     ...(stop && !ended ? stop : { cause: 'undo', reason: asked, recovering: stop?.recovering }),
     choice: 'undo',
-    to: earlier && reach(earlier.to) < reach(to) ? earlier.to : to,
-    force: force ? true : earlier?.force,
+    to: furthest,
+    force: forced || undefined,
   };
   if (ended || stuck?.cause === 'reset') {
-    for (const id of ids.slice(Math.max(reach(to), 0))) reopen(stepOf(saga, id), force === true);
+    for (const id of ids.slice(reach(to))) reopen(stepOf(saga, id), force === true);
   }
   saga.status = 'unwinding';
   delete saga.stuck;
   delete saga.endedAt;
   return undefined;
+}
+
+/** How far back the saga is already set to go. Past the point of no return, that is only a step that went wrong. */
+function unwindUnderWay(saga: Ledger): Pick<Stop, 'to' | 'force'> | undefined {
+  const { stop } = saga;
+  if (!stop || stop.choice === 'keep') return undefined;
+  if (stop.choice === 'undo' || !pointOfNoReturn(saga)) return stop;
+  const begun = stepsOf(saga).find((step) => step.state === 'undoing' || gateOf(saga, step)?.kind === 'undo');
+  return begun && { to: begun.id };
 }
 
 /** Gives a step of a saga that had ended another go. */
@@ -148,6 +169,7 @@ function reopen(step: Step, force: boolean): void {
   }
   if (step.state === 'submitted') newRound(step);
   if (step.undo && step.state !== 'undone') {
+    if (!force) delete step.undo.forced;
     newRound(step.undo);
     renewKey(step.undo);
   }

@@ -1,6 +1,6 @@
 // The ladder that settles an unknown outcome, of a call or of an undo: send it again, look for it, or ask a person.
 import type { Terms, Track } from '../../contract/ledger.js';
-import { backOff, latestChecks, mayTryAgain, nextAttemptAt, quietAt, sent, thisRound } from './track.js';
+import { backOff, lastNotAfter, latestChecks, mayTryAgain, nextAttemptAt, quietAt, sent, thisRound } from './track.js';
 
 export type Rung = { next: 'resend' | 'check'; at: number } | { next: 'ask' };
 
@@ -32,7 +32,9 @@ export function nextResendAt(track: Track, terms: Terms, { now, queueTimeout, re
   if (resend === 'never' || terms.idempotency === 'none' || !mayTryAgain(track, terms, queueTimeout)) return undefined;
   // The state has moved on, by this call or by someone else's hand: writing again could overwrite their edit.
   if (thisRound(track).at(-1)?.cause === 'changed') return undefined;
-  const at = nextAttemptAt(track, terms);
+  // A resend that lands first starts the key's lifetime, which must outlast every request still on its way.
+  const outlasts = lastNotAfter(track) + (terms.settleWithin ?? 0) - (terms.keyLifetime ?? Infinity);
+  const at = Math.max(nextAttemptAt(track, terms), outlasts);
   return Math.max(at, now) + Math.min(terms.timeout, 1000) <= keyGoodUntil(track, terms) ? at : undefined;
 }
 

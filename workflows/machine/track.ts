@@ -31,6 +31,14 @@ export function latestChecks(track: Track): Check[] {
   return track.checks.slice(track.round?.checks ?? 0).filter((check) => check.afterAttempts === track.attempts.length);
 }
 
+/** Whether an attempt or a check has found someone else's change. */
+export function metChange({ attempts, checks }: Track): boolean {
+  return (
+    attempts.some(({ outcome, cause }) => outcome === 'conflict' || cause === 'changed') ||
+    checks.some(({ answer }) => answer === 'changed')
+  );
+}
+
 export function newRound(track: Track): void {
   track.round = { attempts: track.attempts.length, checks: track.checks.length };
 }

@@ -2,7 +2,7 @@
 import type { Attempt, Check, Ledger, Repair, Step, Stop, Track } from '../../contract/ledger.js';
 import { excerpt, plural } from '../../contract/text.js';
 import { timeOf, type Trouble } from './move.js';
-import { acknowledged, latestChecks, quietAt, thisRound, unanswered } from './track.js';
+import { acknowledged, latestChecks, metChange, quietAt, thisRound, unanswered } from './track.js';
 
 const UNDONE: Repair = { action: 'resolve', as: 'undone', meaning: 'you took it back by hand: unwind the rest' };
 const KEPT: Repair = { action: 'resolve', as: 'kept', meaning: 'leave it as it is: unwind the rest' };
@@ -145,6 +145,10 @@ export function notVerified(step: Step): Trouble {
   };
 }
 
+function forced({ undo }: Step, meaning: string): Repair {
+  return { action: 'undo', force: true, meaning: undo && metChange(undo) ? `${meaning}, over any change` : meaning };
+}
+
 export function resultLost(step: Step): Trouble {
   return {
     cause: 'undo-failed',
@@ -153,7 +157,7 @@ export function resultLost(step: Step): Trouble {
     advice: 'Return only the JSON that the undo and later steps need.',
     repairs: [
       { action: 'resolve', as: 'happened', takesResult: true, meaning: 'supply the result: the undo runs with it' },
-      { action: 'undo', force: true, meaning: 'run the undo without a result' },
+      forced(step, 'run the undo without a result'),
       UNDONE,
       KEPT,
     ],
@@ -165,7 +169,7 @@ export function undoExpired(step: Step): Trouble {
     cause: 'undo-expired',
     ...about(step, 'undo'),
     discrepancy: `The undo window of ${step.tool} closed at ${step.undoableUntil}. The effect is still there.`,
-    repairs: [UNDONE, KEPT, { action: 'undo', force: true, meaning: 'send the undo all the same' }],
+    repairs: [UNDONE, KEPT, forced(step, 'send the undo all the same')],
   };
 }
 

@@ -3,9 +3,10 @@ import type { Json } from '../../contract/json.js';
 import type { Ledger, Step, Track } from '../../contract/ledger.js';
 import type { Work, WorkKind } from '../../contract/messages.js';
 import { referencedSteps } from '../../contract/plan/references.js';
+import { undoMayStillLand } from './effects.js';
 import { type Env, type Move, setupOf, stepsOf, timeOf } from './move.js';
 import { keyGoodUntil } from './settle.js';
-import { acknowledged, MAX_PATIENCE, patience, quietAt, unanswered } from './track.js';
+import { acknowledged, MAX_PATIENCE, metChange, patience, quietAt, unanswered } from './track.js';
 
 export function keyOf(keySeed: string, index: number): string {
   return `tb_${keySeed}_${index + 1}`;
@@ -46,7 +47,9 @@ export function start(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): M
   if (kind === 'run') work.otherKey = undoKeyOf(step);
   if (backward) {
     const { key: otherKey, after, result, inDoubt } = step;
-    Object.assign(work, { otherKey, after, result, inDoubt, force: undo?.forced });
+    // Forcing an undo past its window, or without its result, is no leave to write over a change that nobody has seen.
+    const force = saga.stop?.force ?? (metChange(track) ? undo?.forced : undefined);
+    Object.assign(work, { otherKey, after, result, inDoubt, force });
   }
   if (again) work.again = true;
   if (kind !== 'prepare' && terms.idempotency === 'none' && call?.reversibility !== 'read' && call?.resources.length) {
@@ -84,7 +87,7 @@ function resultsFor(saga: Ledger, step: Step): [string, Json][] {
 
 /**
  * Nothing deduplicates a `'natural'` request, so an unanswered one can land after a later write and overwrite it.
- * Returns when every such request that could touch this step's resources has had its time.
+ * So can an undo that was left unsettled. Returns when every such request that could touch this step's resources has had its time.
  */
 export function strayRequestsEndAt(saga: Ledger, step: Step): number {
   const mine = step.call?.resources ?? [];
@@ -93,10 +96,10 @@ export function strayRequestsEndAt(saga: Ledger, step: Step): number {
   let end = 0;
   for (const other of stepsOf(saga)) {
     const { terms, call, undo } = other;
-    if (terms.idempotency !== 'natural' || !call || call.reversibility === 'read' || other.id === step.id) continue;
-    for (const track of undo ? [other, undo] : [other]) {
-      if (unanswered(track).length > 0 && overlaps(call.resources)) end = Math.max(end, quietAt(track, terms) ?? 0);
-    }
+    if (!call || call.reversibility === 'read' || other.id === step.id) continue;
+    const strayCall = terms.idempotency === 'natural' && unanswered(other).length > 0;
+    const strays = [...(strayCall ? [other] : []), ...(undo && undoMayStillLand(other) ? [undo] : [])];
+    for (const track of strays) if (overlaps(call.resources)) end = Math.max(end, quietAt(track, terms) ?? 0);
   }
   return end;
 }
