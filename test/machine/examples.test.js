@@ -1,0 +1,83 @@
+// Corners that few random cases reach. Every invariant is checked in each, as well as what it expects.
+import { expect, test } from 'vitest';
+import * as machine from '../../workflows/machine/index.js';
+import { PLAIN_STEP } from './model/cases.js';
+import { simulate } from './model/simulate.js';
+
+const play = (steps, script) =>
+  simulate(machine, { steps: steps.map((step) => ({ ...PLAIN_STEP, ...step })), ...script });
+/** A step with no fault takes four events: before and after its prepare, and before and after its call. */
+const after = (count, ...events) => [...Array(count).fill({ kind: 'none' }), ...events];
+const fault = (kind, delay = 99) => [{ kind, delay }];
+const choosing = (...names) => names.map((choose) => ({ kind: 'repair', choose }));
+const states = ({ steps }) => steps.map(({ state }) => state);
+const REFUSED = { callFaults: fault('refused') };
+const UNDO = { kind: 'undo' };
+
+test('a call is not resent under a key that its first request could outlive', async () => {
+  const step = { idempotency: 'key', keyLifetime: 8000, timeout: 30_000, settleWithin: 0, lookup: true };
+  const { ledger, world } = await play([{ ...step, callFaults: fault('late') }]);
+  expect(ledger.status).toBe('completed');
+  expect(world.targets[0].calls).toBe(1);
+});
+
+test('an undo is resent only once its key will outlast the first request', async () => {
+  const step = { idempotency: 'key', keyLifetime: 60_000, timeout: 30_000, settleWithin: 40_000 };
+  const { ledger, world } = await play([{ ...step, undoFaults: fault('late') }, REFUSED]);
+  expect(ledger.status).toBe('undone');
+  expect(world.targets[0].undos).toBe(1);
+});
+
+test('an undo with "to" does not cut short an unwind that is under way', async () => {
+  const { ledger, world } = await play([{}, REFUSED], { events: after(8, { ...UNDO, to: 's1' }) });
+  expect(ledger.status).toBe('undone');
+  expect(world.targets[0].stands).toBe(false);
+});
+
+test('past the point of no return, an undo with "to" still finishes the undo that has begun', async () => {
+  const steps = [{ reversibility: 'irreversible', rule: 'waiver' }, { flaw: 'postcondition' }, {}];
+  const { ledger } = await play(steps, { events: after(8, { ...UNDO, to: 's2' }) });
+  expect(states(ledger)).toEqual(['kept', 'undone', 'pending']);
+});
+
+test('force goes no further back than the "to" that it came with', async () => {
+  const events = after(7, { kind: 'edit' }, { ...UNDO, to: 's1', force: true }, UNDO);
+  const { world } = await play([{ cell: 'x' }, {}, {}], { events, repairs: choosing('kept') });
+  expect(world.cells.x.at(-1)).toBe('edit 1');
+});
+
+test('forcing an undo past its window does not overwrite an edit that nobody has seen', async () => {
+  const afterwards = [{ kind: 'outage', n: 9 }, { kind: 'edit' }, UNDO];
+  const script = { afterwards, repairs: choosing('undo', 'retry', 'undo') };
+  const { seen, world } = await play([{ cell: 'x', undoWindow: 20_000 }], script);
+  expect(seen).toContain('repair conflict: retry');
+  expect(world.cells.x).toEqual(['original', 's0', 'edit 1', 's0', 'original']);
+});
+
+test('an effect that a late undo of a later step can put back is listed as remaining', async () => {
+  const steps = [{ cell: 'x' }, { cell: 'x', idempotency: 'natural', undoFaults: fault('late') }];
+  const { ledger, world } = await play(steps, { afterwards: [UNDO] });
+  expect(world.cells.x.at(-1)).toBe('s0');
+  expect(ledger).toMatchObject({ status: 'partly-undone', remaining: [{ step: 's0', certain: false }] });
+});
+
+test('an effect that is put back by forcing the undo of a kept step is listed as remaining', async () => {
+  const steps = [{ cell: 'x' }, { cell: 'x', undoFaults: fault('refused') }];
+  const script = { afterwards: [UNDO, { ...UNDO, force: true }], repairs: choosing('kept', 'undo') };
+  const { ledger, world } = await play(steps, script);
+  expect(world.cells.x).toEqual(['original', 's0', 's1', 'original', 's0']);
+  expect(ledger).toMatchObject({ status: 'partly-undone', remaining: [{ step: 's0', certain: false }] });
+});
+
+test('an undo waits for an unsettled undo of a later step on the same resource', async () => {
+  const unsettled = { cell: 'x', settleWithin: 40_000, attempts: 1, undoFaults: fault('late') };
+  const steps = [{ cell: 'x' }, { ...unsettled, idempotency: 'key', readFaults: after(1, { kind: 'error' }) }];
+  const { world } = await play(steps, { afterwards: [UNDO], repairs: choosing('kept', 'undo') });
+  expect(world.cells.x).toEqual(['original', 's0', 's1', 's0', 'original']);
+});
+
+test('a reset leaves an invalid saga invalid', async () => {
+  const { ledger, seen } = await play([{}], { invalid: true, afterwards: [{ kind: 'reset' }] });
+  expect(ledger.status).toBe('invalid');
+  expect(seen).not.toContain('stuck');
+});

@@ -1,0 +1,118 @@
+// The properties are worth what they catch. Each row takes one rule out of the machine, and names the invariant that must object.
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { cases } from './model/cases.js';
+import { mutant } from './model/mutant.js';
+import { simulate } from './model/simulate.js';
+
+const MUTATIONS = [
+  {
+    rule: 'an attempt is noted before it is sent',
+    invariant: 'registered',
+    file: 'work.ts',
+    from: 'track.attempts.push(',
+    to: 'void (',
+  },
+  {
+    rule: 'an approval holds only for the preview that it saw',
+    invariant: 'approved',
+    file: 'call.ts',
+    from: ' || step.approval.fingerprint !== call.fingerprint',
+    to: '',
+  },
+  {
+    rule: 'two approvals come from two people',
+    invariant: 'approved',
+    file: 'gate.ts',
+    from: 'personOf(name) === personOf(by)',
+    to: 'name === by',
+  },
+  {
+    rule: 'an approval after the deadline counts for nothing',
+    invariant: 'approved',
+    file: 'gate.ts',
+    from: 'env.now >= Date.parse(gate.deadline)',
+    to: 'false',
+  },
+  {
+    rule: 'nothing is resent once the provider may have forgotten its key',
+    invariant: 'once',
+    file: 'settle.ts',
+    from: 'terms.keyLifetime === undefined || !first',
+    to: 'true',
+  },
+  {
+    rule: 'the latest effect is undone first',
+    invariant: 'last-in-first-out',
+    file: 'effects.ts',
+    from: '.reverse()',
+    to: '',
+  },
+  {
+    rule: 'nothing unwinds by itself past the point of no return',
+    invariant: 'no-return',
+    file: 'plan.ts',
+    from: 'past && !wentWrong',
+    to: 'false',
+  },
+  {
+    rule: 'only a person forces an undo',
+    invariant: 'edits-survive',
+    file: 'work.ts',
+    from: 'const force = saga.stop?.force ??',
+    to: 'const force = true ??',
+  },
+  {
+    rule: 'an empty lookup proves nothing until the request has had its time',
+    invariant: 'truthful',
+    file: 'outcome.ts',
+    from: ' && Date.parse(check.startedAt) >= (quietAt(track, step.terms) ?? Infinity)',
+    to: '',
+  },
+  {
+    rule: 'a saga with anything remaining is not undone',
+    invariant: 'truthful',
+    file: 'plan.ts',
+    from: "status === 'undone' && saga.remaining.length > 0",
+    to: 'false',
+  },
+  {
+    rule: 'a retry grants a new round of attempts',
+    invariant: 'ends',
+    file: 'repair.ts',
+    from: 'newRound(track);',
+    to: '',
+  },
+  {
+    rule: 'the ledger holds only JSON',
+    invariant: 'journal',
+    file: 'index.ts',
+    from: 'at: timeOf(now), signal',
+    to: 'at: new Date(now), signal',
+  },
+];
+
+const sample = fc.sample(cases, { seed: 1, numRuns: 1200 });
+
+async function firstObjection(machine, invariant) {
+  const others = new Set();
+  for (const given of sample) {
+    const violation = await simulate(machine, given).then(
+      () => undefined,
+      (error) => error,
+    );
+    if (violation?.invariant === invariant) return invariant;
+    if (violation) others.add(violation.invariant);
+  }
+  return [...others].join(', ');
+}
+
+for (const { rule, invariant, ...mutation } of MUTATIONS) {
+  test(`"${invariant}" fails without the rule that ${rule}`, async () => {
+    expect(await firstObjection(mutant(mutation), invariant)).toBe(invariant);
+  });
+}
+
+test('a mutation whose text is gone from the machine fails', () => {
+  expect(() => mutant({ file: 'plan.ts', from: 'no such text', to: '' })).toThrow(/0 times/);
+});
