@@ -3,7 +3,8 @@ import type { Logger } from 'pino';
 import type { Catalog } from '../contract/catalog.js';
 import { formatFault, messageOf } from '../contract/errors.js';
 import type { Outcome, Work } from '../contract/messages.js';
-import { clip } from '../contract/text.js';
+import { didYouMean } from '../contract/suggest.js';
+import { clip, excerpt } from '../contract/text.js';
 import { notSent } from './failure.js';
 import { Invocation } from './invocation.js';
 import type { Locks } from './locks.js';
@@ -37,6 +38,10 @@ export function unfit({ kind }: Work, message: string): Outcome {
 
 async function dispatch(work: Work, { catalog, locks }: Host, log: Logger): Promise<Outcome> {
   const entry = catalog.tools.get(work.tool);
+  if (!entry && work.first) {
+    const reason = `there is no tool ${excerpt(work.tool)}${didYouMean(work.tool, [...catalog.tools.keys()])}`;
+    return { kind: 'objected', reason };
+  }
   if (!entry) return unfit(work, `this worker has no tool ${work.tool}`);
   if (work.kind === 'prepare') return prepare(work, entry, catalog, log);
 

@@ -4,12 +4,13 @@ import type { Logger } from 'pino';
 import type { Catalog, CatalogEntry } from '../contract/catalog.js';
 import type { Rule, RuleContext } from '../contract/config.js';
 import { formatFault, Refused } from '../contract/errors.js';
-import { canonical, type Json, jsonBytes } from '../contract/json.js';
-import { type Call, TIERS } from '../contract/ledger.js';
+import { canonical, isObject, type Json, jsonBytes } from '../contract/json.js';
+import { type Call, preparesLocally, TIERS } from '../contract/ledger.js';
 import { LIMITS } from '../contract/limits.js';
 import type { Outcome, Work } from '../contract/messages.js';
 import { resolveArguments } from '../contract/plan/arguments.js';
 import { clip, excerpt } from '../contract/text.js';
+import type { Tool } from '../contract/tool.js';
 import { classify } from './failure.js';
 import { Invocation } from './invocation.js';
 import { objectionIn } from './rules.js';
@@ -23,9 +24,13 @@ export async function prepare(work: Work, entry: CatalogEntry, catalog: Catalog,
     const args = storable('its arguments', (resolved as { args: Json }).args);
 
     const invocation = new Invocation(work, entry, parsed.value, log);
+    const { terms } = entry;
+    if (work.first === 'scope' || (work.first && !preparesLocally(terms, catalog.taskQueue))) {
+      return { kind: 'scoped', terms, resources: await resourcesOf(invocation) };
+    }
     const before = (await invocation.snapshot(undefined))?.state;
     const call = await describeCall(invocation, args, before, catalog);
-    return { kind: 'prepared', args, before, call, terms: entry.terms, bytes: jsonBytes([args, before, call]) };
+    return { kind: 'prepared', args, before, call, terms, bytes: jsonBytes([args, before, call]) };
   } catch (error) {
     const { outcome, message, retryAfter, status } = classify(error, entry.tool);
     if (outcome === 'refused' || error instanceof Unstorable) return { kind: 'objected', reason: message ?? 'refused' };
@@ -59,9 +64,7 @@ async function describeCall(
   const tier = TIERS[reversibility];
   if (reversibility !== 'read' && tier < 2 && !tool.undo)
     throw new Refused(`it is ${reversibility}, but the tool has no undo`);
-  const resources = resourceList(
-    typeof tool.resources === 'function' ? await invocation.call(tool.resources) : (tool.resources ?? []),
-  );
+  const resources = await resourcesOf(invocation);
 
   const objections: string[] = [];
   for (const [name, guard] of Object.entries(tool.guards ?? {})) {
@@ -70,9 +73,7 @@ async function describeCall(
   }
   if (objections.length > 0) throw new Refused(objections.join('; '));
 
-  const said = tool.describe
-    ? String(await withBefore(tool.describe))
-    : `${tool.description ?? tool.name}: ${excerpt(args, 120)}`;
+  const said = tool.describe ? String(await withBefore(tool.describe)) : plainly(tool, args);
   const call: Call = {
     reversibility,
     tier,
@@ -92,7 +93,8 @@ async function describeCall(
     context,
   };
   Object.assign(call, await invocation.call(() => policy(seen, catalog)));
-  if (!call.needs) return call;
+  if (typeof tool.confirm === 'function' ? await withBefore(tool.confirm) : tool.confirm) call.confirm = true;
+  if (!call.needs && !call.confirm) return call;
 
   if (tool.preview) call.preview = storable('its preview', await withBefore(tool.preview), LIMITS.previewBytes);
   return {
@@ -104,7 +106,18 @@ async function describeCall(
   };
 }
 
-function resourceList(resources: unknown): string[] {
+/** The sentence of a tool that has no `describe`: "Charge a customer (customer acme, cents 4200)". */
+function plainly({ name, description }: Tool, args: Json): string {
+  const [what] = (description ?? name).split(/\.(?:\s|$)|\n/);
+  const fields = Object.entries(isObject(args) ? args : {}).map(
+    ([field, value]) => `${field} ${typeof value === 'string' ? clip(value, 60) : excerpt(value, 60)}`,
+  );
+  return fields.length > 0 ? `${what} (${clip(fields.join(', '), 160)})` : (what ?? name);
+}
+
+async function resourcesOf(invocation: Invocation): Promise<string[]> {
+  const { resources: declared = [] } = invocation.tool;
+  const resources: unknown = typeof declared === 'function' ? await invocation.call(declared) : declared;
   const fits = (resource: unknown): boolean => typeof resource === 'string' && resource.length <= LIMITS.textLength;
   if (Array.isArray(resources) && resources.length <= LIMITS.resources && resources.every(fits))
     return [...new Set(resources as string[])];

@@ -16,7 +16,9 @@ export async function runCall(invocation: Invocation): Promise<Outcome> {
   try {
     const now = await invocation.snapshot(undefined);
     const unchanged = now && invocation.same(now.state, work.before);
-    if (now && !unchanged && !(work.again && terms.idempotency === 'key')) {
+    // The change may be this call's own. A lookup can tell; without one, only the key can.
+    const resendsBlindly = work.again && terms.idempotency === 'key' && !tool.lookup;
+    if (now && !unchanged && !resendsBlindly) {
       return notSent('changed', 'the state changed after the call was prepared', evidence(now.state));
     }
     ownsState ||= unchanged === true && !now?.blind;

@@ -93,6 +93,7 @@ export const checkToolFields = fields(
     verifyUndo: hook,
     guards: named(hook),
     postconditions: named(hook),
+    confirm: is('true, false or a function', (value) => typeof value === 'boolean' || isFunction(value)),
     preview: hook,
     describe: hook,
     describeUndo: hook,

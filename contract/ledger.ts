@@ -185,6 +185,8 @@ export interface Call {
   guards: string[];
   /** How many different people must approve, and why. */
   needs?: { approvals: number; why: string };
+  /** The end user must say yes first. */
+  confirm?: true;
   /** The standing rule that waived the gate. */
   waivedBy?: string;
   preview?: Json;
@@ -370,4 +372,9 @@ export interface SagaSummary {
     'code' | 'step' | 'tool' | 'kind' | 'tier' | 'summary' | 'needs' | 'approvals' | 'openedAt' | 'deadline'
   >[];
   stuck?: Pick<Stuck, 'cause' | 'step' | 'tool' | 'discrepancy' | 'owner' | 'since'>;
+}
+
+/** A tool that may take over a minute is prepared in a regular activity, where it holds up nothing else. */
+export function preparesLocally({ queue, timeout }: Terms, taskQueue: string): boolean {
+  return (queue ?? taskQueue) === taskQueue && timeout <= 60_000;
 }

@@ -41,6 +41,11 @@ export interface Work extends Identity {
   notAfter: Time;
   /** The results that `args` refers to. Present until its references have been resolved. */
   results?: [step: string, result: Json][];
+  /**
+   * On the first `prepare` of a live call, whose tool the workflow knows nothing of. `scope` asks only for its terms
+   * and resources; `all` goes on to prepare it, if that is quick and can be done on this queue.
+   */
+  first?: 'scope' | 'all';
   before?: Json;
   after?: Json;
   result?: Json;
@@ -73,6 +78,7 @@ export type CheckReport = Required<Pick<Check, 'answer'>> & Pick<Check, 'message
 
 export type Outcome =
   | { kind: 'prepared'; args: Json; call: Call; terms: Terms; before?: Json; bytes: number }
+  | { kind: 'scoped'; terms: Terms; resources: string[] }
   | { kind: 'objected'; reason: string }
   | { kind: 'attempted'; attempt: AttemptReport; effect?: Effect; check?: CheckReport; residue?: string }
   /** `terms` are the worker's present ones: a `lookup` deployed since the call can settle it. */

@@ -101,6 +101,8 @@ interface ToolBase<Input, Output, Result, State> {
     string,
     (context: ResultContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => Awaitable<Objection>
   >;
+  /** The end user must say yes first. */
+  confirm?: boolean | ((context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> }) => Awaitable<boolean>);
   /** A dry run for the approver. If it changes after an approval, the gate opens again. */
   preview?: (context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> }) => unknown;
   /** One plain sentence about the call. */

@@ -26,6 +26,9 @@ function noteOutcome(step: Step, work: Work, outcome: Outcome, now: number): voi
       Object.assign(step.engine, { fresh: true, bytes });
       return;
     }
+    case 'scoped':
+      step.terms = outcome.terms;
+      return;
     case 'objected':
       Object.assign(step, { state: 'failed', reason: outcome.reason });
       return;

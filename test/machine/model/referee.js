@@ -119,7 +119,8 @@ export class Referee {
     if (!cell || !now.startsWith('edit') || now !== met || now === before) return;
     // So is one made while a keyed call is unanswered: the resend cannot tell it from the call's own write.
     const { attempts, inDoubt } = this.run.stored.steps[target.index];
-    const keyedResend = idempotency === 'key' && attempts.some(({ outcome }) => outcome === 'unknown');
+    const keyedResend =
+      idempotency === 'key' && !target.lookup && attempts.some(({ outcome }) => outcome === 'unknown');
     const excused = kind === 'run' ? keyedResend : this.#forced.has(id) || (inDoubt && target.onUnknown === 'undo');
     this.#judge('edits-survive', excused, `the ${kind} of ${id} overwrote "${now}"`);
   }
