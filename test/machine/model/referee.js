@@ -90,7 +90,7 @@ export class Referee {
     }
     for (const later of world.targets.slice(target.index + 1)) {
       const { state } = ledger.steps[later.index];
-      if (!later.stands && !world.mayYet('run', later)) continue;
+      if ((!later.stands || later.overrun) && !world.mayYet('run', later)) continue;
       const excused = !later.undoable || state === 'kept' || (state === 'undone' && later.settleWithin === undefined);
       hold('last-in-first-out', excused, `${target.id} is being undone before ${later.id}`);
       hold('no-return', later.undoable || this.#undoAsked, `${target.id} is being undone by itself, past ${later.id}`);

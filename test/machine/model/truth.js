@@ -12,7 +12,10 @@ export function checkTruth(ledger, world) {
     const target = world.targets[index];
     if (target.reversibility === 'read') continue;
     const { id, state } = step;
-    const mayStand = target.stands || world.mayYet('run', target) || (target.cell && world.stateOf(target) === id);
+    const mayStand =
+      (target.stands && !target.overrun) ||
+      world.mayYet('run', target) ||
+      (target.cell && world.stateOf(target) === id);
     const surelyStands = target.stands && !world.mayYet('undo', target);
     const entries = remaining.filter((each) => each.step === id && each.reason !== step.undo?.residue);
 

@@ -9,6 +9,8 @@ const UNBOUNDED = 200_000;
 class Target {
   /** Whether its effect is in the world. */
   stands = false;
+  /** Set when an earlier step's request, which had no `settleWithin` to wait out, has landed over its write. */
+  overrun = false;
   calls = 0;
   undos = 0;
   preview = 0;
@@ -141,7 +143,13 @@ export class World {
     return undefined;
   }
 
-  #apply({ kind, target, key, before }) {
+  #apply({ kind, target, key, before, at }) {
+    const covered = target.cell && this.target(this.stateOf(target));
+    if (kind === 'run' && at !== undefined && target.settleWithin === undefined && covered?.index > target.index) {
+      covered.overrun = true;
+    }
+    // An effect that another step's undo puts back can be undone once more.
+    if (kind === 'undo' && target.cell && this.target(before)) this.target(before).undos = 0;
     if (kind === 'run') target.results.set(key, { id: `${target.id}-receipt` });
     if (target.cell) this.cells[target.cell].push(kind === 'run' ? target.id : before);
     target.stands = kind === 'run';
