@@ -117,7 +117,7 @@ export class Referee {
     // An edit made while the request was on its way is beyond any client: only a conditional write protects it.
     const now = this.run.world.stateOf(target);
     if (!cell || !now.startsWith('edit') || now !== met || now === before) return;
-    // So is one made while a keyed call is unanswered: the resend cannot tell it from the call's own write.
+    // So is one made while a keyed call with no lookup is unanswered: the resend cannot tell it from the call's own write.
     const { attempts, inDoubt } = this.run.stored.steps[target.index];
     const keyedResend =
       idempotency === 'key' && !target.lookup && attempts.some(({ outcome }) => outcome === 'unknown');
