@@ -40,6 +40,7 @@ const MUTATIONS = [
     file: 'settle.ts',
     from: 'terms.keyLifetime === undefined || !first',
     to: 'true',
+    everyStep: { idempotency: 'key', keyLifetime: 8000 },
   },
   {
     rule: 'the latest effect is undone first',
@@ -94,10 +95,12 @@ const MUTATIONS = [
 
 const sample = fc.sample(cases, { seed: 1, numRuns: 1200 });
 
-async function firstObjection(machine, invariant) {
+/** `everyStep` steers the cases towards a rule that few of them meet. */
+async function firstObjection(machine, invariant, everyStep) {
   const others = new Set();
   for (const given of sample) {
-    const violation = await simulate(machine, given).then(
+    const steps = given.steps.map((step) => ({ ...step, ...everyStep }));
+    const violation = await simulate(machine, { ...given, steps }).then(
       () => undefined,
       (error) => error,
     );
@@ -107,9 +110,9 @@ async function firstObjection(machine, invariant) {
   return [...others].join(', ');
 }
 
-for (const { rule, invariant, ...mutation } of MUTATIONS) {
+for (const { rule, invariant, everyStep, ...mutation } of MUTATIONS) {
   test(`"${invariant}" fails without the rule that ${rule}`, async () => {
-    expect(await firstObjection(mutant(mutation), invariant)).toBe(invariant);
+    expect(await firstObjection(mutant(mutation), invariant, everyStep)).toBe(invariant);
   });
 }
 
