@@ -1,0 +1,125 @@
+// The server, the provider and the workers of one run, and the faults that strike them.
+import { randomInt } from 'node:crypto';
+import { EventEmitter } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import getPort, { portNumbers } from 'get-port';
+import { findTemporal } from '../../dist/embedded/find-temporal.js';
+import { end, launch, messageFrom } from './processes.js';
+
+/** The sagas that begin on the first worker continue as new every few activities. */
+const WORKER_ENVS = [{ TAKEBACK_HISTORY_EVENTS: '25' }, {}, {}];
+
+/** Below the ports that the system hands to clients, one of which could take it while the server is down. */
+function freePort() {
+  const from = randomInt(20_000, 30_000);
+  return getPort({ host: '127.0.0.1', port: portNumbers(from, from + 200) });
+}
+
+/** Emits `gate` when a worker asks for an approval. `failed` rejects if a process ends unasked. */
+export class Cluster extends EventEmitter {
+  /** Each process fault, with when it struck and when the process was back. */
+  strikes = [];
+  /** Called when a write arrives at which its saga is to be cancelled, terminated or reset. */
+  intervene = async () => {};
+  #workers = new Map();
+  #recoveries = [];
+  #launches = 0;
+  #server;
+  #provider;
+  #fail;
+  failed = new Promise((_resolve, reject) => (this.#fail = reject));
+
+  constructor(settings) {
+    super();
+    this.settings = settings;
+    this.failed.catch(() => {});
+  }
+
+  async start() {
+    const { seed, sagas } = this.settings;
+    const { path: binary } = await findTemporal();
+    this.serverSettings = { binary, ports: { port: await freePort(), uiPort: await freePort() } };
+    [this.#provider] = await Promise.all([
+      this.#launch('provider.js', 'provider', { seed, sagas }),
+      this.#startServer(),
+    ]);
+    this.#provider.on('message', (message) => message.type === 'question' && this.#answer(message).catch(this.#fail));
+    await Promise.all(WORKER_ENVS.map((env) => this.#startWorker(env)));
+  }
+
+  get target() {
+    const { address, namespace } = this.#server.ready;
+    return { address, namespace };
+  }
+
+  /** The provider's record, once every frozen worker has woken and every late request has landed. */
+  async record() {
+    await Promise.all(this.#recoveries);
+    await sleep(1000);
+    for (const worker of this.#workers.values()) worker.doomed = true;
+    await end(this.#workers.values());
+    this.#provider.send({ type: 'finish' });
+    const { commits, requests, strikes } = await messageFrom(this.#provider, 'record');
+    return { commits, requests, strikes: [...strikes, ...this.strikes] };
+  }
+
+  async #launch(script, name, settings, env) {
+    const child = launch(script, settings, { name, env, directory: this.settings.directory });
+    child.on('message', ({ type, saga }) => type === 'gate' && this.emit('gate', saga));
+    if (script.endsWith('worker.js')) this.#workers.set(name, Object.assign(child, { env }));
+    child.ready = await messageFrom(child, 'ready');
+    void child.ended.then(() => child.doomed || this.#fail(new Error(`${name} ended by itself. See ${child.log}.`)));
+    return child;
+  }
+
+  async #startServer() {
+    this.#server = await this.#launch('server.js', 'server', this.serverSettings);
+  }
+
+  async #startWorker(env) {
+    // A worker cannot start while the server is down, so it gets more tries, as under any supervisor.
+    for (let tries = 1; ; tries++) {
+      const name = `worker-${++this.#launches}`;
+      const settings = { name, target: this.target, url: this.#provider.ready.url };
+      try {
+        return await this.#launch(`${this.settings.engine}/worker.js`, name, settings, env);
+      } catch (error) {
+        await end([this.#workers.get(name)]);
+        if (tries === 5) throw error;
+        await this.#server.back;
+      }
+    }
+  }
+
+  async #answer({ id, saga, worker, processFault }) {
+    const struck = processFault ? this.#strike(processFault, saga, worker) : await this.intervene(saga);
+    this.#provider.send({ type: 'reply', id, struck });
+  }
+
+  /** False if the process is in no state to be struck. */
+  #strike({ fault, signal, duration }, saga, worker) {
+    const child = signal ? this.#workers.get(worker) : this.#server;
+    if (!child.ready || child.doomed || child.frozen) return false;
+    if (signal === 'SIGSTOP') child.frozen = true;
+    else child.doomed = true;
+    if (signal) child.kill(signal);
+    else process.kill(child.ready.pid, 'SIGKILL');
+    const strike = { fault, saga, signal, worker, at: Date.now() };
+    this.strikes.push(strike);
+
+    const recover = async () => {
+      if (child.frozen) {
+        await sleep(duration);
+        child.kill('SIGCONT');
+        child.frozen = false;
+      } else {
+        await child.ended;
+        await (signal ? this.#startWorker(child.env) : this.#startServer());
+      }
+      strike.overAt = Date.now();
+    };
+    child.back = recover().catch(this.#fail);
+    this.#recoveries.push(child.back);
+    return true;
+  }
+}

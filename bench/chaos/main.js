@@ -1,0 +1,71 @@
+// `npm run chaos`. Exits 0 if takeback met every target, 1 if not or if the run broke, and 2 for bad usage.
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { availableParallelism, constants, cpus, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { markdown } from './report.js';
+import { run } from './run.js';
+import { FEWEST_SAGAS } from './scenarios.js';
+import { missesOf, tally } from './tally.js';
+
+const MOST_SAGAS = 20_000;
+const MISSES_SHOWN = 20;
+
+function sagaCount(text) {
+  if (/^\d+$/.test(text) && Number(text) >= FEWEST_SAGAS && Number(text) <= MOST_SAGAS) return Number(text);
+  throw new InvalidArgumentError(
+    `Give a whole number from ${FEWEST_SAGAS}, which every fault needs, to ${MOST_SAGAS}.`,
+  );
+}
+
+const { sagas, seed, engine, json, keep } = new Command('npm run chaos --')
+  .description("Runs sagas under faults, and judges what they report against the provider's own record.")
+  .option('--sagas <count>', 'how many sagas each engine runs', sagaCount, 2000)
+  .option('--seed <seed>', 'chooses the plans and faults', '1')
+  .addOption(new Option('--engine <name>', 'what to run').choices(['takeback', 'textbook', 'both']).default('both'))
+  .option('--json', 'print one JSON document, with every finding, in place of Markdown')
+  .option('--keep', 'keep the evidence of a run that passes, too')
+  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
+  .parse()
+  .opts();
+
+const directory = mkdtempSync(join(tmpdir(), 'takeback-chaos-'));
+let keeping = keep;
+process.on('exit', () => {
+  if (keeping) console.error(`The logs, the database and each engine's evidence.json are in ${directory}`);
+  else rmSync(directory, { recursive: true, force: true, maxRetries: 5 });
+});
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+  process.on(signal, () => process.exit(128 + constants.signals[signal]));
+}
+
+// Neither the developer's settings nor their default profile may lead the run to a real cluster.
+for (const name of Object.keys(process.env)) {
+  if (/^(TEMPORAL_|TAKEBACK_HISTORY_EVENTS$)/.test(name)) delete process.env[name];
+}
+process.env.TEMPORAL_CONFIG_FILE = join(directory, 'temporal.toml');
+writeFileSync(process.env.TEMPORAL_CONFIG_FILE, '[profile]\n');
+
+async function runEngine(name) {
+  const progress = (done) => done % Math.ceil(sagas / 10) === 0 && console.error(`${name}: ${done} of ${sagas} sagas`);
+  const evidence = await run({ engine: name, seed, sagas, directory: join(directory, name), progress });
+  writeFileSync(join(directory, name, 'evidence.json'), JSON.stringify(evidence));
+  return tally(evidence);
+}
+
+try {
+  const engines = {};
+  for (const name of engine === 'both' ? ['takeback', 'textbook'] : [engine]) engines[name] = await runEngine(name);
+  const misses = engines.takeback ? missesOf(engines.takeback) : [];
+  const machine = `${availableParallelism()} cores (${cpus()[0]?.model.trim()}) with Node ${process.versions.node}`;
+  const result = { seed, sagas, machine, engines, misses };
+  await new Promise((done) => process.stdout.write(`${json ? JSON.stringify(result) : markdown(result)}\n`, done));
+  for (const miss of misses.slice(0, MISSES_SHOWN)) console.error(`Missed: ${miss}`);
+  if (misses.length > MISSES_SHOWN) console.error(`And ${misses.length - MISSES_SHOWN} more; --json lists them all.`);
+  keeping ||= misses.length > 0;
+  process.exit(misses.length > 0 ? 1 : 0);
+} catch (error) {
+  console.error(`The run broke: ${error.message}`);
+  keeping = true;
+  process.exit(1);
+}

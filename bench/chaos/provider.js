@@ -1,0 +1,110 @@
+// The provider's process: serves the world over loopback HTTP, with each saga's faults in the way.
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { EDIT, scenariosOf } from './scenarios.js';
+import { SETTLE_WITHIN, TIMEOUT } from './terms.js';
+import { World } from './world.js';
+
+const OUTAGE = 2000;
+/** The gap between the read and the write of a stock count. */
+const STOCK_DELAY = 60;
+const SILENCE = { status: undefined };
+
+const { seed, sagas } = JSON.parse(process.argv[2]);
+const scenarios = new Map(scenariosOf(seed, sagas).map((scenario) => [scenario.id, scenario]));
+const world = new World();
+const requests = [];
+const strikes = [];
+const underWay = new Set();
+/** Process faults that wait for a write to interrupt. */
+const armed = [];
+const replies = new Map();
+let questions = 0;
+
+function askHarness(question) {
+  const id = questions++;
+  process.send({ type: 'question', id, ...question });
+  return new Promise((resolve) => replies.set(id, resolve));
+}
+
+/** Holds a write while the harness strikes a process or the saga's workflow, so that it lands unheard. */
+async function interrupt({ saga, step, op, kind, worker }, scenario) {
+  if (scenario.processFault) armed.push(scenario.processFault);
+  delete scenario.processFault;
+  const index = armed.findIndex((fault) => fault.op === op && fault.onNeither === (kind === 'neither'));
+  if (index >= 0) {
+    const [processFault] = armed.splice(index, 1);
+    if (!(await askHarness({ saga, worker, processFault }))) armed.unshift(processFault);
+  }
+  if (scenario.intervention?.step === step && scenario.intervention.op === op) {
+    delete scenario.intervention;
+    await Promise.race([askHarness({ saga }), sleep(TIMEOUT / 2)]);
+  }
+}
+
+async function write(request, scenario) {
+  const { saga, step, op, kind, effect, notAfter } = request;
+  await interrupt(request, scenario);
+  const fault = scenario.script[`${step} ${op}`].shift();
+  const strike = (answer) => (strikes.push({ fault, saga, at: Date.now() }), answer);
+
+  if (fault === 'timeout before commit') return strike(SILENCE);
+  if (fault === '500 before commit') return strike({ status: 500 });
+  if (fault === 'rate limit') return strike({ status: 429, headers: { 'retry-after': '1' } });
+  if (fault === 'outage') {
+    scenario.downUntil = Date.now() + OUTAGE;
+    return strike({ status: 503 });
+  }
+  // No client can see an edit that comes between its read and an unconditional write, so `neither` meets none.
+  const editsFirst = fault === EDIT && kind !== 'neither' && (op === 'undo' || scenario.dice < 0.3);
+  if (editsFirst) strike(world.edit(request));
+
+  const seen = world.read(request);
+  if (fault === 'late commit')
+    await sleep(Math.max(notAfter + SETTLE_WITHIN * (0.1 + 0.7 * scenario.dice) - Date.now(), 0));
+  else if (effect === 'stock') await sleep(STOCK_DELAY);
+  const answer = world.write(request, { seen });
+  if (answer.status !== 200) return answer;
+
+  if (fault === 'timeout after commit' || fault === 'late commit') return strike(SILENCE);
+  if (fault === '500 after commit') return strike({ status: 500 });
+  if (fault === 'duplicate delivery') strike(world.write(request, { redelivered: true }));
+  if (fault === EDIT && !editsFirst && op === 'call') strike(world.edit(request));
+  return answer;
+}
+
+async function serve(incoming, response) {
+  const request = await json(incoming).catch(() => undefined);
+  // Its sender was killed before all of it had arrived.
+  if (!request) return response.destroy();
+  const { saga, step, op, kind, worker } = request;
+  const entry = { at: Date.now(), saga, step, op, worker };
+  requests.push(entry);
+  response.once('close', () => (entry.closedAt = Date.now()));
+
+  const scenario = scenarios.get(saga);
+  let answer;
+  if (Date.now() < scenario.downUntil) answer = { status: 503 };
+  else if (op === 'read') answer = { status: 200, body: world.read(request) };
+  else if (op === 'find') answer = kind === 'neither' ? { status: 501 } : { status: 200, body: world.find(request) };
+  else answer = await write(request, scenario);
+  entry.status = answer.status;
+  if (answer !== SILENCE) response.writeHead(answer.status, answer.headers).end(JSON.stringify(answer.body ?? null));
+}
+
+// An idle connection that the server closed would be one more fault, and one that nobody counts.
+const server = createServer({ keepAliveTimeout: 600_000 }, (incoming, response) => {
+  const served = serve(incoming, response).finally(() => underWay.delete(served));
+  underWay.add(served);
+});
+server.listen(0, '127.0.0.1', () => process.send({ type: 'ready', url: `http://127.0.0.1:${server.address().port}` }));
+
+process.on('disconnect', () => process.exit());
+process.on('message', async ({ type, id, struck }) => {
+  if (type === 'reply') return replies.get(id)(struck);
+  // The workers are gone by now, so after this nothing that they sent can land.
+  await sleep(TIMEOUT + SETTLE_WITHIN);
+  await Promise.all(underWay);
+  process.send({ type: 'record', commits: world.commits, requests, strikes });
+});

@@ -1,0 +1,25 @@
+// How an application and an operator use takeback: the public SDK and nothing else.
+import { connect } from 'takeback/client';
+import { operator } from 'takeback/operator';
+import { TASK_QUEUE } from '../terms.js';
+
+const by = 'the harness';
+
+function unlessRefused(error) {
+  if (error.code !== 'refused') throw error;
+}
+
+export async function open(cluster) {
+  const takeback = await connect({ ...cluster.target, taskQueue: TASK_QUEUE });
+  const ops = operator(takeback);
+  return {
+    temporal: takeback.temporal,
+    start: ({ id, kind, steps }) =>
+      takeback.start({ id, steps: steps.map(({ id, effect, args }) => ({ id, tool: `${kind}.${effect}`, args })) }),
+    wait: (id, timeout) => takeback.get(id).wait({ timeout }),
+    decide: (id, { gates }, approve) =>
+      ops[approve ? 'approve' : 'reject'](id, { gate: gates[0].code, by }).catch(unlessRefused),
+    undo: (id) => ops.undo(id, { by }).catch(unlessRefused),
+    close: () => takeback.disconnect(),
+  };
+}

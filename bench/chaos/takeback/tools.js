@@ -1,0 +1,57 @@
+// Four effects for each kind of provider. Each tool declares what is true of its provider, and no more.
+import { Conflict, defineTool, Refused, Unavailable } from 'takeback';
+import { KINDS, RETRY, SETTLE_WITHIN, TIMEOUT } from '../terms.js';
+
+function onError({ status, message, headers }) {
+  if (status === 402) return new Refused(message);
+  if (status === 409) return new Conflict(message);
+  if (status === 429) return new Unavailable(message, { retryAfter: `${headers.get('retry-after')}s` });
+  if (status === 503) return new Unavailable(message);
+}
+
+function toolOf(kind, effect, provider) {
+  const ask = (op, { saga, step, key, args, signal, notAfter }, more) =>
+    provider({ op, kind, effect, saga, step, key, ...args, ...more }, { signal, notAfter });
+  const canLookUp = kind !== 'neither';
+  const common = {
+    name: `${kind}.${effect}`,
+    input: { type: 'object' },
+    reversibility: 'compensable',
+    idempotency: kind === 'keys' ? 'key' : 'none',
+    timeout: TIMEOUT,
+    settleWithin: SETTLE_WITHIN,
+    retry: RETRY,
+    onError,
+    run: (context) => ask('call', context),
+    lookup: canLookUp
+      ? async (context) => {
+          const result = await ask('find', context);
+          return result && { result, after: result.value };
+        }
+      : undefined,
+  };
+  if (effect === 'mail') return { ...common, reversibility: 'irreversible' };
+  if (effect === 'record') {
+    return {
+      ...common,
+      snapshot: (context) => ask('read', context),
+      async run(context) {
+        const result = await ask('call', context, { expect: context.before });
+        context.wrote(result.value);
+        return result;
+      },
+      undo: (context) => ask('undo', context, { value: context.before, expect: context.after }),
+    };
+  }
+  return {
+    ...common,
+    resources: effect === 'stock' ? ({ args }) => [args.resource] : undefined,
+    undo: (context) => ask('undo', context),
+    verifyUndo: canLookUp ? async (context) => (await ask('find', context)) !== null : undefined,
+  };
+}
+
+export function toolsOf(provider) {
+  const effects = ['charge', 'record', 'stock', 'mail'];
+  return KINDS.flatMap((kind) => effects.map((effect) => defineTool(toolOf(kind, effect, provider))));
+}
