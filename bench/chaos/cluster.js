@@ -7,7 +7,7 @@ import { findTemporal } from '../../dist/embedded/find-temporal.js';
 import { end, launch, messageFrom } from './processes.js';
 
 /** The sagas that begin on the first worker continue as new every few activities. */
-const WORKER_ENVS = [{ TAKEBACK_HISTORY_EVENTS: '25' }, {}, {}];
+const WORKER_ENVS = [{ TAKEBACK_HISTORY_EVENTS: '40' }, {}, {}];
 
 /** Below the ports that the system hands to clients, one of which could take it while the server is down. */
 function freePort() {
@@ -17,7 +17,7 @@ function freePort() {
 
 /** Emits `gate` when a worker asks for an approval. `failed` rejects if a process ends unasked. */
 export class Cluster extends EventEmitter {
-  /** Each process fault, with when it struck and when the process was back. */
+  /** Each process fault, with when it struck. */
   strikes = [];
   /** Called when a write arrives at which its saga is to be cancelled, terminated or reset. */
   intervene = async () => {};
@@ -52,9 +52,14 @@ export class Cluster extends EventEmitter {
     return { address, namespace };
   }
 
+  /** Resolves once every process that was struck is back. */
+  async recovered() {
+    await Promise.all(this.#recoveries);
+  }
+
   /** The provider's record, once every frozen worker has woken and every late request has landed. */
   async record() {
-    await Promise.all(this.#recoveries);
+    await this.recovered();
     await sleep(1000);
     for (const worker of this.#workers.values()) worker.doomed = true;
     await end(this.#workers.values());
@@ -73,7 +78,8 @@ export class Cluster extends EventEmitter {
   }
 
   async #startServer() {
-    this.#server = await this.#launch('server.js', 'server', this.serverSettings);
+    // Trades memory for processor time, which is what bounds a run.
+    this.#server = await this.#launch('server.js', 'server', this.serverSettings, { GOGC: '400' });
   }
 
   async #startWorker(env) {
@@ -104,8 +110,7 @@ export class Cluster extends EventEmitter {
     else child.doomed = true;
     if (signal) child.kill(signal);
     else process.kill(child.ready.pid, 'SIGKILL');
-    const strike = { fault, saga, signal, worker, at: Date.now() };
-    this.strikes.push(strike);
+    this.strikes.push({ fault, saga, signal, worker, at: Date.now() });
 
     const recover = async () => {
       if (child.frozen) {
@@ -116,7 +121,6 @@ export class Cluster extends EventEmitter {
         await child.ended;
         await (signal ? this.#startWorker(child.env) : this.#startServer());
       }
-      strike.overAt = Date.now();
     };
     child.back = recover().catch(this.#fail);
     this.#recoveries.push(child.back);

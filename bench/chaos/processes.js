@@ -15,6 +15,7 @@ export function launch(script, settings, { name, directory, env }) {
   const output = openSync(log, 'a');
   const child = fork(new URL(script, import.meta.url), [JSON.stringify(settings)], {
     cwd: directory,
+    execArgv: ['--max-semi-space-size=64'],
     env: { ...process.env, ...env },
     stdio: ['ignore', output, output, 'ipc'],
   });

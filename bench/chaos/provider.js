@@ -46,7 +46,7 @@ async function interrupt({ saga, step, op, kind, worker }, scenario) {
 async function write(request, scenario) {
   const { saga, step, op, kind, effect, notAfter } = request;
   await interrupt(request, scenario);
-  const fault = scenario.script[`${step} ${op}`].shift();
+  const fault = scenario.script[`${step} ${op}`]?.shift();
   const strike = (answer) => (strikes.push({ fault, saga, at: Date.now() }), answer);
 
   if (fault === 'timeout before commit') return strike(SILENCE);

@@ -56,8 +56,10 @@ export function markdown({ seed, sagas, machine, engines }) {
       ),
     ),
     row('Continued as new', ({ continued }) => continued),
-    row('Taken up after a SIGKILL, no other process down', ({ takeovers }) => spread(takeovers.filter((t) => t.alone))),
-    row('Taken up after a SIGKILL, all', ({ takeovers }) => spread(takeovers)),
+    row('Taken up after a SIGKILL, running alone', ({ takeovers }) => spread(takeovers.filter((t) => t.alone))),
+    row('Taken up after a SIGKILL, amid load and other faults', ({ takeovers }) =>
+      spread(takeovers.filter((t) => !t.alone)),
+    ),
     row('Length of the run', ({ seconds }) => `${seconds} s`),
   ];
   return [

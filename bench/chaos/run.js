@@ -5,7 +5,7 @@ import { Drive } from './drive.js';
 import { end } from './processes.js';
 import { scenariosOf } from './scenarios.js';
 
-const MOST_AT_ONCE = 64;
+const MOST_AT_ONCE = 40;
 /** With this many sagas that never came to rest, the run has failed, and starts no more. */
 const MOST_RESTLESS = 20;
 
@@ -18,13 +18,20 @@ async function driveAll(engine, cluster, scenarios, progress) {
       .get(id)
       .intervene()
       .catch(() => undefined);
-  const queue = scenarios.values();
+  const drive = async (scenario) => {
+    drives.set(scenario.id, new Drive(engine, scenario));
+    stories.push(await drives.get(scenario.id).run());
+    progress(stories.length);
+  };
+  for (const scenario of scenarios.filter(({ alone }) => alone)) {
+    await drive(scenario);
+    await cluster.recovered();
+  }
+  const queue = scenarios.filter(({ alone }) => !alone).values();
   const lane = async () => {
     for (const scenario of queue) {
       if (stories.filter(({ restedAt }) => !restedAt).length >= MOST_RESTLESS) return;
-      drives.set(scenario.id, new Drive(engine, scenario));
-      stories.push(await drives.get(scenario.id).run());
-      progress(stories.length);
+      await drive(scenario);
     }
   };
   await Promise.all(Array.from({ length: Math.min(MOST_AT_ONCE, Math.ceil(scenarios.length / 2)) }, lane));

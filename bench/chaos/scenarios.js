@@ -57,8 +57,7 @@ function planOf(id, index, kind, forced, { pick, chance }) {
   };
   const effects = ['charge', 'charge', 'record', 'record', 'stock'];
   add(forced.first ?? pick(effects));
-  add(pick(effects));
-  if (chance(0.25)) add(pick(effects));
+  for (let more = 0; more < 2 && chance(0.45); more++) add(pick(effects));
 
   const ending = forced.ending ?? pick(['plain', 'plain', 'refused', 'refused', 'approved', 'approved', 'rejected']);
   if (ending === 'refused') add('charge', { declined: true });
@@ -93,6 +92,11 @@ function processFaultOf(index, count) {
   return { ...PROCESS_FAULTS[turn % PROCESS_FAULTS.length], onNeither: turn > 4 && turn % 4 === 3 };
 }
 
+/** A few sagas run alone and meet one worker SIGKILL, to time a takeover that waits behind nothing else. */
+function runsAlone(index) {
+  return index % 750 === OPENING.length * KINDS.length;
+}
+
 export function scenariosOf(seed, count) {
   return Array.from({ length: count }, (_, index) => {
     const random = randomFrom(`${seed}/${index}`);
@@ -102,6 +106,10 @@ export function scenariosOf(seed, count) {
     const { steps, approve } = planOf(id, index, kind, forced ?? {}, random);
     const script = scriptOf(steps, random);
     if (forced?.fault) script['s1 call'] = [forced.fault];
+    if (runsAlone(index)) {
+      const processFault = { ...WORKER_FAULTS[0], onNeither: false };
+      return { id, kind, steps, approve, script: {}, processFault, alone: true };
+    }
     const intervention = forced ? forced.intervention : interventionOf(steps, random);
     const processFault = processFaultOf(index, count);
     // `dice` settles what is left open: how late a commit is, when an edit comes, how far back a reset goes.

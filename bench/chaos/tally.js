@@ -31,10 +31,10 @@ function statusWithoutFaults({ steps, approve }) {
 
 /**
  * For each write that a worker had open when it was killed, the time until the provider next heard of that saga.
- * `alone` means that no other process was down or frozen meanwhile. A `neither` tool may have nothing to ask.
+ * A `neither` tool is left out, since it may have nothing to ask.
  */
 function takeovers({ scenarios, requests, strikes }, requestsOf) {
-  const measured = new Set(scenarios.filter((s) => s.kind !== 'neither' && !s.intervention).map(({ id }) => id));
+  const measured = new Map(scenarios.filter((s) => s.kind !== 'neither' && !s.intervention).map((s) => [s.id, s]));
   return strikes
     .filter(({ signal }) => signal === 'SIGKILL')
     .flatMap((kill) => {
@@ -49,8 +49,7 @@ function takeovers({ scenarios, requests, strikes }, requestsOf) {
       return open.flatMap(({ saga }) => {
         const next = requestsOf(saga).find(({ at, worker }) => at > kill.at && worker !== kill.worker);
         if (!next) return [];
-        const alone = !strikes.some((other) => other !== kill && other.at < next.at && other.overAt > kill.at);
-        return [{ saga, ms: next.at - kill.at, alone }];
+        return [{ saga, ms: next.at - kill.at, alone: measured.get(saga).alone === true }];
       });
     });
 }
@@ -76,14 +75,15 @@ export function tally(evidence) {
     counts.sagas++;
     counts.redelivered += verdict.redelivered;
     if (verdict.status) counts.statuses[verdict.status] = (counts.statuses[verdict.status] ?? 0) + 1;
-    for (const what of Object.keys(ZEROS).filter((name) => verdict[name].length > 0)) {
+    const broken = Object.keys(ZEROS).filter((name) => verdict[name].length > 0);
+    for (const what of broken) {
       counts[what]++;
       findings.push({ saga: id, kind, what, detail: verdict[what].join('; ') });
     }
     if (!metOnlyTransient(scenario, strikesOf(id))) continue;
     counts.transient++;
     if (verdict.status === 'completed' || verdict.status === 'undone') counts.unaided++;
-    if (verdict.status === statusWithoutFaults(scenario)) counts.asPlanned++;
+    if (verdict.status === statusWithoutFaults(scenario) && broken.length === 0) counts.asPlanned++;
   }
 
   const faults = zeros(FAULTS);

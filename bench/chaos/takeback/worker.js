@@ -7,6 +7,6 @@ import { toolsOf } from './tools.js';
 const { name, target, url } = JSON.parse(process.argv[2]);
 process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
 const config = { tools: toolsOf(providerAt(url, name)), taskQueue: TASK_QUEUE };
-const worker = await startWorker(config, { ...target, logger: createLogger({ level: 'error' }) });
+const worker = await startWorker(config, { ...target, logger: createLogger({ level: 'warn' }) });
 process.send({ type: 'ready' });
 await worker.done;
