@@ -1,14 +1,15 @@
 /** Each folder, and the other folders that it may import. */
 const mayImport = {
   contract: [],
+  blobs: ['contract', 'history'],
   workflows: ['contract'],
   history: ['contract', 'workflows/machine'],
-  activities: ['contract', 'history'],
-  workers: ['contract', 'activities'],
-  client: ['contract', 'history', 'workflows/machine'],
-  embedded: ['contract', 'client', 'workers'],
-  testing: ['contract', 'activities', 'workflows/machine'],
-  cli: ['contract', 'client', 'workers', 'embedded', 'testing'],
+  activities: ['contract', 'blobs', 'history'],
+  workers: ['contract', 'blobs', 'activities'],
+  client: ['contract', 'blobs', 'history', 'workflows/machine'],
+  embedded: ['contract', 'blobs', 'client', 'workers'],
+  testing: ['contract', 'blobs', 'activities', 'workflows/machine'],
+  cli: ['contract', 'blobs', 'client', 'workers', 'embedded', 'testing'],
 };
 const folders = (names) => `^(${names.join('|')})/`;
 

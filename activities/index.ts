@@ -2,6 +2,7 @@
 import { Context } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import type { Logger } from 'pino';
+import type { BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog.js';
 import type { Page } from '../contract/journal.js';
 import type { CheckedPlan, CheckRequest, Loaded, LoadRequest, Outcome, Work } from '../contract/messages.js';
@@ -16,6 +17,8 @@ export interface ActivityOptions {
   logger: Logger;
   client: Client;
   searchAttributes: boolean;
+  store: BlobStore;
+  namespaceId: string;
 }
 
 export function createActivities({
@@ -23,8 +26,10 @@ export function createActivities({
   logger,
   client,
   searchAttributes,
+  store,
+  namespaceId,
 }: ActivityOptions): Record<string, (input: never) => Promise<unknown>> {
-  const host = { catalog, logger, locks: temporalLocks(client, catalog.taskQueue) };
+  const host = { catalog, logger, store, namespaceId, locks: temporalLocks(client, catalog.taskQueue) };
   return {
     [ACTIVITIES.check]: (request: CheckRequest): Promise<CheckedPlan> =>
       checkRequest(request, catalog, searchAttributes),

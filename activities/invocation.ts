@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { Blobs } from '../contract/blobs.js';
 import type { CatalogEntry } from '../contract/catalog.js';
 import { formatDuration } from '../contract/duration.js';
 import { type Json, sameJson } from '../contract/json.js';
@@ -26,6 +27,7 @@ export class Invocation {
     readonly entry: CatalogEntry,
     readonly args: unknown,
     readonly log: Logger,
+    readonly blobs: Blobs,
   ) {
     this.tool = entry.tool;
     this.terms = entry.terms;
@@ -53,6 +55,7 @@ export class Invocation {
       user,
       context,
       log: this.log,
+      blobs: this.blobs,
       record,
       ...times,
     };

@@ -1,5 +1,7 @@
 // Does one piece of work with the tool that it names. It needs no Temporal, so a drill can drive it too.
 import type { Logger } from 'pino';
+import { blobsFor } from '../blobs/content.js';
+import type { Blobs, BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog.js';
 import { formatFault, messageOf } from '../contract/errors.js';
 import type { Outcome, Work } from '../contract/messages.js';
@@ -16,6 +18,12 @@ export interface Host {
   catalog: Catalog;
   logger: Logger;
   locks: Locks;
+  store: BlobStore;
+  namespaceId: string;
+}
+
+export function blobsOf({ saga, step }: Work, { store, namespaceId }: Host): Blobs {
+  return blobsFor(store, { namespaceId, saga, step });
 }
 
 export async function performWork(work: Work, host: Host): Promise<Outcome> {
@@ -36,14 +44,16 @@ export function unfit({ kind }: Work, message: string): Outcome {
     : notSent('unfit', message);
 }
 
-async function dispatch(work: Work, { catalog, locks }: Host, log: Logger): Promise<Outcome> {
+async function dispatch(work: Work, host: Host, log: Logger): Promise<Outcome> {
+  const { catalog, locks } = host;
+  const blobs = blobsOf(work, host);
   const entry = catalog.tools.get(work.tool);
   if (!entry && work.first) {
     const reason = `there is no tool ${excerpt(work.tool)}${didYouMean(work.tool, [...catalog.tools.keys()])}`;
     return { kind: 'objected', reason };
   }
   if (!entry) return unfit(work, `this worker has no tool ${work.tool}`);
-  if (work.kind === 'prepare') return prepare(work, entry, catalog, log);
+  if (work.kind === 'prepare') return prepare(work, entry, catalog, log, blobs);
 
   const parsed = await entry.input.parse(work.args);
   if ('faults' in parsed) {
@@ -54,7 +64,7 @@ async function dispatch(work: Work, { catalog, locks }: Host, log: Logger): Prom
   }
   if (work.again && entry.terms.idempotency === 'none')
     return unfit(work, "this worker's tool is not safe to send twice");
-  const invocation = new Invocation(work, entry, parsed.value, log);
+  const invocation = new Invocation(work, entry, parsed.value, log, blobs);
   const task = { run: runCall, lookup: lookUp, undo: runUndo, verify: verifyUndo }[work.kind];
   if (!work.lock) return task(invocation);
 

@@ -1,6 +1,7 @@
 // Everything before a call, and all of it read-only: arguments, snapshot, guards, policy and preview.
 import { createHash } from 'node:crypto';
 import type { Logger } from 'pino';
+import type { Blobs } from '../contract/blobs.js';
 import type { Catalog, CatalogEntry } from '../contract/catalog.js';
 import type { Rule, RuleContext } from '../contract/config.js';
 import { formatFault, Refused } from '../contract/errors.js';
@@ -16,14 +17,20 @@ import { Invocation } from './invocation.js';
 import { objectionIn } from './rules.js';
 import { storable, Unstorable } from './values.js';
 
-export async function prepare(work: Work, entry: CatalogEntry, catalog: Catalog, log: Logger): Promise<Outcome> {
+export async function prepare(
+  work: Work,
+  entry: CatalogEntry,
+  catalog: Catalog,
+  log: Logger,
+  blobs: Blobs,
+): Promise<Outcome> {
   try {
     const resolved = work.results ? await resolveArguments(work.args, new Map(work.results), entry.input) : work;
     const parsed = 'faults' in resolved ? resolved : await entry.input.parse(resolved.args);
     if ('faults' in parsed) throw new Refused(parsed.faults.map(formatFault).join('; '));
     const args = storable('its arguments', (resolved as { args: Json }).args);
 
-    const invocation = new Invocation(work, entry, parsed.value, log);
+    const invocation = new Invocation(work, entry, parsed.value, log, blobs);
     const { terms } = entry;
     if (work.first === 'scope' || (work.first && !preparesLocally(terms, catalog.taskQueue))) {
       return { kind: 'scoped', terms, resources: await resourcesOf(invocation) };

@@ -14,3 +14,30 @@ export interface Blobs {
   /** The whole content, checked. */
   read(ref: BlobRef): Promise<Buffer>;
 }
+
+export interface StoreEntry {
+  name: string;
+  bytes: number;
+  /** In milliseconds since 1970. */
+  writtenAt: number;
+}
+
+/** Where blobs are kept: bytes under names such as `content/ab/ab12…`. Every read sees each write that has resolved. */
+export interface BlobStore {
+  /** For people: a folder's path, or an address such as `s3://bucket/prefix`. */
+  readonly location: string;
+  /** Replaces what the name holds, all at once or not at all, and resolves once that is durable. */
+  write(name: string, content: Readable | Uint8Array): Promise<void>;
+  /** Resolves to nothing if there is no such name. */
+  read(name: string): Promise<Readable | undefined>;
+  /** The size of each name, or nothing for one that is not there. */
+  sizes(names: string[]): Promise<(number | undefined)[]>;
+  /** Every name under `folder`, at any depth. */
+  list(folder: string): AsyncIterable<StoreEntry>;
+  /** Durable, and at no moment is the content under neither name. Resolves to false if `from` is not there. */
+  move(from: string, to: string): Promise<boolean>;
+  /** A name that is not there is no error. */
+  remove(name: string): Promise<void>;
+  /** Discards unfinished writes from before that time, if `list` does not show them. */
+  abandonWrites?(before: number): Promise<void>;
+}

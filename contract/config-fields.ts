@@ -39,6 +39,11 @@ const isLine = (value: unknown): value is string =>
 
 export const isToolName = (value: unknown): value is string => isLine(value) && /^\w[\w.-]*$/.test(value);
 
+const isStore = (value: unknown): boolean =>
+  typeof value === 'string'
+    ? value.trim() !== '' && !/^\w+:\/\/|\0/.test(value)
+    : isObject(value) && ['write', 'read', 'sizes', 'list', 'move', 'remove'].every((name) => isFunction(value[name]));
+
 const anObject = is('an object', (value) => isObject(value) && !(value instanceof Promise || value instanceof Map));
 const hook = is('a function', isFunction);
 const line = is(`one line of at most ${LIMITS.nameLength} characters`, isLine);
@@ -131,6 +136,7 @@ export const checkConfigFields = fields(
     queueTimeout: wait,
     onUnknown: oneOf('ask', 'undo'),
     taskQueue: line,
+    blobs: is("a folder's path, or a store such as s3({ bucket })", isStore),
   } satisfies Record<keyof Config, Check>,
   ['tools'],
 );

@@ -1,3 +1,4 @@
+import type { BlobStore } from './blobs.js';
 import type { Duration } from './duration.js';
 import type { Identity, Reversibility, Tier } from './ledger.js';
 import type { Tool } from './tool.js';
@@ -29,6 +30,8 @@ export interface Config {
   onUnknown?: 'ask' | 'undo';
   /** The default is `TAKEBACK_TASK_QUEUE`, or else `takeback`. */
   taskQueue?: string;
+  /** Where large values are kept: a folder, relative to the project, or a store. The default is `.takeback/blobs`. */
+  blobs?: string | BlobStore;
 }
 
 export function defineConfig(config: Config): Config {

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { z } from 'zod';
+import type { Blobs } from './blobs.js';
 import type { Duration } from './duration.js';
 import type { Conflict, Refused, Unavailable } from './errors.js';
 import type { Jsonified } from './json.js';
@@ -30,6 +31,8 @@ export interface HookContext<Args = Untyped> extends Identity {
   saga: string;
   step: string;
   log: Logger;
+  /** Holds large content, such as a file's bytes, for as long as this step may need it. */
+  blobs: Blobs;
   /** Puts the provider's request id and status on the attempt. */
   record: (answer: { requestId?: string | null; status?: number | string }) => void;
 }

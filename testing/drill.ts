@@ -1,7 +1,12 @@
 // Plays each fault on each step of a plan, one scenario at a time.
+import { randomUUID } from 'node:crypto';
+import { rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { checkRequest } from '../activities/check.js';
 import { explain } from '../activities/failure.js';
 import type { Host } from '../activities/perform.js';
+import { FolderStore } from '../blobs/folder.js';
 import { buildCatalog } from '../contract/catalog.js';
 import type { Config } from '../contract/config.js';
 import { TakebackError } from '../contract/errors.js';
@@ -26,12 +31,17 @@ type Planned = CheckedPlan['steps'][number];
  */
 export async function drill(config: Config, plan: Plan, options: DrillOptions = {}): Promise<DrillReport> {
   const settings = readOptions(options);
-  const host = createHost(buildCatalog(config), settings.logger);
+  // No server knows a drill's sagas, so nothing would ever collect their blobs from the config's store.
+  const store = new FolderStore(join(tmpdir(), `takeback-drill-${randomUUID()}`));
+  const host = createHost(buildCatalog(config), store, settings.logger);
   const request = { plan, identity: settings.identity, workflowId: 'drill', runId: '' };
   const checked = await checkRequest(request, host.catalog, false);
   if (checked.faults.length > 0)
     throw new TakebackError('invalid-plan', 'The plan is not valid. Nothing was run.', { faults: checked.faults });
-  return new Drill(checked, host, settings).run();
+  const report = await new Drill(checked, host, settings).run();
+  // A checkpoint may be the only copy of what an undo failed to restore.
+  if (report.leftBehind.length === 0) await rm(store.location, { recursive: true, force: true });
+  return report;
 }
 
 class Drill {

@@ -1,14 +1,15 @@
 // The real activities, in this process.
 import { type Logger, pino } from 'pino';
 import { Invocation } from '../activities/invocation.js';
-import { type Host, performWork } from '../activities/perform.js';
+import { blobsOf, type Host, performWork } from '../activities/perform.js';
+import type { BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog.js';
 import type { Outcome, Work } from '../contract/messages.js';
 
-export function createHost(catalog: Catalog, logger: Logger = pino({ enabled: false })): Host {
+export function createHost(catalog: Catalog, store: BlobStore, logger: Logger = pino({ enabled: false })): Host {
   // A drill makes one call at a time, so no resource is ever held.
   const locks = { acquire: () => Promise.resolve(undefined), release: () => Promise.resolve() };
-  return { catalog, logger, locks };
+  return { catalog, logger, locks, store, namespaceId: 'drill' };
 }
 
 /** Calls `run` or `undo` as a network that repeats a request would: with no look at the state first. */
@@ -20,9 +21,9 @@ export function deliverAgain(work: Work, host: Host): Promise<Outcome> {
 }
 
 /** Gives the drill the tool's `snapshot` and `same`, as the activities call them. */
-export async function invoke(work: Work, { catalog, logger }: Host): Promise<Invocation> {
-  const entry = catalog.tools.get(work.tool);
+export async function invoke(work: Work, host: Host): Promise<Invocation> {
+  const entry = host.catalog.tools.get(work.tool);
   const parsed = await entry?.input.parse(work.args);
   if (!entry || !parsed || 'faults' in parsed) throw new Error(`the arguments no longer fit ${work.tool}`);
-  return new Invocation(work, entry, parsed.value, logger);
+  return new Invocation(work, entry, parsed.value, host.logger, blobsOf(work, host));
 }

@@ -1,9 +1,12 @@
+import { dirname } from 'node:path';
 import type { Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
+import { namespaceIdOf, openStore } from '../blobs/locate.js';
 import type { Catalog } from '../contract/catalog.js';
 import type { Config } from '../contract/config.js';
 import { parseDuration, type Duration } from '../contract/duration.js';
 import { messageOf, TakebackError } from '../contract/errors.js';
+import { findHome } from '../contract/lease.js';
 import {
   attachEmbedded,
   configuredTarget,
@@ -79,7 +82,9 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
   try {
     const client = await connectClient(server.target);
     closers.push(() => client.connection.close());
-    const [attributes, sdk, { createActivities }, { abandonAfterGrace }] = await Promise.all([
+    const store = openStore(config.blobs, options.directory ?? dirname(findHome('.') ?? '.'));
+    const [namespaceId, attributes, sdk, { createActivities }, { abandonAfterGrace }] = await Promise.all([
+      namespaceIdOf(client),
       ensureSearchAttributes(client),
       loadSdk(logger),
       import('../activities/index.js'),
@@ -90,7 +95,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
       logger.warn({ attribute: name }, message);
     }
     const activities = abandonAfterGrace(
-      createActivities({ catalog, logger, client, searchAttributes: attributes.ready }),
+      createActivities({ catalog, logger, client, store, namespaceId, searchAttributes: attributes.ready }),
     );
     const code = queues.includes(catalog.taskQueue) ? await workflowBundle(logger) : '';
     const connection = await sdk.NativeConnection.connect(connectionOptions(server.target)).catch((cause: unknown) => {

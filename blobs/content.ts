@@ -1,0 +1,124 @@
+// Content by its hash, over any store.
+import { createHash } from 'node:crypto';
+import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import pLimit from 'p-limit';
+import type { BlobRef, Blobs, BlobStore } from '../contract/blobs.js';
+import { excerpt } from '../contract/text.js';
+import { batched } from './batch.js';
+import { ASIDE, contentName, freshName, hashIn, isHash, type Owner, PARTIAL, type Pin, PINS } from './layout.js';
+
+/** The store answered, and does not have these bytes. */
+export class BlobLost extends Error {}
+
+/** A stream that ends within this size is written in one piece. */
+const SMALL = 256 * 1024;
+const readers = pLimit(64);
+
+function hashOf(ref: BlobRef): string {
+  const { $blob } = Object(ref) as Partial<BlobRef>;
+  if (isHash($blob)) return $blob;
+  throw new TypeError(`expected what blobs.put returned, got ${excerpt(ref, 100)}`);
+}
+
+async function find(store: BlobStore, hash: string): Promise<Readable | undefined> {
+  const found = await store.read(contentName(hash));
+  if (found) return found;
+  for await (const { name } of store.list(ASIDE)) {
+    const aside = hashIn(name) === hash && (await store.read(name));
+    if (aside) return aside;
+  }
+  // A collector may have put it back between the two looks.
+  return store.read(contentName(hash));
+}
+
+async function* checked(store: BlobStore, ref: BlobRef): AsyncGenerator<Buffer> {
+  const wanted = hashOf(ref);
+  const source = await find(store, wanted);
+  if (!source) throw new BlobLost(`blob ${wanted} is missing from ${store.location}`);
+  const hash = createHash('sha256');
+  // The last piece waits for the check, so no reader ever has the whole of a damaged blob.
+  let held: Buffer | undefined;
+  for await (const piece of source as AsyncIterable<Buffer>) {
+    hash.update(piece);
+    if (held) yield held;
+    held = piece;
+  }
+  if (hash.digest('hex') !== wanted) throw new BlobLost(`blob ${wanted} in ${store.location} is damaged`);
+  if (held) yield held;
+}
+
+export function readBlob(store: BlobStore, ref: BlobRef): Promise<Buffer> {
+  return readers(() => buffer(checked(store, ref)));
+}
+
+async function* piecesOf(stream: Readable): AsyncGenerator<Uint8Array> {
+  for await (const piece of stream as AsyncIterable<Uint8Array | string>)
+    yield typeof piece === 'string' ? Buffer.from(piece, stream.readableEncoding ?? 'utf8') : piece;
+}
+
+/**
+ * The store, for one owner. A blob is pinned first, and only then written or looked for. A collector sets a blob aside
+ * first, and only then reads the pins. So whichever comes second sees what the other did.
+ */
+export function blobsFor(store: BlobStore, owner: Owner): Blobs {
+  const pin = batched<string[]>((hashes) => {
+    const record: Pin = { ...owner, blobs: [...new Set(hashes.flat())] };
+    return store.write(freshName(PINS), Buffer.from(JSON.stringify(record)));
+  });
+
+  // Content that is already there is written again, which mends a damaged copy.
+  async function putBytes(bytes: Buffer): Promise<BlobRef> {
+    const hash = createHash('sha256').update(bytes).digest('hex');
+    await pin([hash]);
+    await store.write(contentName(hash), bytes);
+    return { $blob: hash, bytes: bytes.length };
+  }
+
+  async function putStream(pieces: AsyncGenerator<Uint8Array>): Promise<BlobRef> {
+    const head: Uint8Array[] = [];
+    for (let size = 0; size <= SMALL;) {
+      const next = await pieces.next();
+      if (next.done) return putBytes(Buffer.concat(head));
+      head.push(next.value);
+      size += next.value.length;
+    }
+    const hash = createHash('sha256');
+    let bytes = 0;
+    async function* counted(): AsyncGenerator<Uint8Array> {
+      for (const part of [head, pieces]) {
+        for await (const piece of part) {
+          hash.update(piece);
+          bytes += piece.length;
+          yield piece;
+        }
+      }
+    }
+    const draft = freshName(PARTIAL);
+    await store.write(draft, Readable.from(counted(), { objectMode: false }));
+    const $blob = hash.digest('hex');
+    await pin([$blob]);
+    if (!(await store.move(draft, contentName($blob)))) throw new Error(`an upload vanished from ${store.location}`);
+    return { $blob, bytes };
+  }
+
+  return {
+    async put(content) {
+      // Copied, since the caller may change its bytes between the hash and the write.
+      if (typeof content === 'string' || content instanceof Uint8Array) return putBytes(Buffer.from(content));
+      if (!(Symbol.asyncIterator in Object(content)))
+        throw new TypeError(`blobs.put takes a stream, bytes or a string, not ${excerpt(content, 100)}`);
+      const pieces = piecesOf(content);
+      return putStream(pieces).finally(() => pieces.return(undefined));
+    },
+    async keep(refs) {
+      if (refs.length === 0) return [];
+      const hashes = refs.map(hashOf);
+      await pin(hashes);
+      const sizes = await store.sizes(hashes.map(contentName));
+      return refs.filter(({ bytes }, index) => sizes[index] !== bytes);
+    },
+    open: (ref) => Readable.from(checked(store, ref), { objectMode: false }),
+    read: (ref) => readBlob(store, ref),
+  };
+}
