@@ -9,6 +9,9 @@ import type { Tool } from '../contract/tool.js';
 
 export class TimedOut extends Error {}
 
+/** The blob store failed, which says nothing about the provider. */
+export class NotStored extends Error {}
+
 export function notSent(cause: NotSentCause, message: string, found?: Json): Outcome {
   return { kind: 'attempted', attempt: { outcome: 'not-sent', cause, message, found } };
 }
@@ -24,7 +27,8 @@ const isVerdict = (error: unknown): boolean =>
 export function classify(error: unknown, tool: Tool): AttemptReport {
   let verdict = error;
   try {
-    if (!isVerdict(error) && !(error instanceof TimedOut)) verdict = (tool.onError ?? byConvention)(error) ?? error;
+    if (!isVerdict(error) && !(error instanceof TimedOut || error instanceof NotStored))
+      verdict = (tool.onError ?? byConvention)(error) ?? error;
   } catch {
     // A mapping that fails knows nothing.
   }

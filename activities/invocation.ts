@@ -1,14 +1,19 @@
 import type { Logger } from 'pino';
+import { packValue, type PackOptions } from '../blobs/values.js';
 import type { Blobs } from '../contract/blobs.js';
 import type { CatalogEntry } from '../contract/catalog.js';
 import { formatDuration } from '../contract/duration.js';
+import { messageOf } from '../contract/errors.js';
 import { type Json, sameJson } from '../contract/json.js';
 import type { Terms } from '../contract/ledger.js';
 import type { AttemptReport, Work } from '../contract/messages.js';
 import { clip } from '../contract/text.js';
 import type { HookContext, Tool } from '../contract/tool.js';
-import { classify, TimedOut } from './failure.js';
+import { classify, NotStored, TimedOut } from './failure.js';
 import { storable } from './values.js';
+
+/** The least time that the store gets for one value, however short the tool's timeout. */
+const STORE_TIME = 10_000;
 
 export interface Snapshot {
   state: Json;
@@ -119,6 +124,16 @@ export class Invocation {
       }),
     );
     return { state: storable('the snapshot', state), blind };
+  }
+
+  /** The value as the ledger holds it. A large one is durable in the store before this resolves. */
+  async pack(what: string, value: Json, options?: PackOptions): Promise<Json> {
+    const deadline = Date.now() + Math.max(this.terms.timeout, STORE_TIME);
+    try {
+      return await this.call(() => packValue(this.blobs, value, options), deadline);
+    } catch (error) {
+      throw new NotStored(`${what} could not be put in the blob store: ${messageOf(error)}`);
+    }
   }
 
   same(a: Json, b: Json | undefined): boolean {

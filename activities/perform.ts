@@ -4,15 +4,17 @@ import { blobsFor } from '../blobs/content.js';
 import type { Blobs, BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog.js';
 import { formatFault, messageOf } from '../contract/errors.js';
+import type { NotSentCause } from '../contract/ledger.js';
 import type { Outcome, Work } from '../contract/messages.js';
 import { didYouMean } from '../contract/suggest.js';
 import { clip, excerpt } from '../contract/text.js';
-import { notSent } from './failure.js';
+import { explain, notSent } from './failure.js';
 import { Invocation } from './invocation.js';
 import type { Locks } from './locks.js';
 import { prepare } from './prepare.js';
 import { lookUp, runCall } from './run.js';
 import { runUndo, verifyUndo } from './undo.js';
+import { NotOwn, wholeWork } from './whole.js';
 
 export interface Host {
   catalog: Catalog;
@@ -38,22 +40,29 @@ export async function performWork(work: Work, host: Host): Promise<Outcome> {
 }
 
 /** This worker cannot take the work as it was recorded, and has called nothing. */
-export function unfit({ kind }: Work, message: string): Outcome {
+export function unfit({ kind }: Work, message: string, cause: NotSentCause = 'unfit'): Outcome {
   return kind === 'lookup' || kind === 'verify'
     ? { kind: 'checked', check: { answer: 'error', message } }
-    : notSent('unfit', message);
+    : notSent(cause, message);
 }
 
-async function dispatch(work: Work, host: Host, log: Logger): Promise<Outcome> {
+async function dispatch(held: Work, host: Host, log: Logger): Promise<Outcome> {
   const { catalog, locks } = host;
-  const blobs = blobsOf(work, host);
+  const blobs = blobsOf(held, host);
+  let work: Work;
+  try {
+    work = await wholeWork(held, host.store);
+  } catch (error) {
+    if (error instanceof NotOwn) return { kind: 'objected', reason: explain(error) };
+    return unfit(held, explain(error), 'unreadable');
+  }
   const entry = catalog.tools.get(work.tool);
   if (!entry && work.first) {
     const reason = `there is no tool ${excerpt(work.tool)}${didYouMean(work.tool, [...catalog.tools.keys()])}`;
     return { kind: 'objected', reason };
   }
   if (!entry) return unfit(work, `this worker has no tool ${work.tool}`);
-  if (work.kind === 'prepare') return prepare(work, entry, catalog, log, blobs);
+  if (work.kind === 'prepare') return prepare(work, held.args, entry, catalog, log, blobs);
 
   const parsed = await entry.input.parse(work.args);
   if ('faults' in parsed) {

@@ -1,7 +1,8 @@
 // Everything before a call, and all of it read-only: arguments, snapshot, guards, policy and preview.
 import { createHash } from 'node:crypto';
 import type { Logger } from 'pino';
-import type { Blobs } from '../contract/blobs.js';
+import { PREVIEW_BYTES } from '../blobs/values.js';
+import { type Blobs, isStored } from '../contract/blobs.js';
 import type { Catalog, CatalogEntry } from '../contract/catalog.js';
 import type { Rule, RuleContext } from '../contract/config.js';
 import { formatFault, Refused } from '../contract/errors.js';
@@ -17,15 +18,19 @@ import { Invocation } from './invocation.js';
 import { objectionIn } from './rules.js';
 import { storable, Unstorable } from './values.js';
 
+/** `work` holds whole values, and `held` is its arguments as the ledger holds them. */
 export async function prepare(
   work: Work,
+  held: Json,
   entry: CatalogEntry,
   catalog: Catalog,
   log: Logger,
   blobs: Blobs,
 ): Promise<Outcome> {
   try {
-    const resolved = work.results ? await resolveArguments(work.args, new Map(work.results), entry.input) : work;
+    // A live call has no earlier steps to refer to, so whatever looks like a reference is data.
+    const written = work.first ? { $literal: work.args } : work.args;
+    const resolved = work.results ? await resolveArguments(written, new Map(work.results), entry.input) : work;
     const parsed = 'faults' in resolved ? resolved : await entry.input.parse(resolved.args);
     if ('faults' in parsed) throw new Refused(parsed.faults.map(formatFault).join('; '));
     const args = storable('its arguments', (resolved as { args: Json }).args);
@@ -37,7 +42,14 @@ export async function prepare(
     }
     const before = (await invocation.snapshot(undefined))?.state;
     const call = await describeCall(invocation, args, before, catalog);
-    return { kind: 'prepared', args, before, call, terms, bytes: jsonBytes([args, before, call]) };
+    if (call.preview !== undefined) call.preview = await invocation.pack('its preview', call.preview);
+    // A long plan keeps even small arguments in the store, and its ledger has no room to take them back.
+    const over = isStored(held) && held.$value !== null ? PREVIEW_BYTES : undefined;
+    const kept = {
+      args: await invocation.pack('its arguments', args, { over }),
+      before: before === undefined ? undefined : await invocation.pack('the snapshot', before),
+    };
+    return { kind: 'prepared', ...kept, call, terms, bytes: jsonBytes([kept.args, kept.before, call]) };
   } catch (error) {
     const { outcome, message, retryAfter, status } = classify(error, entry.tool);
     if (outcome === 'refused' || error instanceof Unstorable) return { kind: 'objected', reason: message ?? 'refused' };
@@ -103,7 +115,7 @@ async function describeCall(
   if (typeof tool.confirm === 'function' ? await withBefore(tool.confirm) : tool.confirm) call.confirm = true;
   if (!call.needs && !call.confirm) return call;
 
-  if (tool.preview) call.preview = storable('its preview', await withBefore(tool.preview), LIMITS.previewBytes);
+  if (tool.preview) call.preview = storable('its preview', await withBefore(tool.preview));
   return {
     ...call,
     fingerprint: createHash('sha256')

@@ -84,14 +84,19 @@ async function effectOf(
 ): Promise<Effect> {
   const { tool, work, log } = invocation;
   const effect: Effect = { bytes: 0 };
+  const whole: { result?: Json; after?: Json } = {};
   try {
-    effect.result = storable('its result', returned);
+    whole.result = storable('its result', returned);
+    effect.result = await invocation.pack('its result', whole.result);
   } catch (error) {
     effect.resultLost = explain(error);
   }
   try {
-    const after = tool.snapshot ? await readAfter(effect.result) : undefined;
-    if (after !== undefined) effect.after = storable('the state that it left', after);
+    const after = tool.snapshot ? await readAfter(whole.result) : undefined;
+    if (after !== undefined) {
+      whole.after = storable('the state that it left', after);
+      effect.after = await invocation.pack('the state that it left', whole.after);
+    }
   } catch (error) {
     log.warn({ reason: explain(error) }, 'the state that the call left is not known');
   }
@@ -100,8 +105,8 @@ async function effectOf(
     invocation.call((context) =>
       hook({
         ...context,
-        ...structuredClone({ before: work.before, after: effect.after }),
-        result: effect.resultLost ? returned : structuredClone(effect.result),
+        ...structuredClone({ before: work.before, after: whole.after }),
+        result: effect.resultLost ? returned : structuredClone(whole.result),
       }),
     );
   effect.broken = await objectionsTo(invocation, returned, withResult);

@@ -17,7 +17,7 @@ function refuseLoss(_key: string, value: unknown): unknown {
 }
 
 /** The value as JSON, whole. Throws `Unstorable` where any of it would be lost. */
-export function storable(what: string, value: unknown, limit: number = LIMITS.valueBytes): Json {
+export function storable(what: string, value: unknown, limit: number = LIMITS.wholeValueBytes): Json {
   let text: string;
   try {
     text = JSON.stringify(value, refuseLoss) ?? 'null';

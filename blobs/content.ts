@@ -1,7 +1,6 @@
 // Content by its hash, over any store.
 import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
 import pLimit from 'p-limit';
 import type { BlobRef, Blobs, BlobStore } from '../contract/blobs.js';
 import { excerpt } from '../contract/text.js';
@@ -32,7 +31,7 @@ async function find(store: BlobStore, hash: string): Promise<Readable | undefine
   return store.read(contentName(hash));
 }
 
-async function* checked(store: BlobStore, ref: BlobRef): AsyncGenerator<Buffer> {
+async function* checked(store: BlobStore, ref: BlobRef, most = Infinity): AsyncGenerator<Buffer> {
   const wanted = hashOf(ref);
   const source = await find(store, wanted);
   if (!source) throw new BlobLost(`blob ${wanted} is missing from ${store.location}`);
@@ -40,6 +39,7 @@ async function* checked(store: BlobStore, ref: BlobRef): AsyncGenerator<Buffer> 
   // The last piece waits for the check, so no reader ever has the whole of a damaged blob.
   let held: Buffer | undefined;
   for await (const piece of source as AsyncIterable<Buffer>) {
+    if ((most -= piece.length) < 0) throw new BlobLost(`blob ${wanted} is too large to be a value`);
     hash.update(piece);
     if (held) yield held;
     held = piece;
@@ -48,8 +48,12 @@ async function* checked(store: BlobStore, ref: BlobRef): AsyncGenerator<Buffer> 
   if (held) yield held;
 }
 
-export function readBlob(store: BlobStore, ref: BlobRef): Promise<Buffer> {
-  return readers(() => buffer(checked(store, ref)));
+export function readBlob(store: BlobStore, ref: BlobRef, most?: number): Promise<Buffer> {
+  return readers(async () => {
+    const pieces: Buffer[] = [];
+    for await (const piece of checked(store, ref, most)) pieces.push(piece);
+    return Buffer.concat(pieces);
+  });
 }
 
 async function* piecesOf(stream: Readable): AsyncGenerator<Uint8Array> {

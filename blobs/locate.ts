@@ -1,13 +1,43 @@
 // Which store a project uses, and whose pins a server answers for.
-import { resolve } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { rename, writeFile } from 'node:fs/promises';
+import { dirname, join, relative, resolve } from 'node:path';
 import type { Client } from '@temporalio/client';
-import type { BlobStore } from '../contract/blobs.js';
-import { HOME_NAME } from '../contract/lease.js';
+import { type BlobStore, namesStore } from '../contract/blobs.js';
+import { TakebackError } from '../contract/errors.js';
+import { findHome, HOME_NAME } from '../contract/lease.js';
+import { excerpt } from '../contract/text.js';
 import { FolderStore } from './folder.js';
+import { freshName } from './layout.js';
 
-/** The store that a config's `blobs` names, for the project in `directory`. */
-export function openStore(named: string | BlobStore | undefined, directory: string): BlobStore {
-  return typeof named === 'object' ? named : new FolderStore(resolve(directory, named ?? `${HOME_NAME}/blobs`));
+const NOTE = 'blobs.json';
+
+/** The store that a `blobs` setting names, for the project in `directory`. */
+export function openStore(setting: string | BlobStore | undefined, directory: string): BlobStore {
+  const named = setting ?? `${HOME_NAME}/blobs`;
+  if (namesStore(named)) return typeof named === 'string' ? new FolderStore(resolve(directory, named)) : named;
+  throw new TakebackError(
+    'usage',
+    `blobs is ${excerpt(named, 80)}. Give a folder's path, or a store such as s3({ bucket }).`,
+  );
+}
+
+/** Tells the clients of a project's embedded server, which load no config, which folder its worker uses. */
+export async function noteStore(store: BlobStore, directory: string): Promise<void> {
+  const draft = join(directory, freshName(HOME_NAME));
+  const folder = store instanceof FolderStore ? relative(directory, store.location) : undefined;
+  await writeFile(draft, JSON.stringify({ folder }));
+  await rename(draft, join(directory, HOME_NAME, NOTE));
+}
+
+export function notedStore(directory: string): BlobStore | undefined {
+  const home = findHome(directory) ?? resolve(directory, HOME_NAME);
+  try {
+    const { folder } = JSON.parse(readFileSync(join(home, NOTE), 'utf8')) as { folder?: string };
+    return folder === undefined ? undefined : new FolderStore(resolve(dirname(home), folder));
+  } catch {
+    return undefined;
+  }
 }
 
 export async function namespaceIdOf(client: Client): Promise<string> {

@@ -41,10 +41,20 @@ export async function withSession<T>(options: SessionOptions, use: (session: Ses
   }
 }
 
+/** A config that is missing or broken names no blob store, and stops no command. */
+const lateConfig = (options: Options) => (): Promise<Config | undefined> =>
+  loadConfig(options.config).then(
+    ({ config }) => config,
+    () => undefined,
+  );
+
 /** For commands that only read. The config is not loaded, so a broken one does not hide a stuck saga. */
 export function reading<T>(options: Options, use: (session: Session) => Promise<T>): Promise<T> {
   const logger = createLogger({ level: 'error' });
-  return withSession({ directory: projectDirectory(options), worker: 'never', logger }, use);
+  return withSession(
+    { directory: projectDirectory(options), worker: 'never', logger, lateConfig: lateConfig(options) },
+    use,
+  );
 }
 
 /** For commands that move a saga. On the embedded server they bring their own worker, which needs the config. */
@@ -52,5 +62,8 @@ export async function working<T>(options: Options, use: (session: Session) => Pr
   const config = loaded ?? (configuredTarget() ? undefined : (await loadConfig(options.config)).config);
   // The command's own lines tell each attempt, so the worker's log would say everything twice.
   const logger = createLogger({ level: 'error' });
-  return withSession({ directory: projectDirectory(options), config, worker: 'if-embedded', logger }, use);
+  return withSession(
+    { directory: projectDirectory(options), config, worker: 'if-embedded', logger, lateConfig: lateConfig(options) },
+    use,
+  );
 }

@@ -1,5 +1,8 @@
+import { notedStore, openStore } from '../blobs/locate.js';
+import type { BlobStore } from '../contract/blobs.js';
 import { TakebackError } from '../contract/errors.js';
 import { attachEmbedded, configuredTarget, type TargetOptions } from '../contract/target.js';
+import type { FoundStore } from './link.js';
 import { openTakeback, type Takeback } from './takeback.js';
 
 export type { ListFilter } from './list.js';
@@ -10,13 +13,20 @@ export type { WaitOptions } from './watch.js';
 export interface ConnectOptions extends TargetOptions {
   /** The default is `TAKEBACK_TASK_QUEUE`, or else `takeback`. */
   taskQueue?: string;
+  /** The workers' blob store, as in their config. A running `takeback dev` needs it only for a store that is no folder. */
+  blobs?: string | BlobStore;
 }
 
 /** Connects to the server that the options or the `TEMPORAL_*` settings name, or else to a running `takeback dev`. */
 export async function connect(options: ConnectOptions = {}): Promise<Takeback> {
   const { taskQueue, directory = process.cwd() } = options;
   const configured = configuredTarget(options);
-  if (configured) return openTakeback(configured, { taskQueue });
+  const named = options.blobs === undefined ? undefined : openStore(options.blobs, directory);
+  const blobs = (): Promise<FoundStore | undefined> => {
+    const store = named ?? (configured ? undefined : notedStore(directory));
+    return Promise.resolve(store && { store });
+  };
+  if (configured) return openTakeback(configured, { taskQueue, blobs });
 
   const held = await attachEmbedded(directory);
   if (!held) {
@@ -26,7 +36,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Takeback> {
     );
   }
   try {
-    return await openTakeback(held.target, { taskQueue, onDisconnect: () => held.release() });
+    return await openTakeback(held.target, { taskQueue, blobs, onDisconnect: () => held.release() });
   } catch (error) {
     await held.release();
     throw error;

@@ -1,7 +1,14 @@
 import type { Client } from '@temporalio/client';
+import type { BlobStore } from '../contract/blobs.js';
 import { GRPC, grpcCode, noServer } from '../contract/connect.js';
 import { TakebackError } from '../contract/errors.js';
 import type { Target } from '../contract/target.js';
+
+export interface FoundStore {
+  store: BlobStore;
+  /** It is only the default folder, which a worker elsewhere may not share. */
+  guessed?: boolean;
+}
 
 /** What every part of the SDK needs in order to reach Temporal. */
 export interface Link {
@@ -12,6 +19,8 @@ export interface Link {
   ownWorker: boolean;
   /** Aborted by `disconnect`. */
   closed: AbortSignal;
+  /** Finds the blob store, if this client has one. */
+  blobs(): Promise<FoundStore | undefined>;
 }
 
 const UNREACHABLE: unknown[] = [GRPC.deadlineExceeded, GRPC.permissionDenied, GRPC.unavailable, GRPC.unauthenticated];

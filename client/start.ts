@@ -4,11 +4,12 @@ import { TakebackError } from '../contract/errors.js';
 import { readIdentity } from '../contract/identity.js';
 import type { Identity } from '../contract/ledger.js';
 import { WORKFLOWS } from '../contract/names.js';
-import { admitPlan, planHash } from '../contract/plan/admit.js';
+import { admitPlan } from '../contract/plan/admit.js';
 import { codeSpan, excerpt } from '../contract/text.js';
 import { readRun } from '../history/fetch.js';
 import { ledgerOf } from '../history/ledger.js';
 import { describe } from '../history/locate.js';
+import { hashOfSent, packPlan } from './blobs.js';
 import { type Link, reach } from './link.js';
 
 export const START_OPTIONS = {
@@ -29,6 +30,7 @@ export async function startPlan(
     throw new TakebackError('usage', 'The options of start are not usable. Nothing was run.', { faults });
 
   const { client, taskQueue } = link;
+  const sent = await packPlan(link, id, plan, hash);
   const staticSummary = goal === undefined ? undefined : codeSpan(goal);
   try {
     await reach(link, () =>
@@ -36,7 +38,7 @@ export async function startPlan(
         ...START_OPTIONS,
         workflowId: id,
         taskQueue,
-        args: [plan, identity],
+        args: [sent, identity],
         staticSummary,
       }),
     );
@@ -55,5 +57,5 @@ async function hashOfSaga({ client }: Link, id: string): Promise<string | undefi
   const found = await describe(client, id);
   if (found?.type !== WORKFLOWS.plan && found?.type !== WORKFLOWS.resume) return undefined;
   const log = await readRun(client, { workflowId: id, runId: found.runId });
-  return log.plan ? planHash(log.plan.value) : (await ledgerOf(client, log)).setup?.planHash;
+  return log.plan ? hashOfSent(log.plan.value) : (await ledgerOf(client, log)).setup?.planHash;
 }

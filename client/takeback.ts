@@ -1,10 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import type { Client } from '@temporalio/client';
 import { connectClient } from '../contract/connect.js';
+import type { Json } from '../contract/json.js';
 import type { Identity, SagaSummary } from '../contract/ledger.js';
 import { DEFAULT_TASK_QUEUE } from '../contract/names.js';
 import type { Plan } from '../contract/plan/admit.js';
 import type { Target } from '../contract/target.js';
+import { wholeValue } from './blobs.js';
 import { hasWorker } from './health.js';
 import type { Link } from './link.js';
 import { type ListFilter, listSagas } from './list.js';
@@ -21,6 +23,8 @@ export interface Takeback {
   list(filter?: ListFilter): Promise<SagaSummary[]>;
   /** Whether a worker has polled the queue in about the last minute. */
   hasWorker(queue?: string): Promise<boolean>;
+  /** A value from a ledger, whole: a large one is read from the blob store, and any other comes back as it is. */
+  value(value: Json | undefined): Promise<Json | undefined>;
   readonly temporal: Client;
   disconnect(): Promise<void>;
 }
@@ -29,6 +33,7 @@ export interface OpenOptions {
   taskQueue?: string;
   /** This process runs a worker on the queue. */
   ownWorker?: boolean;
+  blobs?: Link['blobs'];
   onDisconnect?: () => Promise<void>;
 }
 
@@ -43,7 +48,14 @@ export async function openTakeback(target: Target, options: OpenOptions = {}): P
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   const taskQueue = options.taskQueue ?? (process.env.TAKEBACK_TASK_QUEUE || DEFAULT_TASK_QUEUE);
-  const link: Link = { client, target, taskQueue, ownWorker: options.ownWorker ?? false, closed: closing.signal };
+  const link: Link = {
+    client,
+    target,
+    taskQueue,
+    ownWorker: options.ownWorker ?? false,
+    closed: closing.signal,
+    blobs: options.blobs ?? (() => Promise.resolve(undefined)),
+  };
   let closed: Promise<void> | undefined;
 
   const takeback: Takeback = {
@@ -55,6 +67,7 @@ export async function openTakeback(target: Target, options: OpenOptions = {}): P
     get: (id) => sagaHandle(link, id, true),
     list: (filter = {}) => listSagas(link, filter),
     hasWorker: (queue = taskQueue) => hasWorker(link, queue),
+    value: async (value) => value && wholeValue(link, value),
     disconnect() {
       closing.abort();
       return (closed ??= client.connection.close().then(options.onDisconnect));

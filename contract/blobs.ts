@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import { isObject, type Json } from './json.js';
 
 /** Content in the blob store, by its SHA-256 in hex. It is plain JSON, so a snapshot or a result can hold it. */
 export type BlobRef = { $blob: string; bytes: number };
@@ -13,6 +14,17 @@ export interface Blobs {
   open(ref: BlobRef): Readable;
   /** The whole content, checked. */
   read(ref: BlobRef): Promise<Buffer>;
+}
+
+/**
+ * What the ledger holds in place of large arguments, or a large result, snapshot or preview. A small value that has
+ * this very shape is wrapped too, with no hash and whole as its `preview`, so that it is never taken for one.
+ */
+export type StoredValue = { $value: string | null; bytes: number; preview: Json };
+
+export function isStored(value: unknown): value is StoredValue {
+  if (!isObject(value) || typeof value.bytes !== 'number' || value.preview === undefined) return false;
+  return value.$value === null || (typeof value.$value === 'string' && /^[0-9a-f]{64}$/.test(value.$value));
 }
 
 export interface StoreEntry {
@@ -40,4 +52,11 @@ export interface BlobStore {
   remove(name: string): Promise<void>;
   /** Discards unfinished writes from before that time, if `list` does not show them. */
   abandonWrites?(before: number): Promise<void>;
+}
+
+/** Whether a `blobs` setting is a folder's path or a store. An address such as `s3://…` is neither. */
+export function namesStore(value: unknown): boolean {
+  if (typeof value === 'string') return value.trim() !== '' && !/^\w+:\/\/|\0/.test(value);
+  const methods = ['write', 'read', 'sizes', 'list', 'move', 'remove'];
+  return isObject(value) && methods.every((name) => typeof value[name] === 'function');
 }

@@ -1,3 +1,4 @@
+import { namesStore } from './blobs.js';
 import type { Config } from './config.js';
 import { parseDuration } from './duration.js';
 import type { Fault } from './errors.js';
@@ -38,11 +39,6 @@ const isLine = (value: unknown): value is string =>
   typeof value === 'string' && value.trim() !== '' && value.length <= LIMITS.nameLength && oneLine(value) === value;
 
 export const isToolName = (value: unknown): value is string => isLine(value) && /^\w[\w.-]*$/.test(value);
-
-const isStore = (value: unknown): boolean =>
-  typeof value === 'string'
-    ? value.trim() !== '' && !/^\w+:\/\/|\0/.test(value)
-    : isObject(value) && ['write', 'read', 'sizes', 'list', 'move', 'remove'].every((name) => isFunction(value[name]));
 
 const anObject = is('an object', (value) => isObject(value) && !(value instanceof Promise || value instanceof Map));
 const hook = is('a function', isFunction);
@@ -136,7 +132,7 @@ export const checkConfigFields = fields(
     queueTimeout: wait,
     onUnknown: oneOf('ask', 'undo'),
     taskQueue: line,
-    blobs: is("a folder's path, or a store such as s3({ bucket })", isStore),
+    blobs: is("a folder's path, or a store such as s3({ bucket })", namesStore),
   } satisfies Record<keyof Config, Check>,
   ['tools'],
 );

@@ -19,6 +19,7 @@ export type ErrorCode =
   | 'refused'
   | 'no-server'
   | 'no-worker'
+  | 'no-store'
   | 'stalled'
   | 'timeout'
   | 'unknown-format';

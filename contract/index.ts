@@ -1,5 +1,5 @@
 export { z } from 'zod';
-export type { BlobRef, Blobs, BlobStore } from './blobs.js';
+export type { BlobRef, Blobs, BlobStore, StoredValue } from './blobs.js';
 export { defineConfig, type Config, type Rule, type RuleContext } from './config.js';
 export type { Duration } from './duration.js';
 export { Conflict, Refused, TakebackError, Unavailable, type ErrorCode, type Fault } from './errors.js';

@@ -4,9 +4,13 @@ const MiB = 1024 * KiB;
 /** Each limit keeps a saga clear of one of Temporal's: 2 MiB a payload, 50 MiB a history. */
 export const LIMITS = {
   /** A plan, as JSON. */
-  planBytes: MiB,
+  planBytes: 128 * MiB,
+  /** A plan that travels through Temporal, from a client with no blob store. */
+  inlinePlanBytes: MiB,
+  /** The strings, numbers, lists and objects in a plan. */
+  planValues: 2_000_000,
   /** A plan's file, which may be UTF-16, indented or wrapped in prose. */
-  planFileBytes: 8 * MiB,
+  planFileBytes: 128 * MiB,
   steps: 2000,
   /** Nesting of arrays and objects in a plan. */
   depth: 64,
@@ -15,10 +19,13 @@ export const LIMITS = {
   /** A goal or a reason. */
   textLength: 2000,
   /** One step's arguments, result or snapshot. */
+  wholeValueBytes: 64 * MiB,
+  /** A value that travels through Temporal: from a client with no blob store, or in a command. */
   valueBytes: 256 * KiB,
-  previewBytes: 64 * KiB,
+  /** A larger value is stored as a blob, and the ledger holds a reference. */
+  ledgerValueBytes: 16 * KiB,
   contextBytes: 16 * KiB,
-  /** All the arguments, results and snapshots of one saga. */
+  /** All the arguments, results and snapshots of one saga, as its ledger holds them. */
   ledgerBytes: 12 * MiB,
   resources: 100,
   retryAttempts: 1000,

@@ -1,4 +1,6 @@
 import type { Logger } from 'pino';
+import { notedStore, openStore } from '../blobs/locate.js';
+import type { FoundStore } from '../client/link.js';
 import { openTakeback, type Takeback } from '../client/takeback.js';
 import type { Config } from '../contract/config.js';
 import { configuredTarget, type Target, type TargetOptions } from '../contract/target.js';
@@ -10,6 +12,8 @@ export interface SessionOptions
   directory: string;
   /** Without one there are no tools to serve, so no worker is started. */
   config?: Config;
+  /** Loads the config when a large value first needs its store, for a session that has none. */
+  lateConfig?: () => Promise<Config | undefined>;
   worker: 'always' | 'if-embedded' | 'never';
   logger: Logger;
   port?: number;
@@ -43,7 +47,9 @@ export async function openSession(options: SessionOptions): Promise<Session> {
       worker = await startWorker(config, { ...rest, target });
     }
     const ownWorker = worker?.queues.some((queue) => queue === taskQueue) ?? false;
-    const takeback = await openTakeback(target, { taskQueue, ownWorker, onDisconnect });
+    let found: Promise<FoundStore | undefined> | undefined;
+    const blobs = (): Promise<FoundStore | undefined> => (found ??= findStore(options, ownWorker || !configured));
+    const takeback = await openTakeback(target, { taskQueue, ownWorker, blobs, onDisconnect });
     // The client counts on this worker, and would wait for it for ever.
     worker?.done.catch(() => takeback.disconnect()).catch(() => undefined);
     return { takeback, target, worker };
@@ -51,4 +57,11 @@ export async function openSession(options: SessionOptions): Promise<Session> {
     await onDisconnect();
     throw error;
   }
+}
+
+async function findStore(options: SessionOptions, workersAreHere: boolean): Promise<FoundStore | undefined> {
+  const { directory } = options;
+  const config = options.config ?? (await options.lateConfig?.());
+  const store = config ? openStore(config.blobs, directory) : workersAreHere ? notedStore(directory) : undefined;
+  return store && { store, guessed: !workersAreHere && config?.blobs === undefined };
 }

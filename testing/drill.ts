@@ -35,7 +35,7 @@ export async function drill(config: Config, plan: Plan, options: DrillOptions = 
   const store = new FolderStore(join(tmpdir(), `takeback-drill-${randomUUID()}`));
   const host = createHost(buildCatalog(config), store, settings.logger);
   const request = { plan, identity: settings.identity, workflowId: 'drill', runId: '' };
-  const checked = await checkRequest(request, host.catalog, false);
+  const checked = await checkRequest(request, host.catalog, false, host);
   if (checked.faults.length > 0)
     throw new TakebackError('invalid-plan', 'The plan is not valid. Nothing was run.', { faults: checked.faults });
   const report = await new Drill(checked, host, settings).run();

@@ -2,6 +2,7 @@
 import { type Logger, pino } from 'pino';
 import { Invocation } from '../activities/invocation.js';
 import { blobsOf, type Host, performWork } from '../activities/perform.js';
+import { wholeWork } from '../activities/whole.js';
 import type { BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog.js';
 import type { Outcome, Work } from '../contract/messages.js';
@@ -21,7 +22,8 @@ export function deliverAgain(work: Work, host: Host): Promise<Outcome> {
 }
 
 /** Gives the drill the tool's `snapshot` and `same`, as the activities call them. */
-export async function invoke(work: Work, host: Host): Promise<Invocation> {
+export async function invoke(held: Work, host: Host): Promise<Invocation> {
+  const work = await wholeWork(held, host.store);
   const entry = host.catalog.tools.get(work.tool);
   const parsed = await entry?.input.parse(work.args);
   if (!entry || !parsed || 'faults' in parsed) throw new Error(`the arguments no longer fit ${work.tool}`);

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { explain } from '../activities/failure.js';
 import { type Host, performWork } from '../activities/perform.js';
+import { unpackValue } from '../blobs/values.js';
 import type { Json } from '../contract/json.js';
 import type { Terms } from '../contract/ledger.js';
 import type { CheckReport, Effect, Work } from '../contract/messages.js';
@@ -41,8 +42,15 @@ export class Probe {
 
   async read(result: Json | undefined): Promise<Reading> {
     const { host, clock } = this.stage;
-    const now = await this.#try('snapshot', async () => (await invoke(clock.toReal(this.work), host)).snapshot(result));
+    const now = await this.#try('snapshot', async () =>
+      (await invoke(clock.toReal(this.work), host)).snapshot(result && (await unpackValue(host.store, result))),
+    );
     return { world: await this.world(), state: now?.blind ? undefined : now?.state };
+  }
+
+  /** The snapshot that the call was prepared with. */
+  before(): Promise<Json | undefined> {
+    return this.#try('snapshot', async () => (await invoke(this.work, this.stage.host)).work.before);
   }
 
   /** Snapshots are compared by the tool's own `same`. */

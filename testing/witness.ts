@@ -68,7 +68,7 @@ export class Witness {
 
   async #sawFirst(effect: Effect): Promise<void> {
     this.effects.push(effect);
-    this.#before.state = this.probe.work.before;
+    this.#before.state = await this.probe.before();
     this.#latest = await this.probe.read(effect.result);
     const changes = (this.#callChanged = await this.probe.changes(this.#before, this.#latest));
     if (this.#isRead) {

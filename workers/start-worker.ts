@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import type { Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
-import { namespaceIdOf, openStore } from '../blobs/locate.js';
+import { namespaceIdOf, noteStore, openStore } from '../blobs/locate.js';
 import type { Catalog } from '../contract/catalog.js';
 import type { Config } from '../contract/config.js';
 import { parseDuration, type Duration } from '../contract/duration.js';
@@ -82,7 +82,9 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
   try {
     const client = await connectClient(server.target);
     closers.push(() => client.connection.close());
-    const store = openStore(config.blobs, options.directory ?? dirname(findHome('.') ?? '.'));
+    const directory = dirname(findHome(options.directory ?? '.') ?? '.');
+    const store = openStore(config.blobs, options.directory ?? directory);
+    if (server.target.source === 'embedded') await noteStore(store, directory);
     const [namespaceId, attributes, sdk, { createActivities }, { abandonAfterGrace }] = await Promise.all([
       namespaceIdOf(client),
       ensureSearchAttributes(client),

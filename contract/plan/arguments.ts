@@ -11,10 +11,10 @@ import type { ToolSchema } from './schema.js';
 import { substitute, type Lookup } from './substitute.js';
 import { mapMembers, memberOf, toJson } from './values.js';
 
-const TOO_LARGE = `the arguments are larger than ${formatBytes(LIMITS.valueBytes)}; pass large values by name`;
+const TOO_LARGE = `the arguments are larger than ${formatBytes(LIMITS.wholeValueBytes)}; pass large values by name`;
 
 export function sizeFaults(args: unknown): Fault[] {
-  return jsonBytes(args) > LIMITS.valueBytes ? [faultAt([], TOO_LARGE)] : [];
+  return jsonBytes(args) > LIMITS.wholeValueBytes ? [faultAt([], TOO_LARGE)] : [];
 }
 
 /** Repairs and validates arguments that hold no references, passing over their `holes`. */
@@ -41,7 +41,7 @@ function copy(value: unknown): unknown {
 function lookupIn(results: ReadonlyMap<string, Json>): Lookup {
   let bytes = 0;
   return ({ step, path }): ReturnType<Lookup> => {
-    if (bytes > LIMITS.valueBytes) return {};
+    if (bytes > LIMITS.wholeValueBytes) return {};
     let value: unknown = results.get(step);
     if (value === undefined) return { fault: `step ${excerpt(step)} has no result to take this from` };
     for (const [index, key] of path.entries()) {
@@ -54,7 +54,7 @@ function lookupIn(results: ReadonlyMap<string, Json>): Lookup {
     }
     // Counted as it grows, since many references to one large result could fill the memory.
     bytes += jsonBytes(value);
-    return bytes > LIMITS.valueBytes ? { fault: TOO_LARGE } : { value: value as Json };
+    return bytes > LIMITS.wholeValueBytes ? { fault: TOO_LARGE } : { value: value as Json };
   };
 }
 

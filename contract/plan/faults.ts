@@ -9,6 +9,7 @@ const MAX_FAULTS = 200;
 
 export const TOO_DEEP = `nested more than ${LIMITS.depth} levels deep`;
 export const TOO_BIG = `the plan is larger than ${formatBytes(LIMITS.planBytes)} as JSON; split it, or pass large values by name`;
+export const TOO_MANY_VALUES = `the plan holds more than ${LIMITS.planValues} values; split it, or pass large values by name`;
 export const TOO_MANY_STEPS = `a plan may have at most ${LIMITS.steps} steps; split it`;
 
 export function formatPath(path: Path): string {

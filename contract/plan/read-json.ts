@@ -2,7 +2,7 @@ import { printParseErrorCode, visit } from 'jsonc-parser';
 import type { Json, JsonObject } from '../json.js';
 import { LIMITS } from '../limits.js';
 import { excerpt } from '../text.js';
-import { TextFaults, TOO_BIG, TOO_DEEP, TOO_MANY_STEPS } from './faults.js';
+import { TextFaults, TOO_DEEP, TOO_MANY_STEPS, TOO_MANY_VALUES } from './faults.js';
 import { numberFault } from './values.js';
 
 const PROBLEMS: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> = {
@@ -34,7 +34,7 @@ export function parseJsonValues(text: string, lines: boolean): Json[] {
   let count = 0;
 
   function add(value: Json, offset: number): void {
-    if (++count > LIMITS.planBytes / 2) throw faults.fatal(base + offset, TOO_BIG);
+    if (++count > LIMITS.planValues) throw faults.fatal(base + offset, TOO_MANY_VALUES);
     const parent = open.at(-1) ?? values;
     if (Array.isArray(parent)) parent.push(value);
     // Assigning to `__proto__` would set the prototype.

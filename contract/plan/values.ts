@@ -2,7 +2,7 @@ import { messageOf, TakebackError, type Fault } from '../errors.js';
 import { isObject, jsonBytes, type Json } from '../json.js';
 import { LIMITS } from '../limits.js';
 import { clip, oneLine } from '../text.js';
-import { faultAt, invalidPlan, TOO_BIG, TOO_DEEP, type Path } from './faults.js';
+import { faultAt, invalidPlan, TOO_BIG, TOO_DEEP, TOO_MANY_VALUES, type Path } from './faults.js';
 
 const significant = (literal: string): string => literal.replace(/e.*|\D/gi, '').replace(/^0+/, '');
 
@@ -41,6 +41,7 @@ export function toJson(input: unknown): Json {
   const ancestors = new Set<unknown>();
   // Never more than the true size, so that a huge value is refused without being walked to its end.
   let size = 0;
+  let count = 0;
 
   function refuse(path: Path, message: string): null {
     faults.push(faultAt(path, message));
@@ -55,6 +56,7 @@ export function toJson(input: unknown): Json {
     if (value === undefined && typeof key === 'string') return undefined;
     size += 1 + (typeof value === 'string' ? value.length : 0) + (typeof key === 'string' ? key.length : 0);
     if (size > LIMITS.planBytes) throw invalidPlan([faultAt([], TOO_BIG)]);
+    if (++count > LIMITS.planValues) throw invalidPlan([faultAt([], TOO_MANY_VALUES)]);
     if (given instanceof Date && value === null) return refuse(path, 'the date is not valid');
     if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
     if (typeof value === 'number') {

@@ -56,12 +56,12 @@ test('an invalid plan gets every fault in a ledger, and starts no server', async
 
 test('a plan that never ends is refused', async () => {
   const run = project.start(['run', '-', '--json']);
-  run.child.stdin.write(Buffer.alloc(9 * 1024 * 1024, ' '));
+  run.child.stdin.write(Buffer.alloc(129 * 1024 * 1024, ' '));
   const { code, stdout } = await run.done;
   expect(code).toBe(2);
   expect(JSON.parse(stdout)).toMatchObject({
     status: 'invalid',
-    faults: [{ message: expect.stringContaining('8 MiB') }],
+    faults: [{ message: expect.stringContaining('128 MiB') }],
   });
 });
 

@@ -187,9 +187,10 @@ describe('continue-as-new', () => {
     onTestFinished(() => vi.unstubAllEnvs());
     const { provider, start, ops, handle } = await setUp(({ ask }) => ({
       retry: { attempts: 20, initial: 0 },
-      run: async (context) => ({ ...(await ask('add', context)), padding: 'é'.repeat(100_000) }),
+      run: async (context) => ({ ...(await ask('add', context)), padding: 'é'.repeat(8000) }),
     }));
-    const names = [...'abcdefghijkl'];
+    // Each result is just small enough to stay in the ledger, and together they are more than one page of it.
+    const names = ['a', 'b', ...Array.from({ length: 68 }, (_, index) => `n${index}`)];
     provider.fail('add b', ...Array(15).fill(429));
     const saga = await start(...names.map((name) => `add:${name}`), 'send:z');
     const [gate] = (await saga.wait()).gates;
@@ -202,7 +203,10 @@ describe('continue-as-new', () => {
     expect(ledger).toMatchObject({ status: 'undone', ignored: { length: 50 } });
     expect(ledger.steps[1].attempts).toHaveLength(16);
     expect(new Set(ledger.steps[1].attempts.map(({ key }) => key)).size).toBe(1);
-    expect(ledger.steps.slice(0, -1).map(({ result }) => result.padding.length)).toEqual(names.map(() => 100_000));
+    expect(ledger.steps.slice(0, -1).map(({ result }) => result.padding.length)).toEqual(names.map(() => 8000));
+    const { events } = await handle(saga.id).fetchHistory();
+    const scheduled = events.map((event) => event.activityTaskScheduledEventAttributes?.activityType.name);
+    expect(scheduled.filter((name) => name === 'takeback:load').length).toBeGreaterThan(1);
     expect(provider.record).toEqual([
       ...names.map((name) => `add ${name}`),
       ...names.toReversed().map((name) => `remove ${name}`),

@@ -109,7 +109,7 @@ describe('a result that cannot be stored', () => {
   const cycle = {};
   cycle.self = cycle;
   test.each([
-    ['3 MB', 'x'.repeat(3e6)],
+    ['more than 64 MiB', 'x'.repeat(2 ** 26)],
     ['a BigInt', { id: 1n }],
     ['a cycle', cycle],
   ])('(%s) is one effect, with an honest account of its undo', async (_name, value) => {

@@ -33,7 +33,7 @@ test.each(['a.constructor', 'a.__proto__', 'a.list.length', 'a.list[1]', 'a.text
 
 test('refuses arguments that references make too large', async () => {
   const text = { $join: Array(10_000).fill({ $from: 'a' }) };
-  expect(await resolve(undefined, { text }, { a: 'x'.repeat(200_000) })).toEqual([expect.stringContaining('256 KiB')]);
+  expect(await resolve(undefined, { text }, { a: 'x'.repeat(200_000) })).toEqual([expect.stringContaining('64 MiB')]);
 });
 
 test('freezes defaults, and never applies a transform twice', async () => {

@@ -75,7 +75,7 @@ test.each([
   [[{ ...pay, input: {} }], /already has "args"/],
   [[{ ...pay, id: 'a.b' }], /^steps\[0\].id: /],
   [[{ ...pay, args: '{"cents": 42' }], /^steps\[0\].args: .*cut off/],
-  [[mail('x'.repeat(300_000))], /larger than 256 KiB/],
+  [[mail('x'.repeat(2 ** 26))], /larger than 64 MiB/],
   [Array(2001).fill(pay), /at most 2000 steps/],
 ])('refuses unsound plan %#', async (plan, fault) => {
   expect((await faultsOf(plan))[0]).toMatch(fault);

@@ -74,8 +74,8 @@ test.each([
   ['an alias of itself', '&a [*a]', /no anchor "a"/],
   ['deep JSON', '['.repeat(100_000), /column 65: nested more than 64/],
   ['deep YAML', '- '.repeat(100_000), /nested more than 64/],
-  ['a huge file', new Uint8Array(LIMITS.planFileBytes + 1), /larger than 8 MiB/],
-  ['a huge plan', JSON.stringify(['x'.repeat(LIMITS.planBytes)]), /larger than 1 MiB/],
+  ['a huge file', new Uint8Array(LIMITS.planFileBytes + 1), /larger than 128 MiB/],
+  ['a huge plan', `[${'1,'.repeat(LIMITS.planValues)}1]`, /more than 2000000 values/],
   ['nothing', ' \n', /empty/],
   ['prose', 'I cannot help with that.', /expected a plan/],
 ])('refuses %s, naming the place', (_what, source, fault) => {

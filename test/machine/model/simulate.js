@@ -223,7 +223,7 @@ class Run {
 
   async toTheEnd() {
     const request = { plan: this.plan, workflowId: 'saga', runId: 'run' };
-    const checked = overTheWire(await checkRequest(request, this.host.catalog, false));
+    const checked = overTheWire(await checkRequest(request, this.host.catalog, false, this.host));
     this.ledger = this.machine.begin('saga', checked, this.world.now);
     for (let turns = 0; await this.#turn(); turns++) hold('ends', turns < MAX_TURNS, 'it goes on and on');
     await this.pass(1e9);

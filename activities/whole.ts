@@ -1,0 +1,80 @@
+// History holds references to large values. Hooks and the plan's check are given the values themselves.
+import { BlobLost, blobsFor } from '../blobs/content.js';
+import { packValue, unpackValue } from '../blobs/values.js';
+import { type BlobStore, isStored } from '../contract/blobs.js';
+import { messageOf } from '../contract/errors.js';
+import { type Json, jsonBytes } from '../contract/json.js';
+import { LIMITS } from '../contract/limits.js';
+import type { CheckedPlan, CheckRequest, Work } from '../contract/messages.js';
+import { referencedSteps } from '../contract/plan/references.js';
+
+export interface Storage {
+  store: BlobStore;
+  namespaceId: string;
+}
+
+/** A reference from outside leads to nothing that a client sent to this saga. */
+export class NotOwn extends Error {}
+
+/** What a checked plan may add to history: its steps have to fit one payload. */
+const STEPS_BYTES = 1_700_000;
+
+async function received(what: string, store: BlobStore, value: Json, saga: string): Promise<Json> {
+  try {
+    return await unpackValue(store, value, saga);
+  } catch (cause) {
+    if (!(cause instanceof BlobLost)) throw new Error(`${what} could not be read from the blob store`, { cause });
+    // One message, so that it does not tell whether some other saga has the blob.
+    throw new NotOwn(
+      `${what} came as a reference, and ${store.location} holds nothing that was sent to this saga under it; give the client and the workers the same \`blobs\``,
+    );
+  }
+}
+
+export async function wholeWork(work: Work, store: BlobStore): Promise<Work> {
+  const read = (what: string, value: Json): Promise<Json> =>
+    unpackValue(store, value).catch((cause: unknown) => {
+      throw new Error(`${what} could not be read, so the tool was not called: ${messageOf(cause)}`, { cause });
+    });
+  const whole = { ...work };
+  const fromOutside = work.first !== undefined && work.results !== undefined;
+  whole.args = await (fromOutside
+    ? received('its arguments', store, work.args, work.saga)
+    : read('its arguments', work.args));
+  if (work.before) whole.before = await read('the checkpoint', work.before);
+  if (work.after) whole.after = await read('the state that the call left', work.after);
+  if (work.result) whole.result = await read('its result', work.result);
+  if (work.results) {
+    whole.results = [];
+    for (const [step, result] of work.results) whole.results.push([step, await read(`the result of ${step}`, result)]);
+  }
+  return whole;
+}
+
+export function wholePlan({ plan, workflowId }: CheckRequest, storage: Storage): Promise<unknown> {
+  return isStored(plan) ? received('the plan', storage.store, plan, workflowId) : Promise.resolve(plan);
+}
+
+type Steps = CheckedPlan['steps'];
+
+/** The steps as the ledger holds them. Where many would not fit together, smaller arguments are stored too. */
+export async function packSteps(steps: Steps, saga: string, storage: Storage): Promise<Steps> {
+  const sizes = steps.map(({ args }) => jsonBytes(args));
+  const most = LIMITS.ledgerValueBytes;
+  const fits = sizes.reduce((sum, size) => sum + (size > most ? 1200 : size), 0) <= LIMITS.inlinePlanBytes;
+  const over = fits ? most : Math.min(most, LIMITS.inlinePlanBytes / steps.length - 150);
+  const blobs = blobsFor(storage.store, { namespaceId: storage.namespaceId, saga });
+  const packed = await Promise.all(
+    steps.map(async (step) => {
+      const args = await packValue(blobs, step.args, { over }).catch((cause: unknown) => {
+        throw new Error(`the arguments of ${step.id} could not be put in the blob store`, { cause });
+      });
+      // The workflow reads a step's arguments to learn which results to pass to it.
+      const needs = isStored(args) ? referencedSteps(step.args).map(($from) => ({ $from })) : [];
+      return { ...step, args: needs.length > 0 ? { ...(args as object), needs } : args };
+    }),
+  );
+  if (jsonBytes(packed) > STEPS_BYTES)
+    throw new Error('the ids and references of the steps are too large together; split the plan');
+  return packed;
+}
