@@ -1,0 +1,58 @@
+// What an answer holds, and what its status says about the world.
+import { formatBytes } from '../../../contract/limits.js';
+import type { Meaning } from './options.js';
+
+const REFUSALS = new Set([400, 401, 402, 403, 404, 405, 406, 410, 411, 413, 414, 415, 422, 428, 431]);
+const REQUEST_IDS = ['request-id', 'x-request-id', 'x-amzn-requestid', 'x-amz-request-id', 'x-github-request-id'];
+
+/** A 5xx can follow a commit, a 409 can mean that the first attempt is still running, and a 3xx can mean done. */
+export function meaningOf(status: number): Meaning {
+  if (status >= 200 && status < 300) return 'ok';
+  if (status === 412) return 'conflict';
+  if (status === 408 || status === 425 || status === 429) return 'unavailable';
+  return REFUSALS.has(status) ? 'refused' : 'unknown';
+}
+
+export function requestIdOf(headers: Headers): string | undefined {
+  return REQUEST_IDS.map((name) => headers.get(name)).find(Boolean) ?? undefined;
+}
+
+/** In milliseconds. A date counts from the server's own clock, where it gives one. */
+export function retryAfterOf(headers: Headers): number | undefined {
+  const value = headers.get('retry-after') ?? '';
+  const now = Date.parse(headers.get('date') ?? '') || Date.now();
+  const wait = /^\d+(\.\d+)?$/.test(value) ? Number(value) * 1000 : Date.parse(value) - now;
+  return Number.isNaN(wait) ? undefined : Math.max(wait, 0);
+}
+
+export async function readText(response: Response, limit: number, signal: AbortSignal): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  const sink = new WritableStream<Uint8Array>({
+    write(chunk) {
+      size += chunk.length;
+      if (size > limit) throw new Error(`it is larger than ${formatBytes(limit)} (maxResponseBytes)`);
+      chunks.push(chunk);
+    },
+  });
+  await response.body?.pipeTo(sink, { signal });
+  const charset = /charset="?([\w-]+)/i.exec(response.headers.get('content-type') ?? '')?.[1];
+  return new TextDecoder(charset, { fatal: true }).decode(Buffer.concat(chunks));
+}
+
+/** JSON where the answer says that it is, and else text. */
+export function parseBody(text: string, headers: Headers): unknown {
+  if (text === '') return null;
+  if (!/[/+]json\b/i.test(headers.get('content-type') ?? '')) return text;
+  try {
+    JSON.parse(text);
+  } catch {
+    // The parser's own message quotes the text, which may hold a credential.
+    throw new Error('it is not valid JSON');
+  }
+  // An id past 2^53 would be rounded, and the undo would then name another record.
+  const exact = text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (token) =>
+    /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token,
+  );
+  return JSON.parse(exact);
+}
