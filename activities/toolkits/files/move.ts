@@ -1,0 +1,82 @@
+// move: one rename each way, so nothing needs to be stored.
+import { renameSync } from 'node:fs';
+import { z } from 'zod';
+import { Conflict, Refused } from '../../../contract/errors.js';
+import type { Tool } from '../../../contract/tool.js';
+import { treeIn } from '../tree/checkpoint.js';
+import { ancestorsOf, changesBetween, isWithin, listPaths, sameEntry, spoken, treeOf } from '../tree/entry.js';
+import type { Hashes } from '../tree/hashes.js';
+import { pathInput, type Place, toolOf } from '../tree/operation.js';
+import { mustBeSameRoot, type RestoreContext } from '../tree/restore.js';
+import { scan } from '../tree/scan.js';
+import { Writer } from '../tree/writer.js';
+import { existing, missingAbove, mustNotBeRoot } from './expect.js';
+
+function rename(writer: Writer, from: string, stamp: string | undefined, to: string): void {
+  writer.commit(
+    [
+      [from, stamp],
+      [to, 'absent'],
+    ],
+    () => renameSync(writer.at(from), writer.at(to)),
+  );
+}
+
+async function verify(root: string, hashes: Hashes, context: RestoreContext, paths: string[]): Promise<true | string> {
+  mustBeSameRoot(root, context);
+  const [from = '', to = ''] = paths;
+  const { tree } = await scan(root, { paths }, hashes, context.signal);
+  const original = (await treeIn(context.before, context.blobs)).get(from);
+  // A forced undo moves back whatever is there, edits and all.
+  const isBack = context.force ? tree.has(from) : sameEntry(tree.get(from), original);
+  return (isBack && !tree.has(to)) || `${spoken(to)} is not back at ${spoken(from)}`;
+}
+
+function undo(root: string, hashes: Hashes, context: RestoreContext, paths: string[]): Promise<void> {
+  const [from = '', to = ''] = paths;
+  return Writer.run(root, { ...context, key: context.forwardKey }, Conflict, async (writer) => {
+    if ((await verify(root, hashes, context, paths)) === true) return;
+    const { tree, stamps } = await scan(root, { paths, deep: true }, hashes, context.signal);
+    if (tree.has(from)) throw new Conflict(`someone else has put something at ${spoken(from)}`);
+    const gone = [...ancestorsOf(from), to].find((path) => !tree.has(path));
+    if (gone) throw new Conflict(`someone else has removed ${spoken(gone)}`);
+    const edited = changesBetween(await treeIn(context.after, context.blobs), tree)
+      .filter(({ path, before, after }) => isWithin(path, to) && !sameEntry(before, after))
+      .map(({ path }) => path);
+    if (edited.length > 0 && !context.force) throw new Conflict(`someone else has changed ${listPaths(edited)}`);
+    rename(writer, to, stamps.get(to), from);
+  });
+}
+
+export const move = (place: Place): Tool =>
+  toolOf(place, {
+    verb: 'move',
+    description:
+      'Move or rename a file or a directory. The new path must be free, and its directory must exist. Can be undone.',
+    input: z.strictObject({ from: pathInput('What to move'), to: pathInput('Its whole new path') }),
+    output: z.object({ from: z.string(), to: z.string() }),
+    paths: ({ from, to }) => [from, to],
+    deep: true,
+    intend({ paths: [from = '', to = ''], before }) {
+      mustNotBeRoot(from);
+      existing(before, from, 'file', 'directory', 'symlink');
+      if (before.has(to)) throw new Refused(`${spoken(to)} exists already`);
+      if (isWithin(to, from)) throw new Refused(`${spoken(from)} cannot be moved into itself`);
+      const missing = missingAbove(before, to).at(-1);
+      if (missing) throw new Refused(`the directory ${spoken(missing)} does not exist; make it first`);
+      const moved = [...before.values()].map((entry) =>
+        isWithin(entry.path, from) ? { ...entry, path: to + entry.path.slice(from.length) } : entry,
+      );
+      return {
+        after: treeOf(moved),
+        commit(writer, stampOf, { reserved }) {
+          if (reserved.length > 0) throw new Refused(`${listPaths(reserved)} is reserved for takeback`);
+          rename(writer, from, stampOf(from), to);
+        },
+        result: { from, to },
+        summary: `Move ${spoken(from)} to ${spoken(to)}`,
+        undoSummary: `Move ${spoken(to)} back to ${spoken(from)}`,
+      };
+    },
+    reverse: { undo, verify },
+  });

@@ -1,0 +1,95 @@
+// The SHA-256 of files, read again only when they may have changed.
+import { createHash, randomUUID } from 'node:crypto';
+import { type BigIntStats, constants } from 'node:fs';
+import { type FileHandle, mkdir, open, readFile, rename, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import type { BlobRef } from '../../../contract/blobs.js';
+
+/** It neither follows a link nor waits on a pipe that has taken the file's place. */
+export const openFile = (absolute: string): Promise<FileHandle> =>
+  open(absolute, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+
+/** No program can set the change time, so an edit that puts the modification time back still shows. */
+export const stampOf = (stats: BigIntStats | undefined): string =>
+  stats ? `${stats.dev} ${stats.ino} ${stats.mode} ${stats.size} ${stats.mtimeNs} ${stats.ctimeNs}` : 'absent';
+
+export const refOf = (bytes: Uint8Array): BlobRef => ({
+  $blob: createHash('sha256').update(bytes).digest('hex'),
+  bytes: bytes.length,
+});
+
+/** A file changed within this tick of the file system's clock could change again and keep its stamp. */
+function hasSettled({ ctimeNs }: BigIntStats): boolean {
+  const tick = ctimeNs % 1_000_000n === 0n ? 2500 : 100;
+  return Date.now() - Number(ctimeNs / 1_000_000n) > tick;
+}
+
+async function hashFile(absolute: string, size: bigint): Promise<BlobRef> {
+  const [handle, hash] = [await openFile(absolute), createHash('sha256')];
+  try {
+    const buffer = Buffer.allocUnsafe(Math.min(Math.max(Number(size), 4096), 1 << 20));
+    for (let bytes = 0; ;) {
+      const { bytesRead } = await handle.read(buffer, 0, buffer.length, null);
+      if (bytesRead === 0) return { $blob: hash.digest('hex'), bytes };
+      hash.update(buffer.subarray(0, bytesRead));
+      bytes += bytesRead;
+    }
+  } finally {
+    await handle.close();
+  }
+}
+
+const MAX_KNOWN = 500_000;
+
+export class Hashes {
+  #known = new Map<string, string>();
+  #loaded: Promise<void> | undefined;
+  #unsaved = false;
+
+  /** With a `file`, other processes learn what this one has read. Losing it costs only time. */
+  constructor(private readonly file?: string) {}
+
+  cached(stats: BigIntStats): BlobRef | undefined {
+    const hash = this.#known.get(stampOf(stats));
+    return hash === undefined ? undefined : { $blob: hash, bytes: Number(stats.size) };
+  }
+
+  async read(absolute: string, stats: BigIntStats): Promise<BlobRef> {
+    const settled = hasSettled(stats);
+    const content = await hashFile(absolute, stats.size);
+    // An edit during the read gives the file a new stamp, so this one is never asked for again.
+    if (settled) {
+      if (this.#known.size >= MAX_KNOWN) this.#known.clear();
+      this.#known.set(stampOf(stats), content.$blob);
+      this.#unsaved = true;
+    }
+    return content;
+  }
+
+  load(): Promise<void> {
+    return (this.#loaded ??= this.#load().catch(() => undefined));
+  }
+
+  async #load(): Promise<void> {
+    if (!this.file) return;
+    const saved = await readFile(this.file);
+    const body = saved.subarray(64);
+    if (refOf(body).$blob === saved.toString('latin1', 0, 64))
+      this.#known = new Map(JSON.parse(body.toString()) as [string, string][]);
+  }
+
+  /** Forgets every file but those with these stamps, and saves the rest. */
+  async save(stamps: Set<string>): Promise<void> {
+    if (!this.file || !this.#unsaved) return;
+    this.#unsaved = false;
+    this.#known = new Map([...this.#known].filter(([stamp]) => stamps.has(stamp)));
+    const [body, draft] = [Buffer.from(JSON.stringify([...this.#known])), `${this.file}.${randomUUID()}`];
+    try {
+      await mkdir(dirname(this.file), { recursive: true, mode: 0o700 });
+      await writeFile(draft, [refOf(body).$blob, body], { mode: 0o600 });
+      await rename(draft, this.file);
+    } catch {
+      // The next process reads the files again.
+    }
+  }
+}

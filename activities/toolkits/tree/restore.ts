@@ -1,0 +1,126 @@
+// Takes back the changes between two checkpoints, and no others.
+import { chmodSync, mkdirSync, rmdirSync, unlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { finished } from 'node:stream/promises';
+import { setImmediate as breathe } from 'node:timers/promises';
+import type { Blobs } from '../../../contract/blobs.js';
+import { Conflict, Refused } from '../../../contract/errors.js';
+import type { UndoContext } from '../../../contract/tool.js';
+import { type Checkpoint, treeIn, unreadable } from './checkpoint.js';
+import { type Change, changesBetween, type FileEntry, inOrder, listPaths, spoken, type Tree } from './entry.js';
+import type { Hashes } from './hashes.js';
+import { inParallel } from './parallel.js';
+import { type Scan, scan } from './scan.js';
+import { missingParents, survey, type Task, workingMode } from './survey.js';
+import { create, setAttributes, sweep, Writer } from './writer.js';
+
+export type RestoreContext = Pick<UndoContext, 'blobs' | 'signal' | 'notAfter' | 'forwardKey' | 'force'> & {
+  before: Checkpoint;
+  after: Checkpoint;
+};
+
+export function mustBeSameRoot(root: string, { before, force }: Pick<RestoreContext, 'before' | 'force'>): void {
+  if (before.root !== root && !force)
+    throw new Conflict(`the call was made in ${before.root}, but this worker's root is ${root}`);
+}
+
+async function changesOf({ before, after, blobs }: RestoreContext): Promise<{ original: Tree; changes: Change[] }> {
+  const original = await treeIn(before, blobs);
+  return { original, changes: changesBetween(original, await treeIn(after, blobs)) };
+}
+
+const look = (root: string, changes: Change[], hashes: Hashes, signal: AbortSignal): Promise<Scan> =>
+  scan(root, { paths: changes.map(({ path }) => path) }, hashes, signal);
+
+/** `true`, or else which paths are not back yet. */
+export async function verifyRestore(root: string, hashes: Hashes, context: RestoreContext): Promise<true | string> {
+  mustBeSameRoot(root, context);
+  const { changes } = await changesOf(context);
+  const { tasks, blocked } = survey(root, changes, await look(root, changes, hashes, context.signal));
+  const wrong = [...blocked, ...tasks.map(({ path }) => path)];
+  return wrong.length === 0 || `not as before the call: ${listPaths(wrong)}`;
+}
+
+/**
+ * Touches nothing unless every path is as the call left it, or already back, and all the content that it needs is
+ * sound. If it is interrupted, it can be run again.
+ */
+export function restore(root: string, hashes: Hashes, context: RestoreContext): Promise<{ residue?: string }> {
+  const { blobs, signal, notAfter, forwardKey: key, force } = context;
+  return Writer.run(root, { key, signal, notAfter }, Conflict, async (writer) => {
+    mustBeSameRoot(root, context);
+    const { original, changes } = await changesOf(context);
+    const { tree } = await look(root, changes, hashes, signal);
+    for (const directory of new Set(changes.map(({ path }) => dirname(path))))
+      if (tree.get(directory)?.kind === 'directory') await sweep(join(root, directory), key);
+
+    const seen = await look(root, changes, hashes, signal);
+    const { tasks, conflicts, blocked, staying, lost } = survey(root, changes, seen);
+    for (const path of missingParents(tasks, seen)) {
+      (seen.tree.has(path) ? blocked : conflicts).push(path);
+      tasks.push({ path, before: original.get(path) });
+    }
+    if (blocked.length > 0) throw new Conflict(`someone else's files are in the way at ${listPaths(blocked)}`);
+    if (conflicts.length > 0 && !force) throw new Conflict(`someone else has changed ${listPaths(conflicts)}`);
+    await checkContent(tasks, blobs, signal);
+
+    const byPath = new Map(tasks.map((task) => [task.path, task]));
+    const ordered = inOrder(byPath.keys()).map((path) => byPath.get(path) as Task);
+    await carryOut(ordered, new Map(seen.stamps), writer, blobs);
+    const residue = [
+      staying.length > 0 && `left in place, because someone else has put files there: ${listPaths(staying)}`,
+      lost.length > 0 && `a socket, pipe or device cannot be restored: ${listPaths(lost)}`,
+    ].filter(Boolean);
+    return residue.length > 0 ? { residue: residue.join('; ') } : {};
+  });
+}
+
+async function checkContent(tasks: Task[], blobs: Blobs, signal: AbortSignal): Promise<void> {
+  const files = new Map<string, FileEntry>();
+  for (const { before } of tasks) if (before?.kind === 'file') files.set(before.content.$blob, before);
+  await inParallel(files.values(), async ({ path, content }) => {
+    signal.throwIfAborted();
+    try {
+      await finished(blobs.open(content).resume());
+    } catch (error) {
+      throw unreadable(`the checkpoint of ${spoken(path)}`, error);
+    }
+  });
+}
+
+async function carryOut(tasks: Task[], stamps: Map<string, string>, writer: Writer, blobs: Blobs): Promise<void> {
+  let commits = 0;
+  async function commit(path: string, stamp: string | undefined, change: (absolute: string) => void): Promise<void> {
+    writer.commit([[path, stamp]], () => change(writer.at(path)));
+    if (++commits % 200 === 0) await breathe();
+  }
+
+  for (const { path, now, after } of tasks) {
+    if (now?.kind === 'directory' && (now.mode & 0o700) !== 0o700)
+      await commit(path, undefined, (at) => chmodSync(at, workingMode(after)));
+  }
+  for (const { path, before, now } of tasks.toReversed()) {
+    if (!now || (before && (before.kind === 'directory') === (now.kind === 'directory'))) continue;
+    // The system refuses to remove a directory that is not empty, so no stamp is needed for one.
+    if (now.kind === 'directory') await commit(path, undefined, rmdirSync);
+    else await commit(path, stamps.get(path), unlinkSync);
+    stamps.delete(path);
+  }
+  for (const { path, before, now } of tasks) {
+    if (before?.kind === 'directory' && now?.kind !== 'directory')
+      await commit(path, 'absent', (at) => mkdirSync(at, 0o700));
+  }
+
+  await inParallel(tasks, async ({ path, before }) => {
+    if (before?.kind !== 'file' && before?.kind !== 'symlink') return;
+    const draft = writer.draftBeside(path);
+    await create(draft, before, () => blobs.open((before as FileEntry).content));
+    writer.publish(draft, path, stamps.get(path) ?? 'absent');
+  });
+
+  for (const { path, before } of tasks.toReversed()) {
+    if (before?.kind !== 'directory' && before?.kind !== 'special') continue;
+    await commit(path, undefined, (at) => chmodSync(at, before.mode));
+    await setAttributes(writer.at(path), before);
+  }
+}

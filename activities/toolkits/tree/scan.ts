@@ -1,0 +1,111 @@
+// Reads a tree, or part of one. It follows no link and writes nothing under the root.
+import { type BigIntStats, readdirSync, readlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { setImmediate as breathe } from 'node:timers/promises';
+import { Refused } from '../../../contract/errors.js';
+import { ancestorsOf, type Entry, spoken, type Tree } from './entry.js';
+import { type Hashes, stampOf } from './hashes.js';
+import { inParallel } from './parallel.js';
+import { codeOf, isReserved, statsAt } from './root.js';
+
+export interface Scope {
+  /** These paths, and the directories above them. The default is the root. */
+  paths?: string[];
+  /** Also all that they hold. */
+  deep?: boolean;
+  /** Leaves out a path beneath them, and all that it holds. */
+  skip?: (path: string, isDirectory: boolean) => boolean;
+}
+
+export interface Scan {
+  tree: Tree;
+  /** By path, from before each file was read. */
+  stamps: Map<string, string>;
+  /** The reserved names that were passed over. */
+  reserved: string[];
+}
+
+export const childOf = (directory: string, name: string): string => (directory === '.' ? name : `${directory}/${name}`);
+
+/** A name that is not UTF-8 would come back as another name. */
+function textOf(bytes: Buffer, place: string): string {
+  const text = bytes.toString();
+  if (text.includes('\ufffd') && !bytes.equals(Buffer.from(text)))
+    throw new Refused(`${spoken(place)} holds a name that is not UTF-8, so it could not be restored`);
+  return text;
+}
+
+export async function scan(root: string, scope: Scope, hashes: Hashes, signal?: AbortSignal): Promise<Scan> {
+  const { paths = ['.'], deep, skip } = scope;
+  const found: Scan = { tree: new Map(), stamps: new Map(), reserved: [] };
+  const unread: (() => Promise<void>)[] = [];
+
+  function note(path: string, stats: BigIntStats): void {
+    if (found.stamps.has(path)) return;
+    found.stamps.set(path, stampOf(stats));
+    const owner: Entry['owner'] = [Number(stats.uid), Number(stats.gid)];
+    const common = { path, mode: Number(stats.mode) & 0o7777, mtime: Number(stats.mtimeNs / 1000n), owner };
+    const add = (entry: Entry): void => void found.tree.set(path, entry);
+    if (stats.isSymbolicLink())
+      return add({ ...common, kind: 'symlink', target: textOf(readlinkSync(join(root, path), 'buffer'), path) });
+    if (!stats.isFile()) return add({ ...common, kind: stats.isDirectory() ? 'directory' : 'special' });
+    const content = hashes.cached(stats);
+    if (content) return add({ ...common, kind: 'file', content });
+    unread.push(async () => {
+      signal?.throwIfAborted();
+      add({ ...common, kind: 'file', content: await hashes.read(join(root, path), stats) });
+    });
+  }
+
+  // Synchronous calls are several times quicker here, so the event loop is let in between batches.
+  let looks = 0;
+  async function pause(): Promise<void> {
+    await breathe();
+    signal?.throwIfAborted();
+  }
+
+  async function descend(directory: string): Promise<void> {
+    let names: Buffer[] = [];
+    try {
+      names = readdirSync(join(root, directory), 'buffer');
+    } catch (error) {
+      unlessGone(error);
+    }
+    for (const name of names.map((bytes) => textOf(bytes, directory))) {
+      if (++looks % 500 === 0) await pause();
+      const path = childOf(directory, name);
+      const stats = statsAt(join(root, path));
+      if (isReserved(name)) found.reserved.push(path);
+      else if (stats && !skip?.(path, stats.isDirectory())) {
+        note(path, stats);
+        if (stats.isDirectory()) await descend(path);
+      }
+    }
+  }
+
+  /** Whether the path is a directory, with no link on the way to it. */
+  function reach(path: string): boolean {
+    return [...ancestorsOf(path), path].every((step) => {
+      const stats = found.stamps.has(step) ? undefined : statsAt(join(root, step));
+      if (stats) note(step, stats);
+      return found.tree.get(step)?.kind === 'directory';
+    });
+  }
+
+  try {
+    await hashes.load();
+    for (const path of paths) {
+      if (++looks % 500 === 0) await pause();
+      if (reach(path) && deep) await descend(path);
+    }
+    await inParallel(unread, (read) => read().catch(unlessGone));
+  } catch (error) {
+    if (codeOf(error) !== 'EACCES' && codeOf(error) !== 'EPERM') throw error;
+    throw new Refused(`${(error as NodeJS.ErrnoException).path} may not be read, so it could not be restored`);
+  }
+  return found;
+}
+
+function unlessGone(error: unknown): void {
+  if (codeOf(error) !== 'ENOENT') throw error;
+}

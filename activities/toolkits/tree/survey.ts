@@ -1,0 +1,71 @@
+// What is left to do to take a set of changes back, and what stands in the way. It only reads.
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { ancestorsOf, type Change, type Entry, isTouch, sameEntry } from './entry.js';
+import { childOf, type Scan } from './scan.js';
+
+export interface Task extends Change {
+  now?: Entry;
+}
+
+export interface Survey {
+  /** Each directory comes before what it holds. */
+  tasks: Task[];
+  /** Changed by someone else since. `force` writes over these. */
+  conflicts: string[];
+  /** Someone else's file is in the way, and not even `force` removes it. */
+  blocked: string[];
+  /** Directories that the call made, and that now hold someone else's files. */
+  staying: string[];
+  /** Sockets, pipes and devices that the call removed. */
+  lost: string[];
+}
+
+/** The mode that a directory has while a restore works in it. */
+export const workingMode = (entry: Entry | undefined): number => (entry?.kind === 'directory' ? entry.mode : 0) | 0o700;
+
+/** Whether the path is as the call left it, or as an interrupted restore did. */
+function isOurs({ before, after, now }: Task): boolean {
+  if (sameEntry(now, after)) return true;
+  const directories = [before, after].filter((entry) => entry?.kind === 'directory').length;
+  if (!now) return directories === 1 && before !== undefined && after !== undefined;
+  // A new directory may inherit the set-group-id bit.
+  return now.kind === 'directory' && directories > 0 && (now.mode & 0o777) === (workingMode(after) & 0o777);
+}
+
+function isDone(task: Task): boolean {
+  return sameEntry(task.now, task.before) && !(isTouch(task) && task.now?.mtime === task.after?.mtime);
+}
+
+export function survey(root: string, changes: Change[], { tree }: Scan): Survey {
+  const found: Survey = { tasks: [], conflicts: [], blocked: [], staying: [], lost: [] };
+  const leaving = new Set<string>();
+  for (const change of changes.toReversed()) {
+    const task: Task = { ...change, now: tree.get(change.path) };
+    const { path, before, now } = task;
+    if (isDone(task)) continue;
+    if (before?.kind === 'special' && now?.kind !== 'special') {
+      found.lost.push(path);
+      if (!now) continue;
+      task.before = undefined;
+    }
+    const emptied = now?.kind === 'directory' && before?.kind !== 'directory';
+    if (emptied && readdirSync(join(root, path)).some((name) => !leaving.has(childOf(path, name)))) {
+      (task.before ? found.blocked : found.staying).push(path);
+      continue;
+    }
+    if (!isOurs(task) && !sameEntry(now, before)) found.conflicts.push(path);
+    if (!task.before) leaving.add(path);
+    found.tasks.push(task);
+  }
+  found.tasks.reverse();
+  found.conflicts.reverse();
+  return found;
+}
+
+/** The directories that something is to be restored into, that are no longer directories, and that no task restores. */
+export function missingParents(tasks: Task[], { tree }: Scan): string[] {
+  const restored = new Set(tasks.filter(({ before }) => before?.kind === 'directory').map(({ path }) => path));
+  const needed = new Set(tasks.flatMap(({ path, before }) => (before ? ancestorsOf(path) : [])));
+  return [...needed].filter((path) => tree.get(path)?.kind !== 'directory' && !restored.has(path));
+}
