@@ -75,7 +75,7 @@ export function callTool(origin: Origin, name: string, call: AnyCall): Tool {
         record: true,
         conditions: watched?.forCall(request, context),
       });
-      if (method === 'GET' && !undo && answer.unreadable) throw new Unavailable(answer.unreadable);
+      if (method === 'GET' && answer.unreadable) throw new Unavailable(answer.unreadable);
       const result = resultOf(call, answer);
       const after = await watched?.left(request, { ...context, result }, answer);
       if (after) context.wrote(after);

@@ -138,7 +138,15 @@ const shape = z.strictObject({
   statuses,
   maxResponseBytes: z.int().positive().optional(),
   defaults: z.looseObject({ name: own, run: own, undo: own, snapshot: own, same: own }).optional(),
-  calls: z.record(z.string(), call),
+  calls: z.record(
+    z.string(),
+    // A failed GET is taken to have done nothing, and is repeated freely.
+    call.refine(
+      ({ method, undo, reversibility = 'read' }) =>
+        undo?.method !== 'GET' && (method !== 'GET' || (!undo && reversibility === 'read')),
+      'a GET must be a read; for one that writes, use defineTool',
+    ),
+  ),
 });
 
 export function checkOptions(options: unknown): AnyOptions {
