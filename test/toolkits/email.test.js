@@ -1,0 +1,182 @@
+import { once } from 'node:events';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { SMTPServer } from 'smtp-server';
+import { email } from 'takeback/email';
+import { expect, onTestFinished, test } from 'vitest';
+import { reaches, serve, states } from '../support/harness.js';
+import { toolkitContract } from './contract.js';
+
+const from = 'Shop <shop@example.com>';
+const receipt = { to: ['ana@example.com'], subject: 'Your receipt', text: 'Thank you.' };
+const draft = (args) => ({ id: 'draft', tool: 'mail.draft', args: { ...receipt, ...args } });
+const send = { id: 'send', tool: 'mail.send', args: { id: { $from: 'draft.id' } } };
+const answer = (responseCode, message) => Object.assign(new Error(message), { responseCode });
+const outcomes = ({ steps }) => steps[1].attempts.map(({ outcome }) => outcome);
+
+/** A real SMTP server. Each of `faults` takes over one command: it answers through `done`, or never. */
+async function startMail(overlay) {
+  const mail = { inbox: [], seen: [], faults: { from: [], data: [] } };
+  const accept = (done) => done();
+  const server = new SMTPServer({
+    disabledCommands: ['STARTTLS', 'AUTH'],
+    disableReverseLookup: true,
+    closeTimeout: 1,
+    onMailFrom: (_address, _session, done) => (mail.faults.from.shift() ?? accept)(done),
+    onRcptTo: ({ address }, _session, done) => done(address.startsWith('gone') ? answer(550, 'no such user') : null),
+    async onData(stream, { envelope }, done) {
+      const message = { to: envelope.rcptTo.map(({ address }) => address), source: await text(stream) };
+      mail.seen.push(message);
+      const keep = () => mail.inbox.push(message);
+      (mail.faults.data.shift() ?? (() => (keep(), done())))(done, keep);
+    },
+  });
+  server.on('error', () => {});
+  const sockets = new Set();
+  server.server.on('connection', (socket) => sockets.add(socket));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  mail.hangUp = () => sockets.forEach((socket) => socket.destroy());
+
+  const folder = mkdtempSync(join(tmpdir(), 'takeback-drafts-'));
+  onTestFinished(() => {
+    server.close();
+    rmSync(folder, { recursive: true });
+  });
+  mail.drafts = () => readdirSync(folder).map((name) => JSON.parse(readFileSync(join(folder, name), 'utf8')));
+  mail.edit = (content) => writeFileSync(join(folder, readdirSync(folder)[0]), content);
+  mail.options = {
+    smtp: `smtp://127.0.0.1:${server.server.address().port}`,
+    from,
+    drafts: folder,
+    tools: { send: { retry: { attempts: 4, initial: 10 }, ...overlay } },
+  };
+  return mail;
+}
+
+async function setUp(overlay) {
+  const mail = await startMail(overlay);
+  const { takeback, ops } = await serve({ tools: email(mail.options) });
+  const park = async (args) => {
+    const saga = await takeback.start({ steps: [draft(args), send] });
+    const ledger = await saga.wait();
+    const [gate] = ledger.gates;
+    const approve = ({ code } = gate) => ops.approve(saga.id, { gate: code, by: 'Ana' });
+    return { saga, ledger, gate, approve };
+  };
+  const sendApproved = async (args) => {
+    const { saga, approve } = await park(args);
+    await approve();
+    return saga.wait();
+  };
+  return { mail, ops, park, sendApproved };
+}
+
+for (const store of ['a folder', "the user's store"]) {
+  toolkitContract(`Email with drafts in ${store}`, async () => {
+    const mail = await startMail();
+    const own = new Map();
+    const tools = email({ ...mail.options, ...(store !== 'a folder' && { drafts: own }) });
+    const steps = [draft(), { ...send, id: 'read', tool: 'mail.read_draft' }, send];
+    return { config: { tools }, plan: { steps }, observe: () => [mail.drafts(), [...own], mail.inbox] };
+  });
+}
+
+test('a draft is sent once approved, as previewed, and rejected recipients are in the result', async () => {
+  const { mail, park } = await setUp();
+  const hidden = { cc: ['gone@example.com'], bcc: ['bo@example.com'] };
+  const { saga, gate, approve } = await park(hidden);
+  expect(gate).toMatchObject({ tier: 2, summary: 'Send the email "Your receipt" to ana@example.com and 2 more' });
+  expect(gate.preview).toEqual({ from, ...receipt, ...hidden });
+  expect(mail.seen).toEqual([]);
+
+  await approve();
+  const { status, steps } = await saga.wait();
+  expect(status).toBe('completed');
+  expect(steps[1].terms.alternative).toBe('mail.draft');
+  expect(steps[1].result).toMatchObject({
+    messageId: `<${steps[1].key}@example.com>`,
+    accepted: ['ana@example.com', 'bo@example.com'],
+    rejected: [{ address: 'gone@example.com', reason: '550 no such user' }],
+  });
+  expect(mail.inbox).toEqual([{ to: steps[1].result.accepted, source: expect.stringContaining('Thank you.') }]);
+  expect(mail.inbox[0].source).toContain(steps[1].result.messageId);
+  expect(mail.inbox[0].source).not.toContain('bo@example.com');
+});
+
+test('a rejection discards the draft and sends nothing', async () => {
+  const { mail, ops, park } = await setUp();
+  const { saga, gate } = await park();
+  expect(mail.drafts()).toEqual([receipt]);
+  await ops.reject(saga.id, { gate: gate.code, by: 'Ana', reason: 'wrong customer' });
+  expect(states(await saga.wait())).toEqual(['undone', 'rejected']);
+  expect([mail.drafts(), mail.seen]).toEqual([[], []]);
+});
+
+test('a draft edited after it was shown is not sent under that approval', async () => {
+  const { mail, park } = await setUp();
+  const { saga, gate, approve } = await park();
+  mail.edit(`\ufeff${JSON.stringify({ ...receipt, text: 'Edited.' })}\r\n`);
+  await approve();
+  const { gates } = await reaches(saga, ({ gates }) => gates.some(({ code }) => code !== gate.code));
+  expect(gates[0].preview.text).toBe('Edited.');
+  expect(mail.seen).toEqual([]);
+  await approve(gates[0]);
+  await saga.wait();
+  expect(mail.inbox.map(({ source }) => source.trim().split('\n').at(-1))).toEqual(['Edited.']);
+});
+
+test('a hang-up or a stall before the data, and a 4xx after it, are retried under one Message-ID', async () => {
+  const { mail, sendApproved } = await setUp({ timeout: '3s' });
+  mail.faults.from.push(mail.hangUp, () => {});
+  mail.faults.data.push((done) => done(answer(451, 'try later')));
+  expect(outcomes(await sendApproved())).toEqual(['unavailable', 'unavailable', 'unavailable', 'ok']);
+  expect(mail.inbox).toHaveLength(1);
+  expect(mail.seen[0]).toEqual(mail.seen[1]);
+});
+
+test('a 5xx, for the message or for every recipient, fails the step with nothing delivered', async () => {
+  const { mail, sendApproved } = await setUp();
+  mail.faults.data.push((done) => done(answer(554, 'looks like spam')));
+  for (const ledger of [await sendApproved(), await sendApproved({ to: ['gone@example.com'] })]) {
+    expect([ledger.status, ...outcomes(ledger)]).toEqual(['undone', 'refused']);
+  }
+  expect([mail.inbox, mail.drafts()]).toEqual([[], []]);
+});
+
+test('a lost final answer is unknown and never resent, even with a settleWithin', async () => {
+  const { mail, sendApproved } = await setUp({ settleWithin: 0 });
+  mail.faults.data.push((_done, keep) => (keep(), mail.hangUp()));
+  const ledger = await sendApproved();
+  expect(ledger).toMatchObject({ status: 'stuck', stuck: { cause: 'unknown-outcome' } });
+  expect(outcomes(ledger)).toEqual(['unknown']);
+  expect(mail.inbox).toHaveLength(1);
+  expect(mail.inbox[0].source).toContain(ledger.steps[1].attempts[0].requestId);
+});
+
+test('line breaks in a header, and anything but text as content, are refused in arguments and in a stored draft', async () => {
+  const { mail, park } = await setUp();
+  const file = { path: join(mail.options.drafts, 'notes.txt') };
+  for (const args of [
+    { subject: 'Hello\r\nBcc: bo@example.com' },
+    { to: ['ana@example.com\r\nBcc: bo@example.com'] },
+    { to: ['ana@example.com, bo@example.com'] },
+    { html: file },
+    { attachments: [file] },
+    { text: 'x'.repeat(70_000) },
+  ]) {
+    expect((await park(args)).ledger.status, JSON.stringify(args).slice(0, 80)).toBe('invalid');
+  }
+  const { saga, approve } = await park();
+  mail.edit(JSON.stringify({ ...receipt, text: file }));
+  await approve();
+  expect((await saga.wait()).steps[1]).toMatchObject({ state: 'failed', reason: expect.stringContaining('not valid') });
+  expect(mail.seen).toEqual([]);
+});
+
+test('options that could send twice are refused', () => {
+  const options = { smtp: { host: '127.0.0.1' }, from, drafts: 'drafts' };
+  expect(() => email({ ...options, smtp: 'smtp://127.0.0.1?pool=true' })).toThrow(/smtp: .*without a pool/);
+  expect(() => email({ ...options, tools: { send: { idempotency: 'key' } } })).toThrow(/tools\.send\.idempotency/);
+});
