@@ -1,0 +1,111 @@
+// What the toolkit needs of a database. Work is a generator of statements, so PostgreSQL can await each one while
+// SQLite runs a whole transaction in one tick, where nothing else on the connection can slip into it.
+import type { Json } from '../../../contract/json.js';
+import type { HookContext } from '../../../contract/tool.js';
+
+/** A value, exactly. PostgreSQL's are all text; SQLite's keep their storage class. */
+export type Cell = string | null | { integer: string } | { real: string } | { hex: string };
+export type Row = Record<string, Cell>;
+export type Write = 'insert' | 'update' | 'delete';
+
+export interface Statement {
+  text: string;
+  values: Cell[];
+}
+
+export interface Answer {
+  rows: Cell[][];
+  count: number;
+}
+
+export type Sql<T> = Generator<Statement, T, Answer>;
+
+export interface Column {
+  name: string;
+  type: string;
+  /** The type under any domain, and `array` for an array. */
+  base: string;
+  generated: boolean;
+}
+
+/** A foreign key, seen from the table that it refers to. */
+export interface Link {
+  child: string;
+  /** Each column of the child, and the one that it refers to. */
+  pairs: [from: string, to: string][];
+  onDelete: Action;
+  onUpdate: Action;
+}
+
+/** `reset` is SET NULL or SET DEFAULT. */
+export type Action = 'cascade' | 'reset' | 'none';
+
+/** Why a write, or the opposite write that undoes it, cannot be captured. */
+export interface Hazard {
+  on: Write[];
+  why: string;
+  /** It holds even when a cascade finds no row in the table. */
+  always?: boolean;
+}
+
+export interface Table {
+  name: string;
+  /** The quoted name. */
+  sql: string;
+  columns: Column[];
+  key: string[];
+  links: Link[];
+  hazards: Hazard[];
+  /** Why a cascade could reach rows here that cannot be read. */
+  opaque?: string;
+  /** Follows INSERT and UPDATE, so that a violated constraint is an error whatever the table declares. */
+  strictly: string;
+}
+
+export interface Dialect {
+  exists(name: string): Sql<boolean>;
+  table(name: string): Sql<Table | undefined>;
+  encode(value: Json, column: Column): Cell;
+  show(cell: Cell, column: Column): Json;
+  /** Whether writing the cell back is sure to give the same bytes. */
+  exact(cell: Cell): boolean;
+  /** Inserts rows that may refer to each other in any order, with their own ids. */
+  reinsert(groups: Map<Table, Row[]>): Sql<void>;
+  /** Keeps every other transaction that asks for `name` waiting until this one ends. */
+  hold(name: string): Sql<void>;
+  /** The time zone in which cells are written, after changing to `zone` if there is one. */
+  zone(zone?: string): Sql<string>;
+  lockRows: string;
+  skipLocked: string;
+  timeType: string;
+}
+
+/** `settle` only reads, but can wait for a write that is under way. */
+export type Mode = 'read' | 'settle' | 'write';
+
+export type Deadline = Pick<HookContext, 'signal' | 'notAfter'>;
+
+export interface Database {
+  dialect: Dialect;
+  /** Throws `Refused` or `Unavailable` only if nothing was committed, and starts no commit after `notAfter`. */
+  transact<T>(mode: Mode, deadline: Deadline, work: Sql<T>): Promise<T>;
+}
+
+export function* query(text: string, values: Cell[] = []): Sql<Answer> {
+  return yield { text, values };
+}
+
+/** For a query whose every column is text. */
+export function* texts<Line extends (string | null)[]>(text: string, values: Cell[] = []): Sql<Line[]> {
+  return (yield { text, values }).rows as Line[];
+}
+
+/** Only for a name that came from the database's catalog. */
+export function quote(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
+/** The undo of an insert is a delete and the reverse, so what fires on either one taints both. */
+export function withOpposites(writes: Write[]): Write[] {
+  return writes.flatMap((write): Write[] => (write === 'update' ? [write] : ['insert', 'delete']));
+}

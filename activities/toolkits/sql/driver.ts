@@ -1,0 +1,25 @@
+import { messageOf, Refused, Unavailable } from '../../../contract/errors.js';
+import type { Deadline } from './database.js';
+
+/** Opens on first use, and tries again after a failure. */
+export function lazily<T>(open: () => Promise<T>): () => Promise<T> {
+  let opening: Promise<T> | undefined;
+  return () =>
+    (opening ??= open().catch((error: unknown) => {
+      opening = undefined;
+      throw error;
+    }));
+}
+
+export async function loadDriver<T>(spec: string, load: () => Promise<{ default: T }>): Promise<T> {
+  try {
+    return (await load()).default;
+  } catch (error) {
+    const [why] = messageOf(error).split('\n');
+    throw new Refused(`the database driver could not be loaded; run "npm install ${spec}" (${why})`);
+  }
+}
+
+export function checkTime({ signal, notAfter }: Deadline): void {
+  if (signal.aborted || Date.now() >= notAfter.getTime()) throw new Unavailable('its time ran out before it committed');
+}

@@ -1,0 +1,109 @@
+// A table, as PostgreSQL's catalog describes it.
+import { type Action, type Column, type Hazard, quote, type Sql, type Table, texts } from './database.js';
+import { withOpposites, type Write } from './database.js';
+
+/** `$1` is a name on the search path, or `schema.name`. It is compared, never parsed. */
+const NAMED = `FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+  WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')
+    AND (c.relname = $1::text AND pg_table_is_visible(c.oid)
+      OR strpos($1::text, '.') > 0 AND n.nspname || '.' || c.relname = $1::text)`;
+
+const nameOf = (oid: string): string => `(SELECT CASE WHEN pg_table_is_visible(x.oid) THEN x.relname::text
+  ELSE y.nspname || '.' || x.relname END FROM pg_class x JOIN pg_namespace y ON y.oid = x.relnamespace WHERE x.oid = ${oid})`;
+
+const columnsOf = (oid: string, numbers: string): string => `(SELECT json_agg(attname ORDER BY place)
+  FROM unnest(${numbers}) WITH ORDINALITY AS u(number, place) JOIN pg_attribute ON attrelid = ${oid} AND attnum = number)`;
+
+// A write to a table also reaches its partitions, with their own triggers and foreign keys.
+const DESCRIBE = `WITH RECURSIVE
+  own AS (SELECT c.oid, c.relkind, c.relname, n.nspname ${NAMED} ORDER BY c.relname = $1::text DESC LIMIT 1),
+  family AS (SELECT oid FROM own UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = family.oid)
+SELECT json_build_object(
+  'name', ${nameOf('own.oid')},
+  'path', json_build_array(nspname, relname),
+  'plain', relkind = 'p' OR relkind = 'r' AND (SELECT count(*) FROM family) = 1,
+  'secured', row_security_active(own.oid),
+  'lacks', (SELECT json_agg(privilege) FROM unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) privilege
+    WHERE NOT has_table_privilege(own.oid, privilege)),
+  'columns', (SELECT json_agg(json_build_object(
+      'name', attname, 'type', format_type(atttypid, atttypmod), 'generated', attgenerated <> '',
+      'base', CASE WHEN t.typcategory = 'A' THEN 'array' ELSE coalesce(b.typname, t.typname) END) ORDER BY attnum)
+    FROM pg_attribute JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_type b ON b.oid = t.typbasetype
+    WHERE attrelid = own.oid AND attnum > 0 AND NOT attisdropped),
+  'key', (SELECT ${columnsOf('conrelid', 'conkey')} FROM pg_constraint WHERE conrelid = own.oid AND contype = 'p'),
+  'links', (SELECT json_agg(json_build_object(
+      'child', ${nameOf('k.conrelid')}, 'onDelete', k.confdeltype, 'onUpdate', k.confupdtype,
+      'from', ${columnsOf('k.conrelid', 'k.conkey')}, 'to', ${columnsOf('k.confrelid', 'k.confkey')}) ORDER BY k.oid)
+    FROM pg_constraint k WHERE k.contype = 'f' AND k.confrelid IN (SELECT oid FROM family) AND NOT EXISTS
+      (SELECT FROM pg_constraint p WHERE p.oid = k.conparentid AND p.confrelid IN (SELECT oid FROM family))),
+  'triggers', (SELECT json_agg(json_build_array(tgname, tgtype) ORDER BY oid) FROM pg_trigger
+    WHERE tgrelid IN (SELECT oid FROM family) AND NOT tgisinternal AND tgenabled <> 'D'),
+  'rules', (SELECT json_agg(json_build_array(rulename, ev_type) ORDER BY oid) FROM pg_rewrite
+    WHERE ev_class = own.oid AND ev_type <> '1' AND ev_enabled <> 'D')
+) FROM own`;
+
+interface Described {
+  name: string;
+  path: string[];
+  plain: boolean;
+  secured: boolean;
+  lacks: string[] | null;
+  columns: Column[] | null;
+  key: string[] | null;
+  links: { child: string; onDelete: string; onUpdate: string; from: string[]; to: string[] }[] | null;
+  triggers: [name: string, type: number][] | null;
+  rules: [name: string, event: string][] | null;
+}
+
+const WRITES: Write[] = ['insert', 'update', 'delete'];
+const TRIGGER_BITS = { row: 1, insert: 4, delete: 8, update: 16 };
+const RULE_EVENTS = { update: '2', insert: '3', delete: '4' };
+const UNDO_NEEDS = { insert: 'DELETE', delete: 'INSERT' };
+
+const actionOf = (code: string): Action => (code === 'c' ? 'cascade' : code === 'n' || code === 'd' ? 'reset' : 'none');
+
+function hazardsOf({ name, plain, lacks, triggers, rules }: Described): Hazard[] {
+  return [
+    ...(plain ? [] : [{ on: WRITES, why: `${name} is a view, a foreign table or an inherited one` }]),
+    ...(triggers ?? []).map(([trigger, type]) => ({
+      on: withOpposites(WRITES.filter((write) => type & TRIGGER_BITS[write])),
+      why: `${name} has the trigger ${trigger}`,
+      always: !(type & TRIGGER_BITS.row),
+    })),
+    ...(rules ?? []).map(([rule, event]) => ({
+      on: withOpposites(WRITES.filter((write) => event === RULE_EVENTS[write])),
+      why: `${name} has the rule ${rule}`,
+      always: true,
+    })),
+    ...(['insert', 'delete'] as const)
+      .filter((write) => lacks?.includes(UNDO_NEEDS[write]))
+      .map((write) => ({ on: [write], why: `this role lacks ${UNDO_NEEDS[write]} on ${name}, which the undo needs` })),
+  ];
+}
+
+export function* exists(name: string): Sql<boolean> {
+  return (yield* texts(`SELECT c.relname ${NAMED}`, [name])).length > 0;
+}
+
+export function* table(name: string): Sql<Table | undefined> {
+  const [row] = yield* texts<[string]>(DESCRIBE, [name]);
+  if (!row) return undefined;
+  const found = JSON.parse(row[0]) as Described;
+  // A cascade heeds neither privileges nor row security.
+  const hidden = found.secured || found.lacks?.some((privilege) => privilege === 'SELECT' || privilege === 'UPDATE');
+  return {
+    name: found.name,
+    sql: found.path.map(quote).join('.'),
+    columns: found.columns ?? [],
+    key: found.key ?? [],
+    links: (found.links ?? []).map(({ child, from, to, onDelete, onUpdate }) => ({
+      child,
+      pairs: from.map((column, index) => [column, to[index] ?? '']),
+      onDelete: actionOf(onDelete),
+      onUpdate: actionOf(onUpdate),
+    })),
+    hazards: hazardsOf(found),
+    opaque: hidden ? `this role cannot read and lock every row of ${found.name}` : undefined,
+    strictly: '',
+  };
+}

@@ -1,0 +1,55 @@
+// What the ledger holds of the rows. The whole before-image stays in the database, on the barrier row.
+import { createHash } from 'node:crypto';
+import { canonical, type JsonObject } from '../../../contract/json.js';
+import { clip } from '../../../contract/text.js';
+import type { Row, Table } from './database.js';
+import { imageOf, type Reach } from './reach.js';
+import type { Request } from './request.js';
+import { groupBy, type Session } from './session.js';
+
+export interface State {
+  /** What stands in the way of the undo. */
+  conflicts?: string[];
+  /** The key and the written columns of the rows that the call names, as far as the config lets them be seen. */
+  rows: JsonObject[];
+  count?: number;
+  /** The number of further rows that foreign keys reach, by table. */
+  cascades?: Record<string, number>;
+  irreversible?: string;
+  /** Covers every value at stake, seen or not. Two states are the same if their digests are. */
+  digest: string;
+}
+
+const SAMPLE_BYTES = 48 * 1024;
+const SAMPLE_VALUE_LENGTH = 500;
+
+export const digestOf = (value: unknown): string =>
+  createHash('sha256').update(canonical(value)).digest('hex').slice(0, 32);
+
+/** As many rows as fit a preview, with long values cut short. */
+export function sample(session: Session, table: Table, rows: Row[]): JsonObject[] {
+  const shown: JsonObject[] = [];
+  let bytes = 0;
+  for (const row of rows) {
+    const values = Object.entries(session.show(table, row)).map(([name, value]) => {
+      const text = typeof value === 'string' ? value : JSON.stringify(value);
+      return [name, text.length > SAMPLE_VALUE_LENGTH ? clip(text, SAMPLE_VALUE_LENGTH) : value] as const;
+    });
+    bytes += Buffer.byteLength(JSON.stringify(values));
+    if (bytes > SAMPLE_BYTES) break;
+    shown.push(Object.fromEntries(values));
+  }
+  return shown;
+}
+
+export function stateBefore(session: Session, { table }: Request, { count, rows, irreversible }: Reach): State {
+  const images = rows.map(imageOf);
+  const cascades = [...groupBy(rows.slice(count), (one) => one.table.name)];
+  return {
+    rows: sample(session, table, images.slice(0, count)),
+    count,
+    ...(cascades.length > 0 && { cascades: Object.fromEntries(cascades.map(([name, { length }]) => [name, length])) }),
+    ...(irreversible !== undefined && { irreversible }),
+    digest: digestOf([count, irreversible, images]),
+  };
+}

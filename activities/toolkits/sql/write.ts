@@ -1,0 +1,83 @@
+// A call: lock and read the rows, write, and read what changed.
+import { Refused, Unavailable } from '../../../contract/errors.js';
+import { sameJson } from '../../../contract/json.js';
+import type { Change, Receipt } from './barrier.js';
+import { query, type Row, type Sql } from './database.js';
+import { imageOf, type Reached, reachOf } from './reach.js';
+import type { Request } from './request.js';
+import { columnOf, groupBy, listed, pick, rowOf, type Session, stored, Values } from './session.js';
+import { digestOf, sample, type State, stateBefore } from './state.js';
+
+// The engine prepares the call again, so guards and gates see the rows as they are now.
+const moved = (what: string): Error => new Unavailable(`${what} changed after the call was prepared`);
+
+export function* write(session: Session, request: Request, prepared: State): Sql<Receipt> {
+  const { table } = request;
+  const reach = yield* reachOf(session, request);
+  const before = stateBefore(session, request, reach);
+  if (reach.irreversible !== undefined && reach.irreversible !== prepared.irreversible)
+    throw new Refused(`since it was prepared, it has become irreversible: ${reach.irreversible}`);
+  if (before.digest !== prepared.digest) throw moved('the rows');
+
+  const captures = reach.irreversible === undefined;
+  const { count, row } = yield* send(request, captures);
+  // The rows that were read are locked, so one more is a newcomer that has no before-image.
+  if (request.write !== 'insert' && count > reach.count) throw moved('the rows');
+  if (yield* session.schemaChanged()) throw new Refused('the definition of a table changed while it was written');
+
+  let changes: Change[] = [];
+  let result: Receipt['result'] = { count: captures ? reach.count : count };
+  if (request.write === 'insert') {
+    const [made] = captures && row ? yield* session.find(table, [row]) : [row];
+    if (captures && !made) throw new Refused(`values: give the primary key of ${table.name}`);
+    if (captures && made) changes = [{ table: table.name, before: null, after: pick(made, allOf(request)) }];
+    result = { row: made ? session.show(table, made) : null };
+  } else if (captures) changes = yield* changesTo(session, reach.rows, row ?? {});
+
+  const left = changes.flatMap((change) => (change.table === table.name && change.after ? [change.after] : []));
+  const after = { rows: sample(session, table, left), digest: digestOf(['after', changes]) };
+  return { table: table.name, result, before, after, changes, zone: yield* session.dialect.zone() };
+}
+
+const allOf = ({ table }: Request): string[] => [...table.key, ...stored(table)];
+
+/** `row` is what was written, as the database keeps it. */
+function* send(request: Request, captures: boolean): Sql<{ count: number; row?: Row }> {
+  const { table, cells, write } = request;
+  const values = new Values();
+  const written = Object.keys(cells).map((name) => columnOf(table, name));
+  const returned = write === 'insert' ? table.columns : captures ? written : [];
+  let text: string;
+  if (write === 'insert') {
+    const places = Object.values(cells).map((cell) => values.add(cell));
+    const given = places.length > 0 ? `(${listed(written)}) VALUES (${places.join(', ')})` : 'DEFAULT VALUES';
+    text = `INSERT ${table.strictly} INTO ${table.sql} ${given}`;
+  } else if (write === 'update') {
+    text = `UPDATE ${table.strictly} ${table.sql} SET ${values.equal(table, cells).join(', ')} ${request.where(values)}`;
+  } else text = `DELETE FROM ${table.sql} ${request.where(values)}`;
+  if (returned.length > 0) text += ` RETURNING ${listed(returned)}`;
+  const { count, rows } = yield* query(text, values.cells);
+  return { count, row: rows[0] && rowOf(returned, rows[0]) };
+}
+
+/** Reads each row again, so that the record holds what the database did and not what it was expected to do. */
+function* changesTo(session: Session, reached: Reached[], set: Row): Sql<Change[]> {
+  const now = new Map<Reached, Row | undefined>();
+  for (const [table, group] of groupBy(reached, (one) => one.table)) {
+    const expected = group.map(({ row, written }) => {
+      const known = [...written].flatMap(([name, from]) => (from === undefined ? [] : [[name, set[from] ?? null]]));
+      return { ...row, ...(Object.fromEntries(known) as Row) };
+    });
+    const found = yield* session.find(table, expected);
+    group.forEach((one, index) => now.set(one, found[index]));
+  }
+  return reached.flatMap((one): Change[] => {
+    const { table, row, deleted } = one;
+    const after = now.get(one);
+    if (!after && deleted) return [{ table: table.name, before: imageOf(one), after: null }];
+    if (!after) throw new Refused(`a row of ${table.name} could not be found after the write, so it was rolled back`);
+    const changed = stored(table).filter((name) => !sameJson(row[name], after[name]));
+    const kept = [...table.key, ...changed];
+    return changed.length > 0 ? [{ table: table.name, before: pick(row, kept), after: pick(after, kept) }] : [];
+  });
+}
