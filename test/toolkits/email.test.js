@@ -85,7 +85,7 @@ for (const store of ['a folder', "the user's store"]) {
 
 test('a draft is sent once approved, as previewed, and rejected recipients are in the result', async () => {
   const { mail, park } = await setUp();
-  const hidden = { cc: ['gone@example.com'], bcc: ['bo@example.com'] };
+  const hidden = { cc: ['gone@example.com'], bcc: ['bo@example.com'], html: '<p>Thanks</p>'.repeat(1150) };
   const { saga, gate, approve } = await park(hidden);
   expect(gate).toMatchObject({ tier: 2, summary: 'Send the email "Your receipt" to ana@example.com and 2 more' });
   expect(gate.preview).toEqual({ from, ...receipt, ...hidden });
@@ -164,7 +164,7 @@ test('line breaks in a header, and anything but text as content, are refused in 
     { to: ['ana@example.com, bo@example.com'] },
     { html: file },
     { attachments: [file] },
-    { text: 'x'.repeat(70_000) },
+    { text: 'x'.repeat(16_000) },
   ]) {
     expect((await park(args)).ledger.status, JSON.stringify(args).slice(0, 80)).toBe('invalid');
   }

@@ -5,13 +5,13 @@ import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { messageOf, Refused, Unavailable } from '../../../contract/errors.js';
 import { isObject, jsonBytes } from '../../../contract/json.js';
-import { formatBytes } from '../../../contract/limits.js';
+import { formatBytes, LIMITS } from '../../../contract/limits.js';
 import { readTextFile } from '../../../contract/text-file.js';
 import { clip, oneLine } from '../../../contract/text.js';
 import type { HookContext } from '../../../contract/tool.js';
 
 /** The approver must be shown all of it, so it has to fit in the ledger, beside the sender. */
-const MAX_BYTES = 60 * 1024;
+const MAX_BYTES = LIMITS.ledgerValueBytes - 1024;
 
 const addresses = z.array(z.email().max(254)).max(100);
 

@@ -41,7 +41,7 @@ const overlay = z.looseObject(Object.fromEntries(OWN.map((field) => [field, own]
 const shape = z.strictObject({
   name: z.string().min(1).optional(),
   smtp: z.custom(isPlainSmtp, "expected an smtp:// or smtps:// URL, or nodemailer's options for SMTP without a pool"),
-  from: z.string().refine(isSender, 'expected one address, such as "Shop <shop@example.com>"'),
+  from: z.string().max(300).refine(isSender, 'expected one address, such as "Shop <shop@example.com>"'),
   drafts: z.custom(
     (drafts) => (typeof drafts === 'string' ? drafts !== '' : isStore(drafts)),
     'expected a folder, or a store with get, set and delete',
