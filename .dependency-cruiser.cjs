@@ -4,7 +4,7 @@ const mayImport = {
   blobs: ['contract', 'history'],
   workflows: ['contract'],
   history: ['contract', 'workflows/machine'],
-  activities: ['contract', 'blobs', 'history'],
+  activities: ['contract', 'blobs', 'history', 'workflows/machine'],
   workers: ['contract', 'blobs', 'activities'],
   client: ['contract', 'blobs', 'history', 'workflows/machine'],
   embedded: ['contract', 'blobs', 'client', 'workers'],

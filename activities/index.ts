@@ -10,6 +10,7 @@ import { ACTIVITIES } from '../contract/names.js';
 import { checkRequest } from './check.js';
 import { loadPage } from './load.js';
 import { temporalLocks } from './locks.js';
+import { openRequest } from './open.js';
 import { performWork, unfit } from './perform.js';
 
 export interface ActivityOptions {
@@ -32,7 +33,7 @@ export function createActivities({
   const host = { catalog, logger, store, namespaceId, locks: temporalLocks(client, catalog.taskQueue) };
   return {
     [ACTIVITIES.check]: (request: CheckRequest): Promise<CheckedPlan> =>
-      checkRequest(request, catalog, searchAttributes, host),
+      request.limits ? openRequest(request, catalog, searchAttributes) : checkRequest(request, catalog, searchAttributes, host),
     [ACTIVITIES.record]: (page: Page): Promise<Page> => Promise.resolve(page),
     [ACTIVITIES.load]: (request: LoadRequest): Promise<Loaded> =>
       beating(() => loadPage(client, Context.current().info.workflowExecution?.workflowId ?? '', request)),

@@ -4,6 +4,7 @@ import type { Loaded, LoadRequest, RunRef } from '../contract/messages.js';
 import { unlessGone } from '../history/fetch.js';
 import { readLedger } from '../history/ledger.js';
 import { describe, nextFollowUpId } from '../history/locate.js';
+import { compact } from '../workflows/machine/index.js';
 
 const PAGE_BYTES = 1_000_000;
 
@@ -19,7 +20,7 @@ export async function loadPage(client: Client, self: string, { from, page }: Loa
     if (await describe(client, successor)) return { continuedIn: successor };
   }
   const source = from.runId ? from : await lastRunOf(client, from.workflowId, self);
-  const pages = paginate(changesBetween(undefined, await readLedger(client, source)), PAGE_BYTES);
+  const pages = paginate(changesBetween(undefined, compact(await readLedger(client, source))), PAGE_BYTES);
   const wanted = pages[page];
   if (!wanted) throw new Error(`The ledger of ${from.workflowId} has no page ${page}.`);
   return { page: wanted, from: source };

@@ -57,7 +57,7 @@ async function dispatch(held: Work, host: Host, log: Logger): Promise<Outcome> {
     return unfit(held, explain(error), 'unreadable');
   }
   const entry = catalog.tools.get(work.tool);
-  if (!entry && work.first) {
+  if (!entry && work.first && work.first !== 'rest') {
     const reason = `there is no tool ${excerpt(work.tool)}${didYouMean(work.tool, [...catalog.tools.keys()])}`;
     return { kind: 'objected', reason };
   }

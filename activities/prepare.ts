@@ -37,7 +37,7 @@ export async function prepare(
 
     const invocation = new Invocation(work, entry, parsed.value, log, blobs);
     const { terms } = entry;
-    if (work.first === 'scope' || (work.first && !preparesLocally(terms, catalog.taskQueue))) {
+    if (work.first === 'scope' || (work.first === 'all' && !preparesLocally(terms, catalog.taskQueue))) {
       return { kind: 'scoped', terms, resources: await resourcesOf(invocation) };
     }
     const before = (await invocation.snapshot(undefined))?.state;

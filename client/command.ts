@@ -1,35 +1,28 @@
 // Sends a command as a validated Update, so that its sender hears a refusal.
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  ApplicationFailure,
-  WorkflowExecutionAlreadyStartedError,
-  WorkflowUpdateFailedError,
-  WorkflowUpdateRPCTimeoutOrCancelledError,
-} from '@temporalio/client';
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { TakebackError } from '../contract/errors.js';
 import type { Ledger } from '../contract/ledger.js';
 import type { Command, ResumeRequest } from '../contract/messages.js';
-import { COMMAND_REFUSED, COMMAND_UPDATE, RUN_CLOSING, WORKFLOWS } from '../contract/names.js';
+import { COMMAND_UPDATE, WORKFLOWS } from '../contract/names.js';
 import { codeSpan } from '../contract/text.js';
-import { isNotFound } from '../history/fetch.js';
 import { readLedger } from '../history/ledger.js';
 import { type Head, locate, nextFollowUpId } from '../history/locate.js';
 import { decide, previewUnwind } from '../workflows/machine/index.js';
-import { hasWorker, noWorker } from './health.js';
+import { noWorker } from './health.js';
 import { type Link, reach } from './link.js';
 import { START_OPTIONS } from './start.js';
+import { requireWorker, sendUpdate } from './update.js';
 import { watch } from './watch.js';
 
-const UPDATE_TIMEOUT = 30_000;
-
-function refused(id: string, { action }: Command, why: string): TakebackError {
-  return new TakebackError('refused', `Saga ${id} did not take the ${action}: ${why}.`);
+export function refusal(id: string, request: string, why: string): TakebackError {
+  return new TakebackError('refused', `Saga ${id} refused "${request}": ${why}.`);
 }
 
 /** The ledger as the command would leave it. Throws what the saga would answer to one that does not count. */
 export function rehearse(ledger: Ledger, command: Command): Ledger {
   const decided = decide(ledger, command, 'update', { now: Date.now(), random: Math.random });
-  if ('refusal' in decided) throw refused(ledger.id, command, decided.refusal);
+  if ('refusal' in decided) throw refusal(ledger.id, command.action, decided.refusal);
   return decided.ledger;
 }
 
@@ -42,61 +35,43 @@ export async function send(link: Link, id: string, command: Command): Promise<Le
       if (revision !== undefined) return stored(link, id, command, revision);
     } else if (head.status.name !== 'CONTINUED_AS_NEW') {
       const ledger = await reach(link, () => readLedger(link.client, head));
-      // A closed saga takes one command, `undo`; for any other this throws.
-      const { undo, kept } = previewUnwind(rehearse(ledger, command), Date.now());
-      if (undo.length === 0 && ledger.status === 'completed' && kept.length > 0) {
-        throw refused(id, command, `nothing in it can be undone; ${kept[0]?.step} stays because ${kept[0]?.reason}`);
-      }
-      if (undo.length === 0 && ledger.status !== 'abandoned') return ledger;
+      if (!needsFollowUp(ledger, command)) return ledger;
       if (await followUp(link, id, head, command)) return stored(link, id, command, ledger.revision + 1);
     }
     await sleep(50);
   }
 }
 
-async function requireWorker(link: Link, taskQueue: string): Promise<void> {
-  // A worker that has only just started takes a moment to be listed.
-  for (let tries = 0; !(await hasWorker(link, taskQueue)); tries++) {
-    if (tries === 10) throw noWorker(taskQueue, 'Nothing was sent.');
-    await sleep(200);
+/** A closed saga takes `undo`, and a live one `open` and `close` too. For any other command this throws. */
+function needsFollowUp(ledger: Ledger, command: Command): boolean {
+  const decided = rehearse(ledger, command);
+  if (command.action !== 'undo') return command.action === 'open';
+  const { undo, kept } = previewUnwind(decided, Date.now());
+  if (undo.length === 0 && ledger.status === 'completed' && kept[0]) {
+    throw refusal(ledger.id, 'undo', `nothing in it can be undone; ${kept[0].step} stays because ${kept[0].reason}`);
   }
+  return undo.length > 0 || ledger.status === 'abandoned';
 }
 
 /** The revision that will hold the command, or nothing if the run closed first. */
 async function update(link: Link, id: string, head: Head, command: Command): Promise<number | undefined> {
   await requireWorker(link, head.taskQueue);
-  const handle = link.client.workflow.getHandle(head.workflowId);
-  const request = async (): Promise<number | undefined> => {
-    try {
-      return await handle.executeUpdate<number, [Command]>(COMMAND_UPDATE, { args: [command] });
-    } catch (error) {
-      if (error instanceof WorkflowUpdateRPCTimeoutOrCancelledError) {
-        throw noWorker(
-          head.taskQueue,
-          `The ${command.action} got no answer, and may still count when there is one: check with \`takeback show\`.`,
-        );
-      }
-      const { cause } = error as Error;
-      if (cause instanceof ApplicationFailure && cause.type === COMMAND_REFUSED)
-        throw refused(id, command, cause.message);
-      const closing =
-        cause instanceof ApplicationFailure &&
-        [RUN_CLOSING, 'AcceptedUpdateCompletedWorkflow'].includes(cause.type ?? '');
-      if (isNotFound(error) || (error instanceof WorkflowUpdateFailedError && closing)) return undefined;
-      throw error;
-    }
-  };
-  return reach(link, request, UPDATE_TIMEOUT);
+  const sent = await sendUpdate<number>(link, head.workflowId, COMMAND_UPDATE, command);
+  if ('answer' in sent) return sent.answer;
+  if ('refused' in sent) throw refusal(id, command.action, sent.refused);
+  if (sent.missed !== 'timeout') return undefined;
+  const advice = 'and may still count when there is one: check with `takeback show`';
+  throw noWorker(head.taskQueue, `The ${command.action} got no answer, ${advice}.`);
 }
 
 /** False if someone else's follow-up started first. */
-async function followUp(link: Link, id: string, head: Head, command: Command): Promise<boolean> {
+export async function followUp(link: Link, id: string, head: Head, command: Command): Promise<boolean> {
   await requireWorker(link, head.taskQueue);
   const request: ResumeRequest = { from: { workflowId: head.workflowId }, command };
   const options = {
     workflowId: nextFollowUpId(head),
     taskQueue: head.taskQueue,
-    staticSummary: codeSpan(`Undo of ${id}`),
+    staticSummary: codeSpan(command.action === 'undo' ? `Undo of ${id}` : `${id}, opened again`),
   };
   try {
     await reach(link, () =>
@@ -113,5 +88,5 @@ async function stored(link: Link, id: string, command: Command, revision: number
   for await (const ledger of watch(link, id, { until: 'end' })) {
     if (ledger.revision >= revision) return ledger;
   }
-  throw refused(id, command, 'its workflow was terminated before the decision was stored');
+  throw refusal(id, command.action, 'its workflow was terminated before the decision was stored');
 }

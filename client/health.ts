@@ -1,5 +1,7 @@
 // Why a saga is not moving.
 import { TakebackError } from '../contract/errors.js';
+import { ACTIVITIES } from '../contract/names.js';
+import { excerpt } from '../contract/text.js';
 import { millisOf } from '../history/run-log.js';
 import { type Link, reach } from './link.js';
 
@@ -34,12 +36,18 @@ export function noWorker(queue: string, consequence: string): TakebackError {
 }
 
 /** Throws if the workflow, which has been silent for `silence` milliseconds, cannot go on by itself. */
-export async function diagnose(link: Link, workflowId: string, silence: number): Promise<void> {
+export async function diagnose(link: Link, workflowId: string, silence: number, failure?: string): Promise<void> {
   const { raw, taskQueue } = await reach(link, () => link.client.workflow.getHandle(workflowId).describe());
   const task = raw.pendingWorkflowTask;
-  if ((task?.attempt ?? 0) > 3) {
-    const advice = "The worker's log has the error. To give up on it, terminate the workflow and run `takeback undo`.";
-    throw new TakebackError('stalled', `Workflow ${workflowId} is stalled: its workflow task keeps failing. ${advice}`);
+  const load = raw.pendingActivities?.find(({ activityType }) => activityType?.name === ACTIVITIES.load);
+  const loadFailure = load?.lastFailure?.applicationFailureInfo && (load.attempt ?? 0) > 5 && load.lastFailure.message;
+  const cause = ((task?.attempt ?? 0) > 3 && failure) || loadFailure;
+  if (cause) {
+    const advice = "The worker's log has more. To give up on it, terminate the workflow and run `takeback undo`.";
+    throw new TakebackError(
+      'stalled',
+      `Workflow ${workflowId} is stalled, and keeps failing with ${excerpt(cause)}. ${advice}`,
+    );
   }
   if (!task || task.startedTime || (link.ownWorker && taskQueue === link.taskQueue)) return;
   const waited = Math.min(silence, Date.now() - millisOf(task.scheduledTime));

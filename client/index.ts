@@ -5,7 +5,10 @@ import { attachEmbedded, configuredTarget, type TargetOptions } from '../contrac
 import type { FoundStore } from './link.js';
 import { openTakeback, type Takeback } from './takeback.js';
 
+export type { Action, CallReply, CheckReply, UndoReply, UndoSelector } from '../contract/live.js';
 export type { ListFilter } from './list.js';
+export type { LiveSaga } from './live.js';
+export type { LiveOptions } from './open.js';
 export type { Saga } from './saga.js';
 export type { Takeback } from './takeback.js';
 export type { WaitOptions } from './watch.js';

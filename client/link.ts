@@ -33,10 +33,15 @@ export function translate(link: Link, error: unknown): unknown {
 
 /** Runs requests so that a lost or silent server is a `no-server` error, and never a hang. */
 export async function reach<T>(link: Link, requests: () => Promise<T>, within = 60_000): Promise<T> {
+  let onClose = (): void => undefined;
+  const closed = new Promise<never>((_resolve, reject) => (onClose = () => reject(new Error('closed'))));
+  link.closed.addEventListener('abort', onClose);
   try {
     link.closed.throwIfAborted();
-    return await link.client.withDeadline(Date.now() + within, requests);
+    return await Promise.race([link.client.withDeadline(Date.now() + within, requests), closed]);
   } catch (error) {
     throw translate(link, error);
+  } finally {
+    link.closed.removeEventListener('abort', onClose);
   }
 }

@@ -3,7 +3,7 @@ import type { WorkflowExecutionInfo } from '@temporalio/client';
 import { GRPC, grpcCode } from '../contract/connect.js';
 import { TakebackError } from '../contract/errors.js';
 import { hasEnded, type SagaSummary, type Status, STATUSES } from '../contract/ledger.js';
-import { MEMO_KEY, WORKFLOWS } from '../contract/names.js';
+import { MEMO_KEY, SAGA_WORKFLOWS } from '../contract/names.js';
 import { summarize } from '../contract/summary.js';
 import { excerpt } from '../contract/text.js';
 import { readLedger } from '../history/ledger.js';
@@ -18,10 +18,14 @@ export interface ListFilter {
   limit?: number;
 }
 
-const SAGAS = `WorkflowType IN ('${WORKFLOWS.plan}', '${WORKFLOWS.resume}') AND ExecutionStatus != 'ContinuedAsNew'`;
+const SAGAS = `WorkflowType IN (${SAGA_WORKFLOWS.map(literal).join(', ')}) AND ExecutionStatus != 'ContinuedAsNew'`;
 
 /** Open sagas first, then the most recently closed. The list can lag a moment behind the ledgers. */
-export async function listSagas(link: Link, filter: ListFilter): Promise<SagaSummary[]> {
+export async function listSagas(
+  link: Link,
+  filter: ListFilter,
+  test: (saga: SagaSummary) => boolean = () => true,
+): Promise<SagaSummary[]> {
   const { status, agent, tool, limit = 100 } = filter;
   if (status !== undefined && !STATUSES.includes(status)) {
     throw new TakebackError('usage', `status: expected one of ${STATUSES.join(', ')}, got ${excerpt(status)}.`);
@@ -39,7 +43,10 @@ export async function listSagas(link: Link, filter: ListFilter): Promise<SagaSum
     ...(agent ? [`(TakebackAgent = ${literal(agent)} OR TakebackStatus IS NULL)`] : []),
   ].join(' AND ');
   const wanted = (saga: SagaSummary): boolean =>
-    (!status || saga.status === status) && (!agent || saga.agent === agent) && (!tool || saga.tools.includes(tool));
+    test(saga) &&
+    (!status || saga.status === status) &&
+    (!agent || saga.agent === agent) &&
+    (!tool || saga.tools.includes(tool));
 
   return reach(
     link,

@@ -33,22 +33,31 @@ export interface Operator {
   retry(id: string, decision: Signed & { step?: string }): Promise<Ledger>;
   /** Tells the ledger what you found out or did by hand. */
   resolve(id: string, decision: Required<Signed> & { as: Resolution; result?: Json; step?: string }): Promise<Ledger>;
-  /** Undoes a saga that is running, stuck, finished or abandoned. However often it is asked for, each undo happens once. */
-  undo(id: string, decision: Signed & UndoScope): Promise<Ledger>;
+  /** Undoes a saga that is running, stuck, finished or abandoned. However often it is asked for, each undo happens once. With `step`, it counts only if the saga is stuck on that step. */
+  undo(id: string, decision: Signed & UndoScope & { step?: string }): Promise<Ledger>;
   /** What `undo` would do. It changes nothing, and needs no worker. */
   previewUndo(id: string, scope?: UndoScope): Promise<UndoPreview>;
 }
 
 export function operator(takeback: Takeback): Operator {
   const link = linkOf(takeback);
-  const waiting =
-    (status: 'awaiting-approval' | 'stuck', order: (saga: SagaSummary) => string | undefined): Operator['inbox'] =>
-    async ({ agent, limit = Infinity } = {}) =>
-      (await listSagas(link, { status, agent, limit })).sort((a, b) => (order(a) ?? '').localeCompare(order(b) ?? ''));
+  const by = (order: (saga: SagaSummary) => string | undefined) => (a: SagaSummary, b: SagaSummary) =>
+    (order(a) ?? '').localeCompare(order(b) ?? '');
+  const forOperators = ({ gates }: SagaSummary): SagaSummary['gates'] => gates.filter(({ kind }) => kind !== 'confirm');
 
   return {
-    inbox: waiting('awaiting-approval', (saga) => saga.gates[0]?.deadline),
-    stuck: waiting('stuck', (saga) => saga.stuck?.since),
+    async inbox({ agent, limit = Infinity } = {}) {
+      // A live saga can be stuck on one call while another waits at a gate.
+      const lists = (['awaiting-approval', 'stuck'] as const).map((status) =>
+        listSagas(link, { status, agent, limit }, (saga) => forOperators(saga).length > 0),
+      );
+      const sagas = new Map(
+        (await Promise.all(lists)).flat().map((saga) => [saga.id, { ...saga, gates: forOperators(saga) }]),
+      );
+      return [...sagas.values()].sort(by((saga) => saga.gates[0]?.deadline)).slice(0, limit);
+    },
+    stuck: async ({ agent, limit = Infinity } = {}) =>
+      (await listSagas(link, { status: 'stuck', agent, limit })).sort(by((saga) => saga.stuck?.since)),
     approve: (id, decision) => send(link, id, { ...decision, action: 'approve' }),
     reject: (id, decision) => send(link, id, { ...decision, action: 'reject' }),
     cancel: (id, decision) => send(link, id, { ...decision, action: 'cancel' }),

@@ -19,6 +19,9 @@ export interface Saga {
   watch(options?: WaitOptions): AsyncGenerator<Ledger>;
   /** Stops the saga and unwinds it. A call under way is settled first. */
   cancel(options?: { by?: string; reason?: string }): Promise<Ledger>;
+  /** The end user's answer to a `confirm` gate. Never give these to a model. */
+  confirm(code: string, options?: { by?: string }): Promise<Ledger>;
+  decline(code: string, options?: { by?: string; reason?: string }): Promise<Ledger>;
 }
 
 export function sagaHandle(link: Link, id: string, attached: boolean): Saga {
@@ -34,6 +37,8 @@ export function sagaHandle(link: Link, id: string, attached: boolean): Saga {
       for await (const ledger of watch(link, id, options)) last = ledger;
       return last as Ledger;
     },
+    confirm: (gate, { by } = {}) => send(link, id, { action: 'confirm', gate, by }),
+    decline: (gate, { by, reason } = {}) => send(link, id, { action: 'decline', gate, by, reason }),
     cancel: ({ by, reason } = {}) => send(link, id, { action: 'cancel', by, reason }),
   };
 }

@@ -10,6 +10,8 @@ import { wholeValue } from './blobs.js';
 import { hasWorker } from './health.js';
 import type { Link } from './link.js';
 import { type ListFilter, listSagas } from './list.js';
+import type { LiveSaga } from './live.js';
+import { type LiveOptions, openLive } from './open.js';
 import { type Saga, sagaHandle } from './saga.js';
 import { startPlan } from './start.js';
 
@@ -19,6 +21,8 @@ export interface Takeback {
    * its saga, running or finished, and runs nothing again.
    */
   start(plan: Plan | string | Uint8Array | object, options?: Identity): Promise<Saga>;
+  /** Opens a live saga, which takes one call at a time, or attaches to the one that has this id, agent and user. */
+  open(id: string, options?: LiveOptions): Promise<LiveSaga>;
   get(id: string): Saga;
   list(filter?: ListFilter): Promise<SagaSummary[]>;
   /** Whether a worker has polled the queue in about the last minute. */
@@ -64,6 +68,7 @@ export async function openTakeback(target: Target, options: OpenOptions = {}): P
       const { id, attached } = await startPlan(link, plan, identity);
       return sagaHandle(link, id, attached);
     },
+    open: (id, given = {}) => openLive(link, id, given),
     get: (id) => sagaHandle(link, id, true),
     list: (filter = {}) => listSagas(link, filter),
     hasWorker: (queue = taskQueue) => hasWorker(link, queue),

@@ -62,7 +62,7 @@ async function* follow(
     signal.throwIfAborted();
     const pages = readPages(client, { workflowId: head.workflowId, runId: head.runId }, signal);
     let log = (await awaitPage(link, head, pages.next())).value;
-    for (; log && !log.closed; log = (await awaitPage(link, head, pages.next())).value) {
+    for (; log && !log.closed; log = (await awaitPage(link, head, pages.next(), log.failure)).value) {
       // Older pages are the past, and a gate that they show may be long closed.
       if (log.length < head.historyLength) continue;
       const ledger = await ledgerOf(client, log);
@@ -77,7 +77,7 @@ async function* follow(
 }
 
 /** Waits for the next page, and meanwhile asks why it is not coming. */
-async function awaitPage<T>(link: Link, { workflowId }: Head, page: Promise<T>): Promise<T> {
+async function awaitPage<T>(link: Link, { workflowId }: Head, page: Promise<T>, failure?: string): Promise<T> {
   const since = Date.now();
   const silent = Symbol('silent');
   for (;;) {
@@ -88,6 +88,6 @@ async function awaitPage<T>(link: Link, { workflowId }: Head, page: Promise<T>):
     );
     const first = await Promise.race([page, tick]).finally(() => clearTimeout(timer));
     if (first !== silent) return first;
-    await diagnose(link, workflowId, Date.now() - since);
+    await diagnose(link, workflowId, Date.now() - since, failure);
   }
 }

@@ -1,15 +1,37 @@
-import type { Client } from '@temporalio/client';
+import type { Client, ConnectionOptions } from '@temporalio/client';
 import { messageOf, TakebackError } from './errors.js';
 import { connectionOptions, type Target } from './target.js';
 import { oneLine, shellWord } from './text.js';
 
 const CONNECT_TIMEOUT = 5000;
+/** A page of history can be far larger than gRPC's default of 4 MiB, which the SDK's own setting fails to raise. */
+const channelArgs = { 'grpc.max_receive_message_length': 128 * 1024 * 1024 };
+
+type Interceptor = NonNullable<ConnectionOptions['interceptors']>[number];
+
+/** The SDK retries from a timer, where a closed connection would throw and end the process. Such a retry goes nowhere. */
+function survivingClose(retrying: Interceptor): Interceptor {
+  return (options, nextCall) => {
+    let retry = false;
+    return retrying(options, (again) => {
+      try {
+        return nextCall(again);
+      } catch (error) {
+        if (!retry) throw error;
+        return new Proxy({}, { get: () => () => undefined }) as ReturnType<typeof nextCall>;
+      } finally {
+        retry = true;
+      }
+    });
+  };
+}
 
 export const GRPC = {
   invalidArgument: 3,
   deadlineExceeded: 4,
   notFound: 5,
   permissionDenied: 7,
+  resourceExhausted: 8,
   unavailable: 14,
   unauthenticated: 16,
 } as const;
@@ -26,7 +48,7 @@ export function grpcReason(error: unknown): string {
 
 /** A client on a namespace that is known to exist. Close it with `client.connection.close()`. */
 export async function connectClient(target: Target): Promise<Client> {
-  const { Client, Connection } = await import('@temporalio/client');
+  const { Client, Connection, defaultGrpcRetryOptions, makeGrpcRetryInterceptor } = await import('@temporalio/client');
   const { namespace } = target;
   try {
     // With no retries, a failure comes at once and carries its reason, such as an untrusted certificate.
@@ -34,7 +56,11 @@ export async function connectClient(target: Target): Promise<Client> {
     await probe
       .withDeadline(Date.now() + CONNECT_TIMEOUT, () => probe.workflowService.describeNamespace({ namespace }))
       .finally(() => probe.close());
-    return new Client({ connection: Connection.lazy(connectionOptions(target)), namespace });
+    const interceptors = [survivingClose(makeGrpcRetryInterceptor(defaultGrpcRetryOptions()))];
+    return new Client({
+      connection: Connection.lazy({ ...connectionOptions(target), channelArgs, interceptors }),
+      namespace,
+    });
   } catch (cause) {
     throw noServer(target, cause);
   }

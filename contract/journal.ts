@@ -15,7 +15,8 @@ export interface Page {
 type Node = Record<string, unknown>;
 
 /** The parts that are compared field by field. No user's value is among them, so no user's key is ever in a path. */
-const BRANCH = /^(steps(\.\d+(\.undo)?(\.(attempts|checks)(\.\d+)?)?)?|decisions|ignored|remaining|faults)?$/;
+const BRANCH =
+  /^(steps(\.\d+(\.live|(\.undo)?(\.(attempts|checks)(\.\d+)?)?))?|live(\.undos(\.\d+)?)?|decisions|ignored|remaining|faults)?$/;
 
 /** What turns `old` into `next`. Unchanged parts must be the same objects. */
 export function changesBetween(old: Ledger | undefined, next: Ledger): Change[] {

@@ -1,5 +1,6 @@
 import type { Fault } from './errors.js';
 import type { Json, JsonObject } from './json.js';
+import type { Live } from './live.js';
 
 /** The version of the ledger and of the journal that stores it. */
 export const FORMAT = 1;
@@ -68,6 +69,8 @@ export interface Ledger extends Identity {
   ignored: Ignored[];
   /** Set once the saga no longer moves forward. */
   stop?: Stop;
+  /** Set on a live saga, which takes its calls one at a time. */
+  live?: Live;
   /** Absent until the plan has been checked. */
   setup?: Setup;
 }
@@ -132,7 +135,12 @@ export interface Step extends Track {
   passedOver?: true;
   /** Set on a kept step that a later `undo` leaves alone unless it is forced. */
   keptOnPurpose?: true;
+  /** The end user's yes, and what it was given to. */
+  confirmation?: Track['approval'];
   undoableUntil?: Time;
+  /** Set when a live saga's limits have ended its undo, and dropped its checkpoint. */
+  expired?: true;
+  live?: LiveStep;
   undo?: Undo;
   /** The engine's own notes on work under way. */
   engine: {
@@ -143,6 +151,26 @@ export interface Step extends Track {
     /** The size of the values that the step holds. */
     bytes?: number;
   };
+}
+
+/** What a live saga notes of a call. */
+export interface LiveStep {
+  callId: string;
+  digest: string;
+  /** Equal for calls with the same tool and arguments. */
+  likeness: string;
+  /** Its resources, where those were needed before it could be prepared. */
+  scope?: string[];
+  /** The earlier step with the same tool and arguments, whose effect still stood when this one came. */
+  repeats?: string;
+  /** The identical step at whose gate it was, and which answers for it. */
+  joined?: string;
+  /** The step on the same resources, waiting for a person, that holds this one up. */
+  heldBy?: string;
+  /** Set once the call itself needs nothing more. */
+  settledAt?: Time;
+  /** Several steps of a live saga can be stuck at once; the ledger's `stuck` is the first. */
+  stuck?: Stuck;
 }
 
 export interface Undo extends Track {
@@ -255,8 +283,8 @@ export interface Gate {
   code: string;
   step: string;
   tool: string;
-  /** Whether it guards the step's call or its undo. */
-  kind: 'call' | 'undo';
+  /** Operators answer for a step's `call` or its `undo`; a `confirm` gate is the end user's. */
+  kind: 'call' | 'undo' | 'confirm';
   tier: Tier;
   summary: string;
   why: string;
@@ -337,7 +365,19 @@ export interface Stop {
 
 export interface Decision {
   at: Time;
-  action: 'approve' | 'reject' | 'expire' | 'withdraw' | 'cancel' | 'retry' | 'resolve' | 'undo';
+  action:
+    | 'approve'
+    | 'reject'
+    | 'confirm'
+    | 'decline'
+    | 'open'
+    | 'close'
+    | 'expire'
+    | 'withdraw'
+    | 'cancel'
+    | 'retry'
+    | 'resolve'
+    | 'undo';
   /** Self-declared. Absent when the engine acted, or the sender gave no name. */
   by?: string;
   via: 'signal' | 'update' | 'engine';
@@ -365,7 +405,9 @@ export interface SagaSummary {
   agent?: string;
   startedAt: Time;
   endedAt?: Time;
+  /** Of a live saga, as of its last change of status. */
   steps: number;
+  live?: true;
   tools: string[];
   gates: Pick<
     Gate,

@@ -3,6 +3,7 @@ import type { Fault } from './errors.js';
 import type { Page } from './journal.js';
 import type { Json } from './json.js';
 import type { Attempt, Call, Check, Identity, Resolution, Setup, Terms, Time } from './ledger.js';
+import type { UndoLimits } from './live.js';
 
 interface Sender {
   by?: string;
@@ -11,12 +12,12 @@ interface Sender {
 
 export type Command = Sender &
   (
-    | { action: 'approve' | 'reject'; gate: string }
-    | { action: 'cancel' }
+    | { action: 'approve' | 'reject' | 'confirm' | 'decline'; gate: string }
+    | { action: 'cancel' | 'open' | 'close' }
     /** With `step`, the command counts only if the saga is stuck on that step. */
     | { action: 'retry'; step?: string }
     | { action: 'resolve'; as: Resolution; result?: Json; step?: string }
-    | { action: 'undo'; to?: string; force?: boolean }
+    | { action: 'undo'; to?: string; force?: boolean; step?: string }
   );
 
 export type WorkKind = 'prepare' | 'run' | 'lookup' | 'undo' | 'verify';
@@ -42,10 +43,10 @@ export interface Work extends Identity {
   /** The results that `args` refers to. Present until its references have been resolved. */
   results?: [step: string, result: Json][];
   /**
-   * On the first `prepare` of a live call, whose tool the workflow knows nothing of. `scope` asks only for its terms
-   * and resources; `all` goes on to prepare it, if that is quick and can be done on this queue.
+   * Set while a live call's arguments are as the model sent them. `scope` asks only for the tool's terms and the
+   * call's resources; `all` goes on to prepare it, if that is quick and can be done here; `rest` follows a scope.
    */
-  first?: 'scope' | 'all';
+  first?: 'scope' | 'all' | 'rest';
   before?: Json;
   after?: Json;
   result?: Json;
@@ -89,6 +90,8 @@ export interface CheckRequest {
   identity: unknown;
   workflowId: string;
   runId: string;
+  /** Set, in place of a plan, for a live saga. */
+  limits?: Partial<UndoLimits>;
 }
 
 export interface CheckedPlan {
@@ -98,6 +101,8 @@ export interface CheckedPlan {
   terms: [tool: string, terms: Terms][];
   faults: Fault[];
   setup: Setup;
+  /** Set for a live saga. */
+  limits?: UndoLimits;
 }
 
 /** A workflow's run; without `runId`, its latest. */

@@ -4,10 +4,13 @@ export const DEFAULT_TASK_QUEUE = 'takeback';
 
 export const WORKFLOWS = {
   plan: 'takebackPlan',
+  live: 'takebackLive',
   /** Carries on a saga from an earlier run's history. */
   resume: 'takebackResume',
   lock: 'takebackLock',
 } as const;
+
+export const SAGA_WORKFLOWS: string[] = [WORKFLOWS.plan, WORKFLOWS.live, WORKFLOWS.resume];
 
 /** The engine's own activities. A tool's are named by `activityName`. */
 export const ACTIVITIES = {
@@ -21,6 +24,7 @@ export function activityName(kind: 'prepare' | 'run' | 'lookup' | 'undo' | 'veri
 }
 
 export const COMMAND_UPDATE = 'command';
+export const LIVE_UPDATE = 'ask';
 /** The failure types of a command's Update: it does not count, or the run is closing and its successor must be asked. */
 export const COMMAND_REFUSED = 'TakebackRefused';
 export const RUN_CLOSING = 'TakebackRunClosing';

@@ -11,7 +11,8 @@ export function summarize(ledger: Ledger): SagaSummary {
     agent,
     startedAt,
     endedAt,
-    steps: steps.length,
+    steps: ledger.live?.calls ?? steps.length,
+    live: ledger.live && true,
     tools: [...new Set(steps.map((step) => step.tool))],
     gates: gates.map(({ code, step, tool, kind, tier, summary, needs, approvals, openedAt, deadline }) => {
       return { code, step, tool, kind, tier, summary: clip(summary, 300), needs, approvals, openedAt, deadline };

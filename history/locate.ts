@@ -1,7 +1,7 @@
 // A saga is its plan's workflow, then each follow-up that undoes it after it has closed. The last of these is its head.
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import { TakebackError } from '../contract/errors.js';
-import { FOLLOW_UP_MARK, WORKFLOWS } from '../contract/names.js';
+import { FOLLOW_UP_MARK, SAGA_WORKFLOWS, WORKFLOWS } from '../contract/names.js';
 import { excerpt } from '../contract/text.js';
 import { unlessGone } from './fetch.js';
 
@@ -34,7 +34,7 @@ export function describe(client: Client, workflowId: string): Promise<Head | und
 
 export async function locate(client: Client, id: string): Promise<Head> {
   let head = id ? ((await describe(client, id)) ?? (await survivingFollowUp(client, id))) : undefined;
-  if (!head || (head.type !== WORKFLOWS.plan && head.type !== WORKFLOWS.resume)) {
+  if (!head || !SAGA_WORKFLOWS.includes(head.type)) {
     const where = `namespace ${client.options.namespace}`;
     throw new TakebackError(
       'not-found',

@@ -25,6 +25,8 @@ export class RunLog {
   plan: { value: unknown } | undefined;
   /** Where a resumed run takes its ledger from. */
   from: RunRef | undefined;
+  /** Why the workflow's code failed its last task, if it did. A task that timed out is no sign of that. */
+  failure: string | undefined;
   /** Each reset that this history has been through. */
   readonly resets: { runIds: string[]; at: number }[] = [];
   /** `how` is set when it was cut off from outside; `next` when it continued as new. */
@@ -96,9 +98,9 @@ export class RunLog {
     this.startedAt = at;
     this.firstRunId = started.firstExecutionRunId ?? '';
     const [input] = await this.#decode(started.input);
-    if (started.workflowType?.name === WORKFLOWS.resume) this.from = (input as ResumeRequest).from;
-    else if ((started.attempt ?? 1) > 1)
-      this.from = { workflowId: this.workflowId, runId: started.continuedExecutionRunId ?? '' };
+    const retried = { workflowId: this.workflowId, runId: started.continuedExecutionRunId ?? '' };
+    if ((started.attempt ?? 1) > 1) this.from = retried;
+    else if (started.workflowType?.name === WORKFLOWS.resume) this.from = (input as ResumeRequest).from;
     else this.plan = { value: input };
   }
 
@@ -109,6 +111,8 @@ export class RunLog {
     if (event.workflowTaskCompletedEventAttributes) this.#taskOpen = false;
     if (event.workflowTaskScheduledEventAttributes) this.#taskOpen = true;
 
+    if (failedTask ?? event.workflowTaskCompletedEventAttributes)
+      this.failure = failedTask?.newRunId ? undefined : (failedTask?.failure?.message ?? undefined);
     if (failedTask?.newRunId) this.resets.push({ runIds: [failedTask.baseRunId ?? '', failedTask.newRunId], at });
     if (terminated) {
       const [by, why] = [

@@ -29,7 +29,8 @@ async function loadBundle(logger: Logger): Promise<string> {
 
   const { bundleWorkflowCode } = await import('@temporalio/worker');
   const workflowsPath = join(DIST, 'workflows', 'index.js');
-  const { code } = await bundleWorkflowCode({ workflowsPath, logger: sdkLogger(() => logger) });
+  const payloadConverterPath = join(DIST, 'workflows', 'payloads.js');
+  const { code } = await bundleWorkflowCode({ workflowsPath, payloadConverterPath, logger: sdkLogger(() => logger) });
   await store(folder, file, code).catch((err: unknown) => logger.debug({ err }, 'The workflow bundle was not cached'));
   return code;
 }

@@ -9,11 +9,10 @@ import {
 import { messageOf } from '../contract/errors.js';
 import { applyChanges, type Change } from '../contract/journal.js';
 import { jsonBytes } from '../contract/json.js';
-import type { Ledger, Step } from '../contract/ledger.js';
+import { type Ledger, preparesLocally, type Step } from '../contract/ledger.js';
 import type { CheckedPlan, CheckRequest, Loaded, LoadRequest, Outcome, RunRef, Work } from '../contract/messages.js';
 import { ACTIVITIES, activityName } from '../contract/names.js';
 import { clip, shortLine } from '../contract/text.js';
-import type { Desk } from './desk.js';
 import type { Journal } from './journal.js';
 import { noAnswer } from './machine/index.js';
 
@@ -21,12 +20,12 @@ import { noAnswer } from './machine/index.js';
 const HEARTBEAT_TIMEOUT = 5000;
 const INPUT_BYTES = 1_200_000;
 
-export function checkPlan(plan: unknown, identity: unknown): Promise<CheckedPlan> {
+export function check(given: Pick<CheckRequest, 'plan' | 'identity' | 'limits'>): Promise<CheckedPlan> {
   const { workflowId, originalExecutionRunId: runId } = workflowInfo();
-  const request: CheckRequest = { plan, identity, workflowId, runId };
+  const request: CheckRequest = { ...given, workflowId, runId };
   return scheduleLocalActivity(ACTIVITIES.check, [request], {
     startToCloseTimeout: '2 minutes',
-    summary: 'Check the plan',
+    summary: given.limits ? 'Open the saga' : 'Check the plan',
   });
 }
 
@@ -47,11 +46,16 @@ export async function loadLedger(source: RunRef): Promise<Ledger | { continuedIn
   }
 }
 
+export function runsLocally(work: Work, { terms }: Step): boolean {
+  // Only reads run as local activities: history learns of those after they have run.
+  return work.kind === 'prepare' && preparesLocally(terms, workflowInfo().taskQueue);
+}
+
 /** Runs one piece of work, once: the machine has the only retry loop, so that each attempt is in the ledger. */
-export async function perform(work: Work, desk: Desk, journal: Journal): Promise<Outcome> {
-  const step = desk.ledger.steps.find(({ id }) => id === work.step) as Step;
+export async function perform(work: Work, step: Step, carry: Journal['carry']): Promise<Outcome> {
   const { queue = workflowInfo().taskQueue, timeout } = step.terms;
-  const name = activityName(work.kind, work.tool);
+  // An agent's text never becomes an activity's type.
+  const name = activityName(work.kind, /^[\w.-]+$/.test(work.tool) ? work.tool : 'unknown');
   const input: Work = { ...work, runId: workflowInfo().originalExecutionRunId };
   // The activity's own timers bound each of its hooks; this one only catches a worker that beats and never ends.
   const options = {
@@ -64,16 +68,14 @@ export async function perform(work: Work, desk: Desk, journal: Journal): Promise
     return { kind: 'objected', reason: 'the results that it refers to are too large to pass on' };
   }
   try {
-    // Only reads run as local activities: history learns of those after they have run.
-    if (work.kind === 'prepare' && queue === workflowInfo().taskQueue)
-      return await scheduleLocalActivity(name, [input], options);
+    if (runsLocally(work, step)) return await scheduleLocalActivity(name, [input], options);
     const remote = {
       ...options,
       taskQueue: queue,
       scheduleToStartTimeout: work.patience,
       heartbeatTimeout: HEARTBEAT_TIMEOUT,
     };
-    return await journal.carry(desk, (page) => scheduleActivity<Outcome>(name, page ? [input, page] : [input], remote));
+    return await carry((page) => scheduleActivity<Outcome>(name, page ? [input, page] : [input], remote));
   } catch (error) {
     const cause = error instanceof ActivityFailure ? error.cause : error;
     if (!(cause instanceof TimeoutFailure)) return noAnswer(work, true, clip(messageOf(cause), 500));

@@ -18,6 +18,10 @@ import { commandOf, FIXED_SIGNALS, type OfferedSignal } from './signals.js';
 
 /** Holds the ledger, and applies each command to it as it arrives. */
 export class Desk {
+  /** The ledger as history holds it. */
+  stored: Ledger | undefined;
+  /** Set once the run is about to end, or to continue as new. */
+  closing = false;
   #ledger: Ledger | undefined;
   #changed = false;
   #offered: OfferedSignal[] = [];
@@ -57,6 +61,18 @@ export class Desk {
     this.#changed = false;
   }
 
+  wake(): void {
+    this.#changed = true;
+  }
+
+  get isLoaded(): boolean {
+    return this.#ledger !== undefined;
+  }
+
+  async loaded(): Promise<void> {
+    if (!this.#ledger) await CancellationScope.nonCancellable(() => condition(() => this.isLoaded));
+  }
+
   update(ledger: Ledger): void {
     this.#ledger = ledger;
     this.#changed = true;
@@ -92,7 +108,7 @@ export class Desk {
   }
 
   async #onUpdate(data: unknown): Promise<number> {
-    if (!this.#ledger) await CancellationScope.nonCancellable(() => condition(() => this.#ledger !== undefined));
+    await this.loaded();
     if (wasReset()) {
       this.#changed = true;
       throw ApplicationFailure.nonRetryable('The run was reset, and is closing.', RUN_CLOSING);
@@ -102,7 +118,7 @@ export class Desk {
   }
 }
 
-function accepted(decided: ReturnType<typeof decide>): Ledger {
+export function accepted(decided: ReturnType<typeof decide>): Ledger {
   if ('refusal' in decided) throw ApplicationFailure.nonRetryable(decided.refusal, COMMAND_REFUSED);
   return decided.ledger;
 }

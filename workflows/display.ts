@@ -18,6 +18,7 @@ const TOOL_LIST_LENGTH = 1800;
 
 export class Display {
   readonly #desk: Desk;
+  readonly #tools = new Set<string>();
   #shown: Ledger | undefined;
 
   constructor(desk: Desk) {
@@ -28,18 +29,22 @@ export class Display {
   show(): void {
     const { ledger } = this.#desk;
     const shown = this.#shown;
-    if (shown?.status === ledger.status && shown.gates === ledger.gates && shown.stuck === ledger.stuck) return;
+    // A live saga learns of its tools as it goes. One that no worker has is an agent's mere text.
+    const known = ledger.steps.filter(({ live, call }) => !live || call);
+    const added = shown && !ledger.live ? [] : known.filter(({ tool }) => !this.#tools.has(tool));
+    for (const { tool } of added) this.#tools.add(tool);
+    const same = shown?.status === ledger.status && shown.gates === ledger.gates && shown.stuck === ledger.stuck;
+    if (same && added.length === 0) return;
     this.#shown = ledger;
 
-    const summary = summarize(ledger);
-    upsertMemo({ [MEMO_KEY]: summary });
-    if (ledger.setup?.searchAttributes && shown?.status !== ledger.status) {
+    upsertMemo({ [MEMO_KEY]: { ...summarize(ledger), tools: [...this.#tools] } });
+    if (ledger.setup?.searchAttributes && (shown?.status !== ledger.status || added.length > 0)) {
       let length = 0;
-      const tools = summary.tools.filter((tool) => (length += tool.length + 3) <= TOOL_LIST_LENGTH);
+      const tools = [...this.#tools].filter((tool) => (length += tool.length + 3) <= TOOL_LIST_LENGTH);
       upsertSearchAttributes([
         { key: STATUS, value: ledger.status },
         ...(!shown && ledger.agent ? [{ key: AGENT, value: ledger.agent }] : []),
-        ...(!shown && tools.length > 0 ? [{ key: TOOL, value: tools }] : []),
+        ...(added.length > 0 ? [{ key: TOOL, value: tools }] : []),
       ]);
     }
     setCurrentDetails(details(ledger));
@@ -76,7 +81,9 @@ function gateDetails(gate: Gate): string {
     ].join('\n'),
     `Arguments:\n\n${json(gate.args)}`,
     ...(gate.preview === undefined ? [] : [`Preview:\n\n${json(gate.preview)}`]),
-    `To answer, choose More Actions, Send a Signal, and the signal that ends in ${gate.code}.`,
+    gate.kind === 'confirm'
+      ? "This gate is the end user's, and the host application answers it."
+      : `To answer, choose More Actions, Send a Signal, and the signal that ends in ${gate.code}.`,
   ].join('\n\n');
 }
 

@@ -1,3 +1,3 @@
 // The workflow bundle. The names of these exports are stored in histories.
 export { takebackLock } from './lock.js';
-export { takebackPlan, takebackResume } from './saga.js';
+export { takebackLive, takebackPlan, takebackResume } from './saga.js';

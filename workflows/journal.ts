@@ -9,43 +9,57 @@ const PAGE_BYTES = 600_000;
 
 /** Writes the ledger's changes into history: with the next activity's input where there is one, else as a marker. */
 export class Journal {
-  #stored: Ledger | undefined;
+  readonly #desk: Desk;
+  #taken: Ledger | undefined;
   /** A run that has loaded its ledger says so, even if nothing has changed. */
-  #written = false;
+  #hasWritten = false;
+  #queue: Promise<unknown> = Promise.resolve();
+  #queued = 0;
 
-  constructor(stored: Ledger | undefined) {
-    this.#stored = stored;
+  constructor(desk: Desk, loaded: Ledger | undefined) {
+    this.#desk = desk;
+    this.#taken = loaded;
   }
 
-  async store(desk: Desk): Promise<void> {
-    await write(this.#take(desk));
+  store(): Promise<unknown> {
+    return this.#write(this.#take());
   }
 
-  /** Calls `schedule` with the changes that it must carry. Those too large to be carried are stored first. */
-  async carry<T>(desk: Desk, schedule: (page: Page | undefined) => Promise<T>): Promise<T> {
-    const pages = this.#take(desk);
-    if (pages.length <= 1 && jsonBytes(pages) <= PAGE_BYTES) return schedule(pages[0]);
-    await write(pages);
+  /** Calls `schedule` with the changes that it must carry. Those that cannot be carried are stored first. */
+  readonly carry = async <T>(schedule: (page: Page | undefined) => Promise<T>): Promise<T> => {
+    const pages = this.#take();
+    if (this.#queued === 0 && pages.length <= 1 && jsonBytes(pages) <= PAGE_BYTES) {
+      this.#desk.stored = this.#taken;
+      return schedule(pages[0]);
+    }
+    await this.#write(pages);
     return schedule(undefined);
-  }
+  };
 
-  #take(desk: Desk): Page[] {
-    if (this.#written && this.#stored === desk.ledger) return [];
+  #take(): Page[] {
+    const desk = this.#desk;
+    if (this.#hasWritten && this.#taken === desk.ledger) return [];
     desk.ledger = { ...desk.ledger, revision: desk.ledger.revision + 1 };
-    const changes = changesBetween(this.#stored, desk.ledger);
-    this.#stored = desk.ledger;
-    this.#written = true;
+    const changes = changesBetween(this.#taken, desk.ledger);
+    this.#taken = desk.ledger;
+    this.#hasWritten = true;
     return paginate(changes, PAGE_BYTES);
   }
-}
 
-// Each page builds on the last, so pages are written one at a time, whoever asks.
-let writing: Promise<unknown> = Promise.resolve();
-
-function write(pages: Page[]): Promise<unknown> {
-  for (const page of pages) {
-    const options = { startToCloseTimeout: '1 minute', summary: 'Store the ledger' } as const;
-    writing = writing.then(() => scheduleLocalActivity(ACTIVITIES.record, [page], options));
+  /** Each page builds on the last, so pages are written one at a time, whoever asks. */
+  #write(pages: Page[]): Promise<unknown> {
+    const ledger = this.#taken;
+    for (const page of pages) {
+      this.#queued++;
+      this.#queue = this.#queue.then(async () => {
+        await scheduleLocalActivity(ACTIVITIES.record, [page], {
+          startToCloseTimeout: '1 minute',
+          summary: 'Store the ledger',
+        });
+        this.#queued--;
+        if (!page.more) this.#desk.stored = ledger;
+      });
+    }
+    return this.#queue;
   }
-  return writing;
 }

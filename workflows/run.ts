@@ -34,14 +34,19 @@ export function continueFrom(runId = workflowInfo().runId): Promise<never> {
 
 /** Measures growth since the ledger was loaded. Temporal's own hint would count the loaded ledger too, and never clear. */
 export class HistoryGauge {
+  readonly #start = { events: workflowInfo().historyLength, bytes: workflowInfo().historySize };
   readonly #events: number;
-  readonly #bytes = workflowInfo().historySize + HISTORY_BYTES;
 
   constructor({ setup }: Ledger) {
-    this.#events = workflowInfo().historyLength + (setup?.historyEvents ?? Infinity);
+    this.#events = setup?.historyEvents ?? Infinity;
   }
 
-  isLong(): boolean {
-    return workflowInfo().historyLength > this.#events || workflowInfo().historySize > this.#bytes;
+  /** Past 1, the run continues as new as soon as it is idle; past 2, it starts no more work until it is. */
+  fullness(): number {
+    const { historyLength, historySize } = workflowInfo();
+    return Math.max(
+      (historyLength - this.#start.events) / this.#events,
+      (historySize - this.#start.bytes) / HISTORY_BYTES,
+    );
   }
 }

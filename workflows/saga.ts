@@ -1,14 +1,16 @@
 // The workflows of a saga. The machine decides; this file stores each decision and carries it out.
 import { allHandlersFinished, CancellationScope, condition, workflowInfo } from '@temporalio/workflow';
 import { jsonBytes } from '../contract/json.js';
-import { hasEnded, type Ledger } from '../contract/ledger.js';
-import type { ResumeRequest } from '../contract/messages.js';
-import { shortLine } from '../contract/text.js';
-import { checkPlan, loadLedger, perform } from './activities.js';
+import { hasEnded, type Ledger, type Step } from '../contract/ledger.js';
+import type { UndoLimits } from '../contract/live.js';
+import type { ResumeRequest, Work } from '../contract/messages.js';
+import { check, loadLedger, perform, runsLocally } from './activities.js';
+import { Alarm } from './alarm.js';
+import { openCounter } from './counter.js';
 import { Desk } from './desk.js';
 import { Display } from './display.js';
 import { Journal } from './journal.js';
-import { advance, begin, record } from './machine/index.js';
+import { advance, begin, type Move, record } from './machine/index.js';
 import { continueFrom, env, HistoryGauge, wasReset } from './run.js';
 
 /** The ledger. One too large for a payload comes without its lists, which the SDK reads from history. */
@@ -17,59 +19,80 @@ export type SagaResult = Ledger | Pick<Ledger, 'format' | 'id' | 'status' | 'rea
 const RESULT_BYTES = 500_000;
 
 export function takebackPlan(plan: unknown, identity?: unknown): Promise<SagaResult> {
-  const desk = new Desk();
-  // A cancel reaches the desk as a command. It never interrupts a call, whose undo could then overtake it.
-  return CancellationScope.nonCancellable(async () => {
-    const { workflowId, attempt, continuedFromExecutionRunId } = workflowInfo();
-    // A retry policy on the workflow would run the plan again from its start.
-    if (attempt > 1) return continueFrom(continuedFromExecutionRunId);
-    const checked = await checkPlan(plan, identity);
-    desk.open(begin(workflowId, checked, Date.now()));
-    return drive(desk, new Journal(undefined));
+  return start({ plan, identity });
+}
+
+export function takebackLive(identity?: unknown, limits?: Partial<UndoLimits>): Promise<SagaResult> {
+  return start({ plan: null, identity, limits: limits ?? {} });
+}
+
+function start(given: Parameters<typeof check>[0]): Promise<SagaResult> {
+  return atDesk(async (desk) => {
+    desk.open(begin(workflowInfo().workflowId, await check(given), Date.now()));
+    return drive(desk, new Journal(desk, undefined));
   });
 }
 
 export function takebackResume({ from, command }: ResumeRequest): Promise<SagaResult> {
-  const desk = new Desk();
-  return CancellationScope.nonCancellable(async () => {
+  return atDesk(async (desk) => {
     const loaded = await loadLedger(from);
     if ('continuedIn' in loaded) return loaded;
     desk.open(loaded, command);
-    return drive(desk, new Journal(loaded));
+    return drive(desk, new Journal(desk, loaded));
   });
+}
+
+function atDesk(run: (desk: Desk) => Promise<SagaResult>): Promise<SagaResult> {
+  const { attempt, continuedFromExecutionRunId } = workflowInfo();
+  // A retry policy on the workflow would start it again from its input, and forget what it has done since.
+  if (attempt > 1) return CancellationScope.nonCancellable(() => continueFrom(continuedFromExecutionRunId));
+  const desk = new Desk();
+  openCounter(desk);
+  // A cancel reaches the desk as a command. It never interrupts a call, whose undo could then overtake it.
+  return CancellationScope.nonCancellable(() => run(desk));
 }
 
 async function drive(desk: Desk, journal: Journal): Promise<SagaResult> {
   const display = new Display(desk);
   const history = new HistoryGauge(desk.ledger);
-  let working = 0;
+  const alarm = new Alarm(() => desk.wake());
+  const working = { local: 0, remote: 0 };
+
+  function launch(work: Work): void {
+    const step = desk.ledger.steps.find(({ id }) => id === work.step) as Step;
+    const where = runsLocally(work, step) ? 'local' : 'remote';
+    working[where]++;
+    void perform(work, step, journal.carry).then((outcome) => {
+      working[where]--;
+      desk.update(record(desk.ledger, work, outcome, Date.now()));
+    });
+  }
 
   for (;;) {
     if (wasReset()) return continueFrom();
     desk.seen();
-    if (working === 0 && history.isLong()) {
-      await journal.store(desk);
-      if (!desk.changed && allHandlersFinished()) return continueFrom();
-      if (desk.changed) continue;
-    }
+    const idle = working.local + working.remote === 0;
+    desk.closing ||= history.fullness() > (idle ? 1 : 2);
 
-    const { ledger, move } = advance(desk.ledger, env());
-    desk.ledger = ledger;
-    if (move.kind === 'work') {
-      working++;
-      void perform(move.work, desk, journal).then((outcome) => {
-        working--;
-        desk.update(record(desk.ledger, move.work, outcome, Date.now()));
-      });
-    } else {
-      await journal.store(desk);
-      if (desk.changed) continue;
+    let move: Move = { kind: 'busy' };
+    while (!desk.closing) {
+      ({ ledger: desk.ledger, move } = advance(desk.ledger, env()));
+      if (move.kind !== 'work') break;
+      launch(move.work);
     }
+    // A local activity ends within this workflow task, and whatever follows it stores the ledger.
+    if (working.local === 0) await journal.store();
+    if (desk.changed) continue;
     display.show();
+    alarm.follow(move);
 
-    if (hasEnded(ledger.status)) return wasReset() ? continueFrom() : resultOf(desk.ledger);
-    if (move.kind !== 'wait') await condition(() => desk.changed);
-    else await condition(() => desk.changed, Math.max(move.until - Date.now(), 1), { summary: shortLine(move.why) });
+    const ended = hasEnded(desk.ledger.status);
+    if (ended || (desk.closing && idle)) {
+      desk.closing = true;
+      await condition(allHandlersFinished);
+      if (!desk.changed) return ended && !wasReset() ? resultOf(desk.ledger) : continueFrom();
+    }
+    await condition(() => desk.changed || wasReset());
   }
 }
 

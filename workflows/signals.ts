@@ -2,7 +2,6 @@
 import { isObject } from '../contract/json.js';
 import type { Ledger } from '../contract/ledger.js';
 import { clip, excerpt, oneLine } from '../contract/text.js';
-import { ACTIONS } from './machine/index.js';
 
 export interface OfferedSignal {
   name: string;
@@ -19,14 +18,16 @@ export const FIXED_SIGNALS: OfferedSignal[] = [
 ];
 
 export function offeredSignals({ gates, stuck }: Ledger): OfferedSignal[] {
-  const answers = gates.flatMap(({ code, kind, tool, summary, needs, onRejection }) => {
-    const subject = `${kind === 'undo' ? 'the undo of ' : ''}${tool} (${code})`;
-    const data = needs > 1 ? `Takes ${needs} people. Data: {"by": "NAME"}. ` : '';
-    return [
-      { name: `approve ${subject}`, description: `${data}${clip(oneLine(summary), 150)}` },
-      { name: `reject ${subject}`, description: clip(oneLine(onRejection), 150) },
-    ];
-  });
+  const answers = gates
+    .filter(({ kind }) => kind !== 'confirm')
+    .flatMap(({ code, kind, tool, summary, needs, onRejection }) => {
+      const subject = `${kind === 'undo' ? 'the undo of ' : ''}${tool} (${code})`;
+      const data = needs > 1 ? `Takes ${needs} people. Data: {"by": "NAME"}. ` : '';
+      return [
+        { name: `approve ${subject}`, description: `${data}${clip(oneLine(summary), 150)}` },
+        { name: `reject ${subject}`, description: clip(oneLine(onRejection), 150) },
+      ];
+    });
   const repairs = (stuck?.step === undefined ? [] : stuck.repairs)
     .filter(({ action }) => action !== 'undo')
     .map(({ action, as, meaning, takesResult }) => ({
@@ -38,7 +39,7 @@ export function offeredSignals({ gates, stuck }: Ledger): OfferedSignal[] {
 
 /** What a signal's name alone says. */
 function namedBy(name: string): Record<string, string | undefined> | undefined {
-  if (ACTIONS.some((action) => action === name)) return { action: name };
+  if (FIXED_SIGNALS.some((signal) => signal.name === name)) return { action: name };
   const patterns = [
     /^(?<action>approve|reject) .* \((?<gate>[A-Z0-9]{6})\)$/,
     /^(?<action>retry) step (?<step>.+)$/,
@@ -50,7 +51,8 @@ function namedBy(name: string): Record<string, string | undefined> | undefined {
 /** A signal as a command for the machine to read, or why it is none. */
 export function commandOf(name: string, data: unknown): object | string {
   const named = namedBy(name);
-  if (!named) return `there is no such signal; the fixed ones are ${ACTIONS.join(', ')}`;
+  if (!named)
+    return `there is no such signal; the fixed ones are ${FIXED_SIGNALS.map((signal) => signal.name).join(', ')}`;
   // Where the name has said all the rest, bare text is the sender's name.
   const fields = typeof data === 'string' && named.action !== name ? { by: data } : (data ?? {});
   if (!isObject(fields)) return `expected an object as its data, got ${excerpt(data, 60)}`;

@@ -58,6 +58,10 @@ export function renderSteps(ledger: Ledger): string[] {
 const DECISIONS: Record<Decision['action'], string> = {
   approve: 'approved',
   reject: 'rejected',
+  confirm: 'confirmed',
+  decline: 'declined',
+  open: 'opened again',
+  close: 'closed',
   expire: 'gate expired',
   withdraw: 'gate withdrawn',
   cancel: 'cancelled',

@@ -12,6 +12,18 @@ import { plan, startProvider } from '../support/provider.js';
 const by = { by: 'Ana', reason: 'on call' };
 
 const scenarios = {
+  async live({ takeback, ops }) {
+    vi.stubEnv('TAKEBACK_HISTORY_EVENTS', '40');
+    const live = await takeback.open(unique('chat'), { agent: 'bot' });
+    await live.check('add', { name: 'a' });
+    await Promise.all([...'abc'].map((name) => live.call('add', { name })));
+    await live.undo();
+    const { id, gate } = await live.call('send', { name: 'd' });
+    await ops.approve(live.id, { gate: gate.code, ...by });
+    await live.wait(id);
+    await live.call('send', { name: 'e' });
+    return [takeback.get(live.id), 'awaiting-approval'];
+  },
   async 'approved-then-undone'({ start, ops, handle }) {
     const saga = await start('add:a', 'send:b');
     const [{ code }] = (await saga.wait()).gates;

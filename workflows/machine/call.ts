@@ -35,9 +35,11 @@ export function driveCall(saga: Ledger, step: Step, env: Env): Move {
   if (stepsOf(saga).reduce((sum, { engine }) => sum + (engine.bytes ?? 0), 0) > LIMITS.ledgerBytes) {
     return fail(step, `the saga holds more than ${formatBytes(LIMITS.ledgerBytes)} of values; split the plan`);
   }
-  if (call.needs && (!step.approval || step.approval.fingerprint !== call.fingerprint)) {
-    if ((step.engine.gatesOpened ?? 0) < MAX_GATES) return openGate('call', saga, step, env);
-    return fail(step, `what it would do changed after each of ${MAX_GATES} approvals`);
+  const unconfirmed = call.confirm && step.confirmation?.fingerprint !== call.fingerprint;
+  if (unconfirmed || (call.needs && (!step.approval || step.approval.fingerprint !== call.fingerprint))) {
+    const allowed = call.confirm && call.needs ? 2 * MAX_GATES : MAX_GATES;
+    if ((step.engine.gatesOpened ?? 0) < allowed) return openGate(unconfirmed ? 'confirm' : 'call', saga, step, env);
+    return fail(step, `what it would do changed after each of ${allowed} approvals`);
   }
   return start('run', saga, step, env);
 }

@@ -5,20 +5,25 @@ import { formatBytes, LIMITS } from '../../contract/limits.js';
 import type { Command } from '../../contract/messages.js';
 import { excerpt } from '../../contract/text.js';
 import { answerGate, personOf } from './gate.js';
+import { close, openAgain, showLive } from './live/lifecycle.js';
 import { type Env, timeOf } from './move.js';
 import { showProgress } from './plan.js';
-import { repair, requestUndo } from './repair.js';
+import { repair, requestUndo, unpark } from './repair.js';
 
 const FIELDS = {
   approve: ['gate'],
   reject: ['gate'],
+  confirm: ['gate'],
+  decline: ['gate'],
   cancel: [],
+  open: [],
+  close: [],
   retry: ['step'],
   resolve: ['as', 'result', 'step'],
-  undo: ['to', 'force'],
+  undo: ['to', 'force', 'step'],
 } as const satisfies Record<Command['action'], readonly string[]>;
 
-export const ACTIONS = Object.keys(FIELDS) as Command['action'][];
+const ACTIONS = Object.keys(FIELDS) as Command['action'][];
 
 /** The command, or why it is not one. An unknown field is refused: `{ "approved": false }` must not approve. */
 export function readCommand(data: unknown): Command | string {
@@ -44,15 +49,13 @@ export function readCommand(data: unknown): Command | string {
     else if (personOf(value) !== '') command[field] = value.trim();
   }
 
-  const needed = {
-    approve: ['gate'],
-    reject: ['gate'],
-    cancel: [],
-    retry: [],
-    resolve: ['as', 'by', 'reason'],
-    undo: ['by'],
-  };
-  const missing = needed[action].filter((field) => command[field] === undefined);
+  const needed =
+    action === 'resolve'
+      ? ['as', 'by', 'reason']
+      : action === 'undo'
+        ? ['by']
+        : allowed.filter((field) => field === 'gate');
+  const missing = needed.filter((field) => command[field] === undefined);
   if (missing.length > 0) return `${action} needs ${missing.map((field) => `"${field}"`).join(' and ')}`;
   if (action === 'resolve' && !RESOLUTIONS.some((each) => each === command.as)) {
     return `as: expected one of ${RESOLUTIONS.join(', ')}`;
@@ -68,7 +71,9 @@ export function applyCommand(saga: Ledger, command: Command, via: Decision['via'
   if (action === 'undo' && command.force) decision.force = true;
   const refusal = dispatch(saga, command, decision, env);
   saga.decisions.push(decision);
-  if (!saga.stuck && !hasEnded(saga.status)) showProgress(saga);
+  if (hasEnded(saga.status)) return refusal;
+  if (saga.live && !saga.stop) showLive(saga);
+  else if (!saga.stuck) showProgress(saga);
   return refusal;
 }
 
@@ -76,13 +81,19 @@ function dispatch(saga: Ledger, command: Command, decision: Decision, env: Env):
   switch (command.action) {
     case 'approve':
     case 'reject':
+    case 'confirm':
+    case 'decline':
       return answerGate(saga, command.gate, decision, env);
     case 'retry':
     case 'resolve':
       return repair(saga, command, decision, env);
     case 'undo':
-      decision.step = command.force && saga.stuck?.on === 'undo' ? saga.stuck.step : command.to;
+      decision.step = command.step ?? (command.force && saga.stuck?.on === 'undo' ? saga.stuck.step : command.to);
       return requestUndo(saga, command);
+    case 'open':
+      return openAgain(saga, env);
+    case 'close':
+      return close(saga);
     case 'cancel':
       return cancel(saga, command);
   }
@@ -94,6 +105,6 @@ function cancel(saga: Ledger, { by, reason }: Command): string | undefined {
   if (saga.stop) return undefined;
   saga.stop = { cause: 'cancelled', reason: `cancelled${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : ''}` };
   // What is stuck is worked out again, since a saga that is stopping has fewer ways on.
-  delete saga.stuck;
+  unpark(saga);
   return undefined;
 }

@@ -1,7 +1,8 @@
 // What a saga has done to the world: which effects stand, which are owed an undo, and which will stay.
 import { sameJson } from '../../contract/json.js';
 import type { Ledger, Remaining, Step } from '../../contract/ledger.js';
-import { clip } from '../../contract/text.js';
+import { overlap } from '../../contract/resources.js';
+import { clip, plural } from '../../contract/text.js';
 import { stepsOf } from './move.js';
 import { acknowledged, quietAt, unanswered } from './track.js';
 
@@ -23,10 +24,21 @@ export function owed(saga: Ledger): Step[] {
     steps.findIndex(({ id }) => id === saga.stop?.to),
     0,
   );
-  return steps
-    .slice(first)
-    .filter((step) => stands(step) && isUndoable(step) && step.state !== 'kept')
-    .reverse();
+  const standing = steps.slice(first).filter((step) => stands(step) && isUndoable(step) && step.state !== 'kept');
+  return (saga.live ? inOrderOfEffect(standing) : standing).reverse();
+}
+
+/** A live call that waited at a gate takes effect after calls that came later. */
+export function inOrderOfEffect(steps: readonly Step[]): Step[] {
+  const sentAt = ({ attempts }: Step): number => Date.parse(attempts.at(-1)?.startedAt ?? '') || 0;
+  return steps.toSorted((a, b) => sentAt(a) - sentAt(b));
+}
+
+/** The effects of the steps that a long live saga's ledger has let go of. */
+export function retiredEffects({ live }: Ledger): Remaining[] {
+  const count = live?.retired?.effects ?? 0;
+  const reason = `the time to undo ${plural(count, 'earlier call')} has passed`;
+  return count > 0 ? [{ step: 'earlier steps', tool: '', certain: true, reason }] : [];
 }
 
 /** The first step that cannot be taken back, if one has happened or may have. */
@@ -48,7 +60,7 @@ export function remaining(saga: Ledger, standing: (step: Step) => string | undef
     const until = step.terms.hooks.includes('snapshot') ? undoWritesUntil(step) : 0;
     return until > 0 ? [{ step, index, until }] : [];
   });
-  return steps.flatMap((step, index): Remaining[] => {
+  const listed = steps.flatMap((step, index): Remaining[] => {
     const entry = (certain: boolean, reason: string | undefined): Remaining[] =>
       reason
         ? [{ step: step.id, tool: step.tool, certain, reason: clip(reason, 500), correction: step.terms.correction }]
@@ -61,8 +73,16 @@ export function remaining(saga: Ledger, standing: (step: Step) => string | undef
     const reason = step.state === 'kept' ? step.reason : standing(step);
     if (step.state === 'submitted' || step.inDoubt) return entry(false, `it may have happened; ${reason}`);
     const undoSent = step.undo && unanswered(step.undo).length + acknowledged(step.undo).length > 0;
-    return undoSent ? entry(false, `its undo may have taken effect; ${reason}`) : entry(true, reason);
+    return undoSent
+      ? entry(
+          false,
+          step.state === 'kept'
+            ? `its undo may have taken effect; ${reason}`
+            : reason && 'its undo was sent, and has not been shown to have taken effect',
+        )
+      : entry(true, reason);
   });
+  return [...retiredEffects(saga), ...listed];
 }
 
 function doubtAfterUndo(step: Step): string | undefined {
@@ -97,7 +117,7 @@ function broughtBack(
   const undoneAt = Date.parse(undo?.endedAt ?? '');
   const overlaps = (other: Step): boolean =>
     other.call?.resources.length && call?.resources.length
-      ? other.call.resources.some((resource) => call.resources.includes(resource))
+      ? overlap(other.call.resources, call.resources)
       : after !== undefined && sameJson(other.before, after);
   const later = restoring.find((each) => each.index > index && each.until > undoneAt && overlaps(each.step));
   return (

@@ -38,18 +38,22 @@ export function openGate(kind: Gate['kind'], saga: Ledger, step: Step, env: Env)
       onRejection,
     });
   } else {
-    const { summary, guards, preview, needs = { approvals: 1, why: 'it needs approval' } } = call;
-    const why = step.approval ? `${needs.why}, and it changed after it was approved` : needs.why;
+    const { summary, guards, preview } = call;
+    const needs = (kind === 'call' && call.needs) || { approvals: 1, why: 'the user must confirm it' };
+    const changed = (kind === 'call' ? step.approval : step.confirmation) && 'it changed after it was approved';
+    const repeats = step.live?.repeats && `it repeats ${step.live.repeats}, which was already done`;
+    const why = [needs.why, changed, repeats].filter(Boolean).join(', and ');
     saga.gates.push({ ...common, summary, why, guards, preview, needs: needs.approvals, ...whatRejectionDoes(saga) });
     step.state = 'awaiting-approval';
     step.engine.gatesOpened = (step.engine.gatesOpened ?? 0) + 1;
-    delete step.approval;
+    delete step[kind === 'call' ? 'approval' : 'confirmation'];
     delete step.engine.fresh;
   }
   return waitAtGate(saga, step);
 }
 
 function whatRejectionDoes(saga: Ledger): Pick<Gate, 'rejectionUndoes' | 'onRejection'> {
+  if (saga.live) return { rejectionUndoes: [], onRejection: 'A rejection stops this call alone.' };
   const past = pointOfNoReturn(saga);
   if (past) {
     return {
@@ -66,7 +70,8 @@ export function waitAtGate(saga: Ledger, step: Step): Move {
   const gate = gateOf(saga, step);
   if (!gate) throw new Error(`Step ${step.id} awaits a gate that is not open.`);
   const count = gate.needs > 1 ? ` (${gate.approvals.length} of ${gate.needs})` : '';
-  return { kind: 'wait', until: Date.parse(gate.deadline), why: `Approve${count} ${gate.code}? ${gate.summary}` };
+  const ask = gate.kind === 'confirm' ? 'Waiting for the user:' : `Approve${count} ${gate.code}?`;
+  return { kind: 'wait', until: Date.parse(gate.deadline), why: `${ask} ${gate.summary}` };
 }
 
 function close(saga: Ledger, gate: Gate): Step {
@@ -108,11 +113,20 @@ export function answerGate(saga: Ledger, code: string, decision: Decision, env: 
   if (!gate) return whyNotOpen(saga, wanted);
   // After a worker outage, a late answer is handled before the gate's own timer.
   if (env.now >= Date.parse(gate.deadline)) return `gate ${gate.code} expired at ${gate.deadline}`;
-  const { by, reason } = decision;
+  const { action, by, reason } = decision;
+  if ((gate.kind === 'confirm') !== (action === 'confirm' || action === 'decline')) {
+    const [whose, how] =
+      gate.kind === 'confirm' ? ['the end user', 'confirm or decline'] : ['operators', 'approve or reject'];
+    return `gate ${gate.code} belongs to ${whose}, and takes ${how}`;
+  }
   Object.assign(decision, { gate: gate.code, step: gate.step });
 
-  if (decision.action === 'reject') {
-    refuse(saga, gate, `rejected${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : ''}`);
+  if (action === 'reject' || action === 'decline') {
+    refuse(
+      saga,
+      gate,
+      `${action === 'reject' ? 'rejected' : 'declined'}${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : ''}`,
+    );
     return undefined;
   }
   if (gate.needs > 1 && !by)
@@ -120,21 +134,27 @@ export function answerGate(saga: Ledger, code: string, decision: Decision, env: 
   if (by && gate.approvals.some((name) => personOf(name) === personOf(by))) {
     return `${by} has already approved gate ${gate.code}, and it takes a different person`;
   }
-  gate.approvals.push(by ?? 'an unnamed operator');
+  gate.approvals.push(by ?? (action === 'confirm' ? 'the user' : 'an unnamed operator'));
   if (gate.approvals.length < gate.needs) return undefined;
 
   const step = close(saga, gate);
   const approval = { gate: gate.code, by: [...gate.approvals], fingerprint: step.call?.fingerprint ?? '' };
   if (gate.kind === 'undo' && step.undo) step.undo.approval = approval;
-  else Object.assign(step, { approval, state: 'pending' });
+  else Object.assign(step, { [gate.kind === 'call' ? 'approval' : 'confirmation']: approval, state: 'pending' });
   return undefined;
 }
 
 function whyNotOpen(saga: Ledger, code: string): string {
+  if (saga.status === 'abandoned') return 'its workflow was terminated; `takeback undo` unwinds what it had done';
   const last = saga.decisions.findLast(({ gate }) => gate === code);
-  const closed =
-    last &&
-    { approve: 'was already approved', reject: 'was already rejected', expire: 'has expired' }[last.action as string];
+  const fates: Partial<Record<Decision['action'], string>> = {
+    approve: 'was already approved',
+    reject: 'was already rejected',
+    confirm: 'was already confirmed',
+    decline: 'was already declined',
+    expire: 'has expired',
+  };
+  const closed = last && fates[last.action];
   const open = saga.gates.length > 0 ? `read the open gate with \`takeback show\`` : 'no gate is open';
   return `${last ? `gate ${code} ${closed ?? 'was withdrawn'}` : `there is no gate ${code}`}; ${open}`;
 }

@@ -1,16 +1,19 @@
 // The saga state machine. Each function returns the next ledger and leaves its input alone; none reads a clock or does I/O.
 import { current, isDraft, produce } from 'immer';
-import { type Decision, FORMAT, type Ledger, type Step } from '../../contract/ledger.js';
+import { type Decision, FORMAT, hasEnded, type Ledger, type Step } from '../../contract/ledger.js';
 import type { CheckedPlan, Outcome, Work } from '../../contract/messages.js';
 import { clip, excerpt, plural } from '../../contract/text.js';
 import { applyCommand, readCommand } from './command.js';
+import { driveLive } from './live/drive.js';
 import { DONE, type Env, type Move, timeOf } from './move.js';
 import { applyOutcome } from './outcome.js';
 import { drivePlan } from './plan.js';
 import { markReset, markTerminated } from './recover.js';
 import { keyOf } from './work.js';
 
-export { ACTIONS } from './command.js';
+export { compact } from './live/compact.js';
+export { isKnown, take, trialOf } from './live/intake.js';
+export { answerTo, checkReply, replyFor, undoable, undoDryRun } from './live/replies.js';
 export type { Env, Move } from './move.js';
 export { noAnswer } from './outcome.js';
 export { previewUnwind, type UndoPreview } from './preview.js';
@@ -23,12 +26,17 @@ export function unchecked(id: string, startedAt: number): Ledger {
   return { format: FORMAT, id, revision: 0, status: 'running', startedAt: timeOf(startedAt), ...lists };
 }
 
-export function begin(id: string, { identity, goal, steps, terms, faults, setup }: CheckedPlan, now: number): Ledger {
+export function begin(
+  id: string,
+  { identity, goal, steps, terms, faults, setup, limits }: CheckedPlan,
+  now: number,
+): Ledger {
   const ledger = { ...unchecked(id, now), ...identity, goal, setup };
   if (faults.length > 0) {
     const reason = `the plan has ${plural(faults.length, 'fault')}; nothing was run`;
     return { ...ledger, status: 'invalid', reason, faults, endedAt: timeOf(now) };
   }
+  if (limits) return { ...ledger, live: { ...limits, calls: 0, lastActiveAt: timeOf(now), undos: [] } };
   const termsOf = new Map(terms);
   const toStep = ({ id, tool, args }: CheckedPlan['steps'][number], index: number): Step => {
     const terms = termsOf.get(tool);
@@ -52,7 +60,9 @@ export function begin(id: string, { identity, goal, steps, terms, faults, setup 
 export function advance(ledger: Ledger, env: Env): { ledger: Ledger; move: Move } {
   let move = DONE;
   const next = produce(ledger, (saga) => {
-    move = drivePlan(saga, env);
+    // A live saga that has been stopped unwinds as a plan does.
+    move = saga.live && !saga.stop ? DONE : drivePlan(saga, env);
+    if (saga.live && !saga.stop && !hasEnded(saga.status)) move = driveLive(saga, saga.live, env);
     if (move.kind === 'work') move = { kind: 'work', work: detach(move.work) };
   });
   return { ledger: next, move };

@@ -12,8 +12,8 @@ export interface Env {
 /** What a step needs next. */
 export type Move =
   | { kind: 'work'; work: Work }
-  /** `why` is fit to show as a timer's summary. */
-  | { kind: 'wait'; until: number; why: string }
+  /** `why` is fit to show as a timer's summary. A `lazy` wait may end early, at no cost. */
+  | { kind: 'wait'; until: number; why: string; lazy?: true }
   | { kind: 'busy' }
   | { kind: 'stuck'; stuck: Trouble }
   | { kind: 'done' };

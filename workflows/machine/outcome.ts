@@ -4,7 +4,7 @@ import type { AttemptReport, CheckReport, Effect, Outcome, Work } from '../../co
 import { isUndoable } from './effects.js';
 import { stepOf, timeOf } from './move.js';
 import { acknowledged, metChange, quietAt, sent, unanswered } from './track.js';
-import { undoOf } from './undo.js';
+import { undoOf, undoWindowEnd } from './undo.js';
 
 export function applyOutcome(saga: Ledger, work: Work, outcome: Outcome, now: number): void {
   const step = stepOf(saga, work.step);
@@ -28,6 +28,7 @@ function noteOutcome(step: Step, work: Work, outcome: Outcome, now: number): voi
     }
     case 'scoped':
       step.terms = outcome.terms;
+      if (step.live) step.live.scope = outcome.resources;
       return;
     case 'objected':
       Object.assign(step, { state: 'failed', reason: outcome.reason });
@@ -75,11 +76,8 @@ export function confirm(step: Step, { result, resultLost, after, broken, undoSum
   if (broken) Object.assign(step, { broken: true, reason: broken });
   if (undoSummary && step.call) step.call.undoSummary = undoSummary;
   step.engine.bytes = (step.engine.bytes ?? 0) + bytes;
-  // The provider's clock started with whichever attempt landed, so count from the first that could have.
-  const first = unanswered(step)[0] ?? acknowledged(step)[0];
-  if (first && step.terms.undoWindow !== undefined && isUndoable(step)) {
-    step.undoableUntil = timeOf(Date.parse(first.startedAt) + step.terms.undoWindow);
-  }
+  const closesAt = undoWindowEnd(step);
+  if (closesAt !== undefined && isUndoable(step)) step.undoableUntil = timeOf(closesAt);
 }
 
 function noteCheck(step: Step, track: Track, report: CheckReport, now: number): void {

@@ -3,7 +3,7 @@ import { hasEnded, type Ledger, type Status, type Step, type Stop } from '../../
 import { driveCall } from './call.js';
 import { isUndoable, keep, owed, pointOfNoReturn, remaining, stands } from './effects.js';
 import { expireGates } from './gate.js';
-import { DONE, type Env, type Move, stepOf, stepsOf, timeOf, type Trouble } from './move.js';
+import { BUSY, DONE, type Env, type Move, stepOf, stepsOf, timeOf, type Trouble } from './move.js';
 import { pastPointOfNoReturn, wasReset } from './trouble.js';
 import { driveUndo } from './undo.js';
 
@@ -13,7 +13,7 @@ export function drivePlan(saga: Ledger, env: Env): Move {
   expireGates(saga, env);
   for (;;) {
     const move = saga.stop ? backward(saga, saga.stop, env) : forward(saga, env);
-    if (hasEnded(saga.status)) return DONE;
+    if (hasEnded(saga.status) || (saga.live && !saga.stop)) return DONE;
     if (move.kind === 'done') continue;
     if (move.kind === 'stuck') park(saga, move.stuck, env.now);
     else showProgress(saga);
@@ -23,6 +23,7 @@ export function drivePlan(saga: Ledger, env: Env): Move {
 
 /** The first step that the plan has not got past. */
 export function frontier(saga: Ledger): Step | undefined {
+  if (saga.live) return stepsOf(saga).find(({ live, state }) => !live?.settledAt || state === 'undoing');
   return stepsOf(saga).find(
     ({ state, broken, passedOver }) => !(passedOver || state === 'skipped' || (state === 'confirmed' && !broken)),
   );
@@ -53,12 +54,13 @@ function backward(saga: Ledger, stop: Stop, env: Env): Move {
   // Nothing is undone until the step in hand is settled.
   const inHand = stepsOf(saga).find(isUnderWay);
   if (inHand) return driveCall(saga, stepOf(saga, inHand.id), env);
+  if (stepsOf(saga).some(({ engine }) => engine.busy)) return BUSY;
 
   const [next] = owed(saga);
   const past = stop.choice ? undefined : pointOfNoReturn(saga);
   // Past the point of no return, only a step that went wrong itself is undone without a person.
   const wentWrong = next && !next.passedOver && (next.broken ?? next.inDoubt);
-  if (past && !wentWrong) return { kind: 'stuck', stuck: pastPointOfNoReturn(stop, frontier(saga), past) };
+  if (past && !wentWrong) return { kind: 'stuck', stuck: pastPointOfNoReturn(saga, stop, frontier(saga), past) };
   if (next) return driveUndo(saga, stepOf(saga, next.id), env);
 
   for (const { id, call } of stepsOf(saga).filter(
@@ -72,6 +74,7 @@ function backward(saga: Ledger, stop: Stop, env: Env): Move {
 function keepEverything(saga: Ledger, env: Env): Move {
   if (saga.setup && !frontier(saga)) {
     delete saga.stop;
+    if (saga.live) saga.live.closing = 'asked';
     return DONE;
   }
   for (const { id } of stepsOf(saga).filter((step) => stands(step) && step.state !== 'kept')) {
@@ -99,10 +102,11 @@ export function park(saga: Ledger, trouble: Trouble, now: number): void {
 }
 
 /** `undone` is earned: with anything remaining, the saga ends `partly-undone`. */
-function end(saga: Ledger, status: Status, now: number): Move {
+export function end(saga: Ledger, status: Status, now: number): Move {
   const notAsked =
     status === 'completed' ? undefined : `it comes before ${saga.stop?.to}, where the undo was asked to stop`;
-  saga.remaining = remaining(saga, () => notAsked);
+  // What a live saga did is meant to stay, whether or not it can still be undone.
+  saga.remaining = saga.live && status === 'completed' ? [] : remaining(saga, () => notAsked);
   saga.status = status === 'undone' && saga.remaining.length > 0 ? 'partly-undone' : status;
   saga.reason = saga.stop?.reason;
   saga.endedAt = timeOf(now);

@@ -12,6 +12,7 @@ function cutOff(saga: Ledger, how: string): void {
   delete saga.stuck;
   for (const step of saga.steps) {
     step.engine = { bytes: step.engine.bytes };
+    delete step.live?.stuck;
     for (const track of step.undo ? [step, step.undo] : [step]) {
       const attempt = track.attempts.at(-1);
       if (attempt?.outcome === 'in-flight')

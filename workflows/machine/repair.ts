@@ -21,12 +21,17 @@ import { undoOf } from './undo.js';
 type Repairing = Extract<Command, { action: 'retry' | 'resolve' }>;
 type Resolving = Extract<Command, { action: 'resolve' }>;
 
-export function repair(saga: Ledger, command: Repairing, decision: Decision, env: Env): string | undefined {
-  const { stuck } = saga;
+/** What a repair is aimed at. Naming the step keeps one that comes late, or twice, from landing on the next. */
+function stuckAt(saga: Ledger, step: string | undefined): Stuck | string {
+  const stuck = stepsOf(saga).find(({ id }) => id === step)?.live?.stuck ?? saga.stuck;
   if (!stuck) return `the saga is ${saga.status}, not stuck`;
-  if (command.step !== undefined && command.step !== stuck.step) {
-    return `the saga is stuck on ${stuck.step ?? 'no step'}, not on ${command.step}; read it again with \`takeback show\``;
-  }
+  if (step === undefined || step === stuck.step) return stuck;
+  return `the saga is stuck on ${stuck.step ?? 'no step'}, not on ${step}; read it again with \`takeback show\``;
+}
+
+export function repair(saga: Ledger, command: Repairing, decision: Decision, env: Env): string | undefined {
+  const stuck = stuckAt(saga, command.step);
+  if (typeof stuck === 'string') return stuck;
   const as = command.action === 'resolve' ? command.as : undefined;
   const offered = stuck.repairs.find((each) => each.action === command.action && each.as === as);
   if (!offered) {
@@ -39,11 +44,26 @@ export function repair(saga: Ledger, command: Repairing, decision: Decision, env
   if (as === 'happened' && stuck.on === 'undo' && (command as Resolving).result === undefined) return 'give the result';
 
   decision.step = stuck.step;
-  delete saga.stuck;
-  if (stuck.cause === 'past-point-of-no-return' || stuck.cause === 'reset') chooseCourse(saga, command);
+  unpark(saga, stuck.step);
+  if (saga.stop && (stuck.cause === 'past-point-of-no-return' || stuck.cause === 'reset')) chooseCourse(saga, command);
   else if (command.action === 'resolve') resolve(stepOf(saga, stuck.step ?? ''), stuck, command, env);
   else retry(stepOf(saga, stuck.step ?? ''), stuck);
   return undefined;
+}
+
+/** Clears what is stuck, on one step of a live saga or on all. Whatever still holds is worked out again. */
+export function unpark(saga: Ledger, only?: string): void {
+  delete saga.stuck;
+  for (const { id } of stepsOf(saga).filter(({ id, live }) => live?.stuck && id === (only ?? id))) {
+    delete stepOf(saga, id).live?.stuck;
+  }
+}
+
+export function forceUndo(step: Step): void {
+  const undo = undoOf(step);
+  undo.forced = true;
+  newRound(undo);
+  renewKey(undo);
 }
 
 function retry(step: Step, stuck: Stuck): void {
@@ -97,6 +117,7 @@ function chooseCourse(saga: Ledger, command: Repairing): void {
     step.engine = { bytes: step.engine.bytes };
     delete step.reason;
     delete step.approval;
+    delete step.confirmation;
     newRound(step);
     renewKey(step);
   } else if (step.state === 'pending' || step.state === 'failed' || step.state === 'rejected') {
@@ -111,7 +132,9 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
   const ids = stepsOf(saga).map(({ id }) => id);
   if (saga.faults.length > 0) return 'the plan was invalid, so nothing ran';
   if (to !== undefined && !ids.includes(to)) return `there is no step ${to}; the steps are ${listSteps(ids)}`;
-  const { stuck, stop } = saga;
+  const stuck = command.step === undefined ? saga.stuck : stuckAt(saga, command.step);
+  if (typeof stuck === 'string') return stuck;
+  const { stop } = saga;
   const ended = hasEnded(saga.status);
 
   // On a saga that is stuck on one undo, force covers that undo alone: the person has seen no other conflict.
@@ -119,10 +142,16 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
     if (!force || !stuck.repairs.some((each) => each.force)) {
       return `the unwind is already under way, and stuck on ${stuck.step}; \`takeback show\` gives the ways on`;
     }
-    const step = stepOf(saga, stuck.step);
-    undoOf(step).forced = true;
-    retry(step, stuck);
-    delete saga.stuck;
+    forceUndo(stepOf(saga, stuck.step));
+    unpark(saga, stuck.step);
+    return undefined;
+  }
+  const undoing = stop ? !ended && !stuck && !stop.force : saga.live?.undos.some(({ done }) => !done);
+  if (force && undoing) return 'an unwind is under way; force an undo once it is stuck, and you have seen why';
+  // A live saga stays open, and takes it as it would take its agent's.
+  if (saga.live && !stop && !ended) {
+    const request = { digest: `operator-${saga.revision}-${saga.decisions.length}`, afterCalls: saga.live.calls };
+    saga.live.undos.push({ ...request, select: to === undefined ? { all: true } : { to }, force: force || undefined });
     return undefined;
   }
 
@@ -160,7 +189,7 @@ function unwindUnderWay(saga: Ledger): Pick<Stop, 'to' | 'force'> | undefined {
 /** Gives a step of a saga that had ended another go. */
 function reopen(step: Step, force: boolean): void {
   if (step.state === 'kept') {
-    if (!isUndoable(step) || (step.keptOnPurpose && !force)) return;
+    if (!isUndoable(step) || step.expired || (step.keptOnPurpose && !force)) return;
     const undoBegun = step.undo !== undefined && sent(step.undo).length > 0;
     step.state = undoBegun ? 'undoing' : step.inDoubt ? 'submitted' : 'confirmed';
     if (!undoBegun) delete step.inDoubt;

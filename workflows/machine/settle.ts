@@ -1,6 +1,16 @@
 // The ladder that settles an unknown outcome, of a call or of an undo: send it again, look for it, or ask a person.
 import type { Terms, Track } from '../../contract/ledger.js';
-import { backOff, lastNotAfter, latestChecks, mayTryAgain, nextAttemptAt, quietAt, sent, thisRound } from './track.js';
+import {
+  asksTooLongAWait,
+  backOff,
+  lastNotAfter,
+  latestChecks,
+  mayTryAgain,
+  nextAttemptAt,
+  quietAt,
+  sent,
+  thisRound,
+} from './track.js';
 
 export type Rung = { next: 'resend' | 'check'; at: number } | { next: 'ask' };
 
@@ -45,7 +55,9 @@ export function nextCheckAt(track: Track, terms: Terms): number | undefined {
   if (!last) return 0;
   if (last.answer === 'pending' || last.answer === 'error') {
     const failures = checks.filter(({ answer }) => answer !== 'absent').length;
-    return failures < terms.retry.attempts ? backOff(last, failures, terms) : undefined;
+    return failures < terms.retry.attempts && !asksTooLongAWait(last, terms)
+      ? backOff(last, failures, terms)
+      : undefined;
   }
   if (last.answer !== 'absent') return undefined;
   // The call may still land, so an empty answer proves nothing yet.

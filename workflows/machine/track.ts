@@ -93,12 +93,18 @@ function tries(track: Track): Attempt[] {
   return thisRound(track).filter((attempt) => !queued(attempt) && attempt.cause !== 'changed');
 }
 
+/** A provider may ask for a wait of up to an hour, or the tool's own `retry.max`. Past that, a person should know. */
+export function asksTooLongAWait({ retryAfter = 0 }: Attempt | Check, { retry }: Terms): boolean {
+  return retryAfter > Math.max(retry.max, 3_600_000);
+}
+
 /** Whether another attempt could help, and the retry budget allows one. */
 export function mayTryAgain(track: Track, terms: Terms, queueTimeout: number): boolean {
   const round = thisRound(track);
   const last = round.at(-1);
   if (!last) return true;
   if (last.outcome === 'refused' || last.outcome === 'conflict') return false;
+  if (asksTooLongAWait(last, terms)) return false;
   if (queued(last)) return timeQueued(track) < queueTimeout;
   return (
     tries(track).length < terms.retry.attempts && round.filter(({ cause }) => cause === 'changed').length < MAX_CHANGES

@@ -14,7 +14,8 @@ const UNDO_DID_NOTHING: Repair = {
 
 export function lastAnswer(track: Track): string {
   const last = track.attempts.at(-1);
-  return last?.message ?? last?.outcome ?? 'it was never sent';
+  const wait = last?.retryAfter ? ` (retry after ${Math.ceil(last.retryAfter / 1000)} s)` : '';
+  return `${last?.message ?? last?.outcome ?? 'it was never sent'}${wait}`;
 }
 
 function about(step: Step, on: 'call' | 'undo'): Pick<Trouble, 'step' | 'tool' | 'owner' | 'on'> {
@@ -177,7 +178,7 @@ const KEEP_ALL: Repair = { action: 'resolve', as: 'kept', meaning: 'stop here, a
 const UNDO_ALL: Repair = { action: 'undo', meaning: 'undo all that can be undone' };
 
 /** `step` is where the plan stopped; `past` is the step that cannot be taken back. */
-export function pastPointOfNoReturn(stop: Stop, step: Step | undefined, past: Step): Trouble {
+export function pastPointOfNoReturn(saga: Ledger, stop: Stop, step: Step | undefined, past: Step): Trouble {
   const repairs: Repair[] = [];
   if (!step || ['pending', 'failed', 'rejected'].includes(step.state)) {
     repairs.push({ action: 'retry', meaning: step ? `try ${step.id} again, and carry on` : 'let the saga complete' });
@@ -187,7 +188,17 @@ export function pastPointOfNoReturn(stop: Stop, step: Step | undefined, past: St
     cause: 'past-point-of-no-return',
     ...about(step ?? past, 'call'),
     discrepancy: `${stop.reason}. ${past.id} (${past.tool}) cannot be taken back, so the saga does not unwind by itself.`,
-    repairs: [...repairs, KEEP_ALL, UNDO_ALL],
+    repairs: [...(saga.live ? [] : repairs), KEEP_ALL, UNDO_ALL],
+  };
+}
+
+/** In a live saga, where it holds up only the calls on its own resources. */
+export function brokenForGood(step: Step): Trouble {
+  return {
+    cause: 'past-point-of-no-return',
+    ...about(step, 'call'),
+    discrepancy: `${step.tool} happened and cannot be taken back, but ${step.reason}.`,
+    repairs: [{ ...KEPT, meaning: 'you have dealt with it: leave it as it is' }, UNDONE],
   };
 }
 

@@ -49,8 +49,17 @@ export function driveUndo(saga: Ledger, step: Step, env: Env): Move {
   return startAt(at, 'undo', saga, step, env);
 }
 
+/** The provider's clock started with whichever attempt landed, so count from the first that could have. */
+export function undoWindowEnd(step: Step): number | undefined {
+  const first = unanswered(step)[0] ?? acknowledged(step)[0];
+  const { undoWindow } = step.terms;
+  return first && undoWindow !== undefined ? Date.parse(first.startedAt) + undoWindow : undefined;
+}
+
 export function windowHasClosed(step: Step, now: number): boolean {
-  return step.undoableUntil !== undefined && now > Date.parse(step.undoableUntil);
+  // A live saga's own limit, which `undoableUntil` may show instead, never stops an undo that was asked for in time.
+  const closesAt = step.live ? undoWindowEnd(step) : Date.parse(step.undoableUntil ?? '');
+  return now > (closesAt ?? Infinity);
 }
 
 /** Whether a request of the call could land after its undo. A key that has been used stops that. */

@@ -3,6 +3,7 @@ import type { Json } from '../../contract/json.js';
 import type { Ledger, Step, Track } from '../../contract/ledger.js';
 import type { Work, WorkKind } from '../../contract/messages.js';
 import { referencedSteps } from '../../contract/plan/references.js';
+import { overlap } from '../../contract/resources.js';
 import { undoMayStillLand } from './effects.js';
 import { type Env, type Move, setupOf, stepsOf, timeOf } from './move.js';
 import { keyGoodUntil } from './settle.js';
@@ -42,7 +43,8 @@ export function start(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): M
     user: saga.user,
     context: saga.context,
   };
-  if (!call) work.results = resultsFor(saga, step);
+  if (!call) work.results = step.live ? [] : resultsFor(saga, step);
+  if (!call && step.live) work.first = step.live.scope ? 'rest' : isAlone(saga, step) ? 'all' : 'scope';
   if (kind !== 'prepare') work.before = step.before;
   if (kind === 'run') work.otherKey = undoKeyOf(step);
   if (backward) {
@@ -76,6 +78,12 @@ export function startAt(at: number, kind: WorkKind, saga: Ledger, step: Step, en
   return { kind: 'wait', until: at, why: `Waiting to ${verb} ${step.tool}` };
 }
 
+/** With other work about, a live call is not snapshot or guarded until its turn on its resources has come. */
+function isAlone(saga: Ledger, step: Step): boolean {
+  const others = stepsOf(saga).some(({ id, live }) => id !== step.id && !live?.settledAt);
+  return !others && saga.live?.undos.every(({ done }) => done) === true;
+}
+
 /** Only a step whose effect stands can be referred to. */
 function resultsFor(saga: Ledger, step: Step): [string, Json][] {
   const wanted = new Set(referencedSteps(step.args));
@@ -91,8 +99,7 @@ function resultsFor(saga: Ledger, step: Step): [string, Json][] {
  */
 export function strayRequestsEndAt(saga: Ledger, step: Step): number {
   const mine = step.call?.resources ?? [];
-  const overlaps = (theirs: string[]): boolean =>
-    mine.length === 0 || theirs.length === 0 || theirs.some((resource) => mine.includes(resource));
+  const overlaps = (theirs: string[]): boolean => mine.length === 0 || theirs.length === 0 || overlap(mine, theirs);
   let end = 0;
   for (const other of stepsOf(saga)) {
     const { terms, call, undo } = other;

@@ -1,0 +1,22 @@
+import { createHash } from 'node:crypto';
+import { z } from 'zod';
+import type { Catalog } from '../contract/catalog.js';
+import type { Setup } from '../contract/ledger.js';
+import type { CheckRequest } from '../contract/messages.js';
+
+/** Twice the most is still short of Temporal's limits of 51,200 events and 2,000 Updates a run. */
+const historyEvents = z.coerce.number().int().min(20).max(4000).catch(3000);
+
+export function setUp(
+  { workflowId, runId }: CheckRequest,
+  catalog: Catalog,
+  searchAttributes: boolean,
+): Omit<Setup, 'planHash'> {
+  return {
+    keySeed: createHash('sha256').update(`${workflowId}\n${runId}`).digest('hex').slice(0, 32),
+    gateTimeout: catalog.gateTimeout,
+    queueTimeout: catalog.queueTimeout,
+    searchAttributes,
+    historyEvents: historyEvents.parse(process.env.TAKEBACK_HISTORY_EVENTS),
+  };
+}

@@ -1,0 +1,101 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { TakebackError } from '../contract/errors.js';
+import { canonical, type Json } from '../contract/json.js';
+import { hasEnded, type Ledger } from '../contract/ledger.js';
+import type { Action, CallReply, CheckReply, LiveCall, UndoReply, UndoSelector } from '../contract/live.js';
+import { readCallArguments, readName, readSelector } from '../contract/live-input.js';
+import { excerpt } from '../contract/text.js';
+import { answerTo, replyFor, undoable, undoDryRun } from '../workflows/machine/index.js';
+import type { Asker } from './ask.js';
+import { send } from './command.js';
+import { type Saga, sagaHandle } from './saga.js';
+import { type WaitOptions, watch } from './watch.js';
+
+export interface LiveSaga extends Pick<Saga, 'id' | 'url' | 'ledger'> {
+  /**
+   * Makes one call, and answers once it has finished or waits for a person. Sent again with the same `callId`, tool
+   * and arguments, it returns the same entry and runs nothing.
+   */
+  call(tool: string, args?: object | string, options?: { callId?: string }): Promise<CallReply>;
+  /** What the call would need. It changes nothing, and leaves no step. */
+  check(tool: string, args?: object | string): Promise<CheckReply>;
+  /** With no selector, undoes the latest effect. Sent again with the same `callId`, it takes effect once. */
+  undo(options?: UndoSelector & { dryRun?: boolean; callId?: string }): Promise<UndoReply>;
+  /** What can be undone and until when, the latest first. */
+  undoable(): Promise<Action[]>;
+  /** A step's entry now. */
+  step(id: string): Promise<CallReply>;
+  /** A step's entry once it is past its gates: finished, or stuck. With `until: 'end'`, only once it has finished. */
+  wait(step: string, options?: WaitOptions): Promise<CallReply>;
+  /** The end user's answer to a `confirm` gate. It resolves as `call` does. Never give these to a model. */
+  confirm(code: string, options?: { by?: string }): Promise<CallReply>;
+  decline(code: string, options?: { by?: string; reason?: string }): Promise<CallReply>;
+  /** Takes no more calls, and drops those that still wait. What was done stays. */
+  close(): Promise<Ledger>;
+}
+
+const digestOf = (...parts: unknown[]): string =>
+  createHash('sha256').update(canonical(parts)).digest('base64url').slice(0, 22);
+
+export function liveHandle(asker: Asker, who: { agent?: string; user?: string }): LiveSaga {
+  const { link, id } = asker;
+  const saga = sagaHandle(link, id, true);
+
+  function callOf(tool: string, given: unknown, callId: string = randomUUID()): LiveCall & { digest: string } {
+    const args: Json = readCallArguments(given);
+    const likeness = digestOf(readName('tool', tool), args);
+    return { tool, args, likeness, callId: readName('callId', callId), digest: digestOf(callId, likeness) };
+  }
+
+  function entry(ledger: Ledger, step: string): CallReply {
+    const found = replyFor(ledger, step);
+    if (found) return found;
+    throw new TakebackError('not-found', `Saga ${id} has no step ${excerpt(step)}, or no longer holds it.`);
+  }
+
+  async function entryOnce(
+    step: string,
+    isReady: (reply: CallReply, ledger: Ledger) => unknown,
+    options?: WaitOptions,
+  ): Promise<CallReply> {
+    let last: CallReply | undefined;
+    for await (const ledger of watch(link, id, { ...options, until: 'end' })) {
+      last = entry(ledger, step);
+      if (isReady(last, ledger)) break;
+    }
+    return last as CallReply;
+  }
+
+  async function answerGate(
+    action: 'confirm' | 'decline',
+    gate: string,
+    options: { by?: string; reason?: string } = {},
+  ): Promise<CallReply> {
+    const { decisions } = await send(link, id, { by: who.user, ...options, action, gate });
+    const step = decisions.findLast((decision) => decision.gate === gate.trim().toUpperCase())?.step ?? '';
+    return entryOnce(step, (reply, ledger) => answerTo(ledger, reply.live?.digest ?? ''));
+  }
+
+  return {
+    id,
+    url: saga.url,
+    ledger: () => saga.ledger(),
+    call: async (tool, args, { callId } = {}) => asker.ask({ ask: 'call', ...who, ...callOf(tool, args, callId) }),
+    check: async (tool, args) => asker.ask({ ask: 'check', ...who, ...callOf(tool, args) }),
+    async undo({ dryRun, callId = randomUUID(), ...selector } = {}) {
+      const select = readSelector(selector);
+      if (dryRun) return undoDryRun(await saga.ledger(), select, Date.now());
+      return asker.ask({ ask: 'undo', ...who, select, digest: digestOf('undo', readName('callId', callId), select) });
+    },
+    undoable: async () => undoable(await saga.ledger(), Date.now()),
+    step: async (step) => entry(await saga.ledger(), step),
+    wait: (step, options) =>
+      entryOnce(step, ({ live }) => live?.settledAt ?? (options?.until !== 'end' && live?.stuck), options),
+    confirm: (code, options) => answerGate('confirm', code, options),
+    decline: (code, options) => answerGate('decline', code, options),
+    async close() {
+      const ledger = await send(link, id, { action: 'close' });
+      return hasEnded(ledger.status) ? ledger : saga.wait();
+    },
+  };
+}

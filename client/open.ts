@@ -1,0 +1,53 @@
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { TakebackError } from '../contract/errors.js';
+import { readIdentity } from '../contract/identity.js';
+import { hasEnded, type Identity } from '../contract/ledger.js';
+import { type LiveLimits, readLimits, readSagaId } from '../contract/live-input.js';
+import { WORKFLOWS } from '../contract/names.js';
+import { excerpt } from '../contract/text.js';
+import { readLedger } from '../history/ledger.js';
+import { locate } from '../history/locate.js';
+import { Asker } from './ask.js';
+import { send } from './command.js';
+import { type Link, reach } from './link.js';
+import { liveHandle, type LiveSaga } from './live.js';
+import { START_OPTIONS } from './start.js';
+
+export type LiveOptions = Identity & LiveLimits;
+
+export async function openLive(
+  link: Link,
+  id: string,
+  { keepUndoFor, undoDepth, ...given }: LiveOptions,
+): Promise<LiveSaga> {
+  const { identity, faults } = readIdentity(given);
+  if (faults.length > 0) throw new TakebackError('usage', 'The options of open are not usable.', { faults });
+  const { client, taskQueue } = link;
+  const who = { agent: identity.agent, user: identity.user };
+  const options = {
+    ...START_OPTIONS,
+    workflowId: readSagaId(id),
+    taskQueue,
+    args: [identity, readLimits({ keepUndoFor, undoDepth })],
+  };
+  try {
+    await reach(link, () => client.workflow.start(WORKFLOWS.live, options));
+    return liveHandle(new Asker(link, id, options), who);
+  } catch (error) {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+  }
+
+  const head = await reach(link, () => locate(client, id));
+  const ledger = await reach(link, () => readLedger(client, head));
+  const isOurs = ledger.setup
+    ? ledger.live && ledger.agent === who.agent && ledger.user === who.user
+    : head.type === WORKFLOWS.live;
+  if (!isOurs) {
+    throw new TakebackError(
+      'id-in-use',
+      `The id ${excerpt(id)} belongs to a plan, or to another agent or user. Give this saga a new id.`,
+    );
+  }
+  if (ledger.live?.closing ?? hasEnded(ledger.status)) await send(link, id, { action: 'open' });
+  return liveHandle(new Asker(link, id, head), who);
+}

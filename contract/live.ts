@@ -1,0 +1,114 @@
+// What a live saga is asked, and what it answers.
+import type { Json } from './json.js';
+import type { Gate, Remaining, Reversibility, Step, Tier, Time } from './ledger.js';
+
+/** How long, and how deep, a live saga's steps stay undoable. */
+export interface UndoLimits {
+  /** In milliseconds. */
+  keepUndoFor: number;
+  undoDepth: number;
+}
+
+export interface Live extends UndoLimits {
+  /** How many calls it has ever taken. */
+  calls: number;
+  lastActiveAt: Time;
+  undos: UndoRequest[];
+  /** An idle saga closes by itself, and its next call opens it again. */
+  closing?: 'asked' | 'idle';
+  /** What is left of the steps and undos that a long saga's ledger has let go of. Earlier runs' histories have the rest. */
+  retired?: {
+    /** How many of those steps left an effect, or may have. */
+    effects: number;
+    /** So that a call or an undo that is sent again still takes effect once. */
+    digests: [digest: string, step?: string, state?: Step['state']][];
+  };
+}
+
+/** With none of these, the latest effect. */
+export interface UndoSelector {
+  step?: string;
+  /** Words from the action's description. */
+  matching?: string;
+  /** Everything back to this step, and including it. */
+  to?: string;
+  all?: boolean;
+}
+
+export interface UndoRequest {
+  digest: string;
+  select: UndoSelector;
+  force?: true;
+  /** It concerns only the calls that came before it. */
+  afterCalls: number;
+  /** Fixed once those calls have come to rest. */
+  choice?: UndoChoice;
+  /** Present while it is at rest: finished, or waiting for a person. */
+  reply?: UndoReply;
+  done?: true;
+}
+
+export interface UndoChoice {
+  /** In the order of their undos. */
+  steps: string[];
+  /** Calls that had not been made yet, and now never will be. */
+  withdrawn: string[];
+  kept: Remaining[];
+  candidates: Action[];
+  /** Why nothing is undone, if so. */
+  refusal?: string;
+}
+
+export interface Action {
+  step: string;
+  tool: string;
+  summary: string;
+  undoableUntil?: Time;
+}
+
+export interface UndoReply {
+  /** In a dry run, what would be. */
+  undone: Action[];
+  kept: Remaining[];
+  /** When a description fits no single action, nothing is undone, and these are the ones to choose from. */
+  candidates: Action[];
+  /** One plain sentence, fit to be spoken. */
+  message: string;
+}
+
+/** A call's entry in the ledger. */
+export interface CallReply extends Step {
+  /** One plain sentence, fit to be spoken. */
+  message: string;
+  /** The gate that it waits at. */
+  gate?: Gate;
+}
+
+/** What a call would need, as things stand. */
+export interface CheckReply {
+  /** False when the call would be stopped; `message` says why. */
+  allowed: boolean;
+  reversibility?: Reversibility;
+  tier?: Tier;
+  /** How many operators would have to approve. */
+  approvals: number;
+  /** Whether the end user would have to say yes. */
+  confirm: boolean;
+  summary?: string;
+  preview?: Json;
+  alternative?: string;
+  message: string;
+}
+
+export interface LiveCall {
+  tool: string;
+  args: Json;
+  callId: string;
+  /** Of the tool and the arguments. */
+  likeness: string;
+}
+
+/** `digest` stands for the whole request, so that one which is sent again is known. */
+export type LiveRequest = { digest: string; agent?: string; user?: string } & (
+  ({ ask: 'call' | 'check' } & LiveCall) | { ask: 'undo'; select: UndoSelector }
+);

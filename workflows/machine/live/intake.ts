@@ -1,0 +1,63 @@
+// Takes a call or an undo into a live saga, once, however often it is sent.
+import { produce } from 'immer';
+import { hasEnded, type Ledger, type Step, type Terms } from '../../../contract/ledger.js';
+import type { Live, LiveCall, LiveRequest } from '../../../contract/live.js';
+import { stands } from '../effects.js';
+import { setupOf, stepsOf, timeOf } from '../move.js';
+import { keyOf } from '../work.js';
+
+const MAX_WAITING = 200;
+
+/** What a call goes by until a worker has said what its tool's terms are. */
+const PROVISIONAL: Terms = {
+  idempotency: 'none',
+  timeout: 60_000,
+  retry: { attempts: 5, initial: 500, max: 30_000 },
+  onUnknown: 'ask',
+  hooks: [],
+};
+
+export function isKnown({ steps, live }: Ledger, digest: string): boolean {
+  return (
+    steps.some((step) => step.live?.digest === digest) ||
+    live?.undos.some((undo) => undo.digest === digest) === true ||
+    live?.retired?.digests.some(([retired]) => retired === digest) === true
+  );
+}
+
+/** The ledger with the request in it, or why the saga will not take it. A check adds nothing. */
+export function take(ledger: Ledger, request: LiveRequest, now: number): { ledger: Ledger } | { refusal: string } {
+  const { live, stop, status, steps } = ledger;
+  if (!live) return { refusal: 'it is not a live saga' };
+  if (request.agent !== ledger.agent || request.user !== ledger.user)
+    return { refusal: 'it belongs to another agent or user' };
+  if (isKnown(ledger, request.digest)) return { ledger };
+  if (stop) return { refusal: `it has been stopped (${stop.reason})` };
+  if (live.closing ?? hasEnded(status)) return { refusal: 'it is closed; open it again first' };
+  const waiting = steps.filter((step) => !step.live?.settledAt).length + live.undos.filter(({ done }) => !done).length;
+  if (waiting >= MAX_WAITING)
+    return { refusal: `${MAX_WAITING} of its calls are still waiting; let some finish first` };
+  if (request.ask === 'check') return { ledger };
+
+  const add = (saga: Ledger & { live: Live }): void => {
+    saga.live.lastActiveAt = timeOf(now);
+    if (request.ask === 'undo')
+      saga.live.undos.push({ digest: request.digest, select: request.select, afterCalls: live.calls });
+    else saga.steps.push(newStep(ledger, `step-${++saga.live.calls}`, live.calls, request));
+  };
+  return { ledger: produce({ ...ledger, live }, add) };
+}
+
+function newStep(saga: Ledger, id: string, index: number, request: LiveCall & { digest: string }): Step {
+  const { tool, args, callId, digest, likeness } = request;
+  const repeats = stepsOf(saga).findLast((step) => step.live?.likeness === likeness && stands(step))?.id;
+  const key = keyOf(setupOf(saga).keySeed, index);
+  const live = { callId, digest, likeness, repeats };
+  return { id, tool, args, state: 'pending', key, attempts: [], checks: [], terms: PROVISIONAL, live, engine: {} };
+}
+
+/** A scratch ledger that holds this call alone, to be driven until it is prepared and then thrown away. */
+export function trialOf(ledger: Ledger, request: LiveCall & { digest: string }): Ledger {
+  const live = ledger.live && { ...ledger.live, undos: [] };
+  return { ...ledger, live, gates: [], steps: [newStep(ledger, 'check', live?.calls ?? 0, request)] };
+}

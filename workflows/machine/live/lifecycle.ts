@@ -1,0 +1,76 @@
+// A live saga's status, its limits on undo, and its closing and opening.
+import { hasEnded, type Ledger } from '../../../contract/ledger.js';
+import type { Live } from '../../../contract/live.js';
+import { inOrderOfEffect, isUndoable, keep, stands } from '../effects.js';
+import { type Env, stepOf, stepsOf, timeOf } from '../move.js';
+import { showProgress } from '../plan.js';
+
+export function showLive(saga: Ledger): void {
+  const first = stepsOf(saga).find(({ live }) => live?.stuck);
+  if (!first) {
+    delete saga.stuck;
+    return showProgress(saga);
+  }
+  saga.stuck = stepOf(saga, first.id).live?.stuck;
+  saga.status = 'stuck';
+  saga.reason = `${first.id} (${first.tool}): ${saga.stuck?.cause}`;
+}
+
+/** A step that is stuck, or whose undo has been asked for, never loses its checkpoint. */
+export function expireOldSteps(saga: Ledger, live: Live, now: number): void {
+  const pending = live.undos.filter(({ done }) => !done);
+  if (pending.some(({ choice }) => !choice)) return;
+  const asked = new Set(pending.flatMap(({ choice }) => choice?.steps ?? []));
+  const candidates = stepsOf(saga).filter(
+    (step) =>
+      step.state === 'confirmed' && step.live?.settledAt && stands(step) && isUndoable(step) && !asked.has(step.id),
+  );
+  const tooDeep = candidates.length - live.undoDepth;
+  for (const [index, { id, undoableUntil }] of (tooDeep > 0 ? inOrderOfEffect(candidates) : candidates).entries()) {
+    if (index >= tooDeep && now <= Date.parse(undoableUntil ?? '')) continue;
+    const step = stepOf(saga, id);
+    keep(
+      step,
+      index < tooDeep ? `only the last ${live.undoDepth} actions can be undone` : 'the time to undo it has passed',
+    );
+    step.expired = true;
+    delete step.before;
+    delete step.after;
+    delete step.undoableUntil;
+  }
+}
+
+export function close(saga: Ledger): string | undefined {
+  if (!saga.live) return 'only a live saga is closed; a plan is cancelled';
+  if (!hasEnded(saga.status)) saga.live.closing = 'asked';
+  return undefined;
+}
+
+export function openAgain(saga: Ledger, { now }: Env): string | undefined {
+  const { live, status, stop } = saga;
+  if (!live) return 'it is not a live saga';
+  if (status === 'abandoned')
+    return 'it was terminated with effects outstanding; `takeback undo` unwinds it, or use a new id';
+  if (stop && !hasEnded(status)) return `it is being stopped (${stop.reason})`;
+  if (stop) {
+    // Nothing that was waiting when the saga stopped may run now.
+    for (const { id } of stepsOf(saga).filter(({ state }) => state === 'pending')) {
+      Object.assign(stepOf(saga, id), { state: 'skipped', reason: 'the saga was stopped first' });
+    }
+    for (const undo of live.undos.filter(({ done }) => !done)) {
+      undo.done = true;
+      undo.reply = {
+        undone: [],
+        kept: [],
+        candidates: [],
+        message: 'The saga was stopped before this undo had finished.',
+      };
+    }
+  }
+  live.lastActiveAt = timeOf(now);
+  saga.status = 'running';
+  delete live.closing;
+  delete saga.stop;
+  delete saga.endedAt;
+  return undefined;
+}

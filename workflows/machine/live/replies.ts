@@ -1,0 +1,183 @@
+// What a live saga answers. Each reply is worked out from the ledger alone, so a client can do it from history too.
+import { hasEnded, type Ledger, type Remaining, type Step } from '../../../contract/ledger.js';
+import type { Action, CallReply, CheckReply, UndoChoice, UndoReply, UndoSelector } from '../../../contract/live.js';
+import { plural } from '../../../contract/text.js';
+import { inOrderOfEffect, isUndoable, remaining, stands } from '../effects.js';
+import { gateOf } from '../gate.js';
+import { stepsOf } from '../move.js';
+import { actionOf, choose, keptEntry, whyKept } from './choose.js';
+import { because, clause, doing, listed } from './speech.js';
+import { parkedBy } from './turns.js';
+
+const NO_UNDO = { undone: [], kept: [], candidates: [] };
+
+/** A stopped saga at rest: it moves no further by itself. */
+function halted({ stop, status, stuck, gates }: Ledger): boolean {
+  return hasEnded(status) || (stop !== undefined && (stuck !== undefined || gates.length > 0));
+}
+
+/** The answer to the request with this digest, once it has finished or waits for a person. */
+export function answerTo(saga: Ledger, digest: string): CallReply | UndoReply | { retired: string } | undefined {
+  const step = saga.steps.find(({ live }) => live?.digest === digest);
+  if (step) {
+    const reply = replyFor(saga, step.id);
+    return reply && (reply.live?.settledAt ?? parkedBy(saga, reply) ?? halted(saga)) ? reply : undefined;
+  }
+  const undo = saga.live?.undos.find((each) => each.digest === digest);
+  if (undo?.done ?? (undo && !saga.stop)) return undo?.reply;
+  if (undo && halted(saga)) {
+    return undo.choice
+      ? undoReply(saga, undo.choice)
+      : { ...NO_UNDO, message: 'The saga was stopped before this undo began.' };
+  }
+  const retired = saga.live?.retired?.digests.find(([each]) => each === digest);
+  if (!retired) return undefined;
+  const [, id, state] = retired;
+  return id
+    ? { retired: `it was already taken as ${id}${state ? `, which ended ${state}` : ''}` }
+    : { ...NO_UNDO, message: 'That undo was already carried out.' };
+}
+
+/** A step's entry as it is now. */
+export function replyFor(saga: Ledger, id: string): CallReply | undefined {
+  const asked = saga.steps.find((step) => step.id === id);
+  const step = saga.steps.find((each) => each.id === asked?.live?.joined) ?? asked;
+  return step && { ...step, gate: gateOf(saga, step), message: `${sentence(saga, step)}.` };
+}
+
+function sentence(saga: Ledger, step: Step): string {
+  const what = doing(step);
+  const gate = gateOf(saga, step);
+  const again = step.live?.repeats ? ` (a repeat of ${step.live.repeats}, which was already done)` : '';
+  const wentWrong = step.broken ?? step.inDoubt;
+  switch (step.state) {
+    case 'pending':
+      if (saga.stop) return `Stopped, and nothing has changed: the saga ended before it could ${what}`;
+      return `Not done yet: the step to ${what} waits${step.live?.heldBy ? ` until a person has dealt with ${step.live.heldBy}` : ' its turn'}`;
+    case 'awaiting-approval':
+      if (gate?.kind === 'confirm') return `Nothing has changed yet: please confirm that you want to ${what}${again}`;
+      return `Nothing has changed yet: it takes ${gate?.needs === 1 ? "an operator's approval" : 'two operators'} to ${what}${again}`;
+    case 'submitted':
+      return `It is not known yet whether the step to ${what} went through, so do not try it again${step.live?.stuck ? ' until a person has checked' : ''}`;
+    case 'confirmed':
+      if (wentWrong) return `The step to ${what} went through and has not been rolled back, although ${because(step)}`;
+      if (!stands(step)) return `Done, and nothing was changed: ${what}`;
+      if (step.resultLost) return `Done, but it takes a person to undo: ${what}${again}`;
+      return `Done, and it ${isUndoable(step) ? 'can' : 'cannot'} be undone: ${what}${again}`;
+    case 'rejected':
+    case 'skipped':
+    case 'failed':
+      return `Stopped, and nothing has changed: ${because(step)}`;
+    case 'undoing':
+      return `The step to ${what} is not undone yet${step.live?.stuck ? ', and a person must look at it' : ''}`;
+    case 'undone': {
+      const [left] = leftBy(saga, [step]);
+      if (left)
+        return `The step to ${what} was undone, but ${left.certain ? 'this remains: ' : ''}${clause(left.reason)}`;
+      return wentWrong
+        ? `Rolled back, so nothing has changed: ${because(step)}`
+        : `Done earlier, and since undone: ${what}`;
+    }
+    case 'kept':
+      return `The step to ${what} ${step.inDoubt ? 'may have gone through' : 'went through'} and stays: ${because(step)}`;
+  }
+}
+
+/** What these undone steps have left behind. */
+function leftBy(saga: Ledger, steps: Step[]): Remaining[] {
+  return remaining(saga, () => undefined).filter((entry) =>
+    steps.some(({ id, state }) => id === entry.step && state === 'undone'),
+  );
+}
+
+function whyNotUndone(saga: Ledger, step: Step): string {
+  if (step.state === 'kept') return because(step);
+  if (gateOf(saga, step)) return "its undo awaits an operator's approval";
+  const cause = step.live?.stuck?.cause;
+  if (cause === 'conflict') return 'someone else has changed it since, so a person must decide';
+  if (cause === 'unknown-outcome') return 'it is not known whether its undo went through, so a person must check';
+  return cause ? 'its undo failed, so a person must look at it' : 'its undo waits behind another step';
+}
+
+export function undoReply(saga: Ledger, choice: UndoChoice, dryRun = false): UndoReply {
+  const { candidates, refusal } = choice;
+  if (refusal) {
+    const which =
+      candidates.length > 0
+        ? `, so say which you mean: ${listed(candidates.map(({ summary }) => clause(summary)))}`
+        : '';
+    return {
+      undone: [],
+      kept: choice.kept,
+      candidates,
+      message: `Nothing ${dryRun ? 'would be' : 'was'} undone: ${refusal}${which}.`,
+    };
+  }
+  const steps = stepsOf(saga);
+  const named = (ids: string[]): Step[] => ids.flatMap((id) => steps.find((step) => step.id === id) ?? []);
+  const chosen = named(choice.steps);
+  const undone = chosen.filter(({ state }) => dryRun || state === 'undone');
+  const held = chosen
+    .filter((step) => !undone.includes(step))
+    .map((step) => ({ ...keptEntry(step, whyNotUndone(saga, step)), certain: isCertain(saga, step) }));
+  const kept = [...held, ...leftBy(saga, undone), ...choice.kept];
+
+  const restored = undone.map((step) => clause(step.call?.undoSummary ?? `take back the step to ${doing(step)}`));
+  const dropped = named(choice.withdrawn).map((step) => `drop the waiting step to ${doing(step)}`);
+  const [first] = kept;
+  const [firstStep] = named(first ? [first.step] : []);
+  const subject = firstStep ? `the step to ${doing(firstStep)}` : 'earlier steps';
+  const others = kept.length > 1 ? `, and ${plural(kept.length - 1, 'other')} as well` : '';
+  const stays =
+    first &&
+    `${firstStep?.state === 'undone' ? 'something of ' : ''}${subject} ${first.certain ? 'stays' : 'may stay'} (${clause(first.reason)})${others}`;
+  const did = listed([...restored, ...dropped]);
+  const message = did
+    ? `${dryRun ? 'This would' : 'Undone:'} ${did}${stays ? `; but ${stays}` : ''}.`
+    : `Nothing ${dryRun ? 'would be' : 'was'} undone: ${stays}.`;
+  return { undone: undone.map(actionOf), kept, candidates, message };
+}
+
+function isCertain(saga: Ledger, { id }: Step): boolean {
+  return remaining(saga, () => 'it stands').some(({ step, certain }) => step === id && certain);
+}
+
+export function undoDryRun(saga: Ledger, select: UndoSelector, now: number): UndoReply {
+  return undoReply(saga, choose(saga, select, saga.live?.calls ?? 0, now), true);
+}
+
+/** What can be undone, the latest first. */
+export function undoable(saga: Ledger, now: number): Action[] {
+  const steps = saga.steps.filter((step) => stands(step) && step.state === 'confirmed' && !whyKept(step, now));
+  return inOrderOfEffect(steps).reverse().map(actionOf);
+}
+
+/** `step` is a trial's, once it has been prepared or has failed to be. */
+export function checkReply(step: Step): CheckReply {
+  const { call, terms } = step;
+  if (!call) {
+    const why =
+      step.reason === undefined ? clause(step.attempts.at(-1)?.message ?? 'it could not be prepared') : because(step);
+    return { allowed: false, approvals: 0, confirm: false, message: `It would be stopped: ${why}.` };
+  }
+  const { reversibility, tier, summary, preview, confirm = false, needs } = call;
+  const approvals = needs?.approvals ?? 0;
+  const takes = [
+    confirm && 'your confirmation',
+    approvals === 1 && "an operator's approval",
+    approvals > 1 && 'two operators',
+  ].filter(Boolean);
+  const after = reversibility === 'read' ? 'changes nothing' : tier < 2 ? 'can be undone' : 'cannot be undone';
+  const message = `The step to ${doing(step)} would ${takes.length > 0 ? `take ${takes.join(' and ')}` : 'run at once'}, and it ${after}.`;
+  return {
+    allowed: true,
+    reversibility,
+    tier,
+    approvals,
+    confirm,
+    summary,
+    preview,
+    alternative: terms.alternative,
+    message,
+  };
+}
