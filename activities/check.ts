@@ -1,5 +1,3 @@
-import { createHash } from 'node:crypto';
-import { z } from 'zod';
 import type { Catalog } from '../contract/catalog.js';
 import { type Fault, messageOf } from '../contract/errors.js';
 import { readIdentity } from '../contract/identity.js';
@@ -8,10 +6,8 @@ import type { CheckedPlan, CheckRequest } from '../contract/messages.js';
 import { FOLLOW_UP_MARK } from '../contract/names.js';
 import { planHash } from '../contract/plan/admit.js';
 import { checkPlan } from '../contract/plan/check.js';
+import { setUp } from './setup.js';
 import { packSteps, type Storage, wholePlan } from './whole.js';
-
-/** Well short of Temporal's limits of 51,200 events and 2,000 Updates a run. */
-const historyEvents = z.coerce.number().int().min(20).max(6000).catch(3000);
 
 /** Checks the whole plan, whichever client started the workflow. */
 export async function checkRequest(
@@ -20,7 +16,7 @@ export async function checkRequest(
   searchAttributes: boolean,
   storage: Storage,
 ): Promise<CheckedPlan> {
-  const { workflowId, runId } = request;
+  const { workflowId } = request;
   const unread: Fault[] = [];
   const refuse = (error: unknown): [] => {
     unread.push({ path: '', message: messageOf(error) });
@@ -46,13 +42,6 @@ export async function checkRequest(
       .filter(([name]) => used.has(name))
       .map(([name, { terms }]): [string, Terms] => [name, terms]),
     faults: [...unread, ...faults],
-    setup: {
-      planHash: planHash(plan),
-      keySeed: createHash('sha256').update(`${workflowId}\n${runId}`).digest('hex').slice(0, 32),
-      gateTimeout: catalog.gateTimeout,
-      queueTimeout: catalog.queueTimeout,
-      searchAttributes,
-      historyEvents: historyEvents.parse(process.env.TAKEBACK_HISTORY_EVENTS),
-    },
+    setup: { ...setUp(request, catalog, searchAttributes), planHash: planHash(plan) },
   };
 }

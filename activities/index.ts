@@ -33,7 +33,9 @@ export function createActivities({
   const host = { catalog, logger, store, namespaceId, locks: temporalLocks(client, catalog.taskQueue) };
   return {
     [ACTIVITIES.check]: (request: CheckRequest): Promise<CheckedPlan> =>
-      request.limits ? openRequest(request, catalog, searchAttributes) : checkRequest(request, catalog, searchAttributes, host),
+      request.limits
+        ? openRequest(request, catalog, searchAttributes)
+        : checkRequest(request, catalog, searchAttributes, host),
     [ACTIVITIES.record]: (page: Page): Promise<Page> => Promise.resolve(page),
     [ACTIVITIES.load]: (request: LoadRequest): Promise<Loaded> =>
       beating(() => loadPage(client, Context.current().info.workflowExecution?.workflowId ?? '', request)),

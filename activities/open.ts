@@ -7,7 +7,7 @@ import { setUp } from './setup.js';
 /** What a live saga starts from, in place of a checked plan. */
 export function openRequest(request: CheckRequest, catalog: Catalog, searchAttributes: boolean): Promise<CheckedPlan> {
   const { identity, faults } = readIdentity(request.identity);
-  const limits = { keepUndoFor: 86_400_000, undoDepth: 100 };
+  const limits = { keepUndoFor: catalog.keepUndoFor, undoDepth: catalog.undoDepth };
   try {
     const { keepUndoFor = limits.keepUndoFor, undoDepth = limits.undoDepth } = readLimits(request.limits ?? {});
     Object.assign(limits, { keepUndoFor, undoDepth });

@@ -11,7 +11,7 @@ import { clip, excerpt } from '../contract/text.js';
 import { explain, notSent } from './failure.js';
 import { Invocation } from './invocation.js';
 import type { Locks } from './locks.js';
-import { prepare } from './prepare.js';
+import { outOfDate, prepare } from './prepare.js';
 import { lookUp, runCall } from './run.js';
 import { runUndo, verifyUndo } from './undo.js';
 import { NotOwn, wholeWork } from './whole.js';
@@ -74,7 +74,8 @@ async function dispatch(held: Work, host: Host, log: Logger): Promise<Outcome> {
   if (work.again && entry.terms.idempotency === 'none')
     return unfit(work, "this worker's tool is not safe to send twice");
   const invocation = new Invocation(work, entry, parsed.value, log, blobs);
-  const task = { run: runCall, lookup: lookUp, undo: runUndo, verify: verifyUndo }[work.kind];
+  const run: typeof runCall = async (call) => (await outOfDate(call, catalog)) ?? runCall(call);
+  const task = { run, lookup: lookUp, undo: runUndo, verify: verifyUndo }[work.kind];
   if (!work.lock) return task(invocation);
 
   const { resources, until } = work.lock;

@@ -13,7 +13,7 @@ import type { Outcome, Work } from '../contract/messages.js';
 import { resolveArguments } from '../contract/plan/arguments.js';
 import { clip, excerpt } from '../contract/text.js';
 import type { Tool } from '../contract/tool.js';
-import { classify } from './failure.js';
+import { classify, explain, notSent } from './failure.js';
 import { Invocation } from './invocation.js';
 import { objectionIn } from './rules.js';
 import { storable, Unstorable } from './values.js';
@@ -63,6 +63,23 @@ export async function prepare(
         status,
       },
     };
+  }
+}
+
+/**
+ * A call may have waited since it was prepared, for a worker or for its lock. If its guards or its gate would now say
+ * something else, it is not sent, and is prepared again.
+ */
+export async function outOfDate(invocation: Invocation, catalog: Catalog): Promise<Outcome | undefined> {
+  const { work, tool } = invocation;
+  if (work.again ?? !(work.fingerprint ?? tool.guards)) return undefined;
+  try {
+    const { fingerprint } = await describeCall(invocation, work.args, work.before, catalog);
+    return fingerprint === work.fingerprint
+      ? undefined
+      : notSent('changed', 'what it would do is no longer what was approved');
+  } catch (error) {
+    return notSent(error instanceof Refused ? 'changed' : 'unreadable', explain(error));
   }
 }
 

@@ -1,5 +1,6 @@
 // A step's undo: compare, write, and read back.
 import { inspect } from 'node:util';
+import { formatFault } from '../contract/errors.js';
 import { isObject } from '../contract/json.js';
 import type { CheckReport, Outcome } from '../contract/messages.js';
 import { clip } from '../contract/text.js';
@@ -11,6 +12,8 @@ import { evidence } from './values.js';
 export async function runUndo(invocation: Invocation): Promise<Outcome> {
   const { undo } = invocation.tool;
   if (!undo) return notSent('unfit', "this worker's tool has no undo");
+  const unusable = invocation.work.resultByHand && (await faultOfResult(invocation));
+  if (unusable) return notSent('no-result', unusable);
   try {
     const obstacle = await compare(invocation);
     if (obstacle) return obstacle;
@@ -32,6 +35,19 @@ export async function runUndo(invocation: Invocation): Promise<Outcome> {
 export async function verifyUndo(invocation: Invocation): Promise<Outcome> {
   const { hooks, settleWithin } = invocation.terms;
   return { kind: 'checked', check: await test(invocation), terms: { hooks, settleWithin } };
+}
+
+/** An undo aimed by a mistyped result would miss, and could then pass for done. */
+async function faultOfResult({ work, tool, entry }: Invocation): Promise<string | undefined> {
+  // Reading the hook's source only ever stops an undo, and spares a person the question where it plainly needs no result.
+  if (work.result === undefined)
+    return /\bresult\b/.test(String(tool.undo)) ? 'it was resolved without one' : undefined;
+  const parsed = await entry.output?.parse(work.result);
+  if (!parsed || !('faults' in parsed)) return undefined;
+  return clip(
+    `the one that was given does not fit the tool's output (${parsed.faults.map(formatFault).join('; ')})`,
+    500,
+  );
 }
 
 function textOf(residue: unknown): string {
@@ -59,7 +75,11 @@ async function compare(invocation: Invocation): Promise<Outcome | undefined> {
   }
   // A call in doubt has no known `after`. Its tool chose `onUnknown: 'undo'`, which is to undo without one.
   if (work.force ?? work.inDoubt ?? invocation.same(now.state, work.after)) return undefined;
-  return notSent('changed', 'the state is not the one that the call left', evidence(now.state));
+  const why =
+    work.after === undefined
+      ? 'it is not known whether this is the state that the call left'
+      : 'the state is not the one that the call left';
+  return notSent('changed', why, evidence(now.state));
 }
 
 /** Has the undo taken effect? */

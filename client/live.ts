@@ -1,12 +1,13 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { TakebackError } from '../contract/errors.js';
-import { canonical, type Json } from '../contract/json.js';
+import { canonical } from '../contract/json.js';
 import { hasEnded, type Ledger } from '../contract/ledger.js';
 import type { Action, CallReply, CheckReply, LiveCall, UndoReply, UndoSelector } from '../contract/live.js';
 import { readCallArguments, readName, readSelector } from '../contract/live-input.js';
 import { excerpt } from '../contract/text.js';
 import { answerTo, replyFor, undoable, undoDryRun } from '../workflows/machine/index.js';
 import type { Asker } from './ask.js';
+import { packArguments, unpack } from './blobs.js';
 import { send } from './command.js';
 import { type Saga, sagaHandle } from './saga.js';
 import { type WaitOptions, watch } from './watch.js';
@@ -41,10 +42,20 @@ export function liveHandle(asker: Asker, who: { agent?: string; user?: string })
   const { link, id } = asker;
   const saga = sagaHandle(link, id, true);
 
-  function callOf(tool: string, given: unknown, callId: string = randomUUID()): LiveCall & { digest: string } {
-    const args: Json = readCallArguments(given);
+  async function callOf(
+    tool: string,
+    given: unknown,
+    callId: string = randomUUID(),
+  ): Promise<LiveCall & { digest: string }> {
+    const args = readCallArguments(given);
     const likeness = digestOf(readName('tool', tool), args);
-    return { tool, args, likeness, callId: readName('callId', callId), digest: digestOf(callId, likeness) };
+    const digest = digestOf(readName('callId', callId), likeness);
+    return { tool, args: await packArguments(link, id, args), likeness, callId, digest };
+  }
+
+  /** The ledger holds a large result as a reference. Its caller gets all of it. */
+  async function whole(reply: CallReply): Promise<CallReply> {
+    return reply.result === undefined ? reply : { ...reply, result: await unpack(link, reply.result) };
   }
 
   function entry(ledger: Ledger, step: string): CallReply {
@@ -63,7 +74,7 @@ export function liveHandle(asker: Asker, who: { agent?: string; user?: string })
       last = entry(ledger, step);
       if (isReady(last, ledger)) break;
     }
-    return last as CallReply;
+    return whole(last as CallReply);
   }
 
   async function answerGate(
@@ -80,15 +91,16 @@ export function liveHandle(asker: Asker, who: { agent?: string; user?: string })
     id,
     url: saga.url,
     ledger: () => saga.ledger(),
-    call: async (tool, args, { callId } = {}) => asker.ask({ ask: 'call', ...who, ...callOf(tool, args, callId) }),
-    check: async (tool, args) => asker.ask({ ask: 'check', ...who, ...callOf(tool, args) }),
+    call: async (tool, args, { callId } = {}) =>
+      whole(await asker.ask({ ask: 'call', ...who, ...(await callOf(tool, args, callId)) })),
+    check: async (tool, args) => asker.ask({ ask: 'check', ...who, ...(await callOf(tool, args)) }),
     async undo({ dryRun, callId = randomUUID(), ...selector } = {}) {
       const select = readSelector(selector);
       if (dryRun) return undoDryRun(await saga.ledger(), select, Date.now());
       return asker.ask({ ask: 'undo', ...who, select, digest: digestOf('undo', readName('callId', callId), select) });
     },
     undoable: async () => undoable(await saga.ledger(), Date.now()),
-    step: async (step) => entry(await saga.ledger(), step),
+    step: async (step) => whole(entry(await saga.ledger(), step)),
     wait: (step, options) =>
       entryOnce(step, ({ live }) => live?.settledAt ?? (options?.until !== 'end' && live?.stuck), options),
     confirm: (code, options) => answerGate('confirm', code, options),

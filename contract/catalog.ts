@@ -27,10 +27,14 @@ export interface Catalog {
   waivers: Record<string, Rule>;
   gateTimeout: number;
   queueTimeout: number;
+  keepUndoFor: number;
+  undoDepth: number;
   taskQueue: string;
 }
 
 const GATE_TIMEOUT = 24 * 3_600_000;
+const KEEP_UNDO_FOR = 24 * 3_600_000;
+const UNDO_DEPTH = 100;
 const QUEUE_TIMEOUT = 5 * 60_000;
 
 function unknownTool(name: unknown, path: Path, tools: Map<string, Tool>): Fault[] {
@@ -131,6 +135,8 @@ export function buildCatalog(config: Config): Catalog {
     waivers: config.waivers ?? {},
     gateTimeout: parseDuration(config.gateTimeout) ?? GATE_TIMEOUT,
     queueTimeout: parseDuration(config.queueTimeout) ?? QUEUE_TIMEOUT,
+    keepUndoFor: parseDuration(config.keepUndoFor) ?? KEEP_UNDO_FOR,
+    undoDepth: config.undoDepth ?? UNDO_DEPTH,
     taskQueue: config.taskQueue ?? (process.env.TAKEBACK_TASK_QUEUE || DEFAULT_TASK_QUEUE),
   };
 }

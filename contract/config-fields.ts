@@ -46,6 +46,8 @@ const line = is(`one line of at most ${LIMITS.nameLength} characters`, isLine);
 const schema = is('a zod schema or a JSON Schema', isObject);
 const duration = is(`milliseconds, or a duration such as "30s"`, (value) => parseDuration(value) !== undefined);
 const wait = is(`a duration above zero, in milliseconds or such as "30s"`, (value) => Boolean(parseDuration(value)));
+const upTo = (most: number): Check =>
+  is(`an integer from 1 to ${most}`, (value) => Number.isInteger(value) && Number(value) >= 1 && Number(value) <= most);
 const oneOf = (...names: string[]): Check => is(choices(names), (value) => names.includes(value as string), names);
 const rule = is("a tool's name, a list of names or a function", (it) => isLine(it) || isStrings(it) || isFunction(it));
 
@@ -104,10 +106,7 @@ export const checkToolFields = fields(
     undoNeedsApproval: is('true or false', (value) => typeof value === 'boolean'),
     timeout: wait,
     retry: fields({
-      attempts: is(
-        `an integer from 1 to ${LIMITS.retryAttempts}`,
-        (value) => typeof value === 'number' && Number.isInteger(value) && value >= 1 && value <= LIMITS.retryAttempts,
-      ),
+      attempts: upTo(LIMITS.retryAttempts),
       initial: duration,
       max: duration,
     }),
@@ -130,6 +129,8 @@ export const checkConfigFields = fields(
     waivers: named(rule),
     gateTimeout: wait,
     queueTimeout: wait,
+    keepUndoFor: wait,
+    undoDepth: upTo(LIMITS.undoDepth),
     onUnknown: oneOf('ask', 'undo'),
     taskQueue: line,
     blobs: is("a folder's path, or a store such as s3({ bucket })", namesStore),

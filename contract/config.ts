@@ -1,6 +1,7 @@
 import type { BlobStore } from './blobs.js';
 import type { Duration } from './duration.js';
 import type { Identity, Reversibility, Tier } from './ledger.js';
+import type { LiveLimits } from './live.js';
 import type { Tool } from './tool.js';
 
 /** A call as a rule of the config sees it. */
@@ -16,7 +17,7 @@ export interface RuleContext extends Identity {
 /** A tool's name, several names, or a test of the call. */
 export type Rule = string | string[] | ((call: RuleContext) => boolean | Promise<boolean>);
 
-export interface Config {
+export interface Config extends LiveLimits {
   tools: Tool[];
   /** Named rules: a call that matches one needs an approval, whatever its tier. */
   gates?: Record<string, Rule>;

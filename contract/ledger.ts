@@ -127,6 +127,8 @@ export interface Step extends Track {
   result?: Json;
   /** Why there is no `result` although the call happened. */
   resultLost?: string;
+  /** Set when a person said that the call happened. Its `result`, if any, is theirs. */
+  resultByHand?: true;
   /** Set when a postcondition objected to the result. */
   broken?: true;
   /** Set when the saga moved on without learning whether the call happened. */
@@ -237,9 +239,10 @@ export type AttemptOutcome = 'in-flight' | 'ok' | 'refused' | 'unavailable' | 'c
  * - `changed`: the state was not what the attempt expected.
  * - `unreadable`: the state could not be read first.
  * - `needless`: the state was already restored.
+ * - `no-result`: an undo needs the result, and the one that a person gave is missing or does not fit.
  * - `unfit`: the worker's tool cannot take this call as recorded.
  */
-export type NotSentCause = 'no-worker' | 'locked' | 'changed' | 'unreadable' | 'needless' | 'unfit';
+export type NotSentCause = 'no-worker' | 'locked' | 'changed' | 'unreadable' | 'needless' | 'unfit' | 'no-result';
 
 export interface Attempt {
   key: string;

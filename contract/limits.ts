@@ -28,6 +28,7 @@ export const LIMITS = {
   /** All the arguments, results and snapshots of one saga, as its ledger holds them. */
   ledgerBytes: 12 * MiB,
   resources: 100,
+  undoDepth: 1000,
   retryAttempts: 1000,
 } as const;
 

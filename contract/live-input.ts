@@ -1,21 +1,12 @@
 // Checks what a host passes to a live saga, before anything is sent.
-import { type Duration, parseDuration } from './duration.js';
+import { parseDuration } from './duration.js';
 import { TakebackError } from './errors.js';
 import type { Json } from './json.js';
 import { LIMITS } from './limits.js';
-import type { UndoLimits, UndoSelector } from './live.js';
+import type { LiveLimits, UndoLimits, UndoSelector } from './live.js';
 import { admitPlan } from './plan/admit.js';
 import { loadPlan } from './plan/read.js';
 import { excerpt } from './text.js';
-
-export interface LiveLimits {
-  /** How long a live saga's step stays undoable. The default is 24 hours. */
-  keepUndoFor?: Duration;
-  /** How many of its steps stay undoable. The default is 100. */
-  undoDepth?: number;
-}
-
-export const MAX_UNDO_DEPTH = 1000;
 
 function expected(place: string, what: string, value: unknown): TakebackError {
   return new TakebackError('usage', `${place}: expected ${what}, got ${excerpt(value, 80)}. Nothing was run.`);
@@ -50,8 +41,8 @@ export function readCallArguments(given: unknown): Json {
 export function readLimits({ keepUndoFor, undoDepth }: LiveLimits): Partial<UndoLimits> {
   if (keepUndoFor !== undefined && !parseDuration(keepUndoFor))
     throw expected('keepUndoFor', 'a duration such as "24h"', keepUndoFor);
-  if (undoDepth !== undefined && !(Number.isInteger(undoDepth) && undoDepth >= 1 && undoDepth <= MAX_UNDO_DEPTH)) {
-    throw expected('undoDepth', `an integer from 1 to ${MAX_UNDO_DEPTH}`, undoDepth);
+  if (undoDepth !== undefined && !(Number.isInteger(undoDepth) && undoDepth >= 1 && undoDepth <= LIMITS.undoDepth)) {
+    throw expected('undoDepth', `an integer from 1 to ${LIMITS.undoDepth}`, undoDepth);
   }
   return { keepUndoFor: parseDuration(keepUndoFor), undoDepth };
 }

@@ -1,6 +1,14 @@
 // What a live saga is asked, and what it answers.
+import type { Duration } from './duration.js';
 import type { Json } from './json.js';
 import type { Gate, Remaining, Reversibility, Step, Tier, Time } from './ledger.js';
+
+export interface LiveLimits {
+  /** How long a live saga's step stays undoable. The default is 24 hours. */
+  keepUndoFor?: Duration;
+  /** How many of its steps stay undoable. The default is 100. */
+  undoDepth?: number;
+}
 
 /** How long, and how deep, a live saga's steps stay undoable. */
 export interface UndoLimits {

@@ -50,6 +50,10 @@ export interface Work extends Identity {
   before?: Json;
   after?: Json;
   result?: Json;
+  /** On `run`, what its gate showed. */
+  fingerprint?: string;
+  /** The result is a person's word, and may be missing or mistyped. */
+  resultByHand?: true;
   /** An earlier attempt may have taken effect. */
   again?: true;
   /** The call being undone may never have happened. */

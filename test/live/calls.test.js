@@ -221,3 +221,15 @@ describe('a live saga', () => {
     expect(provider.record).toEqual([...'abcd'].flatMap((name) => [`add ${name}1`, `add ${name}2`, `remove ${name}2`]));
   });
 });
+
+test('large arguments, checkpoints and results pass through the blob store, whole', async () => {
+  const { live, put, read, handle } = await openShop();
+  const [old, text] = ['o'.repeat(3e6), 'n'.repeat(3e6)];
+  put('big', old);
+  expect((await live.call('read', { name: 'big' })).result).toBe(old);
+  expect((await live.call('write', { name: 'big', text })).message).toBe(
+    'Rolled back, so nothing has changed: it came out too long.',
+  );
+  expect(read('big')).toBe(old);
+  expect((await handle(live.id).describe()).historySize).toBeLessThan(100_000);
+});

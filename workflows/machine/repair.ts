@@ -80,6 +80,8 @@ function resolve(step: Step, stuck: Stuck, { as, result, by, reason }: Resolving
   const word = `${by}: ${reason}`;
   switch (as) {
     case 'happened':
+      step.resultByHand = true;
+      if (step.undo) newRound(step.undo);
       return confirm(step, { result, after: step.after, bytes: jsonBytes(result) });
     case 'undone':
       markUndone(step, false, env.now);

@@ -150,12 +150,12 @@ function forced({ undo }: Step, meaning: string): Repair {
   return { action: 'undo', force: true, meaning: undo && metChange(undo) ? `${meaning}, over any change` : meaning };
 }
 
-export function resultLost(step: Step): Trouble {
+export function resultLost(step: Step, why = step.resultLost): Trouble {
   return {
     cause: 'undo-failed',
     ...about(step, 'undo'),
-    discrepancy: `${step.tool} happened, but its undo may need its result, and ${step.resultLost}. The undo was not sent.`,
-    advice: 'Return only the JSON that the undo and later steps need.',
+    discrepancy: `${step.tool} happened, but its undo may need its result, and ${why}. The undo was not sent.`,
+    advice: step.resultLost && 'Return only the JSON that the undo and later steps need.',
     repairs: [
       { action: 'resolve', as: 'happened', takesResult: true, meaning: 'supply the result: the undo runs with it' },
       forced(step, 'run the undo without a result'),

@@ -40,6 +40,7 @@ export function driveUndo(saga: Ledger, step: Step, env: Env): Move {
   // From here on, the undo has done nothing so far.
   const last = thisRound(undo).at(-1);
   if (last?.outcome === 'conflict' || last?.cause === 'changed') return stuck(trouble.conflict(step, last));
+  if (last?.cause === 'no-result') return stuck(trouble.resultLost(step, last.message));
   if (!mayTryAgain(undo, terms, situation.queueTimeout)) return stuck(trouble.undoFailed(step));
   if (gateOf(saga, step)) return waitAtGate(saga, step);
   if (!undo.forced && step.resultLost) return stuck(trouble.resultLost(step));

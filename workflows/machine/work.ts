@@ -46,12 +46,13 @@ export function start(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): M
   if (!call) work.results = step.live ? [] : resultsFor(saga, step);
   if (!call && step.live) work.first = step.live.scope ? 'rest' : isAlone(saga, step) ? 'all' : 'scope';
   if (kind !== 'prepare') work.before = step.before;
-  if (kind === 'run') work.otherKey = undoKeyOf(step);
+  if (kind === 'run') Object.assign(work, { otherKey: undoKeyOf(step), fingerprint: call?.fingerprint });
   if (backward) {
     const { key: otherKey, after, result, inDoubt } = step;
     // Forcing an undo past its window, or without its result, is no leave to write over a change that nobody has seen.
     const force = saga.stop?.force ?? (metChange(track) ? undo?.forced : undefined);
-    Object.assign(work, { otherKey, after, result, inDoubt, force });
+    const resultByHand = undo?.forced ? undefined : step.resultByHand;
+    Object.assign(work, { otherKey, after, result, inDoubt, force, resultByHand });
   }
   if (again) work.again = true;
   if (kind !== 'prepare' && terms.idempotency === 'none' && call?.reversibility !== 'read' && call?.resources.length) {
