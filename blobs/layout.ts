@@ -8,6 +8,8 @@ export const PINS = 'pins';
 export const PARTIAL = 'partial';
 /** Content that a collector is about to delete or put back. It can still be read. */
 export const ASIDE = 'aside';
+/** When each namespace last collected. */
+export const COLLECTED = 'collected';
 
 export interface Owner {
   /** The id that a Temporal cluster gave the namespace, which no other cluster or namespace has. */
@@ -27,13 +29,13 @@ export const contentName = (hash: string): string => `${CONTENT}/${hash.slice(0,
 
 export const freshName = (folder: string): string => `${folder}/${randomBytes(16).toString('hex')}`;
 
-export const isFreshName = (name: string): boolean => /^\w+\/[0-9a-f]{32}$/.test(name);
-
 export const asideName = (hash: string): string => `${freshName(ASIDE)}-${Date.now()}-${hash}`;
 
-/** The hash in the name of content, wherever it is. A file that someone else left in the store has none. */
-export function hashIn(name: string): string | undefined {
-  return /^\w+\/(?:[0-9a-f]{2}\/|[0-9a-f]{32}-\d+-)([0-9a-f]{64})$/.exec(name)?.[1];
-}
+/** A file that someone else left in the store is never touched. */
+export const isOwnName = (name: string): boolean =>
+  /^((pins|partial)\/[0-9a-f]{32}|(content\/[0-9a-f]{2}\/|aside\/[0-9a-f]{32}-\d+-)[0-9a-f]{64})$/.test(name);
+
+/** The hash in the name of content, whether or not it has been set aside. */
+export const hashIn = (name: string): string => name.slice(-64);
 
 export const setAsideAt = (name: string): number => Number(name.split('-')[1]);

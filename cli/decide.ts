@@ -1,13 +1,15 @@
 import { operator, type Operator } from '../client/operator.js';
+import type { Takeback } from '../client/takeback.js';
 import { TakebackError } from '../contract/errors.js';
 import { isAtWork, type Gate, type Ledger } from '../contract/ledger.js';
 import { EXIT } from './exit.js';
 import { Follower } from './follow.js';
 import { catchInterrupts, gaveUp, interrupted } from './interrupt.js';
 import { canAsk, print } from './output.js';
-import { choose, dropTypeAhead, osUserName, Unanswered } from './prompt.js';
+import { dropTypeAhead, osUserName, Unanswered } from './prompt.js';
 import { hasExpired, renderGate } from './render/gate.js';
 import { working, type Options } from './session.js';
+import { chooseAtGate } from './whole.js';
 
 export interface DecisionOptions extends Options {
   by?: string;
@@ -28,7 +30,12 @@ export function requireFlags(flags: Record<string, string | undefined>, hint = '
 }
 
 /** Shows a person at a terminal the gate that they are deciding, and returns it. Without `code`, they confirm. */
-export async function showGate(ledger: Ledger, code: string | undefined, verb: string): Promise<Gate | undefined> {
+export async function showGate(
+  takeback: Takeback,
+  ledger: Ledger,
+  code: string | undefined,
+  verb: string,
+): Promise<Gate | undefined> {
   if (!canAsk()) return undefined;
   const gate = ledger.gates.find((open) => code === undefined || open.code.toLowerCase() === code.toLowerCase());
   if (!gate) {
@@ -38,7 +45,8 @@ export async function showGate(ledger: Ledger, code: string | undefined, verb: s
   await dropTypeAhead();
   print(renderGate(gate), '');
   if (code === undefined && !hasExpired(gate)) {
-    if ((await choose(`${verb} it? [y]es, [n]o:`, ['yes', 'no'])) === 'no') throw new Unanswered();
+    if ((await chooseAtGate(takeback, gate, `${verb} it? [y]es, [n]o:`, ['yes', 'no'])) === 'no')
+      throw new Unanswered();
   }
   return gate;
 }
@@ -50,7 +58,7 @@ export async function showGate(ledger: Ledger, code: string | undefined, verb: s
 export function decide(
   options: Options,
   id: string,
-  decision: (powers: Operator, ledger: Ledger) => Promise<Ledger>,
+  decision: (powers: Operator, ledger: Ledger, takeback: Takeback) => Promise<Ledger>,
   { mustClear = false } = {},
 ): Promise<number> {
   return working(options, async (session) => {
@@ -60,7 +68,7 @@ export function decide(
     const follower = new Follower(session, saga, before);
     try {
       if (interrupted.aborted) throw new Unanswered();
-      const after = await decision(operator(session.takeback), before);
+      const after = await decision(operator(session.takeback), before, session.takeback);
       if (after.revision === before.revision) print('There was nothing left to do.');
     } catch (error) {
       if (error instanceof Unanswered) return gaveUp('Nothing was decided.');

@@ -1,5 +1,9 @@
 // The checks that `doctor` makes.
 import type { Client } from '@temporalio/client';
+import { FolderStore } from '../blobs/folder.js';
+import { PINS } from '../blobs/layout.js';
+import { openStore } from '../blobs/locate.js';
+import type { BlobStore } from '../contract/blobs.js';
 import { buildCatalog, type Catalog } from '../contract/catalog.js';
 import { formatDuration } from '../contract/duration.js';
 import { TakebackError } from '../contract/errors.js';
@@ -37,18 +41,41 @@ function node(): Finding {
   return { name: 'Node', state: 'failed', detail, next: 'Install Node 20.19 or later.' };
 }
 
-async function config(options: Options): Promise<[Finding, Catalog?]> {
+async function config(options: Options): Promise<[Finding, Catalog?, BlobStore?]> {
   const name = 'config';
   try {
     if (!configFile(options) && configuredTarget()) {
       const detail = 'none here, so the tools and their queues are not checked';
       return [{ name, state: 'warning', detail, next: 'Give --config, or run doctor in the project.' }];
     }
-    const { config, file } = await loadConfig(options.config);
+    const { config, file, directory } = await loadConfig(options.config);
     const catalog = buildCatalog(config);
-    return [{ name, state: 'ok', detail: `${file}, ${plural(catalog.tools.size, 'tool')}` }, catalog];
+    return [
+      { name, state: 'ok', detail: `${file}, ${plural(catalog.tools.size, 'tool')}` },
+      catalog,
+      openStore(config.blobs, directory),
+    ];
   } catch (error) {
     return [failure(name, error)];
+  }
+}
+
+async function blobs(store: BlobStore): Promise<Finding> {
+  const name = 'blob store';
+  try {
+    await store.list(PINS)[Symbol.asyncIterator]().next();
+    const address = configuredTarget()?.address;
+    const remote = address !== undefined && !/^(localhost|127(\.\d+){3}|\[::1\])(:|$)/i.test(address);
+    if (!remote || !(store instanceof FolderStore)) return { name, state: 'ok', detail: store.location };
+    const detail = `${store.location} is a local folder, but the server is at ${address}: a worker elsewhere cannot undo what needs it`;
+    return {
+      name,
+      state: 'warning',
+      detail,
+      next: 'Put it on a volume that every worker shares, or set `blobs: s3({ bucket })`.',
+    };
+  } catch (error) {
+    return { ...failure(name, error), next: 'Check `blobs` in the config, and its permissions.' };
   }
 }
 
@@ -137,8 +164,9 @@ async function* server(options: Options, catalog: Catalog | undefined): AsyncGen
 /** Installs nothing and registers nothing. */
 export async function* diagnose(options: Options): AsyncGenerator<Finding> {
   yield node();
-  const [loaded, catalog] = await config(options);
+  const [loaded, catalog, store] = await config(options);
   yield loaded;
+  if (store) yield await blobs(store);
   const found = await binary();
   yield found;
   if (found.state === 'skipped' || (found.state === 'ok' && catalog)) yield* server(options, catalog);

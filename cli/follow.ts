@@ -120,7 +120,7 @@ export class Follower {
     const powers = operator(this.session.takeback);
     try {
       const decided = gate
-        ? await askAtGate(powers, ledger.id, gate, over.signal)
+        ? await askAtGate(this.session.takeback, ledger.id, gate, over.signal)
         : await askWhenStuck(powers, ledger, stuck!, over.signal);
       if (decided) print('');
       return decided;

@@ -51,6 +51,10 @@ function addRunning(add: Add): void {
     (name: string, earlier: string[] = []) => [...earlier, name],
   );
   add('doctor', 'check the set-up, and say what to fix', () => import('./commands/doctor.js'));
+  add('blobs', 'say what the blob store holds', () => import('./commands/blobs.js')).option(
+    '--collect',
+    'delete the blobs that no saga needs',
+  );
 }
 
 function addDeciding(add: Add): void {
@@ -76,10 +80,9 @@ function addRepairing(add: Add): void {
     .option('--agent <name>', 'only those of this agent')
     .option('--tool <name>', 'only those that use this tool')
     .addOption(limit());
-  add('show <id>', "print a saga's ledger", () => import('./commands/show.js')).option(
-    '--attempts',
-    'list the attempts of every step',
-  );
+  add('show <id>', "print a saga's ledger", () => import('./commands/show.js'))
+    .option('--attempts', 'list the attempts of every step')
+    .option('--whole', "print every step's arguments, snapshots and result in full");
   add('stuck', 'list the sagas that need repair', () => import('./commands/stuck.js'))
     .option('--agent <name>', 'only those of this agent')
     .addOption(limit());

@@ -1,11 +1,13 @@
 // What a person at the terminal is asked when a saga stops for them.
-import type { Operator } from '../client/operator.js';
+import { operator, type Operator } from '../client/operator.js';
+import type { Takeback } from '../client/takeback.js';
 import type { Gate, Ledger, Repair, Stuck } from '../contract/ledger.js';
 import { oneLine } from '../contract/text.js';
 import { jsonArgument } from './input.js';
 import { print } from './output.js';
 import { ask, askText, choose, osUserName } from './prompt.js';
 import { bold, indent } from './render/style.js';
+import { chooseAtGate } from './whole.js';
 
 /** Asks who decides. After a first approval, the person at the keyboard is not assumed to be the second. */
 export function askName(gate?: Gate, signal?: AbortSignal): Promise<string> {
@@ -17,10 +19,11 @@ export function askName(gate?: Gate, signal?: AbortSignal): Promise<string> {
 }
 
 /** Asks for one decision on a gate that has been shown. False if the person leaves it waiting. */
-export async function askAtGate(powers: Operator, id: string, gate: Gate, signal: AbortSignal): Promise<boolean> {
+export async function askAtGate(takeback: Takeback, id: string, gate: Gate, signal: AbortSignal): Promise<boolean> {
+  const powers = operator(takeback);
   const count = gate.needs > 1 ? ` (approval ${gate.approvals.length + 1} of ${gate.needs})` : '';
   const question = `Approve?${count} [y]es, [n]o, [l]ater:`;
-  const answer = await choose(question, ['yes', 'no', 'later'], { signal });
+  const answer = await chooseAtGate(takeback, gate, question, ['yes', 'no', 'later'], signal);
   if (answer === 'later') return false;
   const by = await askName(answer === 'yes' ? gate : undefined, signal);
   if (answer === 'yes') await powers.approve(id, { gate: gate.code, by });

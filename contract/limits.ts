@@ -8,7 +8,7 @@ export const LIMITS = {
   /** A plan that travels through Temporal, from a client with no blob store. */
   inlinePlanBytes: MiB,
   /** The strings, numbers, lists and objects in a plan. */
-  planValues: 2_000_000,
+  planValues: 1_000_000,
   /** A plan's file, which may be UTF-16, indented or wrapped in prose. */
   planFileBytes: 128 * MiB,
   steps: 2000,

@@ -17,6 +17,7 @@ import {
 } from '../contract/target.js';
 import { excerpt } from '../contract/text.js';
 import { workflowBundle } from './bundle.js';
+import { startCollector } from './collector.js';
 import { connectClient } from '../contract/connect.js';
 import { createLogger } from './logger.js';
 import { loadSdk } from './runtime.js';
@@ -68,7 +69,11 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
   const closers = [() => server.release()];
   const workers: Worker[] = [];
   const runs: Promise<void>[] = [];
-  const shutDown = (): void => workers.forEach((worker) => worker.getState() === 'RUNNING' && worker.shutdown());
+  let stopCollector: (() => void) | undefined;
+  const shutDown = (): void => {
+    stopCollector?.();
+    workers.forEach((worker) => worker.getState() === 'RUNNING' && worker.shutdown());
+  };
   const finish = async (): Promise<void> => {
     const { waitsInVain } = await import('./shutdown.js');
     const settled = Promise.allSettled(runs);
@@ -127,6 +132,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
       run.catch((err: unknown) => logger.error({ err, queue: taskQueue }, 'The worker failed'));
       runs.push(run);
     }
+    stopCollector = startCollector({ store, client, namespaceId, logger });
   } catch (error) {
     shutDown();
     await finish().catch(() => undefined);

@@ -7,8 +7,8 @@ export default function reject(options: DecisionOptions & { gate?: string }, id:
   const { gate: code, by, reason } = options;
   const flags = { '--gate CODE': code, '--by NAME': by, '--reason TEXT': reason };
   requireFlags(flags, `To see the gate: ${plainCommand('show', id)}`);
-  return decide(options, id, async (powers, ledger) => {
-    const gate = await showGate(ledger, code, 'Reject');
+  return decide(options, id, async (powers, ledger, takeback) => {
+    const gate = await showGate(takeback, ledger, code, 'Reject');
     return powers.reject(id, {
       gate: gate?.code ?? code!,
       by: by ?? (await askName()),

@@ -1,16 +1,23 @@
+import { oneLine } from '../../contract/text.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 import { renderLedger } from '../render/ledger.js';
+import { bold } from '../render/style.js';
 import { reading, type Options } from '../session.js';
+import { wholeFields, wholeLedger } from '../whole.js';
 
-export default function show(options: Options & { attempts?: boolean }, id: string): Promise<number> {
+export default function show(options: Options & { attempts?: boolean; whole?: boolean }, id: string): Promise<number> {
   return reading(options, async ({ takeback, target }) => {
     const saga = takeback.get(id);
-    const ledger = await saga.ledger();
+    const ledger = await wholeLedger(takeback, await saga.ledger(), options.whole === true);
     // The embedded server may stop when this command does, and its UI with it.
     const url = target.source === 'embedded' ? undefined : saga.url;
     printJson(ledger);
     print(renderLedger(ledger, { url, attempts: options.attempts }));
+    for (const { id, args, before, after, result } of options.whole ? ledger.steps : []) {
+      const preview = ledger.gates.find(({ step }) => step === id)?.preview;
+      print('', bold(oneLine(id)), wholeFields({ args, preview, before, after, result }));
+    }
     return EXIT.ok;
   });
 }

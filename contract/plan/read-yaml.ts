@@ -13,7 +13,7 @@ function* tokens(text: string, faults: TextFaults): Generator<CST.Token> {
   for (const lexeme of new Lexer().lex(text)) {
     yield* parser.next(lexeme);
     if (parser.stack.length > LIMITS.depth + 2) throw faults.fatal(parser.offset, TOO_DEEP);
-    if (++count > LIMITS.planValues)
+    if (++count > 2 * LIMITS.planValues)
       throw faults.fatal(parser.offset, 'the plan is too long for YAML; write it as JSON');
   }
   yield* parser.end();

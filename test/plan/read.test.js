@@ -75,7 +75,7 @@ test.each([
   ['deep JSON', '['.repeat(100_000), /column 65: nested more than 64/],
   ['deep YAML', '- '.repeat(100_000), /nested more than 64/],
   ['a huge file', new Uint8Array(LIMITS.planFileBytes + 1), /larger than 128 MiB/],
-  ['a huge plan', `[${'1,'.repeat(LIMITS.planValues)}1]`, /more than 2000000 values/],
+  ['a huge plan', `[${'1,'.repeat(LIMITS.planValues)}1]`, /more than 1000000 values/],
   ['nothing', ' \n', /empty/],
   ['prose', 'I cannot help with that.', /expected a plan/],
 ])('refuses %s, naming the place', (_what, source, fault) => {

@@ -1,0 +1,189 @@
+// Deletes the blobs that no saga can need. It takes no lock: it is safe beside any put, keep or other collector.
+import { text } from 'node:stream/consumers';
+import pLimit from 'p-limit';
+import type { BlobStore, StoreEntry } from '../contract/blobs.js';
+import { messageOf } from '../contract/errors.js';
+import {
+  ASIDE,
+  asideName,
+  CONTENT,
+  contentName,
+  hashIn,
+  isOwnName,
+  PARTIAL,
+  type Pin,
+  PINS,
+  setAsideAt,
+} from './layout.js';
+import type { Needs } from './needs.js';
+
+export interface Amount {
+  blobs: number;
+  bytes: number;
+}
+
+export interface Collection {
+  location: string;
+  /** What the store held at the start. */
+  held: Amount;
+  /** What no saga needs. It has been deleted, unless this was a dry run. */
+  expired: Amount;
+  /** How many sagas of other clusters or namespaces hold blobs. Only their own workers can release those. */
+  sagasElsewhere: number;
+  /** What could not be found out. Every blob that it bears on was kept. */
+  doubts: string[];
+}
+
+export interface CollectOptions {
+  dryRun?: boolean;
+  /** Nothing younger is touched, in milliseconds. */
+  grace?: number;
+  signal?: AbortSignal;
+}
+
+/** Outlasts an upload, the wait between a client's put and its saga's start, and any error of a clock. */
+const GRACE = 24 * 3_600_000;
+
+type StoredPin = Pin & StoreEntry;
+
+class DamagedPin extends Error {}
+
+async function entriesOf(store: BlobStore, folder: string, signal?: AbortSignal): Promise<StoreEntry[]> {
+  const entries: StoreEntry[] = [];
+  for await (const entry of store.list(folder)) {
+    signal?.throwIfAborted();
+    if (isOwnName(entry.name)) entries.push(entry);
+  }
+  return entries;
+}
+
+function parsePin(source: string): Pin | undefined {
+  try {
+    const pin = JSON.parse(source) as Pin;
+    return typeof pin.saga === 'string' && Array.isArray(pin.blobs) ? pin : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+const amountOf = (entries: StoreEntry[]): Amount => ({
+  blobs: entries.length,
+  bytes: entries.reduce((sum, { bytes }) => sum + bytes, 0),
+});
+
+const hashesIn = (pins: Pin[]): Set<string> => new Set(pins.flatMap(({ blobs }) => blobs));
+
+class Collector {
+  readonly #cutoff: number;
+  readonly #fewAtOnce = pLimit(8);
+  readonly #seen = new Set<string>();
+  readonly #doubts = new Set<string>();
+
+  constructor(
+    private readonly store: BlobStore,
+    private readonly needs: Needs,
+    private readonly options: CollectOptions,
+  ) {
+    this.#cutoff = Date.now() - (options.grace ?? GRACE);
+  }
+
+  async run(): Promise<Collection> {
+    const content = await this.#entries(CONTENT);
+    const report = { location: this.store.location, held: amountOf(content), expired: amountOf([]), sagasElsewhere: 0 };
+    try {
+      const pins = await this.#newPins();
+      const foreign = pins.filter((pin) => !this.#isOurs(pin));
+      report.sagasElsewhere = new Set(foreign.map(({ namespaceId, saga }) => `${namespaceId} ${saga}`)).size;
+      const pinned = hashesIn(await this.#release(pins));
+      const unpinned = content.filter(({ name, writtenAt }) => writtenAt < this.#cutoff && !pinned.has(hashIn(name)));
+      report.expired = amountOf(this.options.dryRun ? unpinned : await this.#sweep(unpinned, pinned));
+    } catch (error) {
+      if (!(error instanceof DamagedPin)) throw error;
+      this.#doubts.add(error.message);
+    }
+    return { ...report, doubts: [...this.#doubts] };
+  }
+
+  #isOurs({ namespaceId }: Pin): boolean {
+    return namespaceId !== '' && namespaceId === this.needs.namespaceId;
+  }
+
+  #entries(folder: string): Promise<StoreEntry[]> {
+    return entriesOf(this.store, folder, this.options.signal);
+  }
+
+  async #each<T>(items: Iterable<T>, task: (item: T) => Promise<unknown>): Promise<void> {
+    await this.#fewAtOnce.map(items, (item) => {
+      this.options.signal?.throwIfAborted();
+      return task(item);
+    });
+  }
+
+  /** The pins that this collector has not read before. */
+  async #newPins(): Promise<StoredPin[]> {
+    const pins: StoredPin[] = [];
+    const unread = (await this.#entries(PINS)).filter(({ name }) => !this.#seen.has(name));
+    await this.#each(unread, async (entry) => {
+      this.#seen.add(entry.name);
+      const source = await this.store.read(entry.name);
+      if (!source) return;
+      const pin = parsePin(await text(source));
+      if (!pin)
+        throw new DamagedPin(
+          `${entry.name} is damaged and may name any blob, so none is deleted; restore it or remove it`,
+        );
+      pins.push({ ...pin, ...entry });
+    });
+    return pins;
+  }
+
+  /** Drops the pins that are known not to be needed, and returns the rest. */
+  async #release(pins: StoredPin[]): Promise<StoredPin[]> {
+    const bySaga = new Map<string, StoredPin[]>();
+    for (const pin of pins) {
+      if (!this.#isOurs(pin) || pin.writtenAt >= this.#cutoff) continue;
+      if (!bySaga.get(pin.saga)?.push(pin)) bySaga.set(pin.saga, [pin]);
+    }
+    const dropped = new Set<StoredPin>();
+    await this.#each(bySaga, async ([saga, own]) => {
+      const isNeeded = await this.needs.of(saga).catch((error: unknown) => {
+        this.#doubts.add(`the server could not say what a saga needs: ${messageOf(error)}`);
+        return () => true;
+      });
+      for (const pin of own.filter((each) => !isNeeded(each))) {
+        if (!this.options.dryRun) await this.store.remove(pin.name);
+        dropped.add(pin);
+      }
+    });
+    return pins.filter((pin) => !dropped.has(pin));
+  }
+
+  /** Sets the blobs aside, and only then reads the pins again: whoever pins later finds the blob gone, and puts it. */
+  async #sweep(unpinned: StoreEntry[], pinned: Set<string>): Promise<StoreEntry[]> {
+    const { store } = this;
+    // What a collector that died had set aside. Younger entries may belong to one that is still at work.
+    const aside = (await this.#entries(ASIDE)).filter(({ name }) => setAsideAt(name) < this.#cutoff);
+    await this.#each(unpinned, async (entry) => {
+      const name = asideName(hashIn(entry.name));
+      if (await store.move(entry.name, name)) aside.push({ ...entry, name });
+    });
+
+    const pinnedSince = hashesIn(aside.length > 0 ? await this.#newPins() : []);
+    const deleted: StoreEntry[] = [];
+    await this.#each(aside, async (entry) => {
+      const hash = hashIn(entry.name);
+      if (pinned.has(hash) || pinnedSince.has(hash)) return store.move(entry.name, contentName(hash));
+      await store.remove(entry.name);
+      return deleted.push(entry);
+    });
+
+    const unfinished = (await this.#entries(PARTIAL)).filter(({ writtenAt }) => writtenAt < this.#cutoff);
+    await this.#each(unfinished, ({ name }) => store.remove(name));
+    await store.abandonWrites?.(this.#cutoff);
+    return deleted;
+  }
+}
+
+export function collect(store: BlobStore, needs: Needs, options: CollectOptions = {}): Promise<Collection> {
+  return new Collector(store, needs, options).run();
+}

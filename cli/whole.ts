@@ -1,0 +1,59 @@
+// Reads large values back from the blob store, for a person who has to judge by them.
+import { unpack } from '../client/blobs.js';
+import { linkOf, type Takeback } from '../client/takeback.js';
+import { isStored } from '../contract/blobs.js';
+import { messageOf } from '../contract/errors.js';
+import type { Json } from '../contract/json.js';
+import type { Gate, Ledger } from '../contract/ledger.js';
+import { oneLine } from '../contract/text.js';
+import { print } from './output.js';
+import { choose } from './prompt.js';
+import { fields, isCutShort, valueLines, yellow } from './render/style.js';
+
+async function withWhole<T extends object>(takeback: Takeback, holder: T, names: (keyof T)[]): Promise<T> {
+  const whole = { ...holder };
+  for (const name of names)
+    if (isStored(holder[name])) whole[name] = (await unpack(linkOf(takeback), holder[name])) as never;
+  return whole;
+}
+
+/** The ledger with its open gates whole, and with `everything` its steps too. What cannot be read stays a reference. */
+export async function wholeLedger(takeback: Takeback, ledger: Ledger, everything: boolean): Promise<Ledger> {
+  const { gates, steps, stuck } = ledger;
+  const wanted = (id: string): boolean => everything || id === stuck?.step;
+  return {
+    ...ledger,
+    gates: await Promise.all(gates.map((gate) => withWhole(takeback, gate, ['args', 'preview']))),
+    steps: await Promise.all(
+      steps.map(async (step) =>
+        wanted(step.id) ? withWhole(takeback, step, ['args', 'before', 'after', 'result']) : step,
+      ),
+    ),
+    ...(stuck && { stuck: await withWhole(takeback, stuck, ['expected']) }),
+  };
+}
+
+/** Asks about a gate that has been shown. If any of it was cut short, one more answer prints it all. */
+export async function chooseAtGate<Choice extends string>(
+  takeback: Takeback,
+  gate: Gate,
+  question: string,
+  choices: readonly Choice[],
+  signal?: AbortSignal,
+): Promise<Choice> {
+  if (![gate.args, gate.preview].some(isCutShort)) return choose(question, choices, { signal });
+  for (;;) {
+    const answer = await choose(question.replace(/:$/, ', [s]how it all:'), [...choices, 'show'], { signal });
+    if (answer !== 'show') return answer;
+    try {
+      const [args, preview] = await Promise.all([takeback.value(gate.args), takeback.value(gate.preview)]);
+      print(wholeFields({ args, preview }), '');
+    } catch (error) {
+      print(yellow(oneLine(messageOf(error))));
+    }
+  }
+}
+
+export function wholeFields(values: Record<string, Json | undefined>): string[] {
+  return fields(Object.fromEntries(Object.entries(values).map(([name, value]) => [name, valueLines(value, true)])));
+}

@@ -1,0 +1,61 @@
+// Collects expired blobs in the background.
+import { createHash } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
+import type { Logger } from 'pino';
+import { COLLECTED, PARTIAL, PINS } from '../blobs/layout.js';
+import type { BlobStore } from '../contract/blobs.js';
+import { messageOf } from '../contract/errors.js';
+
+const HOUR = 3_600_000;
+
+interface Options {
+  store: BlobStore;
+  client: Client;
+  namespaceId: string;
+  logger: Logger;
+}
+
+async function holdsAny(store: BlobStore, folder: string): Promise<boolean> {
+  for await (const _entry of store.list(folder)) return true;
+  return false;
+}
+
+/** The stamp is in the store, so a namespace's workers and commands share one turn an hour. */
+async function takeTurn({ store, namespaceId }: Options): Promise<boolean> {
+  const stamp = `${COLLECTED}/${createHash('sha256').update(namespaceId).digest('hex').slice(0, 32)}`;
+  let used = false;
+  for await (const { name, writtenAt } of store.list(COLLECTED)) {
+    if (name === stamp && Math.abs(Date.now() - writtenAt) < HOUR) return false;
+    used = true;
+  }
+  // A store that nothing has used is not created.
+  if (!used && !(await holdsAny(store, PINS)) && !(await holdsAny(store, PARTIAL))) return false;
+  await store.write(stamp, Buffer.from(new Date().toISOString()));
+  return true;
+}
+
+async function collectIfDue(options: Options, signal: AbortSignal): Promise<void> {
+  if (!(await takeTurn(options))) return;
+  const { store, client, namespaceId, logger } = options;
+  const [{ collect }, { needsIn }] = await Promise.all([import('../blobs/collect.js'), import('../blobs/needs.js')]);
+  const { expired, doubts } = await collect(store, needsIn(client, namespaceId, signal), { signal });
+  if (expired.blobs > 0) logger.info(expired, 'Collected expired blobs');
+  if (doubts.length > 0 && !signal.aborted) logger.warn({ doubts }, 'Some blobs were kept out of doubt');
+}
+
+/** Returns the way to stop it, which waits for nothing: a collection may be cut off anywhere. */
+export function startCollector(options: Options): () => void {
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  async function loop(): Promise<void> {
+    for (;;) {
+      await collectIfDue(options, signal).catch((error: unknown) => {
+        if (!signal.aborted) options.logger.warn({ reason: messageOf(error) }, 'Blobs could not be collected');
+      });
+      await sleep((HOUR / 4) * (1 + Math.random()), undefined, { signal, ref: false });
+    }
+  }
+  loop().catch(() => undefined);
+  return () => stopping.abort();
+}
