@@ -10,7 +10,7 @@ import { pathInput, type Place, toolOf } from '../tree/operation.js';
 import { mustBeSameRoot, type RestoreContext } from '../tree/restore.js';
 import { scan } from '../tree/scan.js';
 import { Writer } from '../tree/writer.js';
-import { existing, missingAbove, mustNotBeRoot } from './expect.js';
+import { existing, missingAbove, mustNotBeRoot } from '../tree/expect.js';
 
 function rename(writer: Writer, from: string, stamp: string | undefined, to: string): void {
   writer.commit(

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import type { Tool } from '../../../contract/tool.js';
 import { spoken, type Tree } from '../tree/entry.js';
 import { pathInput, type Place, toolOf } from '../tree/operation.js';
-import { existing, mustNotBeRoot } from './expect.js';
+import { existing, mustNotBeRoot } from '../tree/expect.js';
 import { difference } from './text.js';
 import { contentOf } from './writes.js';
 

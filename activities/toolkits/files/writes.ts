@@ -10,7 +10,7 @@ import { ancestorsOf, type Entry, type FileEntry, sameEntry, spoken, type Tree }
 import { refOf } from '../tree/hashes.js';
 import { type Intent, pathInput, type Place, toolOf } from '../tree/operation.js';
 import { create, createDirectory } from '../tree/writer.js';
-import { existing, missingAbove } from './expect.js';
+import { existing, missingAbove } from '../tree/expect.js';
 import { decode, difference, MAX_TEXT_BYTES, occurrences, replace } from './text.js';
 
 const NOTHING = Buffer.alloc(0);

@@ -50,12 +50,14 @@ export function unreadable(what: string, error: unknown): Error {
   return error instanceof Unavailable ? error : new Refused(`${what} cannot be read: ${messageOf(error)}`);
 }
 
-/** Resolves once every file's content is durable. What the store already has is not read again. */
+/** Resolves once every file's content is durable. */
 export async function storeContent(root: string, tree: Tree, blobs: Blobs, signal?: AbortSignal): Promise<void> {
   const files = new Map<string, FileEntry>();
   for (const entry of tree.values()) if (entry.kind === 'file') files.set(entry.content.$blob, entry);
-  if (files.size === 0) return;
-  const gone = await blobs.keep([...files.values()].map(({ content }) => content));
+  const refs = [...files.values()].map(({ content }) => content);
+  // The store does not read what it keeps, so where it costs little, a copy that may be damaged is replaced.
+  const cheap = refs.length <= 1 && refs.every(({ bytes }) => bytes <= SMALL_FILE);
+  const gone = cheap ? refs : await blobs.keep(refs);
   await inParallel(gone, async ({ $blob, bytes }) => {
     signal?.throwIfAborted();
     const { path } = files.get($blob) as FileEntry;

@@ -1,6 +1,6 @@
 // The SHA-256 of files, read again only when they may have changed.
 import { createHash, randomUUID } from 'node:crypto';
-import { type BigIntStats, constants } from 'node:fs';
+import { type BigIntStats, constants, fstatSync } from 'node:fs';
 import { type FileHandle, mkdir, open, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { BlobRef } from '../../../contract/blobs.js';
@@ -24,18 +24,14 @@ function hasSettled({ ctimeNs }: BigIntStats): boolean {
   return Date.now() - Number(ctimeNs / 1_000_000n) > tick;
 }
 
-async function hashFile(absolute: string, size: bigint): Promise<BlobRef> {
-  const [handle, hash] = [await openFile(absolute), createHash('sha256')];
-  try {
-    const buffer = Buffer.allocUnsafe(Math.min(Math.max(Number(size), 4096), 1 << 20));
-    for (let bytes = 0; ;) {
-      const { bytesRead } = await handle.read(buffer, 0, buffer.length, null);
-      if (bytesRead === 0) return { $blob: hash.digest('hex'), bytes };
-      hash.update(buffer.subarray(0, bytesRead));
-      bytes += bytesRead;
-    }
-  } finally {
-    await handle.close();
+async function hashOf(handle: FileHandle, size: bigint): Promise<BlobRef> {
+  const hash = createHash('sha256');
+  const buffer = Buffer.allocUnsafe(Math.min(Math.max(Number(size), 4096), 1 << 20));
+  for (let bytes = 0; ;) {
+    const { bytesRead } = await handle.read(buffer, 0, buffer.length, null);
+    if (bytesRead === 0) return { $blob: hash.digest('hex'), bytes };
+    hash.update(buffer.subarray(0, bytesRead));
+    bytes += bytesRead;
   }
 }
 
@@ -56,14 +52,18 @@ export class Hashes {
 
   async read(absolute: string, stats: BigIntStats): Promise<BlobRef> {
     const settled = hasSettled(stats);
-    const content = await hashFile(absolute, stats.size);
-    // An edit during the read gives the file a new stamp, so this one is never asked for again.
-    if (settled) {
-      if (this.#known.size >= MAX_KNOWN) this.#known.clear();
-      this.#known.set(stampOf(stats), content.$blob);
-      this.#unsaved = true;
+    const handle = await openFile(absolute);
+    try {
+      const content = await hashOf(handle, stats.size);
+      if (settled && stampOf(fstatSync(handle.fd, { bigint: true })) === stampOf(stats)) {
+        if (this.#known.size >= MAX_KNOWN) this.#known.clear();
+        this.#known.set(stampOf(stats), content.$blob);
+        this.#unsaved = true;
+      }
+      return content;
+    } finally {
+      await handle.close();
     }
-    return content;
   }
 
   load(): Promise<void> {

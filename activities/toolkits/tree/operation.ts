@@ -103,11 +103,12 @@ export function toolOf<Input extends z.ZodType>(place: Place, operation: Operati
     resources: ({ args }) => locate(args).map((path) => root.resource(path)),
     same: sameCheckpoint,
 
-    async snapshot({ args, blobs, signal }): Promise<Snapshot> {
+    async snapshot({ args, blobs, signal, result }): Promise<Snapshot> {
       root.mustExist();
       const paths = locate(args);
       const { tree } = await look(paths, signal);
-      if (!reverse) await storeContent(root.path, tree, blobs, signal);
+      // Only the state before the call is ever restored.
+      if (!reverse && result === undefined) await storeContent(root.path, tree, blobs, signal);
       return { ...(await checkpointOf(root.path, tree, blobs)), paths };
     },
 

@@ -29,8 +29,13 @@ export const rootOptions = {
   queue: passedOn,
 };
 
-export function checkOptions(what: string, shape: z.ZodRawShape, options: unknown): void {
-  const { error } = z.strictObject(shape).safeParse(options ?? {});
+export function checkOptions(
+  what: string,
+  shape: z.ZodRawShape,
+  options: unknown,
+  objectOf: (shape: z.ZodRawShape) => z.ZodType = z.strictObject,
+): void {
+  const { error } = objectOf(shape).safeParse(options ?? {});
   if (!error) return;
   const faults = error.issues.map(({ path, message }) => ({ path: path.join('.'), message }));
   throw new TakebackError('invalid-config', `Fix the options of ${what}:`, { faults });

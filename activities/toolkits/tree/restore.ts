@@ -4,14 +4,14 @@ import { dirname, join } from 'node:path';
 import { finished } from 'node:stream/promises';
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { Blobs } from '../../../contract/blobs.js';
-import { Conflict, Refused } from '../../../contract/errors.js';
+import { Conflict } from '../../../contract/errors.js';
 import type { UndoContext } from '../../../contract/tool.js';
 import { type Checkpoint, treeIn, unreadable } from './checkpoint.js';
 import { type Change, changesBetween, type FileEntry, inOrder, listPaths, spoken, type Tree } from './entry.js';
 import type { Hashes } from './hashes.js';
 import { inParallel } from './parallel.js';
 import { type Scan, scan } from './scan.js';
-import { missingParents, survey, type Task, workingMode } from './survey.js';
+import { isSealed, missingParents, survey, type Task, workingMode } from './survey.js';
 import { create, setAttributes, sweep, Writer } from './writer.js';
 
 export type RestoreContext = Pick<UndoContext, 'blobs' | 'signal' | 'notAfter' | 'forwardKey' | 'force'> & {
@@ -25,8 +25,11 @@ export function mustBeSameRoot(root: string, { before, force }: Pick<RestoreCont
 }
 
 async function changesOf({ before, after, blobs }: RestoreContext): Promise<{ original: Tree; changes: Change[] }> {
-  const original = await treeIn(before, blobs);
-  return { original, changes: changesBetween(original, await treeIn(after, blobs)) };
+  const [original, left] = [await treeIn(before, blobs), await treeIn(after, blobs)];
+  const changed = changesBetween(original, left).map(({ path }) => path);
+  const sealed = changed.map((path) => dirname(path)).filter((path) => isSealed(left.get(path)));
+  const paths = inOrder(new Set([...changed, ...sealed]));
+  return { original, changes: paths.map((path) => ({ path, before: original.get(path), after: left.get(path) })) };
 }
 
 const look = (root: string, changes: Change[], hashes: Hashes, signal: AbortSignal): Promise<Scan> =>
@@ -96,8 +99,7 @@ async function carryOut(tasks: Task[], stamps: Map<string, string>, writer: Writ
   }
 
   for (const { path, now, after } of tasks) {
-    if (now?.kind === 'directory' && (now.mode & 0o700) !== 0o700)
-      await commit(path, undefined, (at) => chmodSync(at, workingMode(after)));
+    if (isSealed(now)) await commit(path, undefined, (at) => chmodSync(at, workingMode(after)));
   }
   for (const { path, before, now } of tasks.toReversed()) {
     if (!now || (before && (before.kind === 'directory') === (now.kind === 'directory'))) continue;

@@ -1,6 +1,6 @@
 // What is left to do to take a set of changes back, and what stands in the way. It only reads.
 import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { ancestorsOf, type Change, type Entry, isTouch, sameEntry } from './entry.js';
 import { childOf, type Scan } from './scan.js';
 
@@ -24,6 +24,10 @@ export interface Survey {
 /** The mode that a directory has while a restore works in it. */
 export const workingMode = (entry: Entry | undefined): number => (entry?.kind === 'directory' ? entry.mode : 0) | 0o700;
 
+/** A directory that a restore has to open up before it can work in it. */
+export const isSealed = (entry: Entry | undefined): boolean =>
+  entry?.kind === 'directory' && entry.mode !== workingMode(entry);
+
 /** Whether the path is as the call left it, or as an interrupted restore did. */
 function isOurs({ before, after, now }: Task): boolean {
   if (sameEntry(now, after)) return true;
@@ -39,11 +43,11 @@ function isDone(task: Task): boolean {
 
 export function survey(root: string, changes: Change[], { tree }: Scan): Survey {
   const found: Survey = { tasks: [], conflicts: [], blocked: [], staying: [], lost: [] };
-  const leaving = new Set<string>();
+  const [leaving, workedIn] = [new Set<string>(), new Set<string>()];
   for (const change of changes.toReversed()) {
     const task: Task = { ...change, now: tree.get(change.path) };
     const { path, before, now } = task;
-    if (isDone(task)) continue;
+    if (isDone(task) && !(isSealed(now) && workedIn.has(path))) continue;
     if (before?.kind === 'special' && now?.kind !== 'special') {
       found.lost.push(path);
       if (!now) continue;
@@ -56,6 +60,7 @@ export function survey(root: string, changes: Change[], { tree }: Scan): Survey 
     }
     if (!isOurs(task) && !sameEntry(now, before)) found.conflicts.push(path);
     if (!task.before) leaving.add(path);
+    workedIn.add(dirname(path));
     found.tasks.push(task);
   }
   found.tasks.reverse();

@@ -1,6 +1,6 @@
 // The plain reasons why a call can do nothing.
 import { Refused } from '../../../contract/errors.js';
-import { ancestorsOf, type Entry, spoken, type Tree } from '../tree/entry.js';
+import { ancestorsOf, type Entry, spoken, type Tree } from './entry.js';
 
 const NOUNS = {
   file: 'a file',

@@ -1,0 +1,76 @@
+import { createHash } from 'node:crypto';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import ignoring from 'ignore';
+import { z } from 'zod';
+import type { Schema, Tool } from '../../../contract/tool.js';
+import { Hashes } from '../tree/hashes.js';
+import { aPath, checkOptions, type RootOptions, rootOptions } from '../tree/options.js';
+import { Root } from '../tree/root.js';
+import { type Checkpoints, checkpointsOf } from './checkpoints.js';
+import { command, type CommandOptions } from './command.js';
+import { deleteTree } from './delete-tree.js';
+import { Receipts } from './receipts.js';
+import { SUPPLIED, type WorkspaceTool, wrap } from './wrap.js';
+
+export type { Checkpoints, CommandOptions, WorkspaceTool };
+
+export interface WorkspaceOptions extends RootOptions {
+  /** Lines of a `.gitignore`. What they match is neither checkpointed nor restored. */
+  ignore?: string[];
+  /** Where file hashes and receipts are kept. The default is under the user's cache folder. */
+  cacheDir?: string | URL;
+}
+
+export interface Workspace {
+  /** Makes a tool of your own operation. Its undo takes back what the operation changed under the root. */
+  tool: <Input extends Schema | undefined = undefined>(operation: WorkspaceTool<Input>) => Tool;
+  deleteTree: (options?: Pick<Tool, 'confirm'>) => Tool;
+  command: (options: CommandOptions) => Tool;
+  /** The hooks that `tool` is made of, for a contract of your own. */
+  checkpoints: Checkpoints;
+}
+
+function defaultCache(): string {
+  const { TAKEBACK_CACHE_DIR, XDG_CACHE_HOME } = process.env;
+  return join(TAKEBACK_CACHE_DIR || join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'takeback'), 'workspaces');
+}
+
+/** Tools whose undo comes from a checkpoint of the tree under `root`. */
+export function workspace(options: WorkspaceOptions): Workspace {
+  const shape = { ...rootOptions, ignore: z.array(z.string()).optional(), cacheDir: aPath.optional() };
+  checkOptions('workspace()', shape, options);
+  const { root: given, name = 'workspace', timeout = '5m', ignore = [], cacheDir = defaultCache(), ...rest } = options;
+  const [root, cache] = [new Root(given), new Root(cacheDir).path];
+  const home = root.path;
+  const hashes = new Hashes(join(cache, `hashes-${createHash('sha256').update(home).digest('hex').slice(0, 32)}`));
+  const receipts = new Receipts(join(cache, 'receipts'));
+  const place = { ...rest, root, name, timeout, hashes };
+
+  const patterns = ignoring({ ignorecase: false, allowRelativePaths: true }).add(ignore);
+  const checkpoints = checkpointsOf(place, (path, isDirectory) => {
+    if (isDirectory && join(home, path) === cache) return true;
+    return ignore.length > 0 && patterns.ignores(isDirectory ? `${path}/` : path);
+  });
+
+  function tool(operation: WorkspaceTool): Tool {
+    const supplied = z.never('the workspace supplies this field').optional();
+    const checked = {
+      ...Object.fromEntries(SUPPLIED.map((field) => [field, supplied])),
+      run: z.custom((run) => typeof run === 'function', 'expected a function'),
+      reversibility: z.enum(['staged', 'compensable']).optional(),
+    };
+    checkOptions('tool()', checked, operation, z.looseObject);
+    return wrap(place, checkpoints, receipts, operation);
+  }
+
+  return {
+    tool: tool as Workspace['tool'],
+    deleteTree(more) {
+      checkOptions('deleteTree()', { confirm: z.unknown().optional() }, more);
+      return { ...deleteTree(place), ...more };
+    },
+    command: (more) => command(place, tool, more),
+    checkpoints,
+  };
+}

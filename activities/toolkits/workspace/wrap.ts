@@ -1,0 +1,126 @@
+// Makes a tool of any operation on the tree, by a checkpoint on each side of it.
+import type { z } from 'zod';
+import { Conflict, messageOf, Refused, Unavailable } from '../../../contract/errors.js';
+import { clip } from '../../../contract/text.js';
+import type { HookContext, Schema, Tool } from '../../../contract/tool.js';
+import { type Checkpoint, treeIn } from '../tree/checkpoint.js';
+import { changesBetween, listPaths } from '../tree/entry.js';
+import type { Place } from '../tree/operation.js';
+import type { Checkpoints } from './checkpoints.js';
+import type { Receipts } from './receipts.js';
+
+/** The fields of a tool that the workspace fills in. */
+export const SUPPLIED = ['snapshot', 'same', 'undo', 'verifyUndo', 'lookup', 'idempotency', 'onError'] as const;
+
+type Call<Input> = Input extends z.ZodType ? HookContext<z.output<Input>> : HookContext;
+
+export interface WorkspaceTool<Input extends Schema | undefined = undefined> extends Omit<
+  Tool,
+  (typeof SUPPLIED)[number] | 'input' | 'run' | 'describe' | 'confirm' | 'reversibility'
+> {
+  input?: Input;
+  /** Changes nothing but what is under `root` and not ignored, and stops when `signal` aborts. */
+  run: (context: Call<Input> & { root: string }) => unknown;
+  describe?: (context: Call<Input>) => string | Promise<string>;
+  confirm?: boolean | ((context: Call<Input>) => boolean | Promise<boolean>);
+  reversibility?: 'staged' | 'compensable';
+}
+
+type After = Checkpoint & { failure?: string };
+type Around = Pick<HookContext, 'blobs'> & { before: Checkpoint; after: Checkpoint };
+
+async function changedPaths({ before, after, blobs }: Around): Promise<string[]> {
+  return changesBetween(await treeIn(before, blobs), await treeIn(after, blobs)).map(({ path }) => path);
+}
+
+/** Ends an operation's time early enough to record what it did. */
+export function withTimeToSpare<Context extends HookContext>(context: Context): Context {
+  const allowed = Math.min(Math.max(Math.floor((context.notAfter.getTime() - Date.now()) * 0.8), 0), 2 ** 31 - 1);
+  const controller = new AbortController();
+  setTimeout(() => controller.abort(new Error('its time ran out')), allowed).unref();
+  context.signal.addEventListener('abort', () => controller.abort(context.signal.reason));
+  if (context.signal.aborted) controller.abort(context.signal.reason);
+  return { ...context, signal: controller.signal, notAfter: new Date(Date.now() + allowed) };
+}
+
+export function wrap(place: Place, checkpoints: Checkpoints, receipts: Receipts, operation: WorkspaceTool): Tool {
+  const { root, timeout, owner, queue } = place;
+  /** The keys whose operation is at work in this process, in case one overstays its signal. */
+  const running = new Set<string>();
+  return {
+    ...{ timeout, owner, queue },
+    reversibility: 'compensable',
+    // The operation stops when its signal aborts, and a restore reads the clock before each change.
+    settleWithin: '2s',
+    resources: () => [root.resource('.')],
+    async describeUndo(context) {
+      const paths = await changedPaths(context);
+      return paths.length > 0 ? `Take back the changes to ${listPaths(paths)}` : 'Leave the files, since none changed';
+    },
+    ...operation,
+
+    // So operations on one workspace take turns, and none is put down to another.
+    idempotency: 'none',
+    // Once the operation has started, only the tree can say that nothing happened.
+    onError: () => undefined,
+    same: checkpoints.same,
+    undo: checkpoints.undo,
+    verifyUndo: checkpoints.verifyUndo,
+    snapshot(context) {
+      if (context.result === undefined) root.mustExist();
+      return checkpoints.snapshot(context);
+    },
+
+    async run({ wrote, ...context }) {
+      const { blobs, key, log } = context;
+      const before = context.before as Checkpoint;
+      let result: unknown = null;
+      let thrown: { error: unknown } | undefined;
+      running.add(key);
+      try {
+        result = (await operation.run({ ...withTimeToSpare(context), root: root.path })) ?? null;
+      } catch (error) {
+        thrown = { error };
+      }
+      running.delete(key);
+
+      let after: After;
+      let didNothing: boolean;
+      try {
+        // With no signal: even if the engine has stopped waiting, its lookup can use the receipt.
+        after = await checkpoints.after({ blobs, before });
+        didNothing = thrown !== undefined && (await changedPaths({ blobs, before, after })).length === 0;
+      } catch (cause) {
+        throw new Error('it ran, but what it changed could not be read', { cause });
+      }
+      if (thrown) {
+        const { error } = thrown;
+        const isVerdict = error instanceof Unavailable || error instanceof Conflict;
+        if (didNothing) throw isVerdict ? error : new Refused(messageOf(error));
+        after.failure = clip(messageOf(error), 500);
+      }
+      await receipts
+        .write(key, { result, after })
+        .catch((error) => log.warn({ reason: messageOf(error) }, 'no receipt was written'));
+      wrote(after);
+      return result;
+    },
+
+    async lookup(context) {
+      if (running.has(context.key)) throw new Unavailable('the operation is still running');
+      const receipt = await receipts.read(context.key);
+      if (receipt) return receipt;
+      const paths = await changedPaths({ ...context, after: await checkpoints.after(context) });
+      if (paths.length === 0) return null;
+      throw new Error(`the operation did not finish, and it or someone else has changed ${listPaths(paths)}`);
+    },
+
+    postconditions: {
+      finished({ after }) {
+        const { failure } = (after ?? {}) as After;
+        return failure !== undefined && `it failed after it had changed files: ${failure}`;
+      },
+      ...operation.postconditions,
+    },
+  };
+}

@@ -1,0 +1,307 @@
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { defineTool, Refused, z } from 'takeback';
+import { workspace } from 'takeback/workspace';
+import { describe, expect, test } from 'vitest';
+import { blobsFor } from '../../dist/blobs/content.js';
+import { FolderStore } from '../../dist/blobs/folder.js';
+import { until } from '../support/harness.js';
+import { toolkitContract } from './contract.js';
+import { blobFile, crashingSagas, sagas, step, world } from './files-world.js';
+
+/** Makes every kind of change. */
+function upheaval({ root }) {
+  const at = (path) => join(root, path);
+  fs.appendFileSync(at('a.txt'), 'three\n');
+  fs.chmodSync(at('run.sh'), 0o600);
+  fs.utimesSync(at('mixed.txt'), 1, 1);
+  fs.rmSync(at('logo.png'));
+  fs.mkdirSync(at('logo.png/in'), { recursive: true });
+  fs.writeFileSync(at('logo.png/in/x'), 'x');
+  fs.rmSync(at('project/src'), { recursive: true });
+  fs.symlinkSync('../..', at('project/src'));
+  fs.chmodSync(at('project/empty'), 0o500);
+  fs.renameSync(at('secret.env'), at('link'));
+}
+
+const node = (code) => step('workspace.run', { argv: [process.execPath, '-e', code] });
+const toolsOf = (space, run = upheaval) => [
+  space.tool({ name: 'change', run, describe: () => 'Change the files' }),
+  space.deleteTree(),
+  space.command({ allow: [process.execPath, 'no-such-program'], reversibility: 'compensable' }),
+];
+
+async function setUp(run, options) {
+  const made = world();
+  const space = workspace({ root: made.root, cacheDir: made.cacheDir, ...options });
+  return { ...made, ...(await sagas(made, toolsOf(space, run))) };
+}
+
+toolkitContract('workspace', () => {
+  const { root, blobs, cacheDir, observe } = world();
+  const space = workspace({ root, cacheDir });
+  const tools = [...toolsOf(space), space.command({ name: 'workspace.publish', allow: [['npm', 'publish']] })];
+  const steps = [
+    step('change'),
+    step('workspace.delete_tree', { path: 'project' }),
+    node(`fs.writeFileSync('built', '')`),
+  ];
+  return { config: { tools, blobs }, plan: { steps }, observe };
+});
+
+describe('an undo', () => {
+  const editA = ({ root }) => fs.writeFileSync(join(root, 'a.txt'), 'agent');
+
+  test('keeps the file that a person created, and stops at the one that they edited', async () => {
+    const { put, observe, run, undo } = await setUp(upheaval);
+    const ledger = await run(step('change'));
+    put('a.txt', 'theirs');
+    put('b.txt', 'theirs too');
+    const left = observe();
+    const { stuck } = await undo(ledger);
+    expect(stuck).toMatchObject({ cause: 'conflict', discrepancy: expect.stringContaining('has changed a.txt.') });
+    expect(observe()).toEqual(left);
+  });
+
+  test('is verified when a person changed only other files', async () => {
+    const { put, observe, run, undo } = await setUp(editA);
+    const start = observe();
+    const ledger = await run(step('change'));
+    put('b.txt', 'theirs');
+    put('run.sh', 'theirs');
+    const left = observe();
+    expect(await undo(ledger)).toMatchObject({ status: 'undone', steps: [{ undo: { verified: true } }] });
+    expect(observe()).toEqual({ ...left, 'a.txt': start['a.txt'] });
+  });
+
+  test('brings a deleted project back whole, ignored files and directory times too', async () => {
+    const { at, put, observe, run, undo } = await setUp(editA, { ignore: ['node_modules/'] });
+    for (let index = 0; index < 30; index++) put(`project/node_modules/${index}.js`, `${index}`);
+    fs.utimesSync(at('project/src'), 1000, 1000);
+    const start = observe();
+    const ledger = await run(step('workspace.delete_tree', { path: 'project' }));
+    expect(Object.keys(observe())).toEqual(Object.keys(start).filter((path) => !path.startsWith('project')));
+    expect((await undo(ledger)).status).toBe('undone');
+    expect(observe()).toEqual(start);
+    expect(Math.round(fs.statSync(at('project/src')).mtimeMs)).toBe(1_000_000);
+  });
+
+  test('brings back a root that the operation removed', async () => {
+    const { observe, run, undo } = await setUp(({ root }) => fs.rmSync(root, { recursive: true }));
+    const start = observe();
+    expect((await undo(await run(step('change')))).status).toBe('undone');
+    expect(observe()).toEqual(start);
+  });
+
+  test('touches nothing if any content is missing from the checkpoint', async () => {
+    const { blobs, observe, run, undo } = await setUp(upheaval);
+    const ledger = await run(step('change'));
+    fs.rmSync(blobFile(blobs, 'main();\n'));
+    const left = observe();
+    expect((await undo(ledger)).stuck.cause).toBe('undo-failed');
+    expect(observe()).toEqual(left);
+  });
+
+  test('sees an edit that keeps the size and the time of a file whose hash is cached', async () => {
+    const { at, text, run, undo } = await setUp(({ root }) => {
+      fs.writeFileSync(join(root, 'a.txt'), 'ONE\nTWO\n');
+      fs.utimesSync(join(root, 'a.txt'), 5, 5);
+    });
+    fs.utimesSync(at('a.txt'), 5, 5);
+    await until(() => Date.now() - fs.statSync(at('a.txt')).ctimeMs > 200);
+    await undo(await run(step('change')));
+    expect(text('a.txt')).toBe('one\ntwo\n');
+  });
+});
+
+test('a checkpoint stores no unchanged file again, and nothing that is ignored', async () => {
+  const { blobs, put, text, run, undo } = await setUp(({ root }) => fs.appendFileSync(join(root, 'out.log'), '!'), {
+    ignore: ['*.log'],
+  });
+  put('out.log', 'log');
+  put('.takeback/lease.json', 'lease');
+  await run(step('change'));
+  const { ino } = fs.statSync(blobFile(blobs, 'main();\n'));
+  expect((await undo(await run(step('change')))).status).toBe('undone');
+  expect(fs.statSync(blobFile(blobs, 'main();\n')).ino).toBe(ino);
+  expect(['log', 'lease'].filter((content) => fs.existsSync(blobFile(blobs, content)))).toEqual([]);
+  expect(text('out.log')).toBe('log!!');
+});
+
+test('an operation that throws is undone if it changed files, and has failed only if it changed none', async () => {
+  let change = upheaval;
+  const { observe, run } = await setUp((context) => {
+    change(context);
+    throw new Refused('out of paper');
+  });
+  const start = observe();
+  const halfDone = await run(step('change'));
+  expect(halfDone).toMatchObject({ status: 'undone', steps: [{ state: 'undone', undo: { verified: true } }] });
+  expect(halfDone.reason).toContain('it failed after it had changed files: out of paper');
+  expect(observe()).toEqual(start);
+  change = () => {};
+  expect((await run(step('change'))).steps).toMatchObject([{ state: 'failed' }]);
+});
+
+test('the checkpoint hooks make a contract for a tool of your own, on the paths that it names', async () => {
+  const made = world();
+  const { checkpoints } = workspace({ root: made.root, cacheDir: made.cacheDir });
+  const { same, undo: undoIt, verifyUndo } = checkpoints;
+  const tool = defineTool({
+    ...{ name: 'own', input: z.object({ path: z.string() }), reversibility: 'compensable' },
+    snapshot: (context) => checkpoints.snapshot(context, [context.args.path]),
+    async run(context) {
+      made.put(context.args.path, 'agent');
+      made.put('b.txt', 'someone else, meanwhile');
+      context.wrote(await checkpoints.after(context));
+    },
+    ...{ same, undo: undoIt, verifyUndo },
+  });
+  const { run, undo } = await sagas(made, [tool]);
+  const start = made.observe();
+  expect((await undo(await run(step('own', { path: 'new/a.txt' })))).status).toBe('undone');
+  expect(made.observe()).toEqual({ ...start, 'b.txt': expect.any(String) });
+});
+
+test('a restore that stops before any one of its changes can be run again', async () => {
+  const { root, cacheDir, blobs: folder, observe } = world();
+  const { snapshot, after, undo } = workspace({ root, cacheDir }).checkpoints;
+  const blobs = blobsFor(new FolderStore(folder), { namespaceId: 'test', saga: 'test' });
+  const sealed = join(root, 'sealed');
+  fs.mkdirSync(sealed, 0o555);
+  const start = observe();
+  const before = await snapshot({ blobs });
+  const outcomes = [];
+  while (outcomes.at(-1) !== 'finished') {
+    upheaval({ root });
+    fs.chmodSync(sealed, 0o755);
+    fs.writeFileSync(join(sealed, 'x'), 'x');
+    fs.chmodSync(sealed, 0o555);
+    const signal = new AbortController().signal;
+    const context = { blobs, before, after: await after({ blobs, before }), signal, forwardKey: 'key' };
+    let allowed = outcomes.length;
+    const notAfter = { getTime: () => (allowed-- > 0 ? Infinity : 0) };
+    outcomes.push(
+      await undo({ ...context, notAfter }).then(
+        () => 'finished',
+        ({ name }) => name,
+      ),
+    );
+    await undo({ ...context, notAfter: new Date(8e15) });
+    expect(observe()).toEqual(start);
+  }
+  // Only the attempt that changed nothing says so.
+  expect(outcomes.join()).toMatch(/^Unavailable(,Error){10,},finished$/);
+});
+
+describe('a command', () => {
+  /** A zombie has ended too, even where nothing reaps it. */
+  function isAlive(pid) {
+    try {
+      process.kill(pid, 0);
+      return process.platform !== 'linux' || !/\) Z /.test(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
+    } catch {
+      return false;
+    }
+  }
+  const lingering = (pidFile) =>
+    node(`
+      fs.writeFileSync('a.txt', 'half');
+      const { pid } = child_process.spawn('sleep', ['60']);
+      fs.writeFileSync(${JSON.stringify(pidFile)}, String(pid));`);
+
+  test("gets its arguments as they are, and none of the worker's own variables", async () => {
+    const { run } = await setUp();
+    const { args } = node(`console.log(process.argv[1], process.env.VITEST)`);
+    const { steps } = await run(step('workspace.run', { argv: [...args.argv, '$HOME; *'] }));
+    expect(process.env.VITEST).toBeDefined();
+    expect(steps[0].result).toEqual({ exitCode: 0, stdout: '$HOME; * undefined\n', stderr: '' });
+  });
+
+  test('that is not allowed, or not there, fails', async () => {
+    const { run } = await setUp();
+    const reasonFor = async (...argv) => (await run(step('workspace.run', { argv }))).steps[0].reason;
+    expect(await reasonFor('true')).toContain('true is not allowed');
+    expect(await reasonFor('no-such-program')).toContain('could not be started (ENOENT)');
+  });
+
+  test('that exits with an error is undone', async () => {
+    const { observe, run } = await setUp();
+    const start = observe();
+    const ledger = await run(node(`fs.rmSync('a.txt'); console.error('no good'); process.exit(3)`));
+    expect(ledger).toMatchObject({ status: 'undone', reason: expect.stringContaining('exited with code 3: no good') });
+    expect(observe()).toEqual(start);
+  });
+
+  test('that runs out of time is killed with its children, and undone', async () => {
+    const { at, observe, run } = await setUp(undefined, { timeout: '4s' });
+    const start = observe();
+    expect(await run(lingering('../pid'))).toMatchObject({ status: 'undone', steps: [{ state: 'undone' }] });
+    expect(isAlive(Number(fs.readFileSync(at('../pid'))))).toBe(false);
+    expect(observe()).toEqual(start);
+  });
+
+  test('is irreversible by default, and dies with its worker', async () => {
+    const made = world();
+    const tools = `[workspace({ root, cacheDir }).command({ allow: [process.execPath] })]`;
+    const sabotage = `setInterval(() => fs.statSync(root + '/../pid', { throwIfNoEntry: false })?.size && process.kill(process.pid, 'SIGKILL'), 20);`;
+    const { run, ops, died } = await crashingSagas(made, tools, sabotage);
+    const { id, gates, steps } = await run(lingering('../pid'));
+    expect(steps[0]).toMatchObject({ state: 'awaiting-approval', call: { tier: 2 } });
+    await ops.approve(id, { gate: gates[0].code, by: 'Ana' });
+    await died;
+    await until(() => !isAlive(Number(made.text('../pid'))));
+  });
+});
+
+describe('a worker that is killed', () => {
+  const tools = `[workspace({ root, cacheDir, timeout: '4s' }).tool({
+    name: 'clear',
+    run: () => fs.readdirSync(root).forEach((name) => fs.rmSync(root + '/' + name, { recursive: true })),
+  })]`;
+  const nth = (count, test) => `(() => { let n = 0; return (from, to) => ${test} && ++n === ${count}; })()`;
+
+  test('while it takes a checkpoint leaves the workspace unchanged, and the next one takes it again', async () => {
+    const made = world();
+    const start = made.observe();
+    const sabotage = `dieAt('rename', ${nth(4, `to.startsWith(blobs + '/content')`)}, 'before')`;
+    const { takeback, undo, died, replace } = await crashingSagas(made, tools, sabotage);
+    const saga = await takeback.start({ steps: [step('clear')] });
+    await died;
+    expect(made.observe()).toEqual(start);
+    await replace();
+    const ledger = await saga.wait();
+    expect([ledger.status, made.observe()]).toEqual(['completed', {}]);
+    expect((await undo(ledger)).status).toBe('undone');
+    expect(made.observe()).toEqual(start);
+  });
+
+  test('part of the way through an operation leaves it to a person, who can have it undone', async () => {
+    const made = world();
+    const start = made.observe();
+    const sabotage = `dieAt('rmSync', (path) => path === root + '/project', 'after')`;
+    const quick = `${tools}.map((tool) => ({ ...tool, retry: { attempts: 1 } }))`;
+    const { takeback, ops, undo, died, replace } = await crashingSagas(made, quick, sabotage);
+    const saga = await takeback.start({ steps: [step('clear')] });
+    await died;
+    await replace();
+    expect((await saga.wait()).stuck.cause).toBe('unknown-outcome');
+    await ops.resolve(saga.id, { as: 'happened', by: 'Ana', reason: 'some files are gone' });
+    expect((await undo(await saga.wait(), { force: true })).status).toBe('undone');
+    expect(made.observe()).toEqual(start);
+  });
+
+  test('while it restores is followed by one that finishes the job', async () => {
+    const made = world();
+    const start = made.observe();
+    const sabotage = `dieAt('renameSync', ${nth(4, `to.startsWith(root)`)}, 'before')`;
+    const { takeback, run, ops, died, replace } = await crashingSagas(made, tools, sabotage);
+    const { id } = await run(step('clear'));
+    await ops.undo(id, { by: 'Ana' });
+    await died;
+    expect([{}, start]).not.toContainEqual(made.observe());
+    await replace();
+    expect(await takeback.get(id).wait()).toMatchObject({ status: 'undone', steps: [{ undo: { verified: true } }] });
+    expect(made.observe()).toEqual(start);
+  });
+});
