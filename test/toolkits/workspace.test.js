@@ -1,11 +1,12 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { defineTool, Refused, z } from 'takeback';
+import { files } from 'takeback/files';
 import { workspace } from 'takeback/workspace';
 import { describe, expect, test } from 'vitest';
 import { blobsFor } from '../../dist/blobs/content.js';
 import { FolderStore } from '../../dist/blobs/folder.js';
-import { until } from '../support/harness.js';
+import { unique, until } from '../support/harness.js';
 import { toolkitContract } from './contract.js';
 import { blobFile, crashingSagas, sagas, step, world } from './files-world.js';
 
@@ -84,6 +85,19 @@ describe('an undo', () => {
     expect((await undo(ledger)).status).toBe('undone');
     expect(observe()).toEqual(start);
     expect(Math.round(fs.statSync(at('project/src')).mtimeMs)).toBe(1_000_000);
+  });
+
+  test('in a live saga takes back the deletion of a project, and keeps the write before it', async () => {
+    const made = world();
+    const { root, cacheDir, observe } = made;
+    const { takeback } = await sagas(made, [...files({ root }), workspace({ root, cacheDir }).deleteTree()]);
+    const live = await takeback.open(unique('chat'));
+    await live.call('files.write', { path: 'project/large.txt', content: 'x'.repeat(1_000_000) });
+    const written = observe();
+    await live.call('workspace.delete_tree', { path: 'project' });
+    expect(observe()).not.toHaveProperty('project');
+    expect((await live.undo()).message).toContain('project and its 3 files');
+    expect(observe()).toEqual(written);
   });
 
   test('brings back a root that the operation removed', async () => {
