@@ -69,6 +69,9 @@ async function compare(invocation: Invocation): Promise<Outcome | undefined> {
   const { work, tool } = invocation;
   const now = await look(invocation);
   if (!now) return undefined;
+  if (!tool.verifyUndo && work.after !== undefined && invocation.same(work.after, work.before)) {
+    return notSent('needless', 'the call had changed nothing');
+  }
   const restored = invocation.same(now.state, work.before);
   if (restored && (!tool.verifyUndo || (await test(invocation)).answer === 'found')) {
     return notSent('needless', 'the state was already as it had been before the call');

@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { TakebackError } from '../contract/errors.js';
 import { canonical } from '../contract/json.js';
-import { hasEnded, type Ledger } from '../contract/ledger.js';
+import { hasEnded, type Identity, type Ledger } from '../contract/ledger.js';
 import type { Action, CallReply, CheckReply, LiveCall, UndoReply, UndoSelector } from '../contract/live.js';
 import { readCallArguments, readName, readSelector } from '../contract/live-input.js';
 import { excerpt } from '../contract/text.js';
@@ -9,6 +9,7 @@ import { answerTo, replyFor, undoable, undoDryRun } from '../workflows/machine/i
 import type { Asker } from './ask.js';
 import { packArguments, unpack } from './blobs.js';
 import { send } from './command.js';
+import type { Link } from './link.js';
 import { type Saga, sagaHandle } from './saga.js';
 import { type WaitOptions, watch } from './watch.js';
 
@@ -38,7 +39,20 @@ export interface LiveSaga extends Pick<Saga, 'id' | 'url' | 'ledger'> {
 const digestOf = (...parts: unknown[]): string =>
   createHash('sha256').update(canonical(parts)).digest('base64url').slice(0, 22);
 
-export function liveHandle(asker: Asker, who: { agent?: string; user?: string }): LiveSaga {
+const ORIGIN = Symbol.for('takeback.origin');
+
+/** What the agent integrations need of a handle, beyond its public face. */
+export function originOf(live: LiveSaga): { link: Link; identity: Identity } {
+  const origin = Reflect.get(Object(live) as object, ORIGIN) as { link: Link; identity: Identity } | undefined;
+  if (origin) return origin;
+  throw new TakebackError('usage', 'Expected a live saga: pass what `await takeback.open(id)` gave.');
+}
+
+export const undoDigest = (callId: string, select: UndoSelector = {}): string =>
+  digestOf('undo', readName('callId', callId), select);
+
+export function liveHandle(asker: Asker, identity: Identity): LiveSaga {
+  const who = { agent: identity.agent, user: identity.user };
   const { link, id } = asker;
   const saga = sagaHandle(link, id, true);
 
@@ -88,6 +102,7 @@ export function liveHandle(asker: Asker, who: { agent?: string; user?: string })
   }
 
   return {
+    ...{ [ORIGIN]: { link, identity } },
     id,
     url: saga.url,
     ledger: () => saga.ledger(),
@@ -97,7 +112,7 @@ export function liveHandle(asker: Asker, who: { agent?: string; user?: string })
     async undo({ dryRun, callId = randomUUID(), ...selector } = {}) {
       const select = readSelector(selector);
       if (dryRun) return undoDryRun(await saga.ledger(), select, Date.now());
-      return asker.ask({ ask: 'undo', ...who, select, digest: digestOf('undo', readName('callId', callId), select) });
+      return asker.ask({ ask: 'undo', ...who, select, digest: undoDigest(callId, select) });
     },
     undoable: async () => undoable(await saga.ledger(), Date.now()),
     step: async (step) => whole(entry(await saga.ledger(), step)),

@@ -33,7 +33,7 @@ export async function openLive(
   };
   try {
     await reach(link, () => client.workflow.start(WORKFLOWS.live, options));
-    return liveHandle(new Asker(link, id, options), who);
+    return liveHandle(new Asker(link, id, options), identity);
   } catch (error) {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
   }
@@ -50,5 +50,5 @@ export async function openLive(
     );
   }
   if (ledger.live?.closing ?? hasEnded(ledger.status)) await send(link, id, { action: 'open' });
-  return liveHandle(new Asker(link, id, head), who);
+  return liveHandle(new Asker(link, id, head), identity);
 }

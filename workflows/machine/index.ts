@@ -4,6 +4,7 @@ import { type Decision, FORMAT, hasEnded, type Ledger, type Step } from '../../c
 import type { CheckedPlan, Outcome, Work } from '../../contract/messages.js';
 import { clip, excerpt, plural } from '../../contract/text.js';
 import { applyCommand, readCommand } from './command.js';
+import { stands } from './effects.js';
 import { driveLive } from './live/drive.js';
 import { DONE, type Env, type Move, timeOf } from './move.js';
 import { applyOutcome } from './outcome.js';
@@ -74,6 +75,11 @@ function detach(work: Work): Work {
   const fields = Object.entries(work).map(([field, value]) => [field, plain<unknown>(value)]);
   const lock = work.lock && { ...work.lock, resources: plain(work.lock.resources) };
   return { ...(Object.fromEntries(fields) as Work), lock };
+}
+
+/** The steps whose effect is in the world, or may be. */
+export function effectsOf({ steps }: Ledger): Step[] {
+  return steps.filter(stands);
 }
 
 export function record(ledger: Ledger, work: Work, outcome: Outcome, now: number): Ledger {

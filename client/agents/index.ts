@@ -1,0 +1,3 @@
+export { type AgentTool, INSTRUCTIONS as instructions } from './definitions.js';
+export type { AgentResult, AgentStatus } from './results.js';
+export { type AgentOptions, type AgentSession, agentSession, type Confirm } from './session.js';

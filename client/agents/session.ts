@@ -1,0 +1,204 @@
+// A live saga as a model's tools. Every integration is a thin layer over this, and none of it can approve or resolve.
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { buildCatalog } from '../../contract/catalog.js';
+import type { Config } from '../../contract/config.js';
+import { TakebackError } from '../../contract/errors.js';
+import type { Gate, Ledger, Step } from '../../contract/ledger.js';
+import { parseJson } from '../../contract/plan/read-json.js';
+import { excerpt, oneLine } from '../../contract/text.js';
+import { effectsOf, replyFor, undoable } from '../../workflows/machine/index.js';
+import { type LiveSaga, originOf, undoDigest } from '../live.js';
+import { sagaHandle } from '../saga.js';
+import { type AgentTool, defineAgentTools, INSTRUCTIONS, OWN_INPUTS, type OwnTool } from './definitions.js';
+import { Plans } from './plans.js';
+import { type AgentResult, callResult, isWaiting, planResult, resultOf, statusOfCall, undoResult } from './results.js';
+import { Updates } from './updates.js';
+
+/** The end user's answer, which the host gets from them and never from the model. Nothing leaves the gate open. */
+export type Confirm = (gate: Gate) => boolean | undefined | Promise<boolean | undefined>;
+
+export interface AgentOptions {
+  confirm?: Confirm;
+  /** Told when an action that was waiting has an outcome. The model also finds it in its next result. */
+  onUpdate?: (update: AgentResult) => void;
+}
+
+export interface AgentSession {
+  readonly tools: AgentTool[];
+  readonly instructions: string;
+  /** Runs a model's tool call. Whatever the model got wrong comes back as a result; it throws only if takeback cannot be reached. */
+  call(name: string, args: unknown, options?: { callId?: string; confirm?: Confirm }): Promise<AgentResult>;
+  /** Whether the call would stop for the end user, for a framework that asks before it runs a tool. */
+  needsConfirmation(name: string, args: unknown): Promise<boolean>;
+  /** Takes the outcomes that the model has not been told yet. */
+  takeUpdates(): AgentResult[];
+  /** Stops watching for outcomes. The saga stays open. */
+  stop(): void;
+}
+
+/** The codes of errors that mean that nothing was run, and that the model can do something about. */
+const MODEL_ERRORS = ['usage', 'invalid-plan', 'not-found', 'no-store'];
+
+export function agentSession(live: LiveSaga, config: Config, options: AgentOptions = {}): AgentSession {
+  const tools = defineAgentTools(buildCatalog(config));
+  const { link, identity } = originOf(live);
+  const plans = new Plans(link, live.id, identity);
+  const updates = new Updates(async (action, signal) => {
+    const waiting = { until: 'end', signal } as const;
+    return plans.owns(action)
+      ? planResult(await sagaHandle(link, action, true).wait(waiting))
+      : callResult(await live.wait(action, waiting));
+  }, options.onUpdate);
+
+  async function callTool(tool: string, args: unknown, callId: string, confirm?: Confirm): Promise<AgentResult> {
+    let reply = await live.call(tool, args as object, { callId });
+    while (reply.gate?.kind === 'confirm') {
+      const { id, gate } = reply;
+      const answer = await confirm?.(gate);
+      if (answer === undefined) break;
+      // Someone else may have answered it first, or it may have expired.
+      reply = await (answer ? live.confirm(gate.code) : live.decline(gate.code)).catch(
+        unlessRefused(() => live.step(id)),
+      );
+      if (reply.gate?.code === gate.code) break;
+    }
+    return callResult(reply);
+  }
+
+  async function runPlan(
+    plan: z.infer<typeof OWN_INPUTS.run_plan>,
+    callId: string,
+    confirm?: Confirm,
+  ): Promise<AgentResult> {
+    const saga = sagaHandle(link, await plans.start(plan, callId), true);
+    for (let asked: string | undefined; ;) {
+      const ledger = await plans.settle(saga.id);
+      const gate = ledger.gates.find(({ kind, code }) => kind === 'confirm' && code !== asked);
+      const answer = gate && (await confirm?.(gate));
+      if (!gate || answer === undefined) return planResult(ledger);
+      asked = gate.code;
+      await (answer ? saga.confirm(asked) : saga.decline(asked)).catch(unlessRefused(() => saga.ledger()));
+    }
+  }
+
+  /** "That" is the latest effect, of a single call or of a plan. */
+  async function undoLast(callId: string): Promise<AgentResult> {
+    const recent = await plans.recent();
+    const resent = recent.find(({ decisions }) => decisions.some(({ reason }) => reason === Plans.markOf(callId)));
+    if (resent) return plans.undo(resent, callId);
+    const [plan] = recent
+      .filter((each) => effectsOf(each).length > 0)
+      .sort((a, b) => latestEffect(b) - latestEffect(a));
+    if (plan) {
+      const ledger = await live.ledger();
+      const taken = ledger.live?.undos.some((undo) => undo.digest === undoDigest(callId));
+      if (!taken && latestEffect(plan) > latestEffect(ledger)) return plans.undo(plan, callId);
+    }
+    return undoResult(await live.undo({ callId }));
+  }
+
+  async function listActions(): Promise<AgentResult> {
+    const [ledger, recent] = await Promise.all([live.ledger(), plans.recent()]);
+    const waiting = ledger.steps
+      .filter((step) => !step.live?.settledAt || step.state === 'undoing')
+      .flatMap(({ id }) => replyFor(ledger, id) ?? []);
+    const actions = [
+      ...waiting.map((reply) => ({
+        step: reply.id,
+        tool: reply.tool,
+        summary: reply.call?.summary ?? reply.tool,
+        status: statusOfCall(reply),
+      })),
+      ...undoable(ledger, Date.now()).map((action) => ({ ...action, status: 'done' as const })),
+      ...recent
+        .filter(({ status }) => status !== 'undone' && status !== 'invalid')
+        .map((plan) => ({
+          step: plan.id,
+          tool: 'run_plan',
+          summary: plan.goal ?? 'A plan',
+          status: planResult(plan).status,
+        })),
+    ];
+    return resultOf(
+      'done',
+      actions.length > 0 ? 'These actions can be undone, or are waiting.' : 'There is nothing to undo.',
+      { actions },
+    );
+  }
+
+  async function callOwn(name: OwnTool, given: unknown, callId: string, confirm?: Confirm): Promise<AgentResult> {
+    const read = <Schema extends z.ZodType>(schema: Schema): z.output<Schema> => {
+      const parsed = schema.safeParse((typeof given === 'string' ? parseJson(given.trim() || '{}') : given) ?? {});
+      if (parsed.success) return parsed.data;
+      throw new TakebackError('usage', z.prettifyError(parsed.error));
+    };
+    switch (name) {
+      case 'undo_last_action':
+        read(OWN_INPUTS.undo_last_action);
+        return undoLast(callId);
+      case 'undo_action': {
+        const { id, description } = read(OWN_INPUTS.undo_action);
+        if (!id && !description) throw new TakebackError('usage', 'give the id of the action, or a description of it');
+        if (id && plans.owns(id)) return plans.undo(await plans.ledger(id), callId);
+        return undoResult(await live.undo({ ...(id ? { step: id } : { matching: description ?? '' }), callId }));
+      }
+      case 'list_actions':
+        return listActions();
+      case 'action_status': {
+        const { id } = read(OWN_INPUTS.action_status);
+        return plans.owns(id) ? planResult(await plans.ledger(id)) : callResult(await live.step(id));
+      }
+      case 'run_plan':
+        return runPlan(read(OWN_INPUTS.run_plan), callId, confirm);
+    }
+  }
+
+  async function dispatch(name: string, args: unknown, callId: string, confirm?: Confirm): Promise<AgentResult> {
+    const tool = tools.find((each) => each.name === name);
+    try {
+      if (!tool) throw new TakebackError('usage', `there is no tool ${excerpt(name)}`);
+      return await (tool.source
+        ? callTool(tool.source, args, callId, confirm)
+        : callOwn(name as OwnTool, args, callId, confirm));
+    } catch (error) {
+      if (!(error instanceof TakebackError)) throw error;
+      if (MODEL_ERRORS.includes(error.code) && tool?.name !== 'action_status')
+        return resultOf('stopped', `Nothing was run: ${oneLine(error.message)}`);
+      if (MODEL_ERRORS.includes(error.code) || error.code === 'refused')
+        return resultOf('needs-attention', oneLine(error.message), { next: 'Do not call it again. Tell the user.' });
+      throw error;
+    }
+  }
+
+  return {
+    tools,
+    instructions: INSTRUCTIONS,
+    async call(name, args, { callId = randomUUID(), confirm = options.confirm } = {}) {
+      const result = await dispatch(name, args, callId, confirm);
+      if (result.action !== undefined && isWaiting(result)) updates.watch(result.action);
+      else if (result.action !== undefined) updates.forget(result.action);
+      const news = updates.take();
+      return news.length > 0 ? { ...result, updates: news } : result;
+    },
+    async needsConfirmation(name, args) {
+      const tool = tools.find((each) => each.name === name);
+      if (!tool?.source || !tool.mayConfirm) return false;
+      return (await live.check(tool.source, args as object)).confirm;
+    },
+    takeUpdates: () => updates.take(),
+    stop: () => updates.stop(),
+  };
+}
+
+function unlessRefused<T>(instead: () => Promise<T>): (error: unknown) => Promise<T> {
+  return (error) => {
+    if (error instanceof TakebackError && error.code === 'refused') return instead();
+    throw error;
+  };
+}
+
+function latestEffect(ledger: Ledger): number {
+  const sentAt = (step: Step): number => Date.parse(step.attempts.at(-1)?.startedAt ?? '') || 0;
+  return Math.max(0, ...effectsOf(ledger).map(sentAt));
+}

@@ -1,0 +1,143 @@
+import { defineTool } from 'takeback';
+import { agentSession } from 'takeback/agents';
+import { expect, onTestFinished, test } from 'vitest';
+import { serve, unique, until } from '../support/harness.js';
+import { plan, startProvider } from '../support/provider.js';
+
+async function setUp(options) {
+  // It has no keys, so anything that is sent twice shows in its record.
+  const provider = await startProvider({ keys: false });
+  const tool = (name, contract) => provider.tool(name, { idempotency: 'none', ...contract });
+  const config = {
+    tools: [
+      tool('crm.add', { description: 'Add a record.', undoWindow: '2h' }),
+      tool('crm.wipe', { confirm: true }),
+      tool('mail.send', { reversibility: 'irreversible', alternative: 'crm.add' }),
+    ],
+  };
+  const served = await serve(config);
+  const live = await served.takeback.open(unique('chat'), { agent: 'bot' });
+  const attach = () => {
+    const session = agentSession(live, config, options);
+    onTestFinished(() => session.stop());
+    return session;
+  };
+  return { ...served, provider, live, attach, agent: attach() };
+}
+
+test('the model is told each tier, window and alternative, and gets no way to decide a gate', async () => {
+  const { agent, live } = await setUp();
+  expect(agent.tools.map(({ name }) => name)).toEqual([
+    ...['crm_add', 'crm_wipe', 'mail_send'],
+    ...['undo_last_action', 'undo_action', 'list_actions', 'action_status', 'run_plan'],
+  ]);
+  expect(agent.tools[0].description).toBe('Add a record.\n\nTier 1 (compensable): it can be undone for 2 hours.');
+  expect(agent.tools[2].description).toMatch(/Tier 2.*cannot be undone.*approve.*alternative is crm_add/);
+  const clash = defineTool({ name: 'run.plan', reversibility: 'read', run() {} });
+  expect(() => agentSession(live, { tools: [clash] })).toThrow(/clashes/);
+});
+
+test('a rerun with the same call id gives the stored result; a repeat under a new id is flagged to the model and the approver', async () => {
+  const { agent, provider, live, ops } = await setUp();
+  const first = await agent.call('crm_add', '{"name":"a"}', { callId: 'c1' });
+  expect(first).toMatchObject({ status: 'done', action: 'step-1', result: { name: 'a' } });
+  expect(await agent.call('crm_add', '{"name":"a"}', { callId: 'c1' })).toEqual(first);
+  expect(provider.record).toEqual(['add a']);
+
+  const { action } = await agent.call('mail_send', { name: 'm' });
+  await ops.approve(live.id, { gate: (await live.step(action)).gate.code, by: 'Ana' });
+  await live.wait(action);
+  const repeat = await agent.call('mail_send', { name: 'm' });
+  expect(repeat.message).toContain(`a repeat of ${action}`);
+  expect((await live.step(repeat.action)).gate.why).toContain(`repeats ${action}`);
+  expect(provider.record).toEqual(['add a', 'add m']);
+});
+
+test('a gated call answers at once, without its code, and its outcome comes with a later result', async () => {
+  const told = [];
+  const { agent, live, ops } = await setUp({ onUpdate: (update) => told.push(update) });
+  const pending = await agent.call('mail_send', { name: 'm' });
+  const { gate } = await live.step(pending.action);
+  expect(pending).toMatchObject({ status: 'awaiting-approval', next: expect.stringContaining('Do not call it again') });
+  const listed = await agent.call('list_actions', {});
+  expect(listed.actions).toMatchObject([{ step: pending.action, status: 'awaiting-approval' }]);
+  expect(JSON.stringify([pending, listed])).not.toContain(gate.code);
+
+  await ops.approve(live.id, { gate: gate.code, by: 'Ana' });
+  await until(() => told.length > 0);
+  expect((await agent.call('list_actions')).updates).toMatchObject([
+    { action: pending.action, status: 'done', result: { name: 'm' } },
+  ]);
+  expect((await agent.call('list_actions')).updates).toBeUndefined();
+});
+
+test('a refusal, an unknown outcome and a slip of the model are results that invite no retry', async () => {
+  const { agent, provider, takeback } = await setUp();
+  provider.fail('add a', 402);
+  provider.fail('add b', 'lose');
+  const other = await takeback.start(plan('crm.add:x'));
+  await other.wait();
+  const results = [
+    await agent.call('crm_add', { name: 'a' }),
+    await agent.call('crm_add', { name: 'b' }),
+    await agent.call('approve', {}),
+    await agent.call('crm_add', '{"name":'),
+    await agent.call('undo_action', {}),
+    await agent.call('action_status', { id: other.id }),
+  ];
+  expect(results.map(({ status }) => status)).toEqual([
+    'stopped',
+    'unknown',
+    'stopped',
+    'stopped',
+    'stopped',
+    'needs-attention',
+  ]);
+  for (const { next } of results) expect(next).toMatch(/^Do not/);
+  expect((await agent.call('undo_action', { id: other.id })).status).toBe('not-undone');
+  expect(provider.items).toEqual(['x', 'b']);
+});
+
+test('the host confirms for the end user, in a call and in a plan', async () => {
+  const { agent, provider } = await setUp();
+  expect([
+    await agent.needsConfirmation('crm_wipe', { name: 'a' }),
+    await agent.needsConfirmation('crm_add', { name: 'a' }),
+  ]).toEqual([true, false]);
+  expect((await agent.call('crm_wipe', { name: 'a' })).status).toBe('awaiting-confirmation');
+  expect((await agent.call('crm_wipe', { name: 'b' }, { confirm: () => false })).status).toBe('stopped');
+  expect((await agent.call('crm_wipe', { name: 'c' }, { confirm: ({ summary }) => summary === 'Add c' })).status).toBe(
+    'done',
+  );
+  expect((await agent.call('run_plan', plan('crm_wipe:d'), { confirm: () => true })).status).toBe('done');
+  expect(provider.record).toEqual(['add c', 'add d']);
+});
+
+test('"undo that" takes a plan as one action, once, also in a new session', async () => {
+  const { agent, attach, provider } = await setUp();
+  await agent.call('crm_add', { name: 'a' });
+  expect(await agent.call('run_plan', plan('crm_add:b', 'crm_add:c'))).toMatchObject({
+    status: 'done',
+    result: { b: { name: 'b' } },
+  });
+  expect((await agent.call('run_plan', plan('crm_ad:x'))).message).toContain('did you mean');
+  await agent.call('crm_add', { name: 'd' });
+
+  const later = attach();
+  await until(async () => (await later.call('list_actions')).actions.length === 3);
+  for (const callId of ['u1', 'u1', 'u2', 'u2', 'u1'])
+    expect((await later.call('undo_last_action', {}, { callId })).status).toBe('undone');
+  expect(provider.record.slice(4)).toEqual(['remove d', 'remove c', 'remove b']);
+  expect((await later.call('undo_action', { description: 'add' })).status).toBe('undone');
+  expect(provider.items).toEqual([]);
+});
+
+test("a plan past its point of no return is not the model's to undo", async () => {
+  const { agent, provider, takeback, ops } = await setUp();
+  const { action, status } = await agent.call('run_plan', plan('crm_add:a', 'mail_send:m'));
+  expect(status).toBe('awaiting-approval');
+  await ops.approve(action, { gate: (await takeback.get(action).ledger()).gates[0].code, by: 'Ana' });
+  await takeback.get(action).wait();
+  expect((await agent.call('undo_action', { id: action })).message).toContain('an operator must decide');
+  expect(provider.items).toEqual(['a', 'm']);
+});
