@@ -194,3 +194,20 @@ test('a live saga needs only the pins of the steps that it can still undo', () =
   expect(pins.map(neededBy({ live: {}, steps }))).toEqual([true, false, false, true, false]);
   expect(pins.every(neededBy({ steps }))).toBe(true);
 });
+
+test('a live call takes large arguments as data, and its blobs go once its undo has expired', async () => {
+  const { takeback, world, folder } = await setUp();
+  const live = await takeback.open(unique('live'), { undoDepth: 1 });
+  const value = [{ $from: 'a' }, big('a', 300_000)];
+  expect(await live.call('set', { value })).toMatchObject({ state: 'confirmed', result: value });
+  const [first] = (await takeback.get(live.id).ledger()).steps;
+  expect(await live.call('set', first.args)).toMatchObject({ state: 'failed' });
+  await live.call('set', { value: big('b', 20_000) });
+  await until(async () => (await takeback.get(live.id).ledger()).steps[0].expired);
+
+  const needs = needsIn(takeback.temporal, await namespaceIdOf(takeback.temporal));
+  expect((await collect(new FolderStore(folder), needs, { grace: 0 })).doubts).toEqual([]);
+  expect(existsSync(join(folder, contentName(first.before.$value)))).toBe(false);
+  await live.undo();
+  expect(world).toEqual({ value, writes: 3 });
+});
