@@ -134,6 +134,17 @@ export const checkConfigFields = fields(
     onUnknown: oneOf('ask', 'undo'),
     taskQueue: line,
     blobs: is("a folder's path, or a store such as s3({ bucket })", namesStore),
+    mcp: named(
+      fields(
+        {
+          command: is('a list: the program, then its arguments', (it) => isStrings(it) && Boolean((it as string[])[0])),
+          cwd: is("a folder's path", (value) => typeof value === 'string'),
+          env: named(is('a string', (value) => typeof value === 'string')),
+          contract: hook,
+        },
+        ['command'],
+      ),
+    ),
   } satisfies Record<keyof Config, Check>,
   ['tools'],
 );

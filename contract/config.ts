@@ -17,6 +17,18 @@ export interface RuleContext extends Identity {
 /** A tool's name, several names, or a test of the call. */
 export type Rule = string | string[] | ((call: RuleContext) => boolean | Promise<boolean>);
 
+/** An MCP server for `takeback mcp` to wrap. */
+export interface McpServerConfig {
+  /** The program and its arguments. It speaks MCP over stdio. */
+  command: string[];
+  /** Relative to the project, which is the default. */
+  cwd?: string;
+  /** Added to takeback's own environment. */
+  env?: Record<string, string>;
+  /** A `Contract` from 'takeback/mcp'. The default is the one that takeback ships for the server, if any. */
+  contract?: (upstream: never) => unknown;
+}
+
 export interface Config extends LiveLimits {
   tools: Tool[];
   /** Named rules: a call that matches one needs an approval, whatever its tier. */
@@ -33,6 +45,8 @@ export interface Config extends LiveLimits {
   taskQueue?: string;
   /** Where large values are kept: a folder, relative to the project, or a store. The default is `.takeback/blobs`. */
   blobs?: string | BlobStore;
+  /** MCP servers that `takeback mcp` wraps, by name. The tool `write` of the server `notes` is `notes.write`. */
+  mcp?: Record<string, McpServerConfig>;
 }
 
 export function defineConfig(config: Config): Config {

@@ -1,0 +1,22 @@
+import type { CallToolResult, Tool as UpstreamTool } from '@modelcontextprotocol/client';
+import type { Tool } from '../../../contract/tool.js';
+
+export type { CallToolResult, UpstreamTool };
+
+/** A running MCP server that takeback wraps. */
+export interface Upstream {
+  info: { name: string; version: string };
+  command: string[];
+  cwd: string;
+  /** The whole environment that it was started with. */
+  env: Record<string, string>;
+  tools: UpstreamTool[];
+  /** Resolves with the server's answer as it is, also one with `isError`. */
+  call(name: string, args: Record<string, unknown>, options?: { signal?: AbortSignal }): Promise<CallToolResult>;
+}
+
+/**
+ * Ordinary tool fields, laid over each of a server's tools by its name. The default `run` forwards the call and returns
+ * the server's answer; on `isError` it throws, and the outcome is unknown unless `onError` or a check settles it.
+ */
+export type Contract = (upstream: Upstream) => Promise<Record<string, Partial<Tool>>> | Record<string, Partial<Tool>>;
