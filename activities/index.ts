@@ -5,6 +5,7 @@ import type { Logger } from 'pino';
 import type { BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog.js';
 import type { Page } from '../contract/journal.js';
+import { isObject } from '../contract/json.js';
 import type { CheckedPlan, CheckRequest, Loaded, LoadRequest, Outcome, Work } from '../contract/messages.js';
 import { ACTIVITIES } from '../contract/names.js';
 import { checkRequest } from './check.js';
@@ -41,7 +42,10 @@ export function createActivities({
       beating(() => loadPage(client, Context.current().info.workflowExecution?.workflowId ?? '', request)),
     // Every tool's activities end up here, under the tool's own name.
     default: (work: Work): Promise<Outcome> => {
-      const { isLocal, workflowExecution } = Context.current().info;
+      const { isLocal, workflowExecution, activityType } = Context.current().info;
+      // On a user's own worker, so does any activity of theirs that is mistyped.
+      if (!isObject(work) || typeof work.notAfter !== 'string')
+        throw new Error(`This worker has no activity ${activityType}.`);
       if (work.runId !== workflowExecution?.runId) return Promise.resolve(unfit(work, 'the workflow was reset'));
       return isLocal ? performWork(work, host) : beating(() => performWork(work, host));
     },

@@ -4,14 +4,13 @@ import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { TakebackError } from '../contract/errors.js';
 import type { Ledger } from '../contract/ledger.js';
 import type { Command, ResumeRequest } from '../contract/messages.js';
-import { COMMAND_UPDATE, WORKFLOWS } from '../contract/names.js';
+import { COMMAND_UPDATE, START_OPTIONS, WORKFLOWS } from '../contract/names.js';
 import { codeSpan } from '../contract/text.js';
 import { readLedger } from '../history/ledger.js';
 import { type Head, locate, nextFollowUpId } from '../history/locate.js';
 import { decide, previewUnwind } from '../workflows/machine/index.js';
 import { noWorker } from './health.js';
 import { type Link, reach } from './link.js';
-import { START_OPTIONS } from './start.js';
 import { requireWorker, sendUpdate } from './update.js';
 import { watch } from './watch.js';
 

@@ -4,7 +4,7 @@ import { readIdentity } from '../contract/identity.js';
 import { hasEnded, type Identity } from '../contract/ledger.js';
 import type { LiveLimits } from '../contract/live.js';
 import { readLimits, readSagaId } from '../contract/live-input.js';
-import { WORKFLOWS } from '../contract/names.js';
+import { START_OPTIONS, WORKFLOWS } from '../contract/names.js';
 import { excerpt } from '../contract/text.js';
 import { readLedger } from '../history/ledger.js';
 import { locate } from '../history/locate.js';
@@ -12,7 +12,6 @@ import { Asker } from './ask.js';
 import { send } from './command.js';
 import { type Link, reach } from './link.js';
 import { liveHandle, type LiveSaga } from './live.js';
-import { START_OPTIONS } from './start.js';
 
 export type LiveOptions = Identity & LiveLimits;
 

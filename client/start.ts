@@ -3,7 +3,7 @@ import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { TakebackError } from '../contract/errors.js';
 import { readIdentity } from '../contract/identity.js';
 import type { Identity } from '../contract/ledger.js';
-import { WORKFLOWS } from '../contract/names.js';
+import { START_OPTIONS, WORKFLOWS } from '../contract/names.js';
 import { admitPlan } from '../contract/plan/admit.js';
 import { codeSpan, excerpt } from '../contract/text.js';
 import { readRun } from '../history/fetch.js';
@@ -11,12 +11,6 @@ import { ledgerOf } from '../history/ledger.js';
 import { describe } from '../history/locate.js';
 import { hashOfSent, packPlan } from './blobs.js';
 import { type Link, reach } from './link.js';
-
-export const START_OPTIONS = {
-  workflowIdReusePolicy: 'REJECT_DUPLICATE',
-  // A worker that dies in a workflow task holds the saga up for this long.
-  workflowTaskTimeout: '7 seconds',
-} as const;
 
 /** Starts the plan's saga, or finds that the same plan already has one. */
 export async function startPlan(

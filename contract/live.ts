@@ -120,3 +120,13 @@ export interface LiveCall {
 export type LiveRequest = { digest: string; agent?: string; user?: string } & (
   ({ ask: 'call' | 'check' } & LiveCall) | { ask: 'undo'; select: UndoSelector }
 );
+
+/** What a user's workflow sends to the saga that it runs as a child. */
+export type ParentRequest = LiveRequest | 'close';
+
+export interface ParentAnswer {
+  digest: string;
+  ok: boolean;
+  result?: Json;
+  message: string;
+}

@@ -119,6 +119,8 @@ export interface ResumeRequest {
   from: RunRef;
   /** Applied as soon as the ledger is loaded. */
   command?: Command;
+  /** The calls whose answers a parent workflow still waits for. */
+  awaited?: string[];
 }
 
 export interface LoadRequest {

@@ -12,6 +12,12 @@ export const WORKFLOWS = {
 
 export const SAGA_WORKFLOWS: string[] = [WORKFLOWS.plan, WORKFLOWS.live, WORKFLOWS.resume];
 
+export const START_OPTIONS = {
+  workflowIdReusePolicy: 'REJECT_DUPLICATE',
+  // A worker that dies in a workflow task holds the saga up for this long.
+  workflowTaskTimeout: '7 seconds',
+} as const;
+
 /** The engine's own activities. A tool's are named by `activityName`. */
 export const ACTIVITIES = {
   check: 'takeback:check',
@@ -29,6 +35,9 @@ export const LIVE_UPDATE = 'ask';
 export const COMMAND_REFUSED = 'TakebackRefused';
 export const RUN_CLOSING = 'TakebackRunClosing';
 export const LEDGER_QUERY = 'ledger';
+/** Between a user's workflow and the saga that it runs as a child. */
+export const PARENT_SIGNALS = { ask: 'takeback:ask', answer: 'takeback:answer' } as const;
+export const GATE_TOOL = 'takeback.gate';
 export const RELEASE_SIGNAL = 'release';
 export const MEMO_KEY = 'takeback';
 

@@ -31,4 +31,5 @@ const announce = defineTool({
   run: ({ args, log }) => log.info({ text: args.text }, 'Announcement'),
 });
 
-export default defineConfig({ tools: [write, announce] });
+// The image's own folder is read-only to the worker, so large values go on the volume.
+export default defineConfig({ tools: [write, announce], blobs: join(process.env.NOTES_DIR ?? '.', '.blobs') });

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import type { Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
-import { namespaceIdOf, noteStore, openStore } from '../blobs/locate.js';
+import { noteStore, openStore } from '../blobs/locate.js';
 import type { Catalog } from '../contract/catalog.js';
 import type { Config } from '../contract/config.js';
 import { parseDuration, type Duration } from '../contract/duration.js';
@@ -16,12 +16,12 @@ import {
   type TargetOptions,
 } from '../contract/target.js';
 import { excerpt } from '../contract/text.js';
+import { activitiesFor, WORKER_OPTIONS } from './activities.js';
 import { workflowBundle } from './bundle.js';
 import { startCollector } from './collector.js';
 import { connectClient } from '../contract/connect.js';
 import { createLogger } from './logger.js';
 import { loadSdk } from './runtime.js';
-import { ensureSearchAttributes } from './search-attributes.js';
 
 export interface WorkerOptions extends TargetOptions {
   /** Used in place of the other connection options. */
@@ -90,20 +90,12 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
     const directory = dirname(findHome(options.directory ?? '.') ?? '.');
     const store = openStore(config.blobs, options.directory ?? directory);
     if (server.target.source === 'embedded') await noteStore(store, directory);
-    const [namespaceId, attributes, sdk, { createActivities }, { abandonAfterGrace }] = await Promise.all([
-      namespaceIdOf(client),
-      ensureSearchAttributes(client),
+    const [{ activities: plain, namespaceId }, sdk, { abandonAfterGrace }] = await Promise.all([
+      activitiesFor(catalog, { client, store, logger }),
       loadSdk(logger),
-      import('../activities/index.js'),
       import('./shutdown.js'),
     ]);
-    for (const { name, reason, command } of attributes.missing) {
-      const message = `Sagas will run without search attributes, because of ${name}: ${reason}. To add it: ${command}`;
-      logger.warn({ attribute: name }, message);
-    }
-    const activities = abandonAfterGrace(
-      createActivities({ catalog, logger, client, store, namespaceId, searchAttributes: attributes.ready }),
-    );
+    const activities = abandonAfterGrace(plain);
     const code = queues.includes(catalog.taskQueue) ? await workflowBundle(logger) : '';
     const connection = await sdk.NativeConnection.connect(connectionOptions(server.target)).catch((cause: unknown) => {
       throw new TakebackError('no-server', `The worker cannot connect to Temporal at ${address}: ${messageOf(cause)}`, {
@@ -120,9 +112,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
         activities,
         workflowBundle: taskQueue === catalog.taskQueue ? { code } : undefined,
         maxConcurrentActivityTaskExecutions: maxConcurrentCalls,
-        // These two bound how long a saga waits for a worker that has died, and a running call for news of a cancel.
-        stickyQueueScheduleToStartTimeout: 2000,
-        maxHeartbeatThrottleInterval: 1000,
+        ...WORKER_OPTIONS,
         shutdownGraceTime: grace,
         shutdownForceTime: grace + REPORT_TIME,
       });

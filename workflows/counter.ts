@@ -58,7 +58,7 @@ export function openCounter(desk: Desk): void {
   );
 }
 
-function isWellFormed(request: unknown): boolean {
+export function isWellFormed(request: unknown): boolean {
   if (!isObject(request) || typeof request.digest !== 'string') return false;
   const { ask, select, tool, callId, likeness, args } = request;
   if (ask === 'undo')

@@ -69,6 +69,11 @@ export class Desk {
     return this.#ledger !== undefined;
   }
 
+  whenLoaded(handle: () => void): void {
+    if (this.#ledger) handle();
+    else this.#early.push(handle);
+  }
+
   async loaded(): Promise<void> {
     if (!this.#ledger) await CancellationScope.nonCancellable(() => condition(() => this.isLoaded));
   }
@@ -96,7 +101,7 @@ export class Desk {
   }
 
   #onSignal(name: string, data: unknown): void {
-    if (!this.#ledger) return void this.#early.push(() => this.#onSignal(name, data));
+    if (!this.#ledger) return this.whenLoaded(() => this.#onSignal(name, data));
     const command = commandOf(name, data);
     if (typeof command === 'string') this.update(ignore(this.ledger, name, data, command, Date.now()));
     else this.#apply(name, data, command, 'signal');

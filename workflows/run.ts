@@ -26,9 +26,13 @@ export function wasReset(): boolean {
   return isResetRun() && patched(`reset-${resetChecks++}`);
 }
 
+/** The digests of the calls whose answers a parent workflow waits for. */
+export const awaited = new Set<string>();
+
 /** Starts a run that reads its ledger from history, so that no payload has to hold all of it. */
 export function continueFrom(runId = workflowInfo().runId): Promise<never> {
   const request: ResumeRequest = { from: { workflowId: workflowInfo().workflowId, runId } };
+  if (awaited.size > 0) request.awaited = [...awaited];
   return makeContinueAsNewFunc({ workflowType: WORKFLOWS.resume })(request);
 }
 

@@ -11,7 +11,8 @@ import { Desk } from './desk.js';
 import { Display } from './display.js';
 import { Journal } from './journal.js';
 import { advance, begin, type Move, record } from './machine/index.js';
-import { continueFrom, env, HistoryGauge, wasReset } from './run.js';
+import { serveParent } from './parent.js';
+import { awaited, continueFrom, env, HistoryGauge, wasReset } from './run.js';
 
 /** The ledger. One too large for a payload comes without its lists, which the SDK reads from history. */
 export type SagaResult = Ledger | Pick<Ledger, 'format' | 'id' | 'status' | 'reason'> | { continuedIn: string };
@@ -33,7 +34,8 @@ function start(given: Parameters<typeof check>[0]): Promise<SagaResult> {
   });
 }
 
-export function takebackResume({ from, command }: ResumeRequest): Promise<SagaResult> {
+export function takebackResume({ from, command, awaited: digests = [] }: ResumeRequest): Promise<SagaResult> {
+  for (const digest of digests) awaited.add(digest);
   return atDesk(async (desk) => {
     const loaded = await loadLedger(from);
     if ('continuedIn' in loaded) return loaded;
@@ -48,6 +50,7 @@ function atDesk(run: (desk: Desk) => Promise<SagaResult>): Promise<SagaResult> {
   if (attempt > 1) return CancellationScope.nonCancellable(() => continueFrom(continuedFromExecutionRunId));
   const desk = new Desk();
   openCounter(desk);
+  serveParent(desk);
   // A cancel reaches the desk as a command. It never interrupts a call, whose undo could then overtake it.
   return CancellationScope.nonCancellable(() => run(desk));
 }

@@ -1,0 +1,40 @@
+import type { Client } from '@temporalio/client';
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import { openStore } from '../blobs/locate.js';
+import type { Config } from '../contract/config.js';
+import { GATE_TOOL } from '../contract/names.js';
+import { defineTool } from '../contract/tool.js';
+import { createLogger } from './logger.js';
+import { activitiesFor, WORKER_OPTIONS } from './activities.js';
+
+/** A gate by itself: a read that does nothing, and that a rule makes wait for an approval. */
+const gate = defineTool({
+  name: GATE_TOOL,
+  input: z.object({ question: z.string() }),
+  reversibility: 'read',
+  describe: ({ args }) => args.question,
+  run: () => null,
+});
+
+export interface OwnWorkerOptions {
+  /** On the worker's namespace, with its data converter. */
+  client: Client;
+  /** The worker's own queue. */
+  taskQueue: string;
+  /** Your own activities. */
+  activities?: object;
+  logger?: Logger;
+}
+
+/** Options for a `Worker` of your own, which then serves takeback's tools beside your activities. */
+export async function takebackWorkerOptions(
+  config: Config,
+  { client, taskQueue, activities, logger = createLogger() }: OwnWorkerOptions,
+): Promise<typeof WORKER_OPTIONS & { taskQueue: string; activities: object }> {
+  const { buildCatalog } = await import('../contract/catalog.js');
+  const gates = { ...config.gates, 'a gate in the workflow': GATE_TOOL };
+  const catalog = buildCatalog({ ...config, taskQueue, tools: [...config.tools, gate], gates });
+  const ours = await activitiesFor(catalog, { client, store: openStore(config.blobs, '.'), logger });
+  return { ...WORKER_OPTIONS, taskQueue, activities: { ...activities, ...ours.activities } };
+}

@@ -1,0 +1,114 @@
+// For a user's own workflow code. The saga is a child workflow, so it has the same ledger, gates and repairs as any other.
+import {
+  ApplicationFailure,
+  CancellationScope,
+  condition,
+  defineSignal,
+  setHandler,
+  startChild,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { messageOf } from '../contract/errors.js';
+import { type Json, jsonBytes } from '../contract/json.js';
+import type { Identity, Status } from '../contract/ledger.js';
+import { formatBytes, LIMITS } from '../contract/limits.js';
+import type { ParentAnswer, ParentRequest } from '../contract/live.js';
+import { GATE_TOOL, PARENT_SIGNALS, START_OPTIONS, WORKFLOWS } from '../contract/names.js';
+import { clip } from '../contract/text.js';
+import type { SagaResult } from './saga.js';
+
+export { takebackLive, takebackLock, takebackPlan, takebackResume } from './index.js';
+
+export interface SagaScope {
+  /** The saga's id, for `takeback show`. */
+  id: string;
+  /** Calls a tool, and waits through its gates and repairs. Throws unless the step ends `confirmed`. */
+  step: <Result = Json>(tool: string, args?: object) => Promise<Result>;
+  /** Waits for an operator's approval. Throws on a rejection, or when the gate expires. */
+  gate: (question: string) => Promise<void>;
+}
+
+/** A workflow may sleep for long between two steps, and none of them may expire meanwhile. */
+const NO_EXPIRY = { keepUndoFor: 3650 * 86_400_000, undoDepth: LIMITS.undoDepth };
+
+let started = 0;
+
+const failure = (type: string, message: string, ...details: unknown[]): ApplicationFailure =>
+  ApplicationFailure.nonRetryable(message, type, ...details);
+
+/**
+ * Runs `body` as a saga. If it throws, or the workflow is cancelled, the steps are undone last-in-first-out before the
+ * error goes on. If the workflow is terminated, the saga unwinds by itself.
+ */
+export async function saga<T>(
+  body: (scope: SagaScope) => Promise<T>,
+  options: Identity & { id?: string } = {},
+): Promise<T> {
+  const { workflowId, originalExecutionRunId } = workflowInfo();
+  const { id = `${clip(workflowId, 150)}-saga-${originalExecutionRunId.slice(-8)}-${++started}`, ...identity } =
+    options;
+  const answers = new Map<string, ParentAnswer>();
+  setHandler(
+    defineSignal<[ParentAnswer]>(`${PARENT_SIGNALS.answer} ${id}`),
+    (answer) => void answers.set(answer.digest, answer),
+  );
+
+  // The child is stopped by a signal and never by this scope, so that its unwind can always be awaited.
+  const child = await CancellationScope.nonCancellable(() =>
+    startChild<(...args: unknown[]) => Promise<SagaResult>>(WORKFLOWS.live, {
+      ...START_OPTIONS,
+      workflowId: id,
+      args: [identity, NO_EXPIRY],
+      parentClosePolicy: 'REQUEST_CANCEL',
+    }),
+  );
+  let status: Status | undefined;
+  const ended = child.result().then(
+    (result) => (status = 'status' in result ? result.status : 'abandoned'),
+    () => (status = 'abandoned'),
+  );
+  const stopped = (): ApplicationFailure =>
+    failure('TakebackSagaStopped', `Saga ${id} ended as ${status}. \`takeback show\` has its ledger.`, { id, status });
+  // A saga that has ended takes no signal, and `ended` then says how it went.
+  const send = (name: string, data: unknown): Promise<void> =>
+    CancellationScope.nonCancellable(() => child.signal(name, data)).catch(() => undefined);
+
+  let calls = 0;
+  async function step<Result>(tool: string, args: object = {}): Promise<Result> {
+    if (++calls > LIMITS.undoDepth)
+      throw failure('TakebackStepFailed', `A saga in a workflow takes at most ${LIMITS.undoDepth} steps.`);
+    if (jsonBytes(args) > LIMITS.valueBytes)
+      throw failure('TakebackStepFailed', `${tool}: its arguments are larger than ${formatBytes(LIMITS.valueBytes)}.`);
+    if (CancellationScope.current().consideredCancelled) await CancellationScope.current().cancelRequested;
+    const digest = `call-${calls}`;
+    const { agent, user } = identity;
+    const request: ParentRequest = {
+      ask: 'call',
+      agent,
+      user,
+      tool,
+      args: args as Json,
+      callId: digest,
+      likeness: digest,
+      digest,
+    };
+    await send(PARENT_SIGNALS.ask, request);
+    await condition(() => answers.has(digest) || status !== undefined);
+    const answer = answers.get(digest);
+    if (!answer) throw stopped();
+    if (!answer.ok) throw failure('TakebackStepFailed', `${tool}: ${answer.message}`, { id });
+    return answer.result as Result;
+  }
+
+  let value: T;
+  try {
+    value = await body({ id, step, gate: (question) => step(GATE_TOOL, { question }).then(() => undefined) });
+  } catch (error) {
+    await send('cancel', { by: 'its workflow', reason: clip(messageOf(error), LIMITS.textLength) });
+    // The caller must not take a saga that left something behind for one that was undone.
+    throw (await ended) === 'undone' ? error : Object.assign(stopped(), { cause: error });
+  }
+  await send(PARENT_SIGNALS.ask, 'close' satisfies ParentRequest);
+  if ((await ended) !== 'completed') throw stopped();
+  return value;
+}
