@@ -49,7 +49,7 @@ export function openCounter(desk: Desk): void {
     (request: LiveRequest) => CancellationScope.nonCancellable(() => answer(request)),
     {
       description: "A live saga's calls, undos and checks, as the SDK sends them",
-      validator: (request) => {
+      validator: (request: LiveRequest) => {
         if (!isWellFormed(request)) accepted({ refusal: 'that is not a request of the SDK' });
         if (desk.closing) throw closing();
         if (desk.isLoaded && !isResetRun()) accepted(take(desk.ledger, request, Date.now()));
