@@ -1,0 +1,64 @@
+// Tools for the Vercel AI SDK.
+import { isDeepStrictEqual } from 'node:util';
+import { jsonSchema, type ModelMessage, type Tool } from 'ai';
+import type { Config } from '../../contract/config.js';
+import type { LiveSaga } from '../live.js';
+import { adapter, approvalOf, type ApprovalOptions } from './adapter.js';
+import type { AgentResult } from './results.js';
+
+export type { ApprovalOptions, Question } from './adapter.js';
+export { INSTRUCTIONS as instructions } from './definitions.js';
+
+interface Call {
+  toolCallId: string;
+  messages: ModelMessage[];
+}
+
+/** Whether the last message approves this very call. Some providers use a call id again, so the id alone is not enough. */
+function isApproved(name: string, input: unknown, { toolCallId, messages }: Call): boolean {
+  const last = messages.at(-1);
+  if (last?.role !== 'tool') return false;
+  const parts = messages
+    .flatMap(({ role, content }) => (role === 'assistant' && typeof content !== 'string' ? content : []))
+    .filter((part) => 'toolCallId' in part && part.toolCallId === toolCallId);
+  const at = parts.findLastIndex(({ type }) => type === 'tool-call');
+  const call = parts[at];
+  const request = parts.slice(at).findLast((part) => part.type === 'tool-approval-request');
+  if (call?.type !== 'tool-call' || call.toolName !== name || !isDeepStrictEqual(call.input, input)) return false;
+  // From version 7, a policy can approve in the user's place.
+  if (!request || ('isAutomatic' in request && request.isAutomatic)) return false;
+  const answers = last.content
+    .filter((part) => part.type === 'tool-approval-response')
+    .filter(({ approvalId }) => approvalId === request.approvalId);
+  return answers.length > 0 && answers.every(({ approved }) => approved === true);
+}
+
+/** The `tools` of `generateText`, `streamText` or an agent. A call that the end user must confirm asks for tool approval. */
+export function aiTools(
+  live: LiveSaga,
+  config: Config,
+  options?: ApprovalOptions,
+): Record<string, Tool<unknown, AgentResult>> {
+  const takeback = adapter(live, config, options);
+  return Object.fromEntries(
+    takeback.tools.map((tool): [string, Tool<unknown, AgentResult>] => [
+      tool.name,
+      {
+        description: tool.description,
+        inputSchema: jsonSchema(tool.inputSchema),
+        // A strict schema has no optional fields. takeback checks the arguments itself.
+        strict: false,
+        // The SDK asks again on resuming, and would report a no as the user's denial, even of a call that has run.
+        needsApproval: (input, call) =>
+          isApproved(tool.name, input, call) || takeback.needsApproval(tool, input, call.toolCallId),
+        execute: (input, call) =>
+          takeback.call(
+            tool.name,
+            input,
+            call.toolCallId,
+            isApproved(tool.name, input, call) ? approvalOf(tool) : undefined,
+          ),
+      },
+    ]),
+  );
+}

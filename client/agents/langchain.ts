@@ -1,0 +1,54 @@
+// Tools for LangChain and LangGraph.
+import { DynamicStructuredTool, tool as langchainTool, type ToolRunnableConfig } from '@langchain/core/tools';
+import { interrupt, isGraphBubbleUp } from '@langchain/langgraph';
+import type { Config } from '../../contract/config.js';
+import type { Gate } from '../../contract/ledger.js';
+import type { LiveSaga } from '../live.js';
+import { adapter, type AdapterOptions } from './adapter.js';
+
+export type { AdapterOptions } from './adapter.js';
+export { INSTRUCTIONS as instructions } from './definitions.js';
+
+/** The value of an interrupt. Resume with `{ [code]: true }` or `{ [code]: false }`: anything else asks again. */
+export interface Confirmation extends Pick<Gate, 'code' | 'tool' | 'summary' | 'args' | 'preview'> {
+  type: 'takeback-confirm';
+}
+
+/** The tools of `createAgent`, a `ToolNode` or `bindTools`. A call that the end user must confirm interrupts the graph. */
+export function langchainTools(live: LiveSaga, config: Config, options: AdapterOptions = {}): DynamicStructuredTool[] {
+  const takeback = adapter(live, config, options);
+  // LangGraph hands out answers by position, and a node's calls reach their gates in any order. So an answer names its
+  // gate, and whichever call receives it keeps it for the one that it belongs to.
+  const answers = new Map<string, boolean>();
+
+  function ask({ code, tool, summary, args, preview }: Gate): boolean | undefined {
+    const question: Confirmation = { type: 'takeback-confirm', code, tool, summary, args, preview };
+    try {
+      while (!answers.has(code)) {
+        for (const [key, answer] of Object.entries(Object(interrupt(question)) as object))
+          if (typeof answer === 'boolean') answers.set(key, answer);
+      }
+      return answers.get(code);
+    } catch (error) {
+      if (isGraphBubbleUp(error)) throw error;
+      // There is no graph, or it has no checkpointer.
+      if (!options.confirm) takeback.report(error);
+      return undefined;
+    }
+  }
+
+  return takeback.tools.map(({ name, description, inputSchema }) => {
+    const run = async (args: unknown, { toolCall }: ToolRunnableConfig = {}): Promise<string> =>
+      JSON.stringify(await takeback.call(name, args, toolCall?.id, ask));
+    // The model is shown the schema, but takeback checks the arguments: LangChain would refuse the null that a model
+    // in strict mode writes for an optional field.
+    const unchecked = langchainTool(run, { name, description, schema: { type: 'object' } });
+    const shown: DynamicStructuredTool = new DynamicStructuredTool({
+      name,
+      description,
+      schema: inputSchema,
+      func: (args, _manager, runConfig) => run(args, runConfig),
+    });
+    return Object.assign(shown, { call: unchecked.call.bind(unchecked) });
+  });
+}

@@ -1,0 +1,40 @@
+// Tools for the OpenAI Agents SDK, for an `Agent` and a `RealtimeAgent` alike.
+import { randomUUID } from 'node:crypto';
+import { type FunctionTool, type RunContext, tool as functionTool } from '@openai/agents';
+import type { Config } from '../../contract/config.js';
+import type { LiveSaga } from '../live.js';
+import { adapter, approvalOf, type ApprovalOptions } from './adapter.js';
+
+export type { ApprovalOptions, Question } from './adapter.js';
+export { INSTRUCTIONS as instructions } from './definitions.js';
+
+/** `alwaysApprove` approves every id, also one that no call has, so it is not a yes to this call. */
+function isApproved(context: RunContext | undefined, toolName: string, callId: string | undefined): boolean {
+  const approves = (id: string): boolean => context?.isToolApproved({ toolName, callId: id }) === true;
+  return callId !== undefined && approves(callId) && !approves(randomUUID());
+}
+
+/** An agent's `tools`. A call that the end user must confirm interrupts the run for approval. */
+export function openaiAgentsTools<Context = unknown>(
+  live: LiveSaga,
+  config: Config,
+  options?: ApprovalOptions,
+): FunctionTool<Context>[] {
+  const takeback = adapter(live, config, options);
+  return takeback.tools.map(
+    (tool) =>
+      functionTool({
+        name: tool.name,
+        description: tool.description,
+        parameters: tool.inputSchema as never,
+        // A strict schema has no optional fields. takeback checks the arguments itself.
+        strict: false,
+        needsApproval: tool.mayConfirm && ((_context, input, callId) => takeback.needsApproval(tool, input, callId)),
+        async execute(input, context, details) {
+          const callId = details?.toolCall?.callId;
+          const ask = isApproved(context, tool.name, callId) ? approvalOf(tool) : undefined;
+          return JSON.stringify(await takeback.call(tool.name, input, callId, ask));
+        },
+      }) as unknown as FunctionTool<Context>,
+  );
+}

@@ -1,0 +1,64 @@
+// Tool definitions and a dispatcher for OpenAI's two APIs. They need no SDK.
+import type { Config } from '../../contract/config.js';
+import type { JsonObject } from '../../contract/json.js';
+import type { LiveSaga } from '../live.js';
+import { adapter, type AdapterOptions } from './adapter.js';
+import type { AgentTool } from './definitions.js';
+
+export type { AdapterOptions } from './adapter.js';
+export { INSTRUCTIONS as instructions } from './definitions.js';
+
+interface FunctionDefinition {
+  name: string;
+  description: string;
+  parameters: JsonObject;
+  /** A strict schema has no optional fields. takeback checks the arguments itself. */
+  strict: false;
+}
+
+export interface ChatTools {
+  tools: { type: 'function'; function: FunctionDefinition }[];
+  /** Runs one of a message's `tool_calls`, and gives the message that answers it. */
+  dispatch: (call: {
+    id: string;
+    function: { name: string; arguments: string };
+  }) => Promise<{ role: 'tool'; tool_call_id: string; content: string }>;
+}
+
+export interface ResponsesTools {
+  tools: ({ type: 'function' } & FunctionDefinition)[];
+  /** Runs a `function_call` item, and gives the item that answers it. */
+  dispatch: (call: {
+    call_id: string;
+    name: string;
+    arguments: string;
+  }) => Promise<{ type: 'function_call_output'; call_id: string; output: string }>;
+}
+
+function define({ name, description, inputSchema }: AgentTool): FunctionDefinition {
+  return { name, description, parameters: inputSchema, strict: false };
+}
+
+export function chatTools(live: LiveSaga, config: Config, options?: AdapterOptions): ChatTools {
+  const takeback = adapter(live, config, options);
+  return {
+    tools: takeback.tools.map((tool) => ({ type: 'function', function: define(tool) })),
+    dispatch: async ({ id, function: { name, arguments: args } }) => ({
+      role: 'tool',
+      tool_call_id: id,
+      content: JSON.stringify(await takeback.call(name, args, id)),
+    }),
+  };
+}
+
+export function responsesTools(live: LiveSaga, config: Config, options?: AdapterOptions): ResponsesTools {
+  const takeback = adapter(live, config, options);
+  return {
+    tools: takeback.tools.map((tool) => ({ type: 'function', ...define(tool) })),
+    dispatch: async ({ call_id, name, arguments: args }) => ({
+      type: 'function_call_output',
+      call_id,
+      output: JSON.stringify(await takeback.call(name, args, call_id)),
+    }),
+  };
+}
