@@ -50,6 +50,22 @@ function addRunning(add: Add): void {
     'serve only this task queue; may be repeated',
     (name: string, earlier: string[] = []) => [...earlier, name],
   );
+  add('serve', 'run the HTTP API and a worker until Ctrl-C', () => import('./commands/serve.js'))
+    .option('--port <port>', "the API's port (default: 7244)", wholeNumber(65_535))
+    .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
+    .option(
+      '--origin <origin>',
+      'let pages of this origin call it; may be repeated',
+      (origin: string, earlier: string[] = []) => [...earlier, origin],
+    )
+    .option('--max-body <bytes>', 'the largest request body (default: 1 MiB)', wholeNumber(2 ** 27));
+  add('token', 'mint a token for the HTTP API', () => import('./commands/token.js'))
+    .requiredOption('--agent <name>', 'the agent that it names')
+    .option('--user <name>', 'the end user that it acts for')
+    .option('--context <json>', 'a JSON object that every hook is given')
+    .option('--saga <id>', 'the only saga that it reaches')
+    .option('--expires-in <duration>', 'such as 15m or 30d (default: never)')
+    .option('--confirm', "a token that only gives the end user's answers; never give it to the agent");
   add('doctor', 'check the set-up, and say what to fix', () => import('./commands/doctor.js'));
   add('blobs', 'say what the blob store holds', () => import('./commands/blobs.js')).option(
     '--collect',

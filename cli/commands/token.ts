@@ -1,0 +1,28 @@
+import { mintToken } from '../../client/agents/api/token.js';
+import type { JsonObject } from '../../contract/json.js';
+import { EXIT } from '../exit.js';
+import { jsonArgument } from '../input.js';
+import { print, printJson } from '../output.js';
+import { type Options, projectDirectory } from '../session.js';
+
+interface TokenOptions extends Options {
+  agent: string;
+  user?: string;
+  context?: string;
+  saga?: string;
+  expiresIn?: string;
+  confirm?: boolean;
+}
+
+export default async function token(options: TokenOptions): Promise<number> {
+  const { agent, user, saga, expiresIn } = options;
+  const context =
+    options.context === undefined ? undefined : (jsonArgument('--context', options.context) as JsonObject);
+  const minted = await mintToken(
+    { agent, user, context, saga, expiresIn, purpose: options.confirm ? 'confirm' : 'agent' },
+    process.env.TAKEBACK_API_SECRET ? {} : { directory: projectDirectory(options) },
+  );
+  print(minted);
+  printJson({ token: minted });
+  return EXIT.ok;
+}

@@ -1,0 +1,68 @@
+// Starting a plan, and taking one back.
+import { randomBytes, randomUUID } from 'node:crypto';
+import { TakebackError } from '../../../contract/errors.js';
+import { isObject, type Json } from '../../../contract/json.js';
+import { admitPlan } from '../../../contract/plan/admit.js';
+import { checkPlan } from '../../../contract/plan/check.js';
+import { invalidPlan } from '../../../contract/plan/faults.js';
+import { normalize } from '../../../contract/plan/shapes.js';
+import { startPlan } from '../../start.js';
+import { Plans } from '../plans.js';
+import { faultsOf } from './errors.js';
+import { route } from './route.js';
+import { requests } from './schemas.js';
+import { sagaView } from './views.js';
+
+/** Only a plan with `steps` has a place for an id: a bare list, a single step and a provider's reply have none. */
+function withId(plan: Json, id: string): object {
+  if (isObject(plan) && Object.hasOwn(plan, 'steps')) return { ...plan, id };
+  const { heading, steps } = normalize(plan);
+  return { ...heading, id, steps: steps.map((step) => ({ id: step.id, tool: step.tool, args: step.args })) };
+}
+
+export const planRoutes = [
+  route({
+    operationId: 'startPlan',
+    method: 'post',
+    path: '/plans',
+    summary: 'Start a plan. The same plan under the same id attaches to its saga, and runs nothing again',
+    purpose: 'agent',
+    query: requests.planQuery,
+    body: 'plan',
+    response: 'Saga',
+    async handle({ bytes, query, bearer, sagas, catalog, signal }) {
+      const { plan, id: own } = admitPlan(bytes);
+      const id = query.id ?? own ?? bearer.saga ?? `saga-${randomBytes(6).toString('hex')}`;
+      const named = requests.sagaPath.safeParse({ id });
+      if (!named.success) throw invalidPlan(faultsOf(named.error));
+      const sagaId = sagas.idFor(bearer, id);
+      // A faulty plan does not use up its id.
+      const { faults } = await checkPlan(plan, catalog);
+      if (faults.length > 0) throw invalidPlan(faults);
+
+      await startPlan(sagas.link, withId(plan, sagaId), bearer.identity);
+      const found = await sagas.find(bearer, id);
+      // The plan has started, and its sender must learn its id even if no worker takes it.
+      const settled = await sagas.poll(bearer, found, { ...query, until: 'stop', signal }).catch((error: unknown) => {
+        if (error instanceof TakebackError) return found;
+        throw error;
+      });
+      return sagaView(settled);
+    },
+  }),
+  route({
+    operationId: 'undoPlan',
+    method: 'post',
+    path: '/plans/{id}/undo',
+    summary: 'Undo a whole plan, unless it is stuck or past its point of no return',
+    purpose: 'agent',
+    params: requests.sagaPath,
+    body: requests.undoPlan,
+    response: 'Outcome',
+    async handle({ params, body, bearer, sagas }) {
+      const { ledger } = await sagas.find(bearer, params.id, 'plan');
+      const plans = new Plans(sagas.link, ledger.id, bearer.identity);
+      return { ...(await plans.undo(ledger, body.callId ?? randomUUID())), action: undefined };
+    },
+  }),
+];
