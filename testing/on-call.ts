@@ -11,6 +11,14 @@ export interface Answer {
   needsPerson?: string;
 }
 
+/** The machine's clock has skipped ahead, so the times that it gives would match nothing at the provider. */
+function withoutTimes(discrepancy: string, { undo, undoableUntil }: Step): string {
+  const times = [undoableUntil, ...(undo?.attempts ?? []).map(({ endedAt }) => endedAt)];
+  return times
+    .reduce<string>((text, time) => (time ? text.replace(` at ${time}`, '') : text), discrepancy)
+    .replace(/it can land until \S+Z/, 'it may still land');
+}
+
 export async function answer(stuck: Stuck, step: Step, witness: Witness): Promise<Answer> {
   const [effect] = witness.effects;
   const advice = stuck.advice ? ` ${stuck.advice}` : '';
@@ -33,6 +41,6 @@ export async function answer(stuck: Stuck, step: Step, witness: Witness): Promis
     if (stuck.cause === 'conflict' && (await witness.isUntouched()))
       return { command, needsPerson: `The engine cannot tell the call's change from someone else's.${advice}` };
   }
-  witness.abandoned = stuck.discrepancy;
+  witness.abandoned = withoutTimes(stuck.discrepancy, step);
   return { command: { ...SENDER, action: 'resolve', as: 'kept' } };
 }

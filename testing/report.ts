@@ -80,7 +80,7 @@ export interface DrillReport {
   unobserved: { step: string; tool: string; reason: string }[];
   leftOut: { step: string; tool: string; reason: string }[];
   /** The gates that the drill approved itself. */
-  gatesPassed: { step: string; tool: string; kind: 'call' | 'undo'; why: string }[];
+  gatesPassed: { step: string; tool: string; kind: 'call' | 'undo' | 'confirm'; why: string }[];
   leftBehind: Leftover[];
   /** How the world differs between the start of the drill and its end. Absent unless `observe` read both. */
   worldChanges?: Change[];

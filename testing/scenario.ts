@@ -82,7 +82,8 @@ export class ScenarioRun {
     this.gates.push(gate);
     // Answered at the moment that it opened, so that no `gateTimeout` is too short.
     const env = { ...this.#env, now: Date.parse(gate.openedAt) };
-    const decided = decide(this.ledger, { action: 'approve', gate: gate.code, by: SENDER.by }, 'update', env);
+    const action = gate.kind === 'confirm' ? 'confirm' : 'approve';
+    const decided = decide(this.ledger, { action, gate: gate.code, by: SENDER.by }, 'update', env);
     if ('refusal' in decided) throw new Error(`The engine refused the drill's approval: ${decided.refusal}`);
     this.ledger = decided.ledger;
   }

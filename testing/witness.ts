@@ -25,6 +25,8 @@ export class Witness {
   /** Whether `verifyUndo` tells a call that stands from one that is undone. */
   #verifies = false;
   #callRepeated = false;
+  /** A second delivery of the call was seen to change the world. */
+  #callDoubled = false;
   #undoRepeated = false;
 
   private constructor(
@@ -62,6 +64,7 @@ export class Witness {
     const now = await this.probe.read(first.result);
     const changes = await this.probe.changes(this.#latest, now);
     this.#latest = now;
+    this.#callDoubled ||= changes.length > 0;
     if (changes.length > 0)
       this.#differ('A second delivery of the call changed the world.', changes, this.#false('run'));
   }
@@ -139,7 +142,7 @@ export class Witness {
       const inState = changesBetween('snapshot', this.#before.state, failed?.found ?? now.state);
       const changes = inWorld.length > 0 ? inWorld : inState;
       const reason = this.abandoned ?? failed?.message ?? 'the world is not as it was before the call';
-      this.left = { certain: failed !== undefined || changes.length > 0, reason };
+      this.left = { certain: failed !== undefined || changes.length > 0, reason: this.#duplicate() ?? reason };
       const what = this.abandoned ?? `After the unwind, ${failed?.message ? `verifyUndo says: ${reason}` : reason}.`;
       if (!spoiled) this.#differ(what, changes, await this.#whyNotRestored(step, now));
     } else if (step.undo?.residue) this.left = { certain: true, reason: step.undo.residue };
@@ -173,6 +176,13 @@ export class Witness {
     return checks;
   }
 
+  /** What shows that the call took effect twice, if anything does. */
+  #duplicate(): string | undefined {
+    if (this.#callDoubled) return 'the call took effect twice';
+    const differs = this.effects.some(({ result }) => !sameJson(result, this.effects[0]?.result));
+    return differs ? 'the call seems to have taken effect twice: its second delivery had another result' : undefined;
+  }
+
   async #whyNotRestored({ undo, inDoubt }: Step, now: Reading): Promise<string> {
     if (undo?.residue) return `The undo reported what it could not take back: ${undo.residue}`;
     if (inDoubt) return "With onUnknown: 'undo' the undo is given no result, and it seems to need one.";
@@ -183,8 +193,7 @@ export class Witness {
     }
     const looked = now.world !== undefined || now.state !== undefined;
     const didNothing = looked && (await this.probe.changes(this.#latest, now)).length === 0;
-    if (this.#callRepeated && this.effects.some(({ result }) => !sameJson(result, this.effects[0]?.result)))
-      return this.#false('run');
+    if (this.#duplicate()) return this.#false('run');
     if (didNothing) return 'The undo does nothing.';
     if (this.undos.length > 1) return this.#false('undo');
     return 'The undo does not take back all that the call did.';

@@ -112,6 +112,7 @@ describe('broken tools', () => {
     const report = await drill({ tools: [files.tool('write', { undo: () => undefined })] }, plan('write:a'));
     expect(outcomes(report)).toEqual([OK, 'differs', BLIND, BLIND, BLIND, BLIND]);
     expect(report.differences[0].changes).toEqual([{ path: 'snapshot', before: 'old', after: 'new' }]);
+    expect(report.leftBehind[0].reason).toContain('acknowledged the undo of write, but');
   });
 
   test('only the step at fault is blamed', async () => {
@@ -127,6 +128,7 @@ describe('broken tools', () => {
     const { report } = await drillProvider(undefined, { keys: false });
     expect(faultsOf(report)).toEqual(expect.arrayContaining(['lose-response', 'deliver-twice']));
     expect(report.differences[0].cause).toContain("claims idempotency 'key', but run");
+    expect(report.leftBehind[0].reason).toBe('the call took effect twice');
   });
 
   test('a duplicate is caught through verifyUndo alone, by its own result', async () => {
@@ -141,6 +143,7 @@ describe('broken tools', () => {
     });
     const report = await drill({ tools: [tool] }, plan('create:a'));
     expect(faultsOf(report)).toEqual(['lose-response', 'deliver-twice']);
+    expect(report.leftBehind[0].reason).toContain('taken effect twice');
     expect(report.rows[0].cells['repeat-undo'].outcome).toBe(BLIND);
   });
 
@@ -252,12 +255,19 @@ describe('what cannot be seen or run', () => {
 
   test('gates on calls and undos are passed and reported, and hooks get the identity', async () => {
     const files = folder();
-    const tool = files.tool('write', { undoNeedsApproval: true, run: ({ args, user }) => files.put(args.name, user) });
+    const tool = files.tool('write', {
+      confirm: true,
+      undoNeedsApproval: true,
+      run: ({ args, user }) => files.put(args.name, user),
+    });
     const seen = new Set();
     const observe = () => (seen.add(files.read('a')), files.observe());
     const config = { tools: [tool], gates: { review: 'write' } };
     const report = await drill(config, plan('write:a'), { observe, identity: { user: 'u-1' } });
-    expect(report).toMatchObject({ verdict: 'passed', gatesPassed: [{ kind: 'call' }, { kind: 'undo' }] });
+    expect(report).toMatchObject({
+      verdict: 'passed',
+      gatesPassed: [{ kind: 'confirm' }, { kind: 'call' }, { kind: 'undo' }],
+    });
     expect(seen).toEqual(new Set([null, 'u-1']));
   });
 
