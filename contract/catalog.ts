@@ -109,6 +109,11 @@ function invalidConfig(faults: Fault[]): TakebackError {
 
 /** Checks a config. Throws `invalid-config` with every fault at once. */
 export function buildCatalog(config: Config): Catalog {
+  if (isObject(config) && config.tools === undefined && 'default' in config && isObject(config.default)) {
+    const message =
+      'this is a module that holds the config, as when an ES module imports a CommonJS one; pass its .default, or set "type": "module" in package.json';
+    throw invalidConfig([faultAt([], message)]);
+  }
   const faults = checkConfigFields(config, []);
   if (!isObject(config)) throw invalidConfig(faults);
   const list = Array.isArray(config.tools) ? Array.from(config.tools) : [];

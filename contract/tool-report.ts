@@ -20,6 +20,8 @@ export interface ToolReport {
     gates: string[];
     waivers: string[];
   };
+  /** Whether the end user must say yes first. */
+  confirm: boolean | 'depends on the call';
   terms: Terms;
   guards: string[];
   postconditions: string[];
@@ -66,6 +68,16 @@ function callGaps({ tool, terms }: CatalogEntry): string[] {
     terms.onUnknown === 'undo' ? 'the undo runs without a result' : 'a person must find out what happened';
   if (idempotency === 'none' && !tool.lookup) {
     gaps.push(`If a response is lost, ${otherwise}. Declare idempotency, or lookup with settleWithin.`);
+  }
+  if (idempotency === 'natural' && tool.snapshot && !tool.lookup) {
+    gaps.push(
+      `If a response is lost after the write, the change cannot be told from someone else's, so ${otherwise}. Declare lookup, and return after from it.`,
+    );
+  }
+  if (idempotency === 'key' && tool.snapshot && tool.undo && !tool.lookup) {
+    gaps.push(
+      'Unless run calls wrote(), a lost response hides the state that the call left, and its undo stops as a conflict. Call wrote(), or declare lookup and return after from it.',
+    );
   }
   if (tool.lookup && settleWithin === undefined) {
     gaps.push('A lookup that finds nothing proves nothing, since the request may still land. Declare settleWithin.');
@@ -122,6 +134,7 @@ export function reportTool(entry: CatalogEntry, catalog: Catalog): ToolReport {
     reversibility: fixed ?? 'depends on the call',
     tier,
     gate: reportGate(tool.name, tier, catalog),
+    confirm: typeof tool.confirm === 'function' ? 'depends on the call' : tool.confirm === true,
     terms,
     guards: Object.keys(tool.guards ?? {}),
     postconditions: Object.keys(tool.postconditions ?? {}),

@@ -138,13 +138,14 @@ interface ToolBase<Input, Output, Result, State> {
 type Chosen<Args, Value> = Value | ((context: HookContext<Args>) => Awaitable<Value>);
 
 export type ToolDefinition<Input, Output, Result, State> = ToolBase<Input, Output, Result, State> &
+  // In this order, the compiler reports a missing `undo` as that, and not as a wrong `reversibility`.
   (
+    | { reversibility: Chosen<ArgsOf<Input>, 'read' | 'irreversible' | 'catastrophic'>; undo?: undefined }
     | {
         reversibility: 'staged' | 'compensable' | ((context: HookContext<ArgsOf<Input>>) => Awaitable<Reversibility>);
         /** The compensation. Return `{ residue }` to report what it could not take back. */
         undo: (context: UndoContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => unknown;
       }
-    | { reversibility: Chosen<ArgsOf<Input>, 'read' | 'irreversible' | 'catastrophic'>; undo?: undefined }
   );
 
 /** A tool, with its own types erased. */

@@ -67,6 +67,10 @@ test('reports every fault of a config at once', () => {
   expect(faultsOf(undefined)).toMatch(/expected an object/);
 });
 
+test('a module in place of its config is named as that', () => {
+  expect(faultsOf({ default: { tools: [send] } })).toContain('pass its .default');
+});
+
 function report(tool, config) {
   const catalog = buildCatalog({ tools: [tool], ...config });
   return reportTool(catalog.tools.get(tool.name), catalog);
@@ -87,6 +91,8 @@ test.each([
   [{}, { lookup: run }, /a person must find out/],
   [{ lookup: run }, { settleWithin: '1s' }, /proves nothing/],
   [{ idempotency: 'natural' }, { settleWithin: 0 }, /may land late/],
+  [{ idempotency: 'natural', snapshot: run }, { lookup: run }, /a person must find out/],
+  [{ idempotency: 'key', snapshot: run }, { lookup: run }, /Unless run calls wrote/],
   [{}, { snapshot: run }, /edit after the call is not detected/],
   [{}, { verifyUndo: run }, /only acknowledged/],
   [{}, { resources: ['x'] }, /not serialised/],
