@@ -1,19 +1,23 @@
 import { operator, type Operator } from '../client/operator.js';
 import type { Takeback } from '../client/takeback.js';
 import { TakebackError } from '../contract/errors.js';
-import { isAtWork, type Gate, type Ledger } from '../contract/ledger.js';
+import type { Ledger, Stuck } from '../contract/ledger.js';
+import type { UndoReply } from '../contract/live.js';
+import { oneLine } from '../contract/text.js';
 import { EXIT } from './exit.js';
 import { Follower } from './follow.js';
 import { catchInterrupts, gaveUp, interrupted } from './interrupt.js';
 import { canAsk, print } from './output.js';
-import { dropTypeAhead, osUserName, Unanswered } from './prompt.js';
-import { hasExpired, renderGate } from './render/gate.js';
+import { osUserName, Unanswered } from './prompt.js';
+import { hasExpired } from './render/gate.js';
 import { working, type Options } from './session.js';
-import { chooseAtGate } from './whole.js';
+import { everyStuck, isAtRest, isOpen } from './standing.js';
 
 export interface DecisionOptions extends Options {
   by?: string;
   reason?: string;
+  /** The stuck step that a repair is for. */
+  step?: string;
 }
 
 /** Who decides, where the user at the shell may be assumed. */
@@ -29,26 +33,20 @@ export function requireFlags(flags: Record<string, string | undefined>, hint = '
   throw new TakebackError('usage', `With no terminal to ask on, give ${missing.join(' and ')}. ${hint}`.trim());
 }
 
-/** Shows a person at a terminal the gate that they are deciding, and returns it. Without `code`, they confirm. */
-export async function showGate(
-  takeback: Takeback,
-  ledger: Ledger,
-  code: string | undefined,
-  verb: string,
-): Promise<Gate | undefined> {
-  if (!canAsk()) return undefined;
-  const gate = ledger.gates.find((open) => code === undefined || open.code.toLowerCase() === code.toLowerCase());
-  if (!gate) {
-    if (code !== undefined) return undefined;
-    throw new TakebackError('refused', `${ledger.id} has no open gate: it is ${ledger.status}.`);
-  }
-  await dropTypeAhead();
-  print(renderGate(gate), '');
-  if (code === undefined && !hasExpired(gate)) {
-    if ((await chooseAtGate(takeback, gate, `${verb} it? [y]es, [n]o:`, ['yes', 'no'])) === 'no')
-      throw new Unanswered();
-  }
-  return gate;
+/** Whether the saga is stuck on what a decision concerned. In a live saga, a repair concerns no other stuck step. */
+function leftStuck(before: Ledger, after: Ledger): boolean {
+  if (!isOpen(after)) return after.status === 'stuck';
+  const mark = ({ step, since }: Stuck): string => `${step} ${since}`;
+  const known = new Set(everyStuck(before).map(mark));
+  const held = new Set(undoReplies(before, after).flatMap(({ kept }) => kept.map(({ step }) => step)));
+  return everyStuck(after).some((stuck) => !known.has(mark(stuck)) || held.has(stuck.step ?? ''));
+}
+
+/** What an open live saga has answered to undos in the meantime. */
+function undoReplies(before: Ledger, after: Ledger): UndoReply[] {
+  const known = new Map(before.live?.undos.map(({ digest, reply }) => [digest, reply?.message]));
+  const undos = isOpen(after) ? (after.live?.undos ?? []) : [];
+  return undos.flatMap(({ digest, reply }) => (reply && reply.message !== known.get(digest) ? [reply] : []));
 }
 
 /**
@@ -77,10 +75,11 @@ export function decide(
       if (refused && session.target.source === 'embedded' && before.gates.some(hasExpired)) await follower.follow();
       throw error;
     }
-    if (canAsk() && before.gates.length > 0) follower.unshown(before);
+    if (canAsk() && before.gates.length === 1 && !before.stuck) follower.unshown(before);
     const ledger = await follower.follow();
+    for (const { message } of undoReplies(before, ledger)) print('', oneLine(message));
     follower.conclude(ledger);
-    if (isAtWork(ledger.status)) return EXIT.interrupted;
-    return mustClear && ledger.status === 'stuck' ? EXIT.waiting : EXIT.ok;
+    if (!isAtRest(ledger)) return EXIT.interrupted;
+    return mustClear && leftStuck(before, ledger) ? EXIT.waiting : EXIT.ok;
   });
 }

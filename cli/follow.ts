@@ -1,25 +1,26 @@
 import { operator } from '../client/operator.js';
 import type { Saga } from '../client/saga.js';
 import { TakebackError } from '../contract/errors.js';
-import { hasEnded, waitsForPerson, type Ledger } from '../contract/ledger.js';
+import { hasEnded, type Ledger } from '../contract/ledger.js';
 import { errorLines } from './exit.js';
 import { interrupted } from './interrupt.js';
 import { print, printJson, warn } from './output.js';
 import { dropTypeAhead, Unanswered } from './prompt.js';
-import { askAtGate, askWhenStuck } from './questions.js';
+import { askAtGate, askToConfirm, askWhenStuck } from './questions.js';
 import { command } from './render/command.js';
 import { hasExpired } from './render/gate.js';
 import { renderFindings, renderNextSteps, statusLine } from './render/ledger.js';
 import { Progress } from './render/progress.js';
 import { dim, paragraphs, yellow } from './render/style.js';
 import type { Session } from './session.js';
+import { everyStuck, isAtRest, isOpen } from './standing.js';
 
 /** How long a call may run before the reader is told that it is running. */
 const QUIET_MS = 1000;
 
 /** Stands for what the saga waits on. A first approval of two leaves it the same. */
-const waitsOn = ({ status, gates, stuck }: Ledger): string =>
-  JSON.stringify([status, gates.map(({ code }) => code), stuck?.since]);
+const waitsOn = (ledger: Ledger): string =>
+  JSON.stringify([ledger.status, ledger.gates.map(({ code }) => code), everyStuck(ledger).map(({ since }) => since)]);
 
 /** Follows one saga for a person: prints each step as it happens, and may ask when it stops. */
 export class Follower {
@@ -36,10 +37,12 @@ export class Follower {
     this.progress = new Progress(ledger);
   }
 
-  /** Follows the saga until it ends, waits for a person who is not here, or the command is interrupted. */
+  /** Follows the saga until it is at rest with no one here to move it on, or the command is interrupted. */
   async follow({ ask = false, wait = false } = {}): Promise<Ledger> {
     for (;;) {
-      await this.watch('stop');
+      const open = (): boolean => this.ledger !== undefined && isOpen(this.ledger);
+      if (open()) await this.watch('end', (latest) => !isOpen(latest) || isAtRest(latest));
+      if (!open()) await this.watch('stop');
       // An interrupted watch may not have reached the present.
       const ledger = this.ledger && !interrupted.aborted ? this.ledger : await this.saga.ledger();
       if (interrupted.aborted || hasEnded(ledger.status)) return ledger;
@@ -56,7 +59,7 @@ export class Follower {
   /** Prints where the saga stands, and how to move it on. `again` is a command that would carry it on. */
   conclude(ledger: Ledger, again = command('dev')): void {
     printJson(ledger);
-    if (!interrupted.aborted || hasEnded(ledger.status) || waitsForPerson(ledger.status)) {
+    if (!interrupted.aborted || isAtRest(ledger)) {
       return print('', paragraphs([statusLine(ledger)], this.unshown(ledger), renderNextSteps(ledger)));
     }
     const embedded = this.session.target.source === 'embedded';
@@ -117,11 +120,12 @@ export class Follower {
     const over = new AbortController();
     const moved = this.hasMoved(ledger, over.signal).finally(() => over.abort());
     moved.catch(() => undefined);
-    const powers = operator(this.session.takeback);
+    const { takeback } = this.session;
     try {
-      const decided = gate
-        ? await askAtGate(this.session.takeback, ledger.id, gate, over.signal)
-        : await askWhenStuck(powers, ledger, stuck!, over.signal);
+      let decided: boolean;
+      if (!gate) decided = await askWhenStuck(operator(takeback), ledger, stuck!, over.signal);
+      else if (gate.kind === 'confirm') decided = await askToConfirm(takeback, ledger, gate, over.signal);
+      else decided = await askAtGate(takeback, ledger.id, gate, over.signal);
       if (decided) print('');
       return decided;
     } catch (error) {

@@ -20,6 +20,16 @@ const wholeNumber = (most: number) => (text: string) => {
 const limit = (): Option =>
   new Option('--limit <count>', 'the most to show').argParser(wholeNumber(10_000)).default(50);
 
+/** The words that stand in a printed command for what a person must fill in. */
+const PLACEHOLDERS = { by: 'NAME', reason: 'TEXT', result: 'JSON' };
+
+function refusePlaceholders(options: Record<string, unknown>): void {
+  const left = Object.entries(PLACEHOLDERS).filter(([flag, word]) => options[flag] === word);
+  if (left.length === 0) return;
+  const flags = left.map(([flag, word]) => `--${flag} ${word}`).join(' and ');
+  throw new TakebackError('usage', `Replace the placeholder in ${flags}. Nothing was decided.`);
+}
+
 type Add = (usage: string, description: string, load: Load) => Command;
 
 function addRunning(add: Add): void {
@@ -103,10 +113,12 @@ function addRepairing(add: Add): void {
     .option('--agent <name>', 'only those of this agent')
     .addOption(limit());
   add('retry <id>', 'try a stuck step again', () => import('./commands/retry.js'))
+    .option('--step <step>', 'the stuck step that you have seen')
     .option('--by <name>', 'who retries (default: your user name)')
     .option('--reason <text>', 'why');
   add('resolve <id>', 'say what is true of a stuck step', () => import('./commands/resolve.js'))
     .addOption(new Option('--as <fact>', 'what you found, or chose').choices(RESOLUTIONS).makeOptionMandatory())
+    .option('--step <step>', 'the stuck step that you have seen')
     .option('--result <json>', 'with --as happened: what the call would have returned')
     .option('--by <name>', 'who says so')
     .option('--reason <text>', 'how you know');
@@ -114,6 +126,7 @@ function addRepairing(add: Add): void {
     .option('--dry-run', 'say what would be undone, and change nothing')
     .option('--to <step>', 'undo back to this step, including it')
     .option('--force', 'write over a conflict, or try past an undo window')
+    .addOption(new Option('--step <step>', 'the stuck step that you have seen').conflicts('dryRun'))
     .option('--by <name>', 'who undoes (default: your user name)')
     .option('--reason <text>', 'why');
 }
@@ -139,6 +152,7 @@ export async function runProgram(args: string[]): Promise<number> {
       const command = program.command(usage).description(description).helpGroup(heading);
       return command.action(async () => {
         const options = command.optsWithGlobals<{ config?: string }>();
+        refusePlaceholders(options);
         const [{ default: run }, { carryConfig }] = await Promise.all([load(), import('./render/command.js')]);
         carryConfig(options.config);
         code = await run(options as never, command.args[0] as never);

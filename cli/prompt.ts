@@ -63,7 +63,7 @@ export async function askText(question: string, options: Question = {}): Promise
   }
 }
 
-/** Asks until the answer is the start of exactly one choice. An empty answer picks nothing, unless there is a fallback. */
+/** Asks until the answer is one choice, or the start of only one. An empty answer stands for the fallback. */
 export async function choose<Choice extends string>(
   question: string,
   choices: readonly Choice[],
@@ -71,7 +71,8 @@ export async function choose<Choice extends string>(
 ): Promise<Choice> {
   for (;;) {
     const answer = (await askText(question, options)).toLowerCase();
-    const [match, other] = choices.filter((choice) => choice.startsWith(answer));
+    const exact = choices.filter((choice) => choice === answer);
+    const [match, other] = exact.length > 0 ? exact : choices.filter((choice) => choice.startsWith(answer));
     if (match && !other) return match;
     print(dim(`Type one of: ${choices.join(', ')}.`));
   }

@@ -31,6 +31,19 @@ export async function askAtGate(takeback: Takeback, id: string, gate: Gate, sign
   return true;
 }
 
+/** Stands in for the host application, and asks the end user. False if they leave it waiting. */
+export async function askToConfirm(
+  takeback: Takeback,
+  { id, user }: Ledger,
+  gate: Gate,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const answer = await chooseAtGate(takeback, gate, 'Go ahead? [y]es, [n]o, [l]ater:', ['yes', 'no', 'later'], signal);
+  if (answer === 'later') return false;
+  await takeback.get(id)[answer === 'yes' ? 'confirm' : 'decline'](gate.code, { by: user ?? osUserName() });
+  return true;
+}
+
 async function askRepair(repairs: Repair[], signal: AbortSignal): Promise<Repair | undefined> {
   const ways = repairs.map(
     ({ action, as, meaning }, index) => `${index + 1}. ${bold(as ?? action)}: ${oneLine(meaning)}`,
@@ -57,6 +70,6 @@ export async function askWhenStuck(
     const reason = await askText('How do you know?', { signal });
     await powers.resolve(id, { as: repair.as, step: stuck.step, result, by, reason });
   } else if (repair.action === 'retry') await powers.retry(id, { by, step: stuck.step });
-  else await powers.undo(id, { by, force: repair.force });
+  else await powers.undo(id, { by, force: repair.force, step: stuck.step });
   return true;
 }

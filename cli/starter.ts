@@ -1,13 +1,13 @@
 // The files that `init` writes.
 
-const config = `import { randomUUID } from 'node:crypto';
+/** TypeScript refuses `import.meta` in a CommonJS package, and an ES module has no `__dirname`. */
+const config = (commonJs: boolean): string => `import { randomUUID } from 'node:crypto';
 import { appendFile, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { defineConfig, defineTool, z } from 'takeback';
+${commonJs ? '' : "import { fileURLToPath } from 'node:url';\n"}import { defineConfig, defineTool, z } from 'takeback';
 
 // These tools touch nothing outside this folder.
-const notes = fileURLToPath(new URL('notes', import.meta.url));
+const notes = ${commonJs ? "join(__dirname, 'notes')" : "fileURLToPath(new URL('notes', import.meta.url))"};
 const name = z.string().regex(/^\\w[\\w-]{0,80}\\.md$/, 'expected a file name such as todo.md');
 
 async function read(file: string): Promise<Buffer | null> {

@@ -4,11 +4,12 @@ import { linkOf, type Takeback } from '../client/takeback.js';
 import { isStored } from '../contract/blobs.js';
 import { messageOf } from '../contract/errors.js';
 import type { Json } from '../contract/json.js';
-import type { Gate, Ledger } from '../contract/ledger.js';
+import type { Gate, Ledger, Step } from '../contract/ledger.js';
 import { oneLine } from '../contract/text.js';
 import { print } from './output.js';
 import { choose } from './prompt.js';
 import { fields, isCutShort, valueLines, yellow } from './render/style.js';
+import { everyStuck } from './standing.js';
 
 async function withWhole<T extends object>(takeback: Takeback, holder: T, names: (keyof T)[]): Promise<T> {
   const whole = { ...holder };
@@ -20,15 +21,18 @@ async function withWhole<T extends object>(takeback: Takeback, holder: T, names:
 /** The ledger with its open gates whole, and with `everything` its steps too. What cannot be read stays a reference. */
 export async function wholeLedger(takeback: Takeback, ledger: Ledger, everything: boolean): Promise<Ledger> {
   const { gates, steps, stuck } = ledger;
-  const wanted = (id: string): boolean => everything || id === stuck?.step;
+  const stuckSteps = new Set(everyStuck(ledger).map(({ step }) => step));
+  const wholeStep = async (step: Step): Promise<Step> => {
+    if (!everything && !stuckSteps.has(step.id)) return step;
+    const whole = await withWhole(takeback, step, ['args', 'before', 'after', 'result']);
+    if (step.live?.stuck)
+      whole.live = { ...step.live, stuck: await withWhole(takeback, step.live.stuck, ['expected']) };
+    return whole;
+  };
   return {
     ...ledger,
     gates: await Promise.all(gates.map((gate) => withWhole(takeback, gate, ['args', 'preview']))),
-    steps: await Promise.all(
-      steps.map(async (step) =>
-        wanted(step.id) ? withWhole(takeback, step, ['args', 'before', 'after', 'result']) : step,
-      ),
-    ),
+    steps: await Promise.all(steps.map(wholeStep)),
     ...(stuck && { stuck: await withWhole(takeback, stuck, ['expected']) }),
   };
 }

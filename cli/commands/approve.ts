@@ -1,4 +1,5 @@
-import { decide, requireFlags, showGate, type DecisionOptions } from '../decide.js';
+import { showGate } from '../aim.js';
+import { decide, requireFlags, type DecisionOptions } from '../decide.js';
 import { askName } from '../questions.js';
 import { plainCommand } from '../render/command.js';
 

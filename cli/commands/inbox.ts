@@ -8,6 +8,11 @@ import { listing } from '../render/listing.js';
 import { brief, red, relativeTime } from '../render/style.js';
 import { reading, type Options } from '../session.js';
 
+/** The default summary starts with the tool's name. */
+function callOf({ tool, summary }: { tool: string; summary: string }): string {
+  return summary === tool || summary.startsWith(`${tool} (`) ? summary : `${tool}: ${summary}`;
+}
+
 export default async function inbox(options: Options & { agent?: string; limit: number }): Promise<number> {
   const { agent, limit } = options;
   const sagas = await reading(options, ({ takeback }) => operator(takeback).inbox({ agent, limit }));
@@ -19,7 +24,7 @@ export default async function inbox(options: Options & { agent?: string; limit: 
       brief(approvalCount(gate), 30),
       hasExpired(gate) ? red('expired') : relativeTime(gate.deadline),
       brief(saga.agent, 30),
-      brief(`${gate.kind === 'undo' ? 'undo of ' : ''}${gate.tool}: ${gate.summary}`),
+      brief(`${gate.kind === 'undo' ? 'undo of ' : ''}${callOf(gate)}`),
     ]),
   );
   const heads = ['SAGA', 'GATE', 'TIER', 'APPROVALS', 'EXPIRES', 'AGENT', 'CALL'];

@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { messageOf, TakebackError } from '../../contract/errors.js';
-import { CONFIG_NAMES } from '../../contract/lease.js';
+import { CONFIG_NAMES, upwardFrom } from '../../contract/lease.js';
 import { oneLine } from '../../contract/text.js';
+import { readTextFile } from '../../contract/text-file.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 import { command } from '../render/command.js';
@@ -18,6 +19,20 @@ function configPath(path = '.'): string {
     throw new TakebackError('usage', `init writes TypeScript: give --config a name that ends in .ts, not ${path}.`);
   }
   return CONFIG_NAMES.map((name) => join(path, name)).find(existsSync) ?? join(path, 'takeback.config.ts');
+}
+
+/** Whether the nearest package.json makes the file CommonJS. */
+function isCommonJs(file: string): boolean {
+  const manifest = upwardFrom(dirname(file))
+    .map((folder) => join(folder, 'package.json'))
+    .find(existsSync);
+  if (!manifest || file.endsWith('.mts')) return false;
+  try {
+    return (JSON.parse(readTextFile(manifest)) as { type?: unknown }).type !== 'module';
+  } catch {
+    // takeback itself loads either form.
+    return false;
+  }
 }
 
 /** False if the file is already there. */
@@ -36,7 +51,7 @@ export default function init(options: Options): number {
   const config = configPath(options.config);
   const plan = join(dirname(config), 'plan.json');
   const gatedPlan = join(dirname(config), 'gated-plan.json');
-  const files = { [config]: STARTER.config, [plan]: STARTER.plan, [gatedPlan]: STARTER.gatedPlan };
+  const files = { [config]: STARTER.config(isCommonJs(config)), [plan]: STARTER.plan, [gatedPlan]: STARTER.gatedPlan };
   const written = Object.entries(files).flatMap(([file, text]) => (create(file, text) ? [file] : []));
   const kept = Object.keys(files).filter((file) => !written.includes(file));
 

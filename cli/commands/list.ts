@@ -1,9 +1,9 @@
-import type { Status } from '../../contract/ledger.js';
+import { hasEnded, type Status } from '../../contract/ledger.js';
 import { oneLine } from '../../contract/text.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 import { listing } from '../render/listing.js';
-import { brief, relativeTime, statusWord } from '../render/style.js';
+import { brief, dim, relativeTime, statusWord } from '../render/style.js';
 import { reading, type Options } from '../session.js';
 
 export default async function list(
@@ -13,9 +13,10 @@ export default async function list(
   const sagas = await reading(options, ({ takeback }) => takeback.list({ status, agent, tool, limit }));
   const rows = sagas.map((saga) => [
     oneLine(saga.id),
-    statusWord(saga.status),
+    statusWord(saga.status) + (saga.live ? dim(' (live)') : ''),
     brief(saga.agent, 30),
-    String(saga.steps),
+    // A live saga's count is as of its last change of status.
+    `${saga.steps}${saga.live && !hasEnded(saga.status) ? '+' : ''}`,
     relativeTime(saga.startedAt),
     brief(saga.goal, 60),
   ]);

@@ -1,5 +1,6 @@
 import { TakebackError } from '../../contract/errors.js';
 import type { Resolution } from '../../contract/ledger.js';
+import { pickStuck } from '../aim.js';
 import { decide, requireFlags, type DecisionOptions } from '../decide.js';
 import { jsonArgument } from '../input.js';
 import { print } from '../output.js';
@@ -15,14 +16,16 @@ export default function resolve(
   requireFlags({ '--by NAME': by, '--reason TEXT': reason });
   const result = options.result === undefined ? undefined : jsonArgument('--result', options.result);
   return decide(options, id, async (powers, ledger) => {
+    const stuck = await pickStuck(ledger, options.step);
     if (by === undefined || reason === undefined) {
-      if (!ledger.stuck) throw new TakebackError('refused', `${id} is not stuck: it is ${ledger.status}.`);
-      print(renderStuck(ledger, ledger.stuck), '');
+      const where = options.step === undefined ? `: it is ${ledger.status}` : ` on ${options.step}`;
+      if (!stuck) throw new TakebackError('refused', `${id} is not stuck${where}.`);
+      print(renderStuck(ledger, stuck), '');
     }
     return powers.resolve(id, {
       as,
       // While a person types, the saga may move on and get stuck elsewhere.
-      step: ledger.stuck?.step,
+      step: options.step ?? stuck?.step,
       result,
       by: by ?? (await askName()),
       reason: reason ?? (await askText('How do you know?')),

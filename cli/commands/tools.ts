@@ -33,6 +33,9 @@ function renderTool(report: ToolReport): string[] {
     ...fields({
       reversibility: tier === null ? reversibility : `${reversibility} (tier ${tier})`,
       gate: oneLine(report.gate.summary) + (terms.undoNeedsApproval ? ' Its undo needs an approval.' : ''),
+      confirm: report.confirm
+        ? `The end user must say yes first${report.confirm === true ? '' : ', for some calls'}.`
+        : '',
       input: shapeOf(report.input),
       output: shapeOf(report.output),
       idempotency: reversibility === 'read' ? '' : terms.idempotency,

@@ -1,11 +1,15 @@
 import { operator } from '../../client/operator.js';
+import { TakebackError } from '../../contract/errors.js';
+import type { Ledger } from '../../contract/ledger.js';
 import { oneLine } from '../../contract/text.js';
+import { pickStuck } from '../aim.js';
 import { decide, decider, type DecisionOptions } from '../decide.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 import { remainingLines, section } from '../render/ledger.js';
 import { dim, paragraphs, table, yellow } from '../render/style.js';
 import { reading } from '../session.js';
+import { everyStuck, isOpen } from '../standing.js';
 
 interface UndoOptions extends DecisionOptions {
   dryRun?: boolean;
@@ -32,9 +36,27 @@ async function dryRun({ to, force, ...options }: UndoOptions, id: string): Promi
   return EXIT.ok;
 }
 
+/** The stuck step that the undo is tied to, if any. */
+async function stepFor(ledger: Ledger, { step, force }: UndoOptions): Promise<string | undefined> {
+  if (!isOpen(ledger)) return step;
+  if (step === undefined && !(force && everyStuck(ledger).some(({ on }) => on === 'undo'))) return undefined;
+  const stuck = await pickStuck(ledger, step);
+  if (stuck?.on === 'undo') return stuck.step;
+  // The saga would take it as a request to undo everything.
+  throw new TakebackError(
+    'refused',
+    `${ledger.id} is not stuck on the undo of ${step ?? stuck?.step}. To undo back to a step, give --to STEP.`,
+  );
+}
+
 export default function undo(options: UndoOptions, id: string): Promise<number> {
   if (options.dryRun) return dryRun(options, id);
   const { reason, to, force } = options;
   const by = decider(options);
-  return decide(options, id, (powers) => powers.undo(id, { by, reason, to, force }), { mustClear: true });
+  return decide(
+    options,
+    id,
+    async (powers, ledger) => powers.undo(id, { by, reason, to, force, step: await stepFor(ledger, options) }),
+    { mustClear: true },
+  );
 }

@@ -24,7 +24,7 @@ const NOT_SENT: Record<Exclude<NotSentCause, 'no-worker'>, string> = {
 const ANSWERS: Record<CheckAnswer, string> = {
   found: 'it has taken effect',
   absent: 'no sign of it',
-  changed: 'the state is neither the old one nor the expected one',
+  changed: 'the state has changed',
   pending: 'still pending',
   error: 'could not check',
   blind: 'the tool has no way to tell',

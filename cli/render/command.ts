@@ -23,10 +23,15 @@ export function command(...words: Parameters<typeof plainCommand>): string {
   return cyan(plainCommand(...words));
 }
 
-export function repairCommand(id: string, { action, as, force, takesResult }: Repair): string {
+export function repairCommand(
+  id: string,
+  step: string | undefined,
+  { action, as, force, takesResult }: Repair,
+): string {
   return command(
     action,
     id,
+    ...(step === undefined ? [] : ['--step', step]),
     ...(as ? ['--as', as] : []),
     ...(force ? ['--force'] : []),
     ...(takesResult ? ['--result', 'JSON'] : []),

@@ -12,11 +12,16 @@ export function approvalCount({ approvals, needs }: Pick<Gate, 'approvals' | 'ne
   return `${approvals.length} of ${needs}${names}`;
 }
 
+const SUBJECTS: Record<Gate['kind'], string> = {
+  call: 'Approval needed',
+  undo: 'Approval needed to undo',
+  confirm: 'The end user must confirm',
+};
+
 /** All that an approver decides by. */
 export function renderGate(gate: Gate): string[] {
-  const subject = gate.kind === 'undo' ? 'Approval needed to undo' : 'Approval needed';
   return [
-    `${bold(yellow(`${subject}:`))} ${bold(oneLine(gate.summary))}`,
+    `${bold(yellow(`${SUBJECTS[gate.kind]}:`))} ${bold(oneLine(gate.summary))}`,
     ...fields({
       gate: oneLine(gate.code),
       step: oneLine(`${gate.step} (${gate.tool}, tier ${gate.tier})`),
@@ -26,14 +31,20 @@ export function renderGate(gate: Gate): string[] {
       'guards passed': oneLine(gate.guards.join(', ')),
       preview: valueLines(gate.preview),
       approvals: gate.needs > 1 ? `${approvalCount(gate)}, from different people` : undefined,
-      'if rejected': oneLine(gate.onRejection),
+      [gate.kind === 'confirm' ? 'if declined' : 'if rejected']: oneLine(gate.onRejection),
       [hasExpired(gate) ? 'expired' : 'expires']: moment(gate.deadline),
     }),
   ];
 }
 
-export function gateCommands(id: string, gate: Pick<Gate, 'code' | 'deadline'>): string[] {
+export function gateCommands(id: string, gate: Gate): string[] {
   if (hasExpired(gate)) return [`The gate has expired. It counts as a rejection once a worker runs: ${command('dev')}`];
+  if (gate.kind === 'confirm') {
+    const code = oneLine(gate.code);
+    return indent([
+      `The host application must ask its user, and answer with confirm('${code}') or decline('${code}').`,
+    ]);
+  }
   return indent([
     command('approve', id, '--gate', gate.code, '--by', 'NAME'),
     command('reject', id, '--gate', gate.code, '--by', 'NAME', '--reason', 'TEXT'),

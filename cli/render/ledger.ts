@@ -1,10 +1,11 @@
 import { formatFault, type Fault } from '../../contract/errors.js';
-import type { Ledger, Remaining } from '../../contract/ledger.js';
+import type { Ledger, Remaining, Step } from '../../contract/ledger.js';
 import { oneLine } from '../../contract/text.js';
+import { everyStuck, isOpen } from '../standing.js';
 import { renderAttempts } from './attempts.js';
 import { command } from './command.js';
 import { gateCommands, renderGate } from './gate.js';
-import { describeDecision, renderSteps } from './steps.js';
+import { describeDecision, renderSteps, summaryOf } from './steps.js';
 import { renderStuck, repairCommands } from './stuck.js';
 import { bold, dim, fields, indent, moment, paragraphs, statusWord, table, timestamp } from './style.js';
 
@@ -26,10 +27,11 @@ export function remainingLines(remaining: Remaining[]): string[] {
   );
 }
 
-export function statusLine({ id, status, reason, gates, stuck }: Ledger): string {
+export function statusLine(ledger: Ledger): string {
+  const { id, status, reason, gates, stuck } = ledger;
   // A gate or a stuck saga gives its reason in full below.
   const why = reason && gates.length === 0 && !stuck ? `: ${oneLine(reason)}` : '';
-  return `${bold(oneLine(id))} ${bold(statusWord(status))}${why}`;
+  return `${bold(oneLine(id))} ${bold(statusWord(status))}${why}${isOpen(ledger) ? dim(' (live, and open)') : ''}`;
 }
 
 /** What a person must weigh: the open gates, or why the saga is stuck, and what remains. */
@@ -37,16 +39,30 @@ export function renderFindings(ledger: Ledger): string[] {
   return paragraphs(
     section('Faults', faultLines(ledger.faults)),
     ...ledger.gates.map(renderGate),
-    ledger.stuck ? renderStuck(ledger, ledger.stuck) : [],
+    ...everyStuck(ledger).map((stuck) => renderStuck(ledger, stuck)),
     section('Remaining', remainingLines(ledger.remaining)),
   );
 }
 
 /** The commands that move the saga on. */
-export function renderNextSteps({ id, gates, stuck, status }: Ledger): string[] {
-  if (stuck) return repairCommands(id, stuck);
+export function renderNextSteps(ledger: Ledger): string[] {
+  const { id, gates, status, live } = ledger;
   if (status === 'abandoned') return section('To unwind it', [command('undo', id)]);
-  return gates.flatMap((gate) => gateCommands(id, gate));
+  return paragraphs(
+    ...everyStuck(ledger).map((stuck) => repairCommands(id, stuck)),
+    ...gates.map((gate) => [...(live ? [bold(`The gate of ${oneLine(gate.step)}`)] : []), ...gateCommands(id, gate)]),
+  );
+}
+
+/** What an open live saga can still undo, the latest first. */
+function undoableLines(ledger: Ledger): string[] {
+  const sentAt = ({ attempts }: Step): string => attempts.at(-1)?.startedAt ?? '';
+  const steps = (isOpen(ledger) ? ledger.steps : [])
+    .filter(({ state, live }) => state === 'confirmed' && live?.settledAt && !live.stuck)
+    .filter(({ undoableUntil = '' }) => Date.parse(undoableUntil) > Date.now())
+    .sort((a, b) => sentAt(a).localeCompare(sentAt(b)))
+    .reverse();
+  return table(steps.map((step) => [oneLine(step.id), `until ${moment(step.undoableUntil!)}`, summaryOf(step)]));
 }
 
 /** The whole ledger. With `attempts`, those of every step, and not only of the one that is stuck. */
@@ -73,6 +89,7 @@ export function renderLedger(ledger: Ledger, { url, attempts }: { url?: string; 
     [statusLine(ledger), ...about],
     ledger.steps.length > 0 ? [bold('Steps'), ...renderSteps(ledger)] : [],
     ...(attempts ? ledger.steps.map((step) => section(`Attempts of ${oneLine(step.id)}`, renderAttempts(step))) : []),
+    section('Can be undone', undoableLines(ledger)),
     section('Decisions', table(decisions)),
     section('Ignored signals', table(ignored)),
     renderFindings(ledger),

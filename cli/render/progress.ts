@@ -20,7 +20,10 @@ function setbacks(step: Step, track: Track, name: string, line: StepLine): Event
     );
     // A refused call fails its step, unless an earlier attempt is still unanswered.
     const toldByFailure = track === step && attempt.outcome === 'refused' && !track.attempts.some(isUnknown);
-    if (['ok', 'in-flight'].includes(attempt.outcome) || attempt.cause === 'needless' || toldByFailure) return checks;
+    // Whoever asked for an undo to be sent again is told that it was, whatever the check then finds.
+    const resent = track !== step && index > 0 && index === track.round?.attempts;
+    const plain = attempt.outcome === 'in-flight' || (attempt.outcome === 'ok' && !resent);
+    if (plain || attempt.cause === 'needless' || toldByFailure) return checks;
     return [[key, () => line(yellow('↻'), step, `${key}: ${describeAttempt(attempt, step)}`)], ...checks];
   });
 }
@@ -37,13 +40,18 @@ function callEvents(step: Step, line: StepLine): Event[] {
   return events;
 }
 
-function undoEvents(step: Step, line: StepLine): Event[] {
+/** `passed`: the unwind has gone on to an earlier step. */
+function undoEvents(step: Step, passed: boolean, line: StepLine): Event[] {
   const events = step.undo ? setbacks(step, step.undo, 'undo attempt', line) : [];
   const { state } = step;
   if (state === 'undone' || state === 'kept') {
     const what =
       state === 'undone' && step.call?.undoSummary ? `${brief(step.call.undoSummary, 160)} ${dim('→')} ` : '';
     events.push([state, () => line(MARKS[state], step, what + stateOf(step))]);
+  } else if (passed && state === 'confirmed' && step.call && step.call.tier >= 2) {
+    // The ledger marks it as kept only when the unwind ends.
+    const text = `kept: it is ${step.call.reversibility}`;
+    events.push(['kept', () => line(MARKS.kept, step, text)]);
   }
   return events;
 }
@@ -64,12 +72,16 @@ export class Progress {
     const decisions = ledger.decisions.map((decision, index): Event => {
       const step = ledger.steps.find(({ id }) => id === decision.step);
       const text = describeDecision(decision);
-      return [`${index}`, () => (step ? line(bold('›'), step, text) : `  ${bold('›')} ${text}`)];
+      // A live saga lets go of its oldest decisions, so their places shift.
+      const key = ledger.live ? JSON.stringify(decision) : `${index}`;
+      return [key, () => (step ? line(bold('›'), step, text) : `  ${bold('›')} ${text}`)];
     });
+    const reached = ledger.stop?.choice === 'undo' ? ledger.steps.findIndex(({ undo }) => undo) : -1;
+    const undos = ledger.steps.map((step, index) => ({ step, passed: reached >= 0 && reached < index }));
     return [
       ...this.untold('', decisions),
       ...ledger.steps.flatMap((step) => this.untold(step.id, callEvents(step, line))),
-      ...ledger.steps.toReversed().flatMap((step) => this.untold(step.id, undoEvents(step, line))),
+      ...undos.reverse().flatMap(({ step, passed }) => this.untold(step.id, undoEvents(step, passed, line))),
     ];
   }
 
@@ -90,9 +102,9 @@ export class Progress {
     });
   }
 
-  /** The columns are measured once: a long plan has thousands of revisions, and its steps do not change. */
+  /** A plan's columns are measured once: a long one has thousands of revisions, and its steps do not change. */
   private lineFor(ledger: Ledger): StepLine {
-    return ledger.steps.length === 0 ? stepLines(ledger) : (this.line ??= stepLines(ledger));
+    return ledger.live || ledger.steps.length === 0 ? stepLines(ledger) : (this.line ??= stepLines(ledger));
   }
 
   private untold(step: string, events: Event[]): string[] {

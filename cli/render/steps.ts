@@ -29,7 +29,7 @@ export function summaryOf(step: Step): string {
   const waiver = step.call?.waivedBy ? dim(` (gate waived by ${oneLine(step.call.waivedBy)})`) : '';
   // The default summary starts with the tool's name, which has a column of its own.
   const summary = step.call?.summary ?? '';
-  return brief(summary.startsWith(`${step.tool}: `) ? summary.slice(step.tool.length + 2) : summary, 160) + waiver;
+  return brief(summary.startsWith(`${step.tool} (`) ? summary.slice(step.tool.length + 1) : summary, 160) + waiver;
 }
 
 /** A step's state in words. An undo says whether it was verified, and what it left. */

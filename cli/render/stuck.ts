@@ -24,6 +24,9 @@ export function renderStuck(ledger: Ledger, stuck: Stuck): string[] {
 }
 
 export function repairCommands(id: string, stuck: Stuck): string[] {
-  const ways = stuck.repairs.flatMap((repair) => [oneLine(repair.meaning), `  ${repairCommand(id, repair)}`]);
-  return [bold('Ways out'), ...indent(ways)];
+  const ways = stuck.repairs.flatMap((repair) => [
+    oneLine(repair.meaning),
+    `  ${repairCommand(id, stuck.step, repair)}`,
+  ]);
+  return [bold(stuck.step === undefined ? 'Ways out' : `Ways out for ${oneLine(stuck.step)}`), ...indent(ways)];
 }

@@ -134,7 +134,7 @@ describe('repairs', () => {
     const { stdout } = await project.run(['show', plan.id]);
     expect(stdout).toMatch(/call 1 .*bad gateway \(status 502, request req_42\)/);
     expect(stdout).toMatch(/owner +payments-team/);
-    expect(stdout).toContain(`takeback resolve ${plan.id} --as happened`);
+    expect(stdout).toContain(`takeback resolve ${plan.id} --step s2 --as happened`);
 
     const facts = ['--as', 'happened', '--result', '{"id":9}', '--by', 'Ana', '--reason', 'seen in the dashboard'];
     const { code, document } = await project.json(['resolve', plan.id, ...facts]);
@@ -150,8 +150,40 @@ describe('repairs', () => {
     expect(run.stdout).toMatch(/still owed +the undo of s1/);
     expect((await project.paste(run.stdout, /^ +takeback retry/)).code).toBe(4);
     project.write(`${plan.paths[1]}.up`, 'x');
-    expect((await project.paste(run.stdout, /^ +takeback retry/)).code).toBe(0);
+    const mended = await project.paste(run.stdout, /^ +takeback retry/);
+    expect(mended.code).toBe(0);
+    expect(mended.stdout).toMatch(/undo attempt 5: acknowledged/);
     expect(plan.world()).toEqual([null, null, null]);
+  });
+
+  test('a repair that is pasted twice does not land on the next stuck step', async () => {
+    const plan = project.plan(['file.write', 'file.write']);
+    await project.run(['run', plan.file]);
+    for (const path of plan.paths) project.write(path, 'edited');
+    const { stdout } = await project.run(['undo', plan.id]);
+    expect((await project.paste(stdout, /^ +takeback .*--force/)).code).toBe(4);
+    for (const late of [/^ +takeback .*--force/, /^ +takeback retry/, /^ +takeback .*--as kept/]) {
+      expect(await project.paste(stdout, late)).toMatchObject({
+        code: 2,
+        stderr: expect.stringContaining('not on s2'),
+      });
+    }
+    expect(plan.world()).toEqual(['edited', null]);
+  });
+
+  test('undo tells a kept step in its place, and inbox names a tool once', async () => {
+    const agent = randomUUID();
+    const plan = project.plan(['undo.down', 'db.drop'], { agent });
+    const run = await project.run(['run', plan.file]);
+    await until(async () => {
+      const { stdout } = await project.run(['inbox', '--agent', agent]);
+      expect(stdout.match(/db\.drop/g)).toHaveLength(1);
+    });
+    const [, gate] = /--gate (\w+)/.exec(run.stdout);
+    for (const by of ['Ana', 'Bo']) await project.run(['approve', plan.id, '--gate', gate, '--by', by]);
+    const { stdout } = await project.run(['undo', plan.id]);
+    expect(stdout.match(/^ {2}[!↻] s\d/gm)).toEqual(['  ! s2', '  ↻ s1', '  ↻ s1']);
+    expect(plan.world()).toEqual(['x', 'x']);
   });
 
   test("undo previews, goes back to a step, and stops at someone's edit until it is forced", async () => {

@@ -38,6 +38,7 @@ const tools = [
     preview: ({ args }) => args.text,
   }),
   defineTool({ name: 'vault.read', input, reversibility: 'read', queue: process.env.VAULT_QUEUE, run: () => 'secret' }),
+  defineTool({ name: 'cart.empty', input, reversibility: 'compensable', confirm: true, run: append, undo: remove }),
   defineTool({ name: 'db.drop', input, reversibility: 'catastrophic', run: append }),
   defineTool({
     name: 'card.decline',

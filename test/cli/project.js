@@ -77,10 +77,11 @@ export class Project {
     return { ...run, document: JSON.parse(run.stdout) };
   }
 
-  /** Runs a command that the CLI printed, through a shell, as it would be pasted. */
+  /** Runs a command that the CLI printed, through a shell, as it would be pasted and filled in. */
   paste(output, pattern, options) {
-    const command = output.split('\n').find((line) => pattern.test(line));
-    expect(command, output).toBeDefined();
+    const printed = output.split('\n').find((line) => pattern.test(line));
+    expect(printed, output).toBeDefined();
+    const command = printed.replace('--by NAME', '--by Ana').replace('--reason TEXT', '--reason seen');
     const define = `takeback() { ${quote(process.execPath)} ${quote(BIN)} "$@"; }`;
     return this.spawn('sh', ['-c', `${define}; ${command.slice(command.indexOf('takeback '))}`], options).done;
   }

@@ -80,3 +80,18 @@ test('Ctrl-C at the question leaves the gate open', async () => {
   expect((await project.paste(run.screen().replaceAll('\r', ''), /takeback approve/)).code).toBe(0);
   expect(plan.world()).toEqual(['x']);
 });
+
+test('run asks the end user to confirm, and leaves that to the host without a terminal', async () => {
+  const plan = project.plan(['cart.empty', 'cart.empty']);
+  const piped = await project.run(['run', plan.file]);
+  expect(piped).toMatchObject({ code: 4, stdout: expect.stringContaining('The host application must') });
+  expect(piped.stdout).not.toContain('takeback approve');
+
+  const run = project.terminal(['run', plan.file]);
+  await run.answer('Go ahead?', 'y\r');
+  await run.answer('s2 (cart.empty', '');
+  expect(plan.world()).toEqual(['x', null]);
+  run.child.stdin.write('n\r');
+  expect((await run.done).code).toBe(3);
+  expect(plan.world()).toEqual([null, null]);
+});

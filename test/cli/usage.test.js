@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { BIN, Project } from './project.js';
 
 const project = new Project();
@@ -35,6 +35,7 @@ test.each([
   [['show', 'x', '--config', 'missing.ts'], 'missing.ts'],
   [['approve', 'x', '--by', 'Ana'], '--gate CODE'],
   [['reject', 'x', '--gate', 'abc', '--by', 'Ana'], '--reason TEXT'],
+  [['reject', 'x', '--gate', 'abc', '--by', 'NAME', '--reason', 'TEXT'], 'placeholder in --by NAME and --reason TEXT'],
   [['resolve', 'x', '--as', 'happened', '--by', 'Ana', '--reason', 'seen', '--result', '{'], '--result takes JSON'],
 ])('%j is refused with exit code 2, as JSON and in words', async (args, advice) => {
   const { code, document, stderr } = await project.json(args);
@@ -87,6 +88,16 @@ test('tools says what a tool cannot guarantee', async () => {
   const { stdout } = await project.run(['tools', 'answer.lost']);
   expect(stdout).toContain(limit);
   expect(stdout).not.toContain('mail.send');
+  expect((await project.run(['tools', 'cart.empty'])).stdout).toMatch(/confirm +The end user must say yes/);
+});
+
+test('in a CommonJS package, init writes a config that has no import.meta, and loads', async () => {
+  const fresh = new Project({ config: false });
+  onTestFinished(() => fresh.remove());
+  fresh.write('package.json', '{ "name": "shop" }');
+  await fresh.run(['init']);
+  expect(fresh.read('takeback.config.ts')).not.toContain('import.meta');
+  expect(await fresh.json(['check', 'plan.json'])).toMatchObject({ code: 0, document: { valid: true } });
 });
 
 test('a reader that goes away causes no error', async () => {
