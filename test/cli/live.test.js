@@ -10,7 +10,7 @@ beforeAll(async () => {
   await project.startWorker();
   takeback = await connect({ address, taskQueue: project.queue });
 });
-afterAll(() => Promise.all([takeback.disconnect(), project.remove()]));
+afterAll(() => Promise.all([takeback?.disconnect(), project.remove()]));
 
 /** Opens a live saga, in which each call acts on a file of its own. */
 async function open(...tools) {
