@@ -1,7 +1,7 @@
 // An operator's powers. They are kept off the client so that no surface given to a model has them.
 import type { Json } from '../contract/json.js';
 import type { Ledger, Resolution, SagaSummary } from '../contract/ledger.js';
-import { previewUnwind, type UndoPreview } from '../workflows/machine/index.js';
+import { previewUnwind, undoDryRun, type UndoPreview } from '../workflows/machine/index.js';
 import { rehearse, send } from './command.js';
 import { listSagas } from './list.js';
 import { linkOf, type Takeback } from './takeback.js';
@@ -66,7 +66,11 @@ export function operator(takeback: Takeback): Operator {
     undo: (id, decision) => send(link, id, { ...decision, action: 'undo' }),
     async previewUndo(id, { to, force } = {}) {
       const ledger = await takeback.get(id).ledger();
-      return previewUnwind(rehearse(ledger, { action: 'undo', by: 'a dry run', to, force }), Date.now());
+      const decided = rehearse(ledger, { action: 'undo', by: 'a dry run', to, force });
+      if (decided.stop) return previewUnwind(decided, Date.now());
+      // An open live saga takes it as it would take its agent's.
+      const { undone, kept, message } = undoDryRun(ledger, to === undefined ? { all: true } : { to }, Date.now());
+      return { undo: undone.map(({ step, tool, summary }) => ({ step, tool, summary })), kept, message };
     },
   };
 }
