@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import which from 'which';
 import { messageOf, TakebackError } from '../contract/errors.js';
 import { clip, oneLine } from '../contract/text.js';
-import { cacheDirectory } from '../workers/cache.js';
+import { cacheDirectory } from '../contract/cache.js';
 import { PACKAGE_ROOT } from '../workers/manifest.js';
 
 export interface TemporalBinary {

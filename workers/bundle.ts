@@ -2,7 +2,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
-import { cacheDirectory } from './cache.js';
+import { cacheDirectory } from '../contract/cache.js';
 import { findPackage, PACKAGE_ROOT, readManifest } from './manifest.js';
 import { sdkLogger } from './runtime.js';
 

@@ -6,7 +6,7 @@ import { messageOf, TakebackError } from '../contract/errors.js';
 import { CONFIG_NAMES, upwardFrom } from '../contract/lease.js';
 import { oneLine } from '../contract/text.js';
 import { readTextFile } from '../contract/text-file.js';
-import { cacheDirectory } from './cache.js';
+import { cacheDirectory } from '../contract/cache.js';
 import { findPackage, PACKAGE_ROOT, readManifest } from './manifest.js';
 
 /** The config file that `path` names, or the nearest one in or above that directory (by default the working one). */

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import ignoring from 'ignore';
 import { z } from 'zod';
+import { cacheDirectory } from '../../../contract/cache.js';
 import type { Schema, Tool } from '../../../contract/tool.js';
 import { Hashes } from '../tree/hashes.js';
 import { aPath, checkOptions, type RootOptions, rootOptions } from '../tree/options.js';
@@ -31,17 +31,12 @@ export interface Workspace {
   checkpoints: Checkpoints;
 }
 
-function defaultCache(): string {
-  const { TAKEBACK_CACHE_DIR, XDG_CACHE_HOME } = process.env;
-  return join(TAKEBACK_CACHE_DIR || join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'takeback'), 'workspaces');
-}
-
 /** Tools whose undo comes from a checkpoint of the tree under `root`. */
 export function workspace(options: WorkspaceOptions): Workspace {
   const shape = { ...rootOptions, ignore: z.array(z.string()).optional(), cacheDir: aPath.optional() };
   checkOptions('workspace()', shape, options);
-  const { root: given, name = 'workspace', timeout = '5m', ignore = [], cacheDir = defaultCache(), ...rest } = options;
-  const [root, cache] = [new Root(given), new Root(cacheDir).path];
+  const { root: given, name = 'workspace', timeout = '5m', ignore = [], cacheDir, ...rest } = options;
+  const [root, cache] = [new Root(given), new Root(cacheDir ?? join(cacheDirectory(), 'workspaces')).path];
   const home = root.path;
   const hashes = new Hashes(join(cache, `hashes-${createHash('sha256').update(home).digest('hex').slice(0, 32)}`));
   const receipts = new Receipts(join(cache, 'receipts'));
