@@ -23,13 +23,7 @@ export async function runUndo(invocation: Invocation): Promise<Outcome> {
 
   const { attempt, returned } = await invocation.send((context) => undo(undoContext(invocation, context)));
   if (attempt.outcome !== 'ok') return { kind: 'attempted', attempt };
-  const residue = isObject(returned) && returned.residue ? returned.residue : undefined;
-  return {
-    kind: 'attempted',
-    attempt,
-    check: await test(invocation),
-    residue: residue === undefined ? undefined : clip(textOf(residue), 500),
-  };
+  return { kind: 'attempted', attempt, check: await test(invocation), residue: residueIn(returned) };
 }
 
 export async function verifyUndo(invocation: Invocation): Promise<Outcome> {
@@ -50,8 +44,10 @@ async function faultOfResult({ work, tool, entry }: Invocation): Promise<string 
   );
 }
 
-function textOf(residue: unknown): string {
-  return typeof residue === 'string' ? residue : inspect(residue, { breakLength: Infinity });
+function residueIn(returned: unknown): string | undefined {
+  if (!isObject(returned) || !returned.residue) return undefined;
+  const { residue } = returned;
+  return clip(typeof residue === 'string' ? residue : inspect(residue, { breakLength: Infinity }), 500);
 }
 
 function undoContext({ work }: Invocation, context: HookContext): UndoContext {
@@ -72,9 +68,11 @@ async function compare(invocation: Invocation): Promise<Outcome | undefined> {
   if (!tool.verifyUndo && work.after !== undefined && sameJson(work.after, work.before)) {
     return notSent('needless', 'the call had changed nothing');
   }
-  const restored = invocation.same(now.state, work.before);
-  if (restored && (!tool.verifyUndo || (await test(invocation)).answer === 'found')) {
-    return notSent('needless', 'the state was already as it had been before the call');
+  if (invocation.same(now.state, work.before)) {
+    const { answer, residue }: CheckReport = tool.verifyUndo ? await test(invocation) : { answer: 'found' };
+    const message = 'the state was already as it had been before the call';
+    if (answer === 'found')
+      return { kind: 'attempted', attempt: { outcome: 'not-sent', cause: 'needless', message }, residue };
   }
   // A call in doubt has no known `after`. Its tool chose `onUnknown: 'undo'`, which is to undo without one.
   if (work.force ?? work.inDoubt ?? invocation.same(now.state, work.after)) return undefined;
@@ -92,6 +90,8 @@ async function test(invocation: Invocation): Promise<CheckReport> {
     if (tool.verifyUndo) {
       const verdict = await invocation.call((context) => tool.verifyUndo?.(undoContext(invocation, context)));
       if (verdict === true) return { answer: 'found' };
+      const residue = residueIn(verdict);
+      if (residue) return { answer: 'found', residue };
       if (verdict === false || (verdict && typeof verdict === 'string'))
         return { answer: 'absent', message: clip(verdict || 'verifyUndo says that it has not taken effect', 500) };
       return { answer: 'blind' };

@@ -79,7 +79,10 @@ export type AttemptReport = Pick<
 > &
   Partial<Pick<Attempt, 'notAfter'>>;
 
-export type CheckReport = Required<Pick<Check, 'answer'>> & Pick<Check, 'message' | 'retryAfter' | 'found'>;
+export interface CheckReport extends Required<Pick<Check, 'answer'>>, Pick<Check, 'message' | 'retryAfter' | 'found'> {
+  /** What stays of a call whose undo was found. */
+  residue?: string;
+}
 
 export type Outcome =
   | { kind: 'prepared'; args: Json; call: Call; terms: Terms; before?: Json; bytes: number }

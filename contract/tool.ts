@@ -95,10 +95,13 @@ interface ToolBase<Input, Output, Result, State> {
   ) => Awaitable<{ result: unknown; after?: unknown } | null>;
   /** The longest that an unanswered request can take to land and show in `lookup` or `snapshot`. */
   settleWithin?: Duration;
-  /** Has the undo taken effect? Return `true`, or `false` or a reason. Throw `Unavailable` while it is pending. */
+  /**
+   * Has the undo taken effect? Return `true`; `{ residue }` if it has, but that stays; or `false` or a reason. Throw
+   * `Unavailable` while it is pending.
+   */
   verifyUndo?: (
     context: UndoContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>,
-  ) => Awaitable<boolean | string | void>;
+  ) => Awaitable<boolean | string | { residue: string } | void>;
   guards?: Record<string, (context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> }) => Awaitable<Objection>>;
   postconditions?: Record<
     string,

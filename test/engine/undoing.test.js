@@ -53,6 +53,27 @@ describe('an undo', () => {
     expect(provider.record).toEqual(['add a', 'add b', 'remove b', 'remove a']);
   });
 
+  test('that gets no answer keeps the residue that verifyUndo reports', async () => {
+    const contract = (provider) => ({
+      idempotency: 'none',
+      verifyUndo: () => !provider.items.includes('b') && { residue: 'a 30 cent fee' },
+    });
+    const { provider, ledger } = await unwind(contract, (provider) => provider.fail('remove b', 'lose'), {
+      keys: false,
+    });
+    expect(ledger).toMatchObject({ status: 'partly-undone', remaining: [{ step: 'b', reason: 'a 30 cent fee' }] });
+    expect(provider.record).toEqual(['add a', 'add b', 'remove b', 'remove a']);
+  });
+
+  test('that is needless keeps the residue that verifyUndo reports', async () => {
+    const { provider, ledger } = await unwind(() => ({
+      snapshot: () => 'the same',
+      verifyUndo: () => ({ residue: 'a 30 cent fee' }),
+    }));
+    expect(ledger).toMatchObject({ status: 'partly-undone', remaining: [{ step: 'b', reason: 'a 30 cent fee' }] });
+    expect(provider.record).toEqual(['add a', 'add b', 'remove a']);
+  });
+
   test('that does nothing fails verification', async () => {
     const { provider, ledger } = await unwind((provider) => ({ undo() {}, snapshot: () => provider.items }));
     expect(ledger.stuck).toMatchObject({ cause: 'undo-failed', expected: ['a'], found: ['a', 'b'] });

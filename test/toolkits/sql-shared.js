@@ -58,6 +58,7 @@ export async function prepared(tools, { tool: name, args }) {
     before: known.before,
     run: async (more) => (known.result = await hook('run', { wrote() {}, ...more })),
     undo: (more) => hook('undo', { key: `${key}-undo`, forwardKey: key, force: false, ...more }),
+    verify: () => hook('verifyUndo', { key: `${key}-undo`, forwardKey: key, force: false }),
   };
 }
 
@@ -130,12 +131,13 @@ export function sharedTests(name, create) {
 
   test('the undo itself is conditional, and reports a row that is gone', async () => {
     const { db, call } = await shop();
-    const { run, undo } = await call(step('update', 'people', { where: { team: 'red' }, set: { age: 1 } }));
+    const { run, undo, verify } = await call(step('update', 'people', { where: { team: 'red' }, set: { age: 1 } }));
     await run();
     await db.exec('DELETE FROM people WHERE id = 2');
     await expect(undo()).rejects.toThrow(new Conflict('the row of people with id 2 has been deleted'));
     expect(await db.all('SELECT age FROM people WHERE id = 1')).toEqual([[1]]);
     expect((await undo({ force: true })).residue).toMatch(/^1 row that someone has since deleted/);
+    expect((await verify()).residue).toMatch(/^1 row that someone has since deleted/);
     expect(await db.all('SELECT age FROM people WHERE id = 1')).toEqual([[30]]);
   });
 

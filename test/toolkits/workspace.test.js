@@ -64,6 +64,21 @@ describe('an undo', () => {
     expect(observe()).toEqual(left);
   });
 
+  test("whose answer is lost still reports the directory that a person's file keeps in place", async () => {
+    const made = world();
+    const { root, cacheDir, at, put } = made;
+    const tool = workspace({ root, cacheDir }).tool({ name: 'change', run: () => put('new/agent.txt', 'agent') });
+    const unanswered = (context) => tool.undo(context).then(() => Promise.reject(new Error('the answer is lost')));
+    const { run, undo } = await sagas(made, [{ ...tool, undo: unanswered }]);
+    const ledger = await run(step('change'));
+    put('new/theirs.txt', 'theirs');
+    expect(await undo(ledger)).toMatchObject({
+      status: 'partly-undone',
+      remaining: [{ reason: expect.stringMatching(/^left in place.*: new$/) }],
+    });
+    expect(fs.readdirSync(at('new'))).toEqual(['theirs.txt']);
+  });
+
   test('is verified when a person changed only other files', async () => {
     const { put, observe, run, undo } = await setUp(editA);
     const start = observe();

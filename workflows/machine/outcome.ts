@@ -100,8 +100,9 @@ function undoAnswered(step: Step, work: Work, { attempt, check, residue }: Attem
   undoChecked(step, check, now);
 }
 
-function undoChecked(step: Step, report: CheckReport, now: number): void {
+function undoChecked(step: Step, { residue, ...report }: CheckReport, now: number): void {
   const undo = undoOf(step);
+  if (residue) undo.residue ??= residue;
   if (undo.checks.at(-1)?.answer === undefined) noteCheck(step, undo, report, now);
   if (report.answer === 'found') markUndone(step, true, now);
   // With no way to look, the provider's word stands, unless an earlier look has shown it wrong.

@@ -59,7 +59,7 @@ interface Hooks<Args> {
   describe?: (context: Before<Args>) => Awaitable<string>;
   describeUndo?: (context: After<Args>) => Awaitable<string>;
   lookup?: (context: Reading<Before<Args>>) => Awaitable<{ result: unknown; after?: Resource } | null>;
-  verifyUndo?: (context: Reading<Undoing<Args>>) => Awaitable<boolean | string | void>;
+  verifyUndo?: (context: Reading<Undoing<Args>>) => Awaitable<boolean | string | { residue: string } | void>;
 }
 
 type Plain = Partial<Omit<Tool, 'name' | 'input' | 'run' | 'undo' | 'snapshot' | 'same' | keyof Hooks<never>>>;

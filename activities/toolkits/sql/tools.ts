@@ -148,9 +148,9 @@ function* undo(session: Session, context: UndoContext<Args>): Sql<{ residue?: st
 }
 
 /** An undo reads its rows back before it commits, so an edit since then does not count against it. */
-function* isUndone(session: Session, { forwardKey }: UndoContext<Args>): Sql<boolean> {
+function* isUndone(session: Session, { forwardKey }: UndoContext<Args>): Sql<boolean | { residue: string }> {
   const { receipt, undone } = (yield* holdBarrier(session, forwardKey)) ?? {};
-  if (undone) return true;
+  if (undone) return undone.residue ? { residue: undone.residue } : true;
   if (!receipt || receipt.before.irreversible) return false;
   return (yield* standingsOf(session, receipt)).every(isRestored);
 }

@@ -11,7 +11,7 @@ import { type Change, changesBetween, type FileEntry, inOrder, listPaths, spoken
 import type { Hashes } from './hashes.js';
 import { inParallel } from './parallel.js';
 import { type Scan, scan } from './scan.js';
-import { isSealed, missingParents, survey, type Task, workingMode } from './survey.js';
+import { isSealed, missingParents, survey, type Survey, type Task, workingMode } from './survey.js';
 import { create, setAttributes, sweep, Writer } from './writer.js';
 
 export type RestoreContext = Pick<UndoContext, 'blobs' | 'signal' | 'notAfter' | 'forwardKey' | 'force'> & {
@@ -35,13 +35,23 @@ async function changesOf({ before, after, blobs }: RestoreContext): Promise<{ or
 const look = (root: string, changes: Change[], hashes: Hashes, signal: AbortSignal): Promise<Scan> =>
   scan(root, { paths: changes.map(({ path }) => path) }, hashes, signal);
 
-/** `true`, or else which paths are not back yet. */
-export async function verifyRestore(root: string, hashes: Hashes, context: RestoreContext): Promise<true | string> {
+/** `true` if all is back, a residue if all is that can be, or else which paths are not back yet. */
+export type Verdict = true | { residue: string } | string;
+
+function residueOf({ staying, lost }: Survey): { residue: string } | undefined {
+  const parts = [
+    staying.length > 0 && `left in place, because someone else has put files there: ${listPaths(staying)}`,
+    lost.length > 0 && `a socket, pipe or device cannot be restored: ${listPaths(lost)}`,
+  ].filter(Boolean);
+  return parts.length > 0 ? { residue: parts.join('; ') } : undefined;
+}
+
+export async function verifyRestore(root: string, hashes: Hashes, context: RestoreContext): Promise<Verdict> {
   mustBeSameRoot(root, context);
   const { changes } = await changesOf(context);
-  const { tasks, blocked } = survey(root, changes, await look(root, changes, hashes, context.signal));
-  const wrong = [...blocked, ...tasks.map(({ path }) => path)];
-  return wrong.length === 0 || `not as before the call: ${listPaths(wrong)}`;
+  const found = survey(root, changes, await look(root, changes, hashes, context.signal));
+  const wrong = [...found.blocked, ...found.tasks.map(({ path }) => path)];
+  return wrong.length > 0 ? `not as before the call: ${listPaths(wrong)}` : (residueOf(found) ?? true);
 }
 
 /**
@@ -58,7 +68,8 @@ export function restore(root: string, hashes: Hashes, context: RestoreContext): 
       if (tree.get(directory)?.kind === 'directory') await sweep(join(root, directory), key);
 
     const seen = await look(root, changes, hashes, signal);
-    const { tasks, conflicts, blocked, staying, lost } = survey(root, changes, seen);
+    const found = survey(root, changes, seen);
+    const { tasks, conflicts, blocked } = found;
     for (const path of missingParents(tasks, seen)) {
       (seen.tree.has(path) ? blocked : conflicts).push(path);
       tasks.push({ path, before: original.get(path) });
@@ -70,11 +81,7 @@ export function restore(root: string, hashes: Hashes, context: RestoreContext): 
     const byPath = new Map(tasks.map((task) => [task.path, task]));
     const ordered = inOrder(byPath.keys()).map((path) => byPath.get(path) as Task);
     await carryOut(ordered, new Map(seen.stamps), writer, blobs);
-    const residue = [
-      staying.length > 0 && `left in place, because someone else has put files there: ${listPaths(staying)}`,
-      lost.length > 0 && `a socket, pipe or device cannot be restored: ${listPaths(lost)}`,
-    ].filter(Boolean);
-    return residue.length > 0 ? { residue: residue.join('; ') } : {};
+    return residueOf(found) ?? {};
   });
 }
 
