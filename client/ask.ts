@@ -6,7 +6,7 @@ import type { LiveRequest } from '../contract/live.js';
 import { LIVE_UPDATE } from '../contract/names.js';
 import { readLedger } from '../history/ledger.js';
 import { locate } from '../history/locate.js';
-import { answerTo, isKnown, take } from '../workflows/machine/index.js';
+import { answerTo, CLOSED_IDLE, isKnown, take } from '../workflows/machine/index.js';
 import { followUp, refusal } from './command.js';
 import { noWorker } from './health.js';
 import { type Link, reach } from './link.js';
@@ -69,8 +69,9 @@ export class Asker {
       );
       if (!('missed' in sent)) this.#workerSeenAt = Date.now();
       if ('answer' in sent) return sent.answer;
-      if ('refused' in sent) throw refusal(id, request.ask, sent.refused);
-      if (sent.missed !== 'closing' && (await this.#catchUp(request, sent.missed === 'timeout'))) return null;
+      if ('refused' in sent && sent.refused !== CLOSED_IDLE) throw refusal(id, request.ask, sent.refused);
+      const missed = 'missed' in sent ? sent.missed : 'closed';
+      if (missed !== 'closing' && (await this.#catchUp(request, missed === 'timeout'))) return null;
       await sleep(pause * (0.5 + Math.random()));
     }
   }
@@ -83,9 +84,8 @@ export class Asker {
     if (!timedOut && (head.status.name === 'RUNNING' || head.status.name === 'CONTINUED_AS_NEW')) return false;
 
     const ledger = await reach(link, () => readLedger(link.client, head));
-    const idle = ledger.live?.closing === 'idle' && !ledger.stop;
     const taken = take(ledger, request, Date.now());
-    if ('refusal' in taken && !idle) throw refusal(id, request.ask, taken.refusal);
+    if ('refusal' in taken && taken.refusal !== CLOSED_IDLE) throw refusal(id, request.ask, taken.refusal);
     if ('ledger' in taken && isKnown(ledger, request.digest)) return true;
     if (timedOut) {
       const advice =
@@ -98,7 +98,7 @@ export class Asker {
 
   async #fromHistory({ digest, ask }: LiveRequest): Promise<object> {
     for await (const ledger of watch(this.link, this.id, { until: 'end' })) {
-      const answer = answerTo(ledger, digest);
+      const answer = answerTo(ledger, digest, Date.now());
       if (answer) return answer;
     }
     throw new TakebackError('refused', `Saga ${this.id} ended without the ${ask}. Nothing was run.`);

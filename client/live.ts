@@ -73,7 +73,7 @@ export function liveHandle(asker: Asker, identity: Identity): LiveSaga {
   }
 
   function entry(ledger: Ledger, step: string): CallReply {
-    const found = replyFor(ledger, step);
+    const found = replyFor(ledger, step, Date.now());
     if (found) return found;
     throw new TakebackError('not-found', `Saga ${id} has no step ${excerpt(step)}, or no longer holds it.`);
   }

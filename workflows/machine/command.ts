@@ -5,7 +5,7 @@ import { formatBytes, LIMITS } from '../../contract/limits.js';
 import type { Command } from '../../contract/messages.js';
 import { excerpt } from '../../contract/text.js';
 import { answerGate, personOf } from './gate.js';
-import { close, openAgain, showLive } from './live/lifecycle.js';
+import { close, openAgain, showLive, withdrawGates } from './live/lifecycle.js';
 import { type Env, timeOf } from './move.js';
 import { showProgress } from './plan.js';
 import { repair, requestUndo, unpark } from './repair.js';
@@ -95,16 +95,17 @@ function dispatch(saga: Ledger, command: Command, decision: Decision, env: Env):
     case 'close':
       return close(saga);
     case 'cancel':
-      return cancel(saga, command);
+      return cancel(saga, command, env);
   }
 }
 
-function cancel(saga: Ledger, { by, reason }: Command): string | undefined {
+function cancel(saga: Ledger, { by, reason }: Command, env: Env): string | undefined {
   if (hasEnded(saga.status)) return `the saga has ended as ${saga.status}; \`takeback undo\` takes back what remains`;
   // A second cancel changes nothing, and never interrupts the unwind.
   if (saga.stop) return undefined;
   saga.stop = { cause: 'cancelled', reason: `cancelled${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : ''}` };
   // What is stuck is worked out again, since a saga that is stopping has fewer ways on.
   unpark(saga);
+  if (saga.live) withdrawGates(saga, env);
   return undefined;
 }

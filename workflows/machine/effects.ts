@@ -13,6 +13,15 @@ export function stands(step: Step): boolean {
   return step.state === 'confirmed' || step.state === 'undoing' || step.state === 'kept';
 }
 
+/** Whether the effect is known to have happened, and no undo can have taken it away. */
+export function surelyStands(step: Step): boolean {
+  return stands(step) && step.state !== 'submitted' && !step.inDoubt && !undoWasSent(step);
+}
+
+export function undoWasSent({ undo }: Step): boolean {
+  return undo !== undefined && unanswered(undo).length + acknowledged(undo).length > 0;
+}
+
 export function isUndoable(step: Step): boolean {
   return (step.call?.tier ?? 0) < 2;
 }
@@ -72,8 +81,7 @@ export function remaining(saga: Ledger, standing: (step: Step) => string | undef
     if (!stands(step)) return [];
     const reason = step.state === 'kept' ? step.reason : standing(step);
     if (step.state === 'submitted' || step.inDoubt) return entry(false, `it may have happened; ${reason}`);
-    const undoSent = step.undo && unanswered(step.undo).length + acknowledged(step.undo).length > 0;
-    return undoSent
+    return undoWasSent(step)
       ? entry(
           false,
           step.state === 'kept'

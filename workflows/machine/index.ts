@@ -13,7 +13,7 @@ import { markReset, markTerminated } from './recover.js';
 import { keyOf } from './work.js';
 
 export { compact } from './live/compact.js';
-export { isKnown, take, trialOf } from './live/intake.js';
+export { CLOSED_IDLE, isKnown, take, trialOf } from './live/intake.js';
 export { answerTo, checkReply, replyFor, undoable, undoDryRun } from './live/replies.js';
 export type { Env, Move } from './move.js';
 export { noAnswer } from './outcome.js';

@@ -3,6 +3,7 @@ import { hasEnded, type Ledger, type Status, type Step, type Stop } from '../../
 import { driveCall } from './call.js';
 import { isUndoable, keep, owed, pointOfNoReturn, remaining, stands } from './effects.js';
 import { expireGates } from './gate.js';
+import { dropUndos } from './live/replies.js';
 import { BUSY, DONE, type Env, type Move, stepOf, stepsOf, timeOf, type Trouble } from './move.js';
 import { pastPointOfNoReturn, wasReset } from './trouble.js';
 import { driveUndo } from './undo.js';
@@ -73,8 +74,11 @@ function backward(saga: Ledger, stop: Stop, env: Env): Move {
 
 function keepEverything(saga: Ledger, env: Env): Move {
   if (saga.setup && !frontier(saga)) {
+    if (saga.live) {
+      dropUndos(saga, saga.live);
+      saga.live.closing = 'asked';
+    }
     delete saga.stop;
-    if (saga.live) saga.live.closing = 'asked';
     return DONE;
   }
   for (const { id } of stepsOf(saga).filter((step) => stands(step) && step.state !== 'kept')) {

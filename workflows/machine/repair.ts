@@ -148,7 +148,9 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
     unpark(saga, stuck.step);
     return undefined;
   }
-  const undoing = stop ? !ended && !stuck && !stop.force : saga.live?.undos.some(({ done }) => !done);
+  const undoingLive = (): boolean | undefined =>
+    saga.live && (saga.live.undos.some(({ done }) => !done) || stepsOf(saga).some(isRollingBack));
+  const undoing = stop ? !ended && !stuck && !stop.force : undoingLive();
   if (force && undoing) return 'an unwind is under way; force an undo once it is stuck, and you have seen why';
   // A live saga stays open, and takes it as it would take its agent's.
   if (saga.live && !stop && !ended) {
@@ -177,6 +179,11 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
   delete saga.stuck;
   delete saga.endedAt;
   return undefined;
+}
+
+/** A live call that went wrong is undone with no request. */
+function isRollingBack({ undo, live }: Step): boolean {
+  return undo !== undefined && !live?.settledAt;
 }
 
 /** How far back the saga is already set to go. Past the point of no return, that is only a step that went wrong. */

@@ -44,6 +44,12 @@ function groundsFor({ action, as }, { cause, on, step }, run) {
   const target = world.target(step);
   const nothing = () => {};
   const recall = (kind) => () => run.recall(target, kind);
+  if (as === 'undone') {
+    return () => {
+      run.recall(target);
+      world.undoByHand(target);
+    };
+  }
   if (cause === 'past-point-of-no-return' || cause === 'reset' || action === 'undo' || as === 'kept') return nothing;
   if (action === 'retry') {
     const values = world.cells[target.cell];
@@ -51,12 +57,6 @@ function groundsFor({ action, as }, { cause, on, step }, run) {
     return reverts ? () => values.push(target.id) : nothing;
   }
   if (as === 'happened') return target.calls > 0 && nothing;
-  if (as === 'undone') {
-    return () => {
-      run.recall(target);
-      world.undoByHand(target);
-    };
-  }
   if (on === 'undo') return target.undos === 0 && target.stands && recall('undo');
   return target.calls === 0 && recall('run');
 }

@@ -28,6 +28,7 @@ function toolOf(target, world, faultOf) {
     retry: { attempts: target.attempts },
     resources: cell ? [`cell:${cell}`] : target.locks ? ['account'] : [],
     preview: () => target.preview,
+    confirm: target.confirm,
     guards: { fit: () => flaw === 'guard' && 'it is not allowed' },
     postconditions: { sound: () => flaw === 'postcondition' && 'the result is wrong' },
     run(context) {

@@ -2,9 +2,9 @@
 import type { Ledger, LiveStep, Step } from '../../../contract/ledger.js';
 import type { Live } from '../../../contract/live.js';
 import { driveCall } from '../call.js';
-import { isUndoable, stands } from '../effects.js';
+import { isUndoable, stands, surelyStands } from '../effects.js';
 import { withdrawGate } from '../gate.js';
-import { BUSY, DONE, type Env, type Move, timeOf } from '../move.js';
+import { BUSY, DONE, type Env, type Move, stepsOf, timeOf } from '../move.js';
 import { sent, unanswered } from '../track.js';
 import { brokenForGood } from '../trouble.js';
 import { driveUndo, undoWindowEnd } from '../undo.js';
@@ -51,28 +51,48 @@ function hasItsTurn(saga: Ledger, live: Live, step: Step, open: Step[]): boolean
   const unfinished = open.filter((other) => other !== step && !other.live?.settledAt);
   const earlier = unfinished.filter((other) => numberOf(other) < number);
 
-  const twin =
-    step.attempts.length === 0 && earlier.find((other) => other.live?.likeness === notes.likeness && isUnmade(other));
-  if (twin && parkedBy(saga, twin)) {
+  const undos = live.undos.filter(({ done }) => !done);
+  const behindUndo = undos.some(({ choice, afterCalls }) => !choice && afterCalls < number);
+  const twin = step.attempts.length === 0 && earlier.findLast((other) => other.live?.likeness === notes.likeness);
+  if (twin && !behindUndo && mayJoin(saga, step, twin, earlier)) {
     Object.assign(step, { state: 'skipped', reason: `it is the same call as ${twin.id}` });
     notes.joined = twin.id;
     return true;
   }
 
-  const undos = live.undos.filter(({ done }) => !done);
   const asked = open.filter(
     (other) => stands(other) && other.state !== 'kept' && undos.some(({ choice }) => choice?.steps.includes(other.id)),
   );
   // A later call that got ahead while this one was at a gate finishes first.
   const ahead = unfinished.filter((other) => numberOf(other) > number && stands(other));
   const blockers = [...earlier, ...ahead, ...asked].filter((other) => other === twin || contends(saga, step, other));
-  const undoStuckOn = (other: Step): string | undefined =>
-    undos.find(({ reply, choice }) => reply && choice?.steps.includes(other.id)) && other.id;
+  const undoStuckOn = (other: Step): string | undefined => {
+    const waiting = undos.find(({ reply, choice }) => reply && choice?.steps.includes(other.id))?.choice?.steps;
+    return waiting && (waiting.find((id) => asked.some((each) => each.id === id && parkedBy(saga, each))) ?? other.id);
+  };
   const heldBy = blockers.map((other) => parkedBy(saga, other) ?? undoStuckOn(other)).find(Boolean);
   if (heldBy !== notes.heldBy) notes.heldBy = heldBy;
 
-  const waits = blockers.length > 0 || undos.some(({ choice, afterCalls }) => !choice && afterCalls < number);
+  const waits = blockers.length > 0 || behindUndo;
   // What was seen before the wait will be out of date after it.
   if (waits) delete step.engine.fresh;
+  else noteRepeat(saga, step, notes);
   return !waits;
+}
+
+/** One call can answer for both only if nothing else is to happen to their resources in between. */
+function mayJoin(saga: Ledger, step: Step, twin: Step, earlier: Step[]): boolean {
+  if (!isUnmade(twin) || !parkedBy(saga, twin)) return false;
+  const between = earlier.slice(earlier.indexOf(twin) + 1);
+  const changes = (other: Step): boolean => other.call?.reversibility !== 'read' && contends(saga, step, other);
+  return !between.some(changes) && !stepsOf(saga).some(({ live }) => live?.joined === step.id);
+}
+
+/** Judged when the call's turn comes: until then, an identical one may yet succeed, fail or be undone. */
+function noteRepeat(saga: Ledger, step: Step, notes: LiveStep): void {
+  const { likeness } = notes;
+  const repeats = stepsOf(saga).findLast(
+    (other) => other.live?.likeness === likeness && other.id !== step.id && surelyStands(other),
+  )?.id;
+  if (repeats !== notes.repeats) notes.repeats = repeats;
 }

@@ -2,7 +2,7 @@
 import type { Ledger, Remaining, Step } from '../../../contract/ledger.js';
 import type { Action, UndoChoice, UndoSelector } from '../../../contract/live.js';
 import { excerpt } from '../../../contract/text.js';
-import { inOrderOfEffect, isUndoable, retiredEffects, stands } from '../effects.js';
+import { inOrderOfEffect, isUndoable, retiredEffects, stands, surelyStands } from '../effects.js';
 import { stepsOf } from '../move.js';
 import { isUnmade } from './calls.js';
 import { fit } from './matching.js';
@@ -27,7 +27,7 @@ export function whyKept(step: Step, now: number): string | undefined {
 }
 
 export function keptEntry(step: Step, reason: string): Remaining {
-  const certain = step.state !== 'submitted' && !step.inDoubt;
+  const certain = surelyStands(step);
   return { step: step.id, tool: step.tool, certain, reason, correction: step.terms.correction };
 }
 
@@ -79,7 +79,8 @@ function single(step: Step, effects: Step[], now: number): UndoChoice {
   const reason =
     whyKept(step, now) ?? (later && `a later step (${later.id}, to ${doing(later)}) changed the same thing`);
   if (!reason) return { ...NOTHING, steps: [step.id] };
-  return { ...NOTHING, kept: [keptEntry(step, reason)], refusal: `${subject} stays, as ${reason}` };
+  const stays = surelyStands(step) ? 'stays' : 'may stay';
+  return { ...NOTHING, kept: [keptEntry(step, reason)], refusal: `${subject} ${stays}, as ${reason}` };
 }
 
 /** `effects` are the latest first. */

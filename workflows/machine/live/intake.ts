@@ -2,11 +2,13 @@
 import { produce } from 'immer';
 import { hasEnded, type Ledger, type Step, type Terms } from '../../../contract/ledger.js';
 import type { Live, LiveCall, LiveRequest } from '../../../contract/live.js';
-import { stands } from '../effects.js';
-import { setupOf, stepsOf, timeOf } from '../move.js';
+import { setupOf, timeOf } from '../move.js';
 import { keyOf } from '../work.js';
 
 const MAX_WAITING = 200;
+
+/** The one refusal that a client gets past by itself, by opening the saga again. */
+export const CLOSED_IDLE = 'it closed for being idle; open it again first';
 
 /** What a call goes by until a worker has said what its tool's terms are. */
 const PROVISIONAL: Terms = {
@@ -33,6 +35,7 @@ export function take(ledger: Ledger, request: LiveRequest, now: number): { ledge
     return { refusal: 'it belongs to another agent or user' };
   if (isKnown(ledger, request.digest)) return { ledger };
   if (stop) return { refusal: `it has been stopped (${stop.reason})` };
+  if (live.closing === 'idle') return { refusal: CLOSED_IDLE };
   if (live.closing ?? hasEnded(status)) return { refusal: 'it is closed; open it again first' };
   const waiting = steps.filter((step) => !step.live?.settledAt).length + live.undos.filter(({ done }) => !done).length;
   if (waiting >= MAX_WAITING)
@@ -50,9 +53,8 @@ export function take(ledger: Ledger, request: LiveRequest, now: number): { ledge
 
 function newStep(saga: Ledger, id: string, index: number, request: LiveCall & { digest: string }): Step {
   const { tool, args, callId, digest, likeness } = request;
-  const repeats = stepsOf(saga).findLast((step) => step.live?.likeness === likeness && stands(step))?.id;
   const key = keyOf(setupOf(saga).keySeed, index);
-  const live = { callId, digest, likeness, repeats };
+  const live = { callId, digest, likeness };
   return { id, tool, args, state: 'pending', key, attempts: [], checks: [], terms: PROVISIONAL, live, engine: {} };
 }
 

@@ -2,8 +2,11 @@
 import { hasEnded, type Ledger } from '../../../contract/ledger.js';
 import type { Live } from '../../../contract/live.js';
 import { inOrderOfEffect, isUndoable, keep, stands } from '../effects.js';
+import { withdrawGate } from '../gate.js';
 import { type Env, stepOf, stepsOf, timeOf } from '../move.js';
 import { showProgress } from '../plan.js';
+import { withdraw } from './calls.js';
+import { dropUndos } from './replies.js';
 
 export function showLive(saga: Ledger): void {
   const first = stepsOf(saga).find(({ live }) => live?.stuck);
@@ -46,6 +49,14 @@ export function close(saga: Ledger): string | undefined {
   return undefined;
 }
 
+/** No call of a stopped saga will be made, and an undo's gate opens again if the unwind gets to it. */
+export function withdrawGates(saga: Ledger, env: Env): void {
+  for (const { kind, step } of [...saga.gates]) {
+    if (kind === 'undo') withdrawGate(saga, stepOf(saga, step), env);
+    else withdraw(saga, stepOf(saga, step), 'the saga was stopped first', env);
+  }
+}
+
 export function openAgain(saga: Ledger, { now }: Env): string | undefined {
   const { live, status, stop } = saga;
   if (!live) return 'it is not a live saga';
@@ -57,15 +68,7 @@ export function openAgain(saga: Ledger, { now }: Env): string | undefined {
     for (const { id } of stepsOf(saga).filter(({ state }) => state === 'pending')) {
       Object.assign(stepOf(saga, id), { state: 'skipped', reason: 'the saga was stopped first' });
     }
-    for (const undo of live.undos.filter(({ done }) => !done)) {
-      undo.done = true;
-      undo.reply = {
-        undone: [],
-        kept: [],
-        candidates: [],
-        message: 'The saga was stopped before this undo had finished.',
-      };
-    }
+    dropUndos(saga, live);
   }
   live.lastActiveAt = timeOf(now);
   saga.status = 'running';

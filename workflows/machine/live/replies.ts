@@ -1,10 +1,20 @@
 // What a live saga answers. Each reply is worked out from the ledger alone, so a client can do it from history too.
 import { hasEnded, type Ledger, type Remaining, type Step } from '../../../contract/ledger.js';
-import type { Action, CallReply, CheckReply, UndoChoice, UndoReply, UndoSelector } from '../../../contract/live.js';
+import type {
+  Action,
+  CallReply,
+  CheckReply,
+  Live,
+  UndoChoice,
+  UndoReply,
+  UndoRequest,
+  UndoSelector,
+} from '../../../contract/live.js';
 import { plural } from '../../../contract/text.js';
-import { inOrderOfEffect, isUndoable, remaining, stands } from '../effects.js';
+import { inOrderOfEffect, isUndoable, remaining, stands, undoWasSent } from '../effects.js';
 import { gateOf } from '../gate.js';
 import { stepsOf } from '../move.js';
+import { windowHasClosed } from '../undo.js';
 import { actionOf, choose, keptEntry, whyKept } from './choose.js';
 import { because, clause, doing, listed } from './speech.js';
 import { parkedBy } from './turns.js';
@@ -17,35 +27,49 @@ function halted({ stop, status, stuck, gates }: Ledger): boolean {
 }
 
 /** The answer to the request with this digest, once it has finished or waits for a person. */
-export function answerTo(saga: Ledger, digest: string): CallReply | UndoReply | { retired: string } | undefined {
+export function answerTo(
+  saga: Ledger,
+  digest: string,
+  now?: number,
+): CallReply | UndoReply | { retired: string } | undefined {
   const step = saga.steps.find(({ live }) => live?.digest === digest);
   if (step) {
-    const reply = replyFor(saga, step.id);
+    const reply = replyFor(saga, step.id, now);
     return reply && (reply.live?.settledAt ?? parkedBy(saga, reply) ?? halted(saga)) ? reply : undefined;
   }
   const undo = saga.live?.undos.find((each) => each.digest === digest);
   if (undo?.done ?? (undo && !saga.stop)) return undo?.reply;
-  if (undo && halted(saga)) {
-    return undo.choice
-      ? undoReply(saga, undo.choice)
-      : { ...NO_UNDO, message: 'The saga was stopped before this undo began.' };
-  }
+  if (undo && halted(saga)) return stoppedUndoReply(saga, undo);
   const retired = saga.live?.retired?.digests.find(([each]) => each === digest);
   if (!retired) return undefined;
   const [, id, state] = retired;
   return id
     ? { retired: `it was already taken as ${id}${state ? `, which ended ${state}` : ''}` }
-    : { ...NO_UNDO, message: 'That undo was already carried out.' };
+    : { ...NO_UNDO, message: 'That undo was already answered, and nothing more was undone.' };
 }
 
-/** A step's entry as it is now. */
-export function replyFor(saga: Ledger, id: string): CallReply | undefined {
+/** The undos that a stop cut short have been answered as stopped, so they never go on. */
+export function dropUndos(saga: Ledger, live: Live): void {
+  for (const undo of live.undos.filter(({ done }) => !done))
+    Object.assign(undo, { reply: stoppedUndoReply(saga, undo), done: true });
+}
+
+function stoppedUndoReply(saga: Ledger, { choice }: UndoRequest): UndoReply {
+  return choice ? undoReply(saga, choice) : { ...NO_UNDO, message: 'The saga was stopped before this undo began.' };
+}
+
+/** A step's entry. Steps expire only when the saga next moves, so it takes `now` to tell that one's time has passed. */
+export function replyFor(
+  saga: Ledger,
+  id: string,
+  now = Date.parse(saga.live?.lastActiveAt ?? saga.startedAt),
+): CallReply | undefined {
   const asked = saga.steps.find((step) => step.id === id);
   const step = saga.steps.find((each) => each.id === asked?.live?.joined) ?? asked;
-  return step && { ...step, gate: gateOf(saga, step), message: `${sentence(saga, step)}.` };
+  return step && { ...step, gate: gateOf(saga, step), message: `${sentence(saga, step, now)}.` };
 }
 
-function sentence(saga: Ledger, step: Step): string {
+function sentence(saga: Ledger, step: Step, now: number): string {
   const what = doing(step);
   const gate = gateOf(saga, step);
   const again = step.live?.repeats ? ` (a repeat of ${step.live.repeats}, which was already done)` : '';
@@ -62,6 +86,8 @@ function sentence(saga: Ledger, step: Step): string {
     case 'confirmed':
       if (wentWrong) return `The step to ${what} went through and has not been rolled back, although ${because(step)}`;
       if (!stands(step)) return `Done, and nothing was changed: ${what}`;
+      if (isUndoable(step) && (whyKept(step, now) ?? windowHasClosed(step, now)))
+        return `Done, and the time to undo it has passed: ${what}${again}`;
       if (step.resultLost) return `Done, but it takes a person to undo: ${what}${again}`;
       return `Done, and it ${isUndoable(step) ? 'can' : 'cannot'} be undone: ${what}${again}`;
     case 'rejected':
@@ -69,7 +95,7 @@ function sentence(saga: Ledger, step: Step): string {
     case 'failed':
       return `Stopped, and nothing has changed: ${because(step)}`;
     case 'undoing':
-      return `The step to ${what} is not undone yet${step.live?.stuck ? ', and a person must look at it' : ''}`;
+      return `The step to ${what} ${step.inDoubt || undoWasSent(step) ? 'may not be' : 'is not'} undone yet${step.live?.stuck ? ', and a person must look at it' : ''}`;
     case 'undone': {
       const [left] = leftBy(saga, [step]);
       if (left)
@@ -79,7 +105,7 @@ function sentence(saga: Ledger, step: Step): string {
         : `Done earlier, and since undone: ${what}`;
     }
     case 'kept':
-      return `The step to ${what} ${step.inDoubt ? 'may have gone through' : 'went through'} and stays: ${because(step)}`;
+      return `The step to ${what} ${step.inDoubt ? 'may have gone through' : 'went through'} and ${undoWasSent(step) ? 'may stay' : 'stays'}: ${because(step)}`;
   }
 }
 
@@ -96,6 +122,8 @@ function whyNotUndone(saga: Ledger, step: Step): string {
   const cause = step.live?.stuck?.cause;
   if (cause === 'conflict') return 'someone else has changed it since, so a person must decide';
   if (cause === 'unknown-outcome') return 'it is not known whether its undo went through, so a person must check';
+  if (cause === 'undo-expired') return 'the time to undo it has passed, so a person must decide';
+  if (!cause && saga.stop) return 'the saga was stopped first';
   return cause ? 'its undo failed, so a person must look at it' : 'its undo waits behind another step';
 }
 
@@ -117,9 +145,8 @@ export function undoReply(saga: Ledger, choice: UndoChoice, dryRun = false): Und
   const named = (ids: string[]): Step[] => ids.flatMap((id) => steps.find((step) => step.id === id) ?? []);
   const chosen = named(choice.steps);
   const undone = chosen.filter(({ state }) => dryRun || state === 'undone');
-  const held = chosen
-    .filter((step) => !undone.includes(step))
-    .map((step) => ({ ...keptEntry(step, whyNotUndone(saga, step)), certain: isCertain(saga, step) }));
+  const left = chosen.filter((step) => !undone.includes(step));
+  const held = left.map((step) => keptEntry(step, whyNotUndone(saga, step)));
   const kept = [...held, ...leftBy(saga, undone), ...choice.kept];
 
   const restored = undone.map((step) => clause(step.call?.undoSummary ?? `take back the step to ${doing(step)}`));
@@ -134,12 +161,8 @@ export function undoReply(saga: Ledger, choice: UndoChoice, dryRun = false): Und
   const did = listed([...restored, ...dropped]);
   const message = did
     ? `${dryRun ? 'This would' : 'Undone:'} ${did}${stays ? `; but ${stays}` : ''}.`
-    : `Nothing ${dryRun ? 'would be' : 'was'} undone: ${stays}.`;
+    : `Nothing ${dryRun ? 'would be' : left.some(undoWasSent) ? 'is known to be' : 'was'} undone: ${stays}.`;
   return { undone: undone.map(actionOf), kept, candidates, message };
-}
-
-function isCertain(saga: Ledger, { id }: Step): boolean {
-  return remaining(saga, () => 'it stands').some(({ step, certain }) => step === id && certain);
 }
 
 export function undoDryRun(saga: Ledger, select: UndoSelector, now: number): UndoReply {
