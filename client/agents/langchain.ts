@@ -1,4 +1,5 @@
 // Tools for LangChain and LangGraph.
+import { randomUUID } from 'node:crypto';
 import { DynamicStructuredTool, tool as langchainTool, type ToolRunnableConfig } from '@langchain/core/tools';
 import { interrupt, isGraphBubbleUp } from '@langchain/langgraph';
 import type { Config } from '../../contract/config.js';
@@ -37,9 +38,23 @@ export function langchainTools(live: LiveSaga, config: Config, options: AdapterO
     }
   }
 
+  // An interrupt ends a node while its other calls are still on their way. Their reruns wait for them.
+  const running = new Map<string, Promise<unknown>>();
+
+  async function call(name: string, args: unknown, callId: string = randomUUID()): Promise<string> {
+    const start = (): Promise<unknown> => takeback.call(name, args, callId, ask);
+    const result = running.get(callId)?.then(start, start) ?? start();
+    running.set(callId, result);
+    try {
+      return JSON.stringify(await result);
+    } finally {
+      if (running.get(callId) === result) running.delete(callId);
+    }
+  }
+
   return takeback.tools.map(({ name, description, inputSchema }) => {
-    const run = async (args: unknown, { toolCall }: ToolRunnableConfig = {}): Promise<string> =>
-      JSON.stringify(await takeback.call(name, args, toolCall?.id, ask));
+    const run = (args: unknown, { toolCall }: ToolRunnableConfig = {}): Promise<string> =>
+      call(name, args, toolCall?.id);
     // The model is shown the schema, but takeback checks the arguments: LangChain would refuse the null that a model
     // in strict mode writes for an optional field.
     const unchecked = langchainTool(run, { name, description, schema: { type: 'object' } });
