@@ -22,7 +22,8 @@ try {
   async function send(message) {
     messages.push(message);
     const result = await generateText({ model, tools, system: instructions, messages, stopWhen: stepCountIs(5) });
-    messages.push(...result.response.messages);
+    // Version 7 has the first, and version 6 the second.
+    messages.push(...(result.responseMessages ?? result.response.messages));
     const answers = result.content
       .filter(({ type }) => type === 'tool-approval-request')
       .map(({ approvalId, toolCall }) => ({

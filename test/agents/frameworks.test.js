@@ -79,7 +79,8 @@ test('AI SDK: a yes confirms its own call once, and stands for no operator and n
 
   // The second round is a request that was sent again.
   for (let round = 0; round < 2; round++) {
-    const [{ content }] = (await generate(messages)).response.messages;
+    const result = await generate(messages);
+    const [{ content }] = result.responseMessages ?? result.response.messages;
     expect(
       Object.fromEntries(content.map(({ toolCallId, output }) => [toolCallId, output.value?.status ?? output.type])),
     ).toEqual({
