@@ -14,8 +14,8 @@ import type { Upstream } from '../contract.js';
 import type { Allowed, Located } from './allowed.js';
 import { answerOf, textOf, write, WRITE_TERMS } from './server.js';
 
-export type Snapshot = Checkpoint & Located & { rehearsal?: Rehearsal };
-export type Call = HookContext & { before: Snapshot };
+export type Snapshot = Checkpoint & Located & { rehearsal?: Rehearsal; refusal?: string };
+export type Call = HookContext<unknown> & { before: Snapshot };
 /** The server's answer to a dry run. */
 export type Rehearsal = { text: string; failed: boolean };
 
@@ -61,6 +61,7 @@ export function fileWrite(upstream: Upstream, allowed: Allowed, operation: FileW
   });
 
   async function intend({ args, before, blobs }: Call): Promise<Intent & { tree: Tree }> {
+    if (before.refusal) throw new Refused(before.refusal);
     const tree = await treeIn(before, blobs);
     return { ...(await operation.intend({ args, before, tree, blobs })), tree };
   }
@@ -104,7 +105,11 @@ export function fileWrite(upstream: Upstream, allowed: Allowed, operation: FileW
 
     async snapshot(call): Promise<Snapshot> {
       const { blobs, signal } = call;
-      const located = await locate(call);
+      const located = await locate(call).catch((error: Error) =>
+        error instanceof Refused ? error : Promise.reject(error),
+      );
+      // A move can leave the link that named its source dangling, which must not stop the undo: that has its own paths.
+      if (located instanceof Refused) return { root: '', paths: [], digest: '', entries: [], refusal: located.message };
       const { tree, reserved } = await scan(located.root, { paths: located.paths, deep: isMove }, hashes, signal);
       const snapshot = { ...(await checkpointOf(located.root, tree, blobs)), ...located };
       if (call.result !== undefined) return snapshot;

@@ -35,6 +35,7 @@ function storeOf({ env: { MEMORY_FILE_PATH: file = '' }, command }: Upstream): s
 
 export function graphWrite<Args>(upstream: Upstream, name: string, operation: GraphWrite<Args>): Partial<Tool> {
   type Call = HookContext<Args> & { before: State };
+  type Undo = UndoContext<Args, unknown, State>;
   const { scope, apply, answer, narrow, fails } = operation;
   const store = storeOf(upstream);
   const left = (args: Args, before: State): State => ({ store, facts: apply(args, before.facts), left: true });
@@ -45,7 +46,7 @@ export function graphWrite<Args>(upstream: Upstream, name: string, operation: Gr
     if (before.store !== store && !force) throw new Conflict('the call was made on another memory file');
   }
 
-  async function surveyFor(call: UndoContext<Args, unknown, State>): Promise<Survey & { graph: Graph }> {
+  async function surveyFor(call: Undo): Promise<Survey & { graph: Graph }> {
     mustBeSameStore(call);
     const { args, before, signal } = call;
     // A call that a person settled has no `after` on record.
@@ -102,7 +103,7 @@ export function graphWrite<Args>(upstream: Upstream, name: string, operation: Gr
       throw new Error('someone else has changed the same facts, so whether the call came first is not known');
     },
 
-    async undo(call) {
+    async undo(call: Undo) {
       const { signal, force } = call;
       const { calls, conflicts, graph } = await surveyFor(call);
       const conflict = force ? undefined : conflictOver(conflicts);
@@ -115,7 +116,7 @@ export function graphWrite<Args>(upstream: Upstream, name: string, operation: Gr
         });
       }
     },
-    async verifyUndo(call) {
+    async verifyUndo(call: Undo) {
       try {
         return (await surveyFor(call)).calls.length === 0 || 'the graph is not as it was before the call';
       } catch (error) {
