@@ -6,7 +6,7 @@ import { EXIT } from './exit.js';
 import { print, printJson } from './output.js';
 
 /** A command's file. It is given the parsed flags, then the operands, and returns the exit code. */
-type Load = () => Promise<{ default: (options: never, operand: never) => number | Promise<number> }>;
+type Load = () => Promise<{ default: (options: never, operand: never, operands: never) => number | Promise<number> }>;
 
 const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')) as {
   version: string;
@@ -33,7 +33,10 @@ function refusePlaceholders(options: Record<string, unknown>): void {
 type Add = (usage: string, description: string, load: Load) => Command;
 
 function addRunning(add: Add): void {
-  add('init', 'write a config and sample plans here', () => import('./commands/init.js'));
+  add('init [command...]', 'write a config and sample plans here', () => import('./commands/init-mcp.js')).option(
+    '--mcp',
+    'draft a contract for the MCP server after --',
+  );
   add('demo', 'watch one plan complete and another be undone', () => import('./commands/demo.js'));
   add('run <plan>', 'run a plan from a file, or from stdin with -', () => import('./commands/run.js'))
     .option('--id <id>', "the saga's id, in place of the plan's")
@@ -76,6 +79,23 @@ function addRunning(add: Add): void {
     .option('--saga <id>', 'the only saga that it reaches')
     .option('--expires-in <duration>', 'such as 15m or 30d (default: never)')
     .option('--confirm', "a token that only gives the end user's answers; never give it to the agent");
+  add(
+    'mcp [command...]',
+    "serve the config's tools over MCP, or wrap the server after --",
+    () => import('./commands/mcp.js'),
+  )
+    .option('--contract <file>', 'the contract for the server after --')
+    .option('--id <id>', "the live saga's id (default: one that stays the same for this server)")
+    .option('--agent <name>', 'the agent that the ledger names (default: mcp)')
+    .option('--user <name>', 'the end user that it acts for')
+    .option('--http', 'serve streamable HTTP in place of stdio')
+    .option('--host <address>', 'where to listen (default: 127.0.0.1)')
+    .option('--port <port>', 'the port (default: 7280)', wholeNumber(65_535))
+    .option(
+      '--allow-host <name>',
+      'another name that Host and Origin may have; may be repeated',
+      (name: string, earlier: string[] = []) => [...earlier, name],
+    );
   add('doctor', 'check the set-up, and say what to fix', () => import('./commands/doctor.js'));
   add('blobs', 'say what the blob store holds', () => import('./commands/blobs.js')).option(
     '--collect',
@@ -155,7 +175,7 @@ export async function runProgram(args: string[]): Promise<number> {
         refusePlaceholders(options);
         const [{ default: run }, { carryConfig }] = await Promise.all([load(), import('./render/command.js')]);
         carryConfig(options.config);
-        code = await run(options as never, command.args[0] as never);
+        code = await run(options as never, command.args[0] as never, command.args as never);
       });
     };
   };

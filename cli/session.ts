@@ -6,6 +6,7 @@ import { configuredTarget } from '../contract/target.js';
 import { openSession, type Session, type SessionOptions } from '../embedded/session.js';
 import { findConfig, loadConfig } from '../workers/load-config.js';
 import { createLogger } from '../workers/logger.js';
+import { explainMcpQueue, userConfig } from './user-project.js';
 
 export type { Session };
 
@@ -21,9 +22,14 @@ export function configFile({ config }: Options): string | undefined {
   throw new TakebackError('invalid-config', `There is no config at ${resolve(config)}. Check --config.`);
 }
 
+/** Outside any project, a command reaches the sagas of a `takeback mcp` that has no config. */
+function userProject(options: Options): string | undefined {
+  return (configFile(options) ?? findHome('.') ?? configuredTarget()) ? undefined : userConfig();
+}
+
 /** Where the embedded server keeps its data: beside the config file, or where a script's `embed()` put it. */
 export function projectDirectory(options: Options): string {
-  const mark = configFile(options) ?? findHome('.');
+  const mark = configFile(options) ?? findHome('.') ?? userProject(options);
   if (mark) return dirname(mark);
   if (configuredTarget()) return process.cwd();
   throw new TakebackError(
@@ -36,6 +42,8 @@ export async function withSession<T>(options: SessionOptions, use: (session: Ses
   const session = await openSession(options);
   try {
     return await use(session);
+  } catch (error) {
+    throw explainMcpQueue(error);
   } finally {
     await session.takeback.disconnect();
   }
@@ -59,7 +67,8 @@ export function reading<T>(options: Options, use: (session: Session) => Promise<
 
 /** For commands that move a saga. On the embedded server they bring their own worker, which needs the config. */
 export async function working<T>(options: Options, use: (session: Session) => Promise<T>, loaded?: Config): Promise<T> {
-  const config = loaded ?? (configuredTarget() ? undefined : (await loadConfig(options.config)).config);
+  const config =
+    loaded ?? ((configuredTarget() ?? userProject(options)) ? undefined : (await loadConfig(options.config)).config);
   // The command's own lines tell each attempt, so the worker's log would say everything twice.
   const logger = createLogger({ level: 'error' });
   return withSession(

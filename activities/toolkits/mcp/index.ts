@@ -1,0 +1,2 @@
+export type { CallToolResult, Contract, Upstream } from './contract.js';
+export { UpstreamError } from './errors.js';

@@ -1,0 +1,102 @@
+// A server's tools as takeback's, with a contract laid over them.
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { messageOf, TakebackError } from '../../../contract/errors.js';
+import { isObject } from '../../../contract/json.js';
+import { toolSchema } from '../../../contract/plan/schema.js';
+import { didYouMean } from '../../../contract/suggest.js';
+import { clip, excerpt } from '../../../contract/text.js';
+import type { Schema, Tool } from '../../../contract/tool.js';
+import type { CallToolResult, Contract, Upstream, UpstreamTool } from './contract.js';
+import { knownContract } from './contracts/index.js';
+import { UpstreamError } from './errors.js';
+
+export interface WrappedTool {
+  tool: Tool;
+  listed: UpstreamTool;
+  /** It only reads, and its contract adds nothing for a saga to enforce. */
+  plainRead: boolean;
+  /** The server's own `isError` answer to a recent step, which the ledger holds only as a message. */
+  errorOf(saga: string, step: string): CallToolResult | undefined;
+}
+
+const ERRORS_KEPT = 100;
+const DESCRIPTIVE = ['reversibility', 'description', 'describe', 'owner'];
+
+/** A schema that cannot be compiled is left to the server to enforce. */
+function usable(schema: Schema): Schema {
+  try {
+    toolSchema(schema);
+    return schema;
+  } catch {
+    return { type: 'object' };
+  }
+}
+
+async function overlaysFor(upstream: Upstream, given?: Contract): Promise<Map<string, Partial<Tool>>> {
+  const invalid = (problem: string): TakebackError =>
+    new TakebackError('invalid-config', `The contract for ${excerpt(upstream.info.name)} ${problem}`);
+  let overlays: unknown;
+  try {
+    const contract = given ?? knownContract(upstream);
+    overlays = contract ? await contract(upstream) : {};
+  } catch (error) {
+    throw invalid(`failed: ${messageOf(error)}`);
+  }
+  if (!isObject(overlays) || !Object.values(overlays).every(isObject))
+    throw invalid("must return an object with each tool's fields under the tool's name.");
+  const names = upstream.tools.map(({ name }) => name);
+  const stray = given && Object.keys(overlays).find((name) => !names.includes(name));
+  if (stray) throw invalid(`names ${excerpt(stray)}, which the server does not have${didYouMean(stray, names)}`);
+  return new Map(Object.entries(overlays as Record<string, Partial<Tool>>));
+}
+
+/** With a `prefix`, the tool `write` is `prefix.write`. */
+export async function wrapTools(server: Upstream, prefix?: string, contract?: Contract): Promise<WrappedTool[]> {
+  const errors = new Map<string, CallToolResult>();
+  const running = new AsyncLocalStorage<{ name: string; place: string }>();
+  const upstream: Upstream = {
+    ...server,
+    async call(name, args, options) {
+      const result = await server.call(name, args, options);
+      const step = running.getStore();
+      if (result.isError && step?.name === name) errors.set(step.place, result);
+      for (const oldest of [...errors.keys()].slice(0, -ERRORS_KEPT)) errors.delete(oldest);
+      return result;
+    },
+  };
+  const overlays = await overlaysFor(upstream, contract);
+  const nameOf = (name: string): string => [prefix, name.replace(/^\W|[^\w.-]/g, '_')].filter(Boolean).join('.');
+  const sibling = (name?: string): string | undefined =>
+    server.tools.some((tool) => tool.name === name) ? nameOf(name!) : name;
+
+  return server.tools.map((listed) => {
+    const { name, description, inputSchema, annotations } = listed;
+    const overlay = overlays.get(name) ?? {};
+    const run: Tool['run'] =
+      overlay.run ?? (({ args, signal }) => upstream.call(name, args as Record<string, unknown>, { signal }));
+    const tool: Tool = {
+      description,
+      input: usable(inputSchema),
+      reversibility: annotations?.readOnlyHint === true ? 'read' : 'irreversible',
+      timeout: '60s',
+      describe: ({ args }) => `Call ${nameOf(name)} with ${clip(JSON.stringify(args), 200)}`,
+      ...overlay,
+      name: nameOf(name),
+      alternative: sibling(overlay.alternative),
+      correction: sibling(overlay.correction),
+      async run(context) {
+        const place = `${context.saga}\n${context.step}`;
+        const result: unknown = await running.run({ name, place }, (): unknown => run(context));
+        // Whoever wrote `run`, an error is never taken for success.
+        if (isObject(result) && result.isError === true) throw new UpstreamError(result as CallToolResult);
+        return result;
+      },
+    };
+    return {
+      tool,
+      listed,
+      plainRead: tool.reversibility === 'read' && Object.keys(overlay).every((key) => DESCRIPTIVE.includes(key)),
+      errorOf: (saga, step) => errors.get(`${saga}\n${step}`),
+    };
+  });
+}

@@ -1,0 +1,137 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { wrapTools } from '../../activities/toolkits/mcp/tools.js';
+import { type RunningUpstream, startUpstream } from '../../activities/toolkits/mcp/upstream.js';
+import { mcpService, type Service } from '../../client/agents/mcp/server.js';
+import type { LiveSaga } from '../../client/live.js';
+import { messageOf, TakebackError } from '../../contract/errors.js';
+import { HOME_NAME } from '../../contract/lease.js';
+import { readTextFile } from '../../contract/text-file.js';
+import { oneLine } from '../../contract/text.js';
+import type { Session } from '../../embedded/session.js';
+import { createLogger } from '../../workers/logger.js';
+import { readManifest } from '../../workers/manifest.js';
+import { EXIT } from '../exit.js';
+import { catchInterrupts, untilInterrupted } from '../interrupt.js';
+import { type SetupOptions, setUpMcp } from '../mcp-setup.js';
+import { print, printJson, warn } from '../output.js';
+import { bold, dim, fields, green } from '../render/style.js';
+import { MCP_QUEUE } from '../user-project.js';
+
+interface McpOptions extends SetupOptions {
+  http?: boolean;
+  host?: string;
+  port?: number;
+  allowHost?: string[];
+  agent?: string;
+  user?: string;
+}
+
+const DEFAULT_PORT = 7280;
+const SHORTEST_TOKEN = 16;
+/** How long the end waits for a Temporal that is still starting. */
+const START_GRACE = 2000;
+
+function bearerToken(directory: string): { token: string; source: string } {
+  const given = process.env.TAKEBACK_MCP_TOKEN?.trim();
+  const file = join(directory, HOME_NAME, 'mcp-token');
+  if (!given && !existsSync(file)) {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    writeFileSync(file, randomBytes(32).toString('base64url'), { mode: 0o600 });
+  }
+  const [token, source] = given ? [given, 'TAKEBACK_MCP_TOKEN'] : [readTextFile(file).trim(), file];
+  if (token.length >= SHORTEST_TOKEN) return { token, source };
+  throw new TakebackError('usage', `The token in ${source} is too short. Give ${SHORTEST_TOKEN} characters or more.`);
+}
+
+/** Starts serving. `ended` resolves once the client has gone, or a signal has come. */
+async function listen(
+  service: Service,
+  { http, host = '127.0.0.1', port = DEFAULT_PORT, allowHost = [] }: McpOptions,
+  { id, directory, logger }: { id: string; directory: string; logger: Logger },
+): Promise<{ ended: Promise<void> }> {
+  const onerror = (error: Error): void => logger.warn(messageOf(error));
+  if (!http) {
+    const { overStdio } = await import('../../client/agents/mcp/stdio.js');
+    warn(oneLine(`takeback: serving MCP on stdio. Its saga is ${id}, in the project ${directory}`));
+    return { ended: Promise.race([overStdio(service, onerror), untilInterrupted()]) };
+  }
+  const { overHttp } = await import('../../client/agents/mcp/http.js');
+  const { token, source } = bearerToken(directory);
+  const server = await overHttp(service, { host, port, token, allowedHosts: allowHost, onerror });
+  printJson({ url: server.url, saga: id, tokenIn: source });
+  print(
+    bold(green('Serving MCP')),
+    fields({ url: oneLine(server.url), 'bearer token': oneLine(`in ${source}`), saga: oneLine(id) }),
+    dim('Ctrl-C stops it.'),
+  );
+  return { ended: untilInterrupted().then(() => server.close()) };
+}
+
+export default async function mcp(options: McpOptions, _program: string, command: string[]): Promise<number> {
+  if (!options.http && (options.host ?? options.port ?? options.allowHost) !== undefined)
+    throw new TakebackError('usage', '--host, --port and --allow-host go with --http.');
+  if (options.host?.trim() === '') throw new TakebackError('usage', '--host is empty. Give an address.');
+  const { config: base, directory, launches, id } = await setUpMcp(options, command);
+  const { version } = readManifest();
+  const logger = createLogger({ level: 'warn' });
+  const upstreams: RunningUpstream[] = [];
+  let opening: Promise<Session> | undefined;
+  let service: Service | undefined;
+
+  try {
+    const starts = launches.map(async ({ prefix, contract, ...launch }) => {
+      const upstream = await startUpstream(launch, version);
+      upstreams.push(upstream);
+      return { prefix, upstream, tools: await wrapTools(upstream, prefix, contract) };
+    });
+    await Promise.allSettled(starts);
+    const servers = await Promise.all(starts);
+    const config = {
+      ...base,
+      tools: [...base.tools, ...servers.flatMap(({ tools }) => tools.map(({ tool }) => tool))],
+      // No other worker has these tools, and a saga's own worker prepares its calls, so the whole saga moves.
+      ...(servers.length > 0 && { taskQueue: MCP_QUEUE + id }),
+    };
+    const { promise: failed, fail } = failure();
+    const connect = async (): Promise<Session> => {
+      const { openSession } = await import('../../embedded/session.js');
+      const session = await openSession({ directory, config, worker: 'always', logger });
+      session.worker?.done.catch(fail);
+      return session;
+    };
+    const open = async (): Promise<LiveSaga> => {
+      const { takeback } = await (opening ??= connect()).catch((error: unknown) => {
+        opening = undefined;
+        throw error;
+      });
+      return takeback.open(id, { agent: options.agent ?? 'mcp', user: options.user });
+    };
+    service = await mcpService({ config, servers, version, open });
+
+    catchInterrupts();
+    const { ended } = await listen(service, options, { id, directory, logger });
+    // Loading the worker holds the event loop, so a handshake that is already waiting goes first.
+    sleep(100)
+      .then(() => service?.start())
+      .catch((error: unknown) => service && logger.error(messageOf(error)));
+    await Promise.race([ended, failed]);
+    return EXIT.ok;
+  } finally {
+    service?.stop();
+    service = undefined;
+    // Running calls finish before their servers are stopped.
+    const session = await Promise.race([opening?.catch(() => undefined), sleep(START_GRACE, undefined)]);
+    await session?.takeback.disconnect();
+    await Promise.all(upstreams.map((upstream) => upstream.close()));
+  }
+}
+
+function failure(): { promise: Promise<never>; fail: (error: unknown) => void } {
+  let fail: (error: unknown) => void = () => undefined;
+  const promise = new Promise<never>((_resolve, reject) => (fail = reject));
+  return { promise, fail };
+}
