@@ -86,6 +86,16 @@ describe('an undo', () => {
     expect((await undo(ledger)).stuck.cause).toBe('conflict');
     expect(observe()).toEqual(left);
   });
+
+  test("of a move does not take a person's new directory for the one that was moved", async () => {
+    const { at, observe, run, undo } = await setUp();
+    const ledger = await run(step('files.move', { from: 'project', to: 'moved' }));
+    fs.rmSync(at('moved'), { recursive: true });
+    fs.mkdirSync(at('project'));
+    const left = observe();
+    expect(await undo(ledger)).toMatchObject({ status: 'stuck', stuck: { cause: 'conflict' } });
+    expect(observe()).toEqual(left);
+  });
 });
 
 test('a call that can do nothing, or that leaves the root, fails with a plain reason', async () => {

@@ -25,10 +25,11 @@ function rename(writer: Writer, from: string, stamp: string | undefined, to: str
 async function verify(root: string, hashes: Hashes, context: RestoreContext, paths: string[]): Promise<true | string> {
   mustBeSameRoot(root, context);
   const [from = '', to = ''] = paths;
-  const { tree } = await scan(root, { paths }, hashes, context.signal);
-  const original = (await treeIn(context.before, context.blobs)).get(from);
+  // All that was moved, since someone's new directory of the old name must not pass for it.
+  const moved = [...(await treeIn(context.before, context.blobs)).values()].filter(({ path }) => isWithin(path, from));
+  const { tree } = await scan(root, { paths: [to, ...moved.map(({ path }) => path)] }, hashes, context.signal);
   // A forced undo moves back whatever is there, edits and all.
-  const isBack = context.force ? tree.has(from) : sameEntry(tree.get(from), original);
+  const isBack = context.force ? tree.has(from) : moved.every((entry) => sameEntry(tree.get(entry.path), entry));
   return (isBack && !tree.has(to)) || `${spoken(to)} is not back at ${spoken(from)}`;
 }
 
