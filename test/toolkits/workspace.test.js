@@ -254,6 +254,16 @@ describe('a command', () => {
     expect(await reasonFor('no-such-program')).toContain('could not be started (ENOENT)');
   });
 
+  test('whose time runs out before it starts is not reported as run', async () => {
+    const { root, cacheDir, observe } = world();
+    const start = observe();
+    const tool = workspace({ root, cacheDir }).command({ allow: [process.execPath] });
+    const args = { ...node(`fs.rmSync('a.txt')`).args, cwd: '.' };
+    const late = tool.run({ args, signal: new AbortController().signal, notAfter: new Date() });
+    await expect(late).rejects.toMatchObject({ name: 'Unavailable' });
+    expect(observe()).toEqual(start);
+  });
+
   test('that exits with an error is undone', async () => {
     const { observe, run } = await setUp();
     const start = observe();

@@ -16,7 +16,7 @@ const end = () => process.kill(-process.pid, 'SIGKILL');
 process.on('disconnect', end);
 process.once('message', ({ argv, env, notAfter }) => {
   const report = (outcome) => process.send(outcome, end);
-  if (Date.now() >= notAfter) return end();
+  if (Date.now() >= notAfter) return report({ late: true });
   setTimeout(end, notAfter - Date.now());
   try {
     require('node:child_process')
@@ -26,7 +26,8 @@ process.once('message', ({ argv, env, notAfter }) => {
   } catch ({ code }) {
     report({ unstarted: code });
   }
-});`;
+});
+process.send('ready');`;
 
 export interface Finished {
   /** `null` if it was killed. */
@@ -69,9 +70,16 @@ export function runProgram(
         // It is gone already.
       }
     };
-    let outcome: { exitCode?: number | null; unstarted?: string } = {};
+    // The guard learns of the program only once it is ready, so one that is killed before then has started nothing.
+    let outcome: { exitCode?: number | null; unstarted?: string; late?: true } = { late: true };
     signal.addEventListener('abort', killGroup);
-    guard.on('message', (message) => (outcome = message as typeof outcome));
+    guard.on('message', (message) => {
+      if (message !== 'ready') outcome = message as typeof outcome;
+      else if (!signal.aborted) {
+        outcome = {};
+        guard.send({ argv, env, notAfter: notAfter.getTime() });
+      }
+    });
     guard.on('exit', () => {
       signal.removeEventListener('abort', killGroup);
       killGroup();
@@ -79,10 +87,10 @@ export function runProgram(
       setTimeout(() => streams.forEach((stream) => stream.destroy()), 1000).unref();
     });
     guard.on('close', () => {
-      if (outcome.unstarted)
+      if (outcome.late) reject(new Unavailable('it was not started in time'));
+      else if (outcome.unstarted)
         reject(new Refused(`${spoken(argv[0] ?? '')} could not be started (${outcome.unstarted})`));
       else resolve({ exitCode: outcome.exitCode ?? null, stdout: stdout(), stderr: stderr() });
     });
-    guard.send({ argv, env, notAfter: notAfter.getTime() });
   });
 }
