@@ -40,7 +40,7 @@ export type Verdict = true | { residue: string } | string;
 
 function residueOf({ staying, lost }: Survey): { residue: string } | undefined {
   const parts = [
-    staying.length > 0 && `left in place, because someone else has put files there: ${listPaths(staying)}`,
+    staying.length > 0 && `left in place, because it holds ignored files or someone else's: ${listPaths(staying)}`,
     lost.length > 0 && `a socket, pipe or device cannot be restored: ${listPaths(lost)}`,
   ].filter(Boolean);
   return parts.length > 0 ? { residue: parts.join('; ') } : undefined;
