@@ -31,7 +31,7 @@ export function openCounter(desk: Desk): void {
     let seen: unknown;
     let found: ReturnType<typeof answerTo>;
     const isAnswered = (): boolean => {
-      if (seen !== desk.stored) found = desk.stored && answerTo(desk.stored, request.digest);
+      if (seen !== desk.stored) found = desk.stored && answerTo(desk.stored, request.digest, Date.now());
       seen = desk.stored;
       return found !== undefined;
     };

@@ -86,7 +86,9 @@ export function callResult(reply: CallReply): AgentResult {
 
 export function undoResult({ undone, kept, candidates, message }: UndoReply): AgentResult {
   const some = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
-  const status = message.startsWith('Nothing') ? 'not-undone' : kept.length > 0 ? 'needs-attention' : 'undone';
+  let status: AgentStatus = kept.length > 0 ? 'needs-attention' : 'undone';
+  // Dropping a call that was waiting undoes no step, so only the sentence tells that from a refusal.
+  if (message.startsWith('Nothing')) status = kept.some(({ certain }) => !certain) ? 'unknown' : 'not-undone';
   const next = candidates.length > 0 ? 'Ask the user which one they mean, then give its id to undo_action.' : undefined;
   return resultOf(status, message, {
     undone: some(undone),

@@ -5,6 +5,7 @@ import { buildCatalog } from '../../contract/catalog.js';
 import type { Config } from '../../contract/config.js';
 import { TakebackError } from '../../contract/errors.js';
 import type { Gate, Ledger, Step } from '../../contract/ledger.js';
+import type { CallReply } from '../../contract/live.js';
 import { parseJson } from '../../contract/plan/read-json.js';
 import { excerpt, oneLine } from '../../contract/text.js';
 import { effectsOf, replyFor, undoable } from '../../workflows/machine/index.js';
@@ -52,15 +53,14 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
   }, options.onUpdate);
 
   async function callTool(tool: string, args: unknown, callId: string, confirm?: Confirm): Promise<AgentResult> {
-    let reply = await live.call(tool, args as object, { callId });
+    const send = (): Promise<CallReply> => live.call(tool, args as object, { callId });
+    let reply = await send();
     while (reply.gate?.kind === 'confirm') {
-      const { id, gate } = reply;
+      const { gate } = reply;
       const answer = await confirm?.(gate);
       if (answer === undefined) break;
       // Someone else may have answered it first, or it may have expired.
-      reply = await (answer ? live.confirm(gate.code) : live.decline(gate.code)).catch(
-        unlessRefused(() => live.step(id)),
-      );
+      reply = await (answer ? live.confirm(gate.code) : live.decline(gate.code)).catch(unlessRefused(send));
       if (reply.gate?.code === gate.code) break;
     }
     return callResult(reply);
@@ -162,7 +162,8 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
         ? callTool(tool.source, args, callId, confirm)
         : callOwn(name as OwnTool, args, callId, confirm));
     } catch (error) {
-      if (!(error instanceof TakebackError)) throw error;
+      // A disconnect can come after the call has gone out, so it says nothing of what ran.
+      if (!(error instanceof TakebackError) || link.closed.aborted) throw error;
       if (MODEL_ERRORS.includes(error.code) && tool?.name !== 'action_status')
         return resultOf('stopped', `Nothing was run: ${oneLine(error.message)}`);
       if (MODEL_ERRORS.includes(error.code) || error.code === 'refused')

@@ -66,7 +66,9 @@ test('an earlier step is picked by id or description, unless a later one shares 
   ])
     await write(name, text);
 
-  expect((await live.undo({ step: 'step-2' })).message).toMatch(/^Nothing was undone: .*a later step \(step-3/);
+  expect((await live.undo({ step: 'step-2' })).message).toMatch(
+    /^Nothing was undone: .*a later step \(to write the home page/,
+  );
   expect(await live.undo({ matching: 'the home page' })).toMatchObject({
     undone: [],
     candidates: [{ step: 'step-3' }, { step: 'step-2' }],
@@ -130,4 +132,13 @@ test('steps expire by age', async () => {
   expect(await live.undoable()).toEqual([]);
   expect((await live.undo()).message).toContain('the time to undo it has passed');
   expect([read('home'), (await live.step('step-1')).expired]).toEqual(['one', true]);
+});
+
+test('"undo that" drops a latest call that still waits, and leaves the effect before it', async () => {
+  const { live, write, read, provider } = await openShop();
+  await write('home', 'one');
+  const gated = await live.call('send', { name: 'mail' });
+  expect(await live.undo()).toMatchObject({ undone: [], message: 'Undone: drop the waiting step to add mail.' });
+  expect([(await live.step(gated.id)).state, (await live.ledger()).gates]).toEqual(['skipped', []]);
+  expect([read('home'), provider.requests]).toEqual(['one', []]);
 });

@@ -186,7 +186,7 @@ story(
   async (run) => {
     await call(run, 4);
     run.continueAsNew(1);
-    expect((await undo(run, { step: 'step-1' })).message).toContain('a later step (step-2');
+    expect((await undo(run, { step: 'step-1' })).message).toContain('a later step (to step-2');
   },
 );
 

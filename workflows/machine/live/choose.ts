@@ -65,6 +65,9 @@ export function choose(saga: Ledger, select: UndoSelector, afterCalls: number, n
       candidates,
     });
   }
+  // Said of a call that still waits, "undo that" means that call, and not the effect before it.
+  const last = steps.findLast((step) => stands(step) || (isUnmade(step) && step.call?.reversibility !== 'read'));
+  if (last && isUnmade(last)) return single(last, effects, now);
   if (effects[0]) return single(effects[0], effects, now);
   const [old] = retiredEffects(saga);
   return old ? refuse(old.reason, { kept: [old] }) : refuse('there is nothing to undo');
@@ -76,8 +79,7 @@ function single(step: Step, effects: Step[], now: number): UndoChoice {
   if (!stands(step))
     return { ...NOTHING, refusal: `${subject} ${step.state === 'undone' ? 'was already undone' : 'changed nothing'}` };
   const later = effects.slice(0, effects.indexOf(step)).findLast((other) => shareResources(step, other));
-  const reason =
-    whyKept(step, now) ?? (later && `a later step (${later.id}, to ${doing(later)}) changed the same thing`);
+  const reason = whyKept(step, now) ?? (later && `a later step (to ${doing(later)}) changed the same thing`);
   if (!reason) return { ...NOTHING, steps: [step.id] };
   const stays = surelyStands(step) ? 'stays' : 'may stay';
   return { ...NOTHING, kept: [keptEntry(step, reason)], refusal: `${subject} ${stays}, as ${reason}` };

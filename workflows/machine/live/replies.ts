@@ -132,7 +132,10 @@ export function undoReply(saga: Ledger, choice: UndoChoice, dryRun = false): Und
   if (refusal) {
     const which =
       candidates.length > 0
-        ? `, so say which you mean: ${listed(candidates.map(({ summary }) => clause(summary)))}`
+        ? `, so say which you mean: ${listed(
+            candidates.map(({ summary }) => clause(summary)),
+            'or',
+          )}`
         : '';
     return {
       undone: [],

@@ -7,7 +7,7 @@ export function clause(text: string): string {
   const line = clip(
     oneLine(text)
       .trim()
-      .replace(/[.!]+$/, ''),
+      .replace(/[.!?]+$/, ''),
     300,
   );
   return /^\p{Lu}\p{Ll}*(\s|$)/u.test(line) ? line.charAt(0).toLowerCase() + line.slice(1) : line;
@@ -23,7 +23,7 @@ export function because(step: Step): string {
   return clause((step.reason ?? 'it failed').replace(/(^|; )(guard|postcondition) "[^"]*": /g, '$1'));
 }
 
-export function listed(items: string[]): string {
+export function listed(items: string[], last = 'and'): string {
   const shown = items.length > 3 ? [...items.slice(0, 2), `${items.length - 2} more`] : items;
-  return shown.length > 1 ? `${shown.slice(0, -1).join(', ')} and ${shown.at(-1)}` : (shown[0] ?? '');
+  return shown.length > 1 ? `${shown.slice(0, -1).join(', ')} ${last} ${shown.at(-1)}` : (shown[0] ?? '');
 }
