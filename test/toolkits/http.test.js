@@ -182,3 +182,13 @@ test('a write with no undo is irreversible, and bad options are refused with the
     /origin: expected.*\n.*calls\.page\.path: \{id\} must start with/,
   );
 });
+
+test.each(['9007199254740993', '0.12345678901234567890123'])(
+  'a resource that holds %s is not written, since its undo would alter it',
+  async (number) => {
+    const { desk, run } = await setUp();
+    desk.faults.GET.push(() => ({ status: 200, body: `{"title":${number}}` }));
+    expect(await run(rename('Scanner'))).toMatchObject({ status: 'undone', reason: expect.stringContaining(number) });
+    expect(desk.writes()).toEqual([]);
+  },
+);

@@ -15,6 +15,7 @@ export interface Answer {
   headers: Headers;
   credentials: Credentials;
   body?: unknown;
+  text?: string;
   /** Why there is no body. */
   unreadable?: string;
 }
@@ -112,6 +113,7 @@ export class Origin {
     try {
       text = await readText(response, this.options.maxResponseBytes ?? 2 ** 20, AbortSignal.timeout(timeLeft(context)));
       answer.body = parseBody(text, response.headers);
+      answer.text = text;
     } catch (error) {
       answer.unreadable = `${what} answered ${status}, but its body could not be read: ${messageOf(error)}`;
     }

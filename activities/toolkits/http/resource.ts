@@ -5,6 +5,7 @@ import type { HookContext, UndoContext } from '../../../contract/tool.js';
 import type { Address, Request, Resource, Snapshot } from './options.js';
 import { type Answer, type Origin, timeLeft } from './origin.js';
 import { placeholders, rootOf } from './path.js';
+import { inexactNumber } from './response.js';
 
 type Looking = HookContext & { result?: unknown };
 type Conditions = Record<string, string>;
@@ -91,6 +92,12 @@ export class Watched {
     // With the credential hidden, the undo would write the mask back.
     if (answer.credentials.areIn(body))
       throw new Refused('the resource holds a credential, which the ledger must not; leave it out with `pick`');
+    // Likewise a number that JavaScript cannot hold would come back as text, or rounded.
+    const inexact = typeof answer.body === 'string' ? undefined : inexactNumber(answer.text ?? '', body);
+    if (inexact)
+      throw new Refused(
+        `the resource holds ${inexact}, which an undo could not write back exactly; leave it out with \`pick\``,
+      );
     return { body: body ?? null, etag: answer.headers.get('etag') ?? undefined };
   }
 }

@@ -1,5 +1,6 @@
 // What an answer holds, and what its status says about the world.
 import { formatBytes } from '../../../contract/limits.js';
+import { numberFault } from '../../../contract/plan/values.js';
 import type { Meaning } from './options.js';
 
 const REFUSALS = new Set([400, 401, 402, 403, 404, 405, 406, 410, 411, 413, 414, 415, 422, 428, 431]);
@@ -40,6 +41,17 @@ export async function readText(response: Response, limit: number, signal: AbortS
   return new TextDecoder(charset, { fatal: true }).decode(Buffer.concat(chunks));
 }
 
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** The first number in the JSON `text` that parsing could not keep exactly, and that is part of `kept`. */
+export function inexactNumber(text: string, kept: unknown): string | undefined {
+  const held = new Set(JSON.stringify(kept ?? null).match(STRING_OR_NUMBER));
+  return text.match(STRING_OR_NUMBER)?.find((token) => {
+    const isInexact = !token.startsWith('"') && numberFault(Number(token), token) !== undefined;
+    return isInexact && (held.has(`"${token}"`) || held.has(String(Number(token))));
+  });
+}
+
 /** JSON where the answer says that it is, and else text. */
 export function parseBody(text: string, headers: Headers): unknown {
   if (text === '') return null;
@@ -51,7 +63,7 @@ export function parseBody(text: string, headers: Headers): unknown {
     throw new Error('it is not valid JSON');
   }
   // An id past 2^53 would be rounded, and the undo would then name another record.
-  const exact = text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (token) =>
+  const exact = text.replace(STRING_OR_NUMBER, (token) =>
     /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token,
   );
   return JSON.parse(exact);
