@@ -95,6 +95,9 @@ export class Plans {
       await send(this.link, id, { action: status === 'completed' ? 'undo' : 'cancel', by, reason });
     }
     const after = await this.settle(id);
+    // To an undo, "done" would mean that it was undone.
+    if (after.status === 'completed')
+      return resultOf('not-undone', 'Nothing was undone: the plan has no step that can be undone.', { action: id });
     return after.status === 'undone'
       ? resultOf('undone', 'Undone: nothing of the plan remains.', { action: id })
       : planResult(after);

@@ -56,10 +56,11 @@ export function isWaiting({ status }: AgentResult): boolean {
   return ['awaiting-approval', 'awaiting-confirmation', 'in-progress', 'unknown'].includes(status);
 }
 
-export function statusOfCall({ state, gate, broken, inDoubt, expired, undo }: CallReply): AgentStatus {
+export function statusOfCall({ state, gate, broken, inDoubt, expired, undo, message }: CallReply): AgentStatus {
   switch (state) {
     case 'pending':
-      return 'in-progress';
+      // A stopped saga leaves its unmade calls pending, and never makes them.
+      return message.startsWith('Stopped') ? 'stopped' : 'in-progress';
     case 'awaiting-approval':
       return gate?.kind === 'confirm' ? 'awaiting-confirmation' : 'awaiting-approval';
     case 'submitted':
@@ -88,7 +89,7 @@ export function undoResult({ undone, kept, candidates, message }: UndoReply): Ag
   const some = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
   let status: AgentStatus = kept.length > 0 ? 'needs-attention' : 'undone';
   // Dropping a call that was waiting undoes no step, so only the sentence tells that from a refusal.
-  if (message.startsWith('Nothing')) status = kept.some(({ certain }) => !certain) ? 'unknown' : 'not-undone';
+  if (!message.startsWith('Undone')) status = kept.some(({ certain }) => !certain) ? 'unknown' : 'not-undone';
   const next = candidates.length > 0 ? 'Ask the user which one they mean, then give its id to undo_action.' : undefined;
   return resultOf(status, message, {
     undone: some(undone),
@@ -102,6 +103,7 @@ export function planResult(ledger: Ledger): AgentResult {
   const { id, status, reason, gates, stuck, faults, remaining, steps, stop } = ledger;
   const [gate] = gates;
   const stays = `${plural(remaining.length, 'effect')} may stay`;
+  const skipped = steps.filter(({ state }) => state === 'skipped').map((step) => step.id);
   const outcomes: Record<Status, [AgentStatus, string]> = {
     running: ['in-progress', 'The plan is still running'],
     unwinding: ['in-progress', `The plan is being undone: ${reason}`],
@@ -113,7 +115,10 @@ export function planResult(ledger: Ledger): AgentResult {
       stuck?.cause === 'unknown-outcome' ? 'unknown' : 'needs-attention',
       `The plan waits for a person, and ${stays}: ${reason}`,
     ],
-    completed: ['done', `Done: the plan ran all of its ${plural(steps.length, 'step')}`],
+    completed:
+      skipped.length > 0
+        ? ['needs-attention', `The plan ran to its end, but an operator skipped ${skipped.join(', ')}`]
+        : ['done', `Done: the plan ran all of its ${plural(steps.length, 'step')}`],
     invalid: ['stopped', `Nothing was run, because the plan has faults: ${faults.map(formatFault).join('; ')}`],
     undone:
       stop?.cause === 'undo'

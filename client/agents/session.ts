@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { buildCatalog } from '../../contract/catalog.js';
 import type { Config } from '../../contract/config.js';
 import { TakebackError } from '../../contract/errors.js';
-import type { Gate, Ledger, Step } from '../../contract/ledger.js';
+import { type Gate, hasEnded, type Ledger, type Step } from '../../contract/ledger.js';
 import type { CallReply } from '../../contract/live.js';
 import { parseJson } from '../../contract/plan/read-json.js';
 import { excerpt, oneLine } from '../../contract/text.js';
@@ -58,7 +58,8 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
     while (reply.gate?.kind === 'confirm') {
       const { gate } = reply;
       const answer = await confirm?.(gate);
-      if (answer === undefined) break;
+      // The text "no" is truthy.
+      if (typeof answer !== 'boolean') break;
       // Someone else may have answered it first, or it may have expired.
       reply = await (answer ? live.confirm(gate.code) : live.decline(gate.code)).catch(unlessRefused(send));
       if (reply.gate?.code === gate.code) break;
@@ -66,34 +67,30 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
     return callResult(reply);
   }
 
-  async function runPlan(
-    plan: z.infer<typeof OWN_INPUTS.run_plan>,
-    callId: string,
-    confirm?: Confirm,
-  ): Promise<AgentResult> {
-    const saga = sagaHandle(link, await plans.start(plan, callId), true);
+  async function followPlan(id: string, confirm?: Confirm): Promise<AgentResult> {
+    const saga = sagaHandle(link, id, true);
     for (let asked: string | undefined; ;) {
       const ledger = await plans.settle(saga.id);
       const gate = ledger.gates.find(({ kind, code }) => kind === 'confirm' && code !== asked);
       const answer = gate && (await confirm?.(gate));
-      if (!gate || answer === undefined) return planResult(ledger);
+      if (!gate || typeof answer !== 'boolean') return planResult(ledger);
       asked = gate.code;
       await (answer ? saga.confirm(asked) : saga.decline(asked)).catch(unlessRefused(() => saga.ledger()));
     }
   }
 
-  /** "That" is the latest effect, of a single call or of a plan. */
+  /** "That" is the latest single call or plan that has had an effect, or still waits to. */
   async function undoLast(callId: string): Promise<AgentResult> {
     const recent = await plans.recent();
     const resent = recent.find(({ decisions }) => decisions.some(({ reason }) => reason === Plans.markOf(callId)));
     if (resent) return plans.undo(resent, callId);
     const [plan] = recent
-      .filter((each) => effectsOf(each).length > 0)
-      .sort((a, b) => latestEffect(b) - latestEffect(a));
+      .filter((each) => effectsOf(each).length > 0 || !(each.stop ?? hasEnded(each.status)))
+      .sort((a, b) => latestAction(b) - latestAction(a));
     if (plan) {
       const ledger = await live.ledger();
       const taken = ledger.live?.undos.some((undo) => undo.digest === undoDigest(callId));
-      if (!taken && latestEffect(plan) > latestEffect(ledger)) return plans.undo(plan, callId);
+      if (!taken && latestAction(plan) > latestAction(ledger)) return plans.undo(plan, callId);
     }
     return undoResult(await live.undo({ callId }));
   }
@@ -122,7 +119,7 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
     ];
     return resultOf(
       'done',
-      actions.length > 0 ? 'These actions can be undone, or are waiting.' : 'There is nothing to undo.',
+      `${actions.length > 0 ? 'These are the recent plans, and the calls that wait or can be undone' : 'There is nothing to undo'}. A call that ran and cannot be undone is not listed.`,
       { actions },
     );
   }
@@ -149,8 +146,15 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
         const { id } = read(OWN_INPUTS.action_status);
         return plans.owns(id) ? planResult(await plans.ledger(id)) : callResult(await live.step(id));
       }
-      case 'run_plan':
-        return runPlan(read(OWN_INPUTS.run_plan), callId, confirm);
+      case 'run_plan': {
+        const action = await plans.start(read(OWN_INPUTS.run_plan), callId);
+        return followPlan(action, confirm).catch((error: unknown) => {
+          // Its steps may have run by now, whatever the error's code.
+          if (!(error instanceof TakebackError) || !MODEL_ERRORS.includes(error.code) || link.closed.aborted)
+            throw error;
+          return resultOf('unknown', 'The plan has started, and it is not known how far it got.', { action });
+        });
+      }
     }
   }
 
@@ -179,6 +183,8 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
       const result = await dispatch(name, args, callId, confirm);
       if (result.action !== undefined && isWaiting(result)) updates.watch(result.action);
       else if (result.action !== undefined) updates.forget(result.action);
+      // An untold "done" is no longer true of these.
+      for (const { step } of result.undone ?? []) updates.forget(step);
       const news = updates.take();
       return news.length > 0 ? { ...result, updates: news } : result;
     },
@@ -199,7 +205,10 @@ function unlessRefused<T>(instead: () => Promise<T>): (error: unknown) => Promis
   };
 }
 
-function latestEffect(ledger: Ledger): number {
+function latestAction(ledger: Ledger): number {
   const sentAt = (step: Step): number => Date.parse(step.attempts.at(-1)?.startedAt ?? '') || 0;
-  return Math.max(0, ...effectsOf(ledger).map(sentAt));
+  const waitingSince = ledger.gates
+    .filter(({ kind, step }) => kind !== 'undo' && replyFor(ledger, step)?.call?.reversibility !== 'read')
+    .map(({ openedAt }) => Date.parse(openedAt));
+  return Math.max(ledger.live ? 0 : Date.parse(ledger.startedAt), ...waitingSince, ...effectsOf(ledger).map(sentAt));
 }

@@ -1,10 +1,11 @@
-import { defineTool } from 'takeback';
+import { defineTool, TakebackError } from 'takeback';
 import { agentSession } from 'takeback/agents';
 import { expect, onTestFinished, test } from 'vitest';
+import { undoResult } from '../../client/agents/results.ts';
 import { serve, unique, until } from '../support/harness.js';
 import { plan, startProvider } from '../support/provider.js';
 
-async function setUp(options) {
+async function setUp(options, moreTools = () => []) {
   // It has no keys, so anything that is sent twice shows in its record.
   const provider = await startProvider({ keys: false });
   const tool = (name, contract) => provider.tool(name, { idempotency: 'none', ...contract });
@@ -13,6 +14,7 @@ async function setUp(options) {
       tool('crm.add', { description: 'Add a record.', undoWindow: '2h' }),
       tool('crm.wipe', { confirm: true }),
       tool('mail.send', { reversibility: 'irreversible', alternative: 'crm.add' }),
+      ...moreTools(tool),
     ],
   };
   const served = await serve(config);
@@ -140,4 +142,61 @@ test("a plan past its point of no return is not the model's to undo", async () =
   await takeback.get(action).wait();
   expect((await agent.call('undo_action', { id: action })).message).toContain('an operator must decide');
   expect(provider.items).toEqual(['a', 'm']);
+});
+
+test('"undo that" drops the call or plan that waits, and leaves the action before it', async () => {
+  const { agent, provider, live, takeback } = await setUp();
+  await agent.call('run_plan', plan('crm_add:a'));
+  const call = await agent.call('mail_send', { name: 'm' });
+  await agent.call('undo_last_action', {});
+  expect([(await live.step(call.action)).state, provider.record]).toEqual(['skipped', ['add a']]);
+
+  const waiting = await agent.call('run_plan', plan('mail_send:n'));
+  for (const callId of ['u1', 'u1']) await agent.call('undo_last_action', {}, { callId });
+  expect([(await takeback.get(waiting.action).ledger()).status, provider.record]).toEqual(['undone', ['add a']]);
+});
+
+test('only true confirms, and a plan that has started is never said to have run nothing', async () => {
+  const { agent, provider } = await setUp();
+  const confirm = () => 'no';
+  expect((await agent.call('crm_wipe', { name: 'a' }, { confirm })).status).toBe('awaiting-confirmation');
+  expect((await agent.call('run_plan', plan('crm_wipe:b'), { confirm })).status).toBe('awaiting-confirmation');
+  const fail = () => Promise.reject(new TakebackError('not-found', 'no such user'));
+  expect((await agent.call('run_plan', plan('crm_add:c', 'crm_wipe:d'), { confirm: fail })).status).toBe('unknown');
+  expect(provider.record).toEqual(['add c']);
+});
+
+test('no status claims more than happened: a late "done", an empty undo, a skipped step, a stopped saga', async () => {
+  const told = [];
+  const look = defineTool({ name: 'crm.look', reversibility: 'read', run: () => 1 });
+  const { agent, provider, live, takeback, ops } = await setUp({ onUpdate: (update) => told.push(update) }, () => [
+    look,
+  ]);
+  const late = await agent.call('crm_wipe', { name: 'a' });
+  await live.confirm((await live.step(late.action)).gate.code);
+  await until(() => told.length > 0);
+  const undone = await agent.call('undo_last_action', {});
+  expect([undone.status, undone.updates, provider.items]).toEqual(['undone', undefined, []]);
+
+  const read = await agent.call('run_plan', { steps: [{ tool: 'crm_look' }] });
+  expect((await agent.call('undo_action', { id: read.action })).status).toBe('not-undone');
+  const message = 'The saga was stopped before this undo began.';
+  expect(undoResult({ undone: [], kept: [], candidates: [], message }).status).toBe('not-undone');
+
+  provider.fail('add b', 400);
+  const { action } = await agent.call('run_plan', plan('mail_send:m', 'crm_add:b'));
+  await ops.approve(action, { gate: (await takeback.get(action).ledger()).gates[0].code, by: 'Ana' });
+  await until(async () => (await takeback.get(action).ledger()).stuck);
+  await ops.resolve(action, { as: 'skipped', by: 'Ana', reason: 'not needed' });
+  await takeback.get(action).wait({ until: 'end' });
+  expect(await agent.call('action_status', { id: action })).toMatchObject({
+    status: 'needs-attention',
+    message: expect.stringContaining('skipped b'),
+  });
+
+  const gated = await agent.call('mail_send', { name: 'n' });
+  await takeback.get(live.id).cancel();
+  await takeback.get(live.id).wait({ until: 'end' });
+  expect((await agent.call('action_status', { id: gated.action })).status).toBe('stopped');
+  expect(provider.items).toEqual(['m']);
 });
