@@ -45,9 +45,14 @@ export function approvalOf(tool: AgentTool): Confirm {
   };
 }
 
+/** From `action_status`, "stopped" would say that the action had no effect. */
 function unreachable(tool: AgentTool | undefined): AgentResult {
   return tool?.readOnly
-    ? resultOf('stopped', 'That could not be looked up, because takeback gave no answer.', { next: 'Tell the user.' })
+    ? resultOf(
+        tool.name === 'action_status' ? 'unknown' : 'stopped',
+        'That could not be looked up, because takeback gave no answer.',
+        { next: 'Tell the user.' },
+      )
     : resultOf('unknown', 'It is not known whether that went through, because takeback gave no answer.', {
         next: 'Do not call it again, since it could then happen twice. Tell the user. Later, list_actions may show it.',
       });

@@ -183,4 +183,12 @@ test("when takeback's answer is lost, the model is told not to repeat the call, 
     next: expect.stringContaining('Do not call it again'),
   });
   expect([errors, world]).toMatchObject([[{ code: 'no-server' }], ['add a']]);
+
+  live.step = () => Promise.reject(new TakebackError('no-server', 'The connection was lost.'));
+  const asked = await anthropicTools(live, config, options).dispatch({
+    id: 's',
+    name: 'action_status',
+    input: { id: 'step-1' },
+  });
+  expect(JSON.parse(asked.content).status).toBe('unknown');
 });

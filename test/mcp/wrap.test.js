@@ -93,6 +93,8 @@ describe('a wrapped server', { timeout: 180_000 }, () => {
       { method: 'initialize', params },
       { method: 'tools/list' },
       { method: 'tools/call', params: { name: 'write_note', arguments: { id: 'c', text: 'x' } } },
+      { method: 'tools/call', params: { name: 'action_status', arguments: { id: 'step-1' } } },
+      { method: 'tools/call', params: { name: 'undo_last_action', _meta: { 'takeback/callId': 'u1' } } },
     ];
     for (const [id, request] of requests.entries()) {
       run.child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id, ...request })}\n`);
@@ -101,9 +103,10 @@ describe('a wrapped server', { timeout: 180_000 }, () => {
     run.child.stdin.end();
     // The upstream server shares stderr, so this also waits for its exit.
     expect((await run.done).code).toBe(0);
-    const [, listed, called] = run.stdout.trim().split('\n').map(JSON.parse);
+    const [, listed, called, ...earlier] = run.stdout.trim().split('\n').map(JSON.parse);
     expect(listed.result.tools.map(({ name }) => name)).toContain('undo_last_action');
     expect(called.result._meta.takeback).toMatchObject({ status: 'stopped' });
+    expect(earlier.map(({ result }) => result._meta.takeback.status)).toEqual(['unknown', 'unknown']);
     expect(project.read('notes/c.txt')).toBeNull();
   });
 });

@@ -85,20 +85,24 @@ export class Calls {
       return withUpdates(answer, this.#news(mcpReq.signal));
     }
 
+    // A request's own id starts again with each connection, so it cannot stand for a call.
+    const given = _meta?.['takeback/callId'];
     let saga;
     try {
       saga = await this.ready();
       // The client gave up while Temporal was starting, and may send the call again.
       mcpReq.signal.throwIfAborted();
     } catch (error) {
-      return mcpResult(resultOf('stopped', `Nothing was run: ${oneLine(messageOf(error))}`));
+      const why = oneLine(messageOf(error));
+      // These ask about a call that may have been made before, and "stopped" would say that it had no effect.
+      if (name === 'action_status' || typeof given === 'string')
+        return mcpResult(resultOf('unknown', `Nothing was sent now, and what ran before cannot be looked up: ${why}`));
+      return mcpResult(resultOf('stopped', `Nothing was run: ${why}`));
     }
 
     const token = mcpReq.requestState<string>() ?? '';
     const question = this.#questions.get(token);
     this.#questions.delete(token);
-    // A request's own id starts again with each connection, so it cannot stand for a call.
-    const given = _meta?.['takeback/callId'];
     const callId = question?.callId ?? (typeof given === 'string' ? given : randomUUID());
     let unasked: Gate | undefined;
     const confirm = (gate: Gate): boolean | undefined => {
