@@ -1,0 +1,245 @@
+// One step of a ledger: what was sent and read for it, and what can hold it up.
+import type { Json } from './json.js';
+
+export const TIERS = { read: 0, staged: 0, compensable: 1, irreversible: 2, catastrophic: 3 } as const;
+export type Reversibility = keyof typeof TIERS;
+export type Tier = (typeof TIERS)[Reversibility];
+
+/** ISO 8601, in UTC. */
+export type Time = string;
+
+export type StepState =
+  | 'pending'
+  | 'awaiting-approval'
+  | 'rejected'
+  | 'skipped'
+  | 'submitted'
+  | 'confirmed'
+  | 'failed'
+  | 'undoing'
+  | 'undone'
+  | 'kept';
+
+/** Everything that was sent and read for one direction of a step: its call, or its undo. */
+export interface Track {
+  key: string;
+  attempts: Attempt[];
+  /** Reads made to learn whether an attempt took effect. */
+  checks: Check[];
+  /** Where the retry budget starts, after a person has granted a new one. */
+  round?: { attempts: number; checks: number };
+  /** The gate that let it through, and what that gate showed. */
+  approval?: { gate: string; by: string[]; fingerprint: string };
+}
+
+export interface Step extends Track {
+  id: string;
+  tool: string;
+  /** As planned; once the step has `call`, with references resolved and defaults filled in. */
+  args: Json;
+  state: StepState;
+  /** Why it failed, was rejected, skipped or kept, or broke a postcondition. */
+  reason?: string;
+  terms: Terms;
+  /** What preparing found out. Absent until the step has been prepared. */
+  call?: Call;
+  before?: Json;
+  after?: Json;
+  result?: Json;
+  /** Why there is no `result` although the call happened. */
+  resultLost?: string;
+  /** Set when a person said that the call happened. Its `result`, if any, is theirs. */
+  resultByHand?: true;
+  /** Set when a postcondition objected to the result. */
+  broken?: true;
+  /** Set when the saga moved on without learning whether the call happened. */
+  inDoubt?: true;
+  /** Set when a person chose to carry on past it, although it broke a postcondition. */
+  passedOver?: true;
+  /** Set on a kept step that a later `undo` leaves alone unless it is forced. */
+  keptOnPurpose?: true;
+  /** The end user's yes, and what it was given to. */
+  confirmation?: Track['approval'];
+  undoableUntil?: Time;
+  /** Set when a live saga's limits have ended its undo, and dropped its checkpoint. */
+  expired?: true;
+  live?: LiveStep;
+  undo?: Undo;
+  /** The engine's own notes on work under way. */
+  engine: {
+    busy?: 'prepare' | 'run' | 'lookup' | 'undo' | 'verify';
+    /** Prepared just now, with nothing sent or waited for since. */
+    fresh?: true;
+    gatesOpened?: number;
+    /** The size of the values that the step holds. */
+    bytes?: number;
+  };
+}
+
+/** What a live saga notes of a call. */
+export interface LiveStep {
+  callId: string;
+  digest: string;
+  /** Equal for calls with the same tool and arguments. */
+  likeness: string;
+  /** Its resources, where those were needed before it could be prepared. */
+  scope?: string[];
+  /** The earlier step with the same tool and arguments, whose effect still stood when this one came. */
+  repeats?: string;
+  /** The identical step at whose gate it was, and which answers for it. */
+  joined?: string;
+  /** The step on the same resources, waiting for a person, that holds this one up. */
+  heldBy?: string;
+  /** Set once the call itself needs nothing more. */
+  settledAt?: Time;
+  /** Several steps of a live saga can be stuck at once; the ledger's `stuck` is the first. */
+  stuck?: Stuck;
+}
+
+export interface Undo extends Track {
+  /** True when the state was read back and found restored; false when the provider or a person only said so. */
+  verified?: boolean;
+  /** A person said that it is undone. */
+  byHand?: true;
+  /** What the undo could not take back, such as a fee. */
+  residue?: string;
+  /** A person chose to write over a conflict, or to try past the undo window. */
+  forced?: true;
+  endedAt?: Time;
+}
+
+/** The part of a tool's contract that the engine decides by. Durations are in milliseconds. */
+export interface Terms {
+  idempotency: 'key' | 'natural' | 'none';
+  keyLifetime?: number;
+  settleWithin?: number;
+  timeout: number;
+  retry: { attempts: number; initial: number; max: number };
+  onUnknown: 'ask' | 'undo';
+  /** Which of the optional hooks the tool has. */
+  hooks: ('lookup' | 'snapshot' | 'verifyUndo')[];
+  undoWindow?: number;
+  undoNeedsApproval?: boolean;
+  queue?: string;
+  owner?: string;
+  alternative?: string;
+  correction?: string;
+}
+
+export interface Call {
+  reversibility: Reversibility;
+  tier: Tier;
+  /** One plain sentence. */
+  summary: string;
+  resources: string[];
+  /** The guards that passed. */
+  guards: string[];
+  /** How many different people must approve, and why. */
+  needs?: { approvals: number; why: string };
+  /** The end user must say yes first. */
+  confirm?: true;
+  /** The standing rule that waived the gate. */
+  waivedBy?: string;
+  preview?: Json;
+  /** Stands for all that an approver sees: an approval holds only while this is unchanged. */
+  fingerprint?: string;
+  /** One plain sentence about the undo. */
+  undoSummary?: string;
+}
+
+/**
+ * - `ok`: the provider acknowledged it.
+ * - `refused`, `unavailable`, `conflict`: the provider answered that it did nothing.
+ * - `not-sent`: the tool was never called; `cause` says why.
+ * - `unknown`: it may have happened, and may still.
+ */
+export type AttemptOutcome = 'in-flight' | 'ok' | 'refused' | 'unavailable' | 'conflict' | 'not-sent' | 'unknown';
+
+/**
+ * - `no-worker`, `locked`: no worker took it in time, or another call held the resource.
+ * - `changed`: the state was not what the attempt expected.
+ * - `unreadable`: the state could not be read first.
+ * - `needless`: the state was already restored.
+ * - `no-result`: an undo needs the result, and the one that a person gave is missing or does not fit.
+ * - `unfit`: the worker's tool cannot take this call as recorded.
+ */
+export type NotSentCause = 'no-worker' | 'locked' | 'changed' | 'unreadable' | 'needless' | 'unfit' | 'no-result';
+
+export interface Attempt {
+  key: string;
+  startedAt: Time;
+  /** The attempt sends nothing after this. */
+  notAfter: Time;
+  endedAt?: Time;
+  outcome: AttemptOutcome;
+  cause?: NotSentCause;
+  message?: string;
+  /** From the tool's `record()`. */
+  requestId?: string;
+  status?: number | string;
+  retryAfter?: number;
+  /** The state that the attempt found instead of the one it expected. */
+  found?: Json;
+  /** Set when it was later shown, by a check or a person, that the attempt did nothing. */
+  ruledOut?: 'check' | 'person';
+}
+
+/**
+ * - `found`: the call, or the undo, has taken effect. `absent`: it has not, so far.
+ * - `changed`: the state is neither the old one nor the expected one.
+ * - `pending`, `error`: no answer yet. `blind`: the tool has no way to tell.
+ */
+export type CheckAnswer = 'found' | 'absent' | 'changed' | 'pending' | 'error' | 'blind';
+
+export interface Check {
+  startedAt: Time;
+  endedAt?: Time;
+  /** How many attempts had been made before it. */
+  afterAttempts: number;
+  answer?: CheckAnswer;
+  message?: string;
+  retryAfter?: number;
+  found?: Json;
+}
+
+export type StuckCause =
+  'unknown-outcome' | 'undo-failed' | 'conflict' | 'undo-expired' | 'past-point-of-no-return' | 'reset';
+
+export const RESOLUTIONS = ['happened', 'not-happened', 'undone', 'kept', 'skipped'] as const;
+export type Resolution = (typeof RESOLUTIONS)[number];
+
+/** One way out of a stuck saga. */
+export interface Repair {
+  action: 'retry' | 'resolve' | 'undo';
+  as?: Resolution;
+  force?: true;
+  /** Whether `--result` belongs with it. */
+  takesResult?: true;
+  /** When to choose it, and what follows. */
+  meaning: string;
+}
+
+export interface Stuck {
+  cause: StuckCause;
+  /** Absent only when no single step is at fault: after a reset, or a cancel with no step left. */
+  step?: string;
+  tool?: string;
+  /** Whether the step's call or its undo is in question. */
+  on?: 'call' | 'undo';
+  /** Exactly what is not known, or not as it should be. */
+  discrepancy: string;
+  expected?: Json;
+  found?: Json;
+  /** What the tool could declare so that no person is needed next time. */
+  advice?: string;
+  owner?: string;
+  since: Time;
+  /** The other steps whose undo waits behind this one, in the order that they would be undone. */
+  owed: string[];
+  repairs: Repair[];
+}
+
+/** A tool that may take over a minute is prepared in a regular activity, where it holds up nothing else. */
+export function preparesLocally({ queue, timeout }: Terms, taskQueue: string): boolean {
+  return (queue ?? taskQueue) === taskQueue && timeout <= 60_000;
+}
