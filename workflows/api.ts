@@ -73,6 +73,9 @@ export async function saga<T>(
   const send = (name: string, data: unknown): Promise<void> =>
     CancellationScope.nonCancellable(() => child.signal(name, data)).catch(() => undefined);
 
+  const stop = (error: unknown): Promise<void> =>
+    send('cancel', { by: 'its workflow', reason: clip(messageOf(error), LIMITS.textLength) });
+
   let calls = 0;
   async function step<Result>(tool: string, args: object = {}): Promise<Result> {
     if (++calls > LIMITS.undoDepth)
@@ -93,7 +96,11 @@ export async function saga<T>(
       digest,
     };
     await send(PARENT_SIGNALS.ask, request);
-    await condition(() => answers.has(digest) || status !== undefined);
+    await condition(() => answers.has(digest) || status !== undefined).catch(async (error: unknown) => {
+      // A step that nobody waits for any more could still run, so cancelling one stops the saga.
+      await stop(error);
+      throw error;
+    });
     const answer = answers.get(digest);
     if (!answer) throw stopped();
     if (!answer.ok) throw failure('TakebackStepFailed', `${tool}: ${answer.message}`, { id });
@@ -104,7 +111,7 @@ export async function saga<T>(
   try {
     value = await body({ id, step, gate: (question) => step(GATE_TOOL, { question }).then(() => undefined) });
   } catch (error) {
-    await send('cancel', { by: 'its workflow', reason: clip(messageOf(error), LIMITS.textLength) });
+    await stop(error);
     // The caller must not take a saga that left something behind for one that was undone.
     throw (await ended) === 'undone' ? error : Object.assign(stopped(), { cause: error });
   }

@@ -26,6 +26,8 @@ export interface AgentResult {
   /** The id to give to `action_status` and `undo_action`. */
   action?: string;
   result?: Json;
+  /** With an unknown outcome, what came back in place of a clear answer. */
+  error?: string;
   /** What the model should do now. */
   next?: string;
   undone?: Action[];
@@ -43,7 +45,8 @@ const NEXT: Partial<Record<AgentStatus, string>> = {
   'awaiting-approval': LATER,
   'awaiting-confirmation': `Only the user can confirm it, and not through you. ${LATER}`,
   'in-progress': LATER,
-  unknown: 'Do not call it again, since it could then happen twice. Tell the user that it is being checked.',
+  unknown:
+    'Do not call it again, since it could then happen twice. Tell the user that it may have happened, and that an operator has to check.',
   'needs-attention': 'Do not call it again. Tell the user what stays.',
 };
 
@@ -56,7 +59,7 @@ export function isWaiting({ status }: AgentResult): boolean {
   return ['awaiting-approval', 'awaiting-confirmation', 'in-progress', 'unknown'].includes(status);
 }
 
-export function statusOfCall({ state, gate, broken, inDoubt, expired, undo, message }: CallReply): AgentStatus {
+export function statusOfCall({ state, gate, broken, inDoubt, expired, message }: CallReply): AgentStatus {
   switch (state) {
     case 'pending':
       // A stopped saga leaves its unmade calls pending, and never makes them.
@@ -74,7 +77,7 @@ export function statusOfCall({ state, gate, broken, inDoubt, expired, undo, mess
     case 'undoing':
       return 'needs-attention';
     case 'undone':
-      return (inDoubt ?? undo?.residue) ? 'needs-attention' : broken ? 'stopped' : 'undone';
+      return (inDoubt ?? message.includes(' was undone, but ')) ? 'needs-attention' : broken ? 'stopped' : 'undone';
     case 'kept':
       return expired ? 'done' : 'needs-attention';
   }
@@ -82,7 +85,11 @@ export function statusOfCall({ state, gate, broken, inDoubt, expired, undo, mess
 
 export function callResult(reply: CallReply): AgentResult {
   const status = statusOfCall(reply);
-  return resultOf(status, reply.message, { action: reply.id, result: status === 'done' ? reply.result : undefined });
+  return resultOf(status, reply.message, {
+    action: reply.id,
+    result: status === 'done' ? reply.result : undefined,
+    error: status === 'unknown' ? reply.attempts.at(-1)?.message : undefined,
+  });
 }
 
 export function undoResult({ undone, kept, candidates, message }: UndoReply): AgentResult {

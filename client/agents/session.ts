@@ -5,13 +5,14 @@ import { buildCatalog } from '../../contract/catalog.js';
 import type { Config } from '../../contract/config.js';
 import { TakebackError } from '../../contract/errors.js';
 import { type Gate, hasEnded, type Ledger, type Step } from '../../contract/ledger.js';
-import type { CallReply } from '../../contract/live.js';
+import type { CallReply, UndoSelector } from '../../contract/live.js';
 import { parseJson } from '../../contract/plan/read-json.js';
 import { excerpt, oneLine } from '../../contract/text.js';
 import { effectsOf, replyFor, undoable } from '../../workflows/machine/index.js';
 import { type LiveSaga, originOf, undoDigest } from '../live.js';
 import { sagaHandle } from '../saga.js';
 import { type AgentTool, defineAgentTools, INSTRUCTIONS, OWN_INPUTS, type OwnTool } from './definitions.js';
+import { newsOfCall, newsOfPlan, newsOfUndo } from './news.js';
 import { Plans } from './plans.js';
 import { type AgentResult, callResult, isWaiting, planResult, resultOf, statusOfCall, undoResult } from './results.js';
 import { Updates } from './updates.js';
@@ -45,12 +46,7 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
   const tools = defineAgentTools(buildCatalog(config));
   const { link, identity } = originOf(live);
   const plans = new Plans(link, live.id, identity);
-  const updates = new Updates(async (action, signal) => {
-    const waiting = { until: 'end', signal } as const;
-    return plans.owns(action)
-      ? planResult(await sagaHandle(link, action, true).wait(waiting))
-      : callResult(await live.wait(action, waiting));
-  }, options.onUpdate);
+  const updates = new Updates(options.onUpdate);
 
   async function callTool(tool: string, args: unknown, callId: string, confirm?: Confirm): Promise<AgentResult> {
     const send = (): Promise<CallReply> => live.call(tool, args as object, { callId });
@@ -92,7 +88,14 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
       const taken = ledger.live?.undos.some((undo) => undo.digest === undoDigest(callId));
       if (!taken && latestAction(plan) > latestAction(ledger)) return plans.undo(plan, callId);
     }
-    return undoResult(await live.undo({ callId }));
+    return undoCalls({}, callId);
+  }
+
+  async function undoCalls(select: UndoSelector, callId: string): Promise<AgentResult> {
+    const result = undoResult(await live.undo({ ...select, callId }));
+    const digest = undoDigest(callId, select);
+    if (result.kept) updates.watch(digest, newsOfUndo(live, digest, result));
+    return result;
   }
 
   async function listActions(): Promise<AgentResult> {
@@ -138,7 +141,7 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
         const { id, description } = read(OWN_INPUTS.undo_action);
         if (!id && !description) throw new TakebackError('usage', 'give the id of the action, or a description of it');
         if (id && plans.owns(id)) return plans.undo(await plans.ledger(id), callId);
-        return undoResult(await live.undo({ ...(id ? { step: id } : { matching: description ?? '' }), callId }));
+        return undoCalls(id ? { step: id } : { matching: description ?? '' }, callId);
       }
       case 'list_actions':
         return listActions();
@@ -168,7 +171,7 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
     } catch (error) {
       // A disconnect can come after the call has gone out, so it says nothing of what ran.
       if (!(error instanceof TakebackError) || link.closed.aborted) throw error;
-      if (MODEL_ERRORS.includes(error.code) && tool?.name !== 'action_status')
+      if (MODEL_ERRORS.includes(error.code) && (error.code === 'usage' || tool?.name !== 'action_status'))
         return resultOf('stopped', `Nothing was run: ${oneLine(error.message)}`);
       if (MODEL_ERRORS.includes(error.code) || error.code === 'refused')
         return resultOf('needs-attention', oneLine(error.message), { next: 'Do not call it again. Tell the user.' });
@@ -181,8 +184,10 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
     instructions: INSTRUCTIONS,
     async call(name, args, { callId = randomUUID(), confirm = options.confirm } = {}) {
       const result = await dispatch(name, args, callId, confirm);
-      if (result.action !== undefined && isWaiting(result)) updates.watch(result.action);
-      else if (result.action !== undefined) updates.forget(result.action);
+      const { action } = result;
+      if (action !== undefined && !isWaiting(result)) updates.forget(action);
+      else if (action !== undefined)
+        updates.watch(action, plans.owns(action) ? newsOfPlan(link, action, result) : newsOfCall(live, action, result));
       // An untold "done" is no longer true of these.
       for (const { step } of result.undone ?? []) updates.forget(step);
       const news = updates.take();

@@ -200,3 +200,32 @@ test('no status claims more than happened: a late "done", an empty undo, a skipp
   expect((await agent.call('action_status', { id: gated.action })).status).toBe('stopped');
   expect(provider.items).toEqual(['m']);
 });
+
+test('the model hears that an approved call got stuck, and then how it ended', async () => {
+  const told = [];
+  const { agent, live, ops, provider } = await setUp({ onUpdate: (update) => told.push(update) });
+  provider.fail('add m', 500);
+  const { action } = await agent.call('mail_send', { name: 'm' });
+  await ops.approve(live.id, { gate: (await live.step(action)).gate.code, by: 'Ana' });
+  await until(() => told.length === 1);
+  await ops.resolve(live.id, { as: 'not-happened', by: 'Ana', reason: 'checked' });
+  await until(() => told.length === 2);
+  expect(told).toMatchObject([
+    { action, status: 'unknown', error: 'HTTP 500' },
+    { action, status: 'stopped' },
+  ]);
+  expect(agent.takeUpdates()).toEqual([told[1]]);
+  expect(provider.items).toEqual([]);
+});
+
+test('the model hears when an undo that waited for an operator is done', async () => {
+  const told = [];
+  const { agent, live, ops, provider } = await setUp({ onUpdate: (update) => told.push(update) });
+  provider.fail('remove a', 403);
+  await agent.call('crm_add', { name: 'a' });
+  expect((await agent.call('undo_last_action')).status).toBe('not-undone');
+  await ops.retry(live.id, { by: 'Ana' });
+  await until(() => told.length === 1);
+  expect(told).toMatchObject([{ status: 'undone', undone: [{ step: 'step-1' }] }]);
+  expect(provider.items).toEqual([]);
+});

@@ -1,6 +1,6 @@
 // A server's tools as takeback's, with a contract laid over them.
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { messageOf, TakebackError } from '../../../contract/errors.js';
+import { messageOf, TakebackError, Unavailable } from '../../../contract/errors.js';
 import { isObject } from '../../../contract/json.js';
 import { toolSchema } from '../../../contract/plan/schema.js';
 import { didYouMean } from '../../../contract/suggest.js';
@@ -54,10 +54,17 @@ async function overlaysFor(upstream: Upstream, given?: Contract): Promise<Map<st
 export async function wrapTools(server: Upstream, prefix?: string, contract?: Contract): Promise<WrappedTool[]> {
   const errors = new Map<string, CallToolResult>();
   const running = new AsyncLocalStorage<{ name: string; place: string }>();
+  /** Within a `run` or an `undo`, whether a call has gone out. */
+  const writing = new AsyncLocalStorage<{ sent: boolean }>();
   const upstream: Upstream = {
     ...server,
     async call(name, args, options) {
-      const result = await server.call(name, args, options);
+      const attempt = writing.getStore();
+      const result = await server.call(name, args, options).catch((error: unknown) => {
+        // That this call could not be sent says nothing of those before it.
+        throw attempt?.sent && error instanceof Unavailable ? new Error(error.message) : error;
+      });
+      if (attempt) attempt.sent = true;
       const step = running.getStore();
       if (result.isError && step?.name === name) errors.set(step.place, result);
       for (const oldest of [...errors.keys()].slice(0, -ERRORS_KEPT)) errors.delete(oldest);
@@ -72,6 +79,7 @@ export async function wrapTools(server: Upstream, prefix?: string, contract?: Co
   return server.tools.map((listed) => {
     const { name, description, inputSchema, annotations } = listed;
     const overlay = overlays.get(name) ?? {};
+    const { undo } = overlay;
     const run: Tool['run'] =
       overlay.run ?? (({ args, signal }) => upstream.call(name, args as Record<string, unknown>, { signal }));
     const tool: Tool = {
@@ -84,9 +92,12 @@ export async function wrapTools(server: Upstream, prefix?: string, contract?: Co
       name: nameOf(name),
       alternative: sibling(overlay.alternative),
       correction: sibling(overlay.correction),
+      undo: undo && ((context): unknown => writing.run({ sent: false }, undo, context)),
       async run(context) {
         const place = `${context.saga}\n${context.step}`;
-        const result: unknown = await running.run({ name, place }, (): unknown => run(context));
+        const result: unknown = await running.run({ name, place }, (): unknown =>
+          writing.run({ sent: false }, run, context),
+        );
         // Whoever wrote `run`, an error is never taken for success.
         if (isObject(result) && result.isError === true) throw new UpstreamError(result as CallToolResult);
         return result;

@@ -23,9 +23,8 @@ export function offersOf(config: Config, servers: WrappedServer[]): Map<string, 
     const wrapped = all.find((each) => each.tool.name === source);
     const direct = Boolean(wrapped?.plainRead) && !mayBeGated(source);
     const { outputSchema, annotations, execution: _execution, ...own } = wrapped?.listed ?? ({} as Partial<McpTool>);
-    const undoable = tool
-      ? tool.reversibility === 'staged' || tool.reversibility === 'compensable'
-      : name !== 'run_plan';
+    // An undo can delete what a call made, and cannot itself be undone.
+    const undoable = tool?.reversibility === 'staged' || tool?.reversibility === 'compensable';
     const listing: McpTool = {
       ...own,
       name,
