@@ -62,7 +62,11 @@ async function buildDriver() {
     new Database(':memory:').close();
   } catch {
     console.warn('Building better-sqlite3, which can take a few minutes.');
-    await promisify(execFile)('npm', ['rebuild', 'better-sqlite3'], { shell: process.platform === 'win32' });
+    // `allowScripts` keeps this out of the install, which a user's install from git would have to wait for.
+    await promisify(execFile)('npm', ['run', 'install'], {
+      cwd: 'node_modules/better-sqlite3',
+      shell: process.platform === 'win32',
+    });
   }
 }
 
