@@ -16,14 +16,13 @@ async function setUp(contract = () => ({})) {
     provider.tool('send', { idempotency: 'none', reversibility: 'irreversible' }),
   ];
   const served = await serve({ tools });
-  return { provider, ...served, start: (...steps) => served.takeback.start(plan(...steps)) };
+  const agent = unique('agent');
+  return { provider, ...served, agent, start: (...steps) => served.takeback.start(plan(...steps), { agent }) };
 }
-
-const listed = async (takeback, id) => (await takeback.list({ limit: 30 })).filter((saga) => saga.id.startsWith(id));
 
 describe('a finished plan', () => {
   test('is undone in parts, by any number of requests at once, and stays one saga', async () => {
-    const { provider, start, ops, takeback } = await setUp();
+    const { provider, start, ops, takeback, agent } = await setUp();
     const saga = await start('add:a', 'add:b', 'add:c');
     await saga.wait();
     expect(await ops.previewUndo(saga.id, { to: 'b' })).toMatchObject({
@@ -38,9 +37,9 @@ describe('a finished plan', () => {
     expect((await saga.wait()).status).toBe('undone');
     expect((await ops.undo(saga.id, by)).status).toBe('undone');
     expect(provider.record).toEqual(['add a', 'add b', 'add c', 'remove c', 'remove b', 'remove a']);
-    await until(async () => (await listed(takeback, saga.id))[0]?.status === 'undone');
-    expect(await listed(takeback, saga.id)).toHaveLength(1);
-    expect((await takeback.list({ status: 'completed', limit: 30 })).map(({ id }) => id)).not.toContain(saga.id);
+    await until(async () => (await takeback.list({ agent }))[0]?.status === 'undone');
+    expect(await takeback.list({ agent })).toHaveLength(1);
+    expect((await takeback.list({ status: 'completed', agent })).map(({ id }) => id)).not.toContain(saga.id);
   });
 });
 

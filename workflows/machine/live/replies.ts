@@ -66,7 +66,7 @@ export function replyFor(
 ): CallReply | undefined {
   const asked = saga.steps.find((step) => step.id === id);
   const step = saga.steps.find((each) => each.id === asked?.live?.joined) ?? asked;
-  return step && { ...step, gate: gateOf(saga, step), message: `${sentence(saga, step, now)}.` };
+  return step && { ...step, gate: gateOf(saga, step), message: `${sentence(saga, step, now)}.`.replace(/\?\.$/, '?') };
 }
 
 function sentence(saga: Ledger, step: Step, now: number): string {

@@ -7,7 +7,7 @@ export function clause(text: string): string {
   const line = clip(
     oneLine(text)
       .trim()
-      .replace(/[.!?]+$/, ''),
+      .replace(/[.!]+$/, ''),
     300,
   );
   return /^\p{Lu}\p{Ll}*(\s|$)/u.test(line) ? line.charAt(0).toLowerCase() + line.slice(1) : line;
