@@ -5,7 +5,7 @@ const mayImport = {
   workflows: ['contract'],
   history: ['contract', 'workflows/machine'],
   activities: ['contract', 'blobs', 'history', 'workflows/machine'],
-  workers: ['contract', 'blobs', 'activities'],
+  workers: ['contract', 'blobs', 'history', 'activities'],
   client: ['contract', 'blobs', 'history', 'workflows/machine'],
   embedded: ['contract', 'blobs', 'client', 'workers'],
   testing: ['contract', 'blobs', 'activities', 'workflows/machine'],

@@ -9,6 +9,7 @@ import type { Terms } from '../contract/ledger.js';
 import type { AttemptReport, Work } from '../contract/messages.js';
 import { clip } from '../contract/text.js';
 import type { HookContext, Tool } from '../contract/tool.js';
+import { traceIdOf } from '../contract/trace.js';
 import { classify, NotStored, TimedOut } from './failure.js';
 import { storable } from './values.js';
 
@@ -25,6 +26,8 @@ export interface Snapshot {
 export class Invocation {
   readonly tool: Tool;
   readonly terms: Terms;
+  /** The last word on whether the write may be sent. */
+  clear?: () => Promise<AttemptReport | undefined>;
   #recorded: Pick<AttemptReport, 'requestId' | 'status'> = {};
 
   constructor(
@@ -59,6 +62,7 @@ export class Invocation {
       agent,
       user,
       context,
+      traceId: traceIdOf(context),
       log: this.log,
       blobs: this.blobs,
       record,
@@ -85,6 +89,8 @@ export class Invocation {
 
   /** Sends the one write of this attempt, unless too little of its time is left. */
   async send(write: (context: HookContext) => unknown): Promise<{ attempt: AttemptReport; returned?: unknown }> {
+    const barred = await this.clear?.();
+    if (barred) return { attempt: barred };
     const [now, notAfter] = [Date.now(), Date.parse(this.work.notAfter)];
     // A timeout in Temporal does not stop a worker, so a slow or frozen one stops itself here.
     if (notAfter - now < Math.min(this.terms.timeout, notAfter - Date.parse(this.work.scheduledAt)) / 2) {

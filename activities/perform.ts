@@ -5,9 +5,10 @@ import type { Blobs, BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog.js';
 import { formatFault, messageOf } from '../contract/errors.js';
 import type { NotSentCause } from '../contract/ledger.js';
-import type { Outcome, Work } from '../contract/messages.js';
+import type { AttemptReport, Outcome, Work } from '../contract/messages.js';
 import { didYouMean } from '../contract/suggest.js';
 import { clip, excerpt } from '../contract/text.js';
+import { traceIdOf } from '../contract/trace.js';
 import { explain, notSent } from './failure.js';
 import { Invocation } from './invocation.js';
 import type { Locks } from './locks.js';
@@ -22,6 +23,8 @@ export interface Host {
   locks: Locks;
   store: BlobStore;
   namespaceId: string;
+  /** Asked before a call is prepared, and last before anything is sent. It answers only to bar the work. */
+  clear?: (invocation: Invocation, held: Work) => Promise<AttemptReport | undefined>;
 }
 
 export function blobsOf({ saga, step }: Work, { store, namespaceId }: Host): Blobs {
@@ -29,7 +32,8 @@ export function blobsOf({ saga, step }: Work, { store, namespaceId }: Host): Blo
 }
 
 export async function performWork(work: Work, host: Host): Promise<Outcome> {
-  const log = host.logger.child({ saga: work.saga, step: work.step, tool: work.tool, key: work.key });
+  const { saga, step, tool, key, context } = work;
+  const log = host.logger.child({ saga, step, tool, key, traceId: traceIdOf(context) });
   const outcome = await dispatch(work, host, log);
   if (outcome.kind === 'attempted') {
     const { found: _found, ...attempt } = outcome.attempt;
@@ -62,7 +66,11 @@ async function dispatch(held: Work, host: Host, log: Logger): Promise<Outcome> {
     return { kind: 'objected', reason };
   }
   if (!entry) return unfit(work, `this worker has no tool ${work.tool}`);
-  if (work.kind === 'prepare') return prepare(work, held.args, entry, catalog, log, blobs);
+  if (work.kind === 'prepare') {
+    const barred = await host.clear?.(new Invocation(work, entry, work.args, log, blobs), held);
+    if (barred?.cause === 'barred') return { kind: 'objected', reason: barred.message ?? '' };
+    return barred ? { kind: 'attempted', attempt: barred } : prepare(work, held.args, entry, catalog, log, blobs);
+  }
 
   const parsed = await entry.input.parse(work.args);
   if ('faults' in parsed) {
@@ -74,6 +82,7 @@ async function dispatch(held: Work, host: Host, log: Logger): Promise<Outcome> {
   if (work.again && entry.terms.idempotency === 'none')
     return unfit(work, "this worker's tool is not safe to send twice");
   const invocation = new Invocation(work, entry, parsed.value, log, blobs);
+  invocation.clear = async () => host.clear?.(invocation, held);
   const run: typeof runCall = async (call) => (await outOfDate(call, catalog)) ?? runCall(call);
   const task = { run, lookup: lookUp, undo: runUndo, verify: verifyUndo }[work.kind];
   if (!work.lock) return task(invocation);

@@ -4,17 +4,17 @@ import type { Logger } from 'pino';
 import { PREVIEW_BYTES } from '../blobs/values.js';
 import { type Blobs, isStored } from '../contract/blobs.js';
 import type { Catalog, CatalogEntry } from '../contract/catalog.js';
-import type { Rule, RuleContext } from '../contract/config.js';
 import { formatFault, Refused } from '../contract/errors.js';
 import { canonical, isObject, type Json, jsonBytes } from '../contract/json.js';
-import { type Call, preparesLocally, TIERS } from '../contract/ledger.js';
-import { LIMITS } from '../contract/limits.js';
+import { type Call, preparesLocally } from '../contract/ledger.js';
 import type { Outcome, Work } from '../contract/messages.js';
 import { resolveArguments } from '../contract/plan/arguments.js';
+import { outOfScope } from '../contract/scopes.js';
 import { clip, excerpt } from '../contract/text.js';
 import type { Tool } from '../contract/tool.js';
 import { classify, explain, notSent } from './failure.js';
 import { Invocation } from './invocation.js';
+import { policy, resourcesOf, standingOf } from './policy.js';
 import { objectionIn } from './rules.js';
 import { storable, Unstorable } from './values.js';
 
@@ -93,14 +93,10 @@ async function describeCall(
   const withBefore = <T>(hook: (context: never) => T | Promise<T>): Promise<T> =>
     invocation.call((context) => hook({ ...context, before: structuredClone(before) } as never));
 
-  const reversibility =
-    typeof tool.reversibility === 'string' ? tool.reversibility : await invocation.call(tool.reversibility);
-  if (!Object.hasOwn(TIERS, reversibility))
-    throw new Refused(`its reversibility came out as ${excerpt(reversibility)}`);
-  const tier = TIERS[reversibility];
-  if (reversibility !== 'read' && tier < 2 && !tool.undo)
-    throw new Refused(`it is ${reversibility}, but the tool has no undo`);
-  const resources = await resourcesOf(invocation);
+  const seen = await standingOf(invocation);
+  const { reversibility, tier, resources } = seen;
+  const barred = outOfScope(catalog.scopes, { agent: work.agent, tool, resources }, Date.now());
+  if (barred) throw new Refused(barred);
 
   const objections: string[] = [];
   for (const [name, guard] of Object.entries(tool.guards ?? {})) {
@@ -116,17 +112,6 @@ async function describeCall(
     summary: clip(said, 500),
     resources,
     guards: Object.keys(tool.guards ?? {}),
-  };
-  const { agent, user, context } = work;
-  const seen: RuleContext = {
-    tool: tool.name,
-    args: invocation.args,
-    reversibility,
-    tier,
-    resources,
-    agent,
-    user,
-    context,
   };
   Object.assign(call, await invocation.call(() => policy(seen, catalog)));
   if (typeof tool.confirm === 'function' ? await withBefore(tool.confirm) : tool.confirm) call.confirm = true;
@@ -149,34 +134,4 @@ function plainly({ name, description }: Tool, args: Json): string {
     ([field, value]) => `${field} ${typeof value === 'string' ? clip(value, 60) : excerpt(value, 60)}`,
   );
   return fields.length > 0 ? `${what} (${clip(fields.join(', '), 160)})` : (what ?? name);
-}
-
-async function resourcesOf(invocation: Invocation): Promise<string[]> {
-  const { resources: declared = [] } = invocation.tool;
-  const resources: unknown = typeof declared === 'function' ? await invocation.call(declared) : declared;
-  const fits = (resource: unknown): boolean => typeof resource === 'string' && resource.length <= LIMITS.textLength;
-  if (Array.isArray(resources) && resources.length <= LIMITS.resources && resources.every(fits))
-    return [...new Set(resources as string[])];
-  throw new Refused(`its resources must be a list of at most ${LIMITS.resources} strings, not ${excerpt(resources)}`);
-}
-
-/** A rule in `gates` outranks a waiver, and nothing waives tier 3. */
-async function policy(call: RuleContext, { gates, waivers }: Catalog): Promise<Pick<Call, 'needs' | 'waivedBy'>> {
-  if (call.tier === 3) return { needs: { approvals: 2, why: 'it is catastrophic' } };
-  const gate = await firstMatch(gates, call, Boolean);
-  if (gate !== undefined) return { needs: { approvals: 1, why: `the rule "${gate}" asks for it` } };
-  if (call.tier < 2) return {};
-  const waivedBy = await firstMatch(waivers, call, (answer) => answer === true);
-  return waivedBy === undefined ? { needs: { approvals: 1, why: 'it is irreversible' } } : { waivedBy };
-}
-
-async function firstMatch(
-  rules: Record<string, Rule>,
-  call: RuleContext,
-  counts: (answer: unknown) => boolean,
-): Promise<string | undefined> {
-  for (const [name, rule] of Object.entries(rules)) {
-    if (typeof rule === 'function' ? counts(await rule(call)) : [rule].flat().includes(call.tool)) return name;
-  }
-  return undefined;
 }

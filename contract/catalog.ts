@@ -1,3 +1,4 @@
+import { roleFaults } from './approvers.js';
 import { checkConfigFields, checkToolFields, isToolName } from './config-fields.js';
 import type { Config, Rule } from './config.js';
 import { parseDuration } from './duration.js';
@@ -5,9 +6,12 @@ import { messageOf, TakebackError, type Fault } from './errors.js';
 import { isObject } from './json.js';
 import type { Terms } from './ledger.js';
 import { DEFAULT_TASK_QUEUE } from './names.js';
+import { notifyFaults } from './notify.js';
 import { faultAt, type Path } from './plan/faults.js';
 import { Outline } from './plan/outline.js';
 import { toolSchema, type ToolSchema } from './plan/schema.js';
+import { scopeFaults } from './scopes.js';
+import { secretFaults } from './secrets.js';
 import { didYouMean } from './suggest.js';
 import { termsOf } from './terms.js';
 import { excerpt, oneLine } from './text.js';
@@ -21,7 +25,7 @@ export interface CatalogEntry {
 }
 
 /** A config that has been checked, with its defaults filled in and its durations in milliseconds. */
-export interface Catalog {
+export interface Catalog extends Pick<Config, 'approvers' | 'scopes' | 'notify'> {
   tools: ReadonlyMap<string, CatalogEntry>;
   gates: Record<string, Rule>;
   waivers: Record<string, Rule>;
@@ -133,9 +137,20 @@ export function buildCatalog(config: Config): Catalog {
     if (faults.length === 0) tools.set(tool.name, { tool, terms: termsOf(tool, config), input, output });
   }
   faults.push(...ruleFaults(config, 'gates', named), ...ruleFaults(config, 'waivers', named));
+  if (faults.length === 0) {
+    faults.push(
+      ...roleFaults(config.approvers, tools),
+      ...scopeFaults(config.scopes, tools),
+      ...notifyFaults(config.notify, tools),
+      ...secretFaults(tools),
+    );
+  }
   if (faults.length > 0) throw invalidConfig(faults);
   return {
     tools,
+    approvers: config.approvers,
+    scopes: config.scopes,
+    notify: config.notify,
     gates: config.gates ?? {},
     waivers: config.waivers ?? {},
     gateTimeout: parseDuration(config.gateTimeout) ?? GATE_TIMEOUT,

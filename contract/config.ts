@@ -1,7 +1,10 @@
+import type { Approvers } from './approvers.js';
 import type { BlobStore } from './blobs.js';
 import type { Duration } from './duration.js';
 import type { Identity, Reversibility, Tier } from './ledger.js';
 import type { LiveLimits } from './live.js';
+import type { Notify } from './notify.js';
+import type { Scopes } from './scopes.js';
 import type { Tool } from './tool.js';
 
 /** A call as a rule of the config sees it. */
@@ -35,6 +38,12 @@ export interface Config extends LiveLimits {
   gates?: Record<string, Rule>;
   /** Named standing rules: a tier 2 call that matches one, and no rule in `gates`, runs without approval. */
   waivers?: Record<string, Rule>;
+  /** The operators, by name. With any, a decision counts only if one of them has signed it. */
+  approvers?: Approvers;
+  /** What each agent may call. */
+  scopes?: Scopes;
+  /** Who is told when a saga needs a person. */
+  notify?: Notify;
   /** How long a gate stays open. The default is 24 hours. */
   gateTimeout?: Duration;
   /** How long a call waits for a worker on its queue, or for a locked resource. The default is 5 minutes. */

@@ -161,9 +161,11 @@ export type AttemptOutcome = 'in-flight' | 'ok' | 'refused' | 'unavailable' | 'c
  * - `unreadable`: the state could not be read first.
  * - `needless`: the state was already restored.
  * - `no-result`: an undo needs the result, and the one that a person gave is missing or does not fit.
+ * - `barred`: its tool or agent is disabled, it is outside the agent's scope, or it lacks a signed approval.
  * - `unfit`: the worker's tool cannot take this call as recorded.
  */
-export type NotSentCause = 'no-worker' | 'locked' | 'changed' | 'unreadable' | 'needless' | 'unfit' | 'no-result';
+export type NotSentCause =
+  'no-worker' | 'locked' | 'changed' | 'unreadable' | 'needless' | 'unfit' | 'no-result' | 'barred';
 
 export interface Attempt {
   key: string;

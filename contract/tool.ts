@@ -19,6 +19,8 @@ type Returned<Output> = Output extends z.ZodType ? z.input<Output> : unknown;
 
 /** What every hook is given. */
 export interface HookContext<Args = Untyped> extends Identity {
+  /** The host's trace id, where the saga's `context` has one. */
+  traceId?: string;
   args: Args;
   /** The idempotency key: at most 64 of `A-Za-z0-9_-`, and the same on every retry. */
   key: string;
@@ -136,6 +138,12 @@ interface ToolBase<Input, Output, Result, State> {
   owner?: string;
   /** The task queue whose workers run this tool. */
   queue?: string;
+  /** The role, or one of the roles, that a person needs in order to approve or repair its calls. */
+  approvers?: string | string[];
+  /** What an agent's scope must grant in order to call it, such as `billing:write`. */
+  permissions?: string[];
+  /** The fields whose values are shown nowhere. */
+  secrets?: string[];
 }
 
 type Chosen<Args, Value> = Value | ((context: HookContext<Args>) => Awaitable<Value>);

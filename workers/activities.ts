@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import { namespaceIdOf } from '../blobs/locate.js';
 import type { BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog.js';
+import { notifyActivities } from './notify/index.js';
 import { ensureSearchAttributes } from './search-attributes.js';
 
 /** These bound how long a saga waits for a worker that has died. */
@@ -30,5 +31,5 @@ export async function activitiesFor(
     namespaceId,
     searchAttributes: attributes.ready,
   });
-  return { activities, namespaceId };
+  return { activities: { ...activities, ...notifyActivities({ catalog, client, logger }) }, namespaceId };
 }

@@ -21,6 +21,7 @@ import { workflowBundle } from './bundle.js';
 import { startCollector } from './collector.js';
 import { connectClient } from '../contract/connect.js';
 import { createLogger } from './logger.js';
+import { startNotifier } from './notify/index.js';
 import { loadSdk } from './runtime.js';
 
 export interface WorkerOptions extends TargetOptions {
@@ -69,9 +70,9 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
   const closers = [() => server.release()];
   const workers: Worker[] = [];
   const runs: Promise<void>[] = [];
-  let stopCollector: (() => void) | undefined;
+  const duties: (() => void)[] = [];
   const shutDown = (): void => {
-    stopCollector?.();
+    for (const stop of duties.splice(0)) stop();
     workers.forEach((worker) => worker.getState() === 'RUNNING' && worker.shutdown());
   };
   const finish = async (): Promise<void> => {
@@ -109,6 +110,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
         connection,
         namespace,
         taskQueue,
+        dataConverter: client.options.dataConverter,
         activities,
         workflowBundle: taskQueue === catalog.taskQueue ? { code } : undefined,
         maxConcurrentActivityTaskExecutions: maxConcurrentCalls,
@@ -122,7 +124,9 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
       run.catch((err: unknown) => logger.error({ err, queue: taskQueue }, 'The worker failed'));
       runs.push(run);
     }
-    stopCollector = startCollector({ store, client, namespaceId, logger });
+    duties.push(startCollector({ store, client, namespaceId, logger }));
+    if (queues.includes(catalog.taskQueue))
+      duties.push(startNotifier({ catalog, client, logger, uiUrl: server.target.uiUrl }));
   } catch (error) {
     shutDown();
     await finish().catch(() => undefined);

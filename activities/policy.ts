@@ -1,0 +1,54 @@
+// A call's tier and resources, and the approvals that the config asks for it.
+import type { Catalog } from '../contract/catalog.js';
+import type { Rule, RuleContext } from '../contract/config.js';
+import { Refused } from '../contract/errors.js';
+import { type Call, TIERS } from '../contract/ledger.js';
+import { LIMITS } from '../contract/limits.js';
+import { excerpt } from '../contract/text.js';
+import type { Invocation } from './invocation.js';
+
+export async function standingOf(invocation: Invocation): Promise<RuleContext> {
+  const { tool, args, work } = invocation;
+  const reversibility =
+    typeof tool.reversibility === 'string' ? tool.reversibility : await invocation.call(tool.reversibility);
+  if (!Object.hasOwn(TIERS, reversibility))
+    throw new Refused(`its reversibility came out as ${excerpt(reversibility)}`);
+  const tier = TIERS[reversibility];
+  if (reversibility !== 'read' && tier < 2 && !tool.undo)
+    throw new Refused(`it is ${reversibility}, but the tool has no undo`);
+  const { agent, user, context } = work;
+  return { tool: tool.name, args, reversibility, tier, resources: await resourcesOf(invocation), agent, user, context };
+}
+
+export async function resourcesOf(invocation: Invocation): Promise<string[]> {
+  const { resources: declared = [] } = invocation.tool;
+  const resources: unknown = typeof declared === 'function' ? await invocation.call(declared) : declared;
+  const fits = (resource: unknown): boolean => typeof resource === 'string' && resource.length <= LIMITS.textLength;
+  if (Array.isArray(resources) && resources.length <= LIMITS.resources && resources.every(fits))
+    return [...new Set(resources as string[])];
+  throw new Refused(`its resources must be a list of at most ${LIMITS.resources} strings, not ${excerpt(resources)}`);
+}
+
+/** A rule in `gates` outranks a waiver, and nothing waives tier 3. */
+export async function policy(
+  call: RuleContext,
+  { gates, waivers }: Catalog,
+): Promise<Pick<Call, 'needs' | 'waivedBy'>> {
+  if (call.tier === 3) return { needs: { approvals: 2, why: 'it is catastrophic' } };
+  const gate = await firstMatch(gates, call, Boolean);
+  if (gate !== undefined) return { needs: { approvals: 1, why: `the rule "${gate}" asks for it` } };
+  if (call.tier < 2) return {};
+  const waivedBy = await firstMatch(waivers, call, (answer) => answer === true);
+  return waivedBy === undefined ? { needs: { approvals: 1, why: 'it is irreversible' } } : { waivedBy };
+}
+
+async function firstMatch(
+  rules: Record<string, Rule>,
+  call: RuleContext,
+  counts: (answer: unknown) => boolean,
+): Promise<string | undefined> {
+  for (const [name, rule] of Object.entries(rules)) {
+    if (typeof rule === 'function' ? counts(await rule(call)) : [rule].flat().includes(call.tool)) return name;
+  }
+  return undefined;
+}

@@ -1,0 +1,60 @@
+import { addDev } from './console.js';
+import { type Add, repeated, wholeNumber } from './flags.js';
+import { addWorker } from './worker.js';
+
+export function addRunning(add: Add): void {
+  add('init [command...]', 'write a config and sample plans here', () => import('../commands/init-mcp.js')).option(
+    '--mcp',
+    'draft a contract for the MCP server after --',
+  );
+  add('demo', 'watch one plan complete and another be undone', () => import('../commands/demo.js'));
+  add('run <plan>', 'run a plan from a file, or from stdin with -', () => import('../commands/run.js'))
+    .option('--id <id>', "the saga's id, in place of the plan's")
+    .option('--agent <name>', 'the agent that made the plan')
+    .option('--user <name>', 'the end user that it acts for')
+    .option('--context <json>', 'a JSON object that every hook is given')
+    .option('--wait', 'at a gate or when stuck, wait for a decision made elsewhere');
+  add('check <plan>', 'check a plan and run nothing', () => import('../commands/check.js'));
+  add('tools [name]', "each tool's contract, and what it cannot guarantee", () => import('../commands/tools.js'));
+  add(
+    'drill <plan>',
+    "in staging: run a plan under faults, and test its tools' undos",
+    () => import('../commands/drill.js'),
+  )
+    .option('--agent <name>', 'the agent that the hooks are told of')
+    .option('--user <name>', 'the end user that it acts for')
+    .option('--context <json>', 'a JSON object that every hook is given')
+    .option('--lag <duration>', 'how long a request may take to land and show in lookup (default: 5s)');
+  addDev(add);
+  addWorker(add);
+  add('serve', 'run the HTTP API and a worker until Ctrl-C', () => import('../commands/serve.js'))
+    .option('--port <port>', "the API's port (default: 7244)", wholeNumber(65_535))
+    .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
+    .option('--origin <origin>', 'let pages of this origin call it; may be repeated', repeated)
+    .option('--max-body <bytes>', 'the largest request body (default: 1 MiB)', wholeNumber(2 ** 27));
+  add('token', 'mint a token for the HTTP API', () => import('../commands/token.js'))
+    .requiredOption('--agent <name>', 'the agent that it names')
+    .option('--user <name>', 'the end user that it acts for')
+    .option('--context <json>', 'a JSON object that every hook is given')
+    .option('--saga <id>', 'the only saga that it reaches')
+    .option('--expires-in <duration>', 'such as 15m or 30d (default: never)')
+    .option('--confirm', "a token that only gives the end user's answers; never give it to the agent");
+  add(
+    'mcp [command...]',
+    "serve the config's tools over MCP, or wrap the server after --",
+    () => import('../commands/mcp.js'),
+  )
+    .option('--contract <file>', 'the contract for the server after --')
+    .option('--id <id>', "the live saga's id (default: one that stays the same for this server)")
+    .option('--agent <name>', 'the agent that the ledger names (default: mcp)')
+    .option('--user <name>', 'the end user that it acts for')
+    .option('--http', 'serve streamable HTTP in place of stdio')
+    .option('--host <address>', 'where to listen (default: 127.0.0.1)')
+    .option('--port <port>', 'the port (default: 7280)', wholeNumber(65_535))
+    .option('--allow-host <name>', 'another name that Host and Origin may have; may be repeated', repeated);
+  add('doctor', 'check the set-up, and say what to fix', () => import('../commands/doctor.js'));
+  add('blobs', 'say what the blob store holds', () => import('../commands/blobs.js')).option(
+    '--collect',
+    'delete the blobs that no saga needs',
+  );
+}

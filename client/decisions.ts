@@ -1,0 +1,76 @@
+// What an operator reads and decides, one saga at a time.
+import type { Json } from '../contract/json.js';
+import type { Ledger, Resolution, SagaSummary } from '../contract/ledger.js';
+import { previewUnwind, undoDryRun, type UndoPreview } from '../workflows/machine/index.js';
+import { rehearse, send } from './command.js';
+import { listSagas } from './list.js';
+import { linkOf, type Takeback } from './takeback.js';
+
+export type { UndoPreview };
+
+export interface Signed {
+  by: string;
+  reason?: string;
+}
+
+interface UndoScope {
+  /** The earliest step to undo. */
+  to?: string;
+  /** Writes over conflicts, and tries past undo windows. On a saga stuck on an undo, it covers that undo alone. */
+  force?: boolean;
+}
+
+/** Each decision resolves to the ledger that holds it, or throws `refused` with the reason. */
+export interface Decisions {
+  /** The sagas that wait at a gate, the nearest deadline first. */
+  inbox(filter?: { agent?: string; limit?: number }): Promise<SagaSummary[]>;
+  /** The sagas that are stuck, the oldest first. */
+  stuck(filter?: { agent?: string; limit?: number }): Promise<SagaSummary[]>;
+  approve(id: string, decision: Signed & { gate: string }): Promise<Ledger>;
+  reject(id: string, decision: Signed & { gate: string }): Promise<Ledger>;
+  cancel(id: string, decision: Signed): Promise<Ledger>;
+  /** With `step`, it counts only if the saga is stuck on that step. */
+  retry(id: string, decision: Signed & { step?: string }): Promise<Ledger>;
+  /** Tells the ledger what you found out or did by hand. */
+  resolve(id: string, decision: Required<Signed> & { as: Resolution; result?: Json; step?: string }): Promise<Ledger>;
+  /** Undoes a saga that is running, stuck, finished or abandoned. However often it is asked for, each undo happens once. With `step`, it counts only if the saga is stuck on that step. */
+  undo(id: string, decision: Signed & UndoScope & { step?: string }): Promise<Ledger>;
+  /** What `undo` would do. It changes nothing, and needs no worker. */
+  previewUndo(id: string, scope?: UndoScope): Promise<UndoPreview>;
+}
+
+export function decisions(takeback: Takeback): Decisions {
+  const link = linkOf(takeback);
+  const by = (order: (saga: SagaSummary) => string | undefined) => (a: SagaSummary, b: SagaSummary) =>
+    (order(a) ?? '').localeCompare(order(b) ?? '');
+  const forOperators = ({ gates }: SagaSummary): SagaSummary['gates'] => gates.filter(({ kind }) => kind !== 'confirm');
+
+  return {
+    async inbox({ agent, limit = Infinity } = {}) {
+      // A live saga can be stuck on one call while another waits at a gate.
+      const lists = (['awaiting-approval', 'stuck'] as const).map((status) =>
+        listSagas(link, { status, agent, limit }, (saga) => forOperators(saga).length > 0),
+      );
+      const sagas = new Map(
+        (await Promise.all(lists)).flat().map((saga) => [saga.id, { ...saga, gates: forOperators(saga) }]),
+      );
+      return [...sagas.values()].sort(by((saga) => saga.gates[0]?.deadline)).slice(0, limit);
+    },
+    stuck: async ({ agent, limit = Infinity } = {}) =>
+      (await listSagas(link, { status: 'stuck', agent, limit })).sort(by((saga) => saga.stuck?.since)),
+    approve: (id, decision) => send(link, id, { ...decision, action: 'approve' }),
+    reject: (id, decision) => send(link, id, { ...decision, action: 'reject' }),
+    cancel: (id, decision) => send(link, id, { ...decision, action: 'cancel' }),
+    retry: (id, decision) => send(link, id, { ...decision, action: 'retry' }),
+    resolve: (id, decision) => send(link, id, { ...decision, action: 'resolve' }),
+    undo: (id, decision) => send(link, id, { ...decision, action: 'undo' }),
+    async previewUndo(id, { to, force } = {}) {
+      const ledger = await takeback.get(id).ledger();
+      const decided = rehearse(ledger, { action: 'undo', by: 'a dry run', to, force });
+      if (decided.stop) return previewUnwind(decided, Date.now());
+      // An open live saga takes it as it would take its agent's.
+      const { undone, kept, message } = undoDryRun(ledger, to === undefined ? { all: true } : { to }, Date.now());
+      return { undo: undone.map(({ step, tool, summary }) => ({ step, tool, summary })), kept, message };
+    },
+  };
+}

@@ -1,0 +1,87 @@
+// Lists sagas from Temporal's visibility store and their memos, with no help from a worker.
+import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
+import { GRPC, grpcCode } from '../contract/connect.js';
+import { TakebackError } from '../contract/errors.js';
+import { hasEnded, type SagaSummary, type Status, STATUSES } from '../contract/ledger.js';
+import { MEMO_KEY, SAGA_WORKFLOWS } from '../contract/names.js';
+import { summarize } from '../contract/summary.js';
+import { excerpt } from '../contract/text.js';
+import { readLedger } from './ledger.js';
+import { literal, locate, sagaIdOf } from './locate.js';
+
+export interface ListFilter {
+  status?: Status;
+  agent?: string;
+  tool?: string;
+  /** The default is 100. `Infinity` lists all. */
+  limit?: number;
+}
+
+const SAGAS = `WorkflowType IN (${SAGA_WORKFLOWS.map(literal).join(', ')}) AND ExecutionStatus != 'ContinuedAsNew'`;
+
+/** Open sagas first, then the most recently closed. The list can lag a moment behind the ledgers. */
+export async function findSagas(
+  client: Client,
+  filter: ListFilter,
+  test: (saga: SagaSummary) => boolean = () => true,
+): Promise<SagaSummary[]> {
+  const { status, agent, tool, limit = 100 } = filter;
+  if (status !== undefined && !STATUSES.includes(status)) {
+    throw new TakebackError('usage', `status: expected one of ${STATUSES.join(', ')}, got ${excerpt(status)}.`);
+  }
+  if (!(limit >= 1)) throw new TakebackError('usage', `limit: expected a number from 1 up, got ${excerpt(limit)}.`);
+
+  const open = status !== undefined && !hasEnded(status);
+  const plain = open ? `${SAGAS} AND ExecutionStatus = 'Running'` : SAGAS;
+  // The query only narrows the search. A terminated workflow's attribute is out of date, and a saga that ran
+  // before the attributes were registered has none.
+  const unsure = `TakebackStatus IS NULL${open ? '' : " OR ExecutionStatus != 'Completed'"}`;
+  const narrowed = [
+    plain,
+    ...(status ? [`(TakebackStatus = ${literal(status)} OR ${unsure})`] : []),
+    ...(agent ? [`(TakebackAgent = ${literal(agent)} OR TakebackStatus IS NULL)`] : []),
+  ].join(' AND ');
+  const wanted = (saga: SagaSummary): boolean =>
+    test(saga) &&
+    (!status || saga.status === status) &&
+    (!agent || saga.agent === agent) &&
+    (!tool || saga.tools.includes(tool));
+
+  try {
+    return await collect(client, narrowed, wanted, limit);
+  } catch (error) {
+    if (grpcCode(error) !== GRPC.invalidArgument) throw error;
+    return collect(client, plain, wanted, limit);
+  }
+}
+
+async function collect(
+  client: Client,
+  query: string,
+  wanted: (saga: SagaSummary) => boolean,
+  limit: number,
+): Promise<SagaSummary[]> {
+  const seen = new Set<string>();
+  const sagas: SagaSummary[] = [];
+  for await (const row of client.workflow.list({ query, pageSize: Math.min(Math.max(limit, 50), 1000) })) {
+    const id = sagaIdOf(row.workflowId);
+    if (seen.has(id)) continue;
+    seen.add(id);
+    const saga = await summaryOf(client, id, row);
+    if (saga && wanted(saga) && sagas.push(saga) >= limit) break;
+  }
+  return sagas;
+}
+
+async function summaryOf(client: Client, id: string, row: WorkflowExecutionInfo): Promise<SagaSummary | undefined> {
+  try {
+    // A closed workflow may have a follow-up, which has the last word.
+    const head = row.status.name === 'RUNNING' ? row : await locate(client, id);
+    const memo = head.memo?.[MEMO_KEY] as SagaSummary | undefined;
+    const current = head.status.name === 'RUNNING' || head.status.name === 'COMPLETED';
+    return memo && current ? memo : summarize(await readLedger(client, head));
+  } catch (error) {
+    if (error instanceof TakebackError && error.code === 'not-found') return undefined;
+    throw error;
+  }
+}
