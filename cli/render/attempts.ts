@@ -18,6 +18,7 @@ const NOT_SENT: Record<Exclude<NotSentCause, 'no-worker'>, string> = {
   unreadable: 'the state could not be read',
   needless: 'the state was already restored',
   unfit: "the worker's tool cannot take this call",
+  barred: 'it was barred',
   'no-result': 'it has no usable result',
 };
 
