@@ -1,3 +1,6 @@
+import type { Takeback } from '../client/takeback.js';
+import type { Config } from '../contract/config.js';
+import type { Target } from '../contract/target.js';
 import { oneLine, plural } from '../contract/text.js';
 import { loadConfig } from '../workers/load-config.js';
 import { createLogger } from '../workers/logger.js';
@@ -7,30 +10,51 @@ import { print, printJson } from './output.js';
 import { bold, cyan, dim, fields, green } from './render/style.js';
 import { withSession, type Options } from './session.js';
 
+/** Something that runs beside the worker. It starts once the worker has, and stops before it. */
+export interface Companion {
+  /** Rows for the banner, by label. */
+  fields?: Record<string, string | undefined>;
+  /** Members for the `--json` document. */
+  json?: Record<string, unknown>;
+  stop(): Promise<void>;
+}
+
+interface ServeOptions extends Options {
+  queues?: string[];
+  port?: number;
+  uiPort?: number;
+  also?: (takeback: Takeback, project: { config: Config; directory: string; target: Target }) => Promise<Companion>;
+}
+
 /** Runs a worker, on the configured server or the embedded one, until a signal asks it to stop. */
-export async function serve(
-  title: string,
-  { config: path, ...settings }: Options & { queues?: string[]; port?: number; uiPort?: number },
-): Promise<number> {
+export async function serve(title: string, { config: path, also, ...settings }: ServeOptions): Promise<number> {
   const { config, file, directory } = await loadConfig(path);
   const logger = createLogger({ level: 'info' });
-  return withSession({ ...settings, directory, config, worker: 'always', logger }, async ({ target, worker }) => {
+  return withSession({ ...settings, directory, config, worker: 'always', logger }, async (session) => {
     catchInterrupts();
+    const { takeback, target, worker } = session;
     const { address, namespace, uiUrl, source } = target;
     const { queues, done } = worker!;
-    printJson({ address, namespace, uiUrl, embedded: source === 'embedded', queues, config: file });
-    print(
-      bold(green(title)),
-      fields({
-        config: `${oneLine(file)} (${plural(config.tools.length, 'tool')})`,
-        server: oneLine(`${address}, namespace ${namespace}${source === 'embedded' ? ' (embedded)' : ''}`),
-        queues: oneLine(queues.join(', ')),
-        'Temporal UI': uiUrl && cyan(oneLine(uiUrl)),
-      }),
-      dim('Ctrl-C stops it.'),
-    );
-    await Promise.race([untilInterrupted(), done]);
-    if (interrupted.aborted) print('', 'Stopping. Running calls finish first; Ctrl-C again stops at once.');
-    return EXIT.ok;
+    const companion = await also?.(takeback, { config, directory, target });
+    try {
+      const embedded = source === 'embedded';
+      printJson({ address, namespace, uiUrl, embedded, queues, config: file, ...companion?.json });
+      print(
+        bold(green(title)),
+        fields({
+          config: `${oneLine(file)} (${plural(config.tools.length, 'tool')})`,
+          server: oneLine(`${address}, namespace ${namespace}${embedded ? ' (embedded)' : ''}`),
+          queues: oneLine(queues.join(', ')),
+          'Temporal UI': uiUrl && cyan(oneLine(uiUrl)),
+          ...companion?.fields,
+        }),
+        dim('Ctrl-C stops it.'),
+      );
+      await Promise.race([untilInterrupted(), done]);
+      if (interrupted.aborted) print('', 'Stopping. Running calls finish first; Ctrl-C again stops at once.');
+      return EXIT.ok;
+    } finally {
+      await companion?.stop();
+    }
   });
 }
