@@ -11,7 +11,7 @@ import { faultAt, type Path } from './plan/faults.js';
 import { Outline } from './plan/outline.js';
 import { toolSchema, type ToolSchema } from './plan/schema.js';
 import { scopeFaults } from './scopes.js';
-import { secretFaults } from './secrets.js';
+import { discreet, secretFaults } from './secret-checks.js';
 import { didYouMean } from './suggest.js';
 import { termsOf } from './terms.js';
 import { excerpt, oneLine } from './text.js';
@@ -70,7 +70,7 @@ function contradictions(tool: Tool, path: Path): Fault[] {
 function readSchema(tool: Tool, field: 'input' | 'output', path: Path, faults: Fault[]): ToolSchema | undefined {
   if (!isObject(tool[field])) return undefined;
   try {
-    const schema = toolSchema(tool[field]);
+    const schema = discreet(toolSchema(tool[field]), tool.secrets, field === 'input' ? 'args' : 'result');
     if (field === 'output' || Outline.of(schema.jsonSchema).allows('object')) return schema;
     faults.push(faultAt([...path, field], "must describe an object, since a step's arguments have names"));
   } catch (error) {

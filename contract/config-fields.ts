@@ -21,7 +21,7 @@ import { TIERS } from './ledger.js';
 import { LIMITS } from './limits.js';
 import { checkNotify } from './notify.js';
 import { checkPermissions, checkScopes } from './scopes.js';
-import { checkSecrets } from './secrets.js';
+import { checkSecrets } from './secret-checks.js';
 import type { Tool } from './tool.js';
 
 export const isToolName = (value: unknown): value is string => isLine(value) && /^\w[\w.-]*$/.test(value);

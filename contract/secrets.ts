@@ -1,8 +1,171 @@
-import { type Check, is } from './checks.js';
-import type { Fault } from './errors.js';
-import type { Tool } from './tool.js';
+// A ledger holds real values, since an undo needs them. This is how they are shown. The workflow bundle imports this file.
+import { isStored } from './blobs.js';
+import { isObject } from './json.js';
+import type { Ledger, Step } from './ledger.js';
+import { REDACTED, Scrubber } from './scrub.js';
 
-export const checkSecrets: Check = is('nothing yet', () => false);
-export function secretFaults(_tools: ReadonlyMap<string, { tool: Tool }>): Fault[] {
-  return [];
+export { REDACTED };
+
+/** What a name in `secrets` may start with, to hold in one of a call's values alone. */
+export const PLACES = ['args', 'result', 'snapshot', 'preview', 'context'] as const;
+export type Place = (typeof PLACES)[number];
+
+type Names = readonly string[] | undefined;
+type Path = readonly string[];
+
+const DEEPEST = 100;
+
+/** Whether a name in `secrets` ends the path. The preview of a large value may have cut a key short. */
+function isSecret(path: Path, names: Names): boolean {
+  const fits = (key: string | undefined, part: string): boolean =>
+    key === part || (key !== undefined && key.length > 1 && key.endsWith('…') && part.startsWith(key.slice(0, -1)));
+  return (names ?? []).some((name) => {
+    const parts = name.toLowerCase().split('.');
+    return parts.every((part, index) => fits(path[path.length - parts.length + index], part));
+  });
+}
+
+/** A list, and a plan's wrapping of a value, add nothing to a path. */
+const into = (path: Path, key: string): Path =>
+  key === '$literal' || key === '$join' ? path : [...path, key.toLowerCase()];
+
+/** Arguments that are still text could not be read, so nobody knows where their fields are. */
+const isSecretAt = (value: unknown, path: Path, names: Names): boolean =>
+  isSecret(path, names) || (typeof value === 'string' && path.join() === 'args' && Boolean(names?.length));
+
+function parsed(text: string): unknown {
+  try {
+    return /^\s*[{[]/.test(text) ? JSON.parse(text) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The strings and numbers in a value's secret fields, also in JSON that it holds as text. It need not be JSON itself. */
+export function secretsIn(value: unknown, names: Names, place: Place): string[] {
+  const found: string[] = [];
+  const open = new Set<unknown>();
+  function visit(node: unknown, path: Path, inside: boolean): void {
+    const secret = inside || isSecret(path, names);
+    if (secret && ['string', 'number', 'bigint'].includes(typeof node)) found.push(String(node));
+    if (typeof node === 'string') return visit(parsed(node), path, secret);
+    if (typeof node !== 'object' || node === null || ArrayBuffer.isView(node)) return;
+    if (open.has(node) || open.size > DEEPEST) return;
+    open.add(node);
+    if (isStored(node)) visit(node.preview, path, secret);
+    else if (Array.isArray(node)) for (const item of node) visit(item, path, secret);
+    else for (const [key, item] of Object.entries(node)) if (key !== '$from') visit(item, into(path, key), secret);
+    open.delete(node);
+  }
+  if (names?.length) visit(value, [place], false);
+  return found;
+}
+
+/** A copy of a JSON value with its secret fields replaced, and with `scrub` applied to the rest of its text. */
+export function mask<T>(value: T, names: Names, place: Place, scrub: (text: string) => string): T {
+  function visit(node: unknown, path: Path): unknown {
+    if (node === undefined || node === null) return node;
+    if (isSecretAt(node, path, names)) return REDACTED;
+    if (typeof node === 'string') return scrub(node);
+    if (typeof node === 'number') return scrub(String(node)) === String(node) ? node : REDACTED;
+    if (isStored(node)) return { ...node, preview: visit(node.preview, path) };
+    if (Array.isArray(node)) return node.map((item) => visit(item, path));
+    if (!isObject(node)) return node;
+    const entries = Object.entries(node).map(([key, item], index): [string, unknown] => {
+      const shown = scrub(key);
+      return [shown === key ? key : `${shown} ${index + 1}`, visit(item, into(path, key))];
+    });
+    return Object.fromEntries(entries);
+  }
+  return visit(value, [place]) as T;
+}
+
+/**
+ * One value without the fields that `secrets` names, wherever else in it their values appear. It knows nothing of
+ * values that other steps passed on: `redactLedger` does.
+ */
+export function redact<T>(value: T, secrets: Names): T {
+  const anywhere = secrets?.map((name) => name.replace(new RegExp(`^(${PLACES.join('|')})(\\.|$)`), '') || 'result');
+  const scrubber = new Scrubber(secretsIn(value, anywhere, 'result'));
+  return mask(value, anywhere, 'result', (text) => scrubber.text(text));
+}
+
+/** The fields of a ledger that hold a tool's values, and those that hold sentences or names made from them. */
+const VALUES = new Map<string, Place>([
+  ['args', 'args'],
+  ['result', 'result'],
+  ['preview', 'preview'],
+  ['context', 'context'],
+  ...['before', 'after', 'found', 'expected'].map((field): [string, Place] => [field, 'snapshot']),
+]);
+const SENTENCES = new Set([
+  ...['goal', 'reason', 'message', 'summary', 'undoSummary', 'discrepancy', 'residue', 'resultLost', 'broken'],
+  ...['resources', 'scope', 'requestId', 'status', 'data', 'why', 'matching', 'refusal'],
+]);
+/** Hashes of the arguments, against which a short secret could be guessed. */
+const HASHES = new Set(['fingerprint', 'planHash', 'likeness', 'digest']);
+
+/** The secret values that a step is known to hold. */
+export function secretsOf({ terms, secrets = [], args, result, before, after }: Step): string[] {
+  if (!terms.secrets) return secrets;
+  return [
+    ...secrets,
+    ...secretsIn(args, terms.secrets, 'args'),
+    ...secretsIn(result, terms.secrets, 'result'),
+    ...secretsIn([before, after], terms.secrets, 'snapshot'),
+  ];
+}
+
+const namesIn = (steps: readonly Step[]): string[] => [...new Set(steps.flatMap(({ terms }) => terms.secrets ?? []))];
+
+/** A value that is secret in one step is secret in the whole saga. */
+export function scrubberOf({ steps, context }: Pick<Ledger, 'steps' | 'context'>): Scrubber {
+  return new Scrubber([...steps.flatMap(secretsOf), ...secretsIn(context, namesIn(steps), 'context')]);
+}
+
+/** A live call's tool is known only once a worker has answered for it. */
+const isKnown = ({ live, call, terms, state, attempts }: Step): boolean =>
+  !live || Boolean(call ?? live.scope ?? terms.secrets) || (state === 'failed' && attempts.length === 0);
+
+/** A part of the ledger, or a reply made from it, as `redactLedger` would show it. Its large values may be whole. */
+export function redactWith<T>(ledger: Pick<Ledger, 'steps' | 'context'>, part: T): T {
+  const scrubber = scrubberOf(ledger);
+  const all = namesIn(ledger.steps);
+  const steps = new Map(ledger.steps.map((step) => [step.id, step]));
+  const byTool = new Map(ledger.steps.filter(isKnown).map(({ tool, terms }) => [tool, terms.secrets ?? []]));
+  const namesOf = (step: Step): Names => (isKnown(step) ? step.terms.secrets : (byTool.get(step.tool) ?? ['args']));
+  const text = (sentence: string): string => scrubber.text(sentence);
+  // An agent may write back what it has read, so a result loses only what is known to be secret.
+  const exact = (sentence: string): string => scrubber.exact(sentence);
+
+  function visit(node: unknown, outer: Names, field: string): unknown {
+    const place = VALUES.get(field);
+    if (place) return mask(node, outer, place, place === 'result' ? exact : text);
+    if (typeof node === 'string' && HASHES.has(field)) return all.length > 0 ? REDACTED : node;
+    if (typeof node === 'string') return SENTENCES.has(field) ? text(node) : node;
+    if (Array.isArray(node)) return node.map((item) => visit(item, outer, field));
+    if (!isObject(node)) return node;
+    const isStep = isObject(node.terms);
+    const step = isStep ? (node as unknown as Step) : steps.get(node.step as string);
+    const names = step ? namesOf(step) : outer;
+    const shown = Object.entries(node).filter(([key]) => !(isStep && key === 'secrets'));
+    // A saga's status is a word of ours; an attempt's is the provider's.
+    const own = (key: string): boolean => key === 'status' && !('outcome' in node);
+    return Object.fromEntries(shown.map(([key, item]) => [key, own(key) ? item : visit(item, names, key)]));
+  }
+  return visit(part, all, '') as T;
+}
+
+/**
+ * The ledger for a person, a model or an export: of the same shape, with each secret as `[redacted]`. To show large
+ * values whole, read them from the blob store first.
+ */
+export function redactLedger(ledger: Ledger): Ledger {
+  return redactWith(ledger, ledger);
+}
+
+/** One of a step's values, such as a large one that was read from the blob store, as `redactLedger` would show it. */
+export function redactValue<T>(ledger: Pick<Ledger, 'steps' | 'context'>, step: string, place: Place, value: T): T {
+  const field = place === 'snapshot' ? 'before' : place;
+  return redactWith(ledger, { step, [field]: value })[field] as T;
 }

@@ -46,6 +46,8 @@ export interface Step extends Track {
   before?: Json;
   after?: Json;
   result?: Json;
+  /** The secret values that it holds, its own or passed on to it. `redactLedger` removes them, and this list. */
+  secrets?: string[];
   /** Why there is no `result` although the call happened. */
   resultLost?: string;
   /** Set when a person said that the call happened. Its `result`, if any, is theirs. */
@@ -124,6 +126,8 @@ export interface Terms {
   owner?: string;
   alternative?: string;
   correction?: string;
+  /** The names of the fields that are shown nowhere. */
+  secrets?: string[];
 }
 
 export interface Call {

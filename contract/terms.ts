@@ -24,6 +24,7 @@ export function termsOf(tool: Tool, config: Config): Terms {
     owner,
     alternative,
     correction,
+    secrets: tool.secrets?.length ? tool.secrets : undefined,
   };
   return Object.fromEntries(Object.entries(terms).filter(([, value]) => value !== undefined)) as unknown as Terms;
 }

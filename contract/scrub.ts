@@ -1,0 +1,108 @@
+// Finds secret values in text, in the spellings that errors and logs give them. The workflow bundle imports this file.
+import { oneLine } from './text.js';
+
+export const REDACTED = '[redacted]';
+
+/** A shorter value is not looked for: it would match everywhere. */
+const SHORTEST = 3;
+/** A shorter value counts only as a whole word. */
+const DISTINCT = 6;
+/** A value this long is known by its start, and hides all that follows it. */
+const LONGEST = 512;
+const ELLIPSIS = /^(…|['"`]?\.\.\.)/;
+const WORD = /[\p{L}\p{N}]/u;
+
+/** Credentials that their shape gives away. None matches a space, a quote or a shell's operator, so none hides a command. */
+const SHAPES = [
+  /(:\/\/[^\s:/@?#\\]{0,200}:)[\w.~%!$*+,=^:-]{1,500}(?=@)/g,
+  /(\b(?:Bearer|Basic) )(?=[\w.~+/-]{0,200}[\d=])[\w.~+/=-]{12,}/g,
+  /([?&;](?:api[_-]?key|(?:access_)?token|(?:client_)?secret|password|pwd)=)[\w.~%+/=-]+/gi,
+];
+
+const BASE64 = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/';
+
+/** The base64 characters that depend on the value alone, at each of the three offsets that it can have in a longer text. */
+function inBase64(value: string): string[] {
+  const bits = Array.from(new TextEncoder().encode(value), (byte) => byte.toString(2).padStart(8, '0')).join('');
+  return [0, 2, 4].map((skip) =>
+    (bits.slice(skip).match(/.{6}/g) ?? []).map((six) => BASE64[parseInt(six, 2)]).join(''),
+  );
+}
+
+function spellings(value: string): string[] {
+  const escaped = (text: string): string => JSON.stringify(text).slice(1, -1);
+  const inUrl = encodeURIComponent(value.replace(/\p{Cs}/gu, ''));
+  const inForm = inUrl
+    .replace(/[!'()~]/g, (char) => `%${char.charCodeAt(0).toString(16).toUpperCase()}`)
+    .replaceAll('%20', '+');
+  const texts = [value, value.trim(), oneLine(value), escaped(value), escaped(escaped(value)), inUrl, inForm];
+  return [...new Set([...texts, ...(value.length >= 8 ? inBase64(value) : [])])];
+}
+
+const startOf = (text: string, at: number): number =>
+  ((text.charCodeAt(at) & 1023) << 20) | ((text.charCodeAt(at + 1) & 1023) << 10) | (text.charCodeAt(at + 2) & 1023);
+
+interface Spelling {
+  text: string;
+  value: string;
+}
+
+export class Scrubber {
+  readonly #values = new Set<string>();
+  readonly #byStart = new Map<number, Spelling[]>();
+
+  constructor(values: Iterable<string> = []) {
+    this.add(values);
+  }
+
+  add(values: Iterable<string>): void {
+    for (const whole of values) {
+      const value = whole.slice(0, LONGEST);
+      if (value.trim().length < SHORTEST || value === REDACTED || this.#values.has(value)) continue;
+      this.#values.add(value);
+      for (const text of spellings(value)) {
+        const start = startOf(text, 0);
+        if (!this.#byStart.get(start)?.push({ text, value })) this.#byStart.set(start, [{ text, value }]);
+      }
+    }
+  }
+
+  get values(): string[] {
+    return [...this.#values];
+  }
+
+  /** The text without the known values, and without what has the shape of a credential. */
+  text(text: string): string {
+    return SHAPES.reduce((rest, shape) => rest.replace(shape, `$1${REDACTED}`), this.exact(text));
+  }
+
+  /** The text without the known values. Each one that it held is added to `found`. */
+  exact(text: string, found?: Set<string>): string {
+    if (this.#values.size === 0) return text;
+    let [clean, copied] = ['', 0];
+    for (let at = 0; at <= text.length - SHORTEST; at++) {
+      if (text[at] === '[' && text.startsWith(REDACTED, at)) at += REDACTED.length - 1;
+      else {
+        for (const spelling of this.#byStart.get(startOf(text, at)) ?? []) {
+          const end = endOf(spelling, text, at);
+          if (end === undefined) continue;
+          found?.add(spelling.value);
+          // Values that overlap go as one.
+          if (at >= copied) clean += text.slice(copied, at) + REDACTED;
+          copied = Math.max(copied, end);
+        }
+      }
+    }
+    return clean + text.slice(copied);
+  }
+}
+
+/** Where the spelling ends, if the text has it at `at`: whole, or cut short by an ellipsis. */
+function endOf({ text: wanted, value }: Spelling, text: string, at: number): number | undefined {
+  let length = 0;
+  while (length < wanted.length && wanted[length] === text[at + length]) length++;
+  const end = at + length;
+  if (length < wanted.length) return length >= SHORTEST && ELLIPSIS.test(text.slice(end, end + 4)) ? end : undefined;
+  if (value.length >= LONGEST) return text.length;
+  return length >= DISTINCT || !WORD.test(`${text[at - 1] ?? ''}${text[end] ?? ''}`) ? end : undefined;
+}

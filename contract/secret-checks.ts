@@ -1,0 +1,65 @@
+// Checks a tool's `secrets`, and keeps their values out of the faults that its schemas report.
+import type { CatalogEntry } from './catalog.js';
+import { type Check, is, isLine } from './checks.js';
+import type { Fault } from './errors.js';
+import { isObject } from './json.js';
+import { faultAt } from './plan/faults.js';
+import type { ToolSchema } from './plan/schema.js';
+import { REDACTED, Scrubber } from './scrub.js';
+import { type Place, PLACES, secretsIn } from './secrets.js';
+import { didYouMean } from './suggest.js';
+import { excerpt } from './text.js';
+
+const aList = is('a list of field names', Array.isArray);
+const aName = is(
+  'a name such as "password" or "card.number", with no index or "*": a name holds in each item of a list',
+  (name) => isLine(name) && name.split('.').every((part) => /^[^*[\]]+$/.test(part) && part.trim() === part),
+);
+
+export const checkSecrets: Check = (value, path) =>
+  Array.isArray(value) ? Array.from(value).flatMap((name, index) => aName(name, [...path, index])) : aList(value, path);
+
+function fieldsIn(schema: unknown): string[] {
+  if (typeof schema !== 'object' || schema === null) return [];
+  const { properties } = schema as { properties?: unknown };
+  return [...(isObject(properties) ? Object.keys(properties) : []), ...Object.values(schema).flatMap(fieldsIn)];
+}
+
+/** A misspelt name would hide nothing. Results and snapshots may have fields that no schema lists, so only a near miss counts. */
+export function secretFaults(tools: ReadonlyMap<string, CatalogEntry>): Fault[] {
+  return [...tools.values()].flatMap(({ tool, input, output }) =>
+    (tool.secrets ?? []).flatMap((name, index) => {
+      const parts = name.split('.');
+      if (PLACES.some((place) => place === parts[0] && place !== 'args')) return [];
+      const known = [...fieldsIn(input.jsonSchema), ...fieldsIn(output?.jsonSchema)];
+      const unknown = parts.filter((part) => !known.some((field) => field.toLowerCase() === part.toLowerCase()));
+      const hint = unknown.map((part) => didYouMean(part, known)).find(Boolean);
+      if (!hint) return [];
+      const message = `the tool's schemas have no field ${excerpt(name)}${hint} For one that they do not list, write ${excerpt(`result.${name}`)}`;
+      return [faultAt(['tools', tool.name, 'secrets', index], message)];
+    }),
+  );
+}
+
+/** The schema, with faults that do not quote a secret. */
+export function discreet(schema: ToolSchema, names: string[] | undefined, place: Place): ToolSchema {
+  if (!names?.length) return schema;
+  return {
+    ...schema,
+    async parse(value, holes) {
+      const outcome = await schema.parse(value, holes);
+      if (!('faults' in outcome)) return outcome;
+      const secrets = secretsIn(value, names, place);
+      const scrubber = new Scrubber(secrets);
+      // A value too short to be looked for is still known where it is quoted whole.
+      const quotes = new Set(secrets.flatMap((secret) => [secret, JSON.stringify(secret)]));
+      const hide = ({ path, message }: Fault): Fault => ({
+        path,
+        message: scrubber
+          .text(message)
+          .replace(/(?<=got )[^;]+/, (got) => (quotes.has(got) || (!path && got.startsWith('"')) ? REDACTED : got)),
+      });
+      return { faults: outcome.faults.map(hide) };
+    },
+  };
+}
