@@ -11,6 +11,7 @@ import { packArguments, unpack } from './blobs.js';
 import { send } from './command.js';
 import type { Link } from './link.js';
 import { type Saga, sagaHandle } from './saga.js';
+import { chooseTrace, type Traced } from './trace.js';
 import { type WaitOptions, watch } from './watch.js';
 
 export interface LiveSaga extends Pick<Saga, 'id' | 'url' | 'ledger'> {
@@ -18,7 +19,7 @@ export interface LiveSaga extends Pick<Saga, 'id' | 'url' | 'ledger'> {
    * Makes one call, and answers once it has finished or waits for a person. Sent again with the same `callId`, tool
    * and arguments, it returns the same entry and runs nothing.
    */
-  call(tool: string, args?: object | string, options?: { callId?: string }): Promise<CallReply>;
+  call(tool: string, args?: object | string, options?: { callId?: string } & Traced): Promise<CallReply>;
   /** What the call would need. It changes nothing, and leaves no step. */
   check(tool: string, args?: object | string): Promise<CheckReply>;
   /** With no selector, undoes the latest effect. Sent again with the same `callId`, it takes effect once. */
@@ -60,11 +61,13 @@ export function liveHandle(asker: Asker, identity: Identity): LiveSaga {
     tool: string,
     given: unknown,
     callId: string = randomUUID(),
+    trace?: string,
   ): Promise<LiveCall & { digest: string }> {
     const args = readCallArguments(given);
+    const traceparent = chooseTrace(trace);
     const likeness = digestOf(readName('tool', tool), args);
     const digest = digestOf(readName('callId', callId), likeness);
-    return { tool, args: await packArguments(link, id, args), likeness, callId, digest };
+    return { tool, args: await packArguments(link, id, args), likeness, callId, digest, traceparent };
   }
 
   /** The ledger holds a large result as a reference. Its caller gets all of it. */
@@ -106,8 +109,8 @@ export function liveHandle(asker: Asker, identity: Identity): LiveSaga {
     id,
     url: saga.url,
     ledger: () => saga.ledger(),
-    call: async (tool, args, { callId } = {}) =>
-      whole(await asker.ask({ ask: 'call', ...who, ...(await callOf(tool, args, callId)) })),
+    call: async (tool, args, { callId, traceparent } = {}) =>
+      whole(await asker.ask({ ask: 'call', ...who, ...(await callOf(tool, args, callId, traceparent)) })),
     check: async (tool, args) => asker.ask({ ask: 'check', ...who, ...(await callOf(tool, args)) }),
     async undo({ dryRun, callId = randomUUID(), ...selector } = {}) {
       const select = readSelector(selector);

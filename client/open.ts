@@ -12,15 +12,16 @@ import { Asker } from './ask.js';
 import { send } from './command.js';
 import { type Link, reach } from './link.js';
 import { liveHandle, type LiveSaga } from './live.js';
+import { type Traced, withTrace } from './trace.js';
 
-export type LiveOptions = Identity & LiveLimits;
+export type LiveOptions = Identity & LiveLimits & Traced;
 
 export async function openLive(
   link: Link,
   id: string,
   { keepUndoFor, undoDepth, ...given }: LiveOptions,
 ): Promise<LiveSaga> {
-  const { identity, faults } = readIdentity(given);
+  const { identity, faults } = readIdentity(withTrace(given));
   if (faults.length > 0) throw new TakebackError('usage', 'The options of open are not usable.', { faults });
   const { client, taskQueue } = link;
   const who = { agent: identity.agent, user: identity.user };

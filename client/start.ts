@@ -11,15 +11,16 @@ import { ledgerOf } from '../history/ledger.js';
 import { describe } from '../history/locate.js';
 import { hashOfSent, packPlan } from './blobs.js';
 import { type Link, reach } from './link.js';
+import { type Traced, withTrace } from './trace.js';
 
 /** Starts the plan's saga, or finds that the same plan already has one. */
 export async function startPlan(
   link: Link,
   input: unknown,
-  options: Identity,
+  options: Identity & Traced,
 ): Promise<{ id: string; attached: boolean }> {
   const { plan, id = `saga-${randomBytes(6).toString('hex')}`, goal, hash } = admitPlan(input);
-  const { identity, faults } = readIdentity(options);
+  const { identity, faults } = readIdentity(withTrace(options));
   if (faults.length > 0)
     throw new TakebackError('usage', 'The options of start are not usable. Nothing was run.', { faults });
 

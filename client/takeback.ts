@@ -14,13 +14,14 @@ import type { LiveSaga } from './live.js';
 import { type LiveOptions, openLive } from './open.js';
 import { type Saga, sagaHandle } from './saga.js';
 import { startPlan } from './start.js';
+import { type Traced, traced } from './trace.js';
 
 export interface Takeback {
   /**
    * Starts a plan, given as a value or as the text that a model wrote. The same plan under the same `id` attaches to
    * its saga, running or finished, and runs nothing again.
    */
-  start(plan: Plan | string | Uint8Array | object, options?: Identity): Promise<Saga>;
+  start(plan: Plan | string | Uint8Array | object, options?: Identity & Traced): Promise<Saga>;
   /** Opens a live saga, which takes one call at a time, or attaches to the one that has this id, agent and user. */
   open(id: string, options?: LiveOptions): Promise<LiveSaga>;
   get(id: string): Saga;
@@ -29,6 +30,8 @@ export interface Takeback {
   hasWorker(queue?: string): Promise<boolean>;
   /** A value from a ledger, whole: a large one is read from the blob store, and any other comes back as it is. */
   value(value: Json | undefined): Promise<Json | undefined>;
+  /** Runs `task` under a request's `traceparent` header: each start, open and call inside it belongs to that trace. */
+  traced<T>(traceparent: string | null | undefined, task: () => T): T;
   readonly temporal: Client;
   disconnect(): Promise<void>;
 }
@@ -73,6 +76,7 @@ export async function openTakeback(target: Target, options: OpenOptions = {}): P
     list: (filter = {}) => listSagas(link, filter),
     hasWorker: (queue = taskQueue) => hasWorker(link, queue),
     value: async (value) => value && wholeValue(link, value),
+    traced,
     disconnect() {
       closing.abort();
       return (closed ??= client.connection.close().then(options.onDisconnect));

@@ -114,6 +114,7 @@ export interface LiveCall {
   callId: string;
   /** Of the tool and the arguments. */
   likeness: string;
+  traceparent?: string;
 }
 
 /** `digest` stands for the whole request, so that one which is sent again is known. */

@@ -8,6 +8,7 @@ export const WORKFLOWS = {
   /** Carries on a saga from an earlier run's history. */
   resume: 'takebackResume',
   lock: 'takebackLock',
+  notify: 'takebackNotify',
 } as const;
 
 export const SAGA_WORKFLOWS: string[] = [WORKFLOWS.plan, WORKFLOWS.live, WORKFLOWS.resume];
@@ -23,11 +24,15 @@ export const ACTIVITIES = {
   check: 'takeback:check',
   load: 'takeback:load',
   record: 'takeback:record',
+  deliver: 'takeback:deliver',
 } as const;
 
 export function activityName(kind: 'prepare' | 'run' | 'lookup' | 'undo' | 'verify', tool: string): string {
   return kind === 'run' ? tool : `${kind}:${tool}`;
 }
+
+/** Notices have a queue of their own, so that a slow receiver takes no slot from a saga. */
+export const noticeQueue = (taskQueue: string): string => `${taskQueue}:notify`;
 
 export const COMMAND_UPDATE = 'command';
 export const LIVE_UPDATE = 'ask';

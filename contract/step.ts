@@ -84,6 +84,8 @@ export interface LiveStep {
   digest: string;
   /** Equal for calls with the same tool and arguments. */
   likeness: string;
+  /** The trace of this call and its undo, in place of the saga's. */
+  traceparent?: string;
   /** Its resources, where those were needed before it could be prepared. */
   scope?: string[];
   /** The earlier step with the same tool and arguments, whose effect still stood when this one came. */

@@ -25,7 +25,10 @@ export default async function serve(options: ServeOptions): Promise<number> {
   readSettings(settings);
 
   return withSession({ directory, config, worker: 'always', logger }, async ({ takeback, target, worker }) => {
-    const server = await listen(createApi(takeback, config, settings), options);
+    const api = createApi(takeback, config, settings);
+    const fetch: typeof api.fetch = (request) =>
+      takeback.traced(request.headers.get('traceparent'), () => api.fetch(request));
+    const server = await listen({ ...api, fetch }, options);
     try {
       catchInterrupts();
       const { url } = server;

@@ -41,7 +41,7 @@ export function start(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): M
     notAfter: timeOf(notAfter),
     agent: saga.agent,
     user: saga.user,
-    context: saga.context,
+    context: step.live?.traceparent ? { ...saga.context, traceparent: step.live.traceparent } : saga.context,
   };
   if (!call) work.results = step.live ? [] : resultsFor(saga, step);
   if (!call && step.live) work.first = step.live.scope ? 'rest' : isAlone(saga, step) ? 'all' : 'scope';

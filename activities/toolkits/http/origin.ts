@@ -4,6 +4,7 @@ import { Conflict, messageOf, Refused, Unavailable } from '../../../contract/err
 import { isObject } from '../../../contract/json.js';
 import { clip, oneLine } from '../../../contract/text.js';
 import type { HookContext } from '../../../contract/tool.js';
+import { readTraceparent } from '../../../contract/trace.js';
 import { storable } from '../../values.js';
 import { Credentials } from './credentials.js';
 import type { Address, AnyOptions, Request } from './options.js';
@@ -95,7 +96,8 @@ export class Origin {
     if (typeof body === 'string') headers.set('content-type', 'application/json');
     const own = building(() => request.headers?.(context));
     const key = method === 'GET' ? {} : { [this.options.keyHeader ?? 'idempotency-key']: context.key };
-    const layers: (typeof own)[] = [own, standing, conditions, key];
+    const trace = { traceparent: readTraceparent(context.context?.traceparent) };
+    const layers: (typeof own)[] = [trace, own, standing, conditions, key];
     for (const [name, value] of layers.flatMap((layer) => Object.entries(layer ?? {}))) {
       if (value != null) setHeader(headers, name, String(value));
     }

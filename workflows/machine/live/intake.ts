@@ -2,6 +2,7 @@
 import { produce } from 'immer';
 import { hasEnded, type Ledger, type Step, type Terms } from '../../../contract/ledger.js';
 import type { Live, LiveCall, LiveRequest } from '../../../contract/live.js';
+import { readTraceparent } from '../../../contract/trace.js';
 import { setupOf, timeOf } from '../move.js';
 import { keyOf } from '../work.js';
 
@@ -54,7 +55,8 @@ export function take(ledger: Ledger, request: LiveRequest, now: number): { ledge
 function newStep(saga: Ledger, id: string, index: number, request: LiveCall & { digest: string }): Step {
   const { tool, args, callId, digest, likeness } = request;
   const key = keyOf(setupOf(saga).keySeed, index);
-  const live = { callId, digest, likeness };
+  const traceparent = readTraceparent(request.traceparent);
+  const live = { callId, digest, likeness, ...(traceparent && { traceparent }) };
   return { id, tool, args, state: 'pending', key, attempts: [], checks: [], terms: PROVISIONAL, live, engine: {} };
 }
 
