@@ -9,7 +9,16 @@ const mayImport = {
   client: ['contract', 'blobs', 'history', 'workflows/machine'],
   embedded: ['contract', 'blobs', 'client', 'workers'],
   testing: ['contract', 'blobs', 'activities', 'workflows/machine'],
-  cli: ['contract', 'blobs', 'client', 'workers', 'embedded', 'testing', 'activities/toolkits/mcp'],
+  cli: [
+    'contract',
+    'blobs',
+    'client',
+    'workers',
+    'embedded',
+    'testing',
+    'workflows/machine',
+    'activities/toolkits/mcp',
+  ],
 };
 const folders = (names) => `^(${names.join('|')})/`;
 

@@ -6,13 +6,25 @@ import type { BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog.js';
 import type { Page } from '../contract/journal.js';
 import { isObject } from '../contract/json.js';
-import type { CheckedPlan, CheckRequest, Loaded, LoadRequest, Outcome, Work } from '../contract/messages.js';
+import type {
+  CheckedPlan,
+  CheckRequest,
+  Loaded,
+  LoadRequest,
+  Outcome,
+  Verdict,
+  VerifyRequest,
+  Work,
+} from '../contract/messages.js';
 import { ACTIVITIES } from '../contract/names.js';
 import { checkRequest } from './check.js';
+import { clearance, unlessDisabled } from './clearance.js';
 import { loadPage } from './load.js';
 import { temporalLocks } from './locks.js';
 import { openRequest } from './open.js';
 import { performWork, unfit } from './perform.js';
+import { verifyDecision } from './signatures.js';
+import { watchSwitches } from './switches.js';
 
 export interface ActivityOptions {
   catalog: Catalog;
@@ -31,12 +43,16 @@ export function createActivities({
   store,
   namespaceId,
 }: ActivityOptions): Record<string, (input: never) => Promise<unknown>> {
-  const host = { catalog, logger, store, namespaceId, locks: temporalLocks(client, catalog.taskQueue) };
+  const switches = watchSwitches(client);
+  const locks = temporalLocks(client, catalog.taskQueue);
+  const host = { catalog, logger, store, namespaceId, locks, clear: clearance(catalog, client, switches) };
   return {
     [ACTIVITIES.check]: (request: CheckRequest): Promise<CheckedPlan> =>
       request.limits
         ? openRequest(request, catalog, searchAttributes)
-        : checkRequest(request, catalog, searchAttributes, host),
+        : checkRequest(request, catalog, searchAttributes, host).then((checked) => unlessDisabled(checked, switches)),
+    [ACTIVITIES.verify]: (request: VerifyRequest): Promise<Verdict> =>
+      Promise.resolve(verifyDecision(request, catalog)),
     [ACTIVITIES.record]: (page: Page): Promise<Page> => Promise.resolve(page),
     [ACTIVITIES.load]: (request: LoadRequest): Promise<Loaded> =>
       beating(() => loadPage(client, Context.current().info.workflowExecution?.workflowId ?? '', request)),

@@ -17,6 +17,7 @@ export function setUp(
     gateTimeout: catalog.gateTimeout,
     queueTimeout: catalog.queueTimeout,
     searchAttributes,
+    signed: catalog.approvers && true,
     historyEvents: historyEvents.parse(process.env.TAKEBACK_HISTORY_EVENTS),
   };
 }

@@ -1,4 +1,4 @@
-import { operator, type Operator } from '../client/operator.js';
+import type { Operator } from '../client/operator.js';
 import type { Takeback } from '../client/takeback.js';
 import { TakebackError } from '../contract/errors.js';
 import type { Ledger, Stuck } from '../contract/ledger.js';
@@ -7,6 +7,7 @@ import { oneLine } from '../contract/text.js';
 import { EXIT } from './exit.js';
 import { Follower } from './follow.js';
 import { catchInterrupts, gaveUp, interrupted } from './interrupt.js';
+import { operatorFor } from './operator.js';
 import { canAsk, print } from './output.js';
 import { osUserName, Unanswered } from './prompt.js';
 import { hasExpired } from './render/gate.js';
@@ -15,6 +16,7 @@ import { everyStuck, isAtRest, isOpen } from './standing.js';
 
 export interface DecisionOptions extends Options {
   by?: string;
+  credential?: string;
   reason?: string;
   /** The stuck step that a repair is for. */
   step?: string;
@@ -54,7 +56,7 @@ function undoReplies(before: Ledger, after: Ledger): UndoReply[] {
  * stuck afterwards does not count as success.
  */
 export function decide(
-  options: Options,
+  options: DecisionOptions,
   id: string,
   decision: (powers: Operator, ledger: Ledger, takeback: Takeback) => Promise<Ledger>,
   { mustClear = false } = {},
@@ -66,7 +68,7 @@ export function decide(
     const follower = new Follower(session, saga, before);
     try {
       if (interrupted.aborted) throw new Unanswered();
-      const after = await decision(operator(session.takeback), before, session.takeback);
+      const after = await decision(operatorFor(session.takeback, options), before, session.takeback);
       if (after.revision === before.revision) print('There was nothing left to do.');
     } catch (error) {
       if (error instanceof Unanswered) return gaveUp('Nothing was decided.');

@@ -10,6 +10,7 @@ const BY_STATUS: Record<Status, number> = {
   invalid: EXIT.usage,
   undone: EXIT.undone,
   'awaiting-approval': EXIT.waiting,
+  paused: EXIT.waiting,
   stuck: EXIT.waiting,
   'partly-undone': EXIT.remaining,
   abandoned: EXIT.remaining,

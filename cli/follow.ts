@@ -1,9 +1,9 @@
-import { operator } from '../client/operator.js';
 import type { Saga } from '../client/saga.js';
 import { TakebackError } from '../contract/errors.js';
 import { hasEnded, type Ledger } from '../contract/ledger.js';
 import { errorLines } from './exit.js';
 import { interrupted } from './interrupt.js';
+import { operatorFor } from './operator.js';
 import { print, printJson, warn } from './output.js';
 import { dropTypeAhead, Unanswered } from './prompt.js';
 import { askAtGate, askToConfirm, askWhenStuck } from './questions.js';
@@ -112,6 +112,8 @@ export class Follower {
     const { gates, stuck } = ledger;
     const [gate] = gates;
     if (!gate && stuck?.cause !== 'unknown-outcome') return false;
+    const powers = operatorFor(this.session.takeback, {});
+    if (ledger.setup?.signed && powers.name === undefined && gate?.kind !== 'confirm') return false;
     const findings = this.unshown(ledger);
     if (findings.length > 0) {
       await dropTypeAhead();
@@ -123,9 +125,9 @@ export class Follower {
     const { takeback } = this.session;
     try {
       let decided: boolean;
-      if (!gate) decided = await askWhenStuck(operator(takeback), ledger, stuck!, over.signal);
+      if (!gate) decided = await askWhenStuck(powers, ledger, stuck!, over.signal);
       else if (gate.kind === 'confirm') decided = await askToConfirm(takeback, ledger, gate, over.signal);
-      else decided = await askAtGate(takeback, ledger.id, gate, over.signal);
+      else decided = await askAtGate(takeback, powers, ledger.id, gate, over.signal);
       if (decided) print('');
       return decided;
     } catch (error) {

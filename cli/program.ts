@@ -5,8 +5,9 @@ import { EXIT } from './exit.js';
 import { print, printJson } from './output.js';
 import { addAudit } from './usage/audit.js';
 import { addConsole } from './usage/console.js';
+import { addContaining } from './usage/containing.js';
 import { addDeciding } from './usage/deciding.js';
-import type { Add } from './usage/flags.js';
+import { type Add, credentialFile } from './usage/flags.js';
 import { addRepairing } from './usage/repairing.js';
 import { addRunning } from './usage/running.js';
 
@@ -44,8 +45,10 @@ export async function runProgram(args: string[]): Promise<number> {
     return (usage, description, load) => {
       const command = program.command(usage).description(description).helpGroup(heading);
       return command.action(async () => {
-        const options = command.optsWithGlobals<{ config?: string }>();
+        const options = command.optsWithGlobals<{ config?: string; by?: string; credential?: string }>();
         refusePlaceholders(options);
+        const file = command.options.some(({ long }) => long === '--by') ? credentialFile(options) : undefined;
+        if (file !== undefined) options.by ??= (await import('../client/credential.js')).signerOf(file).name;
         const [{ default: run }, { carryConfig }] = await Promise.all([load(), import('./render/command.js')]);
         carryConfig(options.config);
         code = await run(options as never, command.args[0] as never, command.args as never);
@@ -55,7 +58,7 @@ export async function runProgram(args: string[]): Promise<number> {
   addRunning(group('Running:'));
   addDeciding(group('Deciding:'));
   addRepairing(group('Repairing:'));
-  for (const add of [addAudit, addConsole]) add(group('Containing:'));
+  for (const add of [addContaining, addAudit, addConsole]) add(group('Containing:'));
 
   try {
     await program.parseAsync(args.length > 0 ? args : ['--help'], { from: 'user' });

@@ -1,5 +1,5 @@
 // What a person at the terminal is asked when a saga stops for them.
-import { operator, type Operator } from '../client/operator.js';
+import type { Operator } from '../client/operator.js';
 import type { Takeback } from '../client/takeback.js';
 import type { Gate, Ledger, Repair, Stuck } from '../contract/ledger.js';
 import { oneLine } from '../contract/text.js';
@@ -19,13 +19,18 @@ export function askName(gate?: Gate, signal?: AbortSignal): Promise<string> {
 }
 
 /** Asks for one decision on a gate that has been shown. False if the person leaves it waiting. */
-export async function askAtGate(takeback: Takeback, id: string, gate: Gate, signal: AbortSignal): Promise<boolean> {
-  const powers = operator(takeback);
+export async function askAtGate(
+  takeback: Takeback,
+  powers: Operator,
+  id: string,
+  gate: Gate,
+  signal: AbortSignal,
+): Promise<boolean> {
   const count = gate.needs > 1 ? ` (approval ${gate.approvals.length + 1} of ${gate.needs})` : '';
   const question = `Approve?${count} [y]es, [n]o, [l]ater:`;
   const answer = await chooseAtGate(takeback, gate, question, ['yes', 'no', 'later'], signal);
   if (answer === 'later') return false;
-  const by = await askName(answer === 'yes' ? gate : undefined, signal);
+  const by = powers.name ?? (await askName(answer === 'yes' ? gate : undefined, signal));
   if (answer === 'yes') await powers.approve(id, { gate: gate.code, by });
   else await powers.reject(id, { gate: gate.code, by, reason: await askText('Why not?', { signal }) });
   return true;
@@ -65,7 +70,7 @@ export async function askWhenStuck(
   if (!repair) return false;
   const typed = repair.takesResult ? await ask('Its result as JSON, or nothing:', { signal }) : '';
   const result = typed ? jsonArgument('The result', typed) : undefined;
-  const by = await askName(undefined, signal);
+  const by = powers.name ?? (await askName(undefined, signal));
   if (repair.as) {
     const reason = await askText('How do you know?', { signal });
     await powers.resolve(id, { as: repair.as, step: stuck.step, result, by, reason });

@@ -5,10 +5,12 @@ import { TakebackError } from '../contract/errors.js';
 import type { Ledger } from '../contract/ledger.js';
 import type { Command, ResumeRequest } from '../contract/messages.js';
 import { COMMAND_UPDATE, START_OPTIONS, WORKFLOWS } from '../contract/names.js';
+import type { Venue } from '../contract/statement.js';
 import { codeSpan } from '../contract/text.js';
 import { readLedger } from '../history/ledger.js';
 import { type Head, locate, nextFollowUpId } from '../history/locate.js';
-import { decide, previewUnwind } from '../workflows/machine/index.js';
+import { decide, previewUnwind, readCommand, statementFor } from '../workflows/machine/index.js';
+import type { Signer } from './credential.js';
 import { noWorker } from './health.js';
 import { type Link, reach } from './link.js';
 import { requireWorker, sendUpdate } from './update.js';
@@ -25,20 +27,40 @@ export function rehearse(ledger: Ledger, command: Command): Ledger {
   return decided.ledger;
 }
 
+function signed(given: Command, ledger: Ledger, venue: Venue, signer: Signer): Command {
+  const command = readCommand(given);
+  if (typeof command === 'string') throw refusal(ledger.id, given.action, command);
+  const at = new Date().toISOString();
+  return { ...command, signature: { at, value: signer.sign(statementFor(ledger, command, venue, at)) } };
+}
+
 /** Resolves to the ledger once it holds the decision. */
-export async function send(link: Link, id: string, command: Command): Promise<Ledger> {
+export async function send(link: Link, id: string, command: Command, signer?: Signer): Promise<Ledger> {
   for (;;) {
     const head = await reach(link, () => locate(link.client, id));
+    const read = (): Promise<Ledger> => reach(link, () => readLedger(link.client, head));
     if (head.status.name === 'RUNNING') {
-      const revision = await update(link, id, head, command);
+      const venue = { workflowId: head.workflowId, firstRunId: head.raw.workflowExecutionInfo?.firstRunId ?? '' };
+      const revision = await update(link, id, head, signer ? signed(command, await read(), venue, signer) : command);
       if (revision !== undefined) return stored(link, id, command, revision);
     } else if (head.status.name !== 'CONTINUED_AS_NEW') {
-      const ledger = await reach(link, () => readLedger(link.client, head));
+      const ledger = await read();
       if (!needsFollowUp(ledger, command)) return ledger;
-      if (await followUp(link, id, head, command)) return stored(link, id, command, ledger.revision + 1);
+      const venue = { workflowId: nextFollowUpId(head), firstRunId: '' };
+      if (await followUp(link, id, head, signer ? signed(command, ledger, venue, signer) : command))
+        return heeded(ledger, await stored(link, id, command, ledger.revision + 1), command);
     }
     await sleep(50);
   }
+}
+
+/** A follow-up has nobody to answer, so it notes a first command that it refuses as ignored. */
+function heeded(before: Ledger, after: Ledger, { action }: Command): Ledger {
+  const since = before.ignored.at(-1)?.at ?? '';
+  const ignored = after.ignored.find(({ at, signal }) => at > since && signal === action);
+  const taken = after.decisions.some((each) => each.action === action && each.at > (before.decisions.at(-1)?.at ?? ''));
+  if (ignored && !taken) throw refusal(after.id, action, ignored.why);
+  return after;
 }
 
 /** A closed saga takes `undo`, and a live one `open` and `close` too. For any other command this throws. */

@@ -1,6 +1,7 @@
 export { z } from 'zod';
 export type { BlobRef, Blobs, BlobStore, StoredValue } from './blobs.js';
 export { redactLedger } from './secrets.js';
+export type { Approver } from './approvers.js';
 export { defineConfig, type Config, type Rule, type RuleContext } from './config.js';
 export type { Duration } from './duration.js';
 export { Conflict, Refused, TakebackError, Unavailable, type ErrorCode, type Fault } from './errors.js';

@@ -1,7 +1,7 @@
 import type { Fault } from './errors.js';
 import type { Json, JsonObject } from './json.js';
 import type { Live } from './live.js';
-import type { Resolution, Step, Stuck, Tier, Time } from './step.js';
+import type { Proof, Resolution, Step, Stuck, Tier, Time } from './step.js';
 
 export * from './step.js';
 
@@ -12,6 +12,7 @@ export const STATUSES = [
   'running',
   'unwinding',
   'awaiting-approval',
+  'paused',
   'stuck',
   'completed',
   'invalid',
@@ -26,7 +27,7 @@ export function isAtWork(status: Status): boolean {
 }
 
 export function waitsForPerson(status: Status): boolean {
-  return status === 'awaiting-approval' || status === 'stuck';
+  return status === 'awaiting-approval' || status === 'paused' || status === 'stuck';
 }
 
 export function hasEnded(status: Status): boolean {
@@ -65,6 +66,10 @@ export interface Ledger extends Identity {
   ignored: Ignored[];
   /** Set once the saga no longer moves forward. */
   stop?: Stop;
+  /** Set from a `pause` until a `resume`. No call starts meanwhile; undos go on. */
+  paused?: Pause;
+  /** How many signed decisions it has taken. */
+  signedDecisions?: number;
   /** Set on a live saga, which takes its calls one at a time. */
   live?: Live;
   /** Absent until the plan has been checked. */
@@ -81,6 +86,14 @@ export interface Setup {
   searchAttributes: boolean;
   /** How many events a run may add to its history before it continues as new. */
   historyEvents: number;
+  /** The worker had approvers then. For display only: each decision is judged by the worker's present config. */
+  signed?: true;
+}
+
+export interface Pause {
+  by?: string;
+  reason?: string;
+  since: Time;
 }
 
 export interface Gate {
@@ -104,6 +117,11 @@ export interface Gate {
   /** How many different people must approve, and who has. */
   needs: number;
   approvals: string[];
+  /** The signed ones among the approvals. */
+  proofs?: Proof[];
+  /** An approver needs one of these. */
+  roles?: string[];
+  owner?: string;
   openedAt: Time;
   deadline: Time;
 }
@@ -143,11 +161,15 @@ export interface Decision {
     | 'expire'
     | 'withdraw'
     | 'cancel'
+    | 'pause'
+    | 'resume'
     | 'retry'
     | 'resolve'
     | 'undo';
-  /** Self-declared. Absent when the engine acted, or the sender gave no name. */
+  /** Self-declared, unless `signed`. Absent when the engine acted, or the sender gave no name. */
   by?: string;
+  /** A worker verified that the approver `by` signed it. */
+  signed?: true;
   via: 'signal' | 'update' | 'engine';
   reason?: string;
   gate?: string;
@@ -179,7 +201,25 @@ export interface SagaSummary {
   tools: string[];
   gates: Pick<
     Gate,
-    'code' | 'step' | 'tool' | 'kind' | 'tier' | 'summary' | 'needs' | 'approvals' | 'openedAt' | 'deadline'
+    | 'code'
+    | 'step'
+    | 'tool'
+    | 'kind'
+    | 'tier'
+    | 'summary'
+    | 'needs'
+    | 'approvals'
+    | 'openedAt'
+    | 'deadline'
+    | 'roles'
+    | 'owner'
   >[];
-  stuck?: Pick<Stuck, 'cause' | 'step' | 'tool' | 'discrepancy' | 'owner' | 'since'>;
+  stuck?: StuckSummary;
+  /** The other stuck steps of a live saga. */
+  alsoStuck?: StuckSummary[];
+  paused?: Pause;
+  /** While the saga waits for a person: the first of its providers' undo windows to close. */
+  undoWindow?: { step: string; tool: string; owner?: string; closesAt: Time };
 }
+
+export type StuckSummary = Pick<Stuck, 'cause' | 'step' | 'tool' | 'discrepancy' | 'owner' | 'roles' | 'since'>;

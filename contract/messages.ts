@@ -2,23 +2,37 @@
 import type { Fault } from './errors.js';
 import type { Page } from './journal.js';
 import type { Json } from './json.js';
-import type { Attempt, Call, Check, Identity, Resolution, Setup, Terms, Time } from './ledger.js';
+import type { Approval, Attempt, Call, Check, Identity, Resolution, Setup, Signature, Terms, Time } from './ledger.js';
 import type { UndoLimits } from './live.js';
 
 interface Sender {
   by?: string;
   reason?: string;
+  signature?: Signature;
 }
 
 export type Command = Sender &
   (
     | { action: 'approve' | 'reject' | 'confirm' | 'decline'; gate: string }
-    | { action: 'cancel' | 'open' | 'close' }
+    | { action: 'cancel' | 'open' | 'close' | 'pause' | 'resume' }
     /** With `step`, the command counts only if the saga is stuck on that step. */
     | { action: 'retry'; step?: string }
     | { action: 'resolve'; as: Resolution; result?: Json; step?: string }
     | { action: 'undo'; to?: string; force?: boolean; step?: string }
   );
+
+/** Asks a worker whether a command may count. */
+export interface VerifyRequest {
+  command: Command;
+  /** What its sender must have signed. */
+  statement: string;
+  /** Whether it takes a signature wherever there are approvers. */
+  guarded: boolean;
+  /** The tools that it concerns, each with the roles that the ledger has for it. */
+  tools: [tool: string, roles: string[] | null][];
+}
+
+export type Verdict = { signed: boolean } | { refusal: string };
 
 export type WorkKind = 'prepare' | 'run' | 'lookup' | 'undo' | 'verify';
 
@@ -52,6 +66,8 @@ export interface Work extends Identity {
   result?: Json;
   /** On `run`, what its gate showed. */
   fingerprint?: string;
+  /** On `run` and `undo`, the signed approvals, which the worker that sends it verifies again. */
+  approval?: Pick<Approval, 'gate' | 'proofs'>;
   /** The result is a person's word, and may be missing or mistyped. */
   resultByHand?: true;
   /** An earlier attempt may have taken effect. */

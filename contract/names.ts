@@ -9,6 +9,8 @@ export const WORKFLOWS = {
   resume: 'takebackResume',
   lock: 'takebackLock',
   notify: 'takebackNotify',
+  /** Never runs: while one is open, its tool or agent is disabled. */
+  switch: 'takebackSwitch',
 } as const;
 
 export const SAGA_WORKFLOWS: string[] = [WORKFLOWS.plan, WORKFLOWS.live, WORKFLOWS.resume];
@@ -25,6 +27,7 @@ export const ACTIVITIES = {
   load: 'takeback:load',
   record: 'takeback:record',
   deliver: 'takeback:deliver',
+  verify: 'takeback:verify',
 } as const;
 
 export function activityName(kind: 'prepare' | 'run' | 'lookup' | 'undo' | 'verify', tool: string): string {

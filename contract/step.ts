@@ -29,7 +29,27 @@ export interface Track {
   /** Where the retry budget starts, after a person has granted a new one. */
   round?: { attempts: number; checks: number };
   /** The gate that let it through, and what that gate showed. */
-  approval?: { gate: string; by: string[]; fingerprint: string };
+  approval?: Approval;
+}
+
+export interface Approval {
+  gate: string;
+  by: string[];
+  fingerprint: string;
+  proofs?: Proof[];
+}
+
+export interface Signature {
+  at: Time;
+  /** Ed25519, in base64url. */
+  value: string;
+}
+
+/** One signed approval. It fits its own gate, call and workflow, and nothing else. */
+export interface Proof {
+  by: string;
+  reason?: string;
+  signature: Signature;
 }
 
 export interface Step extends Track {
@@ -61,7 +81,7 @@ export interface Step extends Track {
   /** Set on a kept step that a later `undo` leaves alone unless it is forced. */
   keptOnPurpose?: true;
   /** The end user's yes, and what it was given to. */
-  confirmation?: Track['approval'];
+  confirmation?: Approval;
   undoableUntil?: Time;
   /** Set when a live saga's limits have ended its undo, and dropped its checkpoint. */
   expired?: true;
@@ -126,6 +146,8 @@ export interface Terms {
   undoNeedsApproval?: boolean;
   queue?: string;
   owner?: string;
+  /** The roles that may approve or repair its calls. */
+  roles?: string[];
   alternative?: string;
   correction?: string;
   /** The names of the fields that are shown nowhere. */
@@ -167,11 +189,12 @@ export type AttemptOutcome = 'in-flight' | 'ok' | 'refused' | 'unavailable' | 'c
  * - `unreadable`: the state could not be read first.
  * - `needless`: the state was already restored.
  * - `no-result`: an undo needs the result, and the one that a person gave is missing or does not fit.
- * - `barred`: its tool or agent is disabled, it is outside the agent's scope, or it lacks a signed approval.
+ * - `barred`: its tool or agent is disabled, or it is outside the agent's scope.
+ * - `unapproved`: it lacks a signed approval that still counts.
  * - `unfit`: the worker's tool cannot take this call as recorded.
  */
 export type NotSentCause =
-  'no-worker' | 'locked' | 'changed' | 'unreadable' | 'needless' | 'unfit' | 'no-result' | 'barred';
+  'no-worker' | 'locked' | 'changed' | 'unreadable' | 'needless' | 'unfit' | 'no-result' | 'barred' | 'unapproved';
 
 export interface Attempt {
   key: string;
@@ -241,6 +264,8 @@ export interface Stuck {
   /** What the tool could declare so that no person is needed next time. */
   advice?: string;
   owner?: string;
+  /** Whoever repairs it needs one of these. */
+  roles?: string[];
   since: Time;
   /** The other steps whose undo waits behind this one, in the order that they would be undone. */
   owed: string[];

@@ -1,8 +1,8 @@
-import type { Ledger, SagaSummary } from './ledger.js';
+import { type Ledger, type SagaSummary, type Stuck, type StuckSummary, waitsForPerson } from './ledger.js';
 import { clip } from './text.js';
 
 export function summarize(ledger: Ledger): SagaSummary {
-  const { id, status, reason, goal, agent, startedAt, endedAt, steps, gates, stuck } = ledger;
+  const { id, status, reason, goal, agent, startedAt, endedAt, steps, gates, stuck, paused } = ledger;
   return {
     id,
     status,
@@ -14,16 +14,32 @@ export function summarize(ledger: Ledger): SagaSummary {
     steps: ledger.live?.calls ?? steps.length,
     live: ledger.live && true,
     tools: [...new Set(steps.map((step) => step.tool))],
-    gates: gates.map(({ code, step, tool, kind, tier, summary, needs, approvals, openedAt, deadline }) => {
-      return { code, step, tool, kind, tier, summary: clip(summary, 300), needs, approvals, openedAt, deadline };
-    }),
-    stuck: stuck && {
-      cause: stuck.cause,
-      step: stuck.step,
-      tool: stuck.tool,
-      discrepancy: clip(stuck.discrepancy, 300),
-      owner: stuck.owner,
-      since: stuck.since,
-    },
+    gates: gates.map(
+      ({ code, step, tool, kind, tier, summary, needs, approvals, openedAt, deadline, roles, owner }) => {
+        const brief = clip(summary, 300);
+        return { code, step, tool, kind, tier, summary: brief, needs, approvals, openedAt, deadline, roles, owner };
+      },
+    ),
+    stuck: stuck && briefly(stuck),
+    paused: paused && { ...paused, reason: paused.reason && clip(paused.reason, 300) },
+    ...whileWaiting(ledger),
   };
+}
+
+function briefly({ cause, step, tool, discrepancy, owner, roles, since }: Stuck): StuckSummary {
+  return { cause, step, tool, discrepancy: clip(discrepancy, 300), owner, roles, since };
+}
+
+/** What can change in a live saga's summary while its status does not. */
+export function whileWaiting({ status, steps, stuck, stop }: Ledger): Pick<SagaSummary, 'alsoStuck' | 'undoWindow'> {
+  if (!waitsForPerson(status)) return {};
+  const others = steps.flatMap(({ id, live }) => (live?.stuck && !stop && id !== stuck?.step ? [live.stuck] : []));
+  const [undoWindow] = steps
+    .flatMap(({ id, tool, state, terms, undoableUntil }) =>
+      undoableUntil && terms.undoWindow !== undefined && (state === 'confirmed' || state === 'undoing')
+        ? [{ step: id, tool, owner: terms.owner, closesAt: undoableUntil }]
+        : [],
+    )
+    .sort((a, b) => Date.parse(a.closesAt) - Date.parse(b.closesAt));
+  return { alsoStuck: others.length > 0 ? others.map(briefly) : undefined, undoWindow };
 }

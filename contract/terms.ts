@@ -1,3 +1,4 @@
+import { rolesOf } from './approvers.js';
 import type { Config } from './config.js';
 import { parseDuration } from './duration.js';
 import type { Terms } from './ledger.js';
@@ -22,6 +23,7 @@ export function termsOf(tool: Tool, config: Config): Terms {
     undoNeedsApproval: tool.undo && tool.undoNeedsApproval,
     queue,
     owner,
+    roles: rolesOf(tool),
     alternative,
     correction,
     secrets: tool.secrets?.length ? tool.secrets : undefined,

@@ -46,3 +46,9 @@ export function shellWord(text: string): string {
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
+
+/** `Ana`, ` ana` and `Ａｎａ` are one person. */
+export function personOf(name: string): string {
+  const visible = name.normalize('NFKC').replace(/[\p{Default_Ignorable_Code_Point}\p{Cc}\s\u2800]/gu, '');
+  return visible.toUpperCase().toLowerCase();
+}

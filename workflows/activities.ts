@@ -10,7 +10,17 @@ import { messageOf } from '../contract/errors.js';
 import { applyChanges, type Change } from '../contract/journal.js';
 import { jsonBytes } from '../contract/json.js';
 import { type Ledger, preparesLocally, type Step } from '../contract/ledger.js';
-import type { CheckedPlan, CheckRequest, Loaded, LoadRequest, Outcome, RunRef, Work } from '../contract/messages.js';
+import type {
+  CheckedPlan,
+  CheckRequest,
+  Loaded,
+  LoadRequest,
+  Outcome,
+  RunRef,
+  Verdict,
+  VerifyRequest,
+  Work,
+} from '../contract/messages.js';
 import { ACTIVITIES, activityName } from '../contract/names.js';
 import { clip, shortLine } from '../contract/text.js';
 import type { Journal } from './journal.js';
@@ -27,6 +37,18 @@ export function check(given: Pick<CheckRequest, 'plan' | 'identity' | 'limits'>)
     startToCloseTimeout: '2 minutes',
     summary: given.limits ? 'Open the saga' : 'Check the plan',
   });
+}
+
+export async function verify(request: VerifyRequest): Promise<Verdict> {
+  try {
+    return await scheduleLocalActivity<Verdict>(ACTIVITIES.verify, [request], {
+      startToCloseTimeout: '1 minute',
+      retry: { maximumAttempts: 3 },
+      summary: 'Verify a decision',
+    });
+  } catch (error) {
+    return { refusal: `it could not be verified: ${clip(messageOf(error), 200)}` };
+  }
 }
 
 export async function loadLedger(source: RunRef): Promise<Ledger | { continuedIn: string }> {

@@ -15,8 +15,11 @@ import { COMMAND_REFUSED, COMMAND_UPDATE, LEDGER_QUERY, RUN_CLOSING } from '../c
 import { decide, ignore } from './machine/index.js';
 import { env, isResetRun, wasReset } from './run.js';
 import { commandOf, FIXED_SIGNALS, type OfferedSignal } from './signals.js';
+import { rehearse, thisRun, vet, type Vetted } from './vetting.js';
 
-/** Holds the ledger, and applies each command to it as it arrives. */
+type Decided = ReturnType<typeof decide>;
+
+/** Holds the ledger, and applies commands to it in the order that they arrive. */
 export class Desk {
   /** The ledger as history holds it. */
   stored: Ledger | undefined;
@@ -26,6 +29,8 @@ export class Desk {
   #changed = false;
   #offered: OfferedSignal[] = [];
   readonly #early: (() => void)[] = [];
+  /** The commands not yet applied or refused. The first is being vetted. */
+  readonly #inHand: (() => Promise<void>)[] = [];
 
   /** Must run before the workflow's first `await`: a signal with no handler would be kept, and could answer a later gate. */
   constructor() {
@@ -36,9 +41,8 @@ export class Desk {
     setHandler(defineUpdate<number, [unknown]>(COMMAND_UPDATE), (data) => this.#onUpdate(data), {
       description: 'Takes { action, by, reason, … }, and answers with the revision that will hold it',
       validator: (data) => {
-        // Refused here, it leaves nothing in history. A validator must not draw on the workflow's random numbers.
-        if (this.#ledger && !isResetRun())
-          accepted(decide(this.#ledger, data, 'update', { now: Date.now(), random: () => 0 }));
+        // Refused here, it leaves nothing in history.
+        if (this.#ledger && !isResetRun()) accepted(rehearse(this.#ledger, data));
       },
     });
   }
@@ -69,6 +73,10 @@ export class Desk {
     return this.#ledger !== undefined;
   }
 
+  get isClear(): boolean {
+    return this.#inHand.length === 0;
+  }
+
   whenLoaded(handle: () => void): void {
     if (this.#ledger) handle();
     else this.#early.push(handle);
@@ -83,9 +91,22 @@ export class Desk {
     this.#changed = true;
   }
 
-  open(ledger: Ledger, command?: Command): void {
+  /** Opens with a follow-up's first command applied, before any other is heard. */
+  async openWith(ledger: Ledger, command: Command): Promise<void> {
+    await vet(
+      command,
+      () => ledger,
+      { ...thisRun(), firstRunId: '' },
+      (vetted) => {
+        this.#ledger = ledger;
+        this.#apply(command.action, command, vetted, 'update');
+        this.open(this.ledger);
+      },
+    );
+  }
+
+  open(ledger: Ledger): void {
     this.#ledger = ledger;
-    if (command) this.#apply(command.action, command, command, 'update');
     for (const handle of this.#early.splice(0)) handle();
   }
 
@@ -103,13 +124,22 @@ export class Desk {
   #onSignal(name: string, data: unknown): void {
     if (!this.#ledger) return this.whenLoaded(() => this.#onSignal(name, data));
     const command = commandOf(name, data);
-    if (typeof command === 'string') this.update(ignore(this.ledger, name, data, command, Date.now()));
-    else this.#apply(name, data, command, 'signal');
+    if (typeof command === 'string') this.#apply(name, data, { refusal: command }, 'signal');
+    else this.#inTurn(command, (vetted) => this.#apply(name, data, vetted, 'signal'));
   }
 
-  #apply(name: string, data: unknown, command: unknown, via: Decision['via']): void {
-    const decided = decide(this.ledger, command, via, env());
+  #inTurn(command: unknown, then: (vetted: Vetted) => void): void {
+    if (this.#inHand.push(() => vet(command, () => this.ledger, thisRun(), then)) > 1) return;
+    void CancellationScope.nonCancellable(async () => {
+      for (; this.#inHand[0]; this.#inHand.shift()) await this.#inHand[0]();
+    });
+  }
+
+  /** One that does not count is noted as ignored. */
+  #apply(name: string, data: unknown, vetted: Vetted, via: Decision['via']): Decided {
+    const decided = 'refusal' in vetted ? vetted : decide(this.ledger, vetted.command, via, env());
     this.update('ledger' in decided ? decided.ledger : ignore(this.ledger, name, data, decided.refusal, Date.now()));
+    return decided;
   }
 
   async #onUpdate(data: unknown): Promise<number> {
@@ -118,12 +148,14 @@ export class Desk {
       this.#changed = true;
       throw ApplicationFailure.nonRetryable('The run was reset, and is closing.', RUN_CLOSING);
     }
-    this.update(accepted(decide(this.ledger, data, 'update', env())));
-    return this.ledger.revision + 1;
+    const decided = await new Promise<Decided>((resolve) =>
+      this.#inTurn(data, (vetted) => resolve(this.#apply(COMMAND_UPDATE, data, vetted, 'update'))),
+    );
+    return accepted(decided).revision + 1;
   }
 }
 
-export function accepted(decided: ReturnType<typeof decide>): Ledger {
+export function accepted(decided: Decided): Ledger {
   if ('refusal' in decided) throw ApplicationFailure.nonRetryable(decided.refusal, COMMAND_REFUSED);
   return decided.ledger;
 }

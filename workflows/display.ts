@@ -1,9 +1,9 @@
 // What Temporal shows of a saga: its memo, search attributes, details and signals.
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
-import type { Gate, Ledger, Stuck } from '../contract/ledger.js';
+import { type Gate, type Ledger, type Stuck, waitsForPerson } from '../contract/ledger.js';
 import { MEMO_KEY, SEARCH_ATTRIBUTES } from '../contract/names.js';
-import { summarize } from '../contract/summary.js';
+import { summarize, whileWaiting } from '../contract/summary.js';
 import { clip, codeBlock, codeSpan } from '../contract/text.js';
 import type { Desk } from './desk.js';
 import { offeredSignals } from './signals.js';
@@ -16,16 +16,20 @@ const TOOL = defineSearchAttributeKey(key('TakebackTool'), 'KEYWORD_LIST');
 /** Temporal refuses a search attribute past 2 KiB. */
 const TOOL_LIST_LENGTH = 1800;
 
+const SIGNED_ONLY =
+  'A decision here counts only if an approver has signed it, which a signal from this page cannot do. Use the CLI or `takeback console`.';
+
 export class Display {
   readonly #desk: Desk;
   readonly #tools = new Set<string>();
   #shown: Ledger | undefined;
+  #rest = '';
 
   constructor(desk: Desk) {
     this.#desk = desk;
   }
 
-  /** Writes only when the status, a gate or the stuck report has changed, not at each step. */
+  /** Writes only when what a person must know has changed, not at each step. */
   show(): void {
     const { ledger } = this.#desk;
     const shown = this.#shown;
@@ -34,8 +38,10 @@ export class Display {
     const added = shown && !ledger.live ? [] : known.filter(({ tool }) => !this.#tools.has(tool));
     for (const { tool } of added) this.#tools.add(tool);
     const same = shown?.status === ledger.status && shown.gates === ledger.gates && shown.stuck === ledger.stuck;
-    if (same && added.length === 0) return;
+    const rest = JSON.stringify([ledger.paused, whileWaiting(ledger)]);
+    if (same && added.length === 0 && rest === this.#rest) return;
     this.#shown = ledger;
+    this.#rest = rest;
 
     upsertMemo({ [MEMO_KEY]: { ...summarize(ledger), tools: [...this.#tools] } });
     if (ledger.setup?.searchAttributes && (shown?.status !== ledger.status || added.length > 0)) {
@@ -53,9 +59,15 @@ export class Display {
 }
 
 // The UI renders this as Markdown, so all that an agent or a provider wrote goes in code.
-function details({ status, reason, gates, stuck }: Ledger): string {
+function details({ status, reason, gates, stuck, setup }: Ledger): string {
   const head = `**${status}**${reason ? `: ${codeSpan(reason, 600)}` : ''}`;
-  return [head, ...gates.map(gateDetails), ...(stuck ? [stuckDetails(stuck)] : [])].join('\n\n');
+  const signed = setup?.signed && waitsForPerson(status) ? [SIGNED_ONLY] : [];
+  return [
+    head,
+    ...signed,
+    ...gates.map((gate) => gateDetails(gate, signed.length > 0)),
+    ...(stuck ? [stuckDetails(stuck)] : []),
+  ].join('\n\n');
 }
 
 function json(value: unknown): string {
@@ -64,7 +76,7 @@ function json(value: unknown): string {
   return `${codeBlock(clip(text, 8000))}${cut}`;
 }
 
-function gateDetails(gate: Gate): string {
+function gateDetails(gate: Gate, signed: boolean): string {
   const list = (label: string, items: string[]): string[] =>
     items.length > 0 ? [`- ${label}: ${codeSpan(items.join(', '), 2000)}`] : [];
   return [
@@ -73,6 +85,7 @@ function gateDetails(gate: Gate): string {
     [
       `- Tool: ${codeSpan(gate.tool)}, tier ${gate.tier}`,
       `- Approvals: ${gate.approvals.length} of ${gate.needs}`,
+      ...list('Roles that may approve', gate.roles ?? []),
       ...list('Approved by', gate.approvals),
       ...list('Resources', gate.resources),
       ...list('Guards passed', gate.guards),
@@ -83,7 +96,9 @@ function gateDetails(gate: Gate): string {
     ...(gate.preview === undefined ? [] : [`Preview:\n\n${json(gate.preview)}`]),
     gate.kind === 'confirm'
       ? "This gate is the end user's, and the host application answers it."
-      : `To answer, choose More Actions, Send a Signal, and the signal that ends in ${gate.code}.`,
+      : signed
+        ? 'To answer, use `takeback approve` or `takeback reject`.'
+        : `To answer, choose More Actions, Send a Signal, and the signal that ends in ${gate.code}.`,
   ].join('\n\n');
 }
 

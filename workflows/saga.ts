@@ -39,7 +39,8 @@ export function takebackResume({ from, command, awaited: digests = [] }: ResumeR
   return atDesk(async (desk) => {
     const loaded = await loadLedger(from);
     if ('continuedIn' in loaded) return loaded;
-    desk.open(loaded, command);
+    if (command) await desk.openWith(loaded, command);
+    else desk.open(loaded);
     return drive(desk, new Journal(desk, loaded));
   });
 }
@@ -92,7 +93,7 @@ async function drive(desk: Desk, journal: Journal): Promise<SagaResult> {
     const ended = hasEnded(desk.ledger.status);
     if (ended || (desk.closing && idle)) {
       desk.closing = true;
-      await condition(allHandlersFinished);
+      await condition(() => allHandlersFinished() && desk.isClear);
       if (!desk.changed) return ended && !wasReset() ? resultOf(desk.ledger) : continueFrom();
     }
     await condition(() => desk.changed || wasReset());

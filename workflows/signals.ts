@@ -12,6 +12,8 @@ export const FIXED_SIGNALS: OfferedSignal[] = [
   { name: 'approve', description: 'Data: {"gate": "CODE", "by": "NAME"}' },
   { name: 'reject', description: 'Data: {"gate": "CODE", "by": "NAME", "reason": "TEXT"}' },
   { name: 'cancel', description: 'Stops the saga and unwinds it. Data: {"by": "NAME", "reason": "TEXT"}' },
+  { name: 'pause', description: 'Starts no more calls. Data: {"by": "NAME", "reason": "TEXT"}' },
+  { name: 'resume', description: 'Ends a pause. Data: {"by": "NAME"}' },
   { name: 'retry', description: 'For a stuck saga. Data: {"by": "NAME", "reason": "TEXT"}' },
   { name: 'resolve', description: 'For a stuck saga. Data: {"as": "undone", "by": "NAME", "reason": "TEXT"}' },
   { name: 'undo', description: 'Undoes all that can be undone. Data: {"by": "NAME", "reason": "TEXT"}' },

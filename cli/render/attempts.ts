@@ -19,6 +19,7 @@ const NOT_SENT: Record<Exclude<NotSentCause, 'no-worker'>, string> = {
   needless: 'the state was already restored',
   unfit: "the worker's tool cannot take this call",
   barred: 'it was barred',
+  unapproved: 'it was not approved',
   'no-result': 'it has no usable result',
 };
 

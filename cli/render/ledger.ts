@@ -1,5 +1,5 @@
 import { formatFault, type Fault } from '../../contract/errors.js';
-import type { Ledger, Remaining, Step } from '../../contract/ledger.js';
+import { type Ledger, type Remaining, type Step, waitsForPerson } from '../../contract/ledger.js';
 import { oneLine } from '../../contract/text.js';
 import { everyStuck, isOpen } from '../standing.js';
 import { renderAttempts } from './attempts.js';
@@ -8,6 +8,8 @@ import { gateCommands, renderGate } from './gate.js';
 import { describeDecision, renderSteps, summaryOf } from './steps.js';
 import { renderStuck, repairCommands } from './stuck.js';
 import { bold, dim, fields, indent, moment, paragraphs, statusWord, table, timestamp } from './style.js';
+
+const SIGN_IT = 'A decision must be signed: give --credential FILE in place of --by, or set TAKEBACK_CREDENTIAL.';
 
 export function section(title: string, lines: string[]): string[] {
   return lines.length > 0 ? [bold(title), ...indent(lines)] : [];
@@ -51,6 +53,8 @@ export function renderNextSteps(ledger: Ledger): string[] {
   return paragraphs(
     ...everyStuck(ledger).map((stuck) => repairCommands(id, stuck)),
     ...gates.map((gate) => [...(live ? [bold(`The gate of ${oneLine(gate.step)}`)] : []), ...gateCommands(id, gate)]),
+    ledger.paused && !ledger.stop && waitsForPerson(status) ? section('To end the pause', [command('resume', id)]) : [],
+    ledger.setup?.signed && waitsForPerson(status) ? [dim(SIGN_IT)] : [],
   );
 }
 
@@ -71,6 +75,7 @@ export function renderLedger(ledger: Ledger, { url, attempts }: { url?: string; 
     dim(timestamp(decision.at)),
     oneLine(decision.step ?? ''),
     describeDecision(decision) + dim(oneLine(decision.gate ? ` (gate ${decision.gate})` : '')),
+    dim(decision.signed ? 'signed' : decision.by ? 'self-declared' : ''),
   ]);
   const ignored = ledger.ignored.map(({ at, signal, data, why }) => [
     dim(timestamp(at)),

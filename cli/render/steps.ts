@@ -65,6 +65,8 @@ const DECISIONS: Record<Decision['action'], string> = {
   expire: 'gate expired',
   withdraw: 'gate withdrawn',
   cancel: 'cancelled',
+  pause: 'paused',
+  resume: 'resumed',
   retry: 'retried',
   resolve: 'resolved',
   undo: 'undo asked for',

@@ -15,6 +15,7 @@ const STATUS_COLOURS: Record<Status, (text: string) => string> = {
   running: cyan,
   unwinding: cyan,
   'awaiting-approval': yellow,
+  paused: yellow,
   stuck: red,
   completed: green,
   invalid: red,

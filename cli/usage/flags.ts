@@ -16,4 +16,12 @@ export const limit = (): Option =>
 export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 export const credential = (): Option =>
-  new Option('--credential <file>', "an approver's credential, which signs the decision");
+  new Option(
+    '--credential <file>',
+    "an approver's credential, which signs the decision (default: $TAKEBACK_CREDENTIAL)",
+  );
+
+/** Only the CLI reads the variable: a host that inherits it gains no power through the SDK. */
+export function credentialFile(options: { credential?: string }): string | undefined {
+  return options.credential ?? (process.env.TAKEBACK_CREDENTIAL || undefined);
+}

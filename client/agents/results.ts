@@ -118,6 +118,7 @@ export function planResult(ledger: Ledger): AgentResult {
       gate?.kind === 'confirm'
         ? ['awaiting-confirmation', `The plan waits for the user to confirm this: ${gate.summary}`]
         : ['awaiting-approval', `The plan waits for an operator to approve this: ${gate?.summary}`],
+    paused: ['in-progress', `The plan waits until an operator resumes it: ${reason}`],
     stuck: [
       stuck?.cause === 'unknown-outcome' ? 'unknown' : 'needs-attention',
       `The plan waits for a person, and ${stays}: ${reason}`,

@@ -4,6 +4,7 @@ import { formatBytes, LIMITS } from '../../contract/limits.js';
 import { plural } from '../../contract/text.js';
 import { openGate, waitAtGate, withdrawGate } from './gate.js';
 import { BUSY, DONE, type Env, type Move, setupOf, stepsOf } from './move.js';
+import { isHeld } from './pause.js';
 import { nextRung, type Situation } from './settle.js';
 import { lastAnswer, unknownCall } from './trouble.js';
 import { mayTryAgain, nextAttemptAt, sent, thisRound, unanswered } from './track.js';
@@ -26,6 +27,10 @@ export function driveCall(saga: Ledger, step: Step, env: Env): Move {
   }
   if (step.state === 'awaiting-approval') return waitAtGate(saga, step);
   if (!mayTryAgain(step, terms, setupOf(saga).queueTimeout)) return fail(step, whyItFailed(step));
+  if (isHeld(saga, step)) {
+    delete step.engine.fresh;
+    return BUSY;
+  }
 
   const at = Math.max(nextAttemptAt(step, terms), call ? strayRequestsEndAt(saga, step) : 0);
   if (!call || !step.engine.fresh || at > env.now) {
@@ -46,7 +51,7 @@ export function driveCall(saga: Ledger, step: Step, env: Env): Move {
 
 function settle(saga: Ledger, step: Step, env: Env): Move {
   const gated = (step.call?.tier ?? 0) >= 2;
-  let resend: Situation['resend'] = 'first';
+  let resend: Situation['resend'] = saga.paused ? 'last' : 'first';
   if (saga.stop) resend = gated || saga.stop.recovering ? 'never' : 'last';
   const rung = nextRung(step, step.terms, { now: env.now, queueTimeout: setupOf(saga).queueTimeout, resend });
   if (rung.next !== 'ask') return startAt(rung.at, rung.next === 'resend' ? 'run' : 'lookup', saga, step, env);
@@ -65,7 +70,7 @@ function fail(step: Step, reason: string): Move {
 function whyItFailed(step: Step): string {
   const round = thisRound(step);
   const last = round.at(-1);
-  if (last?.outcome === 'refused' || last?.outcome === 'conflict') return lastAnswer(step);
+  if (last?.outcome === 'refused' || last?.outcome === 'conflict' || last?.cause === 'barred') return lastAnswer(step);
   const shown = last?.ruledOut ? ', and a check showed that it did not happen' : '';
   return `${lastAnswer(step)}${shown} (${plural(round.length, 'attempt')})`;
 }

@@ -3,10 +3,11 @@ import { isObject, jsonBytes } from '../../contract/json.js';
 import { type Decision, hasEnded, type Ledger, RESOLUTIONS } from '../../contract/ledger.js';
 import { formatBytes, LIMITS } from '../../contract/limits.js';
 import type { Command } from '../../contract/messages.js';
-import { excerpt } from '../../contract/text.js';
-import { answerGate, personOf } from './gate.js';
+import { excerpt, personOf } from '../../contract/text.js';
+import { answerGate } from './gate.js';
 import { close, openAgain, showLive, withdrawGates } from './live/lifecycle.js';
 import { type Env, timeOf } from './move.js';
+import { pause, resume } from './pause.js';
 import { showProgress } from './plan.js';
 import { repair, requestUndo, unpark } from './repair.js';
 
@@ -18,6 +19,8 @@ const FIELDS = {
   cancel: [],
   open: [],
   close: [],
+  pause: [],
+  resume: [],
   retry: ['step'],
   resolve: ['as', 'result', 'step'],
   undo: ['to', 'force', 'step'],
@@ -35,6 +38,13 @@ export function readCommand(data: unknown): Command | string {
 
   for (const [field, value] of Object.entries(data)) {
     if (field === 'action' || value === undefined || (value === null && field !== 'result')) continue;
+    if (field === 'signature') {
+      const { at, value: signed } = isObject(value) ? value : {};
+      if (![at, signed].every((part) => typeof part === 'string' && part.length <= LIMITS.nameLength))
+        return 'signature: expected one that the SDK made';
+      command.signature = { at, value: signed };
+      continue;
+    }
     if (!allowed.includes(field)) return `unknown field ${excerpt(field, 60)}; ${action} takes ${allowed.join(', ')}`;
     const limit = field === 'reason' ? LIMITS.textLength : LIMITS.nameLength;
     if (field === 'result') {
@@ -63,10 +73,17 @@ export function readCommand(data: unknown): Command | string {
   return command as unknown as Command;
 }
 
-/** Returns why the command does not count, if so. The caller then discards any change. */
+/**
+ * Returns why the command does not count, if so. The caller then discards any change.
+ * A command keeps its signature only if a worker has verified it.
+ */
 export function applyCommand(saga: Ledger, command: Command, via: Decision['via'], env: Env): string | undefined {
   const { action, by, reason } = command;
   const decision: Decision = { at: timeOf(env.now), action, via, by, reason };
+  if (command.signature) {
+    decision.signed = true;
+    saga.signedDecisions = (saga.signedDecisions ?? 0) + 1;
+  }
   if (action === 'resolve') decision.as = command.as;
   if (action === 'undo' && command.force) decision.force = true;
   const refusal = dispatch(saga, command, decision, env);
@@ -83,7 +100,7 @@ function dispatch(saga: Ledger, command: Command, decision: Decision, env: Env):
     case 'reject':
     case 'confirm':
     case 'decline':
-      return answerGate(saga, command.gate, decision, env);
+      return answerGate(saga, command, decision, env);
     case 'retry':
     case 'resolve':
       return repair(saga, command, decision, env);
@@ -94,6 +111,10 @@ function dispatch(saga: Ledger, command: Command, decision: Decision, env: Env):
       return openAgain(saga, env);
     case 'close':
       return close(saga);
+    case 'pause':
+      return pause(saga, command, env);
+    case 'resume':
+      return resume(saga);
     case 'cancel':
       return cancel(saga, command, env);
   }

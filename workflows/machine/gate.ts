@@ -1,5 +1,7 @@
 // Gates: each opening has a new code, each approval is single use, and silence never approves.
 import type { Decision, Gate, Ledger, Step } from '../../contract/ledger.js';
+import type { Command } from '../../contract/messages.js';
+import { personOf } from '../../contract/text.js';
 import { listSteps, keep, owed, pointOfNoReturn } from './effects.js';
 import { type Env, type Move, setupOf, stepOf, timeOf } from './move.js';
 
@@ -22,6 +24,8 @@ export function openGate(kind: Gate['kind'], saga: Ledger, step: Step, env: Env)
     args: step.args,
     resources: call.resources,
     approvals: [],
+    roles: kind === 'confirm' ? undefined : step.terms.roles,
+    owner: step.terms.owner,
     openedAt: timeOf(env.now),
     deadline: timeOf(env.now + setupOf(saga).gateTimeout),
   };
@@ -100,14 +104,13 @@ export function expireGates(saga: Ledger, env: Env): void {
   }
 }
 
-/** `Ana`, ` ana` and `Ａｎａ` are one person. */
-export function personOf(name: string): string {
-  const visible = name.normalize('NFKC').replace(/[\p{Default_Ignorable_Code_Point}\p{Cc}\s\u2800]/gu, '');
-  return visible.toUpperCase().toLowerCase();
-}
-
 /** Applies an approval or a rejection, and notes its gate and step on it. Returns why it does not count, if so. */
-export function answerGate(saga: Ledger, code: string, decision: Decision, env: Env): string | undefined {
+export function answerGate(
+  saga: Ledger,
+  { gate: code, signature }: Command & { gate: string },
+  decision: Decision,
+  env: Env,
+): string | undefined {
   const wanted = code.trim().toUpperCase();
   const gate = saga.gates.find((each) => each.code === wanted);
   if (!gate) return whyNotOpen(saga, wanted);
@@ -135,10 +138,16 @@ export function answerGate(saga: Ledger, code: string, decision: Decision, env: 
     return `${by} has already approved gate ${gate.code}, and it takes a different person`;
   }
   gate.approvals.push(by ?? (action === 'confirm' ? 'the user' : 'an unnamed operator'));
+  if (by && signature) (gate.proofs ??= []).push({ by, reason, signature });
   if (gate.approvals.length < gate.needs) return undefined;
 
   const step = close(saga, gate);
-  const approval = { gate: gate.code, by: [...gate.approvals], fingerprint: step.call?.fingerprint ?? '' };
+  const approval = {
+    gate: gate.code,
+    by: [...gate.approvals],
+    fingerprint: step.call?.fingerprint ?? '',
+    proofs: gate.proofs,
+  };
   if (gate.kind === 'undo' && step.undo) step.undo.approval = approval;
   else Object.assign(step, { [gate.kind === 'call' ? 'approval' : 'confirmation']: approval, state: 'pending' });
   return undefined;

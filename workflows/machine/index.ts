@@ -12,11 +12,14 @@ import { drivePlan } from './plan.js';
 import { markReset, markTerminated } from './recover.js';
 import { keyOf } from './work.js';
 
+export { isGuarded, statementFor, verifyRequest } from './authority.js';
+export { readCommand } from './command.js';
 export { compact } from './live/compact.js';
 export { CLOSED_IDLE, isKnown, take, trialOf } from './live/intake.js';
 export { answerTo, checkReply, replyFor, undoable, undoDryRun } from './live/replies.js';
 export type { Env, Move } from './move.js';
 export { noAnswer } from './outcome.js';
+export { isHeld } from './pause.js';
 export { previewUnwind, type UndoPreview } from './preview.js';
 
 const MAX_IGNORED = 100;
@@ -74,7 +77,8 @@ function detach(work: Work): Work {
   const plain = <T>(value: T): T => (isDraft(value) ? (current<unknown>(value) as T) : value);
   const fields = Object.entries(work).map(([field, value]) => [field, plain<unknown>(value)]);
   const lock = work.lock && { ...work.lock, resources: plain(work.lock.resources) };
-  return { ...(Object.fromEntries(fields) as Work), lock };
+  const approval = work.approval && { ...work.approval, proofs: plain(work.approval.proofs) };
+  return { ...(Object.fromEntries(fields) as Work), lock, approval };
 }
 
 /** The steps whose effect is in the world, or may be. */

@@ -56,6 +56,8 @@ type Attempted = Extract<Outcome, { kind: 'attempted' }>;
 function noteAttempt(track: Track, work: Work, report: AttemptReport, now: number): void {
   // Preparing has no attempt of its own until it fails.
   if (work.kind !== 'prepare') track.attempts.pop();
+  // Its gate opens again.
+  if (report.cause === 'unapproved') delete track.approval;
   track.attempts.push({
     key: work.key,
     startedAt: work.scheduledAt,

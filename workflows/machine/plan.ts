@@ -5,6 +5,7 @@ import { isUndoable, keep, owed, pointOfNoReturn, remaining, stands } from './ef
 import { expireGates } from './gate.js';
 import { dropUndos } from './live/replies.js';
 import { BUSY, DONE, type Env, type Move, stepOf, stepsOf, timeOf, type Trouble } from './move.js';
+import { whyPaused } from './pause.js';
 import { pastPointOfNoReturn, wasReset } from './trouble.js';
 import { driveUndo } from './undo.js';
 
@@ -89,8 +90,9 @@ function keepEverything(saga: Ledger, env: Env): Move {
 
 export function showProgress(saga: Ledger): void {
   const [gate] = saga.gates;
-  saga.status = gate ? 'awaiting-approval' : saga.stop ? 'unwinding' : 'running';
-  saga.reason = gate ? `${gate.step} (${gate.tool}) needs approval: ${gate.why}` : saga.stop?.reason;
+  const paused = whyPaused(saga);
+  saga.status = gate ? 'awaiting-approval' : saga.stop ? 'unwinding' : paused ? 'paused' : 'running';
+  saga.reason = gate ? `${gate.step} (${gate.tool}) needs approval: ${gate.why}` : (saga.stop?.reason ?? paused);
   if (saga.remaining.length > 0) saga.remaining = [];
 }
 
@@ -114,5 +116,7 @@ export function end(saga: Ledger, status: Status, now: number): Move {
   saga.status = status === 'undone' && saga.remaining.length > 0 ? 'partly-undone' : status;
   saga.reason = saga.stop?.reason;
   saga.endedAt = timeOf(now);
+  // A live saga can be opened again, and that is no way round a pause.
+  if (!saga.live) delete saga.paused;
   return DONE;
 }

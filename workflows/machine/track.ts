@@ -104,7 +104,7 @@ export function mayTryAgain(track: Track, terms: Terms, queueTimeout: number): b
   const last = round.at(-1);
   if (!last) return true;
   if (last.outcome === 'refused' || last.outcome === 'conflict') return false;
-  if (asksTooLongAWait(last, terms)) return false;
+  if (last.cause === 'barred' || asksTooLongAWait(last, terms)) return false;
   if (queued(last)) return timeQueued(track) < queueTimeout;
   return (
     tries(track).length < terms.retry.attempts && round.filter(({ cause }) => cause === 'changed').length < MAX_CHANGES

@@ -18,8 +18,8 @@ export function lastAnswer(track: Track): string {
   return `${last?.message ?? last?.outcome ?? 'it was never sent'}${wait}`;
 }
 
-function about(step: Step, on: 'call' | 'undo'): Pick<Trouble, 'step' | 'tool' | 'owner' | 'on'> {
-  return { step: step.id, tool: step.tool, owner: step.terms.owner, on };
+function about(step: Step, on: 'call' | 'undo'): Pick<Trouble, 'step' | 'tool' | 'owner' | 'roles' | 'on'> {
+  return { step: step.id, tool: step.tool, owner: step.terms.owner, roles: step.terms.roles, on };
 }
 
 /** What is known of an unanswered request, in two or three sentences. */

@@ -54,6 +54,7 @@ export function start(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): M
     const resultByHand = undo?.forced ? undefined : step.resultByHand;
     Object.assign(work, { otherKey, after, result, inDoubt, force, resultByHand });
   }
+  if (writes && track.approval?.proofs) work.approval = { gate: track.approval.gate, proofs: track.approval.proofs };
   if (again) work.again = true;
   if (kind !== 'prepare' && terms.idempotency === 'none' && call?.reversibility !== 'read' && call?.resources.length) {
     // The lock lapses by itself, once a dead holder's request can no longer land.

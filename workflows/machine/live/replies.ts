@@ -14,6 +14,7 @@ import { plural } from '../../../contract/text.js';
 import { inOrderOfEffect, isUndoable, remaining, stands, undoWasSent } from '../effects.js';
 import { gateOf } from '../gate.js';
 import { stepsOf } from '../move.js';
+import { isHeld } from '../pause.js';
 import { windowHasClosed } from '../undo.js';
 import { actionOf, choose, keptEntry, whyKept } from './choose.js';
 import { because, clause, doing, listed } from './speech.js';
@@ -74,6 +75,7 @@ function sentence(saga: Ledger, step: Step, now: number): string {
   const gate = gateOf(saga, step);
   const again = step.live?.repeats ? ` (a repeat of ${step.live.repeats}, which was already done)` : '';
   const wentWrong = step.broken ?? step.inDoubt;
+  if (isHeld(saga, step)) return `Not done yet: the step to ${what} waits until an operator ends the pause`;
   switch (step.state) {
     case 'pending':
       if (saga.stop) return `Stopped, and nothing has changed: the saga ended before it could ${what}`;

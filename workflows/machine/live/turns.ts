@@ -3,6 +3,7 @@ import type { Ledger, Step } from '../../../contract/ledger.js';
 import { overlap } from '../../../contract/resources.js';
 import { gateOf } from '../gate.js';
 import { type Move, timeOf } from '../move.js';
+import { isHeld } from '../pause.js';
 
 export function numberOf({ id }: Step): number {
   return Number(id.slice('step-'.length));
@@ -18,7 +19,7 @@ export function shareResources(one: Step, other: Step): boolean {
 
 /** The step that a person must act on before this one can move, which may be itself. */
 export function parkedBy(saga: Ledger, step: Step): string | undefined {
-  return step.live?.stuck || gateOf(saga, step) ? step.id : step.live?.heldBy;
+  return step.live?.stuck || gateOf(saga, step) || isHeld(saga, step) ? step.id : step.live?.heldBy;
 }
 
 /** Whether `step` has to wait for `other`, which is not finished. */

@@ -1,0 +1,56 @@
+// Checks signatures against the config's approvers: when a decision arrives, and again before an approved call is sent.
+import { createPublicKey, verify } from 'node:crypto';
+import { type Approvers, holdsRole, PUBLIC_KEY_PREFIX, rolesOf } from '../contract/approvers.js';
+import type { Catalog } from '../contract/catalog.js';
+import { formatDuration } from '../contract/duration.js';
+import type { Signature } from '../contract/ledger.js';
+import type { Verdict, VerifyRequest, Work } from '../contract/messages.js';
+import { gateSubject, statement, type Venue } from '../contract/statement.js';
+import { excerpt } from '../contract/text.js';
+
+/** An answer to a gate is good for as long as the gate is open, and any other decision for this long. */
+const GOOD_FOR = 15 * 60_000;
+
+function whyNotSigned(approvers: Approvers, by: string, text: string, { value }: Signature): string | undefined {
+  const approver = Object.hasOwn(approvers, by) ? approvers[by] : undefined;
+  if (!approver) return `${excerpt(by)} is not among the config's approvers`;
+  const x = approver.key.slice(PUBLIC_KEY_PREFIX.length);
+  const key = createPublicKey({ key: { kty: 'OKP', crv: 'Ed25519', x }, format: 'jwk' });
+  return verify(null, Buffer.from(text), key, Buffer.from(value, 'base64url'))
+    ? undefined
+    : `the signature does not fit: the config has another key for ${by}, or it was made for another decision, or the saga has changed since`;
+}
+
+export function verifyDecision({ command, statement: text, guarded, tools }: VerifyRequest, catalog: Catalog): Verdict {
+  const { approvers } = catalog;
+  const { by = '', signature, action } = command;
+  if (!approvers || (!signature && !guarded)) return { signed: false };
+  if (!signature)
+    return { refusal: `${action} counts only if an approver signs it; give a credential (--credential FILE)` };
+  const refusal = whyNotSigned(approvers, by, text, signature);
+  if (refusal) return { refusal };
+  if (!('gate' in command) && !(Math.abs(Date.now() - Date.parse(signature.at)) <= GOOD_FOR))
+    return {
+      refusal: `it was signed over ${formatDuration(GOOD_FOR)} from this worker's time; check the clocks, and send it again`,
+    };
+  for (const [name, recorded] of tools) {
+    const entry = catalog.tools.get(name);
+    const roles = entry ? rolesOf(entry.tool) : (recorded ?? undefined);
+    if (!holdsRole(approvers[by] ?? { key: '' }, roles))
+      return { refusal: `${name} takes the role ${roles?.join(' or ')}, which ${by} does not have` };
+  }
+  return { signed: true };
+}
+
+/** How many different approvers, each with one of the roles, have signed for exactly this work. */
+export function signersOf(work: Work, venue: Venue, approvers: Approvers, roles: string[] | undefined): number {
+  const { gate = '', proofs = [] } = work.approval ?? {};
+  const subject = gateSubject(
+    work.kind === 'undo' ? { ...work, kind: 'undo', key: work.otherKey ?? '' } : { ...work, kind: 'call' },
+  );
+  const good = proofs.filter(({ by, reason, signature }) => {
+    const text = statement(venue, { action: 'approve', gate, by, reason }, subject, signature.at);
+    return !whyNotSigned(approvers, by, text, signature) && holdsRole(approvers[by] ?? { key: '' }, roles);
+  });
+  return new Set(good.map(({ by }) => by)).size;
+}

@@ -1,0 +1,22 @@
+import { WORKFLOWS } from './names.js';
+import type { Time } from './step.js';
+
+/** What can be disabled. */
+export type Switchable = { tool: string; agent?: undefined } | { agent: string; tool?: undefined };
+
+export type Disabled = Switchable & { by: string; reason?: string; since: Time };
+
+/** How long a worker trusts what it has read of a switch, in milliseconds. */
+export const SWITCH_LAG = 1000;
+
+export function switchId({ tool, agent }: Switchable): string {
+  return `${WORKFLOWS.switch}/${tool === undefined ? `agent/${agent}` : `tool/${tool}`}`;
+}
+
+export function nameOfSwitch({ tool, agent }: Switchable): string {
+  return tool === undefined ? `the agent ${agent}` : `the tool ${tool}`;
+}
+
+export function whyDisabled(off: Disabled): string {
+  return `${nameOfSwitch(off)} was disabled by ${off.by}${off.reason ? ` (${off.reason})` : ''}`;
+}

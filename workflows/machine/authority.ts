@@ -1,0 +1,51 @@
+// Which commands take an approver, and what each one's signature is bound to.
+import type { Ledger, Step, Stuck, Time } from '../../contract/ledger.js';
+import type { Command, VerifyRequest } from '../../contract/messages.js';
+import { gateSubject, statement, type Venue } from '../../contract/statement.js';
+import { pointOfNoReturn, stands } from './effects.js';
+
+/** Anyone who can start a saga may stop it, or take back what can be taken back cleanly. */
+export function isGuarded(saga: Ledger, command: Command): boolean {
+  if (command.action !== 'undo') return ['approve', 'reject', 'retry', 'resolve', 'resume'].includes(command.action);
+  return command.force === true || saga.stuck !== undefined || pointOfNoReturn(saga) !== undefined;
+}
+
+function stuckFor({ steps, stuck }: Ledger, command: Command): Stuck | undefined {
+  const named = 'step' in command ? steps.find(({ id }) => id === command.step) : undefined;
+  return named?.live?.stuck ?? stuck;
+}
+
+/** The state that a command answers, and the steps that it concerns. */
+function subjectOf(saga: Ledger, command: Command): { subject: unknown; steps: Step[] } {
+  const { id, steps, gates, agent, user, context, paused, signedDecisions = 0 } = saga;
+  const only = (step: string | undefined): Step[] => steps.filter((each) => each.id === step);
+  if ('gate' in command) {
+    const gate = gates.find(({ code }) => code === command.gate.trim().toUpperCase());
+    const [step] = only(gate?.step);
+    if (!gate || !step) return { subject: null, steps: [] };
+    const { tool, args, key, call } = step;
+    const gated = { kind: gate.kind, step: step.id, tool, args, key, fingerprint: call?.fingerprint };
+    return { subject: gateSubject({ ...gated, agent, user, context }), steps: [step] };
+  }
+  if (command.action === 'resume') return { subject: [id, paused?.since], steps: [] };
+  const stuck = ['retry', 'resolve', 'undo'].includes(command.action) ? stuckFor(saga, command) : undefined;
+  const seen = stuck && [stuck.step, stuck.cause, stuck.since];
+  if (command.action === 'retry' || command.action === 'resolve')
+    return { subject: [id, seen], steps: only(stuck?.step) };
+  const forcesAll = command.action === 'undo' && command.force && stuck?.on !== 'undo';
+  return { subject: [id, seen, signedDecisions], steps: forcesAll ? steps.filter(stands) : only(stuck?.step) };
+}
+
+export function statementFor(saga: Ledger, command: Command, venue: Venue, at: Time): string {
+  return statement(venue, command, subjectOf(saga, command).subject, at);
+}
+
+export function verifyRequest(saga: Ledger, command: Command, venue: Venue): VerifyRequest {
+  const { subject, steps } = subjectOf(saga, command);
+  return {
+    command,
+    statement: statement(venue, command, subject, command.signature?.at ?? ''),
+    guarded: isGuarded(saga, command),
+    tools: [...new Map(steps.map(({ tool, terms }) => [tool, terms.roles ?? null]))],
+  };
+}
