@@ -1,0 +1,106 @@
+// The report is read from the ledgers, and not from what was asked of them.
+import type { Ledger } from '../../../contract/ledger.js';
+import { plural } from '../../../contract/text.js';
+import { remaining, stands, surelyStands } from '../../../workflows/machine/effects.js';
+import type { Link } from '../../link.js';
+import { type Effect, effectsOf, forGood, isOwed, keyOf, newestFirst, type Obstacle, parked } from './effects.js';
+import { type Survey, survey } from './survey.js';
+import type { AgentEffect, AgentUndoReport, RemainingEffect, UndoneEffect } from './types.js';
+import { covers, earlierWindow, type Window } from './window.js';
+
+export interface Findings extends Survey {
+  window: Window;
+  dryRun: boolean;
+  undone: UndoneEffect[];
+  stopped: AgentUndoReport['stopped'];
+  /** Why each effect that was passed over was. */
+  left: Map<string, Obstacle>;
+  /** For an effect that is still owed, and was not passed over. */
+  otherwise: string;
+}
+
+export function describe({ saga, step, at }: Effect): AgentEffect {
+  return { id: saga.id, step: step.id, tool: step.tool, summary: step.call?.summary ?? step.tool, at };
+}
+
+function entry(effect: Effect, obstacle: Obstacle): RemainingEffect {
+  const { step } = effect;
+  return { ...describe(effect), ...obstacle, certain: surelyStands(step), correction: step.terms.correction };
+}
+
+function residues(saga: Ledger, window: Window): RemainingEffect[] {
+  const undone = effectsOf(saga).filter(({ step, at }) => step.state === 'undone' && covers(window, at));
+  return remaining(saga, () => undefined).flatMap(({ step, reason, certain }) => {
+    const effect = undone.find((each) => each.step.id === step);
+    return effect ? [{ ...entry(effect, { why: 'residue', reason }), certain }] : [];
+  });
+}
+
+/** `2h`, typed again after a crash, starts later than it did. What has slipped out is reported, and not undone. */
+async function slippedOut(link: Link, { window, ledgers }: Findings): Promise<[Window, RemainingEffect[]] | []> {
+  const earlier = earlierWindow(window, ledgers);
+  if (!earlier) return [];
+  const reason = `it is before this window, and an earlier undo since ${earlier.since} has not taken it back`;
+  const effects = (await survey(link, earlier, ledgers)).ledgers
+    .flatMap(effectsOf)
+    .filter((effect) => effect.at < window.since && covers(earlier, effect.at) && isOwed(effect, Date.now()));
+  return effects.length > 0 ? [earlier, effects.map((effect) => entry(effect, { why: 'outside-window', reason }))] : [];
+}
+
+function forgotten({ id, live }: Ledger, { since }: Window): string[] {
+  const count = live && live.lastActiveAt >= since ? (live.retired?.effects ?? 0) : 0;
+  const what = `Live saga ${id} has let go of ${plural(count, 'older effect')}`;
+  return count > 0 ? [`${what}, which cannot be undone, and which may lie in the window.`] : [];
+}
+
+function sentence(
+  { undone, remaining, stopped, alreadyUndone, gaps }: Omit<AgentUndoReport, 'message'>,
+  dry: boolean,
+): string {
+  const sagas = plural(new Set(undone.map(({ id }) => id)).size, 'saga');
+  const none =
+    alreadyUndone + remaining.length + stopped.length === 0
+      ? 'No effect was found'
+      : `Nothing ${dry ? 'would be' : 'was'} undone`;
+  const did =
+    undone.length > 0 ? `${dry ? 'This would undo' : 'Undid'} ${plural(undone.length, 'effect')} in ${sagas}` : none;
+  const verb = dry ? 'would remain' : remaining.length === 1 ? 'remains' : 'remain';
+  return [
+    `${did}.`,
+    ...(alreadyUndone > 0 ? [`${alreadyUndone} had been undone before.`] : []),
+    ...(remaining.length > 0 ? [`${plural(remaining.length, 'effect')} ${verb}.`] : []),
+    ...(gaps.length > 0 ? ['That may not be all.'] : []),
+  ].join(' ');
+}
+
+export async function report(link: Link, findings: Findings): Promise<AgentUndoReport> {
+  const { window, ledgers, undone, stopped, left, otherwise, dryRun } = findings;
+  const now = Date.now();
+  const taken = new Set(undone.map(({ id, step }) => JSON.stringify([id, step])));
+  const others = ledgers.flatMap(effectsOf).filter((effect) => !taken.has(keyOf(effect)));
+  const inside = others.filter(({ at }) => covers(window, at)).sort(newestFirst);
+  const touched = new Set([...inside.map(({ saga }) => saga.id), ...[...undone, ...stopped].map(({ id }) => id)]);
+  const why = (effect: Effect): Obstacle =>
+    forGood(effect, now) ?? parked(effect) ?? left.get(keyOf(effect)) ?? { why: 'unfinished', reason: otherwise };
+  const [earlier, slipped = []] = await slippedOut(link, findings);
+
+  const stays = [
+    ...inside.filter(({ step }) => stands(step)).map((effect) => entry(effect, why(effect))),
+    ...ledgers.flatMap((saga) => residues(saga, window)),
+    ...slipped,
+  ].sort((a, b) => b.at.localeCompare(a.at));
+  const gaps = [...findings.gaps, ...ledgers.flatMap((saga) => forgotten(saga, window))];
+  const facts = {
+    ...window,
+    undone,
+    remaining: stays,
+    stopped,
+    alreadyUndone: inside.filter(({ step }) => step.state === 'undone').length,
+    outsideWindow: others.filter(({ saga, step, at }) => touched.has(saga.id) && stands(step) && !covers(window, at))
+      .length,
+    gaps,
+    earlierSince: earlier?.since,
+    complete: stays.length + gaps.length === 0,
+  };
+  return { ...facts, message: sentence(facts, dryRun) };
+}

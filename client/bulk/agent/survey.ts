@@ -1,0 +1,65 @@
+// Reads the ledger of each saga in which the agent may have acted. It needs no worker.
+import pLimit from 'p-limit';
+import { GRPC, grpcCode } from '../../../contract/connect.js';
+import { formatDuration } from '../../../contract/duration.js';
+import { messageOf, TakebackError } from '../../../contract/errors.js';
+import type { Ledger, SagaSummary } from '../../../contract/ledger.js';
+import { MEMO_KEY, SAGA_WORKFLOWS } from '../../../contract/names.js';
+import { readLedger } from '../../../history/ledger.js';
+import { literal, locate, sagaIdOf } from '../../../history/locate.js';
+import { type Link, reach } from '../../link.js';
+import type { Window } from './window.js';
+
+export interface Survey {
+  ledgers: Ledger[];
+  /** What could not be read. */
+  gaps: string[];
+}
+
+const READ_AT_ONCE = 8;
+
+export function ledgerNow(link: Link, id: string): Promise<Ledger> {
+  return reach(link, async () => readLedger(link.client, await locate(link.client, id)));
+}
+
+/** A saga that began long before the window can have acted in it, so they are chosen by when they closed. */
+async function sagaIds({ client }: Link, { agent, since }: Window): Promise<Set<string>> {
+  const types = `WorkflowType IN (${SAGA_WORKFLOWS.map(literal).join(', ')})`;
+  const recent = `${types} AND (ExecutionStatus = 'Running' OR CloseTime >= ${literal(since)})`;
+  const ids = new Set<string>();
+  const collect = async (query: string): Promise<void> => {
+    for await (const { workflowId, memo } of client.workflow.list({ query, pageSize: 1000 })) {
+      const summary = memo?.[MEMO_KEY] as SagaSummary | undefined;
+      if (!summary || summary.agent === agent) ids.add(sagaIdOf(workflowId));
+    }
+  };
+  await collect(`${recent} AND (TakebackAgent = ${literal(agent)} OR TakebackStatus IS NULL)`).catch((error) => {
+    // The namespace may lack the search attributes.
+    if (grpcCode(error) !== GRPC.invalidArgument) throw error;
+    return collect(recent);
+  });
+  return ids;
+}
+
+async function pastRetention({ client }: Link, { since }: Window): Promise<string[]> {
+  const { config } = await client.workflowService.describeNamespace({ namespace: client.options.namespace });
+  const retention = Number(config?.workflowExecutionRetentionTtl?.seconds ?? 0) * 1000;
+  const edge = new Date(Date.now() - retention).toISOString();
+  if (retention === 0 || since >= edge) return [];
+  const kept = `The namespace retains a saga for ${formatDuration(retention)}`;
+  return [`${kept}. Any that ended before ${edge} is past retention: its effects cannot be listed or undone.`];
+}
+
+/** `known` sagas are read even if Temporal's list, which can lag, leaves them out. */
+export async function survey(link: Link, window: Window, known: Ledger[] = []): Promise<Survey> {
+  const ids = await reach(link, () => sagaIds(link, window), 300_000);
+  for (const { id } of known) ids.add(id);
+  const gaps = await reach(link, () => pastRetention(link, window));
+  const read = await pLimit(READ_AT_ONCE).map(ids, (id) =>
+    ledgerNow(link, id).catch((error: unknown) => {
+      if (error instanceof TakebackError && error.code === 'no-server') throw error;
+      return void gaps.push(`Saga ${id} could not be read: ${messageOf(error)}`);
+    }),
+  );
+  return { ledgers: read.flatMap((ledger) => (ledger?.agent === window.agent ? [ledger] : [])), gaps };
+}
