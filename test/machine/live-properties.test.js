@@ -26,6 +26,7 @@ const EVENTS = {
   edit: [2, (run, n) => act(run, { kind: 'edit', n })],
   time: [2, (run, n) => run.wake(run.world.now + 2 ** n * 100)],
   continueAsNew: [5, (run, n) => run.out.length === 0 && run.continueAsNew(1 + (n % 2))],
+  pause: [3, (run) => act(run, { kind: run.ledger.paused ? 'resume' : 'pause' })],
   open: [4, (run) => run.command({ action: 'open' })],
   operator: [1, (run, n) => act(run, { kind: 'undo', n, force: n > 8 })],
   stop: [

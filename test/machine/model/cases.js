@@ -71,7 +71,8 @@ const anyCase = record({
   /** One is taken before and after each piece of work, and at each wait. */
   events: list(
     event(
-      ['none', 150],
+      ['none', 147],
+      ['pause', 3],
       ['edit', 12],
       ['cancel', 3],
       ['undo', 4],

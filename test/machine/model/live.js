@@ -6,7 +6,7 @@ import { hasEnded } from '../../../contract/ledger.js';
 import * as machine from '../../../workflows/machine/index.js';
 import { LiveReferee } from './live-referee.js';
 import { act } from './operator.js';
-import { hold } from './referee.js';
+import { hold, holdPause } from './referee.js';
 import { hostOf } from './tools.js';
 import { World } from './world.js';
 
@@ -67,6 +67,7 @@ export class LiveRun {
       const { work } = this.move;
       if (!work) break;
       this.referee.scheduled(work);
+      holdPause(this.ledger, work);
       this.out.push({ work });
     }
     this.stored = applyChanges(this.stored, overTheWire(changesBetween(this.#lastStored, this.ledger)));
@@ -199,6 +200,7 @@ export class LiveRun {
         hold('answered', this.answer(digest) || gates.length > 0, `${digest} has no answer, as ${status}`);
       if (stuck) await act(this, { kind: 'repair' });
       else if (gates[0]) this.allow(gates[0]);
+      else if (status === 'paused') await act(this, { kind: 'resume' });
       else if (status === 'abandoned') await act(this, { kind: 'undo' });
       else if (hasEnded(status)) break;
       else {

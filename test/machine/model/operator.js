@@ -100,7 +100,9 @@ export async function act(run, event) {
     case 'repair':
       return repair(run, event);
     case 'cancel':
-      return run.command({ action: 'cancel', ...SIGNED });
+    case 'pause':
+    case 'resume':
+      return run.command({ action: kind, ...SIGNED });
     case 'undo':
       return run.command({ action: 'undo', to: n % 2 ? world.targets[n >> 2]?.id : event.to, force, ...SIGNED });
     case 'edit':

@@ -125,3 +125,8 @@ export class Referee {
     this.#judge('edits-survive', excused, `the ${kind} of ${id} overwrote "${now}"`);
   }
 }
+
+/** A pause lets through only the resend that settles a call, and the saga is not `paused` while that is out. */
+export function holdPause({ paused, status }, { kind, again, step }) {
+  hold('pause', !paused || kind !== 'run' || (again && status !== 'paused'), `${step} was sent during a pause`);
+}

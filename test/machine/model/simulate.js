@@ -4,7 +4,7 @@ import { performWork } from '../../../activities/perform.js';
 import { applyChanges, changesBetween, paginate } from '../../../contract/journal.js';
 import { hasEnded } from '../../../contract/ledger.js';
 import { act, commandFor } from './operator.js';
-import { hold, Referee, Violation } from './referee.js';
+import { hold, holdPause, Referee, Violation } from './referee.js';
 import { hostOf, planOf } from './tools.js';
 import { checkTruth } from './truth.js';
 import { World } from './world.js';
@@ -164,6 +164,7 @@ class Run {
   async #work(work) {
     const fault = this.#faultFor(work);
     this.referee.scheduled(work);
+    holdPause(this.ledger, work);
     this.#inHand = work;
     await this.#meanwhile();
     if (!this.#inHand) return this.#orphan(work, fault);
@@ -208,6 +209,8 @@ class Run {
       if (await this.#take('events')) return true;
       if (gates.length > 0) await this.#take('answers', { kind: 'approve' });
       else await this.pass(move.until - this.world.now);
+    } else if (status === 'paused') {
+      if (!(await this.#take('events'))) await act(this, { kind: 'resume' });
     } else if (status === 'stuck') {
       this.#tryRepairs(this.ledger);
       await this.#take('repairs', { kind: 'repair' });
