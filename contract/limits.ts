@@ -12,6 +12,8 @@ export const LIMITS = {
   /** A plan's file, which may be UTF-16, indented or wrapped in prose. */
   planFileBytes: 128 * MiB,
   steps: 2000,
+  /** The steps of one `parallel` group. */
+  groupSteps: 50,
   /** Nesting of arrays and objects in a plan. */
   depth: 64,
   /** A saga's or step's id, a tool's name, and the name of an agent or a person. */

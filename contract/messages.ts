@@ -120,7 +120,7 @@ export interface CheckRequest {
 export interface CheckedPlan {
   identity: Identity;
   goal?: string;
-  steps: { id: string; tool: string; args: Json }[];
+  steps: { id: string; tool: string; args: Json; group?: number }[];
   terms: [tool: string, terms: Terms][];
   faults: Fault[];
   setup: Setup;

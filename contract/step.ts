@@ -57,6 +57,8 @@ export interface Step extends Track {
   tool: string;
   /** As planned; once the step has `call`, with references resolved and defaults filled in. */
   args: Json;
+  /** The same number on each step of one `parallel` group. */
+  group?: number;
   state: StepState;
   /** Why it failed, was rejected, skipped or kept, or broke a postcondition. */
   reason?: string;

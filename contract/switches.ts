@@ -1,4 +1,3 @@
-import { WORKFLOWS } from './names.js';
 import type { Time } from './step.js';
 
 /** What can be disabled. */
@@ -10,7 +9,7 @@ export type Disabled = Switchable & { by: string; reason?: string; since: Time }
 export const SWITCH_LAG = 1000;
 
 export function switchId({ tool, agent }: Switchable): string {
-  return `${WORKFLOWS.switch}/${tool === undefined ? `agent/${agent}` : `tool/${tool}`}`;
+  return `takeback-switch/${tool === undefined ? `agent/${agent}` : `tool/${tool}`}`;
 }
 
 export function nameOfSwitch({ tool, agent }: Switchable): string {

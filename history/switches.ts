@@ -11,7 +11,7 @@ function entryOf(target: Switchable, { memo, startTime }: Omit<WorkflowExecution
 
 export async function readSwitch(client: Client, target: Switchable): Promise<Disabled | undefined> {
   const found = await describe(client, switchId(target));
-  return found?.status.name === 'RUNNING' ? entryOf(target, found) : undefined;
+  return found?.status.name === 'RUNNING' && found.type === WORKFLOWS.switch ? entryOf(target, found) : undefined;
 }
 
 /** The list can lag a moment behind the switches. */

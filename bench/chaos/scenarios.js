@@ -61,6 +61,8 @@ function planOf(id, index, kind, forced, { pick, chance }) {
 
   const ending = forced.ending ?? pick(['plain', 'plain', 'refused', 'refused', 'approved', 'approved', 'rejected']);
   if (ending === 'refused') add('charge', { declined: true });
+  // In every other plan of several steps, those so far form a parallel group.
+  if (steps.length > 1 && index % 2 === 1) for (const { args } of steps) args.together = true;
   if (ending === 'approved' || ending === 'rejected') add('mail');
   if (ending === 'approved' && !forced.ending && chance(0.25)) add('charge', { declined: chance(0.4) });
   return { steps, approve: ending === 'approved' };

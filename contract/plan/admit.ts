@@ -14,6 +14,11 @@ export interface PlanStep {
   description?: string;
 }
 
+/** Steps that run together, as far as their resources show them to be independent. */
+export interface PlanGroup {
+  parallel: readonly (PlanStep | ProviderValue)[];
+}
+
 type ProviderMark =
   | { type: string }
   | { role: string }
@@ -27,9 +32,10 @@ type ProviderValue = ProviderMark | (ProviderMark & Record<string, unknown>);
 
 /** A plan as a value, or as the text or bytes of JSON, JSON Lines or YAML. */
 export type Plan =
-  | { id?: string; agent?: string; goal?: string; steps: readonly (PlanStep | ProviderValue)[] }
-  | readonly (PlanStep | ProviderValue)[]
+  | { id?: string; agent?: string; goal?: string; steps: readonly (PlanStep | PlanGroup | ProviderValue)[] }
+  | readonly (PlanStep | PlanGroup | ProviderValue)[]
   | PlanStep
+  | PlanGroup
   | ProviderValue
   | string
   | Uint8Array;
@@ -39,7 +45,9 @@ const sha256 = (text: string): string => createHash('sha256').update(text).diges
 function hashOf(plan: Json, { heading, steps, faults }: Normalized): string {
   // The normal form leaves out what is faulty, and a faulty plan must not pass for a sound one.
   if (faults.length > 0) return sha256(canonical({ faulty: plan }));
-  return sha256(canonical({ ...heading, steps: steps.map(({ id, tool, args }) => ({ id, tool, args })) }));
+  return sha256(
+    canonical({ ...heading, steps: steps.map(({ id, tool, args, group }) => ({ id, tool, args, group })) }),
+  );
 }
 
 /** The same for the same plan, whatever its format, its key order and its notes. Never throws. */

@@ -9,11 +9,11 @@ import { describeTypes, Outline } from './outline.js';
 import { loadPlan } from './read.js';
 import { normalize, type Heading } from './shapes.js';
 import { restore, substitute, type Hole, type Lookup } from './substitute.js';
-import { orderWarnings, templateWarnings, type PlacedStep } from './warnings.js';
+import { groupWarnings, orderWarnings, templateWarnings, type PlacedStep } from './warnings.js';
 
 export interface CheckedPlan extends Heading {
   /** With each tool's own name, and repaired arguments that still hold their references. Run them only if no fault. */
-  steps: { id: string; tool: string; args: Json }[];
+  steps: { id: string; tool: string; args: Json; group?: number }[];
   faults: Fault[];
   warnings: Fault[];
 }
@@ -25,10 +25,11 @@ function findTool(name: string, { tools }: Catalog): CatalogEntry | undefined {
   return tools.get(name) ?? [...tools.values()].find(({ tool }) => tool.name.replaceAll('.', '_') === name);
 }
 
-function lookupOutput(earlier: Earlier, ids: Set<string>): Lookup {
+function lookupOutput(earlier: Earlier, ids: Set<string>, alongside: Set<string>): Lookup {
   // A suggestion takes a pass over every id, so a flood of bad references gets only a few.
   let hints = 200;
   return ({ step, path }) => {
+    if (alongside.has(step)) return { fault: `step ${excerpt(step)} is in the same group; move this one after it` };
     if (!earlier.has(step)) {
       if (ids.has(step)) return { fault: `step ${excerpt(step)} has not run yet; refer only to earlier steps` };
       return { fault: `no step has the id ${excerpt(step)}${hints-- > 0 ? suggest(step, earlier.keys()) : ''}` };
@@ -79,10 +80,12 @@ async function checkArguments(
 async function check(plan: Json, catalog: Catalog): Promise<CheckedPlan> {
   const { heading, steps: drafts, faults, warnings } = normalize(plan);
   const earlier: Earlier = new Map();
-  const lookup = lookupOutput(earlier, new Set(drafts.map(({ id }) => id)));
+  const alongside = new Set<string>();
+  const lookup = lookupOutput(earlier, new Set(drafts.map(({ id }) => id)), alongside);
   const steps: CheckedPlan['steps'] = [];
   const placed: PlacedStep[] = [];
-  for (const { id, tool, args, at } of drafts) {
+  for (const { id, tool, args, at, group } of drafts) {
+    if (group !== steps.at(-1)?.group) alongside.clear();
     const entry = tool === undefined ? undefined : findTool(tool, catalog);
     if (tool !== undefined && !entry) {
       faults.push(faultAt(at.tool, `unknown tool ${excerpt(tool)}${suggest(tool, catalog.tools.keys())}`));
@@ -90,15 +93,16 @@ async function check(plan: Json, catalog: Catalog): Promise<CheckedPlan> {
     const checked = args === undefined ? { args: {}, faults: [] } : await checkArguments(args, entry, lookup);
     for (const fault of under(at.args, checked.faults)) faults.push(fault);
     for (const warning of templateWarnings(args, at.args, earlier)) warnings.push(warning);
-    steps.push({ id, tool: entry?.tool.name ?? tool ?? '', args: checked.args });
-    if (entry) placed.push({ id, path: at.step, entry });
+    steps.push({ id, tool: entry?.tool.name ?? tool ?? '', args: checked.args, group });
+    if (group !== undefined) alongside.add(id);
+    if (entry) placed.push({ id, path: at.step, entry, group });
     earlier.set(id, entry);
   }
   return {
     ...heading,
     steps,
     faults: capped(faults),
-    warnings: capped([...orderWarnings(placed, catalog), ...warnings]),
+    warnings: capped([...orderWarnings(placed, catalog), ...groupWarnings(placed, catalog), ...warnings]),
   };
 }
 

@@ -50,7 +50,7 @@ const CUT_OFF = [
 function planIdFault(id: Json): string | undefined {
   if (typeof id !== 'string') return nameFault(id);
   if (id.includes(FOLLOW_UP_MARK)) return `cannot hold "${FOLLOW_UP_MARK}", which marks a saga's later undo`;
-  const prefix = ['-', 'takeback-lock'].find((start) => id.startsWith(start));
+  const prefix = ['-', 'takeback-lock', 'takeback-switch', 'takeback-notify'].find((start) => id.startsWith(start));
   return prefix ? `cannot start with "${prefix}"` : nameFault(id);
 }
 
@@ -117,15 +117,36 @@ function isCall(item: Json): boolean {
   return holdsCalls || ['tool', 'name', 'tool_calls'].some((key) => key in item);
 }
 
+interface Listed {
+  item: Json;
+  path: Path;
+  group?: number;
+}
+
+/** The steps of a `parallel` group, or else the item itself. */
+function stepsIn(item: Json, path: Path, group: number, findings: Findings): Listed[] {
+  if (!isObject(item) || !Object.hasOwn(item, 'parallel')) return [{ item, path }];
+  checkKeys(item, path, ['parallel'], 'a group has only "parallel"', findings);
+  const place = [...path, 'parallel'];
+  const list = unstring(item.parallel ?? null, place, findings);
+  const refuse = (message: string): [] => (findings.faults.push(faultAt(place, message)), []);
+  if (list === undefined) return [];
+  if (!Array.isArray(list)) return refuse(expected('a list of steps', list));
+  if (list.length === 0) return refuse('the group has no steps');
+  if (list.length > LIMITS.groupSteps) return refuse(`a group holds at most ${LIMITS.groupSteps} steps; split it`);
+  return list.map((member, index) => ({ item: member, path: [...place, index], group }));
+}
+
 export function normalize(plan: Json): Normalized {
   const result: Normalized = { heading: {}, steps: [], faults: [], warnings: [], fatal: [] };
   const { list, path } = findList(plan, result);
   if (Array.isArray(list)) {
-    const calls = [...list.entries()].filter(([, item]) => isCall(item));
-    if (calls.length === 0) result.faults.push(faultAt(path, 'the plan has no steps'));
+    const items = [...list.entries()].filter(([, item]) => isCall(item));
+    if (items.length === 0) result.faults.push(faultAt(path, 'the plan has no steps'));
+    const calls = items.flatMap(([index, item], place) => stepsIn(item, [...path, index], place + 1, result));
     if (calls.length > LIMITS.steps) result.fatal.push(faultAt(path, `${TOO_MANY_STEPS} (it has ${calls.length})`));
     else {
-      const drafts = calls.map(([index, item]) => readStep(item, [...path, index], result));
+      const drafts = calls.map(({ item, path: at, group }) => ({ ...readStep(item, at, result), group }));
       result.steps = nameSteps(drafts, result);
     }
   } else if (list !== undefined) result.faults.push(faultAt(path, expected('a list of steps', list)));

@@ -18,6 +18,7 @@ export interface Draft {
   callId?: string;
   tool?: string;
   args?: Json;
+  group?: number;
   /** Where each part was written. */
   at: { step: Path; tool: Path; args: Path };
 }
@@ -84,14 +85,15 @@ export function readStep(step: Json, path: Path, findings: Findings): Draft {
     return unread;
   }
   if (Object.hasOwn(step, 'parallel')) {
-    refuse([...path, 'parallel'], 'parallel groups are not supported; list the steps one after another');
+    refuse([...path, 'parallel'], 'a group cannot hold another; list its steps in the outer one');
     return unread;
   }
   const wrapped = isObject(step.function) ? step.function : undefined;
   const fromProvider = wrapped !== undefined || CALL_TYPES.some((type) => type === step.type);
   const [call, callPath] = wrapped ? [wrapped, [...path, 'function']] : [step, path];
   const callKeys = ['tool', ...ARGUMENT_KEYS];
-  const advice = 'a step has only "id", "tool" and "args", and steps always run in order';
+  const advice =
+    'a step has only "id", "tool" and "args", and steps run in order unless they are in a "parallel" group';
   checkKeys(step, path, ['id', ...(wrapped ? [] : callKeys), ...(fromProvider ? CALL_KEYS : [])], advice, findings);
   if (wrapped) checkKeys(wrapped, callPath, [...callKeys, 'parsed_arguments'], advice, findings);
   if (fromProvider && (step.status === 'incomplete' || step.status === 'in_progress')) {

@@ -10,6 +10,7 @@ export interface PlacedStep {
   id: string;
   path: Path;
   entry: CatalogEntry;
+  group?: number;
 }
 
 function isOneWay({ tool }: CatalogEntry): boolean {
@@ -41,6 +42,19 @@ export function orderWarnings(steps: PlacedStep[], catalog: Catalog): Fault[] {
       `${wait} (${formatDuration(needed * catalog.gateTimeout)}) can outlast the undo window of step ${excerpt(id)} ` +
       `(${formatDuration(undoWindow)}), which a late rejection could not undo; shorten gateTimeout, or reorder the steps`;
     return [faultAt(gate.path, message)];
+  });
+}
+
+/** The steps of a group that the catalog already shows will run by themselves. */
+export function groupWarnings(steps: PlacedStep[], catalog: Catalog): Fault[] {
+  const writing = new Set(steps.filter(({ entry }) => entry.tool.reversibility !== 'read').map(({ group }) => group));
+  return steps.flatMap(({ path, entry, group }) => {
+    if (group === undefined) return [];
+    const { name, confirm, resources } = entry.tool;
+    const alone = (why: string): Fault[] => [faultAt(path, `${name} ${why}, so it runs by itself within its group`)];
+    if (isOneWay(entry)) return alone('cannot be undone');
+    if (isGated(entry, catalog) || confirm === true) return alone('waits at a gate');
+    return resources === undefined && writing.has(group) ? alone('declares no resources') : [];
   });
 }
 

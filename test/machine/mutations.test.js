@@ -53,8 +53,8 @@ const MUTATIONS = [
     rule: 'nothing unwinds by itself past the point of no return',
     invariant: 'no-return',
     file: 'plan.ts',
-    from: 'past && !wentWrong',
-    to: 'false',
+    from: 'stop.choice ? undefined : pointOfNoReturn(saga)',
+    to: 'undefined',
   },
   {
     rule: 'only a person forces an undo',
@@ -83,6 +83,21 @@ const MUTATIONS = [
     file: 'repair.ts',
     from: 'newRound(track);',
     to: '',
+  },
+  {
+    rule: 'steps of a group on one resource run as written',
+    invariant: 'in-order',
+    file: 'group.ts',
+    from: '!overlap(one.resources, other.resources)',
+    to: 'true',
+    everyStep: { group: 1 },
+  },
+  {
+    rule: 'a pause holds the next call',
+    invariant: 'pause',
+    file: 'call.ts',
+    from: 'isHeld(saga, step) ?',
+    to: 'false ?',
   },
   {
     rule: 'the ledger holds only JSON',

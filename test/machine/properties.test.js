@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { STATUSES } from '../../contract/ledger.js';
 import * as machine from '../../workflows/machine/index.js';
-import { cases } from './model/cases.js';
+import { cases, groupCases } from './model/cases.js';
 import { simulate } from './model/simulate.js';
 
 const numRuns = Number(process.env.TAKEBACK_CASES ?? 1200);
@@ -34,3 +34,21 @@ test('every invariant holds under random plans, faults, commands and time', { ti
   ];
   expect(wanted.filter((each) => !reached.has(each))).toEqual([]);
 });
+
+test(
+  'every invariant holds for parallel groups, with their work done in any order',
+  { timeout: numRuns * 200 },
+  async () => {
+    const reached = new Set();
+    const property = fc.asyncProperty(groupCases, async (given) => {
+      for (const each of (await simulate(machine, given)).seen) reached.add(each);
+    });
+    await fc.assert(property, {
+      seed,
+      numRuns: Math.ceil(numRuns / 3),
+      includeErrorInReport: true,
+      endOnFailure: true,
+    });
+    expect(['together', ...STATUSES, ...Object.keys(REPAIRS)].filter((each) => !reached.has(each))).toEqual([]);
+  },
+);

@@ -3,6 +3,7 @@ import type { Ledger, Step } from '../../contract/ledger.js';
 import { formatBytes, LIMITS } from '../../contract/limits.js';
 import { plural } from '../../contract/text.js';
 import { openGate, waitAtGate, withdrawGate } from './gate.js';
+import { turnInGroup } from './group.js';
 import { BUSY, DONE, type Env, type Move, setupOf, stepsOf } from './move.js';
 import { isHeld } from './pause.js';
 import { nextRung, type Situation } from './settle.js';
@@ -27,10 +28,10 @@ export function driveCall(saga: Ledger, step: Step, env: Env): Move {
   }
   if (step.state === 'awaiting-approval') return waitAtGate(saga, step);
   if (!mayTryAgain(step, terms, setupOf(saga).queueTimeout)) return fail(step, whyItFailed(step));
-  if (isHeld(saga, step)) {
-    delete step.engine.fresh;
-    return BUSY;
-  }
+  const turn = isHeld(saga, step) ? 'later' : turnInGroup(saga, step);
+  if (typeof turn === 'object') return fail(step, `it is no longer independent of ${turn.overtakenBy}, which has run`);
+  if (turn === 'later') delete step.engine.fresh;
+  if (turn !== 'now') return BUSY;
 
   const at = Math.max(nextAttemptAt(step, terms), call ? strayRequestsEndAt(saga, step) : 0);
   if (!call || !step.engine.fresh || at > env.now) {

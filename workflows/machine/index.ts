@@ -42,13 +42,14 @@ export function begin(
   }
   if (limits) return { ...ledger, live: { ...limits, calls: 0, lastActiveAt: timeOf(now), undos: [] } };
   const termsOf = new Map(terms);
-  const toStep = ({ id, tool, args }: CheckedPlan['steps'][number], index: number): Step => {
+  const toStep = ({ id, tool, args, group }: CheckedPlan['steps'][number], index: number): Step => {
     const terms = termsOf.get(tool);
     if (!terms) throw new Error(`The checked plan has no terms for ${tool}.`);
     return {
       id,
       tool,
       args,
+      group,
       state: 'pending',
       key: keyOf(setup.keySeed, index),
       attempts: [],

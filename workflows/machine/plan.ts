@@ -3,6 +3,7 @@ import { hasEnded, type Ledger, type Status, type Step, type Stop } from '../../
 import { driveCall } from './call.js';
 import { isUndoable, keep, owed, pointOfNoReturn, remaining, stands } from './effects.js';
 import { expireGates } from './gate.js';
+import { groupOf, isOpen } from './group.js';
 import { dropUndos } from './live/replies.js';
 import { BUSY, DONE, type Env, type Move, stepOf, stepsOf, timeOf, type Trouble } from './move.js';
 import { whyPaused } from './pause.js';
@@ -23,22 +24,38 @@ export function drivePlan(saga: Ledger, env: Env): Move {
   }
 }
 
-/** The first step that the plan has not got past. */
-export function frontier(saga: Ledger): Step | undefined {
-  if (saga.live) return stepsOf(saga).find(({ live, state }) => !live?.settledAt || state === 'undoing');
-  return stepsOf(saga).find(
-    ({ state, broken, passedOver }) => !(passedOver || state === 'skipped' || (state === 'confirmed' && !broken)),
-  );
+function isPassed({ state, broken, passedOver }: Step): boolean {
+  return passedOver === true || state === 'skipped' || (state === 'confirmed' && !broken);
 }
 
-function isUnderWay({ state, inDoubt, engine }: Step): boolean {
-  return state === 'awaiting-approval' || (state === 'submitted' && !inDoubt) || engine.busy === 'prepare';
+/** The first step that the plan has not got past. In a group, one that has gone wrong comes before the others. */
+export function frontier(saga: Ledger): Step | undefined {
+  if (saga.live) return stepsOf(saga).find(({ live, state }) => !live?.settledAt || state === 'undoing');
+  const first = stepsOf(saga).find((step) => !isPassed(step));
+  return first && (groupOf(saga, first).find((step) => !isPassed(step) && !isOpen(step)) ?? first);
+}
+
+function isUnderWay(step: Step): boolean {
+  return (isOpen(step) && step.state !== 'pending') || step.engine.busy === 'prepare';
+}
+
+/** The saga parks for one of these steps only when none of the others can move. */
+function driveTogether(saga: Ledger, steps: Step[], env: Env): Move {
+  let wait: Extract<Move, { kind: 'wait' }> | undefined;
+  let stuck: Move | undefined;
+  for (const { id } of steps.filter(({ engine }) => !engine.busy)) {
+    const move = driveCall(saga, stepOf(saga, id), env);
+    if (move.kind === 'work' || move.kind === 'done') return move;
+    if (move.kind === 'stuck') stuck ??= move;
+    if (move.kind === 'wait' && move.until < (wait?.until ?? Infinity)) wait = move;
+  }
+  return wait ?? (steps.some(({ engine }) => engine.busy) ? BUSY : (stuck ?? BUSY));
 }
 
 function forward(saga: Ledger, env: Env): Move {
   const step = frontier(saga);
   if (!step) return end(saga, 'completed', env.now);
-  if (step.state === 'pending' || isUnderWay(step)) return driveCall(saga, stepOf(saga, step.id), env);
+  if (isOpen(step)) return driveTogether(saga, groupOf(saga, step).filter(isOpen), env);
 
   let cause: Stop['cause'] = 'failed';
   if (step.state === 'rejected') {
@@ -53,16 +70,14 @@ function backward(saga: Ledger, stop: Stop, env: Env): Move {
   if (stop.choice === 'keep') return keepEverything(saga, env);
   if (stop.cause === 'reset' && !stop.choice) return { kind: 'stuck', stuck: wasReset() };
 
-  // Nothing is undone until the step in hand is settled.
+  // Nothing is undone until the steps in hand are settled.
   const inHand = stepsOf(saga).find(isUnderWay);
-  if (inHand) return driveCall(saga, stepOf(saga, inHand.id), env);
+  if (inHand) return driveTogether(saga, groupOf(saga, inHand).filter(isUnderWay), env);
   if (stepsOf(saga).some(({ engine }) => engine.busy)) return BUSY;
 
-  const [next] = owed(saga);
   const past = stop.choice ? undefined : pointOfNoReturn(saga);
-  // Past the point of no return, only a step that went wrong itself is undone without a person.
-  const wentWrong = next && !next.passedOver && (next.broken ?? next.inDoubt);
-  if (past && !wentWrong) return { kind: 'stuck', stuck: pastPointOfNoReturn(saga, stop, frontier(saga), past) };
+  const next = past ? wentWrong(owed(saga)) : owed(saga)[0];
+  if (past && !next) return { kind: 'stuck', stuck: pastPointOfNoReturn(saga, stop, frontier(saga), past) };
   if (next) return driveUndo(saga, stepOf(saga, next.id), env);
 
   for (const { id, call } of stepsOf(saga).filter(
@@ -71,6 +86,13 @@ function backward(saga: Ledger, stop: Stop, env: Env): Move {
     keep(stepOf(saga, id), `it is ${call?.reversibility}`);
   }
   return end(saga, 'undone', env.now);
+}
+
+/** Past the point of no return, only a last step that went wrong itself is undone without a person. */
+function wentWrong(steps: Step[]): Step | undefined {
+  const group = steps[0]?.group;
+  const last = group === undefined ? steps.slice(0, 1) : steps.filter((step) => step.group === group);
+  return last.find(({ passedOver, broken, inDoubt }) => !passedOver && (broken ?? inDoubt));
 }
 
 function keepEverything(saga: Ledger, env: Env): Move {

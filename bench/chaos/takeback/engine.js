@@ -14,8 +14,14 @@ export async function open(cluster) {
   const ops = operator(takeback);
   return {
     temporal: takeback.temporal,
-    start: ({ id, kind, steps }) =>
-      takeback.start({ id, steps: steps.map(({ id, effect, args }) => ({ id, tool: `${kind}.${effect}`, args })) }),
+    start({ id, kind, steps }) {
+      const all = steps.map(({ id, effect, args }) => ({ id, tool: `${kind}.${effect}`, args }));
+      const parallel = all.filter(({ args }) => args.together);
+      return takeback.start({
+        id,
+        steps: [...(parallel.length > 0 ? [{ parallel }] : []), ...all.slice(parallel.length)],
+      });
+    },
     wait: (id, timeout) => takeback.get(id).wait({ timeout }),
     decide: (id, { gates }, approve) =>
       ops[approve ? 'approve' : 'reject'](id, { gate: gates[0].code, by }).catch(unlessRefused),

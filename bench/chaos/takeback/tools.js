@@ -22,6 +22,7 @@ function toolOf(kind, effect, provider) {
     settleWithin: SETTLE_WITHIN,
     retry: RETRY,
     onError,
+    resources: ({ args }) => (effect === 'stock' || args.together ? [args.resource] : []),
     run: (context) => ask('call', context),
     lookup: canLookUp
       ? async (context) => {
@@ -45,7 +46,6 @@ function toolOf(kind, effect, provider) {
   }
   return {
     ...common,
-    resources: effect === 'stock' ? ({ args }) => [args.resource] : undefined,
     undo: (context) => ask('undo', context),
     verifyUndo: canLookUp ? async (context) => (await ask('find', context)) !== null : undefined,
   };

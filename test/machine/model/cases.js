@@ -100,3 +100,17 @@ export const cases = fc.noBias(
     return crowded ? { ...given, steps: given.steps.map((each) => ({ ...each, cell: 'x' })) } : given;
   }),
 );
+
+const member = record({ joins: pick([true, 4], [false, 1]), own: pick([true, 7], [false, 1]) });
+
+/** Up to eight steps, most of them in a `parallel` group with their neighbours. */
+export const groupCases = fc.noBias(
+  fc.tuple(anyCase, anyCase, fc.array(member, { minLength: 8, maxLength: 8 })).map(([given, more, members]) => {
+    let group = 1;
+    const steps = [...given.steps, ...more.steps].map((each, index) => {
+      if (!members[index].joins) group++;
+      return { ...each, group, own: members[index].own };
+    });
+    return { ...given, steps, events: [...given.events, ...more.events] };
+  }),
+);

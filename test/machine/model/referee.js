@@ -18,6 +18,14 @@ function approvalsNeeded({ reversibility, rule }) {
   return Number(rule === 'gate' || (reversibility === 'irreversible' && rule !== 'waiver'));
 }
 
+function independent(one, other) {
+  const pair = [one, other];
+  if (one.group === undefined || one.group !== other.group) return false;
+  if (pair.some((each) => approvalsNeeded(each) > 0 || !(each.undoable || each.reversibility === 'read'))) return false;
+  const [ours, theirs] = pair.map(({ cell, locks, own, id }) => cell ?? (locks ? 'account' : own && id));
+  return pair.every(({ reversibility }) => reversibility === 'read') || Boolean(ours && theirs && ours !== theirs);
+}
+
 export class Referee {
   /** Each gate as it was when it opened, with the people who approved it in time. */
   gates = new Map();
@@ -75,12 +83,27 @@ export class Referee {
     hold('approved', target.flaw !== 'guard', `${target.id} was sent although its guard objects`);
     const oneWay = !target.undoable && target.reversibility !== 'read';
     hold('no-return', !(oneWay && this.run.ledger.stop), `${target.id} was sent while the saga was stopping`);
+    if (!this.run.ledger.live) this.#inItsTurn(target);
     const needed = approvalsNeeded(target);
     if (needed === 0) return;
     const gate = this.#latestGate('call', target);
     hold('approved', gate?.people.size >= needed, `${target.id} lacks an approval`);
     hold('approved', isDeepStrictEqual(gate.args, work.args), `${target.id} was approved with other arguments`);
     hold('approved', work.again || gate.preview === target.preview, `${target.id} was approved with another preview`);
+  }
+
+  /** A call goes only after each earlier step that it is not independent of. */
+  #inItsTurn(target) {
+    const { world, ledger, out, seen } = this.run;
+    for (const earlier of world.targets.slice(0, target.index).filter((each) => !independent(each, target))) {
+      const { state, passedOver } = ledger.steps[earlier.index];
+      hold(
+        'in-order',
+        passedOver || ['confirmed', 'skipped'].includes(state),
+        `${target.id} went before ${earlier.id}`,
+      );
+    }
+    if (out.some(({ work }) => work.kind === 'run')) seen.add('together');
   }
 
   #undoScheduled(target) {
@@ -91,6 +114,9 @@ export class Referee {
     for (const later of world.targets.slice(target.index + 1)) {
       const { state } = ledger.steps[later.index];
       if ((!later.stands || later.overrun) && !world.mayYet('run', later)) continue;
+      // Past the point of no return, a step of a group that went wrong is undone, and the others wait for a person.
+      const { broken, inDoubt } = ledger.steps[target.index];
+      if ((broken || inDoubt) && independent(target, later)) continue;
       const excused = !later.undoable || state === 'kept' || (state === 'undone' && later.settleWithin === undefined);
       hold('last-in-first-out', excused, `${target.id} is being undone before ${later.id}`);
       hold('no-return', later.undoable || this.#undoAsked, `${target.id} is being undone by itself, past ${later.id}`);

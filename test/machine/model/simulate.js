@@ -35,8 +35,8 @@ class Run {
   #lastStored;
   #fault = NONE;
   #draws = 0;
-  /** The work whose answer the workflow waits for. */
-  #inHand;
+  /** The work whose answers the workflow waits for, each with its outcome once a worker has done it. */
+  out = [];
   /** Work that a worker will still do, though nobody waits for its answer. */
   #orphans = [];
 
@@ -99,7 +99,7 @@ class Run {
     this.ledger =
       how === 'reset' ? machine.reset(this.stored, world.now) : machine.terminated(this.stored, how, world.now);
     this.referee.cutOff();
-    this.#inHand = undefined;
+    for (const { work, fault, outcome } of this.out.splice(0)) if (!outcome) this.#orphan(work, fault);
     this.stored = this.#lastStored = undefined;
     this.#store();
   }
@@ -154,26 +154,46 @@ class Run {
     return this.machine.noAnswer(work, true, 'its worker stopped answering');
   }
 
-  /** The workflow hears of commands while work is out, and asks the machine again after each. */
-  async #meanwhile() {
-    if (!(await this.#take('events')) || !this.#inHand) return;
-    const move = this.#advance();
-    hold('ends', move.kind === 'busy', `it went on to "${move.kind}" as ${this.ledger.status}, with work still out`);
+  /** Starts all that can start, as the workflow does. */
+  #startAll() {
+    for (;;) {
+      const move = this.#advance();
+      const { status } = this.ledger;
+      if (!move.work) {
+        const goesOn = move.kind === 'busy' || (move.kind === 'wait' && this.world.targets.some(({ group }) => group));
+        hold('ends', this.out.length === 0 || goesOn, `it went on to "${move.kind}" as ${status}, with work still out`);
+        return move;
+      }
+      const fault = this.#faultFor(move.work);
+      this.referee.scheduled(move.work);
+      holdPause(this.ledger, move.work);
+      this.out.push({ work: move.work, fault });
+    }
   }
 
-  async #work(work) {
-    const fault = this.#faultFor(work);
-    this.referee.scheduled(work);
-    holdPause(this.ledger, work);
-    this.#inHand = work;
+  /** The workflow hears of commands while work is out, and asks the machine again after each. */
+  async #meanwhile() {
+    if ((await this.#take('events')) && this.out.length > 0) this.#startAll();
+  }
+
+  /** A worker does one piece of work, and its answer arrives: at once, unless there is other work to come between. */
+  async #work() {
+    const piece = this.out[(this.trace.length * 7 + this.world.now) % this.out.length];
+    const { work, fault } = piece;
+    if (!piece.outcome) {
+      await this.#meanwhile();
+      if (!this.out.includes(piece)) return;
+      piece.outcome = await this.#outcomeOf(work, fault);
+      const { call: _call, terms: _terms, ...brief } = piece.outcome;
+      this.#note(
+        `${work.kind} ${work.step} under ${work.key.slice(35)}, fault ${fault.kind}: ${JSON.stringify(brief)}`,
+      );
+      if (this.out.length > 1) return;
+    }
     await this.#meanwhile();
-    if (!this.#inHand) return this.#orphan(work, fault);
-    const outcome = await this.#outcomeOf(work, fault);
-    const { call: _call, terms: _terms, ...brief } = outcome;
-    this.#note(`${work.kind} ${work.step} under ${work.key.slice(35)}, fault ${fault.kind}: ${JSON.stringify(brief)}`);
-    await this.#meanwhile();
-    if (this.#inHand) this.ledger = this.machine.record(this.ledger, work, outcome, this.world.now);
-    this.#inHand = undefined;
+    if (!this.out.includes(piece)) return;
+    this.out.splice(this.out.indexOf(piece), 1);
+    this.ledger = this.machine.record(this.ledger, work, piece.outcome, this.world.now);
   }
 
   #advance() {
@@ -201,9 +221,9 @@ class Run {
 
   /** Returns false once the saga has ended and nobody has more to ask of it. */
   async #turn() {
-    const move = this.#advance();
+    const move = this.#startAll();
     const { status, gates } = this.ledger;
-    if (move.kind === 'work') await this.#work(move.work);
+    if (this.out.length > 0) await this.#work();
     else if (move.kind === 'wait') {
       hold('ends', move.until > this.world.now && move.until < Infinity, `it waits until ${move.until}`);
       if (await this.#take('events')) return true;

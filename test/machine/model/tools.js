@@ -26,7 +26,7 @@ function toolOf(target, world, faultOf) {
     timeout,
     keyLifetime: target.keyLifetime,
     retry: { attempts: target.attempts },
-    resources: cell ? [`cell:${cell}`] : target.locks ? ['account'] : [],
+    resources: cell ? [`cell:${cell}`] : target.locks ? ['account'] : target.own ? [id] : [],
     preview: () => target.preview,
     confirm: target.confirm,
     guards: { fit: () => flaw === 'guard' && 'it is not allowed' },
@@ -98,10 +98,12 @@ export function hostOf(world, faultOf) {
 }
 
 export function planOf({ targets }) {
-  const steps = targets.map(({ id, index, refersBack }) => ({
-    id,
-    tool: id,
-    args: { on: refersBack && index > 0 ? { $from: `s${index - 1}.id` } : id },
-  }));
+  const steps = [];
+  for (const { id, index, refersBack, group } of targets) {
+    const joins = group !== undefined && group === targets[index - 1]?.group;
+    const step = { id, tool: id, args: { on: refersBack && index > 0 && !joins ? { $from: `s${index - 1}.id` } : id } };
+    if (joins) steps.at(-1).parallel.push(step);
+    else steps.push(group === undefined ? step : { parallel: [step] });
+  }
   return { steps };
 }

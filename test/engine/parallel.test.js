@@ -1,0 +1,95 @@
+import { expect, test } from 'vitest';
+import { reaches, serve, states } from '../support/harness.js';
+import { held, plan, startProvider } from '../support/provider.js';
+
+async function setUp() {
+  const provider = await startProvider();
+  const resources = ({ args }) => [`item:${args.name[0]}`];
+  const tools = [
+    provider.tool('add', { resources, guards: { named: ({ args }) => args.name === 'bad' && 'a bad name' } }),
+    provider.tool('blind', { resources, idempotency: 'none' }),
+    provider.tool('send', { resources, reversibility: 'irreversible' }),
+  ];
+  const served = await serve({ tools });
+  const start = (...steps) =>
+    served.takeback.start(
+      steps.map((step) => (Array.isArray(step) ? { parallel: plan(...step).steps } : plan(step).steps[0])),
+    );
+  const hold = (name, then) => {
+    const fault = held(then);
+    provider.fail(`add ${name}`, fault);
+    return fault;
+  };
+  return { provider, start, hold, ...served };
+}
+
+test('independent steps are at the provider together, and the next step waits for all of them', async () => {
+  const { provider, start, hold } = await setUp();
+  const [a, b] = [hold('a'), hold('b')];
+  const saga = await start(['add:a', 'add:b', 'add:c'], 'add:d');
+  await Promise.all([a.arrived, b.arrived]);
+  await reaches(saga, ({ steps }) => steps[2].state === 'confirmed');
+  b.release();
+  await reaches(saga, ({ steps }) => steps[1].state === 'confirmed');
+  a.release();
+  expect((await saga.wait()).status).toBe('completed');
+  expect(provider.record).toEqual(['add c', 'add b', 'add a', 'add d']);
+});
+
+test('when one fails, no undo starts until the others have settled', async () => {
+  const { provider, start, hold } = await setUp();
+  const slow = hold('b');
+  provider.fail('add c', 400);
+  const saga = await start('add:z', ['add:a', 'add:b', 'add:c']);
+  await reaches(saga, ({ status, steps }) => status === 'unwinding' && steps[1].state === 'confirmed');
+  slow.release();
+  expect(states(await saga.wait())).toEqual(['undone', 'undone', 'undone', 'failed']);
+  expect(provider.record).toEqual(['add z', 'add a', 'add b', 'remove b', 'remove a', 'remove z']);
+});
+
+test('a guard that objects stops the group before anything is sent', async () => {
+  const { provider, start } = await setUp();
+  expect(states(await (await start(['add:a', 'add:bad'])).wait())).toEqual(['pending', 'failed']);
+  expect(provider.requests).toEqual([]);
+});
+
+test('steps on one resource, and a gated step, keep their written order', async () => {
+  const { provider, start, hold, ops } = await setUp();
+  const first = hold('a1');
+  const saga = await start(['add:a1', 'add:a2', 'add:b', 'send:m', 'add:c']);
+  await reaches(saga, ({ steps }) => steps[2].state === 'confirmed');
+  first.release();
+  const [gate] = (await saga.wait()).gates;
+  expect(gate.rejectionUndoes).toEqual(['b', 'a2', 'a1']);
+  await ops.approve(saga.id, { gate: gate.code, by: 'Ana' });
+  await saga.wait();
+  expect(provider.items).toEqual(['b', 'a1', 'a2', 'm', 'c']);
+});
+
+test('two unknown outcomes are both listed, and repaired one after the other', async () => {
+  const { provider, start, ops } = await setUp();
+  provider.fail('add p', 'lose');
+  provider.fail('add q', 'lose');
+  const saga = await start(['blind:p', 'blind:q', 'add:r']);
+  const { stuck, remaining } = await saga.wait();
+  expect(stuck.step).toBe('p');
+  expect(remaining.map(({ step, certain }) => `${step} ${certain}`)).toEqual(['p false', 'q false', 'r true']);
+  for (const step of ['p', 'q']) {
+    await ops.resolve(saga.id, { step, as: 'happened', by: 'Ana', reason: 'seen' });
+    await saga.wait();
+  }
+  expect((await saga.ledger()).status).toBe('completed');
+  expect(provider.items.toSorted()).toEqual(['p', 'q', 'r']);
+});
+
+test('a reference inside a group is a fault, and a group is part of what a plan is', async () => {
+  const { takeback } = await setUp();
+  const [a] = plan('add:a').steps;
+  const refers = await takeback.start([{ parallel: [a, { tool: 'add', args: { name: { $from: 'a.id' } } }] }]);
+  expect((await refers.wait()).faults).toEqual([
+    { path: 'steps[0].parallel[1].args.name', message: expect.stringContaining('is in the same group') },
+  ]);
+  const id = `${refers.id}-2`;
+  await takeback.start({ id, steps: [a] });
+  await expect(takeback.start({ id, steps: [{ parallel: [a] }] })).rejects.toMatchObject({ code: 'id-in-use' });
+});
