@@ -47,10 +47,7 @@ export async function unlessDisabled(checked: CheckedPlan, switches: Switches): 
   if (checked.faults.length > 0) return checked;
   const asked = [
     { path: 'agent', agent: checked.identity.agent },
-    ...checked.terms.map(([tool]) => ({
-      path: `steps[${checked.steps.findIndex((step) => step.tool === tool)}].tool`,
-      tool,
-    })),
+    ...checked.terms.map(([tool]) => ({ path: 'steps', tool })),
   ];
   const faults = await Promise.all(
     asked.map(async (call): Promise<Fault[]> => {

@@ -19,5 +19,5 @@ export type {
   Stuck,
   StuckCause,
 } from './ledger.js';
-export type { Plan, PlanStep } from './plan/admit.js';
+export type { Plan, PlanGroup, PlanStep } from './plan/admit.js';
 export { defineTool, type HookContext, type RunContext, type Tool, type UndoContext } from './tool.js';

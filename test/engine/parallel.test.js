@@ -28,9 +28,9 @@ test('independent steps are at the provider together, and the next step waits fo
   const [a, b] = [hold('a'), hold('b')];
   const saga = await start(['add:a', 'add:b', 'add:c'], 'add:d');
   await Promise.all([a.arrived, b.arrived]);
-  await reaches(saga, ({ steps }) => steps[2].state === 'confirmed');
+  await reaches(saga, ({ steps }) => steps[2]?.state === 'confirmed');
   b.release();
-  await reaches(saga, ({ steps }) => steps[1].state === 'confirmed');
+  await reaches(saga, ({ steps }) => steps[1]?.state === 'confirmed');
   a.release();
   expect((await saga.wait()).status).toBe('completed');
   expect(provider.record).toEqual(['add c', 'add b', 'add a', 'add d']);
@@ -41,7 +41,7 @@ test('when one fails, no undo starts until the others have settled', async () =>
   const slow = hold('b');
   provider.fail('add c', 400);
   const saga = await start('add:z', ['add:a', 'add:b', 'add:c']);
-  await reaches(saga, ({ status, steps }) => status === 'unwinding' && steps[1].state === 'confirmed');
+  await reaches(saga, ({ status, steps }) => status === 'unwinding' && steps[1]?.state === 'confirmed');
   slow.release();
   expect(states(await saga.wait())).toEqual(['undone', 'undone', 'undone', 'failed']);
   expect(provider.record).toEqual(['add z', 'add a', 'add b', 'remove b', 'remove a', 'remove z']);
@@ -57,7 +57,7 @@ test('steps on one resource, and a gated step, keep their written order', async 
   const { provider, start, hold, ops } = await setUp();
   const first = hold('a1');
   const saga = await start(['add:a1', 'add:a2', 'add:b', 'send:m', 'add:c']);
-  await reaches(saga, ({ steps }) => steps[2].state === 'confirmed');
+  await reaches(saga, ({ steps }) => steps[2]?.state === 'confirmed');
   first.release();
   const [gate] = (await saga.wait()).gates;
   expect(gate.rejectionUndoes).toEqual(['b', 'a2', 'a1']);

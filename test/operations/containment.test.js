@@ -93,7 +93,7 @@ test('a disabled tool stops on every worker, its undo goes on, and enable lifts 
   expect(provider.items).toEqual([]);
 
   const refused = await (await takeback.start(plan('add:d', `${tool}:e`))).wait();
-  expect(refused).toMatchObject({ status: 'invalid', faults: [{ path: 'steps[1].tool' }] });
+  expect(refused).toMatchObject({ status: 'invalid', faults: [{ path: 'steps' }] });
   expect(provider.requests.filter(({ op }) => op === 'add').map(({ name }) => name)).toEqual(['x', 'a', 'b']);
   expect(await ops.disable({ tool }, { by: 'Ben' })).toMatchObject(ana);
   await until(async () => (await ops.disabled()).some((off) => off.tool === tool));
