@@ -1,9 +1,12 @@
 import { showGate } from '../aim.js';
-import { decide, requireFlags, type DecisionOptions } from '../decide.js';
+import { answerAll, type AnswerOptions, refuseFilters } from '../bulk/answer.js';
+import { decide, requireFlags } from '../decide.js';
 import { askName } from '../questions.js';
 import { plainCommand } from '../render/command.js';
 
-export default function approve(options: DecisionOptions & { gate?: string }, id: string): Promise<number> {
+export default function approve(options: AnswerOptions, id: string | undefined): Promise<number> {
+  if (id === undefined || options.all) return answerAll('approve', options, id);
+  refuseFilters(options);
   const { gate: code, by, reason } = options;
   requireFlags({ '--gate CODE': code, '--by NAME': by }, `To see the gate: ${plainCommand('show', id)}`);
   return decide(options, id, async (powers, ledger, takeback) => {

@@ -1,35 +1,29 @@
 import { operator } from '../../client/operator.js';
-import { oneLine } from '../../contract/text.js';
+import { GATE_HEADS, type GateFilter, type GateOrder, gateRow, selectGates } from '../bulk/gates.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 import { command } from '../render/command.js';
-import { approvalCount, hasExpired } from '../render/gate.js';
 import { listing } from '../render/listing.js';
-import { brief, red, relativeTime } from '../render/style.js';
 import { reading, type Options } from '../session.js';
 
-/** The default summary starts with the tool's name. */
-function callOf({ tool, summary }: { tool: string; summary: string }): string {
-  return summary === tool || summary.startsWith(`${tool} (`) ? summary : `${tool}: ${summary}`;
-}
-
-export default async function inbox(options: Options & { agent?: string; limit: number }): Promise<number> {
-  const { agent, limit } = options;
-  const sagas = await reading(options, ({ takeback }) => operator(takeback).inbox({ agent, limit }));
-  const rows = sagas.flatMap((saga) =>
-    saga.gates.map((gate) => [
-      oneLine(saga.id),
-      oneLine(gate.code),
-      String(gate.tier),
-      brief(approvalCount(gate), 30),
-      hasExpired(gate) ? red('expired') : relativeTime(gate.deadline),
-      brief(saga.agent, 30),
-      brief(`${gate.kind === 'undo' ? 'undo of ' : ''}${callOf(gate)}`),
-    ]),
+export default async function inbox(
+  options: Options & GateFilter & { sort: GateOrder; limit: number },
+): Promise<number> {
+  const { agent, sort, limit } = options;
+  const all = await reading(options, ({ takeback }) => operator(takeback).inbox({ agent }));
+  const matching = selectGates(all, options, sort);
+  const shown = matching.slice(0, limit);
+  const gates = new Set(shown.map(({ gate }) => gate));
+  const sagas = [...new Set(shown.map(({ saga }) => saga))];
+  const empty = all.length > 0 ? 'No open gate matches.' : 'Nothing waits for approval.';
+  printJson(sagas.map((saga) => ({ ...saga, gates: saga.gates.filter((gate) => gates.has(gate)) })));
+  print(
+    listing(
+      GATE_HEADS,
+      shown.map((each) => gateRow(each)),
+      { empty, cut: matching.length > limit },
+    ),
   );
-  const heads = ['SAGA', 'GATE', 'TIER', 'APPROVALS', 'EXPIRES', 'AGENT', 'CALL'];
-  printJson(sagas);
-  print(listing(heads, rows, { empty: 'Nothing waits for approval.', cut: sagas.length >= limit }));
   if (sagas[0]) print('', `To see a gate in full and decide it: ${command('show', sagas[0].id)}`);
   return EXIT.ok;
 }

@@ -1,10 +1,13 @@
 import { showGate } from '../aim.js';
-import { decide, requireFlags, type DecisionOptions } from '../decide.js';
+import { answerAll, type AnswerOptions, refuseFilters } from '../bulk/answer.js';
+import { decide, requireFlags } from '../decide.js';
 import { askText } from '../prompt.js';
 import { askName } from '../questions.js';
 import { plainCommand } from '../render/command.js';
 
-export default function reject(options: DecisionOptions & { gate?: string }, id: string): Promise<number> {
+export default function reject(options: AnswerOptions, id: string | undefined): Promise<number> {
+  if (id === undefined || options.all) return answerAll('reject', options, id);
+  refuseFilters(options);
   const { gate: code, by, reason } = options;
   const flags = { '--gate CODE': code, '--by NAME': by, '--reason TEXT': reason };
   requireFlags(flags, `To see the gate: ${plainCommand('show', id)}`);

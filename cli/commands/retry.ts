@@ -1,7 +1,11 @@
 import { pickStuck } from '../aim.js';
-import { decide, decider, type DecisionOptions } from '../decide.js';
+import { refuseWithId } from '../bulk/ask.js';
+import { retryGroup, type RetryOptions } from '../bulk/retry.js';
+import { decide, decider } from '../decide.js';
 
-export default function retry(options: DecisionOptions, id: string): Promise<number> {
+export default function retry(options: RetryOptions, id: string | undefined): Promise<number> {
+  if (id === undefined) return retryGroup(options);
+  refuseWithId(options, ['tool', 'cause', 'owner', 'agent']);
   const by = decider(options);
   return decide(
     options,

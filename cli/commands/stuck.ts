@@ -1,27 +1,61 @@
-import { operator } from '../../client/operator.js';
+import { groupStuck } from '../../client/bulk/groups.js';
+import { operator, type StuckFilter, type StuckGroup } from '../../client/operator.js';
 import { oneLine } from '../../contract/text.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 import { command } from '../render/command.js';
 import { listing } from '../render/listing.js';
-import { brief, red, relativeTime } from '../render/style.js';
+import { brief, paragraphs, red, relativeTime } from '../render/style.js';
 import { reading, type Options } from '../session.js';
 
-export default async function stuck(options: Options & { agent?: string; limit: number }): Promise<number> {
+const GROUP_HEADS = ['STUCK', 'TOOL', 'CAUSE', 'OWNER', 'OLDEST'];
+const MEMBER_HEADS = ['SAGA', 'CAUSE', 'STEP', 'TOOL', 'OWNER', 'SINCE', 'DISCREPANCY'];
+
+/** It keeps the filters of the list, so that it retries what the list shows. */
+function retryLine({ tool, cause, retryable, members }: StuckGroup, { agent, owner }: StuckFilter): string[] {
+  if (!retryable || tool === undefined || members.length < 2) return [];
+  const flags = Object.entries({ tool, cause, agent, owner }).flatMap(([flag, value]) =>
+    value === undefined ? [] : [`--${flag}`, value],
+  );
+  return [`To retry all ${members.length}, once the cause is mended: ${command('retry', undefined, ...flags)}`];
+}
+
+export default async function stuck(
+  options: Options & StuckFilter & { groups?: boolean; limit: number },
+): Promise<number> {
   const { agent, limit } = options;
-  const sagas = await reading(options, ({ takeback }) => operator(takeback).stuck({ agent, limit }));
-  const rows = sagas.map(({ id, status, reason, stuck, startedAt, endedAt }) => [
-    oneLine(id),
-    red(oneLine(stuck?.cause ?? status)),
-    brief(stuck?.step, 30),
-    brief(stuck?.tool, 30),
-    brief(stuck?.owner, 30),
-    relativeTime(stuck?.since ?? endedAt ?? startedAt),
-    brief(stuck?.discrepancy ?? reason),
+  const sagas = await reading(options, ({ takeback }) => operator(takeback).stuck({ agent }));
+  const groups = groupStuck(sagas, options);
+  const members = groups.flatMap((group) => group.members);
+  const shown = members.slice(0, limit);
+  const groupRows = groups.map(({ members, tool, cause, owner, since }) => [
+    String(members.length),
+    brief(tool, 30),
+    red(oneLine(cause)),
+    brief(owner, 30),
+    relativeTime(since),
   ]);
-  const heads = ['SAGA', 'CAUSE', 'STEP', 'TOOL', 'OWNER', 'SINCE', 'DISCREPANCY'];
-  printJson(sagas);
-  print(listing(heads, rows, { empty: 'Nothing is stuck.', cut: sagas.length >= limit }));
-  if (sagas[0]) print('', `For the evidence and the ways out: ${command('show', sagas[0].id)}`);
+  const memberRows = shown.map(({ id, cause, step, tool, owner, since, discrepancy }) => [
+    oneLine(id),
+    red(oneLine(cause)),
+    brief(step, 30),
+    brief(tool, 30),
+    brief(owner, 30),
+    relativeTime(since),
+    brief(discrepancy),
+  ]);
+  const ids = new Set(shown.map(({ id }) => id));
+  const empty = sagas.length > 0 ? 'Nothing that is stuck matches.' : 'Nothing is stuck.';
+  printJson(options.groups ? groups : sagas.filter(({ id }) => ids.has(id)));
+  print(
+    paragraphs(
+      listing(GROUP_HEADS, groupRows, { empty, cut: false }),
+      options.groups || !shown[0] ? [] : listing(MEMBER_HEADS, memberRows, { empty, cut: members.length > limit }),
+      [
+        ...(shown[0] ? [`For the evidence and the ways out: ${command('show', shown[0].id)}`] : []),
+        ...groups.flatMap((group) => retryLine(group, options)),
+      ],
+    ),
+  );
   return EXIT.ok;
 }

@@ -3,16 +3,17 @@ import { TakebackError } from '../../contract/errors.js';
 import type { Ledger } from '../../contract/ledger.js';
 import { oneLine } from '../../contract/text.js';
 import { pickStuck } from '../aim.js';
-import { decide, decider, type DecisionOptions } from '../decide.js';
+import { refuseWithId } from '../bulk/ask.js';
+import { type AgentOptions, undoAgent } from '../bulk/undo-agent.js';
+import { decide, decider } from '../decide.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 import { remainingLines, section } from '../render/ledger.js';
 import { dim, paragraphs, table, yellow } from '../render/style.js';
 import { reading } from '../session.js';
-import { everyStuck, isOpen } from '../standing.js';
+import { everyStuck, isOpen } from '../../client/standing.js';
 
-interface UndoOptions extends DecisionOptions {
-  dryRun?: boolean;
+interface UndoOptions extends AgentOptions {
   to?: string;
   force?: boolean;
 }
@@ -49,7 +50,9 @@ async function stepFor(ledger: Ledger, { step, force }: UndoOptions): Promise<st
   );
 }
 
-export default function undo(options: UndoOptions, id: string): Promise<number> {
+export default function undo(options: UndoOptions, id: string | undefined): Promise<number> {
+  if (id === undefined) return undoAgent(options);
+  refuseWithId(options, ['agent', 'since', 'until', 'yes']);
   if (options.dryRun) return dryRun(options, id);
   const { reason, to, force } = options;
   const by = decider(options);

@@ -1,18 +1,41 @@
-import { type Add, limit } from './flags.js';
+import { type Command, Option } from 'commander';
+import { type Add, credential, limit } from './flags.js';
+
+export const GATE_ORDERS = ['deadline', 'age', 'tier', 'agent', 'tool'] as const;
+
+function gateFilters(command: Command, when = ''): Command {
+  return command
+    .option('--agent <name>', `${when}only the gates of this agent`)
+    .option('--tool <name>', `${when}only those of this tool`)
+    .addOption(new Option('--tier <tier>', `${when}only those of this tier`).choices(['0', '1', '2', '3']))
+    .option('--owner <name>', `${when}only those with this owner`)
+    .option('--role <role>', `${when}only those that name this role`);
+}
+
+function answering(command: Command, who: string): void {
+  command
+    .option('--gate <code>', 'the gate that you have seen')
+    .option('--by <name>', who)
+    .option('--reason <text>', 'why')
+    .addOption(credential())
+    .addOption(new Option('--all', 'in place of an id: every open gate that the filters match').conflicts('gate'));
+  gateFilters(command, 'with --all: ').option('--yes', 'with --all: do not ask first');
+}
 
 export function addDeciding(add: Add): void {
-  add('inbox', 'list the gates that wait for a decision', () => import('../commands/inbox.js'))
-    .option('--agent <name>', 'only those of this agent')
+  gateFilters(add('inbox', 'list the gates that wait for a decision', () => import('../commands/inbox.js')))
+    .addOption(new Option('--sort <order>', 'what to list them by').choices(GATE_ORDERS).default('deadline'))
     .addOption(limit());
-  add('approve <id>', 'let a gated step go ahead', () => import('../commands/approve.js'))
-    .option('--gate <code>', 'the gate that you have seen')
-    .option('--by <name>', 'who approves')
-    .option('--reason <text>', 'why');
-  add('reject <id>', 'refuse a gated step', () => import('../commands/reject.js'))
-    .option('--gate <code>', 'the gate that you have seen')
-    .option('--by <name>', 'who rejects')
-    .option('--reason <text>', 'why');
+  answering(
+    add('approve [id]', 'let a gated step go ahead, or many', () => import('../commands/approve.js')),
+    'who approves',
+  );
+  answering(
+    add('reject [id]', 'refuse a gated step, or many', () => import('../commands/reject.js')),
+    'who rejects',
+  );
   add('cancel <id>', 'stop a saga and unwind it', () => import('../commands/cancel.js'))
     .option('--by <name>', 'who cancels (default: your user name)')
+    .addOption(credential())
     .option('--reason <text>', 'why');
 }

@@ -2,6 +2,7 @@
 import { TakebackError } from '../../contract/errors.js';
 import type { StuckCause } from '../../contract/ledger.js';
 import { everyStuck } from '../standing.js';
+import { redactLedger } from '../../contract/secrets.js';
 import { excerpt } from '../../contract/text.js';
 import { refusal } from '../command.js';
 import type { Decisions, Signed } from '../decisions.js';
@@ -72,7 +73,7 @@ export function retrying(takeback: Takeback, one: Decisions, { by, reason }: Sig
       if (!held.decisions.some((each) => each.action === 'retry' && each.step === step)) {
         return { ok: false, message: `The ledger does not hold the retry; the saga is ${held.status}.` };
       }
-      const all = everyStuck(latest);
+      const all = everyStuck(redactLedger(latest));
       const again = all.find((each) => each.step === step);
       if (again) return { ok: false, message: `Retried, and stuck again: ${again.discrepancy}` };
       if (!hasRested(held, latest)) return { ok: true, message: 'Retried, and still at work.' };

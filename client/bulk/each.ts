@@ -1,13 +1,12 @@
 // One decision for each of many sagas, and an outcome for each.
 import pLimit from 'p-limit';
 import { type Duration, parseDuration } from '../../contract/duration.js';
-import { messageOf, TakebackError } from '../../contract/errors.js';
+import { type ErrorCode, messageOf, TakebackError } from '../../contract/errors.js';
 import type { Ledger, Status } from '../../contract/ledger.js';
 import { excerpt } from '../../contract/text.js';
-import { locate } from '../../history/locate.js';
 import type { Signed } from '../decisions.js';
-import { hasWorker, noWorker } from '../health.js';
-import { type Link, reach } from '../link.js';
+import type { Link } from '../link.js';
+import { waitingOnce } from './patience.js';
 import { rest } from './rest.js';
 
 export interface BulkOutcome {
@@ -19,6 +18,8 @@ export interface BulkOutcome {
   /** The saga's, when it was last seen. Absent when the decision was refused or got no answer. */
   status?: Status;
   message: string;
+  /** The code of the error that it met, such as `refused` or `no-worker`. */
+  code?: ErrorCode;
 }
 
 export interface BulkOptions extends Signed {
@@ -60,19 +61,11 @@ export async function decideEach<Item>(
   const within = millisOf('wait', wait);
   const aimed = items.map((item) => ({ item, aim: aim(item) }));
   const [sending, following] = [pLimit(SENT_AT_ONCE), pLimit(FOLLOWED_AT_ONCE)];
-  let missedWorker = false;
+  const patiently = waitingOnce(link);
 
   async function deliver(item: Item, id: string): Promise<Ledger> {
     if (signal?.aborted) throw new Error('Interrupted: nothing was sent.');
-    // One decision gives a worker a moment to appear. Hundreds must not each wait for it.
-    if (missedWorker) {
-      const { taskQueue } = await reach(link, () => locate(link.client, id));
-      if (!(await hasWorker(link, taskQueue))) throw noWorker(taskQueue, 'Nothing was sent.');
-    }
-    return send(item).catch((error: unknown) => {
-      missedWorker ||= error instanceof TakebackError && error.code === 'no-worker';
-      throw error;
-    });
+    return patiently(id, () => send(item));
   }
 
   async function outcomeOf(item: Item, at: Aim): Promise<BulkOutcome> {
@@ -83,7 +76,12 @@ export async function decideEach<Item>(
       const latest = await following(() => rest(link, held, deadline - Date.now(), signal)).catch(() => held);
       return { ...at, ...judge(item, held, latest), status: latest.status };
     } catch (error) {
-      return { ...at, ok: false, message: messageOf(error) };
+      return {
+        ...at,
+        ok: false,
+        message: messageOf(error),
+        code: error instanceof TakebackError ? error.code : undefined,
+      };
     }
   }
 

@@ -1,9 +1,7 @@
 // One outage makes many sagas stuck in one way.
-import type { SagaSummary, StuckCause, Time } from '../../contract/ledger.js';
+import type { SagaSummary, StuckCause, StuckSummary, Time } from '../../contract/ledger.js';
 
-type Stuck = NonNullable<SagaSummary['stuck']>;
-
-export interface StuckMember extends Stuck {
+export interface StuckMember extends StuckSummary {
   /** The saga's. */
   id: string;
   agent?: string;

@@ -1,5 +1,7 @@
 // The report is read from the ledgers, and not from what was asked of them.
 import type { Ledger } from '../../../contract/ledger.js';
+import type { Scrubber } from '../../../contract/scrub.js';
+import { scrubberOf } from '../../../contract/secrets.js';
 import { plural } from '../../../contract/text.js';
 import { remaining, stands, surelyStands } from '../../../workflows/machine/effects.js';
 import type { Link } from '../../link.js';
@@ -19,13 +21,33 @@ export interface Findings extends Survey {
   otherwise: string;
 }
 
-export function describe({ saga, step, at }: Effect): AgentEffect {
-  return { id: saga.id, step: step.id, tool: step.tool, summary: step.call?.summary ?? step.tool, at };
+const scrubbers = new WeakMap<Ledger, Scrubber>();
+
+function withoutSecrets(saga: Ledger, text: string): string {
+  const scrubber = scrubbers.get(saga) ?? scrubberOf(saga);
+  scrubbers.set(saga, scrubber);
+  return scrubber.text(text);
 }
 
-function entry(effect: Effect, obstacle: Obstacle): RemainingEffect {
-  const { step } = effect;
-  return { ...describe(effect), ...obstacle, certain: surelyStands(step), correction: step.terms.correction };
+export function describe({ saga, step, at }: Effect): AgentEffect {
+  return {
+    id: saga.id,
+    step: step.id,
+    tool: step.tool,
+    summary: withoutSecrets(saga, step.call?.summary ?? step.tool),
+    at,
+  };
+}
+
+function entry(effect: Effect, { why, reason }: Obstacle): RemainingEffect {
+  const { saga, step } = effect;
+  return {
+    ...describe(effect),
+    why,
+    reason: withoutSecrets(saga, reason),
+    certain: surelyStands(step),
+    correction: step.terms.correction,
+  };
 }
 
 function residues(saga: Ledger, window: Window): RemainingEffect[] {

@@ -8,6 +8,7 @@ import { isAtRest, isOpen } from '../../standing.js';
 import type { Decisions } from '../../decisions.js';
 import type { Link } from '../../link.js';
 import { millisOf, tell } from '../each.js';
+import { waitingOnce } from '../patience.js';
 import { rest } from '../rest.js';
 import { changesBetween } from './changes.js';
 import {
@@ -48,10 +49,11 @@ export async function undoAgent(link: Link, one: Decisions, options: AgentUndoOp
     const most = LIMITS.textLength - reason.length + (options.reason?.length ?? 0);
     throw new TakebackError('usage', `reason: expected at most ${most} characters. Nothing was undone.`);
   }
+  const patiently = waitingOnce(link);
   const job: Job = {
     link,
     window,
-    ask: (id, to) => one.undo(id, { by, reason, to }),
+    ask: (id, to) => patiently(id, () => one.undo(id, { by, reason, to })),
     settle: (ledger) => rest(link, ledger, within, signal),
     failures: new Map(),
   };
