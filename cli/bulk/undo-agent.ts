@@ -25,8 +25,9 @@ export interface AgentOptions extends DecisionOptions {
 }
 
 /** It names times, since a duration would mean a later window each time that it is pasted. */
-function again({ agent, since, until }: Window): string {
-  return command('undo', undefined, '--agent', agent, '--since', since, ...(until ? ['--until', until] : []));
+function again({ agent, since, until }: Window, { credential }: AgentOptions): string {
+  const flags = Object.entries({ agent, since, until, credential });
+  return command('undo', undefined, ...flags.flatMap(([flag, value]) => (value ? [`--${flag}`, value] : [])));
 }
 
 async function introduce(powers: Operator, { agent, since, until }: Window): Promise<void> {
@@ -35,12 +36,12 @@ async function introduce(powers: Operator, { agent, since, until }: Window): Pro
   warn(`${yellow('The agent can still act.')} Stop it first: ${command('disable', undefined, '--agent', agent)}`, '');
 }
 
-function show(report: AgentUndoReport, dryRun: boolean): void {
+function show(report: AgentUndoReport, options: AgentOptions, dryRun: boolean): void {
   print(renderReport(report, dryRun));
   if (report.earlierSince === undefined) return;
   warn(
     '',
-    `An earlier undo reached further back. To finish that one: ${again({ ...report, since: report.earlierSince })}`,
+    `An earlier undo reached further back. To finish that one: ${again({ ...report, since: report.earlierSince }, options)}`,
   );
 }
 
@@ -49,9 +50,9 @@ async function preview({ takeback }: Session, options: AgentOptions, window: Win
   await introduce(powers, window);
   const report = await powers.previewUndoAgent(window);
   printJson(report);
-  show(report, true);
+  show(report, options, true);
   print('', dim('This was a dry run: nothing has changed. It reads no provider, so it cannot foresee a conflict.'));
-  if (report.undone.length + report.stopped.length > 0) print(`To do it: ${again(window)}`);
+  if (report.undone.length + report.stopped.length > 0) print(`To do it: ${again(window, options)}`);
   return EXIT.ok;
 }
 
@@ -63,29 +64,30 @@ async function run({ takeback }: Session, options: AgentOptions, window: Window)
   if (canAsk() && !options.yes) {
     const foreseen = await powers.previewUndoAgent(window);
     if (foreseen.undone.length + foreseen.stopped.length + foreseen.remaining.length > 0) {
-      show(foreseen, true);
+      show(foreseen, options, true);
       print('');
       await goAhead('Go ahead?');
     }
   }
-  warn(dim('If this is cut short, resume it with: ') + again(window));
+  warn(dim('If this is cut short, resume it with: ') + again(window, options));
   const bar = progressBar();
   const report = await powers
     .undoAgent({ ...window, by, reason: options.reason, signal: interrupted, onProgress: bar.draw })
     .finally(bar.end);
   printJson(report);
   print('');
-  show(report, false);
+  show(report, options, false);
   if (report.complete) return EXIT.ok;
 
   const open = report.remaining.filter(
     ({ why }) => !['irreversible', 'kept', 'residue', 'outside-window'].includes(why),
   );
   if (interrupted.aborted) {
-    warn('', `Interrupted. To resume: ${again(window)}`);
+    warn('', `Interrupted. To resume: ${again(window, options)}`);
     return EXIT.interrupted;
   }
-  if (open[0]) print('', `For the ways on: ${command('show', open[0].id)}`, `Then carry on with: ${again(window)}`);
+  if (open[0])
+    print('', `For the ways on: ${command('show', open[0].id)}`, `Then carry on with: ${again(window, options)}`);
   const unserved = open.some(({ why }) => why === 'unfinished') && !(await takeback.hasWorker());
   return unserved ? EXIT.failed : EXIT.remaining;
 }

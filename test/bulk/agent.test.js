@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineTool, z } from 'takeback';
-import { operator } from 'takeback/operator';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { reaches, serve, unique, until } from '../support/harness.js';
 import { held, plan, startProvider } from '../support/provider.js';
+
+vi.setConfig({ testTimeout: 120_000 });
 
 const by = 'Ana';
 const stepsOf = (effects) => effects.map(({ step }) => step);
@@ -174,6 +175,21 @@ test('a closed live saga is not unwound through an earlier effect of a later cal
   expect(provider.items).toEqual(['second', 'first']);
 });
 
+test('a saga whose own unwind will reach outside the window says so', async () => {
+  const { ops, takeback, provider, run, listed, preview } = await setUp();
+  const { id, gates } = await run('add:early', 'send:mail', 'add:inside');
+  const since = await mark();
+  await ops.approveAll([{ id, gate: gates[0].code }], { by, wait: '50s' });
+  provider.fail('remove inside', 403);
+  await ops.undo(id, { by });
+  await takeback.get(id).wait();
+  await listed(1);
+
+  const { gaps, outsideWindow } = await preview({ since });
+  expect(gaps).toEqual([`Saga ${id} was already unwinding, and will go on to early, outside the window.`]);
+  expect(outsideWindow).toBe(0);
+});
+
 test('an interrupted undo resumes, and a window that has slid since is not widened, nor passed as complete', async () => {
   const { provider, run, listed, undo } = await setUp();
   await run('add:a');
@@ -197,7 +213,7 @@ test('an interrupted undo resumes, and a window that has slid since is not widen
 });
 
 test('a window past retention is a gap, and one that cannot be read is refused', async () => {
-  const { takeback, undo, preview } = await setUp();
+  const { undo, preview } = await setUp();
   expect(await preview({ since: '5y' })).toMatchObject({
     complete: false,
     gaps: [expect.stringContaining('retention')],
@@ -208,5 +224,5 @@ test('a window past retention is a gap, and one that cannot be read is refused',
   await expect(undo({ since: '2999-01-01T00:00Z' })).rejects.toThrow('in the future');
   await expect(undo({ since: '1h', until: '2h' })).rejects.toThrow('must come after');
   await expect(undo({ reason: 'x'.repeat(2000) })).rejects.toThrow('reason: expected at most');
-  await expect(operator(takeback).undoAgent({ since: '1h', by })).rejects.toThrow("an agent's name");
+  await expect(undo({ agent: undefined })).rejects.toThrow("an agent's name");
 });

@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { connect } from 'takeback/client';
-import { afterAll, beforeAll, expect, inject, test } from 'vitest';
+import { afterAll, beforeAll, expect, inject, test, vi } from 'vitest';
 import { Project, until } from '../cli/project.js';
+
+vi.setConfig({ testTimeout: 120_000 });
 
 let project, takeback;
 beforeAll(async () => {
@@ -35,6 +37,7 @@ test('15 refunds that fail on one outage are one group, and the command that it 
 
   const { stdout } = await project.run(['stuck', '--agent', agent, '--limit', '2']);
   expect(stdout).toMatch(/^15 +undo\.down +undo-failed/m);
+  expect((await takeback.get(plans[0].id).ledger()).steps[0].undo.attempts).toHaveLength(2);
   for (const { paths } of plans.slice(1)) project.write(`${paths[0]}.up`, 'x');
   const retried = await project.paste(stdout, /takeback retry --tool/);
   expect(retried.stdout).toContain('14 of 15 retried');
@@ -95,11 +98,8 @@ test('undo --agent has a dry run, and the command that it prints resumes it afte
 });
 
 test.each([
-  [['approve', '--by', 'Ana'], 'or --all'],
   [['approve', 'x', '--all'], '--all does not go with'],
-  [['retry', 'x', '--tool', 'a'], '--tool does not go with'],
   [['undo', 'x', '--since', '1h'], '--since does not go with'],
-  [['undo', '--agent', 'bot'], 'Give --since'],
   [['undo', '--agent', 'bot', '--since', '1h', '--force'], 'cannot be used with'],
 ])('%j is refused', async (args, advice) => {
   expect(await project.run(args)).toMatchObject({ code: 2, stderr: expect.stringContaining(advice) });

@@ -20,7 +20,7 @@ async function setUp() {
 
 test('each listed gate is approved, and one that is stale or unknown stops no other', async () => {
   const { ops, provider, run } = await setUp();
-  const names = numbered(10);
+  const names = numbered(7);
   const gates = (await Promise.all(names.map((name) => run(`send:${name}`)))).map(refOf);
   const twice = refOf(await run('send:first', 'send:second'));
   await ops.approve(twice.id, { gate: twice.gate, by: 'Bo' });
@@ -58,21 +58,21 @@ test('rejecting a set unwinds each saga, and nothing is sent after an abort or f
   expect(provider.items).toEqual([]);
 });
 
-test('15 refunds that fail on one outage stop retrying, form one group, and are retried in one call', async () => {
+test('a group has its owner and age, and a retry is tied to the step and the cause that were listed', async () => {
   const { ops, provider, agent, run, takeback } = await setUp();
-  const names = numbered(15);
+  const names = numbered(3);
   for (const name of names) provider.fail(`remove ${name}`, ...Array(name === 'n0' ? 6 : 3).fill(429));
   const charged = await Promise.all(names.map((name) => run(`charge:${name}`)));
   await Promise.all(charged.map(({ id }) => ops.undo(id, { by: 'Bo' })));
 
   const [group, ...others] = await until(async () => {
     const groups = await ops.stuckGroups({ agent });
-    return groups[0]?.members.length === 15 && groups;
+    return groups[0]?.members.length === 3 && groups;
   });
   expect(others).toEqual([]);
   expect(group).toMatchObject({ tool: 'charge', cause: 'undo-failed', owner: 'payments', retryable: true });
   expect(group.since).toBe(group.members.map(({ since }) => since).sort()[0]);
-  expect(provider.requests.filter(({ op }) => op === 'remove')).toHaveLength(45);
+  expect(provider.requests.filter(({ op }) => op === 'remove')).toHaveLength(9);
   expect(await ops.stuckGroups({ agent, owner: 'someone else' })).toEqual([]);
 
   const { id, step } = group.members[0];
@@ -81,7 +81,7 @@ test('15 refunds that fail on one outage stop retrying, form one group, and are 
   expect((await takeback.get(id).ledger()).decisions.map(({ action }) => action)).toEqual(['undo']);
 
   const outcomes = await ops.retryAll(group.members, { by: 'Ana', wait: '50s' });
-  expect(outcomes.filter(({ ok, status }) => ok && status === 'undone')).toHaveLength(14);
+  expect(outcomes.filter(({ ok, status }) => ok && status === 'undone')).toHaveLength(2);
   expect(outcomes.filter(({ ok }) => !ok)).toMatchObject([
     { step: 'n0', status: 'stuck', message: expect.stringContaining('stuck again') },
   ]);

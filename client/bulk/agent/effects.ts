@@ -1,7 +1,7 @@
 // What one saga has done in the window, and what stands in the way of undoing it.
 import { type Gate, hasEnded, type Ledger, type Step, type Stuck, type Time } from '../../../contract/ledger.js';
 import { everyStuck, isOpen } from '../../standing.js';
-import { isUndoable, stands } from '../../../workflows/machine/effects.js';
+import { isUndoable, owed as owedBy, stands } from '../../../workflows/machine/effects.js';
 import { whyKept } from '../../../workflows/machine/live/choose.js';
 import { windowHasClosed } from '../../../workflows/machine/undo.js';
 import type { RemainsBecause } from './types.js';
@@ -93,6 +93,14 @@ export function overreach(saga: Ledger, owed: Effect[], window: Window): (effect
     if (step === undefined) return undefined;
     return { why: 'outside-window', reason: `undoing it would take back ${step} too, which is outside the window` };
   };
+}
+
+/** The effects outside the window that a saga is already set to undo, for reasons of its own. */
+export function ownReach(saga: Ledger, window: Window): Effect[] {
+  const { stop, status, stuck } = saga;
+  if (!stop || hasEnded(status) || (stuck && takesUndo(stuck))) return [];
+  const due = new Set(owedBy(saga));
+  return effectsOf(saga).filter(({ step, at }) => due.has(step) && !covers(window, at));
 }
 
 /** Whether it is a plan that belongs to the window, and could still go forward. */

@@ -3,9 +3,19 @@ import type { Ledger } from '../../../contract/ledger.js';
 import type { Scrubber } from '../../../contract/scrub.js';
 import { scrubberOf } from '../../../contract/secrets.js';
 import { plural } from '../../../contract/text.js';
-import { remaining, stands, surelyStands } from '../../../workflows/machine/effects.js';
+import { listSteps, remaining, stands, surelyStands } from '../../../workflows/machine/effects.js';
 import type { Link } from '../../link.js';
-import { type Effect, effectsOf, forGood, isOwed, keyOf, newestFirst, type Obstacle, parked } from './effects.js';
+import {
+  type Effect,
+  effectsOf,
+  forGood,
+  isOwed,
+  keyOf,
+  newestFirst,
+  type Obstacle,
+  ownReach,
+  parked,
+} from './effects.js';
 import { type Survey, survey } from './survey.js';
 import type { AgentEffect, AgentUndoReport, RemainingEffect, UndoneEffect } from './types.js';
 import { covers, earlierWindow, type Window } from './window.js';
@@ -75,6 +85,12 @@ function forgotten({ id, live }: Ledger, { since }: Window): string[] {
   return count > 0 ? [`${what}, which cannot be undone, and which may lie in the window.`] : [];
 }
 
+function beyond(saga: Ledger, window: Window): string[] {
+  const steps = ownReach(saga, window).map(({ step }) => step.id);
+  const what = `Saga ${saga.id} was already unwinding, and will go on to ${listSteps(steps)}`;
+  return steps.length > 0 ? [`${what}, outside the window.`] : [];
+}
+
 function sentence(
   { undone, remaining, stopped, alreadyUndone, gaps }: Omit<AgentUndoReport, 'message'>,
   dry: boolean,
@@ -111,15 +127,21 @@ export async function report(link: Link, findings: Findings): Promise<AgentUndoR
     ...ledgers.flatMap((saga) => residues(saga, window)),
     ...slipped,
   ].sort((a, b) => b.at.localeCompare(a.at));
-  const gaps = [...findings.gaps, ...ledgers.flatMap((saga) => forgotten(saga, window))];
+  const involved = ledgers.filter(({ id }) => touched.has(id));
+  const goingAnyway = new Set(involved.flatMap((saga) => ownReach(saga, window)).map(keyOf));
+  const outside = others.filter(({ saga, step, at }) => touched.has(saga.id) && stands(step) && !covers(window, at));
+  const gaps = [
+    ...findings.gaps,
+    ...ledgers.flatMap((saga) => forgotten(saga, window)),
+    ...involved.flatMap((saga) => beyond(saga, window)),
+  ];
   const facts = {
     ...window,
     undone,
     remaining: stays,
     stopped,
     alreadyUndone: inside.filter(({ step }) => step.state === 'undone').length,
-    outsideWindow: others.filter(({ saga, step, at }) => touched.has(saga.id) && stands(step) && !covers(window, at))
-      .length,
+    outsideWindow: outside.filter((effect) => !goingAnyway.has(keyOf(effect))).length,
     gaps,
     earlierSince: earlier?.since,
     complete: stays.length + gaps.length === 0,
