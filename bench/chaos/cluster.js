@@ -1,19 +1,11 @@
 // The server, the provider and the workers of one run, and the faults that strike them.
-import { randomInt } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import getPort, { portNumbers } from 'get-port';
 import { findTemporal } from '../../dist/embedded/find-temporal.js';
-import { end, launch, messageFrom } from './processes.js';
+import { end, freePort, launch, messageFrom } from '../processes.js';
 
 /** The sagas that begin on the first worker continue as new every few activities. */
 const WORKER_ENVS = [{ TAKEBACK_HISTORY_EVENTS: '40' }, {}, {}];
-
-/** Below the ports that the system hands to clients, one of which could take it while the server is down. */
-function freePort() {
-  const from = randomInt(20_000, 30_000);
-  return getPort({ host: '127.0.0.1', port: portNumbers(from, from + 200) });
-}
 
 /** Emits `gate` when a worker asks for an approval. `failed` rejects if a process ends unasked. */
 export class Cluster extends EventEmitter {
@@ -69,7 +61,12 @@ export class Cluster extends EventEmitter {
   }
 
   async #launch(script, name, settings, env) {
-    const child = launch(script, settings, { name, env, directory: this.settings.directory });
+    const child = launch(new URL(script, import.meta.url), settings, {
+      name,
+      env,
+      directory: this.settings.directory,
+      execArgv: ['--max-semi-space-size=64'],
+    });
     child.on('message', ({ type, saga }) => type === 'gate' && this.emit('gate', saga));
     if (script.endsWith('worker.js')) this.#workers.set(name, Object.assign(child, { env }));
     child.ready = await messageFrom(child, 'ready');
@@ -79,7 +76,7 @@ export class Cluster extends EventEmitter {
 
   async #startServer() {
     // Trades memory for processor time, which is what bounds a run.
-    this.#server = await this.#launch('server.js', 'server', this.serverSettings, { GOGC: '400' });
+    this.#server = await this.#launch('../server.js', 'server', this.serverSettings, { GOGC: '400' });
   }
 
   async #startWorker(env) {

@@ -1,8 +1,8 @@
 // `npm run chaos`. Exits 0 if takeback met every target, 1 if not or if the run broke, and 2 for bad usage.
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { availableParallelism, constants, cpus, tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { machine, scratch } from '../scratch.js';
 import { markdown } from './report.js';
 import { run } from './run.js';
 import { FEWEST_SAGAS } from './scenarios.js';
@@ -29,22 +29,8 @@ const { sagas, seed, engine, json, keep } = new Command('npm run chaos --')
   .parse()
   .opts();
 
-const directory = mkdtempSync(join(tmpdir(), 'takeback-chaos-'));
-let keeping = keep;
-process.on('exit', () => {
-  if (keeping) console.error(`The logs, the database and each engine's evidence.json are in ${directory}`);
-  else rmSync(directory, { recursive: true, force: true, maxRetries: 5 });
-});
-for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
-  process.on(signal, () => process.exit(128 + constants.signals[signal]));
-}
-
-// Neither the developer's settings nor their default profile may lead the run to a real cluster.
-for (const name of Object.keys(process.env)) {
-  if (/^(TEMPORAL_|TAKEBACK_HISTORY_EVENTS$)/.test(name)) delete process.env[name];
-}
-process.env.TEMPORAL_CONFIG_FILE = join(directory, 'temporal.toml');
-writeFileSync(process.env.TEMPORAL_CONFIG_FILE, '[profile]\n');
+const folder = Object.assign(scratch('chaos'), { keep });
+const { directory } = folder;
 
 async function runEngine(name) {
   const progress = (done) => done % Math.ceil(sagas / 10) === 0 && console.error(`${name}: ${done} of ${sagas} sagas`);
@@ -57,15 +43,14 @@ try {
   const engines = {};
   for (const name of engine === 'both' ? ['takeback', 'textbook'] : [engine]) engines[name] = await runEngine(name);
   const misses = engines.takeback ? missesOf(engines.takeback) : [];
-  const machine = `${availableParallelism()} cores (${cpus()[0]?.model.trim()}) with Node ${process.versions.node}`;
-  const result = { seed, sagas, machine, engines, misses };
+  const result = { seed, sagas, machine: machine(), engines, misses };
   await new Promise((done) => process.stdout.write(`${json ? JSON.stringify(result) : markdown(result)}\n`, done));
   for (const miss of misses.slice(0, MISSES_SHOWN)) console.error(`Missed: ${miss}`);
   if (misses.length > MISSES_SHOWN) console.error(`And ${misses.length - MISSES_SHOWN} more; --json lists them all.`);
-  keeping ||= misses.length > 0;
+  folder.keep ||= misses.length > 0;
   process.exit(misses.length > 0 ? 1 : 0);
 } catch (error) {
   console.error(`The run broke: ${error.message}`);
-  keeping = true;
+  folder.keep = true;
   process.exit(1);
 }

@@ -2,7 +2,7 @@
 import { mkdirSync } from 'node:fs';
 import { Cluster } from './cluster.js';
 import { Drive } from './drive.js';
-import { end } from './processes.js';
+import { end } from '../processes.js';
 import { scenariosOf } from './scenarios.js';
 
 const MOST_AT_ONCE = 40;

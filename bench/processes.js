@@ -1,7 +1,9 @@
 // Starts the run's processes, and ends every one of them, by its id, however the run ends.
 import { fork } from 'node:child_process';
+import { randomInt } from 'node:crypto';
 import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
+import getPort, { portNumbers } from 'get-port';
 
 const MESSAGE_TIMEOUT = 120_000;
 const running = new Set();
@@ -10,20 +12,24 @@ const running = new Set();
 process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
 
 /** `child.ended` resolves once it has exited. Its output goes to `child.log`. */
-export function launch(script, settings, { name, directory, env }) {
+export function launch(script, settings, { name, directory, env, execArgv = [] }) {
   const log = join(directory, `${name}.log`);
   const output = openSync(log, 'a');
-  const child = fork(new URL(script, import.meta.url), [JSON.stringify(settings)], {
+  const child = fork(script, [JSON.stringify(settings)], {
     cwd: directory,
-    execArgv: ['--max-semi-space-size=64'],
+    execArgv,
     env: { ...process.env, ...env },
     stdio: ['ignore', output, output, 'ipc'],
   });
   closeSync(output);
+  return Object.assign(adopt(child), { name, log });
+}
+
+export function adopt(child) {
   running.add(child);
   const ended = new Promise((resolve) => child.once('exit', resolve).on('error', resolve));
   void ended.then(() => running.delete(child));
-  return Object.assign(child, { name, log, ended });
+  return Object.assign(child, { ended });
 }
 
 export function messageFrom(child, type) {
@@ -37,4 +43,10 @@ export function messageFrom(child, type) {
 
 export async function end(children = running) {
   await Promise.all([...children].map((child) => (child.kill('SIGKILL'), child.ended)));
+}
+
+/** Below the ports that the system hands to clients, one of which could take it while the server is down. */
+export function freePort() {
+  const from = randomInt(20_000, 30_000);
+  return getPort({ host: '127.0.0.1', port: portNumbers(from, from + 200) });
 }

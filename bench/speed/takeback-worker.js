@@ -1,0 +1,30 @@
+// A takeback worker with default settings, but for the number of its slots.
+import { defineTool, Refused, z } from 'takeback';
+import { createLogger, startWorker } from 'takeback/worker';
+import { add, remove, report } from './world.js';
+
+const { target, taskQueue, slots } = JSON.parse(process.argv[2]);
+const plain = {
+  input: z.object({ item: z.string(), amount: z.number(), wait: z.number().optional() }),
+  reversibility: 'compensable',
+  idempotency: 'key',
+  resources: ({ args }) => [args.item],
+  run: ({ args }) => add(args),
+  undo: ({ args }) => remove(args),
+};
+const tools = [
+  { ...plain, name: 'add' },
+  {
+    ...plain,
+    name: 'checked',
+    snapshot: ({ result }) => result ?? null,
+    postconditions: { added: ({ args, result }) => result.amount !== args.amount && 'another amount was added' },
+  },
+  { ...plain, name: 'refuse', run: () => Promise.reject(new Refused('declined')) },
+  { ...plain, name: 'send', reversibility: 'irreversible', undo: undefined },
+].map(defineTool);
+
+const options = { ...target, maxConcurrentCalls: slots, logger: createLogger({ level: 'error' }) };
+const worker = await startWorker({ tools, taskQueue }, options);
+report();
+await worker.done;
