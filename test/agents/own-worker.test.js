@@ -81,7 +81,7 @@ test.each(['cancel', 'terminate'])("a %s of the user's workflow unwinds its saga
   const { provider, parent, saga, parked } = await start(() => {}, 'add:a', 'send:b');
   await parked();
   await parent[how]();
-  expect(states(await saga.wait({ until: 'end' }))).toEqual(['undone', 'pending']);
+  expect(states(await saga.wait({ until: 'end' }))).toEqual(['undone', 'skipped']);
   await expect(parent.result()).rejects.toThrow(how === 'cancel' ? /cancel/i : /terminat/i);
   expect(provider.record).toEqual(['add a', 'remove a']);
 });
