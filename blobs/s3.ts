@@ -121,12 +121,15 @@ class S3Store implements BlobStore {
       await this.write(to, content);
     } else {
       const CopySource = `${this.#bucket}/${this.#prefix}${from}`.split('/').map(encodeURIComponent).join('/');
-      try {
-        await client.send(new sdk.CopyObjectCommand({ ...this.#object(to), CopySource }));
-      } catch (error) {
-        // Servers differ in how they say that the source has just gone.
-        if ((await this.sizes([from]))[0] === undefined) return false;
-        throw error;
+      for (let tries = 1; ; tries++) {
+        try {
+          await client.send(new sdk.CopyObjectCommand({ ...this.#object(to), CopySource }));
+          break;
+        } catch (error) {
+          // Servers differ in how they say that the source has just gone, and by now someone may have put it back.
+          if ((await this.sizes([from]))[0] === undefined) return false;
+          if (tries === 4) throw error;
+        }
       }
     }
     await this.remove(from);
