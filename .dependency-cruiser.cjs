@@ -39,6 +39,13 @@ module.exports = {
       to: { path: 'node_modules/(zod|pino|yaml)/', reachable: true },
     },
     {
+      name: 'console-page',
+      comment: 'It runs in a browser.',
+      severity: 'error',
+      from: { path: '^client/console/ui/' },
+      to: { pathNot: '^(client/console/(ui/|views)|contract/)|node_modules/(preact|diff)/' },
+    },
+    {
       name: 'pure-machine',
       severity: 'error',
       from: { path: '^workflows/machine/' },

@@ -1,0 +1,82 @@
+import type { ComponentChildren, VNode } from 'preact';
+import type { Overview } from '../../views.js';
+import { disable, enable, resume } from '../parts/actions.js';
+import { sagaHref, When } from '../parts/basics.js';
+import { PageHead } from '../parts/controls.js';
+
+function Panel(props: { title: string; about: string; none: string; action?: ComponentChildren; rows: VNode[] }): VNode {
+  return (
+    <section class="group" aria-label={props.title}>
+      <header>
+        <div>
+          <h2>{props.title}</h2>
+          <p class="meta">{props.about}</p>
+        </div>
+        {props.action}
+      </header>
+      {props.rows.length > 0 ? <ul>{props.rows}</ul> : <p class="none">{props.none}</p>}
+    </section>
+  );
+}
+
+export function Containment({ paused, disabled }: Pick<Overview, 'paused' | 'disabled'>): VNode {
+  const switchedOff = (kind: 'tool' | 'agent'): VNode[] =>
+    disabled
+      .filter((each) => each.kind === kind)
+      .map((each) => (
+        <li key={each.name} class="row">
+          <div class="row-main">
+            <span class="row-title">{each.name}</span>
+            <span class="row-meta">
+              <span class="meta" title={each.reason}>
+                <When at={each.since} />
+                {each.by && <span>by {each.by}</span>}
+                {each.reason && <span>{each.reason}</span>}
+              </span>
+            </span>
+          </div>
+          <button aria-label={`Enable ${each.name}`} onClick={() => enable(each)}>
+            Enable
+          </button>
+        </li>
+      ));
+  const pausedRows = paused.map(({ id, goal, agent, reason }) => (
+    <li key={id} class="row">
+      <a class="row-main" href={sagaHref(id)}>
+        <span class="row-title">{goal ?? id}</span>
+        <span class="row-meta">
+          <span class="meta">
+            {goal && <span>{id}</span>}
+            {agent && <span>{agent}</span>}
+            {reason && <span>{reason}</span>}
+          </span>
+        </span>
+      </a>
+      <button aria-label={`Resume ${id}`} onClick={() => resume(id)}>
+        Resume
+      </button>
+    </li>
+  ));
+  return (
+    <div class="master">
+      <PageHead title="Containment">Stop new calls while you find out what went wrong</PageHead>
+      <div class="scroll groups">
+        <Panel title="Paused sagas" about="Pause one from its page" none="No saga is paused." rows={pausedRows} />
+        <Panel
+          title="Disabled tools"
+          about="Their undos still run"
+          none="No tool is disabled."
+          action={<button onClick={() => disable('tool')}>Disable a tool</button>}
+          rows={switchedOff('tool')}
+        />
+        <Panel
+          title="Disabled agents"
+          about="Their work can still be undone"
+          none="No agent is disabled."
+          action={<button onClick={() => disable('agent')}>Disable an agent</button>}
+          rows={switchedOff('agent')}
+        />
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,146 @@
+import type { VNode } from 'preact';
+import { formatFault } from '../../../../contract/errors.js';
+import { type Gate, hasEnded, type Ledger } from '../../../../contract/ledger.js';
+import type { SagaView } from '../../views.js';
+import { withQuery } from '../api.js';
+import { pause, RemainingList, resume, undo } from '../parts/actions.js';
+import { Badge, Clock, Facts, Note, Section, Waiting, When } from '../parts/basics.js';
+import { GateFacts, GateHeading } from '../parts/gate.js';
+import { Icon } from '../parts/icon.js';
+import { StuckFacts } from '../parts/stuck.js';
+import { Timeline } from '../parts/timeline.js';
+import { useLive } from '../use-live.js';
+import { useArmed } from '../use-steady.js';
+import { sentence, STATUS } from '../words.js';
+import { confirmGates } from './inbox-decide.js';
+
+/** Cards come and go as the saga moves, so these buttons open a dialog that names the gate. */
+function GateCard({ ledger, gate }: { ledger: Ledger; gate: Gate }): VNode {
+  const gates = [{ ...gate, id: ledger.id }];
+  const disabled = !useArmed(gate.code);
+  return (
+    <section class="card stack">
+      <GateHeading gate={gate} />
+      <GateFacts ledger={ledger} gate={gate} />
+      {gate.kind === 'confirm' ? (
+        <Note tone="info" icon="person">
+          Only the end user can answer this, through the host application.
+        </Note>
+      ) : (
+        <footer>
+          <button disabled={disabled} onClick={() => void confirmGates('reject', gates)}>
+            Reject
+          </button>
+          <button class="primary" disabled={disabled} onClick={() => void confirmGates('approve', gates)}>
+            Approve
+          </button>
+        </footer>
+      )}
+    </section>
+  );
+}
+
+function Heading({ ledger, temporalUrl }: SagaView): VNode {
+  const { id, status, goal, live, paused } = ledger;
+  return (
+    <header class="saga-head">
+      <div class="subject">
+        <p class="chips">
+          <Badge label={STATUS[status]} /> {live && <Badge label={['Live', 'plain']} />} {goal && <code>{id}</code>}
+        </p>
+        <h1>{goal ?? id}</h1>
+      </div>
+      <div class="chips">
+        {temporalUrl && (
+          <a class="button" href={temporalUrl} target="_blank" rel="noreferrer">
+            Temporal UI <Icon name="out" />
+          </a>
+        )}
+        {!hasEnded(status) && (
+          <button onClick={() => (paused ? resume(id) : pause(id))}>
+            <Icon name="pause" /> {paused ? 'Resume' : 'Pause'}
+          </button>
+        )}
+        {status !== 'undone' && status !== 'invalid' && (
+          <button aria-keyshortcuts="u" onClick={() => undo({ id })}>
+            <Icon name="undo" /> Undo…
+          </button>
+        )}
+      </div>
+    </header>
+  );
+}
+
+function About({ ledger }: { ledger: Ledger }): VNode {
+  const { agent, user, startedAt, endedAt, reason, paused, remaining, faults, ignored } = ledger;
+  return (
+    <section class="card stack">
+      <Facts
+        of={{
+          Agent: agent,
+          'Acting for': user,
+          Started: <When at={startedAt} />,
+          Ended: endedAt && <When at={endedAt} />,
+          Reason: ledger.gates.length === 0 && !ledger.stuck && !paused && reason && sentence(reason),
+          Paused: paused && <When at={paused.since} />,
+          'Paused by': paused?.by,
+          'Paused for': paused?.reason,
+        }}
+      />
+      {remaining.length > 0 && (
+        <Section title="What remains">
+          <RemainingList remaining={remaining} />
+        </Section>
+      )}
+      {faults.length > 0 && (
+        <Section title="Faults">
+          <ul class="lines">
+            {faults.map((fault, index) => (
+              <li key={index}>{formatFault(fault)}</li>
+            ))}
+          </ul>
+        </Section>
+      )}
+      {ignored.length > 0 && (
+        <Section title="Signals that counted for nothing">
+          <ul class="lines attempts">
+            {ignored.map(({ at, signal, why }, index) => (
+              <li key={index}>
+                <strong>{signal}</strong> <Clock at={at} />
+                <p>{sentence(why)}</p>
+              </li>
+            ))}
+          </ul>
+        </Section>
+      )}
+    </section>
+  );
+}
+
+export function Saga({ id }: { id: string }): VNode {
+  const { data: view, problem } = useLive<SagaView>(withQuery('saga', { id }));
+  if (!view) return <Waiting problem={problem} />;
+  const { ledger } = view;
+  return (
+    <div class="sheet scroll" tabIndex={0}>
+      <Heading {...view} />
+      {problem && <Note tone="bad">This may be out of date. {problem.message}</Note>}
+      <div class="columns">
+        <section class="card">
+          <Timeline {...view} />
+        </section>
+        <div class="stack">
+          {ledger.gates.map((gate) => (
+            <GateCard key={gate.code} ledger={ledger} gate={gate} />
+          ))}
+          {view.stuck.map((stuck) => (
+            <section key={stuck.step} class="card stack">
+              <StuckFacts ledger={ledger} stuck={stuck} />
+            </section>
+          ))}
+          <About ledger={ledger} />
+        </div>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,133 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { plural } from '../../../../contract/text.js';
+import type { SagaView, StuckItem } from '../../views.js';
+import { withQuery } from '../api.js';
+import { Badge, Empty, Facts, fullTime, SagaLink, span, Waiting } from '../parts/basics.js';
+import { decideEach, targetKey } from '../parts/bulk.js';
+import { BackButton, Filter, matches, PageHead, Search, TidyButton } from '../parts/controls.js';
+import { Icon } from '../parts/icon.js';
+import { StuckFacts } from '../parts/stuck.js';
+import { type Cursor, useCursor } from '../use-cursor.js';
+import { useLive } from '../use-live.js';
+import { type Row, useSteady } from '../use-steady.js';
+import { CAUSE, STATUS } from '../words.js';
+
+const age = (since: string): string => span(Date.now() - Date.parse(since));
+
+function Detail({ item: { id, step }, onBack }: { item: StuckItem; onBack: () => void }): VNode {
+  const { data, problem } = useLive<SagaView>(withQuery('saga', { id }), 3000);
+  const stuck = data?.stuck.find((each) => each.step === step);
+  return (
+    <aside class="detail" aria-label="Stuck step">
+      <BackButton onClick={onBack} />
+      <div class="detail-body stack" tabIndex={0}>
+        {!data && <Waiting problem={problem} />}
+        {data && stuck && <StuckFacts ledger={data.ledger} stuck={stuck} />}
+        {data && !stuck && (
+          <>
+            <h2>This step is not stuck now</h2>
+            <Facts of={{ Saga: <SagaLink id={id} shortcut="o" />, 'It is now': <Badge label={STATUS[data.ledger.status]} /> }} />
+          </>
+        )}
+      </div>
+    </aside>
+  );
+}
+
+function Group({ rows, cursor }: { rows: Row<StuckItem>[]; cursor: Cursor<StuckItem> }): VNode {
+  const { tool, cause } = rows[0]!.item;
+  const items = rows.filter(({ gone }) => !gone).map(({ item }) => item);
+  const owners = [...new Set(items.flatMap(({ owner }) => owner ?? []))];
+  const oldest = items.map(({ since }) => since).sort()[0];
+  const retry = (): void =>
+    void decideEach({
+      verb: 'retry',
+      title: `Retry ${plural(items.length, 'step')}${tool ? ` of ${tool}` : ''}`,
+      intro: <p>Each gets a new round of attempts. A request is sent again only where that is safe.</p>,
+      items: items.map(({ id, step, discrepancy }) => ({ target: { id, step }, text: discrepancy })),
+    });
+  return (
+    <section class="group" aria-label={`${tool ?? 'No tool'}: ${CAUSE[cause]}`}>
+      <header>
+        <div>
+          <h2>
+            <span>{tool ?? 'No single tool'}</span> <Badge label={[CAUSE[cause], 'bad']} />
+          </h2>
+          <p class="meta">
+            <span>{items.length} stuck</span>
+            {oldest && <span>oldest {age(oldest)}</span>}
+            {owners.length > 0 && <span>owner {owners.join(', ')}</span>}
+          </p>
+        </div>
+        {cause !== 'reset' && cause !== 'undo-expired' && (
+          <button aria-keyshortcuts={cursor.row && rows.includes(cursor.row) ? 'r' : undefined} disabled={items.length === 0} onClick={retry}>
+            <Icon name="retry" /> {items.length > 1 ? `Retry all ${items.length}` : 'Retry'}
+          </button>
+        )}
+      </header>
+      <ul>
+        {rows.map((row) => (
+          <li key={row.key} class={row.gone ? 'row closed' : 'row'} aria-current={row === cursor.row}>
+            <button class="row-main" tabIndex={row === cursor.row ? 0 : -1} onClick={() => cursor.open(row.key)}>
+              <span class="row-title meta">
+                <span>{row.item.id}</span>
+                {row.item.goal && <span class="muted">{row.item.goal}</span>}
+              </span>
+              <span class="row-meta">
+                <span class="meta">{row.item.discrepancy}</span>
+              </span>
+            </button>
+            <span class="row-time" title={`Stuck since ${fullTime(row.item.since)}`}>
+              {row.gone ? 'Not stuck now' : age(row.item.since)}
+            </span>
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}
+
+export function StuckPage({ stuck }: { stuck: StuckItem[] }): VNode {
+  const [search, setSearch] = useState('');
+  const [owner, setOwner] = useState('');
+  const wanted = stuck
+    .filter((item) => !owner || item.owner === owner)
+    .filter(({ id, tool, cause, agent, discrepancy }) => matches(search, [id, tool, cause, agent, discrepancy]));
+  const steady = useSteady(wanted, (item) => targetKey(item) + item.cause, JSON.stringify([search, owner]));
+  const groups = new Map<string, Row<StuckItem>[]>();
+  for (const row of steady.rows) {
+    const key = JSON.stringify([row.item.tool, row.item.cause]);
+    (groups.get(key) ?? groups.set(key, []).get(key)!).push(row);
+  }
+  const cursor = useCursor([...groups.values()].flat());
+
+  return (
+    <div class={cursor.opened ? 'split opened' : 'split'}>
+      <div class="master">
+        <PageHead title="Stuck">{plural(stuck.length, 'step')} waiting for a repair</PageHead>
+        <div class="toolbar single">
+          <Search label="Filter" value={search} onChange={setSearch} />
+          <Filter label="Owner" all="All owners" among={stuck.map((item) => item.owner)} value={owner} onChange={setOwner} />
+          <TidyButton count={steady.rows.filter(({ gone }) => gone).length} onClick={steady.tidy} />
+        </div>
+        {groups.size > 0 ? (
+          <div class="rows scroll groups">
+            {[...groups].map(([key, rows]) => (
+              <Group key={key} rows={rows} cursor={cursor} />
+            ))}
+          </div>
+        ) : stuck.length === 0 ? (
+          <Empty icon="check" tone="good" title="Nothing is stuck">
+            An undo that fails, or a call whose outcome is unknown, appears here.
+          </Empty>
+        ) : (
+          <Empty icon="search" title="No step matches">
+            The filters hide {plural(stuck.length, 'step')}.
+          </Empty>
+        )}
+      </div>
+      {cursor.row && <Detail key={cursor.row.key} item={cursor.row.item} onBack={cursor.close} />}
+    </div>
+  );
+}

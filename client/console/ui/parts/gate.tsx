@@ -1,0 +1,90 @@
+import type { VNode } from 'preact';
+import type { Gate, Ledger } from '../../../../contract/ledger.js';
+import { type Label, sentence, TIER } from '../words.js';
+import { Badge, Facts, fullTime, Note, SagaLink, Section, When } from './basics.js';
+import { Preview } from './diff.js';
+import { Icon } from './icon.js';
+import { Value } from './value.js';
+
+export function riskOf({ kind, tier }: Pick<Gate, 'kind' | 'tier'>): Label {
+  return kind === 'undo' ? ['Undo', 'info'] : TIER[tier]!;
+}
+
+/** All that an approver decides by. */
+export function GateFacts({ ledger, gate }: { ledger: Ledger; gate: Gate }): VNode {
+  const stepOf = (id: string): Ledger['steps'][number] | undefined => ledger.steps.find((step) => step.id === id);
+  const before = stepOf(gate.step)?.before;
+  const approvals = `${gate.approvals.length} of ${gate.needs}`;
+  return (
+    <>
+      <Facts
+        of={{
+          Agent: ledger.agent,
+          'Acting for': ledger.user,
+          Saga: <SagaLink id={ledger.id} shortcut="o" />,
+          Goal: ledger.goal,
+          'Held because': sentence(gate.why),
+          Touches: gate.resources.join(', '),
+          Owner: stepOf(gate.step)?.terms.owner,
+          'Needs role': gate.roles?.join(' or '),
+          Approvals: gate.needs > 1 && [approvals, ...gate.approvals].join(' · '),
+          Deadline: (
+            <>
+              <When at={gate.deadline} /> <span class="muted">{fullTime(gate.deadline)}</span>
+            </>
+          ),
+        }}
+      />
+      {gate.preview !== undefined ? (
+        <Section title="Preview">
+          <Preview value={gate.preview} />
+        </Section>
+      ) : (
+        before !== undefined && (
+          <Section title="State before the call">
+            <Value value={before} />
+          </Section>
+        )
+      )}
+      <Section title="Arguments">
+        <Value value={gate.args} />
+      </Section>
+      {gate.kind !== 'undo' && (
+        <Section title="Guards passed">
+          <p class="chips">
+            {gate.guards.length === 0 && <span class="muted">This tool has no guards.</span>}
+            {gate.guards.map((name) => (
+              <span key={name} class="badge good">
+                <Icon name="check" /> {name}
+              </span>
+            ))}
+          </p>
+        </Section>
+      )}
+      <Section title={gate.kind === 'confirm' ? 'If declined' : 'If rejected, or left to expire'}>
+        <Note tone="plain" icon="undo">
+          {gate.onRejection}
+          {gate.rejectionUndoes.length > 0 && (
+            <ol>
+              {gate.rejectionUndoes.map((id) => {
+                const call = stepOf(id)?.call;
+                return <li key={id}>{call?.undoSummary ?? `Undo: ${call?.summary ?? id}`}</li>;
+              })}
+            </ol>
+          )}
+        </Note>
+      </Section>
+    </>
+  );
+}
+
+export function GateHeading({ gate }: { gate: Pick<Gate, 'kind' | 'tier' | 'tool' | 'code' | 'summary'> }): VNode {
+  return (
+    <header class="subject">
+      <p class="chips">
+        <Badge label={riskOf(gate)} /> <code>{gate.tool}</code> <span class="muted">Gate {gate.code}</span>
+      </p>
+      <h2>{gate.summary}</h2>
+    </header>
+  );
+}

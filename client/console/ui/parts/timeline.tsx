@@ -1,0 +1,167 @@
+// A saga's steps, decisions and undos, in the order that they happened.
+import type { ComponentChildren, VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Decision, Ledger, Step, Undo } from '../../../../contract/ledger.js';
+import type { SagaView } from '../../views.js';
+import { DECIDED, type Label, sentence, STATE, STATUS, TIER, type Tone } from '../words.js';
+import { undo } from './actions.js';
+import { Attempts } from './attempts.js';
+import { Badge, Clock, Facts, Section, When } from './basics.js';
+import { Icon, type IconName } from './icon.js';
+import { Value } from './value.js';
+
+function Event(props: { icon: IconName; tone: Tone; at?: string; children: ComponentChildren }): VNode {
+  return (
+    <li class="event">
+      <span class={`disc ${props.tone}`}>
+        <Icon name={props.icon} />
+      </span>
+      <div>{props.children}</div>
+      {props.at && <Clock at={props.at} />}
+    </li>
+  );
+}
+
+function StepDetails({ id, step }: { id: string; step: Step }): VNode {
+  const values = { Arguments: step.args, Result: step.result, Before: step.before, After: step.after };
+  const undoable = step.state === 'confirmed' && step.call && step.call.tier < 2 && step.call.reversibility !== 'read';
+  return (
+    <div class="stack">
+      <Facts
+        of={{
+          Touches: step.call?.resources.join(', '),
+          'Guards passed': step.call?.guards.join(', '),
+          'Gate waived by': step.call?.waivedBy,
+          'Undo window ends': undoable && step.undoableUntil && <When at={step.undoableUntil} />,
+        }}
+      />
+      {Object.entries(values).map(
+        ([name, value]) =>
+          value !== undefined && (
+            <Section key={name} title={name}>
+              <Value value={value} />
+            </Section>
+          ),
+      )}
+      <Section title="Attempts">
+        <Attempts step={step} />
+      </Section>
+      {undoable && (
+        <p>
+          <button onClick={() => undo({ id, to: step.id })}>
+            <Icon name="undo" /> Undo back to here
+          </button>
+        </p>
+      )}
+    </div>
+  );
+}
+
+const ICONS: Record<Tone, IconName> = { plain: 'dot', good: 'check', info: 'check', warn: 'clock', bad: 'cross' };
+
+function StepEvent({ id, step }: { id: string; step: Step }): VNode {
+  const [open, setOpen] = useState(false);
+  const state = STATE[step.state];
+  const tier = step.call?.tier ?? 0;
+  return (
+    <Event icon={ICONS[state[1]]} tone={state[1]} at={step.attempts[0]?.startedAt}>
+      <details onToggle={(event) => setOpen(event.currentTarget.open)}>
+        <summary>
+          <strong>{step.call?.summary ?? step.id}</strong>
+          <span class="chips">
+            <Badge label={state} /> {tier > 1 && <Badge label={TIER[tier]!} />} <code>{step.tool}</code>
+            <span class="muted">{step.id}</span>
+          </span>
+          {step.reason && <span class="muted">{sentence(step.reason)}</span>}
+        </summary>
+        {open && <StepDetails id={id} step={step} />}
+      </details>
+    </Event>
+  );
+}
+
+function undoLabel({ state }: Step, { verified, byHand }: Undo): Label {
+  if (state !== 'undone') return [state === 'kept' ? 'Not undone' : 'Not finished', 'warn'];
+  return verified ? ['Verified', 'good'] : [byHand ? 'By hand' : 'Acknowledged only', 'plain'];
+}
+
+function UndoEvent({ step, track, at }: { step: Step; track: Undo; at: string }): VNode {
+  return (
+    <Event icon="undo" tone={step.state === 'undone' ? 'info' : 'warn'} at={at}>
+      <strong>{step.call?.undoSummary ?? `Undo: ${step.call?.summary ?? step.id}`}</strong>
+      <span class="chips">
+        <Badge label={undoLabel(step, track)} /> {track.forced && <Badge label={['Forced', 'warn']} />}
+        <span class="muted">Undo of {step.id}</span>
+      </span>
+      {track.residue && <span>This stays: {track.residue}</span>}
+    </Event>
+  );
+}
+
+function DecisionEvent({ decision }: { decision: Decision }): VNode {
+  const { action, as, force, by, signed, reason, gate, step, at } = decision;
+  return (
+    <Event icon={by ? 'person' : 'clock'} tone="plain" at={at}>
+      <strong>
+        {[DECIDED[action], as && `as ${as}`, force && 'with force', by && 'by'].filter(Boolean).join(' ')} <span>{by}</span>
+      </strong>
+      <span class="chips">
+        {by && <Badge label={signed ? ['Signed', 'good'] : ['Self-declared', 'plain']} />}
+        {gate && <span class="muted">Gate {gate}</span>}
+        {step && <span class="muted">{step}</span>}
+      </span>
+      {reason && <q>{reason}</q>}
+    </Event>
+  );
+}
+
+function NoReturn({ step, passed }: { step: Step; passed: boolean }): VNode {
+  return (
+    <li class={`no-return ${passed ? 'bad' : 'plain'}`}>
+      <Icon name="flag" />
+      <strong>Point of no return</strong>
+      <span>{passed ? `${step.id} cannot be taken back` : 'not passed'}</span>
+    </li>
+  );
+}
+
+/** A step that has sent nothing stands at its gate, or else just after the step before it. */
+function placeOf(step: Step, { gates, decisions }: Ledger): string | undefined {
+  const gate = gates.find((each) => each.step === step.id);
+  return step.attempts[0]?.startedAt ?? gate?.openedAt ?? decisions.findLast((each) => each.step === step.id)?.at;
+}
+
+export function Timeline({ ledger, noReturn }: SagaView): VNode {
+  const events: [time: number, event: VNode][] = [];
+  const oneWay = noReturn ?? ledger.steps.find(({ call }) => call && call.tier > 1)?.id;
+  let time = Date.parse(ledger.startedAt);
+  for (const step of ledger.steps) {
+    const place = placeOf(step, ledger);
+    time = place ? Date.parse(place) : time + 0.001;
+    if (step.id === oneWay) events.push([time, <NoReturn key="no-return" step={step} passed={step.id === noReturn} />]);
+    events.push([time, <StepEvent key={`call ${step.id}`} id={ledger.id} step={step} />]);
+  }
+  for (const [index, decision] of ledger.decisions.entries()) {
+    // An approval comes before the call that it let through, also within one millisecond.
+    const at = Date.parse(decision.at) - (['approve', 'confirm'].includes(decision.action) ? 0.5 : 0);
+    events.push([at, <DecisionEvent key={index} decision={decision} />]);
+  }
+  for (const step of ledger.steps.toReversed()) {
+    const at = step.undo?.attempts[0]?.startedAt ?? step.undo?.endedAt;
+    if (!step.undo || !at) continue;
+    events.push([Date.parse(at) + 0.5, <UndoEvent key={`undo ${step.id}`} step={step} track={step.undo} at={at} />]);
+  }
+  return (
+    <ol class="timeline" aria-label="Timeline">
+      <Event icon="dot" tone="plain" at={ledger.startedAt}>
+        <strong>Started</strong>
+      </Event>
+      {events.sort(([a], [b]) => a - b).map(([, event]) => event)}
+      {ledger.endedAt && (
+        <Event icon="dot" tone={STATUS[ledger.status][1]} at={ledger.endedAt}>
+          <strong>Ended: {STATUS[ledger.status][0].toLowerCase()}</strong>
+        </Event>
+      )}
+    </ol>
+  );
+}
