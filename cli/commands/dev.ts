@@ -1,6 +1,19 @@
+import { openConsole } from '../console.js';
 import { serve } from '../serve.js';
 import type { Options } from '../session.js';
 
-export default function dev({ config, port, uiPort }: Options & { port?: number; uiPort?: number }): Promise<number> {
-  return serve('takeback is ready', { config, port, uiPort });
+interface DevOptions extends Options {
+  port?: number;
+  uiPort?: number;
+  consolePort?: number;
+  credential?: string;
+}
+
+export default function dev({ config, port, uiPort, consolePort, credential }: DevOptions): Promise<number> {
+  return serve('takeback is ready', {
+    config,
+    port,
+    uiPort,
+    also: (takeback) => openConsole(takeback, { port: consolePort, credential }),
+  });
 }

@@ -1,16 +1,12 @@
 // What the console's server sends to its page.
-import type { Ledger, Remaining, SagaSummary, Stuck, Time } from '../../contract/ledger.js';
+import type { Ledger, Remaining, SagaSummary, Status, Stuck, StuckCause, StuckSummary } from '../../contract/ledger.js';
+import type { Disabled } from '../../contract/switches.js';
 
 export type GateItem = SagaSummary['gates'][number] & Pick<SagaSummary, 'id' | 'agent'>;
 
-export type StuckItem = NonNullable<SagaSummary['stuck']> & Pick<SagaSummary, 'id' | 'agent' | 'goal'>;
-
-export interface Disabled {
-  kind: 'tool' | 'agent';
-  name: string;
-  by?: string;
-  reason?: string;
-  since: Time;
+export interface StuckItem extends StuckSummary, Pick<SagaSummary, 'id' | 'agent'> {
+  /** Whether its group may be retried as one. */
+  retryable: boolean;
 }
 
 export interface Overview {
@@ -45,10 +41,12 @@ export interface Target {
   id: string;
   gate?: string;
   step?: string;
+  cause?: StuckCause;
 }
 
 export interface Outcome extends Target {
   ok: boolean;
+  status?: Status;
   message: string;
 }
 

@@ -36,15 +36,23 @@ function Notices({ data, problem }: Live<Overview>): VNode {
       )}
       {data && !problem && data.unserved.length > 0 && (
         <Note tone="warn">
-          <strong>No worker</strong> is polling <code>{data.unserved.join(', ')}</code>. You can read everything, but its
-          sagas take no decision until you start <code>takeback worker</code>.
+          <strong>No worker</strong> is polling <code>{data.unserved.join(', ')}</code>. You can read everything, but
+          its sagas take no decision until you start <code>takeback worker</code>.
         </Note>
       )}
     </div>
   );
 }
 
-function Page({ page, id, overview: { data, problem } }: { page: string; id: string; overview: Live<Overview> }): VNode {
+function Page({
+  page,
+  id,
+  overview: { data, problem },
+}: {
+  page: string;
+  id: string;
+  overview: Live<Overview>;
+}): VNode {
   if (!data) return <Waiting problem={problem} />;
   if (page === 'saga') return <Saga key={id} id={id} />;
   if (page === 'sagas') return <Sagas />;

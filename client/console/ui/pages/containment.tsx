@@ -1,10 +1,16 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { Overview } from '../../views.js';
-import { disable, enable, resume } from '../parts/actions.js';
+import { disable, enable, resume, type SwitchKind } from '../parts/actions.js';
 import { sagaHref, When } from '../parts/basics.js';
 import { PageHead } from '../parts/controls.js';
 
-function Panel(props: { title: string; about: string; none: string; action?: ComponentChildren; rows: VNode[] }): VNode {
+function Panel(props: {
+  title: string;
+  about: string;
+  none: string;
+  action?: ComponentChildren;
+  rows: VNode[];
+}): VNode {
   return (
     <section class="group" aria-label={props.title}>
       <header>
@@ -20,9 +26,9 @@ function Panel(props: { title: string; about: string; none: string; action?: Com
 }
 
 export function Containment({ paused, disabled }: Pick<Overview, 'paused' | 'disabled'>): VNode {
-  const switchedOff = (kind: 'tool' | 'agent'): VNode[] =>
+  const switchedOff = (kind: SwitchKind): VNode[] =>
     disabled
-      .filter((each) => each.kind === kind)
+      .flatMap((each) => (each[kind] === undefined ? [] : [{ ...each, name: each[kind] }]))
       .map((each) => (
         <li key={each.name} class="row">
           <div class="row-main">
@@ -35,20 +41,21 @@ export function Containment({ paused, disabled }: Pick<Overview, 'paused' | 'dis
               </span>
             </span>
           </div>
-          <button aria-label={`Enable ${each.name}`} onClick={() => enable(each)}>
+          <button aria-label={`Enable ${each.name}`} onClick={() => enable(kind, each.name)}>
             Enable
           </button>
         </li>
       ));
-  const pausedRows = paused.map(({ id, goal, agent, reason }) => (
+  const pausedRows = paused.map(({ id, goal, paused: held }) => (
     <li key={id} class="row">
       <a class="row-main" href={sagaHref(id)}>
         <span class="row-title">{goal ?? id}</span>
         <span class="row-meta">
           <span class="meta">
             {goal && <span>{id}</span>}
-            {agent && <span>{agent}</span>}
-            {reason && <span>{reason}</span>}
+            {held && <When at={held.since} />}
+            {held?.by && <span>by {held.by}</span>}
+            {held?.reason && <span>{held.reason}</span>}
           </span>
         </span>
       </a>

@@ -59,7 +59,10 @@ export function useAnswers(): Answers {
   }
   function many(verb: GateVerb, gates: GateItem[], reason?: string): Promise<void> {
     const byKey = new Map(gates.map((gate) => [gateKey(gate), gate]));
-    return confirmGates(verb, gates, { reason, onOutcome: (outcome) => note(verb, byKey.get(targetKey(outcome))!, outcome) });
+    return confirmGates(verb, gates, {
+      reason,
+      onOutcome: (outcome) => note(verb, byKey.get(targetKey(outcome))!, outcome),
+    });
   }
   return {
     of: (gate) => answers.get(gateKey(gate)),
@@ -69,7 +72,9 @@ export function useAnswers(): Answers {
       const who = await sender();
       if (!who) return;
       note(verb, gate);
-      await sendEach(verb, [{ id: gate.id, gate: gate.code }], { ...who, reason }, (outcome) => note(verb, gate, outcome));
+      await sendEach(verb, [{ id: gate.id, gate: gate.code }], { ...who, reason }, (outcome) =>
+        note(verb, gate, outcome),
+      );
     },
   };
 }

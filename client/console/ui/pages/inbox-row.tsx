@@ -67,10 +67,24 @@ export function InboxRow({ row, layout, answer, current, selected, onOpen, onSel
       <span class="row-actions">
         {open && !isSending(answer) ? (
           <>
-            <button class="reject" title="Reject" aria-label={`Reject ${id}`} tabIndex={-1} disabled={!armed} onClick={() => onDecide('reject')}>
+            <button
+              class="reject"
+              title="Reject"
+              aria-label={`Reject ${id}`}
+              tabIndex={-1}
+              disabled={!armed}
+              onClick={() => onDecide('reject')}
+            >
               <Icon name="cross" />
             </button>
-            <button class="approve" title="Approve" aria-label={`Approve ${id}`} tabIndex={-1} disabled={!armed} onClick={() => onDecide('approve')}>
+            <button
+              class="approve"
+              title="Approve"
+              aria-label={`Approve ${id}`}
+              tabIndex={-1}
+              disabled={!armed}
+              onClick={() => onDecide('approve')}
+            >
               <Icon name="check" />
             </button>
           </>

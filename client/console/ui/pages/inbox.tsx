@@ -30,7 +30,9 @@ export function Inbox({ gates }: { gates: GateItem[] }): VNode {
   const waiting = gates.filter((gate) => !isClosed(answers.of(gate)));
   const wanted = waiting
     .filter(({ agent, tool }) => (!view.agent || agent === view.agent) && (!view.tool || tool === view.tool))
-    .filter(({ id, summary, tool, agent, code, owner }) => matches(view.search, [id, summary, tool, agent, code, owner]))
+    .filter(({ id, summary, tool, agent, code, owner }) =>
+      matches(view.search, [id, summary, tool, agent, code, owner]),
+    )
     .sort(ORDERS[view.order]);
   const steady = useSteady(wanted, gateKey, JSON.stringify(view));
   const rows = steady.rows.slice(0, limit);
@@ -125,7 +127,9 @@ export function Inbox({ gates }: { gates: GateItem[] }): VNode {
               ))}
               {steady.rows.length > limit && (
                 <li class="more">
-                  <button onClick={() => setLimit(limit + PAGE)}>Show more: {steady.rows.length - limit} are hidden</button>
+                  <button onClick={() => setLimit(limit + PAGE)}>
+                    Show more: {steady.rows.length - limit} are hidden
+                  </button>
                 </li>
               )}
             </ul>

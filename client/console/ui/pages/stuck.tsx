@@ -27,7 +27,12 @@ function Detail({ item: { id, step }, onBack }: { item: StuckItem; onBack: () =>
         {data && !stuck && (
           <>
             <h2>This step is not stuck now</h2>
-            <Facts of={{ Saga: <SagaLink id={id} shortcut="o" />, 'It is now': <Badge label={STATUS[data.ledger.status]} /> }} />
+            <Facts
+              of={{
+                Saga: <SagaLink id={id} shortcut="o" />,
+                'It is now': <Badge label={STATUS[data.ledger.status]} />,
+              }}
+            />
           </>
         )}
       </div>
@@ -36,7 +41,7 @@ function Detail({ item: { id, step }, onBack }: { item: StuckItem; onBack: () =>
 }
 
 function Group({ rows, cursor }: { rows: Row<StuckItem>[]; cursor: Cursor<StuckItem> }): VNode {
-  const { tool, cause } = rows[0]!.item;
+  const { tool, cause, retryable } = rows[0]!.item;
   const items = rows.filter(({ gone }) => !gone).map(({ item }) => item);
   const owners = [...new Set(items.flatMap(({ owner }) => owner ?? []))];
   const oldest = items.map(({ since }) => since).sort()[0];
@@ -45,7 +50,7 @@ function Group({ rows, cursor }: { rows: Row<StuckItem>[]; cursor: Cursor<StuckI
       verb: 'retry',
       title: `Retry ${plural(items.length, 'step')}${tool ? ` of ${tool}` : ''}`,
       intro: <p>Each gets a new round of attempts. A request is sent again only where that is safe.</p>,
-      items: items.map(({ id, step, discrepancy }) => ({ target: { id, step }, text: discrepancy })),
+      items: items.map(({ id, step, discrepancy }) => ({ target: { id, step, cause }, text: discrepancy })),
     });
   return (
     <section class="group" aria-label={`${tool ?? 'No tool'}: ${CAUSE[cause]}`}>
@@ -60,8 +65,12 @@ function Group({ rows, cursor }: { rows: Row<StuckItem>[]; cursor: Cursor<StuckI
             {owners.length > 0 && <span>owner {owners.join(', ')}</span>}
           </p>
         </div>
-        {cause !== 'reset' && cause !== 'undo-expired' && (
-          <button aria-keyshortcuts={cursor.row && rows.includes(cursor.row) ? 'r' : undefined} disabled={items.length === 0} onClick={retry}>
+        {retryable && (
+          <button
+            aria-keyshortcuts={cursor.row && rows.includes(cursor.row) ? 'r' : undefined}
+            disabled={items.length === 0}
+            onClick={retry}
+          >
             <Icon name="retry" /> {items.length > 1 ? `Retry all ${items.length}` : 'Retry'}
           </button>
         )}
@@ -72,7 +81,7 @@ function Group({ rows, cursor }: { rows: Row<StuckItem>[]; cursor: Cursor<StuckI
             <button class="row-main" tabIndex={row === cursor.row ? 0 : -1} onClick={() => cursor.open(row.key)}>
               <span class="row-title meta">
                 <span>{row.item.id}</span>
-                {row.item.goal && <span class="muted">{row.item.goal}</span>}
+                {row.item.agent && <span class="muted">{row.item.agent}</span>}
               </span>
               <span class="row-meta">
                 <span class="meta">{row.item.discrepancy}</span>
@@ -108,7 +117,13 @@ export function StuckPage({ stuck }: { stuck: StuckItem[] }): VNode {
         <PageHead title="Stuck">{plural(stuck.length, 'step')} waiting for a repair</PageHead>
         <div class="toolbar single">
           <Search label="Filter" value={search} onChange={setSearch} />
-          <Filter label="Owner" all="All owners" among={stuck.map((item) => item.owner)} value={owner} onChange={setOwner} />
+          <Filter
+            label="Owner"
+            all="All owners"
+            among={stuck.map((item) => item.owner)}
+            value={owner}
+            onChange={setOwner}
+          />
           <TidyButton count={steady.rows.filter(({ gone }) => gone).length} onClick={steady.tidy} />
         </div>
         {groups.size > 0 ? (

@@ -3,7 +3,7 @@ import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { Remaining, Repair, Stuck } from '../../../../contract/ledger.js';
 import { LIMITS } from '../../../../contract/limits.js';
-import type { Disabled, DryRun, Problem } from '../../views.js';
+import type { DryRun, Problem } from '../../views.js';
 import { post, problemOf, read, withQuery } from '../api.js';
 import { repairName, sentence } from '../words.js';
 import { Badge, Note, Section } from './basics.js';
@@ -29,7 +29,12 @@ async function send(path: string, body: object, close: () => void): Promise<void
 
 function ask({ title, action, danger, path, body, content }: Request): void {
   void showDialog(title, (close) => (
-    <Form action={action} danger={danger} onCancel={close} onSubmit={(fields) => send(path, { ...body, ...fields }, close)}>
+    <Form
+      action={action}
+      danger={danger}
+      onCancel={close}
+      onSubmit={(fields) => send(path, { ...body, ...fields }, close)}
+    >
       {content}
     </Form>
   ));
@@ -111,12 +116,17 @@ export function undo(scope: UndoScope): void {
   void showDialog(title, (close) => <Undo scope={scope} close={close} />);
 }
 
-export function repair(id: string, { step, since, discrepancy }: Stuck, way: Repair): void {
+export function repair(id: string, { step, since, cause, discrepancy }: Stuck, way: Repair): void {
   const title = `${repairName(way)}: ${id}`;
   const meaning = <p>{sentence(way.meaning)}.</p>;
   if (way.action === 'undo') return undo({ id, force: way.force, stuck: { step, since } });
   if (way.action === 'retry')
-    return void decideEach({ verb: 'retry', title, intro: meaning, items: [{ target: { id, step }, text: discrepancy }] });
+    return void decideEach({
+      verb: 'retry',
+      title,
+      intro: meaning,
+      items: [{ target: { id, step, cause }, text: discrepancy }],
+    });
   const content = (
     <>
       <Note tone="plain">{discrepancy}</Note>
@@ -136,7 +146,9 @@ const withReason = (text: string): VNode => (
 );
 
 export function pause(id: string): void {
-  const content = withReason('A call under way finishes. No other starts until the saga is resumed.');
+  const content = withReason(
+    'A call under way is settled. No other starts until the saga is resumed, and undos go on.',
+  );
   ask({ title: `Pause ${id}`, action: 'Pause', path: 'pause', body: { id }, content });
 }
 
@@ -145,7 +157,9 @@ export function resume(id: string): void {
   ask({ title: `Resume ${id}`, action: 'Resume', path: 'resume', body: { id }, content });
 }
 
-export function disable(kind: Disabled['kind']): void {
+export type SwitchKind = 'tool' | 'agent';
+
+export function disable(kind: SwitchKind): void {
   const content = (
     <>
       <p>No worker will send another call {kind === 'tool' ? 'to this tool' : 'for this agent'}. Undos still run.</p>
@@ -157,7 +171,7 @@ export function disable(kind: Disabled['kind']): void {
   ask({ title, action: 'Disable', danger: true, path: 'disable', body: { kind }, content });
 }
 
-export function enable({ kind, name }: Disabled): void {
+export function enable(kind: SwitchKind, name: string): void {
   const content = withReason('Workers will send its calls again.');
   ask({ title: `Enable ${name}`, action: 'Enable', path: 'enable', body: { kind, name }, content });
 }

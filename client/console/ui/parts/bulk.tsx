@@ -3,6 +3,7 @@ import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Outcome, Target } from '../../views.js';
 import { postForEach, problemOf } from '../api.js';
+import { STATUS } from '../words.js';
 import { Note } from './basics.js';
 import { Field, Form, showDialog } from './dialog.js';
 import { Icon } from './icon.js';
@@ -37,10 +38,7 @@ export async function sendEach(
   const open = new Map(targets.map((target) => [targetKey(target), target]));
   let failure: unknown;
   await postForEach(verb, { targets, ...decision }, (outcome) => {
-    // The saga may name a step where the request had none.
-    const key = open.has(targetKey(outcome)) ? targetKey(outcome) : targetKey({ id: outcome.id });
-    const target = open.get(key);
-    if (open.delete(key)) onOutcome({ ...target!, ok: outcome.ok, message: outcome.message });
+    if (open.delete(targetKey(outcome))) onOutcome(outcome);
   }).catch((error: unknown) => (failure = error));
   for (const target of open.values()) onOutcome({ ...target, ok: false, message: problemOf(failure).message });
 }
@@ -60,6 +58,7 @@ function Items({ items, outcomes }: Pick<Batch, 'items'> & { outcomes: Map<strin
               <small>
                 <span>{target.id}</span>
                 {outcome && <span>{outcome.message}</span>}
+                {outcome?.ok && outcome.status && <span>The saga is {STATUS[outcome.status][0].toLowerCase()}.</span>}
               </small>
             </div>
           </li>
@@ -101,7 +100,10 @@ function Run({ verb, items, intro, reason, onOutcome, close }: Batch & { close: 
   return (
     <div class="stack">
       <div role="status">
-        <Note tone={failed > 0 ? 'bad' : finished ? 'good' : 'info'} icon={failed > 0 ? 'alert' : finished ? 'check' : 'clock'}>
+        <Note
+          tone={failed > 0 ? 'bad' : finished ? 'good' : 'info'}
+          icon={failed > 0 ? 'alert' : finished ? 'check' : 'clock'}
+        >
           <strong>
             {count - failed} of {items.length} {done}
             {failed > 0 && `, ${failed} failed`}

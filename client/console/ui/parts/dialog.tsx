@@ -43,7 +43,9 @@ interface FormProps {
 export function Form({ action, danger, disabled, onSubmit, onCancel, children }: FormProps): VNode {
   const [{ busy, failure }, setState] = useState<{ busy?: boolean; failure?: string }>({});
   async function submit(form: HTMLFormElement): Promise<void> {
-    const fields = [...new FormData(form)].map(([name, value]) => [name, (value as string).trim() || undefined] as const);
+    const fields = [...new FormData(form)].map(
+      ([name, value]) => [name, (value as string).trim() || undefined] as const,
+    );
     setState({ busy: true });
     try {
       await onSubmit(Object.fromEntries(fields));

@@ -21,7 +21,8 @@ function Lines({ lines }: { lines: string[] }): VNode {
 function compare(from: Json, to: Json): string[] | undefined {
   if (isStored(from) || isStored(to)) return undefined;
   const prose = typeof from === 'string' && typeof to === 'string';
-  const text = (value: Json): string => `${prose ? (value as string) : JSON.stringify(JSON.parse(canonical(value)), null, 2)}\n`;
+  const text = (value: Json): string =>
+    `${prose ? (value as string) : JSON.stringify(JSON.parse(canonical(value)), null, 2)}\n`;
   const lines = diffLines(text(from), text(to), { maxEditLength: 500 })?.flatMap(({ added, removed, value }) =>
     value
       .slice(0, -1)
@@ -50,7 +51,8 @@ export function Preview({ value }: { value: Json }): VNode {
     return <Lines lines={value.trimEnd().split('\n')} />;
   if (isObject(value) && Object.keys(value).length === 2) {
     const { before, after, from, to } = value;
-    if (before !== undefined && after !== undefined) return <Diff from={before} to={after} names={['before', 'after']} />;
+    if (before !== undefined && after !== undefined)
+      return <Diff from={before} to={after} names={['before', 'after']} />;
     if (from !== undefined && to !== undefined) return <Diff from={from} to={to} names={['from', 'to']} />;
   }
   return <Value value={value} />;

@@ -79,7 +79,12 @@ export function Sidebar({ page, overview }: { page: string; overview: Live<Overv
       </div>
       <nav aria-label="Pages">
         {links.map(([to, text, icon, count], index) => (
-          <a key={to} href={`#/${to}`} aria-keyshortcuts={String(index + 1)} aria-current={to === page ? 'page' : undefined}>
+          <a
+            key={to}
+            href={`#/${to}`}
+            aria-keyshortcuts={String(index + 1)}
+            aria-current={to === page ? 'page' : undefined}
+          >
             <Icon name={icon} />
             <span>{text}</span>
             {count ? <span class={`count ${to}`}>{count}</span> : null}

@@ -103,7 +103,8 @@ function DecisionEvent({ decision }: { decision: Decision }): VNode {
   return (
     <Event icon={by ? 'person' : 'clock'} tone="plain" at={at}>
       <strong>
-        {[DECIDED[action], as && `as ${as}`, force && 'with force', by && 'by'].filter(Boolean).join(' ')} <span>{by}</span>
+        {[DECIDED[action], as && `as ${as}`, force && 'with force', by && 'by'].filter(Boolean).join(' ')}{' '}
+        <span>{by}</span>
       </strong>
       <span class="chips">
         {by && <Badge label={signed ? ['Signed', 'good'] : ['Self-declared', 'plain']} />}

@@ -60,7 +60,7 @@ export function Value({ value }: { value: Json }): VNode {
       </div>
       {isStored(value) && value.$value !== null && (
         <Note tone="warn">
-          This is only an outline of {formatBytes(value.bytes)}. <code>takeback show</code> reads the whole from the
+          This is only an outline of {formatBytes(value.bytes)}. <code>takeback show --whole</code> reads the whole from the
           blob store.
         </Note>
       )}

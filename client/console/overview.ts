@@ -1,0 +1,59 @@
+// All that waits for a person. It comes from Temporal's lists, so it needs no worker.
+import { SAGA_WORKFLOWS } from '../../contract/names.js';
+import { literal } from '../../history/locate.js';
+import { groupStuck } from '../bulk/groups.js';
+import { reach } from '../link.js';
+import type { Operator } from '../operator.js';
+import { linkOf, type Takeback } from '../takeback.js';
+import type { Overview } from './views.js';
+
+const OPEN_SAGAS = `WorkflowType IN (${SAGA_WORKFLOWS.map(literal).join(', ')}) AND ExecutionStatus = 'Running'`;
+const SAMPLE = 1000;
+
+/** Shares one reading among all who ask while it is under way, and for `lifetime` milliseconds after. */
+function shared<T>(read: () => Promise<T>, lifetime: number): () => Promise<T> {
+  let reading: Promise<T> | undefined;
+  return () => (reading ??= read().finally(() => setTimeout(() => (reading = undefined), lifetime).unref()));
+}
+
+/** Judged by the queues that the open sagas are on, or by the client's own if there are none. */
+async function unservedQueues(takeback: Takeback): Promise<string[]> {
+  const link = linkOf(takeback);
+  const queues = new Set<string>();
+  await reach(link, async () => {
+    let count = 0;
+    for await (const { taskQueue } of link.client.workflow.list({ query: OPEN_SAGAS, pageSize: SAMPLE })) {
+      queues.add(taskQueue);
+      if (++count === SAMPLE) break;
+    }
+  });
+  const unserved: string[] = [];
+  for (const queue of queues.size > 0 ? queues : [link.taskQueue]) {
+    if (!(await takeback.hasWorker(queue))) unserved.push(queue);
+  }
+  return unserved.sort();
+}
+
+export function overviewReader(takeback: Takeback, ops: Operator): () => Promise<Overview> {
+  const readUnserved = shared(() => unservedQueues(takeback), 3000);
+  return shared(async () => {
+    const [inbox, stuck, paused, disabled, unserved] = await Promise.all([
+      ops.inbox(),
+      ops.stuck(),
+      takeback.list({ status: 'paused', limit: Infinity }),
+      ops.disabled(),
+      readUnserved(),
+    ]);
+    // A saga that is paused at a gate, or while it is stuck, keeps that status.
+    const held = [...inbox, ...stuck, ...paused].filter((saga) => saga.paused);
+    return {
+      namespace: linkOf(takeback).target.namespace,
+      signer: ops.name,
+      gates: inbox.flatMap(({ id, agent, gates }) => gates.map((gate) => ({ ...gate, id, agent }))),
+      stuck: groupStuck(stuck).flatMap(({ members, retryable }) => members.map((each) => ({ ...each, retryable }))),
+      paused: [...new Map(held.map((saga) => [saga.id, saga])).values()].sort((a, b) => a.id.localeCompare(b.id)),
+      disabled,
+      unserved,
+    };
+  }, 0);
+}
