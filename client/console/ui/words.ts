@@ -104,6 +104,7 @@ export function repairName({ action, as, force }: Repair): string {
   return action === 'retry' ? 'Retry' : force ? 'Force the undo' : 'Undo';
 }
 
+/** A first word that may be a name, such as `billing.charge`, keeps its spelling. */
 export function sentence(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
+  return text.replace(/^[a-z](?=[a-z]*[,:]? )/, (first) => first.toUpperCase());
 }

@@ -41,6 +41,8 @@ export function Inbox({ gates }: { gates: GateItem[] }): VNode {
 
   const open = rows.filter((row) => isOpen(row, answers.of(row.item)));
   const chosen = open.filter(({ key }) => picked.has(key)).map(({ item }) => item);
+  // It outlasts its gates: if others answer them, the key for "approve" must not pass to the open request.
+  const selecting = rows.some(({ key, item }) => picked.has(key) && !isClosed(answers.of(item)));
   const all = chosen.length > 0 && chosen.length === open.length;
   const bind = (name: keyof typeof view): { value: string; onChange: (value: string) => void } => ({
     value: view[name],
@@ -95,18 +97,17 @@ export function Inbox({ gates }: { gates: GateItem[] }): VNode {
                 </span>
                 {chosen.length > 0 ? `${chosen.length} selected` : `Select all ${open.length}`}
               </label>
-              {chosen.length > 0 ? (
+              {chosen.length === 0 && <TidyButton count={rows.length - open.length} onClick={steady.tidy} />}
+{selecting && (
                 <>
-                  <button aria-keyshortcuts="r" onClick={() => void decideChosen('reject')}>
+                  <button aria-keyshortcuts="r" disabled={chosen.length === 0} onClick={() => void decideChosen('reject')}>
                     Reject selected
                   </button>
-                  <button class="primary" aria-keyshortcuts="a" onClick={() => void decideChosen('approve')}>
+                  <button class="primary" aria-keyshortcuts="a" disabled={chosen.length === 0} onClick={() => void decideChosen('approve')}>
                     Approve selected
                   </button>
                 </>
-              ) : (
-                <TidyButton count={rows.length - open.length} onClick={steady.tidy} />
-              )}
+)}
             </div>
             <ul class="rows scroll" aria-label="Requests">
               {rows.map((row) => (

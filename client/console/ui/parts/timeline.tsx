@@ -64,7 +64,7 @@ function StepEvent({ id, step }: { id: string; step: Step }): VNode {
   const state = STATE[step.state];
   const tier = step.call?.tier ?? 0;
   return (
-    <Event icon={ICONS[state[1]]} tone={state[1]} at={step.attempts[0]?.startedAt}>
+    <Event icon={step.state === 'kept' ? 'alert' : ICONS[state[1]]} tone={state[1]} at={step.attempts[0]?.startedAt}>
       <details onToggle={(event) => setOpen(event.currentTarget.open)}>
         <summary>
           <strong>{step.call?.summary ?? step.id}</strong>
