@@ -20,7 +20,7 @@ const changed = (what: string): TakebackError =>
 
 function resultOf(text: string): Json {
   try {
-    return parseJson(text) as Json;
+    return parseJson(text);
   } catch (error) {
     throw new TakebackError('usage', `The result is not JSON. ${messageOf(error)}`);
   }

@@ -42,10 +42,11 @@ test('Ctrl-C lets the running call finish, and the printed command carries the s
   expect(plan.world()).toEqual(['x', 'x']);
 });
 
-test('dev serves the Temporal UI and other commands until it is interrupted', async () => {
+test('dev serves the console, the Temporal UI and other commands until it is interrupted', async () => {
   const project = newProject();
   const dev = project.start(['dev', '--json']);
-  const { uiUrl } = await until(() => JSON.parse(dev.stdout));
+  const { uiUrl, consoleUrl } = await until(() => JSON.parse(dev.stdout));
+  expect(await (await fetch(consoleUrl)).text()).toContain('<title>takeback</title>');
   await until(async () => expect((await fetch(uiUrl)).status).toBe(200));
   const plan = project.plan(['file.write']);
   expect((await project.run(['run', plan.file])).code).toBe(0);

@@ -33,7 +33,11 @@ describe.skipIf(withoutBrowser('the console at scale'))('the console', { timeout
 
     expect(await clicksOn(page)).toBeLessThan(10);
     await until(() => provider.record.length >= 200, 120_000);
-    expect(provider.requests.map(({ name }) => name).sort()).toEqual(numbers(200).map((n) => `m${n}`).sort());
+    expect(provider.requests.map(({ name }) => name).sort()).toEqual(
+      numbers(200)
+        .map((n) => `m${n}`)
+        .sort(),
+    );
     const { status, decisions } = await sagas.at(-1).wait({ until: 'end' });
     expect([status, decisions]).toMatchObject(['completed', [{ by: 'Ana', reason: 'the batch was checked' }]]);
     expect(decisions[0].signed).toBeUndefined();

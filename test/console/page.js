@@ -9,7 +9,10 @@ export function useBrowser() {
   afterAll(() => opened?.close());
 
   return async function visit(link, { name, ...options } = {}) {
-    const context = await opened.page.context().browser().newContext({ viewport: { width: 1440, height: 900 }, ...options });
+    const context = await opened.page
+      .context()
+      .browser()
+      .newContext({ viewport: { width: 1440, height: 900 }, ...options });
     const page = await context.newPage();
     const errors = [];
     page.setDefaultTimeout(60_000);

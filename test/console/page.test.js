@@ -23,7 +23,9 @@ describe.skipIf(withoutBrowser("the console's page"))("the console's page", { ti
       guards: { 'within budget': () => undefined },
       preview: () => ({ before: { plan: 'free' }, after: { plan: 'pro' } }),
     };
-    const { provider, start, link } = await startShop({ config: ({ tool }) => ({ tools: [tool('upgrade', upgrade)] }) });
+    const { provider, start, link } = await startShop({
+      config: ({ tool }) => ({ tools: [tool('upgrade', upgrade)] }),
+    });
     const sagas = [await start('first', plan('charge:pay', 'upgrade:acme'))];
     for (const name of ['b', 'c', 'd']) sagas.push(await start(name, plan(`send:${name}`), { agent: 'mail-bot' }));
     const page = await visit(link);
@@ -33,11 +35,19 @@ describe.skipIf(withoutBrowser("the console's page"))("the console's page", { ti
     };
     await sees(page, 'Select all 4');
     for (const text of ['shop-bot', 'within budget', 'Undo: Add pay', 'in 23 h']) await sees(detail, text);
-    expect(await detail.locator('.diff :is(del, ins)').allTextContents()).toEqual(['-   "plan": "free"', '+   "plan": "pro"']);
+    expect(await detail.locator('.diff :is(del, ins)').allTextContents()).toEqual([
+      '-   "plan": "free"',
+      '+   "plan": "pro"',
+    ]);
 
     await armed(page);
     await press('r', 'Enter');
-    expect(await page.getByRole('dialog').getByLabel('Reason').evaluate((input) => input.validity.valueMissing)).toBe(true);
+    expect(
+      await page
+        .getByRole('dialog')
+        .getByLabel('Reason')
+        .evaluate((input) => input.validity.valueMissing),
+    ).toBe(true);
     await page.keyboard.type('a bad rate\n');
     await page.getByLabel('Your name').waitFor();
     await page.keyboard.type('Ana\n');
@@ -124,7 +134,12 @@ describe.skipIf(withoutBrowser("the console's page"))("the console's page", { ti
     provider.fail('add no', 400);
     await start('stuck', { steps: [hostile, 'no'].map((name) => ({ tool: 'charge', args: { name } })) });
 
-    const page = await visit(link, { name: 'Ana', viewport: { width: 360, height: 720 }, hasTouch: true, isMobile: true });
+    const page = await visit(link, {
+      name: 'Ana',
+      viewport: { width: 360, height: 720 },
+      hasTouch: true,
+      isMobile: true,
+    });
     async function isPlain(text = spelled) {
       await page.locator('main').getByText(text).filter({ visible: true }).first().waitFor();
       expect(await page.locator('main :is(img, script, b, [href^=javascript])').count()).toBe(0);
@@ -146,7 +161,7 @@ describe.skipIf(withoutBrowser("the console's page"))("the console's page", { ti
     await isPlain();
     await page.getByRole('link', { name: 'Sagas' }).tap();
     await isPlain();
-    await page.getByRole('link', { name: 'Stuck' }).tap();
+    await page.getByRole('navigation').getByText('Stuck').tap();
     await page.locator('.row-main').tap();
     await button(page, 'Keep it').tap();
     await isPlain();
@@ -154,7 +169,10 @@ describe.skipIf(withoutBrowser("the console's page"))("the console's page", { ti
 
   test('marks the point of no return, undoes after a dry run, and resolves a stuck step, all signed', async () => {
     const { credential, key } = createCredential('ana');
-    const { provider, start, url, link } = await startShop({ credential, config: () => ({ approvers: { ana: { key } } }) });
+    const { provider, start, url, link } = await startShop({
+      credential,
+      config: () => ({ approvers: { ana: { key } } }),
+    });
     const saga = await start('order', plan('charge:pay', 'send:ship', 'charge:tip'));
     const page = await visit(link);
     await sees(page, 'Signs decisions');
@@ -178,7 +196,15 @@ describe.skipIf(withoutBrowser("the console's page"))("the console's page", { ti
     await sees(timeline, 'Ended: partly undone');
 
     expect(await timeline.locator('strong').allTextContents()).toEqual([
-      ...['Started', 'Add pay', 'Approved by ana', 'Point of no return', 'Add ship', 'Add tip', 'Undo asked for by ana'],
+      ...[
+        'Started',
+        'Add pay',
+        'Approved by ana',
+        'Point of no return',
+        'Add ship',
+        'Add tip',
+        'Undo asked for by ana',
+      ],
       ...['Undo: Add tip', 'Undo: Add pay', 'Resolved as kept by ana', 'Ended: partly undone'],
     ]);
     await sees(timeline, 'ship cannot be taken back');
@@ -264,10 +290,14 @@ describe.skipIf(withoutBrowser("the console's page"))("the console's page", { ti
     const other = await page.context().newPage();
     await other.goto(`http://127.0.0.1:${site.address().port}`);
     const body = JSON.stringify({ by: 'Eve', targets: [{ id: 'order', gate: await gateOf(saga) }] });
-    const send = async ([to, init]) => fetch(to, init).then(({ type }) => type, () => 'blocked');
+    const send = async ([to, init]) =>
+      fetch(to, init).then(
+        ({ type }) => type,
+        () => 'blocked',
+      );
     const [to, headers] = [`${url}/api/approve`, { authorization: `Bearer ${token}` }];
     expect(await other.evaluate(send, [to, { method: 'POST', body, headers }])).toBe('blocked');
-    expect(await other.evaluate(send, [to, { method: 'POST', body, mode: 'no-cors' }])).toBe('opaque');
+    expect(await other.evaluate(send, [to, { method: 'POST', body, mode: 'no-cors' }])).toBe('blocked');
     expect((await saga.ledger()).decisions).toEqual([]);
     expect(provider.record).toEqual([]);
 

@@ -53,15 +53,16 @@ test('only its own page, with its token, can read or decide', async () => {
   expect(page.headers['content-security-policy']).not.toContain('unsafe');
   expect(page.text).not.toContain(shop.token);
 
-  for (const [status, bad] of [
-    [400, { ...body, by: undefined }],
-    [400, { ...body, targets: [{ id: 'order' }] }],
-    [400, { ...body, all: true }],
-    [400, '{'],
-    [413, ' '.repeat(4 * 1024 * 1024 + 1)],
+  for (const bad of [
+    { ...body, by: undefined },
+    { ...body, targets: [{ id: 'order' }] },
+    { ...body, all: true },
+    '{',
   ]) {
-    expect((await ask(shop, '/api/approve', { body: bad })).status).toBe(status);
+    expect((await ask(shop, '/api/approve', { body: bad })).status).toBe(400);
   }
+  const large = { 'content-length': 4 * 1024 * 1024 + 1, connection: 'close' };
+  expect((await ask(shop, '/api/approve', { body, headers: large })).status).toBe(413);
   expect((await ask(shop, '/api/reject', { body })).text).toContain('reason');
   expect((await ask(shop, '/api/saga?id=missing')).status).toBe(404);
   expect((await saga.ledger()).decisions).toEqual([]);
@@ -139,7 +140,11 @@ test('the command serves with a broken config and no worker, and keeps its token
   const env = { TEMPORAL_NAMESPACE: namespace, TAKEBACK_LOG_LEVEL: 'debug' };
   const run = project.start(['console', '--json'], { env });
   const [url, token] = (await eventually(() => JSON.parse(run.stdout))).consoleUrl.split('/#token=');
-  expect(await read({ url, token }, '/api/overview')).toMatchObject({ namespace, gates: [], unserved: [project.queue] });
+  expect(await read({ url, token }, '/api/overview')).toMatchObject({
+    namespace,
+    gates: [],
+    unserved: [project.queue],
+  });
 
   const taken = await project.run(['console', '--port', new URL(url).port], { env });
   expect(taken).toMatchObject({ code: 2, stderr: expect.stringContaining('The console cannot listen') });

@@ -1,6 +1,6 @@
 // The package as a user gets it: installed outside the checkout, from a tarball and from git.
 import { execFile } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
@@ -69,6 +69,9 @@ test.each([
     project.write('package.json', JSON.stringify({ name: 'app', private: true, type }));
     await exec('npm', ['install', '--prefer-offline', '--no-audit', '--no-fund', sources[source]], project.directory);
     const takeback = (...args) => exec(project.path('node_modules/.bin/takeback'), args, project.directory);
+
+    const page = ['index.html', 'app.js', 'app.css', 'icon.svg', 'LICENSES.txt'];
+    expect(readdirSync(project.path('node_modules/takeback/dist/client/console/ui')).sort()).toEqual(page.sort());
 
     await takeback('init');
     await takeback('run', 'plan.json');

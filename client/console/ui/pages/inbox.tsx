@@ -98,16 +98,25 @@ export function Inbox({ gates }: { gates: GateItem[] }): VNode {
                 {chosen.length > 0 ? `${chosen.length} selected` : `Select all ${open.length}`}
               </label>
               {chosen.length === 0 && <TidyButton count={rows.length - open.length} onClick={steady.tidy} />}
-{selecting && (
+              {selecting && (
                 <>
-                  <button aria-keyshortcuts="r" disabled={chosen.length === 0} onClick={() => void decideChosen('reject')}>
+                  <button
+                    aria-keyshortcuts="r"
+                    disabled={chosen.length === 0}
+                    onClick={() => void decideChosen('reject')}
+                  >
                     Reject selected
                   </button>
-                  <button class="primary" aria-keyshortcuts="a" disabled={chosen.length === 0} onClick={() => void decideChosen('approve')}>
+                  <button
+                    class="primary"
+                    aria-keyshortcuts="a"
+                    disabled={chosen.length === 0}
+                    onClick={() => void decideChosen('approve')}
+                  >
                     Approve selected
                   </button>
                 </>
-)}
+              )}
             </div>
             <ul class="rows scroll" aria-label="Requests">
               {rows.map((row) => (

@@ -17,7 +17,11 @@ export function GateFacts({ ledger, gate }: { ledger: Ledger; gate: Gate }): VNo
   const approvals = `${gate.approvals.length} of ${gate.needs}`;
   return (
     <>
-      {ledger.paused && gate.kind === 'call' && <Note tone="warn" icon="pause">The saga is paused. If you approve, the call waits until it is resumed.</Note>}
+      {ledger.paused && gate.kind === 'call' && (
+        <Note tone="warn" icon="pause">
+          The saga is paused. If you approve, the call waits until it is resumed.
+        </Note>
+      )}
       <Facts
         of={{
           Agent: ledger.agent,
@@ -28,7 +32,13 @@ export function GateFacts({ ledger, gate }: { ledger: Ledger; gate: Gate }): VNo
           Touches: gate.resources.join(', '),
           Owner: stepOf(gate.step)?.terms.owner,
           'Needs role': gate.roles?.join(' or '),
-          Approvals: gate.needs > 1 && <span class="meta">{[approvals, ...gate.approvals].map((text) => <span key={text}>{text}</span>)}</span>,
+          Approvals: gate.needs > 1 && (
+            <span class="meta">
+              {[approvals, ...gate.approvals].map((text) => (
+                <span key={text}>{text}</span>
+              ))}
+            </span>
+          ),
           Deadline: (
             <>
               <When at={gate.deadline} /> <span class="muted">{fullTime(gate.deadline)}</span>

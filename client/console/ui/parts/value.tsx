@@ -60,8 +60,8 @@ export function Value({ value }: { value: Json }): VNode {
       </div>
       {isStored(value) && value.$value !== null && (
         <Note tone="warn">
-          This is only an outline of {formatBytes(value.bytes)}. <code>takeback show --whole</code> reads the whole from the
-          blob store.
+          This is only an outline of {formatBytes(value.bytes)}. <code>takeback show --whole</code> reads the whole from
+          the blob store.
         </Note>
       )}
     </>
