@@ -77,11 +77,11 @@ services:
     depends_on:
       temporal: { condition: service_healthy }
 
-  # Its health check is in the Dockerfile.
   worker:
     build: .
     restart: unless-stopped
     init: true
+    command: [takeback, worker, --config, deploy/takeback.config.js, --monitor-port, '9464', --monitor-host, 0.0.0.0]
     # Longer than the worker's own grace, so that a running call is never cut off.
     stop_grace_period: 3m
     environment:
@@ -89,6 +89,13 @@ services:
       TAKEBACK_UI_URL: http://127.0.0.1:8233
     volumes:
       - notes:/data
+    ports:
+      - 127.0.0.1:9464:9464
+    healthcheck:
+      test: [CMD, node, -e, "fetch('http://127.0.0.1:9464/health').then(({ ok }) => process.exit(ok ? 0 : 1))"]
+      interval: 15s
+      timeout: 10s
+      start_period: 30s
     depends_on:
       namespace: { condition: service_completed_successfully }
 

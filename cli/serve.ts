@@ -23,6 +23,8 @@ interface ServeOptions extends Options {
   queues?: string[];
   port?: number;
   uiPort?: number;
+  monitorPort?: number;
+  monitorHost?: string;
   also?: (takeback: Takeback, project: { config: Config; directory: string; target: Target }) => Promise<Companion>;
 }
 
@@ -34,11 +36,11 @@ export async function serve(title: string, { config: path, also, ...settings }: 
     catchInterrupts();
     const { takeback, target, worker } = session;
     const { address, namespace, uiUrl, source } = target;
-    const { queues, done } = worker!;
+    const { queues, monitorUrl, done } = worker!;
     const companion = await also?.(takeback, { config, directory, target });
     try {
       const embedded = source === 'embedded';
-      printJson({ address, namespace, uiUrl, embedded, queues, config: file, ...companion?.json });
+      printJson({ address, namespace, uiUrl, embedded, queues, monitorUrl, config: file, ...companion?.json });
       print(
         bold(green(title)),
         fields({
@@ -46,6 +48,7 @@ export async function serve(title: string, { config: path, also, ...settings }: 
           server: oneLine(`${address}, namespace ${namespace}${embedded ? ' (embedded)' : ''}`),
           queues: oneLine(queues.join(', ')),
           'Temporal UI': uiUrl && cyan(oneLine(uiUrl)),
+          monitor: monitorUrl && `${cyan(`${monitorUrl}/metrics`)} and /health`,
           ...companion?.fields,
         }),
         dim('Ctrl-C stops it.'),

@@ -20,4 +20,6 @@ export type {
   StuckCause,
 } from './ledger.js';
 export type { Plan, PlanGroup, PlanStep } from './plan/admit.js';
+export type { Notice, NoticeType } from './notice.js';
+export type { Channel, Notify } from './notify.js';
 export { defineTool, type HookContext, type RunContext, type Tool, type UndoContext } from './tool.js';

@@ -3,7 +3,6 @@ import type { Logger } from 'pino';
 import { namespaceIdOf } from '../blobs/locate.js';
 import type { BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog.js';
-import { notifyActivities } from './notify/index.js';
 import { ensureSearchAttributes } from './search-attributes.js';
 
 /** These bound how long a saga waits for a worker that has died. */
@@ -31,5 +30,5 @@ export async function activitiesFor(
     namespaceId,
     searchAttributes: attributes.ready,
   });
-  return { activities: { ...activities, ...notifyActivities({ catalog, client, logger }) }, namespaceId };
+  return { activities, namespaceId };
 }

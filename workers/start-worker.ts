@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import type { Worker } from '@temporalio/worker';
+import type { Worker, WorkerOptions as SdkOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { noteStore, openStore } from '../blobs/locate.js';
 import type { Catalog } from '../contract/catalog.js';
@@ -21,7 +21,6 @@ import { workflowBundle } from './bundle.js';
 import { startCollector } from './collector.js';
 import { connectClient } from '../contract/connect.js';
 import { createLogger } from './logger.js';
-import { startNotifier } from './notify/index.js';
 import { loadSdk } from './runtime.js';
 
 export interface WorkerOptions extends TargetOptions {
@@ -34,10 +33,16 @@ export interface WorkerOptions extends TargetOptions {
   shutdownGrace?: Duration;
   /** For each queue. The default is 100. */
   maxConcurrentCalls?: number;
+  /** Serves `/metrics` and `/health` on this port. 0 is any free one. */
+  monitorPort?: number;
+  /** The default is `127.0.0.1`. */
+  monitorHost?: string;
 }
 
 export interface RunningWorker {
   queues: string[];
+  /** The root of `/metrics` and `/health`, with a `monitorPort`. */
+  monitorUrl?: string;
   /** Takes no more work, lets running calls finish, and closes every connection. */
   stop(): Promise<void>;
   /** Settles once the worker has stopped, and rejects if a failure stopped it. */
@@ -65,14 +70,20 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
     );
   }
 
+  checkMonitor(options);
+
   const server = await findServer(options);
   const { address, namespace } = server.target;
   const closers = [() => server.release()];
   const workers: Worker[] = [];
   const runs: Promise<void>[] = [];
-  const duties: (() => void)[] = [];
+  /** What runs beside the workers. Each ends once `stopping` is aborted. */
+  const duties: Promise<void>[] = [];
+  const stopping = new AbortController();
+  let started = false;
+  let monitorUrl: string | undefined;
   const shutDown = (): void => {
-    for (const stop of duties.splice(0)) stop();
+    stopping.abort();
     workers.forEach((worker) => worker.getState() === 'RUNNING' && worker.shutdown());
   };
   const finish = async (): Promise<void> => {
@@ -81,6 +92,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
     const stranded = await Promise.race([settled.then(() => false), waitsInVain(workers)]);
     if (stranded) logger.warn({ address }, 'No call is running, so the worker stops without an answer from Temporal');
     const results = stranded ? [] : await settled;
+    await Promise.all(duties);
     for (const close of closers.reverse()) await close().catch((err: unknown) => logger.debug({ err }, 'Close failed'));
     for (const result of results) if (result.status === 'rejected') throw result.reason;
   };
@@ -88,6 +100,19 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
   try {
     const client = await connectClient(server.target);
     closers.push(() => client.connection.close());
+    if (options.monitorPort !== undefined) {
+      const { startMonitor } = await import('./monitor/index.js');
+      const monitor = await startMonitor({
+        port: options.monitorPort,
+        host: options.monitorHost,
+        client,
+        taskQueue: catalog.taskQueue,
+        logger,
+        state: () => (stopping.signal.aborted ? 'stopping' : started ? 'running' : 'starting'),
+      });
+      closers.push(() => monitor.close());
+      monitorUrl = monitor.url;
+    }
     const directory = dirname(findHome(options.directory ?? '.') ?? '.');
     const store = openStore(config.blobs, options.directory ?? directory);
     if (server.target.source === 'embedded') await noteStore(store, directory);
@@ -105,39 +130,47 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
     });
     closers.push(() => connection.close());
 
-    for (const taskQueue of queues) {
-      const worker = await sdk.Worker.create({
-        connection,
-        namespace,
-        taskQueue,
-        dataConverter: client.options.dataConverter,
-        activities,
-        workflowBundle: taskQueue === catalog.taskQueue ? { code } : undefined,
-        maxConcurrentActivityTaskExecutions: maxConcurrentCalls,
-        ...WORKER_OPTIONS,
-        shutdownGraceTime: grace,
-        shutdownForceTime: grace + REPORT_TIME,
-      });
+    const poll = async (own: SdkOptions): Promise<void> => {
+      const { dataConverter } = client.options;
+      const worker = await sdk.Worker.create({ connection, namespace, dataConverter, ...WORKER_OPTIONS, ...own });
       workers.push(worker);
       // A process that served only some of its queues would look healthy, so they all stop together.
       const run = worker.run().finally(shutDown);
-      run.catch((err: unknown) => logger.error({ err, queue: taskQueue }, 'The worker failed'));
+      run.catch((err: unknown) => logger.error({ err, queue: own.taskQueue }, 'The worker failed'));
       runs.push(run);
+      if (stopping.signal.aborted) shutDown();
+    };
+    for (const taskQueue of queues) {
+      await poll({
+        taskQueue,
+        activities,
+        workflowBundle: taskQueue === catalog.taskQueue ? { code } : undefined,
+        maxConcurrentActivityTaskExecutions: maxConcurrentCalls,
+        shutdownGraceTime: grace,
+        shutdownForceTime: grace + REPORT_TIME,
+      });
     }
-    duties.push(startCollector({ store, client, namespaceId, logger }));
-    if (queues.includes(catalog.taskQueue))
-      duties.push(startNotifier({ catalog, client, logger, uiUrl: server.target.uiUrl }));
+    const { notify, taskQueue } = catalog;
+    if (notify && queues.includes(taskQueue)) {
+      const { noticeWorkerOptions, watchSagas } = await import('./notify/index.js');
+      const host = { notify, taskQueue, client, logger, uiUrl: server.target.uiUrl };
+      await poll({ ...noticeWorkerOptions(host), workflowBundle: { code } });
+      duties.push(watchSagas(host, stopping.signal));
+    }
+    stopping.signal.addEventListener('abort', startCollector({ store, client, namespaceId, logger }));
   } catch (error) {
     shutDown();
     await finish().catch(() => undefined);
     throw error;
   }
 
-  logger.info({ address, namespace, queues, tools: catalog.tools.size }, 'Worker started');
+  started = true;
+  logger.info({ address, namespace, queues, tools: catalog.tools.size, monitorUrl }, 'Worker started');
   const done = finish();
   const stopped = done.catch(() => undefined).then(() => logger.info('Worker stopped'));
   return {
     queues,
+    monitorUrl,
     done,
     stop() {
       shutDown();
@@ -154,6 +187,13 @@ async function findServer(options: WorkerOptions): Promise<HeldServer> {
     'no-server',
     'No Temporal server is configured or running here. Set TEMPORAL_ADDRESS, or run `takeback dev`.',
   );
+}
+
+function checkMonitor({ monitorPort: port, monitorHost: host }: WorkerOptions): void {
+  if (port === undefined && host !== undefined)
+    throw new TakebackError('usage', 'The monitor has a host but no port. Give --monitor-port, or monitorPort.');
+  if (port !== undefined && !(Number.isInteger(port) && port >= 0 && port <= 65_535))
+    throw new TakebackError('usage', `monitorPort is ${excerpt(port)}. Give a whole number from 0 to 65535.`);
 }
 
 function chooseQueues(catalog: Catalog, wanted: string[] | undefined): string[] {

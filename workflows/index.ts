@@ -1,3 +1,4 @@
 // The workflow bundle. The names of these exports are stored in histories.
 export { takebackLock } from './lock.js';
+export { takebackNotify } from './notify.js';
 export { takebackLive, takebackPlan, takebackResume } from './saga.js';

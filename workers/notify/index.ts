@@ -1,19 +1,20 @@
-import type { Client } from '@temporalio/client';
-import type { Logger } from 'pino';
-import type { Catalog } from '../../contract/catalog.js';
+import type { WorkerOptions } from '@temporalio/worker';
+import { ACTIVITIES, noticeQueue } from '../../contract/names.js';
+import type { Delivery } from '../../contract/notice.js';
+import { deliver, type NotifierHost } from './deliver.js';
 
-export interface NotifierHost {
-  catalog: Catalog;
-  client: Client;
-  logger: Logger;
-  uiUrl?: string;
-}
+export { watchSagas } from './watcher.js';
 
-export function notifyActivities(_host: NotifierHost): Record<string, (input: never) => Promise<unknown>> {
-  return {};
-}
-
-/** Returns the function that stops it. */
-export function startNotifier(_host: NotifierHost): () => void {
-  return () => undefined;
+/** For the `Worker` that delivers notices. */
+export function noticeWorkerOptions(host: NotifierHost): WorkerOptions {
+  return {
+    taskQueue: noticeQueue(host.taskQueue),
+    activities: { [ACTIVITIES.deliver]: (delivery: Delivery) => deliver(host, delivery) },
+    maxConcurrentActivityTaskExecutions: 20,
+    maxConcurrentWorkflowTaskExecutions: 4,
+    // A notice's history is a few events, and it may wait for days.
+    maxCachedWorkflows: 0,
+    // A delivery that is cut off is tried again, so a slow receiver need not hold up a shutdown.
+    shutdownGraceTime: 3000,
+  };
 }

@@ -1,0 +1,22 @@
+import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
+import { literal } from './locate.js';
+
+/** Decoding a page holds the event loop, which a worker shares with its sagas. */
+const PAGE_SIZE = 250;
+const IDS_IN_A_QUERY = 200;
+
+export async function rowsOf(client: Client, query: string): Promise<WorkflowExecutionInfo[]> {
+  const rows: WorkflowExecutionInfo[] = [];
+  for await (const row of client.workflow.list({ query, pageSize: PAGE_SIZE })) rows.push(row);
+  return rows;
+}
+
+/** Every run that visibility knows of these workflows. */
+export async function runsOf(client: Client, workflowIds: string[]): Promise<WorkflowExecutionInfo[]> {
+  const rows: WorkflowExecutionInfo[] = [];
+  for (let at = 0; at < workflowIds.length; at += IDS_IN_A_QUERY) {
+    const ids = workflowIds.slice(at, at + IDS_IN_A_QUERY).map(literal);
+    rows.push(...(await rowsOf(client, `WorkflowId IN (${ids.join(', ')})`)));
+  }
+  return rows;
+}

@@ -1,0 +1,76 @@
+// The activity of a notice's workflow. Each attempt reads the ledger anew, so what it sends is true as it sends it.
+import { Context } from '@temporalio/activity';
+import type { Client } from '@temporalio/client';
+import { ApplicationFailure } from '@temporalio/common';
+import type { Logger } from 'pino';
+import { TakebackError } from '../../contract/errors.js';
+import { isAtWork, type Ledger } from '../../contract/ledger.js';
+import type { Delivered, Delivery } from '../../contract/notice.js';
+import type { Notify } from '../../contract/notify.js';
+import { redactLedger } from '../../contract/secrets.js';
+import { readLedger } from '../../history/ledger.js';
+import { locate } from '../../history/locate.js';
+import { asking } from '../bounded.js';
+import { eventsOfLedger, warningOf } from './events.js';
+import { Routes } from './routes.js';
+import { send } from './send.js';
+import { noticeOf } from './wording.js';
+
+export interface NotifierHost {
+  notify: Notify;
+  taskQueue: string;
+  client: Client;
+  logger: Logger;
+  uiUrl?: string;
+}
+
+const READ_TIME = 30_000;
+const LONGEST_PAUSE = 3_600_000;
+
+/** Benign, so that the SDK does not log it a second time. */
+const tryAgain = (message: string, nextRetryDelay?: number): ApplicationFailure =>
+  ApplicationFailure.create({ message, type: 'TakebackNotSent', category: 'BENIGN', nextRetryDelay });
+
+async function currentLedger(client: Client, saga: string): Promise<Ledger | undefined> {
+  try {
+    return await readLedger(client, await locate(client, saga));
+  } catch (error) {
+    if (error instanceof TakebackError && error.code === 'not-found') return undefined;
+    throw error;
+  }
+}
+
+export async function deliver(host: NotifierHost, { id, type, saga, channel }: Delivery): Promise<Delivered> {
+  const { notify, client, uiUrl } = host;
+  const { cancellationSignal: stop, info } = Context.current();
+  const log = host.logger.child({ notice: id, type, saga, channel, attempt: info.attempt });
+  const whole = await asking(client, READ_TIME, stop, () => currentLedger(client, saga));
+  if (!whole) return 'outdated';
+  // A notice starts only once, and this one is true again if the saga comes to wait again.
+  if (type === 'undo.closing' && isAtWork(whole.status) && hasOpenWindow(whole))
+    throw tryAgain('the saga is at work for now');
+
+  const ledger = redactLedger(whole);
+  const event = eventsOfLedger(ledger, warningOf(notify)).find((each) => each.id === id);
+  if (!event || event.endsAt <= Date.now()) return 'outdated';
+
+  const target = new Routes(notify).channelsFor(event).get(channel);
+  const path = ['namespaces', client.options.namespace, 'workflows', saga].map(encodeURIComponent).join('/');
+  const failure = target
+    ? await send(target, noticeOf(event, ledger, uiUrl && `${uiUrl}/${path}`), stop)
+    : { reason: "this worker's config has no such channel for it" };
+  if (!failure) {
+    log.info('Notice sent');
+    return 'sent';
+  }
+  const { reason, detail, retryAfter = 0 } = failure;
+  log.warn({ reason, detail }, 'A notice was not delivered, and will be tried again');
+  // A receiver may lengthen the back-off, but not shorten it.
+  const pause =
+    retryAfter > 1000 * 2 ** Math.min(info.attempt - 1, 10) ? Math.min(retryAfter, LONGEST_PAUSE) : undefined;
+  throw tryAgain(`notify.${channel}: ${reason}`, pause);
+}
+
+function hasOpenWindow({ steps }: Ledger): boolean {
+  return steps.some(({ terms, undoableUntil = '' }) => terms.undoWindow && Date.parse(undoableUntil) > Date.now());
+}

@@ -1,0 +1,38 @@
+// A notice in the format of Slack's incoming webhooks.
+import type { Notice, NoticeType } from '../../contract/notice.js';
+import { clip, oneLine } from '../../contract/text.js';
+
+const TITLES: Record<NoticeType, string> = {
+  'gate.opened': 'Approval needed',
+  'gate.expiring': 'An approval is about to expire',
+  'saga.stuck': 'A saga is stuck',
+  'saga.abandoned': 'A saga was abandoned',
+  'undo.closing': 'An undo window is about to close',
+};
+
+const escaped = (text: string): string => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+
+/** Slack finds no mention, link or markup in plain text. It refuses a field of over 2,000 characters. */
+const plain = (text: string): object => ({
+  type: 'plain_text',
+  text: clip(escaped(oneLine(text)), 2000),
+  emoji: false,
+});
+
+export function slackMessage(notice: Notice): object {
+  const { type, saga, message, command, url } = notice;
+  const facts = { Saga: saga.id, Agent: saga.agent, Goal: saga.goal, Gate: 'gate' in notice && notice.gate.code };
+  const fields = Object.entries(facts).flatMap(([label, value]) => (value ? [plain(`${label}: ${value}`)] : []));
+  const link = url ? [{ type: 'mrkdwn', text: `<${escaped(url)}|Open in Temporal>`, verbatim: true }] : [];
+  return {
+    // This is read as markup, so it holds only our own words.
+    text: `takeback: ${TITLES[type]}`,
+    unfurl_links: false,
+    unfurl_media: false,
+    blocks: [
+      { type: 'header', text: plain(TITLES[type]) },
+      { type: 'section', text: plain(message), fields },
+      { type: 'context', elements: [plain(command), ...link] },
+    ],
+  };
+}
