@@ -23,9 +23,11 @@ export async function checkRequest(
     return [];
   };
   const plan = await wholePlan(request, storage).catch(refuse);
-  const checked =
-    unread.length > 0 ? { steps: [], faults: [], agent: undefined, goal: undefined } : await checkPlan(plan, catalog);
   const { identity, faults: identityFaults } = readIdentity(request.identity);
+  const checked =
+    unread.length > 0
+      ? { steps: [], faults: [], agent: undefined, goal: undefined }
+      : await checkPlan(plan, catalog, identity);
   const faults: Fault[] = [...checked.faults, ...identityFaults];
   if (workflowId.includes(FOLLOW_UP_MARK))
     faults.push({ path: 'id', message: `a saga's id may not contain "${FOLLOW_UP_MARK}"` });
@@ -33,9 +35,10 @@ export async function checkRequest(
   const steps =
     faults.length + unread.length > 0 ? [] : await packSteps(checked.steps, workflowId, storage).catch(refuse);
   const used = new Set(steps.map(({ tool }) => tool));
+  // The host's word on who is acting outranks the plan's, which a model may have written.
+  const fromPlan = identity.agent === undefined && checked.agent !== undefined;
   return {
-    // The host's word on who is acting outranks the plan's, which a model may have written.
-    identity: { ...identity, agent: identity.agent ?? checked.agent },
+    identity: fromPlan ? { ...identity, agent: checked.agent, agentFromPlan: true } : identity,
     goal: checked.goal,
     steps,
     terms: [...catalog.tools]

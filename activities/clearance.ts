@@ -10,6 +10,7 @@ import { clip } from '../contract/text.js';
 import type { Invocation } from './invocation.js';
 import type { Host } from './perform.js';
 import { policy, standingOf } from './policy.js';
+import { barredByScope } from './scope.js';
 import { signersOf } from './signatures.js';
 import type { Switches } from './switches.js';
 
@@ -31,6 +32,8 @@ export function clearance(catalog: Catalog, client: Client, switches: Switches):
 
   return async (invocation, held): Promise<AttemptReport | undefined> => {
     try {
+      const outside = await barredByScope(invocation, catalog);
+      if (outside) return outside;
       if (await lacksApproval(invocation, held))
         return { outcome: 'not-sent', cause: 'unapproved', message: 'it lacks a signed approval that still counts' };
       const off = held.kind === 'undo' ? undefined : await switches(held);

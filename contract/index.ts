@@ -22,4 +22,5 @@ export type {
 export type { Plan, PlanGroup, PlanStep } from './plan/admit.js';
 export type { Notice, NoticeType } from './notice.js';
 export type { Channel, Notify } from './notify.js';
+export type { Grant, Scopes } from './scopes.js';
 export { defineTool, type HookContext, type RunContext, type Tool, type UndoContext } from './tool.js';

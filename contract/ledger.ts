@@ -45,6 +45,8 @@ export interface Identity {
 export interface Ledger extends Identity {
   format: typeof FORMAT;
   id: string;
+  /** The host named no agent, so `agent` is the plan's own word. No scope applies to it. */
+  agentFromPlan?: true;
   /** Rises with each change that is stored. */
   revision: number;
   status: Status;

@@ -41,6 +41,7 @@ export interface Work extends Identity {
   kind: WorkKind;
   /** The run that scheduled it. A reset copies scheduled activities into another run, where they must not act. */
   runId?: string;
+  agentFromPlan?: true;
   saga: string;
   step: string;
   tool: string;
@@ -102,7 +103,8 @@ export interface CheckReport extends Required<Pick<Check, 'answer'>>, Pick<Check
 
 export type Outcome =
   | { kind: 'prepared'; args: Json; call: Call; terms: Terms; before?: Json; bytes: number }
-  | { kind: 'scoped'; terms: Terms; resources: string[] }
+  /** Without `resources`, only a worker on the tool's own queue can tell them. */
+  | { kind: 'scoped'; terms: Terms; resources?: string[] }
   | { kind: 'objected'; reason: string }
   | { kind: 'attempted'; attempt: AttemptReport; effect?: Effect; check?: CheckReport; residue?: string }
   /** `terms` are the worker's present ones: a `lookup` deployed since the call can settle it. */
@@ -118,7 +120,7 @@ export interface CheckRequest {
 }
 
 export interface CheckedPlan {
-  identity: Identity;
+  identity: Identity & { agentFromPlan?: true };
   goal?: string;
   steps: { id: string; tool: string; args: Json; group?: number }[];
   terms: [tool: string, terms: Terms][];

@@ -1,19 +1,143 @@
-import { type Check, is, isStrings } from './checks.js';
+// What each agent may call. Scopes bar calls only: an undo or a lookup is never asked about.
+import { z } from 'zod';
+import { type Check, fields, is, isLine, named } from './checks.js';
 import type { Fault } from './errors.js';
+import { isObject } from './json.js';
+import { coversResource, matches, mayClimb } from './patterns.js';
+import { faultAt, type Path } from './plan/faults.js';
+import { choices } from './suggest.js';
+import { clip, excerpt } from './text.js';
 import type { Tool } from './tool.js';
 
-export type Scopes = never;
-export const checkScopes: Check = is('nothing yet', () => false);
-export const checkPermissions: Check = is('a list', isStrings);
-export function scopeFaults(_scopes: Scopes | undefined, _tools: ReadonlyMap<string, { tool: Tool }>): Fault[] {
-  return [];
+export interface Grant {
+  /** Tools' names. `*` stands for any run of characters. */
+  tools: string[];
+  /** With these, every resource of a call must match one, and a call that names no resource is refused. */
+  resources?: string[];
+  /** Must hold each of the tool's own `permissions`. */
+  permissions?: string[];
+  /** A time with its zone, such as `2030-01-31T18:00:00Z`. */
+  expires?: string | Date;
+}
+
+/** By the agent's name. A call needs one grant that covers all of it. */
+export type Scopes = Record<string, Grant | Grant[]>;
+
+export interface ScopedCall {
+  agent: string | undefined;
+  tool: Tool;
+  /** Absent while they are not known. */
+  resources?: string[];
+}
+
+const listOf = (what: string, test: (item: unknown) => boolean): Check =>
+  is(`a list of ${what}`, (value) => Array.isArray(value) && Array.from(value).every(test));
+const isPattern = (item: unknown): boolean => typeof item === 'string' && item !== '' && !mayClimb(item);
+const time = z.union([z.date(), z.iso.datetime({ offset: true }), z.iso.datetime({ offset: true, precision: -1 })]);
+
+export const checkPermissions: Check = listOf('names, such as ["billing:write"]', isLine);
+
+const checkGrant = fields(
+  {
+    tools: listOf(`tools' names, such as ["billing.*"]`, isLine),
+    resources: listOf('patterns with no "." or ".." segment, such as ["customer:*"]', isPattern),
+    permissions: checkPermissions,
+    expires: is('a time with its zone, such as "2030-01-31T18:00:00Z"', (value) => time.safeParse(value).success),
+  } satisfies Record<keyof Grant, Check>,
+  ['tools'],
+);
+
+function placed<T>(scope: T | T[], path: Path): [T, Path][] {
+  return Array.isArray(scope) ? Array.from(scope, (grant, index) => [grant, [...path, index]]) : [[scope, path]];
+}
+
+/** A limit that is read from an unset variable must not pass for no limit. */
+function unsetLimits(grant: unknown, path: Path): Fault[] {
+  return ['resources', 'expires']
+    .filter((field) => isObject(grant) && field in grant && grant[field] === undefined)
+    .map((field) => faultAt([...path, field], 'is undefined; give it a value, or leave it out for no limit'));
+}
+
+export const checkScopes: Check = named((scope, path) => [
+  ...(String(path.at(-1)).includes('*') ? [faultAt(path, "an agent's name is no pattern; list each agent")] : []),
+  ...placed(scope, path).flatMap(([grant, at]) => [...checkGrant(grant, at), ...unsetLimits(grant, at)]),
+]);
+
+/** The grants that name a tool and could never let it through. */
+export function scopeFaults(scopes: Scopes | undefined, tools: ReadonlyMap<string, { tool: Tool }>): Fault[] {
+  const grants = Object.entries(scopes ?? {}).flatMap(([agent, scope]) => placed(scope, ['scopes', agent]));
+  return grants.flatMap(([grant, path]) =>
+    grant.tools.flatMap((name, index) => {
+      const at = [...path, 'tools', index];
+      const tool = tools.get(name)?.tool;
+      if (tool && grant.resources && !tool.resources)
+        return [faultAt(at, `${name} declares no resources; declare them, or move it to a grant without "resources"`)];
+      const lacking = tool ? lackedBy(grant, tool) : [];
+      return lacking.map((each) =>
+        faultAt(at, `${name} needs ${excerpt(each)}; add that to the grant's "permissions"`),
+      );
+    }),
+  );
+}
+
+function lackedBy({ permissions: granted = [] }: Grant, { permissions = [] }: Tool): string[] {
+  return permissions.filter((needed) => !granted.some((pattern) => matches(pattern, needed)));
+}
+
+function grantsOf(scopes: Scopes, agent: string): Grant[] | undefined {
+  return Object.hasOwn(scopes, agent) ? [scopes[agent] ?? []].flat() : undefined;
+}
+
+const namesTool = ({ tools }: Grant, { name }: Tool): boolean => tools.some((pattern) => matches(pattern, name));
+const endOf = ({ expires }: Grant): number => (expires === undefined ? Infinity : new Date(expires).getTime());
+
+/** Whether the answer for this call can depend on its resources. */
+export function limitsResources(scopes: Scopes | undefined, { agent, tool }: ScopedCall): boolean {
+  const grants = scopes && agent !== undefined ? grantsOf(scopes, agent) : undefined;
+  return grants?.some((grant) => grant.resources && namesTool(grant, tool)) ?? false;
+}
+
+/** Why the agent may make no call at all, if so. */
+export function withoutScope(scopes: Scopes, agent: string | undefined): string | undefined {
+  if (agent === undefined)
+    return `out of scope: the host named no agent, and a plan's own "agent" does not count; give --agent NAME, or { agent } in the SDK`;
+  if (grantsOf(scopes, agent)) return undefined;
+  return `out of scope: agent ${excerpt(agent)} has no scope; check the name, or ask an operator to add it to "scopes" in the config`;
+}
+
+function resourceObjection({ resources: patterns }: Grant, { tool, resources }: ScopedCall): string | undefined {
+  if (!patterns || !resources) return undefined;
+  const allowed = patterns.length > 0 ? clip(choices(patterns), 150) : 'nothing';
+  if (resources.length === 0) return `may use ${tool.name} only on ${allowed}, and this call names no resource`;
+  const outside = resources.find((resource) => !patterns.some((pattern) => coversResource(pattern, resource)));
+  if (outside === undefined) return undefined;
+  const why = mayClimb(outside) ? ', which has a "." or ".." segment' : `, only on ${allowed}`;
+  return `may not use ${tool.name} on ${excerpt(outside, 120)}${why}`;
 }
 
 /** Why the agent may not make this call now, if so. */
-export function outOfScope(
-  _scopes: Scopes | undefined,
-  _call: { agent: string | undefined; tool: Tool; resources: string[] },
-  _now: number,
-): string | undefined {
-  return undefined;
+export function outOfScope(scopes: Scopes | undefined, call: ScopedCall, now: number): string | undefined {
+  if (!scopes) return undefined;
+  const { agent, tool } = call;
+  const all = agent === undefined ? undefined : grantsOf(scopes, agent);
+  if (!all) return withoutScope(scopes, agent);
+  const refuse = (what: string, next = 'stay within that, or ask an operator to widen its scope'): string =>
+    `out of scope: agent ${excerpt(agent, 80)} ${what}; ${next}`;
+
+  const naming = all.filter((grant) => namesTool(grant, tool));
+  if (naming.length === 0) {
+    const others = [...new Set(all.filter((grant) => now < endOf(grant)).flatMap(({ tools }) => tools))];
+    const instead = others.length > 0 ? `, only ${clip(choices(others), 200)}` : ', nor any other tool';
+    return refuse(`may not use ${tool.name}${instead}`);
+  }
+  const permitted = naming.filter((grant) => lackedBy(grant, tool).length === 0);
+  const [lacking] = naming.flatMap((grant) => lackedBy(grant, tool));
+  if (permitted.length === 0)
+    return refuse(`lacks the permission ${excerpt(lacking)} for ${tool.name}`, 'ask an operator to grant it');
+  const objections = permitted.map((grant) => resourceObjection(grant, call));
+  const covering = permitted.filter((_grant, index) => objections[index] === undefined);
+  if (covering.length === 0) return refuse(objections[0] ?? '');
+  const end = Math.max(...covering.map(endOf));
+  if (now < end) return undefined;
+  return refuse(`could use ${tool.name} until ${new Date(end).toISOString()}`, 'ask an operator to renew its scope');
 }

@@ -1,18 +1,30 @@
 import { buildCatalog } from '../../contract/catalog.js';
+import { TakebackError } from '../../contract/errors.js';
+import { readIdentity } from '../../contract/identity.js';
 import { checkPlan } from '../../contract/plan/check.js';
 import { oneLine, plural } from '../../contract/text.js';
 import { loadConfig } from '../../workers/load-config.js';
 import { EXIT } from '../exit.js';
-import { planFaults, readPlanBytes } from '../input.js';
+import { jsonArgument, planFaults, readPlanBytes } from '../input.js';
 import { print, printJson } from '../output.js';
 import { faultLines, section } from '../render/ledger.js';
 import { green, paragraphs, red } from '../render/style.js';
 import type { Options } from '../session.js';
 
-export default async function check(options: Options, path: string): Promise<number> {
+interface CheckOptions extends Options {
+  agent?: string;
+  user?: string;
+  context?: string;
+}
+
+export default async function check({ agent, user, ...options }: CheckOptions, path: string): Promise<number> {
+  const context = options.context === undefined ? undefined : jsonArgument('--context', options.context);
+  const { identity, faults: unusable } = readIdentity({ agent, user, context });
+  if (unusable.length > 0)
+    throw new TakebackError('usage', 'Correct --agent, --user or --context.', { faults: unusable });
   const catalog = buildCatalog((await loadConfig(options.config)).config);
   const checked = await readPlanBytes(path).then(
-    (bytes) => checkPlan(bytes, catalog),
+    (bytes) => checkPlan(bytes, catalog, identity),
     (error) => ({ steps: [], faults: planFaults(error), warnings: [] }),
   );
   const { steps, faults, warnings } = checked;

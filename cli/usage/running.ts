@@ -14,7 +14,10 @@ export function addRunning(add: Add): void {
     .option('--user <name>', 'the end user that it acts for')
     .option('--context <json>', 'a JSON object that every hook is given')
     .option('--wait', 'at a gate or when stuck, wait for a decision made elsewhere');
-  add('check <plan>', 'check a plan and run nothing', () => import('../commands/check.js'));
+  add('check <plan>', 'check a plan and run nothing', () => import('../commands/check.js'))
+    .option('--agent <name>', 'the agent whose scope it must fit')
+    .option('--user <name>', 'the end user that it acts for')
+    .option('--context <json>', 'a JSON object that every hook is given');
   add('tools [name]', "each tool's contract, and what it cannot guarantee", () => import('../commands/tools.js'));
   add(
     'drill <plan>',
@@ -31,6 +34,7 @@ export function addRunning(add: Add): void {
     .option('--port <port>', "the API's port (default: 7244)", wholeNumber(65_535))
     .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
     .option('--origin <origin>', 'let pages of this origin call it; may be repeated', repeated)
+    .option('--queue <name>', 'also serve this queue of a tool; may be repeated', repeated)
     .option('--max-body <bytes>', 'the largest request body (default: 1 MiB)', wholeNumber(2 ** 27));
   add('token', 'mint a token for the HTTP API', () => import('../commands/token.js'))
     .requiredOption('--agent <name>', 'the agent that it names')
@@ -48,6 +52,7 @@ export function addRunning(add: Add): void {
     .option('--id <id>', "the live saga's id (default: one that stays the same for this server)")
     .option('--agent <name>', 'the agent that the ledger names (default: mcp)')
     .option('--user <name>', 'the end user that it acts for')
+    .option('--queue <name>', 'also serve this queue of a tool; may be repeated', repeated)
     .option('--http', 'serve streamable HTTP in place of stdio')
     .option('--host <address>', 'where to listen (default: 127.0.0.1)')
     .option('--port <port>', 'the port (default: 7280)', wholeNumber(65_535))

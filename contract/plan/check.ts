@@ -1,15 +1,18 @@
 import type { Catalog, CatalogEntry } from '../catalog.js';
 import { messageOf, TakebackError, type Fault } from '../errors.js';
 import type { Json } from '../json.js';
+import type { Identity } from '../ledger.js';
 import { suggest } from '../suggest.js';
 import { excerpt, oneLine } from '../text.js';
 import { fitArguments, sizeFaults } from './arguments.js';
 import { capped, faultAt, formatPath, under } from './faults.js';
+import type { KnownArguments } from './foresee.js';
 import { describeTypes, Outline } from './outline.js';
 import { loadPlan } from './read.js';
+import { type ScopedStep, scopeFindings } from './scope.js';
 import { normalize, type Heading } from './shapes.js';
 import { restore, substitute, type Hole, type Lookup } from './substitute.js';
-import { groupWarnings, orderWarnings, templateWarnings, type PlacedStep } from './warnings.js';
+import { groupWarnings, orderWarnings, templateWarnings } from './warnings.js';
 
 export interface CheckedPlan extends Heading {
   /** With each tool's own name, and repaired arguments that still hold their references. Run them only if no fault. */
@@ -64,7 +67,7 @@ async function checkArguments(
   args: Json,
   entry: CatalogEntry | undefined,
   lookup: Lookup,
-): Promise<{ args: Json; faults: Fault[] }> {
+): Promise<{ args: Json; faults: Fault[]; known?: KnownArguments }> {
   const oversize = sizeFaults(args);
   if (oversize.length > 0) return { args, faults: oversize };
   const { value, holes, faults } = substitute(args, lookup);
@@ -74,42 +77,54 @@ async function checkArguments(
   return {
     args: restore(fitted.repaired, holes),
     faults: [...faults, ...misfits(holes, fitted.repaired, entry), ...fitted.faults],
+    known: { repaired: fitted.repaired, parsed: fitted.parsed, holes: places },
   };
 }
 
-async function check(plan: Json, catalog: Catalog): Promise<CheckedPlan> {
+async function check(plan: Json, catalog: Catalog, caller: Identity | undefined): Promise<CheckedPlan> {
   const { heading, steps: drafts, faults, warnings } = normalize(plan);
   const earlier: Earlier = new Map();
   const alongside = new Set<string>();
   const lookup = lookupOutput(earlier, new Set(drafts.map(({ id }) => id)), alongside);
   const steps: CheckedPlan['steps'] = [];
-  const placed: PlacedStep[] = [];
+  const placed: ScopedStep[] = [];
   for (const { id, tool, args, at, group } of drafts) {
     if (group !== steps.at(-1)?.group) alongside.clear();
     const entry = tool === undefined ? undefined : findTool(tool, catalog);
     if (tool !== undefined && !entry) {
       faults.push(faultAt(at.tool, `unknown tool ${excerpt(tool)}${suggest(tool, catalog.tools.keys())}`));
     }
-    const checked = args === undefined ? { args: {}, faults: [] } : await checkArguments(args, entry, lookup);
+    const checked =
+      args === undefined ? { args: {}, faults: [], known: undefined } : await checkArguments(args, entry, lookup);
     for (const fault of under(at.args, checked.faults)) faults.push(fault);
     for (const warning of templateWarnings(args, at.args, earlier)) warnings.push(warning);
     steps.push({ id, tool: entry?.tool.name ?? tool ?? '', args: checked.args, group });
     if (group !== undefined) alongside.add(id);
-    if (entry) placed.push({ id, path: at.step, entry, group });
+    const known = checked.faults.length === 0 ? checked.known : undefined;
+    if (entry) placed.push({ id, path: at.step, entry, group, known });
     earlier.set(id, entry);
   }
+  const scoped = caller ? scopeFindings(placed, catalog, caller) : { faults: [], warnings: [] };
   return {
     ...heading,
     steps,
-    faults: capped(faults),
-    warnings: capped([...orderWarnings(placed, catalog), ...groupWarnings(placed, catalog), ...warnings]),
+    faults: capped([...faults, ...scoped.faults]),
+    warnings: capped([
+      ...orderWarnings(placed, catalog),
+      ...groupWarnings(placed, catalog),
+      ...warnings,
+      ...scoped.warnings,
+    ]),
   };
 }
 
-/** Finds every fault of a plan that can be found before its first effect. Never throws, whatever `plan` is. */
-export async function checkPlan(plan: unknown, catalog: Catalog): Promise<CheckedPlan> {
+/**
+ * Finds every fault of a plan that can be found before its first effect. Never throws, whatever `plan` is. Given the
+ * `caller` that the host named, it checks the scopes too, as a worker always does.
+ */
+export async function checkPlan(plan: unknown, catalog: Catalog, caller?: Identity): Promise<CheckedPlan> {
   try {
-    return await check(loadPlan(plan), catalog);
+    return await check(loadPlan(plan), catalog, caller);
   } catch (error) {
     const known = error instanceof TakebackError && error.faults.length > 0;
     const faults = known ? error.faults : [faultAt([], `the plan could not be checked: ${oneLine(messageOf(error))}`)];

@@ -40,6 +40,7 @@ export function start(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): M
     patience: wait,
     notAfter: timeOf(notAfter),
     agent: saga.agent,
+    agentFromPlan: saga.agentFromPlan,
     user: saga.user,
     context: step.live?.traceparent ? { ...saga.context, traceparent: step.live.traceparent } : saga.context,
   };

@@ -21,7 +21,7 @@ export function offersOf(config: Config, servers: WrappedServer[]): Map<string, 
   const offers = defineAgentTools(catalog).map(({ name, source = '', description, inputSchema, readOnly }): Offer => {
     const tool = catalog.tools.get(source)?.tool;
     const wrapped = all.find((each) => each.tool.name === source);
-    const direct = Boolean(wrapped?.plainRead) && !mayBeGated(source);
+    const direct = Boolean(wrapped?.plainRead) && !mayBeGated(source) && !catalog.scopes;
     const { outputSchema, annotations, execution: _execution, ...own } = wrapped?.listed ?? ({} as Partial<McpTool>);
     // An undo can delete what a call made, and cannot itself be undone.
     const undoable = tool?.reversibility === 'staged' || tool?.reversibility === 'compensable';

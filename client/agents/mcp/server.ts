@@ -56,7 +56,8 @@ export async function mcpService({ config, servers, version, open }: ServiceOpti
       const { elicitation } = (declared as ClientCapabilities | undefined) ?? server.getClientCapabilities() ?? {};
       return calls.call(params, context, Boolean(elicitation && (elicitation.form ?? !elicitation.url)));
     });
-    relay(server, sources);
+    // No scope can name a server's resources or prompts, and they can read what its tools read.
+    if (!config.scopes) relay(server, sources);
     // From the revision of July 2026, a server sends nothing that was not asked for.
     if (era === 'legacy') server.oninitialized = () => listeners.add(server);
     server.onclose = () => listeners.delete(server);

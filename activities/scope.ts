@@ -1,0 +1,35 @@
+// An agent's scope at the two moments that count: before a call's snapshot is read, and before the call is sent.
+import type { Catalog } from '../contract/catalog.js';
+import type { AttemptReport } from '../contract/messages.js';
+import { resolveArguments } from '../contract/plan/arguments.js';
+import { limitsResources, outOfScope } from '../contract/scopes.js';
+import { classify } from './failure.js';
+import { Invocation } from './invocation.js';
+import { resourcesOf } from './policy.js';
+
+export async function barredByScope(invocation: Invocation, { scopes }: Catalog): Promise<AttemptReport | undefined> {
+  const { work, tool } = invocation;
+  if (!scopes || (work.kind !== 'prepare' && work.kind !== 'run')) return undefined;
+  const call = { agent: work.agentFromPlan ? undefined : work.agent, tool };
+  let message = outOfScope(scopes, call, Date.now());
+  if (message === undefined && limitsResources(scopes, call)) {
+    const resolved = work.kind === 'run' ? invocation : await withArguments(invocation);
+    try {
+      message = resolved && outOfScope(scopes, { ...call, resources: await resourcesOf(resolved) }, Date.now());
+    } catch (error) {
+      const { outcome, message: why, retryAfter } = classify(error, tool);
+      if (outcome === 'refused') message = why ?? 'refused';
+      else
+        return { outcome: 'not-sent', cause: 'unreadable', message: `its resources are not known: ${why}`, retryAfter };
+    }
+  }
+  return message === undefined ? undefined : { outcome: 'not-sent', cause: 'barred', message };
+}
+
+/** Nothing for arguments that do not fit, which preparing refuses before it runs any hook. */
+async function withArguments({ work, entry, log, blobs }: Invocation): Promise<Invocation | undefined> {
+  const written = work.first ? { $literal: work.args } : work.args;
+  const resolved = work.results ? await resolveArguments(written, new Map(work.results), entry.input) : work;
+  const parsed = 'faults' in resolved ? resolved : await entry.input.parse(resolved.args);
+  return 'faults' in parsed ? undefined : new Invocation(work, entry, parsed.value, log, blobs);
+}

@@ -1,0 +1,34 @@
+// A whole plan against its agent's scope.
+import type { Catalog } from '../catalog.js';
+import type { Fault } from '../errors.js';
+import type { Identity } from '../ledger.js';
+import { limitsResources, outOfScope, withoutScope } from '../scopes.js';
+import { faultAt } from './faults.js';
+import { foreseeResources, type KnownArguments } from './foresee.js';
+import type { Findings } from './steps.js';
+import type { PlacedStep } from './warnings.js';
+
+const LATER = 'its resources are known only at the call; if they are out of scope, the plan stops there and unwinds';
+
+export interface ScopedStep extends PlacedStep {
+  /** Absent where the arguments have a fault. */
+  known?: KnownArguments;
+}
+
+export function scopeFindings(steps: ScopedStep[], { scopes, taskQueue }: Catalog, caller: Identity): Findings {
+  const faults: Fault[] = [];
+  const warnings: Fault[] = [];
+  const { agent } = caller;
+  const stranger = scopes && withoutScope(scopes, agent);
+  if (stranger) return { faults: [faultAt([], stranger)], warnings };
+
+  for (const { path, entry, known } of steps) {
+    const call = { agent, tool: entry.tool };
+    const matter = known && limitsResources(scopes, call);
+    const resources = matter ? foreseeResources(entry, known, caller, taskQueue) : undefined;
+    const refusal = outOfScope(scopes, { ...call, resources }, Date.now());
+    if (refusal) faults.push(faultAt(path, refusal));
+    else if (matter && !resources) warnings.push(faultAt(path, LATER));
+  }
+  return { faults, warnings };
+}
