@@ -23,6 +23,7 @@ import { loadPage } from './load.js';
 import { temporalLocks } from './locks.js';
 import { openRequest } from './open.js';
 import { performWork, unfit } from './perform.js';
+import { referToQueue } from './queues.js';
 import { verifyDecision } from './signatures.js';
 import { watchSwitches } from './switches.js';
 
@@ -63,6 +64,8 @@ export function createActivities({
       if (!isObject(work) || typeof work.notAfter !== 'string')
         throw new Error(`This worker has no activity ${activityType}.`);
       if (work.runId !== workflowExecution?.runId) return Promise.resolve(unfit(work, 'the workflow was reset'));
+      const elsewhere = isLocal ? referToQueue(work, catalog, Context.current().info.taskQueue) : undefined;
+      if (elsewhere) return Promise.resolve(elsewhere);
       return isLocal ? performWork(work, host) : beating(() => performWork(work, host));
     },
   };

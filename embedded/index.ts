@@ -10,6 +10,8 @@ import { openSession } from './session.js';
 export interface EmbedOptions extends TargetOptions {
   /** The default logs warnings and errors to stderr. */
   logger?: Logger;
+  /** The queues that its worker serves. The default is the config's `taskQueue` and every tool's `queue`. */
+  queues?: string[];
 }
 
 /**

@@ -18,6 +18,7 @@ import { EXIT } from '../exit.js';
 import { catchInterrupts, untilInterrupted } from '../interrupt.js';
 import { type SetupOptions, setUpMcp } from '../mcp-setup.js';
 import { print, printJson, warn } from '../output.js';
+import { frontQueues } from '../queues.js';
 import { bold, dim, fields, green } from '../render/style.js';
 import { MCP_QUEUE } from '../user-project.js';
 
@@ -28,6 +29,7 @@ interface McpOptions extends SetupOptions {
   allowHost?: string[];
   agent?: string;
   user?: string;
+  queue?: string[];
 }
 
 const DEFAULT_PORT = 7280;
@@ -96,10 +98,12 @@ export default async function mcp(options: McpOptions, _program: string, command
       // No other worker has these tools, and a saga's own worker prepares its calls, so the whole saga moves.
       ...(servers.length > 0 && { taskQueue: MCP_QUEUE + id }),
     };
+    const wrappedQueues = servers.flatMap(({ tools }) => tools.flatMap(({ tool }) => tool.queue ?? []));
+    const queues = frontQueues(config, options.queue, wrappedQueues);
     const { promise: failed, fail } = failure();
     const connect = async (): Promise<Session> => {
       const { openSession } = await import('../../embedded/session.js');
-      const session = await openSession({ directory, config, worker: 'always', logger });
+      const session = await openSession({ directory, config, queues, worker: 'always', logger });
       session.worker?.done.catch(fail);
       return session;
     };

@@ -6,6 +6,7 @@ import { createLogger } from '../../workers/logger.js';
 import { EXIT } from '../exit.js';
 import { catchInterrupts, interrupted, untilInterrupted } from '../interrupt.js';
 import { print, printJson, warn } from '../output.js';
+import { frontQueues } from '../queues.js';
 import { bold, cyan, dim, fields, green } from '../render/style.js';
 import { type Options, withSession } from '../session.js';
 
@@ -14,6 +15,7 @@ interface ServeOptions extends Options {
   port?: number;
   origin?: string[];
   maxBody?: number;
+  queue?: string[];
 }
 
 export default async function serve(options: ServeOptions): Promise<number> {
@@ -24,7 +26,8 @@ export default async function serve(options: ServeOptions): Promise<number> {
   // A bad flag or secret is refused before a server is started.
   readSettings(settings);
 
-  return withSession({ directory, config, worker: 'always', logger }, async ({ takeback, target, worker }) => {
+  const queues = frontQueues(config, options.queue);
+  return withSession({ directory, config, queues, worker: 'always', logger }, async ({ takeback, target, worker }) => {
     const api = createApi(takeback, config, settings);
     const fetch: typeof api.fetch = (request) =>
       takeback.traced(request.headers.get('traceparent'), () => api.fetch(request));
