@@ -5,7 +5,7 @@ import { quietAt, unanswered } from '../track.js';
 import { shareResources } from './turns.js';
 
 /** How many finished steps, undos and decisions a run takes over in full. */
-const KEPT_IN_FULL = 100;
+export const KEPT_IN_FULL = 100;
 const KEPT_DIGESTS = 10_000;
 
 /** The ledger that a new run starts from. A live saga's lets go of old entries, so that it can go on without end. */
