@@ -86,6 +86,27 @@ test('the figures follow the sagas, and 15 refunds stuck on one outage are one s
   expect(provider.items).not.toContain('left');
 });
 
+test('a saga that was reset is stuck and not abandoned, also if it had been terminated first', async () => {
+  const provider = await startProvider();
+  const tools = [provider.tool('add'), provider.tool('send', { reversibility: 'irreversible' })];
+  const { takeback, handle, taskQueue } = await serve({ tools });
+  const { monitorUrl: url } = await monitored({ tools, taskQueue });
+  const ledgers = await Promise.all([1, 2].map(async () => (await takeback.start(plan('add:a', 'send:b'))).wait()));
+  await handle(ledgers[0].id).terminate();
+  await shows(url, { 'sagas{abandoned}': 1 });
+
+  for (const { id } of ledgers) {
+    const { events } = await handle(id).fetchHistory();
+    await takeback.temporal.workflowService.resetWorkflowExecution({
+      namespace,
+      workflowExecution: { workflowId: id, runId: (await handle(id).describe()).runId },
+      workflowTaskFinishEventId: events.find((event) => event.workflowTaskCompletedEventAttributes).eventId,
+      requestId: unique('reset'),
+    });
+  }
+  await shows(url, { 'sagas{stuck}': 2, 'sagas{abandoned}': 0 });
+});
+
 test('a namespace that lacks the search attributes has the same figures and notices', async () => {
   const client = new Client({ connection: Connection.lazy({ address }), namespace: unique('bare') });
   onTestFinished(() => client.connection.close());
