@@ -35,6 +35,6 @@ export function retryGroup(options: RetryOptions): Promise<number> {
       return groups.length > 0 ? EXIT.waiting : EXIT.ok;
     }
     print(`Retrying ${plural(steps.length, 'step')}.`);
-    return conclude(await powers.retryAll(steps, { by, reason, ...FOLLOWING }), 'retried, and not stuck there again');
+    return conclude(await powers.retryAll(steps, { by, reason, ...FOLLOWING }), 'no longer stuck on that step');
   });
 }

@@ -40,7 +40,7 @@ test('15 refunds that fail on one outage are one group, and the command that it 
   expect((await takeback.get(plans[0].id).ledger()).steps[0].undo.attempts).toHaveLength(2);
   for (const { paths } of plans.slice(1)) project.write(`${paths[0]}.up`, 'x');
   const retried = await project.paste(stdout, /takeback retry --tool/);
-  expect(retried.stdout).toContain('14 of 15 retried');
+  expect(retried.stdout).toContain('14 of 15 no longer stuck');
   expect(retried.stdout).toMatch(new RegExp(`✗ ${plans[0].id} s1 +stuck +Retried, and stuck again`));
   expect(retried.code).toBe(4);
   expect(plans.map((plan) => plan.world()[0])).toEqual(['x', ...Array(14).fill(null)]);

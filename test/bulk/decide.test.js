@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { WORKFLOWS } from '../../dist/contract/names.js';
 import { serve, unique, until } from '../support/harness.js';
 import { plan, startProvider } from '../support/provider.js';
 
@@ -104,4 +105,20 @@ test('each stuck step of a live saga is a member, and is retried', async () => {
     { step: 'step-2', ok: true },
   ]);
   expect(provider.items.toSorted()).toEqual(['a', 'b']);
+});
+
+test('with no worker on their queue, gates are reported as not sent, and those of a served queue are decided', async () => {
+  const { ops, provider, takeback, run } = await setUp();
+  const id = unique('unserved');
+  const options = { workflowId: id, taskQueue: unique('queue'), args: [null] };
+  const unserved = await takeback.temporal.workflow.start(WORKFLOWS.plan, options);
+  const served = refOf(await run('send:mail'));
+
+  const outcomes = await ops.approveAll([...Array(20).fill({ id, gate: 'AAAAAA' }), served], {
+    by: 'Ana',
+    wait: '50s',
+  });
+  await unserved.terminate();
+  expect(outcomes).toMatchObject([...Array(20).fill({ ok: false, code: 'no-worker' }), { ok: true }]);
+  expect(provider.items).toEqual(['mail']);
 });
