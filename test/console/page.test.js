@@ -87,9 +87,11 @@ describe.skipIf(withoutBrowser("the console's page"))("the console's page", { ti
     const page = await visit(link, { name: 'Ana' });
     await sees(page, 'Select all 3');
     await page.getByLabel('Select first').check();
+    // The second row is now at the bottom edge, where taking the focus could scroll it.
+    await page.setViewportSize({ width: 1440, height: 320 });
     const approve = button(rowOf(page, 'Add b'), 'Approve second');
-    await approve.hover();
-    const box = await approve.boundingBox();
+    const [box, rowBox] = [await approve.boundingBox(), await rowOf(page, 'Add b').boundingBox()];
+    await page.mouse.move(box.x + box.width / 2, box.y + box.height / 2);
 
     // Someone else answers the row above, whose saga then opens another gate.
     await ops.approve('first', { gate: await gateOf(first), by: 'Ben' });
@@ -99,6 +101,8 @@ describe.skipIf(withoutBrowser("the console's page"))("the console's page", { ti
     expect(await approve.boundingBox()).toEqual(box);
     await page.mouse.click(box.x + box.width / 2, box.y + box.height / 2);
     await ended(second);
+    expect(await rowOf(page, 'Add b').boundingBox()).toEqual(rowBox);
+    await page.setViewportSize({ width: 1440, height: 900 });
 
     // The selection is gone, and its key does not fall to the open request.
     await rowOf(page, 'Add a2').locator('.row-main').click();

@@ -6,7 +6,7 @@ export const token = kept('token');
 
 /** The token comes in the fragment, which a browser sends to no server. It leaves the address bar at once. */
 export function takeTokenFromLink(): boolean {
-  const given = /^#token=(.*)$/.exec(location.hash)?.[1];
+  const given = /^#token=([\w-]*)/.exec(location.hash)?.[1];
   if (given === undefined) return false;
   token.set(given);
   history.replaceState(null, '', `${location.pathname}#/inbox`);

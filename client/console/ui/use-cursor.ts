@@ -13,11 +13,10 @@ export interface Cursor<T> {
 }
 
 const MOVES: Record<string, number> = { j: 1, k: -1, ArrowDown: 1, ArrowUp: -1 };
-const focusOn = (selector: string): void => document.querySelector<HTMLElement>(selector)?.focus();
 
 /** Follows one row by its key, whatever comes and goes around it. */
 export function useCursor<T>(rows: Row<T>[]): Cursor<T> {
-  const [chosen, choose] = useState<{ key?: string; opened: boolean }>({ opened: false });
+  const [chosen, choose] = useState<{ key?: string; opened: boolean; byKey?: true }>({ opened: false });
   const last = useRef<string>(undefined);
   const find = (key: string | undefined): Row<T> | undefined => rows.find((each) => each.key === key);
   const row = find(chosen.key) ?? find(last.current) ?? rows[0];
@@ -29,7 +28,7 @@ export function useCursor<T>(rows: Row<T>[]): Cursor<T> {
       if (!move || !row || !isShortcut(event)) return;
       if (event.key.startsWith('Arrow') && !document.activeElement?.closest('.rows')) return;
       event.preventDefault();
-      choose({ ...chosen, key: (rows[rows.indexOf(row) + move] ?? row).key });
+      choose({ ...chosen, key: (rows[rows.indexOf(row) + move] ?? row).key, byKey: true });
     };
     addEventListener('keydown', onKey);
     return () => removeEventListener('keydown', onKey);
@@ -37,8 +36,10 @@ export function useCursor<T>(rows: Row<T>[]): Cursor<T> {
   useLayoutEffect(() => {
     if (chosen.key === undefined) return;
     // Only one of the two can take the focus: on a narrow screen the other is hidden.
-    focusOn('.detail .back');
-    focusOn('.row[aria-current=true] .row-main');
+    for (const selector of ['.detail .back', '.row[aria-current=true] .row-main']) {
+      // Scrolling after a click would put another row under the pointer.
+      document.querySelector<HTMLElement>(selector)?.focus({ preventScroll: !chosen.byKey });
+    }
   }, [chosen]);
 
   return {

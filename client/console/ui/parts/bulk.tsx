@@ -36,10 +36,16 @@ export async function sendEach(
   onOutcome: (outcome: Outcome) => void,
 ): Promise<void> {
   const open = new Map(targets.map((target) => [targetKey(target), target]));
+  // Each outcome redraws two long lists, so they are passed on a few times a second.
+  const arrived: Outcome[] = [];
+  const passOn = (): void => arrived.splice(0).forEach((outcome) => onOutcome(outcome));
+  const timer = setInterval(passOn, 300);
   let failure: unknown;
   await postForEach(verb, { targets, ...decision }, (outcome) => {
-    if (open.delete(targetKey(outcome))) onOutcome(outcome);
+    if (open.delete(targetKey(outcome))) arrived.push(outcome);
   }).catch((error: unknown) => (failure = error));
+  clearInterval(timer);
+  passOn();
   for (const target of open.values()) onOutcome({ ...target, ok: false, message: problemOf(failure).message });
 }
 
