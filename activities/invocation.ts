@@ -11,6 +11,7 @@ import { clip } from '../contract/text.js';
 import type { HookContext, Tool } from '../contract/tool.js';
 import { traceIdOf } from '../contract/trace.js';
 import { classify, NotStored, TimedOut } from './failure.js';
+import { Secrets } from './secrets.js';
 import { storable } from './values.js';
 
 /** The least time that the store gets for one value, however short the tool's timeout. */
@@ -36,7 +37,9 @@ export class Invocation {
     readonly args: unknown,
     readonly log: Logger,
     readonly blobs: Blobs,
+    readonly secrets = new Secrets(work, entry.tool.secrets),
   ) {
+    secrets.learn('args', args);
     this.tool = entry.tool;
     this.terms = entry.terms;
   }
@@ -107,6 +110,7 @@ export class Invocation {
     this.#recorded = {};
     try {
       const returned = await this.call(write, deadline);
+      this.secrets.learn('result', returned);
       return { attempt: { outcome: 'ok', ...sent, ...this.#recorded }, returned };
     } catch (error) {
       return { attempt: { ...classify(error, this.tool), ...sent, ...this.#recorded } };
@@ -129,6 +133,7 @@ export class Invocation {
         },
       }),
     );
+    this.secrets.learn('snapshot', state);
     return { state: storable('the snapshot', state), blind };
   }
 

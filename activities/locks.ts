@@ -7,7 +7,13 @@ import { codeSpan } from '../contract/text.js';
 
 export interface Locks {
   /** Takes every resource until `until`, or none. Returns the one that was still held at `giveUpAt`, if any. */
-  acquire(resources: string[], holder: string, until: number, giveUpAt: number): Promise<string | undefined>;
+  acquire(
+    resources: string[],
+    holder: string,
+    until: number,
+    giveUpAt: number,
+    shown?: (resource: string) => string,
+  ): Promise<string | undefined>;
   /** Never fails: a lock that is not released lapses. */
   release(resources: string[], holder: string): Promise<void>;
 }
@@ -16,14 +22,14 @@ const lockId = (resource: string): string =>
   `takeback-lock-${createHash('sha256').update(resource).digest('hex').slice(0, 32)}`;
 
 export function temporalLocks(client: Client, taskQueue: string): Locks {
-  async function take(resource: string, holder: string, until: number): Promise<boolean> {
+  async function take(resource: string, label: string, holder: string, until: number): Promise<boolean> {
     try {
       await client.workflow.start(WORKFLOWS.lock, {
         workflowId: lockId(resource),
         taskQueue,
         args: [{ holder }],
         workflowExecutionTimeout: Math.max(until - Date.now(), 1000),
-        staticSummary: codeSpan(`Lock on ${resource}`),
+        staticSummary: codeSpan(`Lock on ${label}`),
       });
       return true;
     } catch (error) {
@@ -43,11 +49,12 @@ export function temporalLocks(client: Client, taskQueue: string): Locks {
     holder: string,
     until: number,
     giveUpAt: number,
+    shown = (resource: string): string => resource,
   ): Promise<string | undefined> {
     // Everyone takes resources in the same order, and holds them for one attempt only, so no two can deadlock.
     const ordered = resources.toSorted();
     for (const [index, resource] of ordered.entries()) {
-      for (let pause = 25; !(await take(resource, holder, until)); pause = Math.min(pause * 2, 500)) {
+      for (let pause = 25; !(await take(resource, shown(resource), holder, until)); pause = Math.min(pause * 2, 500)) {
         if (Date.now() + pause >= giveUpAt) {
           await release(ordered.slice(0, index), holder);
           return resource;

@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import { blobsFor } from '../blobs/content.js';
 import type { Blobs, BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog.js';
+import { scrubbingClips } from '../contract/clipping.js';
 import { formatFault, messageOf } from '../contract/errors.js';
 import type { NotSentCause } from '../contract/ledger.js';
 import type { AttemptReport, Outcome, Work } from '../contract/messages.js';
@@ -14,6 +15,7 @@ import { Invocation } from './invocation.js';
 import type { Locks } from './locks.js';
 import { outOfDate, prepare } from './prepare.js';
 import { lookUp, runCall } from './run.js';
+import { Secrets } from './secrets.js';
 import { runUndo, verifyUndo } from './undo.js';
 import { NotOwn, wholeWork } from './whole.js';
 
@@ -33,8 +35,13 @@ export function blobsOf({ saga, step }: Work, { store, namespaceId }: Host): Blo
 
 export async function performWork(work: Work, host: Host): Promise<Outcome> {
   const { saga, step, tool, key, context } = work;
+  const { tools } = host.catalog;
+  // A call to a mistyped tool was meant for one of the others.
+  const meant = tools.has(tool) ? [tools.get(tool)] : [...tools.values()];
+  const secrets = new Secrets(work, [...new Set(meant.flatMap((entry) => entry?.tool.secrets ?? []))]);
   const log = host.logger.child({ saga, step, tool, key, traceId: traceIdOf(context) });
-  const outcome = await dispatch(work, host, log);
+  const answer = await scrubbingClips(secrets.text, () => dispatch(work, host, secrets.logger(log), secrets));
+  const outcome = secrets.seal(answer, work);
   if (outcome.kind === 'attempted') {
     const { found: _found, ...attempt } = outcome.attempt;
     log[attempt.outcome === 'ok' ? 'info' : 'warn'](attempt, `${work.kind} ${attempt.outcome}`);
@@ -50,7 +57,7 @@ export function unfit({ kind }: Work, message: string, cause: NotSentCause = 'un
     : notSent(cause, message);
 }
 
-async function dispatch(held: Work, host: Host, log: Logger): Promise<Outcome> {
+async function dispatch(held: Work, host: Host, log: Logger, secrets: Secrets): Promise<Outcome> {
   const { catalog, locks } = host;
   const blobs = blobsOf(held, host);
   let work: Work;
@@ -60,6 +67,9 @@ async function dispatch(held: Work, host: Host, log: Logger): Promise<Outcome> {
     if (error instanceof NotOwn) return { kind: 'objected', reason: explain(error) };
     return unfit(held, explain(error), 'unreadable');
   }
+  secrets.hold('args', work.args);
+  secrets.learn('snapshot', [work.before, work.after]);
+  secrets.learn('result', work.result);
   const entry = catalog.tools.get(work.tool);
   if (!entry && work.first && work.first !== 'rest') {
     const reason = `there is no tool ${excerpt(work.tool)}${didYouMean(work.tool, [...catalog.tools.keys()])}`;
@@ -67,9 +77,11 @@ async function dispatch(held: Work, host: Host, log: Logger): Promise<Outcome> {
   }
   if (!entry) return unfit(work, `this worker has no tool ${work.tool}`);
   if (work.kind === 'prepare') {
-    const barred = await host.clear?.(new Invocation(work, entry, work.args, log, blobs), held);
+    const barred = await host.clear?.(new Invocation(work, entry, work.args, log, blobs, secrets), held);
     if (barred?.cause === 'barred') return { kind: 'objected', reason: barred.message ?? '' };
-    return barred ? { kind: 'attempted', attempt: barred } : prepare(work, held.args, entry, catalog, log, blobs);
+    return barred
+      ? { kind: 'attempted', attempt: barred }
+      : prepare(work, held.args, entry, catalog, log, blobs, secrets);
   }
 
   const parsed = await entry.input.parse(work.args);
@@ -81,7 +93,7 @@ async function dispatch(held: Work, host: Host, log: Logger): Promise<Outcome> {
   }
   if (work.again && entry.terms.idempotency === 'none')
     return unfit(work, "this worker's tool is not safe to send twice");
-  const invocation = new Invocation(work, entry, parsed.value, log, blobs);
+  const invocation = new Invocation(work, entry, parsed.value, log, blobs, secrets);
   invocation.clear = async () => host.clear?.(invocation, held);
   const run: typeof runCall = async (call) => (await outOfDate(call, catalog)) ?? runCall(call);
   const task = { run, lookup: lookUp, undo: runUndo, verify: verifyUndo }[work.kind];
@@ -95,6 +107,7 @@ async function dispatch(held: Work, host: Host, log: Logger): Promise<Outcome> {
         work.key,
         Date.parse(until),
         Date.parse(work.scheduledAt) + work.patience,
+        secrets.text,
       );
       if (held !== undefined) return notSent('locked', `another call holds ${held}`);
     } catch (error) {

@@ -5,7 +5,7 @@ import { PREVIEW_BYTES } from '../blobs/values.js';
 import { type Blobs, isStored } from '../contract/blobs.js';
 import type { Catalog, CatalogEntry } from '../contract/catalog.js';
 import { formatFault, Refused } from '../contract/errors.js';
-import { canonical, isObject, type Json, jsonBytes } from '../contract/json.js';
+import { canonical, isObject, type Json, jsonBytes, sameJson } from '../contract/json.js';
 import { type Call, preparesLocally } from '../contract/ledger.js';
 import type { Outcome, Work } from '../contract/messages.js';
 import { resolveArguments } from '../contract/plan/arguments.js';
@@ -16,6 +16,7 @@ import { classify, explain, notSent } from './failure.js';
 import { Invocation } from './invocation.js';
 import { policy, resourcesOf, standingOf } from './policy.js';
 import { objectionIn } from './rules.js';
+import type { Secrets } from './secrets.js';
 import { storable, Unstorable } from './values.js';
 
 /** `work` holds whole values, and `held` is its arguments as the ledger holds them. */
@@ -26,6 +27,7 @@ export async function prepare(
   catalog: Catalog,
   log: Logger,
   blobs: Blobs,
+  secrets: Secrets,
 ): Promise<Outcome> {
   try {
     // A live call has no earlier steps to refer to, so whatever looks like a reference is data.
@@ -34,21 +36,30 @@ export async function prepare(
     const parsed = 'faults' in resolved ? resolved : await entry.input.parse(resolved.args);
     if ('faults' in parsed) throw new Refused(parsed.faults.map(formatFault).join('; '));
     const args = storable('its arguments', (resolved as { args: Json }).args);
+    secrets.hold('args', args);
 
-    const invocation = new Invocation(work, entry, parsed.value, log, blobs);
+    const invocation = new Invocation(work, entry, parsed.value, log, blobs, secrets);
     const { terms } = entry;
     if (work.first === 'scope' || (work.first === 'all' && !preparesLocally(terms, catalog.taskQueue))) {
       return { kind: 'scoped', terms, resources: await resourcesOf(invocation) };
     }
     const before = (await invocation.snapshot(undefined))?.state;
+    secrets.hold('snapshot', before);
     const call = await describeCall(invocation, args, before, catalog);
-    if (call.preview !== undefined) call.preview = await invocation.pack('its preview', call.preview);
+    secrets.hold('context', call.resources);
+    if (call.preview !== undefined)
+      call.preview = await invocation.pack('its preview', secrets.hide('preview', call.preview));
     // A long plan keeps even small arguments in the store, and its ledger has no room to take them back.
     const over = isStored(held) && held.$value !== null ? PREVIEW_BYTES : undefined;
     const kept = {
       args: await invocation.pack('its arguments', args, { over }),
       before: before === undefined ? undefined : await invocation.pack('the snapshot', before),
     };
+    // Whoever reads a gate's arguments from the store gets them as the gate shows them.
+    if (isStored(kept.args) && (call.fingerprint ?? terms.undoNeedsApproval)) {
+      const shown = secrets.hide('args', args);
+      if (!sameJson(shown, args)) call.shownArgs = await invocation.pack('its arguments', shown, { over });
+    }
     return { kind: 'prepared', ...kept, call, terms, bytes: jsonBytes([kept.args, kept.before, call]) };
   } catch (error) {
     const { outcome, message, retryAfter, status } = classify(error, entry.tool);
@@ -105,7 +116,9 @@ async function describeCall(
   }
   if (objections.length > 0) throw new Refused(objections.join('; '));
 
-  const said = tool.describe ? String(await withBefore(tool.describe)) : plainly(tool, args);
+  const said = tool.describe
+    ? String(await withBefore(tool.describe))
+    : plainly(tool, invocation.secrets.hide('args', args));
   const call: Call = {
     reversibility,
     tier,

@@ -71,6 +71,7 @@ async function find(invocation: Invocation): Promise<{ result: unknown; after?: 
   const found: unknown = await invocation.call((context) =>
     tool.lookup?.({ ...context, before: structuredClone(work.before) }),
   );
+  invocation.secrets.learn('result', found);
   // A forgotten `return` must not pass for proof that nothing happened.
   if (found === null || (isObject(found) && 'result' in found)) return found as { result: unknown } | null;
   throw new TypeError(`lookup must return { result } or null, not ${excerpt(found, 100)}`);
@@ -82,11 +83,13 @@ async function effectOf(
   returned: unknown,
   readAfter: (result: Json | undefined) => Promise<unknown>,
 ): Promise<Effect> {
-  const { tool, work, log } = invocation;
+  const { tool, work, log, secrets } = invocation;
   const effect: Effect = { bytes: 0 };
   const whole: { result?: Json; after?: Json } = {};
   try {
+    secrets.learn('result', returned);
     whole.result = storable('its result', returned);
+    secrets.hold('result', whole.result);
     effect.result = await invocation.pack('its result', whole.result);
   } catch (error) {
     effect.resultLost = explain(error);
@@ -94,7 +97,9 @@ async function effectOf(
   try {
     const after = tool.snapshot ? await readAfter(whole.result) : undefined;
     if (after !== undefined) {
+      secrets.learn('snapshot', after);
       whole.after = storable('the state that it left', after);
+      secrets.hold('snapshot', whole.after);
       effect.after = await invocation.pack('the state that it left', whole.after);
     }
   } catch (error) {

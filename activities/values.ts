@@ -22,13 +22,13 @@ export function storable(what: string, value: unknown, limit: number = LIMITS.wh
   try {
     text = JSON.stringify(value, refuseLoss) ?? 'null';
   } catch (error) {
-    const sample = inspect(value, { depth: 1, breakLength: Infinity, maxStringLength: 60, maxArrayLength: 5 });
+    const sample = inspect(value, { depth: 1, breakLength: Infinity, maxArrayLength: 5 });
     throw new Unstorable(`${what} is not JSON (${messageOf(error).split('\n')[0]}): ${clip(oneLine(sample), 200)}`);
   }
   const bytes = Buffer.byteLength(text);
   if (bytes > limit)
     throw new Unstorable(
-      `${what} is ${formatBytes(bytes)}, past the limit of ${formatBytes(limit)}: ${clip(oneLine(text.slice(0, 300)), 200)}`,
+      `${what} is ${formatBytes(bytes)}, past the limit of ${formatBytes(limit)}: ${clip(oneLine(text.slice(0, 5000)), 200)}`,
     );
   return JSON.parse(text) as Json;
 }

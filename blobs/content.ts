@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import pLimit from 'p-limit';
 import type { BlobRef, Blobs, BlobStore } from '../contract/blobs.js';
+import { isSealed, readHeader } from '../contract/cipher.js';
 import { excerpt } from '../contract/text.js';
 import { batched } from './batch.js';
 import { ASIDE, contentName, freshName, hashIn, isHash, type Owner, PARTIAL, type Pin, PINS } from './layout.js';
@@ -38,13 +39,19 @@ async function* checked(store: BlobStore, ref: BlobRef, most = Infinity): AsyncG
   const hash = createHash('sha256');
   // The last piece waits for the check, so no reader ever has the whole of a damaged blob.
   let held: Buffer | undefined;
+  let first: Buffer | undefined;
   for await (const piece of source as AsyncIterable<Buffer>) {
     if ((most -= piece.length) < 0) throw new BlobLost(`blob ${wanted} is too large to be a value`);
     hash.update(piece);
     if (held) yield held;
     held = piece;
+    first ??= piece;
   }
-  if (hash.digest('hex') !== wanted) throw new BlobLost(`blob ${wanted} in ${store.location} is damaged`);
+  if (hash.digest('hex') !== wanted) {
+    // To a process with no keys, an encrypted blob only looks damaged. This throws which key it needs.
+    if (first && isSealed(first)) readHeader(first, undefined);
+    throw new BlobLost(`blob ${wanted} in ${store.location} is damaged`);
+  }
   if (held) yield held;
 }
 

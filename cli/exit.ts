@@ -1,7 +1,7 @@
 import { formatFault, messageOf, TakebackError, type ErrorCode } from '../contract/errors.js';
 import type { Status } from '../contract/ledger.js';
 import { oneLine } from '../contract/text.js';
-import { printJson, warn } from './output.js';
+import { printJson, warn, withoutCredentials } from './output.js';
 
 export const EXIT = { ok: 0, failed: 1, usage: 2, undone: 3, waiting: 4, remaining: 5, interrupted: 130 } as const;
 
@@ -36,11 +36,20 @@ export function errorLines(error: unknown): string[] {
 /** Reports an error, and returns its exit code. */
 export function fail(error: unknown): number {
   const known = error instanceof TakebackError ? error : undefined;
-  const [first, ...rest] = errorLines(error);
+  const [first, ...rest] = errorLines(error).map(withoutCredentials);
   warn(`takeback: ${first}`, rest);
-  if (process.env.TAKEBACK_DEBUG && error instanceof Error) warn((error.stack ?? '').split('\n').map(oneLine));
+  if (process.env.TAKEBACK_DEBUG && error instanceof Error)
+    warn(
+      withoutCredentials(error.stack ?? '')
+        .split('\n')
+        .map(oneLine),
+    );
   printJson({
-    error: { code: known?.code ?? 'failed', message: known?.message ?? messageOf(error), faults: known?.faults ?? [] },
+    error: {
+      code: known?.code ?? 'failed',
+      message: withoutCredentials(known?.message ?? messageOf(error)),
+      faults: known?.faults.map(({ path, message }) => ({ path, message: withoutCredentials(message) })) ?? [],
+    },
   });
   return known && CALLER_ERRORS.includes(known.code) ? EXIT.usage : EXIT.failed;
 }

@@ -1,6 +1,7 @@
 import type { Saga } from '../client/saga.js';
 import { TakebackError } from '../contract/errors.js';
 import { hasEnded, type Ledger } from '../contract/ledger.js';
+import { redactLedger } from '../contract/secrets.js';
 import { errorLines } from './exit.js';
 import { interrupted } from './interrupt.js';
 import { operatorFor } from './operator.js';
@@ -60,7 +61,7 @@ export class Follower {
   conclude(ledger: Ledger, again = command('dev')): void {
     printJson(ledger);
     if (!interrupted.aborted || isAtRest(ledger)) {
-      return print('', paragraphs([statusLine(ledger)], this.unshown(ledger), renderNextSteps(ledger)));
+      return print('', paragraphs([statusLine(redactLedger(ledger))], this.unshown(ledger), renderNextSteps(ledger)));
     }
     const embedded = this.session.target.source === 'embedded';
     warn(
@@ -77,7 +78,7 @@ export class Follower {
   unshown(ledger: Ledger): string[] {
     if (this.shown === waitsOn(ledger)) return [];
     this.shown = waitsOn(ledger);
-    return renderFindings(ledger);
+    return renderFindings(redactLedger(ledger));
   }
 
   private async watch(until: 'stop' | 'end', done?: (ledger: Ledger) => boolean): Promise<void> {

@@ -30,7 +30,11 @@ const SETTING = /(^|_)(TOKEN|KEY|SECRET|URL|URI|DSN|HOST|PROFILE|FILE|DIR)$|_PAT
 const PASSING = /^(TAKEBACK|TEMPORAL|XDG|SSH|NODE|NVM|FNM|VSCODE|CURSOR|CLAUDE|TERM|ITERM|GNOME|STARSHIP|LD|DYLD)_/;
 
 export function launchOf({ command, cwd = '.', env, contract }: McpServerConfig, directory: string): Launch {
-  const { TAKEBACK_MCP_TOKEN: _token, ...inherited } = process.env as Record<string, string>;
+  const {
+    TAKEBACK_MCP_TOKEN: _token,
+    TAKEBACK_ENCRYPTION_KEYS: _keys,
+    ...inherited
+  } = process.env as Record<string, string>;
   return { command, cwd: resolve(directory, cwd), env: { ...inherited, ...env }, contract: contract as Contract };
 }
 

@@ -1,3 +1,8 @@
+import { credentialsIn } from '../contract/credentials.js';
+import { isObject } from '../contract/json.js';
+import type { Ledger } from '../contract/ledger.js';
+import { Scrubber } from '../contract/scrub.js';
+import { redactLedger } from '../contract/secrets.js';
 import { oneLine } from '../contract/text.js';
 
 const writeStdout = process.stdout.write.bind(process.stdout);
@@ -22,12 +27,28 @@ export function print(...lines: (string | string[])[]): void {
   if (!json && all.length > 0) writeStdout(`${all.join('\n')}\n`);
 }
 
+const isLedger = (value: unknown): value is Ledger =>
+  isObject(value) && 'format' in value && 'revision' in value && Array.isArray(value.steps);
+
+/** The document with each ledger in it redacted. */
+function shown(document: unknown): unknown {
+  if (isLedger(document)) return redactLedger(document);
+  if (Array.isArray(document)) return document.map(shown);
+  if (!isObject(document) || 'toJSON' in document) return document;
+  return Object.fromEntries(Object.entries(document).map(([name, value]) => [name, shown(value)]));
+}
+
+/** An error may quote a connection string or a key. */
+export function withoutCredentials(text: string): string {
+  return new Scrubber(credentialsIn()).text(text);
+}
+
 /** Prints the command's one document under `--json`, and nothing otherwise. */
 export function printJson(document: unknown): void {
   if (!json || documentPrinted) return;
   documentPrinted = true;
   // JSON.stringify leaves C1 controls and direction marks as they are; spelled out, they parse to the same value.
-  writeStdout(`${JSON.stringify(document, null, 2).split('\n').map(oneLine).join('\n')}\n`);
+  writeStdout(`${JSON.stringify(shown(document), null, 2).split('\n').map(oneLine).join('\n')}\n`);
 }
 
 /** Prints lines on stderr, with or without `--json`. */

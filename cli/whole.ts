@@ -5,6 +5,7 @@ import { isStored } from '../contract/blobs.js';
 import { messageOf } from '../contract/errors.js';
 import type { Json } from '../contract/json.js';
 import type { Gate, Ledger, Step } from '../contract/ledger.js';
+import { redactLedger } from '../contract/secrets.js';
 import { oneLine } from '../contract/text.js';
 import { print } from './output.js';
 import { choose } from './prompt.js';
@@ -18,7 +19,7 @@ async function withWhole<T extends object>(takeback: Takeback, holder: T, names:
   return whole;
 }
 
-/** The ledger with its open gates whole, and with `everything` its steps too. What cannot be read stays a reference. */
+/** The ledger, redacted, with its open gates whole, and with `everything` its steps too. What cannot be read stays a reference. */
 export async function wholeLedger(takeback: Takeback, ledger: Ledger, everything: boolean): Promise<Ledger> {
   const { gates, steps, stuck } = ledger;
   const stuckSteps = new Set(everyStuck(ledger).map(({ step }) => step));
@@ -29,12 +30,12 @@ export async function wholeLedger(takeback: Takeback, ledger: Ledger, everything
       whole.live = { ...step.live, stuck: await withWhole(takeback, step.live.stuck, ['expected']) };
     return whole;
   };
-  return {
+  return redactLedger({
     ...ledger,
     gates: await Promise.all(gates.map((gate) => withWhole(takeback, gate, ['args', 'preview']))),
     steps: await Promise.all(steps.map(wholeStep)),
     ...(stuck && { stuck: await withWhole(takeback, stuck, ['expected']) }),
-  };
+  });
 }
 
 /** Asks about a gate that has been shown. If any of it was cut short, one more answer prints it all. */

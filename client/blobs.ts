@@ -78,6 +78,7 @@ export async function wholeValue(link: Link, value: Json): Promise<Json> {
   if (!found)
     throw new TakebackError('no-store', `This value is in a blob store, and this client has none; ${NAME_A_STORE}.`);
   return unpackValue(found.store, value).catch((cause: unknown) => {
+    if (cause instanceof TakebackError && cause.code === 'no-key') throw cause;
     const problem = `This value cannot be read: ${messageOf(cause)}.`;
     throw new TakebackError('no-store', `${problem} Check that this client and the workers name the same \`blobs\`.`, {
       cause,

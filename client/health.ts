@@ -1,8 +1,9 @@
 // Why a saga is not moving.
 import { TakebackError } from '../contract/errors.js';
+import { KEYS_SETTING } from '../contract/keys.js';
 import { ACTIVITIES } from '../contract/names.js';
-import { excerpt } from '../contract/text.js';
-import { millisOf } from '../history/run-log.js';
+import { excerpt, oneLine } from '../contract/text.js';
+import { messageIn, millisOf } from '../history/run-log.js';
 import { type Link, reach } from './link.js';
 
 /** A worker polls at least once a minute. Temporal goes on listing a dead one for five. */
@@ -40,8 +41,16 @@ export async function diagnose(link: Link, workflowId: string, silence: number, 
   const { raw, taskQueue } = await reach(link, () => link.client.workflow.getHandle(workflowId).describe());
   const task = raw.pendingWorkflowTask;
   const load = raw.pendingActivities?.find(({ activityType }) => activityType?.name === ACTIVITIES.load);
-  const loadFailure = load?.lastFailure?.applicationFailureInfo && (load.attempt ?? 0) > 5 && load.lastFailure.message;
+  const loadFailure =
+    load?.lastFailure?.applicationFailureInfo &&
+    (load.attempt ?? 0) > 5 &&
+    (await messageIn(load.lastFailure, link.client.options.loadedDataConverter));
   const cause = ((task?.attempt ?? 0) > 3 && failure) || loadFailure;
+  if (cause && cause.includes(KEYS_SETTING))
+    throw new TakebackError(
+      'no-key',
+      `Workflow ${workflowId} waits, because its worker cannot read it. The worker says: ${oneLine(cause)}`,
+    );
   if (cause) {
     const advice = "The worker's log has more. To give up on it, terminate the workflow and run `takeback undo`.";
     throw new TakebackError(

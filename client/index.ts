@@ -5,6 +5,7 @@ import { attachEmbedded, configuredTarget, type TargetOptions } from '../contrac
 import type { FoundStore } from './link.js';
 import { openTakeback, type Takeback } from './takeback.js';
 
+export { dataConverter } from '../contract/codec.js';
 export type { Action, CallReply, CheckReply, UndoReply, UndoSelector } from '../contract/live.js';
 export type { ListFilter } from './list.js';
 export type { LiveSaga } from './live.js';
@@ -22,14 +23,14 @@ export interface ConnectOptions extends TargetOptions {
 
 /** Connects to the server that the options or the `TEMPORAL_*` settings name, or else to a running `takeback dev`. */
 export async function connect(options: ConnectOptions = {}): Promise<Takeback> {
-  const { taskQueue, directory = process.cwd() } = options;
+  const { taskQueue, encryptionKeys, directory = process.cwd() } = options;
   const configured = configuredTarget(options);
   const named = options.blobs === undefined ? undefined : openStore(options.blobs, directory);
   const blobs = (): Promise<FoundStore | undefined> => {
     const store = named ?? (configured ? undefined : notedStore(directory));
     return Promise.resolve(store && { store });
   };
-  if (configured) return openTakeback(configured, { taskQueue, blobs });
+  if (configured) return openTakeback(configured, { taskQueue, encryptionKeys, blobs });
 
   const held = await attachEmbedded(directory);
   if (!held) {
@@ -39,7 +40,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Takeback> {
     );
   }
   try {
-    return await openTakeback(held.target, { taskQueue, blobs, onDisconnect: () => held.release() });
+    return await openTakeback(held.target, { taskQueue, encryptionKeys, blobs, onDisconnect: () => held.release() });
   } catch (error) {
     await held.release();
     throw error;

@@ -19,6 +19,8 @@ export interface Link {
   ownWorker: boolean;
   /** Aborted by `disconnect`. */
   closed: AbortSignal;
+  /** The `secrets` of all the tools, where this process has the config. */
+  secrets?: string[];
   /** Finds the blob store, if this client has one. */
   blobs(): Promise<FoundStore | undefined>;
 }
@@ -27,6 +29,9 @@ const UNREACHABLE: unknown[] = [GRPC.deadlineExceeded, GRPC.permissionDenied, GR
 
 export function translate(link: Link, error: unknown): unknown {
   if (error instanceof TakebackError) return error;
+  // The SDK wraps what its codec throws.
+  const { cause } = Object(error) as Error;
+  if (cause instanceof TakebackError && cause.code === 'no-key') return cause;
   if (link.closed.aborted) return new TakebackError('usage', 'This client has been disconnected.');
   return UNREACHABLE.includes(grpcCode(error)) ? noServer(link.target, error) : error;
 }

@@ -2,9 +2,13 @@ import { randomBytes } from 'node:crypto';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { TakebackError } from '../contract/errors.js';
 import { readIdentity } from '../contract/identity.js';
+import type { Json } from '../contract/json.js';
 import type { Identity } from '../contract/ledger.js';
 import { START_OPTIONS, WORKFLOWS } from '../contract/names.js';
 import { admitPlan } from '../contract/plan/admit.js';
+import { normalize } from '../contract/plan/shapes.js';
+import { Scrubber } from '../contract/scrub.js';
+import { secretsIn } from '../contract/secrets.js';
 import { codeSpan, excerpt } from '../contract/text.js';
 import { readRun } from '../history/fetch.js';
 import { ledgerOf } from '../history/ledger.js';
@@ -26,7 +30,7 @@ export async function startPlan(
 
   const { client, taskQueue } = link;
   const sent = await packPlan(link, id, plan, hash);
-  const staticSummary = goal === undefined ? undefined : codeSpan(goal);
+  const staticSummary = goal === undefined ? undefined : codeSpan(withoutSecrets(goal, plan, link));
   try {
     await reach(link, () =>
       client.workflow.start(WORKFLOWS.plan, {
@@ -46,6 +50,11 @@ export async function startPlan(
     'id-in-use',
     `The id ${excerpt(id)} belongs to another plan. Give this one a new id. Nothing was run.`,
   );
+}
+
+function withoutSecrets(goal: string, plan: Json, { secrets }: Link): string {
+  const steps = secrets?.length ? normalize(plan).steps : [];
+  return new Scrubber(steps.flatMap(({ args }) => secretsIn(args, secrets, 'args'))).text(goal);
 }
 
 async function hashOfSaga({ client }: Link, id: string): Promise<string | undefined> {

@@ -1,5 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Client } from '@temporalio/client';
+import { sealedStore } from '../blobs/sealed.js';
+import { keysOf, type LateKeys } from '../contract/codec.js';
 import { connectClient } from '../contract/connect.js';
 import type { Json } from '../contract/json.js';
 import type { Identity, SagaSummary } from '../contract/ledger.js';
@@ -41,6 +43,9 @@ export interface OpenOptions {
   /** This process runs a worker on the queue. */
   ownWorker?: boolean;
   blobs?: Link['blobs'];
+  encryptionKeys?: string;
+  lateKeys?: LateKeys;
+  secrets?: string[];
   onDisconnect?: () => Promise<void>;
 }
 
@@ -51,7 +56,7 @@ export function linkOf(takeback: Takeback): Link {
 }
 
 export async function openTakeback(target: Target, options: OpenOptions = {}): Promise<Takeback> {
-  const client = await connectClient(target);
+  const client = await connectClient(target, options.encryptionKeys, options.lateKeys);
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   const taskQueue = options.taskQueue ?? (process.env.TAKEBACK_TASK_QUEUE || DEFAULT_TASK_QUEUE);
@@ -61,7 +66,11 @@ export async function openTakeback(target: Target, options: OpenOptions = {}): P
     taskQueue,
     ownWorker: options.ownWorker ?? false,
     closed: closing.signal,
-    blobs: options.blobs ?? (() => Promise.resolve(undefined)),
+    secrets: options.secrets,
+    async blobs() {
+      const found = await options.blobs?.();
+      return found && { ...found, store: sealedStore(found.store, keysOf(client)) };
+    },
   };
   let closed: Promise<void> | undefined;
 

@@ -34,6 +34,8 @@ export interface Catalog extends Pick<Config, 'approvers' | 'scopes' | 'notify'>
   keepUndoFor: number;
   undoDepth: number;
   taskQueue: string;
+  /** The config has encryption keys. */
+  encrypted: boolean;
 }
 
 const GATE_TIMEOUT = 24 * 3_600_000;
@@ -157,6 +159,7 @@ export function buildCatalog(config: Config): Catalog {
     queueTimeout: parseDuration(config.queueTimeout) ?? QUEUE_TIMEOUT,
     keepUndoFor: parseDuration(config.keepUndoFor) ?? KEEP_UNDO_FOR,
     undoDepth: config.undoDepth ?? UNDO_DEPTH,
+    encrypted: config.encryptionKeys !== undefined,
     taskQueue: config.taskQueue ?? (process.env.TAKEBACK_TASK_QUEUE || DEFAULT_TASK_QUEUE),
   };
 }

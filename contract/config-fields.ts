@@ -21,7 +21,7 @@ import { TIERS } from './ledger.js';
 import { LIMITS } from './limits.js';
 import { checkNotify } from './notify.js';
 import { checkPermissions, checkScopes } from './scopes.js';
-import { checkSecrets } from './secret-checks.js';
+import { checkKeys, checkSecrets } from './secret-checks.js';
 import type { Tool } from './tool.js';
 
 export const isToolName = (value: unknown): value is string => isLine(value) && /^\w[\w.-]*$/.test(value);
@@ -94,6 +94,7 @@ export const checkConfigFields = fields(
     scopes: checkScopes,
     notify: checkNotify,
     blobs: is("a folder's path, or a store such as s3({ bucket })", namesStore),
+    encryptionKeys: checkKeys,
     mcp: named(
       fields(
         {

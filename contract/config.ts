@@ -54,6 +54,8 @@ export interface Config extends LiveLimits {
   taskQueue?: string;
   /** Where large values are kept: a folder, relative to the project, or a store. The default is `.takeback/blobs`. */
   blobs?: string | BlobStore;
+  /** `ID:KEY`, with commas between keys, the newest first. The default is `TAKEBACK_ENCRYPTION_KEYS`, or else no encryption. */
+  encryptionKeys?: string;
   /** MCP servers that `takeback mcp` wraps, by name. The tool `write` of the server `notes` is `notes.write`. */
   mcp?: Record<string, McpServerConfig>;
 }

@@ -1,5 +1,7 @@
 import type { Client, ConnectionOptions } from '@temporalio/client';
+import { converterFor, type LateKeys } from './codec.js';
 import { messageOf, TakebackError } from './errors.js';
+import { readKeys } from './keys.js';
 import { connectionOptions, type Target } from './target.js';
 import { oneLine, shellWord } from './text.js';
 
@@ -47,7 +49,12 @@ export function grpcReason(error: unknown): string {
 }
 
 /** A client on a namespace that is known to exist. Close it with `client.connection.close()`. */
-export async function connectClient(target: Target): Promise<Client> {
+export async function connectClient(
+  target: Target,
+  encryptionKeys = target.encryptionKeys,
+  late?: LateKeys,
+): Promise<Client> {
+  const dataConverter = converterFor(readKeys(encryptionKeys), late);
   const { Client, Connection, defaultGrpcRetryOptions, makeGrpcRetryInterceptor } = await import('@temporalio/client');
   const { namespace } = target;
   try {
@@ -60,6 +67,7 @@ export async function connectClient(target: Target): Promise<Client> {
     return new Client({
       connection: Connection.lazy({ ...connectionOptions(target), channelArgs, interceptors }),
       namespace,
+      dataConverter,
     });
   } catch (cause) {
     throw noServer(target, cause);

@@ -20,6 +20,7 @@ export type ErrorCode =
   | 'no-server'
   | 'no-worker'
   | 'no-store'
+  | 'no-key'
   | 'stalled'
   | 'timeout'
   | 'unknown-format';

@@ -76,6 +76,8 @@ export interface Work extends Identity {
   /** The call being undone may never have happened. */
   inDoubt?: true;
   force?: true;
+  /** Secret values from elsewhere in the saga, which its messages and logs must not show. */
+  secrets?: string[];
   lock?: { resources: string[]; until: Time };
 }
 
@@ -101,7 +103,12 @@ export interface CheckReport extends Required<Pick<Check, 'answer'>>, Pick<Check
   residue?: string;
 }
 
-export type Outcome =
+export type Outcome = Answer & {
+  /** The tool's secret fields, and the secret values that the step holds. */
+  secrets?: { names?: string[]; values: string[] };
+};
+
+type Answer =
   | { kind: 'prepared'; args: Json; call: Call; terms: Terms; before?: Json; bytes: number }
   /** Without `resources`, only a worker on the tool's own queue can tell them. */
   | { kind: 'scoped'; terms: Terms; resources?: string[] }

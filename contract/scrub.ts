@@ -8,8 +8,7 @@ const SHORTEST = 3;
 /** A shorter value counts only as a whole word. */
 const DISTINCT = 6;
 /** A value this long is known by its start, and hides all that follows it. */
-const LONGEST = 512;
-const ELLIPSIS = /^(…|['"`]?\.\.\.)/;
+export const LONGEST = 512;
 const WORD = /[\p{L}\p{N}]/u;
 
 /** Credentials that their shape gives away. None matches a space, a quote or a shell's operator, so none hides a command. */
@@ -67,8 +66,8 @@ export class Scrubber {
     }
   }
 
-  get values(): string[] {
-    return [...this.#values];
+  get isEmpty(): boolean {
+    return this.#values.size === 0;
   }
 
   /** The text without the known values, and without what has the shape of a credential. */
@@ -78,7 +77,7 @@ export class Scrubber {
 
   /** The text without the known values. Each one that it held is added to `found`. */
   exact(text: string, found?: Set<string>): string {
-    if (this.#values.size === 0) return text;
+    if (this.isEmpty) return text;
     let [clean, copied] = ['', 0];
     for (let at = 0; at <= text.length - SHORTEST; at++) {
       if (text[at] === '[' && text.startsWith(REDACTED, at)) at += REDACTED.length - 1;
@@ -97,12 +96,10 @@ export class Scrubber {
   }
 }
 
-/** Where the spelling ends, if the text has it at `at`: whole, or cut short by an ellipsis. */
+/** Where the spelling ends, if the text has it at `at`. A part never counts, or an agent could guess a letter at a time. */
 function endOf({ text: wanted, value }: Spelling, text: string, at: number): number | undefined {
-  let length = 0;
-  while (length < wanted.length && wanted[length] === text[at + length]) length++;
-  const end = at + length;
-  if (length < wanted.length) return length >= SHORTEST && ELLIPSIS.test(text.slice(end, end + 4)) ? end : undefined;
+  if (!text.startsWith(wanted, at)) return undefined;
   if (value.length >= LONGEST) return text.length;
-  return length >= DISTINCT || !WORD.test(`${text[at - 1] ?? ''}${text[end] ?? ''}`) ? end : undefined;
+  const end = at + wanted.length;
+  return wanted.length >= DISTINCT || !WORD.test(`${text[at - 1] ?? ''}${text[end] ?? ''}`) ? end : undefined;
 }

@@ -1,12 +1,15 @@
-// Checks a tool's `secrets`, and keeps their values out of the faults that its schemas report.
-import type { CatalogEntry } from './catalog.js';
+// Checks a tool's `secrets`, and keeps their values out of what a check reports.
+import type { Catalog, CatalogEntry } from './catalog.js';
 import { type Check, is, isLine } from './checks.js';
+import { scrubbingClips } from './clipping.js';
 import type { Fault } from './errors.js';
 import { isObject } from './json.js';
+import { parseKeys } from './keys.js';
+import type { CheckedPlan } from './plan/check.js';
 import { faultAt } from './plan/faults.js';
 import type { ToolSchema } from './plan/schema.js';
 import { REDACTED, Scrubber } from './scrub.js';
-import { type Place, PLACES, secretsIn } from './secrets.js';
+import { mask, type Place, PLACES, secretsIn } from './secrets.js';
 import { didYouMean } from './suggest.js';
 import { excerpt } from './text.js';
 
@@ -18,6 +21,11 @@ const aName = is(
 
 export const checkSecrets: Check = (value, path) =>
   Array.isArray(value) ? Array.from(value).flatMap((name, index) => aName(name, [...path, index])) : aList(value, path);
+
+export const checkKeys: Check = (value, path) => {
+  const keys = parseKeys(value);
+  return typeof keys === 'string' ? [faultAt(path, keys)] : [];
+};
 
 function fieldsIn(schema: unknown): string[] {
   if (typeof schema !== 'object' || schema === null) return [];
@@ -47,10 +55,13 @@ export function discreet(schema: ToolSchema, names: string[] | undefined, place:
   return {
     ...schema,
     async parse(value, holes) {
-      const outcome = await schema.parse(value, holes);
-      if (!('faults' in outcome)) return outcome;
       const secrets = secretsIn(value, names, place);
       const scrubber = new Scrubber(secrets);
+      const outcome = await scrubbingClips(
+        (text) => scrubber.text(text),
+        () => schema.parse(value, holes),
+      );
+      if (!('faults' in outcome)) return outcome;
       // A value too short to be looked for is still known where it is quoted whole.
       const quotes = new Set(secrets.flatMap((secret) => [secret, JSON.stringify(secret)]));
       const hide = ({ path, message }: Fault): Fault => ({
@@ -61,5 +72,21 @@ export function discreet(schema: ToolSchema, names: string[] | undefined, place:
       });
       return { faults: outcome.faults.map(hide) };
     },
+  };
+}
+
+/** A checked plan, for showing. */
+export function redactPlan<Plan extends CheckedPlan>(plan: Plan, { tools }: Catalog): Plan {
+  const all = [...tools.values()].flatMap(({ tool }) => tool.secrets ?? []);
+  const namesOf = (tool: string): string[] | undefined => (tools.has(tool) ? tools.get(tool)?.tool.secrets : all);
+  const scrubber = new Scrubber(plan.steps.flatMap(({ tool, args }) => secretsIn(args, namesOf(tool), 'args')));
+  const text = (sentence: string): string => scrubber.text(sentence);
+  const hide = (fault: Fault): Fault => ({ ...fault, message: text(fault.message) });
+  return {
+    ...plan,
+    goal: plan.goal && text(plan.goal),
+    steps: plan.steps.map((step) => ({ ...step, args: mask(step.args, namesOf(step.tool), 'args', text) })),
+    faults: plan.faults.map(hide),
+    warnings: plan.warnings.map(hide),
   };
 }

@@ -2,7 +2,7 @@
 import { isStored } from './blobs.js';
 import { isObject } from './json.js';
 import type { Ledger, Step } from './ledger.js';
-import { REDACTED, Scrubber } from './scrub.js';
+import { LONGEST, REDACTED, Scrubber } from './scrub.js';
 
 export { REDACTED };
 
@@ -12,6 +12,8 @@ export type Place = (typeof PLACES)[number];
 
 type Names = readonly string[] | undefined;
 type Path = readonly string[];
+/** A ledger, or some of its steps. */
+type Holder = { steps: readonly Step[]; context?: Ledger['context'] };
 
 const DEEPEST = 100;
 
@@ -44,20 +46,22 @@ function parsed(text: string): unknown {
 /** The strings and numbers in a value's secret fields, also in JSON that it holds as text. It need not be JSON itself. */
 export function secretsIn(value: unknown, names: Names, place: Place): string[] {
   const found: string[] = [];
-  const open = new Set<unknown>();
-  function visit(node: unknown, path: Path, inside: boolean): void {
+  // A vendor's answer can hold a socket, and with it a maze of shared objects.
+  const [seen, seenInside] = [new Set<unknown>(), new Set<unknown>()];
+  function visit(node: unknown, path: Path, inside: boolean, depth: number): void {
     const secret = inside || isSecret(path, names);
+    const inner = (item: unknown, at = path): void => visit(item, at, secret, depth + 1);
     if (secret && ['string', 'number', 'bigint'].includes(typeof node)) found.push(String(node));
-    if (typeof node === 'string') return visit(parsed(node), path, secret);
+    if (typeof node === 'string') return inner(parsed(node));
     if (typeof node !== 'object' || node === null || ArrayBuffer.isView(node)) return;
-    if (open.has(node) || open.size > DEEPEST) return;
-    open.add(node);
-    if (isStored(node)) visit(node.preview, path, secret);
-    else if (Array.isArray(node)) for (const item of node) visit(item, path, secret);
-    else for (const [key, item] of Object.entries(node)) if (key !== '$from') visit(item, into(path, key), secret);
-    open.delete(node);
+    const visited = secret ? seenInside : seen;
+    if (visited.has(node) || depth > DEEPEST) return;
+    visited.add(node);
+    if (isStored(node)) inner(node.preview);
+    else if (Array.isArray(node)) for (const item of node) inner(item);
+    else for (const [key, item] of Object.entries(node)) if (key !== '$from') inner(item, into(path, key));
   }
-  if (names?.length) visit(value, [place], false);
+  if (names?.length) visit(value, [place], false, 0);
   return found;
 }
 
@@ -93,6 +97,7 @@ export function redact<T>(value: T, secrets: Names): T {
 /** The fields of a ledger that hold a tool's values, and those that hold sentences or names made from them. */
 const VALUES = new Map<string, Place>([
   ['args', 'args'],
+  ['shownArgs', 'args'],
   ['result', 'result'],
   ['preview', 'preview'],
   ['context', 'context'],
@@ -119,8 +124,22 @@ export function secretsOf({ terms, secrets = [], args, result, before, after }: 
 const namesIn = (steps: readonly Step[]): string[] => [...new Set(steps.flatMap(({ terms }) => terms.secrets ?? []))];
 
 /** A value that is secret in one step is secret in the whole saga. */
-export function scrubberOf({ steps, context }: Pick<Ledger, 'steps' | 'context'>): Scrubber {
+export function scrubberOf({ steps, context }: Holder): Scrubber {
   return new Scrubber([...steps.flatMap(secretsOf), ...secretsIn(context, namesIn(steps), 'context')]);
+}
+
+/** How much of the other steps' secrets a piece of work is told, in characters. Each activity's input holds them. */
+const TOLD = 4096;
+
+/** The values that a step's work must hide, beyond its own fields: those passed to it, then the saga's latest. */
+export function secretsFor(step: Step, sources: string[], { steps, context }: Holder): string[] {
+  const needed = [...(step.secrets ?? []), ...steps.filter(({ id }) => sources.includes(id)).flatMap(secretsOf)];
+  const others = secretsIn(context, namesIn(steps), 'context');
+  for (let at = steps.length - 1, length = 0; at >= 0 && length < TOLD; at--) {
+    for (const value of secretsOf(steps[at] as Step))
+      if ((length += Math.min(value.length, LONGEST) + 3) <= TOLD) others.push(value);
+  }
+  return [...new Set([...needed, ...others].map((value) => value.slice(0, LONGEST)))];
 }
 
 /** A live call's tool is known only once a worker has answered for it. */
@@ -128,7 +147,7 @@ const isKnown = ({ live, call, terms, state, attempts }: Step): boolean =>
   !live || Boolean(call ?? live.scope ?? terms.secrets) || (state === 'failed' && attempts.length === 0);
 
 /** A part of the ledger, or a reply made from it, as `redactLedger` would show it. Its large values may be whole. */
-export function redactWith<T>(ledger: Pick<Ledger, 'steps' | 'context'>, part: T): T {
+export function redactWith<T>(ledger: Holder, part: T): T {
   const scrubber = scrubberOf(ledger);
   const all = namesIn(ledger.steps);
   const steps = new Map(ledger.steps.map((step) => [step.id, step]));
@@ -165,7 +184,7 @@ export function redactLedger(ledger: Ledger): Ledger {
 }
 
 /** One of a step's values, such as a large one that was read from the blob store, as `redactLedger` would show it. */
-export function redactValue<T>(ledger: Pick<Ledger, 'steps' | 'context'>, step: string, place: Place, value: T): T {
+export function redactValue<T>(ledger: Holder, step: string, place: Place, value: T): T {
   const field = place === 'snapshot' ? 'before' : place;
   return redactWith(ledger, { step, [field]: value })[field] as T;
 }

@@ -171,6 +171,8 @@ export interface Call {
   /** The standing rule that waived the gate. */
   waivedBy?: string;
   preview?: Json;
+  /** What a gate shows in place of large arguments that hold a secret. */
+  shownArgs?: Json;
   /** Stands for all that an approver sees: an approval holds only while this is unchanged. */
   fingerprint?: string;
   /** One plain sentence about the undo. */

@@ -1,13 +1,15 @@
 import { type Ledger, type SagaSummary, type Stuck, type StuckSummary, waitsForPerson } from './ledger.js';
+import { scrubberOf } from './secrets.js';
 import { clip } from './text.js';
 
 export function summarize(ledger: Ledger): SagaSummary {
   const { id, status, reason, goal, agent, startedAt, endedAt, steps, gates, stuck, paused } = ledger;
+  const secrets = scrubberOf(ledger);
   return {
     id,
     status,
-    reason: reason && clip(reason, 300),
-    goal: goal && clip(goal, 300),
+    reason: reason && clip(secrets.text(reason), 300),
+    goal: goal && clip(secrets.text(goal), 300),
     agent,
     startedAt,
     endedAt,
@@ -21,7 +23,7 @@ export function summarize(ledger: Ledger): SagaSummary {
       },
     ),
     stuck: stuck && briefly(stuck),
-    paused: paused && { ...paused, reason: paused.reason && clip(paused.reason, 300) },
+    paused: paused && { ...paused, reason: paused.reason && clip(secrets.text(paused.reason), 300) },
     ...whileWaiting(ledger),
   };
 }

@@ -15,6 +15,7 @@ export interface Target {
   tls?: TLSConfig | boolean;
   apiKey?: string;
   metadata?: Record<string, string>;
+  encryptionKeys?: string;
   /** The root of the Temporal UI, with no slash at its end. */
   uiUrl?: string;
   source: 'options' | 'environment' | 'profile' | 'embedded';
@@ -28,6 +29,8 @@ export interface TargetOptions {
   apiKey?: string;
   /** A profile of Temporal's `temporal.toml`. */
   profile?: string;
+  /** `ID:KEY`, with commas between keys, the newest first. The default is `TAKEBACK_ENCRYPTION_KEYS`. */
+  encryptionKeys?: string;
   /** Where to look for the embedded server. The default is the working directory. */
   directory?: string;
 }
@@ -60,6 +63,7 @@ export function configuredTarget(options: TargetOptions = {}): Target | undefine
     tls: options.tls ?? readTls({ ...profile, apiKey }),
     apiKey,
     metadata: profile.grpcMeta,
+    encryptionKeys: options.encryptionKeys,
     uiUrl: env.TAKEBACK_UI_URL?.replace(/\/+$/, ''),
     source: options.address ? 'options' : env.TEMPORAL_ADDRESS ? 'environment' : 'profile',
   };

@@ -10,7 +10,16 @@ export function oneLine(text: string): string {
     .replace(UNPRINTABLE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
+/** Set where secrets are known: see clipping.ts. */
+export const beforeClip: { scrub?: (text: string) => string } = {};
+
+/** For text that is shown. */
 export function clip(text: string, length: number): string {
+  return truncate(text.length > length && beforeClip.scrub ? beforeClip.scrub(text) : text, length);
+}
+
+/** For text that is compared, and so must not depend on which secrets are known. */
+export function truncate(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`;
 }
 

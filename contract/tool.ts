@@ -142,7 +142,7 @@ interface ToolBase<Input, Output, Result, State> {
   approvers?: string | string[];
   /** What an agent's scope must grant in order to call it, such as `billing:write`. */
   permissions?: string[];
-  /** The fields whose values are shown nowhere. */
+  /** The fields of its arguments, result, snapshot and preview whose values are shown nowhere, such as `card.number`. */
   secrets?: string[];
 }
 

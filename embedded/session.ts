@@ -3,6 +3,7 @@ import { notedStore, openStore } from '../blobs/locate.js';
 import type { FoundStore } from '../client/link.js';
 import { openTakeback, type Takeback } from '../client/takeback.js';
 import type { Config } from '../contract/config.js';
+import { type Keys, readKeys } from '../contract/keys.js';
 import { configuredTarget, type Target, type TargetOptions } from '../contract/target.js';
 import type { RunningWorker, WorkerOptions } from '../workers/start-worker.js';
 import { acquireServer } from './server.js';
@@ -12,7 +13,7 @@ export interface SessionOptions
   directory: string;
   /** Without one there are no tools to serve, so no worker is started. */
   config?: Config;
-  /** Loads the config when a large value first needs its store, for a session that has none. */
+  /** Loads the config when a large value first needs its store, or a saga a key, for a session that has none. */
   lateConfig?: () => Promise<Config | undefined>;
   worker: 'always' | 'if-embedded' | 'never';
   logger: Logger;
@@ -32,6 +33,10 @@ export async function openSession(options: SessionOptions): Promise<Session> {
   const { config, worker: when, ...rest } = options;
   // A bad config is refused before anything is installed or started.
   const taskQueue = config && (await import('../contract/catalog.js')).buildCatalog(config).taskQueue;
+  const encryptionKeys = options.encryptionKeys ?? config?.encryptionKeys;
+  readKeys(encryptionKeys);
+  const lateKeys = async (): Promise<Keys | undefined> =>
+    readKeys(encryptionKeys ?? (await options.lateConfig?.())?.encryptionKeys);
   const configured = configuredTarget(options);
   const server = configured ? { target: configured, release: async () => {} } : await acquireServer(options);
   const { target } = server;
@@ -44,12 +49,20 @@ export async function openSession(options: SessionOptions): Promise<Session> {
   try {
     if (config && (when === 'always' || (when === 'if-embedded' && !configured))) {
       const { startWorker } = await import('../workers/start-worker.js');
-      worker = await startWorker(config, { ...rest, target });
+      worker = await startWorker(config, { ...rest, target: { ...target, encryptionKeys } });
     }
     const ownWorker = worker?.queues.some((queue) => queue === taskQueue) ?? false;
     let found: Promise<FoundStore | undefined> | undefined;
     const blobs = (): Promise<FoundStore | undefined> => (found ??= findStore(options, ownWorker || !configured));
-    const takeback = await openTakeback(target, { taskQueue, ownWorker, blobs, onDisconnect });
+    const takeback = await openTakeback(target, {
+      secrets: config?.tools.flatMap((tool) => tool.secrets ?? []),
+      taskQueue,
+      ownWorker,
+      blobs,
+      encryptionKeys,
+      lateKeys,
+      onDisconnect,
+    });
     // The client counts on this worker, and would wait for it for ever.
     worker?.done.catch(() => takeback.disconnect()).catch(() => undefined);
     return { takeback, target, worker };

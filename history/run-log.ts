@@ -14,6 +14,25 @@ export function millisOf(time: HistoryEvent['eventTime']): number {
   return Number(time?.seconds ?? 0) * 1000 + Math.floor((time?.nanos ?? 0) / 1e6);
 }
 
+async function decode(
+  encoded: Payload[],
+  { payloadCodecs, payloadConverter }: LoadedDataConverter,
+): Promise<unknown[]> {
+  let payloads = encoded;
+  for (const codec of payloadCodecs.toReversed()) payloads = await codec.decode(payloads);
+  return payloads.map((payload) => payloadConverter.fromPayload(payload));
+}
+
+/** A failure's message, which may be encrypted. No ledger depends on it, so one that cannot be read stops nothing. */
+export async function messageIn(
+  failure: temporal.api.failure.v1.IFailure | null | undefined,
+  converter: LoadedDataConverter,
+): Promise<string | undefined> {
+  const encoded = failure?.encodedAttributes ? [failure.encodedAttributes] : [];
+  const [attributes] = (await decode(encoded, converter).catch(() => [])) as [{ message?: string }?];
+  return attributes?.message ?? failure?.message ?? undefined;
+}
+
 export class RunLog {
   readonly workflowId: string;
   readonly runId: string;
@@ -90,7 +109,7 @@ export class RunLog {
       const [page] = (await this.#decode(details.result)) as [Page?];
       if (page) this.#write(page);
     } else {
-      this.#noteProgress(event, at);
+      await this.#noteProgress(event, at);
     }
   }
 
@@ -104,7 +123,7 @@ export class RunLog {
     else this.plan = { value: input };
   }
 
-  #noteProgress(event: HistoryEvent, at: number): void {
+  async #noteProgress(event: HistoryEvent, at: number): Promise<void> {
     const failedTask = event.workflowTaskFailedEventAttributes;
     const terminated = event.workflowExecutionTerminatedEventAttributes;
     const continued = event.workflowExecutionContinuedAsNewEventAttributes;
@@ -112,7 +131,7 @@ export class RunLog {
     if (event.workflowTaskScheduledEventAttributes) this.#taskOpen = true;
 
     if (failedTask ?? event.workflowTaskCompletedEventAttributes)
-      this.failure = failedTask?.newRunId ? undefined : (failedTask?.failure?.message ?? undefined);
+      this.failure = failedTask?.newRunId ? undefined : await messageIn(failedTask?.failure, this.#converter);
     if (failedTask?.newRunId) this.resets.push({ runIds: [failedTask.baseRunId ?? '', failedTask.newRunId], at });
     if (terminated) {
       const [by, why] = [
@@ -145,9 +164,7 @@ export class RunLog {
     this.#partial = [];
   }
 
-  async #decode(encoded: Payloads): Promise<unknown[]> {
-    let payloads = encoded?.payloads ?? [];
-    for (const codec of this.#converter.payloadCodecs.toReversed()) payloads = await codec.decode(payloads);
-    return payloads.map((payload) => this.#converter.payloadConverter.fromPayload(payload));
+  #decode(encoded: Payloads): Promise<unknown[]> {
+    return decode(encoded?.payloads ?? [], this.#converter);
   }
 }

@@ -1,6 +1,7 @@
 // What a scenario that has been played adds to the report.
-import type { Step } from '../contract/ledger.js';
-import { sameJson } from '../contract/json.js';
+import type { Ledger, Step } from '../contract/ledger.js';
+import { type Json, sameJson } from '../contract/json.js';
+import { REDACTED, redactValue, redactWith } from '../contract/secrets.js';
 import type { Change, DrillCell, DrillReport } from './report.js';
 import type { ScenarioRun } from './scenario.js';
 
@@ -27,11 +28,27 @@ export function addOnce<T>(list: T[], item: T): void {
   if (!list.some((other) => sameJson(other, item))) list.push(item);
 }
 
+/** A change is one place in a state, so only its path says whether it is in a secret field. */
+function shown(ledger: Ledger, step: string, change: Change): Change {
+  const hide = (state: Json): Json => redactValue(ledger, step, 'snapshot', state);
+  const keys = change.path.split(/[.[\]"]+/).filter((key) => !/^\d*$/.test(key));
+  const probe = keys.reduceRight<Json>((inner, key) => ({ [key]: inner }), true);
+  const side = (state: Json): Json => (sameJson(hide(probe), probe) ? hide(state) : REDACTED);
+  const { before, after } = change;
+  return {
+    ...change,
+    ...(before !== undefined && { before: side(before) }),
+    ...(after !== undefined && { after: side(after) }),
+  };
+}
+
 /** Adds the run's findings to the report, and returns its cell. */
 export function addFindings(report: DrillReport, run: ScenarioRun, outlook: Outlook, aborted: boolean): DrillCell {
   const { scenario, needsPerson } = run;
   const own = run.step(scenario.step);
   for (const { step, tool, kind, why } of run.gates) addOnce(report.gatesPassed, { step, tool, kind, why });
+
+  const hide = (step: string, changes: Change[]): Change[] => changes.map((each) => shown(run.ledger, step, each));
 
   const cells: DrillCell[] = [];
   const add = (outcome: DrillCell['outcome'], { id, tool }: Step, note: string): void => {
@@ -40,11 +57,11 @@ export function addFindings(report: DrillReport, run: ScenarioRun, outlook: Outl
   };
   for (const [id, { difference, unobserved, left, effects }] of [...run.witnesses].reverse()) {
     const step = run.step(id);
-    const { tool, args, key } = step;
-    const results = effects.map(({ result }) => result ?? null);
+    const { tool, args, key } = redactWith(run.ledger, step);
+    const results = effects.map(({ result }) => redactValue(run.ledger, id, 'result', result ?? null));
     if (left) report.leftBehind.push({ scenario, step: id, tool, args, key, results, ...left });
     if (difference) {
-      report.differences.push({ scenario, step: id, tool, ...difference });
+      report.differences.push({ scenario, step: id, tool, ...difference, changes: hide(id, difference.changes) });
       add('differs', step, difference.cause);
     } else if (unobserved) add('unobserved', step, unobserved);
   }
@@ -54,7 +71,14 @@ export function addFindings(report: DrillReport, run: ScenarioRun, outlook: Outl
   else if (outlook && outlook.changes.length > 0 && !explained) {
     const cause = 'A hook that should only read, such as a guard, writes; or something else is using this world.';
     const what = 'The world changed outside any call or undo.';
-    report.differences.push({ scenario, step: own.id, tool: own.tool, what, changes: outlook.changes, cause });
+    report.differences.push({
+      scenario,
+      step: own.id,
+      tool: own.tool,
+      what,
+      changes: hide(own.id, outlook.changes),
+      cause,
+    });
     add('differs', own, cause);
   }
 

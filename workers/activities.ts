@@ -1,8 +1,12 @@
 import type { Client } from '@temporalio/client';
 import type { Logger } from 'pino';
 import { namespaceIdOf } from '../blobs/locate.js';
+import { sealedStore } from '../blobs/sealed.js';
 import type { BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog.js';
+import { keysOf } from '../contract/codec.js';
+import { TakebackError } from '../contract/errors.js';
+import { readKeys } from '../contract/keys.js';
 import { ensureSearchAttributes } from './search-attributes.js';
 
 /** These bound how long a saga waits for a worker that has died. */
@@ -13,6 +17,12 @@ export async function activitiesFor(
   catalog: Catalog,
   { client, store, logger }: { client: Client; store: BlobStore; logger: Logger },
 ): Promise<{ activities: Record<string, (input: never) => Promise<unknown>>; namespaceId: string }> {
+  if ((catalog.encrypted || readKeys()) && !keysOf(client)) {
+    throw new TakebackError(
+      'invalid-config',
+      "Encryption keys are set, but this worker's client does not have them. Give `startWorker` the option `encryptionKeys`, or a client of your own the `dataConverter()` of 'takeback/client'.",
+    );
+  }
   const [namespaceId, attributes, { createActivities }] = await Promise.all([
     namespaceIdOf(client),
     ensureSearchAttributes(client),
@@ -26,7 +36,7 @@ export async function activitiesFor(
     catalog,
     logger,
     client,
-    store,
+    store: sealedStore(store, keysOf(client)),
     namespaceId,
     searchAttributes: attributes.ready,
   });

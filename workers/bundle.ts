@@ -3,26 +3,30 @@ import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/p
 import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { cacheDirectory } from '../contract/cache.js';
+import { encryptsHere, FAILURE_CONVERTER } from '../contract/codec.js';
 import { findPackage, PACKAGE_ROOT, readManifest } from './manifest.js';
 import { sdkLogger } from './runtime.js';
 
 const DIST = join(PACKAGE_ROOT, 'dist');
 const KEPT_BUNDLES = 12;
 
-let bundle: Promise<string> | undefined;
+const bundles = new Map<boolean, Promise<string>>();
 
 /** The bundled workflow code: from this process, else the cache, else webpack, which takes seconds. */
-export function workflowBundle(logger: Logger): Promise<string> {
-  bundle ??= loadBundle(logger).catch((error: unknown) => {
-    bundle = undefined;
-    throw error;
-  });
+export function workflowBundle(logger: Logger, encrypted = encryptsHere()): Promise<string> {
+  const bundle =
+    bundles.get(encrypted) ??
+    loadBundle(logger, encrypted).catch((error: unknown) => {
+      bundles.delete(encrypted);
+      throw error;
+    });
+  bundles.set(encrypted, bundle);
   return bundle;
 }
 
-async function loadBundle(logger: Logger): Promise<string> {
+async function loadBundle(logger: Logger, encrypted: boolean): Promise<string> {
   const folder = join(cacheDirectory(), 'bundles');
-  const file = join(folder, `${await sourceHash()}.js`);
+  const file = join(folder, `${await sourceHash()}${encrypted ? '-encrypted' : ''}.js`);
   const cached = await readFile(file, 'utf8').catch(() => '');
   const body = cached.slice(cached.indexOf('\n') + 1);
   if (cached.startsWith(checksumLine(body))) return body;
@@ -30,7 +34,12 @@ async function loadBundle(logger: Logger): Promise<string> {
   const { bundleWorkflowCode } = await import('@temporalio/worker');
   const workflowsPath = join(DIST, 'workflows', 'index.js');
   const payloadConverterPath = join(DIST, 'workflows', 'payloads.js');
-  const { code } = await bundleWorkflowCode({ workflowsPath, payloadConverterPath, logger: sdkLogger(() => logger) });
+  const { code } = await bundleWorkflowCode({
+    workflowsPath,
+    payloadConverterPath,
+    failureConverterPath: encrypted ? FAILURE_CONVERTER : undefined,
+    logger: sdkLogger(() => logger),
+  });
   await store(folder, file, code).catch((err: unknown) => logger.debug({ err }, 'The workflow bundle was not cached'));
   return code;
 }
@@ -47,7 +56,7 @@ async function sourceHash(): Promise<string> {
     hash.update(`${name}@${folder && readManifest(folder).version}\0`);
   }
   for (const folder of ['workflows', 'contract']) {
-    const names = (await readdir(join(DIST, folder), { recursive: true })).filter((name) => name.endsWith('.js'));
+    const names = (await readdir(join(DIST, folder), { recursive: true })).filter((name) => /\.c?js$/.test(name));
     for (const name of names.sort()) hash.update(`${name}\0${await readFile(join(DIST, folder, name), 'utf8')}\0`);
   }
   return hash.digest('hex').slice(0, 32);

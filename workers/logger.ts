@@ -1,7 +1,10 @@
 import { createRequire } from 'node:module';
 import { destination, levels, pino, type Logger } from 'pino';
 import type * as PinoPretty from 'pino-pretty';
+import { credentialsIn } from '../contract/credentials.js';
 import { TakebackError } from '../contract/errors.js';
+import { Scrubber } from '../contract/scrub.js';
+import { mask } from '../contract/secrets.js';
 import { excerpt, oneLine } from '../contract/text.js';
 
 const LEVELS = [...Object.keys(levels.values), 'silent'];
@@ -17,7 +20,14 @@ export function createLogger(options: { level?: string } = {}): Logger {
   // Written at once, so that the last lines before a crash are not lost.
   const stderr = destination({ dest: 2, sync: true });
   const format = process.stderr.isTTY ? prettyFormat() : jsonFormat;
-  return pino({ level }, { write: (line) => stderr.write(format(line)) });
+  return pino({ level }, { write: (line) => stderr.write(format(withoutCredentials(line))) });
+}
+
+function withoutCredentials(line: string): string {
+  // A config may load its environment after the logger is made.
+  const scrubber = new Scrubber(credentialsIn());
+  if (scrubber.text(line) === line) return line;
+  return JSON.stringify(mask(JSON.parse(line), undefined, 'result', (text) => scrubber.text(text)));
 }
 
 /** The same JSON value, with the control characters that JSON allows escaped too. */

@@ -2,6 +2,7 @@ import type { Client } from '@temporalio/client';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import { openStore } from '../blobs/locate.js';
+import { keysOf } from '../contract/codec.js';
 import type { Config } from '../contract/config.js';
 import { GATE_TOOL } from '../contract/names.js';
 import { defineTool } from '../contract/tool.js';
@@ -36,5 +37,6 @@ export async function takebackWorkerOptions(
   const gates = { ...config.gates, 'a gate in the workflow': GATE_TOOL };
   const catalog = buildCatalog({ ...config, taskQueue, tools: [...config.tools, gate], gates });
   const ours = await activitiesFor(catalog, { client, store: openStore(config.blobs, '.'), logger });
-  return { ...WORKER_OPTIONS, taskQueue, activities: { ...activities, ...ours.activities } };
+  const encrypting = keysOf(client) && { dataConverter: client.options.dataConverter };
+  return { ...WORKER_OPTIONS, ...encrypting, taskQueue, activities: { ...activities, ...ours.activities } };
 }

@@ -4,6 +4,8 @@ import type { Logger } from 'pino';
 /** The SDK's `info` is routine chatter: every change of a worker's state, and webpack's whole report. */
 const LEVELS = { TRACE: 'trace', DEBUG: 'trace', INFO: 'debug', WARN: 'warn', ERROR: 'error' } as const;
 const RETRY_LOG_INTERVAL = 10_000;
+/** Whole tasks, and with them the arguments of calls. */
+const WITH_PAYLOADS = ['jobs', 'start', 'task', 'taskEncoded'];
 
 /** The Runtime is one for the whole process, so it logs through the logger of the latest worker. */
 let current: Logger;
@@ -28,6 +30,7 @@ export function sdkLogger(logger: () => Logger): Sdk.Logger {
   let quietUntil = 0;
   const log: Sdk.Logger['log'] = (level, message, meta) => {
     const { error, taskToken, ...fields } = (meta ?? {}) as Record<string, unknown>;
+    for (const name of WITH_PAYLOADS) delete fields[name];
     // While the server is down, each of a dozen pollers reports each of its retries.
     if (fields.target === 'temporalio_client::retry') {
       if (Date.now() < quietUntil) return logger().debug({ ...fields, err: error }, message);

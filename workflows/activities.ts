@@ -29,6 +29,8 @@ import { noAnswer } from './machine/index.js';
 /** With a beat each second, a dead worker is noticed within this. */
 const HEARTBEAT_TIMEOUT = 5000;
 const INPUT_BYTES = 1_200_000;
+/** The SDK's words for an activity that never began, because its worker lacks the encryption key. */
+const UNREAD = /^Failed to parse activity args for activity [\w.:-]+: (The data is encrypted with .*)\.$/;
 
 export function check(given: Pick<CheckRequest, 'plan' | 'identity' | 'limits'>): Promise<CheckedPlan> {
   const { workflowId, originalExecutionRunId: runId } = workflowInfo();
@@ -100,11 +102,18 @@ export async function perform(work: Work, step: Step, carry: Journal['carry']): 
     return await carry((page) => scheduleActivity<Outcome>(name, page ? [input, page] : [input], remote));
   } catch (error) {
     const cause = error instanceof ActivityFailure ? error.cause : error;
+    const lacksKey = UNREAD.exec(messageOf(cause))?.[1];
+    if (lacksKey) return unread(work, `its worker could not read it: ${lacksKey}`);
     if (!(cause instanceof TimeoutFailure)) return noAnswer(work, true, clip(messageOf(cause), 500));
     if (cause.timeoutType === 'SCHEDULE_TO_START')
       return noAnswer(work, false, `no worker took it from task queue "${queue}"`);
     return noAnswer(work, true, 'its worker stopped answering');
   }
+}
+
+function unread(work: Work, message: string): Outcome {
+  if (work.kind === 'lookup' || work.kind === 'verify') return noAnswer(work, false, message);
+  return { kind: 'attempted', attempt: { outcome: 'not-sent', cause: 'unreadable', message } };
 }
 
 function summaryOf({ kind }: Work, { id, call }: Step): string {

@@ -3,6 +3,7 @@ import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
 import { type Gate, type Ledger, type Stuck, waitsForPerson } from '../contract/ledger.js';
 import { MEMO_KEY, SEARCH_ATTRIBUTES } from '../contract/names.js';
+import { scrubberOf } from '../contract/secrets.js';
 import { summarize, whileWaiting } from '../contract/summary.js';
 import { clip, codeBlock, codeSpan } from '../contract/text.js';
 import type { Desk } from './desk.js';
@@ -53,7 +54,7 @@ export class Display {
         ...(added.length > 0 ? [{ key: TOOL, value: tools }] : []),
       ]);
     }
-    setCurrentDetails(details(ledger));
+    setCurrentDetails(details({ ...ledger, reason: ledger.reason && scrubberOf(ledger).text(ledger.reason) }));
     this.#desk.offer(offeredSignals(ledger));
   }
 }

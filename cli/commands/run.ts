@@ -7,6 +7,8 @@ import { admitPlan } from '../../contract/plan/admit.js';
 import { checkPlan } from '../../contract/plan/check.js';
 import { readPlan } from '../../contract/plan/read.js';
 import { normalize } from '../../contract/plan/shapes.js';
+import { redactPlan } from '../../contract/secret-checks.js';
+import { redactLedger } from '../../contract/secrets.js';
 import { configuredTarget } from '../../contract/target.js';
 import { oneLine, plural } from '../../contract/text.js';
 import { loadConfig } from '../../workers/load-config.js';
@@ -59,7 +61,10 @@ async function start(options: RunOptions, path: string, context: JsonObject | un
   const written = readPlan(await readPlanBytes(path));
   const { config } = configFile(options) || !configuredTarget() ? await loadConfig(options.config) : {};
   const { heading, ...outline } = normalize(written);
-  const { faults, warnings } = config ? await checkPlan(written, buildCatalog(config)) : outline;
+  const catalog = config && buildCatalog(config);
+  const { faults, warnings, goal } = catalog
+    ? redactPlan(await checkPlan(written, catalog), catalog)
+    : { ...outline, goal: heading.goal };
   if (faults.length > 0) return refuse(options.id ?? heading.id, faults);
   const { plan } = admitPlan(withId(written, options.id));
   warn(faultLines(warnings).map((warning) => `warning: ${warning}`));
@@ -70,10 +75,13 @@ async function start(options: RunOptions, path: string, context: JsonObject | un
     async (session) => {
       catchInterrupts();
       const saga = await session.takeback.start(plan as object, { agent, user, context });
-      print(`${bold(oneLine(saga.id))}  ${dim(brief(heading.goal))}`.trimEnd());
+      print(`${bold(oneLine(saga.id))}  ${dim(brief(goal))}`.trimEnd());
       const known = saga.attached ? await saga.ledger() : undefined;
       if (known)
-        print('Attached to the saga that has this id. Nothing is repeated; --id starts a new one.', renderSteps(known));
+        print(
+          'Attached to the saga that has this id. Nothing is repeated; --id starts a new one.',
+          renderSteps(redactLedger(known)),
+        );
       const follower = new Follower(session, saga, known);
       const ledger = await follower.follow({ ask: canAsk(), wait });
       follower.conclude(

@@ -1,12 +1,13 @@
 import type { Ledger, Stuck } from '../../contract/ledger.js';
+import { redactWith } from '../../contract/secrets.js';
 import { oneLine } from '../../contract/text.js';
 import { renderAttempts } from './attempts.js';
 import { repairCommand } from './command.js';
 import { bold, fields, indent, moment, red, valueLines } from './style.js';
 
 /** All that on-call decides by. */
-export function renderStuck(ledger: Ledger, stuck: Stuck): string[] {
-  const step = ledger.steps.find(({ id }) => id === stuck.step);
+export function renderStuck(ledger: Ledger, held: Stuck): string[] {
+  const { step, stuck } = redactWith(ledger, { step: ledger.steps.find(({ id }) => id === held.step), stuck: held });
   return [
     `${bold(red(`Stuck (${oneLine(stuck.cause)}):`))} ${oneLine(stuck.discrepancy)}`,
     ...fields({

@@ -3,6 +3,7 @@ import type { Json } from '../../contract/json.js';
 import type { Ledger, Remaining, Status } from '../../contract/ledger.js';
 import type { Action, CallReply, UndoReply } from '../../contract/live.js';
 import { formatFault } from '../../contract/errors.js';
+import { redactValue, redactWith } from '../../contract/secrets.js';
 import { plural } from '../../contract/text.js';
 
 export type AgentStatus =
@@ -87,7 +88,7 @@ export function callResult(reply: CallReply): AgentResult {
   const status = statusOfCall(reply);
   return resultOf(status, reply.message, {
     action: reply.id,
-    result: status === 'done' ? reply.result : undefined,
+    result: status === 'done' ? redactValue({ steps: [reply] }, reply.id, 'result', reply.result) : undefined,
     error: status === 'unknown' ? reply.attempts.at(-1)?.message : undefined,
   });
 }
@@ -136,7 +137,11 @@ export function planResult(ledger: Ledger): AgentResult {
     abandoned: ['needs-attention', `The plan was cut off, and ${stays}`],
   };
   const [outcome, message] = outcomes[status];
-  const results = Object.fromEntries(steps.map((step) => [step.id, step.result ?? null]));
+  const shown = redactWith(
+    ledger,
+    steps.map(({ id, result = null }) => ({ step: id, result })),
+  );
+  const results = Object.fromEntries(shown.map(({ step, result }) => [step, result]));
   return resultOf(outcome, `${message}.`, {
     action: id,
     result: status === 'completed' ? results : undefined,

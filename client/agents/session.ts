@@ -45,7 +45,8 @@ const MODEL_ERRORS = ['usage', 'invalid-plan', 'not-found', 'no-store'];
 export function agentSession(live: LiveSaga, config: Config, options: AgentOptions = {}): AgentSession {
   const tools = defineAgentTools(buildCatalog(config));
   const { link, identity } = originOf(live);
-  const plans = new Plans(link, live.id, identity);
+  const secrets = config.tools.flatMap((tool) => tool.secrets ?? []);
+  const plans = new Plans({ ...link, secrets }, live.id, identity);
   const updates = new Updates(options.onUpdate);
 
   async function callTool(tool: string, args: unknown, callId: string, confirm?: Confirm): Promise<AgentResult> {

@@ -23,7 +23,7 @@ export default async function setup(project) {
 
   // Neither the developer's settings nor their default profile may lead a test to a real cluster.
   for (const name of Object.keys(process.env)) {
-    if (/^(TEMPORAL_|TAKEBACK_(TASK_QUEUE|UI_URL|LOG_LEVEL|CREDENTIAL|CONSOLE_TOKEN)$)/.test(name))
+    if (/^(TEMPORAL_|TAKEBACK_(TASK_QUEUE|UI_URL|LOG_LEVEL|CREDENTIAL|CONSOLE_TOKEN|ENCRYPTION_KEYS)$)/.test(name))
       delete process.env[name];
   }
   process.env.TEMPORAL_CONFIG_FILE = join(directory, 'temporal.toml');

@@ -1,9 +1,10 @@
 // Gates: each opening has a new code, each approval is single use, and silence never approves.
 import type { Decision, Gate, Ledger, Step } from '../../contract/ledger.js';
 import type { Command } from '../../contract/messages.js';
+import { redactWith } from '../../contract/secrets.js';
 import { personOf } from '../../contract/text.js';
 import { listSteps, keep, owed, pointOfNoReturn } from './effects.js';
-import { type Env, type Move, setupOf, stepOf, timeOf } from './move.js';
+import { type Env, type Move, setupOf, stepOf, stepsOf, timeOf } from './move.js';
 
 /** Without the characters that are easily confused. */
 const CODE_ALPHABET = 'ABCDEFGHJKMNPQRSTVWXYZ23456789';
@@ -17,12 +18,13 @@ export function openGate(kind: Gate['kind'], saga: Ledger, step: Step, env: Env)
   if (!call) throw new Error(`Step ${step.id} was not prepared.`);
   const common = {
     code: Array.from({ length: 6 }, () => CODE_ALPHABET[Math.floor(env.random() * CODE_ALPHABET.length)]).join(''),
-    step: step.id,
     tool: step.tool,
     kind,
     tier: call.tier,
-    args: step.args,
-    resources: call.resources,
+    ...redactWith(
+      { steps: stepsOf(saga), context: saga.context },
+      { step: step.id, args: call.shownArgs ?? step.args, resources: call.resources },
+    ),
     approvals: [],
     roles: kind === 'confirm' ? undefined : step.terms.roles,
     owner: step.terms.owner,

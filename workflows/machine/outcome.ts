@@ -11,8 +11,16 @@ export function applyOutcome(saga: Ledger, work: Work, outcome: Outcome, now: nu
   const knewOfChange = step.undo !== undefined && metChange(step.undo);
   delete step.engine.busy;
   noteOutcome(step, work, outcome, now);
+  if (outcome.secrets) noteSecrets(step, outcome.secrets);
   // A change that comes to light after an undo was forced takes a decision of its own.
   if (step.undo && step.state !== 'undone' && !knewOfChange && metChange(step.undo)) delete step.undo.forced;
+}
+
+function noteSecrets(step: Step, { names, values }: NonNullable<Outcome['secrets']>): void {
+  // A live call that is stopped at once never gets its tool's terms.
+  if (names) step.terms.secrets ??= names;
+  const added = values.filter((value) => !step.secrets?.includes(value));
+  if (added.length > 0) step.secrets = [...(step.secrets ?? []), ...added];
 }
 
 function noteOutcome(step: Step, work: Work, outcome: Outcome, now: number): void {

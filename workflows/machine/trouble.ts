@@ -1,5 +1,6 @@
 // What a stuck saga tells the on-call engineer: the discrepancy, and each way out.
 import type { Attempt, Check, Ledger, Repair, Step, Stop, Track } from '../../contract/ledger.js';
+import { redactValue } from '../../contract/secrets.js';
 import { excerpt, plural } from '../../contract/text.js';
 import { timeOf, type Trouble } from './move.js';
 import { acknowledged, latestChecks, metChange, quietAt, thisRound, unanswered } from './track.js';
@@ -17,6 +18,9 @@ export function lastAnswer(track: Track): string {
   const wait = last?.retryAfter ? ` (retry after ${Math.ceil(last.retryAfter / 1000)} s)` : '';
   return `${last?.message ?? last?.outcome ?? 'it was never sent'}${wait}`;
 }
+
+const stateIn = (step: Step, state: Step['before']): string =>
+  excerpt(redactValue({ steps: [step] }, step.id, 'snapshot', state));
 
 function about(step: Step, on: 'call' | 'undo'): Pick<Trouble, 'step' | 'tool' | 'owner' | 'roles' | 'on'> {
   return { step: step.id, tool: step.tool, owner: step.terms.owner, roles: step.terms.roles, on };
@@ -88,11 +92,12 @@ export function unknownUndo(step: Step): Trouble {
 
 export function conflict(step: Step, seen: Attempt | Check): Trouble {
   const open = step.undo !== undefined && unanswered(step.undo).length > 0;
-  const left = step.after === undefined ? 'What the call left is not known' : `The call left ${excerpt(step.after)}`;
+  const left =
+    step.after === undefined ? 'What the call left is not known' : `The call left ${stateIn(step, step.after)}`;
   const states =
     seen.found === undefined
       ? `The provider found the state changed: ${seen.message}.`
-      : `${left}, its undo would restore ${excerpt(step.before)}, and the state is now ${excerpt(seen.found)}.`;
+      : `${left}, its undo would restore ${stateIn(step, step.before)}, and the state is now ${excerpt(seen.found)}.`;
   const overwrite: Repair = { action: 'undo', force: true, meaning: 'undo it anyway, over the change' };
   return {
     cause: 'conflict',
@@ -129,7 +134,7 @@ export function notVerified(step: Step): Trouble {
   const undo = step.undo ?? step;
   const check = latestChecks(undo).at(-1);
   const state =
-    check?.found === undefined ? undefined : `the state is ${excerpt(check.found)}, not ${excerpt(step.before)}`;
+    check?.found === undefined ? undefined : `the state is ${excerpt(check.found)}, not ${stateIn(step, step.before)}`;
   const failed = check?.answer === 'absent' || check?.answer === 'changed';
   const but = failed ? (check.message ?? state) : `it could not be verified: ${check?.message}`;
   const repairs: Repair[] = [

@@ -4,6 +4,7 @@ import type { Ledger, Step, Track } from '../../contract/ledger.js';
 import type { Work, WorkKind } from '../../contract/messages.js';
 import { referencedSteps } from '../../contract/plan/references.js';
 import { overlap } from '../../contract/resources.js';
+import { secretsFor } from '../../contract/secrets.js';
 import { undoMayStillLand } from './effects.js';
 import { type Env, type Move, setupOf, stepsOf, timeOf } from './move.js';
 import { keyGoodUntil } from './settle.js';
@@ -46,6 +47,9 @@ export function start(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): M
   };
   if (!call) work.results = step.live ? [] : resultsFor(saga, step);
   if (!call && step.live) work.first = step.live.scope ? 'rest' : isAlone(saga, step) ? 'all' : 'scope';
+  const sources = work.results?.map(([id]) => id) ?? [];
+  const secrets = secretsFor(step, sources, { steps: stepsOf(saga), context: saga.context });
+  if (secrets.length > 0) work.secrets = secrets;
   if (kind !== 'prepare') work.before = step.before;
   if (kind === 'run') Object.assign(work, { otherKey: undoKeyOf(step), fingerprint: call?.fingerprint });
   if (backward) {

@@ -1,7 +1,7 @@
 // What the ledger holds of the rows. The whole before-image stays in the database, on the barrier row.
 import { createHash } from 'node:crypto';
 import { canonical, type JsonObject } from '../../../contract/json.js';
-import { clip } from '../../../contract/text.js';
+import { truncate } from '../../../contract/text.js';
 import type { Row, Table } from './database.js';
 import { imageOf, type Reach } from './reach.js';
 import type { Request } from './request.js';
@@ -33,7 +33,7 @@ export function sample(session: Session, table: Table, rows: Row[]): JsonObject[
   for (const row of rows) {
     const values = Object.entries(session.show(table, row)).map(([name, value]) => {
       const text = typeof value === 'string' ? value : JSON.stringify(value);
-      return [name, text.length > SAMPLE_VALUE_LENGTH ? clip(text, SAMPLE_VALUE_LENGTH) : value] as const;
+      return [name, text.length > SAMPLE_VALUE_LENGTH ? truncate(text, SAMPLE_VALUE_LENGTH) : value] as const;
     });
     bytes += Buffer.byteLength(JSON.stringify(values));
     if (bytes > SAMPLE_BYTES) break;

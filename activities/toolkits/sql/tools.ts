@@ -2,7 +2,7 @@
 import { Refused } from '../../../contract/errors.js';
 import type { JsonObject } from '../../../contract/json.js';
 import { LIMITS } from '../../../contract/limits.js';
-import { clip } from '../../../contract/text.js';
+import { truncate } from '../../../contract/text.js';
 import type { HookContext, RunContext, Tool, UndoContext } from '../../../contract/tool.js';
 import { holdBarrier, readBarrier, type Receipt, writeBarrier } from './barrier.js';
 import type { Database, Mode, Sql } from './database.js';
@@ -120,7 +120,7 @@ function* survey(session: Session, operation: Operation, { args, startedAt }: Co
     key.map((column) => (typeof row[column] === 'string' ? row[column] : JSON.stringify(row[column]))).join(',');
   const byRow =
     rows.length === state.count && rows.length > 0 && rows.length <= LIMITS.resources / 2 && rows.every(keyed);
-  const own = byRow ? rows.map((row) => clip(`${whole(name)}/${one(row)}`, 300)) : [whole(name)];
+  const own = byRow ? rows.map((row) => truncate(`${whole(name)}/${one(row)}`, 300)) : [whole(name)];
   return { state, resources: [...own, ...Object.keys(state.cascades ?? {}).map(whole)].slice(0, LIMITS.resources) };
 }
 

@@ -34,6 +34,7 @@ const ANSWERS: Record<ApiCode, { status: number; next: string; message?: string 
   'no-server': { status: 503, next: RESEND, message: 'Temporal cannot be reached.' },
   'no-worker': { status: 503, next: RESEND, message: 'No worker answers.' },
   'no-store': { status: 503, next: 'Tell the operator.', message: 'A large value could not be stored or read.' },
+  'no-key': { status: 503, next: RESEND, message: 'An encryption key is missing.' },
   stalled: { status: 503, next: 'Tell the operator.', message: 'The saga is making no progress.' },
   timeout: { status: 504, next: RESEND, message: 'No answer came in time.' },
 };

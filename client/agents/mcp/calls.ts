@@ -10,9 +10,12 @@ import {
   type ServerContext,
 } from '@modelcontextprotocol/server';
 import type { Config } from '../../../contract/config.js';
+import { credentialsIn } from '../../../contract/credentials.js';
 import { messageOf, TakebackError } from '../../../contract/errors.js';
 import { isObject } from '../../../contract/json.js';
 import type { Gate } from '../../../contract/ledger.js';
+import { Scrubber } from '../../../contract/scrub.js';
+import { mask } from '../../../contract/secrets.js';
 import { excerpt, oneLine } from '../../../contract/text.js';
 import { locate } from '../../../history/locate.js';
 import { reach } from '../../link.js';
@@ -82,7 +85,7 @@ export class Calls {
               .catch(() => undefined),
         }),
       });
-      return withUpdates(answer, this.#news(mcpReq.signal));
+      return withUpdates(withoutCredentials(answer), this.#news(mcpReq.signal));
     }
 
     // A request's own id starts again with each connection, so it cannot stand for a call.
@@ -115,7 +118,9 @@ export class Calls {
     if (unasked && canAsk) return this.#ask(unasked, callId);
 
     const { status, result, action = '' } = outcome;
-    const answer = status === 'done' ? result : wrapped?.errorOf(saga.id, action);
+    // The server's own error may quote a secret, and the step's message has the same words without it.
+    const error = wrapped?.tool.secrets?.length ? undefined : wrapped?.errorOf(saga.id, action);
+    const answer = status === 'done' ? result : withoutCredentials(error);
     const news = this.#news(mcpReq.signal).filter((update) => update.action !== action);
     return mcpResult(
       { ...outcome, ...(news.length > 0 && { updates: news }) },
@@ -138,6 +143,12 @@ export class Calls {
     });
     return inputRequired({ inputRequests: { confirm }, requestState });
   }
+}
+
+/** For what a wrapped server answers past the ledger. It has this process's environment. */
+function withoutCredentials<T>(answer: T): T {
+  const scrubber = new Scrubber(credentialsIn());
+  return mask(answer, undefined, 'result', (text) => scrubber.exact(text));
 }
 
 /** A dismissed question is no answer. */

@@ -1,0 +1,134 @@
+// What one piece of work must not let out. Its sentences are made safe here, before history or a log has them.
+import { type Logger, stdSerializers } from 'pino';
+import { credentialsIn } from '../contract/credentials.js';
+import type { AttemptReport, CheckReport, Effect, Outcome, Work } from '../contract/messages.js';
+import { Scrubber } from '../contract/scrub.js';
+import { mask, type Place, secretsIn } from '../contract/secrets.js';
+
+/** The most that one answer adds to its step's list of secret values, in characters. */
+const LISTED = 64 * 1024;
+const LOG_METHODS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal'];
+
+export class Secrets {
+  readonly #names: string[] | undefined;
+  readonly #scrubber: Scrubber;
+  readonly #seen: unknown[] = [];
+
+  constructor(work: Work, names: string[] | undefined) {
+    this.#names = names?.length ? names : undefined;
+    this.#scrubber = new Scrubber([...credentialsIn(), ...(work.secrets ?? [])]);
+    this.learn('context', work.context);
+  }
+
+  readonly text = (text: string): string => this.#scrubber.text(text);
+
+  /** From now on, the values of its secret fields are hidden. */
+  learn(place: Place, value: unknown): void {
+    try {
+      this.#scrubber.add(secretsIn(value, this.#names, place));
+    } catch {
+      // A getter that throws must not turn a call that happened into one that failed.
+    }
+  }
+
+  /** Like `learn`, for JSON that the ledger is to hold. */
+  hold(place: Place, value: unknown): void {
+    this.learn(place, value);
+    this.#seen.push(value);
+  }
+
+  hide<T>(place: Place, value: T): T {
+    this.learn(place, value);
+    return mask(value, this.#names, place, this.text);
+  }
+
+  /** The outcome with no secret in its sentences and evidence. Its values stay real, and it lists the secrets in them. */
+  seal(outcome: Outcome, { kind, first }: Work): Outcome {
+    const sealed = this.#scrubbed(outcome);
+    if (kind !== 'prepare' && !('effect' in outcome && outcome.effect)) return sealed;
+    const values = this.#held();
+    // A live call's arguments stay hidden until its tool is known, be it one with no secrets.
+    const names = this.#names ?? (first && outcome.kind === 'attempted' ? [] : undefined);
+    return names || values.length > 0 ? { ...sealed, secrets: { names, values } } : sealed;
+  }
+
+  /** A logger that hides the secrets known at the time of each line. */
+  logger(log: Logger): Logger {
+    return new Proxy(log, {
+      get: (target, name): unknown => {
+        const member: unknown = Reflect.get(target, name);
+        if (typeof member !== 'function') return member;
+        if (name === 'child')
+          return (bindings: object, options?: object) =>
+            this.logger(target.child(this.#loggable(bindings) as object, options));
+        if (!LOG_METHODS.includes(name as string)) return member.bind(target);
+        return (...parts: unknown[]): void => {
+          if (!target.isLevelEnabled(name as string)) return;
+          const [first, ...rest] = parts;
+          const line = first instanceof Error ? [{ err: first }, ...(rest.length > 0 ? rest : [first.message])] : parts;
+          Reflect.apply(member, target, this.#loggable(line) as unknown[]);
+        };
+      },
+    });
+  }
+
+  #loggable(value: unknown): unknown {
+    const open: unknown[] = [];
+    function plain(this: unknown, _key: string, item: unknown): unknown {
+      if (typeof item === 'bigint') return String(item);
+      if (typeof item !== 'object' || item === null) return item;
+      open.length = open.indexOf(this) + 1;
+      if (open.includes(item) || open.length > 20) return '[Circular]';
+      const shown = item instanceof Error ? stdSerializers.err(item) : item;
+      open.push(shown);
+      return shown;
+    }
+    try {
+      // A line may hold any of the call's values, so each name counts wherever it is.
+      const json: unknown = JSON.parse(JSON.stringify(value, plain));
+      const names = this.#names?.map((name) => name.replace(/^(args|result|snapshot|preview|context)\./, ''));
+      this.#scrubber.add(secretsIn(json, names, 'preview'));
+      return mask(json, names, 'preview', this.text);
+    } catch {
+      return Array.isArray(value) ? ['a line that could not be logged'] : {};
+    }
+  }
+
+  /** A credential is listed only where a value holds it already, so the list adds nothing to what history has. */
+  #held(): string[] {
+    const found = new Set<string>();
+    if (!this.#scrubber.isEmpty) mask(this.#seen, undefined, 'result', (text) => this.#scrubber.exact(text, found));
+    let length = 0;
+    return [...found].filter((value) => (length += value.length + 3) <= LISTED);
+  }
+
+  #scrubbed(outcome: Outcome): Outcome {
+    const texts = <T extends object>(holder: T, ...fields: (keyof T)[]): T => {
+      const copy = { ...holder };
+      for (const field of fields) if (typeof copy[field] === 'string') copy[field] = this.text(copy[field]) as never;
+      return copy;
+    };
+    const report = <T extends AttemptReport | CheckReport>(given: T): T => ({
+      ...texts(given as T & Partial<AttemptReport & CheckReport>, 'message', 'requestId', 'status', 'residue'),
+      ...(given.found !== undefined && { found: this.hide('snapshot', given.found) }),
+    });
+    const effect = (given: Effect | undefined): { effect?: Effect } =>
+      given ? { effect: texts(given, 'resultLost', 'broken', 'undoSummary') } : {};
+
+    switch (outcome.kind) {
+      case 'prepared':
+        // Resources stay real, since locks and turns go by them.
+        return { ...outcome, call: texts(outcome.call, 'summary') };
+      case 'scoped':
+        return outcome;
+      case 'objected':
+        return texts(outcome, 'reason');
+      case 'attempted': {
+        const check = outcome.check && { check: report(outcome.check) };
+        return { ...texts(outcome, 'residue'), attempt: report(outcome.attempt), ...check, ...effect(outcome.effect) };
+      }
+      case 'checked':
+        return { ...outcome, check: report(outcome.check), ...effect(outcome.effect) };
+    }
+  }
+}

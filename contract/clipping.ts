@@ -1,0 +1,14 @@
+// A secret that has been cut short can no longer be found, so it has to go before the cut.
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { beforeClip } from './text.js';
+
+type Scrub = (text: string) => string;
+
+const current = new AsyncLocalStorage<Scrub>();
+
+/** Runs `task`, and applies `scrub` to each text that it clips, just before. */
+export function scrubbingClips<T>(scrub: Scrub, task: () => T): T {
+  beforeClip.scrub = (text) => current.getStore()?.(text) ?? text;
+  const outer = current.getStore();
+  return current.run(outer ? (text) => outer(scrub(text)) : scrub, task);
+}

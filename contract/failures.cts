@@ -1,0 +1,21 @@
+// Moves a failure's message and stack into a payload, where the codec encrypts them. The SDK loads this with require().
+/* eslint-disable @typescript-eslint/no-require-imports */
+import common = require('@temporalio/common');
+
+/** All of `noKey`'s message, as the SDK passes it on. */
+const ABOUT_KEYS =
+  /^(Failed to parse activity args for activity [\w.: -]+: )?The data is encrypted with the key "[\w.-]+", and this process has [\w ",.-]+\. Nothing is lost: add that key to \w+\.$/;
+
+const plain = new common.DefaultFailureConverter();
+const encoding = new common.DefaultFailureConverter({ encodeCommonAttributes: true });
+
+const failureConverter: common.FailureConverter = {
+  errorToFailure(error, ...rest) {
+    // A worker with the wrong key must not say so in a way that only it can read: the saga could never go on.
+    if (!(error instanceof Error && ABOUT_KEYS.test(error.message))) return encoding.errorToFailure(error, ...rest);
+    return { ...plain.errorToFailure(error, ...rest), stackTrace: '', cause: undefined };
+  },
+  failureToError: (...given) => encoding.failureToError(...given),
+};
+
+export = { failureConverter };
