@@ -14,8 +14,8 @@ function storiesOf({ client, ops, run }) {
     return client.get(id).wait();
   }
   return [
-    () => run(stepsOf(5)),
-    () => run([...stepsOf(4, 'checked'), ...stepsOf(1, 'refuse')], 'undone'),
+    () => run(stepsOf(5, 'checked')),
+    () => run([...stepsOf(4), ...stepsOf(1, 'refuse')], 'undone'),
     () => run([{ parallel: stepsOf(4, 'add', { wait: 20 }) }]),
     () => gated('approve'),
     () => gated('reject'),
