@@ -27,9 +27,11 @@ export async function barredByScope(invocation: Invocation, { scopes }: Catalog)
 }
 
 /** Nothing for arguments that do not fit, which preparing refuses before it runs any hook. */
-async function withArguments({ work, entry, log, blobs }: Invocation): Promise<Invocation | undefined> {
+async function withArguments({ work, entry, log, blobs, secrets }: Invocation): Promise<Invocation | undefined> {
   const written = work.first ? { $literal: work.args } : work.args;
   const resolved = work.results ? await resolveArguments(written, new Map(work.results), entry.input) : work;
   const parsed = 'faults' in resolved ? resolved : await entry.input.parse(resolved.args);
-  return 'faults' in parsed ? undefined : new Invocation(work, entry, parsed.value, log, blobs);
+  if ('faults' in parsed) return undefined;
+  secrets.learn('args', parsed.value);
+  return new Invocation(work, entry, parsed.value, log, blobs, secrets);
 }

@@ -29,7 +29,7 @@ export class Chain {
   }
 }
 
-export const endsInHash = (line: string): boolean => TAIL.test(line.slice(-TAIL_LENGTH));
+export const reachesItsHash = (line: string): boolean => /,"hash":"[0-9a-f]{64}"\}/.test(line.slice(-2 * TAIL_LENGTH));
 
 /** The line, if it is as it was hashed. The hash is of the text, so no two readers can differ on what it covers. */
 export function readLink(line: string): ChainLink | undefined {

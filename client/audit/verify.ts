@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { TakebackError } from '../../contract/errors.js';
 import { excerpt } from '../../contract/text.js';
-import { type ChainLink, endsInHash, INCIDENT_FORMAT, NO_HASH, readLink } from './chain.js';
+import { type ChainLink, reachesItsHash, INCIDENT_FORMAT, NO_HASH, readLink } from './chain.js';
 import type { EndRecord } from './records.js';
 
 export type Damage = 'changed' | 'removed' | 'reordered' | 'added' | 'cut-off' | 'other-head';
@@ -70,7 +70,7 @@ export async function verifyIncident(file: string, { head }: { head?: string } =
     const link = readLink(text);
     const next = (last?.n ?? 0) + 1;
     if (!link) {
-      if (!endsInHash(text) && (await lines.next()).done)
+      if (!reachesItsHash(text) && (await lines.next()).done)
         return broken('cut-off', line, `The copy is cut off in line ${line}.`);
       return broken('changed', line, `Line ${line} was changed or put in: it does not fit its hash.`);
     }

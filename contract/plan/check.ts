@@ -7,6 +7,7 @@ import { excerpt, oneLine } from '../text.js';
 import { fitArguments, sizeFaults } from './arguments.js';
 import { capped, faultAt, formatPath, under } from './faults.js';
 import type { KnownArguments } from './foresee.js';
+import { withoutSecrets } from './hide.js';
 import { describeTypes, Outline } from './outline.js';
 import { loadPlan } from './read.js';
 import { type ScopedStep, scopeFindings } from './scope.js';
@@ -105,10 +106,12 @@ async function check(plan: Json, catalog: Catalog, caller: Identity | undefined)
     earlier.set(id, entry);
   }
   const scoped = caller ? scopeFindings(placed, catalog, caller) : { faults: [], warnings: [] };
+  const written = steps.map(({ tool }, index) => ({ tool, written: drafts[index]?.args }));
+  const hide = withoutSecrets(written, caller?.context, catalog);
   return {
     ...heading,
     steps,
-    faults: capped([...faults, ...scoped.faults]),
+    faults: hide(capped([...faults, ...scoped.faults])),
     warnings: capped([
       ...orderWarnings(placed, catalog),
       ...groupWarnings(placed, catalog),

@@ -50,6 +50,7 @@ test.each([
   ['changed', 5, text(lines).replace('"gaps":0', '"gaps":1')],
   ['changed', 3, text(lines.with(2, forged[2]))],
   ['changed', 2, text(lines.toSpliced(1, 0, 'a note'))],
+  ['changed', 5, `${lines.join('\n')},`],
   ['removed', 1, text(lines.slice(1))],
   ['removed', 3, text(lines.toSpliced(2, 1))],
   ['reordered', 2, text([0, 3, 2, 1, 4].map((index) => lines[index]))],

@@ -131,6 +131,21 @@ test('one grant must cover the tool, its permissions, its resources and the time
   expect((await check({ bot: bot[0] }, [steps[0]])).faults[0]).toContain('lacks the permission "billing:write"');
 });
 
+test('a fault quotes no secret, since an export has the faults of a plan that was refused', async () => {
+  const card = tool('card', {
+    input: z.object({ customer: z.string(), pin: z.int() }),
+    secrets: ['customer', 'pin'],
+    resources: byCustomer,
+  });
+  const catalog = buildCatalog({ tools: [card], scopes: { bot: { tools: ['card'], resources: ['customer:acme'] } } });
+  const steps = [step('card', 'acme', { pin: 'open-sesame' }), step('card', 'hidden-name', { pin: 1 })];
+  const { faults } = await checkPlan({ steps }, catalog, { agent: 'bot' });
+  expect(faults.map(formatFault)).toEqual([
+    expect.stringMatching(/^steps\[0\].args.pin: .*got "\[redacted\]"/),
+    expect.stringContaining('on "customer:[redacted]"'),
+  ]);
+});
+
 test('`takeback check` takes the agent from --agent', async () => {
   const project = new Project();
   onTestFinished(() => project.remove());
