@@ -7,7 +7,7 @@ import { canAsk, print } from './output.js';
 import { choose, dropTypeAhead, Unanswered } from './prompt.js';
 import { hasExpired, renderGate } from './render/gate.js';
 import { brief, indent, table } from './render/style.js';
-import { everyStuck } from './standing.js';
+import { everyStuck } from '../client/standing.js';
 import { chooseAtGate } from './whole.js';
 
 async function askWhich<T>(question: string, items: T[], row: (item: T) => string[]): Promise<T> {

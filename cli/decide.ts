@@ -12,7 +12,7 @@ import { canAsk, print } from './output.js';
 import { osUserName, Unanswered } from './prompt.js';
 import { hasExpired } from './render/gate.js';
 import { working, type Options } from './session.js';
-import { everyStuck, isAtRest, isOpen } from './standing.js';
+import { everyStuck, isAtRest, isOpen } from '../client/standing.js';
 
 export interface DecisionOptions extends Options {
   by?: string;

@@ -14,7 +14,7 @@ import { renderFindings, renderNextSteps, statusLine } from './render/ledger.js'
 import { Progress } from './render/progress.js';
 import { dim, paragraphs, yellow } from './render/style.js';
 import type { Session } from './session.js';
-import { everyStuck, isAtRest, isOpen } from './standing.js';
+import { everyStuck, isAtRest, isOpen } from '../client/standing.js';
 
 /** How long a call may run before the reader is told that it is running. */
 const QUIET_MS = 1000;

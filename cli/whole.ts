@@ -10,7 +10,7 @@ import { oneLine } from '../contract/text.js';
 import { print } from './output.js';
 import { choose } from './prompt.js';
 import { fields, isCutShort, valueLines, yellow } from './render/style.js';
-import { everyStuck } from './standing.js';
+import { everyStuck } from '../client/standing.js';
 
 async function withWhole<T extends object>(takeback: Takeback, holder: T, names: (keyof T)[]): Promise<T> {
   const whole = { ...holder };

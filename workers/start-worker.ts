@@ -98,7 +98,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
   };
 
   try {
-    const client = await connectClient(server.target);
+    const client = await connectClient(server.target, options.encryptionKeys ?? config.encryptionKeys);
     closers.push(() => client.connection.close());
     if (options.monitorPort !== undefined) {
       const { startMonitor } = await import('./monitor/index.js');

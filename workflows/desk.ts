@@ -124,12 +124,16 @@ export class Desk {
   #onSignal(name: string, data: unknown): void {
     if (!this.#ledger) return this.whenLoaded(() => this.#onSignal(name, data));
     const command = commandOf(name, data);
-    if (typeof command === 'string') this.#apply(name, data, { refusal: command }, 'signal');
-    else this.#inTurn(command, (vetted) => this.#apply(name, data, vetted, 'signal'));
+    const apply = (vetted: Vetted): void => void this.#apply(name, data, vetted, 'signal');
+    this.#inTurn(async () => (typeof command === 'string' ? apply({ refusal: command }) : this.#vet(command, apply)));
   }
 
-  #inTurn(command: unknown, then: (vetted: Vetted) => void): void {
-    if (this.#inHand.push(() => vet(command, () => this.ledger, thisRun(), then)) > 1) return;
+  #vet(command: unknown, then: (vetted: Vetted) => void): Promise<void> {
+    return vet(command, () => this.ledger, thisRun(), then);
+  }
+
+  #inTurn(task: () => Promise<void>): void {
+    if (this.#inHand.push(task) > 1) return;
     void CancellationScope.nonCancellable(async () => {
       for (; this.#inHand[0]; this.#inHand.shift()) await this.#inHand[0]();
     });
@@ -149,7 +153,7 @@ export class Desk {
       throw ApplicationFailure.nonRetryable('The run was reset, and is closing.', RUN_CLOSING);
     }
     const decided = await new Promise<Decided>((resolve) =>
-      this.#inTurn(data, (vetted) => resolve(this.#apply(COMMAND_UPDATE, data, vetted, 'update'))),
+      this.#inTurn(() => this.#vet(data, (vetted) => resolve(this.#apply(COMMAND_UPDATE, data, vetted, 'update')))),
     );
     return accepted(decided).revision + 1;
   }

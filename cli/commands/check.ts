@@ -2,6 +2,7 @@ import { buildCatalog } from '../../contract/catalog.js';
 import { TakebackError } from '../../contract/errors.js';
 import { readIdentity } from '../../contract/identity.js';
 import { checkPlan } from '../../contract/plan/check.js';
+import { redactPlan } from '../../contract/secret-checks.js';
 import { oneLine, plural } from '../../contract/text.js';
 import { loadConfig } from '../../workers/load-config.js';
 import { EXIT } from '../exit.js';
@@ -24,7 +25,7 @@ export default async function check({ agent, user, ...options }: CheckOptions, p
     throw new TakebackError('usage', 'Correct --agent, --user or --context.', { faults: unusable });
   const catalog = buildCatalog((await loadConfig(options.config)).config);
   const checked = await readPlanBytes(path).then(
-    (bytes) => checkPlan(bytes, catalog, identity),
+    async (bytes) => redactPlan(await checkPlan(bytes, catalog, identity), catalog),
     (error) => ({ steps: [], faults: planFaults(error), warnings: [] }),
   );
   const { steps, faults, warnings } = checked;

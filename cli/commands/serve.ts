@@ -28,10 +28,7 @@ export default async function serve(options: ServeOptions): Promise<number> {
 
   const queues = frontQueues(config, options.queue);
   return withSession({ directory, config, queues, worker: 'always', logger }, async ({ takeback, target, worker }) => {
-    const api = createApi(takeback, config, settings);
-    const fetch: typeof api.fetch = (request) =>
-      takeback.traced(request.headers.get('traceparent'), () => api.fetch(request));
-    const server = await listen({ ...api, fetch }, options);
+    const server = await listen(createApi(takeback, config, settings), options);
     try {
       catchInterrupts();
       const { url } = server;

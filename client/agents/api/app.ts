@@ -67,13 +67,14 @@ export function createApi(takeback: Takeback, config: Config, options: ApiOption
   const document = openApiDocument(ROUTES, basePath);
   const app = new Hono<{ Variables: { bearer: Bearer } }>();
 
+  app.use((c, next) => takeback.traced(c.req.header('traceparent'), next));
   app.use(async (c, next) => {
     await next();
     c.header('Cache-Control', 'no-store');
     c.header('X-Content-Type-Options', 'nosniff');
   });
   if (origins.length > 0) {
-    const allowHeaders = ['Authorization', 'Content-Type'];
+    const allowHeaders = ['Authorization', 'Content-Type', 'traceparent'];
     app.use(cors({ origin: origins, allowMethods: ['GET', 'PUT', 'POST'], allowHeaders, maxAge: 600 }));
   }
   app.use(async (c, next) => {

@@ -83,7 +83,7 @@ export class Referee {
     hold('approved', target.flaw !== 'guard', `${target.id} was sent although its guard objects`);
     const oneWay = !target.undoable && target.reversibility !== 'read';
     hold('no-return', !(oneWay && this.run.ledger.stop), `${target.id} was sent while the saga was stopping`);
-    if (!this.run.ledger.live) this.#inItsTurn(target);
+    if (this.run.plan) this.#inItsTurn(target);
     const needed = approvalsNeeded(target);
     if (needed === 0) return;
     const gate = this.#latestGate('call', target);

@@ -1,1 +1,0 @@
-export { everyStuck, isAtRest, isOpen } from '../client/standing.js';
