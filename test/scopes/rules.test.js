@@ -146,17 +146,17 @@ test('a fault quotes no secret, since an export has the faults of a plan that wa
   ]);
 });
 
-test('`takeback check` takes the agent from --agent', async () => {
+test('`takeback check` takes the agent from --agent, and prints no secret', async () => {
   const project = new Project();
   onTestFinished(() => project.remove());
   const fixture = JSON.stringify(new URL('../cli/fixture.config.js', import.meta.url));
-  const config = `import base from ${fixture};\nexport default { ...base, scopes: { bot: { tools: ['file.*'] } } };`;
+  const config = `import base from ${fixture};\nconst tools = base.tools.map((tool) => ({ ...tool, secrets: ['text'] }));\nexport default { tools, scopes: { bot: { tools: ['file.*'] } } };`;
   project.write('takeback.config.mjs', config);
-  const { file } = project.plan(['file.write'], { agent: 'bot' });
+  const { file } = project.plan(['file.write'], { agent: 'bot', text: 'open-sesame' });
   const [named, unnamed] = await Promise.all([
-    project.run(['check', file, '--agent', 'bot']),
+    project.json(['check', file, '--agent', 'bot']),
     project.run(['check', file]),
   ]);
-  expect(named).toMatchObject({ code: 0 });
+  expect(named).toMatchObject({ code: 0, document: { steps: [{ args: { text: '[redacted]' } }] } });
   expect(unnamed).toMatchObject({ code: 2, stdout: expect.stringContaining('give --agent NAME') });
 });
