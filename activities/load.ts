@@ -1,9 +1,10 @@
 import type { Client } from '@temporalio/client';
+import { ApplicationFailure } from '@temporalio/common';
 import { changesBetween, paginate } from '../contract/journal.js';
 import type { Loaded, LoadRequest, RunRef } from '../contract/messages.js';
 import { unlessGone } from '../history/fetch.js';
 import { readLedger } from '../history/ledger.js';
-import { describe, nextFollowUpId } from '../history/locate.js';
+import { describe, type Head, nextFollowUpId } from '../history/locate.js';
 import { compact } from '../workflows/machine/index.js';
 
 const PAGE_BYTES = 1_000_000;
@@ -16,14 +17,28 @@ const PAGE_BYTES = 1_000_000;
  */
 export async function loadPage(client: Client, self: string, { from, page }: LoadRequest): Promise<Loaded> {
   if (page === 0) {
-    const successor = nextFollowUpId(await client.workflow.getHandle(self).describe());
+    const own = await client.workflow.getHandle(self).describe();
+    const successor = nextFollowUpId(own);
     if (await describe(client, successor)) return { continuedIn: successor };
+    if (!(await isHeir(client, own, from)))
+      throw ApplicationFailure.nonRetryable(`${self} does not follow ${from.workflowId}, so it may not carry it on.`);
   }
   const source = from.runId ? from : await lastRunOf(client, from.workflowId, self);
   const pages = paginate(changesBetween(undefined, compact(await readLedger(client, source))), PAGE_BYTES);
   const wanted = pages[page];
   if (!wanted) throw new Error(`The ledger of ${from.workflowId} has no page ${page}.`);
   return { page: wanted, from: source };
+}
+
+/**
+ * A ledger passes only to a later run of its own workflow, or from its last run to its one follow-up. Anyone with a
+ * connection can start a resume, and a copy of an open gate would take the same signature each time that it was loaded.
+ */
+async function isHeir(client: Client, own: Head, { workflowId, runId }: RunRef): Promise<boolean> {
+  const source = await client.workflow.getHandle(workflowId, runId).describe();
+  if (!runId) return nextFollowUpId(source) === own.workflowId;
+  const firstRunOf = ({ raw }: Head): unknown => raw.workflowExecutionInfo?.firstRunId;
+  return workflowId === own.workflowId && firstRunOf(source) === firstRunOf(own);
 }
 
 async function lastRunOf(client: Client, workflowId: string, self: string): Promise<RunRef> {

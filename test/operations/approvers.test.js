@@ -1,6 +1,7 @@
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { createCredential, operator } from 'takeback/operator';
 import { expect, inject, onTestFinished, test } from 'vitest';
+import { nextFollowUpId } from '../../dist/history/locate.js';
 import { open, reaches, serve, unique } from '../support/harness.js';
 import { plan, startProvider } from '../support/provider.js';
 
@@ -116,6 +117,23 @@ test('a worker sends no gated call for a workflow that forges or copies its appr
       expect(outcome.attempt).toMatchObject({ outcome: 'not-sent', cause: 'unapproved' });
     }
   });
+  expect(provider.requests).toHaveLength(1);
+});
+
+test('a workflow cannot load a copy of an open gate, where one signature would count again and again', async () => {
+  const { provider, park, ana, takeback, taskQueue } = await setUp();
+  const refuses = async (workflowId, from) => {
+    const copy = takeback.temporal.workflow.execute('takebackResume', { workflowId, taskQueue, args: [{ from }] });
+    await expect(copy).rejects.toHaveProperty('cause.cause.message', expect.stringContaining('may not carry it on'));
+  };
+  const { saga, gate, handle } = await park('pay:a');
+  const from = { workflowId: saga.id, runId: (await handle.describe()).runId };
+  await refuses(unique('copy'), from);
+  await refuses(unique('copy'), { workflowId: saga.id });
+  await ana.approve(saga.id, { gate });
+  expect((await saga.wait()).status).toBe('completed');
+  await refuses(saga.id, from);
+  await refuses(nextFollowUpId(await handle.describe()), from);
   expect(provider.requests).toHaveLength(1);
 });
 
