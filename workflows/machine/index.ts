@@ -1,7 +1,9 @@
 // The saga state machine. Each function returns the next ledger and leaves its input alone; none reads a clock or does I/O.
 import { current, isDraft, produce } from 'immer';
+import { isObject } from '../../contract/json.js';
 import { type Decision, FORMAT, hasEnded, type Ledger, type Step } from '../../contract/ledger.js';
 import type { CheckedPlan, Outcome, Work } from '../../contract/messages.js';
+import { REDACTED } from '../../contract/secrets.js';
 import { clip, excerpt, plural } from '../../contract/text.js';
 import { applyCommand, readCommand } from './command.js';
 import { stands } from './effects.js';
@@ -108,7 +110,9 @@ export function decide(
 }
 
 export function ignore(ledger: Ledger, signal: string, data: unknown, why: string, now: number): Ledger {
-  const entry = { at: timeOf(now), signal: clip(signal, 100), data: excerpt(data, 100), why: clip(why, 300) };
+  // No step holds a result that was refused, so nothing could tell later which of its values are secret.
+  const said = isObject(data) && data.result !== undefined ? { ...data, result: REDACTED } : data;
+  const entry = { at: timeOf(now), signal: clip(signal, 100), data: excerpt(said, 100), why: clip(why, 300) };
   return { ...ledger, ignored: [...ledger.ignored, entry].slice(-MAX_IGNORED) };
 }
 
