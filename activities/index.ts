@@ -7,6 +7,7 @@ import type { Catalog } from '../contract/catalog.js';
 import type { Page } from '../contract/journal.js';
 import { isObject } from '../contract/json.js';
 import type {
+  Ahead,
   CheckedPlan,
   CheckRequest,
   Loaded,
@@ -17,6 +18,7 @@ import type {
   Work,
 } from '../contract/messages.js';
 import { ACTIVITIES } from '../contract/names.js';
+import { prepareAhead, withFirstBatch } from './ahead.js';
 import { checkRequest } from './check.js';
 import { clearance, unlessDisabled } from './clearance.js';
 import { loadPage } from './load.js';
@@ -48,10 +50,12 @@ export function createActivities({
   const locks = temporalLocks(client, catalog.taskQueue);
   const host = { catalog, logger, store, namespaceId, locks, clear: clearance(catalog, client, switches) };
   return {
-    [ACTIVITIES.check]: (request: CheckRequest): Promise<CheckedPlan> =>
-      request.limits
-        ? openRequest(request, catalog, searchAttributes)
-        : checkRequest(request, catalog, searchAttributes, host).then((checked) => unlessDisabled(checked, switches)),
+    [ACTIVITIES.check]: async (request: CheckRequest): Promise<CheckedPlan> => {
+      if (request.limits) return openRequest(request, catalog, searchAttributes);
+      const checked = await unlessDisabled(await checkRequest(request, catalog, searchAttributes, host), switches);
+      return withFirstBatch(request.workflowId, checked, host);
+    },
+    [ACTIVITIES.ahead]: (batch: Work[]): Promise<Ahead> => prepareAhead(batch, host),
     [ACTIVITIES.verify]: (request: VerifyRequest): Promise<Verdict> =>
       Promise.resolve(verifyDecision(request, catalog)),
     [ACTIVITIES.record]: (page: Page): Promise<Page> => Promise.resolve(page),

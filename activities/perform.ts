@@ -46,7 +46,7 @@ export async function performWork(work: Work, host: Host): Promise<Outcome> {
     const { found: _found, ...attempt } = outcome.attempt;
     log[attempt.outcome === 'ok' ? 'info' : 'warn'](attempt, `${work.kind} ${attempt.outcome}`);
   } else if (outcome.kind === 'checked') log.info({ answer: outcome.check.answer }, work.kind);
-  else if (outcome.kind === 'objected') log.info({ reason: outcome.reason }, 'call stopped');
+  else if (outcome.kind === 'objected' && !work.ahead) log.info({ reason: outcome.reason }, 'call stopped');
   return outcome;
 }
 

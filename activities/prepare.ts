@@ -6,7 +6,7 @@ import { type Blobs, isStored } from '../contract/blobs.js';
 import type { Catalog, CatalogEntry } from '../contract/catalog.js';
 import { formatFault, Refused } from '../contract/errors.js';
 import { canonical, isObject, type Json, jsonBytes, sameJson } from '../contract/json.js';
-import { type Call, preparesLocally } from '../contract/ledger.js';
+import { type Call, preparesLocally, type Terms } from '../contract/ledger.js';
 import type { Outcome, Work } from '../contract/messages.js';
 import { resolveArguments } from '../contract/plan/arguments.js';
 import { outOfScope } from '../contract/scopes.js';
@@ -18,6 +18,8 @@ import { policy, resourcesOf, standingOf } from './policy.js';
 import { objectionIn } from './rules.js';
 import type { Secrets } from './secrets.js';
 import { storable, Unstorable } from './values.js';
+
+const AHEAD = 'ahead:';
 
 /** `work` holds whole values, and `held` is its arguments as the ledger holds them. */
 export async function prepare(
@@ -60,6 +62,7 @@ export async function prepare(
       const shown = secrets.hide('args', args);
       if (!sameJson(shown, args)) call.shownArgs = await invocation.pack('its arguments', shown, { over });
     }
+    if (work.ahead) call.fingerprint ??= aheadPrint(args, call, terms);
     return { kind: 'prepared', ...kept, call, terms, bytes: jsonBytes([kept.args, kept.before, call]) };
   } catch (error) {
     const { outcome, message, retryAfter, status } = classify(error, entry.tool);
@@ -85,10 +88,11 @@ export async function outOfDate(invocation: Invocation, catalog: Catalog): Promi
   const { work, tool } = invocation;
   if (work.again ?? !(work.fingerprint ?? tool.guards)) return undefined;
   try {
-    const { fingerprint } = await describeCall(invocation, work.args, work.before, catalog);
-    return fingerprint === work.fingerprint
-      ? undefined
-      : notSent('changed', 'what it would do is no longer what was approved');
+    const call = await describeCall(invocation, work.args, work.before, catalog);
+    const ahead = work.fingerprint?.startsWith(AHEAD);
+    if ((ahead ? aheadPrint(work.args, call, invocation.terms) : call.fingerprint) === work.fingerprint)
+      return undefined;
+    return notSent('changed', `what it would do is no longer what was ${ahead ? 'prepared' : 'approved'}`);
   } catch (error) {
     return notSent(error instanceof Refused ? 'changed' : 'unreadable', explain(error));
   }
@@ -131,13 +135,16 @@ async function describeCall(
   if (!call.needs && !call.confirm) return call;
 
   if (tool.preview) call.preview = storable('its preview', await withBefore(tool.preview));
-  return {
-    ...call,
-    fingerprint: createHash('sha256')
-      .update(canonical([tool.name, args, call]))
-      .digest('hex')
-      .slice(0, 32),
-  };
+  return { ...call, fingerprint: digestOf(tool.name, args, call) };
+}
+
+function digestOf(...parts: unknown[]): string {
+  return createHash('sha256').update(canonical(parts)).digest('hex').slice(0, 32);
+}
+
+/** The terms count too: a worker deployed since may have given the tool a snapshot. */
+function aheadPrint(args: Json, call: Call, terms: Terms): string {
+  return `${AHEAD}${digestOf(args, call, terms)}`;
 }
 
 /** The sentence of a tool that has no `describe`: "Charge a customer (customer acme, cents 4200)". */

@@ -55,7 +55,7 @@ export const undoDigest = (callId: string, select: UndoSelector = {}): string =>
 export function liveHandle(asker: Asker, identity: Identity): LiveSaga {
   const who = { agent: identity.agent, user: identity.user };
   const { link, id } = asker;
-  const saga = sagaHandle(link, id, true);
+  const saga = sagaHandle(link, id);
 
   async function callOf(
     tool: string,

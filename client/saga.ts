@@ -24,17 +24,23 @@ export interface Saga {
   decline(code: string, options?: { by?: string; reason?: string }): Promise<Ledger>;
 }
 
-export function sagaHandle(link: Link, id: string, attached: boolean): Saga {
+/** For this long, a run that was just started is taken to be its saga's latest. */
+const JUST_STARTED = 50;
+
+export function sagaHandle(link: Link, id: string, startedRun?: string): Saga {
+  let fresh = startedRun && { runId: startedRun, until: performance.now() + JUST_STARTED };
   const { uiUrl, namespace } = link.target;
   return {
     id,
-    attached,
+    attached: startedRun === undefined,
     url: uiUrl && `${uiUrl}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(id)}`,
     ledger: () => reach(link, async () => readLedger(link.client, await locate(link.client, id))),
     watch: (options) => watch(link, id, options),
     async wait(options) {
       let last: Ledger | undefined;
-      for await (const ledger of watch(link, id, options)) last = ledger;
+      const started = fresh && performance.now() < fresh.until ? fresh.runId : undefined;
+      fresh = undefined;
+      for await (const ledger of watch(link, id, options, { lazy: true, started })) last = ledger;
       return last as Ledger;
     },
     confirm: (gate, { by } = {}) => send(link, id, { action: 'confirm', gate, by }),

@@ -17,12 +17,12 @@ import { hashOfSent, packPlan } from './blobs.js';
 import { type Link, reach } from './link.js';
 import { type Traced, withTrace } from './trace.js';
 
-/** Starts the plan's saga, or finds that the same plan already has one. */
+/** Starts the plan's saga, or finds that the same plan already has one. Only a new saga has `runId`. */
 export async function startPlan(
   link: Link,
   input: unknown,
   options: Identity & Traced,
-): Promise<{ id: string; attached: boolean }> {
+): Promise<{ id: string; runId?: string }> {
   const { plan, id = `saga-${randomBytes(6).toString('hex')}`, goal, hash } = admitPlan(input);
   const { identity, faults } = readIdentity(withTrace(options));
   if (faults.length > 0)
@@ -32,7 +32,7 @@ export async function startPlan(
   const sent = await packPlan(link, id, plan, hash);
   const staticSummary = goal === undefined ? undefined : codeSpan(withoutSecrets(goal, plan, link));
   try {
-    await reach(link, () =>
+    const { firstExecutionRunId } = await reach(link, () =>
       client.workflow.start(WORKFLOWS.plan, {
         ...START_OPTIONS,
         workflowId: id,
@@ -41,11 +41,11 @@ export async function startPlan(
         staticSummary,
       }),
     );
-    return { id, attached: false };
+    return { id, runId: firstExecutionRunId };
   } catch (error) {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
   }
-  if ((await reach(link, () => hashOfSaga(link, id))) === hash) return { id, attached: true };
+  if ((await reach(link, () => hashOfSaga(link, id))) === hash) return { id };
   throw new TakebackError(
     'id-in-use',
     `The id ${excerpt(id)} belongs to another plan. Give this one a new id. Nothing was run.`,

@@ -77,11 +77,11 @@ export async function openTakeback(target: Target, options: OpenOptions = {}): P
   const takeback: Takeback = {
     temporal: client,
     async start(plan, identity = {}) {
-      const { id, attached } = await startPlan(link, plan, identity);
-      return sagaHandle(link, id, attached);
+      const { id, runId } = await startPlan(link, plan, identity);
+      return sagaHandle(link, id, runId);
     },
     open: (id, given = {}) => openLive(link, id, given),
-    get: (id) => sagaHandle(link, id, true),
+    get: (id) => sagaHandle(link, id),
     list: (filter = {}) => listSagas(link, filter),
     hasWorker: (queue = taskQueue) => hasWorker(link, queue),
     value: async (value) => value && wholeValue(link, value),

@@ -3,9 +3,10 @@ import { type Duration, parseDuration } from '../contract/duration.js';
 import { TakebackError } from '../contract/errors.js';
 import { hasEnded, type Ledger, waitsForPerson } from '../contract/ledger.js';
 import { excerpt } from '../contract/text.js';
-import { readPages } from '../history/fetch.js';
+import { awaitResult, readPages } from '../history/fetch.js';
 import { ledgerOf } from '../history/ledger.js';
 import { type Head, locate } from '../history/locate.js';
+import type { RunLog } from '../history/run-log.js';
 import { diagnose } from './health.js';
 import { type Link, reach, translate } from './link.js';
 
@@ -17,12 +18,24 @@ export interface WaitOptions {
   timeout?: Duration;
 }
 
+type Run = Pick<Head, 'workflowId' | 'runId' | 'historyLength'> & { status: Pick<Head['status'], 'name'> };
+
+export interface Pace {
+  /** Only the last ledger matters. An end is heard at once, and a stop for a person within `LAZY.most`. */
+  lazy?: boolean;
+  /** The run that was started just now, which needs no finding. */
+  started?: string;
+}
+
+/** The rests between a lazy watcher's reads, which grow with its wait. */
+const LAZY = { least: 250, most: 1000 };
 const DIAGNOSE_EVERY = 1500;
 
 export async function* watch(
   link: Link,
   id: string,
   { until = 'stop', signal, timeout }: WaitOptions = {},
+  { lazy, started }: Pace = {},
 ): AsyncGenerator<Ledger> {
   const limit = timeout === undefined ? undefined : parseDuration(timeout);
   if (timeout !== undefined && limit === undefined) {
@@ -35,7 +48,7 @@ export async function* watch(
   const aborted = AbortSignal.any([stop.signal, link.closed, ...(signal ? [signal] : [])]);
   try {
     let shown: string | undefined;
-    for await (const { ledger, settled } of follow(link, id, aborted)) {
+    for await (const { ledger, settled } of follow(link, id, aborted, { lazy, started })) {
       // An answer can be in history one step ahead of the revision that stores it.
       const mark = `${ledger.revision} ${ledger.status} ${ledger.steps.filter(({ engine }) => engine.busy).length}`;
       if (mark !== shown) yield ledger;
@@ -55,16 +68,26 @@ async function* follow(
   link: Link,
   id: string,
   signal: AbortSignal,
+  { lazy, started }: Pace,
 ): AsyncGenerator<{ ledger: Ledger; settled: boolean }, void, undefined> {
   const { client } = link;
-  const findHead = (): Promise<Head> => reach(link, () => locate(client, id));
-  for (let head = await findHead(); ;) {
+  const findHead = (): Promise<Run> => reach(link, () => locate(client, id));
+  const first = started && { workflowId: id, runId: started, historyLength: 0, status: { name: 'RUNNING' as const } };
+  for (let head = first || (await findHead()); ;) {
     signal.throwIfAborted();
-    const pages = readPages(client, { workflowId: head.workflowId, runId: head.runId }, signal);
-    let log = (await awaitPage(link, head, pages.next())).value;
-    for (; log && !log.closed; log = (await awaitPage(link, head, pages.next(), log.failure)).value) {
+    const run = { workflowId: head.workflowId, runId: head.runId };
+    const pages = readPages(client, run, signal);
+    const rest = lazy && head.status.name === 'RUNNING' ? resting(() => awaitResult(client, run, signal)) : undefined;
+    let log: RunLog | undefined;
+    for (let rests = head === first; ;) {
+      const result = rests ? await rest?.() : undefined;
+      if (result) return yield { ledger: result, settled: true };
+      const { value } = await awaitPage(link, head, pages.next(), log?.failure);
       // Older pages are the past, and a gate that they show may be long closed.
-      if (log.length < head.historyLength) continue;
+      log = value;
+      if (!log || log.closed) break;
+      rests = log.length >= head.historyLength;
+      if (!rests) continue;
       const ledger = await ledgerOf(client, log);
       if (!hasEnded(ledger.status)) yield { ledger, settled: log.caughtUp };
     }
@@ -76,8 +99,22 @@ async function* follow(
   }
 }
 
+/** Makes a rest that ends early, with its ledger, when the run completes. Once the run has closed, it is no rest at all. */
+function resting(result: () => Promise<Ledger | undefined>): () => Promise<Ledger | undefined> {
+  const since = Date.now();
+  let closed: Promise<Ledger | undefined> | undefined;
+  return () => {
+    // The next read meets any error too, and reports it.
+    closed ??= result().catch(() => undefined);
+    let timer: NodeJS.Timeout | undefined;
+    const length = Math.min(Math.max(Date.now() - since, LAZY.least), LAZY.most);
+    const rested = new Promise<undefined>((resolve) => (timer = setTimeout(() => resolve(undefined), length)));
+    return Promise.race([closed, rested]).finally(() => clearTimeout(timer));
+  };
+}
+
 /** Waits for the next page, and meanwhile asks why it is not coming. */
-async function awaitPage<T>(link: Link, { workflowId }: Head, page: Promise<T>, failure?: string): Promise<T> {
+async function awaitPage<T>(link: Link, { workflowId }: Run, page: Promise<T>, failure?: string): Promise<T> {
   const since = Date.now();
   const silent = Symbol('silent');
   for (;;) {

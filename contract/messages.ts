@@ -62,6 +62,8 @@ export interface Work extends Identity {
    * call's resources; `all` goes on to prepare it, if that is quick and can be done here; `rest` follows a scope.
    */
   first?: 'scope' | 'all' | 'rest';
+  /** Set on a `prepare` that is done before its step's turn. */
+  ahead?: true;
   before?: Json;
   after?: Json;
   result?: Json;
@@ -117,6 +119,12 @@ type Answer =
   /** `terms` are the worker's present ones: a `lookup` deployed since the call can settle it. */
   | { kind: 'checked'; check: CheckReport; effect?: Effect; terms?: Pick<Terms, 'hooks' | 'settleWithin'> };
 
+/** The steps that could be prepared before their turn, and their tools' terms. */
+export interface Ahead {
+  steps: [step: string, prepared: Omit<Extract<Outcome, { kind: 'prepared' }>, 'terms'>][];
+  terms: [tool: string, terms: Terms][];
+}
+
 export interface CheckRequest {
   plan: unknown;
   identity: unknown;
@@ -133,6 +141,7 @@ export interface CheckedPlan {
   terms: [tool: string, terms: Terms][];
   faults: Fault[];
   setup: Setup;
+  ahead?: Ahead;
   /** Set for a live saga. */
   limits?: UndoLimits;
 }

@@ -24,6 +24,7 @@ export const START_OPTIONS = {
 /** The engine's own activities. A tool's are named by `activityName`. */
 export const ACTIVITIES = {
   check: 'takeback:check',
+  ahead: 'takeback:ahead',
   load: 'takeback:load',
   record: 'takeback:record',
   deliver: 'takeback:deliver',

@@ -144,6 +144,8 @@ export interface Terms {
   onUnknown: 'ask' | 'undo';
   /** Which of the optional hooks the tool has. */
   hooks: ('lookup' | 'snapshot' | 'verifyUndo')[];
+  /** Nothing in preparing its calls waits on the world, so a plan can prepare several at a time. */
+  plain?: true;
   undoWindow?: number;
   undoNeedsApproval?: boolean;
   queue?: string;
@@ -173,7 +175,7 @@ export interface Call {
   preview?: Json;
   /** What a gate shows in place of large arguments that hold a secret. */
   shownArgs?: Json;
-  /** Stands for all that an approver sees: an approval holds only while this is unchanged. */
+  /** Stands for all that an approver sees: an approval holds only while this is unchanged. A call prepared ahead has one too. */
   fingerprint?: string;
   /** One plain sentence about the undo. */
   undoSummary?: string;

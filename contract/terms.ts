@@ -1,10 +1,21 @@
 import { rolesOf } from './approvers.js';
 import type { Config } from './config.js';
 import { parseDuration } from './duration.js';
-import type { Terms } from './ledger.js';
+import { type Terms, TIERS } from './ledger.js';
 import type { Tool } from './tool.js';
 
 const DEFAULTS = { keyLifetime: 24 * 3_600_000, timeout: 30_000, attempts: 5, initial: 500, max: 30_000 };
+
+function isPlain(tool: Tool, { gates, waivers }: Config): boolean {
+  const { snapshot, guards, confirm, queue, reversibility, describe, resources } = tool;
+  const rules = [gates, waivers].flatMap((named) => Object.values(named ?? {}));
+  return (
+    ![snapshot, guards, confirm, queue].some(Boolean) &&
+    typeof reversibility === 'string' &&
+    TIERS[reversibility] < 2 &&
+    [describe, resources, ...rules].every((hook) => hook?.constructor.name !== 'AsyncFunction')
+  );
+}
 
 /** A checked tool's terms. A field that does not apply to the tool is left out. */
 export function termsOf(tool: Tool, config: Config): Terms {
@@ -19,6 +30,7 @@ export function termsOf(tool: Tool, config: Config): Terms {
     retry: { attempts: retry.attempts ?? DEFAULTS.attempts, initial, max: max ?? Math.max(DEFAULTS.max, initial) },
     onUnknown: tool.undo ? (tool.onUnknown ?? config.onUnknown ?? 'ask') : 'ask',
     hooks: (['lookup', 'snapshot', 'verifyUndo'] as const).filter((hook) => tool[hook] !== undefined),
+    plain: isPlain(tool, config) || undefined,
     undoWindow: tool.undo && parseDuration(tool.undoWindow),
     undoNeedsApproval: tool.undo && tool.undoNeedsApproval,
     queue,

@@ -1,8 +1,9 @@
 import type { Client } from '@temporalio/client';
 import type { temporal } from '@temporalio/proto';
 import { GRPC, grpcCode } from '../contract/connect.js';
+import type { Ledger } from '../contract/ledger.js';
 import type { RunRef } from '../contract/messages.js';
-import { RunLog } from './run-log.js';
+import { ledgerInResult, RunLog } from './run-log.js';
 
 type HistoryPage = temporal.api.workflowservice.v1.GetWorkflowExecutionHistoryResponse;
 
@@ -41,6 +42,26 @@ export async function* readPages(
     yield log;
   } while (nextPageToken?.length);
   return undefined;
+}
+
+const CLOSE_EVENT = 2;
+
+/** Waits for a run to close, and reads only that. Gives its last ledger if it completed with one. */
+export async function awaitResult(
+  client: Client,
+  run: Required<RunRef>,
+  signal: AbortSignal,
+): Promise<Ledger | undefined> {
+  const { namespace, loadedDataConverter } = client.options;
+  const request = { namespace, execution: run, waitNewEvent: true, historyEventFilterType: CLOSE_EVENT };
+  for (let nextPageToken: Uint8Array | undefined; ;) {
+    const page: HistoryPage = await client.withAbortSignal(AbortSignal.any([signal]), () =>
+      client.workflowService.getWorkflowExecutionHistory({ ...request, nextPageToken }),
+    );
+    const [event] = page.history?.events ?? [];
+    if (event) return ledgerInResult(event, loadedDataConverter);
+    ({ nextPageToken } = page);
+  }
 }
 
 export async function readRun(client: Client, run: Required<RunRef>): Promise<RunLog> {

@@ -2,6 +2,7 @@
 import type { LoadedDataConverter, Payload } from '@temporalio/common';
 import type { temporal } from '@temporalio/proto';
 import { applyChanges, type Change, type Page } from '../contract/journal.js';
+import { isObject } from '../contract/json.js';
 import type { Ledger } from '../contract/ledger.js';
 import type { Loaded, Outcome, ResumeRequest, RunRef, Work } from '../contract/messages.js';
 import { ACTIVITIES, WORKFLOWS } from '../contract/names.js';
@@ -31,6 +32,13 @@ export async function messageIn(
   const encoded = failure?.encodedAttributes ? [failure.encodedAttributes] : [];
   const [attributes] = (await decode(encoded, converter).catch(() => [])) as [{ message?: string }?];
   return attributes?.message ?? failure?.message ?? undefined;
+}
+
+/** The ledger with which a workflow completed, if this is that event and the ledger was small enough to be its result. */
+export async function ledgerInResult(event: HistoryEvent, converter: LoadedDataConverter): Promise<Ledger | undefined> {
+  const completed = event.workflowExecutionCompletedEventAttributes;
+  const [result] = completed ? await decode(completed.result?.payloads ?? [], converter) : [];
+  return isObject(result) && 'steps' in result ? applyChanges(undefined, [['', result]]) : undefined;
 }
 
 export class RunLog {
@@ -109,6 +117,8 @@ export class RunLog {
       const [page] = (await this.#decode(details.result)) as [Page?];
       if (page) this.#write(page);
     } else {
+      const result = await ledgerInResult(event, this.#converter);
+      if (result) this.#write({ changes: [['', result]] });
       await this.#noteProgress(event, at);
     }
   }

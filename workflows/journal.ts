@@ -25,6 +25,12 @@ export class Journal {
     return this.#write(this.#take());
   }
 
+  /** The ledger as the next write would hold it, unless a write is still under way. */
+  last(): Ledger | undefined {
+    const { ledger } = this.#desk;
+    return this.#queued === 0 ? { ...ledger, revision: ledger.revision + 1 } : undefined;
+  }
+
   /** Calls `schedule` with the changes that it must carry. Those that cannot be carried are stored first. */
   readonly carry = async <T>(schedule: (page: Page | undefined) => Promise<T>): Promise<T> => {
     const pages = this.#take();

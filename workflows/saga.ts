@@ -3,8 +3,9 @@ import { allHandlersFinished, CancellationScope, condition, workflowInfo } from 
 import { jsonBytes } from '../contract/json.js';
 import { hasEnded, type Ledger, type Step } from '../contract/ledger.js';
 import type { UndoLimits } from '../contract/live.js';
-import type { ResumeRequest, Work } from '../contract/messages.js';
+import type { Ahead, Outcome, ResumeRequest, Work } from '../contract/messages.js';
 import { check, loadLedger, perform, runsLocally } from './activities.js';
+import { Batch } from './ahead.js';
 import { Alarm } from './alarm.js';
 import { openCounter } from './counter.js';
 import { Desk } from './desk.js';
@@ -12,7 +13,7 @@ import { Display } from './display.js';
 import { Journal } from './journal.js';
 import { advance, begin, type Move, record } from './machine/index.js';
 import { serveParent } from './parent.js';
-import { awaited, continueFrom, env, HistoryGauge, wasReset } from './run.js';
+import { awaited, continueFrom, env, HistoryGauge, isResetRun, wasReset } from './run.js';
 
 /** The ledger. One too large for a payload comes without its lists, which the SDK reads from history. */
 export type SagaResult = Ledger | Pick<Ledger, 'format' | 'id' | 'status' | 'reason'> | { continuedIn: string };
@@ -29,8 +30,9 @@ export function takebackLive(identity?: unknown, limits?: Partial<UndoLimits>): 
 
 function start(given: Parameters<typeof check>[0]): Promise<SagaResult> {
   return atDesk(async (desk) => {
-    desk.open(begin(workflowInfo().workflowId, await check(given), Date.now()));
-    return drive(desk, new Journal(desk, undefined));
+    const checked = await check(given);
+    desk.open(begin(workflowInfo().workflowId, checked, Date.now()));
+    return drive(desk, new Journal(desk, undefined), checked.ahead);
   });
 }
 
@@ -56,7 +58,8 @@ function atDesk(run: (desk: Desk) => Promise<SagaResult>): Promise<SagaResult> {
   return CancellationScope.nonCancellable(() => run(desk));
 }
 
-async function drive(desk: Desk, journal: Journal): Promise<SagaResult> {
+async function drive(desk: Desk, journal: Journal, ahead?: Ahead): Promise<SagaResult> {
+  const batch = new Batch(desk.ledger, ahead);
   const display = new Display(desk);
   const history = new HistoryGauge(desk.ledger);
   const alarm = new Alarm(() => desk.wake());
@@ -66,7 +69,9 @@ async function drive(desk: Desk, journal: Journal): Promise<SagaResult> {
     const step = desk.ledger.steps.find(({ id }) => id === work.step) as Step;
     const where = runsLocally(work, step) ? 'local' : 'remote';
     working[where]++;
-    void perform(work, step, journal.carry).then((outcome) => {
+    const inTurn = (): Promise<Outcome> => perform(work, step, journal.carry);
+    const done = where === 'local' ? batch.take(step, desk.ledger).then((early) => early ?? inTurn()) : inTurn();
+    void done.then((outcome) => {
       working[where]--;
       desk.update(record(desk.ledger, work, outcome, Date.now()));
     });
@@ -84,6 +89,13 @@ async function drive(desk: Desk, journal: Journal): Promise<SagaResult> {
       if (move.kind !== 'work') break;
       launch(move.work);
     }
+    // A plan's result is its last ledger, which history then holds with no further write.
+    const last = endsAlone(desk) ? journal.last() : undefined;
+    if (last && jsonBytes(last) <= RESULT_BYTES) {
+      desk.ledger = last;
+      display.show();
+      return last;
+    }
     // A local activity ends within this workflow task, and whatever follows it stores the ledger.
     if (working.local === 0) await journal.store();
     if (desk.changed) continue;
@@ -98,6 +110,12 @@ async function drive(desk: Desk, journal: Journal): Promise<SagaResult> {
     }
     await condition(() => desk.changed || wasReset());
   }
+}
+
+/** A live saga, and any that owes an answer, stores its ledger first. */
+function endsAlone(desk: Desk): boolean {
+  const { live, status } = desk.ledger;
+  return !live && hasEnded(status) && desk.isClear && allHandlersFinished() && !isResetRun();
 }
 
 function resultOf(ledger: Ledger): SagaResult {

@@ -63,7 +63,7 @@ async function start(options: RunOptions, path: string, context: JsonObject | un
   const { heading, ...outline } = normalize(written);
   const catalog = config && buildCatalog(config);
   const { faults, warnings, goal } = catalog
-    ? redactPlan(await checkPlan(written, catalog), catalog)
+    ? redactPlan(await checkPlan(written, catalog, { agent: options.agent, user: options.user, context }), catalog)
     : { ...outline, goal: heading.goal };
   if (faults.length > 0) return refuse(options.id ?? heading.id, faults);
   const { plan } = admitPlan(withId(written, options.id));

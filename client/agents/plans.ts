@@ -43,13 +43,13 @@ export class Plans {
   }
 
   ledger(id: string): Promise<Ledger> {
-    return sagaHandle(this.link, id, true).ledger();
+    return sagaHandle(this.link, id).ledger();
   }
 
   /** The ledger at its next stop, or as it is if that takes long. */
   async settle(id: string): Promise<Ledger> {
     try {
-      return await sagaHandle(this.link, id, true).wait({ timeout: PATIENCE });
+      return await sagaHandle(this.link, id).wait({ timeout: PATIENCE });
     } catch (error) {
       if (error instanceof TakebackError && (error.code === 'timeout' || error.code === 'no-worker'))
         return this.ledger(id);

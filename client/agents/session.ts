@@ -65,7 +65,7 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
   }
 
   async function followPlan(id: string, confirm?: Confirm): Promise<AgentResult> {
-    const saga = sagaHandle(link, id, true);
+    const saga = sagaHandle(link, id);
     for (let asked: string | undefined; ;) {
       const ledger = await plans.settle(saga.id);
       const gate = ledger.gates.find(({ kind, code }) => kind === 'confirm' && code !== asked);

@@ -14,6 +14,7 @@ import { drivePlan } from './plan.js';
 import { markReset, markTerminated } from './recover.js';
 import { keyOf } from './work.js';
 
+export { mayGoAhead, workAhead } from './ahead.js';
 export { isGuarded, statementFor, verifyRequest } from './authority.js';
 export { readCommand } from './command.js';
 export { compact } from './live/compact.js';

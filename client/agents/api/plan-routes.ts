@@ -37,7 +37,7 @@ export const planRoutes = [
       if (!named.success) throw invalidPlan(faultsOf(named.error));
       const sagaId = sagas.idFor(bearer, id);
       // A faulty plan does not use up its id.
-      const { faults } = await checkPlan(plan, catalog);
+      const { faults } = await checkPlan(plan, catalog, bearer.identity);
       if (faults.length > 0) throw invalidPlan(faults);
 
       await startPlan(sagas.link, withId(plan, sagaId), bearer.identity);

@@ -1,0 +1,26 @@
+import type { Terms } from '../contract/ledger.js';
+import type { Ahead, CheckedPlan, Work } from '../contract/messages.js';
+import { begin, workAhead } from '../workflows/machine/index.js';
+import { type Host, performWork } from './perform.js';
+
+const MOST_BYTES = 4000;
+
+/** A step that meets any trouble, or a gate, is left to be prepared in its turn. */
+export async function prepareAhead(batch: Work[], host: Host): Promise<Ahead> {
+  const steps: Ahead['steps'] = [];
+  const termsOf = new Map<string, Terms>();
+  for (const work of batch) {
+    if (!host.catalog.tools.get(work.tool)?.terms.plain) continue;
+    const outcome = await performWork(work, host);
+    if (outcome.kind !== 'prepared' || outcome.call.needs || outcome.bytes > MOST_BYTES) continue;
+    const { terms, ...prepared } = outcome;
+    steps.push([work.step, prepared]);
+    termsOf.set(work.tool, terms);
+  }
+  return { steps, terms: [...termsOf] };
+}
+
+export async function withFirstBatch(id: string, checked: CheckedPlan, host: Host): Promise<CheckedPlan> {
+  const batch = workAhead(begin(id, checked, Date.now()), 0, Date.now());
+  return batch.length > 0 ? { ...checked, ahead: await prepareAhead(batch, host) } : checked;
+}
