@@ -17,7 +17,7 @@ export async function prepareAhead(batch: Work[], host: Host): Promise<Ahead> {
     steps.push([work.step, prepared]);
     termsOf.set(work.tool, terms);
   }
-  return { steps, terms: [...termsOf] };
+  return { tried: batch.map(({ step }) => step), steps, terms: [...termsOf] };
 }
 
 export async function withFirstBatch(id: string, checked: CheckedPlan, host: Host): Promise<CheckedPlan> {

@@ -121,6 +121,7 @@ type Answer =
 
 /** The steps that could be prepared before their turn, and their tools' terms. */
 export interface Ahead {
+  tried: string[];
   steps: [step: string, prepared: Omit<Extract<Outcome, { kind: 'prepared' }>, 'terms'>][];
   terms: [tool: string, terms: Terms][];
 }

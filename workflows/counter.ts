@@ -20,7 +20,7 @@ export function openCounter(desk: Desk): void {
   const closing = (): ApplicationFailure => ApplicationFailure.nonRetryable('The run is closing.', RUN_CLOSING);
 
   async function answer(request: LiveRequest): Promise<LiveAnswer> {
-    await desk.loaded();
+    if (!desk.isLoaded) await desk.loaded();
     if (wasReset()) desk.wake();
     if (desk.closing || isResetRun()) throw closing();
     const ledger = accepted(take(desk.ledger, request, Date.now()));

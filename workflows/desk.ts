@@ -27,6 +27,7 @@ export class Desk {
   closing = false;
   #ledger: Ledger | undefined;
   #changed = false;
+  #onChange: (() => void) | undefined;
   #offered: OfferedSignal[] = [];
   readonly #early: (() => void)[] = [];
   /** The commands not yet applied or refused. The first is being vetted. */
@@ -67,6 +68,12 @@ export class Desk {
 
   wake(): void {
     this.#changed = true;
+    this.#onChange?.();
+  }
+
+  /** Resolves once `changed` is true. A `condition` would do, but costs two more trips into the sandbox. */
+  nextChange(): Promise<void> {
+    return new Promise((resolve) => (this.#changed ? resolve() : (this.#onChange = resolve)));
   }
 
   get isLoaded(): boolean {
@@ -88,7 +95,7 @@ export class Desk {
 
   update(ledger: Ledger): void {
     this.#ledger = ledger;
-    this.#changed = true;
+    this.wake();
   }
 
   /** Opens with a follow-up's first command applied, before any other is heard. */
@@ -149,7 +156,7 @@ export class Desk {
   async #onUpdate(data: unknown): Promise<number> {
     await this.loaded();
     if (wasReset()) {
-      this.#changed = true;
+      this.wake();
       throw ApplicationFailure.nonRetryable('The run was reset, and is closing.', RUN_CLOSING);
     }
     const decided = await new Promise<Decided>((resolve) =>

@@ -21,6 +21,10 @@ export class Journal {
     this.#taken = loaded;
   }
 
+  get isBehind(): boolean {
+    return !this.#hasWritten || this.#taken !== this.#desk.ledger || this.#queued > 0;
+  }
+
   store(): Promise<unknown> {
     return this.#write(this.#take());
   }
@@ -32,14 +36,13 @@ export class Journal {
   }
 
   /** Calls `schedule` with the changes that it must carry. Those that cannot be carried are stored first. */
-  readonly carry = async <T>(schedule: (page: Page | undefined) => Promise<T>): Promise<T> => {
+  readonly carry = <T>(schedule: (page: Page | undefined) => Promise<T>): Promise<T> => {
     const pages = this.#take();
     if (this.#queued === 0 && pages.length <= 1 && jsonBytes(pages) <= PAGE_BYTES) {
       this.#desk.stored = this.#taken;
       return schedule(pages[0]);
     }
-    await this.#write(pages);
-    return schedule(undefined);
+    return this.#write(pages).then(() => schedule(undefined));
   };
 
   #take(): Page[] {

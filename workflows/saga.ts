@@ -59,7 +59,7 @@ function atDesk(run: (desk: Desk) => Promise<SagaResult>): Promise<SagaResult> {
 }
 
 async function drive(desk: Desk, journal: Journal, ahead?: Ahead): Promise<SagaResult> {
-  const batch = new Batch(desk.ledger, ahead);
+  const batch = new Batch(ahead);
   const display = new Display(desk);
   const history = new HistoryGauge(desk.ledger);
   const alarm = new Alarm(() => desk.wake());
@@ -68,15 +68,17 @@ async function drive(desk: Desk, journal: Journal, ahead?: Ahead): Promise<SagaR
   function launch(work: Work): void {
     const step = desk.ledger.steps.find(({ id }) => id === work.step) as Step;
     const where = runsLocally(work, step) ? 'local' : 'remote';
+    const early = where === 'local' ? batch.take(step, desk.ledger) : undefined;
+    if (early && !(early instanceof Promise)) return void (desk.ledger = record(desk.ledger, work, early, Date.now()));
     working[where]++;
     const inTurn = (): Promise<Outcome> => perform(work, step, journal.carry);
-    const done = where === 'local' ? batch.take(step, desk.ledger).then((early) => early ?? inTurn()) : inTurn();
-    void done.then((outcome) => {
+    void (early?.then((outcome) => outcome ?? inTurn()) ?? inTurn()).then((outcome) => {
       working[where]--;
       desk.update(record(desk.ledger, work, outcome, Date.now()));
     });
   }
 
+  void condition(wasReset).then(() => desk.wake());
   for (;;) {
     if (wasReset()) return continueFrom();
     desk.seen();
@@ -97,7 +99,7 @@ async function drive(desk: Desk, journal: Journal, ahead?: Ahead): Promise<SagaR
       return last;
     }
     // A local activity ends within this workflow task, and whatever follows it stores the ledger.
-    if (working.local === 0) await journal.store();
+    if (working.local === 0 && journal.isBehind) await journal.store();
     if (desk.changed) continue;
     display.show();
     alarm.follow(move);
@@ -108,7 +110,7 @@ async function drive(desk: Desk, journal: Journal, ahead?: Ahead): Promise<SagaR
       await condition(() => allHandlersFinished() && desk.isClear);
       if (!desk.changed) return ended && !wasReset() ? resultOf(desk.ledger) : continueFrom();
     }
-    await condition(() => desk.changed || wasReset());
+    await desk.nextChange();
   }
 }
 
