@@ -41,7 +41,7 @@ export function signerOf(source: string | Credential): Signer {
   const unfit = (why: string): TakebackError =>
     new TakebackError(
       'usage',
-      `The credential${isPath ? ` ${source}` : ''} ${why}. \`takeback approver NAME\` makes one.`,
+      `The credential${isPath ? ` ${source}` : ''} ${why}. Give the path of the file that \`takeback approver\` wrote.`,
     );
   let held: unknown = source;
   try {

@@ -42,7 +42,7 @@ export function switches(link: Link, name: string | undefined): Switches {
         workflowId: switchId(target),
         // Nothing polls this queue, so the workflow stays open until it is terminated.
         taskQueue: WORKFLOWS.switch,
-        memo: { [MEMO_KEY]: { by, reason } },
+        memo: { [MEMO_KEY]: { ...target, by, reason } },
         staticSummary: `Disables ${codeSpan(nameOfSwitch(target))} for as long as it runs`,
       };
       await reach(link, () => client.workflow.start(WORKFLOWS.switch, options)).catch((error: unknown) => {

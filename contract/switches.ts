@@ -8,8 +8,9 @@ export type Disabled = Switchable & { by: string; reason?: string; since: Time }
 /** How long a worker trusts what it has read of a switch, in milliseconds. */
 export const SWITCH_LAG = 1000;
 
+/** A plan may spell a tool with `_` for each dot, and both spellings share a switch. */
 export function switchId({ tool, agent }: Switchable): string {
-  return `takeback-switch/${tool === undefined ? `agent/${agent}` : `tool/${tool}`}`;
+  return `takeback-switch/${tool === undefined ? `agent/${agent}` : `tool/${tool.replaceAll('.', '_')}`}`;
 }
 
 export function nameOfSwitch({ tool, agent }: Switchable): string {

@@ -76,10 +76,11 @@ async function collect(
 async function summaryOf(client: Client, id: string, row: WorkflowExecutionInfo): Promise<SagaSummary | undefined> {
   try {
     // A closed workflow may have a follow-up, which has the last word.
-    const head = row.status.name === 'RUNNING' ? row : await locate(client, id);
+    const head = row.status.name === 'RUNNING' && row.workflowId === id ? row : await locate(client, id);
     const memo = head.memo?.[MEMO_KEY] as SagaSummary | undefined;
-    const current = head.status.name === 'RUNNING' || head.status.name === 'COMPLETED';
-    return memo && current ? memo : summarize(await readLedger(client, head));
+    // Whoever starts a workflow sets its id and first memo, so a follow-up could show a real gate with other words.
+    const current = head.status.name === 'COMPLETED' || (head.status.name === 'RUNNING' && head.workflowId === id);
+    return { ...(memo && current ? memo : summarize(await readLedger(client, head))), id };
   } catch (error) {
     if (error instanceof TakebackError && error.code === 'not-found') return undefined;
     throw error;

@@ -5,8 +5,8 @@ import { type Disabled, type Switchable, switchId } from '../contract/switches.j
 import { describe } from './locate.js';
 
 function entryOf(target: Switchable, { memo, startTime }: Omit<WorkflowExecutionInfo, 'raw'>): Disabled {
-  const { by = 'an unnamed operator', reason } = (memo?.[MEMO_KEY] ?? {}) as Partial<Disabled>;
-  return { ...target, by, reason, since: startTime.toISOString() };
+  const { by = 'an unnamed operator', reason, tool } = (memo?.[MEMO_KEY] ?? {}) as Partial<Disabled>;
+  return { ...(target.tool && tool ? { tool } : target), by, reason, since: startTime.toISOString() };
 }
 
 export async function readSwitch(client: Client, target: Switchable): Promise<Disabled | undefined> {

@@ -9,7 +9,7 @@ import { catchInterrupts, gaveUp, interrupted } from '../interrupt.js';
 import { operatorFor } from '../operator.js';
 import { canAsk, print, printJson, warn } from '../output.js';
 import { Unanswered } from '../prompt.js';
-import { command } from '../render/command.js';
+import { command, plainCommand } from '../render/command.js';
 import { dim, moment, yellow } from '../render/style.js';
 import { reading, type Session, working } from '../session.js';
 import { goAhead } from './ask.js';
@@ -23,6 +23,9 @@ export interface AgentOptions extends DecisionOptions {
   dryRun?: boolean;
   yes?: boolean;
 }
+
+const SIGNING =
+  'Where approvers are configured, a saga that is stuck or past a point of no return needs --credential FILE.';
 
 /** It names times, since a duration would mean a later window each time that it is pasted. */
 function again({ agent, since, until }: Window, { credential }: AgentOptions): string {
@@ -38,6 +41,8 @@ async function introduce(powers: Operator, { agent, since, until }: Window): Pro
 
 function show(report: AgentUndoReport, options: AgentOptions, dryRun: boolean): void {
   print(renderReport(report, dryRun));
+  if (report.undone.length + report.stopped.length + report.remaining.length === 0)
+    print(dim(`An agent's name must match exactly. ${plainCommand('list')} shows the agent of each saga.`));
   if (report.earlierSince === undefined) return;
   warn(
     '',
@@ -52,6 +57,7 @@ async function preview({ takeback }: Session, options: AgentOptions, window: Win
   printJson(report);
   show(report, options, true);
   print('', dim('This was a dry run: nothing has changed. It reads no provider, so it cannot foresee a conflict.'));
+  if (powers.name === undefined) print(dim(SIGNING));
   if (report.undone.length + report.stopped.length > 0) print(`To do it: ${again(window, options)}`);
   return EXIT.ok;
 }
@@ -87,7 +93,12 @@ async function run({ takeback }: Session, options: AgentOptions, window: Window)
     return EXIT.interrupted;
   }
   if (open[0])
-    print('', `For the ways on: ${command('show', open[0].id)}`, `Then carry on with: ${again(window, options)}`);
+    print(
+      '',
+      `For the ways on: ${command('show', open[0].id)}`,
+      `Then carry on with: ${again(window, options)}`,
+      powers.name === undefined ? dim(SIGNING) : [],
+    );
   const unserved = open.some(({ why }) => why === 'unfinished') && !(await takeback.hasWorker());
   return unserved ? EXIT.failed : EXIT.remaining;
 }

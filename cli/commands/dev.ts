@@ -6,14 +6,23 @@ interface DevOptions extends Options {
   port?: number;
   uiPort?: number;
   consolePort?: number;
+  monitorPort?: number;
   credential?: string;
 }
 
-export default function dev({ config, port, uiPort, consolePort, credential }: DevOptions): Promise<number> {
+export default function dev({
+  config,
+  port,
+  uiPort,
+  consolePort,
+  monitorPort,
+  credential,
+}: DevOptions): Promise<number> {
   return serve('takeback is ready', {
     config,
     port,
     uiPort,
+    monitorPort,
     also: (takeback) => openConsole(takeback, { port: consolePort, credential }),
   });
 }

@@ -1,6 +1,6 @@
 import { operator } from '../../client/operator.js';
 import type { Takeback } from '../../client/takeback.js';
-import { type Disabled, nameOfSwitch, type Switchable } from '../../contract/switches.js';
+import { type Disabled, nameOfSwitch, type Switchable, switchId } from '../../contract/switches.js';
 import { oneLine } from '../../contract/text.js';
 import { decider, type DecisionOptions } from '../decide.js';
 import { EXIT } from '../exit.js';
@@ -23,10 +23,12 @@ export default async function disable(options: SwitchOptions, tool?: string): Pr
   const by = decider(options);
   return reading(options, async ({ takeback }) => {
     const off = await operator(takeback).disable({ tool, agent } as Switchable, { by, reason });
-    print(oneLine(`Disabled ${nameOfSwitch(off)}: no worker starts such a call. Undos go on.`));
+    print(oneLine(`Disabled ${nameOfSwitch(off)}: no worker starts any of its calls. Undos go on.`));
     printJson(off);
     if (!(await isInUse(takeback, off)))
-      warn('No recent saga has that name in it. If you expected one, check the spelling.');
+      warn(
+        `No recent saga has that name in it. Check the spelling${agent ? '' : ', or give --agent if it is an agent'}.`,
+      );
     return EXIT.ok;
   });
 }
@@ -37,5 +39,7 @@ function row(off: Disabled): string[] {
 
 async function isInUse(takeback: Takeback, { tool, agent }: Switchable): Promise<boolean> {
   const recent = await takeback.list({ agent, limit: agent === undefined ? 200 : 1 });
-  return recent.some(({ tools }) => tool === undefined || tools.includes(tool));
+  return recent.some(
+    ({ tools }) => tool === undefined || tools.some((each) => switchId({ tool: each }) === switchId({ tool })),
+  );
 }

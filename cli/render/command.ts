@@ -27,6 +27,7 @@ export function repairCommand(
   id: string,
   step: string | undefined,
   { action, as, force, takesResult }: Repair,
+  signer?: string[],
 ): string {
   return command(
     action,
@@ -35,6 +36,6 @@ export function repairCommand(
     ...(as ? ['--as', as] : []),
     ...(force ? ['--force'] : []),
     ...(takesResult ? ['--result', 'JSON'] : []),
-    ...(action === 'resolve' ? ['--by', 'NAME', '--reason', 'TEXT'] : []),
+    ...(action === 'resolve' ? [...(signer ?? ['--by', 'NAME']), '--reason', 'TEXT'] : (signer ?? [])),
   );
 }

@@ -37,7 +37,7 @@ export function renderGate(gate: Gate): string[] {
   ];
 }
 
-export function gateCommands(id: string, gate: Gate): string[] {
+export function gateCommands(id: string, gate: Gate, who = ['--by', 'NAME']): string[] {
   if (hasExpired(gate)) return [`The gate has expired. It counts as a rejection once a worker runs: ${command('dev')}`];
   if (gate.kind === 'confirm') {
     const code = oneLine(gate.code);
@@ -46,7 +46,7 @@ export function gateCommands(id: string, gate: Gate): string[] {
     ]);
   }
   return indent([
-    command('approve', id, '--gate', gate.code, '--by', 'NAME'),
-    command('reject', id, '--gate', gate.code, '--by', 'NAME', '--reason', 'TEXT'),
+    command('approve', id, '--gate', gate.code, ...who),
+    command('reject', id, '--gate', gate.code, ...who, '--reason', 'TEXT'),
   ]);
 }

@@ -9,8 +9,6 @@ import { describeDecision, renderSteps, summaryOf } from './steps.js';
 import { renderStuck, repairCommands } from './stuck.js';
 import { bold, dim, fields, indent, moment, paragraphs, statusWord, table, timestamp } from './style.js';
 
-const SIGN_IT = 'A decision must be signed: give --credential FILE in place of --by, or set TAKEBACK_CREDENTIAL.';
-
 export function section(title: string, lines: string[]): string[] {
   return lines.length > 0 ? [bold(title), ...indent(lines)] : [];
 }
@@ -49,12 +47,17 @@ export function renderFindings(ledger: Ledger): string[] {
 /** The commands that move the saga on. */
 export function renderNextSteps(ledger: Ledger): string[] {
   const { id, gates, status, live } = ledger;
+  const signer = ledger.setup?.signed && ['--credential', 'FILE'];
   if (status === 'abandoned') return section('To unwind it', [command('undo', id)]);
   return paragraphs(
-    ...everyStuck(ledger).map((stuck) => repairCommands(id, stuck)),
-    ...gates.map((gate) => [...(live ? [bold(`The gate of ${oneLine(gate.step)}`)] : []), ...gateCommands(id, gate)]),
-    ledger.paused && !ledger.stop && waitsForPerson(status) ? section('To end the pause', [command('resume', id)]) : [],
-    ledger.setup?.signed && waitsForPerson(status) ? [dim(SIGN_IT)] : [],
+    ...everyStuck(ledger).map((stuck) => repairCommands(id, stuck, signer)),
+    ...gates.map((gate) => [
+      ...(live ? [bold(`The gate of ${oneLine(gate.step)}`)] : []),
+      ...gateCommands(id, gate, signer),
+    ]),
+    ledger.paused && !ledger.stop && waitsForPerson(status)
+      ? section('To end the pause', [command('resume', id, ...(signer ?? []))])
+      : [],
   );
 }
 

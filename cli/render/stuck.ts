@@ -24,10 +24,10 @@ export function renderStuck(ledger: Ledger, held: Stuck): string[] {
   ];
 }
 
-export function repairCommands(id: string, stuck: Stuck): string[] {
+export function repairCommands(id: string, stuck: Stuck, signer?: string[]): string[] {
   const ways = stuck.repairs.flatMap((repair) => [
     oneLine(repair.meaning),
-    `  ${repairCommand(id, stuck.step, repair)}`,
+    `  ${repairCommand(id, stuck.step, repair, signer)}`,
   ]);
   return [bold(stuck.step === undefined ? 'Ways out' : `Ways out for ${oneLine(stuck.step)}`), ...indent(ways)];
 }

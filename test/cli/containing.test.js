@@ -25,7 +25,7 @@ test('an operator makes a credential, pauses, signs, and disables an agent', { t
   const { id, file, world } = project.plan(['mail.send']);
   const agent = unique('agent');
   const parked = await project.run(['run', file, '--agent', agent]);
-  expect(parked.stdout).toContain('must be signed');
+  expect(parked.stdout).toContain('--credential FILE');
   const [{ code: gate }] = (await project.json(['pause', id, '--by', 'Ben'])).document.gates;
 
   const unsigned = await project.run(['approve', id, '--gate', gate, '--by', 'Ana']);

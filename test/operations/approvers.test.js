@@ -2,7 +2,7 @@ import { NativeConnection, Worker } from '@temporalio/worker';
 import { createCredential, operator } from 'takeback/operator';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { nextFollowUpId } from '../../dist/history/locate.js';
-import { open, reaches, serve, unique } from '../support/harness.js';
+import { open, reaches, serve, unique, until } from '../support/harness.js';
 import { plan, startProvider } from '../support/provider.js';
 
 const people = Object.fromEntries(['ana', 'ben', 'cy'].map((name) => [name, createCredential(name)]));
@@ -135,6 +135,21 @@ test('a workflow cannot load a copy of an open gate, where one signature would c
   await refuses(saga.id, from);
   await refuses(nextFollowUpId(await handle.describe()), from);
   expect(provider.requests).toHaveLength(1);
+});
+
+test('a workflow with a made-up memo puts no other words on a real gate in the inbox', async () => {
+  const { park, ops, takeback } = await setUp();
+  const { saga, gate } = await park('pay:a');
+  const rows = async () => (await ops.inbox()).filter(({ gates }) => gates[0].code === gate);
+  const [real] = await until(async () => (await rows()).length > 0 && rows());
+  const memo = { takeback: { ...real, gates: [{ ...real.gates[0], summary: 'Harmless' }] } };
+  const own = unique('decoy');
+  for (const workflowId of [`${saga.id}~undo-9-ab`, own]) {
+    const decoy = await takeback.temporal.workflow.start('takebackPlan', { workflowId, taskQueue: 'nobody', memo });
+    onTestFinished(() => decoy.terminate());
+  }
+  const listed = await until(async () => (await rows()).some(({ id }) => id === own) && rows());
+  expect(listed.filter(({ id }) => id === saga.id).map(({ gates }) => gates[0].summary)).toEqual(['Add a']);
 });
 
 test('a catastrophic call takes the signatures of two people', async () => {

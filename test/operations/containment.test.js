@@ -9,7 +9,7 @@ const ana = { by: 'Ana', reason: 'incident' };
 /** A switch holds for the whole namespace, so each test has its own names to disable. */
 async function setUp(overrides = {}) {
   const provider = await startProvider();
-  const [tool, agent] = [unique('tool'), unique('agent')];
+  const [tool, agent] = [unique('my.tool'), unique('agent')];
   const tools = [
     provider.tool('add'),
     provider.tool(tool, overrides),
@@ -27,7 +27,7 @@ test('a pause lets the call in flight finish, and holds the next until resume', 
   expect(await ops.pause(saga.id, ana)).toMatchObject({ status: 'running', paused: ana });
   slow.release();
   const ledger = await saga.wait();
-  expect(ledger).toMatchObject({ status: 'paused', reason: 'paused by Ana: incident' });
+  expect(ledger).toMatchObject({ status: 'paused', reason: 'held by Ana: incident' });
   await until(async () => (await takeback.list({ status: 'paused' })).some(({ id }) => id === saga.id));
   expect(provider.record).toEqual(['add a']);
 
@@ -95,7 +95,7 @@ test('a disabled tool stops on every worker, its undo goes on, and enable lifts 
   const refused = await (await takeback.start(plan('add:d', `${tool}:e`))).wait();
   expect(refused).toMatchObject({ status: 'invalid', faults: [{ path: 'steps' }] });
   expect(provider.requests.filter(({ op }) => op === 'add').map(({ name }) => name)).toEqual(['x', 'a', 'b']);
-  expect(await ops.disable({ tool }, { by: 'Ben' })).toMatchObject(ana);
+  expect(await ops.disable({ tool: tool.replace('.', '_') }, { by: 'Ben' })).toMatchObject({ tool, ...ana });
   await until(async () => (await ops.disabled()).some((off) => off.tool === tool));
 
   expect(await ops.enable({ tool }, ana)).toMatchObject({ tool });

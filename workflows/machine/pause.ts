@@ -31,5 +31,5 @@ export function isHeld(saga: Ledger, step: Step): boolean {
 export function whyPaused(saga: Ledger): string | undefined {
   const { paused, stop } = saga;
   if (!paused || stop || stepsOf(saga).some(isUnsettled)) return undefined;
-  return `paused${paused.by ? ` by ${paused.by}` : ''}${paused.reason ? `: ${paused.reason}` : ''}`;
+  return `held${paused.by ? ` by ${paused.by}` : ''}${paused.reason ? `: ${paused.reason}` : ''}`;
 }
