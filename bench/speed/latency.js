@@ -6,7 +6,7 @@ import { historyOf, Rig, stepsOf } from './rig.js';
 export const latency = ({ directory, rounds, sized }) =>
   Rig.use(directory, async (rig) => {
     const [ours, theirs] = await Promise.all([rig.takeback(), rig.textbook()]);
-    const compare = (steps, plain, status, pairs = sized(30)) =>
+    const compare = (steps, plain, status, pairs = sized(20)) =>
       turnAbout(
         () => timed(() => ours.run(steps, status)),
         () => timed(() => theirs.run(plain, status)),
@@ -28,7 +28,17 @@ export const latency = ({ directory, rounds, sized }) =>
       }),
     ];
     assert.equal((await ours.report()).sum, (await theirs.report()).sum, 'the two engines left different worlds');
-    return rows;
+    const floor = (reads) =>
+      turnAbout(
+        () => timed(async () => (await theirs.start('floor', five, reads)).result()),
+        () => timed(() => theirs.run(five)),
+        { rounds, pairs: sized(10) },
+      );
+    return [
+      ...rows,
+      ratioRow('The floor for 5 steps', await floor(false), 'ms'),
+      ratioRow('The floor for 5 steps with snapshots', await floor(true), 'ms'),
+    ];
   });
 
 export const live = ({ directory, rounds, sized }) =>
@@ -47,8 +57,12 @@ export const live = ({ directory, rounds, sized }) =>
     );
     assert.equal((await ours.report()).effects, calls);
     const events = ((await historyOf(ours.client, 'chat')).events - before.events) / (calls - 1);
+    const shaped = await theirs.start('floorSession');
+    const update = (handle) => () => timed(() => handle.executeUpdate('call', { args: [args()] }));
+    const floor = await turnAbout(update(shaped), update(bare), { rounds, pairs: sized(20) });
     return [
       ratioRow('One live call, against a bare Update', times, 'ms', { atMost: 1.3 }),
       { name: 'History events a live call', measured: figure(events), target: 'at most 13', met: events <= 13 },
+      ratioRow('The floor for a live call', floor, 'ms'),
     ];
   });

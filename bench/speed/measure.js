@@ -46,15 +46,12 @@ export async function turnAbout(ours, theirs, { rounds, pairs }) {
 
 export const figure = (value) => Number(value.toPrecision(3)).toLocaleString('en-US');
 
-export function ratioRow(name, { ours, theirs, ratios }, unit, { atMost, atLeast }) {
+export function ratioRow(name, { ours, theirs, ratios }, unit, { atMost, atLeast } = {}) {
   const ratio = median(ratios);
   const spread = ratios.length > 1 ? ` (${Math.min(...ratios).toFixed(2)} to ${Math.max(...ratios).toFixed(2)})` : '';
-  return {
-    name,
-    measured: `${ratio.toFixed(2)}×${spread}: ${figure(ours)} against ${figure(theirs)} ${unit}`,
-    target: atMost ? `at most ${atMost}×` : `at least ${atLeast}×`,
-    met: atMost ? ratio <= atMost : ratio >= atLeast,
-  };
+  const row = { name, measured: `${ratio.toFixed(2)}×${spread}: ${figure(ours)} against ${figure(theirs)} ${unit}` };
+  if (atMost) return { ...row, target: `at most ${atMost}×`, met: ratio <= atMost };
+  return atLeast ? { ...row, target: `at least ${atLeast}×`, met: ratio >= atLeast } : row;
 }
 
 /** A process's CPU time in milliseconds, where the system has /proc. */
