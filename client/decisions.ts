@@ -27,9 +27,9 @@ interface UndoScope {
 
 /** Each decision resolves to the ledger that holds it, or throws `refused` with the reason. */
 export interface Decisions {
-  /** The sagas that wait at a gate, the nearest deadline first. */
+  /** The sagas that wait at a gate, the nearest deadline first. With `limit`, the most recently started ones. */
   inbox(filter?: { agent?: string; limit?: number }): Promise<SagaSummary[]>;
-  /** The sagas that are stuck, the oldest first. */
+  /** The sagas that are stuck, the oldest first. With `limit`, the most recently started ones. */
   stuck(filter?: { agent?: string; limit?: number }): Promise<SagaSummary[]>;
   approve(id: string, decision: Signed & { gate: string }): Promise<Ledger>;
   reject(id: string, decision: Signed & { gate: string }): Promise<Ledger>;

@@ -63,12 +63,16 @@ export const gates = ({ directory, sized }) =>
         if (index % 50 === 0) most = Math.max(most, (await report()).rss);
       });
       while ((await ops.inbox({ limit })).length < limit);
-      const times = [];
-      for (let n = 0; n < 21; n++) times.push(await timed(() => ops.inbox({ limit })));
-      return median(times);
+      async function timeOf(filter) {
+        const times = [];
+        for (let n = 0; n < 11; n++) times.push(await timed(() => ops.inbox(filter)));
+        return median(times);
+      }
+      return { page: await timeOf({ limit }), all: await timeOf({}) };
     }
-    const theirs = await parkAndList(few);
-    const ours = await parkAndList(9 * few);
+    const before = await parkAndList(few);
+    const after = await parkAndList(9 * few);
+    const grown = (field) => ({ ours: after[field], theirs: before[field], ratios: [after[field] / before[field]] });
     const megabytes = Math.max(most, (await report()).rss) / 1e6;
     const waiting = `${figure(10 * few)} sagas at gates`;
     return [
@@ -78,8 +82,7 @@ export const gates = ({ directory, sized }) =>
         target: 'under 600 MB',
         met: megabytes < 600,
       },
-      ratioRow(`${waiting}, against ${few}: the inbox's first page`, { ours, theirs, ratios: [ours / theirs] }, 'ms', {
-        atMost: 2,
-      }),
+      ratioRow(`${waiting}, against ${few}: the inbox's first page`, grown('page'), 'ms', { atMost: 2 }),
+      ratioRow(`${waiting}, against ${few}: the whole inbox`, grown('all'), 'ms'),
     ];
   });
