@@ -17,7 +17,7 @@ const upTo = (most) => (text) => {
 const program = new Command('npm run bench --')
   .description('Runs takeback and a textbook saga turn about on one server, and prints ratios with their spread.')
   .addArgument(new Argument('[cases...]', 'the default is all but soak').choices(Object.keys(CASES)))
-  .option('--rounds <count>', 'how many rounds give a ratio its spread', upTo(100), 5)
+  .option('--rounds <count>', 'how many rounds give a ratio its spread', upTo(100), 3)
   .option('--scale <factor>', 'shrinks or grows every case', upTo(10), 1)
   .option('--minutes <count>', 'how long soak lasts', upTo(1440), 30)
   .option('--json', 'print one JSON document in place of Markdown')

@@ -11,7 +11,7 @@ async function tenfold(name, short, run, client, rounds) {
     const { events, bytes } = await historyOf(client, id);
     return { time: time / count, events: events / count, bytes: bytes / count };
   }
-  await run(short);
+  await run(Math.min(short, 100));
   const [shorts, longs] = [[await perStep(short)], []];
   for (let round = 0; round < rounds; round++) {
     longs.push(await perStep(10 * short));

@@ -35,7 +35,7 @@ export const throughput = ({ directory, rounds, sized }) =>
 export const workers = ({ directory, sized }) =>
   Rig.use(directory, async (rig) => {
     const rows = [];
-    for (const count of [1, 2, 4, 8]) {
+    for (const count of [1, 2, 4]) {
       const engine = await rig.takeback({ workers: count, slots: 4 });
       const run = () => engine.run(stepsOf(5, 'add', { wait: 200 }));
       const sagas = sized(40 * count);

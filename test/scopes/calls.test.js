@@ -60,7 +60,7 @@ test('a scope that expires at a gate outlasts no approval, and blocks no undo', 
 test('a scope that expires after the call was prepared stops it from being sent', async () => {
   const provider = await startProvider();
   const bot = lasting();
-  const describe = () => ((bot.expires = PAST), 'Add');
+  const describe = async () => ((bot.expires = PAST), 'Add');
   const { takeback } = await serve({ tools: [provider.tool('add', { describe })], scopes: { bot } });
   const { steps } = await (await takeback.start(plan('add:a'), BOT)).wait();
   expect(steps).toMatchObject([{ state: 'failed', attempts: [{ outcome: 'not-sent', cause: 'barred' }] }]);
