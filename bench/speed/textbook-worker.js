@@ -13,7 +13,12 @@ const worker = await Worker.create({
   namespace: target.namespace,
   taskQueue,
   workflowBundle: await bundleWorkflowCode({ workflowsPath, logger }),
-  activities: { add, remove, nothing: async () => {}, refuse: () => Promise.reject(ApplicationFailure.nonRetryable('declined')) },
+  activities: {
+    add,
+    remove,
+    nothing: async () => {},
+    refuse: () => Promise.reject(ApplicationFailure.nonRetryable('declined')),
+  },
 });
 report();
 await worker.run();

@@ -1,5 +1,13 @@
 // The least that does the same job: one activity a step, with no snapshot, ledger, memo or search attribute.
-import { condition, defineUpdate, proxyActivities, proxyLocalActivities, setHandler, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
+import {
+  condition,
+  defineUpdate,
+  proxyActivities,
+  proxyLocalActivities,
+  setHandler,
+  upsertMemo,
+  upsertSearchAttributes,
+} from '@temporalio/workflow';
 
 const activities = proxyActivities({ startToCloseTimeout: '1 minute' });
 

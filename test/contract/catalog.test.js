@@ -25,6 +25,7 @@ test('fills in the defaults, and leaves out what does not apply', () => {
       keyLifetime: 86_400_000,
       onUnknown: 'undo',
       hooks: ['lookup'],
+      plain: true,
       undoWindow: 3_600_000,
     },
   ]);
