@@ -3,12 +3,13 @@ import { type Duration, parseDuration } from '../contract/duration.js';
 import { TakebackError } from '../contract/errors.js';
 import { hasEnded, type Ledger, waitsForPerson } from '../contract/ledger.js';
 import { excerpt } from '../contract/text.js';
-import { awaitResult, readPages } from '../history/fetch.js';
+import { readPages } from '../history/fetch.js';
 import { ledgerOf } from '../history/ledger.js';
 import { type Head, locate } from '../history/locate.js';
 import type { RunLog } from '../history/run-log.js';
 import { diagnose } from './health.js';
 import { type Link, reach, translate } from './link.js';
+import { resting } from './rest.js';
 
 export interface WaitOptions {
   /** `'stop'`, the default: until the saga ends or waits for a person. `'end'`: until it ends. */
@@ -21,14 +22,12 @@ export interface WaitOptions {
 type Run = Pick<Head, 'workflowId' | 'runId' | 'historyLength'> & { status: Pick<Head['status'], 'name'> };
 
 export interface Pace {
-  /** Only the last ledger matters. An end is heard at once, and a stop for a person within `LAZY.most`. */
+  /** Only the last ledger matters. An end is heard at once, and a stop for a person within a second. */
   lazy?: boolean;
   /** The run that was started just now, which needs no finding. */
   started?: string;
 }
 
-/** The rests between a lazy watcher's reads, which grow with its wait. */
-const LAZY = { least: 250, most: 1000 };
 const DIAGNOSE_EVERY = 1500;
 
 export async function* watch(
@@ -77,16 +76,18 @@ async function* follow(
     signal.throwIfAborted();
     const run = { workflowId: head.workflowId, runId: head.runId };
     const pages = readPages(client, run, signal);
-    const rest = lazy && head.status.name === 'RUNNING' ? resting(() => awaitResult(client, run, signal)) : undefined;
+    const rest = lazy && head.status.name === 'RUNNING' ? resting(client, run, signal) : undefined;
     let log: RunLog | undefined;
-    for (let rests = head === first; ;) {
-      const result = rests ? await rest?.() : undefined;
-      if (result) return yield { ledger: result, settled: true };
+    for (let [rests, length] = [head === first, head.historyLength]; ;) {
+      const woken = rests ? await rest?.() : undefined;
+      if (woken?.result) return yield { ledger: woken.result, settled: true };
+      signal.throwIfAborted();
+      length = Math.max(length, woken?.length ?? 0);
       const { value } = await awaitPage(link, head, pages.next(), log?.failure);
       // Older pages are the past, and a gate that they show may be long closed.
       log = value;
       if (!log || log.closed) break;
-      rests = log.length >= head.historyLength;
+      rests = log.length >= length;
       if (!rests) continue;
       const ledger = await ledgerOf(client, log);
       if (!hasEnded(ledger.status)) yield { ledger, settled: log.caughtUp };
@@ -97,20 +98,6 @@ async function* follow(
     if (log && next.runId === head.runId) return yield { ledger: await ledgerOf(client, log), settled: true };
     head = next;
   }
-}
-
-/** Makes a rest that ends early, with its ledger, when the run completes. Once the run has closed, it is no rest at all. */
-function resting(result: () => Promise<Ledger | undefined>): () => Promise<Ledger | undefined> {
-  const since = Date.now();
-  let closed: Promise<Ledger | undefined> | undefined;
-  return () => {
-    // The next read meets any error too, and reports it.
-    closed ??= result().catch(() => undefined);
-    let timer: NodeJS.Timeout | undefined;
-    const length = Math.min(Math.max(Date.now() - since, LAZY.least), LAZY.most);
-    const rested = new Promise<undefined>((resolve) => (timer = setTimeout(() => resolve(undefined), length)));
-    return Promise.race([closed, rested]).finally(() => clearTimeout(timer));
-  };
 }
 
 /** Waits for the next page, and meanwhile asks why it is not coming. */
