@@ -3,7 +3,7 @@ import { allHandlersFinished, CancellationScope, condition, workflowInfo } from 
 import { jsonBytes } from '../contract/json.js';
 import { hasEnded, type Ledger, type Step } from '../contract/ledger.js';
 import type { UndoLimits } from '../contract/live.js';
-import type { Ahead, Outcome, ResumeRequest, Work } from '../contract/messages.js';
+import type { CheckedPlan, Outcome, ResumeRequest, Work } from '../contract/messages.js';
 import { check, loadLedger, perform, runsLocally } from './activities.js';
 import { Batch } from './ahead.js';
 import { Alarm } from './alarm.js';
@@ -12,6 +12,7 @@ import { Desk } from './desk.js';
 import { Display } from './display.js';
 import { Journal } from './journal.js';
 import { advance, begin, type Move, record } from './machine/index.js';
+import { Outbox } from './outbox.js';
 import { serveParent } from './parent.js';
 import { awaited, continueFrom, env, HistoryGauge, isResetRun, wasReset } from './run.js';
 
@@ -32,7 +33,7 @@ function start(given: Parameters<typeof check>[0]): Promise<SagaResult> {
   return atDesk(async (desk) => {
     const checked = await check(given);
     desk.open(begin(workflowInfo().workflowId, checked, Date.now()));
-    return drive(desk, new Journal(desk, undefined), checked.ahead);
+    return drive(desk, new Journal(desk, undefined), checked);
   });
 }
 
@@ -58,12 +59,15 @@ function atDesk(run: (desk: Desk) => Promise<SagaResult>): Promise<SagaResult> {
   return CancellationScope.nonCancellable(() => run(desk));
 }
 
-async function drive(desk: Desk, journal: Journal, ahead?: Ahead): Promise<SagaResult> {
-  const batch = new Batch(ahead);
+async function drive(desk: Desk, journal: Journal, checked?: CheckedPlan): Promise<SagaResult> {
+  const batch = new Batch(checked?.ahead);
   const display = new Display(desk);
   const history = new HistoryGauge(desk.ledger);
   const alarm = new Alarm(() => desk.wake());
   const working = { local: 0, remote: 0 };
+  // What a local activity gives goes into history twice: as its result, and as a change of the ledger.
+  const outbox = new Outbox(() => desk.wake());
+  outbox.add(checked && 2 * jsonBytes(checked));
 
   function launch(work: Work): void {
     const step = desk.ledger.steps.find(({ id }) => id === work.step) as Step;
@@ -71,9 +75,12 @@ async function drive(desk: Desk, journal: Journal, ahead?: Ahead): Promise<SagaR
     const early = where === 'local' ? batch.take(step, desk.ledger) : undefined;
     if (early && !(early instanceof Promise)) return void (desk.ledger = record(desk.ledger, work, early, Date.now()));
     working[where]++;
+    if (where === 'remote') outbox.add(step.engine.bytes);
     const inTurn = (): Promise<Outcome> => perform(work, step, journal.carry);
     void (early?.then((outcome) => outcome ?? inTurn()) ?? inTurn()).then((outcome) => {
       working[where]--;
+      if (where === 'remote') outbox.sent();
+      else if (outcome.kind === 'prepared') outbox.add(2 * outcome.bytes);
       desk.update(record(desk.ledger, work, outcome, Date.now()));
     });
   }
@@ -86,7 +93,7 @@ async function drive(desk: Desk, journal: Journal, ahead?: Ahead): Promise<SagaR
     desk.closing ||= history.fullness() > (idle ? 1 : 2);
 
     let move: Move = { kind: 'busy' };
-    while (!desk.closing) {
+    while (!desk.closing && outbox.hasRoom(working.local)) {
       ({ ledger: desk.ledger, move } = advance(desk.ledger, env()));
       if (move.kind !== 'work') break;
       launch(move.work);

@@ -1,8 +1,9 @@
+import { z } from 'takeback';
 import { expect, test } from 'vitest';
 import { reaches, serve, states } from '../support/harness.js';
 import { held, plan, startProvider } from '../support/provider.js';
 
-async function setUp() {
+async function setUp(config) {
   const provider = await startProvider();
   const resources = ({ args }) => [`item:${args.name[0]}`];
   const tools = [
@@ -10,7 +11,7 @@ async function setUp() {
     provider.tool('blind', { resources, idempotency: 'none' }),
     provider.tool('send', { resources, reversibility: 'irreversible' }),
   ];
-  const served = await serve({ tools });
+  const served = await serve({ tools, ...config });
   const start = (...steps) =>
     served.takeback.start(
       steps.map((step) => (Array.isArray(step) ? { parallel: plan(...step).steps } : plan(step).steps[0])),
@@ -92,4 +93,43 @@ test('a reference inside a group is a fault, and a group is part of what a plan 
   const id = `${refers.id}-2`;
   await takeback.start({ id, steps: [a] });
   await expect(takeback.start({ id, steps: [{ parallel: [a] }] })).rejects.toMatchObject({ code: 'id-in-use' });
+});
+
+test('a group takes its order from the policy at its turn', async () => {
+  let frozen = false;
+  const { provider, hold, takeback } = await setUp({ gates: { freeze: ({ args }) => frozen && args.name === 'a' } });
+  const first = hold('z');
+  const saga = await takeback.start([...plan('blind:z').steps, { parallel: plan('blind:a', 'blind:b').steps }]);
+  await first.arrived;
+  frozen = true;
+  first.release();
+  expect(states(await saga.wait())).toEqual(['confirmed', 'awaiting-approval', 'pending']);
+  expect(provider.record).toEqual(['add z']);
+});
+
+test('past the point of no return, a repair is aimed at the step that stopped the group', async () => {
+  const { provider, start, hold, ops } = await setUp({ waivers: { mail: 'send' } });
+  const slow = hold('a', () => 400);
+  provider.fail('add b', 400);
+  const saga = await start('send:m', ['add:a', 'add:b']);
+  await reaches(saga, ({ status }) => status === 'unwinding');
+  slow.release();
+  expect((await saga.wait()).stuck).toMatchObject({ step: 'b', discrepancy: expect.stringMatching(/^b /) });
+  await ops.resolve(saga.id, { as: 'skipped', by: 'Ana', reason: 'b is not needed' });
+  expect((await saga.wait()).stuck).toMatchObject({ step: 'a', discrepancy: expect.stringMatching(/^a /) });
+  await ops.retry(saga.id, { by: 'Ana' });
+  expect((await saga.wait()).status).toBe('completed');
+  expect(provider.record).toEqual(['add m', 'add a']);
+});
+
+test('the largest group runs with values that together are more than one message to Temporal holds', async () => {
+  const provider = await startProvider();
+  const text = 'x'.repeat(16_000);
+  const input = z.object({ name: z.string(), text: z.string() });
+  const write = provider.tool('write', { input, resources: ({ args }) => [args.name], snapshot: () => text });
+  const { takeback } = await serve({ tools: [write] });
+  const parallel = Array.from({ length: 50 }, (_, n) => ({ tool: 'write', args: { name: `file-${n}`, text } }));
+  const { status, reason } = await (await takeback.start([{ parallel }])).wait({ timeout: '30s' });
+  expect({ status, reason }).toEqual({ status: 'completed' });
+  expect(provider.record).toHaveLength(50);
 });

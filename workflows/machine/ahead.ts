@@ -14,11 +14,15 @@ export function mayGoAhead({ terms, live, call, attempts, args }: Step): boolean
   return JSON.stringify(args).length <= ARGS_LENGTH && referencedSteps(args).length === 0;
 }
 
-/** The work that prepares the next batch, from the step at index `from`. It leaves the ledger alone. */
+/**
+ * The work that prepares the next batch, from the step at index `from`. It leaves the ledger alone.
+ * A later group is left out, since the gates that the config asks for at its turn decide its order.
+ */
 export function workAhead(saga: Ledger, from: number, now: number): Work[] {
+  const present = saga.steps[from]?.group;
   return saga.steps
     .slice(from, from + BATCH)
-    .filter(mayGoAhead)
+    .filter((step) => mayGoAhead(step) && (step.group === undefined || step.group === present))
     .flatMap((step) => {
       const move = start('prepare', saga, { ...step, engine: {} }, { now, random: () => 0 });
       return move.kind === 'work' ? [{ ...move.work, ahead: true as const }] : [];

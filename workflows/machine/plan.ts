@@ -32,7 +32,8 @@ function isPassed({ state, broken, passedOver }: Step): boolean {
 export function frontier(saga: Ledger): Step | undefined {
   if (saga.live) return stepsOf(saga).find(({ live, state }) => !live?.settledAt || state === 'undoing');
   const first = stepsOf(saga).find((step) => !isPassed(step));
-  return first && (groupOf(saga, first).find((step) => !isPassed(step) && !isOpen(step)) ?? first);
+  const wrong = first ? groupOf(saga, first).filter((step) => !isPassed(step) && !isOpen(step)) : [];
+  return wrong.find(({ id }) => id === saga.stop?.step) ?? wrong[0] ?? first;
 }
 
 function isUnderWay(step: Step): boolean {
