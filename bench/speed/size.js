@@ -32,11 +32,7 @@ async function tenfold(name, short, run, client, rounds) {
 export const plans = ({ directory, sized }) =>
   Rig.use(directory, async (rig) => {
     const { client, run } = await rig.takeback();
-    const { events, bytes } = await historyOf(client, (await run(stepsOf(5))).id);
-    return [
-      ...(await tenfold('A plan', sized(100), async (count) => (await run(stepsOf(count))).id, client, 2)),
-      { name: 'History of a plan of 5 steps', measured: `${events} events, ${figure(bytes)} bytes` },
-    ];
+    return tenfold('A plan', sized(100), async (count) => (await run(stepsOf(count))).id, client, 2);
   });
 
 export const chats = ({ directory, sized }) =>
