@@ -1,4 +1,4 @@
-# Sample Prometheus rules. See docs/monitoring.md.
+# Sample Prometheus rules. See docs/reference/monitoring.md.
 # Every worker of a queue gives the same figures, so each rule takes their max and never their sum.
 groups:
   - name: takeback

@@ -1,4 +1,4 @@
-// A run's figures as the Markdown of docs/chaos.md.
+// A run's figures as the Markdown of docs/measurements/chaos.md.
 import { FAULTS } from './scenarios.js';
 import { ZEROS } from './tally.js';
 import { KINDS } from './terms.js';

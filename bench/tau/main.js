@@ -59,7 +59,7 @@ async function main(paths) {
     const from = process.env.npm_lifecycle_event === 'bench:tau' ? process.env.INIT_CWD : '.';
     runs = readRuns(resolve(from, paths[0]));
   } catch (error) {
-    console.error(`${error.message}\nNothing was run. docs/tau.md describes the file.`);
+    console.error(`${error.message}\nNothing was run. docs/measurements/tau.md describes the file.`);
     return 2;
   }
   return report(await withScratchServer((directory, target) => replayAll(runs, directory, target)));

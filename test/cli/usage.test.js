@@ -15,7 +15,7 @@ test('help loads no package but commander, and the manual has every command and 
   const help = await project.spawn(process.execPath, ['--import', './register.mjs', BIN, '--help']).done;
   expect(help).toMatchObject({ code: 0, stderr: '' });
 
-  const manual = readFileSync(new URL('../../docs/cli.md', import.meta.url), 'utf8');
+  const manual = readFileSync(new URL('../../docs/reference/cli.md', import.meta.url), 'utf8');
   const names = [...help.stdout.matchAll(/^ {2}([a-z]+) /gm)].map(([, name]) => name).filter((name) => name !== 'help');
   expect(names).toEqual(expect.arrayContaining(['init', 'run', 'approve', 'undo']));
   for (const name of names) {
