@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { GRPC, grpcCode } from '../contract/connect.js';
 import { RELEASE_SIGNAL, WORKFLOWS } from '../contract/names.js';
 import { codeSpan } from '../contract/text.js';
 
@@ -34,6 +35,8 @@ export function temporalLocks(client: Client, taskQueue: string): Locks {
       return true;
     } catch (error) {
       if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
+      // Temporal Cloud limits how often one id is started, so this too is a wait for a turn.
+      if (grpcCode(error) === GRPC.resourceExhausted) return false;
       throw error;
     }
   }

@@ -25,21 +25,16 @@ function refusePlaceholders(options: Record<string, unknown>): void {
   throw new TakebackError('usage', `Replace the placeholder in ${flags}. Nothing was decided.`);
 }
 
-/** Runs the command that `args` name, and returns its exit code. Only that command's code is loaded. */
-export async function runProgram(args: string[]): Promise<number> {
-  let code: number = EXIT.ok;
-  let text = '';
-  const collect = (more: string): void => void (text += more);
+/** Every command and flag. `done` is given the exit code of the one that runs, and only that one's code is loaded. */
+export function commandsOf(done: (code: number) => void, write: (text: string) => void): Command {
   const program = new Command('takeback')
     .description('Undo for AI agents: runs a plan as a saga on Temporal.')
     .option('--config <file>', 'the config file (default: the nearest takeback.config.ts, .js or .mjs)')
     .option('--json', 'print one JSON document on stdout, and nothing else')
     .version(version)
     .configureHelp({ showGlobalOptions: true })
-    .configureOutput({ writeOut: collect, writeErr: collect, outputError: () => undefined })
+    .configureOutput({ writeOut: write, writeErr: write, outputError: () => undefined })
     .exitOverride();
-  let topic = 'takeback';
-  program.hook('preSubcommand', (_program, command) => void (topic = `takeback ${command.name()}`));
 
   const group = (heading: string): Add => {
     return (usage, description, load) => {
@@ -51,7 +46,7 @@ export async function runProgram(args: string[]): Promise<number> {
         if (file !== undefined) options.by ??= (await import('../client/credential.js')).signerOf(file).name;
         const [{ default: run }, { carryConfig }] = await Promise.all([load(), import('./render/command.js')]);
         carryConfig(options.config);
-        code = await run(options as never, command.args[0] as never, command.args as never);
+        done(await run(options as never, command.args[0] as never, command.args as never));
       });
     };
   };
@@ -59,6 +54,19 @@ export async function runProgram(args: string[]): Promise<number> {
   addDeciding(group('Deciding:'));
   addRepairing(group('Repairing:'));
   for (const add of [addContaining, addAudit, addConsole]) add(group('Containing:'));
+  return program;
+}
+
+/** Runs the command that `args` name, and returns its exit code. */
+export async function runProgram(args: string[]): Promise<number> {
+  let code: number = EXIT.ok;
+  let text = '';
+  let topic = 'takeback';
+  const program = commandsOf(
+    (given) => (code = given),
+    (more) => (text += more),
+  );
+  program.hook('preSubcommand', (_program, command) => void (topic = `takeback ${command.name()}`));
 
   try {
     await program.parseAsync(args.length > 0 ? args : ['--help'], { from: 'user' });

@@ -23,6 +23,7 @@ interface ServeOptions extends Options {
   queues?: string[];
   port?: number;
   uiPort?: number;
+  maxCachedSagas?: number;
   monitorPort?: number;
   monitorHost?: string;
   also?: (takeback: Takeback, project: { config: Config; directory: string; target: Target }) => Promise<Companion>;

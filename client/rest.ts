@@ -7,6 +7,7 @@ import { awaitResult } from '../history/fetch.js';
 
 /** The time between looks, which grows with the wait. */
 const LOOK_EVERY = { least: 250, most: 1000 };
+const LOOK_WITHIN = 5000;
 /** After this many looks that find no new event, the history must say why. */
 const QUIET_LOOKS = 2;
 
@@ -24,8 +25,9 @@ export function resting(client: Client, run: Required<RunRef>, signal: AbortSign
   let [length, quiet] = [0, 0];
 
   async function isAtWork(): Promise<boolean> {
-    const { status, historyLength, memo } = await client.withAbortSignal(AbortSignal.any([signal]), () =>
-      client.workflow.getHandle(run.workflowId, run.runId).describe(),
+    const handle = client.workflow.getHandle(run.workflowId, run.runId);
+    const { status, historyLength, memo } = await client.withDeadline(Date.now() + LOOK_WITHIN, () =>
+      client.withAbortSignal(AbortSignal.any([signal]), () => handle.describe()),
     );
     quiet = historyLength > length ? 0 : quiet + 1;
     length = historyLength;

@@ -1,6 +1,7 @@
 // One Update, and what became of it.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, WorkflowUpdateRPCTimeoutOrCancelledError } from '@temporalio/client';
+import { GRPC, grpcCode } from '../contract/connect.js';
 import { COMMAND_REFUSED, RUN_CLOSING } from '../contract/names.js';
 import { isNotFound } from '../history/fetch.js';
 import { hasWorker, noWorker } from './health.js';
@@ -12,8 +13,14 @@ const UPDATE_TIMEOUT = 30_000;
 export type Sent<Answer> = { answer: Answer } | { refused: string } | { missed: 'closing' | 'closed' | 'timeout' };
 
 export async function requireWorker(link: Link, taskQueue: string): Promise<void> {
+  // The check only spares a caller a wait, so it stops nothing when Temporal Cloud throttles it, as it does lists.
+  const isServed = (): Promise<boolean> =>
+    hasWorker(link, taskQueue).catch((error: unknown) => {
+      if (grpcCode(error) === GRPC.resourceExhausted) return true;
+      throw error;
+    });
   // A worker that has only just started takes a moment to be listed.
-  for (let tries = 0; !(await hasWorker(link, taskQueue)); tries++) {
+  for (let tries = 0; !(await isServed()); tries++) {
     if (tries === 10) throw noWorker(taskQueue, 'Nothing was sent.');
     await sleep(200);
   }

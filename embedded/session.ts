@@ -9,7 +9,7 @@ import type { RunningWorker, WorkerOptions } from '../workers/start-worker.js';
 import { acquireServer } from './server.js';
 
 export interface SessionOptions
-  extends TargetOptions, Pick<WorkerOptions, 'queues' | 'shutdownGrace' | 'maxConcurrentCalls'> {
+  extends TargetOptions, Pick<WorkerOptions, 'queues' | 'shutdownGrace' | 'maxConcurrentCalls' | 'maxCachedSagas'> {
   directory: string;
   /** Without one there are no tools to serve, so no worker is started. */
   config?: Config;

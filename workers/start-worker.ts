@@ -33,6 +33,8 @@ export interface WorkerOptions extends TargetOptions {
   shutdownGrace?: Duration;
   /** For each queue. The default is 100. */
   maxConcurrentCalls?: number;
+  /** How many sagas stay in memory. Another is replayed from its history when it next moves. The default is 250. */
+  maxCachedSagas?: number;
   /** Serves `/metrics` and `/health` on this port. 0 is any free one. */
   monitorPort?: number;
   /** The default is `127.0.0.1`. */
@@ -56,20 +58,20 @@ const REPORT_TIME = 10_000;
 /** Node fires a longer timer at once. */
 const LONGEST_TIMER = 2 ** 31 - 1;
 
+/** The SDK's default grows with the heap, to thousands, and sagas that only wait at a gate would fill it. */
+const CACHED_SAGAS = 250;
+/** The SDK's default, which it needs the cache to hold. */
+const WORKFLOW_TASK_SLOTS = 40;
+
 /** Starts serving a config's sagas and tools. It installs no signal handler: call `stop` from your own. */
 export async function startWorker(config: Config, options: WorkerOptions = {}): Promise<RunningWorker> {
   const { buildCatalog } = await import('../contract/catalog.js');
   const catalog = buildCatalog(config);
   const queues = chooseQueues(catalog, options.queues);
   const grace = chooseGrace(catalog, options.shutdownGrace);
-  const { maxConcurrentCalls = 100, logger = createLogger() } = options;
-  if (!Number.isInteger(maxConcurrentCalls) || maxConcurrentCalls < 1) {
-    throw new TakebackError(
-      'usage',
-      `maxConcurrentCalls is ${excerpt(maxConcurrentCalls)}. Give a whole number from 1.`,
-    );
-  }
-
+  const { maxConcurrentCalls = 100, maxCachedSagas = CACHED_SAGAS, logger = createLogger() } = options;
+  checkCount('maxConcurrentCalls', maxConcurrentCalls, 1);
+  checkCount('maxCachedSagas', maxCachedSagas, WORKFLOW_TASK_SLOTS);
   checkMonitor(options);
 
   const server = await findServer(options);
@@ -146,6 +148,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
         activities,
         workflowBundle: taskQueue === catalog.taskQueue ? { code } : undefined,
         maxConcurrentActivityTaskExecutions: maxConcurrentCalls,
+        maxCachedWorkflows: maxCachedSagas,
         shutdownGraceTime: grace,
         shutdownForceTime: grace + REPORT_TIME,
       });
@@ -187,6 +190,11 @@ async function findServer(options: WorkerOptions): Promise<HeldServer> {
     'no-server',
     'No Temporal server is configured or running here. Set TEMPORAL_ADDRESS, or run `takeback dev`.',
   );
+}
+
+function checkCount(name: string, count: number, least: number): void {
+  if (Number.isInteger(count) && count >= least) return;
+  throw new TakebackError('usage', `${name} is ${excerpt(count)}. Give a whole number from ${least}.`);
 }
 
 function checkMonitor({ monitorPort: port, monitorHost: host }: WorkerOptions): void {

@@ -75,7 +75,7 @@ async function drive(desk: Desk, journal: Journal, checked?: CheckedPlan): Promi
     const early = where === 'local' ? batch.take(step, desk.ledger) : undefined;
     if (early && !(early instanceof Promise)) return void (desk.ledger = record(desk.ledger, work, early, Date.now()));
     working[where]++;
-    if (where === 'remote') outbox.add(step.engine.bytes);
+    if (where === 'remote') outbox.add(work.kind === 'prepare' ? jsonBytes(work) : step.engine.bytes);
     const inTurn = (): Promise<Outcome> => perform(work, step, journal.carry);
     void (early?.then((outcome) => outcome ?? inTurn()) ?? inTurn()).then((outcome) => {
       working[where]--;

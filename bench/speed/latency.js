@@ -23,7 +23,7 @@ export const latency = ({ directory, rounds, sized }) =>
       ratioRow('5 steps with snapshot and verification', await compare(stepsOf(5, 'checked'), five), 'ms', {
         atMost: 1.3,
       }),
-      ratioRow('8 steps of 100 ms as a group', await compare([{ parallel: slow }], slow, 'completed', sized(5)), 'ms', {
+      ratioRow('8 steps of 100 ms as a group, against the textbook in sequence', await compare([{ parallel: slow }], slow, 'completed', sized(5)), 'ms', {
         atMost: 0.4,
       }),
     ];

@@ -63,6 +63,7 @@ export const soak = ({ directory, minutes }) =>
     await Promise.all([sample(), ...Array.from({ length: LANES }, lane)]);
 
     const { effects, sum } = await engine.report();
+    assert.deepEqual(said, { effects, sum }, 'the ledgers and the world disagree');
     const quarter = (side, n) =>
       median(memory.slice((n * memory.length) / 4, ((n + 1) * memory.length) / 4).map((each) => each[side])) / 1e6;
     const flat = (name, side) => ({

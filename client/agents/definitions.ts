@@ -5,6 +5,7 @@ import { formatDuration } from '../../contract/duration.js';
 import { type Fault, TakebackError } from '../../contract/errors.js';
 import type { JsonObject } from '../../contract/json.js';
 import { reportTool } from '../../contract/tool-report.js';
+import { objectSchema } from './object-schema.js';
 
 export interface AgentTool {
   /** With underscores for dots. */
@@ -88,10 +89,6 @@ function contractOf(entry: CatalogEntry, catalog: Catalog): string {
   return sentences.filter(Boolean).join(' ');
 }
 
-function withoutDialect({ $schema: _dialect, ...schema }: JsonObject): JsonObject {
-  return { type: 'object', properties: {}, ...schema };
-}
-
 /** Throws `invalid-config` where a name would not reach a model whole, or would stand for two tools. */
 export function defineAgentTools(catalog: Catalog): AgentTool[] {
   const faults: Fault[] = [];
@@ -106,7 +103,7 @@ export function defineAgentTools(catalog: Catalog): AgentTool[] {
       name,
       source,
       description: [description?.trim(), contractOf(entry, catalog)].filter(Boolean).join('\n\n'),
-      inputSchema: withoutDialect(entry.input.jsonSchema),
+      inputSchema: objectSchema(entry.input.jsonSchema),
       readOnly: reversibility === 'read',
       mayConfirm: Boolean(confirm),
     };
@@ -117,7 +114,7 @@ export function defineAgentTools(catalog: Catalog): AgentTool[] {
   const own = (Object.keys(OWN_INPUTS) as OwnTool[]).map((name) => ({
     name,
     description: OWN_DESCRIPTIONS[name],
-    inputSchema: withoutDialect(z.toJSONSchema(OWN_INPUTS[name]) as JsonObject),
+    inputSchema: objectSchema(z.toJSONSchema(OWN_INPUTS[name]) as JsonObject),
     readOnly: name === 'list_actions' || name === 'action_status',
     mayConfirm: false,
   }));

@@ -1,4 +1,4 @@
-import { defineTool, TakebackError } from 'takeback';
+import { defineTool, TakebackError, z } from 'takeback';
 import { agentSession } from 'takeback/agents';
 import { expect, onTestFinished, test } from 'vitest';
 import { undoResult } from '../../client/agents/results.ts';
@@ -37,6 +37,26 @@ test('the model is told each tier, window and alternative, and gets no way to de
   expect(agent.tools[2].description).toMatch(/Tier 2.*cannot be undone.*approve.*alternative is crm_add/);
   const clash = defineTool({ name: 'run.plan', reversibility: 'read', run() {} });
   expect(() => agentSession(live, { tools: [clash] })).toThrow(/clashes/);
+});
+
+test('a union reaches the model as one object, and is still checked as a union', async () => {
+  const input = z.discriminatedUnion('kind', [
+    z.object({ kind: z.literal('person'), name: z.string() }),
+    z.object({ kind: z.literal('firm'), name: z.string(), vat: z.string() }),
+  ]);
+  const { agent, provider } = await setUp({}, (tool) => [tool('crm.party', { input })]);
+  expect(agent.tools.find(({ name }) => name === 'crm_party').inputSchema).toEqual({
+    type: 'object',
+    properties: {
+      kind: { anyOf: ['person', 'firm'].map((kind) => ({ type: 'string', const: kind })) },
+      name: { type: 'string' },
+      vat: { type: 'string' },
+    },
+    required: ['kind', 'name'],
+  });
+  await agent.call('crm_party', { kind: 'firm', name: 'a' });
+  await agent.call('crm_party', { kind: 'person', name: 'b' });
+  expect(provider.record).toEqual(['add b']);
 });
 
 test('a rerun with the same call id gives the stored result; a repeat under a new id is flagged to the model and the approver', async () => {

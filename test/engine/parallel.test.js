@@ -1,6 +1,6 @@
 import { z } from 'takeback';
 import { expect, test } from 'vitest';
-import { reaches, serve, states } from '../support/harness.js';
+import { reaches, serve, states, unique } from '../support/harness.js';
 import { held, plan, startProvider } from '../support/provider.js';
 
 async function setUp(config) {
@@ -130,6 +130,38 @@ test('the largest group runs with values that together are more than one message
   const { takeback } = await serve({ tools: [write] });
   const parallel = Array.from({ length: 50 }, (_, n) => ({ tool: 'write', args: { name: `file-${n}`, text } }));
   const { status, reason } = await (await takeback.start([{ parallel }])).wait({ timeout: '30s' });
+  expect({ status, reason }).toEqual({ status: 'completed' });
+  expect(provider.record).toHaveLength(50);
+});
+
+test('a step that was prepared before its group parked is prepared again after the repair', async () => {
+  const provider = await startProvider();
+  const resources = ({ args }) => [args.name];
+  let reversibility = 'compensable';
+  const tools = [
+    provider.tool('send', { reversibility: 'irreversible' }),
+    provider.tool('barred', { resources, guards: { never: () => 'not today' } }),
+    provider.tool('varies', { resources, reversibility: () => reversibility }),
+  ];
+  const { takeback, ops } = await serve({ tools, waivers: { mail: 'send' } });
+  const saga = await takeback.start([...plan('send:m').steps, { parallel: plan('varies:a', 'barred:b').steps }]);
+  expect((await saga.wait()).stuck.step).toBe('b');
+  reversibility = 'irreversible';
+  await ops.resolve(saga.id, { as: 'skipped', by: 'Ana', reason: 'b is not needed' });
+  expect((await saga.wait()).gates).toMatchObject([{ step: 'a' }]);
+  expect(provider.record).toEqual(['add m']);
+});
+
+test('a group that is prepared on another queue, from large results, fits the messages to Temporal', async () => {
+  const provider = await startProvider();
+  const read = { name: 'read', reversibility: 'read', run: ({ step }) => ({ step, text: 'x'.repeat(15_000) }) };
+  const input = z.object({ name: z.string(), from: z.array(z.string()) });
+  const write = provider.tool('write', { input, queue: unique('far'), resources: ({ args }) => [args.name] });
+  const { takeback } = await serve({ tools: [read, write] });
+  const reads = [...'abcdefg'].map((id) => ({ id, tool: 'read' }));
+  const from = reads.map(({ id }) => ({ $from: `${id}.step` }));
+  const parallel = Array.from({ length: 50 }, (_, n) => ({ tool: 'write', args: { name: `file-${n}`, from } }));
+  const { status, reason } = await (await takeback.start([...reads, { parallel }])).wait({ timeout: '40s' });
   expect({ status, reason }).toEqual({ status: 'completed' });
   expect(provider.record).toHaveLength(50);
 });

@@ -1,5 +1,5 @@
 // Sagas that are running when a worker is upgraded must replay, and stored ledgers must still open.
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { defaultFailureConverter, defaultPayloadConverter } from '@temporalio/common';
 import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
 import { Worker } from '@temporalio/worker';
@@ -8,9 +8,12 @@ import { expect, test } from 'vitest';
 import { RunLog } from '../../dist/history/run-log.js';
 import { workflowBundle } from '../../dist/workers/bundle.js';
 import { loadSdk } from '../../dist/workers/runtime.js';
+import { KEYS, load, OWN_WORKFLOWS, pathIn, releases } from './fixtures.js';
+import { expectToOpen } from './stored.js';
 
-const folder = new URL('../fixtures/histories/', import.meta.url);
-const saved = readdirSync(folder).map((name) => [name, JSON.parse(readFileSync(new URL(name, folder), 'utf8'))]);
+const saved = releases.flatMap((release) =>
+  readdirSync(pathIn(release, 'histories')).map((name) => [`${release}/${name}`, load(release, 'histories', name)]),
+);
 const converter = {
   payloadConverter: defaultPayloadConverter,
   failureConverter: defaultFailureConverter,
@@ -25,4 +28,14 @@ test.each(saved)('%s replays, and holds the ledger that it was saved with', asyn
   const log = new RunLog(run, converter);
   for (const event of historyFromJSON(history).events) await log.add(event);
   expect(log.ledger).toEqual(ledger);
+});
+
+test.each(releases)("a user's own workflow from %s replays", async (release) => {
+  const { workflowId, history } = load(release, 'own-workflow.json');
+  await expect(Worker.runReplayHistory({ workflowsPath: OWN_WORKFLOWS }, history, workflowId)).resolves.toBeUndefined();
+});
+
+test.each(releases)('the blobs, checkpoints and incident copies of %s open', async (release) => {
+  await expectToOpen(pathIn(release, 'plain'));
+  await expectToOpen(pathIn(release, 'encrypted'), KEYS);
 });

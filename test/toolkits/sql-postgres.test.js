@@ -152,6 +152,25 @@ describe.skipIf(withoutPostgres('the SQL toolkit on PostgreSQL'))('PostgreSQL', 
     expect(await why(postgres({ pool, tables: ['people'] }))).toMatch(/cannot read and lock every row of events/);
   });
 
+  test('a delete that row security passes over is refused, and an insert under it is not promised back', async () => {
+    const db = await create(`${SHOP} CREATE TABLE memos (id int PRIMARY KEY, locked boolean);
+      INSERT INTO memos VALUES (1, false), (2, true)`);
+    await (await prepared(db.toolkit({ tables: ['people'] }), birthday)).run();
+    const role = `agent_${randomUUID().slice(0, 8)}`;
+    await db.exec(`CREATE ROLE ${role}; GRANT ALL ON memos, takeback_barrier TO ${role};
+      ALTER TABLE memos ENABLE ROW LEVEL SECURITY; CREATE POLICY everything ON memos USING (true);
+      CREATE POLICY unlocked ON memos AS RESTRICTIVE FOR DELETE USING (NOT locked)`);
+    const pool = new pg.Pool({ connectionString: db.url, options: `-c role=${role}` });
+    onTestFinished(() => pool.end().then(() => db.exec(`DROP OWNED BY ${role}; DROP ROLE ${role}`)));
+    const tools = postgres({ pool, tables: ['memos'] });
+
+    const { run } = await prepared(tools, step('delete', 'memos', { where: { id: { in: [1, 2] } } }));
+    await expect(run()).rejects.toThrow(/was not deleted/);
+    expect(await db.all('SELECT id FROM memos')).toHaveLength(2);
+    const { before } = await prepared(tools, step('insert', 'memos', { values: { id: 3 } }));
+    expect(before.irreversible).toMatch(/row security/);
+  });
+
   test('an idle connection does not keep the process alive', async () => {
     const { url } = await create(SHOP);
     const script = `import { postgres } from 'takeback/sql';

@@ -39,6 +39,15 @@ describe('SQLite', () => {
     expect(before.irreversible).toMatch(/valid Unicode/);
   });
 
+  test('a write through a view counts the rows that it matched', async () => {
+    const db = await create(`CREATE TABLE tags (id INTEGER PRIMARY KEY); INSERT INTO tags VALUES (1), (2), (3);
+      CREATE VIEW shown AS SELECT id FROM tags;
+      CREATE TRIGGER through INSTEAD OF DELETE ON shown BEGIN DELETE FROM tags WHERE id = old.id; END`);
+    const { run } = await prepared(db.toolkit({ tables: ['shown'] }), step('delete', 'shown', { where: { id: { in: [1, 2] } } }));
+    expect(await run()).toEqual({ count: 2 });
+    expect(await db.all('SELECT id FROM tags')).toHaveLength(1);
+  });
+
   test("the application's connection is shared, but never its transaction", async () => {
     const { database, all, toolkit } = await create(SHOP);
     const own = await prepared(sqlite({ database, tables: ['people'] }), birthday);

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { Connection } from '@temporalio/client';
 import { pino } from 'pino';
 import { defineTool } from 'takeback';
+import { operator } from 'takeback/operator';
 import { startWorker } from 'takeback/worker';
 import { afterAll, expect, inject, onTestFinished, test } from 'vitest';
 import { openSession } from '../../dist/embedded/session.js';
@@ -66,6 +67,22 @@ test('two workers share a queue, and each call happens once', async () => {
   expect(ledgers.map(({ status }) => status)).toEqual(ids.map(() => 'completed'));
   expect(calls.map(({ saga }) => saga).sort()).toEqual(ids.toSorted());
   expect(new Set(calls.map(({ worker }) => worker))).toEqual(new Set(['a', 'b']));
+});
+
+test('sagas that fell out of the cache at their gates go on, and each call happens once', async () => {
+  const calls = [];
+  const run = ({ saga, step }) => void calls.push(`${saga} ${step}`);
+  const config = { taskQueue: randomUUID(), tools: [effect('work', run), effect('gated', run)], gates: { g: 'gated' } };
+  await expect(serve(config, { maxCachedSagas: 39 })).rejects.toThrow('Give a whole number from 40');
+  await serve(config, { maxCachedSagas: 40 });
+  const takeback = await clientOf(config);
+  const park = async () => (await takeback.start({ steps: [{ tool: 'work' }, { tool: 'gated' }] })).wait();
+  const { id, gates } = await park();
+  await Promise.all(Array.from({ length: 45 }, park));
+
+  await operator(takeback).approve(id, { gate: gates[0].code, by: 'Ana' });
+  expect((await takeback.get(id).wait()).status).toBe('completed');
+  expect(calls.filter((call) => call.startsWith(id))).toEqual([`${id} step-1`, `${id} step-2`]);
 });
 
 test('a stopping worker lets its running call finish, and the saga goes on elsewhere', async () => {

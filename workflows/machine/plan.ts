@@ -120,6 +120,8 @@ export function showProgress(saga: Ledger): void {
 }
 
 export function park(saga: Ledger, trouble: Trouble, now: number): void {
+  // A person may take days, so what a group has prepared and not sent is prepared again.
+  for (const { id } of stepsOf(saga).filter(({ engine }) => engine.fresh)) delete stepOf(saga, id).engine.fresh;
   const behind = owed(saga).filter(({ id }) => id !== trouble.step);
   saga.stuck = { ...trouble, since: timeOf(now), owed: behind.map(({ id }) => id) };
   saga.status = 'stuck';

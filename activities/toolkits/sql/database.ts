@@ -58,6 +58,8 @@ export interface Table {
   hazards: Hazard[];
   /** Why a cascade could reach rows here that cannot be read. */
   opaque?: string;
+  /** The database reports no count for a write to it. */
+  uncounted?: boolean;
   /** Follows INSERT and UPDATE, so that a violated constraint is an error whatever the table declares. */
   strictly: string;
 }

@@ -62,7 +62,7 @@ const UNDO_NEEDS = { insert: 'DELETE', delete: 'INSERT' };
 
 const actionOf = (code: string): Action => (code === 'c' ? 'cascade' : code === 'n' || code === 'd' ? 'reset' : 'none');
 
-function hazardsOf({ name, plain, lacks, triggers, rules }: Described): Hazard[] {
+function hazardsOf({ name, plain, secured, lacks, triggers, rules }: Described): Hazard[] {
   return [
     ...(plain ? [] : [{ on: WRITES, why: `${name} is a view, a foreign table or an inherited one` }]),
     ...(triggers ?? []).map(([trigger, type]) => ({
@@ -78,6 +78,8 @@ function hazardsOf({ name, plain, lacks, triggers, rules }: Described): Hazard[]
     ...(['insert', 'delete'] as const)
       .filter((write) => lacks?.includes(UNDO_NEEDS[write]))
       .map((write) => ({ on: [write], why: `this role lacks ${UNDO_NEEDS[write]} on ${name}, which the undo needs` })),
+    // The undo could not tell a row that is gone from one that has left this role's sight.
+    ...(secured ? [{ on: ['insert' as const], why: `row security on ${name} could hide the row from its undo` }] : []),
   ];
 }
 

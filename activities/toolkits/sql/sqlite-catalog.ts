@@ -72,6 +72,7 @@ export function* table(given: string): Sql<Table | undefined> {
       .map(([name]) => name),
     links: yield* linksTo(name),
     hazards,
+    uncounted: kind === 'view',
     // ON CONFLICT REPLACE deletes rows unseen. OR ABORT would also override a trigger's own choice, so such a table
     // is spared it unless it declares a choice of its own.
     strictly: triggers.length === 0 || (yield* declaresOnConflict(name)) ? 'OR ABORT' : '',

@@ -26,7 +26,7 @@ export function* write(session: Session, request: Request, prepared: State): Sql
   if (yield* session.schemaChanged()) throw new Refused('the definition of a table changed while it was written');
 
   let changes: Change[] = [];
-  let result: Receipt['result'] = { count: captures ? reach.count : count };
+  let result: Receipt['result'] = { count: captures || table.uncounted ? reach.count : count };
   if (request.write === 'insert') {
     const [made] = captures && row ? yield* session.find(table, [row]) : [row];
     if (captures && !made) throw new Refused(`values: give the primary key of ${table.name}`);
@@ -75,6 +75,8 @@ function* changesTo(session: Session, reached: Reached[], set: Row): Sql<Change[
     const { table, row, deleted } = one;
     const after = now.get(one);
     if (!after && deleted) return [{ table: table.name, before: imageOf(one), after: null }];
+    if (after && deleted)
+      throw new Refused(`a row of ${table.name} was not deleted, as when row security forbids it, so nothing was`);
     if (!after) throw new Refused(`a row of ${table.name} could not be found after the write, so it was rolled back`);
     const changed = stored(table).filter((name) => !sameJson(row[name], after[name]));
     const kept = [...table.key, ...changed];

@@ -37,7 +37,7 @@ export interface Api {
   close(): void;
 }
 
-const ROUTES = [...liveRoutes, ...planRoutes, ...statusRoutes, ...confirmRoutes];
+export const ROUTES = [...liveRoutes, ...planRoutes, ...statusRoutes, ...confirmRoutes];
 
 const WRONG_TOKEN = {
   agent: "This route takes an agent's token, and this one only answers confirmations.",
