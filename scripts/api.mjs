@@ -34,7 +34,13 @@ function library() {
           files: [`${folder}/index.d.ts`],
         },
       },
-      apiReport: { enabled: true, reportFolder: folder, reportTempFolder: `${folder}/new`, reportFileName: 'takeback', includeForgottenExports: true },
+      apiReport: {
+        enabled: true,
+        reportFolder: folder,
+        reportTempFolder: `${folder}/new`,
+        reportFileName: 'takeback',
+        includeForgottenExports: true,
+      },
       messages: { extractorMessageReporting: quiet, tsdocMessageReporting: quiet },
     },
   });
@@ -61,7 +67,7 @@ function commands(command) {
 
 const reports = {
   'api/library.txt': library(),
-  'api/commands.txt': commands(commandsOf()),
+  'api/commands.txt': commands(commandsOf(() => {}, () => {})),
   'api/openapi.json': json(openApiDocument(ROUTES, '')),
   'api/model-tools.json': json(
     defineAgentTools(buildCatalog({ tools: [] })).map(({ name, inputSchema }) => ({ name, inputSchema })),
@@ -71,6 +77,8 @@ for (const [file, now] of Object.entries(reports)) {
   if (!process.argv.includes('--check')) writeFileSync(file, now);
   const saved = readFileSync(file, 'utf8');
   if (saved === now) continue;
-  console.error(`${createPatch(file, saved, now)}\nThe public surface has changed. If that is meant, run \`npm run api\`.`);
+  console.error(
+    `${createPatch(file, saved, now)}\nThe public surface has changed. If that is meant, run \`npm run api\`.`,
+  );
   process.exitCode = 1;
 }

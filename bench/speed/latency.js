@@ -23,9 +23,14 @@ export const latency = ({ directory, rounds, sized }) =>
       ratioRow('5 steps with snapshot and verification', await compare(stepsOf(5, 'checked'), five), 'ms', {
         atMost: 1.3,
       }),
-      ratioRow('8 steps of 100 ms as a group, against the textbook in sequence', await compare([{ parallel: slow }], slow, 'completed', sized(5)), 'ms', {
-        atMost: 0.4,
-      }),
+      ratioRow(
+        '8 steps of 100 ms as a group, against the textbook in sequence',
+        await compare([{ parallel: slow }], slow, 'completed', sized(5)),
+        'ms',
+        {
+          atMost: 0.4,
+        },
+      ),
     ];
     assert.equal((await ours.report()).sum, (await theirs.report()).sum, 'the two engines left different worlds');
     const floor = (reads) =>

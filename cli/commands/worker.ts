@@ -8,6 +8,12 @@ interface WorkerFlags extends Options {
   monitorHost?: string;
 }
 
-export default function worker({ config, queue, maxCachedSagas, monitorPort, monitorHost }: WorkerFlags): Promise<number> {
+export default function worker({
+  config,
+  queue,
+  maxCachedSagas,
+  monitorPort,
+  monitorHost,
+}: WorkerFlags): Promise<number> {
   return serve('The worker is ready', { config, queues: queue, maxCachedSagas, monitorPort, monitorHost });
 }

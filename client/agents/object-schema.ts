@@ -27,7 +27,11 @@ export function objectSchema({ $schema: _dialect, anyOf, oneOf, allOf, ...root }
   return {
     ...root,
     type: 'object',
-    properties: Object.fromEntries([...forms].map(([name, some]) => [name, some.length > 1 ? { anyOf: some } : some[0]!])),
-    required: [...forms.keys()].filter((name) => all.some(needs(name)) || (either.length > 0 && either.every(needs(name)))),
+    properties: Object.fromEntries(
+      [...forms].map(([name, some]) => [name, some.length > 1 ? { anyOf: some } : some[0]!]),
+    ),
+    required: [...forms.keys()].filter(
+      (name) => all.some(needs(name)) || (either.length > 0 && either.every(needs(name))),
+    ),
   };
 }

@@ -64,7 +64,8 @@ async function thereAndBack(config, step, look, changed) {
 }
 
 /** For a config whose provider is elsewhere: a worker would accept it. The provider's own suite calls such tools. */
-const offers = (config, ...names) => expect([...buildCatalog(config).tools.keys()]).toEqual(expect.arrayContaining(names));
+const offers = (config, ...names) =>
+  expect([...buildCatalog(config).tools.keys()]).toEqual(expect.arrayContaining(names));
 
 const charged = () => [...world.charges.values()];
 const withMail = () => ({ steps: [...globalThis.plan.steps, MAIL] });
@@ -91,7 +92,11 @@ const runs = {
   async 'live-sagas-1'(block) {
     await open();
     const { step, message } = await block();
-    expect([step.state, message, text('site/pricing.md')]).toEqual(['confirmed', expect.stringMatching(/undone/i), null]);
+    expect([step.state, message, text('site/pricing.md')]).toEqual([
+      'confirmed',
+      expect.stringMatching(/undone/i),
+      null,
+    ]);
   },
   async 'approvals-1'(block) {
     const { run, ended } = await open();
@@ -118,7 +123,9 @@ const runs = {
   async 'undo-agent-1'(block) {
     const { takeback, run } = await open();
     const { id } = await run(globalThis.plan);
-    await until(async () => expect(await takeback.list({ status: 'completed' })).toContainEqual(expect.objectContaining({ id })));
+    await until(async () =>
+      expect(await takeback.list({ status: 'completed' })).toContainEqual(expect.objectContaining({ id })),
+    );
     expect((await block()).report.undone).toMatchObject([{ id }]);
     expect(charged()).toEqual([]);
   },
@@ -150,7 +157,9 @@ const runs = {
     const running = block();
     const takeback = await connect();
     onTestFinished(() => takeback.disconnect());
-    const [, stop] = await until(() => once.mock.calls.find(([signal]) => signal === 'SIGTERM') ?? expect.unreachable());
+    const [, stop] = await until(
+      () => once.mock.calls.find(([signal]) => signal === 'SIGTERM') ?? expect.unreachable(),
+    );
     once.mockRestore();
     expect([(await (await takeback.start(globalThis.plan)).wait()).status, charged()]).toEqual(['completed', [4200]]);
     process.off('SIGTERM', stop);
@@ -252,8 +261,15 @@ const runs = {
   async 'own-workflows-2'(block) {
     const [takeback, connection] = await Promise.all([connect(), NativeConnection.connect(server.target)]);
     onTestFinished(() => Promise.all([takeback.disconnect(), connection.close()]));
-    give({ connection, client: takeback.temporal, workflowsPath: join(directory, 'own-workflows-1.ts'), activities: {} });
-    await (await block()).worker.runUntil(async () => {
+    give({
+      connection,
+      client: takeback.temporal,
+      workflowsPath: join(directory, 'own-workflows-1.ts'),
+      activities: {},
+    });
+    await (
+      await block()
+    ).worker.runUntil(async () => {
       const options = { workflowId: 'upgrade', taskQueue: 'orders', args: ['acme'] };
       const upgrade = await takeback.temporal.workflow.start('upgrade', options);
       const ops = operator(takeback);

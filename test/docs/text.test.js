@@ -5,7 +5,10 @@ import { blocksIn, pages, prose, read, ROOT } from './pages.js';
 
 const anchorsOf = (page) =>
   [...prose(page).matchAll(/^#+ (.+)$/gm)].map(([, title]) =>
-    title.toLowerCase().replace(/[^\p{L}\p{N} _-]/gu, '').replaceAll(' ', '-'),
+    title
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N} _-]/gu, '')
+      .replaceAll(' ', '-'),
   );
 
 const linksOf = (page) =>

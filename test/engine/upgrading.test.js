@@ -37,7 +37,11 @@ test.each([
 ])('when the tools %s, the call fails and the undo parks until they are restored', async (_how, changed) => {
   const saga = await waiting();
   const parked = await saga.decide(changed(saga), 'approve');
-  expect([parked.steps[1].state, parked.stuck?.cause, saga.provider.record]).toEqual(['failed', 'undo-failed', ['add a']]);
+  expect([parked.steps[1].state, parked.stuck?.cause, saga.provider.record]).toEqual([
+    'failed',
+    'undo-failed',
+    ['add a'],
+  ]);
   expect(states(await saga.decide([saga.add(), saga.send()], 'retry'))).toEqual(['undone', 'failed']);
   expect(saga.provider.items).toEqual([]);
 });

@@ -45,7 +45,10 @@ const scenarios = {
   },
   async 'group-then-paused'({ takeback, ops, provider }) {
     provider.fail('add b', 429);
-    const saga = await takeback.start([{ parallel: plan('keyed:a', 'keyed:b', 'add:c').steps }, ...plan('send:d').steps]);
+    const saga = await takeback.start([
+      { parallel: plan('keyed:a', 'keyed:b', 'add:c').steps },
+      ...plan('send:d').steps,
+    ]);
     const [{ code }] = (await saga.wait()).gates;
     await ops.pause(saga.id, by);
     await ops.approve(saga.id, { gate: code, ...by });

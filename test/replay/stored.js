@@ -32,7 +32,11 @@ export function scratch(world = {}) {
     writeFileSync(join(root, path), text);
   }
   const tree = workspace({ root, cacheDir: join(folder, 'cache') }).deleteTree();
-  return { folder, root, tools: [{ name: 'large', reversibility: 'read', run: () => LARGE }, ...files({ root }), tree] };
+  return {
+    folder,
+    root,
+    tools: [{ name: 'large', reversibility: 'read', run: () => LARGE }, ...files({ root }), tree],
+  };
 }
 
 /** `from` holds `ledger.json`, `incident.jsonl` and `blobs/`. */

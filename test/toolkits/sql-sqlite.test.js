@@ -43,7 +43,10 @@ describe('SQLite', () => {
     const db = await create(`CREATE TABLE tags (id INTEGER PRIMARY KEY); INSERT INTO tags VALUES (1), (2), (3);
       CREATE VIEW shown AS SELECT id FROM tags;
       CREATE TRIGGER through INSTEAD OF DELETE ON shown BEGIN DELETE FROM tags WHERE id = old.id; END`);
-    const { run } = await prepared(db.toolkit({ tables: ['shown'] }), step('delete', 'shown', { where: { id: { in: [1, 2] } } }));
+    const { run } = await prepared(
+      db.toolkit({ tables: ['shown'] }),
+      step('delete', 'shown', { where: { id: { in: [1, 2] } } }),
+    );
     expect(await run()).toEqual({ count: 2 });
     expect(await db.all('SELECT id FROM tags')).toHaveLength(1);
   });
