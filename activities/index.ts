@@ -29,7 +29,7 @@ import { referToQueue } from './queues.js';
 import { verifyDecision } from './signatures.js';
 import { watchSwitches } from './switches.js';
 
-export interface ActivityOptions {
+interface ActivityOptions {
   catalog: Catalog;
   logger: Logger;
   client: Client;

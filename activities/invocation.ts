@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { packValue, type PackOptions } from '../blobs/values.js';
 import type { Blobs } from '../contract/blobs.js';
 import type { CatalogEntry } from '../contract/catalog.js';
-import { formatDuration } from '../contract/duration.js';
+import { formatDuration, LONGEST_TIMER } from '../contract/duration.js';
 import { messageOf } from '../contract/errors.js';
 import { type Json, sameJson } from '../contract/json.js';
 import type { Terms } from '../contract/ledger.js';
@@ -77,7 +77,7 @@ export class Invocation {
     const timedOut = new Promise<never>((_resolve, reject) => {
       timer = setTimeout(
         () => reject(new TimedOut(`no answer within ${formatDuration(allowed)}`)),
-        Math.min(allowed, 2 ** 31 - 1),
+        Math.min(allowed, LONGEST_TIMER),
       );
     });
     try {

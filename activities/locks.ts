@@ -1,8 +1,8 @@
 // Calls to a tool without idempotency take turns on each resource, across sagas and workers.
-import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { GRPC, grpcCode } from '../contract/connect.js';
+import { shortHash } from '../contract/hash.js';
 import { RELEASE_SIGNAL, WORKFLOWS } from '../contract/names.js';
 import { codeSpan } from '../contract/text.js';
 
@@ -19,8 +19,7 @@ export interface Locks {
   release(resources: string[], holder: string): Promise<void>;
 }
 
-const lockId = (resource: string): string =>
-  `takeback-lock-${createHash('sha256').update(resource).digest('hex').slice(0, 32)}`;
+const lockId = (resource: string): string => `takeback-lock-${shortHash(resource)}`;
 
 export function temporalLocks(client: Client, taskQueue: string): Locks {
   async function take(resource: string, label: string, holder: string, until: number): Promise<boolean> {

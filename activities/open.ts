@@ -5,7 +5,7 @@ import type { CheckedPlan, CheckRequest } from '../contract/messages.js';
 import { setUp } from './setup.js';
 
 /** What a live saga starts from, in place of a checked plan. */
-export function openRequest(request: CheckRequest, catalog: Catalog, searchAttributes: boolean): Promise<CheckedPlan> {
+export function openRequest(request: CheckRequest, catalog: Catalog, searchAttributes: boolean): CheckedPlan {
   const { identity, faults } = readIdentity(request.identity);
   const limits = { keepUndoFor: catalog.keepUndoFor, undoDepth: catalog.undoDepth };
   try {
@@ -15,5 +15,5 @@ export function openRequest(request: CheckRequest, catalog: Catalog, searchAttri
     faults.push({ path: 'options', message: (error as Error).message });
   }
   const setup = { ...setUp(request, catalog, searchAttributes), planHash: '' };
-  return Promise.resolve({ identity, steps: [], terms: [], faults, setup, limits });
+  return { identity, steps: [], terms: [], faults, setup, limits };
 }

@@ -1,17 +1,17 @@
 // Everything before a call, and all of it read-only: arguments, snapshot, guards, policy and preview.
-import { createHash } from 'node:crypto';
 import type { Logger } from 'pino';
 import { PREVIEW_BYTES } from '../blobs/values.js';
 import { type Blobs, isStored } from '../contract/blobs.js';
 import type { Catalog, CatalogEntry } from '../contract/catalog.js';
 import { formatFault, Refused } from '../contract/errors.js';
+import { shortHash } from '../contract/hash.js';
 import { canonical, isObject, type Json, jsonBytes, sameJson } from '../contract/json.js';
 import { type Call, preparesLocally, type Terms } from '../contract/ledger.js';
 import type { Outcome, Work } from '../contract/messages.js';
-import { resolveArguments } from '../contract/plan/arguments.js';
 import { outOfScope } from '../contract/scopes.js';
 import { clip, excerpt } from '../contract/text.js';
 import type { Tool } from '../contract/tool.js';
+import { argumentsOf } from './arguments.js';
 import { classify, explain, notSent } from './failure.js';
 import { Invocation } from './invocation.js';
 import { policy, resourcesOf, standingOf } from './policy.js';
@@ -32,12 +32,9 @@ export async function prepare(
   secrets: Secrets,
 ): Promise<Outcome> {
   try {
-    // A live call has no earlier steps to refer to, so whatever looks like a reference is data.
-    const written = work.first ? { $literal: work.args } : work.args;
-    const resolved = work.results ? await resolveArguments(written, new Map(work.results), entry.input) : work;
-    const parsed = 'faults' in resolved ? resolved : await entry.input.parse(resolved.args);
+    const parsed = await argumentsOf(work, entry);
     if ('faults' in parsed) throw new Refused(parsed.faults.map(formatFault).join('; '));
-    const args = storable('its arguments', (resolved as { args: Json }).args);
+    const args = storable('its arguments', parsed.args);
     secrets.hold('args', args);
 
     const invocation = new Invocation(work, entry, parsed.value, log, blobs, secrets);
@@ -139,7 +136,7 @@ async function describeCall(
 }
 
 function digestOf(...parts: unknown[]): string {
-  return createHash('sha256').update(canonical(parts)).digest('hex').slice(0, 32);
+  return shortHash(canonical(parts));
 }
 
 /** The terms count too: a worker deployed since may have given the tool a snapshot. */

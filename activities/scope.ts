@@ -1,8 +1,8 @@
 // An agent's scope at the two moments that count: before a call's snapshot is read, and before the call is sent.
 import type { Catalog } from '../contract/catalog.js';
 import type { AttemptReport } from '../contract/messages.js';
-import { resolveArguments } from '../contract/plan/arguments.js';
 import { limitsResources, outOfScope } from '../contract/scopes.js';
+import { argumentsOf } from './arguments.js';
 import { classify } from './failure.js';
 import { Invocation } from './invocation.js';
 import { resourcesOf } from './policy.js';
@@ -28,9 +28,7 @@ export async function barredByScope(invocation: Invocation, { scopes }: Catalog)
 
 /** Nothing for arguments that do not fit, which preparing refuses before it runs any hook. */
 async function withArguments({ work, entry, log, blobs, secrets }: Invocation): Promise<Invocation | undefined> {
-  const written = work.first ? { $literal: work.args } : work.args;
-  const resolved = work.results ? await resolveArguments(written, new Map(work.results), entry.input) : work;
-  const parsed = 'faults' in resolved ? resolved : await entry.input.parse(resolved.args);
+  const parsed = await argumentsOf(work, entry);
   if ('faults' in parsed) return undefined;
   secrets.learn('args', parsed.value);
   return new Invocation(work, entry, parsed.value, log, blobs, secrets);

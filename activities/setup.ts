@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import type { Catalog } from '../contract/catalog.js';
+import { shortHash } from '../contract/hash.js';
 import type { Setup } from '../contract/ledger.js';
 import type { CheckRequest } from '../contract/messages.js';
 
@@ -13,7 +13,7 @@ export function setUp(
   searchAttributes: boolean,
 ): Omit<Setup, 'planHash'> {
   return {
-    keySeed: createHash('sha256').update(`${workflowId}\n${runId}`).digest('hex').slice(0, 32),
+    keySeed: shortHash(`${workflowId}\n${runId}`),
     gateTimeout: catalog.gateTimeout,
     queueTimeout: catalog.queueTimeout,
     searchAttributes,

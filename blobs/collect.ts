@@ -3,6 +3,7 @@ import { text } from 'node:stream/consumers';
 import pLimit from 'p-limit';
 import type { BlobStore, StoreEntry } from '../contract/blobs.js';
 import { messageOf } from '../contract/errors.js';
+import { groupBy } from '../contract/group-by.js';
 import {
   ASIDE,
   asideName,
@@ -22,7 +23,7 @@ export interface Amount {
   bytes: number;
 }
 
-export interface Collection {
+interface Collection {
   location: string;
   /** What the store held at the start. */
   held: Amount;
@@ -34,7 +35,7 @@ export interface Collection {
   doubts: string[];
 }
 
-export interface CollectOptions {
+interface CollectOptions {
   dryRun?: boolean;
   /** Nothing younger is touched, in milliseconds. */
   grace?: number;
@@ -139,11 +140,8 @@ class Collector {
 
   /** Drops the pins that are known not to be needed, and returns the rest. */
   async #release(pins: StoredPin[]): Promise<StoredPin[]> {
-    const bySaga = new Map<string, StoredPin[]>();
-    for (const pin of pins) {
-      if (!this.#isOurs(pin) || pin.writtenAt >= this.#cutoff) continue;
-      if (!bySaga.get(pin.saga)?.push(pin)) bySaga.set(pin.saga, [pin]);
-    }
+    const old = pins.filter((pin) => this.#isOurs(pin) && pin.writtenAt < this.#cutoff);
+    const bySaga = groupBy(old, (pin) => pin.saga);
     const dropped = new Set<StoredPin>();
     await this.#each(bySaga, async ([saga, own]) => {
       const isNeeded = await this.needs.of(saga).catch((error: unknown) => {

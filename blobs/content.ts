@@ -3,7 +3,8 @@ import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import pLimit from 'p-limit';
 import type { BlobRef, Blobs, BlobStore } from '../contract/blobs.js';
-import { isSealed, readHeader } from '../contract/cipher.js';
+import { isSealed, joined, readHeader } from '../contract/cipher.js';
+import { sha256 } from '../contract/hash.js';
 import { excerpt } from '../contract/text.js';
 import { batched } from './batch.js';
 import { ASIDE, contentName, freshName, hashIn, isHash, type Owner, PARTIAL, type Pin, PINS } from './layout.js';
@@ -56,11 +57,7 @@ async function* checked(store: BlobStore, ref: BlobRef, most = Infinity): AsyncG
 }
 
 export function readBlob(store: BlobStore, ref: BlobRef, most?: number): Promise<Buffer> {
-  return readers(async () => {
-    const pieces: Buffer[] = [];
-    for await (const piece of checked(store, ref, most)) pieces.push(piece);
-    return Buffer.concat(pieces);
-  });
+  return readers(() => joined(checked(store, ref, most)));
 }
 
 async function* piecesOf(stream: Readable): AsyncGenerator<Uint8Array> {
@@ -80,7 +77,7 @@ export function blobsFor(store: BlobStore, owner: Owner): Blobs {
 
   // Content that is already there is written again, which mends a damaged copy.
   async function putBytes(bytes: Buffer): Promise<BlobRef> {
-    const hash = createHash('sha256').update(bytes).digest('hex');
+    const hash = sha256(bytes);
     await pin([hash]);
     await store.write(contentName(hash), bytes);
     return { $blob: hash, bytes: bytes.length };

@@ -1,11 +1,10 @@
 // Asks a Temporal namespace which of a saga's pins it still needs.
 import type { Client } from '@temporalio/client';
 import { isStored } from '../contract/blobs.js';
-import { TakebackError } from '../contract/errors.js';
 import type { Ledger } from '../contract/ledger.js';
 import { WORKFLOWS } from '../contract/names.js';
 import { readLedger } from '../history/ledger.js';
-import { describe, locate } from '../history/locate.js';
+import { describe, locate, unlessNoSaga } from '../history/locate.js';
 import type { Pin } from './layout.js';
 import { namespaceIdOf } from './locate.js';
 
@@ -28,10 +27,7 @@ export function neededBy(ledger: Ledger): (pin: Pin) => boolean {
 
 export function needsIn(client: Client, namespaceId: string, signal?: AbortSignal): Needs {
   async function ask(saga: string): Promise<(pin: Pin) => boolean> {
-    const head = await locate(client, saga).catch((error: unknown) => {
-      if (error instanceof TakebackError && error.code === 'not-found') return undefined;
-      throw error;
-    });
+    const head = await unlessNoSaga(locate(client, saga));
     if (head) return head.type === WORKFLOWS.plan ? () => true : neededBy(await readLedger(client, head));
     // A later version may have kinds of saga that this one does not know.
     if (await describe(client, saga)) return () => true;

@@ -3,6 +3,9 @@ import ms from 'ms';
 /** Milliseconds, or a string such as `'500ms'`, `'30s'`, `'24h'` or `'7d'`. */
 export type Duration = number | string;
 
+/** In milliseconds. Node fires a longer timer at once. */
+export const LONGEST_TIMER = 2 ** 31 - 1;
+
 const TEN_YEARS = 10 * 365 * 24 * 3_600_000;
 
 /** Whole milliseconds, or `undefined` for anything that is not a duration from zero to ten years. */

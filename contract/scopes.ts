@@ -23,7 +23,7 @@ export interface Grant {
 /** By the agent's name. A call needs one grant that covers all of it. */
 export type Scopes = Record<string, Grant | Grant[]>;
 
-export interface ScopedCall {
+interface ScopedCall {
   agent: string | undefined;
   tool: Tool;
   /** Absent while they are not known. */

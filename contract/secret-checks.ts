@@ -7,6 +7,7 @@ import { isObject } from './json.js';
 import { parseKeys } from './keys.js';
 import type { CheckedPlan } from './plan/check.js';
 import { faultAt } from './plan/faults.js';
+import { secretNames } from './plan/hide.js';
 import type { ToolSchema } from './plan/schema.js';
 import { REDACTED, Scrubber } from './scrub.js';
 import { mask, type Place, PLACES, secretsIn } from './secrets.js';
@@ -76,9 +77,8 @@ export function discreet(schema: ToolSchema, names: string[] | undefined, place:
 }
 
 /** A checked plan, for showing. */
-export function redactPlan<Plan extends CheckedPlan>(plan: Plan, { tools }: Catalog): Plan {
-  const all = [...tools.values()].flatMap(({ tool }) => tool.secrets ?? []);
-  const namesOf = (tool: string): string[] | undefined => (tools.has(tool) ? tools.get(tool)?.tool.secrets : all);
+export function redactPlan<Plan extends CheckedPlan>(plan: Plan, catalog: Catalog): Plan {
+  const { namesOf } = secretNames(catalog);
   const scrubber = new Scrubber(plan.steps.flatMap(({ tool, args }) => secretsIn(args, namesOf(tool), 'args')));
   const text = (sentence: string): string => scrubber.text(sentence);
   const hide = (fault: Fault): Fault => ({ ...fault, message: text(fault.message) });

@@ -10,7 +10,7 @@ export interface Venue {
 }
 
 /** The call, or the undo, that a gate holds back. Both the ledger and the work that sends it have all of this. */
-export interface Gated extends Identity {
+interface Gated extends Identity {
   kind: 'call' | 'undo' | 'confirm';
   step: string;
   tool: string;

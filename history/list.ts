@@ -1,13 +1,12 @@
 // Lists sagas from Temporal's visibility store and their memos, with no help from a worker.
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
-import { GRPC, grpcCode } from '../contract/connect.js';
 import { TakebackError } from '../contract/errors.js';
 import { hasEnded, type SagaSummary, type Status, STATUSES } from '../contract/ledger.js';
-import { MEMO_KEY, SAGA_WORKFLOWS } from '../contract/names.js';
 import { summarize } from '../contract/summary.js';
 import { excerpt } from '../contract/text.js';
 import { readLedger } from './ledger.js';
-import { literal, locate, sagaIdOf } from './locate.js';
+import { literal, locate, sagaIdOf, unlessNoSaga } from './locate.js';
+import { IS_SAGA, memoOf, withAttributes } from './rows.js';
 
 export interface ListFilter {
   status?: Status;
@@ -17,7 +16,7 @@ export interface ListFilter {
   limit?: number;
 }
 
-const SAGAS = `WorkflowType IN (${SAGA_WORKFLOWS.map(literal).join(', ')}) AND ExecutionStatus != 'ContinuedAsNew'`;
+const SAGAS = `${IS_SAGA} AND ExecutionStatus != 'ContinuedAsNew'`;
 
 /** Open sagas first, then the most recently closed. The list can lag a moment behind the ledgers. */
 export async function findSagas(
@@ -47,12 +46,10 @@ export async function findSagas(
     (!agent || saga.agent === agent) &&
     (!tool || saga.tools.includes(tool));
 
-  try {
-    return await collect(client, narrowed, wanted, limit);
-  } catch (error) {
-    if (grpcCode(error) !== GRPC.invalidArgument) throw error;
-    return collect(client, plain, wanted, limit);
-  }
+  return withAttributes(
+    () => collect(client, narrowed, wanted, limit),
+    () => collect(client, plain, wanted, limit),
+  );
 }
 
 async function collect(
@@ -67,22 +64,17 @@ async function collect(
     const id = sagaIdOf(row.workflowId);
     if (seen.has(id)) continue;
     seen.add(id);
-    const saga = await summaryOf(client, id, row);
+    const saga = await unlessNoSaga(summaryOf(client, id, row));
     if (saga && wanted(saga) && sagas.push(saga) >= limit) break;
   }
   return sagas;
 }
 
-async function summaryOf(client: Client, id: string, row: WorkflowExecutionInfo): Promise<SagaSummary | undefined> {
-  try {
-    // A closed workflow may have a follow-up, which has the last word.
-    const head = row.status.name === 'RUNNING' && row.workflowId === id ? row : await locate(client, id);
-    const memo = head.memo?.[MEMO_KEY] as SagaSummary | undefined;
-    // Whoever starts a workflow sets its id and first memo, so a follow-up could show a real gate with other words.
-    const current = head.status.name === 'COMPLETED' || (head.status.name === 'RUNNING' && head.workflowId === id);
-    return { ...(memo && current ? memo : summarize(await readLedger(client, head))), id };
-  } catch (error) {
-    if (error instanceof TakebackError && error.code === 'not-found') return undefined;
-    throw error;
-  }
+async function summaryOf(client: Client, id: string, row: WorkflowExecutionInfo): Promise<SagaSummary> {
+  // A closed workflow may have a follow-up, which has the last word.
+  const head = row.status.name === 'RUNNING' && row.workflowId === id ? row : await locate(client, id);
+  const memo = memoOf(head);
+  // Whoever starts a workflow sets its id and first memo, so a follow-up could show a real gate with other words.
+  const current = head.status.name === 'COMPLETED' || (head.status.name === 'RUNNING' && head.workflowId === id);
+  return { ...(memo && current ? memo : summarize(await readLedger(client, head))), id };
 }

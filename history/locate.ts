@@ -48,6 +48,14 @@ export async function locate(client: Client, id: string): Promise<Head> {
   }
 }
 
+/** Resolves to nothing for a saga that does not exist, or whose ledger is past the namespace's retention. */
+export function unlessNoSaga<T>(request: Promise<T>): Promise<T | undefined> {
+  return request.catch((error: unknown) => {
+    if (error instanceof TakebackError && error.code === 'not-found') return undefined;
+    throw error;
+  });
+}
+
 /** A follow-up can outlive the plan's own workflow. */
 async function survivingFollowUp(client: Client, id: string): Promise<Head | undefined> {
   const query = `WorkflowType = '${WORKFLOWS.resume}' AND WorkflowId STARTS_WITH ${literal(id + FOLLOW_UP_MARK)}`;

@@ -1,9 +1,18 @@
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
+import { GRPC, grpcCode } from '../contract/connect.js';
+import type { SagaSummary } from '../contract/ledger.js';
+import { MEMO_KEY, SAGA_WORKFLOWS } from '../contract/names.js';
 import { literal } from './locate.js';
 
 /** Decoding a page holds the event loop, which a worker shares with its sagas. */
 const PAGE_SIZE = 250;
 const IDS_IN_A_QUERY = 200;
+
+export const IS_SAGA = `WorkflowType IN (${SAGA_WORKFLOWS.map(literal).join(', ')})`;
+
+export function memoOf({ memo }: Pick<WorkflowExecutionInfo, 'memo'>): SagaSummary | undefined {
+  return memo?.[MEMO_KEY] as SagaSummary | undefined;
+}
 
 export async function rowsOf(client: Client, query: string): Promise<WorkflowExecutionInfo[]> {
   const rows: WorkflowExecutionInfo[] = [];
@@ -19,4 +28,12 @@ export async function runsOf(client: Client, workflowIds: string[]): Promise<Wor
     rows.push(...(await rowsOf(client, `WorkflowId IN (${ids.join(', ')})`)));
   }
   return rows;
+}
+
+/** A namespace without takeback's search attributes refuses a query that names one. */
+export function withAttributes<T>(narrow: () => Promise<T>, plain: () => Promise<T>): Promise<T> {
+  return narrow().catch((error: unknown) => {
+    if (grpcCode(error) === GRPC.invalidArgument) return plain();
+    throw error;
+  });
 }

@@ -8,7 +8,7 @@ import type { Loaded, Outcome, ResumeRequest, RunRef, Work } from '../contract/m
 import { ACTIVITIES, WORKFLOWS } from '../contract/names.js';
 import { record } from '../workflows/machine/index.js';
 
-export type HistoryEvent = temporal.api.history.v1.IHistoryEvent;
+type HistoryEvent = temporal.api.history.v1.IHistoryEvent;
 type Payloads = { payloads?: Payload[] | null } | null | undefined;
 
 export function millisOf(time: HistoryEvent['eventTime']): number {

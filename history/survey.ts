@@ -1,14 +1,11 @@
 // One queue's sagas, for those who look again and again. A closed history is read once; the rest comes from visibility.
 import type { Client, WorkflowExecutionInfo as Row } from '@temporalio/client';
-import { GRPC, grpcCode } from '../contract/connect.js';
-import { TakebackError } from '../contract/errors.js';
 import { hasEnded, type SagaSummary, type Status, STATUSES } from '../contract/ledger.js';
-import { MEMO_KEY, SAGA_WORKFLOWS } from '../contract/names.js';
 import type { RunRef } from '../contract/messages.js';
 import { unlessGone } from './fetch.js';
 import { readLedger } from './ledger.js';
-import { describe, literal, nextFollowUpId } from './locate.js';
-import { rowsOf, runsOf } from './rows.js';
+import { describe, literal, nextFollowUpId, unlessNoSaga } from './locate.js';
+import { IS_SAGA, memoOf, rowsOf, runsOf, withAttributes } from './rows.js';
 
 /** A run that was ended from outside, so that its memo is out of date. */
 interface CutOff {
@@ -19,8 +16,6 @@ interface CutOff {
   awaits?: string;
 }
 
-const memoOf = (row: Row): SagaSummary | undefined => row.memo?.[MEMO_KEY] as SagaSummary | undefined;
-
 /** Its answers can lag a moment behind the ledgers. */
 export class Survey {
   readonly #sagas: string;
@@ -30,7 +25,7 @@ export class Survey {
     readonly client: Client,
     taskQueue: string,
   ) {
-    this.#sagas = `WorkflowType IN (${SAGA_WORKFLOWS.map(literal).join(', ')}) AND TaskQueue = ${literal(taskQueue)}`;
+    this.#sagas = `${IS_SAGA} AND TaskQueue = ${literal(taskQueue)}`;
   }
 
   /** The open sagas that are not simply `running`. */
@@ -102,19 +97,8 @@ export class Survey {
   async #examine(row: Row): Promise<CutOff> {
     const latest = await describe(this.client, row.workflowId);
     if (latest?.runId !== row.runId) return { row };
-    const ledger = await unlessGone(readLedger(this.client, row)).catch((error: unknown) => {
-      if (error instanceof TakebackError && error.code === 'not-found') return undefined;
-      throw error;
-    });
+    const ledger = await unlessNoSaga(unlessGone(readLedger(this.client, row)));
     const status = ledger?.status;
     return { row, status, awaits: status === 'abandoned' ? nextFollowUpId(latest) : undefined };
   }
-}
-
-/** A namespace without takeback's search attributes refuses a query that names one. */
-function withAttributes<T>(narrow: () => Promise<T>, plain: () => Promise<T>): Promise<T> {
-  return narrow().catch((error: unknown) => {
-    if (grpcCode(error) === GRPC.invalidArgument) return plain();
-    throw error;
-  });
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { cacheDirectory } from '../contract/cache.js';
 import { encryptsHere, FAILURE_CONVERTER } from '../contract/codec.js';
+import { sha256 } from '../contract/hash.js';
 import { findPackage, PACKAGE_ROOT, readManifest } from './manifest.js';
 import { sdkLogger } from './runtime.js';
 
@@ -45,7 +46,7 @@ async function loadBundle(logger: Logger, encrypted: boolean): Promise<string> {
 }
 
 function checksumLine(code: string): string {
-  return `// ${createHash('sha256').update(code).digest('hex')}\n`;
+  return `// ${sha256(code)}\n`;
 }
 
 /** Covers all that a bundle can hold: our code, and the installed version of each dependency, the SDK among them. */

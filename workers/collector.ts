@@ -1,11 +1,11 @@
 // Collects expired blobs in the background.
-import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { Logger } from 'pino';
 import { COLLECTED, PARTIAL, PINS } from '../blobs/layout.js';
 import type { BlobStore } from '../contract/blobs.js';
 import { messageOf } from '../contract/errors.js';
+import { shortHash } from '../contract/hash.js';
 
 const HOUR = 3_600_000;
 
@@ -23,7 +23,7 @@ async function holdsAny(store: BlobStore, folder: string): Promise<boolean> {
 
 /** The stamp is in the store, so a namespace's workers and commands share one turn an hour. */
 async function takeTurn({ store, namespaceId }: Options): Promise<boolean> {
-  const stamp = `${COLLECTED}/${createHash('sha256').update(namespaceId).digest('hex').slice(0, 32)}`;
+  const stamp = `${COLLECTED}/${shortHash(namespaceId)}`;
   let used = false;
   for await (const { name, writtenAt } of store.list(COLLECTED)) {
     if (name === stamp && Math.abs(Date.now() - writtenAt) < HOUR) return false;

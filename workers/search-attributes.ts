@@ -6,7 +6,7 @@ import { GRPC, grpcCode, grpcReason } from '../contract/connect.js';
 
 type Name = keyof typeof SEARCH_ATTRIBUTES;
 
-export interface SearchAttributeReport {
+interface SearchAttributeReport {
   /** Every attribute exists with its type. A saga that set any other would stall. */
   ready: boolean;
   /** What is wrong with each of the others, and the command that mends it. */

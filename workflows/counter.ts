@@ -13,7 +13,7 @@ import { env, isResetRun, wasReset } from './run.js';
 const MAX_OPEN = 6;
 
 /** `null` means that the request is taken, and its answer will be in history. */
-export type LiveAnswer = NonNullable<ReturnType<typeof answerTo>> | CheckReply | null;
+type LiveAnswer = NonNullable<ReturnType<typeof answerTo>> | CheckReply | null;
 
 export function openCounter(desk: Desk): void {
   let open = 0;

@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import { messageOf } from '../errors.js';
+import { sha256 } from '../hash.js';
 import { canonical, type Json } from '../json.js';
 import { invalidPlan } from './faults.js';
 import { loadPlan } from './read.js';
@@ -39,8 +39,6 @@ export type Plan =
   | ProviderValue
   | string
   | Uint8Array;
-
-const sha256 = (text: string): string => createHash('sha256').update(text).digest('hex');
 
 function hashOf(plan: Json, { heading, steps, faults }: Normalized): string {
   // The normal form leaves out what is faulty, and a faulty plan must not pass for a sound one.

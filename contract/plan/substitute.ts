@@ -7,14 +7,14 @@ import { operatorOf, OPERATORS, parseReference, type Reference } from './referen
 import { mapMembers } from './values.js';
 
 /** A value that is not known yet. `types` are the JSON Schema types that it may have, where those are known. */
-export interface Pending {
+interface Pending {
   types?: string[];
 }
 
 export type Lookup = (reference: Reference) => { value: Json } | { fault: string } | Pending;
 
 /** Stands in the arguments for each value that is not known. No schema's type accepts it. */
-export const HOLE = Symbol('not known yet');
+const HOLE = Symbol('not known yet');
 
 export interface Hole extends Pending {
   path: Path;

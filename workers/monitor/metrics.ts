@@ -7,7 +7,7 @@ import type { Survey } from '../../history/survey.js';
 
 const MINUTE = 60_000;
 
-export interface Figures {
+interface Figures {
   held: SagaSummary[];
   open: number;
   abandoned: number;

@@ -3,13 +3,12 @@ import { Context } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import { ApplicationFailure } from '@temporalio/common';
 import type { Logger } from 'pino';
-import { TakebackError } from '../../contract/errors.js';
 import { isAtWork, type Ledger } from '../../contract/ledger.js';
 import type { Delivered, Delivery } from '../../contract/notice.js';
 import type { Notify } from '../../contract/notify.js';
 import { redactLedger } from '../../contract/secrets.js';
 import { readLedger } from '../../history/ledger.js';
-import { locate } from '../../history/locate.js';
+import { locate, unlessNoSaga } from '../../history/locate.js';
 import { asking } from '../bounded.js';
 import { eventsOfLedger, warningOf } from './events.js';
 import { Routes } from './routes.js';
@@ -31,13 +30,8 @@ const LONGEST_PAUSE = 3_600_000;
 const tryAgain = (message: string, nextRetryDelay?: number): ApplicationFailure =>
   ApplicationFailure.create({ message, type: 'TakebackNotSent', category: 'BENIGN', nextRetryDelay });
 
-async function currentLedger(client: Client, saga: string): Promise<Ledger | undefined> {
-  try {
-    return await readLedger(client, await locate(client, saga));
-  } catch (error) {
-    if (error instanceof TakebackError && error.code === 'not-found') return undefined;
-    throw error;
-  }
+function currentLedger(client: Client, saga: string): Promise<Ledger | undefined> {
+  return unlessNoSaga(locate(client, saga).then((head) => readLedger(client, head)));
 }
 
 export async function deliver(host: NotifierHost, { id, type, saga, channel }: Delivery): Promise<Delivered> {

@@ -1,6 +1,6 @@
 // What there is to tell of a saga, and from when until when. The watcher and the delivery both go by this.
-import { createHash } from 'node:crypto';
 import { parseDuration } from '../../contract/duration.js';
+import { shortHash } from '../../contract/hash.js';
 import { type Ledger, type SagaSummary, waitsForPerson } from '../../contract/ledger.js';
 import type { NoticeSubject } from '../../contract/notice.js';
 import type { Notify } from '../../contract/notify.js';
@@ -26,8 +26,8 @@ function event(
   marks: unknown[],
   { owners, dueAt = 0, endsAt = Infinity }: Pick<SagaEvent, 'owners'> & Partial<SagaEvent>,
 ): SagaEvent {
-  const hash = createHash('sha256').update(JSON.stringify([saga, startedAt, subject.type, ...marks]));
-  return { id: `notice_${hash.digest('hex').slice(0, 32)}`, saga, subject, owners, dueAt, endsAt };
+  const hash = shortHash(JSON.stringify([saga, startedAt, subject.type, ...marks]));
+  return { id: `notice_${hash}`, saga, subject, owners, dueAt, endsAt };
 }
 
 /** Gates and stuck steps. A `confirm` gate is the end user's, and the host application asks them. */

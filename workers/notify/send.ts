@@ -10,7 +10,7 @@ import { slackMessage } from './slack.js';
 
 const TIMEOUT = 10_000;
 
-export interface NotSent {
+interface NotSent {
   /** Fit for history. */
   reason: string;
   /** For the log alone. */

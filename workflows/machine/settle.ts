@@ -12,7 +12,7 @@ import {
   thisRound,
 } from './track.js';
 
-export type Rung = { next: 'resend' | 'check'; at: number } | { next: 'ask' };
+type Rung = { next: 'resend' | 'check'; at: number } | { next: 'ask' };
 
 export interface Situation {
   now: number;

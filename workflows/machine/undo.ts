@@ -64,7 +64,7 @@ export function windowHasClosed(step: Step, now: number): boolean {
 }
 
 /** Whether a request of the call could land after its undo. A key that has been used stops that. */
-export function callMayStillLand(step: Step): boolean {
+function callMayStillLand(step: Step): boolean {
   return unanswered(step).length > 0 && (step.inDoubt === true || step.terms.idempotency === 'natural');
 }
 

@@ -1,9 +1,8 @@
 import { z } from 'zod';
-import { TakebackError } from '../../../contract/errors.js';
 import { isObject } from '../../../contract/json.js';
-import { faultAt } from '../../../contract/plan/faults.js';
 import { oneLine } from '../../../contract/text.js';
 import type { Tool } from '../../../contract/tool.js';
+import { mustFit, own } from '../options.js';
 import type { DraftStore } from './draft.js';
 import { addressOf, type Smtp } from './smtp.js';
 
@@ -35,7 +34,6 @@ const isStore = (store: unknown): boolean =>
   isObject(store) && ['get', 'set', 'delete'].every((method) => typeof store[method] === 'function');
 const isSender = (from: string): boolean => oneLine(from) === from && /^[^\s@<>]+@[\w.-]+$/.test(addressOf(from));
 
-const own = z.never('the toolkit supplies this field').optional();
 const overlay = z.looseObject(Object.fromEntries(OWN.map((field) => [field, own]))).optional();
 
 const shape = z.strictObject({
@@ -50,7 +48,5 @@ const shape = z.strictObject({
 });
 
 export function checkOptions(options: unknown): void {
-  const issues = shape.safeParse(options).error?.issues ?? [];
-  const faults = issues.map(({ path, message }) => faultAt(path.map(String), message));
-  if (faults.length > 0) throw new TakebackError('invalid-config', 'The options of email() are not valid.', { faults });
+  mustFit('email', shape, options);
 }

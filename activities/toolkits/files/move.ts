@@ -4,13 +4,13 @@ import { z } from 'zod';
 import { Conflict, Refused } from '../../../contract/errors.js';
 import type { Tool } from '../../../contract/tool.js';
 import { treeIn } from '../tree/checkpoint.js';
-import { ancestorsOf, changesBetween, isWithin, listPaths, sameEntry, spoken, treeOf } from '../tree/entry.js';
+import { afterMove, ancestorsOf, changesBetween, isWithin, listPaths, sameEntry, spoken } from '../tree/entry.js';
 import type { Hashes } from '../tree/hashes.js';
 import { pathInput, type Place, toolOf } from '../tree/operation.js';
 import { mustBeSameRoot, type RestoreContext } from '../tree/restore.js';
 import { scan } from '../tree/scan.js';
 import { Writer } from '../tree/writer.js';
-import { existing, missingAbove, mustNotBeRoot } from '../tree/expect.js';
+import { existing, missingAbove, mustHoldNoReserved, mustNotBeRoot } from '../tree/expect.js';
 
 function rename(writer: Writer, from: string, stamp: string | undefined, to: string): void {
   writer.commit(
@@ -65,13 +65,10 @@ export const move = (place: Place): Tool =>
       if (isWithin(to, from)) throw new Refused(`${spoken(from)} cannot be moved into itself`);
       const missing = missingAbove(before, to).at(-1);
       if (missing) throw new Refused(`the directory ${spoken(missing)} does not exist; make it first`);
-      const moved = [...before.values()].map((entry) =>
-        isWithin(entry.path, from) ? { ...entry, path: to + entry.path.slice(from.length) } : entry,
-      );
       return {
-        after: treeOf(moved),
+        after: afterMove(before, from, to),
         commit(writer, stampOf, { reserved }) {
-          if (reserved.length > 0) throw new Refused(`${listPaths(reserved)} is reserved for takeback`);
+          mustHoldNoReserved(reserved);
           rename(writer, from, stampOf(from), to);
         },
         result: { from, to },

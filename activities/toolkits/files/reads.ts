@@ -1,8 +1,8 @@
-// read and list.
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { messageOf, Refused } from '../../../contract/errors.js';
+import { jsonBytes } from '../../../contract/json.js';
 import { formatBytes } from '../../../contract/limits.js';
 import { defineTool, type Tool } from '../../../contract/tool.js';
 import { spoken } from '../tree/entry.js';
@@ -15,7 +15,6 @@ import { decode, MAX_TEXT_BYTES } from './text.js';
 /** What one call returns, as JSON. */
 const MAX_RESULT_BYTES = 200 * 1024;
 
-const sizeOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 const onError = (error: unknown): Refused | undefined =>
   ['EACCES', 'EPERM', 'ELOOP'].includes(codeOf(error) ?? '') ? new Refused(messageOf(error)) : undefined;
 
@@ -56,7 +55,7 @@ export const read = ({ root, name, timeout, owner, queue }: Place): Tool =>
       if (text === undefined) throw new Refused(`${spoken(args.path)} is not text; read it as base64`);
       const lines = text === '' ? [] : text.split(/(?<=\n)/);
       const content = lines.slice(args.fromLine - 1, args.fromLine - 1 + (args.lines ?? Infinity)).join('');
-      if (sizeOf(content) > MAX_RESULT_BYTES)
+      if (jsonBytes(content) > MAX_RESULT_BYTES)
         throw over(MAX_RESULT_BYTES, ` a call; ask for fewer of its ${lines.length} lines`);
       return { path: found.path, content, bytes: bytes.length, totalLines: lines.length };
     },
@@ -99,7 +98,7 @@ export const list = ({ root, name, timeout, owner, queue }: Place): Tool =>
       const entries: z.output<typeof listed>[] = [];
       let bytes = 0;
       for await (const entry of walk(root.path, find(root, args.path, 'directory').path, args.recursive)) {
-        bytes += sizeOf(entry) + 1;
+        bytes += jsonBytes(entry) + 1;
         if (bytes > MAX_RESULT_BYTES) return { entries, truncated: true };
         entries.push(entry);
       }

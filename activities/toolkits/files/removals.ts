@@ -1,4 +1,3 @@
-// delete and rmdir.
 import { rmdirSync, unlinkSync } from 'node:fs';
 import { z } from 'zod';
 import type { Tool } from '../../../contract/tool.js';

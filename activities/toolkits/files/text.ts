@@ -8,7 +8,7 @@ import { clip } from '../../../contract/text.js';
 /** The largest file that is read into memory. */
 export const MAX_TEXT_BYTES = 16 * 1024 * 1024;
 
-export interface Text {
+interface Text {
   /** Without its byte-order mark. */
   text: string;
   encode: (text: string) => Buffer;

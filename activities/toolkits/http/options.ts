@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { TakebackError } from '../../../contract/errors.js';
-import { faultAt } from '../../../contract/plan/faults.js';
 import type { HookContext, Objection, ResultContext, Tool, UndoContext } from '../../../contract/tool.js';
+import { hook, mustFit, own } from '../options.js';
 import { templateFault } from './path.js';
 
 // A provider's JSON has no type that could be inferred.
@@ -98,8 +97,6 @@ function isOrigin(text: string): boolean {
   return /^https?:$/.test(protocol) && !username && !password && !search && !hash;
 }
 
-const hook = z.custom((value) => typeof value === 'function', 'expected a function');
-const own = z.never('the toolkit supplies this field').optional();
 const statuses = z.record(z.string().regex(/^[2-5]\d\d$/), z.enum(MEANINGS)).optional();
 const method = z.enum(['GET', 'POST', 'PUT', 'PATCH', 'DELETE']);
 const request = { method, body: hook.optional(), statuses };
@@ -150,8 +147,6 @@ const shape = z.strictObject({
 });
 
 export function checkOptions(options: unknown): AnyOptions {
-  const issues = shape.safeParse(options).error?.issues ?? [];
-  const faults = issues.map(({ path, message }) => faultAt(path.map(String), message));
-  if (faults.length > 0) throw new TakebackError('invalid-config', 'The options of http() are not valid.', { faults });
+  mustFit('http', shape, options);
   return options as AnyOptions;
 }

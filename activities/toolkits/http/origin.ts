@@ -6,6 +6,7 @@ import { clip, oneLine } from '../../../contract/text.js';
 import type { HookContext } from '../../../contract/tool.js';
 import { readTraceparent } from '../../../contract/trace.js';
 import { storable } from '../../values.js';
+import { timeLeft } from '../time.js';
 import { Credentials } from './credentials.js';
 import type { Address, AnyOptions, Request } from './options.js';
 import { fillPath } from './path.js';
@@ -24,10 +25,6 @@ export interface Answer {
 /** Failures that come before the first byte of a request. */
 const UNREACHED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|UNABLE_TO_\w+)$|CERT/;
 const MAX_REDIRECTS = 5;
-
-/** Most of a hook's remaining time: what is given up on by then can still be reported. */
-export const timeLeft = ({ notAfter }: HookContext): number =>
-  Math.max(Math.floor((notAfter.getTime() - Date.now()) * 0.8), 0);
 
 function neverConnected(error: unknown): boolean {
   const cause = isObject(error) ? error.cause : undefined;

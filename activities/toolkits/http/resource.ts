@@ -2,8 +2,9 @@
 import { Conflict, Refused, Unavailable } from '../../../contract/errors.js';
 import { sameJson } from '../../../contract/json.js';
 import type { HookContext, UndoContext } from '../../../contract/tool.js';
+import { timeLeft } from '../time.js';
 import type { Address, Request, Resource, Snapshot } from './options.js';
-import { type Answer, type Origin, timeLeft } from './origin.js';
+import type { Answer, Origin } from './origin.js';
 import { placeholders, rootOf } from './path.js';
 import { inexactNumber } from './response.js';
 

@@ -10,7 +10,7 @@ import type { CallToolResult, Contract, Upstream, UpstreamTool } from './contrac
 import { knownContract } from './contracts/index.js';
 import { UpstreamError } from './errors.js';
 
-export interface WrappedTool {
+interface WrappedTool {
   tool: Tool;
   listed: UpstreamTool;
   /** It only reads, and its contract adds nothing for a saga to enforce. */

@@ -1,6 +1,7 @@
 // An MCP server as a child process.
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { LONGEST_TIMER } from '../../../contract/duration.js';
 import { messageOf, TakebackError, Unavailable } from '../../../contract/errors.js';
 import { LIMITS } from '../../../contract/limits.js';
 import { shellWord } from '../../../contract/text.js';
@@ -16,8 +17,6 @@ export interface RunningUpstream extends Upstream {
 
 /** A first start through npx or uvx downloads the server. */
 const START_TIMEOUT = 180_000;
-/** Where the caller gives a signal, that sets the time limit. Node fires a longer timer at once. */
-const NO_TIMEOUT = 2 ** 31 - 1;
 
 export async function startUpstream(
   launch: Pick<Upstream, 'command' | 'cwd' | 'env'>,
@@ -63,7 +62,8 @@ export async function startUpstream(
       call: async (name, given, options = {}) =>
         (await client()).request(
           { method: 'tools/call', params: { name, arguments: given } },
-          { ...options, ...(options.signal && { timeout: NO_TIMEOUT }) },
+          // Where the caller gives a signal, that sets the time limit.
+          { ...options, ...(options.signal && { timeout: LONGEST_TIMER }) },
         ),
       client,
       close,

@@ -23,7 +23,7 @@ export interface Receipt {
   zone: string;
 }
 
-export interface Barrier {
+interface Barrier {
   /** Absent if the undo came first. */
   receipt?: Receipt;
   undone?: { residue?: string };

@@ -7,6 +7,7 @@ import type { HookContext } from '../../../contract/tool.js';
 export type Cell = string | null | { integer: string } | { real: string } | { hex: string };
 export type Row = Record<string, Cell>;
 export type Write = 'insert' | 'update' | 'delete';
+export const WRITES: Write[] = ['insert', 'update', 'delete'];
 
 export interface Statement {
   text: string;

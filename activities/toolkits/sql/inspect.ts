@@ -1,10 +1,11 @@
 // How the rows stand now, against what a call found and what it left.
+import { groupBy } from '../../../contract/group-by.js';
 import { sameJson } from '../../../contract/json.js';
 import { excerpt } from '../../../contract/text.js';
 import type { Change, Receipt } from './barrier.js';
 import type { Row, Sql, Table } from './database.js';
 import { hazardOf } from './reach.js';
-import { groupBy, identify, keyOf, pick, type Session } from './session.js';
+import { identify, keyOf, pick, type Session } from './session.js';
 import { digestOf, sample, type State } from './state.js';
 
 export interface Standing extends Omit<Change, 'table'> {
@@ -12,7 +13,7 @@ export interface Standing extends Omit<Change, 'table'> {
   now: Row | undefined;
 }
 
-export interface Conflicts {
+interface Conflicts {
   /** What force may write over. */
   edits: string[];
   /** Rows of others that removing an inserted row would delete or orphan. Force does not reach these. */

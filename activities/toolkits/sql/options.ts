@@ -30,7 +30,7 @@ export interface SqlOptions {
   keepFor?: Duration;
 }
 
-export interface Grant extends TableOptions {
+interface Grant extends TableOptions {
   operations: Operation[];
 }
 

@@ -1,6 +1,15 @@
 // A table, as PostgreSQL's catalog describes it.
-import { type Action, type Column, type Hazard, quote, type Sql, type Table, texts } from './database.js';
-import { withOpposites, type Write } from './database.js';
+import {
+  type Action,
+  type Column,
+  type Hazard,
+  quote,
+  type Sql,
+  type Table,
+  texts,
+  withOpposites,
+  WRITES,
+} from './database.js';
 
 /** `$1` is a name on the search path, or `schema.name`. It is compared, never parsed. */
 const NAMED = `FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -55,7 +64,6 @@ interface Described {
   rules: [name: string, event: string][] | null;
 }
 
-const WRITES: Write[] = ['insert', 'update', 'delete'];
 const TRIGGER_BITS = { row: 1, insert: 4, delete: 8, update: 16 };
 const RULE_EVENTS = { update: '2', insert: '3', delete: '4' };
 const UNDO_NEEDS = { insert: 'DELETE', delete: 'INSERT' };

@@ -1,10 +1,11 @@
 // An undo: lock and compare the rows, write the before-image back, and read it before committing.
 import { Conflict, Refused } from '../../../contract/errors.js';
+import { groupBy } from '../../../contract/group-by.js';
 import { plural } from '../../../contract/text.js';
 import type { Receipt } from './barrier.js';
 import { query, type Sql } from './database.js';
 import { conflictsOf, differing, isRestored, nameRow, type Standing, standingsOf } from './inspect.js';
-import { columnOf, groupBy, matches, pick, type Session, Values } from './session.js';
+import { columnOf, matches, pick, type Session, Values } from './session.js';
 
 /** An updated row that someone has deleted. Only its written columns were kept, so it cannot come back. */
 const isLost = ({ before, after, now }: Standing): boolean => before !== null && after !== null && !now;

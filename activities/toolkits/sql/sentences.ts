@@ -1,6 +1,6 @@
 // What a call and its undo do, fit to be spoken.
 import { isObject, type Json } from '../../../contract/json.js';
-import { clip, oneLine, plural } from '../../../contract/text.js';
+import { clip, fewOf, oneLine, plural } from '../../../contract/text.js';
 import type { Args } from './input.js';
 import type { Operation } from './options.js';
 import type { State } from './state.js';
@@ -20,12 +20,6 @@ const COMPARISONS: Record<string, string> = {
 
 const words = (name: string): string => clip(oneLine(name).replace(/[_{}`]+/g, ' '), 40).trim();
 
-/** The first few of a list. */
-function some(items: string[], joint = 'and'): string {
-  const said = items.length > 3 ? [...items.slice(0, 2), `${items.length - 2} more`] : items;
-  return said.length > 1 ? `${said.slice(0, -1).join(', ')} ${joint} ${said.at(-1)}` : said.join('');
-}
-
 function spoken(value: Json): string {
   if (value === null) return 'empty';
   if (typeof value === 'object' || /[{}`]/.test(String(value))) return 'the given value';
@@ -35,11 +29,11 @@ function spoken(value: Json): string {
 function whereOf({ where = {} }: Args): string {
   const tests = Object.entries(where).flatMap(([name, test]) =>
     Object.entries(isObject(test) ? test : { eq: test }).map(([operator, operand]) => {
-      const said = operator === 'in' ? some((operand as Json[]).map(spoken), 'or') : spoken(operand);
+      const said = operator === 'in' ? fewOf((operand as Json[]).map(spoken), 'or') : spoken(operand);
       return `${words(name)} ${COMPARISONS[operator]} ${said}`;
     }),
   );
-  return tests.length > 0 ? ` where ${some(tests)}` : '';
+  return tests.length > 0 ? ` where ${fewOf(tests)}` : '';
 }
 
 function rowsOf(args: Args, { count = 0 }: State): string {
@@ -49,7 +43,7 @@ function rowsOf(args: Args, { count = 0 }: State): string {
 function cascadesOf({ cascades = {}, irreversible }: State): string {
   const total = Object.values(cascades).reduce((sum, count) => sum + count, 0);
   if (total === 0) return '';
-  return `${irreversible ? 'at least ' : ''}${plural(total, 'related row')} in ${some(Object.keys(cascades).map(words))}`;
+  return `${irreversible ? 'at least ' : ''}${plural(total, 'related row')} in ${fewOf(Object.keys(cascades).map(words))}`;
 }
 
 /** Details go first when it is too long: how many rows are affected matters more than which. */
@@ -63,7 +57,7 @@ export function describeSelect(args: Args): string {
 
 export function describeWrite(operation: Operation, args: Args, before: State): string {
   const pairs = (joint: string): string =>
-    some(
+    fewOf(
       Object.entries(args.set ?? args.values ?? {}).map(([name, value]) => `${words(name)}${joint}${spoken(value)}`),
     );
   if (operation === 'insert') return sentence(`Add a row to ${words(args.table)}`, pairs(' ') && ` with ${pairs(' ')}`);
@@ -82,5 +76,5 @@ export function describeUndo(operation: Operation, args: Args, before: State): s
   const columns = Object.keys(args.set ?? {});
   const was = before.count === 1 && columns.length === 1 ? before.rows[0]?.[columns[0] ?? ''] : undefined;
   const to = was === undefined || spoken(was) === spoken({}) ? '' : ` to ${spoken(was)}`;
-  return sentence(`Change ${some(columns.map(words))} back${to} in ${rows}`, '', also);
+  return sentence(`Change ${fewOf(columns.map(words))} back${to} in ${rows}`, '', also);
 }

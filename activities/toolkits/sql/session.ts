@@ -2,8 +2,17 @@
 import { Refused } from '../../../contract/errors.js';
 import { canonical, type JsonObject } from '../../../contract/json.js';
 import { excerpt } from '../../../contract/text.js';
-import { type Cell, type Column, type Dialect, type Link, query, quote } from './database.js';
-import type { Row, Sql, Table } from './database.js';
+import {
+  type Cell,
+  type Column,
+  type Dialect,
+  type Link,
+  query,
+  quote,
+  type Row,
+  type Sql,
+  type Table,
+} from './database.js';
 import type { Settings } from './options.js';
 
 /** Keys in one statement: well within SQLite's depth of expressions, and both limits on parameters. */
@@ -47,15 +56,6 @@ export const rowOf = (columns: Column[], cells: Cell[]): Row =>
 /** The columns that a row is made of. The database works out the others. */
 export const stored = (table: Table): string[] =>
   table.columns.filter(({ generated }) => !generated).map(({ name }) => name);
-
-export function groupBy<Item, Key>(items: Item[], keyFor: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) {
-    const key = keyFor(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
-}
 
 export class Session {
   readonly #tables = new Map<string, Table>();

@@ -1,9 +1,17 @@
 // A table, as SQLite's catalog describes it.
-import { type Action, type Hazard, type Link, quote, type Sql, type Table, texts } from './database.js';
-import { withOpposites, type Write } from './database.js';
-import { groupBy } from './session.js';
-
-const WRITES: Write[] = ['insert', 'update', 'delete'];
+import { groupBy } from '../../../contract/group-by.js';
+import {
+  type Action,
+  type Hazard,
+  type Link,
+  quote,
+  type Sql,
+  type Table,
+  texts,
+  withOpposites,
+  type Write,
+  WRITES,
+} from './database.js';
 
 const NAMED = `SELECT name, type FROM pragma_table_list WHERE schema = 'main' AND name = $1 COLLATE NOCASE`;
 

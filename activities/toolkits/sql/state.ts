@@ -1,11 +1,12 @@
 // What the ledger holds of the rows. The whole before-image stays in the database, on the barrier row.
-import { createHash } from 'node:crypto';
-import { canonical, type JsonObject } from '../../../contract/json.js';
+import { groupBy } from '../../../contract/group-by.js';
+import { shortHash } from '../../../contract/hash.js';
+import { canonical, jsonBytes, type JsonObject } from '../../../contract/json.js';
 import { truncate } from '../../../contract/text.js';
 import type { Row, Table } from './database.js';
 import { imageOf, type Reach } from './reach.js';
 import type { Request } from './request.js';
-import { groupBy, type Session } from './session.js';
+import type { Session } from './session.js';
 
 export interface State {
   /** What stands in the way of the undo. */
@@ -23,8 +24,7 @@ export interface State {
 const SAMPLE_BYTES = 48 * 1024;
 const SAMPLE_VALUE_LENGTH = 500;
 
-export const digestOf = (value: unknown): string =>
-  createHash('sha256').update(canonical(value)).digest('hex').slice(0, 32);
+export const digestOf = (value: unknown): string => shortHash(canonical(value));
 
 /** As many rows as fit a preview, with long values cut short. */
 export function sample(session: Session, table: Table, rows: Row[]): JsonObject[] {
@@ -35,7 +35,7 @@ export function sample(session: Session, table: Table, rows: Row[]): JsonObject[
       const text = typeof value === 'string' ? value : JSON.stringify(value);
       return [name, text.length > SAMPLE_VALUE_LENGTH ? truncate(text, SAMPLE_VALUE_LENGTH) : value] as const;
     });
-    bytes += Buffer.byteLength(JSON.stringify(values));
+    bytes += jsonBytes(values);
     if (bytes > SAMPLE_BYTES) break;
     shown.push(Object.fromEntries(values));
   }

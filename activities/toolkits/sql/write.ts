@@ -1,11 +1,12 @@
 // A call: lock and read the rows, write, and read what changed.
 import { Refused, Unavailable } from '../../../contract/errors.js';
+import { groupBy } from '../../../contract/group-by.js';
 import { sameJson } from '../../../contract/json.js';
 import type { Change, Receipt } from './barrier.js';
 import { query, type Row, type Sql } from './database.js';
 import { imageOf, type Reached, reachOf } from './reach.js';
 import type { Request } from './request.js';
-import { columnOf, groupBy, listed, pick, rowOf, type Session, stored, Values } from './session.js';
+import { columnOf, listed, pick, rowOf, type Session, stored, Values } from './session.js';
 import { digestOf, sample, type State, stateBefore } from './state.js';
 
 // The engine prepares the call again, so guards and gates see the rows as they are now.

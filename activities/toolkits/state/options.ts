@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { TakebackError } from '../../../contract/errors.js';
-import { faultAt } from '../../../contract/plan/faults.js';
 import type { HookContext, Objection, ResultContext, Tool } from '../../../contract/tool.js';
+import { hook, mustFit, own } from '../options.js';
 
 type Awaitable<T> = T | Promise<T>;
 type Fields<Schema> = Schema extends z.ZodObject ? z.output<Schema> : unknown;
@@ -65,9 +64,7 @@ export interface StateOptions<State, Select, Inputs> {
 export type AnyChange = Change<unknown, Record<string, unknown>, z.ZodObject>;
 export type AnyOptions = StateOptions<unknown, z.ZodObject, Record<string, z.ZodObject>>;
 
-const hook = z.custom((value) => typeof value === 'function', 'expected a function');
 const fields = z.instanceof(z.ZodObject, { error: 'expected z.object({ … })' });
-const own = z.never('the toolkit supplies this field').optional();
 const overlay = z.looseObject({ name: own, output: own, run: own, undo: own, snapshot: own, same: own });
 const readyMade = z.union([z.boolean(), overlay.extend({ input: own })]).optional();
 
@@ -86,8 +83,6 @@ const shape = z.strictObject({
 });
 
 export function checkOptions(options: unknown): AnyOptions {
-  const issues = shape.safeParse(options).error?.issues ?? [];
-  const faults = issues.map(({ path, message }) => faultAt(path.map(String), message));
-  if (faults.length > 0) throw new TakebackError('invalid-config', 'The options of state() are not valid.', { faults });
+  mustFit('state', shape, options);
   return options as AnyOptions;
 }

@@ -63,6 +63,13 @@ export function ancestorsOf(path: string): string[] {
 export const isWithin = (path: string, top: string): boolean =>
   top === '.' || path === top || path.startsWith(`${top}/`);
 
+/** The tree once `from`, with all that it holds, has been renamed. */
+export function afterMove(tree: Tree, from: string, to: string): Tree {
+  const moved = (entry: Entry): Entry =>
+    isWithin(entry.path, from) ? { ...entry, path: to + entry.path.slice(from.length) } : entry;
+  return treeOf([...tree.values()].map(moved));
+}
+
 /** A path, for a sentence. */
 export const spoken = (path: string): string => (path === '.' ? 'the root' : clip(oneLine(path), 70));
 

@@ -1,6 +1,6 @@
 // The plain reasons why a call can do nothing.
 import { Refused } from '../../../contract/errors.js';
-import { ancestorsOf, type Entry, spoken, type Tree } from './entry.js';
+import { ancestorsOf, type Entry, listPaths, spoken, type Tree } from './entry.js';
 
 const NOUNS = {
   file: 'a file',
@@ -31,4 +31,8 @@ export function missingAbove(tree: Tree, path: string): string[] {
 
 export function mustNotBeRoot(path: string): void {
   if (path === '.') throw new Refused('the root itself cannot be moved or removed');
+}
+
+export function mustHoldNoReserved(reserved: string[]): void {
+  if (reserved.length > 0) throw new Refused(`${listPaths(reserved)} is reserved for takeback`);
 }

@@ -4,6 +4,7 @@ import { type BigIntStats, constants, fstatSync } from 'node:fs';
 import { type FileHandle, mkdir, open, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { BlobRef } from '../../../contract/blobs.js';
+import { sha256 } from '../../../contract/hash.js';
 
 /** It neither follows a link nor waits on a pipe that has taken the file's place. */
 export const openFile = (absolute: string): Promise<FileHandle> =>
@@ -14,7 +15,7 @@ export const stampOf = (stats: BigIntStats | undefined): string =>
   stats ? `${stats.dev} ${stats.ino} ${stats.mode} ${stats.size} ${stats.mtimeNs} ${stats.ctimeNs}` : 'absent';
 
 export const refOf = (bytes: Uint8Array): BlobRef => ({
-  $blob: createHash('sha256').update(bytes).digest('hex'),
+  $blob: sha256(bytes),
   bytes: bytes.length,
 });
 

@@ -28,7 +28,7 @@ export interface Intent {
   commit: (writer: Writer, stampOf: (path: string) => string, seen: Scan) => Promise<void> | void;
 }
 
-export interface Operation<Input extends z.ZodType> {
+interface Operation<Input extends z.ZodType> {
   verb: string;
   description: string;
   input: Input;

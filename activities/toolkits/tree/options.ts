@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import type { Duration } from '../../../contract/duration.js';
 import { TakebackError } from '../../../contract/errors.js';
+import { passedOn } from '../options.js';
 
 export interface RootOptions {
   /** A relative path counts from the working directory. `new URL('./data', import.meta.url)` counts from the config. */
@@ -19,8 +20,6 @@ export const aPath = z.custom<string | URL>(
   "expected a directory's path or file URL",
 );
 
-/** The config's own check judges the rest, once they are on the tools. */
-const passedOn = z.unknown().optional();
 export const rootOptions = {
   root: aPath,
   name: z.string().optional(),

@@ -1,16 +1,17 @@
 // Changes under a root. Each is drafted under a reserved name, and takes effect in one system call.
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { renameSync } from 'node:fs';
 import { chmod, lchown, lutimes, mkdir, open, readdir, rename, rm, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { Conflict, messageOf, Refused, Unavailable } from '../../../contract/errors.js';
+import { sha256 } from '../../../contract/hash.js';
 import type { HookContext } from '../../../contract/tool.js';
 import { ancestorsOf, type Entry, type FileEntry, type LinkEntry, spoken } from './entry.js';
 import { stampOf } from './hashes.js';
 import { codeOf, statsAt } from './root.js';
 
-export type Attempt = Pick<HookContext, 'key' | 'signal' | 'notAfter'>;
+type Attempt = Pick<HookContext, 'key' | 'signal' | 'notAfter'>;
 
 const LASTING: Record<string, string> = {
   EACCES: 'permission is denied',
@@ -22,8 +23,7 @@ const LASTING: Record<string, string> = {
   EINVAL: 'the file system does not allow it',
 };
 
-const draftPrefix = (key: string): string =>
-  `.takeback-${createHash('sha256').update(key).digest('hex').slice(0, 16)}-`;
+const draftPrefix = (key: string): string => `.takeback-${sha256(key).slice(0, 16)}-`;
 const draftName = (key: string): string => `${draftPrefix(key)}${randomBytes(6).toString('hex')}.tmp`;
 
 /** Removes the drafts that earlier attempts left in a directory, so that none of them can still take effect. */
@@ -52,7 +52,7 @@ async function unlock(absolute: string): Promise<void> {
   for (const name of await readdir(absolute)) await unlock(join(absolute, name));
 }
 
-export async function setTime(absolute: string, mtime: number): Promise<void> {
+async function setTime(absolute: string, mtime: number): Promise<void> {
   // As text, because Node takes a negative number for now; and half a microsecond on, because the rest is cut off.
   await lutimes(absolute, new Date(), String((mtime + 0.5) / 1e6));
 }

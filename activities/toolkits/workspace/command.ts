@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { Refused, TakebackError } from '../../../contract/errors.js';
 import { clip, oneLine, shellWord } from '../../../contract/text.js';
 import type { HookContext, Tool } from '../../../contract/tool.js';
+import { passedOn } from '../options.js';
 import { spoken } from '../tree/entry.js';
 import { pathInput, type Place } from '../tree/operation.js';
 import { checkOptions } from '../tree/options.js';
@@ -40,7 +41,6 @@ type Call = HookContext<z.output<typeof input>>;
 const lineOf = (argv: string[]): string => argv.map(shellWord).join(' ');
 
 export function command(place: Place, wrap: (tool: WorkspaceTool) => Tool, options: CommandOptions): Tool {
-  const passedOn = z.unknown().optional();
   const shape = {
     allow: z.array(z.union([word.min(1), z.array(word).min(1)])).min(1),
     reversibility: z.enum(['irreversible', 'compensable']).optional(),

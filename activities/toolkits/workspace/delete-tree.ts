@@ -6,7 +6,7 @@ import { formatBytes } from '../../../contract/limits.js';
 import { clip, plural } from '../../../contract/text.js';
 import type { Tool } from '../../../contract/tool.js';
 import { isWithin, listPaths, spoken, treeOf } from '../tree/entry.js';
-import { existing, mustNotBeRoot } from '../tree/expect.js';
+import { existing, mustHoldNoReserved, mustNotBeRoot } from '../tree/expect.js';
 import { pathInput, type Place, toolOf } from '../tree/operation.js';
 
 export const deleteTree = (place: Place): Tool =>
@@ -29,7 +29,7 @@ export const deleteTree = (place: Place): Tool =>
       return {
         after: treeOf([...before.values()].filter((entry) => !isWithin(entry.path, path))),
         commit(writer, stampOf, { reserved }) {
-          if (reserved.length > 0) throw new Refused(`${listPaths(reserved)} is reserved for takeback`);
+          mustHoldNoReserved(reserved);
           writer.commit([[path, stampOf(path)]], () => renameSync(writer.at(path), writer.draftBeside(path)));
         },
         result: { path, files: files.length, bytes },

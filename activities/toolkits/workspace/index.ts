@@ -1,9 +1,10 @@
-import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import ignoring from 'ignore';
 import { z } from 'zod';
 import { cacheDirectory } from '../../../contract/cache.js';
+import { shortHash } from '../../../contract/hash.js';
 import type { Schema, Tool } from '../../../contract/tool.js';
+import { hook } from '../options.js';
 import { Hashes } from '../tree/hashes.js';
 import { aPath, checkOptions, type RootOptions, rootOptions } from '../tree/options.js';
 import { Root } from '../tree/root.js';
@@ -38,7 +39,7 @@ export function workspace(options: WorkspaceOptions): Workspace {
   const { root: given, name = 'workspace', timeout = '5m', ignore = [], cacheDir, ...rest } = options;
   const [root, cache] = [new Root(given), new Root(cacheDir ?? join(cacheDirectory(), 'workspaces')).path];
   const home = root.path;
-  const hashes = new Hashes(join(cache, `hashes-${createHash('sha256').update(home).digest('hex').slice(0, 32)}`));
+  const hashes = new Hashes(join(cache, `hashes-${shortHash(home)}`));
   const receipts = new Receipts(join(cache, 'receipts'));
   const place = { ...rest, root, name, timeout, hashes };
 
@@ -52,7 +53,7 @@ export function workspace(options: WorkspaceOptions): Workspace {
     const supplied = z.never('the workspace supplies this field').optional();
     const checked = {
       ...Object.fromEntries(SUPPLIED.map((field) => [field, supplied])),
-      run: z.custom((run) => typeof run === 'function', 'expected a function'),
+      run: hook,
       reversibility: z.enum(['staged', 'compensable']).optional(),
     };
     checkOptions('tool()', checked, operation, z.looseObject);

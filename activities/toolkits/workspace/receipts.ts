@@ -1,12 +1,12 @@
 // What each finished operation returned and left, by its key, for when that answer is lost.
-import { createHash } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { sha256 } from '../../../contract/hash.js';
 
 const DAY = 86_400_000;
 const LIFETIME = 7 * DAY;
 
-export interface Receipt {
+interface Receipt {
   result: unknown;
   after: unknown;
 }
@@ -34,7 +34,7 @@ export class Receipts {
   }
 
   #file(key: string): string {
-    return join(this.folder, createHash('sha256').update(key).digest('hex'));
+    return join(this.folder, sha256(key));
   }
 
   async #prune(): Promise<void> {

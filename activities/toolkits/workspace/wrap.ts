@@ -1,8 +1,10 @@
 // Makes a tool of any operation on the tree, by a checkpoint on each side of it.
 import type { z } from 'zod';
+import { LONGEST_TIMER } from '../../../contract/duration.js';
 import { Conflict, messageOf, Refused, Unavailable } from '../../../contract/errors.js';
 import { clip } from '../../../contract/text.js';
 import type { HookContext, Schema, Tool } from '../../../contract/tool.js';
+import { timeLeft } from '../time.js';
 import { type Checkpoint, treeIn } from '../tree/checkpoint.js';
 import { changesBetween, listPaths } from '../tree/entry.js';
 import type { Place } from '../tree/operation.js';
@@ -35,7 +37,7 @@ async function changedPaths({ before, after, blobs }: Around): Promise<string[]>
 
 /** Ends an operation's time early enough to record what it did. */
 export function withTimeToSpare<Context extends HookContext>(context: Context): Context {
-  const allowed = Math.min(Math.max(Math.floor((context.notAfter.getTime() - Date.now()) * 0.8), 0), 2 ** 31 - 1);
+  const allowed = Math.min(timeLeft(context), LONGEST_TIMER);
   const controller = new AbortController();
   setTimeout(() => controller.abort(new Error('its time ran out')), allowed).unref();
   context.signal.addEventListener('abort', () => controller.abort(context.signal.reason));

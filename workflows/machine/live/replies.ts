@@ -10,14 +10,14 @@ import type {
   UndoRequest,
   UndoSelector,
 } from '../../../contract/live.js';
-import { plural } from '../../../contract/text.js';
+import { fewOf, plural } from '../../../contract/text.js';
 import { inOrderOfEffect, isUndoable, remaining, stands, undoWasSent } from '../effects.js';
 import { gateOf } from '../gate.js';
 import { stepsOf } from '../move.js';
 import { isHeld } from '../pause.js';
 import { windowHasClosed } from '../undo.js';
 import { actionOf, choose, keptEntry, whyKept } from './choose.js';
-import { because, clause, doing, listed } from './speech.js';
+import { because, clause, doing } from './speech.js';
 import { parkedBy } from './turns.js';
 
 const NO_UNDO = { undone: [], kept: [], candidates: [] };
@@ -134,7 +134,7 @@ export function undoReply(saga: Ledger, choice: UndoChoice, dryRun = false): Und
   if (refusal) {
     const which =
       candidates.length > 0
-        ? `, so say which you mean: ${listed(
+        ? `, so say which you mean: ${fewOf(
             candidates.map(({ summary }) => clause(summary)),
             'or',
           )}`
@@ -163,7 +163,7 @@ export function undoReply(saga: Ledger, choice: UndoChoice, dryRun = false): Und
   const stays =
     first &&
     `${firstStep?.state === 'undone' ? 'something of ' : ''}${subject} ${first.certain ? 'stays' : 'may stay'} (${clause(first.reason)})${others}`;
-  const did = listed([...restored, ...dropped]);
+  const did = fewOf([...restored, ...dropped]);
   const message = did
     ? `${dryRun ? 'This would' : 'Undone:'} ${did}${stays ? `; but ${stays}` : ''}.`
     : `Nothing ${dryRun ? 'would be' : left.some(undoWasSent) ? 'is known to be' : 'was'} undone: ${stays}.`;

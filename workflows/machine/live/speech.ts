@@ -22,8 +22,3 @@ export function doing(step: Step): string {
 export function because(step: Step): string {
   return clause((step.reason ?? 'it failed').replace(/(^|; )(guard|postcondition) "[^"]*": /g, '$1'));
 }
-
-export function listed(items: string[], last = 'and'): string {
-  const shown = items.length > 3 ? [...items.slice(0, 2), `${items.length - 2} more`] : items;
-  return shown.length > 1 ? `${shown.slice(0, -1).join(', ')} ${last} ${shown.at(-1)}` : (shown[0] ?? '');
-}

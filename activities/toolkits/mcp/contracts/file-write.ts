@@ -6,6 +6,7 @@ import type { HookContext, Tool, UndoContext } from '../../../../contract/tool.j
 import { move } from '../../files/move.js';
 import { type Checkpoint, checkpointOf, sameCheckpoint, storeContent, treeIn } from '../../tree/checkpoint.js';
 import { changesBetween, type Entry, isWithin, listPaths, sameEntry, type Tree } from '../../tree/entry.js';
+import { mustHoldNoReserved } from '../../tree/expect.js';
 import { Hashes } from '../../tree/hashes.js';
 import { restore, verifyRestore } from '../../tree/restore.js';
 import { Root } from '../../tree/root.js';
@@ -14,12 +15,12 @@ import type { Upstream } from '../contract.js';
 import type { Allowed, Located } from './allowed.js';
 import { answerOf, textOf, write, WRITE_TERMS } from './server.js';
 
-export type Snapshot = Checkpoint & Located & { rehearsal?: Rehearsal; refusal?: string };
-export type Call = HookContext<unknown> & { before: Snapshot };
+type Snapshot = Checkpoint & Located & { rehearsal?: Rehearsal; refusal?: string };
+type Call = HookContext<unknown> & { before: Snapshot };
 /** The server's answer to a dry run. */
-export type Rehearsal = { text: string; failed: boolean };
+type Rehearsal = { text: string; failed: boolean };
 
-export interface Intent {
+interface Intent {
   /** What the call writes. The server chooses the modes, so those here are guesses. */
   written?: Entry[];
   /** The whole tree, for a call that only moves what is there. */
@@ -113,7 +114,7 @@ export function fileWrite(upstream: Upstream, allowed: Allowed, operation: FileW
       const { tree, reserved } = await scan(located.root, { paths: located.paths, deep: isMove }, hashes, signal);
       const snapshot = { ...(await checkpointOf(located.root, tree, blobs)), ...located };
       if (call.result !== undefined) return snapshot;
-      if (reserved.length > 0) throw new Refused(`${listPaths(reserved)} is reserved for takeback`);
+      mustHoldNoReserved(reserved);
       if (!isMove) await storeContent(located.root, tree, blobs, signal);
       if (!hasDryRun || tree.get(located.paths[0] ?? '')?.kind !== 'file') return snapshot;
       const answer = await upstream.call(name, { ...argumentsFor(call, located), dryRun: true }, { signal });

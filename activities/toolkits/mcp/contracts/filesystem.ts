@@ -6,7 +6,7 @@ import { clip, plural } from '../../../../contract/text.js';
 import type { HookContext, Tool } from '../../../../contract/tool.js';
 import { difference } from '../../files/text.js';
 import { contentOf } from '../../files/writes.js';
-import { type Entry, isWithin, spoken, treeOf } from '../../tree/entry.js';
+import { afterMove, type Entry, spoken } from '../../tree/entry.js';
 import { existing, missingAbove } from '../../tree/expect.js';
 import { refOf } from '../../tree/hashes.js';
 import type { Contract, Upstream } from '../contract.js';
@@ -89,10 +89,8 @@ const moveFile: FileWrite = {
     existing(tree, from, 'file', 'directory');
     // Some versions of the server would replace it.
     if (tree.has(to)) throw new Refused(`${spoken(to)} exists already`);
-    const moved = (entry: Entry): Entry =>
-      isWithin(entry.path, from) ? { ...entry, path: to + entry.path.slice(from.length) } : entry;
     return {
-      after: treeOf([...tree.values()].map(moved)),
+      after: afterMove(tree, from, to),
       answer: `Successfully moved ${join(before.root, from)} to ${join(before.root, to)}`,
       summary: `Move ${spoken(from)} to ${spoken(to)}`,
       undoSummary: `Move ${spoken(to)} back to ${spoken(from)}`,

@@ -1,7 +1,7 @@
 // A write to the memory server's graph. Every hook goes through the server, so it may run anywhere.
-import { createHash } from 'node:crypto';
 import { isAbsolute } from 'node:path';
 import { Conflict } from '../../../../contract/errors.js';
+import { sha256 } from '../../../../contract/hash.js';
 import { canonical, sameJson } from '../../../../contract/json.js';
 import type { HookContext, Tool, UndoContext } from '../../../../contract/tool.js';
 import type { CallToolResult, Upstream } from '../contract.js';
@@ -26,11 +26,7 @@ type State = { store: string; facts: Fact[]; fails?: boolean; left?: true };
 
 /** Tells one graph from another, without putting a command line in the ledger. */
 function storeOf({ env: { MEMORY_FILE_PATH: file = '' }, command }: Upstream): string {
-  return isAbsolute(file)
-    ? file
-    : createHash('sha256')
-        .update(canonical([command, file]))
-        .digest('hex');
+  return isAbsolute(file) ? file : sha256(canonical([command, file]));
 }
 
 export function graphWrite<Args>(upstream: Upstream, name: string, operation: GraphWrite<Args>): Partial<Tool> {

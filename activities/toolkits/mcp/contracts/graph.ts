@@ -1,5 +1,6 @@
 // The memory server's graph as separate facts, so that an undo compares and restores only those that its call changed.
 import { z } from 'zod';
+import { groupBy } from '../../../../contract/group-by.js';
 import { canonical } from '../../../../contract/json.js';
 import { clip, oneLine } from '../../../../contract/text.js';
 
@@ -14,7 +15,7 @@ export type Graph = z.infer<typeof graphSchema>;
 /** One call can add the same thing twice, so a state is a list of facts in which one may repeat. */
 export type Fact = { entity: Entity } | { relation: Relation } | { about: string; observation: string };
 
-export interface Change {
+interface Change {
   key: string;
   before: Fact[];
   after: Fact[];
@@ -28,9 +29,7 @@ export function keyOf(fact: Fact): string {
 }
 
 export function byKey(facts: Fact[]): Map<string, Fact[]> {
-  const groups = new Map<string, Fact[]>();
-  for (const fact of facts) groups.set(keyOf(fact), [...(groups.get(keyOf(fact)) ?? []), fact]);
-  return groups;
+  return groupBy(facts, keyOf);
 }
 
 /** Order is left out: the server only appends, so what an undo puts back comes last. */
