@@ -1,4 +1,5 @@
 // Which gate, or which stuck step, a command is aimed at. A live saga can have several of each.
+import { everyStuck } from '../client/standing.js';
 import type { Takeback } from '../client/takeback.js';
 import { TakebackError } from '../contract/errors.js';
 import type { Gate, Ledger, Stuck } from '../contract/ledger.js';
@@ -7,7 +8,6 @@ import { canAsk, print } from './output.js';
 import { choose, dropTypeAhead, Unanswered } from './prompt.js';
 import { hasExpired, renderGate } from './render/gate.js';
 import { brief, indent, table } from './render/style.js';
-import { everyStuck } from '../client/standing.js';
 import { chooseAtGate } from './whole.js';
 
 async function askWhich<T>(question: string, items: T[], row: (item: T) => string[]): Promise<T> {

@@ -1,4 +1,5 @@
 import type { Operator } from '../client/operator.js';
+import { everyStuck, isAtRest, isOpen } from '../client/standing.js';
 import type { Takeback } from '../client/takeback.js';
 import { TakebackError } from '../contract/errors.js';
 import type { Ledger, Stuck } from '../contract/ledger.js';
@@ -12,7 +13,6 @@ import { canAsk, print } from './output.js';
 import { osUserName, Unanswered } from './prompt.js';
 import { hasExpired } from './render/gate.js';
 import { working, type Options } from './session.js';
-import { everyStuck, isAtRest, isOpen } from '../client/standing.js';
 
 export interface DecisionOptions extends Options {
   by?: string;

@@ -3,6 +3,7 @@ import type { Client } from '@temporalio/client';
 import { FolderStore } from '../blobs/folder.js';
 import { PINS } from '../blobs/layout.js';
 import { openStore } from '../blobs/locate.js';
+import { retentionOf } from '../client/list.js';
 import type { BlobStore } from '../contract/blobs.js';
 import { buildCatalog, type Catalog } from '../contract/catalog.js';
 import { formatDuration } from '../contract/duration.js';
@@ -94,8 +95,7 @@ async function binary(): Promise<Finding> {
 async function retention(client: Client, catalog: Catalog | undefined): Promise<Finding> {
   const name = 'retention';
   const { namespace } = client.options;
-  const { config } = await client.workflowService.describeNamespace({ namespace });
-  const kept = Number(config?.workflowExecutionRetentionTtl?.seconds ?? 0) * 1000;
+  const kept = await retentionOf(client);
   const [longest] = [...(catalog?.tools.values() ?? [])]
     .map(({ tool, terms }) => ({ tool: tool.name, window: terms.undoWindow ?? 0 }))
     .sort((a, b) => b.window - a.window);

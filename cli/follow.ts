@@ -1,4 +1,5 @@
 import type { Saga } from '../client/saga.js';
+import { everyStuck, isAtRest, isOpen } from '../client/standing.js';
 import { TakebackError } from '../contract/errors.js';
 import { hasEnded, type Ledger } from '../contract/ledger.js';
 import { redactLedger } from '../contract/secrets.js';
@@ -14,7 +15,6 @@ import { renderFindings, renderNextSteps, statusLine } from './render/ledger.js'
 import { Progress } from './render/progress.js';
 import { dim, paragraphs, yellow } from './render/style.js';
 import type { Session } from './session.js';
-import { everyStuck, isAtRest, isOpen } from '../client/standing.js';
 
 /** How long a call may run before the reader is told that it is running. */
 const QUIET_MS = 1000;

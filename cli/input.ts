@@ -45,6 +45,10 @@ export function jsonArgument(place: string, text: string): Json {
   }
 }
 
+export function contextFlag({ context }: { context?: string }): Json | undefined {
+  return context === undefined ? undefined : jsonArgument('--context', context);
+}
+
 /** The faults of an `invalid-plan` error. Any other error is thrown again. */
 export function planFaults(error: unknown): Fault[] {
   if (!(error instanceof TakebackError) || error.code !== 'invalid-plan') throw error;

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { EXIT } from './exit.js';
 import { printJson, warn } from './output.js';
 
@@ -13,22 +14,22 @@ export function interrupt(): void {
   process.exit(EXIT.interrupted);
 }
 
-/** From here on, the first signal asks the command to wind down, and the second ends the process. */
-export function catchInterrupts(): void {
+/**
+ * From here on, the first signal asks the command to wind down, and the second ends the process. A command with its
+ * own way to stop gives `onSignal`, which must abort `stopping` when it is first called.
+ */
+export function catchInterrupts(onSignal = interrupt, stopping = interrupted): void {
   let first = 0;
-  const onSignal = (): void => {
+  const heard = (): void => {
     first ||= Date.now();
     // npm and npx pass on the Ctrl-C that the terminal has already sent, so one key press can arrive twice.
-    if (!interrupted.aborted || Date.now() - first > 200) interrupt();
+    if (!stopping.aborted || Date.now() - first > 200) onSignal();
   };
-  process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
+  process.on('SIGINT', heard).on('SIGTERM', heard);
 }
 
-export function untilInterrupted(): Promise<void> {
-  return new Promise((resolve) => {
-    if (interrupted.aborted) resolve();
-    else interrupted.addEventListener('abort', () => resolve(), { once: true });
-  });
+export async function untilInterrupted(): Promise<void> {
+  if (!interrupted.aborted) await once(interrupted, 'abort');
 }
 
 /** Reports that the person stopped or declined before anything was done, and returns the exit code. */

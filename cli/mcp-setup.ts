@@ -17,7 +17,7 @@ export interface SetupOptions extends Options {
   contract?: string;
 }
 
-export interface Launch {
+interface Launch {
   prefix?: string;
   command: string[];
   cwd: string;

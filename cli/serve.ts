@@ -1,21 +1,20 @@
 import type { Takeback } from '../client/takeback.js';
-import type { Config } from '../contract/config.js';
-import type { Target } from '../contract/target.js';
 import { oneLine, plural } from '../contract/text.js';
 import { loadConfig } from '../workers/load-config.js';
 import { createLogger } from '../workers/logger.js';
 import { EXIT } from './exit.js';
 import { catchInterrupts, interrupted, untilInterrupted } from './interrupt.js';
 import { print, printJson } from './output.js';
+import { serverJson, serverLine } from './render/server.js';
 import { bold, cyan, dim, fields, green } from './render/style.js';
 import { withSession, type Options } from './session.js';
 
 /** Something that runs beside the worker. It starts once the worker has, and stops before it. */
 export interface Companion {
   /** Rows for the banner, by label. */
-  fields?: Record<string, string | undefined>;
+  fields: Record<string, string | undefined>;
   /** Members for the `--json` document. */
-  json?: Record<string, unknown>;
+  json: Record<string, unknown>;
   stop(): Promise<void>;
 }
 
@@ -26,7 +25,7 @@ interface ServeOptions extends Options {
   maxCachedSagas?: number;
   monitorPort?: number;
   monitorHost?: string;
-  also?: (takeback: Takeback, project: { config: Config; directory: string; target: Target }) => Promise<Companion>;
+  also?: (takeback: Takeback) => Promise<Companion>;
 }
 
 /** Runs a worker, on the configured server or the embedded one, until a signal asks it to stop. */
@@ -36,19 +35,17 @@ export async function serve(title: string, { config: path, also, ...settings }: 
   return withSession({ ...settings, directory, config, worker: 'always', logger }, async (session) => {
     catchInterrupts();
     const { takeback, target, worker } = session;
-    const { address, namespace, uiUrl, source } = target;
     const { queues, monitorUrl, done } = worker!;
-    const companion = await also?.(takeback, { config, directory, target });
+    const companion = await also?.(takeback);
     try {
-      const embedded = source === 'embedded';
-      printJson({ address, namespace, uiUrl, embedded, queues, monitorUrl, config: file, ...companion?.json });
+      printJson({ ...serverJson(target), queues, monitorUrl, config: file, ...companion?.json });
       print(
         bold(green(title)),
         fields({
           config: `${oneLine(file)} (${plural(config.tools.length, 'tool')})`,
-          server: oneLine(`${address}, namespace ${namespace}${embedded ? ' (embedded)' : ''}`),
+          server: serverLine(target),
           queues: oneLine(queues.join(', ')),
-          'Temporal UI': uiUrl && cyan(oneLine(uiUrl)),
+          'Temporal UI': target.uiUrl && cyan(oneLine(target.uiUrl)),
           monitor: monitorUrl && `${cyan(`${monitorUrl}/metrics`)} and /health`,
           ...companion?.fields,
         }),

@@ -1,7 +1,7 @@
 // Reads large values back from the blob store, for a person who has to judge by them.
-import { unpack } from '../client/blobs.js';
+import { withWhole } from '../client/blobs.js';
+import { everyStuck } from '../client/standing.js';
 import { linkOf, type Takeback } from '../client/takeback.js';
-import { isStored } from '../contract/blobs.js';
 import { messageOf } from '../contract/errors.js';
 import type { Json } from '../contract/json.js';
 import type { Gate, Ledger, Step } from '../contract/ledger.js';
@@ -9,32 +9,25 @@ import { redactLedger } from '../contract/secrets.js';
 import { oneLine } from '../contract/text.js';
 import { print } from './output.js';
 import { choose } from './prompt.js';
-import { fields, isCutShort, valueLines, yellow } from './render/style.js';
-import { everyStuck } from '../client/standing.js';
-
-async function withWhole<T extends object>(takeback: Takeback, holder: T, names: (keyof T)[]): Promise<T> {
-  const whole = { ...holder };
-  for (const name of names)
-    if (isStored(holder[name])) whole[name] = (await unpack(linkOf(takeback), holder[name])) as never;
-  return whole;
-}
+import { fields, yellow } from './render/style.js';
+import { isCutShort, valueLines } from './render/value.js';
 
 /** The ledger, redacted, with its open gates whole, and with `everything` its steps too. What cannot be read stays a reference. */
 export async function wholeLedger(takeback: Takeback, ledger: Ledger, everything: boolean): Promise<Ledger> {
+  const link = linkOf(takeback);
   const { gates, steps, stuck } = ledger;
   const stuckSteps = new Set(everyStuck(ledger).map(({ step }) => step));
   const wholeStep = async (step: Step): Promise<Step> => {
     if (!everything && !stuckSteps.has(step.id)) return step;
-    const whole = await withWhole(takeback, step, ['args', 'before', 'after', 'result']);
-    if (step.live?.stuck)
-      whole.live = { ...step.live, stuck: await withWhole(takeback, step.live.stuck, ['expected']) };
+    const whole = await withWhole(link, step, ['args', 'before', 'after', 'result']);
+    if (step.live?.stuck) whole.live = { ...step.live, stuck: await withWhole(link, step.live.stuck, ['expected']) };
     return whole;
   };
   return redactLedger({
     ...ledger,
-    gates: await Promise.all(gates.map((gate) => withWhole(takeback, gate, ['args', 'preview']))),
+    gates: await Promise.all(gates.map((gate) => withWhole(link, gate, ['args', 'preview']))),
     steps: await Promise.all(steps.map(wholeStep)),
-    ...(stuck && { stuck: await withWhole(takeback, stuck, ['expected']) }),
+    ...(stuck && { stuck: await withWhole(link, stuck, ['expected']) }),
   });
 }
 

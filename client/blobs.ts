@@ -90,3 +90,18 @@ export async function wholeValue(link: Link, value: Json): Promise<Json> {
 export function unpack(link: Link, value: Json): Promise<Json> {
   return wholeValue(link, value).catch(() => value);
 }
+
+/** A copy of `holder` with the named values whole. One that cannot be read, or is past `most` bytes, stays a reference. */
+export async function withWhole<T extends object>(
+  link: Link,
+  holder: T,
+  names: (keyof T)[],
+  most = Infinity,
+): Promise<T> {
+  const whole = { ...holder };
+  for (const name of names) {
+    const value = holder[name];
+    if (isStored(value) && value.bytes <= most) whole[name] = (await unpack(link, value)) as never;
+  }
+  return whole;
+}

@@ -24,6 +24,10 @@ export interface Saga {
   decline(code: string, options?: { by?: string; reason?: string }): Promise<Ledger>;
 }
 
+export function ledgerNow(link: Link, id: string): Promise<Ledger> {
+  return reach(link, async () => readLedger(link.client, await locate(link.client, id)));
+}
+
 /** For this long, a run that was just started is taken to be its saga's latest. */
 const JUST_STARTED = 50;
 
@@ -34,7 +38,7 @@ export function sagaHandle(link: Link, id: string, startedRun?: string): Saga {
     id,
     attached: startedRun === undefined,
     url: uiUrl && `${uiUrl}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(id)}`,
-    ledger: () => reach(link, async () => readLedger(link.client, await locate(link.client, id))),
+    ledger: () => ledgerNow(link, id),
     watch: (options) => watch(link, id, options),
     async wait(options) {
       let last: Ledger | undefined;

@@ -17,13 +17,15 @@ import { hashOfSent, packPlan } from './blobs.js';
 import { type Link, reach } from './link.js';
 import { type Traced, withTrace } from './trace.js';
 
+export const newSagaId = (): string => `saga-${randomBytes(6).toString('hex')}`;
+
 /** Starts the plan's saga, or finds that the same plan already has one. Only a new saga has `runId`. */
 export async function startPlan(
   link: Link,
   input: unknown,
   options: Identity & Traced,
 ): Promise<{ id: string; runId?: string }> {
-  const { plan, id = `saga-${randomBytes(6).toString('hex')}`, goal, hash } = admitPlan(input);
+  const { plan, id = newSagaId(), goal, hash } = admitPlan(input);
   const { identity, faults } = readIdentity(withTrace(options));
   if (faults.length > 0)
     throw new TakebackError('usage', 'The options of start are not usable. Nothing was run.', { faults });

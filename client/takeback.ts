@@ -38,7 +38,7 @@ export interface Takeback {
   disconnect(): Promise<void>;
 }
 
-export interface OpenOptions {
+interface OpenOptions {
   taskQueue?: string;
   /** This process runs a worker on the queue. */
   ownWorker?: boolean;

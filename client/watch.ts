@@ -21,7 +21,7 @@ export interface WaitOptions {
 
 type Run = Pick<Head, 'workflowId' | 'runId' | 'historyLength'> & { status: Pick<Head['status'], 'name'> };
 
-export interface Pace {
+interface Pace {
   /** Only the last ledger matters. An end is heard at once, and a stop for a person within a second. */
   lazy?: boolean;
   /** The run that was started just now, which needs no finding. */
@@ -30,16 +30,19 @@ export interface Pace {
 
 const DIAGNOSE_EVERY = 1500;
 
+export function readMillis(name: string, duration: Duration): number {
+  const millis = parseDuration(duration);
+  if (millis !== undefined) return millis;
+  throw new TakebackError('usage', `${name}: expected milliseconds or text such as "30s", got ${excerpt(duration)}.`);
+}
+
 export async function* watch(
   link: Link,
   id: string,
   { until = 'stop', signal, timeout }: WaitOptions = {},
   { lazy, started }: Pace = {},
 ): AsyncGenerator<Ledger> {
-  const limit = timeout === undefined ? undefined : parseDuration(timeout);
-  if (timeout !== undefined && limit === undefined) {
-    throw new TakebackError('usage', `timeout: expected milliseconds or text such as "30s", got ${excerpt(timeout)}.`);
-  }
+  const limit = timeout === undefined ? undefined : readMillis('timeout', timeout);
   const stop = new AbortController();
   const timedOut = (): void =>
     stop.abort(new TakebackError('timeout', `Saga ${id} was still going after ${timeout}. It has not been stopped.`));

@@ -8,12 +8,12 @@ import { clip, oneLine } from '../contract/text.js';
 import { cacheDirectory } from '../contract/cache.js';
 import { PACKAGE_ROOT } from '../workers/manifest.js';
 
-export interface TemporalBinary {
+interface TemporalBinary {
   path: string;
   source: 'setting' | 'path' | 'cache' | 'download' | 'conda';
 }
 
-export interface FindOptions {
+interface FindOptions {
   /** `false` only looks, and throws `no-server` if the CLI is not on this machine yet. */
   install?: boolean;
   /** Fetches the CLI into an empty folder and returns its path. The default is the Temporal SDK's own download. */

@@ -11,7 +11,7 @@ import { PACKAGE_ROOT } from '../workers/manifest.js';
 import type { Ports } from './dev-server.js';
 import type { Orders } from './supervisor.js';
 
-export interface ServerOptions {
+interface ServerOptions {
   /** The project. The server's data is in its `.takeback/`. */
   directory: string;
   /** For a server that is not running yet; 0 is any free port. By default the last one used, 7233, or a free one. */

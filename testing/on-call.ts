@@ -5,7 +5,7 @@ import type { Witness } from './witness.js';
 
 export const SENDER = { by: 'the drill', reason: 'it saw what happened' };
 
-export interface Answer {
+interface Answer {
   command: Command;
   /** Set when the tool did no wrong: in production, this is where a person is called. */
   needsPerson?: string;

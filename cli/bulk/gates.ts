@@ -15,7 +15,7 @@ export interface GateFilter {
 
 export type GateOrder = (typeof GATE_ORDERS)[number];
 
-export interface OpenGate {
+interface OpenGate {
   saga: SagaSummary;
   gate: SagaSummary['gates'][number];
 }

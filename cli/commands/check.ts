@@ -6,7 +6,7 @@ import { redactPlan } from '../../contract/secret-checks.js';
 import { oneLine, plural } from '../../contract/text.js';
 import { loadConfig } from '../../workers/load-config.js';
 import { EXIT } from '../exit.js';
-import { jsonArgument, planFaults, readPlanBytes } from '../input.js';
+import { contextFlag, planFaults, readPlanBytes } from '../input.js';
 import { print, printJson } from '../output.js';
 import { faultLines, section } from '../render/ledger.js';
 import { green, paragraphs, red } from '../render/style.js';
@@ -19,7 +19,7 @@ interface CheckOptions extends Options {
 }
 
 export default async function check({ agent, user, ...options }: CheckOptions, path: string): Promise<number> {
-  const context = options.context === undefined ? undefined : jsonArgument('--context', options.context);
+  const context = contextFlag(options);
   const { identity, faults: unusable } = readIdentity({ agent, user, context });
   if (unusable.length > 0)
     throw new TakebackError('usage', 'Correct --agent, --user or --context.', { faults: unusable });

@@ -7,6 +7,7 @@ import { type ConsoleFlags, openConsole } from '../console.js';
 import { EXIT } from '../exit.js';
 import { catchInterrupts, untilInterrupted } from '../interrupt.js';
 import { print, printJson, warn } from '../output.js';
+import { serverJson, serverLine } from '../render/server.js';
 import { bold, cyan, dim, fields, green } from '../render/style.js';
 import { configFile, type Options, reading, type Session, working } from '../session.js';
 
@@ -28,15 +29,13 @@ export default async function webConsole(options: Options & ConsoleFlags): Promi
     catchInterrupts();
     const served = await openConsole(takeback, options);
     try {
-      const { address, namespace, uiUrl, source } = target;
-      const embedded = source === 'embedded';
-      printJson({ address, namespace, uiUrl, embedded, ...served.json });
+      printJson({ ...serverJson(target), ...served.json });
       print(
         bold(green('The takeback console is ready')),
         fields({
           ...served.fields,
-          server: oneLine(`${address}, namespace ${namespace}${embedded ? ' (embedded)' : ''}`),
-          'Temporal UI': uiUrl && cyan(oneLine(uiUrl)),
+          server: serverLine(target),
+          'Temporal UI': target.uiUrl && cyan(oneLine(target.uiUrl)),
         }),
         dim('Whoever has the link can decide. Ctrl-C stops it.'),
       );

@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { newSagaId } from '../../client/start.js';
 import { buildCatalog } from '../../contract/catalog.js';
 import { TakebackError, type Fault } from '../../contract/errors.js';
 import { isObject, type Json, type JsonObject } from '../../contract/json.js';
@@ -14,7 +14,7 @@ import { oneLine, plural } from '../../contract/text.js';
 import { loadConfig } from '../../workers/load-config.js';
 import { EXIT, exitCodeOf } from '../exit.js';
 import { Follower } from '../follow.js';
-import { jsonArgument, planFaults, readPlanBytes } from '../input.js';
+import { contextFlag, planFaults, readPlanBytes } from '../input.js';
 import { catchInterrupts } from '../interrupt.js';
 import { canAsk, print, printJson, warn } from '../output.js';
 import { command } from '../render/command.js';
@@ -31,8 +31,8 @@ interface RunOptions extends Options {
   wait?: boolean;
 }
 
-function readContext(text: string | undefined): JsonObject | undefined {
-  const context = text === undefined ? undefined : jsonArgument('--context', text);
+function readContext(options: RunOptions): JsonObject | undefined {
+  const context = contextFlag(options);
   if (context === undefined || isObject(context)) return context;
   throw new TakebackError('usage', `--context takes a JSON object, such as '{"tenant": "acme"}'.`);
 }
@@ -52,7 +52,7 @@ function refuse(id: string | undefined, faults: Fault[]): number {
 /** The plan under its final id. The id is part of the plan, so `--id` with a made-up one attaches to the same saga. */
 function withId(plan: Json, chosen: string | undefined): Json {
   const { heading, steps } = normalize(plan);
-  const id = chosen ?? heading.id ?? `saga-${randomBytes(6).toString('hex')}`;
+  const id = chosen ?? heading.id ?? newSagaId();
   if (id === heading.id) return plan;
   return { ...heading, id, steps: steps.map(({ id, tool, args }) => ({ id, tool, args })) } as Json;
 }
@@ -95,5 +95,5 @@ async function start(options: RunOptions, path: string, context: JsonObject | un
 }
 
 export default function run(options: RunOptions, path: string): Promise<number> {
-  return start(options, path, readContext(options.context)).catch((error) => refuse(options.id, planFaults(error)));
+  return start(options, path, readContext(options)).catch((error) => refuse(options.id, planFaults(error)));
 }

@@ -7,6 +7,7 @@ import { EXIT } from '../exit.js';
 import { catchInterrupts, interrupted, untilInterrupted } from '../interrupt.js';
 import { print, printJson, warn } from '../output.js';
 import { frontQueues } from '../queues.js';
+import { serverJson, serverLine } from '../render/server.js';
 import { bold, cyan, dim, fields, green } from '../render/style.js';
 import { type Options, withSession } from '../session.js';
 
@@ -32,17 +33,16 @@ export default async function serve(options: ServeOptions): Promise<number> {
     try {
       catchInterrupts();
       const { url } = server;
-      const { address, namespace, uiUrl, source } = target;
       if (!/^http:\/\/(127\.|\[::1\])/.test(url))
         warn('Other machines can reach this API, and tokens travel in clear. Put a TLS proxy in front of it.');
-      printJson({ url, address, namespace, uiUrl, embedded: source === 'embedded', config: file });
+      printJson({ url, ...serverJson(target), config: file });
       print(
         bold(green('The takeback API is ready')),
         fields({
           API: cyan(url),
           config: `${oneLine(file)} (${plural(config.tools.length, 'tool')})`,
-          server: oneLine(`${address}, namespace ${namespace}${source === 'embedded' ? ' (embedded)' : ''}`),
-          'Temporal UI': uiUrl && cyan(oneLine(uiUrl)),
+          server: serverLine(target),
+          'Temporal UI': target.uiUrl && cyan(oneLine(target.uiUrl)),
         }),
         dim('`takeback token --agent NAME` mints a token. Ctrl-C stops it.'),
       );

@@ -1,7 +1,7 @@
 import { mintToken } from '../../client/agents/api/token.js';
 import type { JsonObject } from '../../contract/json.js';
 import { EXIT } from '../exit.js';
-import { jsonArgument } from '../input.js';
+import { contextFlag } from '../input.js';
 import { print, printJson } from '../output.js';
 import { type Options, projectDirectory } from '../session.js';
 
@@ -16,8 +16,7 @@ interface TokenOptions extends Options {
 
 export default async function token(options: TokenOptions): Promise<number> {
   const { agent, user, saga, expiresIn } = options;
-  const context =
-    options.context === undefined ? undefined : (jsonArgument('--context', options.context) as JsonObject);
+  const context = contextFlag(options) as JsonObject | undefined;
   const minted = await mintToken(
     { agent, user, context, saga, expiresIn, purpose: options.confirm ? 'confirm' : 'agent' },
     process.env.TAKEBACK_API_SECRET ? {} : { directory: projectDirectory(options) },

@@ -1,4 +1,5 @@
 import { operator } from '../../client/operator.js';
+import { everyStuck, isOpen } from '../../client/standing.js';
 import { TakebackError } from '../../contract/errors.js';
 import type { Ledger } from '../../contract/ledger.js';
 import { oneLine } from '../../contract/text.js';
@@ -11,7 +12,6 @@ import { print, printJson } from '../output.js';
 import { remainingLines, section } from '../render/ledger.js';
 import { dim, paragraphs, table, yellow } from '../render/style.js';
 import { reading } from '../session.js';
-import { everyStuck, isOpen } from '../../client/standing.js';
 
 interface UndoOptions extends AgentOptions {
   to?: string;

@@ -1,7 +1,8 @@
 import type { Gate } from '../../contract/ledger.js';
 import { oneLine } from '../../contract/text.js';
 import { command } from './command.js';
-import { bold, fields, indent, moment, valueLines, yellow } from './style.js';
+import { bold, fields, indent, moment, yellow } from './style.js';
+import { valueLines } from './value.js';
 
 export function hasExpired(gate: Pick<Gate, 'deadline'>): boolean {
   return Date.parse(gate.deadline) <= Date.now();

@@ -1,7 +1,7 @@
+import { everyStuck, isOpen } from '../../client/standing.js';
 import { formatFault, type Fault } from '../../contract/errors.js';
 import { type Ledger, type Remaining, type Step, waitsForPerson } from '../../contract/ledger.js';
 import { oneLine } from '../../contract/text.js';
-import { everyStuck, isOpen } from '../../client/standing.js';
 import { renderAttempts } from './attempts.js';
 import { command } from './command.js';
 import { gateCommands, renderGate } from './gate.js';

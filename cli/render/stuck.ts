@@ -3,7 +3,8 @@ import { redactWith } from '../../contract/secrets.js';
 import { oneLine } from '../../contract/text.js';
 import { renderAttempts } from './attempts.js';
 import { repairCommand } from './command.js';
-import { bold, fields, indent, moment, red, valueLines } from './style.js';
+import { bold, fields, indent, moment, red } from './style.js';
+import { valueLines } from './value.js';
 
 /** All that on-call decides by. */
 export function renderStuck(ledger: Ledger, held: Stuck): string[] {

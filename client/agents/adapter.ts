@@ -28,7 +28,7 @@ export interface ApprovalOptions extends AdapterOptions {
   onQuestion?: (question: Question) => void;
 }
 
-export interface Adapter {
+interface Adapter {
   tools: AgentTool[];
   report: (error: unknown) => void;
   /** `ask` is the framework's way to the user. Where it has no answer, the host's `confirm` is tried. It rejects only with what `ask` throws. */

@@ -7,7 +7,7 @@ import { clip } from '../../contract/text.js';
 import { literal, sagaIdOf } from '../../history/locate.js';
 import { send } from '../command.js';
 import { type Link, reach } from '../link.js';
-import { sagaHandle } from '../saga.js';
+import { ledgerNow, sagaHandle } from '../saga.js';
 import { startPlan } from '../start.js';
 import { type AgentResult, planResult, resultOf } from './results.js';
 
@@ -43,7 +43,7 @@ export class Plans {
   }
 
   ledger(id: string): Promise<Ledger> {
-    return sagaHandle(this.link, id).ledger();
+    return ledgerNow(this.link, id);
   }
 
   /** The ledger at its next stop, or as it is if that takes long. */

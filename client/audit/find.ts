@@ -1,7 +1,8 @@
 import type { Client } from '@temporalio/client';
 import type { SagaSummary } from '../../contract/ledger.js';
-import { MEMO_KEY, SAGA_WORKFLOWS } from '../../contract/names.js';
-import { literal, sagaIdOf } from '../../history/locate.js';
+import { MEMO_KEY } from '../../contract/names.js';
+import { sagaIdOf } from '../../history/locate.js';
+import { runsSince, SAGA_RUNS } from '../list.js';
 import type { Selection } from './filter.js';
 
 /**
@@ -9,8 +10,7 @@ import type { Selection } from './filter.js';
  * that does so while the pages are read would otherwise be on none of them.
  */
 export async function candidates(client: Client, { agent, since, until }: Selection): Promise<string[]> {
-  const types = `WorkflowType IN (${SAGA_WORKFLOWS.map(literal).join(', ')})`;
-  const query = since ? `${types} AND (ExecutionStatus = 'Running' OR CloseTime >= ${literal(since)})` : types;
+  const query = since ? runsSince(since) : SAGA_RUNS;
   const starts = new Map<string, string>();
   for await (const { workflowId, startTime, memo } of client.workflow.list({ query, pageSize: 1000 })) {
     const summary = memo?.[MEMO_KEY] as SagaSummary | undefined;

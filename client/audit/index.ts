@@ -6,7 +6,7 @@ import { type AuditFormat, auditLines } from './lines.js';
 import type { AuditRecord, EndRecord } from './records.js';
 import { auditRecords } from './stream.js';
 
-export interface ExportOptions extends AuditFilter {
+interface ExportOptions extends AuditFilter {
   /** Stops the export, and leaves no file. */
   signal?: AbortSignal;
 }

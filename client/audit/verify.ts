@@ -4,7 +4,7 @@ import { excerpt } from '../../contract/text.js';
 import { type ChainLink, reachesItsHash, INCIDENT_FORMAT, NO_HASH, readLink } from './chain.js';
 import type { EndRecord } from './records.js';
 
-export type Damage = 'changed' | 'removed' | 'reordered' | 'added' | 'cut-off' | 'other-head';
+type Damage = 'changed' | 'removed' | 'reordered' | 'added' | 'cut-off' | 'other-head';
 
 export type Verdict =
   { intact: true; head: string; end: EndRecord } | { intact: false; damage: Damage; line: number; message: string };

@@ -1,11 +1,11 @@
 // What approving, rejecting and retrying each mean for one saga among many.
 import { TakebackError } from '../../contract/errors.js';
 import type { StuckCause } from '../../contract/ledger.js';
-import { everyStuck } from '../standing.js';
 import { redactLedger } from '../../contract/secrets.js';
 import { excerpt } from '../../contract/text.js';
 import { refusal } from '../command.js';
 import type { Decisions, Signed } from '../decisions.js';
+import { everyStuck } from '../standing.js';
 import type { Takeback } from '../takeback.js';
 import type { Action } from './each.js';
 import { hasRested } from './rest.js';

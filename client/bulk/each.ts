@@ -1,11 +1,11 @@
 // One decision for each of many sagas, and an outcome for each.
 import pLimit from 'p-limit';
-import { type Duration, parseDuration } from '../../contract/duration.js';
+import type { Duration } from '../../contract/duration.js';
 import { type ErrorCode, messageOf, TakebackError } from '../../contract/errors.js';
 import type { Ledger, Status } from '../../contract/ledger.js';
-import { excerpt } from '../../contract/text.js';
 import type { Signed } from '../decisions.js';
 import type { Link } from '../link.js';
+import { readMillis } from '../watch.js';
 import { waitingOnce } from './patience.js';
 import { rest } from './rest.js';
 
@@ -31,7 +31,7 @@ export interface BulkOptions extends Signed {
   signal?: AbortSignal;
 }
 
-export type Aim = Pick<BulkOutcome, 'id' | 'gate' | 'step'>;
+type Aim = Pick<BulkOutcome, 'id' | 'gate' | 'step'>;
 
 export interface Action<Item> {
   /** What the item names. It throws if that is not enough to tie a decision to. */
@@ -45,12 +45,6 @@ export interface Action<Item> {
 const SENT_AT_ONCE = 8;
 const FOLLOWED_AT_ONCE = 32;
 
-export function millisOf(name: string, duration: Duration): number {
-  const millis = parseDuration(duration);
-  if (millis !== undefined) return millis;
-  throw new TakebackError('usage', `${name}: expected milliseconds or text such as "30s", got ${excerpt(duration)}.`);
-}
-
 /** Resolves to the outcomes in the order of `items`. It throws only for bad input, before anything is sent. */
 export async function decideEach<Item>(
   link: Link,
@@ -58,7 +52,7 @@ export async function decideEach<Item>(
   { onOutcome, wait = 0, signal }: BulkOptions,
   { aim, send, judge }: Action<Item>,
 ): Promise<BulkOutcome[]> {
-  const within = millisOf('wait', wait);
+  const within = readMillis('wait', wait);
   const aimed = items.map((item) => ({ item, aim: aim(item) }));
   const [sending, following] = [pLimit(SENT_AT_ONCE), pLimit(FOLLOWED_AT_ONCE)];
   const patiently = waitingOnce(link);

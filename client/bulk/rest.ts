@@ -1,7 +1,7 @@
 // Waits for what a decision has set going.
 import type { Ledger } from '../../contract/ledger.js';
-import { isAtRest } from '../standing.js';
 import type { Link } from '../link.js';
+import { isAtRest } from '../standing.js';
 import { watch } from '../watch.js';
 
 /** An agent that goes on calling never lets its live saga rest, so only the calls that `from` has count. */

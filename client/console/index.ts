@@ -9,7 +9,7 @@ import type { Takeback } from '../takeback.js';
 import { consoleToken, holdsToken, hostNames, knownHost, sameOrigin, strictHeaders } from './guard.js';
 import { routes } from './routes.js';
 
-export interface ConsoleOptions {
+interface ConsoleOptions {
   /** The default is 127.0.0.1. */
   host?: string;
   /** The default is 7255, or any free one. */
@@ -20,7 +20,7 @@ export interface ConsoleOptions {
   onError: (error: unknown) => void;
 }
 
-export interface RunningConsole {
+interface RunningConsole {
   url: string;
   /** The address with the token. Whoever has it can decide. */
   link: string;

@@ -1,13 +1,12 @@
 // All that waits for a person. It comes from Temporal's lists, so it needs no worker.
-import { SAGA_WORKFLOWS } from '../../contract/names.js';
-import { literal } from '../../history/locate.js';
 import { groupStuck } from '../bulk/groups.js';
 import { reach } from '../link.js';
+import { SAGA_RUNS } from '../list.js';
 import type { Operator } from '../operator.js';
 import { linkOf, type Takeback } from '../takeback.js';
 import type { Overview } from './views.js';
 
-const OPEN_SAGAS = `WorkflowType IN (${SAGA_WORKFLOWS.map(literal).join(', ')}) AND ExecutionStatus = 'Running'`;
+const OPEN_SAGAS = `${SAGA_RUNS} AND ExecutionStatus = 'Running'`;
 const SAMPLE = 1000;
 
 /** Shares one reading among all who ask while it is under way, and for `lifetime` milliseconds after. */

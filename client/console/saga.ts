@@ -1,8 +1,7 @@
 // One saga as the page sees it. Whatever is made from a ledger is redacted here.
-import { isStored } from '../../contract/blobs.js';
 import { redactLedger, redactWith } from '../../contract/secrets.js';
 import { pointOfNoReturn } from '../../workflows/machine/effects.js';
-import { unpack } from '../blobs.js';
+import { withWhole } from '../blobs.js';
 import type { Operator } from '../operator.js';
 import { everyStuck } from '../standing.js';
 import { linkOf, type Takeback } from '../takeback.js';
@@ -11,23 +10,15 @@ import type { DryRun, Outcome, SagaView } from './views.js';
 /** A larger value is shown as its outline, and the page says so. */
 const WHOLE_BYTES = 1024 * 1024;
 
-async function withWhole<T extends object>(takeback: Takeback, holder: T, names: (keyof T)[]): Promise<T> {
-  const whole = { ...holder };
-  for (const name of names) {
-    const value = holder[name];
-    if (isStored(value) && value.bytes <= WHOLE_BYTES) whole[name] = (await unpack(linkOf(takeback), value)) as never;
-  }
-  return whole;
-}
-
 /** The values of the steps that a person has to judge are read from the blob store. */
 export async function sagaView(takeback: Takeback, id: string): Promise<SagaView> {
+  const link = linkOf(takeback);
   const saga = takeback.get(id);
   const stored = await saga.ledger();
   const judged = new Set([...stored.gates, ...everyStuck(stored)].map(({ step }) => step));
-  const gates = stored.gates.map((gate) => withWhole(takeback, gate, ['args', 'preview']));
+  const gates = stored.gates.map((gate) => withWhole(link, gate, ['args', 'preview'], WHOLE_BYTES));
   const steps = stored.steps.map(async (step) =>
-    judged.has(step.id) ? withWhole(takeback, step, ['args', 'before', 'after', 'result']) : step,
+    judged.has(step.id) ? withWhole(link, step, ['args', 'before', 'after', 'result'], WHOLE_BYTES) : step,
   );
   const ledger = redactLedger({ ...stored, gates: await Promise.all(gates), steps: await Promise.all(steps) });
   return { ledger, stuck: everyStuck(ledger), noReturn: pointOfNoReturn(stored)?.id, temporalUrl: saga.url };

@@ -1,12 +1,12 @@
 // Starting a plan, and taking one back.
-import { randomBytes, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { TakebackError } from '../../../contract/errors.js';
 import { isObject, type Json } from '../../../contract/json.js';
 import { admitPlan } from '../../../contract/plan/admit.js';
 import { checkPlan } from '../../../contract/plan/check.js';
 import { invalidPlan } from '../../../contract/plan/faults.js';
 import { normalize } from '../../../contract/plan/shapes.js';
-import { startPlan } from '../../start.js';
+import { newSagaId, startPlan } from '../../start.js';
 import { Plans } from '../plans.js';
 import { faultsOf } from './errors.js';
 import { route } from './route.js';
@@ -32,7 +32,7 @@ export const planRoutes = [
     response: 'Saga',
     async handle({ bytes, query, bearer, sagas, catalog, signal }) {
       const { plan, id: own } = admitPlan(bytes);
-      const id = query.id ?? own ?? bearer.saga ?? `saga-${randomBytes(6).toString('hex')}`;
+      const id = query.id ?? own ?? bearer.saga ?? newSagaId();
       const named = requests.sagaPath.safeParse({ id });
       if (!named.success) throw invalidPlan(faultsOf(named.error));
       const sagaId = sagas.idFor(bearer, id);

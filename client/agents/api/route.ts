@@ -5,7 +5,7 @@ import type { Sagas } from './sagas.js';
 import type { Reply, ResponseName } from './schemas.js';
 import type { Bearer, Purpose } from './token.js';
 
-export interface Given<Params, Query, Body> {
+interface Given<Params, Query, Body> {
   params: Params;
   query: Query;
   body: Body;

@@ -35,7 +35,7 @@ interface Attached {
   session: AgentSession;
 }
 
-export interface Waiting {
+interface Waiting {
   /** In seconds. */
   wait: number;
   until: 'stop' | 'end';

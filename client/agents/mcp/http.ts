@@ -13,7 +13,7 @@ import {
 import { messageOf, TakebackError } from '../../../contract/errors.js';
 import type { Service } from './server.js';
 
-export interface HttpOptions {
+interface HttpOptions {
   host: string;
   port: number;
   token: string;

@@ -8,7 +8,7 @@ import { offersOf } from './listing.js';
 import { relay, RELAYED, type Source } from './relay.js';
 import type { WrappedServer } from './wrapped.js';
 
-export interface ServiceOptions {
+interface ServiceOptions {
   /** Its tools include those of `servers`. */
   config: Config;
   servers: WrappedServer[];

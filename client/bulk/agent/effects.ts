@@ -1,9 +1,9 @@
 // What one saga has done in the window, and what stands in the way of undoing it.
 import { type Gate, hasEnded, type Ledger, type Step, type Stuck, type Time } from '../../../contract/ledger.js';
-import { everyStuck, isOpen } from '../../standing.js';
 import { isUndoable, owed as owedBy, stands } from '../../../workflows/machine/effects.js';
 import { whyKept } from '../../../workflows/machine/live/choose.js';
 import { windowHasClosed } from '../../../workflows/machine/undo.js';
+import { everyStuck, isOpen } from '../../standing.js';
 import type { RemainsBecause } from './types.js';
 import { covers, isAfter, type Window } from './window.js';
 

@@ -20,7 +20,7 @@ import { type Survey, survey } from './survey.js';
 import type { AgentEffect, AgentUndoReport, RemainingEffect, UndoneEffect } from './types.js';
 import { covers, earlierWindow, type Window } from './window.js';
 
-export interface Findings extends Survey {
+interface Findings extends Survey {
   window: Window;
   dryRun: boolean;
   undone: UndoneEffect[];

@@ -4,10 +4,11 @@ import { GRPC, grpcCode } from '../../../contract/connect.js';
 import { formatDuration } from '../../../contract/duration.js';
 import { messageOf, TakebackError } from '../../../contract/errors.js';
 import type { Ledger, SagaSummary } from '../../../contract/ledger.js';
-import { MEMO_KEY, SAGA_WORKFLOWS } from '../../../contract/names.js';
-import { readLedger } from '../../../history/ledger.js';
-import { literal, locate, sagaIdOf } from '../../../history/locate.js';
+import { MEMO_KEY } from '../../../contract/names.js';
+import { literal, sagaIdOf } from '../../../history/locate.js';
 import { type Link, reach } from '../../link.js';
+import { retentionOf, runsSince } from '../../list.js';
+import { ledgerNow } from '../../saga.js';
 import type { Window } from './window.js';
 
 export interface Survey {
@@ -18,14 +19,8 @@ export interface Survey {
 
 const READ_AT_ONCE = 8;
 
-export function ledgerNow(link: Link, id: string): Promise<Ledger> {
-  return reach(link, async () => readLedger(link.client, await locate(link.client, id)));
-}
-
-/** A saga that began long before the window can have acted in it, so they are chosen by when they closed. */
 async function sagaIds({ client }: Link, { agent, since }: Window): Promise<Set<string>> {
-  const types = `WorkflowType IN (${SAGA_WORKFLOWS.map(literal).join(', ')})`;
-  const recent = `${types} AND (ExecutionStatus = 'Running' OR CloseTime >= ${literal(since)})`;
+  const recent = runsSince(since);
   const ids = new Set<string>();
   const collect = async (query: string): Promise<void> => {
     for await (const { workflowId, memo } of client.workflow.list({ query, pageSize: 1000 })) {
@@ -42,8 +37,7 @@ async function sagaIds({ client }: Link, { agent, since }: Window): Promise<Set<
 }
 
 async function pastRetention({ client }: Link, { since }: Window): Promise<string[]> {
-  const { config } = await client.workflowService.describeNamespace({ namespace: client.options.namespace });
-  const retention = Number(config?.workflowExecutionRetentionTtl?.seconds ?? 0) * 1000;
+  const retention = await retentionOf(client);
   const edge = new Date(Date.now() - retention).toISOString();
   if (retention === 0 || since >= edge) return [];
   const kept = `The namespace retains a saga for ${formatDuration(retention)}`;

@@ -4,10 +4,12 @@ import pLimit from 'p-limit';
 import { messageOf, TakebackError } from '../../../contract/errors.js';
 import { hasEnded, type Ledger } from '../../../contract/ledger.js';
 import { LIMITS } from '../../../contract/limits.js';
-import { isAtRest, isOpen } from '../../standing.js';
 import type { Decisions } from '../../decisions.js';
 import type { Link } from '../../link.js';
-import { millisOf, tell } from '../each.js';
+import { ledgerNow } from '../../saga.js';
+import { isAtRest, isOpen } from '../../standing.js';
+import { readMillis } from '../../watch.js';
+import { tell } from '../each.js';
 import { waitingOnce } from '../patience.js';
 import { rest } from '../rest.js';
 import { changesBetween } from './changes.js';
@@ -24,7 +26,7 @@ import {
 } from './effects.js';
 import { heldBy, Order } from './order.js';
 import { report } from './report.js';
-import { ledgerNow, survey } from './survey.js';
+import { survey } from './survey.js';
 import type { AgentUndoOptions, AgentUndoReport } from './types.js';
 import { covers, fixWindow, reasonFor, type Window } from './window.js';
 
@@ -43,7 +45,7 @@ interface Job {
 export async function undoAgent(link: Link, one: Decisions, options: AgentUndoOptions): Promise<AgentUndoReport> {
   const { by, signal, onProgress } = options;
   const window = fixWindow(options);
-  const within = millisOf('wait', options.wait ?? '5m');
+  const within = readMillis('wait', options.wait ?? '5m');
   const reason = reasonFor(window, options.reason);
   if (reason.length > LIMITS.textLength) {
     const most = LIMITS.textLength - reason.length + (options.reason?.length ?? 0);

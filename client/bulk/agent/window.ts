@@ -31,7 +31,8 @@ function timeOf(name: string, value: unknown, now: number): Time {
   throw new TakebackError('usage', `${name}: expected ${expected}, got ${excerpt(value)}. Nothing was undone.`);
 }
 
-export function fixWindow({ agent, since, until }: AgentScope, now = Date.now()): Window {
+export function fixWindow({ agent, since, until }: AgentScope): Window {
+  const now = Date.now();
   if (typeof agent !== 'string' || agent.trim() === '') {
     throw new TakebackError('usage', `agent: expected an agent's name, got ${excerpt(agent)}. Nothing was undone.`);
   }

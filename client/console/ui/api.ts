@@ -13,7 +13,7 @@ export function takeTokenFromLink(): boolean {
   return true;
 }
 
-export class Failure extends Error implements Problem {
+class Failure extends Error implements Problem {
   readonly code: string;
 
   constructor({ code, message }: Problem) {

@@ -10,7 +10,7 @@ export interface Row<T> {
   late: boolean;
 }
 
-export interface Steady<T> {
+interface Steady<T> {
   rows: Row<T>[];
   /** Changes whenever rows may have moved. */
   layout: string;

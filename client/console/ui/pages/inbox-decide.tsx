@@ -43,7 +43,7 @@ export function confirmGates(
   return decideEach({ verb, title, intro, items, ...options });
 }
 
-export interface Answers {
+interface Answers {
   of: (gate: GateItem) => Answer | undefined;
   /** Decides at once, unless a rejection lacks its reason or the call is catastrophic. */
   one: (verb: GateVerb, gate: GateItem, reason?: string) => Promise<void>;

@@ -9,7 +9,7 @@ import { Field, Form, showDialog } from './dialog.js';
 import { Icon } from './icon.js';
 import { sender } from './who.js';
 
-export type Verb = 'approve' | 'reject' | 'retry';
+type Verb = 'approve' | 'reject' | 'retry';
 
 const WORDS: Record<Verb, [action: string, done: string]> = {
   approve: ['Approve', 'approved'],
