@@ -1,7 +1,7 @@
 // A step's undo: compare, write, and read back.
 import { inspect } from 'node:util';
 import { formatFault } from '../contract/errors.js';
-import { isObject, sameJson } from '../contract/json.js';
+import { isObject } from '../contract/json.js';
 import type { CheckReport, Outcome } from '../contract/messages.js';
 import { clip } from '../contract/text.js';
 import type { HookContext, UndoContext } from '../contract/tool.js';
@@ -65,9 +65,6 @@ async function compare(invocation: Invocation): Promise<Outcome | undefined> {
   const { work, tool } = invocation;
   const now = await look(invocation);
   if (!now) return undefined;
-  if (!tool.verifyUndo && work.after !== undefined && sameJson(work.after, work.before)) {
-    return notSent('needless', 'the call had changed nothing');
-  }
   if (invocation.same(now.state, work.before)) {
     const { answer, residue }: CheckReport = tool.verifyUndo ? await test(invocation) : { answer: 'found' };
     const message = 'the state was already as it had been before the call';

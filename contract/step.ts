@@ -106,6 +106,7 @@ export interface LiveStep {
   digest: string;
   /** Equal for calls with the same tool and arguments. */
   likeness: string;
+  askedAt: Time;
   /** The trace of this call and its undo, in place of the saga's. */
   traceparent?: string;
   /** Its resources, where those were needed before it could be prepared. */

@@ -4,7 +4,7 @@ import type { Logger } from 'pino';
 import { noteStore, openStore } from '../blobs/locate.js';
 import type { Catalog } from '../contract/catalog.js';
 import type { Config } from '../contract/config.js';
-import { parseDuration, type Duration } from '../contract/duration.js';
+import { LONGEST_TIMER, parseDuration, type Duration } from '../contract/duration.js';
 import { messageOf, TakebackError } from '../contract/errors.js';
 import { findHome } from '../contract/lease.js';
 import {
@@ -56,7 +56,6 @@ const HOOKS_IN_A_CALL = 5;
 /** The time that the worker has to report abandoned calls, after the grace. */
 const REPORT_TIME = 10_000;
 /** Node fires a longer timer at once. */
-const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** The SDK's default grows with the heap, to thousands, and sagas that only wait at a gate would fill it. */
 const CACHED_SAGAS = 250;

@@ -75,7 +75,7 @@ export function isWellFormed(request: unknown): boolean {
 
 /** Prepares the call on a scratch ledger, and stops before anything that would follow. */
 async function check(desk: Desk, request: LiveCall & { digest: string }): Promise<CheckReply> {
-  let trial = trialOf(desk.ledger, request);
+  let trial = trialOf(desk.ledger, request, Date.now());
   for (;;) {
     const step = trial.steps[0] as Step;
     if (step.call ?? (step.state !== 'pending' || step.attempts.length > 0)) return checkReply(step);

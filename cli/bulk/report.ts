@@ -8,7 +8,7 @@ const place = ({ at, id, step }: AgentEffect): string[] => [dim(timestamp(at)), 
 
 export function renderReport(report: AgentUndoReport, dryRun: boolean): string[] {
   const undone = report.undone.map((effect) => {
-    const unverified = effect.verified === false ? dim(' (acknowledged only)') : '';
+    const unverified = effect.verified === false ? dim(' (not verified)') : '';
     const outside = effect.outside ? yellow(' (outside the window: its saga unwound it)') : '';
     return [...place(effect), brief(effect.summary) + unverified + outside];
   });

@@ -1,9 +1,9 @@
 import { newSagaId } from '../../client/start.js';
 import { buildCatalog } from '../../contract/catalog.js';
 import { TakebackError, type Fault } from '../../contract/errors.js';
-import { isObject, type Json, type JsonObject } from '../../contract/json.js';
+import { isObject, type JsonObject } from '../../contract/json.js';
 import { FORMAT, type Ledger } from '../../contract/ledger.js';
-import { admitPlan } from '../../contract/plan/admit.js';
+import { admitPlan, withId } from '../../contract/plan/admit.js';
 import { checkPlan } from '../../contract/plan/check.js';
 import { readPlan } from '../../contract/plan/read.js';
 import { normalize } from '../../contract/plan/shapes.js';
@@ -49,14 +49,6 @@ function refuse(id: string | undefined, faults: Fault[]): number {
   return EXIT.usage;
 }
 
-/** The plan under its final id. The id is part of the plan, so `--id` with a made-up one attaches to the same saga. */
-function withId(plan: Json, chosen: string | undefined): Json {
-  const { heading, steps } = normalize(plan);
-  const id = chosen ?? heading.id ?? newSagaId();
-  if (id === heading.id) return plan;
-  return { ...heading, id, steps: steps.map(({ id, tool, args }) => ({ id, tool, args })) } as Json;
-}
-
 async function start(options: RunOptions, path: string, context: JsonObject | undefined): Promise<number> {
   const written = readPlan(await readPlanBytes(path));
   const { config } = configFile(options) || !configuredTarget() ? await loadConfig(options.config) : {};
@@ -66,7 +58,8 @@ async function start(options: RunOptions, path: string, context: JsonObject | un
     ? redactPlan(await checkPlan(written, catalog, { agent: options.agent, user: options.user, context }), catalog)
     : { ...outline, goal: heading.goal };
   if (faults.length > 0) return refuse(options.id ?? heading.id, faults);
-  const { plan } = admitPlan(withId(written, options.id));
+  // The id is part of the plan, so `--id` with a made-up one attaches to the same saga.
+  const { plan } = admitPlan(withId(written, options.id ?? heading.id ?? newSagaId()));
   warn(faultLines(warnings).map((warning) => `warning: ${warning}`));
 
   const { agent, user, wait } = options;

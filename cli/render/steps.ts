@@ -39,7 +39,7 @@ export function stateOf(step: Step): string {
   if (step.state !== 'undone' && step.reason?.startsWith(`${step.state} `)) return oneLine(step.reason);
   if (step.state !== 'undone') return oneLine(step.state) + reason;
   return [
-    step.undo?.verified ? 'undone, verified' : 'undone, acknowledged only',
+    step.undo?.verified ? 'undone, verified' : step.undo?.byHand ? 'undone by hand' : 'undone, acknowledged only',
     step.undo?.forced ? ', forced' : '',
     reason,
     step.undo?.residue ? yellow(`; this stays: ${oneLine(step.undo.residue)}`) : '',

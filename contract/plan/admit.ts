@@ -1,6 +1,6 @@
 import { messageOf } from '../errors.js';
 import { sha256 } from '../hash.js';
-import { canonical, type Json } from '../json.js';
+import { canonical, isObject, type Json, type JsonObject } from '../json.js';
 import { invalidPlan } from './faults.js';
 import { loadPlan } from './read.js';
 import { normalize, type Heading, type Normalized } from './shapes.js';
@@ -67,4 +67,19 @@ export function admitPlan(input: unknown): Heading & { plan: Json; hash: string 
   const normalized = normalize(plan);
   if (normalized.fatal.length > 0) throw invalidPlan(normalized.faults);
   return { plan, ...normalized.heading, hash: hashOf(plan, normalized) };
+}
+
+/** The same sound plan under this id. A bare list, a single step and a provider's reply have no place for one. */
+export function withId(plan: Json, id: string): JsonObject {
+  if (isObject(plan) && Object.hasOwn(plan, 'steps')) return { ...plan, id };
+  const { heading, steps } = normalize(plan);
+  const groups = new Map<number, Json[]>();
+  const items = steps.flatMap(({ id, tool, args, group }): Json[] => {
+    const step = { id, tool, args } as Json;
+    if (group === undefined) return [step];
+    const members = groups.get(group) ?? [];
+    groups.set(group, members);
+    return members.push(step) === 1 ? [{ parallel: members }] : [];
+  });
+  return { ...heading, id, steps: items };
 }

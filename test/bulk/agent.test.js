@@ -175,6 +175,33 @@ test('a closed live saga is not unwound through an earlier effect of a later cal
   expect(provider.items).toEqual(['second', 'first']);
 });
 
+test('a call that waits in a paused live saga is dropped, and is not made on resume', async () => {
+  const { takeback, ops, provider, chat, listed, undo, preview } = await setUp();
+  const live = await chat();
+  await live.call('add', { name: 'a' });
+  await ops.pause(live.id, { by });
+  const waiting = live.call('add', { name: 'b' });
+  await until(async () => (await takeback.get(live.id).ledger()).steps[1]?.call);
+  await listed(1);
+  const stopped = [{ id: live.id, step: 'step-2' }];
+  expect((await preview()).stopped).toEqual(stopped);
+  expect(await undo()).toMatchObject({ complete: true, stopped });
+  await ops.resume(live.id, { by });
+  await Promise.all([waiting, live.call('add', { name: 'c' })]);
+  expect(provider.record).toEqual(['add a', 'remove a', 'add c']);
+});
+
+test('a dry run does not promise to drop a call that lies before an effect which stays', async () => {
+  const { chat, listed, undo, preview } = await setUp();
+  const live = await chat();
+  await live.call('send', { name: 'a' });
+  const until = await mark();
+  await live.call('add', { name: 'b' });
+  await listed(1);
+  const left = { stopped: [], gaps: [expect.stringContaining('is left at its gate')] };
+  expect([await preview({ until }), await undo({ until })]).toMatchObject([left, left]);
+});
+
 test('a saga whose own unwind will reach outside the window says so', async () => {
   const { ops, takeback, provider, run, listed, preview } = await setUp();
   const { id, gates } = await run('add:early', 'send:mail', 'add:inside');

@@ -28,6 +28,16 @@ describe('run', () => {
     expect(other).toMatchObject({ code: 2, document: { error: { code: 'id-in-use' } } });
   });
 
+  test.each([(steps) => steps, (steps) => ({ steps })])('keeps the groups of a plan that has no id', async (shape) => {
+    const plan = project.plan(['file.write', 'file.write', 'file.write']);
+    const [first, ...others] = JSON.parse(project.read(plan.file)).steps;
+    const { document } = await project.json(['run', '-'], {
+      input: JSON.stringify(shape([first, { parallel: others }])),
+    });
+    expect(document.steps.map(({ group }) => group)).toEqual([undefined, 2, 2]);
+    expect(plan.world()).toEqual(['x', 'x', 'x']);
+  });
+
   test('tells each step, retry and undo once and in order, and exits 3', async () => {
     const plan = project.plan(['file.write', 'busy.once', 'card.decline']);
     const { code, stdout } = await project.run(['run', plan.file]);

@@ -35,7 +35,7 @@ const charge = defineTool({
 const sending = (name) => defineTool({ name, reversibility: 'irreversible', run: ({ args }) => world.sent.push(args) });
 const send = sending('mail.send');
 const others = ['crm.get', 'crm.search', 'crm.set_plan', 'tickets.open', 'billing.refund'].map((name) =>
-  defineTool({ ...sending(name), reversibility: 'compensable', undo: () => world.sent.pop() }),
+  defineTool({ ...sending(name), reversibility: 'compensable', resources: [name], undo: () => world.sent.pop() }),
 );
 
 /** Call it in the project's folder. */

@@ -85,7 +85,9 @@ const runs = {
   },
   async 'tools-2'(block) {
     const { run } = await open((await block()).default);
-    expect((await run({ tool: 'billing.charge', args: { cents: 60_000 } })).status).toBe('awaiting-approval');
+    expect((await run({ tool: 'billing.charge', args: { cents: 60_000 } }, { agent: 'shop' })).status).toBe(
+      'awaiting-approval',
+    );
     expect((await run({ tool: 'mail.send', args: { to: 'ana@example.com' } })).status).toBe('completed');
     expect([charged(), world.sent.length]).toEqual([[], 1]);
   },
@@ -131,7 +133,7 @@ const runs = {
   },
   async 'audit-1'(block) {
     await (await open()).run({ id: 'order-7', ...globalThis.plan });
-    expect((await block()).intact).toBe(true);
+    expect((await block()).verdict.intact).toBe(true);
     expect(text('order-7.jsonl')).toContain('billing.charge');
   },
   async 'security-1'(block) {

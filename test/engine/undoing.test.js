@@ -74,6 +74,15 @@ describe('an undo', () => {
     expect(provider.record).toEqual(['add a', 'add b', 'remove a']);
   });
 
+  test('is not passed over because the snapshot after the call lagged behind it', async () => {
+    let reads = 0;
+    const { provider, ledger } = await unwind((provider) => ({
+      snapshot: () => ++reads > 2 && provider.items.includes('b'),
+    }));
+    expect(ledger.steps[1]).toMatchObject({ before: false, after: false });
+    expect([ledger.stuck?.cause, provider.items]).toEqual(['conflict', ['a', 'b']]);
+  });
+
   test('that does nothing fails verification', async () => {
     const { provider, ledger } = await unwind((provider) => ({ undo() {}, snapshot: () => provider.items }));
     expect(ledger.stuck).toMatchObject({ cause: 'undo-failed', expected: ['a'], found: ['a', 'b'] });

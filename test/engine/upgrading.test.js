@@ -17,7 +17,7 @@ async function waiting() {
   /** Gives a decision to a new worker with these tools, and the ledger at the saga's next stop. */
   async function decide(tools, decision) {
     const { takeback, ops } = await serve({ taskQueue, tools });
-    await ops[decision](id, { gate: gates[0].code, by });
+    await ops[decision](id, decision === 'approve' ? { gate: gates[0].code, by } : { by });
     const ledger = await takeback.get(id).wait();
     await takeback.disconnect();
     return ledger;

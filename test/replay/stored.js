@@ -45,7 +45,10 @@ export async function expectToOpen(from, keys) {
   cpSync(join(from, 'blobs'), join(folder, 'blobs'), { recursive: true });
   const plain = new FolderStore(join(folder, 'blobs'));
   const store = sealedStore(plain, readKeys(keys));
-  const { namespaceId, ledger } = JSON.parse(readFileSync(join(from, 'ledger.json'), 'utf8'));
+  const { namespaceId, ledger } = JSON.parse(readFileSync(join(from, 'ledger.json'), 'utf8'), (name, value) =>
+    // An undo refuses a folder other than the one that its call was made in.
+    name === 'root' ? root : value,
+  );
 
   const collected = await collect(plain, { namespaceId, of: async () => () => true }, { grace: 0 });
   expect(collected).toMatchObject({ expired: { blobs: 0 }, doubts: [], sagasElsewhere: 0 });

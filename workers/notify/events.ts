@@ -27,7 +27,7 @@ function event(
   { owners, dueAt = 0, endsAt = Infinity }: Pick<SagaEvent, 'owners'> & Partial<SagaEvent>,
 ): SagaEvent {
   const hash = shortHash(JSON.stringify([saga, startedAt, subject.type, ...marks]));
-  return { id: `notice_${hash}`, saga, subject, owners, dueAt, endsAt };
+  return { id: `takeback-notify-${hash}`, saga, subject, owners, dueAt, endsAt };
 }
 
 /** Gates and stuck steps. A `confirm` gate is the end user's, and the host application asks them. */

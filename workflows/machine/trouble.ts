@@ -1,5 +1,5 @@
 // What a stuck saga tells the on-call engineer: the discrepancy, and each way out.
-import type { Attempt, Check, Ledger, Repair, Step, Stop, Track } from '../../contract/ledger.js';
+import type { Attempt, Check, Ledger, Repair, Step, Stop, Time, Track } from '../../contract/ledger.js';
 import { redactValue } from '../../contract/secrets.js';
 import { excerpt, plural } from '../../contract/text.js';
 import { timeOf, type Trouble } from './move.js';
@@ -170,11 +170,11 @@ export function resultLost(step: Step, why = step.resultLost): Trouble {
   };
 }
 
-export function undoExpired(step: Step): Trouble {
+export function undoExpired(step: Step, closedAt: Time): Trouble {
   return {
     cause: 'undo-expired',
     ...about(step, 'undo'),
-    discrepancy: `The undo window of ${step.tool} closed at ${step.undoableUntil}. The effect is still there.`,
+    discrepancy: `The undo window of ${step.tool} closed at ${closedAt}. The effect ${step.inDoubt ? 'may be' : 'is still'} there.`,
     repairs: [UNDONE, KEPT, forced(step, 'send the undo all the same')],
   };
 }

@@ -1,7 +1,7 @@
 // A step on its way back: gate, undo, verify, settle.
 import type { Ledger, Step, Undo } from '../../contract/ledger.js';
 import { gateOf, openGate, waitAtGate } from './gate.js';
-import { BUSY, type Env, type Move, setupOf, type Trouble } from './move.js';
+import { BUSY, type Env, type Move, setupOf, timeOf, type Trouble } from './move.js';
 import { nextCheckAt, nextResendAt, nextRung, type Situation } from './settle.js';
 import * as trouble from './trouble.js';
 import {
@@ -44,7 +44,7 @@ export function driveUndo(saga: Ledger, step: Step, env: Env): Move {
   if (!mayTryAgain(undo, terms, situation.queueTimeout)) return stuck(trouble.undoFailed(step));
   if (gateOf(saga, step)) return waitAtGate(saga, step);
   if (!undo.forced && step.resultLost) return stuck(trouble.resultLost(step));
-  if (!undo.forced && windowHasClosed(step, env.now)) return stuck(trouble.undoExpired(step));
+  if (!undo.forced && windowHasClosed(step, env.now)) return stuck(trouble.undoExpired(step, timeOf(windowEnd(step))));
   if (terms.undoNeedsApproval && !undo.approval) return openGate('undo', saga, step, env);
   const at = Math.max(nextAttemptAt(undo, terms), ownRequestsEndAt(step), strayRequestsEndAt(saga, step));
   return startAt(at, 'undo', saga, step, env);
@@ -57,10 +57,13 @@ export function undoWindowEnd(step: Step): number | undefined {
   return first && undoWindow !== undefined ? Date.parse(first.startedAt) + undoWindow : undefined;
 }
 
-export function windowHasClosed(step: Step, now: number): boolean {
+function windowEnd(step: Step): number {
   // A live saga's own limit, which `undoableUntil` may show instead, never stops an undo that was asked for in time.
-  const closesAt = step.live ? undoWindowEnd(step) : Date.parse(step.undoableUntil ?? '');
-  return now > (closesAt ?? Infinity);
+  return (step.live ? undoWindowEnd(step) : Date.parse(step.undoableUntil ?? '')) ?? Infinity;
+}
+
+export function windowHasClosed(step: Step, now: number): boolean {
+  return now > windowEnd(step);
 }
 
 /** Whether a request of the call could land after its undo. A key that has been used stops that. */

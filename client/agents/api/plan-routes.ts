@@ -1,24 +1,15 @@
 // Starting a plan, and taking one back.
 import { randomUUID } from 'node:crypto';
 import { TakebackError } from '../../../contract/errors.js';
-import { isObject, type Json } from '../../../contract/json.js';
-import { admitPlan } from '../../../contract/plan/admit.js';
+import { admitPlan, withId } from '../../../contract/plan/admit.js';
 import { checkPlan } from '../../../contract/plan/check.js';
 import { invalidPlan } from '../../../contract/plan/faults.js';
-import { normalize } from '../../../contract/plan/shapes.js';
 import { newSagaId, startPlan } from '../../start.js';
 import { Plans } from '../plans.js';
 import { faultsOf } from './errors.js';
 import { route } from './route.js';
 import { requests } from './schemas.js';
 import { sagaView } from './views.js';
-
-/** Only a plan with `steps` has a place for an id: a bare list, a single step and a provider's reply have none. */
-function withId(plan: Json, id: string): object {
-  if (isObject(plan) && Object.hasOwn(plan, 'steps')) return { ...plan, id };
-  const { heading, steps } = normalize(plan);
-  return { ...heading, id, steps: steps.map((step) => ({ id: step.id, tool: step.tool, args: step.args })) };
-}
 
 export const planRoutes = [
   route({

@@ -1,6 +1,7 @@
 // What one saga has done in the window, and what stands in the way of undoing it.
-import { type Gate, hasEnded, type Ledger, type Step, type Stuck, type Time } from '../../../contract/ledger.js';
+import { hasEnded, type Ledger, type Step, type Stuck, type Time } from '../../../contract/ledger.js';
 import { isUndoable, owed as owedBy, stands } from '../../../workflows/machine/effects.js';
+import { isUnmade } from '../../../workflows/machine/live/calls.js';
 import { whyKept } from '../../../workflows/machine/live/choose.js';
 import { windowHasClosed } from '../../../workflows/machine/undo.js';
 import { everyStuck, isOpen } from '../../standing.js';
@@ -77,8 +78,14 @@ export function foreseen({ step }: Effect, now: number): Obstacle | undefined {
   return gated ? { why: 'needs-approval', reason: 'its undo needs approval' } : undefined;
 }
 
-function waitingCalls({ gates }: Ledger): Gate[] {
-  return gates.filter(({ kind }) => kind !== 'undo');
+/** The calls that wait at a gate, or in a live saga for anything else, each with when it began to. */
+function waitingCalls({ gates, steps }: Ledger): { step: string; at: Time }[] {
+  return steps.flatMap((step) => {
+    const gate = gates.find((each) => each.step === step.id && each.kind !== 'undo');
+    const writes = isUnmade(step) && step.call?.reversibility !== 'read';
+    const at = gate?.openedAt ?? (writes ? step.live?.askedAt : undefined);
+    return at === undefined ? [] : [{ step: step.id, at }];
+  });
 }
 
 /**
@@ -86,7 +93,7 @@ function waitingCalls({ gates }: Ledger): Gate[] {
  * that would go with it, if any. `owed` are all of the saga's, inside the window or not.
  */
 export function overreach(saga: Ledger, owed: Effect[], window: Window): (effect: Effect) => Obstacle | undefined {
-  const lateCall = waitingCalls(saga).find(({ openedAt }) => isAfter(window, openedAt));
+  const lateCall = waitingCalls(saga).find(({ at }) => isAfter(window, at));
   const outside = owed.findLast(({ at }) => (isOpen(saga) ? isAfter(window, at) : !covers(window, at)));
   return ({ index }) => {
     const step = lateCall?.step ?? (outside && (isOpen(saga) || outside.index > index) ? outside.step.id : undefined);
@@ -106,13 +113,19 @@ export function ownReach(saga: Ledger, window: Window): Effect[] {
 /** Whether it is a plan that belongs to the window, and could still go forward. */
 export function mustStop(saga: Ledger, window: Window): boolean {
   if (saga.live || saga.stop || hasEnded(saga.status)) return false;
-  const gates = waitingCalls(saga).map(({ openedAt }) => openedAt);
-  const times = [saga.startedAt, ...effectsOf(saga).map(({ at }) => at), ...gates];
+  const times = [saga.startedAt, ...[...effectsOf(saga), ...waitingCalls(saga)].map(({ at }) => at)];
   return times.some((time) => covers(window, time)) && !times.some((time) => isAfter(window, time));
 }
 
-/** The calls that a live saga's agent asked for in the window, and that someone could still let through. */
+/** The calls that a live saga's agent asked for in the window, and that could still be made. */
 export function callsToDrop(saga: Ledger, window: Window): string[] {
-  const gates = isOpen(saga) ? waitingCalls(saga).filter(({ openedAt }) => covers(window, openedAt)) : [];
-  return saga.steps.map(({ id }) => id).filter((id) => gates.some(({ step }) => step === id));
+  return isOpen(saga) ? waitingCalls(saga).flatMap(({ step, at }) => (covers(window, at) ? [step] : [])) : [];
+}
+
+/** An undo back to a waiting call drops it, and reaches every later call too. These reach nothing that is to stay. */
+export function droppable(saga: Ledger, window: Window, stays: (effect: Effect) => boolean): string[] {
+  if (waitingCalls(saga).some(({ at }) => isAfter(window, at))) return [];
+  const waiting = callsToDrop(saga, window);
+  const lastToStay = effectsOf(saga).findLast(stays)?.index ?? -1;
+  return saga.steps.slice(lastToStay + 1).flatMap(({ id }) => (waiting.includes(id) ? [id] : []));
 }

@@ -1,7 +1,7 @@
 import type { Link } from '../../link.js';
-import { callsToDrop, type Effect, foreseen, mustStop } from './effects.js';
+import { callsToDrop, droppable, type Effect, foreseen, isOwed, keyOf, mustStop } from './effects.js';
 import { heldBy, Order } from './order.js';
-import { describe, report } from './report.js';
+import { describe, report, stillWaits } from './report.js';
 import { survey } from './survey.js';
 import type { AgentScope, AgentUndoReport, UndoneEffect } from './types.js';
 import { fixWindow } from './window.js';
@@ -12,19 +12,28 @@ export async function previewUndoAgent(link: Link, scope: AgentScope): Promise<A
   const found = await survey(link, window);
   const now = Date.now();
   const order = new Order(found.ledgers, window, now);
-  const undone: UndoneEffect[] = [];
+  const taken = new Map<string, UndoneEffect>();
   for (let turn; (turn = order.next()).length > 0;) {
     let first: Effect | undefined;
     for (const effect of turn) {
       const obstacle = first ? heldBy(first) : foreseen(effect, now);
       if (obstacle) order.leave(effect, obstacle);
-      else undone.push(describe(effect));
+      else taken.set(keyOf(effect), describe(effect));
       if (obstacle) first ??= effect;
     }
   }
-  const stopped = found.ledgers.flatMap((saga) =>
-    mustStop(saga, window) ? [{ id: saga.id }] : callsToDrop(saga, window).map((step) => ({ id: saga.id, step })),
-  );
+  const stopped: AgentUndoReport['stopped'] = [];
+  const gaps = [...found.gaps];
+  const stays = (effect: Effect): boolean => isOwed(effect, now) && !taken.has(keyOf(effect));
+  for (const saga of found.ledgers) {
+    if (mustStop(saga, window)) stopped.push({ id: saga.id });
+    const dropped = droppable(saga, window, stays);
+    for (const step of callsToDrop(saga, window)) {
+      if (dropped.includes(step)) stopped.push({ id: saga.id, step });
+      else gaps.push(stillWaits(saga, step));
+    }
+  }
   const otherwise = 'it would not be reached';
-  return report(link, { ...found, window, dryRun: true, undone, stopped, left: order.left, otherwise });
+  const undone = [...taken.values()];
+  return report(link, { ...found, gaps, window, dryRun: true, undone, stopped, left: order.left, otherwise });
 }

@@ -79,6 +79,11 @@ async function slippedOut(link: Link, { window, ledgers }: Findings): Promise<[W
   return effects.length > 0 ? [earlier, effects.map((effect) => entry(effect, { why: 'outside-window', reason }))] : [];
 }
 
+export function stillWaits({ id, gates }: Ledger, step: string): string {
+  const gated = gates.some((gate) => gate.step === step);
+  return `Call ${step} of ${id} ${gated ? 'is left at its gate: reject it' : 'is left waiting, and can yet be made'}.`;
+}
+
 function forgotten({ id, live }: Ledger, { since }: Window): string[] {
   const count = live && live.lastActiveAt >= since ? (live.retired?.effects ?? 0) : 0;
   const what = `Live saga ${id} has let go of ${plural(count, 'older effect')}`;

@@ -15,6 +15,7 @@ import { rest } from '../rest.js';
 import { changesBetween } from './changes.js';
 import {
   callsToDrop,
+  droppable,
   type Effect,
   effectsOf,
   isOwed,
@@ -25,7 +26,7 @@ import {
   parked,
 } from './effects.js';
 import { heldBy, Order } from './order.js';
-import { report } from './report.js';
+import { report, stillWaits } from './report.js';
 import { survey } from './survey.js';
 import type { AgentUndoOptions, AgentUndoReport } from './types.js';
 import { covers, fixWindow, reasonFor, type Window } from './window.js';
@@ -135,21 +136,15 @@ function account({ failures }: Job, order: Order, turn: Effect[], after: Ledger)
   return turn.length - still.length;
 }
 
-/** An undo back to a call that waits at a gate drops it, and reaches every later call too. */
 async function dropCalls({ link, window, ask, settle }: Job, known: Ledger): Promise<Ledger> {
   if (callsToDrop(known, window).length === 0) return known;
   const saga = await ledgerNow(link, known.id);
-  const lastOwed = effectsOf(saga).findLast((effect) => isOwed(effect, Date.now()))?.index ?? -1;
-  const waiting = callsToDrop(saga, window);
-  const call = saga.steps.slice(lastOwed + 1).find(({ id }) => waiting.includes(id));
-  const later = saga.gates.some(({ openedAt }) => openedAt >= window.since && !covers(window, openedAt));
-  return call && !later ? settle(await ask(saga.id, call.id)) : saga;
+  const [call] = droppable(saga, window, (effect) => isOwed(effect, Date.now()));
+  return call ? settle(await ask(saga.id, call)) : saga;
 }
 
 function stillGoing({ window, failures }: Job, saga: Ledger): string[] {
   const why = failures.has(saga.id) ? ` ${failures.get(saga.id)}` : '';
   if (mustStop(saga, window)) return [`Plan ${saga.id} has not been stopped, and can go on.${why}`];
-  return callsToDrop(saga, window).map(
-    (step) => `Call ${step} of ${saga.id} still waits at its gate: reject it.${why}`,
-  );
+  return callsToDrop(saga, window).map((step) => stillWaits(saga, step) + why);
 }

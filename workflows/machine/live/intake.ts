@@ -47,21 +47,21 @@ export function take(ledger: Ledger, request: LiveRequest, now: number): { ledge
     saga.live.lastActiveAt = timeOf(now);
     if (request.ask === 'undo')
       saga.live.undos.push({ digest: request.digest, select: request.select, afterCalls: live.calls });
-    else saga.steps.push(newStep(ledger, `step-${++saga.live.calls}`, live.calls, request));
+    else saga.steps.push(newStep(ledger, `step-${++saga.live.calls}`, live.calls, request, now));
   };
   return { ledger: produce({ ...ledger, live }, add) };
 }
 
-function newStep(saga: Ledger, id: string, index: number, request: LiveCall & { digest: string }): Step {
+function newStep(saga: Ledger, id: string, index: number, request: LiveCall & { digest: string }, now: number): Step {
   const { tool, args, callId, digest, likeness } = request;
   const key = keyOf(setupOf(saga).keySeed, index);
   const traceparent = readTraceparent(request.traceparent);
-  const live = { callId, digest, likeness, ...(traceparent && { traceparent }) };
+  const live = { callId, digest, likeness, askedAt: timeOf(now), ...(traceparent && { traceparent }) };
   return { id, tool, args, state: 'pending', key, attempts: [], checks: [], terms: PROVISIONAL, live, engine: {} };
 }
 
 /** A scratch ledger that holds this call alone, to be driven until it is prepared and then thrown away. */
-export function trialOf(ledger: Ledger, request: LiveCall & { digest: string }): Ledger {
+export function trialOf(ledger: Ledger, request: LiveCall & { digest: string }, now: number): Ledger {
   const live = ledger.live && { ...ledger.live, undos: [] };
-  return { ...ledger, live, gates: [], steps: [newStep(ledger, 'check', live?.calls ?? 0, request)] };
+  return { ...ledger, live, gates: [], steps: [newStep(ledger, 'check', live?.calls ?? 0, request, now)] };
 }
