@@ -55,7 +55,6 @@ export interface RunningWorker {
 const HOOKS_IN_A_CALL = 5;
 /** The time that the worker has to report abandoned calls, after the grace. */
 const REPORT_TIME = 10_000;
-/** Node fires a longer timer at once. */
 
 /** The SDK's default grows with the heap, to thousands, and sagas that only wait at a gate would fill it. */
 const CACHED_SAGAS = 250;
