@@ -70,11 +70,11 @@ export interface Ledger extends Identity {
   stop?: Stop;
   /** Set from a `pause` until a `resume`. No call starts meanwhile; undos go on. */
   paused?: Pause;
-  /** How many signed decisions it has taken. */
+  /** @internal How many signed decisions it has taken. */
   signedDecisions?: number;
   /** Set on a live saga, which takes its calls one at a time. */
   live?: Live;
-  /** Absent until the plan has been checked. */
+  /** @internal Absent until the plan has been checked. */
   setup?: Setup;
 }
 
@@ -147,7 +147,7 @@ export interface Stop {
   /** The earliest step to undo. */
   to?: string;
   force?: true;
-  /** Set after a terminate or a reset: no call is ever sent again. */
+  /** @internal Set after a terminate or a reset: no call is ever sent again. */
   recovering?: true;
 }
 

@@ -21,6 +21,7 @@ export interface Live extends UndoLimits {
   /** How many calls it has ever taken. */
   calls: number;
   lastActiveAt: Time;
+  /** @internal */
   undos: UndoRequest[];
   /** An idle saga closes by itself, and its next call opens it again. */
   closing?: 'asked' | 'idle';
@@ -28,7 +29,7 @@ export interface Live extends UndoLimits {
   retired?: {
     /** How many of those steps left an effect, or may have. */
     effects: number;
-    /** So that a call or an undo that is sent again still takes effect once. */
+    /** @internal So that a call or an undo that is sent again still takes effect once. */
     digests: [digest: string, step?: string, state?: Step['state']][];
   };
 }

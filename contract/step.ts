@@ -26,7 +26,7 @@ export interface Track {
   attempts: Attempt[];
   /** Reads made to learn whether an attempt took effect. */
   checks: Check[];
-  /** Where the retry budget starts, after a person has granted a new one. */
+  /** @internal Where the retry budget starts, after a person has granted a new one. */
   round?: { attempts: number; checks: number };
   /** The gate that let it through, and what that gate showed. */
   approval?: Approval;
@@ -62,6 +62,7 @@ export interface Step extends Track {
   state: StepState;
   /** Why it failed, was rejected, skipped or kept, or broke a postcondition. */
   reason?: string;
+  /** @internal */
   terms: Terms;
   /** What preparing found out. Absent until the step has been prepared. */
   call?: Call;
@@ -89,7 +90,7 @@ export interface Step extends Track {
   expired?: true;
   live?: LiveStep;
   undo?: Undo;
-  /** The engine's own notes on work under way. */
+  /** @internal The engine's own notes on work under way. */
   engine: {
     busy?: 'prepare' | 'run' | 'lookup' | 'undo' | 'verify';
     /** Prepared just now, with nothing sent or waited for since. */
@@ -103,13 +104,14 @@ export interface Step extends Track {
 /** What a live saga notes of a call. */
 export interface LiveStep {
   callId: string;
+  /** @internal */
   digest: string;
-  /** Equal for calls with the same tool and arguments. */
+  /** @internal Equal for calls with the same tool and arguments. */
   likeness: string;
   askedAt: Time;
   /** The trace of this call and its undo, in place of the saga's. */
   traceparent?: string;
-  /** Its resources, where those were needed before it could be prepared. */
+  /** @internal Its resources, where those were needed before it could be prepared. */
   scope?: string[];
   /** The earlier step with the same tool and arguments, whose effect still stood when this one came. */
   repeats?: string;

@@ -5,9 +5,11 @@ import type { Config } from '../contract/config.js';
 import { findHome } from '../contract/lease.js';
 import type { TargetOptions } from '../contract/target.js';
 import { createLogger } from '../workers/logger.js';
+import type { WorkerOptions } from '../workers/start-worker.js';
 import { openSession } from './session.js';
 
-export interface EmbedOptions extends TargetOptions {
+export interface EmbedOptions
+  extends TargetOptions, Pick<WorkerOptions, 'shutdownGrace' | 'maxConcurrentCalls' | 'maxCachedSagas'> {
   /** The default logs warnings and errors to stderr. */
   logger?: Logger;
   /** The queues that its worker serves. The default is the config's `taskQueue` and every tool's `queue`. */

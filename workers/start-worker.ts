@@ -24,7 +24,7 @@ import { createLogger } from './logger.js';
 import { loadSdk } from './runtime.js';
 
 export interface WorkerOptions extends TargetOptions {
-  /** Used in place of the other connection options. */
+  /** @internal Used in place of the other connection options. */
   target?: Target;
   logger?: Logger;
   /** The queues to serve. The default is the config's `taskQueue` and every tool's `queue`. */

@@ -16,7 +16,7 @@ export interface AgentTool {
   source?: string;
   /** Whether no call of it changes anything. */
   readOnly: boolean;
-  /** Whether the end user may have to confirm a call of it. */
+  /** @internal Whether the end user may have to confirm a call of it. */
   mayConfirm: boolean;
 }
 

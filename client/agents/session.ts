@@ -33,7 +33,7 @@ export interface AgentSession {
   call(name: string, args: unknown, options?: { callId?: string; confirm?: Confirm }): Promise<AgentResult>;
   /** Whether the call would stop for the end user, for a framework that asks before it runs a tool. */
   needsConfirmation(name: string, args: unknown): Promise<boolean>;
-  /** Takes the outcomes that the model has not been told yet. */
+  /** @internal Takes the outcomes that the model has not been told yet. */
   takeUpdates(): AgentResult[];
   /** Stops watching for outcomes. The saga stays open. */
   stop(): void;
