@@ -9,9 +9,8 @@ export class Unstorable extends Error {}
 
 /** JSON would turn these into `{}` or `null` without a word, and an undo would then restore that. */
 function refuseLoss(_key: string, value: unknown): unknown {
-  const emptied =
-    value instanceof Map || value instanceof Set || value instanceof ArrayBuffer || value instanceof Promise;
-  if (emptied) throw new TypeError(`it holds a ${value.constructor.name}`);
+  const emptied = [Map, Set, ArrayBuffer, Promise, Response].find((kind) => value instanceof kind);
+  if (emptied) throw new TypeError(`it holds a ${emptied.name}`);
   if (typeof value === 'number' && !Number.isFinite(value)) throw new TypeError(`it holds ${value}`);
   return value;
 }

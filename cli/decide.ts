@@ -61,27 +61,31 @@ export function decide(
   decision: (powers: Operator, ledger: Ledger, takeback: Takeback) => Promise<Ledger>,
   { mustClear = false } = {},
 ): Promise<number> {
-  return working(options, async (session) => {
-    catchInterrupts();
-    const saga = session.takeback.get(id);
-    const before = await saga.ledger();
-    const follower = new Follower(session, saga, before);
-    try {
-      if (interrupted.aborted) throw new Unanswered();
-      const after = await decision(operatorFor(session.takeback, options), before, session.takeback);
-      if (after.revision === before.revision) print('There was nothing left to do.');
-    } catch (error) {
-      if (error instanceof Unanswered) return gaveUp('Nothing was decided.');
-      // This command's worker may be the first to see that a gate has expired, and must not leave the unwind halfway.
-      const refused = error instanceof TakebackError && error.code === 'refused';
-      if (refused && session.target.source === 'embedded' && before.gates.some(hasExpired)) await follower.follow();
-      throw error;
-    }
-    if (canAsk() && before.gates.length === 1 && !before.stuck) follower.unshown(before);
-    const ledger = await follower.follow();
-    for (const { message } of undoReplies(before, ledger)) print('', oneLine(message));
-    follower.conclude(ledger);
-    if (!isAtRest(ledger)) return EXIT.interrupted;
-    return mustClear && leftStuck(before, ledger) ? EXIT.waiting : EXIT.ok;
-  });
+  return working(
+    options,
+    async (session) => {
+      catchInterrupts();
+      const saga = session.takeback.get(id);
+      const before = await saga.ledger();
+      const follower = new Follower(session, saga, before);
+      try {
+        if (interrupted.aborted) throw new Unanswered();
+        const after = await decision(operatorFor(session.takeback, options), before, session.takeback);
+        if (after.revision === before.revision) print('There was nothing left to do.');
+      } catch (error) {
+        if (error instanceof Unanswered) return gaveUp('Nothing was decided.');
+        // This command's worker may be the first to see that a gate has expired, and must not leave the unwind halfway.
+        const refused = error instanceof TakebackError && error.code === 'refused';
+        if (refused && session.target.source === 'embedded' && before.gates.some(hasExpired)) await follower.follow();
+        throw error;
+      }
+      if (canAsk() && before.gates.length === 1 && !before.stuck) follower.unshown(before);
+      const ledger = await follower.follow();
+      for (const { message } of undoReplies(before, ledger)) print('', oneLine(message));
+      follower.conclude(ledger);
+      if (!isAtRest(ledger)) return EXIT.interrupted;
+      return mustClear && leftStuck(before, ledger) ? EXIT.waiting : EXIT.ok;
+    },
+    { lateWorker: true },
+  );
 }

@@ -67,7 +67,7 @@ export class Follower {
     warn(
       '',
       embedded
-        ? 'Interrupted. The saga is intact. Any running call finishes first; Ctrl-C again stops at once.'
+        ? 'Interrupted. Any running call finishes first; Ctrl-C again stops at once.\nThe saga is intact, and goes on when any command here next runs a worker.'
         : 'Interrupted. The saga carries on without this command.',
       embedded ? `  To carry on: ${again}` : `  To see it: ${command('show', ledger.id)}`,
       `  To cancel it: ${command('cancel', ledger.id)}`,

@@ -66,13 +66,24 @@ export function reading<T>(options: Options, use: (session: Session) => Promise<
 }
 
 /** For commands that move a saga. On the embedded server they bring their own worker, which needs the config. */
-export async function working<T>(options: Options, use: (session: Session) => Promise<T>, loaded?: Config): Promise<T> {
+export async function working<T>(
+  options: Options,
+  use: (session: Session) => Promise<T>,
+  { config: loaded, lateWorker }: Pick<SessionOptions, 'config' | 'lateWorker'> = {},
+): Promise<T> {
   const config =
     loaded ?? ((configuredTarget() ?? userProject(options)) ? undefined : (await loadConfig(options.config)).config);
   // The command's own lines tell each attempt, so the worker's log would say everything twice.
   const logger = createLogger({ level: 'error' });
   return withSession(
-    { directory: projectDirectory(options), config, worker: 'if-embedded', logger, lateConfig: lateConfig(options) },
+    {
+      directory: projectDirectory(options),
+      config,
+      worker: 'if-embedded',
+      lateWorker,
+      logger,
+      lateConfig: lateConfig(options),
+    },
     use,
   );
 }

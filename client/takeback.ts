@@ -42,6 +42,7 @@ interface OpenOptions {
   taskQueue?: string;
   /** This process runs a worker on the queue. */
   ownWorker?: boolean;
+  wakeWorker?: () => void;
   blobs?: Link['blobs'];
   encryptionKeys?: string;
   lateKeys?: LateKeys;
@@ -65,6 +66,7 @@ export async function openTakeback(target: Target, options: OpenOptions = {}): P
     target,
     taskQueue,
     ownWorker: options.ownWorker ?? false,
+    wakeWorker: options.wakeWorker,
     closed: closing.signal,
     secrets: options.secrets,
     async blobs() {

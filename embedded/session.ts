@@ -16,6 +16,11 @@ export interface SessionOptions
   /** Loads the config when a large value first needs its store, or a saga a key, for a session that has none. */
   lateConfig?: () => Promise<Config | undefined>;
   worker: 'always' | 'if-embedded' | 'never';
+  /**
+   * Starts the worker only as a request is sent or a saga is watched. It takes longer to start than the request does to
+   * arrive, so a saga that had no worker hears a `cancel` before it can take another step.
+   */
+  lateWorker?: boolean;
   logger: Logger;
   port?: number;
   uiPort?: number;
@@ -30,7 +35,7 @@ export interface Session {
 
 /** A client on the configured server, or else on the project's embedded one, with a worker in this process if asked. */
 export async function openSession(options: SessionOptions): Promise<Session> {
-  const { config, worker: when, ...rest } = options;
+  const { config, worker: when, lateWorker, ...rest } = options;
   // A bad config is refused before anything is installed or started.
   const taskQueue = config && (await import('../contract/catalog.js')).buildCatalog(config).taskQueue;
   const encryptionKeys = options.encryptionKeys ?? config?.encryptionKeys;
@@ -41,30 +46,43 @@ export async function openSession(options: SessionOptions): Promise<Session> {
   const server = configured ? { target: configured, release: async () => {} } : await acquireServer(options);
   const { target } = server;
 
-  let worker: RunningWorker | undefined;
+  const hasWorker = config !== undefined && (when === 'always' || (when === 'if-embedded' && !configured));
+  let starting: Promise<RunningWorker> | undefined;
+  const start = (served: Config): Promise<RunningWorker> =>
+    (starting ??= import('../workers/start-worker.js').then(({ startWorker }) =>
+      startWorker(served, { ...rest, target: { ...target, encryptionKeys } }),
+    ));
   const onDisconnect = async (): Promise<void> => {
-    await worker?.stop();
-    await server.release();
+    try {
+      await (await starting)?.stop();
+    } finally {
+      await server.release();
+    }
   };
   try {
-    if (config && (when === 'always' || (when === 'if-embedded' && !configured))) {
-      const { startWorker } = await import('../workers/start-worker.js');
-      worker = await startWorker(config, { ...rest, target: { ...target, encryptionKeys } });
-    }
-    const ownWorker = worker?.queues.some((queue) => queue === taskQueue) ?? false;
+    const worker = hasWorker && !lateWorker ? await start(config) : undefined;
+    const ownWorker = worker ? worker.queues.some((queue) => queue === taskQueue) : hasWorker;
+    // The client counts on this worker, and would wait for it for ever.
+    const giveUp = (): void => void takeback.disconnect().catch(() => undefined);
+    const wakeWorker = (): void => {
+      if (hasWorker && !starting)
+        start(config)
+          .then(({ done }) => done)
+          .catch(giveUp);
+    };
     let found: Promise<FoundStore | undefined> | undefined;
     const blobs = (): Promise<FoundStore | undefined> => (found ??= findStore(options, ownWorker || !configured));
-    const takeback = await openTakeback(target, {
+    const takeback: Takeback = await openTakeback(target, {
       secrets: config?.tools.flatMap((tool) => tool.secrets ?? []),
       taskQueue,
       ownWorker,
+      wakeWorker,
       blobs,
       encryptionKeys,
       lateKeys,
       onDisconnect,
     });
-    // The client counts on this worker, and would wait for it for ever.
-    worker?.done.catch(() => takeback.disconnect()).catch(() => undefined);
+    worker?.done.catch(giveUp);
     return { takeback, target, worker };
   } catch (error) {
     await onDisconnect();

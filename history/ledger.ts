@@ -1,6 +1,8 @@
 // What a run's history says of its saga, with no help from a worker.
 import type { Client } from '@temporalio/client';
+import { isStored } from '../contract/blobs.js';
 import { TakebackError } from '../contract/errors.js';
+import { isObject } from '../contract/json.js';
 import type { Ledger } from '../contract/ledger.js';
 import type { RunRef } from '../contract/messages.js';
 import { clip } from '../contract/text.js';
@@ -22,7 +24,16 @@ export async function ledgerOf(client: Client, log: RunLog): Promise<Ledger> {
 }
 
 function inherited(client: Client, log: RunLog): Promise<Ledger> {
-  return log.from ? readLedger(client, log.from) : Promise.resolve(unchecked(log.workflowId, log.startedAt));
+  return log.from ? readLedger(client, log.from) : Promise.resolve(queued(log));
+}
+
+/** No worker has begun it. It names its agent all the same, so that `undo --agent` does not pass over it. */
+function queued({ workflowId, startedAt, plan }: RunLog): Ledger {
+  const given = isStored(plan?.value) ? plan.value.preview : plan?.value;
+  const [agent] = [plan?.options, given].flatMap((each) =>
+    isObject(each) && typeof each.agent === 'string' ? each.agent : [],
+  );
+  return { ...unchecked(workflowId, startedAt), ...(agent !== undefined && { agent }) };
 }
 
 /** A reset can go back past later runs and earlier resets, so the truth is the furthest that any run of the workflow got. */

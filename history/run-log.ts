@@ -49,7 +49,7 @@ export class RunLog {
   startedAt = 0;
   firstRunId = '';
   /** The input of a run that began with a plan. */
-  plan: { value: unknown } | undefined;
+  plan: { value: unknown; options: unknown } | undefined;
   /** Where a resumed run takes its ledger from. */
   from: RunRef | undefined;
   /** Why the workflow's code failed its last task, if it did. A task that timed out is no sign of that. */
@@ -126,11 +126,11 @@ export class RunLog {
   async #started(started: temporal.api.history.v1.IWorkflowExecutionStartedEventAttributes, at: number): Promise<void> {
     this.startedAt = at;
     this.firstRunId = started.firstExecutionRunId ?? '';
-    const [input] = await this.#decode(started.input);
+    const [input, options] = await this.#decode(started.input);
     const retried = { workflowId: this.workflowId, runId: started.continuedExecutionRunId ?? '' };
     if ((started.attempt ?? 1) > 1) this.from = retried;
     else if (started.workflowType?.name === WORKFLOWS.resume) this.from = (input as ResumeRequest).from;
-    else this.plan = { value: input };
+    else this.plan = { value: input, options };
   }
 
   async #noteProgress(event: HistoryEvent, at: number): Promise<void> {

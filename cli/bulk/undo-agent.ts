@@ -24,8 +24,7 @@ export interface AgentOptions extends DecisionOptions {
   yes?: boolean;
 }
 
-const SIGNING =
-  'Where approvers are configured, a saga that is stuck or past a point of no return needs --credential FILE.';
+const SIGNING = 'A saga that is stuck or past a point of no return needs --credential FILE.';
 
 /** It names times, since a duration would mean a later window each time that it is pasted. */
 function again({ agent, since, until }: Window, { credential }: AgentOptions): string {
@@ -41,7 +40,7 @@ async function introduce(powers: Operator, { agent, since, until }: Window): Pro
 
 function show(report: AgentUndoReport, options: AgentOptions, dryRun: boolean): void {
   print(renderReport(report, dryRun));
-  if (report.undone.length + report.stopped.length + report.remaining.length === 0)
+  if (report.undone.length + report.stopped.length + report.remaining.length + report.gaps.length === 0)
     print(dim(`An agent's name must match exactly. ${plainCommand('list')} shows the agent of each saga.`));
   if (report.earlierSince === undefined) return;
   warn(
@@ -57,7 +56,6 @@ async function preview({ takeback }: Session, options: AgentOptions, window: Win
   printJson(report);
   show(report, options, true);
   print('', dim('This was a dry run: nothing has changed. It reads no provider, so it cannot foresee a conflict.'));
-  if (powers.name === undefined) print(dim(SIGNING));
   if (report.undone.length + report.stopped.length > 0) print(`To do it: ${again(window, options)}`);
   return EXIT.ok;
 }
@@ -97,7 +95,7 @@ async function run({ takeback }: Session, options: AgentOptions, window: Window)
       '',
       `For the ways on: ${command('show', open[0].id)}`,
       `Then carry on with: ${again(window, options)}`,
-      powers.name === undefined ? dim(SIGNING) : [],
+      powers.name === undefined && (await takeback.get(open[0].id).ledger()).setup?.signed ? dim(SIGNING) : [],
     );
   const unserved = open.some(({ why }) => why === 'unfinished') && !(await takeback.hasWorker());
   return unserved ? EXIT.failed : EXIT.remaining;
@@ -112,7 +110,7 @@ export async function undoAgent(options: AgentOptions): Promise<number> {
   // Fixed here, so that the time spent at the prompt does not move it.
   const window = fixWindow({ agent, since, until });
   if (options.dryRun) return reading(options, (session) => preview(session, options, window));
-  return working(options, (session) => run(session, options, window)).catch((error: unknown) => {
+  return working(options, (session) => run(session, options, window), { lateWorker: true }).catch((error: unknown) => {
     if (error instanceof Unanswered) return gaveUp('Nothing was undone.');
     throw error;
   });

@@ -46,5 +46,5 @@ export default async function webConsole(options: Options & ConsoleFlags): Promi
     }
   }
   const config = await usableConfig(options);
-  return config ? working(options, run, config) : reading(options, run);
+  return config ? working(options, run, { config }) : reading(options, run);
 }

@@ -83,7 +83,7 @@ async function start(options: RunOptions, path: string, context: JsonObject | un
       );
       return exitCodeOf(ledger.status);
     },
-    config,
+    { config },
   );
 }
 

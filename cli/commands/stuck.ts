@@ -17,14 +17,17 @@ function retryLine({ tool, cause, retryable, members }: StuckGroup, { agent, own
   const flags = Object.entries({ tool, cause, agent, owner }).flatMap(([flag, value]) =>
     value === undefined ? [] : [`--${flag}`, value],
   );
-  return [`To retry all ${members.length}, once the cause is mended: ${command('retry', undefined, ...flags)}`];
+  const when = cause === 'unknown-outcome' ? 'if the tool has keys or a way to check' : 'once the cause is mended';
+  return [`To retry all ${members.length}, ${when}: ${command('retry', undefined, ...flags)}`];
 }
 
 export default async function stuck(
   options: Options & StuckFilter & { groups?: boolean; limit: number },
 ): Promise<number> {
   const { agent, limit } = options;
-  const sagas = await reading(options, ({ takeback }) => operator(takeback).stuck({ agent }));
+  const [sagas, abandoned] = await reading(options, ({ takeback }) =>
+    Promise.all([operator(takeback).stuck({ agent }), takeback.list({ agent, status: 'abandoned', limit: 1 })]),
+  );
   const groups = groupStuck(sagas, options);
   const members = groups.flatMap((group) => group.members);
   const shown = members.slice(0, limit);
@@ -54,6 +57,11 @@ export default async function stuck(
       [
         ...(shown[0] ? [`For the evidence and the ways out: ${command('show', shown[0].id)}`] : []),
         ...groups.flatMap((group) => retryLine(group, options)),
+        ...(abandoned[0]
+          ? [
+              `Some sagas were terminated with effects outstanding: ${command('list', undefined, '--status', 'abandoned')}`,
+            ]
+          : []),
       ],
     ),
   );

@@ -29,7 +29,10 @@ export function summaryOf(step: Step): string {
   const waiver = step.call?.waivedBy ? dim(` (gate waived by ${oneLine(step.call.waivedBy)})`) : '';
   // The default summary starts with the tool's name, which has a column of its own.
   const summary = step.call?.summary ?? '';
-  return brief(summary.startsWith(`${step.tool} (`) ? summary.slice(step.tool.length + 1) : summary, 160) + waiver;
+  const lost = step.resultLost ? yellow(` (not recorded: ${brief(step.resultLost, 120)})`) : '';
+  return (
+    brief(summary.startsWith(`${step.tool} (`) ? summary.slice(step.tool.length + 1) : summary, 160) + waiver + lost
+  );
 }
 
 /** A step's state in words. An undo says whether it was verified, and what it left. */
@@ -38,10 +41,18 @@ export function stateOf(step: Step): string {
   if (step.state === 'submitted') return 'sent, outcome not yet known';
   if (step.state !== 'undone' && step.reason?.startsWith(`${step.state} `)) return oneLine(step.reason);
   if (step.state !== 'undone') return oneLine(step.state) + reason;
+  const byHand = step.undo?.byHand === true;
+  const said = byHand && step.reason?.startsWith('undone by hand');
   return [
-    step.undo?.verified ? 'undone, verified' : step.undo?.byHand ? 'undone by hand' : 'undone, acknowledged only',
+    said
+      ? oneLine(step.reason ?? '')
+      : step.undo?.verified
+        ? 'undone, verified'
+        : byHand
+          ? 'undone by hand'
+          : 'undone, acknowledged only',
     step.undo?.forced ? ', forced' : '',
-    reason,
+    said ? '' : reason,
     step.undo?.residue ? yellow(`; this stays: ${oneLine(step.undo.residue)}`) : '',
   ].join('');
 }

@@ -126,7 +126,13 @@ interface Listed {
 /** The steps of a `parallel` group, or else the item itself. */
 function stepsIn(item: Json, path: Path, group: number, findings: Findings): Listed[] {
   if (!isObject(item) || !Object.hasOwn(item, 'parallel')) return [{ item, path }];
-  checkKeys(item, path, ['parallel'], 'a group has only "parallel"', findings);
+  checkKeys(
+    item,
+    path,
+    ['parallel'],
+    'a group has only "parallel"; a plan\'s own keys go beside "steps", and the group in it',
+    findings,
+  );
   const place = [...path, 'parallel'];
   const list = unstring(item.parallel ?? null, place, findings);
   const refuse = (message: string): [] => (findings.faults.push(faultAt(place, message)), []);

@@ -94,7 +94,13 @@ export function readStep(step: Json, path: Path, findings: Findings): Draft {
   const callKeys = ['tool', ...ARGUMENT_KEYS];
   const advice =
     'a step has only "id", "tool" and "args", and steps run in order unless they are in a "parallel" group';
-  checkKeys(step, path, ['id', ...(wrapped ? [] : callKeys), ...(fromProvider ? CALL_KEYS : [])], advice, findings);
+  checkKeys(
+    step,
+    path,
+    ['id', 'parallel', ...(wrapped ? [] : callKeys), ...(fromProvider ? CALL_KEYS : [])],
+    advice,
+    findings,
+  );
   if (wrapped) checkKeys(wrapped, callPath, [...callKeys, 'parsed_arguments'], advice, findings);
   if (fromProvider && (step.status === 'incomplete' || step.status === 'in_progress')) {
     refuse([...path, 'status'], 'the model did not finish this call; ask for it again');

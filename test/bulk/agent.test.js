@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineTool, z } from 'takeback';
-import { expect, test, vi } from 'vitest';
+import { connect } from 'takeback/client';
+import { operator } from 'takeback/operator';
+import { expect, inject, onTestFinished, test, vi } from 'vitest';
 import { reaches, serve, unique, until } from '../support/harness.js';
 import { held, plan, startProvider } from '../support/provider.js';
 
@@ -200,6 +202,20 @@ test('a dry run does not promise to drop a call that lies before an effect which
   await listed(1);
   const left = { stopped: [], gaps: [expect.stringContaining('is left at its gate')] };
   expect([await preview({ until }), await undo({ until })]).toMatchObject([left, left]);
+});
+
+test('a plan that no worker has begun is not passed over', async () => {
+  const [taskQueue, agent] = [unique('idle'), unique('bot')];
+  const takeback = await connect({ address: inject('temporal').address, taskQueue });
+  onTestFinished(() => takeback.disconnect());
+  const { id } = await takeback.start({ ...plan('add:a'), agent });
+  onTestFinished(() => takeback.temporal.workflow.getHandle(id).terminate());
+  const [ops, scope] = [operator(takeback), { agent, since: '1h' }];
+  await until(async () => (await ops.previewUndoAgent(scope)).stopped.length === 1);
+  expect(await ops.undoAgent({ ...scope, by })).toMatchObject({
+    complete: false,
+    gaps: [expect.stringContaining(`Plan ${id} has not been stopped`)],
+  });
 });
 
 test('a saga whose own unwind will reach outside the window says so', async () => {

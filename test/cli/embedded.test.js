@@ -26,7 +26,7 @@ test('a saga at a gate outlives every command, and approve carries it on', async
   expect(plan.world()).toEqual(['x', 'x', 'x']);
 });
 
-test('Ctrl-C lets the running call finish, and the printed command carries the saga on', async () => {
+async function interruptedRun() {
   const project = newProject();
   const plan = project.plan(['until.released', 'file.write']);
   const run = project.terminal(['run', plan.file]);
@@ -36,10 +36,20 @@ test('Ctrl-C lets the running call finish, and the printed command carries the s
   project.write(`${plan.paths[0]}.released`, 'x');
   expect((await run.done).code).toBe(130);
   expect(plan.world()).toEqual(['x', null]);
+  return { project, plan, paste: (line) => project.paste(run.screen().replaceAll('\r', ''), line) };
+}
 
-  const again = await project.paste(run.screen().replaceAll('\r', ''), /To carry on/);
-  expect(again.code).toBe(0);
+test('Ctrl-C lets the running call finish, and the printed command carries the saga on', async () => {
+  const { plan, paste } = await interruptedRun();
+  expect((await paste(/To carry on/)).code).toBe(0);
   expect(plan.world()).toEqual(['x', 'x']);
+});
+
+test('a cancel after Ctrl-C reaches the saga before its next step is sent', async () => {
+  const { project, plan, paste } = await interruptedRun();
+  expect((await paste(/To cancel it/)).code).toBe(0);
+  expect((await project.json(['show', plan.id])).document.steps[1].attempts).toEqual([]);
+  expect(plan.world()).toEqual([null, null]);
 });
 
 test('dev serves the console, the Temporal UI and other commands until it is interrupted', async () => {

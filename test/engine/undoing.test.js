@@ -77,7 +77,7 @@ describe('an undo', () => {
   test('is not passed over because the snapshot after the call lagged behind it', async () => {
     let reads = 0;
     const { provider, ledger } = await unwind((provider) => ({
-      snapshot: () => ++reads > 2 && provider.items.includes('b'),
+      snapshot: () => provider.items.includes('b') && ++reads > 1,
     }));
     expect(ledger.steps[1]).toMatchObject({ before: false, after: false });
     expect([ledger.stuck?.cause, provider.items]).toEqual(['conflict', ['a', 'b']]);

@@ -1,7 +1,9 @@
 import type { Ledger, Remaining, Step } from '../../contract/ledger.js';
 import { plural } from '../../contract/text.js';
 import { isUndoable, listSteps, owed, remaining } from './effects.js';
-import { windowHasClosed } from './undo.js';
+import { timeOf } from './move.js';
+import { metChange } from './track.js';
+import { windowEnd, windowHasClosed } from './undo.js';
 
 export interface UndoPreview {
   /** What would be undone, in that order. `note` says what may hold a step up. */
@@ -28,8 +30,9 @@ export function previewUnwind(saga: Ledger, now: number): UndoPreview {
 
 function obstacle(step: Step, force: boolean, now: number): string | undefined {
   if (step.state === 'submitted') return 'its outcome must be settled first';
+  if (force && step.undo && metChange(step.undo)) return "it met someone else's change, and would write over it";
   if (!force && step.resultLost) return 'its result was not recorded, so the saga would be stuck here';
   if (!force && windowHasClosed(step, now))
-    return `its undo window closed at ${step.undoableUntil}, so the saga would be stuck here`;
+    return `its undo window closed at ${timeOf(windowEnd(step))}, so the saga would be stuck here`;
   return step.terms.undoNeedsApproval && !step.undo?.approval ? 'its undo needs approval' : undefined;
 }

@@ -56,7 +56,12 @@ function advise({ terms }: Step, hook: 'lookup' | 'verifyUndo'): string | undefi
 export function unknownCall(saga: Ledger, step: Step): Trouble {
   const repairs: Repair[] = [
     { action: 'retry', meaning: 'check again, and resend only where that is safe' },
-    { action: 'resolve', as: 'happened', takesResult: true, meaning: 'the provider has it: carry on' },
+    {
+      action: 'resolve',
+      as: 'happened',
+      takesResult: true,
+      meaning: `the provider has it: ${saga.stop ? 'go on with the unwind' : 'carry on'}`,
+    },
     { action: 'resolve', as: 'not-happened', meaning: 'the provider does not have it, and never will: the step fails' },
     { ...UNDONE, meaning: 'it happened and you took it back by hand: the saga stops' },
     { ...KEPT, meaning: 'you cannot tell: list it as remaining, and stop the saga' },

@@ -57,7 +57,7 @@ export function undoWindowEnd(step: Step): number | undefined {
   return first && undoWindow !== undefined ? Date.parse(first.startedAt) + undoWindow : undefined;
 }
 
-function windowEnd(step: Step): number {
+export function windowEnd(step: Step): number {
   // A live saga's own limit, which `undoableUntil` may show instead, never stops an undo that was asked for in time.
   return (step.live ? undoWindowEnd(step) : Date.parse(step.undoableUntil ?? '')) ?? Infinity;
 }
