@@ -9,6 +9,7 @@ import { expect, inject, onTestFinished, test, vi } from 'vitest';
 import { namespaceIdOf } from '../../dist/blobs/locate.js';
 import { readRun } from '../../dist/history/fetch.js';
 import { workflowBundle } from '../../dist/workers/bundle.js';
+import { newNamespace } from '../secrets/search.js';
 import { serve, silent, unique, until } from '../support/harness.js';
 import { plan, startProvider } from '../support/provider.js';
 import { KEYS, OWN_WORKFLOWS, pathIn, recording, save } from './fixtures.js';
@@ -125,11 +126,14 @@ test.each([
   const { folder, tools } = scratch(WORLD);
   const out = join(folder, 'out');
   mkdirSync(out);
-  const { takeback, ops } = await serve({ tools, blobs: join(out, 'blobs'), encryptionKeys });
+  // An encrypted saga in the shared namespace would stop the lists of tests that have no key.
+  const namespace = await newNamespace();
+  const { takeback, ops } = await serve({ tools, blobs: join(out, 'blobs'), encryptionKeys }, { namespace });
   const ledger = await (await takeback.start(STEPS)).wait();
   const namespaceId = await namespaceIdOf(takeback.temporal);
   writeFileSync(join(out, 'ledger.json'), JSON.stringify({ namespaceId, ledger }));
   await ops.exportIncident(join(out, 'incident.jsonl'), { saga: ledger.id });
   await expectToOpen(out, encryptionKeys);
-  if (recording) cpSync(out, pathIn(recording, kind), { recursive: true });
+  if (recording)
+    cpSync(out, pathIn(recording, kind), { recursive: true, filter: (path) => !path.endsWith('.gitignore') });
 });
