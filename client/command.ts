@@ -87,6 +87,8 @@ async function update(link: Link, id: string, head: Head, command: Command): Pro
 
 /** False if someone else's follow-up started first. */
 export async function followUp(link: Link, id: string, head: Head, command: Command): Promise<boolean> {
+  // A closed saga has no next step to get ahead of.
+  await link.wakeWorker?.();
   await requireWorker(link, head.taskQueue);
   const request: ResumeRequest = { from: { workflowId: head.workflowId }, command };
   const options = {

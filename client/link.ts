@@ -17,8 +17,8 @@ export interface Link {
   taskQueue: string;
   /** This process runs a worker on `taskQueue`. */
   ownWorker: boolean;
-  /** Starts that worker, if it has been waiting until something needs it. */
-  wakeWorker?: () => void;
+  /** Starts that worker, if it has been waiting until something needs it. If it cannot start, the client disconnects. */
+  wakeWorker?: () => Promise<void>;
   /** Aborted by `disconnect`. */
   closed: AbortSignal;
   /** The `secrets` of all the tools, where this process has the config. */

@@ -42,7 +42,7 @@ interface OpenOptions {
   taskQueue?: string;
   /** This process runs a worker on the queue. */
   ownWorker?: boolean;
-  wakeWorker?: () => void;
+  wakeWorker?: Link['wakeWorker'];
   blobs?: Link['blobs'];
   encryptionKeys?: string;
   lateKeys?: LateKeys;

@@ -13,7 +13,7 @@ const UPDATE_TIMEOUT = 30_000;
 export type Sent<Answer> = { answer: Answer } | { refused: string } | { missed: 'closing' | 'closed' | 'timeout' };
 
 export async function requireWorker(link: Link, taskQueue: string): Promise<void> {
-  link.wakeWorker?.();
+  void link.wakeWorker?.();
   // The check only spares a caller a wait, so it stops nothing when Temporal Cloud throttles it, as it does lists.
   const isServed = (): Promise<boolean> =>
     hasWorker(link, taskQueue).catch((error: unknown) => {

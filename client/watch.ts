@@ -43,7 +43,7 @@ export async function* watch(
   { lazy, started }: Pace = {},
 ): AsyncGenerator<Ledger> {
   const limit = timeout === undefined ? undefined : readMillis('timeout', timeout);
-  link.wakeWorker?.();
+  void link.wakeWorker?.();
   const stop = new AbortController();
   const timedOut = (): void =>
     stop.abort(new TakebackError('timeout', `Saga ${id} was still going after ${timeout}. It has not been stopped.`));

@@ -64,11 +64,8 @@ export async function openSession(options: SessionOptions): Promise<Session> {
     const ownWorker = worker ? worker.queues.some((queue) => queue === taskQueue) : hasWorker;
     // The client counts on this worker, and would wait for it for ever.
     const giveUp = (): void => void takeback.disconnect().catch(() => undefined);
-    const wakeWorker = (): void => {
-      if (hasWorker && !starting)
-        start(config)
-          .then(({ done }) => done)
-          .catch(giveUp);
+    const wakeWorker = async (): Promise<void> => {
+      if (hasWorker && !starting) await start(config).then(({ done }) => void done.catch(giveUp), giveUp);
     };
     let found: Promise<FoundStore | undefined> | undefined;
     const blobs = (): Promise<FoundStore | undefined> => (found ??= findStore(options, ownWorker || !configured));

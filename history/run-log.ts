@@ -130,7 +130,7 @@ export class RunLog {
     const retried = { workflowId: this.workflowId, runId: started.continuedExecutionRunId ?? '' };
     if ((started.attempt ?? 1) > 1) this.from = retried;
     else if (started.workflowType?.name === WORKFLOWS.resume) this.from = (input as ResumeRequest).from;
-    else this.plan = { value: input, options };
+    else if (started.workflowType?.name === WORKFLOWS.plan) this.plan = { value: input, options };
   }
 
   async #noteProgress(event: HistoryEvent, at: number): Promise<void> {

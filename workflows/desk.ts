@@ -154,13 +154,15 @@ export class Desk {
   }
 
   async #onUpdate(data: unknown): Promise<number> {
-    await this.loaded();
-    if (wasReset()) {
-      this.wake();
-      throw ApplicationFailure.nonRetryable('The run was reset, and is closing.', RUN_CLOSING);
-    }
-    const decided = await new Promise<Decided>((resolve) =>
-      this.#inTurn(() => this.#vet(data, (vetted) => resolve(this.#apply(COMMAND_UPDATE, data, vetted, 'update')))),
+    const decided = await new Promise<Decided>((resolve, reject) =>
+      // Not `loaded`, which resolves only after the saga has made its first move.
+      this.whenLoaded(() => {
+        if (wasReset()) {
+          this.wake();
+          return reject(ApplicationFailure.nonRetryable('The run was reset, and is closing.', RUN_CLOSING));
+        }
+        this.#inTurn(() => this.#vet(data, (vetted) => resolve(this.#apply(COMMAND_UPDATE, data, vetted, 'update'))));
+      }),
     );
     return accepted(decided).revision + 1;
   }

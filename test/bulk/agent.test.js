@@ -20,6 +20,7 @@ async function setUp() {
   const tools = [
     provider.tool('add'),
     provider.tool('send', { reversibility: 'irreversible' }),
+    provider.tool('patient', { retry: { initial: '1h', max: '1h' } }),
     provider.tool('brief', { undoWindow: 1 }),
     provider.tool('guarded', { undoNeedsApproval: true }),
     provider.tool('secret', { secrets: ['name'] }),
@@ -191,6 +192,19 @@ test('a call that waits in a paused live saga is dropped, and is not made on res
   await ops.resume(live.id, { by });
   await Promise.all([waiting, live.call('add', { name: 'c' })]);
   expect(provider.record).toEqual(['add a', 'remove a', 'add c']);
+});
+
+test('a call that was to be tried again is reported as dropped', async () => {
+  const { takeback, ops, provider, chat, listed, undo } = await setUp();
+  const live = await chat();
+  provider.fail('add a', 429);
+  const waiting = live.call('patient', { name: 'a' });
+  await until(async () => (await takeback.get(live.id).ledger()).steps[0]?.attempts[0]?.endedAt);
+  await ops.pause(live.id, { by });
+  await listed(1);
+  expect(await undo()).toMatchObject({ complete: true, stopped: [{ id: live.id, step: 'step-1' }] });
+  await waiting;
+  expect(provider.items).toEqual([]);
 });
 
 test('a dry run does not promise to drop a call that lies before an effect which stays', async () => {

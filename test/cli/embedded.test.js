@@ -1,5 +1,7 @@
 import { mkdirSync, readdirSync } from 'node:fs';
+import { connect } from 'takeback/client';
 import { expect, onTestFinished, test } from 'vitest';
+import { acquireServer } from '../../dist/embedded/server.js';
 import { Project, until } from './project.js';
 
 function newProject(options) {
@@ -50,6 +52,22 @@ test('a cancel after Ctrl-C reaches the saga before its next step is sent', asyn
   expect((await paste(/To cancel it/)).code).toBe(0);
   expect((await project.json(['show', plan.id])).document.steps[1].attempts).toEqual([]);
   expect(plan.world()).toEqual([null, null]);
+});
+
+test('a cancel reaches a plan that no worker has begun before its first step is sent', async () => {
+  const project = newProject();
+  const plan = project.plan(['busy.once']);
+  const server = await acquireServer({ directory: project.directory, port: 0, uiPort: 0 });
+  const takeback = await connect({ address: server.target.address });
+  try {
+    await takeback.start(project.read(plan.file));
+    const { document } = await project.json(['cancel', plan.id]);
+    expect(document).toMatchObject({ status: 'undone', steps: [{ attempts: [] }] });
+    expect(project.read(`${plan.paths[0]}.tried`)).toBeNull();
+  } finally {
+    await takeback.disconnect();
+    await server.release();
+  }
 });
 
 test('dev serves the console, the Temporal UI and other commands until it is interrupted', async () => {

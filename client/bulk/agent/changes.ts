@@ -1,6 +1,8 @@
 import type { Ledger } from '../../../contract/ledger.js';
+import { stands } from '../../../workflows/machine/effects.js';
+import { isUnmade, TAKEN_BACK } from '../../../workflows/machine/live/calls.js';
 import { isOpen } from '../../standing.js';
-import { effectsOf, keyOf, mustStop, newestFirst } from './effects.js';
+import { callsToDrop, type Effect, effectsOf, keyOf, mustStop, newestFirst } from './effects.js';
 import { describe } from './report.js';
 import type { AgentUndoReport, UndoneEffect } from './types.js';
 import { covers, type Window } from './window.js';
@@ -10,7 +12,7 @@ export function changesBetween(
   first: Ledger[],
   last: Ledger[],
   window: Window,
-): Pick<AgentUndoReport, 'undone' | 'stopped'> {
+): Pick<AgentUndoReport, 'undone' | 'stopped' | 'gaps'> {
   const before = new Map(first.map((saga) => [saga.id, saga]));
   const undoneBefore = new Set(
     first
@@ -18,7 +20,10 @@ export function changesBetween(
       .filter(({ step }) => step.state === 'undone')
       .map(keyOf),
   );
-  const touched = last.filter((saga) => before.has(saga.id) && effectsOf(saga).some(({ at }) => covers(window, at)));
+  const waiting = new Map(first.map((saga) => [saga.id, callsToDrop(saga, window)]));
+  const waited = ({ saga, step }: Effect): boolean => waiting.get(saga.id)?.includes(step.id) === true;
+  const concerns = (effect: Effect): boolean => covers(window, effect.at) || waited(effect);
+  const touched = last.filter((saga) => before.has(saga.id) && effectsOf(saga).some(concerns));
   const undone = touched
     .flatMap(effectsOf)
     .filter((effect) => effect.step.state === 'undone' && !undoneBefore.has(keyOf(effect)))
@@ -31,11 +36,16 @@ export function changesBetween(
     const earlier = before.get(id);
     if (!earlier) return [];
     if (mustStop(earlier, window)) return stop ? [{ id }] : [];
-    const waited = new Set(
-      earlier.steps.filter(({ state }) => state === 'awaiting-approval' || state === 'pending').map((step) => step.id),
-    );
-    const dropped = isOpen(earlier) ? steps.filter((step) => step.state === 'skipped' && waited.has(step.id)) : [];
+    const unmade = new Set(isOpen(earlier) ? earlier.steps.filter(isUnmade).map((step) => step.id) : []);
+    const dropped = steps.filter((step) => step.reason === TAKEN_BACK && unmade.has(step.id));
     return dropped.map((step) => ({ id, step: step.id }));
   });
-  return { undone, stopped };
+  const gaps = touched
+    .flatMap(effectsOf)
+    .filter((effect) => waited(effect) && stands(effect.step) && !covers(window, effect.at))
+    .map(
+      ({ saga, step }) =>
+        `Call ${step.id} of ${saga.id} was asked for in the window, and made after it. It has not been undone.`,
+    );
+  return { undone, stopped, gaps };
 }

@@ -1,3 +1,5 @@
+import { parkedBy } from '../../../workflows/machine/live/turns.js';
+import { stepOf } from '../../../workflows/machine/move.js';
 import type { Link } from '../../link.js';
 import { callsToDrop, droppable, type Effect, foreseen, isOwed, keyOf, mustStop } from './effects.js';
 import { heldBy, Order } from './order.js';
@@ -29,7 +31,8 @@ export async function previewUndoAgent(link: Link, scope: AgentScope): Promise<A
     if (mustStop(saga, window)) stopped.push({ id: saga.id });
     const dropped = droppable(saga, window, stays);
     for (const step of callsToDrop(saga, window)) {
-      if (dropped.includes(step)) stopped.push({ id: saga.id, step });
+      // An undo lets a call that is on its way finish first.
+      if (dropped.includes(step) && parkedBy(saga, stepOf(saga, step))) stopped.push({ id: saga.id, step });
       else gaps.push(stillWaits(saga, step));
     }
   }

@@ -94,8 +94,8 @@ export async function undoAgent(link: Link, one: Decisions, options: AgentUndoOp
 
   const last = await survey(link, window, first);
   const otherwise = signal?.aborted ? 'the undo was interrupted first' : 'the agent did it while this undo ran';
-  const gaps = [...last.gaps, ...last.ledgers.flatMap((saga) => stillGoing(job, saga))];
   const changes = changesBetween(first, last.ledgers, window);
+  const gaps = [...last.gaps, ...changes.gaps, ...last.ledgers.flatMap((saga) => stillGoing(job, saga))];
   return report(link, { ...last, ...changes, gaps, window, dryRun: false, left: order.left, otherwise });
 }
 

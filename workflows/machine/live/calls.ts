@@ -39,6 +39,8 @@ export function isUnmade(step: Step): boolean {
   return step.state === 'pending' || step.state === 'awaiting-approval';
 }
 
+export const TAKEN_BACK = 'it was taken back before it was made';
+
 export function withdraw(saga: Ledger, step: Step, reason: string, env: Env): void {
   withdrawGate(saga, step, env);
   Object.assign(step, { state: sent(step).length > 0 ? 'failed' : 'skipped', reason });

@@ -5,7 +5,7 @@ import { stands } from '../effects.js';
 import { BUSY, DONE, type Env, type Move, stepOf } from '../move.js';
 import { forceUndo } from '../repair.js';
 import { driveUndo } from '../undo.js';
-import { withdraw } from './calls.js';
+import { TAKEN_BACK, withdraw } from './calls.js';
 import { choose } from './choose.js';
 import { undoReply } from './replies.js';
 import { contends, numberOf, parkedBy, parkIfStuck } from './turns.js';
@@ -18,8 +18,7 @@ export function driveUndoRequest(saga: Ledger, live: Live, request: UndoRequest,
     const undosMoving = live.undos.slice(0, live.undos.indexOf(request)).some(({ reply }) => !reply);
     if (callsMoving || undosMoving) return BUSY;
     request.choice = choose(saga, request.select, request.afterCalls, env.now);
-    for (const id of request.choice.withdrawn)
-      withdraw(saga, stepOf(saga, id), 'it was taken back before it was made', env);
+    for (const id of request.choice.withdrawn) withdraw(saga, stepOf(saga, id), TAKEN_BACK, env);
     const known = new Set(open.map(({ id }) => id));
     open.push(...request.choice.steps.filter((id) => !known.has(id)).map((id) => stepOf(saga, id)));
   }
