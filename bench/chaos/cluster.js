@@ -1,5 +1,6 @@
 // The server, the provider and the workers of one run, and the faults that strike them.
 import { EventEmitter } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findTemporal } from '../../dist/embedded/find-temporal.js';
 import { end, freePort, launch, messageFrom } from '../processes.js';
@@ -70,8 +71,17 @@ export class Cluster extends EventEmitter {
     child.on('message', ({ type, saga }) => type === 'gate' && this.emit('gate', saga));
     if (script.endsWith('worker.js')) this.#workers.set(name, Object.assign(child, { env }));
     child.ready = await messageFrom(child, 'ready');
-    void child.ended.then(() => child.doomed || this.#fail(new Error(`${name} ended by itself. See ${child.log}.`)));
+    void child.ended.then(() => child.doomed || this.#lost(child, name));
     return child;
+  }
+
+  /** A freeze inside the SDK's sandbox can trip its watchdog, and Node then aborts when it wakes. */
+  #lost(child, name) {
+    if (!/async hook stack has become corrupted/.test(child.wasFrozen ? readFileSync(child.log, 'utf8') : ''))
+      return this.#fail(new Error(`${name} ended by itself. See ${child.log}.`));
+    console.error(`${name} did not survive its freeze, and is replaced.`);
+    child.doomed = true;
+    this.#recoveries.push(this.#startWorker(child.env).catch(this.#fail));
   }
 
   async #startServer() {
@@ -103,7 +113,7 @@ export class Cluster extends EventEmitter {
   #strike({ fault, signal, duration }, saga, worker) {
     const child = signal ? this.#workers.get(worker) : this.#server;
     if (!child.ready || child.doomed || child.frozen) return false;
-    if (signal === 'SIGSTOP') child.frozen = true;
+    if (signal === 'SIGSTOP') child.frozen = child.wasFrozen = true;
     else child.doomed = true;
     if (signal) child.kill(signal);
     else process.kill(child.ready.pid, 'SIGKILL');
