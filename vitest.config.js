@@ -1,12 +1,15 @@
 import { defineConfig } from 'vitest/config';
+import { LONG_SUITES, skipsLong } from './test/support/long-suites.js';
 
 export default defineConfig({
   test: {
     include: ['test/**/*.test.{js,ts}'],
+    exclude: skipsLong ? Object.keys(LONG_SUITES) : [],
     globalSetup: ['test/support/global-setup.js'],
     testTimeout: 60_000,
     hookTimeout: 120_000,
-    maxWorkers: 2,
+    // Many tests wait for a timeout, so there are more of these than a small machine has cores.
+    maxWorkers: 4,
     // The built package runs as Node loads it for users, untransformed.
     server: { deps: { external: [/\/dist\//] } },
   },
