@@ -67,7 +67,12 @@ function commands(command) {
 
 const reports = {
   'api/library.txt': library(),
-  'api/commands.txt': commands(commandsOf(() => {}, () => {})),
+  'api/commands.txt': commands(
+    commandsOf(
+      () => {},
+      () => {},
+    ),
+  ),
   'api/openapi.json': json(openApiDocument(ROUTES, '')),
   'api/model-tools.json': json(
     defineAgentTools(buildCatalog({ tools: [] })).map(({ name, inputSchema }) => ({ name, inputSchema })),
