@@ -1,10 +1,10 @@
 import { defineConfig } from 'vitest/config';
-import { LONG_SUITES, skipsLong } from './test/support/long-suites.js';
+import { skippedSuites } from './test/support/long-suites.js';
 
 export default defineConfig({
   test: {
     include: ['test/**/*.test.{js,ts}'],
-    exclude: skipsLong ? Object.keys(LONG_SUITES) : [],
+    exclude: skippedSuites,
     globalSetup: ['test/support/global-setup.js'],
     testTimeout: 60_000,
     hookTimeout: 120_000,

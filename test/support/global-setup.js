@@ -6,7 +6,7 @@ import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isRunning, readClaim } from '../../dist/contract/lease.js';
 import { acquireServer } from '../../dist/embedded/server.js';
-import { LONG_SUITES, skipsLong } from './long-suites.js';
+import { skippedSuites } from './long-suites.js';
 
 /** Whether a test file, or a file of the tests' own that it imports, asks for the server. */
 function needsServer(file, seen = new Set()) {
@@ -19,8 +19,8 @@ function needsServer(file, seen = new Set()) {
 
 export default async function setup(project) {
   const { vitest } = project;
-  for (const [file, why] of Object.entries(skipsLong ? LONG_SUITES : {}))
-    console.warn(`Skipped ${file}, which ${why}: name it, or set TAKEBACK_TEST_ALL=1.`);
+  for (const file of skippedSuites)
+    console.warn(`Skipped ${file}, which is long: name it, or set TAKEBACK_TEST_ALL=1.`);
   const directory = mkdtempSync(join(tmpdir(), 'takeback-tests-'));
   const remove = () => rmSync(directory, { recursive: true, force: true, maxRetries: 5 });
 

@@ -1,11 +1,32 @@
 /** What a bare `npm test` leaves out, to stay under ten minutes on two cores. CI runs them all. */
-export const LONG_SUITES = {
-  'test/package/install.test.js': 'installs the package three times',
-  'test/toolkits/sql-sqlite.test.js': 'may have to compile its driver',
-  'test/chaos/slice.test.js': 'runs a cluster of its own',
-  'test/bench/speed.test.js': 'runs servers of its own',
-};
+const LONG_SUITES = [
+  // Installs and compilers.
+  'package/install',
+  'toolkits/sql-sqlite',
+  'agents/own-worker',
+  // Servers of their own.
+  'chaos/slice',
+  'bench/speed',
+  'bench/tau',
+  'cli/embedded',
+  // The examples and the manual's code.
+  'agents/examples',
+  'examples/examples',
+  'docs/compile',
+  'docs/run',
+  // Many processes each.
+  'audit/export',
+  'bulk/cli',
+  'cli/containing',
+  'cli/live',
+  'cli/terminal',
+  'toolkits/workspace',
+  // New histories; the committed ones are always replayed.
+  'replay/record',
+].map((name) => `test/${name}.test.js`);
 
 /** Someone who names tests gets those, long or not. */
-export const skipsLong =
-  !process.env.CI && !process.env.TAKEBACK_TEST_ALL && !process.argv.slice(2).some((word) => word.includes('test/'));
+const wantsAll =
+  process.env.CI || process.env.TAKEBACK_TEST_ALL || process.argv.slice(2).some((word) => word.includes('test/'));
+
+export const skippedSuites = wantsAll ? [] : LONG_SUITES;
