@@ -1,5 +1,6 @@
 // Asks a Temporal namespace which of a saga's pins it still needs.
 import type { Client } from '@temporalio/client';
+import { abortable } from '../contract/abortable.js';
 import { isStored } from '../contract/blobs.js';
 import type { Ledger } from '../contract/ledger.js';
 import { WORKFLOWS } from '../contract/names.js';
@@ -37,9 +38,6 @@ export function needsIn(client: Client, namespaceId: string, signal?: AbortSigna
   }
   return {
     namespaceId,
-    of: (saga) =>
-      client.withAbortSignal(AbortSignal.any(signal ? [signal] : []), () =>
-        client.withDeadline(Date.now() + ANSWER_TIME, () => ask(saga)),
-      ),
+    of: (saga) => abortable(client, signal, () => client.withDeadline(Date.now() + ANSWER_TIME, () => ask(saga))),
   };
 }

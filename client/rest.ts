@@ -1,5 +1,6 @@
 // How a caller that wants only the last ledger waits, without reading each event of the history.
 import type { Client } from '@temporalio/client';
+import { abortable } from '../contract/abortable.js';
 import { type Ledger, type SagaSummary, waitsForPerson } from '../contract/ledger.js';
 import type { RunRef } from '../contract/messages.js';
 import { MEMO_KEY } from '../contract/names.js';
@@ -27,7 +28,7 @@ export function resting(client: Client, run: Required<RunRef>, signal: AbortSign
   async function isAtWork(): Promise<boolean> {
     const handle = client.workflow.getHandle(run.workflowId, run.runId);
     const { status, historyLength, memo } = await client.withDeadline(Date.now() + LOOK_WITHIN, () =>
-      client.withAbortSignal(AbortSignal.any([signal]), () => handle.describe()),
+      abortable(client, signal, () => handle.describe()),
     );
     quiet = historyLength > length ? 0 : quiet + 1;
     length = historyLength;

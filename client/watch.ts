@@ -48,8 +48,12 @@ export async function* watch(
   const timedOut = (): void =>
     stop.abort(new TakebackError('timeout', `Saga ${id} was still going after ${timeout}. It has not been stopped.`));
   const timer = limit === undefined ? undefined : setTimeout(timedOut, Math.min(limit, 2 ** 31 - 1));
-  const aborted = AbortSignal.any([stop.signal, link.closed, ...(signal ? [signal] : [])]);
+  const aborted = signal ? AbortSignal.any([stop.signal, signal]) : stop.signal;
+  // `AbortSignal.any` would leave a trace of every wait on a signal that lives as long as the client.
+  const closed = (): void => stop.abort(link.closed.reason);
+  link.closed.addEventListener('abort', closed);
   try {
+    link.closed.throwIfAborted();
     let shown: string | undefined;
     for await (const { ledger, settled } of follow(link, id, aborted, { lazy, started })) {
       // An answer can be in history one step ahead of the revision that stores it.
@@ -62,6 +66,7 @@ export async function* watch(
     throw aborted.aborted && !link.closed.aborted ? aborted.reason : translate(link, error);
   } finally {
     clearTimeout(timer);
+    link.closed.removeEventListener('abort', closed);
     stop.abort();
   }
 }

@@ -1,5 +1,6 @@
 import type { Client } from '@temporalio/client';
 import type { temporal } from '@temporalio/proto';
+import { abortable } from '../contract/abortable.js';
 import { GRPC, grpcCode } from '../contract/connect.js';
 import type { Ledger } from '../contract/ledger.js';
 import type { RunRef } from '../contract/messages.js';
@@ -34,9 +35,9 @@ export async function* readPages(
       nextPageToken,
       waitNewEvent: follow !== undefined,
     };
-    const ask = (): Promise<HistoryPage> => client.workflowService.getWorkflowExecutionHistory(request);
-    // The client never removes its listener, so each request gets a signal of its own.
-    const page = await (follow ? client.withAbortSignal(AbortSignal.any([follow]), ask) : ask());
+    const page: HistoryPage = await abortable(client, follow, () =>
+      client.workflowService.getWorkflowExecutionHistory(request),
+    );
     for (const event of page.history?.events ?? []) await log.add(event);
     nextPageToken = page.nextPageToken;
     yield log;
@@ -55,7 +56,7 @@ export async function awaitResult(
   const { namespace, loadedDataConverter } = client.options;
   const request = { namespace, execution: run, waitNewEvent: true, historyEventFilterType: CLOSE_EVENT };
   for (let nextPageToken: Uint8Array | undefined; ;) {
-    const page: HistoryPage = await client.withAbortSignal(AbortSignal.any([signal]), () =>
+    const page: HistoryPage = await abortable(client, signal, () =>
       client.workflowService.getWorkflowExecutionHistory({ ...request, nextPageToken }),
     );
     const [event] = page.history?.events ?? [];
