@@ -1,5 +1,5 @@
-import { setMaxListeners } from 'node:events';
 import type { Client } from '@temporalio/client';
+import { withOwnSignal } from '../contract/abortable.js';
 
 /** Settles as `task` does, or rejects once `signal` is aborted, whether or not the task heeds it. */
 async function orAborted<T>(task: Promise<T>, signal: AbortSignal): Promise<T> {
@@ -15,25 +15,16 @@ async function orAborted<T>(task: Promise<T>, signal: AbortSignal): Promise<T> {
 }
 
 /** Runs `task` with a signal of its own, which is aborted after `millis` or by `stop`, and waits no longer than that. */
-export async function within<T>(
-  millis: number,
-  stop: AbortSignal,
-  task: (signal: AbortSignal) => Promise<T>,
-): Promise<T> {
-  stop.throwIfAborted();
-  const over = new AbortController();
-  // Temporal's client adds a listener for each request, and never removes it.
-  setMaxListeners(0, over.signal);
-  const abort = (): void => over.abort(stop.reason);
-  const late = new DOMException(`no answer within ${millis / 1000} seconds`, 'TimeoutError');
-  const timer = setTimeout(() => over.abort(late), millis);
-  stop.addEventListener('abort', abort);
-  try {
-    return await orAborted(task(over.signal), over.signal);
-  } finally {
-    clearTimeout(timer);
-    stop.removeEventListener('abort', abort);
-  }
+export function within<T>(millis: number, stop: AbortSignal, task: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  return withOwnSignal(stop, async (over) => {
+    const late = new DOMException(`no answer within ${millis / 1000} seconds`, 'TimeoutError');
+    const timer = setTimeout(() => over.abort(late), millis);
+    try {
+      return await orAborted(task(over.signal), over.signal);
+    } finally {
+      clearTimeout(timer);
+    }
+  });
 }
 
 /** `within`, for requests to Temporal. One that `task` makes after its time is over fails at once. */
