@@ -1,4 +1,4 @@
-import type { Client, ConnectionOptions } from '@temporalio/client';
+import type { Client, ConnectionOptions, GrpcRetryOptions } from '@temporalio/client';
 import { converterFor, type LateKeys } from './codec.js';
 import { messageOf, TakebackError } from './errors.js';
 import { readKeys } from './keys.js';
@@ -38,6 +38,21 @@ export const GRPC = {
   unauthenticated: 16,
 } as const;
 
+/** A cluster takes only 10 of these calls a second, from all the clients of a namespace together. */
+const VISIBILITY_CALL = /\/(List|Count)WorkflowExecutions$/;
+
+/** Asks a throttled server again for about a minute. The waits are random, so that clients do not come back together. */
+function whileThrottled(usual: GrpcRetryOptions): GrpcRetryOptions {
+  return {
+    retryableDecider: (attempt, status) =>
+      status.code === GRPC.resourceExhausted ? attempt < 45 : usual.retryableDecider(attempt, status),
+    delayFunction: (attempt, status) =>
+      status.code === GRPC.resourceExhausted
+        ? Math.min(100 * 1.5 ** attempt, 1500) * (0.5 + Math.random())
+        : usual.delayFunction(attempt, status),
+  };
+}
+
 export function grpcCode(error: unknown): unknown {
   const { code, cause } = Object(error) as { code?: unknown; cause?: unknown };
   return code ?? (cause === undefined ? undefined : grpcCode(cause));
@@ -63,7 +78,13 @@ export async function connectClient(
     await probe
       .withDeadline(Date.now() + CONNECT_TIMEOUT, () => probe.workflowService.describeNamespace({ namespace }))
       .finally(() => probe.close());
-    const interceptors = [survivingClose(makeGrpcRetryInterceptor(defaultGrpcRetryOptions()))];
+    const usual = makeGrpcRetryInterceptor(defaultGrpcRetryOptions());
+    const patient = makeGrpcRetryInterceptor(whileThrottled(defaultGrpcRetryOptions()));
+    const interceptors = [
+      survivingClose((options, nextCall) =>
+        (VISIBILITY_CALL.test(options.method_definition.path) ? patient : usual)(options, nextCall),
+      ),
+    ];
     return new Client({
       connection: Connection.lazy({ ...connectionOptions(target), channelArgs, interceptors }),
       namespace,

@@ -10,6 +10,9 @@ export interface Ports {
   uiPort: number;
 }
 
+/** Values of Temporal's dynamic config, by key. */
+export type DynamicConfig = Record<string, string | number | boolean>;
+
 export interface DevServer {
   pid: number | undefined;
   /** Resolves once the namespace can be used, and rejects if the server ends first. */
@@ -31,23 +34,28 @@ const SETTINGS = {
   // server, whatever becomes of the claim files.
   '--sqlite-pragma': { journal_mode: 'WAL', synchronous: 'FULL', locking_mode: 'EXCLUSIVE' },
   '--search-attribute': SEARCH_ATTRIBUTES,
-  '--dynamic-config-value': {
-    'system.enableActivityEagerExecution': true,
-    // A worker that stops is handed no last task to lose, and leaves the list of pollers at once.
-    'frontend.enableCancelWorkerPollsOnShutdown': true,
-    'history.transferProcessorMaxPollRPS': 1000,
-    'system.namespaceCacheRefreshInterval': `"${NAMESPACE_REFRESH}ms"`,
-  },
+};
+
+const DYNAMIC_CONFIG: DynamicConfig = {
+  'system.enableActivityEagerExecution': true,
+  // A worker that stops is handed no last task to lose, and leaves the list of pollers at once.
+  'frontend.enableCancelWorkerPollsOnShutdown': true,
+  'history.transferProcessorMaxPollRPS': 1000,
+  'system.namespaceCacheRefreshInterval': `${NAMESPACE_REFRESH}ms`,
 };
 
 /** Starts Temporal's dev server on the database in the working directory. It never outlives this process. */
-export function startDevServer(binary: string, { port, uiPort }: Ports): DevServer {
+export function startDevServer(binary: string, { port, uiPort }: Ports, dynamicConfig?: DynamicConfig): DevServer {
   const child = spawnTied(binary, [
     ...['server', 'start-dev', '--db-filename', 'temporal.db', '--log-level', 'error'],
     ...['--ip', LOOPBACK, '--port', `${port}`, '--ui-port', `${uiPort}`],
     ...Object.entries(SETTINGS).flatMap(([flag, values]) =>
       Object.entries(values).flatMap(([name, value]) => [flag, `${name}=${value}`]),
     ),
+    ...Object.entries({ ...DYNAMIC_CONFIG, ...dynamicConfig }).flatMap(([name, value]) => [
+      '--dynamic-config-value',
+      `${name}=${JSON.stringify(value)}`,
+    ]),
   ]);
   let output = '';
   const exited = new Promise<void>((done) => child.once('close', () => done()));

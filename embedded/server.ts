@@ -8,7 +8,7 @@ import { HOME_NAME, readClaim, takeLease, type Lease } from '../contract/lease.j
 import type { HeldServer } from '../contract/target.js';
 import { excerpt } from '../contract/text.js';
 import { PACKAGE_ROOT } from '../workers/manifest.js';
-import type { Ports } from './dev-server.js';
+import type { DynamicConfig } from './dev-server.js';
 import type { Orders } from './supervisor.js';
 
 interface ServerOptions {
@@ -18,6 +18,8 @@ interface ServerOptions {
   port?: number;
   /** The same for the web UI, with 8233. */
   uiPort?: number;
+  /** For a server that is not running yet. */
+  dynamicConfig?: DynamicConfig;
   logger?: Logger;
 }
 
@@ -26,14 +28,20 @@ const LAUNCHES = 5;
 const LOG_BYTES = 1024 * 1024;
 
 /** Holds the project's embedded server open, and starts it if no other process has. */
-export async function acquireServer({ directory, port, uiPort, logger }: ServerOptions): Promise<HeldServer> {
+export async function acquireServer({
+  directory,
+  port,
+  uiPort,
+  dynamicConfig,
+  logger,
+}: ServerOptions): Promise<HeldServer> {
   for (const asked of [port, uiPort]) {
     if (asked === undefined || (Number.isInteger(asked) && asked >= 0 && asked <= 65_535)) continue;
     throw new TakebackError('usage', `${excerpt(asked)} is not a port. Give a whole number up to 65535.`);
   }
   if (port && port === uiPort) throw new TakebackError('usage', 'The server and its web UI need different ports.');
   const home = makeHome(directory);
-  let lease = await leaseOrLaunch(home, { port, uiPort });
+  let lease = await leaseOrLaunch(home, { port, uiPort, dynamicConfig });
   const { server } = lease;
   const ports = { port: Number(server.address.split(':')[1]), uiPort: Number(server.uiUrl.split(':')[2]) };
   if ((port && port !== ports.port) || (uiPort && uiPort !== ports.uiPort)) {
@@ -46,7 +54,7 @@ export async function acquireServer({ directory, port, uiPort, logger }: ServerO
     await lease.ended;
     if (released) return;
     logger?.warn('The embedded server was stopped from outside, and is being started again');
-    lease = await leaseOrLaunch(home, ports);
+    lease = await leaseOrLaunch(home, { ...ports, dynamicConfig });
     if (lease.server.address !== server.address) throw new Error(`It is now at ${lease.server.address}.`);
     return released ? lease.release() : renew();
   };
@@ -75,7 +83,7 @@ function makeHome(directory: string): string {
   return home;
 }
 
-async function leaseOrLaunch(home: string, ports: Partial<Ports>): Promise<Lease> {
+async function leaseOrLaunch(home: string, settings: Omit<Orders, 'binary' | 'generation'>): Promise<Lease> {
   let failure: (() => string | undefined) | undefined;
   for (let launches = 0; ; launches++) {
     const { generation, claim } = readClaim(home);
@@ -85,7 +93,7 @@ async function leaseOrLaunch(home: string, ports: Partial<Ports>): Promise<Lease
       failure?.() ?? (launches === LAUNCHES && `The embedded server keeps stopping. See ${home}/server.log.`);
     if (reason) throw new TakebackError('no-server', reason);
     const { findTemporal } = await import('./find-temporal.js');
-    failure = await launch(home, { ...ports, generation, binary: (await findTemporal()).path });
+    failure = await launch(home, { ...settings, generation, binary: (await findTemporal()).path });
   }
 }
 

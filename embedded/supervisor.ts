@@ -8,13 +8,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../contract/errors.js';
 import { isRunning, readClaim, type Claim, type Outcome } from '../contract/lease.js';
 import { claimHome, type HeldClaim } from './claim.js';
-import { LOOPBACK, startDevServer, type DevServer, type Ports } from './dev-server.js';
+import { LOOPBACK, startDevServer, type DevServer, type DynamicConfig, type Ports } from './dev-server.js';
 import { choosePorts, isFree } from './ports.js';
 
 export interface Orders extends Partial<Ports> {
   binary: string;
   /** The generation whose supervisor was seen to be gone. */
   generation: number;
+  dynamicConfig?: DynamicConfig;
 }
 
 /** Long enough for the next command of a script to find the server still up. */
@@ -69,7 +70,7 @@ async function start(claim: HeldClaim, asked: Partial<Ports>, last: Partial<Port
     // Another project can take a port between our check and the server's start, so later attempts avoid the usual ones.
     const ports = await choosePorts(attempt === 1 ? asked : { port: 0, uiPort: 0, ...asked }, last);
     if (stopping) return ports;
-    server = startDevServer(orders.binary, ports);
+    server = startDevServer(orders.binary, ports, orders.dynamicConfig);
     server.ready.catch(() => undefined);
     try {
       claim.update({ ...ports, serverPid: server.pid });
@@ -97,7 +98,7 @@ async function supervise(): Promise<void> {
   stopWhenIdle();
 
   await outlast(last);
-  const { binary, generation, ...asked } = orders;
+  const { binary, generation, dynamicConfig, ...asked } = orders;
   const ports = await start(claim, asked, last);
   for (;;) {
     await server?.exited;

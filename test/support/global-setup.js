@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isRunning, readClaim } from '../../dist/contract/lease.js';
 import { acquireServer } from '../../dist/embedded/server.js';
 import { skippedSuites } from './long-suites.js';
+import { PRODUCTION_LIMITS } from './production-limits.js';
 
 /** Whether a test file, or a file of the tests' own that it imports, asks for the server. */
 function needsServer(file, seen = new Set()) {
@@ -35,7 +36,7 @@ export default async function setup(project) {
   const files = vitest.state.getPaths();
   if (!vitest.config.watch && files.length > 0 && !files.some((file) => needsServer(file))) return remove;
 
-  const { target, release } = await acquireServer({ directory, port: 0, uiPort: 0 });
+  const { target, release } = await acquireServer({ directory, port: 0, uiPort: 0, dynamicConfig: PRODUCTION_LIMITS });
   project.provide('temporal', { address: target.address, namespace: target.namespace, uiUrl: target.uiUrl });
   return async () => {
     await release();
