@@ -77,6 +77,8 @@ export interface Step extends Track {
   resultByHand?: true;
   /** Set when a postcondition objected to the result. */
   broken?: true;
+  /** Set on a broken step that a live saga does not undo by itself, because its tool has `onBroken: 'keep'`. */
+  stays?: true;
   /** Set when the saga moved on without learning whether the call happened. */
   inDoubt?: true;
   /** Set when a person chose to carry on past it, although it broke a postcondition. */
@@ -132,9 +134,17 @@ export interface Undo extends Track {
   byHand?: true;
   /** What the undo could not take back, such as a fee. */
   residue?: string;
+  /** The files that the undo stored before it replaced or deleted them. `takeback restore` brings them back. */
+  saved?: Saved;
   /** A person chose to write over a conflict, or to try past the undo window. */
   forced?: true;
   endedAt?: Time;
+}
+
+export interface Saved {
+  paths: string[];
+  /** How many more there are. `takeback restore --dry-run` lists them all. */
+  more?: number;
 }
 
 /** The part of a tool's contract that the engine decides by. Durations are in milliseconds. */
