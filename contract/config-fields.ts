@@ -66,6 +66,7 @@ export const checkToolFields = fields(
     }),
     onError: hook,
     onUnknown: oneOf('ask', 'undo'),
+    onBroken: oneOf('undo', 'keep'),
     resources: is(
       `a function, or a list of at most ${LIMITS.resources} strings`,
       (value) => isFunction(value) || (isStrings(value) && (value as string[]).length <= LIMITS.resources),
@@ -95,6 +96,7 @@ export const checkConfigFields = fields(
     notify: checkNotify,
     blobs: is("a folder's path, or a store such as s3({ bucket })", namesStore),
     encryptionKeys: checkKeys,
+    allowUnencryptedSecrets: is('true or false', (value) => typeof value === 'boolean'),
     mcp: named(
       fields(
         {

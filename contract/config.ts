@@ -56,6 +56,8 @@ export interface Config extends LiveLimits {
   blobs?: string | BlobStore;
   /** `ID:KEY`, with commas between keys, the newest first. The default is `TAKEBACK_ENCRYPTION_KEYS`, or else no encryption. */
   encryptionKeys?: string;
+  /** Lets a worker on a configured server start with no encryption key, although a tool declares `secrets`. */
+  allowUnencryptedSecrets?: boolean;
   /** MCP servers that `takeback mcp` wraps, by name. The tool `write` of the server `notes` is `notes.write`. */
   mcp?: Record<string, McpServerConfig>;
 }

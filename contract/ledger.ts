@@ -108,6 +108,8 @@ export interface Gate {
   tier: Tier;
   summary: string;
   why: string;
+  /** The call changed after it was approved or confirmed, so that answer no longer counts. */
+  reopened?: true;
   args: Json;
   resources: string[];
   guards: string[];

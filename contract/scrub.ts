@@ -21,7 +21,7 @@ const SHAPES = [
 const BASE64 = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/';
 
 /** The base64 characters that depend on the value alone, at each of the three offsets that it can have in a longer text. */
-function inBase64(value: string): string[] {
+export function inBase64(value: string): string[] {
   const bits = Array.from(new TextEncoder().encode(value), (byte) => byte.toString(2).padStart(8, '0')).join('');
   return [0, 2, 4].map((skip) =>
     (bits.slice(skip).match(/.{6}/g) ?? []).map((six) => BASE64[parseInt(six, 2)]).join(''),

@@ -12,10 +12,18 @@ import { ensureSearchAttributes } from './search-attributes.js';
 /** These bound how long a saga waits for a worker that has died. */
 export const WORKER_OPTIONS = { stickyQueueScheduleToStartTimeout: 2000, maxHeartbeatThrottleInterval: 1000 };
 
+interface Host {
+  client: Client;
+  store: BlobStore;
+  logger: Logger;
+  /** The server is the project's embedded one. */
+  embedded?: boolean;
+}
+
 /** Readies the namespace, and makes the activities that serve the catalog. */
 export async function activitiesFor(
   catalog: Catalog,
-  { client, store, logger }: { client: Client; store: BlobStore; logger: Logger },
+  { client, store, logger }: Host,
 ): Promise<{ activities: Record<string, (input: never) => Promise<unknown>>; namespaceId: string }> {
   if ((catalog.encrypted || readKeys()) && !keysOf(client)) {
     throw new TakebackError(

@@ -49,7 +49,16 @@ export function openGate(kind: Gate['kind'], saga: Ledger, step: Step, env: Env)
     const changed = (kind === 'call' ? step.approval : step.confirmation) && 'it changed after it was approved';
     const repeats = step.live?.repeats && `it repeats ${step.live.repeats}, which was already done`;
     const why = [needs.why, changed, repeats].filter(Boolean).join(', and ');
-    saga.gates.push({ ...common, summary, why, guards, preview, needs: needs.approvals, ...whatRejectionDoes(saga) });
+    saga.gates.push({
+      ...common,
+      summary,
+      why,
+      ...(changed && { reopened: true }),
+      guards,
+      preview,
+      needs: needs.approvals,
+      ...whatRejectionDoes(saga),
+    });
     step.state = 'awaiting-approval';
     step.engine.gatesOpened = (step.engine.gatesOpened ?? 0) + 1;
     delete step[kind === 'call' ? 'approval' : 'confirmation'];

@@ -1,6 +1,7 @@
 // An MCP server as a child process.
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { agentEnvironment } from '../../../contract/agent-process.js';
 import { LONGEST_TIMER } from '../../../contract/duration.js';
 import { messageOf, TakebackError, Unavailable } from '../../../contract/errors.js';
 import { LIMITS } from '../../../contract/limits.js';
@@ -22,7 +23,8 @@ export async function startUpstream(
   launch: Pick<Upstream, 'command' | 'cwd' | 'env'>,
   version: string,
 ): Promise<RunningUpstream> {
-  const { command, cwd, env } = launch;
+  const { command, cwd } = launch;
+  const env = agentEnvironment(launch.env);
   const [program = '', ...args] = command;
   let current: Promise<Client> | undefined;
   let running: RunningUpstream | undefined = undefined;
