@@ -6,6 +6,8 @@ import type { NotSentCause } from '../contract/ledger.js';
 import type { AttemptReport, CheckReport, Outcome } from '../contract/messages.js';
 import { clip } from '../contract/text.js';
 import type { Tool } from '../contract/tool.js';
+import { hiddenWrite, neverConnected, possibleWrite, REFUSALS } from './sent.js';
+import type { Traffic } from './traffic.js';
 
 export class TimedOut extends Error {}
 
@@ -23,8 +25,11 @@ export function explain(error: unknown): string {
 const isVerdict = (error: unknown): boolean =>
   error instanceof Refused || error instanceof Unavailable || error instanceof Conflict;
 
-/** Only an error that is known to mean "nothing happened" is taken so. Any other leaves the outcome unknown. */
-export function classify(error: unknown, tool: Tool): AttemptReport {
+/**
+ * Only an error that is known to mean "nothing happened" is taken so. Any other leaves the outcome unknown.
+ * `traffic` is what the hook sent, if it is one that writes.
+ */
+export function classify(error: unknown, tool: Tool, traffic?: Traffic): AttemptReport {
   let verdict = error;
   try {
     if (!isVerdict(error) && !(error instanceof TimedOut || error instanceof NotStored))
@@ -33,6 +38,11 @@ export function classify(error: unknown, tool: Tool): AttemptReport {
     // A mapping that fails knows nothing.
   }
   const report = { message: explain(isVerdict(verdict) ? verdict : error), status: statusOf(error) };
+  if (traffic && isVerdict(verdict)) {
+    const explicit = isVerdict(error) || tool.onError !== undefined;
+    const doubt = explicit ? hiddenWrite(traffic) : possibleWrite(traffic);
+    if (doubt) return { ...report, outcome: 'unknown', message: `${clip(report.message, 250)}; but ${doubt}` };
+  }
   if (verdict instanceof Refused) return { ...report, outcome: 'refused' };
   if (verdict instanceof Conflict) return { ...report, outcome: 'conflict' };
   if (verdict instanceof Unavailable)
@@ -54,14 +64,9 @@ function statusOf(error: unknown): number | undefined {
 
 function byConvention(error: unknown): Refused | Unavailable | undefined {
   const status = statusOf(error) ?? 0;
-  if ((status >= 400 && status <= 404) || status === 422) return new Refused(messageOf(error));
+  if (REFUSALS.has(status)) return new Refused(messageOf(error));
   if (status === 429) return new Unavailable(messageOf(error), { retryAfter: retryAfterOf(error) });
   return neverConnected(error) ? new Unavailable(messageOf(error)) : undefined;
-}
-
-function neverConnected(error: unknown, depth = 0): boolean {
-  if (!isObject(error) || depth > 5) return false;
-  return error.code === 'ECONNREFUSED' || neverConnected(error.cause, depth + 1);
 }
 
 function retryAfterOf(error: unknown): number | undefined {

@@ -12,6 +12,8 @@ import type { HookContext, Tool } from '../contract/tool.js';
 import { traceIdOf } from '../contract/trace.js';
 import { classify, NotStored, TimedOut } from './failure.js';
 import { Secrets } from './secrets.js';
+import { onlyAccepted } from './sent.js';
+import { Traffic, unwatched } from './traffic.js';
 import { storable } from './values.js';
 
 /** The least time that the store gets for one value, however short the tool's timeout. */
@@ -67,7 +69,7 @@ export class Invocation {
       context,
       traceId: traceIdOf(context),
       log: this.log,
-      blobs: this.blobs,
+      blobs: unwatched(this.blobs),
       record,
       ...times,
     };
@@ -108,12 +110,15 @@ export class Invocation {
     const deadline = Math.min(now + this.terms.timeout, notAfter);
     const sent = { notAfter: new Date(deadline).toISOString() };
     this.#recorded = {};
+    const traffic = this.tool.reversibility === 'read' ? undefined : new Traffic();
+    const send = (): Promise<unknown> => this.call(write, deadline);
     try {
-      const returned = await this.call(write, deadline);
+      const returned = await (traffic?.watch(send) ?? send());
       this.secrets.learn('result', returned);
+      if (traffic && onlyAccepted(traffic)) this.#recorded.status ??= 202;
       return { attempt: { outcome: 'ok', ...sent, ...this.#recorded }, returned };
     } catch (error) {
-      return { attempt: { ...classify(error, this.tool), ...sent, ...this.#recorded } };
+      return { attempt: { ...classify(error, this.tool, traffic), ...sent, ...this.#recorded } };
     }
   }
 

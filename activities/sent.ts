@@ -1,0 +1,66 @@
+// What a hook's traffic shows about whether it changed anything.
+import { isObject } from '../contract/json.js';
+import { clip } from '../contract/text.js';
+import type { Exchange, Traffic } from './traffic.js';
+
+/** The statuses that mean, with any provider, that it did nothing and that asking again will not help. */
+export const REFUSALS = new Set([400, 401, 402, 403, 404, 422]);
+/** These too mean that it did nothing: ask at another address, or later. */
+const ASK_AGAIN = new Set([307, 308, 429]);
+/** A client follows these with a GET. The write may be done. */
+const SEE_OTHER = new Set([301, 302, 303]);
+const READS = new Set(['GET', 'HEAD', 'OPTIONS', 'TRACE', 'CONNECT']);
+const UNREACHED = new Set(['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT']);
+
+/** Whether the error came before the first byte of its request. */
+export function neverConnected(error: unknown, depth = 0): boolean {
+  if (!isObject(error) || depth > 5) return false;
+  return UNREACHED.has(String(error.code)) || neverConnected(error.cause, depth + 1);
+}
+
+const isWrite = ({ method }: Exchange): boolean => !READS.has(method.toUpperCase());
+
+function mayHaveActed(request: Exchange): boolean {
+  const { status, error } = request;
+  if (!isWrite(request)) return false;
+  return status === undefined ? !neverConnected(error) : !REFUSALS.has(status) && !ASK_AGAIN.has(status);
+}
+
+/** The path is left out, since it may hold a credential. */
+function describe({ method, origin, status }: Exchange): string {
+  return `${method} to ${clip(origin.replace(/\/\/.*@/, '//'), 80)} ${status ? `was answered ${status}` : 'got no answer'}`;
+}
+
+/** For the default `onError`: anything that the hook did which may have had an effect. */
+export function possibleWrite(traffic: Traffic): string | undefined {
+  const write = traffic.requests.find(mayHaveActed);
+  if (write) return `its earlier ${describe(write)}, and may have taken effect`;
+  const pooled = traffic.unowned.find(mayHaveActed);
+  if (pooled) return `a ${describe(pooled)} on a shared connection pool, and may have been its own`;
+  if (!traffic.startedProcess && !traffic.usedOtherProtocol) return undefined;
+  const other = traffic.startedProcess ? 'started a process' : 'used a connection that is not HTTP, such as a database';
+  return `the tool also ${other}, which may have changed something. If that only reads, give the tool an \`onError\``;
+}
+
+/**
+ * For a tool that gives its own verdict. Its author knows which of its requests only read, even as a POST, but does
+ * not see a request that the HTTP client adds: a retry, or a followed redirect. The verdict is about that one alone.
+ */
+export function hiddenWrite({ requests }: Traffic): string | undefined {
+  const last = requests.at(-1);
+  if (!last || (last.status !== undefined && last.status < 400)) return undefined;
+  const hidden = requests.slice(0, -1).find((request) => {
+    if (!mayHaveActed(request)) return false;
+    const { method, origin, path, status } = request;
+    if (status !== undefined && status < 400) return SEE_OTHER.has(status);
+    const repeated = method === last.method && origin === last.origin && path === last.path;
+    // The same answer twice has the same meaning twice.
+    return repeated && (status === undefined || status !== last.status);
+  });
+  return hidden && `its earlier ${describe(hidden)}, and may have taken effect`;
+}
+
+/** Whether the hook's last write was answered 202: taken on, and perhaps not yet done. */
+export function onlyAccepted({ requests }: Traffic): boolean {
+  return requests.findLast(isWrite)?.status === 202;
+}
