@@ -9,6 +9,7 @@ import { RunLog } from '../../dist/history/run-log.js';
 import { workflowBundle } from '../../dist/workers/bundle.js';
 import { loadSdk } from '../../dist/workers/runtime.js';
 import { KEYS, load, OWN_WORKFLOWS, pathIn, releases } from './fixtures.js';
+import { expectToReplay } from './runs.js';
 import { expectToOpen } from './stored.js';
 
 const saved = releases.flatMap((release) =>
@@ -28,6 +29,14 @@ test.each(saved)('%s replays, and holds the ledger that it was saved with', asyn
   const log = new RunLog(run, converter);
   for (const event of historyFromJSON(history).events) await log.add(event);
   expect(log.ledger).toEqual(ledger);
+});
+
+const scenarios = releases.flatMap((release) =>
+  readdirSync(pathIn(release, 'scenarios')).map((name) => [release, name]),
+);
+
+test.each(scenarios)('each run of %s/%s replays, and holds its ledger', async (release, name) => {
+  await expectToReplay(load(release, 'scenarios', name));
 });
 
 test.each(releases)("a user's own workflow from %s replays", async (release) => {
