@@ -1,8 +1,21 @@
 // What passes between a saga's workflow, its activities and the people who command it. History stores all of it.
+import type { Caller } from './caller.js';
 import type { Fault } from './errors.js';
 import type { Page } from './journal.js';
 import type { Json } from './json.js';
-import type { Approval, Attempt, Call, Check, Identity, Resolution, Setup, Signature, Terms, Time } from './ledger.js';
+import type {
+  Approval,
+  Attempt,
+  Call,
+  Check,
+  Identity,
+  Resolution,
+  Saved,
+  Setup,
+  Signature,
+  Terms,
+  Time,
+} from './ledger.js';
 import type { UndoLimits } from './live.js';
 
 interface Sender {
@@ -90,6 +103,8 @@ export interface Effect {
   after?: Json;
   /** The objection of a postcondition. */
   broken?: string;
+  /** The call is broken and changed something, and a live saga leaves it in place. */
+  stays?: true;
   undoSummary?: string;
   bytes: number;
 }
@@ -108,6 +123,8 @@ export interface CheckReport extends Required<Pick<Check, 'answer'>>, Pick<Check
 export type Outcome = Answer & {
   /** The tool's secret fields, and the secret values that the step holds. */
   secrets?: { names?: string[]; values: string[] };
+  /** What an undo stored before it replaced it. */
+  saved?: Saved;
 };
 
 type Answer =
@@ -133,6 +150,7 @@ export interface CheckRequest {
   runId: string;
   /** Set, in place of a plan, for a live saga. */
   limits?: Partial<UndoLimits>;
+  caller?: Caller;
 }
 
 export interface CheckedPlan {

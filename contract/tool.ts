@@ -132,8 +132,15 @@ interface ToolBase<Input, Output, Result, State> {
   onError?: (error: Untyped) => Refused | Unavailable | Conflict | undefined | null | void;
   /** When an outcome cannot be settled: park for a person (the default), or run the undo without a `result`. */
   onUnknown?: 'ask' | 'undo';
+  /** When a postcondition objects in a live saga: undo the call at once (the default), or keep it until an undo is asked for. */
+  onBroken?: 'undo' | 'keep';
   /** What the call touches, such as `customer:acme`. */
   resources?: string[] | ((context: HookContext<ArgsOf<Input>>) => Awaitable<string[]>);
+  /**
+   * The place that the tool works on, such as a folder or a database. A call, and later its undo, runs only on a worker
+   * whose tool has the same target. It is stored in clear, so leave credentials out.
+   */
+  target?: string;
   /** Who answers for the tool when it is stuck. */
   owner?: string;
   /** The task queue whose workers run this tool. */
