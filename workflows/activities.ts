@@ -32,7 +32,7 @@ const INPUT_BYTES = 1_200_000;
 /** The SDK's words for an activity that never began, because its worker lacks the encryption key. */
 const UNREAD = /^Failed to parse activity args for activity [\w.:-]+: (The data is encrypted with .*)\.$/;
 
-export function check(given: Pick<CheckRequest, 'plan' | 'identity' | 'limits'>): Promise<CheckedPlan> {
+export function check(given: Pick<CheckRequest, 'plan' | 'identity' | 'limits' | 'caller'>): Promise<CheckedPlan> {
   const { workflowId, originalExecutionRunId: runId } = workflowInfo();
   const request: CheckRequest = { ...given, workflowId, runId };
   return scheduleLocalActivity(ACTIVITIES.check, [request], {
