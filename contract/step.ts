@@ -1,4 +1,5 @@
 // One step of a ledger: what was sent and read for it, and what can hold it up.
+import type { Caller } from './caller.js';
 import type { Json } from './json.js';
 
 export const TIERS = { read: 0, staged: 0, compensable: 1, irreversible: 2, catastrophic: 3 } as const;
@@ -113,6 +114,8 @@ export interface LiveStep {
   askedAt: Time;
   /** The trace of this call and its undo, in place of the saga's. */
   traceparent?: string;
+  /** @internal Who asked, if it had a worker of its own. */
+  caller?: Caller;
   /** @internal Its resources, where those were needed before it could be prepared. */
   scope?: string[];
   /** The earlier step with the same tool and arguments, whose effect still stood when this one came. */
@@ -162,6 +165,8 @@ export interface Terms {
   undoWindow?: number;
   undoNeedsApproval?: boolean;
   queue?: string;
+  /** The place that the tool works on. Only a worker with the same one may take the step. */
+  target?: string;
   owner?: string;
   /** The roles that may approve or repair its calls. */
   roles?: string[];
