@@ -3,7 +3,8 @@ import { type Logger, stdSerializers } from 'pino';
 import { credentialsIn } from '../contract/credentials.js';
 import type { AttemptReport, CheckReport, Effect, Outcome, Work } from '../contract/messages.js';
 import { Scrubber } from '../contract/scrub.js';
-import { mask, type Place, secretsIn } from '../contract/secrets.js';
+import { plainSecretsIn } from '../contract/secret-names.js';
+import { mask, type Place, scrubAll, secretsIn } from '../contract/secrets.js';
 
 /** The most that one answer adds to its step's list of secret values, in characters. */
 const LISTED = 64 * 1024;
@@ -12,6 +13,8 @@ const LOG_METHODS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal'];
 export class Secrets {
   readonly #names: string[] | undefined;
   readonly #scrubber: Scrubber;
+  /** What a provider returned in fields with plainly secret names. It is kept out of sentences and logs, but not from the agent. */
+  readonly #returned = new Scrubber();
   readonly #seen: unknown[] = [];
 
   constructor(work: Work, names: string[] | undefined) {
@@ -20,12 +23,13 @@ export class Secrets {
     this.learn('context', work.context);
   }
 
-  readonly text = (text: string): string => this.#scrubber.text(text);
+  readonly text = (text: string): string => this.#returned.exact(this.#scrubber.text(text));
 
   /** From now on, the values of its secret fields are hidden. */
   learn(place: Place, value: unknown): void {
     try {
       this.#scrubber.add(secretsIn(value, this.#names, place));
+      (place === 'args' || place === 'context' ? this.#scrubber : this.#returned).add(plainSecretsIn(value));
     } catch {
       // A getter that throws must not turn a call that happened into one that failed.
     }
@@ -88,6 +92,7 @@ export class Secrets {
       const json: unknown = JSON.parse(JSON.stringify(value, plain));
       const names = this.#names?.map((name) => name.replace(/^(args|result|snapshot|preview|context)\./, ''));
       this.#scrubber.add(secretsIn(json, names, 'preview'));
+      this.#returned.add(plainSecretsIn(json));
       return mask(json, names, 'preview', this.text);
     } catch {
       return Array.isArray(value) ? ['a line that could not be logged'] : {};
@@ -97,7 +102,7 @@ export class Secrets {
   /** A credential is listed only where a value holds it already, so the list adds nothing to what history has. */
   #held(): string[] {
     const found = new Set<string>();
-    if (!this.#scrubber.isEmpty) mask(this.#seen, undefined, 'result', (text) => this.#scrubber.exact(text, found));
+    if (!this.#scrubber.isEmpty) scrubAll(this.#seen, (text) => this.#scrubber.exact(text, found));
     let length = 0;
     return [...found].filter((value) => (length += value.length + 3) <= LISTED);
   }

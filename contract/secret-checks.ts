@@ -7,10 +7,11 @@ import { isObject } from './json.js';
 import { parseKeys } from './keys.js';
 import type { CheckedPlan } from './plan/check.js';
 import { faultAt } from './plan/faults.js';
-import { secretNames } from './plan/hide.js';
+import { planScrubber, secretNames } from './plan/hide.js';
 import type { ToolSchema } from './plan/schema.js';
 import { REDACTED, Scrubber } from './scrub.js';
-import { mask, type Place, PLACES, secretsIn } from './secrets.js';
+import { isPlainlySecret } from './secret-names.js';
+import { givenSecrets, mask, type Place, PLACES, secretsIn } from './secrets.js';
 import { didYouMean } from './suggest.js';
 import { excerpt } from './text.js';
 
@@ -52,11 +53,11 @@ export function secretFaults(tools: ReadonlyMap<string, CatalogEntry>): Fault[] 
 
 /** The schema, with faults that do not quote a secret. */
 export function discreet(schema: ToolSchema, names: string[] | undefined, place: Place): ToolSchema {
-  if (!names?.length) return schema;
+  if (!names?.length && !(place === 'args' && fieldsIn(schema.jsonSchema).some(isPlainlySecret))) return schema;
   return {
     ...schema,
     async parse(value, holes) {
-      const secrets = secretsIn(value, names, place);
+      const secrets = place === 'args' ? givenSecrets(value, names, place) : secretsIn(value, names, place);
       const scrubber = new Scrubber(secrets);
       const outcome = await scrubbingClips(
         (text) => scrubber.text(text),
@@ -79,7 +80,7 @@ export function discreet(schema: ToolSchema, names: string[] | undefined, place:
 /** A checked plan, for showing. */
 export function redactPlan<Plan extends CheckedPlan>(plan: Plan, catalog: Catalog): Plan {
   const { namesOf } = secretNames(catalog);
-  const scrubber = new Scrubber(plan.steps.flatMap(({ tool, args }) => secretsIn(args, namesOf(tool), 'args')));
+  const scrubber = planScrubber(plan.steps, undefined, catalog);
   const text = (sentence: string): string => scrubber.text(sentence);
   const hide = (fault: Fault): Fault => ({ ...fault, message: text(fault.message) });
   return {

@@ -3,6 +3,7 @@ import { isStored } from './blobs.js';
 import { isObject } from './json.js';
 import type { Ledger, Step } from './ledger.js';
 import { LONGEST, REDACTED, Scrubber } from './scrub.js';
+import { isMeantAs, isPlainlySecret, plainSecretsIn } from './secret-names.js';
 
 export { REDACTED };
 
@@ -17,10 +18,16 @@ type Holder = { steps: readonly Step[]; context?: Ledger['context'] };
 
 const DEEPEST = 100;
 
-/** Whether a name in `secrets` ends the path. The preview of a large value may have cut a key short. */
+/**
+ * Whether a name in `secrets` ends the path. The preview of a large value may have cut a key short, and a model may
+ * have misspelt an argument.
+ */
 function isSecret(path: Path, names: Names): boolean {
   const fits = (key: string | undefined, part: string): boolean =>
-    key === part || (key !== undefined && key.length > 1 && key.endsWith('…') && part.startsWith(key.slice(0, -1)));
+    key === part ||
+    (key !== undefined &&
+      ((key.length > 1 && key.endsWith('…') && part.startsWith(key.slice(0, -1))) ||
+        (path[0] === 'args' && key !== 'args' && isMeantAs(key, part))));
   return (names ?? []).some((name) => {
     const parts = name.toLowerCase().split('.');
     return parts.every((part, index) => fits(path[path.length - parts.length + index], part));
@@ -65,11 +72,36 @@ export function secretsIn(value: unknown, names: Names, place: Place): string[] 
   return found;
 }
 
-/** A copy of a JSON value with its secret fields replaced, and with `scrub` applied to the rest of its text. */
-export function mask<T>(value: T, names: Names, place: Place, scrub: (text: string) => string): T {
+/** The secrets in what a caller gave: in the declared fields, and in those whose names are plainly secret. */
+export function givenSecrets(value: unknown, names: Names, place: 'args' | 'context'): string[] {
+  return [...secretsIn(value, names, place), ...plainSecretsIn(value)];
+}
+
+type Scrub = (text: string) => string;
+
+/**
+ * A copy of a JSON value with its secret fields replaced, and with `scrub` applied to the rest of its text. A field is
+ * secret if `names` has it, or its name is plainly secret.
+ */
+export function mask<T>(value: T, names: Names, place: Place, scrub: Scrub): T {
+  const verdicts = new Map<string, boolean>();
+  return maskFields(value, names, place, scrub, (field) => {
+    if (!verdicts.has(field)) verdicts.set(field, isPlainlySecret(field));
+    return verdicts.get(field) === true;
+  });
+}
+
+/** A copy of a JSON value with `scrub` applied to all of its text. No field is hidden for its name. */
+export function scrubAll<T>(value: T, scrub: Scrub): T {
+  return maskFields(value, undefined, 'result', scrub);
+}
+
+function maskFields<T>(value: T, names: Names, place: Place, scrub: Scrub, alsoSecret?: (field: string) => boolean): T {
   function visit(node: unknown, path: Path): unknown {
     if (node === undefined || node === null) return node;
     if (isSecretAt(node, path, names)) return REDACTED;
+    const isLeaf = typeof node === 'number' || (typeof node === 'string' && node !== '');
+    if (isLeaf && alsoSecret?.(path.at(-1) as string)) return REDACTED;
     if (typeof node === 'string') return scrub(node);
     if (typeof node === 'number') return scrub(String(node)) === String(node) ? node : REDACTED;
     if (isStored(node)) return { ...node, preview: visit(node.preview, path) };
@@ -125,7 +157,12 @@ const namesIn = (steps: readonly Step[]): string[] => [...new Set(steps.flatMap(
 
 /** A value that is secret in one step is secret in the whole saga. */
 export function scrubberOf({ steps, context }: Holder): Scrubber {
-  return new Scrubber([...steps.flatMap(secretsOf), ...secretsIn(context, namesIn(steps), 'context')]);
+  const undeclared = steps.flatMap(({ args }) => plainSecretsIn(args));
+  return new Scrubber([
+    ...steps.flatMap(secretsOf),
+    ...undeclared,
+    ...givenSecrets(context, namesIn(steps), 'context'),
+  ]);
 }
 
 /** How much of the other steps' secrets a piece of work is told, in characters. Each activity's input holds them. */
@@ -157,10 +194,12 @@ export function redactWith<T>(ledger: Holder, part: T): T {
   // An agent may write back what it has read, so a result loses only what is known to be secret.
   const exact = (sentence: string): string => scrubber.exact(sentence);
 
-  function visit(node: unknown, outer: Names, field: string): unknown {
+  function visit(node: unknown, outer: Names, field: string, inStep = false): unknown {
     const place = VALUES.get(field);
+    // A result by itself is for the agent that asked for it, and may hold a token for its next call.
+    if (place === 'result' && !inStep) return maskFields(node, outer, place, exact);
     if (place) return mask(node, outer, place, place === 'result' ? exact : text);
-    if (typeof node === 'string' && HASHES.has(field)) return all.length > 0 ? REDACTED : node;
+    if (typeof node === 'string' && HASHES.has(field)) return all.length > 0 || !scrubber.isEmpty ? REDACTED : node;
     if (typeof node === 'string') return SENTENCES.has(field) ? text(node) : node;
     if (Array.isArray(node)) return node.map((item) => visit(item, outer, field));
     if (!isObject(node)) return node;
@@ -170,7 +209,7 @@ export function redactWith<T>(ledger: Holder, part: T): T {
     const shown = Object.entries(node).filter(([key]) => !(isStep && key === 'secrets'));
     // A saga's status is a word of ours; an attempt's is the provider's.
     const own = (key: string): boolean => key === 'status' && !('outcome' in node);
-    return Object.fromEntries(shown.map(([key, item]) => [key, own(key) ? item : visit(item, names, key)]));
+    return Object.fromEntries(shown.map(([key, item]) => [key, own(key) ? item : visit(item, names, key, isStep)]));
   }
   return visit(part, all, '') as T;
 }
