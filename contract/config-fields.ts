@@ -1,5 +1,6 @@
 import { checkApprovers, checkRoles } from './approvers.js';
 import { namesStore } from './blobs.js';
+import { TARGET_LENGTH } from './caller.js';
 import {
   type Check,
   duration,
@@ -70,6 +71,10 @@ export const checkToolFields = fields(
     resources: is(
       `a function, or a list of at most ${LIMITS.resources} strings`,
       (value) => isFunction(value) || (isStrings(value) && (value as string[]).length <= LIMITS.resources),
+    ),
+    target: is(
+      `text of 1 to ${TARGET_LENGTH} characters, such as "postgres://db:5432/shop"`,
+      (value) => typeof value === 'string' && value !== '' && value.length <= TARGET_LENGTH,
     ),
     owner: line,
     queue: line,

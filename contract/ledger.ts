@@ -1,3 +1,4 @@
+import type { Caller } from './caller.js';
 import type { Fault } from './errors.js';
 import type { Json, JsonObject } from './json.js';
 import type { Live } from './live.js';
@@ -90,6 +91,8 @@ export interface Setup {
   historyEvents: number;
   /** The worker had approvers then. For display only: each decision is judged by the worker's present config. */
   signed?: true;
+  /** @internal Who started the plan, if it had a worker of its own. */
+  caller?: Caller;
 }
 
 export interface Pause {
