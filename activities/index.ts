@@ -21,6 +21,7 @@ import { ACTIVITIES } from '../contract/names.js';
 import { prepareAhead, withFirstBatch } from './ahead.js';
 import { checkRequest } from './check.js';
 import { clearance, unlessDisabled } from './clearance.js';
+import { LateAnswers } from './late-answers.js';
 import { loadPage } from './load.js';
 import { temporalLocks } from './locks.js';
 import { openRequest } from './open.js';
@@ -48,7 +49,8 @@ export function createActivities({
 }: ActivityOptions): Record<string, (input: never) => Promise<unknown>> {
   const switches = watchSwitches(client);
   const locks = temporalLocks(client, catalog.taskQueue);
-  const host = { catalog, logger, store, namespaceId, locks, clear: clearance(catalog, client, switches) };
+  const lateAnswers = new LateAnswers(client, store, logger);
+  const host = { catalog, logger, store, namespaceId, locks, lateAnswers, clear: clearance(catalog, client, switches) };
   return {
     [ACTIVITIES.check]: async (request: CheckRequest): Promise<CheckedPlan> => {
       if (request.limits) return openRequest(request, catalog, searchAttributes);
@@ -70,7 +72,7 @@ export function createActivities({
       if (work.runId !== workflowExecution?.runId) return Promise.resolve(unfit(work, 'the workflow was reset'));
       const elsewhere = isLocal ? referToQueue(work, catalog, Context.current().info.taskQueue) : undefined;
       if (elsewhere) return Promise.resolve(elsewhere);
-      return isLocal ? performWork(work, host) : beating(() => performWork(work, host));
+      return isLocal ? performWork(work, host) : beating(() => lateAnswers.around(work, () => performWork(work, host)));
     },
   };
 }

@@ -6,7 +6,7 @@ import { formatDuration, LONGEST_TIMER } from '../contract/duration.js';
 import { messageOf } from '../contract/errors.js';
 import { type Json, sameJson } from '../contract/json.js';
 import type { Terms } from '../contract/ledger.js';
-import type { AttemptReport, Work } from '../contract/messages.js';
+import type { AttemptReport, Outcome, Work } from '../contract/messages.js';
 import { clip } from '../contract/text.js';
 import type { HookContext, Tool } from '../contract/tool.js';
 import { traceIdOf } from '../contract/trace.js';
@@ -23,6 +23,15 @@ export interface Snapshot {
   state: Json;
   /** The hook asked for a result that is not known, so it may have looked in the wrong place. */
   blind: boolean;
+  /** The hook says that the resource may only be hidden from it. */
+  maybeHidden: boolean;
+}
+
+export interface Sent {
+  attempt: AttemptReport;
+  returned?: unknown;
+  /** After a timeout: its answer, if the hook still returns. */
+  late?: Promise<Sent | undefined>;
 }
 
 /** One piece of work and its tool: calls the hooks, each on a timer, and keeps what they `record`. */
@@ -31,6 +40,10 @@ export class Invocation {
   readonly terms: Terms;
   /** The last word on whether the write may be sent. */
   clear?: () => Promise<AttemptReport | undefined>;
+  /** Takes the outcome of a write that timed out, if its hook still returns. */
+  onLate?: (outcome: Outcome) => unknown;
+  /** How far this worker's clock is known to be behind the server's: work cannot arrive before it was scheduled. */
+  readonly #clockBehind: number;
   #recorded: Pick<AttemptReport, 'requestId' | 'status'> = {};
 
   constructor(
@@ -44,6 +57,7 @@ export class Invocation {
     secrets.learn('args', args);
     this.tool = entry.tool;
     this.terms = entry.terms;
+    this.#clockBehind = Math.max(Date.parse(work.scheduledAt) - Date.now(), 0);
   }
 
   /** Calls a hook, and gives up on it at its deadline, whether or not it heeds the signal. */
@@ -93,10 +107,10 @@ export class Invocation {
   }
 
   /** Sends the one write of this attempt, unless too little of its time is left. */
-  async send(write: (context: HookContext) => unknown): Promise<{ attempt: AttemptReport; returned?: unknown }> {
+  async send(write: (context: HookContext) => unknown): Promise<Sent> {
     const barred = await this.clear?.();
     if (barred) return { attempt: barred };
-    const [now, notAfter] = [Date.now(), Date.parse(this.work.notAfter)];
+    const [now, notAfter] = [Date.now() + this.#clockBehind, Date.parse(this.work.notAfter)];
     // A timeout in Temporal does not stop a worker, so a slow or frozen one stops itself here.
     if (notAfter - now < Math.min(this.terms.timeout, notAfter - Date.parse(this.work.scheduledAt)) / 2) {
       return {
@@ -111,14 +125,21 @@ export class Invocation {
     const sent = { notAfter: new Date(deadline).toISOString() };
     this.#recorded = {};
     const traffic = this.tool.reversibility === 'read' ? undefined : new Traffic();
-    const send = (): Promise<unknown> => this.call(write, deadline);
-    try {
-      const returned = await (traffic?.watch(send) ?? send());
+    const answered = (returned: unknown): Sent => {
       this.secrets.learn('result', returned);
       if (traffic && onlyAccepted(traffic)) this.#recorded.status ??= 202;
-      return { attempt: { outcome: 'ok', ...sent, ...this.#recorded }, returned };
+      const accepted = this.#recorded.status === 202 && { accepted: true as const };
+      return { attempt: { outcome: 'ok', ...sent, ...this.#recorded, ...accepted }, returned };
+    };
+    let writing: unknown;
+    const send = (): Promise<unknown> =>
+      this.call((context) => (writing = write(context)), deadline - this.#clockBehind);
+    try {
+      return answered(await (traffic?.watch(send) ?? send()));
     } catch (error) {
-      return { attempt: { ...classify(error, this.tool, traffic), ...sent, ...this.#recorded } };
+      // An error that follows the abort says nothing about the provider.
+      const late = error instanceof TimedOut ? Promise.resolve(writing).then(answered, () => undefined) : undefined;
+      return { attempt: { ...classify(error, this.tool, traffic), ...sent, ...this.#recorded }, late };
     }
   }
 
@@ -127,11 +148,12 @@ export class Invocation {
     const { snapshot } = this.tool;
     if (!snapshot) return undefined;
     const { kind, key, otherKey = key } = this.work;
-    let blind = false;
+    let [blind, maybeHidden] = [false, false];
     const state = await this.call((context): unknown =>
       snapshot({
         ...context,
         key: kind === 'undo' || kind === 'verify' ? otherKey : key,
+        maybeHidden: () => void (maybeHidden = true),
         get result() {
           blind = result === undefined;
           return structuredClone(result);
@@ -139,7 +161,7 @@ export class Invocation {
       }),
     );
     this.secrets.learn('snapshot', state);
-    return { state: storable('the snapshot', state), blind };
+    return { state: storable('the snapshot', state), blind, maybeHidden };
   }
 
   /** The value as the ledger holds it. A large one is durable in the store before this resolves. */

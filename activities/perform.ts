@@ -12,6 +12,7 @@ import { clip, excerpt } from '../contract/text.js';
 import { traceIdOf } from '../contract/trace.js';
 import { explain, notSent } from './failure.js';
 import { Invocation } from './invocation.js';
+import type { LateAnswers } from './late-answers.js';
 import type { Locks } from './locks.js';
 import { outOfDate, prepare } from './prepare.js';
 import { lookUp, runCall } from './run.js';
@@ -25,6 +26,7 @@ export interface Host {
   locks: Locks;
   store: BlobStore;
   namespaceId: string;
+  lateAnswers?: LateAnswers;
   /** Asked before a call is prepared, and last before anything is sent. It answers only to bar the work. */
   clear?: (invocation: Invocation, held: Work) => Promise<AttemptReport | undefined>;
 }
@@ -94,6 +96,7 @@ async function dispatch(held: Work, host: Host, log: Logger, secrets: Secrets): 
   if (work.again && entry.terms.idempotency === 'none')
     return unfit(work, "this worker's tool is not safe to send twice");
   const invocation = new Invocation(work, entry, parsed.value, log, blobs, secrets);
+  invocation.onLate = (late) => host.lateAnswers?.report(held, secrets.seal(late, held));
   invocation.clear = async () => host.clear?.(invocation, held);
   const run: typeof runCall = async (call) => (await outOfDate(call, catalog)) ?? runCall(call);
   const task = { run, lookup: lookUp, undo: runUndo, verify: verifyUndo }[work.kind];

@@ -5,7 +5,7 @@ import type { CheckReport, Effect, Outcome } from '../contract/messages.js';
 import { clip, excerpt } from '../contract/text.js';
 import type { ResultContext } from '../contract/tool.js';
 import { explain, failedCheck, notSent } from './failure.js';
-import type { Invocation } from './invocation.js';
+import type { Invocation, Sent } from './invocation.js';
 import { objectionIn } from './rules.js';
 import { evidence, storable } from './values.js';
 
@@ -27,16 +27,29 @@ export async function runCall(invocation: Invocation): Promise<Outcome> {
   }
 
   let reported: { after: unknown } | undefined;
-  const { attempt, returned } = await invocation.send((context) =>
+  async function outcomeOf({ attempt, returned }: Sent, mayReadState: boolean): Promise<Outcome> {
+    if (attempt.outcome !== 'ok') return { kind: 'attempted', attempt };
+    const wrote = reported && (reported.after ?? null);
+    if (attempt.accepted && work.reads) delete attempt.accepted;
+    if (attempt.accepted && (tool.lookup ?? tool.snapshot)) {
+      const { effect } = await recordValues(invocation, returned, () => Promise.resolve(wrote));
+      const message = 'the provider accepted it with status 202, and it has not shown yet';
+      return { kind: 'attempted', attempt: { ...attempt, outcome: 'unknown', message }, effect };
+    }
+    const effect = await effectOf(invocation, returned, async (result) => {
+      if (reported) return wrote;
+      if (mayReadState) return (await invocation.snapshot(result))?.state;
+      return tool.lookup && (await find(invocation))?.after;
+    });
+    return { kind: 'attempted', attempt, effect };
+  }
+
+  const sent = await invocation.send((context) =>
     tool.run({ ...context, before: structuredClone(work.before), wrote: (after) => (reported = { after }) }),
   );
-  if (attempt.outcome !== 'ok') return { kind: 'attempted', attempt };
-
-  const effect = await effectOf(invocation, returned, async (result) => {
-    if (reported) return reported.after ?? null;
-    return ownsState ? (await invocation.snapshot(result))?.state : (await find(invocation))?.after;
-  });
-  return { kind: 'attempted', attempt, effect };
+  // By then its lock may have lapsed, so the state may be someone else's.
+  void sent.late?.then(async (late) => late && invocation.onLate?.(await outcomeOf(late, false)));
+  return outcomeOf(sent, ownsState);
 }
 
 export async function lookUp(invocation: Invocation): Promise<Outcome> {
@@ -52,15 +65,18 @@ export async function lookUp(invocation: Invocation): Promise<Outcome> {
     if (tool.lookup) {
       const found = await find(invocation);
       if (!found) return checked({ answer: 'absent' });
-      return checked({ answer: 'found' }, await effectOf(invocation, found.result, () => Promise.resolve(found.after)));
+      const readAfter = async (result: Json | undefined): Promise<unknown> =>
+        found.after === undefined && work.accepted ? (await invocation.snapshot(result))?.state : found.after;
+      return checked({ answer: 'found' }, await effectOf(invocation, found.result, readAfter));
     }
-    const now = await invocation.snapshot(undefined);
+    const now = await invocation.snapshot(work.result);
     if (!now || now.blind) return checked({ answer: 'blind' });
-    return checked(
-      invocation.same(now.state, work.before)
-        ? { answer: 'absent' }
-        : { answer: 'changed', found: evidence(now.state) },
-    );
+    const unchanged = invocation.same(now.state, work.before);
+    // The provider has said that it will act, so the change that follows is its doing.
+    const carriedOut = work.after === undefined ? !unchanged : invocation.same(now.state, work.after);
+    if (work.accepted && work.result !== undefined && carriedOut)
+      return checked({ answer: 'found' }, await effectOf(invocation, work.result, () => Promise.resolve(now.state)));
+    return checked(unchanged ? { answer: 'absent' } : { answer: 'changed', found: evidence(now.state) });
   } catch (error) {
     return checked(failedCheck(error, tool));
   }
@@ -77,13 +93,15 @@ async function find(invocation: Invocation): Promise<{ result: unknown; after?: 
   throw new TypeError(`lookup must return { result } or null, not ${excerpt(found, 100)}`);
 }
 
-/** The call has happened, so nothing here may throw: whatever else fails, the ledger learns that much. */
-async function effectOf(
+type ReadAfter = (result: Json | undefined) => Promise<unknown>;
+
+/** The result and the state that the call left, whole and as the ledger holds them. It never throws. */
+async function recordValues(
   invocation: Invocation,
   returned: unknown,
-  readAfter: (result: Json | undefined) => Promise<unknown>,
-): Promise<Effect> {
-  const { tool, work, log, secrets } = invocation;
+  readAfter: ReadAfter,
+): Promise<{ effect: Effect; whole: { result?: Json; after?: Json } }> {
+  const { tool, log, secrets } = invocation;
   const effect: Effect = { bytes: 0 };
   const whole: { result?: Json; after?: Json } = {};
   try {
@@ -105,7 +123,13 @@ async function effectOf(
   } catch (error) {
     log.warn({ reason: explain(error) }, 'the state that the call left is not known');
   }
+  return { effect, whole };
+}
 
+/** The call has happened, so nothing here may throw: whatever else fails, the ledger learns that much. */
+async function effectOf(invocation: Invocation, returned: unknown, readAfter: ReadAfter): Promise<Effect> {
+  const { tool, work, log } = invocation;
+  const { effect, whole } = await recordValues(invocation, returned, readAfter);
   const withResult = <T>(hook: (context: ResultContext) => T | Promise<T>): Promise<T> =>
     invocation.call((context) =>
       hook({

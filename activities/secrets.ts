@@ -1,7 +1,7 @@
 // What one piece of work must not let out. Its sentences are made safe here, before history or a log has them.
 import { type Logger, stdSerializers } from 'pino';
 import { credentialsIn } from '../contract/credentials.js';
-import type { AttemptReport, CheckReport, Effect, Outcome, Work } from '../contract/messages.js';
+import type { AttemptReport, CheckReport, Effect, Outcome, UndoNotes, Work } from '../contract/messages.js';
 import { Scrubber } from '../contract/scrub.js';
 import { plainSecretsIn } from '../contract/secret-names.js';
 import { mask, type Place, scrubAll, secretsIn } from '../contract/secrets.js';
@@ -113,8 +113,11 @@ export class Secrets {
       for (const field of fields) if (typeof copy[field] === 'string') copy[field] = this.text(copy[field]) as never;
       return copy;
     };
+    const parts = ({ alreadyBack }: UndoNotes): UndoNotes =>
+      Array.isArray(alreadyBack) ? { alreadyBack: alreadyBack.map(this.text) } : {};
     const report = <T extends AttemptReport | CheckReport>(given: T): T => ({
       ...texts(given as T & Partial<AttemptReport & CheckReport>, 'message', 'requestId', 'status', 'residue'),
+      ...parts(given as UndoNotes),
       ...(given.found !== undefined && { found: this.hide('snapshot', given.found) }),
     });
     const effect = (given: Effect | undefined): { effect?: Effect } =>
@@ -125,12 +128,19 @@ export class Secrets {
         // Resources stay real, since locks and turns go by them.
         return { ...outcome, call: texts(outcome.call, 'summary') };
       case 'scoped':
+      case 'late':
         return outcome;
       case 'objected':
         return texts(outcome, 'reason');
       case 'attempted': {
         const check = outcome.check && { check: report(outcome.check) };
-        return { ...texts(outcome, 'residue'), attempt: report(outcome.attempt), ...check, ...effect(outcome.effect) };
+        return {
+          ...texts(outcome, 'residue'),
+          ...parts(outcome),
+          attempt: report(outcome.attempt),
+          ...check,
+          ...effect(outcome.effect),
+        };
       }
       case 'checked':
         return { ...outcome, check: report(outcome.check), ...effect(outcome.effect) };

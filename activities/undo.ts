@@ -1,29 +1,35 @@
 // A step's undo: compare, write, and read back.
+import { randomUUID } from 'node:crypto';
 import { inspect } from 'node:util';
 import { formatFault } from '../contract/errors.js';
-import { isObject } from '../contract/json.js';
-import type { CheckReport, Outcome } from '../contract/messages.js';
+import { isObject, type Json } from '../contract/json.js';
+import type { Attempted, AttemptReport, CheckReport, Outcome, UndoNotes } from '../contract/messages.js';
 import { clip } from '../contract/text.js';
 import type { HookContext, UndoContext } from '../contract/tool.js';
 import { explain, failedCheck, notSent } from './failure.js';
-import type { Invocation, Snapshot } from './invocation.js';
+import type { Invocation, Sent, Snapshot } from './invocation.js';
 import { evidence } from './values.js';
+
+/** The most parts that the ledger names as taken back by someone else. */
+const NAMED_PARTS = 50;
 
 export async function runUndo(invocation: Invocation): Promise<Outcome> {
   const { undo } = invocation.tool;
   if (!undo) return notSent('unfit', "this worker's tool has no undo");
   const unusable = invocation.work.resultByHand && (await faultOfResult(invocation));
   if (unusable) return notSent('no-result', unusable);
+  let now: Snapshot | undefined;
   try {
-    const obstacle = await compare(invocation);
+    now = await look(invocation);
+    const obstacle = now && (await compare(invocation, now));
     if (obstacle) return obstacle;
   } catch (error) {
     return notSent('unreadable', `the state could not be read first: ${explain(error)}`);
   }
 
-  const { attempt, returned } = await invocation.send((context) => undo(undoContext(invocation, context)));
-  if (attempt.outcome !== 'ok') return { kind: 'attempted', attempt };
-  return { kind: 'attempted', attempt, check: await test(invocation), residue: residueIn(returned) };
+  const sent = await invocation.send((context) => undo(undoContext(invocation, context)));
+  void sent.late?.then(async (late) => late && invocation.onLate?.(await outcomeOf(invocation, late, now)));
+  return outcomeOf(invocation, sent, now);
 }
 
 export async function verifyUndo(invocation: Invocation): Promise<Outcome> {
@@ -31,11 +37,31 @@ export async function verifyUndo(invocation: Invocation): Promise<Outcome> {
   return { kind: 'checked', check: await test(invocation), terms: { hooks, settleWithin } };
 }
 
-/** An undo aimed by a mistyped result would miss, and could then pass for done. */
-async function faultOfResult({ work, tool, entry }: Invocation): Promise<string | undefined> {
-  // Reading the hook's source only ever stops an undo, and spares a person the question where it plainly needs no result.
-  if (work.result === undefined)
-    return /\bresult\b/.test(String(tool.undo)) ? 'it was resolved without one' : undefined;
+/** `met` is the state that was read before the undo was sent. */
+async function outcomeOf(invocation: Invocation, { attempt, returned }: Sent, met?: Snapshot): Promise<Attempted> {
+  if (attempt.outcome === 'conflict' && met) {
+    const foundWhole = await keepWhole(invocation, met.state).catch(() => undefined);
+    return { kind: 'attempted', attempt: { ...attempt, foundWhole } };
+  }
+  if (attempt.outcome !== 'ok') return { kind: 'attempted', attempt };
+  const { work } = invocation;
+  const check = await test(invocation);
+  // The resource could be read just before the provider agreed to remove it, so it is gone and not hidden.
+  if (met && !met.maybeHidden && !attempt.accepted) delete check.unverified;
+  const overwrote = work.force && met && !invocation.same(met.state, work.after) && { found: evidence(met.state) };
+  const doubt = doubtAbout(attempt, invocation);
+  return { kind: 'attempted', attempt: { ...attempt, ...overwrote }, check, doubt, ...notesIn(returned) };
+}
+
+function doubtAbout({ accepted }: AttemptReport, { work }: Invocation): string | undefined {
+  if (accepted) return 'the provider only accepted its undo, which has not been seen to take effect';
+  const blind = work.result === undefined && !work.inDoubt;
+  return blind ? "its undo ran without the call's result, and has not been seen to take effect" : undefined;
+}
+
+/** An undo aimed by a missing or mistyped result would miss, and could then pass for done. */
+async function faultOfResult({ work, entry }: Invocation): Promise<string | undefined> {
+  if (work.result === undefined) return 'it was resolved without one';
   const parsed = await entry.output?.parse(work.result);
   if (!parsed || !('faults' in parsed)) return undefined;
   return clip(
@@ -44,15 +70,20 @@ async function faultOfResult({ work, tool, entry }: Invocation): Promise<string 
   );
 }
 
-function residueIn(returned: unknown): string | undefined {
-  if (!isObject(returned) || !returned.residue) return undefined;
-  const { residue } = returned;
-  return clip(typeof residue === 'string' ? residue : inspect(residue, { breakLength: Infinity }), 500);
+function notesIn(returned: unknown): UndoNotes {
+  const { residue, alreadyBack: parts } = isObject(returned) ? returned : ({} as Record<string, unknown>);
+  const notes: UndoNotes = {};
+  if (residue)
+    notes.residue = clip(typeof residue === 'string' ? residue : inspect(residue, { breakLength: Infinity }), 500);
+  if (Array.isArray(parts) && parts.length > 0)
+    notes.alreadyBack = parts.length > NAMED_PARTS || parts.map((part) => clip(String(part), 200));
+  return notes;
 }
 
 function undoContext({ work }: Invocation, context: HookContext): UndoContext {
-  const { result, before, after, otherKey = '', force } = work;
-  return { ...context, ...structuredClone({ result, before, after }), forwardKey: otherKey, force: force === true };
+  const { result, before, after, otherKey = '', force, interrupted } = work;
+  const flags = { force: force === true, interrupted: interrupted === true };
+  return { ...context, ...structuredClone({ result, before, after }), forwardKey: otherKey, ...flags };
 }
 
 async function look(invocation: Invocation): Promise<Snapshot | undefined> {
@@ -60,25 +91,51 @@ async function look(invocation: Invocation): Promise<Snapshot | undefined> {
   return now?.blind ? undefined : now;
 }
 
-/** Why nothing is to be written: the state is already restored, or it is someone else's now. */
-async function compare(invocation: Invocation): Promise<Outcome | undefined> {
+/** Why nothing is to be written, if so: the state is already restored, or it is someone else's now. */
+async function compare(invocation: Invocation, now: Snapshot): Promise<Outcome | undefined> {
   const { work, tool } = invocation;
-  const now = await look(invocation);
-  if (!now) return undefined;
   if (invocation.same(now.state, work.before)) {
-    const { answer, residue }: CheckReport = tool.verifyUndo ? await test(invocation) : { answer: 'found' };
-    const message = 'the state was already as it had been before the call';
-    if (answer === 'found')
-      return { kind: 'attempted', attempt: { outcome: 'not-sent', cause: 'needless', message }, residue };
+    const changedNothing = work.after !== undefined && invocation.same(work.after, work.before);
+    const isExplained = changedNothing || work.again === true || work.inDoubt === true;
+    // Only the provider's answer to the undo can tell a resource that is gone from one that is hidden.
+    if (now.maybeHidden && !isExplained) return undefined;
+    const check: CheckReport = tool.verifyUndo ? await test(invocation) : foundIn(now);
+    if (check.answer === 'found') {
+      const message = 'the state was already as it had been before the call';
+      const attempt = { outcome: 'not-sent', cause: isExplained ? 'needless' : 'already-back', message } as const;
+      return { kind: 'attempted', attempt, check, residue: check.residue, alreadyBack: check.alreadyBack };
+    }
   }
-  // A call in doubt has no known `after`. Its tool chose `onUnknown: 'undo'`, which is to undo without one.
-  if (work.force ?? work.inDoubt ?? invocation.same(now.state, work.after)) return undefined;
-  const why =
+  if (await mayWriteOver(invocation, now.state)) return undefined;
+  const message =
     work.after === undefined
       ? 'it is not known whether this is the state that the call left'
       : 'the state is not the one that the call left';
-  return notSent('changed', why, evidence(now.state));
+  const attempt = { outcome: 'not-sent', cause: 'changed', message } as const;
+  return { kind: 'attempted', attempt: { ...attempt, ...(await conflicting(invocation, now.state)) } };
 }
+
+async function mayWriteOver(invocation: Invocation, state: Json): Promise<boolean> {
+  const { force, forcedOver, inDoubt, after } = invocation.work;
+  // A call in doubt has no known `after`. Its tool chose `onUnknown: 'undo'`, which is to undo without one.
+  if (!force || !forcedOver) return force ?? inDoubt ?? invocation.same(state, after);
+  const stored = await invocation.call(({ blobs }) => blobs.read(forcedOver));
+  const shown = (JSON.parse(stored.toString()) as { state: Json }).state;
+  // Both ways round, since a tool that compares inside its undo lets `after` match any state.
+  const isAsLeft = after !== undefined && invocation.same(state, after) && invocation.same(after, state);
+  return isAsLeft || invocation.same(state, shown);
+}
+
+async function conflicting(invocation: Invocation, state: Json): Promise<Pick<CheckReport, 'found' | 'foundWhole'>> {
+  return { found: evidence(state), foundWhole: await keepWhole(invocation, state) };
+}
+
+/** The salt keeps a short secret in the state from being guessed by the blob's hash, which the ledger shows. */
+function keepWhole(invocation: Invocation, state: Json): Promise<NonNullable<CheckReport['foundWhole']>> {
+  return invocation.call(({ blobs }) => blobs.put(JSON.stringify({ salt: randomUUID(), state })));
+}
+
+const foundIn = ({ maybeHidden }: Snapshot): CheckReport => ({ answer: 'found', unverified: maybeHidden || undefined });
 
 /** Has the undo taken effect? */
 async function test(invocation: Invocation): Promise<CheckReport> {
@@ -86,17 +143,17 @@ async function test(invocation: Invocation): Promise<CheckReport> {
   try {
     if (tool.verifyUndo) {
       const verdict = await invocation.call((context) => tool.verifyUndo?.(undoContext(invocation, context)));
-      if (verdict === true) return { answer: 'found' };
-      const residue = residueIn(verdict);
-      if (residue) return { answer: 'found', residue };
+      const notes = notesIn(verdict);
+      if (verdict === true || (notes.residue ?? notes.alreadyBack)) return { answer: 'found', ...notes };
       if (verdict === false || (verdict && typeof verdict === 'string'))
         return { answer: 'absent', message: clip(verdict || 'verifyUndo says that it has not taken effect', 500) };
       return { answer: 'blind' };
     }
     const now = await look(invocation);
     if (!now) return { answer: 'blind' };
-    if (invocation.same(now.state, work.before)) return { answer: 'found' };
-    return { answer: invocation.same(now.state, work.after) ? 'absent' : 'changed', found: evidence(now.state) };
+    if (invocation.same(now.state, work.before)) return foundIn(now);
+    if (invocation.same(now.state, work.after)) return { answer: 'absent', found: evidence(now.state) };
+    return { answer: 'changed', ...(await conflicting(invocation, now.state)) };
   } catch (error) {
     return failedCheck(error, tool);
   }

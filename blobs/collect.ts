@@ -11,6 +11,7 @@ import {
   contentName,
   hashIn,
   isOwnName,
+  LATE,
   PARTIAL,
   type Pin,
   PINS,
@@ -175,8 +176,9 @@ class Collector {
       return deleted.push(entry);
     });
 
-    const unfinished = (await this.#entries(PARTIAL)).filter(({ writtenAt }) => writtenAt < this.#cutoff);
-    await this.#each(unfinished, ({ name }) => store.remove(name));
+    const shortLived = [...(await this.#entries(PARTIAL)), ...(await this.#entries(LATE))];
+    const stale = shortLived.filter(({ writtenAt }) => writtenAt < this.#cutoff);
+    await this.#each(stale, ({ name }) => store.remove(name));
     await store.abandonWrites?.(this.#cutoff);
     return deleted;
   }

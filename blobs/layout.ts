@@ -8,6 +8,8 @@ export const PINS = 'pins';
 export const PARTIAL = 'partial';
 /** Content that a collector is about to delete or put back. It can still be read. */
 export const ASIDE = 'aside';
+/** Answers of calls and undos that came after their saga had stopped waiting. */
+export const LATE = 'late';
 /** When each namespace last collected. */
 export const COLLECTED = 'collected';
 
@@ -33,7 +35,7 @@ export const asideName = (hash: string): string => `${freshName(ASIDE)}-${Date.n
 
 /** A file that someone else left in the store is never touched. */
 export const isOwnName = (name: string): boolean =>
-  /^((pins|partial)\/[0-9a-f]{32}|(content\/[0-9a-f]{2}\/|aside\/[0-9a-f]{32}-\d+-)[0-9a-f]{64})$/.test(name);
+  /^((pins|partial|late)\/[0-9a-f]{32}|(content\/[0-9a-f]{2}\/|aside\/[0-9a-f]{32}-\d+-)[0-9a-f]{64})$/.test(name);
 
 /** The hash in the name of content, whether or not it has been set aside. */
 export const hashIn = (name: string): string => name.slice(-64);

@@ -1,4 +1,5 @@
 // What passes between a saga's workflow, its activities and the people who command it. History stores all of it.
+import type { BlobRef } from './blobs.js';
 import type { Caller } from './caller.js';
 import type { Fault } from './errors.js';
 import type { Page } from './journal.js';
@@ -91,6 +92,16 @@ export interface Work extends Identity {
   /** The call being undone may never have happened. */
   inDoubt?: true;
   force?: true;
+  /** With `force`, the one conflicting state that may be written over. */
+  forcedOver?: BlobRef;
+  /** On `run`, the call changes nothing. */
+  reads?: true;
+  /** On `undo`, an earlier attempt got no answer, and may have done a part of the work. */
+  interrupted?: true;
+  /** The provider only accepted the call. On `lookup`, `result` is its answer and `after` the state to wait for. */
+  accepted?: true;
+  /** On `lookup` and `verify`, when each unanswered attempt began. A worker may hold its late answer. */
+  unanswered?: Time[];
   /** Secret values from elsewhere in the saga, which its messages and logs must not show. */
   secrets?: string[];
   lock?: { resources: string[]; until: Time };
@@ -111,13 +122,31 @@ export interface Effect {
 
 export type AttemptReport = Pick<
   Attempt,
-  'outcome' | 'cause' | 'message' | 'requestId' | 'status' | 'retryAfter' | 'found'
+  'outcome' | 'cause' | 'message' | 'requestId' | 'status' | 'retryAfter' | 'found' | 'foundWhole' | 'accepted'
 > &
   Partial<Pick<Attempt, 'notAfter'>>;
 
-export interface CheckReport extends Required<Pick<Check, 'answer'>>, Pick<Check, 'message' | 'retryAfter' | 'found'> {
-  /** What stays of a call whose undo was found. */
+export interface CheckReport
+  extends Required<Pick<Check, 'answer'>>, Pick<Check, 'message' | 'retryAfter' | 'found' | 'foundWhole'>, UndoNotes {
+  /** The undo counts as found, but losing access to the resource would look the same. */
+  unverified?: true;
+}
+
+/** What an undo, or its check, says besides that it is done. */
+export interface UndoNotes {
+  /** What stays of the call. */
   residue?: string;
+  /** The parts that someone else had taken back before it. */
+  alreadyBack?: string[] | true;
+}
+
+export interface Attempted extends UndoNotes {
+  kind: 'attempted';
+  attempt: AttemptReport;
+  effect?: Effect;
+  check?: CheckReport;
+  /** Why an acknowledged undo may have missed, unless a check shows that it did not. */
+  doubt?: string;
 }
 
 export type Outcome = Answer & {
@@ -132,7 +161,9 @@ type Answer =
   /** Without `resources`, only a worker on the tool's own queue can tell them. */
   | { kind: 'scoped'; terms: Terms; resources?: string[] }
   | { kind: 'objected'; reason: string }
-  | { kind: 'attempted'; attempt: AttemptReport; effect?: Effect; check?: CheckReport; residue?: string }
+  | Attempted
+  /** In place of a check: the answer of the attempt that began at `startedAt`. */
+  | { kind: 'late'; startedAt: Time; answer: Attempted }
   /** `terms` are the worker's present ones: a `lookup` deployed since the call can settle it. */
   | { kind: 'checked'; check: CheckReport; effect?: Effect; terms?: Pick<Terms, 'hooks' | 'settleWithin'> };
 

@@ -46,6 +46,8 @@ export const RUN_CLOSING = 'TakebackRunClosing';
 export const LEDGER_QUERY = 'ledger';
 /** Between a user's workflow and the saga that it runs as a child. */
 export const PARENT_SIGNALS = { ask: 'takeback:ask', answer: 'takeback:answer' } as const;
+/** A worker tells a saga that it holds a late answer. The signal only prompts a check, so anyone may send it. */
+export const LATE_ANSWER_SIGNAL = 'takeback:late-answer';
 export const GATE_TOOL = 'takeback.gate';
 export const RELEASE_SIGNAL = 'release';
 export const MEMO_KEY = 'takeback';

@@ -137,7 +137,7 @@ const VALUES = new Map<string, Place>([
 ]);
 const SENTENCES = new Set([
   ...['goal', 'reason', 'message', 'summary', 'undoSummary', 'discrepancy', 'residue', 'resultLost', 'broken'],
-  ...['resources', 'scope', 'requestId', 'status', 'data', 'why', 'matching', 'refusal', 'paths'],
+  ...['resources', 'scope', 'requestId', 'status', 'data', 'why', 'matching', 'refusal', 'paths', 'alreadyBack'],
 ]);
 /** Hashes of the arguments, against which a short secret could be guessed. */
 const HASHES = new Set(['fingerprint', 'planHash', 'likeness', 'digest']);

@@ -1,4 +1,5 @@
 // One step of a ledger: what was sent and read for it, and what can hold it up.
+import type { BlobRef } from './blobs.js';
 import type { Caller } from './caller.js';
 import type { Json } from './json.js';
 
@@ -29,6 +30,8 @@ export interface Track {
   checks: Check[];
   /** @internal Where the retry budget starts, after a person has granted a new one. */
   round?: { attempts: number; checks: number };
+  /** @internal Where the attempts and checks of the present undo start, once a step is being undone again. */
+  again?: { attempts: number; checks: number };
   /** The gate that let it through, and what that gate showed. */
   approval?: Approval;
 }
@@ -80,6 +83,8 @@ export interface Step extends Track {
   broken?: true;
   /** Set on a broken step that a live saga does not undo by itself, because its tool has `onBroken: 'keep'`. */
   stays?: true;
+  /** Set when the provider only accepted the call (HTTP 202), and the tool has no way to see whether it was carried out. */
+  accepted?: true;
   /** Set when the saga moved on without learning whether the call happened. */
   inDoubt?: true;
   /** Set when a person chose to carry on past it, although it broke a postcondition. */
@@ -99,6 +104,8 @@ export interface Step extends Track {
     /** Prepared just now, with nothing sent or waited for since. */
     fresh?: true;
     gatesOpened?: number;
+    /** A worker has said that it holds a late answer for this step. */
+    lateAnswer?: true;
     /** The size of the values that the step holds. */
     bytes?: number;
   };
@@ -141,6 +148,15 @@ export interface Undo extends Track {
   saved?: Saved;
   /** A person chose to write over a conflict, or to try past the undo window. */
   forced?: true;
+  /** @internal The conflicting state that they were shown. Force writes over that state and no other. */
+  forcedOver?: BlobRef;
+  /**
+   * What someone else had taken back before the undo came: the named parts, or `true` if they have no names. It
+   * returns if they undo their own change, so the step is `kept`, and can be undone again.
+   */
+  alreadyBack?: string[] | true;
+  /** Why the effect may still be there, although the undo was sent. */
+  doubt?: string;
   endedAt?: Time;
 }
 
@@ -211,14 +227,24 @@ export type AttemptOutcome = 'in-flight' | 'ok' | 'refused' | 'unavailable' | 'c
  * - `no-worker`, `locked`: no worker took it in time, or another call held the resource.
  * - `changed`: the state was not what the attempt expected.
  * - `unreadable`: the state could not be read first.
- * - `needless`: the state was already restored.
+ * - `needless`: the call changed nothing, or an earlier attempt has already restored the state.
+ * - `already-back`: someone else has restored the state.
  * - `no-result`: an undo needs the result, and the one that a person gave is missing or does not fit.
  * - `barred`: its tool or agent is disabled, or it is outside the agent's scope.
  * - `unapproved`: it lacks a signed approval that still counts.
  * - `unfit`: the worker's tool cannot take this call as recorded.
  */
 export type NotSentCause =
-  'no-worker' | 'locked' | 'changed' | 'unreadable' | 'needless' | 'unfit' | 'no-result' | 'barred' | 'unapproved';
+  | 'no-worker'
+  | 'locked'
+  | 'changed'
+  | 'unreadable'
+  | 'needless'
+  | 'already-back'
+  | 'unfit'
+  | 'no-result'
+  | 'barred'
+  | 'unapproved';
 
 export interface Attempt {
   key: string;
@@ -235,6 +261,12 @@ export interface Attempt {
   retryAfter?: number;
   /** The state that the attempt found instead of the one it expected. */
   found?: Json;
+  /** @internal All of that state, for a forced undo to compare with. */
+  foundWhole?: BlobRef;
+  /** The provider answered 202: it will do this later. The outcome of such a call is `unknown` until a check sees it. */
+  accepted?: true;
+  /** The answer came after the saga had stopped waiting for it. */
+  late?: true;
   /** Set when it was later shown, by a check or a person, that the attempt did nothing. */
   ruledOut?: 'check' | 'person';
 }
@@ -255,6 +287,8 @@ export interface Check {
   message?: string;
   retryAfter?: number;
   found?: Json;
+  /** @internal */
+  foundWhole?: BlobRef;
 }
 
 export type StuckCause =

@@ -61,6 +61,8 @@ export interface UndoContext<Args = Untyped, Result = Untyped, State = Untyped> 
   forwardKey: string;
   /** A person chose to write over a conflict: skip any condition on the write. */
   force: boolean;
+  /** An earlier attempt of this undo got no answer, so what is already back may be its work. */
+  interrupted: boolean;
 }
 
 /** A reason to object, or nothing. */
@@ -77,6 +79,8 @@ interface ToolBase<Input, Output, Result, State> {
   snapshot?: (
     context: HookContext<ArgsOf<Input>> & {
       result?: Output extends z.ZodType ? Jsonified<z.input<Output>> : Untyped;
+      /** Says that what was read may only be hidden from this caller, as after a 404. It then proves no undo. */
+      maybeHidden: () => void;
     },
   ) => Awaitable<State>;
   /** Compares two snapshots. The default is equality as JSON. */
@@ -103,7 +107,7 @@ interface ToolBase<Input, Output, Result, State> {
    */
   verifyUndo?: (
     context: UndoContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>,
-  ) => Awaitable<boolean | string | { residue: string } | void>;
+  ) => Awaitable<boolean | string | { residue?: string; alreadyBack?: string[] } | void>;
   guards?: Record<string, (context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> }) => Awaitable<Objection>>;
   postconditions?: Record<
     string,
@@ -161,7 +165,10 @@ export type ToolDefinition<Input, Output, Result, State> = ToolBase<Input, Outpu
     | { reversibility: Chosen<ArgsOf<Input>, 'read' | 'irreversible' | 'catastrophic'>; undo?: undefined }
     | {
         reversibility: 'staged' | 'compensable' | ((context: HookContext<ArgsOf<Input>>) => Awaitable<Reversibility>);
-        /** The compensation. Return `{ residue }` to report what it could not take back. */
+        /**
+         * The compensation. Return `{ residue }` to report what it could not take back, and `{ alreadyBack }` to name
+         * the parts that someone else had taken back before it.
+         */
         undo: (context: UndoContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => unknown;
       }
   );

@@ -11,8 +11,8 @@ import {
 } from '@temporalio/workflow';
 import type { Decision, Ledger } from '../contract/ledger.js';
 import type { Command } from '../contract/messages.js';
-import { COMMAND_REFUSED, COMMAND_UPDATE, LEDGER_QUERY, RUN_CLOSING } from '../contract/names.js';
-import { decide, ignore } from './machine/index.js';
+import { COMMAND_REFUSED, COMMAND_UPDATE, LATE_ANSWER_SIGNAL, LEDGER_QUERY, RUN_CLOSING } from '../contract/names.js';
+import { decide, ignore, noteLateAnswer } from './machine/index.js';
 import { env, isResetRun, wasReset } from './run.js';
 import { commandOf, FIXED_SIGNALS, type OfferedSignal } from './signals.js';
 import { rehearse, thisRun, vet, type Vetted } from './vetting.js';
@@ -130,6 +130,7 @@ export class Desk {
 
   #onSignal(name: string, data: unknown): void {
     if (!this.#ledger) return this.whenLoaded(() => this.#onSignal(name, data));
+    if (name === LATE_ANSWER_SIGNAL) return this.update(noteLateAnswer(this.#ledger, data));
     const command = commandOf(name, data);
     const apply = (vetted: Vetted): void => void this.#apply(name, data, vetted, 'signal');
     this.#inTurn(async () => (typeof command === 'string' ? apply({ refusal: command }) : this.#vet(command, apply)));

@@ -16,7 +16,8 @@ const NOT_SENT: Record<Exclude<NotSentCause, 'no-worker'>, string> = {
   locked: 'another call holds the resource',
   changed: 'the state has changed',
   unreadable: 'the state could not be read',
-  needless: 'the state was already restored',
+  needless: 'there was nothing to restore',
+  'already-back': 'someone else had restored the state',
   unfit: "the worker's tool cannot take this call",
   barred: 'it was barred',
   unapproved: 'it was not approved',
@@ -44,6 +45,7 @@ export function describeAttempt(attempt: Attempt, step: Step): string {
     status !== undefined && `status ${status}`,
     requestId !== undefined && `request ${requestId}`,
     found !== undefined && `found ${excerpt(found)}`,
+    attempt.late && 'answered late',
     ruledOut && 'later shown to have done nothing',
   ].filter(Boolean);
   const head = cause ? `${OUTCOMES[outcome]}, ${whyNotSent(cause, step)}` : OUTCOMES[outcome];

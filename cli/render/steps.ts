@@ -30,8 +30,12 @@ export function summaryOf(step: Step): string {
   // The default summary starts with the tool's name, which has a column of its own.
   const summary = step.call?.summary ?? '';
   const lost = step.resultLost ? yellow(` (not recorded: ${brief(step.resultLost, 120)})`) : '';
+  const accepted = step.accepted ? yellow(' (accepted, not verified)') : '';
   return (
-    brief(summary.startsWith(`${step.tool} (`) ? summary.slice(step.tool.length + 1) : summary, 160) + waiver + lost
+    brief(summary.startsWith(`${step.tool} (`) ? summary.slice(step.tool.length + 1) : summary, 160) +
+    waiver +
+    lost +
+    accepted
   );
 }
 

@@ -51,6 +51,7 @@ export function driveCall(saga: Ledger, step: Step, env: Env): Move {
 }
 
 function settle(saga: Ledger, step: Step, env: Env): Move {
+  if (step.engine.lateAnswer) return start('lookup', saga, step, env);
   const gated = (step.call?.tier ?? 0) >= 2;
   let resend: Situation['resend'] = saga.paused ? 'last' : 'first';
   if (saga.stop) resend = gated || saga.stop.recovering ? 'never' : 'last';

@@ -4,7 +4,7 @@ import type { Ledger, Remaining, Step } from '../../contract/ledger.js';
 import { overlap } from '../../contract/resources.js';
 import { clip, plural } from '../../contract/text.js';
 import { stepsOf } from './move.js';
-import { acknowledged, quietAt, unanswered } from './track.js';
+import { acceptedAttempt, acknowledged, quietAt, unanswered } from './track.js';
 
 /** Whether the step's effect is in the world, or may be. */
 export function stands(step: Step): boolean {
@@ -15,7 +15,19 @@ export function stands(step: Step): boolean {
 
 /** Whether the effect is known to have happened, and no undo can have taken it away. */
 export function surelyStands(step: Step): boolean {
-  return stands(step) && step.state !== 'submitted' && !step.inDoubt && !undoWasSent(step);
+  return stands(step) && step.state !== 'submitted' && !step.inDoubt && !undoWasSent(step) && !step.undo?.alreadyBack;
+}
+
+/** Whether its last undo found that someone else had taken it back, in whole or in part. It can be undone again. */
+export function wasTakenBackByOthers({ state, undo, keptOnPurpose, expired }: Step): boolean {
+  return (
+    state === 'kept' && undo?.alreadyBack !== undefined && undo.endedAt !== undefined && !keptOnPurpose && !expired
+  );
+}
+
+/** Whether its effect stands, or may come back, and a request to undo would take it up. */
+export function awaitsUndo(step: Step): boolean {
+  return (step.state === 'confirmed' || wasTakenBackByOthers(step)) && stands(step) && isUndoable(step);
 }
 
 export function undoWasSent({ undo }: Step): boolean {
@@ -81,6 +93,8 @@ export function remaining(saga: Ledger, standing: (step: Step) => string | undef
     if (!stands(step)) return [];
     const reason = step.state === 'kept' ? step.reason : standing(step);
     if (step.state === 'submitted' || step.inDoubt) return entry(false, `it may have happened; ${reason}`);
+    if (step.undo?.alreadyBack) return [...entry(true, step.undo.residue), ...entry(false, reason)];
+    if (step.accepted && !undoWasSent(step)) return entry(false, reason && `the provider accepted it; ${reason}`);
     return undoWasSent(step)
       ? entry(
           false,
@@ -95,7 +109,11 @@ export function remaining(saga: Ledger, standing: (step: Step) => string | undef
 
 function doubtAfterUndo(step: Step): string | undefined {
   // After an undo by hand, that nothing is left is the word of the person who made it.
-  if (unanswered(step).length === 0 || !step.undo || step.undo.byHand) return undefined;
+  if (!step.undo || step.undo.byHand) return undefined;
+  if (step.accepted) return 'the provider had only accepted the call, and may carry it out after the undo';
+  if (step.undo.doubt && !step.undo.verified) return step.undo.doubt;
+  if (unanswered(step).length === 0) return undefined;
+  if (acceptedAttempt(step)) return 'the provider accepted the call, which was never seen and may still be carried out';
   if (step.inDoubt && !step.undo.verified) return 'it may have happened, and its undo could not be verified';
   if ((step.inDoubt || step.terms.idempotency === 'natural') && step.terms.settleWithin === undefined) {
     return 'an unanswered request may still land after the undo, because the tool declares no settleWithin';

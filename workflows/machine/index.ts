@@ -18,6 +18,7 @@ export { mayGoAhead, workAhead } from './ahead.js';
 export { isGuarded, statementFor, verifyRequest } from './authority.js';
 export { readCommand } from './command.js';
 export { compact } from './live/compact.js';
+export { noteLateAnswer } from './late.js';
 export { CLOSED_IDLE, isKnown, take, trialOf } from './live/intake.js';
 export { answerTo, checkReply, replyFor, undoable, undoDryRun } from './live/replies.js';
 export type { Env, Move } from './move.js';

@@ -1,9 +1,10 @@
 // What an activity's answer means for its step.
 import type { Ledger, Step, Track } from '../../contract/ledger.js';
-import type { AttemptReport, CheckReport, Effect, Outcome, Work } from '../../contract/messages.js';
+import type { Attempted, AttemptReport, Effect, Outcome, Work } from '../../contract/messages.js';
 import { isUndoable } from './effects.js';
 import { stepOf, timeOf } from './move.js';
-import { acknowledged, metChange, quietAt, sent, unanswered } from './track.js';
+import { acceptedAttempt, metChange, noteCheck, sent, unanswered } from './track.js';
+import { undoAnswered, undoChecked } from './undo-outcome.js';
 import { undoOf, undoWindowEnd } from './undo.js';
 
 export function applyOutcome(saga: Ledger, work: Work, outcome: Outcome, now: number): void {
@@ -42,13 +43,17 @@ function noteOutcome(step: Step, work: Work, outcome: Outcome, now: number): voi
       Object.assign(step, { state: 'failed', reason: outcome.reason });
       return;
     case 'attempted':
-      if (work.kind === 'undo') return undoAnswered(step, work, outcome, now);
-      return callAnswered(step, work, outcome, now);
+      noteAttempt(work.kind === 'undo' ? undoOf(step) : step, work, outcome.attempt, now);
+      return work.kind === 'undo' ? undoAnswered(step, outcome, work.scheduledAt, now) : callAnswered(step, outcome);
+    case 'late':
+      return noteLateAnswer(step, work, outcome, now);
     case 'checked':
       if (outcome.terms) Object.assign(step.terms, { settleWithin: undefined }, outcome.terms);
       if (work.kind === 'verify') return undoChecked(step, outcome.check, now);
       noteCheck(step, step, outcome.check, now);
-      if (outcome.effect) confirm(step, outcome.effect);
+      if (!outcome.effect) return;
+      Object.assign(acceptedAttempt(step) ?? {}, { outcome: 'ok', message: undefined });
+      confirm(step, outcome.effect);
   }
 }
 
@@ -58,8 +63,6 @@ export function noAnswer(work: Work, taken: boolean, message: string): Outcome {
   if (taken && work.kind !== 'prepare') return { kind: 'attempted', attempt: { outcome: 'unknown', message } };
   return { kind: 'attempted', attempt: { outcome: 'not-sent', cause: taken ? 'unreadable' : 'no-worker', message } };
 }
-
-type Attempted = Extract<Outcome, { kind: 'attempted' }>;
 
 function noteAttempt(track: Track, work: Work, report: AttemptReport, now: number): void {
   // Preparing has no attempt of its own until it fails.
@@ -75,10 +78,28 @@ function noteAttempt(track: Track, work: Work, report: AttemptReport, now: numbe
   });
 }
 
-function callAnswered(step: Step, work: Work, { attempt, effect }: Attempted, now: number): void {
-  noteAttempt(step, work, attempt, now);
-  if (effect) confirm(step, effect);
-  else if (sent(step).length === 0) step.state = 'pending';
+/** The attempt gets the answer that it should have had, in place of the check that fetched it. */
+function noteLateAnswer(step: Step, work: Work, late: Extract<Outcome, { kind: 'late' }>, now: number): void {
+  const { startedAt, answer } = late;
+  const track = work.kind === 'verify' ? undoOf(step) : step;
+  track.checks.pop();
+  const attempt = unanswered(track).find((each) => each.startedAt === startedAt);
+  if (!attempt) return;
+  Object.assign(attempt, { message: undefined }, answer.attempt, { endedAt: timeOf(now), late: true });
+  if (attempt.cause === 'unapproved') delete track.approval;
+  if (work.kind === 'verify') undoAnswered(step, answer, startedAt, now);
+  else callAnswered(step, answer);
+}
+
+function callAnswered(step: Step, { attempt, effect }: Attempted): void {
+  if (effect && attempt.outcome === 'unknown') {
+    // The provider has accepted it. These say where to look for it, and what to wait for.
+    const { result, resultLost, after } = effect;
+    Object.assign(step, { result, resultLost, after });
+  } else if (effect) {
+    confirm(step, effect);
+    if (attempt.accepted) step.accepted = true;
+  } else if (sent(step).length === 0) step.state = 'pending';
 }
 
 export function confirm(step: Step, { result, resultLost, after, broken, undoSummary, bytes }: Effect): void {
@@ -88,42 +109,4 @@ export function confirm(step: Step, { result, resultLost, after, broken, undoSum
   step.engine.bytes = (step.engine.bytes ?? 0) + bytes;
   const closesAt = undoWindowEnd(step);
   if (closesAt !== undefined && isUndoable(step)) step.undoableUntil = timeOf(closesAt);
-}
-
-function noteCheck(step: Step, track: Track, report: CheckReport, now: number): void {
-  const check = track.checks.at(-1);
-  if (!check) return;
-  Object.assign(check, report, { endedAt: timeOf(now) });
-  // Only a check that began after the last request could land shows that none did.
-  if (report.answer === 'absent' && Date.parse(check.startedAt) >= (quietAt(track, step.terms) ?? Infinity)) {
-    for (const attempt of unanswered(track)) attempt.ruledOut = 'check';
-  }
-}
-
-function undoAnswered(step: Step, work: Work, { attempt, check, residue }: Attempted, now: number): void {
-  const undo = undoOf(step);
-  noteAttempt(undo, work, attempt, now);
-  if (residue) undo.residue = residue;
-  if (attempt.cause === 'needless') return markUndone(step, true, now);
-  if (!check) return;
-  if (check.answer !== 'blind') undo.checks.push({ startedAt: work.scheduledAt, afterAttempts: undo.attempts.length });
-  undoChecked(step, check, now);
-}
-
-function undoChecked(step: Step, { residue, ...report }: CheckReport, now: number): void {
-  const undo = undoOf(step);
-  if (residue) undo.residue ??= residue;
-  if (undo.checks.at(-1)?.answer === undefined) noteCheck(step, undo, report, now);
-  if (report.answer === 'found') markUndone(step, true, now);
-  // With no way to look, the provider's word stands, unless an earlier look has shown it wrong.
-  const disproved = undo.checks.some(
-    ({ answer, afterAttempts }) =>
-      afterAttempts === undo.attempts.length && (answer === 'absent' || answer === 'changed'),
-  );
-  if (report.answer === 'blind' && acknowledged(undo).length > 0 && !disproved) markUndone(step, false, now);
-}
-
-export function markUndone(step: Step, verified: boolean, now: number): void {
-  step.state = 'undone';
-  Object.assign(undoOf(step), { verified, endedAt: timeOf(now) });
 }

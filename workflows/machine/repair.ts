@@ -10,13 +10,14 @@ import {
   type Track,
 } from '../../contract/ledger.js';
 import type { Command } from '../../contract/messages.js';
-import { isUndoable, keep, listSteps, pointOfNoReturn } from './effects.js';
+import { isUndoable, keep, wasTakenBackByOthers, listSteps, pointOfNoReturn } from './effects.js';
 import { gateOf } from './gate.js';
 import { type Env, stepOf, stepsOf } from './move.js';
-import { confirm, markUndone } from './outcome.js';
+import { confirm } from './outcome.js';
+import { markUndone } from './undo-outcome.js';
 import { frontier } from './plan.js';
-import { acknowledged, newRound, renewKey, sent, unanswered } from './track.js';
-import { undoOf } from './undo.js';
+import { acceptedAttempt, acknowledged, newRound, renewKey, sent, unanswered } from './track.js';
+import { force as markForced, undoAgain, undoOf } from './undo.js';
 
 type Repairing = Extract<Command, { action: 'retry' | 'resolve' }>;
 type Resolving = Extract<Command, { action: 'resolve' }>;
@@ -61,7 +62,7 @@ export function unpark(saga: Ledger, only?: string): void {
 
 export function forceUndo(step: Step): void {
   const undo = undoOf(step);
-  undo.forced = true;
+  markForced(undo);
   newRound(undo);
   renewKey(undo);
 }
@@ -78,9 +79,13 @@ function ruleOut(track: Track): void {
 
 function resolve(step: Step, stuck: Stuck, { as, result, by, reason }: Resolving, env: Env): void {
   const word = `${by}: ${reason}`;
+  // The `after` of an accepted call is what it should leave, which nobody has seen.
+  const awaited = step.state === 'submitted' && acceptedAttempt(step) !== undefined;
+  if (awaited) delete step.after;
   switch (as) {
     case 'happened':
-      step.resultByHand = true;
+      if (awaited && result === undefined) result = step.result;
+      else step.resultByHand = true;
       if (step.undo) newRound(step.undo);
       return confirm(step, { result, after: step.after, bytes: jsonBytes(result) });
     case 'undone':
@@ -199,6 +204,7 @@ function unwindUnderWay(saga: Ledger): Pick<Stop, 'to' | 'force'> | undefined {
 function reopen(step: Step, force: boolean): void {
   if (step.state === 'kept') {
     if (!isUndoable(step) || step.expired || (step.keptOnPurpose && !force)) return;
+    if (wasTakenBackByOthers(step)) return undoAgain(step);
     const undoBegun = step.undo !== undefined && sent(step.undo).length > 0;
     step.state = undoBegun ? 'undoing' : step.inDoubt ? 'submitted' : 'confirmed';
     if (!undoBegun) delete step.inDoubt;
@@ -207,7 +213,8 @@ function reopen(step: Step, force: boolean): void {
   }
   if (step.state === 'submitted') newRound(step);
   if (step.undo && step.state !== 'undone') {
-    if (!force) delete step.undo.forced;
+    if (force) markForced(step.undo);
+    else delete step.undo.forced;
     newRound(step.undo);
     renewKey(step.undo);
   }

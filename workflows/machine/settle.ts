@@ -1,6 +1,7 @@
 // The ladder that settles an unknown outcome, of a call or of an undo: send it again, look for it, or ask a person.
-import type { Terms, Track } from '../../contract/ledger.js';
+import type { Check, Terms, Track } from '../../contract/ledger.js';
 import {
+  acceptedAttempt,
   asksTooLongAWait,
   backOff,
   lastNotAfter,
@@ -12,6 +13,8 @@ import {
   thisRound,
 } from './track.js';
 
+const LONGEST_POLL_PAUSE = 30_000;
+
 type Rung = { next: 'resend' | 'check'; at: number } | { next: 'ask' };
 
 export interface Situation {
@@ -22,8 +25,9 @@ export interface Situation {
 }
 
 export function nextRung(track: Track, terms: Terms, situation: Situation): Rung {
-  const resendAt = nextResendAt(track, terms, situation);
-  const checkAt = nextCheckAt(track, terms);
+  // What the provider has accepted is on its way, so it is never sent again.
+  const resendAt = acceptedAttempt(track) ? undefined : nextResendAt(track, terms, situation);
+  const checkAt = nextCheckAt(track, terms, situation);
   const checkCanSettle = latestChecks(track).length === 0 || terms.settleWithin !== undefined;
   const checkFirst = resendAt === undefined || (situation.resend === 'last' && checkCanSettle);
   if (checkAt !== undefined && checkFirst) return { next: 'check', at: checkAt };
@@ -49,10 +53,11 @@ export function nextResendAt(track: Track, terms: Terms, { now, queueTimeout, re
 }
 
 /** When to read the provider next, unless reading can tell no more. */
-export function nextCheckAt(track: Track, terms: Terms): number | undefined {
+export function nextCheckAt(track: Track, terms: Terms, { queueTimeout }: Situation): number | undefined {
   const checks = latestChecks(track);
   const last = checks.at(-1);
   if (!last) return 0;
+  if (acceptedAttempt(track)) return nextPollAt(checks, Math.max(terms.settleWithin ?? 0, queueTimeout), terms);
   if (last.answer === 'pending' || last.answer === 'error') {
     const failures = checks.filter(({ answer }) => answer !== 'absent').length;
     return failures < terms.retry.attempts && !asksTooLongAWait(last, terms)
@@ -66,4 +71,15 @@ export function nextCheckAt(track: Track, terms: Terms): number | undefined {
     return checks.length < terms.retry.attempts ? backOff(last, checks.length, terms) : undefined;
   const pause = Math.max(terms.retry.initial, 100) * 2 ** (checks.length - 1);
   return Math.min(quiet, Date.parse(last.endedAt ?? last.startedAt) + pause);
+}
+
+/** Watches for what a provider has accepted, for `within` milliseconds from the first of these checks. */
+function nextPollAt(checks: Check[], within: number, terms: Terms): number | undefined {
+  const [first, last] = [checks[0] as Check, checks.at(-1) as Check];
+  const end = Date.parse(first.startedAt) + within;
+  if (last.answer === 'blind' || Date.parse(last.startedAt) >= end || asksTooLongAWait(last, terms)) return undefined;
+  // A long wait takes few checks too, since each stays in the ledger.
+  const pause = Math.min(250 * 2 ** (checks.length - 1), Math.max(LONGEST_POLL_PAUSE, within / 50));
+  const lookedAt = Date.parse(last.endedAt ?? last.startedAt);
+  return Math.max(Math.min(lookedAt + pause, end), lookedAt + (last.retryAfter ?? 0));
 }

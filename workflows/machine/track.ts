@@ -1,20 +1,37 @@
 // What the attempts and checks of one call, or one undo, add up to.
-import type { Attempt, Check, Terms, Track } from '../../contract/ledger.js';
+import type { BlobRef } from '../../contract/blobs.js';
+import type { Attempt, Check, Step, Terms, Track } from '../../contract/ledger.js';
+import type { CheckReport } from '../../contract/messages.js';
+import { timeOf } from './move.js';
 
 /** How often a call is prepared again because its state changed just before it was sent. */
 const MAX_CHANGES = 100;
 const FIRST_PATIENCE = 10_000;
 export const MAX_PATIENCE = 60_000;
 
+/** Leaves out the attempts of an earlier undo of the same step, which has ended. */
+export function attemptsOf({ attempts, again }: Track): Attempt[] {
+  return again ? attempts.slice(again.attempts) : attempts;
+}
+
+export function checksOf({ checks, again }: Track): Check[] {
+  return again ? checks.slice(again.checks) : checks;
+}
+
 /** The attempts that may have taken effect, or may yet. */
 export function unanswered(track: Track): Attempt[] {
-  return track.attempts.filter(
+  return attemptsOf(track).filter(
     ({ outcome, ruledOut }) => (outcome === 'unknown' || outcome === 'in-flight') && !ruledOut,
   );
 }
 
 export function acknowledged(track: Track): Attempt[] {
-  return track.attempts.filter(({ outcome, ruledOut }) => outcome === 'ok' && !ruledOut);
+  return attemptsOf(track).filter(({ outcome, ruledOut }) => outcome === 'ok' && !ruledOut);
+}
+
+/** The attempt that the provider has promised to carry out later, if any. */
+export function acceptedAttempt(track: Track): Attempt | undefined {
+  return attemptsOf(track).findLast(({ accepted, ruledOut }) => accepted && !ruledOut);
 }
 
 export function sent(track: Track): Attempt[] {
@@ -32,11 +49,19 @@ export function latestChecks(track: Track): Check[] {
 }
 
 /** Whether an attempt or a check has found someone else's change. */
-export function metChange({ attempts, checks }: Track): boolean {
+export function metChange(track: Track): boolean {
   return (
-    attempts.some(({ outcome, cause }) => outcome === 'conflict' || cause === 'changed') ||
-    checks.some(({ answer }) => answer === 'changed')
+    attemptsOf(track).some(({ outcome, cause }) => outcome === 'conflict' || cause === 'changed') ||
+    checksOf(track).some(({ answer }) => answer === 'changed')
   );
+}
+
+/** The latest conflicting state that an attempt or a check has found. */
+export function latestConflict(track: Track): BlobRef | undefined {
+  const attempt = attemptsOf(track).findLast(({ foundWhole }) => foundWhole);
+  const check = checksOf(track).findLast(({ foundWhole }) => foundWhole);
+  const checkIsLater = check && (!attempt || check.afterAttempts > track.attempts.indexOf(attempt));
+  return (checkIsLater ? check : attempt)?.foundWhole;
 }
 
 export function newRound(track: Track): void {
@@ -66,6 +91,16 @@ export function lastNotAfter(track: Track): number {
 /** When no unanswered request can land any more. Without `settleWithin` there is no such time. */
 export function quietAt(track: Track, terms: Terms): number | undefined {
   return terms.settleWithin === undefined ? undefined : lastNotAfter(track) + terms.settleWithin;
+}
+
+export function noteCheck({ terms }: Step, track: Track, report: CheckReport, now: number): void {
+  const check = track.checks.at(-1);
+  if (!check) return;
+  Object.assign(check, report, { endedAt: timeOf(now) });
+  // Only a check that began after the last request could land shows that none did. An accepted one has landed.
+  if (report.answer === 'absent' && Date.parse(check.startedAt) >= (quietAt(track, terms) ?? Infinity)) {
+    for (const attempt of unanswered(track)) if (!attempt.accepted) attempt.ruledOut = 'check';
+  }
 }
 
 function queued({ cause }: Attempt): boolean {

@@ -3,7 +3,7 @@ import type { Attempt, Check, Ledger, Repair, Step, Stop, Time, Track } from '..
 import { redactValue } from '../../contract/secrets.js';
 import { excerpt, plural } from '../../contract/text.js';
 import { timeOf, type Trouble } from './move.js';
-import { acknowledged, latestChecks, metChange, quietAt, thisRound, unanswered } from './track.js';
+import { acceptedAttempt, acknowledged, latestChecks, metChange, quietAt, thisRound, unanswered } from './track.js';
 
 const UNDONE: Repair = { action: 'resolve', as: 'undone', meaning: 'you took it back by hand: unwind the rest' };
 const KEPT: Repair = { action: 'resolve', as: 'kept', meaning: 'leave it as it is: unwind the rest' };
@@ -30,7 +30,7 @@ function about(step: Step, on: 'call' | 'undo'): Pick<Trouble, 'step' | 'tool' |
 function unknown(what: string, track: Track, step: Step): string {
   const open = unanswered(track);
   const check = latestChecks(track).at(-1);
-  const quiet = quietAt(track, step.terms);
+  const quiet = acceptedAttempt(track) ? undefined : quietAt(track, step.terms);
   const looked = {
     absent: `A check did not find it, but it ${quiet === undefined ? 'may still land' : `can land until ${timeOf(quiet)}`}.`,
     changed: `The state is now ${excerpt(check?.found)}, which may be its doing or someone else's.`,
@@ -104,10 +104,11 @@ export function conflict(step: Step, seen: Attempt | Check): Trouble {
       ? `The provider found the state changed: ${seen.message}.`
       : `${left}, its undo would restore ${stateIn(step, step.before)}, and the state is now ${excerpt(seen.found)}.`;
   const overwrite: Repair = { action: 'undo', force: true, meaning: 'undo it anyway, over the change' };
+  const again = step.undo?.forcedOver ? 'The state has changed again since the undo was forced. ' : '';
   return {
     cause: 'conflict',
     ...about(step, 'undo'),
-    discrepancy: `${states} ${open ? 'An earlier attempt to undo it got no answer.' : 'The undo wrote nothing.'}`,
+    discrepancy: `${again}${states} ${open ? 'An earlier attempt to undo it got no answer.' : 'The undo wrote nothing.'}`,
     expected: step.after,
     found: seen.found,
     advice:
@@ -167,7 +168,12 @@ export function resultLost(step: Step, why = step.resultLost): Trouble {
     discrepancy: `${step.tool} happened, but its undo may need its result, and ${why}. The undo was not sent.`,
     advice: step.resultLost && 'Return only the JSON that the undo and later steps need.',
     repairs: [
-      { action: 'resolve', as: 'happened', takesResult: true, meaning: 'supply the result: the undo runs with it' },
+      {
+        action: 'resolve',
+        as: 'happened',
+        takesResult: true,
+        meaning: 'give the result, or null if it has none: the undo runs with it',
+      },
       forced(step, 'run the undo without a result'),
       UNDONE,
       KEPT,

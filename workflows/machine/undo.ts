@@ -5,10 +5,13 @@ import { BUSY, type Env, type Move, setupOf, timeOf, type Trouble } from './move
 import { nextCheckAt, nextResendAt, nextRung, type Situation } from './settle.js';
 import * as trouble from './trouble.js';
 import {
+  acceptedAttempt,
   acknowledged,
   lastNotAfter,
   latestChecks,
+  latestConflict,
   mayTryAgain,
+  newRound,
   nextAttemptAt,
   thisRound,
   unanswered,
@@ -22,6 +25,24 @@ export function undoOf(step: Step): Undo {
   return step.undo;
 }
 
+/** Force writes over the conflict that the person was shown, if there has been one, and over no later change. */
+export function force(undo: Undo): void {
+  undo.forced = true;
+  const shown = latestConflict(undo);
+  if (shown) undo.forcedOver = shown;
+}
+
+/** Makes a step that someone else had taken back ready for a new undo, under a new key. */
+export function undoAgain(step: Step): void {
+  const undo = undoOf(step);
+  newRound(undo);
+  undo.again = { attempts: undo.attempts.length, checks: undo.checks.length };
+  undo.key = `${undoKeyOf(step)}_r${undo.attempts.length}`;
+  for (const field of ['approval', 'forced', 'forcedOver', 'endedAt'] as const) delete undo[field];
+  step.state = 'confirmed';
+  delete step.reason;
+}
+
 export function driveUndo(saga: Ledger, step: Step, env: Env): Move {
   if (step.engine.busy) return BUSY;
   const { terms } = step;
@@ -31,6 +52,7 @@ export function driveUndo(saga: Ledger, step: Step, env: Env): Move {
 
   if (acknowledged(undo).length > 0) return verify(saga, step, situation, env);
   if (unanswered(undo).length > 0) {
+    if (step.engine.lateAnswer) return startAt(0, 'verify', saga, step, env);
     const rung = nextRung(undo, terms, situation);
     if (rung.next !== 'ask') return startAt(rung.at, rung.next === 'resend' ? 'undo' : 'verify', saga, step, env);
     const check = latestChecks(undo).at(-1);
@@ -79,8 +101,11 @@ function ownRequestsEndAt(step: Step): number {
 function verify(saga: Ledger, step: Step, situation: Situation, env: Env): Move {
   const undo = undoOf(step);
   const answer = latestChecks(undo).at(-1)?.answer;
-  if (answer !== 'absent' && answer !== 'changed') {
-    const at = nextCheckAt(undo, step.terms);
+  const disproved = answer === 'absent' || answer === 'changed';
+  // An undo that was only accepted is not expected to show at once.
+  const accepted = acceptedAttempt(undo) !== undefined;
+  if (!disproved || accepted) {
+    const at = nextCheckAt(undo, step.terms, situation);
     return at === undefined ? stuck(trouble.notVerified(step)) : startAt(at, 'verify', saga, step, env);
   }
   // It failed verification. It goes again only on a person's retry, and only where repeating it is safe.

@@ -8,7 +8,16 @@ import { secretsFor } from '../../contract/secrets.js';
 import { undoMayStillLand } from './effects.js';
 import { type Env, type Move, setupOf, stepsOf, timeOf } from './move.js';
 import { keyGoodUntil } from './settle.js';
-import { acknowledged, MAX_PATIENCE, metChange, patience, quietAt, unanswered } from './track.js';
+import {
+  acceptedAttempt,
+  acknowledged,
+  attemptsOf,
+  MAX_PATIENCE,
+  metChange,
+  patience,
+  quietAt,
+  unanswered,
+} from './track.js';
 
 export function keyOf(keySeed: string, index: number): string {
   return `tb_${keySeed}_${index + 1}`;
@@ -57,7 +66,17 @@ export function start(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): M
     // Forcing an undo past its window, or without its result, is no leave to write over a change that nobody has seen.
     const force = saga.stop?.force ?? (metChange(track) ? undo?.forced : undefined);
     const resultByHand = undo?.forced ? undefined : step.resultByHand;
-    Object.assign(work, { otherKey, after, result, inDoubt, force, resultByHand });
+    const forcedOver = force && undo?.forcedOver && { ...undo.forcedOver };
+    const interrupted = attemptsOf(track).some(({ outcome }) => outcome === 'unknown') || undefined;
+    Object.assign(work, { otherKey, after, result, inDoubt, force, forcedOver, resultByHand, interrupted });
+  }
+  if (kind === 'run' && call?.reversibility === 'read') work.reads = true;
+  if (kind === 'lookup' && acceptedAttempt(step))
+    Object.assign(work, { accepted: true, result: step.result, after: step.after });
+  if (kind === 'lookup' || kind === 'verify') {
+    const lost = unanswered(track).filter(({ accepted }) => !accepted);
+    if (lost.length > 0) work.unanswered = lost.slice(-10).map(({ startedAt }) => startedAt);
+    delete step.engine.lateAnswer;
   }
   if (writes && track.approval?.proofs) work.approval = { gate: track.approval.gate, proofs: track.approval.proofs };
   if (again) work.again = true;

@@ -84,7 +84,10 @@ export function callTool(origin: Origin, name: string, call: AnyCall): Tool {
     undo:
       undo &&
       (async (context) => {
-        await origin.send(undo, context, { record: true, conditions: await watched?.forUndo(undo, context) });
+        // An earlier DELETE of this undo may have removed it.
+        const goneCounts = context.interrupted && undo.method === 'DELETE';
+        const request = goneCounts ? { ...undo, statuses: { 404: 'ok', 410: 'ok', ...undo.statuses } as const } : undo;
+        await origin.send(request, context, { record: true, conditions: await watched?.forUndo(undo, context) });
       }),
     lookup: lookup && ((context) => lookup(reading(context))),
     verifyUndo: verifyUndo && ((context) => verifyUndo(reading(context))),

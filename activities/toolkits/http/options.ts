@@ -35,6 +35,8 @@ export interface Resource {
   etag?: string;
   /** Someone else wrote before the state that the call left could be read. It equals no other state. */
   overtaken?: true;
+  /** What an accepted write is to leave: only the fields that it sent. It equals any state that has them. */
+  partial?: true;
 }
 
 export interface Snapshot<Context> extends Address<Context> {

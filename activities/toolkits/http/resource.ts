@@ -1,6 +1,6 @@
 // The resource that a call changes: reading it, and making a write conditional on it.
 import { Conflict, Refused, Unavailable } from '../../../contract/errors.js';
-import { sameJson } from '../../../contract/json.js';
+import { isObject, sameJson } from '../../../contract/json.js';
 import type { HookContext, UndoContext } from '../../../contract/tool.js';
 import { timeLeft } from '../time.js';
 import type { Address, Request, Resource, Snapshot } from './options.js';
@@ -8,14 +8,18 @@ import type { Answer, Origin } from './origin.js';
 import { placeholders, rootOf } from './path.js';
 import { inexactNumber } from './response.js';
 
-type Looking = HookContext & { result?: unknown };
+type Looking = HookContext & { result?: unknown; maybeHidden?: () => void };
 type Conditions = Record<string, string>;
 
 const isGone = ({ status }: Answer): boolean => status === 404 || status === 410;
 const opaque = (etag: string): string => etag.replace(/^W\//, '');
 
+const shared = (fields: object, other: object): object =>
+  Object.fromEntries(Object.entries(fields).filter(([name]) => Object.hasOwn(other, name)));
+
 /** An ETag is left out: it moves on when a later step is made and undone. */
 export function sameResource(a: Resource, b: Resource): boolean {
+  if (b.partial) return isObject(a.body) && sameJson(shared(a.body, b.body as object), b.body);
   return !a.overtaken && !b.overtaken && sameJson(a.body, b.body);
 }
 
@@ -46,7 +50,10 @@ export class Watched {
 
   async read(context: Looking, signal?: AbortSignal): Promise<Resource> {
     if (this.created && context.result === undefined) return { body: null };
-    return this.#resourceIn(await get(this.origin, this.snapshot, context, signal));
+    const answer = await get(this.origin, this.snapshot, context, signal);
+    // Many providers answer 404 for what the caller may no longer see.
+    if (answer.status === 404) context.maybeHidden?.();
+    return this.#resourceIn(answer);
   }
 
   forCall<Context extends Looking>(request: Request<Context>, context: Context & { before: Resource }): Conditions {
@@ -58,6 +65,8 @@ export class Watched {
     if (!this.#isTarget(request, context)) return {};
     const now = await this.read(context);
     const after = context.after as Resource | undefined;
+    // What the call made cannot be read. The provider's answer to the undo tells whether it is gone.
+    if (now.body === null && (context.before as Resource).body === null) return {};
     if (after && !context.force && !sameResource(now, after))
       throw new Conflict('the resource is not as the call left it');
     return conditionsOn(now, request);
@@ -70,6 +79,7 @@ export class Watched {
     answer: Answer,
   ): Promise<Resource | undefined> {
     try {
+      if (answer.status === 202) return this.#awaited(request, context);
       if (this.snapshot.inResponse && answer.body != null) return this.#resourceIn(answer);
       const etag = answer.headers.get('etag');
       const aboutIt = this.created ? answer.status === 201 : this.#isTarget(request, context);
@@ -81,6 +91,18 @@ export class Watched {
     } catch {
       return undefined;
     }
+  }
+
+  /** What an accepted write should leave, as far as its request says, so that another's edit is not taken for it. */
+  #awaited<Context extends Looking>(request: Request<Context>, context: Context): Resource | undefined {
+    if (this.created || !this.#isTarget(request, context)) return undefined;
+    if (request.method === 'DELETE') return { body: null };
+    const [sent, old] = [
+      this.origin.body(request, context),
+      (context as { before?: Resource }).before?.body as unknown,
+    ];
+    const body = isObject(sent) && isObject(old) ? shared(sent, old) : {};
+    return Object.keys(body).length > 0 ? { body, partial: true } : undefined;
   }
 
   #isTarget<Context extends Looking>(request: Address<Context>, context: Context): boolean {

@@ -23,10 +23,17 @@ export interface Receipt {
   zone: string;
 }
 
+export interface Restored {
+  residue?: string;
+  /** The rows that someone else had put back. */
+  alreadyBack?: string[];
+}
+
 interface Barrier {
   /** Absent if the undo came first. */
   receipt?: Receipt;
-  undone?: { residue?: string };
+  /** `key` is that of the undo. */
+  undone?: Restored & { key?: string };
 }
 
 /** Expired rows that one write clears away. */

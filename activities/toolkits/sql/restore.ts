@@ -2,7 +2,7 @@
 import { Conflict, Refused } from '../../../contract/errors.js';
 import { groupBy } from '../../../contract/group-by.js';
 import { plural } from '../../../contract/text.js';
-import type { Receipt } from './barrier.js';
+import type { Receipt, Restored } from './barrier.js';
 import { query, type Sql } from './database.js';
 import { conflictsOf, differing, isRestored, nameRow, type Standing, standingsOf } from './inspect.js';
 import { columnOf, matches, pick, type Session, Values } from './session.js';
@@ -10,7 +10,7 @@ import { columnOf, matches, pick, type Session, Values } from './session.js';
 /** An updated row that someone has deleted. Only its written columns were kept, so it cannot come back. */
 const isLost = ({ before, after, now }: Standing): boolean => before !== null && after !== null && !now;
 
-export function* restore(session: Session, receipt: Receipt, force: boolean): Sql<{ residue?: string }> {
+export function* restore(session: Session, receipt: Receipt, force: boolean): Sql<Restored> {
   if (receipt.before.irreversible) throw new Refused(`it cannot be undone: ${receipt.before.irreversible}`);
   const standings = yield* standingsOf(session, receipt);
   const { edits, dependents } = yield* conflictsOf(session, standings);
@@ -35,7 +35,20 @@ export function* restore(session: Session, receipt: Receipt, force: boolean): Sq
   }
   if (yield* session.schemaChanged()) throw new Conflict('the definition of a table changed during the undo');
   const lost = standings.filter(isLost).length;
-  return lost > 0 ? { residue: `${plural(lost, 'row')} that someone has since deleted could not be changed back` } : {};
+  const residue = lost > 0 && `${plural(lost, 'row')} that someone has since deleted could not be changed back`;
+  const alreadyBack = standings.flatMap((one) => takenBackIn(session, one));
+  return { ...(residue && { residue }), ...(alreadyBack.length > 0 && { alreadyBack }) };
+}
+
+/** Names the row if someone has put it back, or else each of its columns that someone has. */
+function takenBackIn(session: Session, standing: Standing): string[] {
+  const { table, before, after, now } = standing;
+  const row = nameRow(session, table, after ?? before ?? {});
+  if (!before || !after) return isRestored(standing) ? [row] : [];
+  const isBack = (name: string): boolean => now !== undefined && !differing(now, before).includes(name);
+  return differing(after, before)
+    .filter(isBack)
+    .map((name) => `${name} in ${row}`);
 }
 
 /** Parents come first, so a child whose key has followed its parent back is simply not matched. */

@@ -4,7 +4,7 @@ import type { JsonObject } from '../../../contract/json.js';
 import { LIMITS } from '../../../contract/limits.js';
 import { truncate } from '../../../contract/text.js';
 import type { HookContext, RunContext, Tool, UndoContext } from '../../../contract/tool.js';
-import { holdBarrier, readBarrier, type Receipt, writeBarrier } from './barrier.js';
+import { holdBarrier, readBarrier, type Receipt, type Restored, writeBarrier } from './barrier.js';
 import type { Database, Mode, Sql } from './database.js';
 import { type Args, descriptionOf, inputOf, outputOf } from './input.js';
 import { isRestored, standingsOf, stateNow } from './inspect.js';
@@ -134,23 +134,27 @@ function* call(session: Session, operation: Operation, context: RunContext<Args>
   return receipt;
 }
 
-function* undo(session: Session, context: UndoContext<Args>): Sql<{ residue?: string }> {
-  const { forwardKey, args, force, notAfter } = context;
+function* undo(session: Session, context: UndoContext<Args>): Sql<Restored> {
+  const { key, forwardKey, args, force, notAfter } = context;
   const { receipt, undone: already } = (yield* holdBarrier(session, forwardKey)) ?? {};
-  if (already) return already;
+  if (already && !isSuperseded(already, key)) return already;
   if (!receipt && context.result !== undefined)
     throw new Refused(`its before-image is no longer in ${BARRIER_TABLE}; restore the rows by hand`);
   yield* session.table(args.table);
   // With no receipt the call may still be on its way, and this barrier stops it.
   const undone = receipt ? yield* restore(session, receipt, force) : { residue: NO_RECORD };
-  yield* writeBarrier(session, forwardKey, { receipt, undone }, notAfter);
+  yield* writeBarrier(session, forwardKey, { receipt, undone: { ...undone, key } }, notAfter);
   return undone;
 }
 
+/** An undo that left rows to someone else does not answer for a later undo of the same call. */
+const isSuperseded = (undone: Restored & { key?: string }, key: string): boolean =>
+  undone.alreadyBack !== undefined && undone.key !== key;
+
 /** An undo reads its rows back before it commits, so an edit since then does not count against it. */
-function* isUndone(session: Session, { forwardKey }: UndoContext<Args>): Sql<boolean | { residue: string }> {
+function* isUndone(session: Session, { key, forwardKey }: UndoContext<Args>): Sql<boolean | Restored> {
   const { receipt, undone } = (yield* holdBarrier(session, forwardKey)) ?? {};
-  if (undone) return undone.residue ? { residue: undone.residue } : true;
+  if (undone && !isSuperseded(undone, key)) return (undone.residue ?? undone.alreadyBack) ? undone : true;
   if (!receipt || receipt.before.irreversible) return false;
   return (yield* standingsOf(session, receipt)).every(isRestored);
 }

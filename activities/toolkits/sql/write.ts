@@ -36,7 +36,8 @@ export function* write(session: Session, request: Request, prepared: State): Sql
   } else if (captures) changes = yield* changesTo(session, reach.rows, row ?? {});
 
   const left = changes.flatMap((change) => (change.table === table.name && change.after ? [change.after] : []));
-  const after = { rows: sample(session, table, left), digest: digestOf(['after', changes]) };
+  const digest = captures && changes.length === 0 ? before.digest : digestOf(['after', changes]);
+  const after = { rows: sample(session, table, left), digest };
   return { table: table.name, result, before, after, changes, zone: yield* session.dialect.zone() };
 }
 

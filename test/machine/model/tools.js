@@ -85,6 +85,14 @@ function locksOf(world, faultOf) {
   };
 }
 
+function storeInMemory() {
+  const held = new Map();
+  return {
+    write: async (name, bytes) => void held.set(name, bytes),
+    read: async (name) => [held.get(name)],
+  };
+}
+
 export function hostOf(world, faultOf) {
   const ruled = (rule) => ({ [rule]: ({ tool }) => world.target(tool).rule === rule });
   const catalog = buildCatalog({
@@ -94,7 +102,7 @@ export function hostOf(world, faultOf) {
     gateTimeout: GATE_TIMEOUT,
     queueTimeout: 25_000,
   });
-  return { catalog, logger: { child: () => silent }, locks: locksOf(world, faultOf) };
+  return { catalog, store: storeInMemory(), logger: { child: () => silent }, locks: locksOf(world, faultOf) };
 }
 
 export function planOf({ targets }) {

@@ -2,7 +2,15 @@
 import type { Ledger, Remaining, Step } from '../../../contract/ledger.js';
 import type { Action, UndoChoice, UndoSelector } from '../../../contract/live.js';
 import { excerpt } from '../../../contract/text.js';
-import { inOrderOfEffect, isUndoable, retiredEffects, stands, surelyStands } from '../effects.js';
+import {
+  awaitsUndo,
+  inOrderOfEffect,
+  isUndoable,
+  retiredEffects,
+  stands,
+  surelyStands,
+  wasTakenBackByOthers,
+} from '../effects.js';
 import { stepsOf } from '../move.js';
 import { isUnmade } from './calls.js';
 import { fit } from './matching.js';
@@ -20,14 +28,14 @@ export function actionOf({ id, tool, call, undoableUntil }: Step): Action {
 export function whyKept(step: Step, now: number): string | undefined {
   const { correction } = step.terms;
   if (!isUndoable(step)) return `it cannot be taken back${correction ? `, though ${correction} can correct it` : ''}`;
-  if (step.state === 'kept') return step.reason;
+  if (step.state === 'kept' && !wasTakenBackByOthers(step)) return step.reason;
   if (step.state === 'submitted') return 'it is not yet known whether it happened';
-  const late = step.state === 'confirmed' && !step.undo && now > Date.parse(step.undoableUntil ?? '');
+  const late = awaitsUndo(step) && (!step.undo || step.state === 'kept') && now > Date.parse(step.undoableUntil ?? '');
   return late ? 'the time to undo it has passed' : undefined;
 }
 
 export function keptEntry(step: Step, reason: string): Remaining {
-  const certain = surelyStands(step);
+  const certain = surelyStands(step) && !step.accepted;
   return { step: step.id, tool: step.tool, certain, reason, correction: step.terms.correction };
 }
 
@@ -68,7 +76,9 @@ export function choose(saga: Ledger, select: UndoSelector, afterCalls: number, n
   // Said of a call that still waits, "undo that" means that call, and not the effect before it.
   const last = steps.findLast((step) => stands(step) || (isUnmade(step) && step.call?.reversibility !== 'read'));
   if (last && isUnmade(last)) return single(last, effects, now);
-  if (effects[0]) return single(effects[0], effects, now);
+  // What others have taken back has had its undo, and must not block the way to earlier steps.
+  const latest = effects.find((step) => !wasTakenBackByOthers(step)) ?? effects[0];
+  if (latest) return single(latest, effects, now);
   const [old] = retiredEffects(saga);
   return old ? refuse(old.reason, { kept: [old] }) : refuse('there is nothing to undo');
 }
@@ -78,7 +88,9 @@ function single(step: Step, effects: Step[], now: number): UndoChoice {
   const subject = `the step to ${doing(step)}`;
   if (!stands(step))
     return { ...NOTHING, refusal: `${subject} ${step.state === 'undone' ? 'was already undone' : 'changed nothing'}` };
-  const later = effects.slice(0, effects.indexOf(step)).findLast((other) => shareResources(step, other));
+  const later = effects
+    .slice(0, effects.indexOf(step))
+    .findLast((other) => shareResources(step, other) && !wasTakenBackByOthers(other));
   const reason = whyKept(step, now) ?? (later && `a later step (to ${doing(later)}) changed the same thing`);
   if (!reason) return { ...NOTHING, steps: [step.id] };
   const stays = surelyStands(step) ? 'stays' : 'may stay';

@@ -1,6 +1,6 @@
 import type { Ledger, Step } from '../../../contract/ledger.js';
 import type { Live } from '../../../contract/live.js';
-import { inOrderOfEffect, isUndoable, remaining, stands } from '../effects.js';
+import { inOrderOfEffect, isUndoable, remaining, stands, wasTakenBackByOthers } from '../effects.js';
 import { quietAt, unanswered } from '../track.js';
 import { shareResources } from './turns.js';
 
@@ -25,7 +25,7 @@ export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
     !unsettled.has(step.id) &&
     !unsettled.has(step.live?.joined ?? '') &&
     !wanted.has(step.id) &&
-    (!stands(step) || step.state === 'kept' || !isUndoable(step));
+    (!stands(step) || (step.state === 'kept' && !wasTakenBackByOthers(step)) || !isUndoable(step));
   // By when they finished: a call that was long at its gate is news to whoever waits for it.
   const settledAt = ({ live }: Step): number => Date.parse(live?.settledAt ?? '');
   const finished = steps.filter(isFinished).sort((a, b) => settledAt(a) - settledAt(b));

@@ -1,7 +1,7 @@
 // A live saga's status, its limits on undo, and its closing and opening.
 import { hasEnded, type Ledger } from '../../../contract/ledger.js';
 import type { Live } from '../../../contract/live.js';
-import { inOrderOfEffect, isUndoable, keep, stands } from '../effects.js';
+import { awaitsUndo, inOrderOfEffect, keep } from '../effects.js';
 import { withdrawGate } from '../gate.js';
 import { type Env, stepOf, stepsOf, timeOf } from '../move.js';
 import { showProgress } from '../plan.js';
@@ -24,10 +24,7 @@ export function expireOldSteps(saga: Ledger, live: Live, now: number): void {
   const pending = live.undos.filter(({ done }) => !done);
   if (pending.some(({ choice }) => !choice)) return;
   const asked = new Set(pending.flatMap(({ choice }) => choice?.steps ?? []));
-  const candidates = stepsOf(saga).filter(
-    (step) =>
-      step.state === 'confirmed' && step.live?.settledAt && stands(step) && isUndoable(step) && !asked.has(step.id),
-  );
+  const candidates = stepsOf(saga).filter((step) => awaitsUndo(step) && step.live?.settledAt && !asked.has(step.id));
   const tooDeep = candidates.length - live.undoDepth;
   for (const [index, { id, undoableUntil }] of (tooDeep > 0 ? inOrderOfEffect(candidates) : candidates).entries()) {
     if (index >= tooDeep && now <= Date.parse(undoableUntil ?? '')) continue;

@@ -11,7 +11,7 @@ import type {
   UndoSelector,
 } from '../../../contract/live.js';
 import { fewOf, plural } from '../../../contract/text.js';
-import { inOrderOfEffect, isUndoable, remaining, stands, undoWasSent } from '../effects.js';
+import { awaitsUndo, inOrderOfEffect, isUndoable, remaining, stands, undoWasSent } from '../effects.js';
 import { gateOf } from '../gate.js';
 import { stepsOf } from '../move.js';
 import { isHeld } from '../pause.js';
@@ -88,6 +88,7 @@ function sentence(saga: Ledger, step: Step, now: number): string {
     case 'confirmed':
       if (wentWrong) return `The step to ${what} went through and has not been rolled back, although ${because(step)}`;
       if (!stands(step)) return `Done, and nothing was changed: ${what}`;
+      if (step.accepted) return `Accepted by the provider, which has not confirmed that it is done: ${what}${again}`;
       if (isUndoable(step) && (whyKept(step, now) ?? windowHasClosed(step, now)))
         return `Done, and the time to undo it has passed: ${what}${again}`;
       if (step.resultLost) return `Done, but it takes a person to undo: ${what}${again}`;
@@ -107,7 +108,7 @@ function sentence(saga: Ledger, step: Step, now: number): string {
         : `Done earlier, and since undone: ${what}`;
     }
     case 'kept':
-      return `The step to ${what} ${step.inDoubt ? 'may have gone through' : 'went through'} and ${undoWasSent(step) ? 'may stay' : 'stays'}: ${because(step)}`;
+      return `The step to ${what} ${step.inDoubt ? 'may have gone through' : 'went through'} and ${undoWasSent(step) || step.undo?.alreadyBack ? 'may stay' : 'stays'}: ${because(step)}`;
   }
 }
 
@@ -176,7 +177,7 @@ export function undoDryRun(saga: Ledger, select: UndoSelector, now: number): Und
 
 /** What can be undone, the latest first. */
 export function undoable(saga: Ledger, now: number): Action[] {
-  const steps = saga.steps.filter((step) => stands(step) && step.state === 'confirmed' && !whyKept(step, now));
+  const steps = saga.steps.filter((step) => awaitsUndo(step) && !whyKept(step, now));
   return inOrderOfEffect(steps).reverse().map(actionOf);
 }
 

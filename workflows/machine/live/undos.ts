@@ -1,10 +1,10 @@
 // One request to undo: choose its steps once, then undo them in turn.
 import type { Ledger, Step } from '../../../contract/ledger.js';
 import type { Live, UndoRequest } from '../../../contract/live.js';
-import { stands } from '../effects.js';
+import { stands, wasTakenBackByOthers } from '../effects.js';
 import { BUSY, DONE, type Env, type Move, stepOf } from '../move.js';
 import { forceUndo } from '../repair.js';
-import { driveUndo } from '../undo.js';
+import { driveUndo, undoAgain } from '../undo.js';
 import { TAKEN_BACK, withdraw } from './calls.js';
 import { choose } from './choose.js';
 import { undoReply } from './replies.js';
@@ -19,6 +19,8 @@ export function driveUndoRequest(saga: Ledger, live: Live, request: UndoRequest,
     if (callsMoving || undosMoving) return BUSY;
     request.choice = choose(saga, request.select, request.afterCalls, env.now);
     for (const id of request.choice.withdrawn) withdraw(saga, stepOf(saga, id), TAKEN_BACK, env);
+    for (const step of request.choice.steps.map((id) => stepOf(saga, id)))
+      if (wasTakenBackByOthers(step)) undoAgain(step);
     const known = new Set(open.map(({ id }) => id));
     open.push(...request.choice.steps.filter((id) => !known.has(id)).map((id) => stepOf(saga, id)));
   }
