@@ -25,7 +25,7 @@ export interface CatalogEntry {
 }
 
 /** A config that has been checked, with its defaults filled in and its durations in milliseconds. */
-export interface Catalog extends Pick<Config, 'approvers' | 'scopes' | 'notify'> {
+export interface Catalog extends Pick<Config, 'approvers' | 'scopes' | 'notify' | 'allowUnencryptedSecrets'> {
   tools: ReadonlyMap<string, CatalogEntry>;
   gates: Record<string, Rule>;
   waivers: Record<string, Rule>;
@@ -159,6 +159,7 @@ export function buildCatalog(config: Config): Catalog {
     queueTimeout: parseDuration(config.queueTimeout) ?? QUEUE_TIMEOUT,
     keepUndoFor: parseDuration(config.keepUndoFor) ?? KEEP_UNDO_FOR,
     undoDepth: config.undoDepth ?? UNDO_DEPTH,
+    allowUnencryptedSecrets: config.allowUnencryptedSecrets,
     encrypted: config.encryptionKeys !== undefined,
     taskQueue: config.taskQueue ?? (process.env.TAKEBACK_TASK_QUEUE || DEFAULT_TASK_QUEUE),
   };
