@@ -1,10 +1,12 @@
-// Checks signatures against the config's approvers: when a decision arrives, and again before an approved call is sent.
+// Checks who made a decision when it arrives, and its signatures again before an approved call is sent.
 import { createPublicKey, verify } from 'node:crypto';
-import { type Approvers, holdsRole, PUBLIC_KEY_PREFIX, rolesOf } from '../contract/approvers.js';
+import { type Approvers, holdsRole, PUBLIC_KEY_PREFIX, rolesOf, whyOwnName } from '../contract/approvers.js';
 import type { Catalog } from '../contract/catalog.js';
 import { formatDuration } from '../contract/duration.js';
 import type { Signature } from '../contract/ledger.js';
+import { hasMask } from '../contract/masks.js';
 import type { Verdict, VerifyRequest, Work } from '../contract/messages.js';
+import { REDACTED } from '../contract/scrub.js';
 import { gateSubject, statement, type Venue } from '../contract/statement.js';
 import { excerpt } from '../contract/text.js';
 
@@ -21,7 +23,22 @@ function whyNotSigned(approvers: Approvers, by: string, text: string, { value }:
     : `the signature does not fit: the config has another key for ${by}, or it was made for another decision, or the saga has changed since`;
 }
 
-export function verifyDecision({ command, statement: text, guarded, tools }: VerifyRequest, catalog: Catalog): Verdict {
+/** It is judged here and not in the workflow, so a saga that an older worker let through replays as it ran. */
+export function verifyDecision(request: VerifyRequest, catalog: Catalog): Verdict {
+  const { command, guarded, agent, agentFromPlan } = request;
+  const verdict = verifySignature(request, catalog);
+  if ('refusal' in verdict) return verdict;
+  // A plan must not be able to shut an approver out by taking their name.
+  const ownName = guarded && !(agentFromPlan && verdict.signed) && whyOwnName(command.by, agent);
+  if (ownName) return { refusal: ownName };
+  if (command.action === 'resolve' && hasMask(command.result)) {
+    const advice = 'give the real value, or leave that field out';
+    return { refusal: `its result holds ${REDACTED}, which an undo or a later step would then send; ${advice}` };
+  }
+  return verdict;
+}
+
+function verifySignature({ command, statement: text, guarded, tools }: VerifyRequest, catalog: Catalog): Verdict {
   const { approvers } = catalog;
   const { by = '', signature, action } = command;
   if (!approvers || (!signature && !guarded)) return { signed: false };

@@ -1,6 +1,7 @@
 // Sends a command as a validated Update, so that its sender hears a refusal.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { isAgentProcess, notForAgents } from '../contract/agent-process.js';
 import { TakebackError } from '../contract/errors.js';
 import type { Ledger } from '../contract/ledger.js';
 import type { Command, ResumeRequest } from '../contract/messages.js';
@@ -9,7 +10,7 @@ import type { Venue } from '../contract/statement.js';
 import { codeSpan } from '../contract/text.js';
 import { readLedger } from '../history/ledger.js';
 import { type Head, locate, nextFollowUpId } from '../history/locate.js';
-import { decide, previewUnwind, readCommand, statementFor } from '../workflows/machine/index.js';
+import { decide, isGuarded, previewUnwind, readCommand, statementFor } from '../workflows/machine/index.js';
 import type { Signer } from './credential.js';
 import { noWorker } from './health.js';
 import { type Link, reach } from './link.js';
@@ -39,6 +40,8 @@ export async function send(link: Link, id: string, command: Command, signer?: Si
   for (;;) {
     const head = await reach(link, () => locate(link.client, id));
     const read = (): Promise<Ledger> => reach(link, () => readLedger(link.client, head));
+    if (isAgentProcess() && (command.action === 'confirm' || isGuarded(await read(), command)))
+      throw notForAgents(command.action);
     if (head.status.name === 'RUNNING') {
       const venue = { workflowId: head.workflowId, firstRunId: head.raw.workflowExecutionInfo?.firstRunId ?? '' };
       const revision = await update(link, id, head, signer ? signed(command, await read(), venue, signer) : command);

@@ -1,4 +1,5 @@
 // What an operator reads and decides, one saga at a time.
+import { withoutCredentials } from '../contract/credentials.js';
 import { TakebackError } from '../contract/errors.js';
 import type { Json } from '../contract/json.js';
 import type { Ledger, Resolution, SagaSummary } from '../contract/ledger.js';
@@ -56,7 +57,7 @@ export function decisions(takeback: Takeback, signer: Signer | undefined): Decis
     const { by = signer?.name } = command;
     if (signer && by !== signer.name)
       throw new TakebackError('usage', `The credential is ${signer.name}'s, so it cannot sign for ${excerpt(by)}.`);
-    return send(link, id, { ...command, by }, signer);
+    return send(link, id, { ...command, by, reason: withoutCredentials(command.reason) }, signer);
   }
   const by = (order: (saga: SagaSummary) => string | undefined) => (a: SagaSummary, b: SagaSummary) =>
     (order(a) ?? '').localeCompare(order(b) ?? '');

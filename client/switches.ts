@@ -1,8 +1,11 @@
 // Turns a tool or an agent off, and on again, for every worker in the namespace. It needs no worker.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { isAgentProcess, notForAgents } from '../contract/agent-process.js';
+import { whyOwnName } from '../contract/approvers.js';
 import { isLine } from '../contract/checks.js';
 import { isToolName } from '../contract/config-fields.js';
+import { withoutCredentials } from '../contract/credentials.js';
 import { TakebackError } from '../contract/errors.js';
 import { LIMITS } from '../contract/limits.js';
 import { MEMO_KEY, WORKFLOWS } from '../contract/names.js';
@@ -42,7 +45,7 @@ export function switches(link: Link, name: string | undefined): Switches {
         workflowId: switchId(target),
         // Nothing polls this queue, so the workflow stays open until it is terminated.
         taskQueue: WORKFLOWS.switch,
-        memo: { [MEMO_KEY]: { ...target, by, reason } },
+        memo: { [MEMO_KEY]: { ...target, by, reason: withoutCredentials(reason) } },
         staticSummary: `Disables ${codeSpan(nameOfSwitch(target))} for as long as it runs`,
       };
       await reach(link, () => client.workflow.start(WORKFLOWS.switch, options)).catch((error: unknown) => {
@@ -55,9 +58,12 @@ export function switches(link: Link, name: string | undefined): Switches {
     },
     async enable(given, { by = name, reason } = {}) {
       const target = checked(given, { by, reason });
+      if (isAgentProcess()) throw notForAgents('enable');
+      const ownName = whyOwnName(by, target.agent);
+      if (ownName) throw new TakebackError('refused', `${ownName}. Nothing was changed.`);
       const off = await reach(link, () => readSwitch(client, target));
       if (!off) return undefined;
-      const why = `enabled by ${by}${reason ? `: ${reason}` : ''}`;
+      const why = `enabled by ${by}${reason ? `: ${withoutCredentials(reason)}` : ''}`;
       await reach(link, () => unlessGone(client.workflow.getHandle(switchId(target)).terminate(why)));
       await sleep(SWITCH_LAG);
       return off;

@@ -14,6 +14,6 @@ export const isAgentProcess = (): boolean => Boolean(process.env[MARK]);
 export function notForAgents(action: string): TakebackError {
   return new TakebackError(
     'refused',
-    `Only a person may ${action}, and takeback started this process for an agent. Ask an operator to do it. Nothing was changed.`,
+    `Only a person may ${action}, and takeback started this process for an agent. Ask a person to do it. Nothing was changed.`,
   );
 }

@@ -22,6 +22,12 @@ export function isApproverName(name: unknown): name is string {
   return isLine(name) && name === name.trim() && personOf(name) !== '';
 }
 
+/** Why `by` may not decide about this agent, if it is the agent's own name. */
+export function whyOwnName(by: string | undefined, agent: string | undefined): string | undefined {
+  if (by === undefined || agent === undefined || personOf(by) !== personOf(agent)) return undefined;
+  return `${excerpt(by, 60)} is the agent's own name, and an agent cannot decide for itself; a person with the same name must give another, such as their full name (--by NAME)`;
+}
+
 const areRoles = (value: unknown): boolean => Array.isArray(value) && value.every(isLine);
 
 const checkEach = named(

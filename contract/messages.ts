@@ -42,6 +42,9 @@ export interface VerifyRequest {
   statement: string;
   /** Whether it takes a signature wherever there are approvers. */
   guarded: boolean;
+  /** The saga's agent, whose own name decides nothing. */
+  agent?: string;
+  agentFromPlan?: true;
   /** The tools that it concerns, each with the roles that the ledger has for it. */
   tools: [tool: string, roles: string[] | null][];
 }

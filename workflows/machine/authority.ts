@@ -46,6 +46,8 @@ export function verifyRequest(saga: Ledger, command: Command, venue: Venue): Ver
     command,
     statement: statement(venue, command, subject, command.signature?.at ?? ''),
     guarded: isGuarded(saga, command),
+    agent: saga.agent,
+    agentFromPlan: saga.agentFromPlan,
     tools: [...new Map(steps.map(({ tool, terms }) => [tool, terms.roles ?? null]))],
   };
 }
