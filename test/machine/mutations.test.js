@@ -66,8 +66,8 @@ const MUTATIONS = [
   {
     rule: 'an empty lookup proves nothing until the request has had its time',
     invariant: 'truthful',
-    file: 'outcome.ts',
-    from: ' && Date.parse(check.startedAt) >= (quietAt(track, step.terms) ?? Infinity)',
+    file: 'track.ts',
+    from: ' && Date.parse(check.startedAt) >= (quietAt(track, terms) ?? Infinity)',
     to: '',
   },
   {
