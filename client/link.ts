@@ -1,8 +1,10 @@
-import type { Client } from '@temporalio/client';
+import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import type { BlobStore } from '../contract/blobs.js';
-import { GRPC, grpcCode, noServer } from '../contract/connect.js';
-import { TakebackError } from '../contract/errors.js';
+import { GRPC, grpcCode, grpcReason, noServer } from '../contract/connect.js';
+import { type ErrorCode, messageOf, TakebackError } from '../contract/errors.js';
 import type { Target } from '../contract/target.js';
+import { oneLine } from '../contract/text.js';
+import { isNotFound } from '../history/fetch.js';
 
 export interface FoundStore {
   store: BlobStore;
@@ -29,13 +31,27 @@ export interface Link {
 
 const UNREACHABLE: unknown[] = [GRPC.deadlineExceeded, GRPC.permissionDenied, GRPC.unavailable, GRPC.unauthenticated];
 
+/** Gives an error of Temporal's SDK a takeback code. Only "already started" is left as it is, for the caller to handle. */
 export function translate(link: Link, error: unknown): unknown {
-  if (error instanceof TakebackError) return error;
+  if (error instanceof TakebackError || error instanceof WorkflowExecutionAlreadyStartedError) return error;
   // The SDK wraps what its codec throws.
   const { cause } = Object(error) as Error;
-  if (cause instanceof TakebackError && cause.code === 'no-key') return cause;
+  if (cause instanceof TakebackError) return cause;
   if (link.closed.aborted) return new TakebackError('usage', 'This client has been disconnected.');
-  return UNREACHABLE.includes(grpcCode(error)) ? noServer(link.target, error) : error;
+
+  const code = grpcCode(error);
+  if (UNREACHABLE.includes(code) || (Object(error) as Error).name === 'NamespaceNotFoundError')
+    return noServer(link.target, error);
+  const temporal = `Temporal at ${link.target.address}`;
+  const reason = code === undefined ? oneLine(messageOf(error)) : grpcReason(cause ?? error);
+  const coded = (as: ErrorCode, message: string): TakebackError => new TakebackError(as, message, { cause: error });
+  if (isNotFound(error))
+    return coded('not-found', `${temporal} no longer has the workflow (${reason}). It may be past retention.`);
+  if (code === GRPC.invalidArgument) return coded('usage', `${temporal} refused the request as invalid (${reason}).`);
+  if (code === GRPC.resourceExhausted)
+    return coded('no-server', `${temporal} is too busy, or a limit was reached (${reason}). Try again later.`);
+  const next = 'It may or may not have been carried out: check with `takeback show`.';
+  return coded(code === undefined ? 'internal' : 'no-server', `A request to ${temporal} failed (${reason}). ${next}`);
 }
 
 /** Runs requests so that a lost or silent server is a `no-server` error, and never a hang. */

@@ -1,8 +1,8 @@
 import type { Client } from '@temporalio/client';
 import type { SagaSummary, Time } from '../contract/ledger.js';
 import { SAGA_WORKFLOWS } from '../contract/names.js';
-import { findSagas, type ListFilter } from '../history/list.js';
-import { literal } from '../history/locate.js';
+import { findHeld, findSagas, type ListFilter } from '../history/list.js';
+import { literal } from '../history/query.js';
 import { type Link, reach } from './link.js';
 
 export type { ListFilter };
@@ -21,6 +21,10 @@ export function listSagas(
   test?: (saga: SagaSummary) => boolean,
 ): Promise<SagaSummary[]> {
   return reach(link, () => findSagas(link.client, filter, test), 300_000);
+}
+
+export function listHeld(link: Link): Promise<SagaSummary[]> {
+  return reach(link, () => findHeld(link.client), 300_000);
 }
 
 /** For how many milliseconds the namespace keeps a closed workflow; 0 if it does not say. */

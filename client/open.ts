@@ -1,4 +1,3 @@
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { TakebackError } from '../contract/errors.js';
 import { readIdentity } from '../contract/identity.js';
 import { hasEnded, type Identity } from '../contract/ledger.js';
@@ -10,6 +9,7 @@ import { readLedger } from '../history/ledger.js';
 import { locate } from '../history/locate.js';
 import { Asker } from './ask.js';
 import { send } from './command.js';
+import { startFirst } from './first.js';
 import { type Link, reach } from './link.js';
 import { liveHandle, type LiveSaga } from './live.js';
 import { type Traced, withTrace } from './trace.js';
@@ -31,12 +31,8 @@ export async function openLive(
     taskQueue,
     args: [identity, readLimits({ keepUndoFor, undoDepth })],
   };
-  try {
-    await reach(link, () => client.workflow.start(WORKFLOWS.live, options));
+  if ((await startFirst(link, WORKFLOWS.live, options)) !== undefined)
     return liveHandle(new Asker(link, id, options), identity);
-  } catch (error) {
-    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-  }
 
   const head = await reach(link, () => locate(client, id));
   const ledger = await reach(link, () => readLedger(client, head));

@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { TakebackError } from '../contract/errors.js';
 import { readIdentity } from '../contract/identity.js';
 import type { Json } from '../contract/json.js';
@@ -12,8 +11,9 @@ import { secretsIn } from '../contract/secrets.js';
 import { codeSpan, excerpt } from '../contract/text.js';
 import { readRun } from '../history/fetch.js';
 import { ledgerOf } from '../history/ledger.js';
-import { describe } from '../history/locate.js';
+import { findHead } from '../history/locate.js';
 import { hashOfSent, packPlan } from './blobs.js';
+import { startFirst } from './first.js';
 import { type Link, reach } from './link.js';
 import { type Traced, withTrace } from './trace.js';
 
@@ -25,28 +25,17 @@ export async function startPlan(
   input: unknown,
   options: Identity & Traced,
 ): Promise<{ id: string; runId?: string }> {
-  const { plan, id = newSagaId(), goal, hash } = admitPlan(input);
+  const { plan, id: given, goal, hash } = admitPlan(input);
+  const id = given ?? newSagaId();
   const { identity, faults } = readIdentity(withTrace(options));
   if (faults.length > 0)
     throw new TakebackError('usage', 'The options of start are not usable. Nothing was run.', { faults });
 
-  const { client, taskQueue } = link;
   const sent = await packPlan(link, id, plan, hash);
   const staticSummary = goal === undefined ? undefined : codeSpan(withoutSecrets(goal, plan, link));
-  try {
-    const { firstExecutionRunId } = await reach(link, () =>
-      client.workflow.start(WORKFLOWS.plan, {
-        ...START_OPTIONS,
-        workflowId: id,
-        taskQueue,
-        args: [sent, identity],
-        staticSummary,
-      }),
-    );
-    return { id, runId: firstExecutionRunId };
-  } catch (error) {
-    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-  }
+  const start = { ...START_OPTIONS, workflowId: id, taskQueue: link.taskQueue, args: [sent, identity], staticSummary };
+  const runId = await startFirst(link, WORKFLOWS.plan, start, { isNewId: given === undefined });
+  if (runId !== undefined) return { id, runId };
   if ((await reach(link, () => hashOfSaga(link, id))) === hash) return { id };
   throw new TakebackError(
     'id-in-use',
@@ -60,8 +49,8 @@ function withoutSecrets(goal: string, plan: Json, { secrets }: Link): string {
 }
 
 async function hashOfSaga({ client }: Link, id: string): Promise<string | undefined> {
-  const found = await describe(client, id);
+  const found = await findHead(client, id);
   if (found?.type !== WORKFLOWS.plan && found?.type !== WORKFLOWS.resume) return undefined;
-  const log = await readRun(client, { workflowId: id, runId: found.runId });
+  const log = await readRun(client, { workflowId: found.workflowId, runId: found.runId });
   return log.plan ? hashOfSent(log.plan.value) : (await ledgerOf(client, log)).setup?.planHash;
 }

@@ -1,7 +1,9 @@
 // One Update, and what became of it.
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, WorkflowUpdateRPCTimeoutOrCancelledError } from '@temporalio/client';
 import { GRPC, grpcCode } from '../contract/connect.js';
+import { TakebackError } from '../contract/errors.js';
 import { COMMAND_REFUSED, RUN_CLOSING } from '../contract/names.js';
 import { isNotFound } from '../history/fetch.js';
 import { hasWorker, noWorker } from './health.js';
@@ -27,14 +29,19 @@ export async function requireWorker(link: Link, taskQueue: string): Promise<void
   }
 }
 
-export function sendUpdate<Answer>(link: Link, workflowId: string, name: string, data: unknown): Promise<Sent<Answer>> {
-  const request = async (): Promise<Sent<Answer>> => {
+export async function sendUpdate<Answer>(
+  link: Link,
+  workflowId: string,
+  name: string,
+  data: unknown,
+): Promise<Sent<Answer>> {
+  const deadline = Date.now() + UPDATE_TIMEOUT;
+  // The same for each try, so that the run takes the Update at most once.
+  const updateId = randomUUID();
+  const request = async (): Promise<Sent<Answer> | 'not-ready'> => {
     try {
-      return {
-        answer: await link.client.workflow
-          .getHandle(workflowId)
-          .executeUpdate<Answer, [unknown]>(name, { args: [data] }),
-      };
+      const handle = link.client.workflow.getHandle(workflowId);
+      return { answer: await handle.executeUpdate<Answer, [unknown]>(name, { args: [data], updateId }) };
     } catch (error) {
       if (error instanceof WorkflowUpdateRPCTimeoutOrCancelledError) return { missed: 'timeout' };
       const { cause } = error as Error;
@@ -42,8 +49,18 @@ export function sendUpdate<Answer>(link: Link, workflowId: string, name: string,
       if (type === COMMAND_REFUSED) return { refused: (cause as Error).message };
       if (type === RUN_CLOSING) return { missed: 'closing' };
       if (isNotFound(error) || type === 'AcceptedUpdateCompletedWorkflow') return { missed: 'closed' };
+      // Temporal takes no Update while a workflow task is being retried, as it is when a worker is cold or busy.
+      if (grpcCode(error) === GRPC.failedPrecondition) return 'not-ready';
       throw error;
     }
   };
-  return reach(link, request, UPDATE_TIMEOUT);
+  for (let pause = 100; Date.now() < deadline; pause = Math.min(pause * 2, 2000)) {
+    const sent = await reach(link, request, deadline - Date.now());
+    if (sent !== 'not-ready') return sent;
+    await sleep(pause * (0.5 + Math.random()));
+  }
+  throw new TakebackError(
+    'stalled',
+    `Workflow ${workflowId} takes no requests, because its workflow task keeps failing or timing out. The worker's log says why. Check with \`takeback show\` before you send this again.`,
+  );
 }

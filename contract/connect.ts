@@ -34,6 +34,7 @@ export const GRPC = {
   notFound: 5,
   permissionDenied: 7,
   resourceExhausted: 8,
+  failedPrecondition: 9,
   unavailable: 14,
   unauthenticated: 16,
 } as const;
@@ -53,9 +54,11 @@ function whileThrottled(usual: GrpcRetryOptions): GrpcRetryOptions {
   };
 }
 
-export function grpcCode(error: unknown): unknown {
+/** The gRPC status of the error, or of its cause. */
+export function grpcCode(error: unknown): number | undefined {
   const { code, cause } = Object(error) as { code?: unknown; cause?: unknown };
-  return code ?? (cause === undefined ? undefined : grpcCode(cause));
+  if (typeof code === 'number') return code;
+  return cause === undefined ? undefined : grpcCode(cause);
 }
 
 export function grpcReason(error: unknown): string {
@@ -99,7 +102,7 @@ export function noServer({ address, namespace }: Target, cause: unknown): Takeba
   const code = grpcCode(cause);
   const reason = grpcReason(cause);
   const message =
-    code === GRPC.notFound
+    code === GRPC.notFound || (Object(cause) as Error).name === 'NamespaceNotFoundError'
       ? `Temporal at ${address} has no namespace "${oneLine(namespace)}". Check TEMPORAL_NAMESPACE, or create it: ` +
         `temporal operator namespace create --namespace ${shellWord(namespace)} --retention 30d`
       : code === GRPC.unauthenticated || code === GRPC.permissionDenied

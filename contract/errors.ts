@@ -23,7 +23,8 @@ export type ErrorCode =
   | 'no-key'
   | 'stalled'
   | 'timeout'
-  | 'unknown-format';
+  | 'unknown-format'
+  | 'internal';
 
 // A registered symbol, so that `instanceof` holds when a tool and its worker load different copies of the package.
 const BRAND = Symbol.for('takeback.error');

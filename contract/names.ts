@@ -11,6 +11,8 @@ export const WORKFLOWS = {
   notify: 'takebackNotify',
   /** Never runs: while one is open, its tool or agent is disabled. */
   switch: 'takebackSwitch',
+  /** Never runs: its memo names a saga's latest follow-up. */
+  pointer: 'takebackPointer',
 } as const;
 
 export const SAGA_WORKFLOWS: string[] = [WORKFLOWS.plan, WORKFLOWS.live, WORKFLOWS.resume];

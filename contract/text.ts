@@ -28,10 +28,11 @@ export function excerpt(value: unknown, length = 200): string {
   return clip(oneLine(JSON.stringify(value) ?? 'nothing'), length);
 }
 
-/** One line of at most `bytes` of UTF-8. The default fits a summary in Temporal. */
+/** One line of at most `bytes` as UTF-8 JSON. The default fits a summary in Temporal, encrypted or not. */
 export function shortLine(text: string, bytes = 180): string {
   let line = clip(oneLine(text), bytes);
-  while (new TextEncoder().encode(line).length > bytes) line = clip(line, Math.floor(line.length * 0.8));
+  while (new TextEncoder().encode(JSON.stringify(line)).length - 2 > bytes)
+    line = clip(line, Math.floor(line.length * 0.8));
   return line;
 }
 

@@ -9,7 +9,8 @@ import { ledgerInResult, RunLog } from './run-log.js';
 type HistoryPage = temporal.api.workflowservice.v1.GetWorkflowExecutionHistoryResponse;
 
 export function isNotFound(error: unknown): boolean {
-  return error instanceof Error && (error.name === 'WorkflowNotFoundError' || grpcCode(error) === GRPC.notFound);
+  if (!(error instanceof Error)) return false;
+  return error.name === 'WorkflowNotFoundError' || grpcCode(error) === GRPC.notFound || isNotFound(error.cause);
 }
 
 /** Resolves to nothing for a workflow that does not exist, or is past the namespace's retention. */

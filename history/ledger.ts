@@ -8,7 +8,7 @@ import type { RunRef } from '../contract/messages.js';
 import { clip } from '../contract/text.js';
 import { reset, terminated, unchecked } from '../workflows/machine/index.js';
 import { readRun, unlessGone } from './fetch.js';
-import { literal } from './locate.js';
+import { runsOf } from './rows.js';
 import type { RunLog } from './run-log.js';
 
 export async function readLedger(client: Client, { workflowId, runId }: RunRef): Promise<Ledger> {
@@ -40,8 +40,7 @@ function queued({ workflowId, startedAt, plan }: RunLog): Ledger {
 async function supersededLedger(client: Client, log: RunLog): Promise<Ledger> {
   const { workflowId } = log;
   const runIds = new Set(log.resets.flatMap((each) => each.runIds));
-  for await (const { runId } of client.workflow.list({ query: `WorkflowId = ${literal(workflowId)}` }))
-    runIds.add(runId);
+  for (const { runId } of await runsOf(client, [workflowId])) runIds.add(runId);
   runIds.delete(log.runId);
 
   let furthest: Ledger | undefined;

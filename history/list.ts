@@ -4,9 +4,13 @@ import { TakebackError } from '../contract/errors.js';
 import { hasEnded, type SagaSummary, type Status, STATUSES } from '../contract/ledger.js';
 import { summarize } from '../contract/summary.js';
 import { excerpt } from '../contract/text.js';
+import { unlessGone } from './fetch.js';
 import { readLedger } from './ledger.js';
-import { literal, locate, sagaIdOf, unlessNoSaga } from './locate.js';
+import { locate, sagaIdOf, unlessNoSaga } from './locate.js';
+import { literal, mayEqual } from './query.js';
 import { IS_SAGA, memoOf, withAttributes } from './rows.js';
+import { wholeSummary } from './summaries.js';
+import { IS_HELD, IS_OPEN } from './survey.js';
 
 export interface ListFilter {
   status?: Status;
@@ -17,6 +21,9 @@ export interface ListFilter {
 }
 
 const SAGAS = `${IS_SAGA} AND ExecutionStatus != 'ContinuedAsNew'`;
+
+/** A condition that holds for each of the agent's sagas. It may hold for others too: check each row. */
+export const mayBeOf = (agent: string): string => `(${mayEqual('TakebackAgent', agent)} OR TakebackStatus IS NULL)`;
 
 /** Open sagas first, then the most recently closed. The list can lag a moment behind the ledgers. */
 export async function findSagas(
@@ -38,7 +45,7 @@ export async function findSagas(
   const narrowed = [
     plain,
     ...(status ? [`(TakebackStatus = ${literal(status)} OR ${unsure})`] : []),
-    ...(agent ? [`(TakebackAgent = ${literal(agent)} OR TakebackStatus IS NULL)`] : []),
+    ...(agent ? [mayBeOf(agent)] : []),
   ].join(' AND ');
   const wanted = (saga: SagaSummary): boolean =>
     test(saga) &&
@@ -49,6 +56,15 @@ export async function findSagas(
   return withAttributes(
     () => collect(client, narrowed, wanted, limit),
     () => collect(client, plain, wanted, limit),
+  );
+}
+
+/** Every open saga that is not simply `running`, with one query. */
+export function findHeld(client: Client): Promise<SagaSummary[]> {
+  const isHeld = ({ status }: SagaSummary): boolean => status !== 'running' && !hasEnded(status);
+  return withAttributes(
+    () => collect(client, `${IS_SAGA} AND ${IS_HELD}`, isHeld, Infinity),
+    () => collect(client, `${IS_SAGA} AND ${IS_OPEN}`, isHeld, Infinity),
   );
 }
 
@@ -64,17 +80,18 @@ async function collect(
     const id = sagaIdOf(row.workflowId);
     if (seen.has(id)) continue;
     seen.add(id);
-    const saga = await unlessNoSaga(summaryOf(client, id, row));
+    const saga = await unlessNoSaga(unlessGone(summaryOf(client, id, row)));
     if (saga && wanted(saga) && sagas.push(saga) >= limit) break;
   }
   return sagas;
 }
 
-async function summaryOf(client: Client, id: string, row: WorkflowExecutionInfo): Promise<SagaSummary> {
+async function summaryOf(client: Client, id: string, row: WorkflowExecutionInfo): Promise<SagaSummary | undefined> {
   // A closed workflow may have a follow-up, which has the last word.
   const head = row.status.name === 'RUNNING' && row.workflowId === id ? row : await locate(client, id);
   const memo = memoOf(head);
   // Whoever starts a workflow sets its id and first memo, so a follow-up could show a real gate with other words.
   const current = head.status.name === 'COMPLETED' || (head.status.name === 'RUNNING' && head.workflowId === id);
-  return { ...(memo && current ? memo : summarize(await readLedger(client, head))), id };
+  const summary = memo && current ? await wholeSummary(client, head, memo) : summarize(await readLedger(client, head));
+  return summary && { ...summary, id };
 }

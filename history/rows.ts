@@ -1,8 +1,8 @@
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
 import { GRPC, grpcCode } from '../contract/connect.js';
-import type { SagaSummary } from '../contract/ledger.js';
+import type { Memo } from '../contract/memo.js';
 import { MEMO_KEY, SAGA_WORKFLOWS } from '../contract/names.js';
-import { literal } from './locate.js';
+import { literal, mayEqual } from './query.js';
 
 /** Decoding a page holds the event loop, which a worker shares with its sagas. */
 const PAGE_SIZE = 250;
@@ -10,8 +10,8 @@ const IDS_IN_A_QUERY = 200;
 
 export const IS_SAGA = `WorkflowType IN (${SAGA_WORKFLOWS.map(literal).join(', ')})`;
 
-export function memoOf({ memo }: Pick<WorkflowExecutionInfo, 'memo'>): SagaSummary | undefined {
-  return memo?.[MEMO_KEY] as SagaSummary | undefined;
+export function memoOf({ memo }: Pick<WorkflowExecutionInfo, 'memo'>): Memo | undefined {
+  return memo?.[MEMO_KEY] as Memo | undefined;
 }
 
 export async function rowsOf(client: Client, query: string): Promise<WorkflowExecutionInfo[]> {
@@ -24,8 +24,9 @@ export async function rowsOf(client: Client, query: string): Promise<WorkflowExe
 export async function runsOf(client: Client, workflowIds: string[]): Promise<WorkflowExecutionInfo[]> {
   const rows: WorkflowExecutionInfo[] = [];
   for (let at = 0; at < workflowIds.length; at += IDS_IN_A_QUERY) {
-    const ids = workflowIds.slice(at, at + IDS_IN_A_QUERY).map(literal);
-    rows.push(...(await rowsOf(client, `WorkflowId IN (${ids.join(', ')})`)));
+    const ids = workflowIds.slice(at, at + IDS_IN_A_QUERY);
+    for (const row of await rowsOf(client, mayEqual('WorkflowId', ...ids)))
+      if (ids.includes(row.workflowId)) rows.push(row);
   }
   return rows;
 }

@@ -1,11 +1,18 @@
 // One queue's sagas, for those who look again and again. A closed history is read once; the rest comes from visibility.
 import type { Client, WorkflowExecutionInfo as Row } from '@temporalio/client';
-import { hasEnded, type SagaSummary, type Status, STATUSES } from '../contract/ledger.js';
+import { hasEnded, type SagaSummary, type Status } from '../contract/ledger.js';
 import type { RunRef } from '../contract/messages.js';
 import { unlessGone } from './fetch.js';
 import { readLedger } from './ledger.js';
-import { describe, literal, nextFollowUpId, unlessNoSaga } from './locate.js';
+import { describe, nextFollowUpId, unlessNoSaga } from './locate.js';
+import { mayEqual } from './query.js';
 import { IS_SAGA, memoOf, rowsOf, runsOf, withAttributes } from './rows.js';
+import { wholeSummary } from './summaries.js';
+
+export const IS_OPEN = "ExecutionStatus = 'Running'";
+export const IS_HELD = `${IS_OPEN} AND (TakebackStatus != 'running' OR TakebackStatus IS NULL)`;
+export const IS_CUT_OFF = "ExecutionStatus IN ('Terminated', 'TimedOut', 'Failed', 'Canceled')";
+const CUT_OFF: string[] = ['TERMINATED', 'TIMED_OUT', 'FAILED', 'CANCELLED'];
 
 /** A run that was ended from outside, so that its memo is out of date. */
 interface CutOff {
@@ -16,38 +23,44 @@ interface CutOff {
   awaits?: string;
 }
 
-/** Its answers can lag a moment behind the ledgers. */
+/** Its answers can lag a moment behind the ledgers. A method that is given `rows` picks from those, and lists nothing. */
 export class Survey {
-  readonly #sagas: string;
+  /** A query for the queue's sagas. */
+  readonly sagas: string;
   #cutOff = new Map<string, CutOff>();
 
   constructor(
     readonly client: Client,
-    taskQueue: string,
+    readonly taskQueue: string,
   ) {
-    this.#sagas = `${IS_SAGA} AND TaskQueue = ${literal(taskQueue)}`;
+    this.sagas = `${IS_SAGA} AND ${mayEqual('TaskQueue', taskQueue)}`;
+  }
+
+  async rows(condition: string): Promise<Row[]> {
+    const rows = await rowsOf(this.client, `${this.sagas} AND (${condition})`);
+    return rows.filter(({ taskQueue }) => taskQueue === this.taskQueue);
   }
 
   /** The open sagas that are not simply `running`. */
-  async held(): Promise<{ run: RunRef; saga: SagaSummary }[]> {
-    const open = `${this.#sagas} AND ExecutionStatus = 'Running'`;
-    const rows = await withAttributes(
-      () => rowsOf(this.client, `${open} AND (TakebackStatus != 'running' OR TakebackStatus IS NULL)`),
-      () => rowsOf(this.client, open),
+  async held(rows?: Row[]): Promise<{ run: RunRef; saga: SagaSummary }[]> {
+    rows ??= await withAttributes(
+      () => this.rows(IS_HELD),
+      () => this.rows(IS_OPEN),
     );
-    return rows.flatMap((row) => {
-      const saga = memoOf(row);
-      return saga && saga.status !== 'running' && !hasEnded(saga.status) ? [{ run: row, saga }] : [];
-    });
-  }
-
-  async countOpen(): Promise<number> {
-    return (await this.client.workflow.count(`${this.#sagas} AND ExecutionStatus = 'Running'`)).count;
+    const isHeld = (saga?: SagaSummary): saga is SagaSummary =>
+      saga !== undefined && saga.status !== 'running' && !hasEnded(saga.status);
+    const held: { run: RunRef; saga: SagaSummary }[] = [];
+    for (const run of rows.filter(({ status }) => status.name === 'RUNNING')) {
+      const memo = memoOf(run);
+      const saga = isHeld(memo) ? await unlessNoSaga(wholeSummary(this.client, run, memo)) : undefined;
+      if (isHeld(saga)) held.push({ run, saga });
+    }
+    return held;
   }
 
   /** The runs that were cut off with effects outstanding, and that nobody has begun to undo. */
-  async abandoned(): Promise<Required<RunRef>[]> {
-    const waiting = (await this.#readCutOff()).filter(({ awaits }) => awaits);
+  async abandoned(rows?: Row[]): Promise<Required<RunRef>[]> {
+    const waiting = (await this.cutOff(rows)).filter(({ awaits }) => awaits);
     const ids = waiting.flatMap(({ row, awaits = '' }) => [row.workflowId, awaits]);
     const lastClosed = new Map<string, number>();
     for (const { workflowId, closeTime } of await runsOf(this.client, ids))
@@ -59,32 +72,9 @@ export class Survey {
     return waiting.filter(({ awaits }) => awaits).map(({ row }) => row);
   }
 
-  /** How many times a saga has ended since `since`, by outcome. One that completes and is then undone ends twice. */
-  async endings(since: Date): Promise<Map<Status, number>> {
-    const { client } = this;
-    const counts = new Map(STATUSES.filter(hasEnded).map((status) => [status, 0]));
-    const add = (status: Status | undefined, count = 1): void => {
-      if (status && counts.has(status)) counts.set(status, (counts.get(status) ?? 0) + count);
-    };
-    const closed = `${this.#sagas} AND ExecutionStatus = 'Completed' AND CloseTime > ${literal(since.toISOString())}`;
-    const unmarked = await withAttributes(
-      async () => {
-        const rows = await rowsOf(client, `${closed} AND TakebackStatus IS NULL`);
-        for (const status of counts.keys())
-          add(status, (await client.workflow.count(`${closed} AND TakebackStatus = ${literal(status)}`)).count);
-        return rows;
-      },
-      () => rowsOf(client, closed),
-    );
-    for (const row of unmarked) add(memoOf(row)?.status);
-    for (const { row, status } of await this.#readCutOff()) if (row.closeTime && row.closeTime > since) add(status);
-    return counts;
-  }
-
-  async #readCutOff(): Promise<CutOff[]> {
-    const query = `${this.#sagas} AND ExecutionStatus IN ('Terminated', 'TimedOut', 'Failed', 'Canceled')`;
+  async cutOff(rows?: Row[]): Promise<CutOff[]> {
     const found = new Map<string, CutOff>();
-    for (const row of await rowsOf(this.client, query)) {
+    for (const row of rows?.filter(({ status }) => CUT_OFF.includes(status.name)) ?? (await this.rows(IS_CUT_OFF))) {
       const cutOff = this.#cutOff.get(row.runId) ?? (await this.#examine(row));
       // Kept at once, so that a look which runs out of time still spares the next one some work.
       this.#cutOff.set(row.runId, cutOff);

@@ -1,6 +1,6 @@
 // Where a live saga takes calls, undos and checks, each as an Update.
 import { ApplicationFailure, CancellationScope, condition, defineUpdate, setHandler } from '@temporalio/workflow';
-import { isObject } from '../contract/json.js';
+import { isObject, jsonBytes } from '../contract/json.js';
 import type { Step } from '../contract/ledger.js';
 import type { CheckReply, LiveCall, LiveRequest } from '../contract/live.js';
 import { LIVE_UPDATE, RUN_CLOSING } from '../contract/names.js';
@@ -11,6 +11,8 @@ import { env, isResetRun, wasReset } from './run.js';
 
 /** Temporal holds back an 11th Update while ten are open, so a few places stay free for those that answer at once. */
 const MAX_OPEN = 6;
+/** A larger answer is read from history. `MAX_OPEN` of these can leave in one message, which Temporal limits to 4 MiB. */
+const ANSWER_BYTES = 128 * 1024;
 
 /** `null` means that the request is taken, and its answer will be in history. */
 type LiveAnswer = NonNullable<ReturnType<typeof answerTo>> | CheckReply | null;
@@ -41,7 +43,7 @@ export function openCounter(desk: Desk): void {
     await condition(() => isAnswered() || desk.closing || (!stays && isStored()));
     if (stays) open--;
     if (!isStored()) throw closing();
-    return found ?? null;
+    return found && jsonBytes(found) <= ANSWER_BYTES ? found : null;
   }
 
   setHandler(

@@ -9,15 +9,21 @@ import {
   setDefaultSignalHandler,
   setHandler,
 } from '@temporalio/workflow';
+import { jsonBytes } from '../contract/json.js';
 import type { Decision, Ledger } from '../contract/ledger.js';
 import type { Command } from '../contract/messages.js';
 import { COMMAND_REFUSED, COMMAND_UPDATE, LATE_ANSWER_SIGNAL, LEDGER_QUERY, RUN_CLOSING } from '../contract/names.js';
+import { clip } from '../contract/text.js';
 import { decide, ignore, noteLateAnswer } from './machine/index.js';
 import { env, isResetRun, wasReset } from './run.js';
 import { commandOf, FIXED_SIGNALS, type OfferedSignal } from './signals.js';
 import { rehearse, thisRun, vet, type Vetted } from './vetting.js';
 
 type Decided = ReturnType<typeof decide>;
+
+const REFUSAL_LENGTH = 4000;
+/** Temporal takes a payload of at most 2 MiB. */
+const QUERY_BYTES = 2_000_000;
 
 /** Holds the ledger, and applies commands to it in the order that they arrive. */
 export class Desk {
@@ -38,7 +44,9 @@ export class Desk {
     setDefaultSignalHandler((name, data) => this.#onSignal(name, data));
     for (const signal of FIXED_SIGNALS) this.#listen(signal);
     CancellationScope.current().cancelRequested.catch(() => this.#onSignal('cancel', { reason: 'from Temporal' }));
-    setHandler(defineQuery<Ledger | undefined>(LEDGER_QUERY), () => this.#ledger, { description: 'The ledger' });
+    setHandler(defineQuery<Ledger | undefined>(LEDGER_QUERY), () => fitted(this.#ledger), {
+      description: 'The ledger',
+    });
     setHandler(defineUpdate<number, [unknown]>(COMMAND_UPDATE), (data) => this.#onUpdate(data), {
       description: 'Takes { action, by, reason, … }, and answers with the revision that will hold it',
       validator: (data) => {
@@ -169,7 +177,13 @@ export class Desk {
   }
 }
 
+function fitted(ledger: Ledger | undefined): Ledger | undefined {
+  if (jsonBytes(ledger) <= QUERY_BYTES) return ledger;
+  throw new Error('The ledger is too large for a query. Read it with `takeback show`.');
+}
+
 export function accepted(decided: Decided): Ledger {
-  if ('refusal' in decided) throw ApplicationFailure.nonRetryable(decided.refusal, COMMAND_REFUSED);
+  if ('refusal' in decided)
+    throw ApplicationFailure.nonRetryable(clip(decided.refusal, REFUSAL_LENGTH), COMMAND_REFUSED);
   return decided.ledger;
 }

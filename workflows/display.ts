@@ -1,11 +1,13 @@
 // What Temporal shows of a saga: its memo, search attributes, details and signals.
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
+import { jsonBytes } from '../contract/json.js';
 import { type Gate, type Ledger, type Stuck, waitsForPerson } from '../contract/ledger.js';
+import { firstThatFit, memoFor } from '../contract/memo.js';
 import { MEMO_KEY, SEARCH_ATTRIBUTES } from '../contract/names.js';
 import { scrubberOf } from '../contract/secrets.js';
 import { summarize, whileWaiting } from '../contract/summary.js';
-import { clip, codeBlock, codeSpan } from '../contract/text.js';
+import { clip, codeBlock, codeSpan, plural } from '../contract/text.js';
 import type { Desk } from './desk.js';
 import { offeredSignals } from './signals.js';
 
@@ -15,7 +17,8 @@ const AGENT = defineSearchAttributeKey(key('TakebackAgent'), 'KEYWORD');
 const TOOL = defineSearchAttributeKey(key('TakebackTool'), 'KEYWORD_LIST');
 
 /** Temporal refuses a search attribute past 2 KiB. */
-const TOOL_LIST_LENGTH = 1800;
+const TOOL_LIST_BYTES = 1800;
+const GATE_DETAILS_BYTES = 128 * 1024;
 
 const SIGNED_ONLY =
   'A decision here counts only if an approver has signed it, which a signal from this page cannot do. Use the CLI or `takeback console`.';
@@ -44,13 +47,12 @@ export class Display {
     this.#shown = ledger;
     this.#rest = rest;
 
-    upsertMemo({ [MEMO_KEY]: { ...summarize(ledger), tools: [...this.#tools] } });
+    upsertMemo({ [MEMO_KEY]: memoFor({ ...summarize(ledger), tools: [...this.#tools] }) });
     if (ledger.setup?.searchAttributes && (shown?.status !== ledger.status || added.length > 0)) {
-      let length = 0;
-      const tools = [...this.#tools].filter((tool) => (length += tool.length + 3) <= TOOL_LIST_LENGTH);
+      const tools = firstThatFit([...this.#tools], TOOL_LIST_BYTES);
       upsertSearchAttributes([
         { key: STATUS, value: ledger.status },
-        ...(!shown && ledger.agent ? [{ key: AGENT, value: ledger.agent }] : []),
+        ...(!shown && ledger.agent ? [{ key: AGENT, value: indexable(ledger.agent) }] : []),
         ...(added.length > 0 ? [{ key: TOOL, value: tools }] : []),
       ]);
     }
@@ -59,14 +61,26 @@ export class Display {
   }
 }
 
+/** PostgreSQL cannot index a NUL or half of a surrogate pair. A query for such a name looks only at what comes before it. */
+const indexable = (text: string): string => text.replace(/[\p{Cc}\p{Cs}]/gu, '\ufffd');
+
 // The UI renders this as Markdown, so all that an agent or a provider wrote goes in code.
 function details({ status, reason, gates, stuck, setup }: Ledger): string {
   const head = `**${status}**${reason ? `: ${codeSpan(reason, 600)}` : ''}`;
   const signed = setup?.signed && waitsForPerson(status) ? [SIGNED_ONLY] : [];
+  const shown: string[] = [];
+  let bytes = 0;
+  for (const gate of gates) {
+    const text = gateDetails(gate, signed.length > 0);
+    if ((bytes += jsonBytes(text)) > GATE_DETAILS_BYTES) break;
+    shown.push(text);
+  }
+  const more = gates.length - shown.length;
   return [
     head,
     ...signed,
-    ...gates.map((gate) => gateDetails(gate, signed.length > 0)),
+    ...shown,
+    ...(more > 0 ? [`Not shown here: ${plural(more, 'more gate')}. \`takeback show\` has all of them.`] : []),
     ...(stuck ? [stuckDetails(stuck)] : []),
   ].join('\n\n');
 }
@@ -106,7 +120,7 @@ function gateDetails(gate: Gate, signed: boolean): string {
 function stuckDetails({ cause, discrepancy, owner, owed, repairs }: Stuck): string {
   return [
     `### Stuck: ${cause}`,
-    codeBlock(discrepancy),
+    codeBlock(clip(discrepancy, 8000)),
     [
       ...(owner ? [`- Owner: ${codeSpan(owner)}`] : []),
       ...(owed.length > 0 ? [`- Still owed: ${codeSpan(owed.join(', '), 1200)}`] : []),

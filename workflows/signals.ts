@@ -19,9 +19,13 @@ export const FIXED_SIGNALS: OfferedSignal[] = [
   { name: 'undo', description: 'Undoes all that can be undone. Data: {"by": "NAME", "reason": "TEXT"}' },
 ];
 
+/** The signals of further gates work all the same. They are only not listed. */
+const GATES_OFFERED = 50;
+
 export function offeredSignals({ gates, stuck }: Ledger): OfferedSignal[] {
   const answers = gates
     .filter(({ kind }) => kind !== 'confirm')
+    .slice(0, GATES_OFFERED)
     .flatMap(({ code, kind, tool, summary, needs, onRejection }) => {
       const subject = `${kind === 'undo' ? 'the undo of ' : ''}${tool} (${code})`;
       const data = needs > 1 ? `Takes ${needs} people. Data: {"by": "NAME"}. ` : '';

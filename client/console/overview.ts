@@ -1,7 +1,7 @@
 // All that waits for a person. It comes from Temporal's lists, so it needs no worker.
 import { groupStuck } from '../bulk/groups.js';
 import { reach } from '../link.js';
-import { SAGA_RUNS } from '../list.js';
+import { listHeld, SAGA_RUNS } from '../list.js';
 import type { Operator } from '../operator.js';
 import { linkOf, type Takeback } from '../takeback.js';
 import type { Overview } from './views.js';
@@ -36,21 +36,19 @@ async function unservedQueues(takeback: Takeback): Promise<string[]> {
 export function overviewReader(takeback: Takeback, ops: Operator): () => Promise<Overview> {
   const readUnserved = shared(() => unservedQueues(takeback), 3000);
   return shared(async () => {
-    const [inbox, stuck, paused, disabled, unserved] = await Promise.all([
-      ops.inbox(),
-      ops.stuck(),
-      takeback.list({ status: 'paused', limit: Infinity }),
-      ops.disabled(),
-      readUnserved(),
-    ]);
-    // A saga that is paused at a gate, or while it is stuck, keeps that status.
-    const held = [...inbox, ...stuck, ...paused].filter((saga) => saga.paused);
+    const link = linkOf(takeback);
+    const [held, disabled, unserved] = await Promise.all([listHeld(link), ops.disabled(), readUnserved()]);
+    const gates = held.flatMap(({ id, agent, gates }) => gates.map((gate) => ({ ...gate, id, agent })));
+    const stuck = held
+      .filter(({ status }) => status === 'stuck')
+      .sort((a, b) => (a.stuck?.since ?? '').localeCompare(b.stuck?.since ?? ''));
     return {
-      namespace: linkOf(takeback).target.namespace,
+      namespace: link.target.namespace,
       signer: ops.name,
-      gates: inbox.flatMap(({ id, agent, gates }) => gates.map((gate) => ({ ...gate, id, agent }))),
+      gates: gates.filter(({ kind }) => kind !== 'confirm').sort((a, b) => a.deadline.localeCompare(b.deadline)),
       stuck: groupStuck(stuck).flatMap(({ members, retryable }) => members.map((each) => ({ ...each, retryable }))),
-      paused: [...new Map(held.map((saga) => [saga.id, saga])).values()].sort((a, b) => a.id.localeCompare(b.id)),
+      // A saga that is paused at a gate, or while it is stuck, keeps that status.
+      paused: held.filter(({ paused }) => paused).sort((a, b) => a.id.localeCompare(b.id)),
       disabled,
       unserved,
     };

@@ -8,7 +8,8 @@ import { grpcReason } from '../../contract/connect.js';
 import { messageOf, TakebackError } from '../../contract/errors.js';
 import { Survey } from '../../history/survey.js';
 import { asking } from '../bounded.js';
-import { metricsOf, readFigures } from './metrics.js';
+import { readFigures } from './figures.js';
+import { metricsOf } from './metrics.js';
 
 /** Under Prometheus's default timeout of 10 seconds, so that it hears why there are no figures. */
 const SCRAPE_TIME = 8000;
@@ -50,7 +51,7 @@ function routes(options: MonitorOptions, closing: AbortSignal): Map<string, () =
   };
 
   async function metrics(): Promise<Reply> {
-    const figures = await asking(client, SCRAPE_TIME, closing, () => readFigures(survey, taskQueue)).catch(unreadable);
+    const figures = await asking(client, SCRAPE_TIME, closing, () => readFigures(survey)).catch(unreadable);
     const registry = metricsOf(figures, { temporal_namespace: namespace, task_queue: taskQueue });
     return { status: 200, type: registry.contentType, body: await registry.metrics() };
   }

@@ -1,31 +1,7 @@
 // Every figure is read from Temporal for the scrape that asks, so each worker of a queue gives the same ones.
 import { Gauge, Registry } from 'prom-client';
-import { hasEnded, type SagaSummary, type Status, STATUSES } from '../../contract/ledger.js';
-import { noticeQueue } from '../../contract/names.js';
-import { literal } from '../../history/locate.js';
-import type { Survey } from '../../history/survey.js';
-
-const MINUTE = 60_000;
-
-interface Figures {
-  held: SagaSummary[];
-  open: number;
-  abandoned: number;
-  endings: Map<Status, number>;
-  overdueNotices: number;
-}
-
-export async function readFigures(survey: Survey, taskQueue: string): Promise<Figures> {
-  const ago = (minutes: number): Date => new Date(Date.now() - minutes * MINUTE);
-  const overdue = `TaskQueue = ${literal(noticeQueue(taskQueue))} AND ExecutionStatus = 'Running' AND StartTime < ${literal(ago(5).toISOString())}`;
-  return {
-    abandoned: (await survey.abandoned()).length,
-    endings: await survey.endings(ago(60)),
-    overdueNotices: (await survey.client.workflow.count(overdue)).count,
-    held: (await survey.held()).map(({ saga }) => saga),
-    open: await survey.countOpen(),
-  };
-}
+import { hasEnded, STATUSES } from '../../contract/ledger.js';
+import type { Figures } from './figures.js';
 
 /** With no `figures`, only `takeback_temporal_up`: a zero would read as "all is well". */
 export function metricsOf(figures: Figures | undefined, labels: Record<string, string>): Registry {
