@@ -7,6 +7,7 @@ import type { Catalog } from '../contract/catalog.js';
 import { keysOf } from '../contract/codec.js';
 import { TakebackError } from '../contract/errors.js';
 import { readKeys } from '../contract/keys.js';
+import { addMissingPointers } from './pointers.js';
 import { ensureSearchAttributes } from './search-attributes.js';
 
 /** These bound how long a saga waits for a worker that has died. */
@@ -35,6 +36,7 @@ export async function activitiesFor(
     namespaceIdOf(client),
     ensureSearchAttributes(client),
     import('../activities/index.js'),
+    addMissingPointers(client, logger),
   ]);
   for (const { name, reason, command } of attributes.missing) {
     const message = `Sagas will run without search attributes, because of ${name}: ${reason}. To add it: ${command}`;

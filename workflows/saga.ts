@@ -14,6 +14,7 @@ import { Journal } from './journal.js';
 import { advance, begin, type Move, record } from './machine/index.js';
 import { Outbox } from './outbox.js';
 import { serveParent } from './parent.js';
+import { leavePointer } from './pointer.js';
 import { awaited, continueFrom, env, HistoryGauge, isResetRun, wasReset } from './run.js';
 
 /** The ledger. One too large for a payload comes without its lists, which the SDK reads from history. */
@@ -42,6 +43,7 @@ export function takebackResume({ from, command, awaited: digests = [] }: ResumeR
   return atDesk(async (desk) => {
     const loaded = await loadLedger(from);
     if ('continuedIn' in loaded) return loaded;
+    await leavePointer();
     if (command) await desk.openWith(loaded, command);
     else desk.open(loaded);
     return drive(desk, new Journal(desk, loaded));

@@ -5,7 +5,8 @@ import { formatDuration } from '../../../contract/duration.js';
 import { messageOf, TakebackError } from '../../../contract/errors.js';
 import type { Ledger, SagaSummary } from '../../../contract/ledger.js';
 import { MEMO_KEY } from '../../../contract/names.js';
-import { literal, sagaIdOf } from '../../../history/locate.js';
+import { mayBeOf } from '../../../history/list.js';
+import { sagaIdOf } from '../../../history/locate.js';
 import { type Link, reach } from '../../link.js';
 import { retentionOf, runsSince } from '../../list.js';
 import { ledgerNow } from '../../saga.js';
@@ -28,7 +29,7 @@ async function sagaIds({ client }: Link, { agent, since }: Window): Promise<Set<
       if (!summary || summary.agent === agent) ids.add(sagaIdOf(workflowId));
     }
   };
-  await collect(`${recent} AND (TakebackAgent = ${literal(agent)} OR TakebackStatus IS NULL)`).catch((error) => {
+  await collect(`${recent} AND ${mayBeOf(agent)}`).catch((error) => {
     // The namespace may lack the search attributes.
     if (grpcCode(error) !== GRPC.invalidArgument) throw error;
     return collect(recent);
