@@ -13,10 +13,11 @@ test("a call is sent again while Temporal refuses Updates because the saga's fir
   const live = await takeback.open(unique('chat'));
   // To the server, this is a worker that is too busy to finish the task.
   const service = takeback.temporal.workflowService;
-  const { taskToken } = await service.pollWorkflowTaskQueue({ namespace, taskQueue: { name: taskQueue } });
-  await service.respondWorkflowTaskFailed({ namespace, taskToken });
-  const again = await service.pollWorkflowTaskQueue({ namespace, taskQueue: { name: taskQueue } });
-  await service.respondWorkflowTaskFailed({ namespace, taskToken: again.taskToken });
+  const poll = () => service.pollWorkflowTaskQueue({ namespace, taskQueue: { name: taskQueue }, identity: 'busy' });
+  for (let times = 0; times < 2; times++) {
+    const { taskToken } = await takeback.temporal.withDeadline(Date.now() + 30_000, poll);
+    await service.respondWorkflowTaskFailed({ namespace, taskToken });
+  }
   const described = () => takeback.temporal.workflow.getHandle(live.id).describe();
   await until(async () => (await described()).raw.pendingWorkflowTask?.attempt >= 3);
 
