@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { callerFor } from '../contract/caller.js';
 import type { Catalog } from '../contract/catalog.js';
 import { shortHash } from '../contract/hash.js';
 import type { Setup } from '../contract/ledger.js';
@@ -8,7 +9,7 @@ import type { CheckRequest } from '../contract/messages.js';
 const historyEvents = z.coerce.number().int().min(20).max(4000).catch(3000);
 
 export function setUp(
-  { workflowId, runId }: CheckRequest,
+  { workflowId, runId, caller }: CheckRequest,
   catalog: Catalog,
   searchAttributes: boolean,
 ): Omit<Setup, 'planHash'> {
@@ -18,6 +19,7 @@ export function setUp(
     queueTimeout: catalog.queueTimeout,
     searchAttributes,
     signed: catalog.approvers && true,
+    caller: callerFor(caller),
     historyEvents: historyEvents.parse(process.env.TAKEBACK_HISTORY_EVENTS),
   };
 }

@@ -4,8 +4,6 @@ import { LIMITS } from './limits.js';
 
 /** What a client that has its own worker says about it, when it starts a plan or makes a call. */
 export interface Caller {
-  /** Names the client's process. While that process runs, no other worker on its machine takes the work. */
-  process?: string;
   /** Each tool that its worker serves, with the tool's `target`, or '' if the tool has none. */
   targets: [tool: string, target: string][];
 }
@@ -14,8 +12,8 @@ export const TARGET_LENGTH = 1000;
 
 const isText = (value: unknown, limit: number): boolean => typeof value === 'string' && value.length <= limit;
 
-/** The part of `given` that is about these tools. Anything that is not a `Caller` gives nothing. */
-export function callerFor(given: unknown, tools: readonly unknown[]): Caller | undefined {
+/** The part of `given` that is about these tools, or all of it. Anything that is not a `Caller` gives nothing. */
+export function callerFor(given: unknown, tools?: readonly unknown[]): Caller | undefined {
   if (!isObject(given) || !Array.isArray(given.targets)) return undefined;
   const named = new Set(tools);
   const entries = (given.targets as unknown[]).filter(
@@ -26,7 +24,8 @@ export function callerFor(given: unknown, tools: readonly unknown[]): Caller | u
       isText(entry[1], TARGET_LENGTH),
   );
   // A model's provider writes the dots of a name as "_".
-  const targets = [...new Map(entries)].filter(([tool]) => named.has(tool) || named.has(tool.replaceAll('.', '_')));
-  const { process } = given;
-  return typeof process === 'string' && /^[\da-f]{32}$/.test(process) ? { process, targets } : { targets };
+  const targets = [...new Map(entries)].filter(
+    ([tool]) => !tools || named.has(tool) || named.has(tool.replaceAll('.', '_')),
+  );
+  return targets.length > 0 ? { targets } : undefined;
 }

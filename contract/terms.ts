@@ -34,6 +34,7 @@ export function termsOf(tool: Tool, config: Config): Terms {
     undoWindow: tool.undo && parseDuration(tool.undoWindow),
     undoNeedsApproval: tool.undo && tool.undoNeedsApproval,
     queue,
+    target: tool.target,
     owner,
     roles: rolesOf(tool),
     alternative,

@@ -37,7 +37,8 @@ export interface Session {
 export async function openSession(options: SessionOptions): Promise<Session> {
   const { config, worker: when, lateWorker, ...rest } = options;
   // A bad config is refused before anything is installed or started.
-  const taskQueue = config && (await import('../contract/catalog.js')).buildCatalog(config).taskQueue;
+  const catalog = config && (await import('../contract/catalog.js')).buildCatalog(config);
+  const taskQueue = catalog?.taskQueue;
   const encryptionKeys = options.encryptionKeys ?? config?.encryptionKeys;
   readKeys(encryptionKeys);
   const lateKeys = async (): Promise<Keys | undefined> =>

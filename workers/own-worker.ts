@@ -4,7 +4,8 @@ import { z } from 'zod';
 import { openStore } from '../blobs/locate.js';
 import { keysOf } from '../contract/codec.js';
 import type { Config } from '../contract/config.js';
-import { GATE_TOOL } from '../contract/names.js';
+import { TakebackError } from '../contract/errors.js';
+import { ACTIVITIES, activityName, GATE_TOOL } from '../contract/names.js';
 import { defineTool } from '../contract/tool.js';
 import { createLogger } from './logger.js';
 import { activitiesFor, WORKER_OPTIONS } from './activities.js';
@@ -36,7 +37,21 @@ export async function takebackWorkerOptions(
   const { buildCatalog } = await import('../contract/catalog.js');
   const gates = { ...config.gates, 'a gate in the workflow': GATE_TOOL };
   const catalog = buildCatalog({ ...config, taskQueue, tools: [...config.tools, gate], gates });
+  refuseTakenNames(activities ?? {}, [...catalog.tools.keys()]);
   const ours = await activitiesFor(catalog, { client, store: openStore(config.blobs, '.'), logger });
   const encrypting = keysOf(client) && { dataConverter: client.options.dataConverter };
   return { ...WORKER_OPTIONS, ...encrypting, taskQueue, activities: { ...activities, ...ours.activities } };
+}
+
+/** Temporal picks an activity by its name, so one of the user's would take a tool's call, and skip every check. */
+function refuseTakenNames(activities: object, tools: string[]): void {
+  const kinds = ['prepare', 'run', 'lookup', 'undo', 'verify'] as const;
+  const ofTools = tools.flatMap((tool) => kinds.map((kind) => activityName(kind, tool)));
+  const taken = new Set(['default', ...Object.values(ACTIVITIES), ...ofTools]);
+  const clashes = Object.keys(activities).filter((name) => taken.has(name));
+  if (clashes.length === 0) return;
+  throw new TakebackError(
+    'invalid-config',
+    `activities: takeback uses the same name for a tool or for an activity of its own: ${clashes.join(', ')}. Rename your activity or the tool. The worker was not started.`,
+  );
 }

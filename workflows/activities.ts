@@ -22,9 +22,11 @@ import type {
   Work,
 } from '../contract/messages.js';
 import { ACTIVITIES, activityName } from '../contract/names.js';
+import type { Declinable } from '../contract/routing.js';
 import { clip, shortLine } from '../contract/text.js';
 import type { Journal } from './journal.js';
 import { noAnswer } from './machine/index.js';
+import { offerAgain } from './routing.js';
 
 /** With a beat each second, a dead worker is noticed within this. */
 const HEARTBEAT_TIMEOUT = 5000;
@@ -32,13 +34,21 @@ const INPUT_BYTES = 1_200_000;
 /** The SDK's words for an activity that never began, because its worker lacks the encryption key. */
 const UNREAD = /^Failed to parse activity args for activity [\w.:-]+: (The data is encrypted with .*)\.$/;
 
-export function check(given: Pick<CheckRequest, 'plan' | 'identity' | 'limits' | 'caller'>): Promise<CheckedPlan> {
+export async function check(
+  given: Pick<CheckRequest, 'plan' | 'identity' | 'limits' | 'caller'>,
+): Promise<CheckedPlan> {
   const { workflowId, originalExecutionRunId: runId } = workflowInfo();
   const request: CheckRequest = { ...given, workflowId, runId };
-  return scheduleLocalActivity(ACTIVITIES.check, [request], {
+  const options = {
     startToCloseTimeout: '2 minutes',
     summary: given.limits ? 'Open the saga' : 'Check the plan',
-  });
+  } as const;
+  const first = await scheduleLocalActivity<Declinable<CheckedPlan>>(ACTIVITIES.check, [request], options);
+  if (!first.declined) return first;
+  const summary = shortLine(`Check the plan: ${first.declined}`);
+  return offerAgain(first, Date.now() + first.setup.queueTimeout, jsonBytes(request), (offer) =>
+    scheduleActivity<Declinable<CheckedPlan>>(ACTIVITIES.check, [request], { ...options, ...offer, summary }),
+  );
 }
 
 export async function verify(request: VerifyRequest): Promise<Verdict> {
@@ -70,9 +80,12 @@ export async function loadLedger(source: RunRef): Promise<Ledger | { continuedIn
   }
 }
 
-export function runsLocally(work: Work, { terms }: Step): boolean {
+/** The steps that the saga's own worker has declined to prepare. */
+const preparedElsewhere = new Set<string>();
+
+export function runsLocally(work: Work, { id, terms }: Step): boolean {
   // Only reads run as local activities: history learns of those after they have run.
-  return work.kind === 'prepare' && preparesLocally(terms, workflowInfo().taskQueue);
+  return work.kind === 'prepare' && preparesLocally(terms, workflowInfo().taskQueue) && !preparedElsewhere.has(id);
 }
 
 /** Runs one piece of work, once: the machine has the only retry loop, so that each attempt is in the ledger. */
@@ -92,14 +105,27 @@ export async function perform(work: Work, step: Step, carry: Journal['carry']): 
     return { kind: 'objected', reason: 'the results that it refers to are too large to pass on' };
   }
   try {
-    if (runsLocally(work, step)) return await scheduleLocalActivity(name, [input], options);
+    if (runsLocally(work, step)) {
+      const outcome = await scheduleLocalActivity<Declinable<Outcome>>(name, [input], options);
+      if (!outcome.declined) return outcome;
+      preparedElsewhere.add(step.id);
+      // This changes nothing in the step, so the machine asks for the same work again.
+      return { kind: 'scoped', terms: step.terms, resources: step.live?.scope };
+    }
     const remote = {
       ...options,
       taskQueue: queue,
       scheduleToStartTimeout: work.patience,
       heartbeatTimeout: HEARTBEAT_TIMEOUT,
     };
-    return await carry((page) => scheduleActivity<Outcome>(name, page ? [input, page] : [input], remote));
+    const first = await carry((page) =>
+      scheduleActivity<Declinable<Outcome>>(name, page ? [input, page] : [input], remote),
+    );
+    if (!first.declined) return first;
+    const summary = shortLine(`${options.summary}: ${first.declined}`);
+    return await offerAgain(first, Date.parse(work.scheduledAt) + work.patience, jsonBytes(input), (offer) =>
+      scheduleActivity<Declinable<Outcome>>(name, [input], { ...remote, ...offer, summary }),
+    );
   } catch (error) {
     const cause = error instanceof ActivityFailure ? error.cause : error;
     const lacksKey = UNREAD.exec(messageOf(cause))?.[1];

@@ -46,6 +46,12 @@ export function sqliteTarget(source: string | object): string {
   return `sqlite:${file === '' || file === ':memory:' ? ':memory:' : resolve(file)}`;
 }
 
+/** Leaves out a user, a password and a query. */
+export function httpTarget(base: string): string {
+  const { origin, pathname } = new URL(base);
+  return origin + pathname.replace(/\/$/, '');
+}
+
 /** From an SMTP URL or nodemailer's options. */
 export function smtpTarget(smtp: string | Record<string, unknown>): string {
   const given = typeof smtp === 'string' ? { url: smtp } : smtp;

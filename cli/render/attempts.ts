@@ -35,6 +35,7 @@ const ANSWERS: Record<CheckAnswer, string> = {
 
 function whyNotSent(cause: NotSentCause, step: Step): string {
   if (cause !== 'no-worker') return NOT_SENT[cause];
+  if (step.terms.target) return `no worker whose ${step.tool} works on ${step.terms.target}`;
   return step.terms.queue ? `no worker on queue ${step.terms.queue}` : "no worker on the saga's queue";
 }
 

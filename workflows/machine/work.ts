@@ -4,6 +4,7 @@ import type { Ledger, Step, Track } from '../../contract/ledger.js';
 import type { Work, WorkKind } from '../../contract/messages.js';
 import { referencedSteps } from '../../contract/plan/references.js';
 import { overlap } from '../../contract/resources.js';
+import type { RoutedWork } from '../../contract/routing.js';
 import { secretsFor } from '../../contract/secrets.js';
 import { undoMayStillLand } from './effects.js';
 import { type Env, type Move, setupOf, stepsOf, timeOf } from './move.js';
@@ -38,7 +39,7 @@ export function start(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): M
     kind === 'lookup' || kind === 'verify' ? Math.min(MAX_PATIENCE, queueTimeout) : patience(track, queueTimeout);
   const notAfter = Math.min(now + wait + terms.timeout, again ? keyGoodUntil(track, terms) : Infinity);
 
-  const work: Work = {
+  const work: RoutedWork = {
     kind,
     saga: saga.id,
     step: step.id,
@@ -56,6 +57,7 @@ export function start(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): M
   };
   if (!call) work.results = step.live ? [] : resultsFor(saga, step);
   if (!call && step.live) work.first = step.live.scope ? 'rest' : isAlone(saga, step) ? 'all' : 'scope';
+  work.target = targetOf(saga, step, work);
   const sources = work.results?.map(([id]) => id) ?? [];
   const secrets = secretsFor(step, sources, { steps: stepsOf(saga), context: saga.context });
   if (secrets.length > 0) work.secrets = secrets;
@@ -102,6 +104,16 @@ export function startAt(at: number, kind: WorkKind, saga: Ledger, step: Step, en
   if (at <= env.now) return start(kind, saga, step, env);
   const verb = { prepare: 'try', run: 'try', lookup: 'look up', undo: 'undo', verify: 'verify the undo of' }[kind];
   return { kind: 'wait', until: at, why: `Waiting to ${verb} ${step.tool}` };
+}
+
+/** Once a step is prepared, it keeps that worker's target. Before that, the client that asked for it decides. */
+function targetOf(saga: Ledger, { tool, terms, call, live }: Step, { first }: Work): RoutedWork['target'] {
+  if (call) return terms.target ?? '';
+  const asked = (live ?? setupOf(saga)).caller?.targets.find(([name]) => name === tool)?.[1];
+  // The saga's worker may have only a stand-in for a tool that has a queue of its own.
+  const known = asked ?? (terms.queue ? undefined : terms.target);
+  // A live call may name a tool that no worker has, and that is refused at once.
+  return first && first !== 'rest' ? known : (known ?? '');
 }
 
 /** With other work about, a live call is not snapshot or guarded until its turn on its resources has come. */

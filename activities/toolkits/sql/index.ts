@@ -1,4 +1,5 @@
 import type { Tool } from '../../../contract/tool.js';
+import { aimedAt, postgresTarget, sqliteTarget } from '../targets.js';
 import { readOptions, type SqlOptions } from './options.js';
 import { openPostgres, type PostgresPool } from './postgres.js';
 import { openSqlite, type SqliteDatabase } from './sqlite.js';
@@ -16,11 +17,13 @@ export type SqliteOptions = SqlOptions &
 /** Tools that read and reversibly write rows of PostgreSQL. Nothing connects until the first call. */
 export function postgres(options: PostgresOptions): Tool[] {
   const settings = readOptions('postgres', options, { text: 'url', handle: 'pool', member: 'totalCount' });
-  return sqlTools(openPostgres(options.pool ?? options.url ?? ''), settings);
+  const source = options.pool ?? options.url ?? '';
+  return aimedAt(postgresTarget(source), sqlTools(openPostgres(source), settings));
 }
 
 /** Tools that read and reversibly write rows of SQLite. Nothing is opened until the first call. */
 export function sqlite(options: SqliteOptions): Tool[] {
   const settings = readOptions('sqlite', options, { text: 'file', handle: 'database', member: 'inTransaction' });
-  return sqlTools(openSqlite(options.database ?? options.file), settings);
+  const source = options.database ?? options.file;
+  return aimedAt(sqliteTarget(source), sqlTools(openSqlite(source), settings));
 }
