@@ -1,0 +1,20 @@
+// When a live saga needs its archived steps. The workflow never reads them: `carry-over.ts` does, between two runs.
+import type { Archive } from '../../../contract/archive.js';
+import type { Step } from '../../../contract/ledger.js';
+import type { UndoSelector } from '../../../contract/live.js';
+import { inOrderOfEffect, stands, wasTakenBackByOthers } from '../effects.js';
+import { numberOf } from './turns.js';
+
+/** Whether an archived step could change which of `steps` an undo means. */
+export function reachesArchive(archive: Archive | undefined, steps: readonly Step[], select: UndoSelector): boolean {
+  if (!archive) return false;
+  if (select.all || select.matching !== undefined) return true;
+  const id = select.step ?? select.to;
+  const joined = steps.find((step) => step.id === id)?.live?.joined;
+  const oldest =
+    id === undefined
+      ? inOrderOfEffect(steps.filter(stands)).findLast((step) => !wasTakenBackByOthers(step))
+      : steps.find((step) => step.id === (joined ?? id));
+  if (!oldest || numberOf(oldest) <= archive.range[1]) return true;
+  return stands(oldest) && Date.parse(oldest.attempts.at(-1)?.startedAt ?? '') < archive.lastSentAt;
+}
