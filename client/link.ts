@@ -1,5 +1,6 @@
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import type { BlobStore } from '../contract/blobs.js';
+import type { Caller } from '../contract/caller.js';
 import { GRPC, grpcCode, grpcReason, noServer } from '../contract/connect.js';
 import { type ErrorCode, messageOf, TakebackError } from '../contract/errors.js';
 import type { Target } from '../contract/target.js';
@@ -27,6 +28,8 @@ export interface Link {
   secrets?: string[];
   /** Finds the blob store, if this client has one. */
   blobs(): Promise<FoundStore | undefined>;
+  /** The tools of this process's worker, with their targets. */
+  caller?: Caller;
 }
 
 const UNREACHABLE: unknown[] = [GRPC.deadlineExceeded, GRPC.permissionDenied, GRPC.unavailable, GRPC.unauthenticated];

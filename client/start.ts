@@ -1,13 +1,13 @@
 import { randomBytes } from 'node:crypto';
+import { callerFor } from '../contract/caller.js';
 import { TakebackError } from '../contract/errors.js';
 import { readIdentity } from '../contract/identity.js';
 import type { Json } from '../contract/json.js';
 import type { Identity } from '../contract/ledger.js';
 import { START_OPTIONS, WORKFLOWS } from '../contract/names.js';
 import { admitPlan } from '../contract/plan/admit.js';
+import { goalWithoutSecrets } from '../contract/plan/hide.js';
 import { normalize } from '../contract/plan/shapes.js';
-import { Scrubber } from '../contract/scrub.js';
-import { secretsIn } from '../contract/secrets.js';
 import { codeSpan, excerpt } from '../contract/text.js';
 import { readRun } from '../history/fetch.js';
 import { ledgerOf } from '../history/ledger.js';
@@ -33,7 +33,10 @@ export async function startPlan(
 
   const sent = await packPlan(link, id, plan, hash);
   const staticSummary = goal === undefined ? undefined : codeSpan(withoutSecrets(goal, plan, link));
-  const start = { ...START_OPTIONS, workflowId: id, taskQueue: link.taskQueue, args: [sent, identity], staticSummary };
+  const tools = normalize(plan).steps.map(({ tool }) => tool);
+  const caller = callerFor(link.caller, tools);
+  const args = caller ? [sent, identity, caller] : [sent, identity];
+  const start = { ...START_OPTIONS, workflowId: id, taskQueue: link.taskQueue, args, staticSummary };
   const runId = await startFirst(link, WORKFLOWS.plan, start, { isNewId: given === undefined });
   if (runId !== undefined) return { id, runId };
   if ((await reach(link, () => hashOfSaga(link, id))) === hash) return { id };
@@ -43,9 +46,9 @@ export async function startPlan(
   );
 }
 
-function withoutSecrets(goal: string, plan: Json, { secrets }: Link): string {
-  const steps = secrets?.length ? normalize(plan).steps : [];
-  return new Scrubber(steps.flatMap(({ args }) => secretsIn(args, secrets, 'args'))).text(goal);
+function withoutSecrets(goal: string, plan: Json, { secrets = [] }: Link): string {
+  const args = normalize(plan).steps.map((step) => step.args);
+  return goalWithoutSecrets(goal, args, secrets);
 }
 
 async function hashOfSaga({ client }: Link, id: string): Promise<string | undefined> {

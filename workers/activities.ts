@@ -8,6 +8,7 @@ import { keysOf } from '../contract/codec.js';
 import { TakebackError } from '../contract/errors.js';
 import { readKeys } from '../contract/keys.js';
 import { addMissingPointers } from './pointers.js';
+import { reachesEmbedded, requireKeyForSecrets } from './require-key.js';
 import { ensureSearchAttributes } from './search-attributes.js';
 
 /** These bound how long a saga waits for a worker that has died. */
@@ -24,7 +25,7 @@ interface Host {
 /** Readies the namespace, and makes the activities that serve the catalog. */
 export async function activitiesFor(
   catalog: Catalog,
-  { client, store, logger }: Host,
+  { client, store, logger, embedded = reachesEmbedded(client) }: Host,
 ): Promise<{ activities: Record<string, (input: never) => Promise<unknown>>; namespaceId: string }> {
   if ((catalog.encrypted || readKeys()) && !keysOf(client)) {
     throw new TakebackError(
@@ -32,6 +33,7 @@ export async function activitiesFor(
       "Encryption keys are set, but this worker's client does not have them. Give `startWorker` the option `encryptionKeys`, or a client of your own the `dataConverter()` of 'takeback/client'.",
     );
   }
+  if (!embedded) requireKeyForSecrets(catalog, client);
   const [namespaceId, attributes, { createActivities }] = await Promise.all([
     namespaceIdOf(client),
     ensureSearchAttributes(client),

@@ -63,6 +63,7 @@ export function openCounter(desk: Desk): void {
 export function isWellFormed(request: unknown): boolean {
   if (!isObject(request) || typeof request.digest !== 'string') return false;
   const { ask, select, tool, callId, likeness, args } = request;
+  if (ask === 'note') return [request.kind, request.key, request.value].every((text) => typeof text === 'string');
   if (ask === 'undo')
     return (
       isObject(select) &&

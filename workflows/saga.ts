@@ -1,5 +1,6 @@
 // The workflows of a saga. The machine decides; this file stores each decision and carries it out.
 import { allHandlersFinished, CancellationScope, condition, workflowInfo } from '@temporalio/workflow';
+import type { Caller } from '../contract/caller.js';
 import { jsonBytes } from '../contract/json.js';
 import { hasEnded, type Ledger, type Step } from '../contract/ledger.js';
 import type { UndoLimits } from '../contract/live.js';
@@ -22,8 +23,8 @@ export type SagaResult = Ledger | Pick<Ledger, 'format' | 'id' | 'status' | 'rea
 
 const RESULT_BYTES = 500_000;
 
-export function takebackPlan(plan: unknown, identity?: unknown): Promise<SagaResult> {
-  return start({ plan, identity });
+export function takebackPlan(plan: unknown, identity?: unknown, caller?: Caller): Promise<SagaResult> {
+  return start({ plan, identity, caller });
 }
 
 export function takebackLive(identity?: unknown, limits?: Partial<UndoLimits>): Promise<SagaResult> {
