@@ -9,6 +9,7 @@ import { canonical, isObject, type Json, jsonBytes, sameJson } from '../contract
 import { type Call, preparesLocally, type Terms } from '../contract/ledger.js';
 import type { Outcome, Work } from '../contract/messages.js';
 import { outOfScope } from '../contract/scopes.js';
+import { misnamedSecrets } from '../contract/secret-checks.js';
 import { clip, excerpt } from '../contract/text.js';
 import type { Tool } from '../contract/tool.js';
 import { argumentsOf } from './arguments.js';
@@ -33,7 +34,10 @@ export async function prepare(
 ): Promise<Outcome> {
   try {
     const parsed = await argumentsOf(work, entry);
-    if ('faults' in parsed) throw new Refused(parsed.faults.map(formatFault).join('; '));
+    if ('faults' in parsed) {
+      secrets.add(misnamedSecrets(work.args, entry));
+      throw new Refused(parsed.faults.map(formatFault).join('; '));
+    }
     const args = storable('its arguments', parsed.args);
     secrets.hold('args', args);
 

@@ -35,6 +35,11 @@ export class Secrets {
     }
   }
 
+  /** From now on, these values are hidden. */
+  add(values: string[]): void {
+    this.#scrubber.add(values);
+  }
+
   /** Like `learn`, for JSON that the ledger is to hold. */
   hold(place: Place, value: unknown): void {
     this.learn(place, value);

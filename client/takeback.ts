@@ -14,6 +14,7 @@ import type { Link } from './link.js';
 import { type ListFilter, listSagas } from './list.js';
 import type { LiveSaga } from './live.js';
 import { type LiveOptions, openLive } from './open.js';
+import { keyCheck } from './require-key.js';
 import { type Saga, sagaHandle } from './saga.js';
 import { startPlan } from './start.js';
 import { type Traced, traced } from './trace.js';
@@ -74,15 +75,20 @@ export async function openTakeback(target: Target, options: OpenOptions = {}): P
       return found && { ...found, store: sealedStore(found.store, keysOf(client)) };
     },
   };
+  const requireKeys = keyCheck(link);
   let closed: Promise<void> | undefined;
 
   const takeback: Takeback = {
     temporal: client,
     async start(plan, identity = {}) {
+      await requireKeys();
       const { id, runId } = await startPlan(link, plan, identity);
       return sagaHandle(link, id, runId);
     },
-    open: (id, given = {}) => openLive(link, id, given),
+    async open(id, given = {}) {
+      await requireKeys();
+      return openLive(link, id, given);
+    },
     get: (id) => sagaHandle(link, id),
     list: (filter = {}) => listSagas(link, filter),
     hasWorker: (queue = taskQueue) => hasWorker(link, queue),

@@ -3,10 +3,13 @@ import { TakebackError } from './errors.js';
 
 const MARK = 'TAKEBACK_AGENT_PROCESS';
 
-/** The environment for such a process: with the mark, and without the path of an approver's credential. */
+/** Each of these gives its holder the power to decide. */
+const FOR_PEOPLE = ['TAKEBACK_CREDENTIAL', 'TAKEBACK_CONSOLE_TOKEN', 'TAKEBACK_API_SECRET', 'TAKEBACK_MCP_TOKEN'];
+
+/** The environment for such a process: with the mark, and without the means to decide as someone else. */
 export function agentEnvironment<Env extends NodeJS.ProcessEnv>(env: Env | undefined): Env {
-  const { TAKEBACK_CREDENTIAL: _credential, ...rest }: NodeJS.ProcessEnv = env ?? {};
-  return { ...rest, [MARK]: '1' } as NodeJS.ProcessEnv as Env;
+  const rest = Object.entries(env ?? {}).filter(([name]) => !FOR_PEOPLE.includes(name));
+  return { ...Object.fromEntries(rest), [MARK]: '1' } as NodeJS.ProcessEnv as Env;
 }
 
 export const isAgentProcess = (): boolean => Boolean(process.env[MARK]);

@@ -9,7 +9,7 @@ const IN_URL = /:\/\/[^\s:/@]*:([^\s/]+)@/;
 
 /** Keys and tokens that are no secret, whatever their value. */
 const NOT_SECRET =
-  /PUBLIC|PUBLISHABLE|(^|_)(SORT|PARTITION|FOREIGN|CACHE|IDEMPOTENCY|OBJECT|PAGE|NEXT|CONTINUATION)_?(KEY|TOKEN)S?$/i;
+  /PUBLIC|PUBLISHABLE|(^|_)MAX_\w*TOKENS$|(^|_)(SORT|PARTITION|FOREIGN|CACHE|IDEMPOTENCY|OBJECT|PAGE|NEXT|CONTINUATION)_?(KEY|TOKEN)S?$/i;
 /** Names that a setting may have as well as a credential, unless `SURE` matches too. */
 const UNSURE = /(KEY|AUTH)S?$/i;
 const SURE = /API|SECRET|PRIVATE|ACCESS|SIGNING|ENCRYPTION|MASTER|ADMIN|AUTH_KEY|BASIC_AUTH/i;

@@ -4,6 +4,9 @@ import { TakebackError } from './errors.js';
 
 export const KEYS_SETTING = 'TAKEBACK_ENCRYPTION_KEYS';
 
+/** Ends the identity of a worker that encrypts, so that a client with no keys can tell before it sends anything. */
+export const HAS_KEYS = ' (encrypts)';
+
 export interface Key {
   id: string;
   secret: KeyObject;

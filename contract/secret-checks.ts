@@ -15,6 +15,9 @@ import { givenSecrets, mask, type Place, PLACES, secretsIn } from './secrets.js'
 import { didYouMean } from './suggest.js';
 import { excerpt } from './text.js';
 
+/** How many of a call's unknown fields are looked at, so that a flood of them cannot stall the worker. */
+const UNKNOWN_FIELDS = 20;
+
 const aList = is('a list of field names', Array.isArray);
 const aName = is(
   'a name such as "password" or "card.number", with no index or "*": a name holds in each item of a list',
@@ -35,6 +38,12 @@ function fieldsIn(schema: unknown): string[] {
   return [...(isObject(properties) ? Object.keys(properties) : []), ...Object.values(schema).flatMap(fieldsIn)];
 }
 
+function keysIn(value: unknown, found = new Set<string>()): Set<string> {
+  if (isObject(value)) for (const key of Object.keys(value)) found.add(key);
+  if (typeof value === 'object' && value !== null) for (const member of Object.values(value)) keysIn(member, found);
+  return found;
+}
+
 /** A misspelt name would hide nothing. Results and snapshots may have fields that no schema lists, so only a near miss counts. */
 export function secretFaults(tools: ReadonlyMap<string, CatalogEntry>): Fault[] {
   return [...tools.values()].flatMap(({ tool, input, output }) =>
@@ -49,6 +58,16 @@ export function secretFaults(tools: ReadonlyMap<string, CatalogEntry>): Fault[] 
       return [faultAt(['tools', tool.name, 'secrets', index], message)];
     }),
   );
+}
+
+/** If a call lacks a secret field, the values of the fields that its tool does not have. One may be that secret. */
+export function misnamedSecrets(args: unknown, { tool, input }: CatalogEntry): string[] {
+  if (!tool.secrets?.length) return [];
+  const declared = tool.secrets.map((name) => name.toLowerCase().split('.').at(-1));
+  const [known, given] = [fieldsIn(input.jsonSchema), keysIn(args)];
+  if (!known.some((field) => declared.includes(field.toLowerCase()) && !given.has(field))) return [];
+  const unknown = [...given].filter((field) => !known.includes(field));
+  return secretsIn(args, unknown.slice(0, UNKNOWN_FIELDS), 'args');
 }
 
 /** The schema, with faults that do not quote a secret. */

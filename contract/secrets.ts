@@ -170,7 +170,10 @@ const TOLD = 4096;
 
 /** The values that a step's work must hide, beyond its own fields: those passed to it, then the saga's latest. */
 export function secretsFor(step: Step, sources: string[], { steps, context }: Holder): string[] {
-  const needed = [...(step.secrets ?? []), ...steps.filter(({ id }) => sources.includes(id)).flatMap(secretsOf)];
+  const passed = steps.flatMap((each) =>
+    sources.includes(each.id) ? [...secretsOf(each), ...plainSecretsIn(each.result)] : [],
+  );
+  const needed = [...(step.secrets ?? []), ...passed];
   const others = secretsIn(context, namesIn(steps), 'context');
   for (let at = steps.length - 1, length = 0; at >= 0 && length < TOLD; at--) {
     for (const value of secretsOf(steps[at] as Step))

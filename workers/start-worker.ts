@@ -1,11 +1,14 @@
+import { hostname } from 'node:os';
 import { dirname } from 'node:path';
 import type { Worker, WorkerOptions as SdkOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { noteStore, openStore } from '../blobs/locate.js';
 import type { Catalog } from '../contract/catalog.js';
+import { keysOf } from '../contract/codec.js';
 import type { Config } from '../contract/config.js';
 import { LONGEST_TIMER, parseDuration, type Duration } from '../contract/duration.js';
 import { messageOf, TakebackError } from '../contract/errors.js';
+import { HAS_KEYS } from '../contract/keys.js';
 import { findHome } from '../contract/lease.js';
 import {
   attachEmbedded,
@@ -117,7 +120,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
     const store = openStore(config.blobs, options.directory ?? directory);
     if (server.target.source === 'embedded') await noteStore(store, directory);
     const [{ activities: plain, namespaceId }, sdk, { abandonAfterGrace }] = await Promise.all([
-      activitiesFor(catalog, { client, store, logger }),
+      activitiesFor(catalog, { client, store, logger, embedded: server.target.source === 'embedded' }),
       loadSdk(logger),
       import('./shutdown.js'),
     ]);
@@ -132,7 +135,8 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
 
     const poll = async (own: SdkOptions): Promise<void> => {
       const { dataConverter } = client.options;
-      const worker = await sdk.Worker.create({ connection, namespace, dataConverter, ...WORKER_OPTIONS, ...own });
+      const identity = keysOf(client) && `${process.pid}@${hostname()}${HAS_KEYS}`;
+      const worker = await sdk.Worker.create({ connection, namespace, dataConverter, identity, ...WORKER_OPTIONS, ...own });
       workers.push(worker);
       // A process that served only some of its queues would look healthy, so they all stop together.
       const run = worker.run().finally(shutDown);

@@ -2,6 +2,7 @@ import type { Catalog, CatalogEntry } from '../catalog.js';
 import { messageOf, TakebackError, type Fault } from '../errors.js';
 import type { Json } from '../json.js';
 import type { Identity } from '../ledger.js';
+import { maskFaults } from '../masks.js';
 import { suggest } from '../suggest.js';
 import { excerpt, oneLine } from '../text.js';
 import { fitArguments, sizeFaults } from './arguments.js';
@@ -77,7 +78,7 @@ async function checkArguments(
   const fitted = await fitArguments(value, entry.input, places);
   return {
     args: restore(fitted.repaired, holes),
-    faults: [...faults, ...misfits(holes, fitted.repaired, entry), ...fitted.faults],
+    faults: [...faults, ...maskFaults(args, entry.tool), ...misfits(holes, fitted.repaired, entry), ...fitted.faults],
     known: { repaired: fitted.repaired, parsed: fitted.parsed, holes: places },
   };
 }

@@ -6,6 +6,7 @@ import type { Logger } from 'pino';
 import { isAtWork, type Ledger } from '../../contract/ledger.js';
 import type { Delivered, Delivery } from '../../contract/notice.js';
 import type { Notify } from '../../contract/notify.js';
+import { withoutCredentials } from '../../contract/credentials.js';
 import { redactLedger } from '../../contract/secrets.js';
 import { readLedger } from '../../history/ledger.js';
 import { locate, unlessNoSaga } from '../../history/locate.js';
@@ -51,7 +52,7 @@ export async function deliver(host: NotifierHost, { id, type, saga, channel }: D
   const target = new Routes(notify).channelsFor(event).get(channel);
   const path = ['namespaces', client.options.namespace, 'workflows', saga].map(encodeURIComponent).join('/');
   const failure = target
-    ? await send(target, noticeOf(event, ledger, uiUrl && `${uiUrl}/${path}`), stop)
+    ? await send(target, withoutCredentials(noticeOf(event, ledger, uiUrl && `${uiUrl}/${path}`)), stop)
     : { reason: "this worker's config has no such channel for it" };
   if (!failure) {
     log.info('Notice sent');

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Conflict, messageOf, Refused, Unavailable } from '../../../contract/errors.js';
 import { isObject } from '../../../contract/json.js';
+import { withheldFaults } from '../../../contract/masks.js';
 import { clip, oneLine } from '../../../contract/text.js';
 import type { HookContext } from '../../../contract/tool.js';
 import { readTraceparent } from '../../../contract/trace.js';
@@ -85,6 +86,9 @@ export class Origin {
     const url = this.url(request, context);
     const given = this.body(request, context);
     const body = given === undefined || given instanceof URLSearchParams ? given : JSON.stringify(given);
+    // An undo builds its request from the call's result, in which a credential may have been withheld.
+    const [withheld] = method === 'GET' ? [] : withheldFaults([url.href, String(body ?? '')]);
+    if (withheld) throw new Refused(`the request was not sent: ${withheld.message}`);
     const standing = await this.#standingHeaders(context);
     const credentials = new Credentials(standing);
 

@@ -1,6 +1,7 @@
 // The wrapped servers' resources, prompts and completions, which change nothing and so pass through.
 import type { Client } from '@modelcontextprotocol/client';
 import { ProtocolError, ProtocolErrorCode, type Server, type ServerCapabilities } from '@modelcontextprotocol/server';
+import { withoutCredentials } from '../../../contract/credentials.js';
 import { excerpt } from '../../../contract/text.js';
 import type { WrappedServer } from './wrapped.js';
 
@@ -54,7 +55,7 @@ export function relay(server: Server, sources: Source[]): void {
       ),
     }));
     server.setRequestHandler('resources/read', ({ method, params: { uri } }, { mcpReq: { signal } }) =>
-      firstToAnswer(resources, (client) => client.request({ method, params: { uri } }, { signal })),
+      firstToAnswer(resources, (client) => client.request({ method, params: { uri } }, { signal })).then(withoutCredentials),
     );
     for (const method of ['resources/subscribe', 'resources/unsubscribe'] as const) {
       server.setRequestHandler(method, ({ params: { uri } }) =>
@@ -71,7 +72,7 @@ export function relay(server: Server, sources: Source[]): void {
     }));
     server.setRequestHandler('prompts/get', async ({ params }, { mcpReq: { signal } }) => {
       const { client, name } = await promptOf(params.name);
-      return client.getPrompt({ name, arguments: params.arguments }, { signal });
+      return withoutCredentials(await client.getPrompt({ name, arguments: params.arguments }, { signal }));
     });
   }
   if (sources.some(({ capabilities }) => capabilities.completions)) {
