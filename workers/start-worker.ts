@@ -136,7 +136,14 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
     const poll = async (own: SdkOptions): Promise<void> => {
       const { dataConverter } = client.options;
       const identity = keysOf(client) && `${process.pid}@${hostname()}${HAS_KEYS}`;
-      const worker = await sdk.Worker.create({ connection, namespace, dataConverter, identity, ...WORKER_OPTIONS, ...own });
+      const worker = await sdk.Worker.create({
+        connection,
+        namespace,
+        dataConverter,
+        identity,
+        ...WORKER_OPTIONS,
+        ...own,
+      });
       workers.push(worker);
       // A process that served only some of its queues would look healthy, so they all stop together.
       const run = worker.run().finally(shutDown);

@@ -170,21 +170,24 @@ test(
 
 test('no export has a secret, an incident copy has large values whole, and a lost one is a gap', async () => {
   const [password, token, padding] = [randomUUID(), randomUUID(), 'é'.repeat(20_000)];
-  const { takeback, ops, project, agent } = await setUp(({ tool }) => [
-    tool('login', {
-      input: z.object({ padding: z.string(), password: z.string() }),
-      secrets: ['password', 'token'],
-      describe: ({ args }) => `Log in with ${args.password}`,
-      snapshot: () => ({ padding, token }),
-      run: () => ({ padding, token }),
-      undo() {},
-    }),
-    tool('fail', {
-      run({ args }) {
-        throw new Refused(`${args.name} is no good`);
-      },
-    }),
-  ]);
+  const { takeback, ops, project, agent } = await setUp(
+    ({ tool }) => [
+      tool('login', {
+        input: z.object({ padding: z.string(), password: z.string() }),
+        secrets: ['password', 'token'],
+        describe: ({ args }) => `Log in with ${args.password}`,
+        snapshot: () => ({ padding, token }),
+        run: () => ({ padding, token }),
+        undo() {},
+      }),
+      tool('fail', {
+        run({ args }) {
+          throw new Refused(`${args.name} is no good`);
+        },
+      }),
+    ],
+    { allowUnencryptedSecrets: true },
+  );
   const steps = [
     { id: 'in', tool: 'login', args: { padding, password } },
     { tool: 'fail', args: { name: { $from: 'in.token' } } },

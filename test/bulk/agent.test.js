@@ -35,7 +35,7 @@ async function setUp() {
       undo: ({ args, before }) => write(args.name[0], before),
     }),
   ];
-  const served = await serve({ tools });
+  const served = await serve({ tools, allowUnencryptedSecrets: true });
   const { takeback, ops } = served;
   const agent = unique("o'bot");
   const start = (...steps) => takeback.start(plan(...steps), { agent });

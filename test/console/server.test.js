@@ -106,6 +106,7 @@ test('no secret reaches the browser', async () => {
   const undo = ({ args }) => Promise.reject(Object.assign(new Error(`no refund to ${args.card}`), { status: 400 }));
   const shop = await startShop({
     config: ({ tool }) => ({
+      allowUnencryptedSecrets: true,
       tools: [
         tool('bill', { ...leaky, undo, describeUndo: ({ args }) => `Refund ${args.card}` }),
         tool('wire', { ...leaky, reversibility: 'irreversible' }),

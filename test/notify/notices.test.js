@@ -176,6 +176,7 @@ test("an agent's Markdown, HTML, escapes and mentions stay text in Slack, and a 
   });
   const { takeback } = await serve({
     tools: [send],
+    allowUnencryptedSecrets: true,
     notify: { every, to: [{ slack: receiver.url('/slack') }, receiver.hook('/hook')] },
   });
   const id = `${unique('saga')} <!here>|*x*`;

@@ -13,7 +13,7 @@ import { mailOfToken, vault } from './vault.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'takeback-secrets-'));
 const world = vault(join(folder, 'world.json'));
-const config = { tools: world.tools, blobs: join(folder, 'blobs') };
+const config = { tools: world.tools, blobs: join(folder, 'blobs'), allowUnencryptedSecrets: true };
 const logs = [];
 let takeback, ops, handle, taskQueue;
 

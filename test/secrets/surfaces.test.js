@@ -18,6 +18,7 @@ test('a gate, a conflict and a refused repair show no secret on any surface', as
   const config = {
     tools: world.tools,
     blobs: join(folder, 'blobs'),
+    allowUnencryptedSecrets: true,
     approvers: { ana: { key: ana.key } },
     notify: { to: (notice) => void notices.push(notice), every: '1s' },
   };

@@ -11,7 +11,9 @@ export class Credentials {
   readonly #secrets: string[];
 
   constructor(headers: Record<string, string>) {
-    const values = Object.entries(headers).flatMap(([name, value]) => (SECRET_NAME.test(name) && !isHarmless(name, value) ? [value.trim()] : []));
+    const values = Object.entries(headers).flatMap(([name, value]) =>
+      SECRET_NAME.test(name) && !isHarmless(name, value) ? [value.trim()] : [],
+    );
     const basic = values.flatMap((value) =>
       /^basic /i.test(value) ? Buffer.from(value.slice(6), 'base64').toString().split(':') : [],
     );

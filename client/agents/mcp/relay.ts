@@ -55,7 +55,9 @@ export function relay(server: Server, sources: Source[]): void {
       ),
     }));
     server.setRequestHandler('resources/read', ({ method, params: { uri } }, { mcpReq: { signal } }) =>
-      firstToAnswer(resources, (client) => client.request({ method, params: { uri } }, { signal })).then(withoutCredentials),
+      firstToAnswer(resources, (client) => client.request({ method, params: { uri } }, { signal })).then(
+        withoutCredentials,
+      ),
     );
     for (const method of ['resources/subscribe', 'resources/unsubscribe'] as const) {
       server.setRequestHandler(method, ({ params: { uri } }) =>
