@@ -4,7 +4,8 @@ import { workflowBundle } from '../bundle.js';
 import type { NotifierHost } from './deliver.js';
 import { noticeWorkerOptions, watchSagas } from './index.js';
 
-export function noticePlugin(host: NotifierHost): WorkerPlugin {
+export function noticePlugin(given: Omit<NotifierHost, 'uiUrl'>): WorkerPlugin {
+  const host = { ...given, uiUrl: process.env.TAKEBACK_UI_URL?.replace(/\/+$/, '') };
   const { namespace, dataConverter } = host.client.options;
   let connection: NativeConnection | undefined;
   return {
