@@ -21,6 +21,7 @@ import { ACTIVITIES } from '../contract/names.js';
 import { prepareAhead, withFirstBatch } from './ahead.js';
 import { checkRequest } from './check.js';
 import { clearance, unlessDisabled } from './clearance.js';
+import { measureClock } from './clock.js';
 import { LateAnswers } from './late-answers.js';
 import { loadPage } from './load.js';
 import { temporalLocks } from './locks.js';
@@ -72,7 +73,11 @@ export function createActivities({
       if (work.runId !== workflowExecution?.runId) return Promise.resolve(unfit(work, 'the workflow was reset'));
       const elsewhere = isLocal ? referToQueue(work, catalog, Context.current().info.taskQueue) : undefined;
       if (elsewhere) return Promise.resolve(elsewhere);
-      return isLocal ? performWork(work, host) : beating(() => lateAnswers.around(work, () => performWork(work, host)));
+      if (isLocal) return performWork(work, host);
+      return beating(async () => {
+        await measureClock(client, Context.current().info).catch((err: unknown) => logger.debug({ err }, "the server's time could not be read"));
+        return lateAnswers.around(work, () => performWork(work, host));
+      });
     },
   };
 }

@@ -10,6 +10,7 @@ import type { AttemptReport, Outcome, Work } from '../contract/messages.js';
 import { clip } from '../contract/text.js';
 import type { HookContext, Tool } from '../contract/tool.js';
 import { traceIdOf } from '../contract/trace.js';
+import { clockBehind } from './clock.js';
 import { classify, NotStored, TimedOut } from './failure.js';
 import { Secrets } from './secrets.js';
 import { onlyAccepted } from './sent.js';
@@ -57,7 +58,7 @@ export class Invocation {
     secrets.learn('args', args);
     this.tool = entry.tool;
     this.terms = entry.terms;
-    this.#clockBehind = Math.max(Date.parse(work.scheduledAt) - Date.now(), 0);
+    this.#clockBehind = Math.max(Date.parse(work.scheduledAt) - Date.now(), clockBehind());
   }
 
   /** Calls a hook, and gives up on it at its deadline, whether or not it heeds the signal. */

@@ -2,7 +2,7 @@
 import { Refused } from 'takeback';
 import { expect, test } from 'vitest';
 import { LATE_ANSWER_SIGNAL } from '../../dist/contract/names.js';
-import { reaches, serve, unique } from '../support/harness.js';
+import { open, reaches, serve, unique, until } from '../support/harness.js';
 
 const blockFor = (millis) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, millis);
 
@@ -63,4 +63,37 @@ test('a hook that returns after its timeout frees its stuck step, and a signal a
   undo.resolve();
   const { status } = await reaches(saga, ({ steps }) => steps[0].state === 'undone');
   expect([status, items]).toEqual(['running', []]);
+});
+
+test('a late answer reaches its saga through the blob store when the worker that got it has stopped', async () => {
+  const items = [];
+  const call = deferred();
+  const tool = {
+    name: 'add',
+    reversibility: 'compensable',
+    timeout: 300,
+    run: () => call.promise.then(() => items.push('a')),
+    undo() {},
+    queue: unique('far'),
+  };
+  const config = { tools: [tool], taskQueue: unique('queue') };
+  const [first, far] = [
+    await open(config, { queues: [config.taskQueue] }),
+    await open(config, { queues: [tool.queue] }),
+  ];
+  const { id } = await far.takeback.start([{ tool: 'add' }]);
+  expect((await far.takeback.get(id).wait()).stuck.cause).toBe('unknown-outcome');
+
+  // With no worker for the workflow, the signal waits in history.
+  await first.takeback.disconnect();
+  call.resolve();
+  await until(async () => {
+    const { events } = await far.handle(id).fetchHistory();
+    return events.some((event) => event.workflowExecutionSignaledEventAttributes?.signalName === LATE_ANSWER_SIGNAL);
+  });
+  await far.takeback.disconnect();
+
+  const { takeback } = await serve(config, { queues: [config.taskQueue, tool.queue] });
+  const ledger = await takeback.get(id).wait({ until: 'end' });
+  expect([ledger.status, ledger.steps[0].result, items]).toEqual(['completed', 1, ['a']]);
 });
