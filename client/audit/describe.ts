@@ -44,8 +44,8 @@ function spanOf({ attempts, checks }: Track, otherwise?: string): Pick<Sent, 'at
 function sent({ attempts, checks, approval }: Track): Pick<Sent, 'requestIds' | 'attempts' | 'checks' | 'approval'> {
   return {
     requestIds: [...new Set(attempts.flatMap(({ requestId }) => requestId ?? []))],
-    attempts: attempts.map(({ found: _found, ...attempt }) => attempt),
-    checks: checks.map(({ found: _found, ...check }) => check),
+    attempts: attempts.map(({ found: _found, foundWhole: _whole, ...attempt }) => attempt),
+    checks: checks.map(({ found: _found, foundWhole: _whole, ...check }) => check),
     approval: approval && { gate: approval.gate, by: approval.by },
   };
 }
@@ -56,7 +56,7 @@ export function callRecord(
   standing: Pick<CallRecord, 'reverse' | 'remains'>,
   snapshots: boolean,
 ): CallRecord {
-  const { id, tool, state, call, args, result, resultByHand, before, after, reason } = step;
+  const { id, tool, state, call, args, result, resultByHand, accepted, before, after, reason } = step;
   return {
     type: 'call',
     ...spanOf(step, step.live?.settledAt),
@@ -70,6 +70,7 @@ export function callRecord(
     args,
     result,
     resultByHand,
+    accepted,
     ...(snapshots && { before, after }),
     waivedBy: call?.waivedBy,
     reason,
@@ -80,7 +81,7 @@ export function callRecord(
 
 export function undoRecord(subject: Subject, { id, tool, state, call, undo }: Step): UndoRecord | undefined {
   if (!undo) return undefined;
-  const { verified, byHand, forced, residue } = undo;
+  const { verified, byHand, forced, residue, alreadyBack, saved } = undo;
   const { at, endedAt } = spanOf(undo, undo.endedAt);
   const summary = call?.undoSummary ?? `Undo: ${call?.summary ?? id}`;
   const times = { at, endedAt: undo.endedAt ?? endedAt };
@@ -96,6 +97,8 @@ export function undoRecord(subject: Subject, { id, tool, state, call, undo }: St
     byHand,
     forced,
     residue,
+    alreadyBack,
+    saved,
     ...sent(undo),
   };
 }

@@ -1,7 +1,7 @@
 // What an export is made of. Other systems store these, so a field may be added but never changes its meaning.
 import type { Fault } from '../../contract/errors.js';
 import type { Json } from '../../contract/json.js';
-import type { Attempt, Check, Decision, Reversibility, Status, StepState, Stuck, Time } from '../../contract/ledger.js';
+import type { Attempt, Check, Decision, Reversibility, Status, StepState, Stuck, Time, Undo } from '../../contract/ledger.js';
 
 export const AUDIT_FORMAT = 1;
 
@@ -56,6 +56,7 @@ export interface CallRecord extends Sent {
   args: Json;
   result?: Json;
   resultByHand?: true;
+  accepted?: true;
   before?: Json;
   after?: Json;
   waivedBy?: string;
@@ -72,6 +73,8 @@ export interface UndoRecord extends Sent {
   byHand?: true;
   forced?: true;
   residue?: string;
+  alreadyBack?: Undo['alreadyBack'];
+  saved?: Undo['saved'];
 }
 
 export interface DecisionRecord

@@ -30,6 +30,7 @@ function entriesOf(name: string, track: Track | undefined): Entry[] {
       status !== undefined && `status ${status}`,
       requestId && `request ${requestId}`,
       found(attempt),
+      attempt.late && 'answered late',
       ruledOut && 'later shown to have done nothing',
       key !== track.attempts[index - 1]?.key && `key ${key}`,
     ];

@@ -69,7 +69,8 @@ function StepEvent({ id, step }: { id: string; step: Step }): VNode {
         <summary>
           <strong>{step.call?.summary ?? step.id}</strong>
           <span class="chips">
-            <Badge label={state} /> {tier > 1 && <Badge label={TIER[tier]!} />} <code>{step.tool}</code>
+            <Badge label={state} /> {step.accepted && <Badge label={['Accepted, not verified', 'warn']} />}
+            {tier > 1 && <Badge label={TIER[tier]!} />} <code>{step.tool}</code>
             <span class="muted">{step.id}</span>
           </span>
           {step.reason && <span class="muted">{sentence(step.reason)}</span>}
@@ -80,7 +81,8 @@ function StepEvent({ id, step }: { id: string; step: Step }): VNode {
   );
 }
 
-function undoLabel({ state }: Step, { verified, byHand }: Undo): Label {
+function undoLabel({ state }: Step, { verified, byHand, alreadyBack }: Undo): Label {
+  if (state === 'kept' && alreadyBack) return ['Taken back by someone else', 'warn'];
   if (state !== 'undone') return [state === 'kept' ? 'Not undone' : 'Not finished', 'warn'];
   return verified ? ['Verified', 'good'] : [byHand ? 'By hand' : 'Acknowledged only', 'plain'];
 }
@@ -94,6 +96,7 @@ function UndoEvent({ step, track, at }: { step: Step; track: Undo; at: string })
         <span class="muted">Undo of {step.id}</span>
       </span>
       {track.residue && <span>This stays: {track.residue}</span>}
+      {track.doubt && !track.verified && <span>{sentence(track.doubt)}</span>}
     </Event>
   );
 }
