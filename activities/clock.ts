@@ -2,7 +2,6 @@
 import type { Info } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 
-
 const MEASURE_EVERY = 60_000;
 /** A change of this size between the wall clock and the monotonic one means that the clock was set, or the host slept. */
 const JUMP = 1000;

@@ -75,7 +75,9 @@ export function createActivities({
       if (elsewhere) return Promise.resolve(elsewhere);
       if (isLocal) return performWork(work, host);
       return beating(async () => {
-        await measureClock(client, Context.current().info).catch((err: unknown) => logger.debug({ err }, "the server's time could not be read"));
+        await measureClock(client, Context.current().info).catch((err: unknown) =>
+          logger.debug({ err }, "the server's time could not be read"),
+        );
         return lateAnswers.around(work, () => performWork(work, host));
       });
     },

@@ -1,7 +1,17 @@
 // What an export is made of. Other systems store these, so a field may be added but never changes its meaning.
 import type { Fault } from '../../contract/errors.js';
 import type { Json } from '../../contract/json.js';
-import type { Attempt, Check, Decision, Reversibility, Status, StepState, Stuck, Time, Undo } from '../../contract/ledger.js';
+import type {
+  Attempt,
+  Check,
+  Decision,
+  Reversibility,
+  Status,
+  StepState,
+  Stuck,
+  Time,
+  Undo,
+} from '../../contract/ledger.js';
 
 export const AUDIT_FORMAT = 1;
 
