@@ -27,7 +27,7 @@ import { loadPage } from './load.js';
 import { temporalLocks } from './locks.js';
 import { openRequest } from './open.js';
 import { performWork, unfit } from './perform.js';
-import { referToQueue } from './queues.js';
+import { declineCheck, sendElsewhere } from './routing.js';
 import { verifyDecision } from './signatures.js';
 import { watchSwitches } from './switches.js';
 
@@ -55,6 +55,8 @@ export function createActivities({
   return {
     [ACTIVITIES.check]: async (request: CheckRequest): Promise<CheckedPlan> => {
       if (request.limits) return openRequest(request, catalog, searchAttributes);
+      const declined = declineCheck(request, catalog, searchAttributes);
+      if (declined) return declined;
       const checked = await unlessDisabled(await checkRequest(request, catalog, searchAttributes, host), switches);
       return withFirstBatch(request.workflowId, checked, host);
     },
@@ -71,7 +73,7 @@ export function createActivities({
       if (!isObject(work) || typeof work.notAfter !== 'string')
         throw new Error(`This worker has no activity ${activityType}.`);
       if (work.runId !== workflowExecution?.runId) return Promise.resolve(unfit(work, 'the workflow was reset'));
-      const elsewhere = isLocal ? referToQueue(work, catalog, Context.current().info.taskQueue) : undefined;
+      const elsewhere = sendElsewhere(work, catalog, Context.current().info.taskQueue);
       if (elsewhere) return Promise.resolve(elsewhere);
       if (isLocal) return performWork(work, host);
       return beating(async () => {
