@@ -135,7 +135,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
 
     const poll = async (own: SdkOptions): Promise<void> => {
       const { dataConverter } = client.options;
-      const identity = keysOf(client) && `${process.pid}@${hostname()}${HAS_KEYS}`;
+      const identity = `${process.pid}@${hostname()}${keysOf(client) ? HAS_KEYS : ''}`;
       const worker = await sdk.Worker.create({
         connection,
         namespace,
