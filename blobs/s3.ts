@@ -6,6 +6,7 @@ import pLimit from 'p-limit';
 import type { BlobStore, StoreEntry } from '../contract/blobs.js';
 import { TakebackError } from '../contract/errors.js';
 import { excerpt } from '../contract/text.js';
+import { checkPeers } from '../contract/peers.js';
 import { isOwnName } from './layout.js';
 
 export interface S3Options extends Sdk.S3ClientConfig {
@@ -30,6 +31,7 @@ interface Connection {
 }
 
 async function connect({ bucket: _bucket, prefix: _prefix, client, ...config }: S3Options): Promise<Connection> {
+  checkPeers('@aws-sdk/client-s3', '@aws-sdk/lib-storage');
   const [sdk, { Upload }] = await Promise.all([import('@aws-sdk/client-s3'), import('@aws-sdk/lib-storage')]).catch(
     (cause: unknown) => {
       const message = 'The S3 store needs the AWS SDK. Run: npm install @aws-sdk/client-s3 @aws-sdk/lib-storage';

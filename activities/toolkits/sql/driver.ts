@@ -1,4 +1,5 @@
 import { messageOf, Refused, Unavailable } from '../../../contract/errors.js';
+import { faultOfPeer, type Peer } from '../../../contract/peers.js';
 import type { Deadline } from './database.js';
 
 /** Opens on first use, and tries again after a failure. */
@@ -11,7 +12,10 @@ export function lazily<T>(open: () => Promise<T>): () => Promise<T> {
     }));
 }
 
-export async function loadDriver<T>(spec: string, load: () => Promise<{ default: T }>): Promise<T> {
+/** `spec` is what to install if the driver is missing. */
+export async function loadDriver<T>(name: Peer, load: () => Promise<{ default: T }>, spec: string = name): Promise<T> {
+  const fault = faultOfPeer(name);
+  if (fault) throw new Refused(fault);
   try {
     return (await load()).default;
   } catch (error) {
