@@ -54,6 +54,7 @@ export const checkToolFields = fields(
     confirm: is('true, false or a function', (value) => typeof value === 'boolean' || isFunction(value)),
     preview: hook,
     describe: hook,
+    describeResult: hook,
     describeUndo: hook,
     alternative: line,
     correction: line,

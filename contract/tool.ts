@@ -119,6 +119,8 @@ interface ToolBase<Input, Output, Result, State> {
   preview?: (context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> }) => unknown;
   /** One plain sentence about the call. */
   describe?: (context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> }) => Awaitable<string>;
+  /** Replaces that sentence once the call is done, for a call that can do less than was asked. */
+  describeResult?: (context: ResultContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => Awaitable<string>;
   /** One plain sentence about the undo. */
   describeUndo?: (context: ResultContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => Awaitable<string>;
   /** The reversible tool to prefer. */

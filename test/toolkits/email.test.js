@@ -1,3 +1,4 @@
+import { generateKeyPairSync } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -6,7 +7,7 @@ import { text } from 'node:stream/consumers';
 import { SMTPServer } from 'smtp-server';
 import { email } from 'takeback/email';
 import { expect, onTestFinished, test } from 'vitest';
-import { reaches, serve, states } from '../support/harness.js';
+import { reaches, serve, states, unique, until } from '../support/harness.js';
 import { toolkitContract } from './contract.js';
 
 const from = 'Shop <shop@example.com>';
@@ -14,6 +15,7 @@ const receipt = { to: ['ana@example.com'], subject: 'Your receipt', text: 'Thank
 const draft = (args) => ({ id: 'draft', tool: 'mail.draft', args: { ...receipt, ...args } });
 const send = { id: 'send', tool: 'mail.send', args: { id: { $from: 'draft.id' } } };
 const answer = (responseCode, message) => Object.assign(new Error(message), { responseCode });
+const REFUSALS = { gone: () => answer(550, 'no such user'), grey: () => answer(450, 'greylisted') };
 const outcomes = ({ steps }) => steps[1].attempts.map(({ outcome }) => outcome);
 
 /** A real SMTP server. Each of `faults` takes over one command: it answers through `done`, or never. */
@@ -25,7 +27,7 @@ async function startMail(overlay) {
     disableReverseLookup: true,
     closeTimeout: 1,
     onMailFrom: (_address, _session, done) => (mail.faults.from.shift() ?? accept)(done),
-    onRcptTo: ({ address }, _session, done) => done(address.startsWith('gone') ? answer(550, 'no such user') : null),
+    onRcptTo: ({ address }, _session, done) => done(REFUSALS[address.split('@')[0]]?.()),
     async onData(stream, { envelope }, done) {
       const message = { to: envelope.rcptTo.map(({ address }) => address), source: await text(stream) };
       mail.seen.push(message);
@@ -55,9 +57,10 @@ async function startMail(overlay) {
   return mail;
 }
 
-async function setUp(overlay) {
+async function setUp(overlay, more) {
   const mail = await startMail(overlay);
-  const { takeback, ops } = await serve({ tools: email(mail.options) });
+  const smtp = more ? { url: mail.options.smtp, ...more } : mail.options.smtp;
+  const { takeback, ops } = await serve({ tools: email({ ...mail.options, smtp }) });
   const park = async (args) => {
     const saga = await takeback.start({ steps: [draft(args), send] });
     const ledger = await saga.wait();
@@ -70,7 +73,7 @@ async function setUp(overlay) {
     await approve();
     return saga.wait();
   };
-  return { mail, ops, park, sendApproved };
+  return { mail, takeback, ops, park, sendApproved };
 }
 
 for (const store of ['a folder', "the user's store"]) {
@@ -103,6 +106,30 @@ test('a draft is sent once approved, as previewed, and rejected recipients are i
   expect(mail.inbox).toEqual([{ to: steps[1].result.accepted, source: expect.stringContaining('Thank you.') }]);
   expect(mail.inbox[0].source).toContain(steps[1].result.messageId);
   expect(mail.inbox[0].source).not.toContain('bo@example.com');
+});
+
+test('when one recipient is greylisted, the answer names who got the message and who did not', async () => {
+  const { mail, takeback, ops } = await setUp();
+  const live = await takeback.open(unique('chat'));
+  const { result } = await live.call('mail.draft', { ...receipt, to: ['grey@example.com', 'bo@example.com'] });
+  const call = () => live.call('mail.send', result, { callId: 'send' });
+  await ops.approve(live.id, { gate: (await call()).gate.code, by: 'Ana' });
+  await until(async () => (await call()).state === 'confirmed');
+  expect((await call()).message).toBe(
+    'Done, and it cannot be undone: send the email "Your receipt" to bo@example.com, but not to grey@example.com (450 greylisted).',
+  );
+  expect(mail.inbox.map(({ to }) => to)).toEqual([['bo@example.com']]);
+});
+
+test('with DKIM, a refusal, a delay and a lost answer mean what they do without it', async () => {
+  const privateKey = generateKeyPairSync('rsa', { modulusLength: 1024 }).privateKey.export({ type: 'pkcs1', format: 'pem' });
+  const { mail, sendApproved } = await setUp({}, { dkim: { domainName: 'example.com', keySelector: 'a', privateKey } });
+  expect(outcomes(await sendApproved({ to: ['gone@example.com'] }))).toEqual(['refused']);
+  mail.faults.from.push((done) => done(answer(451, 'try later')));
+  expect(outcomes(await sendApproved())).toEqual(['unavailable', 'ok']);
+  expect(mail.inbox).toMatchObject([{ source: expect.stringMatching(/^DKIM-Signature:/) }]);
+  mail.faults.data.push(mail.hangUp);
+  expect(outcomes(await sendApproved())).toEqual(['unknown']);
 });
 
 test('a rejection discards the draft and sends nothing', async () => {

@@ -7,7 +7,7 @@ import { messageOf, Refused, Unavailable } from '../../../contract/errors.js';
 import { isObject, jsonBytes } from '../../../contract/json.js';
 import { formatBytes, LIMITS } from '../../../contract/limits.js';
 import { readTextFile } from '../../../contract/text-file.js';
-import { clip, oneLine } from '../../../contract/text.js';
+import { clip, fewOf, oneLine } from '../../../contract/text.js';
 import type { HookContext } from '../../../contract/tool.js';
 
 /** The approver must be shown all of it, so it has to fit in the ledger, beside the sender. */
@@ -90,4 +90,16 @@ export async function readDraft(store: DraftStore, id: string, context: HookCont
 export function headline({ subject, to, cc = [], bcc = [] }: Draft): string {
   const [first = '', ...others] = [...to, ...cc, ...bcc];
   return `"${clip(subject, 60)}" to ${clip(first, 80)}${others.length > 0 ? ` and ${others.length} more` : ''}`;
+}
+
+/** `"Your receipt" to bo@example.com, but not to ana@example.com (450 greylisted)`. */
+export function headlineOfSent(
+  draft: Draft,
+  { accepted, rejected }: { accepted: string[]; rejected: { address: string; reason: string }[] },
+): string {
+  if (rejected.length === 0) return headline(draft);
+  const refused = rejected.map(({ address, reason }) => `${clip(address, 80)} (${clip(oneLine(reason), 40)})`);
+  const [first = '', ...others] = accepted;
+  const reached = others.length > 1 ? `${clip(first, 80)} and ${others.length} more` : fewOf(accepted);
+  return `"${clip(draft.subject, 40)}" to ${reached}, but not to ${fewOf(refused)}`;
 }

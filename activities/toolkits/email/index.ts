@@ -1,6 +1,8 @@
+import { resolve } from 'node:path';
 import { z } from 'zod';
 import { defineTool, type Tool } from '../../../contract/tool.js';
-import { type Draft, draftId, draftSchema, folderStore, headline, readDraft } from './draft.js';
+import { aimedAt, smtpTarget } from '../targets.js';
+import { type Draft, draftId, draftSchema, folderStore, headline, headlineOfSent, readDraft } from './draft.js';
 import { checkOptions, type EmailOptions } from './options.js';
 import { deliver, loadDriver } from './smtp.js';
 
@@ -71,11 +73,13 @@ export function email(options: EmailOptions): Tool[] {
     onError: () => undefined,
     preview: ({ before }) => ({ from, ...before }),
     describe: ({ before }) => `Send the email ${headline(before)}`,
+    describeResult: ({ before, result }) => `Send the email ${headlineOfSent(before, result)}`,
   });
 
-  return [
+  const target = typeof drafts === 'string' ? `${smtpTarget(smtp)} ${resolve(drafts)}` : smtpTarget(smtp);
+  return aimedAt(target, [
     { ...draft, ...tools.draft },
     { ...read, ...tools.read_draft },
     { ...send, ...tools.send },
-  ];
+  ]);
 }

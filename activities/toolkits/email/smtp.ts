@@ -1,6 +1,7 @@
 // One message over one connection, and what is known when that fails.
 import { Readable } from 'node:stream';
 import { messageOf, Refused, Unavailable } from '../../../contract/errors.js';
+import { faultOfPeer } from '../../../contract/peers.js';
 import type { HookContext } from '../../../contract/tool.js';
 import type { Draft } from './draft.js';
 
@@ -25,6 +26,8 @@ interface Failure {
 }
 
 export async function loadDriver(): Promise<Driver> {
+  const fault = faultOfPeer('nodemailer');
+  if (fault) throw new Refused(fault);
   try {
     return await import('nodemailer');
   } catch (error) {
@@ -57,16 +60,20 @@ export async function deliver(smtp: Smtp, from: string, draft: Draft, call: Hook
   );
   const signal = AbortSignal.any([call.signal, stalled.signal]);
   // It is first read when the server has accepted the DATA command.
-  async function* watched(message: Readable): AsyncGenerator<unknown> {
-    signal.throwIfAborted();
-    dataSent = true;
-    yield* message;
+  async function* watched(read: () => Readable): AsyncGenerator<unknown> {
+    for await (const chunk of read()) {
+      if (!dataSent) signal.throwIfAborted();
+      dataSent = true;
+      yield chunk;
+    }
   }
 
   try {
     const transport = createTransport(smtp);
-    transport.use('stream', (mail, done) => {
-      mail.message.processFunc((message) => Readable.from(watched(message), { objectMode: false }));
+    transport.use('stream', ({ message }, done) => {
+      // The finished message is watched: a DKIM signer reads its input before the server has answered anything.
+      const read = message.createReadStream.bind(message);
+      message.createReadStream = () => Readable.from(watched(read), { objectMode: false });
       done();
     });
     const { accepted, rejectedErrors, response } = await transport.sendMail({
