@@ -29,11 +29,18 @@ export interface Restored {
   alreadyBack?: string[];
 }
 
+export interface Overwritten {
+  table: string;
+  row: Row;
+}
+
 interface Barrier {
   /** Absent if the undo came first. */
   receipt?: Receipt;
   /** `key` is that of the undo. */
   undone?: Restored & { key?: string };
+  /** The values of others that a forced undo wrote over. Only a person reads these. */
+  overwritten?: Overwritten[];
 }
 
 /** Expired rows that one write clears away. */
@@ -54,6 +61,7 @@ export function* holdBarrier(session: Session, key: string): Sql<Barrier | undef
 export function* writeBarrier(session: Session, key: string, barrier: Barrier, notAfter: Date): Sql<void> {
   const { dialect, settings } = session;
   yield* createTable(session);
+  yield* dialect.protectBarrier();
   yield* query(
     `INSERT INTO ${BARRIER_TABLE} (call_key, record, expires_at) VALUES ($1, $2, $3)
       ON CONFLICT (call_key) DO UPDATE SET record = excluded.record, expires_at = excluded.expires_at`,

@@ -27,6 +27,8 @@ export interface Column {
   /** The type under any domain, and `array` for an array. */
   base: string;
   generated: boolean;
+  /** A new row is not NULL here: the column has a default, or is NOT NULL. */
+  filled: boolean;
 }
 
 /** A foreign key, seen from the table that it refers to. */
@@ -59,6 +61,8 @@ export interface Table {
   hazards: Hazard[];
   /** Why a cascade could reach rows here that cannot be read. */
   opaque?: string;
+  /** Row security or a NOT VALID constraint may refuse a row's old values, so only a trial shows if an undo works. */
+  needsTrial?: boolean;
   /** The database reports no count for a write to it. */
   uncounted?: boolean;
   /** Follows INSERT and UPDATE, so that a violated constraint is an error whatever the table declares. */
@@ -76,6 +80,8 @@ export interface Dialect {
   reinsert(groups: Map<Table, Row[]>): Sql<void>;
   /** Keeps every other transaction that asks for `name` waiting until this one ends. */
   hold(name: string): Sql<void>;
+  /** Takes away other roles' access to the barrier table. */
+  protectBarrier(): Sql<void>;
   /** The time zone in which cells are written, after changing to `zone` if there is one. */
   zone(zone?: string): Sql<string>;
   lockRows: string;
@@ -83,8 +89,10 @@ export interface Dialect {
   timeType: string;
 }
 
-/** `settle` only reads, but can wait for a write that is under way. */
-export type Mode = 'read' | 'settle' | 'write';
+/** `settle` only reads, but can wait for a write that is under way. `trial` writes, and is always rolled back. */
+export type Mode = 'read' | 'settle' | 'write' | 'trial';
+
+export const endOf = (mode: Mode): string => (mode === 'trial' ? 'ROLLBACK' : 'COMMIT');
 
 export type Deadline = Pick<HookContext, 'signal' | 'notAfter'>;
 

@@ -83,7 +83,8 @@ export function descriptionOf(operation: Operation, tables: string[], settings: 
   const about = tables.map((name) => {
     const { columns, description, softDelete } = settings.tables.get(name) ?? {};
     const mark = typeof softDelete === 'object' ? softDelete.column : softDelete;
-    const notes = [description, columns && `columns: ${columns.join(', ')}`, mark && `${mark} marks a deleted row`];
+    const hides = operation === 'select' ? `, which is left out unless where names ${mark}` : '';
+    const notes = [description, columns && `columns: ${columns.join(', ')}`, mark && `${mark} marks a deleted row${hides}`];
     return notes.some(Boolean) ? `${name} (${notes.filter(Boolean).join('; ')})` : name;
   });
   return `${PURPOSES[operation]} Tables: ${about.join(', ')}.`;

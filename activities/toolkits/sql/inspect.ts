@@ -2,7 +2,7 @@
 import { groupBy } from '../../../contract/group-by.js';
 import { sameJson } from '../../../contract/json.js';
 import { excerpt } from '../../../contract/text.js';
-import type { Change, Receipt } from './barrier.js';
+import type { Change, Overwritten, Receipt } from './barrier.js';
 import type { Row, Sql, Table } from './database.js';
 import { hazardOf } from './reach.js';
 import { identify, keyOf, pick, type Session } from './session.js';
@@ -108,8 +108,22 @@ export function* stateNow(session: Session, receipt: Receipt): Sql<State> {
   const conflicts = [...dependents, ...edits];
   if (conflicts.length === 0) return receipt.after;
   const table = yield* session.table(receipt.table);
-  const rows = standings.flatMap(({ table: own, before, after, now }) =>
-    own === table && now ? [pick(now, Object.keys(after ?? before ?? {}))] : [],
-  );
-  return { conflicts: conflicts.slice(0, 20), rows: sample(session, table, rows), digest: digestOf(conflicts) };
+  const found = standings.map(atStake);
+  const rows = found.flatMap((row, index) => (row && standings[index]?.table === table ? [row] : []));
+  // A conflict's words cut values short and leave hidden ones out, and force is bound to the exact state.
+  const digest = digestOf([conflicts, found]);
+  return { conflicts: conflicts.slice(0, 20), rows: sample(session, table, rows), digest };
+}
+
+/** What the row holds now in the columns that the undo would write. */
+function atStake({ before, after, now }: Standing): Row | null {
+  return now ? pick(now, Object.keys(after ?? before ?? {})) : null;
+}
+
+/** The values of others that a forced undo would write over. */
+export function* editedRows(session: Session, receipt: Receipt): Sql<Overwritten[]> {
+  return (yield* standingsOf(session, receipt)).flatMap((one) => {
+    const row = atStake(one);
+    return row && !isRestored(one) && editsOf(session, one).length > 0 ? [{ table: one.table.name, row }] : [];
+  });
 }

@@ -32,10 +32,13 @@ SELECT json_build_object(
   'path', json_build_array(nspname, relname),
   'plain', relkind = 'p' OR relkind = 'r' AND (SELECT count(*) FROM family) = 1,
   'secured', row_security_active(own.oid),
+  'unvalidated', EXISTS (SELECT FROM pg_constraint WHERE conrelid IN (SELECT oid FROM family) AND NOT convalidated),
   'lacks', (SELECT json_agg(privilege) FROM unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) privilege
     WHERE NOT has_table_privilege(own.oid, privilege)),
   'columns', (SELECT json_agg(json_build_object(
       'name', attname, 'type', format_type(atttypid, atttypmod), 'generated', attgenerated <> '',
+      'filled', attnotnull OR EXISTS (SELECT FROM pg_attrdef WHERE adrelid = attrelid AND adnum = attnum
+        AND pg_get_expr(adbin, adrelid) NOT LIKE 'NULL::%'),
       'base', CASE WHEN t.typcategory = 'A' THEN 'array' ELSE coalesce(b.typname, t.typname) END) ORDER BY attnum)
     FROM pg_attribute JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_type b ON b.oid = t.typbasetype
     WHERE attrelid = own.oid AND attnum > 0 AND NOT attisdropped),
@@ -56,6 +59,7 @@ interface Described {
   path: string[];
   plain: boolean;
   secured: boolean;
+  unvalidated: boolean;
   lacks: string[] | null;
   columns: Column[] | null;
   key: string[] | null;
@@ -114,6 +118,7 @@ export function* table(name: string): Sql<Table | undefined> {
     })),
     hazards: hazardsOf(found),
     opaque: hidden ? `this role cannot read and lock every row of ${found.name}` : undefined,
+    needsTrial: found.secured || found.unvalidated,
     strictly: '',
   };
 }

@@ -4,6 +4,7 @@ import type { Json } from '../../../contract/json.js';
 import { hexOf } from './bytes.js';
 import { type Cell, type Column, type Dialect, query, texts } from './database.js';
 import { exists, table } from './postgres-catalog.js';
+import { protectBarrier } from './postgres-privacy.js';
 import { columnOf, listed, Values } from './session.js';
 
 const textOf = (value: Json): string => (typeof value === 'string' ? value : JSON.stringify(value));
@@ -57,6 +58,9 @@ export const postgresDialect: Dialect = {
   },
   *hold(name) {
     yield* query('SELECT pg_advisory_xact_lock(hashtextextended($1, 0))', [`takeback:${name}`]);
+  },
+  protectBarrier() {
+    return protectBarrier(this);
   },
   *zone(zone) {
     const text = `SELECT set_config('TimeZone', coalesce($1, current_setting('TimeZone')), true)`;

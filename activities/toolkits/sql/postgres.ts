@@ -1,6 +1,6 @@
 // Transactions on PostgreSQL, and what each failure says about them.
 import { messageOf, Refused, Unavailable } from '../../../contract/errors.js';
-import type { Answer, Cell, Database, Deadline, Mode, Sql, Statement } from './database.js';
+import { type Answer, type Cell, type Database, type Deadline, endOf, type Mode, type Sql, type Statement } from './database.js';
 import { checkTime, lazily, loadDriver } from './driver.js';
 import { postgresDialect } from './postgres-dialect.js';
 
@@ -22,6 +22,7 @@ const BEGIN: Record<Mode, string> = {
   read: 'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY',
   settle: 'BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY',
   write: 'BEGIN ISOLATION LEVEL READ COMMITTED',
+  trial: 'BEGIN ISOLATION LEVEL READ COMMITTED',
 };
 
 /** Every value has one exact text, and a worker that freezes lets go of its locks. */
@@ -85,7 +86,7 @@ async function transact<T>(client: Client, mode: Mode, deadline: Deadline, work:
   let next = work.next();
   while (!next.done) next = work.next(await ask(next.value));
   checkTime(deadline);
-  await send(client, { text: 'COMMIT', values: [] }).catch(mode === 'write' ? atCommit : beforeCommit);
+  await send(client, { text: endOf(mode), values: [] }).catch(mode === 'write' ? atCommit : beforeCommit);
   return next.value;
 }
 

@@ -65,6 +65,24 @@ function conditionsOf(session: Session, table: Table, { where = {} }: Args): Con
 const whereOf = (conditions: Condition[], values: Values): string =>
   conditions.length > 0 ? `WHERE ${conditions.map((condition) => condition(values)).join(' AND ')}` : '';
 
+interface Mark {
+  column: Column;
+  /** The value that marks a row. Without one, any time does. */
+  flag?: Json;
+  /** Matches the rows that are not deleted. Absent if the config does not say how to tell. */
+  unmarked?: Condition;
+}
+
+/** How the table marks a deleted row, if it has `softDelete`. */
+function markOf(session: Session, table: Table, args: Args): Mark | undefined {
+  const mark = session.settings.tables.get(args.table)?.softDelete;
+  if (mark === undefined) return undefined;
+  const column = columnOf(table, typeof mark === 'string' ? mark : mark.column);
+  const flag = typeof mark === 'string' ? /^bool/i.test(column.base) || undefined : mark.value;
+  if (flag !== undefined) return { column, flag, unmarked: compare(session, column, 'ne', flag) };
+  return column.filled ? { column } : { column, unmarked: compare(session, column, 'eq', null) };
+}
+
 export function* requestOf(session: Session, operation: Operation, args: Args, startedAt: Date): Sql<Request> {
   const table = yield* tableOf(session, args);
   const conditions = conditionsOf(session, table, args);
@@ -74,13 +92,17 @@ export function* requestOf(session: Session, operation: Operation, args: Args, s
     return [column.name, encode(session, value, column)];
   });
 
-  const mark = session.settings.tables.get(args.table)?.softDelete;
-  if (operation === 'soft_delete' && mark !== undefined) {
-    const column = columnOf(table, typeof mark === 'string' ? mark : mark.column);
-    const flag = typeof mark === 'string' ? /^bool/i.test(column.base) || undefined : mark.value;
+  const mark = operation === 'soft_delete' ? markOf(session, table, args) : undefined;
+  if (mark) {
+    const { column, flag, unmarked } = mark;
+    if (!unmarked)
+      throw new Refused(
+        `${column.name} has a default or is NOT NULL, so a time cannot mark a deleted row of ${table.name}; ` +
+          `give the mark in the config, as softDelete: { column: '${column.name}', value: 1 }`,
+      );
     cells.push([column.name, encode(session, flag ?? startedAt.toISOString(), column)]);
     // A row that is marked already keeps its mark.
-    conditions.push(flag === undefined ? compare(session, column, 'eq', null) : compare(session, column, 'ne', flag));
+    conditions.push(unmarked);
   }
   return {
     write: operation === 'insert' || operation === 'delete' ? operation : 'update',
@@ -100,9 +122,12 @@ export function* select(session: Session, args: Args): Sql<JsonObject> {
       ({ column, descending }) => quote(granted(session, table, column, 'orderBy').name) + (descending ? ' DESC' : ''),
     )
     .concat(table.key.map(quote));
+  const conditions = conditionsOf(session, table, args);
+  const mark = markOf(session, table, args);
+  if (mark?.unmarked && !Object.hasOwn(args.where ?? {}, mark.column.name)) conditions.push(mark.unmarked);
   const values = new Values();
   const { rows } = yield* query(
-    `SELECT ${listed(columns)} FROM ${table.sql} ${whereOf(conditionsOf(session, table, args), values)}
+    `SELECT ${listed(columns)} FROM ${table.sql} ${whereOf(conditions, values)}
       ${order.length > 0 ? `ORDER BY ${order.join(', ')}` : ''}
       LIMIT ${values.add(String(limit + 1))} OFFSET ${values.add(String(offset))}`,
     values.cells,

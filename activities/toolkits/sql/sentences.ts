@@ -68,12 +68,13 @@ export function describeWrite(operation: Operation, args: Args, before: State): 
   return sentence(`Mark as deleted ${rows}`, whereOf(args), also);
 }
 
-export function describeUndo(operation: Operation, args: Args, before: State): string {
+export function describeUndo(operation: Operation, args: Args, before: State, after?: State): string {
   if (operation === 'insert') return `Remove the row that was added to ${words(args.table)}`;
-  const rows = rowsOf(args, before);
+  if (after?.digest === before.digest) return `Leave ${words(args.table)} as it is, since the call changed nothing`;
+  const rows = rowsOf(args, after?.count ? after : before);
   const also = cascadesOf(before) && `, with ${cascadesOf(before)}`;
   if (operation !== 'update') return sentence(`Bring back ${rows}`, whereOf(args), also);
-  const columns = Object.keys(args.set ?? {});
+  const columns = after?.columns ?? Object.keys(args.set ?? {});
   const was = before.count === 1 && columns.length === 1 ? before.rows[0]?.[columns[0] ?? ''] : undefined;
   const to = was === undefined || spoken(was) === spoken({}) ? '' : ` to ${spoken(was)}`;
   return sentence(`Change ${fewOf(columns.map(words))} back${to} in ${rows}`, '', also);

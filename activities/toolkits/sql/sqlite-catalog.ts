@@ -15,8 +15,9 @@ import {
 
 const NAMED = `SELECT name, type FROM pragma_table_list WHERE schema = 'main' AND name = $1 COLLATE NOCASE`;
 
-const COLUMNS = `SELECT name, type, CAST(pk AS text), CAST(hidden AS text) FROM pragma_table_xinfo($1, 'main')
-  WHERE hidden <> 1 ORDER BY cid`;
+const COLUMNS = `SELECT name, type, CAST(pk AS text), CAST(hidden AS text),
+    CAST("notnull" OR upper(coalesce(dflt_value, 'NULL')) <> 'NULL' AS text)
+  FROM pragma_table_xinfo($1, 'main') WHERE hidden <> 1 ORDER BY cid`;
 
 // A foreign key may spell the parent's columns in another case, or leave them out to mean its primary key.
 const LINKS = `SELECT t.name, CAST(k.id AS text), k."from", c.name, k.on_delete, k.on_update
@@ -63,7 +64,7 @@ export function* table(given: string): Sql<Table | undefined> {
   const [found] = yield* texts<[string, string]>(NAMED, [given]);
   if (!found) return undefined;
   const [name, kind] = found;
-  const columns = yield* texts<[name: string, type: string, key: string, hidden: string]>(COLUMNS, [name]);
+  const columns = yield* texts<[name: string, type: string, key: string, hidden: string, filled: string]>(COLUMNS, [name]);
   const triggers = yield* texts<[string, string]>(TRIGGERS, [name]);
   const hazards = triggers.map(([trigger, source]): Hazard => ({
     on: eventsOf(source),
@@ -73,7 +74,7 @@ export function* table(given: string): Sql<Table | undefined> {
   return {
     name,
     sql: `main.${quote(name)}`,
-    columns: columns.map(([name, type, , hidden]) => ({ name, type, base: type, generated: hidden !== '0' })),
+    columns: columns.map(([name, type, , hidden, filled]) => ({ name, type, base: type, generated: hidden !== '0', filled: filled === '1' })),
     key: columns
       .filter(([, , key]) => key !== '0')
       .sort((a, b) => Number(a[2]) - Number(b[2]))

@@ -46,6 +46,8 @@ export const sqliteDialect: Dialect = {
   },
   // BEGIN IMMEDIATE has taken the one write lock already.
   hold: () => nothing(undefined),
+  // Whoever can read the file can read every table.
+  protectBarrier: () => nothing(undefined),
   zone: () => nothing(''),
   lockRows: '',
   skipLocked: '',

@@ -2,7 +2,7 @@
 import { resolve } from 'node:path';
 import type Driver from 'better-sqlite3';
 import { messageOf, Refused, Unavailable } from '../../../contract/errors.js';
-import type { Answer, Cell, Database, Deadline, Mode, Sql, Statement } from './database.js';
+import { type Answer, type Cell, type Database, type Deadline, endOf, type Mode, type Sql, type Statement } from './database.js';
 import { checkTime, lazily, loadDriver } from './driver.js';
 import { sqliteDialect } from './sqlite-dialect.js';
 
@@ -19,7 +19,7 @@ export function openSqlite(source: string | SqliteDatabase): Database {
   const given = typeof source === 'string' ? resolve(source) : source;
   const open = lazily(async (): Promise<Driver.Database> => {
     if (typeof given !== 'string') return given as Driver.Database;
-    const Connection = await loadDriver('better-sqlite3@12', () => import('better-sqlite3'));
+    const Connection = await loadDriver('better-sqlite3', () => import('better-sqlite3'), 'better-sqlite3@12');
     try {
       const connection = new Connection(given, { fileMustExist: true, timeout: BUSY_TIMEOUT });
       connection.pragma('foreign_keys = ON');
@@ -48,7 +48,7 @@ function transact<T>(connection: Driver.Database, mode: Mode, deadline: Deadline
   try {
     let next = work.next();
     while (!next.done) next = work.next(ask(next.value));
-    ask({ text: 'COMMIT', values: [] }, mode === 'write' ? atCommit : beforeCommit);
+    ask({ text: endOf(mode), values: [] }, mode === 'write' ? atCommit : beforeCommit);
     return next.value;
   } finally {
     if (connection.inTransaction) connection.exec('ROLLBACK');

@@ -13,10 +13,15 @@ export interface State {
   conflicts?: string[];
   /** The key and the written columns of the rows that the call names, as far as the config lets them be seen. */
   rows: JsonObject[];
+  /** Before the call, the number of rows that it matches. After it, the number of those that it changed. */
   count?: number;
+  /** After an update, the columns that it changed. */
+  columns?: string[];
   /** The number of further rows that foreign keys reach, by table. */
   cascades?: Record<string, number>;
   irreversible?: string;
+  /** It is irreversible because a trial of its undo failed. The digest is the same as without the trial. */
+  failedTrial?: true;
   /** Covers every value at stake, seen or not. Two states are the same if their digests are. */
   digest: string;
 }

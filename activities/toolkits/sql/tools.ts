@@ -7,9 +7,10 @@ import type { HookContext, RunContext, Tool, UndoContext } from '../../../contra
 import { holdBarrier, readBarrier, type Receipt, type Restored, writeBarrier } from './barrier.js';
 import type { Database, Mode, Sql } from './database.js';
 import { type Args, descriptionOf, inputOf, outputOf } from './input.js';
-import { isRestored, standingsOf, stateNow } from './inspect.js';
+import { editedRows, isRestored, standingsOf, stateNow } from './inspect.js';
 import { BARRIER_TABLE, type Operation, OPERATIONS, type Settings } from './options.js';
 import { reachOf } from './reach.js';
+import { checkUndo, needsTrial, whyUndoFails } from './rehearse.js';
 import { requestOf, select } from './request.js';
 import { restore } from './restore.js';
 import { describeSelect, describeUndo, describeWrite } from './sentences.js';
@@ -24,7 +25,7 @@ const NO_RECORD = `${BARRIER_TABLE} has no record of the call: it never arrived,
 
 export function sqlTools(database: Database, settings: Settings): Tool[] {
   const transact: Transact = (mode, context, work) =>
-    database.transact(mode, context, work(new Session(database.dialect, settings, mode === 'write')));
+    database.transact(mode, context, work(new Session(database.dialect, settings, mode === 'write' || mode === 'trial')));
 
   return OPERATIONS.flatMap((operation): Tool[] => {
     const tables = [...settings.tables].flatMap(([name, { operations }]) =>
@@ -52,13 +53,24 @@ export function sqlTools(database: Database, settings: Settings): Tool[] {
 interface Sight {
   state: State;
   resources: string[];
+  needsTrial: boolean;
 }
 
 function writing(operation: Operation, transact: Transact, settings: Settings): Omit<Tool, 'name'> {
   // The hooks of one preparation share their `args`, so the tier comes from the very reading that is kept as `before`.
   const sights = new WeakMap<Args, Sight>();
   const sightOf = async (context: Context): Promise<Sight> =>
-    sights.get(context.args) ?? transact('read', context, (session) => survey(session, operation, context));
+    sights.get(context.args) ??
+    tried(context, await transact('read', context, (session) => survey(session, operation, context)));
+
+  async function tried(context: Context, sight: Sight): Promise<Sight> {
+    if (!sight.needsTrial) return sight;
+    const irreversible = await whyUndoFails(
+      (work) => transact('trial', context, work),
+      (session) => requestOf(session, operation, context.args, context.startedAt),
+    );
+    return irreversible ? { ...sight, state: { ...sight.state, irreversible, failedTrial: true } } : sight;
+  }
 
   return {
     idempotency: 'key',
@@ -71,14 +83,16 @@ function writing(operation: Operation, transact: Transact, settings: Settings): 
     reversibility: async (context: Context) =>
       (await sightOf(context)).state.irreversible === undefined ? 'compensable' : 'irreversible',
     resources: async (context: Context) => (await sightOf(context)).resources,
-    snapshot: (context: Context) =>
-      transact('read', context, function* (session) {
+    async snapshot(context: Context) {
+      const seen = await transact<State | Sight>('read', context, function* (session) {
         const receipt = yield* receiptOf(session, context, readBarrier);
-        if (receipt) return yield* stateNow(session, receipt);
-        const sight = yield* survey(session, operation, context);
-        sights.set(context.args, sight);
-        return sight.state;
-      }),
+        return receipt ? yield* stateNow(session, receipt) : yield* survey(session, operation, context);
+      });
+      if (!('state' in seen)) return seen;
+      const sight = await tried(context, seen);
+      sights.set(context.args, sight);
+      return sight.state;
+    },
     same: (a: State, b: State) => a.digest === b.digest,
     async run(context: RunContext<Args>) {
       const { result, after } = await transact('write', context, (session) => call(session, operation, context));
@@ -94,11 +108,11 @@ function writing(operation: Operation, transact: Transact, settings: Settings): 
     undo: (context: UndoContext<Args>) => transact('write', context, (session) => undo(session, context)),
     verifyUndo: (context: UndoContext<Args>) => transact('settle', context, (session) => isUndone(session, context)),
     preview({ args, before }: Context & { before: State }) {
-      const { digest, ...seen } = before;
+      const { digest, failedTrial, ...seen } = before;
       return { table: args.table, ...seen };
     },
     describe: ({ args, before }: Context & { before: State }) => describeWrite(operation, args, before),
-    describeUndo: ({ args, before }: Context & { before: State }) => describeUndo(operation, args, before),
+    describeUndo: ({ args, before, after }: Context & { before: State; after?: State }) => describeUndo(operation, args, before, after),
   };
 }
 
@@ -111,7 +125,8 @@ function* receiptOf(session: Session, { key, args }: Context, read: typeof readB
 
 function* survey(session: Session, operation: Operation, { args, startedAt }: Context): Sql<Sight> {
   const request = yield* requestOf(session, operation, args, startedAt);
-  const state = stateBefore(session, request, yield* reachOf(session, request));
+  const reach = yield* reachOf(session, request);
+  const state = stateBefore(session, request, reach);
   const { name, key } = request.table;
   const whole = (table: string): string => `${session.settings.name}:${table}`;
   const rows: JsonObject[] = args.values ? [args.values] : state.rows;
@@ -121,7 +136,8 @@ function* survey(session: Session, operation: Operation, { args, startedAt }: Co
   const byRow =
     rows.length === state.count && rows.length > 0 && rows.length <= LIMITS.resources / 2 && rows.every(keyed);
   const own = byRow ? rows.map((row) => truncate(`${whole(name)}/${one(row)}`, 300)) : [whole(name)];
-  return { state, resources: [...own, ...Object.keys(state.cascades ?? {}).map(whole)].slice(0, LIMITS.resources) };
+  const resources = [...own, ...Object.keys(state.cascades ?? {}).map(whole)].slice(0, LIMITS.resources);
+  return { state, resources, needsTrial: needsTrial(reach) };
 }
 
 function* call(session: Session, operation: Operation, context: RunContext<Args>): Sql<Receipt> {
@@ -130,20 +146,22 @@ function* call(session: Session, operation: Operation, context: RunContext<Args>
   if (barrier?.receipt) return barrier.receipt;
   if (barrier) throw new Refused('the call arrived after its undo');
   const receipt = yield* write(session, yield* requestOf(session, operation, args, startedAt), context.before as State);
+  yield* checkUndo(session, receipt);
   yield* writeBarrier(session, key, { receipt }, notAfter);
   return receipt;
 }
 
 function* undo(session: Session, context: UndoContext<Args>): Sql<Restored> {
   const { key, forwardKey, args, force, notAfter } = context;
-  const { receipt, undone: already } = (yield* holdBarrier(session, forwardKey)) ?? {};
+  const { receipt, undone: already, overwritten = [] } = (yield* holdBarrier(session, forwardKey)) ?? {};
   if (already && !isSuperseded(already, key)) return already;
   if (!receipt && context.result !== undefined)
     throw new Refused(`its before-image is no longer in ${BARRIER_TABLE}; restore the rows by hand`);
   yield* session.table(args.table);
+  if (receipt && force) overwritten.push(...(yield* editedRows(session, receipt)));
   // With no receipt the call may still be on its way, and this barrier stops it.
   const undone = receipt ? yield* restore(session, receipt, force) : { residue: NO_RECORD };
-  yield* writeBarrier(session, forwardKey, { receipt, undone: { ...undone, key } }, notAfter);
+  yield* writeBarrier(session, forwardKey, { receipt, undone: { ...undone, key }, overwritten }, notAfter);
   return undone;
 }
 

@@ -6,21 +6,27 @@ import type { Change, Receipt } from './barrier.js';
 import { query, type Row, type Sql } from './database.js';
 import { imageOf, type Reached, reachOf } from './reach.js';
 import type { Request } from './request.js';
-import { columnOf, listed, pick, rowOf, type Session, stored, Values } from './session.js';
+import { columnOf, listed, pick, rowOf, Session, stored, Values } from './session.js';
 import { digestOf, sample, type State, stateBefore } from './state.js';
 
 // The engine prepares the call again, so guards and gates see the rows as they are now.
 const moved = (what: string): Error => new Unavailable(`${what} changed after the call was prepared`);
 
+/** The write went through, but this role can no longer lock the row, so no undo could reach it. */
+export class OutOfReach extends Refused {}
+
 export function* write(session: Session, request: Request, prepared: State): Sql<Receipt> {
   const { table } = request;
-  const reach = yield* reachOf(session, request);
-  const before = stateBefore(session, request, reach);
+  // Row security may let this role delete a row that it cannot lock. No before-image is kept then, so none is needed.
+  const reader = prepared.failedTrial ? new Session(session.dialect, session.settings, false) : session;
+  const reach = yield* reachOf(reader, request);
+  const found = stateBefore(session, request, reach);
   if (reach.irreversible !== undefined && reach.irreversible !== prepared.irreversible)
     throw new Refused(`since it was prepared, it has become irreversible: ${reach.irreversible}`);
-  if (before.digest !== prepared.digest) throw moved('the rows');
+  if (found.digest !== prepared.digest) throw moved('the rows');
 
-  const captures = reach.irreversible === undefined;
+  const before = prepared.failedTrial ? prepared : found;
+  const captures = before.irreversible === undefined;
   const { count, row } = yield* send(request, captures);
   // The rows that were read are locked, so one more is a newcomer that has no before-image.
   if (request.write !== 'insert' && count > reach.count) throw moved('the rows');
@@ -37,8 +43,20 @@ export function* write(session: Session, request: Request, prepared: State): Sql
 
   const left = changes.flatMap((change) => (change.table === table.name && change.after ? [change.after] : []));
   const digest = captures && changes.length === 0 ? before.digest : digestOf(['after', changes]);
-  const after = { rows: sample(session, table, left), digest };
+  const matched = reach.rows.slice(0, reach.count);
+  const changed = captures && request.write === 'update' && changedBy(session, request, matched, row ?? {});
+  const after = { rows: sample(session, table, left), ...changed, digest };
   return { table: table.name, result, before, after, changes, zone: yield* session.dialect.zone() };
+}
+
+/** An update can match rows that already hold its values. `set` is those values, as the database keeps them. */
+function changedBy(session: Session, { table, cells }: Request, matched: Reached[], set: Row): Pick<State, 'count' | 'columns'> {
+  const names = Object.keys(cells);
+  const differs = ({ row }: Reached, name: string): boolean => !sameJson(row[name], set[name]);
+  return {
+    count: matched.filter((one) => names.some((name) => differs(one, name))).length,
+    columns: Object.keys(session.show(table, set)).filter((name) => matched.some((one) => differs(one, name))),
+  };
 }
 
 const allOf = ({ table }: Request): string[] => [...table.key, ...stored(table)];
@@ -79,7 +97,7 @@ function* changesTo(session: Session, reached: Reached[], set: Row): Sql<Change[
     if (!after && deleted) return [{ table: table.name, before: imageOf(one), after: null }];
     if (after && deleted)
       throw new Refused(`a row of ${table.name} was not deleted, as when row security forbids it, so nothing was`);
-    if (!after) throw new Refused(`a row of ${table.name} could not be found after the write, so it was rolled back`);
+    if (!after) throw new OutOfReach(`a row of ${table.name} could not be found after the write, so it was rolled back`);
     const changed = stored(table).filter((name) => !sameJson(row[name], after[name]));
     const kept = [...table.key, ...changed];
     return changed.length > 0 ? [{ table: table.name, before: pick(row, kept), after: pick(after, kept) }] : [];
