@@ -1,8 +1,11 @@
-import { newSagaId } from '../../client/start.js';
+import { type Started, startOrAttach } from '../../client/attach.js';
+import { type Saga, sagaHandle } from '../../client/saga.js';
+import { startPlan } from '../../client/start.js';
+import { linkOf, type Takeback } from '../../client/takeback.js';
 import { buildCatalog } from '../../contract/catalog.js';
 import { TakebackError, type Fault } from '../../contract/errors.js';
-import { isObject, type JsonObject } from '../../contract/json.js';
-import { FORMAT, type Ledger } from '../../contract/ledger.js';
+import { isObject, type Json, type JsonObject } from '../../contract/json.js';
+import { FORMAT, type Identity, type Ledger } from '../../contract/ledger.js';
 import { admitPlan, withId } from '../../contract/plan/admit.js';
 import { checkPlan } from '../../contract/plan/check.js';
 import { readPlan } from '../../contract/plan/read.js';
@@ -49,6 +52,14 @@ function refuse(id: string | undefined, faults: Fault[]): number {
   return EXIT.usage;
 }
 
+/** A made-up id becomes part of the plan, so that `--id` with it attaches to the same saga, also after its end. */
+async function startWithoutId(takeback: Takeback, plan: Json, hash: string, identity: Identity): Promise<Saga> {
+  const link = linkOf(takeback);
+  const start = (id: string): Promise<Started> => startPlan(link, withId(plan, id), identity);
+  const { id, runId } = await startOrAttach(link, { hash, identity, start });
+  return sagaHandle(link, id, runId);
+}
+
 async function start(options: RunOptions, path: string, context: JsonObject | undefined): Promise<number> {
   const written = readPlan(await readPlanBytes(path));
   const { config } = configFile(options) || !configuredTarget() ? await loadConfig(options.config) : {};
@@ -58,8 +69,8 @@ async function start(options: RunOptions, path: string, context: JsonObject | un
     ? redactPlan(await checkPlan(written, catalog, { agent: options.agent, user: options.user, context }), catalog)
     : { ...outline, goal: heading.goal };
   if (faults.length > 0) return refuse(options.id ?? heading.id, faults);
-  // The id is part of the plan, so `--id` with a made-up one attaches to the same saga.
-  const { plan } = admitPlan(withId(written, options.id ?? heading.id ?? newSagaId()));
+  const id = options.id ?? heading.id;
+  const { plan, hash } = admitPlan(id === undefined ? written : withId(written, id));
   warn(faultLines(warnings).map((warning) => `warning: ${warning}`));
 
   const { agent, user, wait } = options;
@@ -67,14 +78,15 @@ async function start(options: RunOptions, path: string, context: JsonObject | un
     options,
     async (session) => {
       catchInterrupts();
-      const saga = await session.takeback.start(plan as object, { agent, user, context });
+      const identity = { agent, user, context };
+      const saga = await (id === undefined
+        ? startWithoutId(session.takeback, plan, hash, identity)
+        : session.takeback.start(plan as object, identity));
       print(`${bold(oneLine(saga.id))}  ${dim(brief(goal))}`.trimEnd());
       const known = saga.attached ? await saga.ledger() : undefined;
+      const found = id === undefined ? 'an unfinished run of the same plan' : 'the saga that has this id';
       if (known)
-        print(
-          'Attached to the saga that has this id. Nothing is repeated; --id starts a new one.',
-          renderSteps(redactLedger(known)),
-        );
+        print(`Attached to ${found}. Nothing is repeated; --id starts a new one.`, renderSteps(redactLedger(known)));
       const follower = new Follower(session, saga, known);
       const ledger = await follower.follow({ ask: canAsk(), wait });
       follower.conclude(
