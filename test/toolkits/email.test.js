@@ -122,7 +122,10 @@ test('when one recipient is greylisted, the answer names who got the message and
 });
 
 test('with DKIM, a refusal, a delay and a lost answer mean what they do without it', async () => {
-  const privateKey = generateKeyPairSync('rsa', { modulusLength: 1024 }).privateKey.export({ type: 'pkcs1', format: 'pem' });
+  const privateKey = generateKeyPairSync('rsa', { modulusLength: 1024 }).privateKey.export({
+    type: 'pkcs1',
+    format: 'pem',
+  });
   const { mail, sendApproved } = await setUp({}, { dkim: { domainName: 'example.com', keySelector: 'a', privateKey } });
   expect(outcomes(await sendApproved({ to: ['gone@example.com'] }))).toEqual(['refused']);
   mail.faults.from.push((done) => done(answer(451, 'try later')));

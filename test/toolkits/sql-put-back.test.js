@@ -21,19 +21,22 @@ function putBackTests(create) {
     ['inserted', ['insert', { values: { id: 9, name: 'Ed' } }], ['delete', { where: { id: 9 } }]],
     ['deleted', ['delete', { where: { id: 3 } }], ['insert', { values: { id: 3, name: 'Di', team: 'pool' } }]],
     ['updated', ['update', { where: { id: 1 }, set: { age: 31 } }], ['update', { where: { id: 1 }, set: { age: 30 } }]],
-  ])('a row that A %s and B put back is not counted as undone, and A can be undone after B', async (_, first, second) => {
-    const { db, run, undo, start } = await shop();
-    const a = await run(...first);
-    const leftByA = await db.dump();
-    const b = await run(...second);
-    expect(await undo(a)).toMatchObject(uncertain);
-    expect(await undo(a)).toMatchObject(uncertain);
-    expect(await db.dump()).toEqual(start);
-    expect(await undo(b)).toMatchObject(undone);
-    expect(await db.dump()).toEqual(leftByA);
-    expect(await undo(a)).toMatchObject(undone);
-    expect(await db.dump()).toEqual(start);
-  });
+  ])(
+    'a row that A %s and B put back is not counted as undone, and A can be undone after B',
+    async (_, first, second) => {
+      const { db, run, undo, start } = await shop();
+      const a = await run(...first);
+      const leftByA = await db.dump();
+      const b = await run(...second);
+      expect(await undo(a)).toMatchObject(uncertain);
+      expect(await undo(a)).toMatchObject(uncertain);
+      expect(await db.dump()).toEqual(start);
+      expect(await undo(b)).toMatchObject(undone);
+      expect(await db.dump()).toEqual(leftByA);
+      expect(await undo(a)).toMatchObject(undone);
+      expect(await db.dump()).toEqual(start);
+    },
+  );
 
   test.each([
     ['one of two rows', { where: { team: 'red' }, set: { age: 1 } }, [1, 40]],
@@ -67,7 +70,8 @@ function putBackTests(create) {
   test('force is bound to the whole value that was found, and the barrier keeps what it wrote over', async () => {
     const { db, run, undo } = await shop();
     const a = await run('update', { where: { id: 1 }, set: { name: 'Al' } });
-    const rename = (end) => db.exec(`UPDATE people SET name = '${'x'.repeat(100)}${end}${'x'.repeat(100)}' WHERE id = 1`);
+    const rename = (end) =>
+      db.exec(`UPDATE people SET name = '${'x'.repeat(100)}${end}${'x'.repeat(100)}' WHERE id = 1`);
     const name = async () => (await db.all('SELECT name FROM people WHERE id = 1'))[0][0];
     await rename('seen');
     expect((await undo(a)).stuck.cause).toBe('conflict');

@@ -38,7 +38,12 @@ describe.skipIf(withoutPostgres('roles on PostgreSQL'))('PostgreSQL', () => {
 
   test.each([
     ['a delete whose row may not be inserted', DRAFTS_ONLY, remove(2), []],
-    ['a delete by a role that may only read and delete', ['FOR SELECT USING (true)', 'FOR DELETE USING (true)'], remove(2), []],
+    [
+      'a delete by a role that may only read and delete',
+      ['FOR SELECT USING (true)', 'FOR DELETE USING (true)'],
+      remove(2),
+      [],
+    ],
     ['an update whose old value may not be written', DRAFTS_ONLY, setStatus(2, 'draft'), [['draft']]],
     [
       'an update after which the row may not be updated',
@@ -48,7 +53,12 @@ describe.skipIf(withoutPostgres('roles on PostgreSQL'))('PostgreSQL', () => {
     ],
     [
       'a delete of the row that the insert policy looks for',
-      ['FOR SELECT USING (true)', 'FOR UPDATE USING (true)', 'FOR DELETE USING (true)', 'FOR INSERT WITH CHECK (EXISTS (SELECT FROM memos m WHERE m.id = 2))'],
+      [
+        'FOR SELECT USING (true)',
+        'FOR UPDATE USING (true)',
+        'FOR DELETE USING (true)',
+        'FOR INSERT WITH CHECK (EXISTS (SELECT FROM memos m WHERE m.id = 2))',
+      ],
       remove(2),
       [],
     ],

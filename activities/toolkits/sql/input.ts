@@ -84,7 +84,11 @@ export function descriptionOf(operation: Operation, tables: string[], settings: 
     const { columns, description, softDelete } = settings.tables.get(name) ?? {};
     const mark = typeof softDelete === 'object' ? softDelete.column : softDelete;
     const hides = operation === 'select' ? `, which is left out unless where names ${mark}` : '';
-    const notes = [description, columns && `columns: ${columns.join(', ')}`, mark && `${mark} marks a deleted row${hides}`];
+    const notes = [
+      description,
+      columns && `columns: ${columns.join(', ')}`,
+      mark && `${mark} marks a deleted row${hides}`,
+    ];
     return notes.some(Boolean) ? `${name} (${notes.filter(Boolean).join('; ')})` : name;
   });
   return `${PURPOSES[operation]} Tables: ${about.join(', ')}.`;

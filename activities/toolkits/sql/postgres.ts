@@ -1,6 +1,15 @@
 // Transactions on PostgreSQL, and what each failure says about them.
 import { messageOf, Refused, Unavailable } from '../../../contract/errors.js';
-import { type Answer, type Cell, type Database, type Deadline, endOf, type Mode, type Sql, type Statement } from './database.js';
+import {
+  type Answer,
+  type Cell,
+  type Database,
+  type Deadline,
+  endOf,
+  type Mode,
+  type Sql,
+  type Statement,
+} from './database.js';
 import { checkTime, lazily, loadDriver } from './driver.js';
 import { postgresDialect } from './postgres-dialect.js';
 

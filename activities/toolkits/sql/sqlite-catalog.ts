@@ -64,7 +64,9 @@ export function* table(given: string): Sql<Table | undefined> {
   const [found] = yield* texts<[string, string]>(NAMED, [given]);
   if (!found) return undefined;
   const [name, kind] = found;
-  const columns = yield* texts<[name: string, type: string, key: string, hidden: string, filled: string]>(COLUMNS, [name]);
+  const columns = yield* texts<[name: string, type: string, key: string, hidden: string, filled: string]>(COLUMNS, [
+    name,
+  ]);
   const triggers = yield* texts<[string, string]>(TRIGGERS, [name]);
   const hazards = triggers.map(([trigger, source]): Hazard => ({
     on: eventsOf(source),
@@ -74,7 +76,13 @@ export function* table(given: string): Sql<Table | undefined> {
   return {
     name,
     sql: `main.${quote(name)}`,
-    columns: columns.map(([name, type, , hidden, filled]) => ({ name, type, base: type, generated: hidden !== '0', filled: filled === '1' })),
+    columns: columns.map(([name, type, , hidden, filled]) => ({
+      name,
+      type,
+      base: type,
+      generated: hidden !== '0',
+      filled: filled === '1',
+    })),
     key: columns
       .filter(([, , key]) => key !== '0')
       .sort((a, b) => Number(a[2]) - Number(b[2]))

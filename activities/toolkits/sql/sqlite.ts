@@ -2,7 +2,16 @@
 import { resolve } from 'node:path';
 import type Driver from 'better-sqlite3';
 import { messageOf, Refused, Unavailable } from '../../../contract/errors.js';
-import { type Answer, type Cell, type Database, type Deadline, endOf, type Mode, type Sql, type Statement } from './database.js';
+import {
+  type Answer,
+  type Cell,
+  type Database,
+  type Deadline,
+  endOf,
+  type Mode,
+  type Sql,
+  type Statement,
+} from './database.js';
 import { checkTime, lazily, loadDriver } from './driver.js';
 import { sqliteDialect } from './sqlite-dialect.js';
 

@@ -25,7 +25,11 @@ const NO_RECORD = `${BARRIER_TABLE} has no record of the call: it never arrived,
 
 export function sqlTools(database: Database, settings: Settings): Tool[] {
   const transact: Transact = (mode, context, work) =>
-    database.transact(mode, context, work(new Session(database.dialect, settings, mode === 'write' || mode === 'trial')));
+    database.transact(
+      mode,
+      context,
+      work(new Session(database.dialect, settings, mode === 'write' || mode === 'trial')),
+    );
 
   return OPERATIONS.flatMap((operation): Tool[] => {
     const tables = [...settings.tables].flatMap(([name, { operations }]) =>
@@ -112,7 +116,8 @@ function writing(operation: Operation, transact: Transact, settings: Settings): 
       return { table: args.table, ...seen };
     },
     describe: ({ args, before }: Context & { before: State }) => describeWrite(operation, args, before),
-    describeUndo: ({ args, before, after }: Context & { before: State; after?: State }) => describeUndo(operation, args, before, after),
+    describeUndo: ({ args, before, after }: Context & { before: State; after?: State }) =>
+      describeUndo(operation, args, before, after),
   };
 }
 

@@ -50,7 +50,12 @@ export function* write(session: Session, request: Request, prepared: State): Sql
 }
 
 /** An update can match rows that already hold its values. `set` is those values, as the database keeps them. */
-function changedBy(session: Session, { table, cells }: Request, matched: Reached[], set: Row): Pick<State, 'count' | 'columns'> {
+function changedBy(
+  session: Session,
+  { table, cells }: Request,
+  matched: Reached[],
+  set: Row,
+): Pick<State, 'count' | 'columns'> {
   const names = Object.keys(cells);
   const differs = ({ row }: Reached, name: string): boolean => !sameJson(row[name], set[name]);
   return {
@@ -97,7 +102,8 @@ function* changesTo(session: Session, reached: Reached[], set: Row): Sql<Change[
     if (!after && deleted) return [{ table: table.name, before: imageOf(one), after: null }];
     if (after && deleted)
       throw new Refused(`a row of ${table.name} was not deleted, as when row security forbids it, so nothing was`);
-    if (!after) throw new OutOfReach(`a row of ${table.name} could not be found after the write, so it was rolled back`);
+    if (!after)
+      throw new OutOfReach(`a row of ${table.name} could not be found after the write, so it was rolled back`);
     const changed = stored(table).filter((name) => !sameJson(row[name], after[name]));
     const kept = [...table.key, ...changed];
     return changed.length > 0 ? [{ table: table.name, before: pick(row, kept), after: pick(after, kept) }] : [];
