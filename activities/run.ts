@@ -38,7 +38,7 @@ export async function runCall(invocation: Invocation): Promise<Outcome> {
     }
     const effect = await effectOf(invocation, returned, async (result) => {
       if (reported) return wrote;
-      if (mayReadState) return (await invocation.snapshot(result))?.state;
+      if (mayReadState) return stateLeft(invocation, result);
       return tool.lookup && (await find(invocation))?.after;
     });
     return { kind: 'attempted', attempt, effect };
@@ -66,7 +66,7 @@ export async function lookUp(invocation: Invocation): Promise<Outcome> {
       const found = await find(invocation);
       if (!found) return checked({ answer: 'absent' });
       const readAfter = async (result: Json | undefined): Promise<unknown> =>
-        found.after === undefined && work.accepted ? (await invocation.snapshot(result))?.state : found.after;
+        found.after === undefined && work.accepted ? stateLeft(invocation, result) : found.after;
       return checked({ answer: 'found' }, await effectOf(invocation, found.result, readAfter));
     }
     const now = await invocation.snapshot(work.result);
@@ -91,6 +91,12 @@ async function find(invocation: Invocation): Promise<{ result: unknown; after?: 
   // A forgotten `return` must not pass for proof that nothing happened.
   if (found === null || (isObject(found) && 'result' in found)) return found as { result: unknown } | null;
   throw new TypeError(`lookup must return { result } or null, not ${excerpt(found, 100)}`);
+}
+
+/** A read that may only have missed the call's effect does not show that the call changed nothing. */
+async function stateLeft(invocation: Invocation, result: Json | undefined): Promise<Json | undefined> {
+  const now = await invocation.snapshot(result);
+  return now?.maybeHidden && invocation.same(now.state, invocation.work.before) ? undefined : now?.state;
 }
 
 type ReadAfter = (result: Json | undefined) => Promise<unknown>;
@@ -139,12 +145,21 @@ async function effectOf(invocation: Invocation, returned: unknown, readAfter: Re
       }),
     );
   effect.broken = await objectionsTo(invocation, returned, withResult);
+  if (effect.broken && tool.onBroken === 'keep' && !changedNothing(invocation, whole.after)) effect.stays = true;
   try {
     if (tool.describeUndo) effect.undoSummary = clip(String(await withResult(tool.describeUndo)), 500);
   } catch (error) {
     log.warn({ reason: explain(error) }, 'describeUndo failed');
   }
   return { ...effect, bytes: jsonBytes(effect) };
+}
+
+function changedNothing(invocation: Invocation, after: Json | undefined): boolean {
+  try {
+    return after !== undefined && invocation.same(after, invocation.work.before);
+  } catch {
+    return false;
+  }
 }
 
 async function objectionsTo(

@@ -33,7 +33,8 @@ export function serveParent(desk: Desk): void {
       desk.stored?.steps.find(({ live }) => live?.digest === digest && live.settledAt)?.id;
     await condition(() => settled() !== undefined);
     const reply = desk.stored && replyFor(desk.stored, settled() ?? '');
-    await tell({ digest, ok: reply?.state === 'confirmed', result: reply?.result, message: reply?.message ?? '' });
+    const ok = reply?.state === 'confirmed' && !reply.stays;
+    await tell({ digest, ok, result: reply?.result, message: reply?.message ?? '' });
   }
 
   function receive(request: ParentRequest): void {

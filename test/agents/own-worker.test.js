@@ -23,6 +23,7 @@ async function start(script, ...steps) {
   script(provider);
   const tools = [
     provider.tool('add', { idempotency: 'none' }),
+    provider.tool('half', { idempotency: 'none', onBroken: 'keep', postconditions: { whole: () => 'half is missing' } }),
     provider.tool('send', { idempotency: 'none', reversibility: 'irreversible' }),
   ];
   const [takeback, connection] = await Promise.all([
@@ -74,6 +75,13 @@ test('a failed step unwinds the rest, and the workflow waits while an undo is st
   expect((await parent.describe()).status.name).toBe('RUNNING');
   await ops.retry(saga.id, by);
   await expect(parent.result()).rejects.toMatchObject({ cause: { type: 'TakebackStepFailed' } });
+  expect(provider.record).toEqual(['add a', 'add b', 'remove b', 'remove a']);
+});
+
+test('a step that went wrong throws although its tool keeps it, and the saga unwinds', async () => {
+  const { provider, parent, saga } = await start(() => {}, 'add:a', 'half:b', 'add:c');
+  await expect(parent.result()).rejects.toMatchObject({ cause: { type: 'TakebackStepFailed' } });
+  expect((await saga.ledger()).steps[1]).toMatchObject({ stays: true, state: 'undone' });
   expect(provider.record).toEqual(['add a', 'add b', 'remove b', 'remove a']);
 });
 

@@ -12,6 +12,8 @@ export function applyOutcome(saga: Ledger, work: Work, outcome: Outcome, now: nu
   const knewOfChange = step.undo !== undefined && metChange(step.undo);
   delete step.engine.busy;
   noteOutcome(step, work, outcome, now);
+  const { saved } = outcome.kind === 'late' ? (outcome.answer as Outcome) : outcome;
+  if (saved) undoOf(step).saved = saved;
   if (outcome.secrets) noteSecrets(step, outcome.secrets);
   // A change that comes to light after an undo was forced takes a decision of its own.
   if (step.undo && step.state !== 'undone' && !knewOfChange && metChange(step.undo)) delete step.undo.forced;
@@ -102,9 +104,10 @@ function callAnswered(step: Step, { attempt, effect }: Attempted): void {
   } else if (sent(step).length === 0) step.state = 'pending';
 }
 
-export function confirm(step: Step, { result, resultLost, after, broken, undoSummary, bytes }: Effect): void {
+export function confirm(step: Step, { result, resultLost, after, broken, stays, undoSummary, bytes }: Effect): void {
   Object.assign(step, { state: 'confirmed', result, resultLost, after });
   if (broken) Object.assign(step, { broken: true, reason: broken });
+  if (stays && isUndoable(step)) step.stays = true;
   if (undoSummary && step.call) step.call.undoSummary = undoSummary;
   step.engine.bytes = (step.engine.bytes ?? 0) + bytes;
   const closesAt = undoWindowEnd(step);

@@ -14,7 +14,7 @@ export function driveLiveCall(saga: Ledger, live: Live, step: Step, open: Step[]
   const notes = step.live as LiveStep;
   if (step.engine.busy ?? notes.stuck) return BUSY;
 
-  if (stands(step) && step.state !== 'kept' && (step.broken ?? step.inDoubt)) {
+  if (stands(step) && step.state !== 'kept' && (step.broken ?? step.inDoubt) && !step.stays) {
     const move: Move = isUndoable(step) ? driveUndo(saga, step, env) : { kind: 'stuck', stuck: brokenForGood(step) };
     return parkIfStuck(step, move, [], env.now);
   }
@@ -94,7 +94,7 @@ function mayJoin(saga: Ledger, step: Step, twin: Step, earlier: Step[]): boolean
 function noteRepeat(saga: Ledger, step: Step, notes: LiveStep): void {
   const { likeness } = notes;
   const repeats = stepsOf(saga).findLast(
-    (other) => other.live?.likeness === likeness && other.id !== step.id && surelyStands(other),
+    (other) => other.live?.likeness === likeness && other.id !== step.id && surelyStands(other) && !other.stays,
   )?.id;
   if (repeats !== notes.repeats) notes.repeats = repeats;
 }
