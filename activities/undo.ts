@@ -8,6 +8,7 @@ import { clip } from '../contract/text.js';
 import type { HookContext, UndoContext } from '../contract/tool.js';
 import { explain, failedCheck, notSent } from './failure.js';
 import type { Invocation, Sent, Snapshot } from './invocation.js';
+import { withSaved } from './saved.js';
 import { evidence } from './values.js';
 
 /** The most parts that the ledger names as taken back by someone else. */
@@ -22,26 +23,27 @@ export async function runUndo(invocation: Invocation): Promise<Outcome> {
   try {
     now = await look(invocation);
     const obstacle = now && (await compare(invocation, now));
-    if (obstacle) return obstacle;
+    if (obstacle) return await withSaved(invocation, obstacle);
   } catch (error) {
     return notSent('unreadable', `the state could not be read first: ${explain(error)}`);
   }
 
   const sent = await invocation.send((context) => undo(undoContext(invocation, context)));
-  void sent.late?.then(async (late) => late && invocation.onLate?.(await outcomeOf(invocation, late, now)));
-  return outcomeOf(invocation, sent, now);
+  const answerTo = async (each: Sent): Promise<Attempted> => withSaved(invocation, await outcomeOf(invocation, each, now));
+  void sent.late?.then(async (late) => late && invocation.onLate?.(await answerTo(late)));
+  return answerTo(sent);
 }
 
 export async function verifyUndo(invocation: Invocation): Promise<Outcome> {
   const { hooks, settleWithin } = invocation.terms;
-  return { kind: 'checked', check: await test(invocation), terms: { hooks, settleWithin } };
+  return withSaved(invocation, { kind: 'checked', check: await test(invocation), terms: { hooks, settleWithin } });
 }
 
 /** `met` is the state that was read before the undo was sent. */
 async function outcomeOf(invocation: Invocation, { attempt, returned }: Sent, met?: Snapshot): Promise<Attempted> {
   if (attempt.outcome === 'conflict' && met) {
-    const foundWhole = await keepWhole(invocation, met.state).catch(() => undefined);
-    return { kind: 'attempted', attempt: { ...attempt, foundWhole } };
+    const seen = await conflictAfter(invocation, met).catch(() => undefined);
+    return { kind: 'attempted', attempt: { ...attempt, ...seen } };
   }
   if (attempt.outcome !== 'ok') return { kind: 'attempted', attempt };
   const { work } = invocation;
@@ -51,6 +53,12 @@ async function outcomeOf(invocation: Invocation, { attempt, returned }: Sent, me
   const overwrote = work.force && met && !invocation.same(met.state, work.after) && { found: evidence(met.state) };
   const doubt = doubtAbout(attempt, invocation);
   return { kind: 'attempted', attempt: { ...attempt, ...overwrote }, check, doubt, ...notesIn(returned) };
+}
+
+/** A conditional write also fails on a change that came after `met` was read, so the state is read again. */
+async function conflictAfter(invocation: Invocation, met: Snapshot): Promise<Pick<CheckReport, 'found' | 'foundWhole'>> {
+  const { state } = (await look(invocation).catch(() => undefined)) ?? met;
+  return invocation.same(state, met.state) ? { foundWhole: await keepWhole(invocation, state) } : conflicting(invocation, state);
 }
 
 function doubtAbout({ accepted }: AttemptReport, { work }: Invocation): string | undefined {

@@ -15,6 +15,7 @@ import {
   PARTIAL,
   type Pin,
   PINS,
+  SAVED,
   setAsideAt,
 } from './layout.js';
 import type { Needs } from './needs.js';
@@ -45,6 +46,9 @@ interface CollectOptions {
 
 /** Outlasts an upload, the wait between a client's put and its saga's start, and any error of a clock. */
 const GRACE = 24 * 3_600_000;
+
+/** What an undo replaced stays for at least this long, however soon its saga is forgotten. */
+const SAVED_FOR = 30 * 24 * 3_600_000;
 
 type StoredPin = Pin & StoreEntry;
 
@@ -124,7 +128,7 @@ class Collector {
   /** The pins that this collector has not read before. */
   async #newPins(): Promise<StoredPin[]> {
     const pins: StoredPin[] = [];
-    const unread = (await this.#entries(PINS)).filter(({ name }) => !this.#seen.has(name));
+    const unread = [...(await this.#entries(PINS)), ...(await this.#entries(SAVED))].filter(({ name }) => !this.#seen.has(name));
     await this.#each(unread, async (entry) => {
       this.#seen.add(entry.name);
       const source = await this.store.read(entry.name);
@@ -141,7 +145,9 @@ class Collector {
 
   /** Drops the pins that are known not to be needed, and returns the rest. */
   async #release(pins: StoredPin[]): Promise<StoredPin[]> {
-    const old = pins.filter((pin) => this.#isOurs(pin) && pin.writtenAt < this.#cutoff);
+    const isOld = ({ name, writtenAt }: StoredPin): boolean =>
+      writtenAt < (name.startsWith(`${SAVED}/`) ? Date.now() - SAVED_FOR : this.#cutoff);
+    const old = pins.filter((pin) => this.#isOurs(pin) && isOld(pin));
     const bySaga = groupBy(old, (pin) => pin.saga);
     const dropped = new Set<StoredPin>();
     await this.#each(bySaga, async ([saga, own]) => {

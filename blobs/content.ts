@@ -5,9 +5,11 @@ import pLimit from 'p-limit';
 import type { BlobRef, Blobs, BlobStore } from '../contract/blobs.js';
 import { isSealed, joined, readHeader } from '../contract/cipher.js';
 import { sha256 } from '../contract/hash.js';
+import type { Copies } from '../contract/saved.js';
 import { excerpt } from '../contract/text.js';
 import { batched } from './batch.js';
-import { ASIDE, contentName, freshName, hashIn, isHash, type Owner, PARTIAL, type Pin, PINS } from './layout.js';
+import { ASIDE, contentName, freshName, hashIn, isHash, type Owner, PARTIAL, type Pin, PINS, savedFolder } from './layout.js';
+import { type SavedPin, savedPins } from './saved.js';
 
 /** The store answered, and does not have these bytes. */
 export class BlobLost extends Error {}
@@ -60,6 +62,13 @@ export function readBlob(store: BlobStore, ref: BlobRef, most?: number): Promise
   return readers(() => joined(checked(store, ref, most)));
 }
 
+export const openBlob = (store: BlobStore, ref: BlobRef): Readable =>
+  Readable.from(checked(store, ref), { objectMode: false });
+
+export async function readCopies(store: BlobStore, list: BlobRef): Promise<Copies> {
+  return JSON.parse((await readBlob(store, list)).toString()) as Copies;
+}
+
 async function* piecesOf(stream: Readable): AsyncGenerator<Uint8Array> {
   for await (const piece of stream as AsyncIterable<Uint8Array | string>)
     yield typeof piece === 'string' ? Buffer.from(piece, stream.readableEncoding ?? 'utf8') : piece;
@@ -110,6 +119,9 @@ export function blobsFor(store: BlobStore, owner: Owner): Blobs {
     return { $blob, bytes };
   }
 
+  const { saga, step = '' } = owner;
+  const recorded: Copies[] = [];
+
   return {
     async put(content) {
       // Copied, since the caller may change its bytes between the hash and the write.
@@ -126,7 +138,19 @@ export function blobsFor(store: BlobStore, owner: Owner): Blobs {
       const sizes = await store.sizes(hashes.map(contentName));
       return refs.filter(({ bytes }, index) => sizes[index] !== bytes);
     },
-    open: (ref) => Readable.from(checked(store, ref), { objectMode: false }),
+    open: (ref) => openBlob(store, ref),
     read: (ref) => readBlob(store, ref),
+    async save(key, copies) {
+      const list = await putBytes(Buffer.from(JSON.stringify(copies)));
+      const held = copies.files.flatMap((copy) => ('content' in copy ? [copy.content.$blob] : []));
+      const record: SavedPin = { ...owner, key, list, blobs: [...new Set([list.$blob, ...held])] };
+      await store.write(freshName(savedFolder(saga, step)), Buffer.from(JSON.stringify(record)));
+      recorded.push(copies);
+    },
+    async saved(key, { earlier }) {
+      if (!earlier) return recorded;
+      const pins = (await savedPins(store, saga, step)).filter((each) => each.key === key);
+      return Promise.all(pins.map(({ list }) => readCopies(store, list)));
+    },
   };
 }

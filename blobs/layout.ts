@@ -1,9 +1,12 @@
 // The names in a store.
 import { randomBytes } from 'node:crypto';
+import { sha256 } from '../contract/hash.js';
 
 export const CONTENT = 'content';
 /** Each pin says that some blobs are needed, and by whom. A pin is written once and never changed. */
 export const PINS = 'pins';
+/** Pins of what undos have replaced, in a folder for each saga and step. */
+export const SAVED = 'saved';
 /** Content whose hash is not known yet. */
 export const PARTIAL = 'partial';
 /** Content that a collector is about to delete or put back. It can still be read. */
@@ -31,11 +34,14 @@ export const contentName = (hash: string): string => `${CONTENT}/${hash.slice(0,
 
 export const freshName = (folder: string): string => `${folder}/${randomBytes(16).toString('hex')}`;
 
+export const savedFolder = (saga: string, step?: string): string =>
+  [SAVED, ...(step === undefined ? [saga] : [saga, step]).map((id) => sha256(id).slice(0, 32))].join('/');
+
 export const asideName = (hash: string): string => `${freshName(ASIDE)}-${Date.now()}-${hash}`;
 
 /** A file that someone else left in the store is never touched. */
 export const isOwnName = (name: string): boolean =>
-  /^((pins|partial|late)\/[0-9a-f]{32}|(content\/[0-9a-f]{2}\/|aside\/[0-9a-f]{32}-\d+-)[0-9a-f]{64})$/.test(name);
+  /^((pins|partial|late|saved(\/[0-9a-f]{32}){2})\/[0-9a-f]{32}|(content\/[0-9a-f]{2}\/|aside\/[0-9a-f]{32}-\d+-)[0-9a-f]{64})$/.test(name);
 
 /** The hash in the name of content, whether or not it has been set aside. */
 export const hashIn = (name: string): string => name.slice(-64);

@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
 import { isObject, type Json } from './json.js';
+import type { Copies } from './saved.js';
 
 /** Content in the blob store, by its SHA-256 in hex. It is plain JSON, so a snapshot or a result can hold it. */
 export type BlobRef = { $blob: string; bytes: number };
@@ -14,6 +15,10 @@ export interface Blobs {
   open(ref: BlobRef): Readable;
   /** The whole content, checked. */
   read(ref: BlobRef): Promise<Buffer>;
+  /** @internal Records, for `takeback restore`, copies whose content has been put. `key` is that of the step's call. */
+  save(key: string, copies: Copies): Promise<void>;
+  /** @internal What this attempt has recorded and, with `earlier`, what the attempts before it did. */
+  saved(key: string, options: { earlier: boolean }): Promise<Copies[]>;
 }
 
 /**

@@ -1,14 +1,15 @@
 // The copies that an undo stores of the files that it replaces or deletes.
-import type { BlobRef } from './blobs.js';
 import type { Saved, Step } from './step.js';
 import { oneLine, shellWord } from './text.js';
 
-export type Copy = { path: string } & ({ mode: number; content: BlobRef } | { target: string });
+export type Copy = { path: string } & ({ mode: number; content: { $blob: string; bytes: number } } | { target: string });
 
 /** What one attempt of an undo stored. Each `path` counts from `root`, or from the working directory if there is none. */
 export interface Copies {
   root?: string;
   files: Copy[];
+  /** The paths, or other parts of a state, that the attempt set out to restore. */
+  restoring?: string[];
 }
 
 const STEPS_NAMED = 10;
@@ -35,5 +36,5 @@ export function savedNote(saga: string, steps: readonly Pick<Step, 'id' | 'undo'
   const operands = [saga, ...(saving.length <= STEPS_NAMED ? saving.map(({ id }) => id) : [])];
   const words = ['takeback', 'restore', ...(operands.some((word) => word.startsWith('-')) ? ['--'] : []), ...operands];
   const command = oneLine(words.map(shellWord).join(' '));
-  return ` What the undo replaced or deleted is saved (${savedPaths(all)}), and \`${command}\` brings it back.`;
+  return ` The undo first saved a copy of ${savedPaths(all)}, which \`${command}\` brings back.`;
 }

@@ -1,6 +1,7 @@
 import { everyStuck, isOpen } from '../../client/standing.js';
 import { formatFault, type Fault } from '../../contract/errors.js';
 import { type Ledger, type Remaining, type Step, waitsForPerson } from '../../contract/ledger.js';
+import { savedPaths } from '../../contract/saved.js';
 import { oneLine } from '../../contract/text.js';
 import { renderAttempts } from './attempts.js';
 import { command } from './command.js';
@@ -27,6 +28,12 @@ export function remainingLines(remaining: Remaining[]): string[] {
   );
 }
 
+function savedLines({ id, steps }: Ledger): string[] {
+  return steps.flatMap(({ id: step, undo }) =>
+    undo?.saved ? [`${oneLine(step)}  ${savedPaths(undo.saved)}`, `  To bring back: ${command('restore', id, step)}`] : [],
+  );
+}
+
 export function statusLine(ledger: Ledger): string {
   const { id, status, reason, gates, stuck } = ledger;
   // A gate or a stuck saga gives its reason in full below.
@@ -40,6 +47,7 @@ export function renderFindings(ledger: Ledger): string[] {
     section('Faults', faultLines(ledger.faults)),
     ...ledger.gates.map(renderGate),
     ...everyStuck(ledger).map((stuck) => renderStuck(ledger, stuck)),
+    section('Saved before the undo replaced it', savedLines(ledger)),
     section('Remaining', remainingLines(ledger.remaining)),
   );
 }

@@ -57,4 +57,7 @@ export function addRepairing(add: Add): void {
     .addOption(credential())
     .option('--by <name>', 'who undoes (default: your user name)')
     .option('--reason <text>', 'why');
+  add('restore <id> [steps...]', 'bring back the files that an undo replaced', () => import('../commands/restore.js'))
+    .option('--to <folder>', 'write under this folder, in place of the root')
+    .option('--dry-run', 'list the saved files, and write nothing');
 }

@@ -113,6 +113,24 @@ function contract(open) {
     expect(await names(store, 'content')).toContain('content/notes.txt');
   });
 
+  test('what an undo saved is kept for 30 days, although its saga is gone', async () => {
+    const store = open();
+    const blobs = of(store, 'gone');
+    const content = await blobs.put('their work');
+    await blobs.save('key', { files: [{ path: 'a.txt', mode: 0o600, content }] });
+    const daysOn = (days) => ({
+      ...Object.fromEntries(['read', 'write', 'sizes', 'move', 'remove'].map((name) => [name, store[name].bind(store)])),
+      async *list(folder) {
+        for await (const entry of store.list(folder)) yield { ...entry, writtenAt: entry.writtenAt - days * 86_400_000 };
+      },
+    });
+    await collect(daysOn(29), only());
+    expect(String(await blobs.read(content))).toBe('their work');
+    expect(await blobs.saved('key', { earlier: true })).toHaveLength(1);
+    await collect(daysOn(31), only());
+    expect([await names(store, 'content'), await names(store, 'saved')]).toEqual([[], []]);
+  });
+
   test('a silent server or a damaged pin keeps every blob', async () => {
     const store = open();
     const ref = await of(store, 'gone').put('x');
