@@ -29,7 +29,8 @@ export async function runUndo(invocation: Invocation): Promise<Outcome> {
   }
 
   const sent = await invocation.send((context) => undo(undoContext(invocation, context)));
-  const answerTo = async (each: Sent): Promise<Attempted> => withSaved(invocation, await outcomeOf(invocation, each, now));
+  const answerTo = async (each: Sent): Promise<Attempted> =>
+    withSaved(invocation, await outcomeOf(invocation, each, now));
   void sent.late?.then(async (late) => late && invocation.onLate?.(await answerTo(late)));
   return answerTo(sent);
 }
@@ -56,9 +57,14 @@ async function outcomeOf(invocation: Invocation, { attempt, returned }: Sent, me
 }
 
 /** A conditional write also fails on a change that came after `met` was read, so the state is read again. */
-async function conflictAfter(invocation: Invocation, met: Snapshot): Promise<Pick<CheckReport, 'found' | 'foundWhole'>> {
+async function conflictAfter(
+  invocation: Invocation,
+  met: Snapshot,
+): Promise<Pick<CheckReport, 'found' | 'foundWhole'>> {
   const { state } = (await look(invocation).catch(() => undefined)) ?? met;
-  return invocation.same(state, met.state) ? { foundWhole: await keepWhole(invocation, state) } : conflicting(invocation, state);
+  return invocation.same(state, met.state)
+    ? { foundWhole: await keepWhole(invocation, state) }
+    : conflicting(invocation, state);
 }
 
 function doubtAbout({ accepted }: AttemptReport, { work }: Invocation): string | undefined {

@@ -16,7 +16,10 @@ export interface Placed {
 const statsAt = (path: string): Stats | undefined => lstatSync(path, { throwIfNoEntry: false });
 
 /** The first of `path`, `path.restored`, `path.restored-2`… that is free, or holds what is wanted. */
-async function nameFor(path: string, fits: (path: string, stats: Stats) => Promise<boolean> | boolean): Promise<string> {
+async function nameFor(
+  path: string,
+  fits: (path: string, stats: Stats) => Promise<boolean> | boolean,
+): Promise<string> {
   for (let count = 0; ; count++) {
     const name = count === 0 ? path : `${path}.restored${count > 1 ? `-${count}` : ''}`;
     const stats = statsAt(name);

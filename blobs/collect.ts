@@ -128,7 +128,9 @@ class Collector {
   /** The pins that this collector has not read before. */
   async #newPins(): Promise<StoredPin[]> {
     const pins: StoredPin[] = [];
-    const unread = [...(await this.#entries(PINS)), ...(await this.#entries(SAVED))].filter(({ name }) => !this.#seen.has(name));
+    const unread = [...(await this.#entries(PINS)), ...(await this.#entries(SAVED))].filter(
+      ({ name }) => !this.#seen.has(name),
+    );
     await this.#each(unread, async (entry) => {
       this.#seen.add(entry.name);
       const source = await this.store.read(entry.name);

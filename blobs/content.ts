@@ -8,7 +8,18 @@ import { sha256 } from '../contract/hash.js';
 import type { Copies } from '../contract/saved.js';
 import { excerpt } from '../contract/text.js';
 import { batched } from './batch.js';
-import { ASIDE, contentName, freshName, hashIn, isHash, type Owner, PARTIAL, type Pin, PINS, savedFolder } from './layout.js';
+import {
+  ASIDE,
+  contentName,
+  freshName,
+  hashIn,
+  isHash,
+  type Owner,
+  PARTIAL,
+  type Pin,
+  PINS,
+  savedFolder,
+} from './layout.js';
 import { type SavedPin, savedPins } from './saved.js';
 
 /** The store answered, and does not have these bytes. */

@@ -41,7 +41,9 @@ export const asideName = (hash: string): string => `${freshName(ASIDE)}-${Date.n
 
 /** A file that someone else left in the store is never touched. */
 export const isOwnName = (name: string): boolean =>
-  /^((pins|partial|late|saved(\/[0-9a-f]{32}){2})\/[0-9a-f]{32}|(content\/[0-9a-f]{2}\/|aside\/[0-9a-f]{32}-\d+-)[0-9a-f]{64})$/.test(name);
+  /^((pins|partial|late|saved(\/[0-9a-f]{32}){2})\/[0-9a-f]{32}|(content\/[0-9a-f]{2}\/|aside\/[0-9a-f]{32}-\d+-)[0-9a-f]{64})$/.test(
+    name,
+  );
 
 /** The hash in the name of content, whether or not it has been set aside. */
 export const hashIn = (name: string): string => name.slice(-64);

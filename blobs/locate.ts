@@ -6,16 +6,24 @@ import type { Client } from '@temporalio/client';
 import { type BlobStore, namesStore } from '../contract/blobs.js';
 import { TakebackError } from '../contract/errors.js';
 import { findHome, HOME_NAME } from '../contract/lease.js';
+import { reserve, reserveConfigsIn } from '../contract/reserved.js';
 import { excerpt } from '../contract/text.js';
 import { FolderStore } from './folder.js';
-import { freshName } from './layout.js';
+import { ASIDE, COLLECTED, CONTENT, freshName, LATE, PARTIAL, PINS, SAVED } from './layout.js';
 
 const NOTE = 'blobs.json';
 
-/** The store that a `blobs` setting names, for the project in `directory`. */
+function reservedFolder(path: string): FolderStore {
+  // Its parts are named too, for a store whose folder is a toolkit's root.
+  for (const part of ['.', CONTENT, PINS, SAVED, PARTIAL, ASIDE, LATE, COLLECTED]) reserve('folder', join(path, part));
+  return new FolderStore(path);
+}
+
+/** The store that a `blobs` setting names, for the project in `directory`. It reserves that project's own files. */
 export function openStore(setting: string | BlobStore | undefined, directory: string): BlobStore {
+  reserveConfigsIn(directory);
   const named = setting ?? `${HOME_NAME}/blobs`;
-  if (namesStore(named)) return typeof named === 'string' ? new FolderStore(resolve(directory, named)) : named;
+  if (namesStore(named)) return typeof named === 'string' ? reservedFolder(resolve(directory, named)) : named;
   throw new TakebackError(
     'usage',
     `blobs is ${excerpt(named, 80)}. Give a folder's path, or a store such as s3({ bucket }).`,

@@ -2,7 +2,9 @@
 import type { Saved, Step } from './step.js';
 import { oneLine, shellWord } from './text.js';
 
-export type Copy = { path: string } & ({ mode: number; content: { $blob: string; bytes: number } } | { target: string });
+export type Copy = { path: string } & (
+  { mode: number; content: { $blob: string; bytes: number } } | { target: string }
+);
 
 /** What one attempt of an undo stored. Each `path` counts from `root`, or from the working directory if there is none. */
 export interface Copies {

@@ -6,6 +6,7 @@ import { loadClientConfigProfile, toClientOptions, type ClientConfigProfile } fr
 import { messageOf, TakebackError } from './errors.js';
 import { findHome, readClaim, takeLease } from './lease.js';
 import { excerpt } from './text.js';
+import { reserve } from './reserved.js';
 import { readTextFile } from './text-file.js';
 
 /** A Temporal namespace, and how to reach it. */
@@ -96,6 +97,7 @@ function usualProfileFile(env: Record<string, string>): string {
 function readProfile(profile: string | undefined, env: Record<string, string>): ClientConfigProfile {
   const file = env.TEMPORAL_CONFIG_FILE ?? usualProfileFile(env);
   const exists = existsSync(file);
+  reserve('file', file);
   if (env.TEMPORAL_CONFIG_FILE && !exists)
     throw badSettings(`TEMPORAL_CONFIG_FILE names ${file}, which does not exist.`);
   try {
@@ -115,6 +117,9 @@ function readProfile(profile: string | undefined, env: Record<string, string>): 
 }
 
 function readTls(profile: ClientConfigProfile): Target['tls'] {
+  const { clientKey, clientCert, serverCACert } = profile.tls ?? {};
+  for (const source of [clientKey, clientCert, serverCACert])
+    if (source && 'path' in source) reserve('file', source.path);
   if (!profile.tls?.disabled && !profile.tls?.clientCert !== !profile.tls?.clientKey) {
     throw badSettings('a client certificate and its key go together, and only one of them is set.');
   }

@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import type { Config } from '../contract/config.js';
 import { messageOf, TakebackError } from '../contract/errors.js';
 import { CONFIG_NAMES, upwardFrom } from '../contract/lease.js';
+import { reserveConfigsIn, reserveModule } from '../contract/reserved.js';
 import { oneLine } from '../contract/text.js';
 import { readTextFile } from '../contract/text-file.js';
 import { cacheDirectory } from '../contract/cache.js';
@@ -29,6 +30,8 @@ export async function loadConfig(
     throw new TakebackError('invalid-config', `${problem}. Run \`takeback init\` to make a config, or give --config.`);
   }
   const directory = dirname(file);
+  reserveModule(file);
+  reserveConfigsIn(directory);
   const { createJiti } = await import('jiti');
   const filename = realpathSync(file);
   const jiti = createJiti(filename, {

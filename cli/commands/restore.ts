@@ -35,7 +35,9 @@ interface Row {
 async function storeOf(options: Options): Promise<BlobStore> {
   const directory = projectDirectory(options);
   const config = configFile(options) === undefined ? undefined : (await loadConfig(options.config)).config;
-  const store = config ? openStore(config.blobs, directory) : (notedStore(directory) ?? openStore(undefined, directory));
+  const store = config
+    ? openStore(config.blobs, directory)
+    : (notedStore(directory) ?? openStore(undefined, directory));
   return sealedStore(store, readKeys(config?.encryptionKeys));
 }
 

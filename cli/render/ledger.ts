@@ -30,7 +30,9 @@ export function remainingLines(remaining: Remaining[]): string[] {
 
 function savedLines({ id, steps }: Ledger): string[] {
   return steps.flatMap(({ id: step, undo }) =>
-    undo?.saved ? [`${oneLine(step)}  ${savedPaths(undo.saved)}`, `  To bring back: ${command('restore', id, step)}`] : [],
+    undo?.saved
+      ? [`${oneLine(step)}  ${savedPaths(undo.saved)}`, `  To bring back: ${command('restore', id, step)}`]
+      : [],
   );
 }
 

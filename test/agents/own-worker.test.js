@@ -23,7 +23,11 @@ async function start(script, ...steps) {
   script(provider);
   const tools = [
     provider.tool('add', { idempotency: 'none' }),
-    provider.tool('half', { idempotency: 'none', onBroken: 'keep', postconditions: { whole: () => 'half is missing' } }),
+    provider.tool('half', {
+      idempotency: 'none',
+      onBroken: 'keep',
+      postconditions: { whole: () => 'half is missing' },
+    }),
     provider.tool('send', { idempotency: 'none', reversibility: 'irreversible' }),
   ];
   const [takeback, connection] = await Promise.all([

@@ -119,9 +119,12 @@ function contract(open) {
     const content = await blobs.put('their work');
     await blobs.save('key', { files: [{ path: 'a.txt', mode: 0o600, content }] });
     const daysOn = (days) => ({
-      ...Object.fromEntries(['read', 'write', 'sizes', 'move', 'remove'].map((name) => [name, store[name].bind(store)])),
+      ...Object.fromEntries(
+        ['read', 'write', 'sizes', 'move', 'remove'].map((name) => [name, store[name].bind(store)]),
+      ),
       async *list(folder) {
-        for await (const entry of store.list(folder)) yield { ...entry, writtenAt: entry.writtenAt - days * 86_400_000 };
+        for await (const entry of store.list(folder))
+          yield { ...entry, writtenAt: entry.writtenAt - days * 86_400_000 };
       },
     });
     await collect(daysOn(29), only());

@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { toolkitContract } from '../toolkits/contract.js';
-import { observe, sagas, step, world } from '../toolkits/files-world.js';
+import { blobFile, observe, sagas, step, world } from '../toolkits/files-world.js';
 import { commandOf, start, through, toolsOf, writesOf } from './contracts-servers.js';
 
 const write = (path, content = 'new') => step('write_file', { path, content });
@@ -87,6 +87,17 @@ test("a person's edit is a conflict, even one made before the server's answer ar
   put('moved/readme.md', 'theirs');
   for (const ledger of ledgers) expect((await undo(ledger)).stuck.cause).toBe('conflict');
   expect([text('a.txt'), text('moved/readme.md')]).toEqual(['theirs', 'theirs']);
+});
+
+test("a forced undo stores the person's edit, and a file that they put back is not counted as undone", async () => {
+  const { blobs, put, text, run, undo } = await setUp();
+  const [edited, reverted] = [await run(write('a.txt')), await run(write('run.sh'))];
+  put('a.txt', 'theirs');
+  put('run.sh', '#!/bin/sh\n');
+  await undo(edited);
+  expect((await undo(edited, { force: true })).steps[0].undo.saved).toEqual({ paths: ['a.txt'] });
+  expect([text('a.txt'), fs.readFileSync(blobFile(blobs, 'theirs'), 'utf8')]).toEqual(['one\ntwo\n', 'theirs']);
+  expect(await undo(reverted)).toMatchObject({ status: 'partly-undone', remaining: [{ certain: false }] });
 });
 
 test('an error that comes after the write is not taken for a refusal', async () => {

@@ -72,6 +72,18 @@ test('an undo that would lose what a person has added is a conflict', async () =
   }
 });
 
+test('a fact that another saga took back is not counted as undone, and can be undone once it returns', async () => {
+  const { observe, run, undo } = await setUp();
+  const a = await run(create(entity('Hooli'), entity('Umbrella')));
+  const b = await run(forget('Hooli'));
+  expect(await undo(a)).toMatchObject({
+    status: 'partly-undone',
+    steps: [{ state: 'kept', undo: { alreadyBack: ['the entity Hooli'] } }],
+  });
+  expect([(await undo(b)).status, observe().join()]).toEqual(['undone', expect.stringContaining('Hooli')]);
+  expect([(await undo(a)).status, observe()]).toEqual(['undone', unordered(GRAPH)]);
+});
+
 test('sagas that write at once lose nothing, and a call that the server rejects fails', async () => {
   const { observe, run } = await setUp();
   const names = ['A', 'B', 'C', 'D'];

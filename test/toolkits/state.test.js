@@ -127,8 +127,17 @@ test('a conditional undo leaves an edit made just before its write, until it is 
   };
   expect(await undo(ledger)).toMatchObject({ status: 'stuck', stuck: { cause: 'conflict' } });
   expect(world.carts[user]).toEqual({ jam: 1 });
-  expect((await undo(ledger, { force: true })).status).toBe('undone');
+  const forced = await undo(ledger, { force: true });
+  expect(forced).toMatchObject({ status: 'undone', steps: [{ undo: { saved: { paths: ['cart.json'] } } }] });
   expect(world.carts[user]).toEqual({});
+});
+
+test('a state that another saga put back is not counted as undone, and can be undone once it returns', async () => {
+  const { world, user, run, undo } = await setUp();
+  const [a, b] = [await run(add('tea')), await run({ tool: 'cart.clear' })];
+  expect(await undo(a)).toMatchObject({ status: 'partly-undone', remaining: [{ certain: false }] });
+  expect([(await undo(b)).status, world.carts[user]]).toEqual(['undone', { tea: 1 }]);
+  expect([(await undo(a)).status, world.carts[user]]).toEqual(['undone', {}]);
 });
 
 test('a throw in apply, a state outside the schema and a missing user each write nothing', async () => {

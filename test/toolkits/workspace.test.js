@@ -166,7 +166,7 @@ test('an operation that throws is undone if it changed files, and has failed onl
   const start = observe();
   const halfDone = await run(step('change'));
   expect(halfDone).toMatchObject({ status: 'undone', steps: [{ state: 'undone', undo: { verified: true } }] });
-  expect(halfDone.reason).toContain('it failed after it had changed files: out of paper');
+  expect(halfDone.reason).toContain('out of paper (files changed while it ran)');
   expect(observe()).toEqual(start);
   change = () => {};
   expect((await run(step('change'))).steps).toMatchObject([{ state: 'failed' }]);

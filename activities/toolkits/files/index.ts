@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import type { Tool } from '../../../contract/tool.js';
+import { aimedAt } from '../targets.js';
 import { Hashes } from '../tree/hashes.js';
 import { checkOptions, type RootOptions, rootOptions } from '../tree/options.js';
+import { reserveProcess } from '../tree/reserved.js';
 import { Root } from '../tree/root.js';
 import { move } from './move.js';
 import { list, read } from './reads.js';
@@ -23,10 +25,12 @@ export interface FilesOptions extends RootOptions {
 export function files(options: FilesOptions): Tool[] {
   const verbs = z.array(z.enum(VERBS)).optional();
   checkOptions('files()', { ...rootOptions, only: verbs, confirm: verbs }, options);
+  reserveProcess();
   const { root, name = 'files', only = VERBS, confirm = [], ...shared } = options;
   const place = { ...shared, name, root: new Root(root), hashes: new Hashes() };
-  return VERBS.filter((verb) => only.includes(verb)).map((verb) => ({
+  const tools = VERBS.filter((verb) => only.includes(verb)).map((verb) => ({
     ...TOOLS[verb](place),
     ...(confirm.includes(verb) && { confirm: true }),
   }));
+  return aimedAt(place.root.path, tools);
 }

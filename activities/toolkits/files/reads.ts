@@ -8,7 +8,8 @@ import { defineTool, type Tool } from '../../../contract/tool.js';
 import { spoken } from '../tree/entry.js';
 import { openFile } from '../tree/hashes.js';
 import { pathInput, type Place } from '../tree/operation.js';
-import { codeOf, isReserved, type Root, statsAt } from '../tree/root.js';
+import { isHidden } from '../tree/reserved.js';
+import { codeOf, type Root, statsAt } from '../tree/root.js';
 import { childOf } from '../tree/scan.js';
 import { decode, MAX_TEXT_BYTES } from './text.js';
 
@@ -20,7 +21,7 @@ const onError = (error: unknown): Refused | undefined =>
 
 function find(root: Root, given: string, kind: 'file' | 'directory'): { path: string; bytes: number } {
   root.mustExist();
-  const path = root.locate(given, { followLast: true });
+  const path = root.locate(given, { reading: true });
   const stats = statsAt(join(root.path, path));
   if (!stats || stats.isSymbolicLink()) throw new Refused(`${spoken(given)} does not exist`);
   if (!(kind === 'file' ? stats.isFile() : stats.isDirectory())) throw new Refused(`${spoken(given)} is not a ${kind}`);
@@ -39,7 +40,7 @@ export const read = ({ root, name, timeout, owner, queue }: Place): Tool =>
     }),
     output: z.object({ path: z.string(), content: z.string(), bytes: z.int(), totalLines: z.int().optional() }),
     reversibility: 'read',
-    resources: ({ args }) => [root.resource(root.locate(args.path, { followLast: true }))],
+    resources: ({ args }) => [root.resource(root.locate(args.path, { reading: true }))],
     async run({ args }) {
       const found = find(root, args.path, 'file');
       const over = (bytes: number, advice = ''): Refused =>
@@ -74,7 +75,7 @@ async function* walk(root: string, top: string, recursive: boolean): AsyncGenera
   for (const directory of directories) {
     for (const name of (await readdir(join(root, directory))).sort()) {
       const path = childOf(directory, name);
-      const stats = isReserved(name) ? undefined : statsAt(join(root, path));
+      const stats = isHidden(join(root, path)) ? undefined : statsAt(join(root, path));
       if (!stats) continue;
       if (stats.isFile()) yield { path, kind: 'file', bytes: Number(stats.size) };
       else yield { path, kind: stats.isDirectory() ? 'directory' : stats.isSymbolicLink() ? 'symlink' : 'special' };
@@ -93,7 +94,7 @@ export const list = ({ root, name, timeout, owner, queue }: Place): Tool =>
     }),
     output: z.object({ entries: z.array(listed), truncated: z.boolean() }),
     reversibility: 'read',
-    resources: ({ args }) => [root.resource(root.locate(args.path, { followLast: true }))],
+    resources: ({ args }) => [root.resource(root.locate(args.path, { reading: true }))],
     async run({ args }) {
       const entries: z.output<typeof listed>[] = [];
       let bytes = 0;

@@ -127,6 +127,7 @@ export const mkdir = (place: Place): Tool =>
     input: z.strictObject({ path: pathInput('The directory') }),
     output: z.object({ path: z.string(), created: z.boolean() }),
     paths: ({ path }) => [path],
+    onlyAdds: true,
     intend({ paths: [path = ''], before }) {
       const old = before.has(path) ? existing(before, path, 'directory') : undefined;
       return {

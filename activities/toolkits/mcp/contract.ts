@@ -15,6 +15,11 @@ export interface Upstream {
   call(name: string, args: Record<string, unknown>, options?: { signal?: AbortSignal }): Promise<CallToolResult>;
 }
 
+export type Overlay = Partial<Tool> & {
+  /** @internal A reason to refuse the call. Unlike a guard, it lets a read go straight to the server, with no saga. */
+  screen?: (args: Record<string, unknown>, signal?: AbortSignal) => Promise<string | undefined> | undefined;
+};
+
 /**
  * Ordinary tool fields, laid over each of a server's tools by its name. The default `run` forwards the call and returns
  * the server's answer; on `isError` it throws, and the outcome is unknown unless `onError` or a check settles it.

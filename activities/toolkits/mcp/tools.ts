@@ -1,12 +1,13 @@
 // A server's tools as takeback's, with a contract laid over them.
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { messageOf, TakebackError, Unavailable } from '../../../contract/errors.js';
+import { messageOf, Refused, TakebackError, Unavailable } from '../../../contract/errors.js';
 import { isObject } from '../../../contract/json.js';
 import { toolSchema } from '../../../contract/plan/schema.js';
 import { didYouMean } from '../../../contract/suggest.js';
 import { clip, excerpt } from '../../../contract/text.js';
 import type { Schema, Tool } from '../../../contract/tool.js';
-import type { CallToolResult, Contract, Upstream, UpstreamTool } from './contract.js';
+import { mcpTarget } from '../targets.js';
+import type { CallToolResult, Contract, Overlay, Upstream, UpstreamTool } from './contract.js';
 import { knownContract } from './contracts/index.js';
 import { UpstreamError } from './errors.js';
 
@@ -15,6 +16,8 @@ interface WrappedTool {
   listed: UpstreamTool;
   /** It only reads, and its contract adds nothing for a saga to enforce. */
   plainRead: boolean;
+  /** A plain read that this objects to goes through the saga, which refuses it. */
+  screen?: Overlay['screen'];
   /** The server's own `isError` answer to a recent step, which the ledger holds only as a message. */
   errorOf(saga: string, step: string): CallToolResult | undefined;
 }
@@ -32,7 +35,7 @@ function usable(schema: Schema): Schema {
   }
 }
 
-async function overlaysFor(upstream: Upstream, given?: Contract): Promise<Map<string, Partial<Tool>>> {
+async function overlaysFor(upstream: Upstream, given?: Contract): Promise<Map<string, Overlay>> {
   const invalid = (problem: string): TakebackError =>
     new TakebackError('invalid-config', `The contract for ${excerpt(upstream.info.name)} ${problem}`);
   let overlays: unknown;
@@ -76,9 +79,10 @@ export async function wrapTools(server: Upstream, prefix?: string, contract?: Co
   const sibling = (name?: string): string | undefined =>
     server.tools.some((tool) => tool.name === name) ? nameOf(name!) : name;
 
+  const target = mcpTarget(server);
   return server.tools.map((listed) => {
     const { name, description, inputSchema, annotations } = listed;
-    const overlay = overlays.get(name) ?? {};
+    const { screen, ...overlay } = overlays.get(name) ?? {};
     const { undo } = overlay;
     const run: Tool['run'] =
       overlay.run ?? (({ args, signal }) => upstream.call(name, args as Record<string, unknown>, { signal }));
@@ -87,6 +91,7 @@ export async function wrapTools(server: Upstream, prefix?: string, contract?: Co
       input: usable(inputSchema),
       reversibility: annotations?.readOnlyHint === true ? 'read' : 'irreversible',
       timeout: '60s',
+      target,
       describe: ({ args }) => `Call ${nameOf(name)} with ${clip(JSON.stringify(args), 200)}`,
       ...overlay,
       name: nameOf(name),
@@ -94,6 +99,8 @@ export async function wrapTools(server: Upstream, prefix?: string, contract?: Co
       correction: sibling(overlay.correction),
       undo: undo && ((context): unknown => writing.run({ sent: false }, undo, context)),
       async run(context) {
+        const objection = await screen?.(context.args as Record<string, unknown>, context.signal);
+        if (objection) throw new Refused(objection);
         const place = `${context.saga}\n${context.step}`;
         const result: unknown = await running.run({ name, place }, (): unknown =>
           writing.run({ sent: false }, run, context),
@@ -106,6 +113,7 @@ export async function wrapTools(server: Upstream, prefix?: string, contract?: Co
     return {
       tool,
       listed,
+      screen,
       plainRead: tool.reversibility === 'read' && Object.keys(overlay).every((key) => DESCRIPTIVE.includes(key)),
       errorOf: (saga, step) => errors.get(`${saga}\n${step}`),
     };

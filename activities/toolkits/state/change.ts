@@ -5,6 +5,7 @@ import type { Json } from '../../../contract/json.js';
 import { clip, oneLine } from '../../../contract/text.js';
 import type { Tool } from '../../../contract/tool.js';
 import { storable } from '../../values.js';
+import { recordUndoOfState } from '../put-back.js';
 import type { AnyChange, Written } from './options.js';
 import { type Call, type Store, words } from './store.js';
 
@@ -59,7 +60,10 @@ export function changeTool(store: Store, name: string, { apply, input, ...overla
     },
     async undo(call) {
       const unconditional = call.force || call.after === undefined;
-      await store.set(call, call.before, unconditional ? await store.get(call) : call.after);
+      const state: unknown = unconditional ? await store.get(call) : call.after;
+      // The ledger holds the state that the call left, but not one that someone else wrote.
+      if (unconditional) await recordUndoOfState(call, { name: `${store.options.name}.json`, state });
+      await store.set(call, call.before, state);
     },
     describe: (call: Prepared) => `${action} in ${store.label(call)}`,
     describeUndo: (call) => `Put ${store.label(call)} back${toValue(call.before) || ' as it was'}`,

@@ -1,6 +1,7 @@
 // The plain reasons why a call can do nothing.
 import { Refused } from '../../../contract/errors.js';
 import { ancestorsOf, type Entry, listPaths, spoken, type Tree } from './entry.js';
+import { RESERVED } from './root.js';
 
 const NOUNS = {
   file: 'a file',
@@ -34,5 +35,5 @@ export function mustNotBeRoot(path: string): void {
 }
 
 export function mustHoldNoReserved(reserved: string[]): void {
-  if (reserved.length > 0) throw new Refused(`${listPaths(reserved)} is reserved for takeback`);
+  if (reserved.length > 0) throw new Refused(`${listPaths(reserved)} ${RESERVED}`);
 }

@@ -8,7 +8,7 @@ import { type Checkpoint, checkpointOf, sameCheckpoint, storeContent, treeIn } f
 import { ancestorsOf, changesBetween, isWithin, listPaths, sameEntry, type Tree } from './entry.js';
 import type { Hashes } from './hashes.js';
 import type { RootOptions } from './options.js';
-import { restore, type RestoreContext, verifyRestore } from './restore.js';
+import { type Notes, restore, type RestoreContext, type Verdict, verifyRestore } from './restore.js';
 import type { Root } from './root.js';
 import { type Scan, scan } from './scan.js';
 import { sweep, Writer } from './writer.js';
@@ -36,12 +36,14 @@ interface Operation<Input extends z.ZodType> {
   paths: (args: z.output<Input>) => string[];
   /** Whether it changes what the paths hold, too. */
   deep?: boolean;
+  /** Whether it leaves alone whatever is at the paths already. */
+  onlyAdds?: boolean;
   /** Reads nothing under the root. Throws `Refused` if the call can do nothing. */
   intend: (call: { args: z.output<Input>; paths: string[]; before: Tree; blobs: Blobs }) => Promise<Intent> | Intent;
   /** An undo that needs no stored content. */
   reverse?: {
-    undo: (root: string, hashes: Hashes, context: RestoreContext, paths: string[]) => Promise<void>;
-    verify: (root: string, hashes: Hashes, context: RestoreContext, paths: string[]) => Promise<true | string>;
+    undo: (root: string, hashes: Hashes, context: RestoreContext, paths: string[]) => Promise<Notes>;
+    verify: (root: string, hashes: Hashes, context: RestoreContext, paths: string[]) => Promise<Verdict>;
   };
 }
 
@@ -54,7 +56,11 @@ export const pathInput = (what: string): z.ZodString =>
 export function toolOf<Input extends z.ZodType>(place: Place, operation: Operation<Input>): Tool {
   const { root, hashes, name, timeout, owner, queue } = place;
   const { verb, description, input, output, deep, reverse } = operation;
-  const locate = (args: unknown): string[] => operation.paths(args as z.output<Input>).map((path) => root.locate(path));
+  function locate(args: unknown): string[] {
+    const paths = operation.paths(args as z.output<Input>).map((path) => root.locate(path));
+    if (!operation.onlyAdds) for (const path of paths) root.mustLeadToNoReserved(path);
+    return paths;
+  }
   const look = (paths: string[], signal: AbortSignal): Promise<Scan> =>
     scan(root.path, { paths, deep }, hashes, signal);
 

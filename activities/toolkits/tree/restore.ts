@@ -6,10 +6,12 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import type { Blobs } from '../../../contract/blobs.js';
 import { Conflict } from '../../../contract/errors.js';
 import type { UndoContext } from '../../../contract/tool.js';
+import { backByOthers } from '../put-back.js';
 import { type Checkpoint, treeIn, unreadable } from './checkpoint.js';
 import { type Change, changesBetween, type FileEntry, inOrder, listPaths, spoken, type Tree } from './entry.js';
 import type { Hashes } from './hashes.js';
 import { inParallel } from './parallel.js';
+import { saveReplaced } from './save.js';
 import { type Scan, scan } from './scan.js';
 import { isSealed, missingParents, survey, type Survey, type Task, workingMode } from './survey.js';
 import { create, setAttributes, sweep, Writer } from './writer.js';
@@ -17,6 +19,7 @@ import { create, setAttributes, sweep, Writer } from './writer.js';
 export type RestoreContext = Pick<UndoContext, 'blobs' | 'signal' | 'notAfter' | 'forwardKey' | 'force'> & {
   before: Checkpoint;
   after: Checkpoint;
+  interrupted?: boolean;
 };
 
 export function mustBeSameRoot(root: string, { before, force }: Pick<RestoreContext, 'before' | 'force'>): void {
@@ -35,15 +38,23 @@ async function changesOf({ before, after, blobs }: RestoreContext): Promise<{ or
 const look = (root: string, changes: Change[], hashes: Hashes, signal: AbortSignal): Promise<Scan> =>
   scan(root, { paths: changes.map(({ path }) => path) }, hashes, signal);
 
-/** `true` if all is back, a residue if all is that can be, or else which paths are not back yet. */
-export type Verdict = true | { residue: string } | string;
+/** What an undo cannot restore, and the paths that someone else had restored before it. */
+export interface Notes {
+  residue?: string;
+  alreadyBack?: string[];
+}
 
-function residueOf({ staying, lost }: Survey): { residue: string } | undefined {
+/** `true` if all is back, notes if all is that can be, or else which paths are not back yet. */
+export type Verdict = true | Notes | string;
+
+function notesOf({ staying, lost, reserved }: Survey, alreadyBack: string[]): Notes | undefined {
   const parts = [
     staying.length > 0 && `left in place, because it holds ignored files or someone else's: ${listPaths(staying)}`,
     lost.length > 0 && `a socket, pipe or device cannot be restored: ${listPaths(lost)}`,
+    reserved.length > 0 && `left as it is, because it is reserved for takeback: ${listPaths(reserved)}`,
   ].filter(Boolean);
-  return parts.length > 0 ? { residue: parts.join('; ') } : undefined;
+  if (parts.length + alreadyBack.length === 0) return undefined;
+  return { ...(parts.length > 0 && { residue: parts.join('; ') }), ...(alreadyBack.length > 0 && { alreadyBack }) };
 }
 
 export async function verifyRestore(root: string, hashes: Hashes, context: RestoreContext): Promise<Verdict> {
@@ -51,14 +62,21 @@ export async function verifyRestore(root: string, hashes: Hashes, context: Resto
   const { changes } = await changesOf(context);
   const found = survey(root, changes, await look(root, changes, hashes, context.signal));
   const wrong = [...found.blocked, ...found.tasks.map(({ path }) => path)];
-  return wrong.length > 0 ? `not as before the call: ${listPaths(wrong)}` : (residueOf(found) ?? true);
+  if (wrong.length > 0) return `not as before the call: ${listPaths(wrong)}`;
+  // An undo that answered has said itself what it found.
+  return notesOf(found, context.interrupted ? await backByOthers(context, found.back) : []) ?? true;
 }
 
 /**
  * Touches nothing unless every path is as the call left it, or already back, and all the content that it needs is
- * sound. If it is interrupted, it can be run again.
+ * sound. It saves what it replaces first. If it is interrupted, it can be run again.
  */
-export function restore(root: string, hashes: Hashes, context: RestoreContext): Promise<{ residue?: string }> {
+export function restore(
+  root: string,
+  hashes: Hashes,
+  context: RestoreContext,
+  { reservedToo = false } = {},
+): Promise<Notes> {
   const { blobs, signal, notAfter, forwardKey: key, force } = context;
   return Writer.run(root, { key, signal, notAfter }, Conflict, async (writer) => {
     mustBeSameRoot(root, context);
@@ -68,7 +86,7 @@ export function restore(root: string, hashes: Hashes, context: RestoreContext): 
       if (tree.get(directory)?.kind === 'directory') await sweep(join(root, directory), key);
 
     const seen = await look(root, changes, hashes, signal);
-    const found = survey(root, changes, seen);
+    const found = survey(root, changes, seen, reservedToo);
     const { tasks, conflicts, blocked } = found;
     for (const path of missingParents(tasks, seen)) {
       (seen.tree.has(path) ? blocked : conflicts).push(path);
@@ -77,11 +95,13 @@ export function restore(root: string, hashes: Hashes, context: RestoreContext): 
     if (blocked.length > 0) throw new Conflict(`someone else's files are in the way at ${listPaths(blocked)}`);
     if (conflicts.length > 0 && !force) throw new Conflict(`someone else has changed ${listPaths(conflicts)}`);
     await checkContent(tasks, blobs, signal);
+    const alreadyBack = await backByOthers(context, found.back);
+    await saveReplaced(root, tasks, context);
 
     const byPath = new Map(tasks.map((task) => [task.path, task]));
     const ordered = inOrder(byPath.keys()).map((path) => byPath.get(path) as Task);
     await carryOut(ordered, new Map(seen.stamps), writer, blobs);
-    return residueOf(found) ?? {};
+    return notesOf(found, alreadyBack) ?? {};
   });
 }
 

@@ -4,12 +4,11 @@ import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'nod
 import { fileURLToPath } from 'node:url';
 import { Refused } from '../../../contract/errors.js';
 import { spoken } from './entry.js';
+import { isReserved, reservedBeneath } from './reserved.js';
 
 export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | undefined)?.code;
 
-/** takeback's own data and drafts, in each spelling that some file system takes for the same name. */
-export const isReserved = (name: string): boolean =>
-  /^\.takeback(-[\da-f]{16}-\w+\.tmp)?[. ]*$/.test(name.normalize('NFKC').toLowerCase());
+export const RESERVED = 'is reserved for takeback, so only a person can use it';
 
 export function statsAt(absolute: string): BigIntStats | undefined {
   try {
@@ -21,7 +20,7 @@ export function statsAt(absolute: string): BigIntStats | undefined {
 }
 
 /** Follows every link in the part of the path that exists. */
-function follow(absolute: string): string {
+export function follow(absolute: string): string {
   try {
     return realpathSync.native(absolute);
   } catch (error) {
@@ -47,24 +46,31 @@ export class Root {
     if (!statsAt(this.path)?.isDirectory()) throw new Refused(`the root ${this.#given} is not a directory`);
   }
 
-  /** The one name, from the root, of the path that an agent gave. A link at its end is followed only on request. */
-  locate(given: string, { followLast = false } = {}): string {
+  /** The one name, from the root, of the path that an agent gave. Only `reading` follows a link at its end. */
+  locate(given: string, { reading = false } = {}): string {
     const refuse = (why: string): Refused => new Refused(`${spoken(given)} ${why}`);
     if (/[\0\p{Cs}]/u.test(given)) throw refuse('has a character that no path can have');
     const [root, absolute] = [this.path, resolve(this.#given, given)];
     let real: string;
     try {
       real =
-        followLast || absolute === this.#given ? follow(absolute) : join(follow(dirname(absolute)), basename(absolute));
+        reading || absolute === this.#given ? follow(absolute) : join(follow(dirname(absolute)), basename(absolute));
     } catch (error) {
       throw refuse(`cannot be reached (${codeOf(error)})`);
     }
     const path = relative(root, real);
     const names = path.split(sep);
     if (names[0] === '..' || isAbsolute(path)) throw refuse('leads out of the root');
-    if (names.some(isReserved)) throw refuse('is reserved for takeback');
     if (names.some((name) => Buffer.byteLength(name) > 255)) throw refuse('has a name that is too long');
+    if (isReserved(root, real, reading ? 'read' : 'change')) throw refuse(RESERVED);
     return names.join('/') || '.';
+  }
+
+  /** For a folder or link that is to be moved, replaced or removed, which would do the same to all beneath it. */
+  mustLeadToNoReserved(path: string): void {
+    const beneath = path === '.' ? undefined : reservedBeneath(join(this.path, path));
+    if (beneath)
+      throw new Refused(`${spoken(path)} is on the way to ${spoken(relative(this.path, beneath))}, which ${RESERVED}`);
   }
 
   resource(path: string): string {

@@ -6,7 +6,8 @@ import { Refused } from '../../../contract/errors.js';
 import { ancestorsOf, type Entry, spoken, type Tree } from './entry.js';
 import { type Hashes, stampOf } from './hashes.js';
 import { inParallel } from './parallel.js';
-import { codeOf, isReserved, statsAt } from './root.js';
+import { isHidden, reserveIfCredential } from './reserved.js';
+import { codeOf, statsAt } from './root.js';
 
 export interface Scope {
   /** These paths, and the directories above them. The default is the root. */
@@ -21,7 +22,7 @@ export interface Scan {
   tree: Tree;
   /** By path, from before each file was read. */
   stamps: Map<string, string>;
-  /** The reserved names that were passed over. */
+  /** The reserved paths that were passed over. */
   reserved: string[];
 }
 
@@ -75,7 +76,7 @@ export async function scan(root: string, scope: Scope, hashes: Hashes, signal?: 
       if (++looks % 500 === 0) await pause();
       const path = childOf(directory, name);
       const stats = statsAt(join(root, path));
-      if (isReserved(name)) found.reserved.push(path);
+      if (isHidden(join(root, path))) found.reserved.push(path);
       else if (stats && !skip?.(path, stats.isDirectory())) {
         note(path, stats);
         if (stats.isDirectory()) await descend(path);
@@ -99,6 +100,12 @@ export async function scan(root: string, scope: Scope, hashes: Hashes, signal?: 
       if (reach(path) && deep) await descend(path);
     }
     await inParallel(unread, (read) => read().catch(unlessGone));
+    for (const entry of deep ? found.tree.values() : []) {
+      if (++looks % 500 === 0) await pause();
+      if (entry.kind !== 'file' || !reserveIfCredential(join(root, entry.path), entry.content)) continue;
+      found.tree.delete(entry.path);
+      found.reserved.push(entry.path);
+    }
   } catch (error) {
     if (codeOf(error) !== 'EACCES' && codeOf(error) !== 'EPERM') throw error;
     throw new Refused(`${(error as NodeJS.ErrnoException).path} may not be read, so it could not be restored`);

@@ -2,6 +2,7 @@
 import { readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ancestorsOf, type Change, type Entry, isTouch, sameEntry } from './entry.js';
+import { isInHidden } from './reserved.js';
 import { childOf, type Scan } from './scan.js';
 
 export interface Task extends Change {
@@ -19,6 +20,10 @@ export interface Survey {
   staying: string[];
   /** Sockets, pipes and devices that the call removed. */
   lost: string[];
+  /** Reserved since the call, so no undo may touch them. */
+  reserved: string[];
+  /** Changed by the call, and now as they were before it. */
+  back: string[];
 }
 
 /** The mode that a directory has while a restore works in it. */
@@ -41,13 +46,18 @@ function isDone(task: Task): boolean {
   return sameEntry(task.now, task.before) && !(isTouch(task) && task.now?.mtime === task.after?.mtime);
 }
 
-export function survey(root: string, changes: Change[], { tree }: Scan): Survey {
-  const found: Survey = { tasks: [], conflicts: [], blocked: [], staying: [], lost: [] };
+export function survey(root: string, changes: Change[], { tree }: Scan, reservedToo = false): Survey {
+  const found: Survey = { tasks: [], conflicts: [], blocked: [], staying: [], lost: [], reserved: [], back: [] };
   const [leaving, workedIn] = [new Set<string>(), new Set<string>()];
   for (const change of changes.toReversed()) {
     const task: Task = { ...change, now: tree.get(change.path) };
-    const { path, before, now } = task;
+    const { path, before, after, now } = task;
+    if (sameEntry(now, before) && !sameEntry(after, before)) found.back.push(path);
     if (isDone(task) && !(isSealed(now) && workedIn.has(path))) continue;
+    if (!reservedToo && isInHidden(root, join(root, path))) {
+      found.reserved.push(path);
+      continue;
+    }
     if (before?.kind === 'special' && now?.kind !== 'special') {
       found.lost.push(path);
       if (!now) continue;
@@ -65,6 +75,7 @@ export function survey(root: string, changes: Change[], { tree }: Scan): Survey 
   }
   found.tasks.reverse();
   found.conflicts.reverse();
+  found.back.reverse();
   return found;
 }
 

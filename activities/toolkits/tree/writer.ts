@@ -146,6 +146,14 @@ export class Writer {
     for (const [path] of expected) this.#touched.add(dirname(this.at(path)));
   }
 
+  /** Takes back the one change so far, which renamed `path` to a draft. If the name is taken now, the draft stays whole. */
+  retract(draft: string, path: string): void {
+    this.#drafts.delete(draft);
+    const free = statsAt(this.at(path)) === undefined;
+    renameSync(draft, free ? this.at(path) : `${this.at(path)}.restored-${randomBytes(4).toString('hex')}`);
+    if (free) this.#touched.clear();
+  }
+
   /** Puts a draft in the place of `path`. */
   publish(draft: string, path: string, stamp: string | undefined): void {
     this.commit([[path, stamp]], () => renameSync(draft, this.at(path)));

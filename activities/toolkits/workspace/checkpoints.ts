@@ -2,7 +2,7 @@
 import type { HookContext, UndoContext } from '../../../contract/tool.js';
 import { type Checkpoint, checkpointOf, sameCheckpoint, storeContent } from '../tree/checkpoint.js';
 import type { Place } from '../tree/operation.js';
-import { restore, type RestoreContext, type Verdict, verifyRestore } from '../tree/restore.js';
+import { type Notes, restore, type RestoreContext, type Verdict, verifyRestore } from '../tree/restore.js';
 import { scan, type Scope } from '../tree/scan.js';
 
 type Reading = Pick<HookContext, 'blobs'> & { signal?: AbortSignal };
@@ -17,7 +17,7 @@ export interface Checkpoints {
   after: (context: Reading & { before: Taken }) => Promise<Checkpoint>;
   same: (a: Checkpoint, b: Checkpoint) => boolean;
   /** Takes back the differences between `before` and `after`. With no `after`, every difference from `before`. */
-  undo: (context: Undoing) => Promise<{ residue?: string }>;
+  undo: (context: Undoing) => Promise<Notes>;
   verifyUndo: (context: Undoing) => Promise<Verdict>;
 }
 

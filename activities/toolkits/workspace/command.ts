@@ -1,5 +1,5 @@
 // Runs an allowed program in the workspace, with no shell.
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { Refused, TakebackError } from '../../../contract/errors.js';
 import { clip, oneLine, shellWord } from '../../../contract/text.js';
@@ -8,7 +8,9 @@ import { passedOn } from '../options.js';
 import { spoken } from '../tree/entry.js';
 import { pathInput, type Place } from '../tree/operation.js';
 import { checkOptions } from '../tree/options.js';
-import { statsAt } from '../tree/root.js';
+import { isReserved } from '../tree/reserved.js';
+import { follow, RESERVED, statsAt } from '../tree/root.js';
+import { protectReserved } from './protect.js';
 import { type Finished, runProgram } from './spawn.js';
 import { withTimeToSpare, type WorkspaceTool } from './wrap.js';
 
@@ -38,7 +40,21 @@ const input = z.strictObject({
 });
 type Call = HookContext<z.output<typeof input>>;
 
+type Ran = Finished & { objection?: string };
+
 const lineOf = (argv: string[]): string => argv.map(shellWord).join(' ');
+
+/** Whether the word, or the value of `--flag=value`, is the path of something reserved. */
+function namesReserved(word: string, root: string, cwd: string): boolean {
+  return [word, word.slice(word.indexOf('=') + 1)].some((path) => {
+    try {
+      return isReserved(root, follow(resolve(root, cwd, path)), 'read');
+    } catch {
+      // No path can be spelled so.
+      return false;
+    }
+  });
+}
 
 export function command(place: Place, wrap: (tool: WorkspaceTool) => Tool, options: CommandOptions): Tool {
   const shape = {
@@ -58,16 +74,27 @@ export function command(place: Place, wrap: (tool: WorkspaceTool) => Tool, optio
 
   /** The directory to run in, if the call is allowed. */
   function admit({ args: { argv, cwd } }: Call): string {
-    if (!prefixes.some((prefix) => prefix.every((each, index) => argv[index] === each)))
+    const fitting = prefixes.filter((prefix) => prefix.every((each, index) => argv[index] === each));
+    if (fitting.length === 0)
       throw new Refused(`${spoken(lineOf(argv))} is not allowed; a command must start with one of: ${allowed}`);
-    const path = root.locate(cwd, { followLast: true });
+    const path = root.locate(cwd, { reading: true });
     if (!statsAt(join(root.path, path))?.isDirectory()) throw new Refused(`${spoken(cwd)} is not a directory`);
+    const chosen = argv.slice(Math.max(...fitting.map(({ length }) => length)));
+    const reserved = chosen.find((each) => namesReserved(each, root.path, path));
+    if (reserved !== undefined) throw new Refused(`${spoken(reserved)} ${RESERVED}`);
     return path;
   }
 
   function run(call: Call): Promise<Finished> {
     const inherited = Object.fromEntries(INHERITED.map((variable) => [variable, process.env[variable]]));
     return runProgram(call.args.argv, { cwd: join(root.path, admit(call)), env: { ...inherited, ...env } }, call);
+  }
+
+  async function runForGood(call: Call): Promise<Ran> {
+    const putBack = await protectReserved(root.path, call);
+    const finished = await run(withTimeToSpare(call));
+    const objection = await putBack();
+    return objection ? { ...finished, objection } : finished;
   }
 
   const undoable = reversibility === 'compensable';
@@ -86,7 +113,8 @@ export function command(place: Place, wrap: (tool: WorkspaceTool) => Tool, optio
     },
     preview: (call: Call) => ({ argv: call.args.argv, cwd: join(root.path, admit(call)) }),
     postconditions: {
-      succeeded({ result }: { result: Finished | null }) {
+      succeeded({ result }: { result: Ran | null }) {
+        if (result?.objection) return result.objection;
         if (!result || (result.exitCode !== null && exitCodes.includes(result.exitCode))) return undefined;
         const ending = result.exitCode === null ? 'it was killed' : `it exited with code ${result.exitCode}`;
         const said = (result.stderr.trim() || result.stdout.trim()).slice(-400);
@@ -96,5 +124,5 @@ export function command(place: Place, wrap: (tool: WorkspaceTool) => Tool, optio
     ...given,
   };
   if (undoable) return wrap({ ...tool, run });
-  return { ...tool, reversibility, resources: () => [root.resource('.')], run: (call) => run(withTimeToSpare(call)) };
+  return { ...tool, reversibility, resources: () => [root.resource('.')], run: runForGood };
 }

@@ -1,13 +1,15 @@
 // Deletes a directory in one rename, so it is never half gone.
 import { renameSync } from 'node:fs';
+import { basename, posix } from 'node:path';
 import { z } from 'zod';
-import { Refused } from '../../../contract/errors.js';
+import { Refused, Unavailable } from '../../../contract/errors.js';
 import { formatBytes } from '../../../contract/limits.js';
 import { clip, plural } from '../../../contract/text.js';
 import type { Tool } from '../../../contract/tool.js';
-import { isWithin, listPaths, spoken, treeOf } from '../tree/entry.js';
+import { afterMove, changesBetween, isWithin, listPaths, spoken, treeOf } from '../tree/entry.js';
 import { existing, mustHoldNoReserved, mustNotBeRoot } from '../tree/expect.js';
 import { pathInput, type Place, toolOf } from '../tree/operation.js';
+import { scan } from '../tree/scan.js';
 
 export const deleteTree = (place: Place): Tool =>
   toolOf(place, {
@@ -28,9 +30,17 @@ export const deleteTree = (place: Place): Tool =>
       const what = `${spoken(path)} and its ${plural(files.length, 'file')}`;
       return {
         after: treeOf([...before.values()].filter((entry) => !isWithin(entry.path, path))),
-        commit(writer, stampOf, { reserved }) {
+        async commit(writer, stampOf, { tree, reserved }) {
           mustHoldNoReserved(reserved);
-          writer.commit([[path, stampOf(path)]], () => renameSync(writer.at(path), writer.draftBeside(path)));
+          const draft = writer.draftBeside(path);
+          writer.commit([[path, stampOf(path)]], () => renameSync(writer.at(path), draft));
+          // A file that was saved while the directory was being listed is in no checkpoint.
+          const aside = posix.join(posix.dirname(path), basename(draft));
+          const taken = await scan(writer.root, { paths: [aside], deep: true }, place.hashes).catch(() => undefined);
+          const late = taken && changesBetween(afterMove(tree, path, aside), taken.tree);
+          if (late && !late.some((change) => isWithin(change.path, aside))) return;
+          writer.retract(draft, path);
+          throw new Unavailable(`${spoken(path)} changed just before it was to be deleted`);
         },
         result: { path, files: files.length, bytes },
         summary: `Delete ${what}`,

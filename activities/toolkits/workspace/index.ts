@@ -3,10 +3,13 @@ import ignoring from 'ignore';
 import { z } from 'zod';
 import { cacheDirectory } from '../../../contract/cache.js';
 import { shortHash } from '../../../contract/hash.js';
+import { reserve } from '../../../contract/reserved.js';
 import type { Schema, Tool } from '../../../contract/tool.js';
 import { hook } from '../options.js';
+import { aimedAt } from '../targets.js';
 import { Hashes } from '../tree/hashes.js';
 import { aPath, checkOptions, type RootOptions, rootOptions } from '../tree/options.js';
+import { reserveProcess } from '../tree/reserved.js';
 import { Root } from '../tree/root.js';
 import { type Checkpoints, checkpointsOf } from './checkpoints.js';
 import { command, type CommandOptions } from './command.js';
@@ -38,16 +41,20 @@ export function workspace(options: WorkspaceOptions): Workspace {
   checkOptions('workspace()', shape, options);
   const { root: given, name = 'workspace', timeout = '5m', ignore = [], cacheDir, ...rest } = options;
   const [root, cache] = [new Root(given), new Root(cacheDir ?? join(cacheDirectory(), 'workspaces')).path];
+  reserveProcess();
+  reserve('folder', cache);
   const home = root.path;
   const hashes = new Hashes(join(cache, `hashes-${shortHash(home)}`));
   const receipts = new Receipts(join(cache, 'receipts'));
   const place = { ...rest, root, name, timeout, hashes };
 
   const patterns = ignoring({ ignorecase: false, allowRelativePaths: true }).add(ignore);
-  const checkpoints = checkpointsOf(place, (path, isDirectory) => {
-    if (isDirectory && join(home, path) === cache) return true;
-    return ignore.length > 0 && patterns.ignores(isDirectory ? `${path}/` : path);
-  });
+  const checkpoints = checkpointsOf(
+    place,
+    (path, isDirectory) => ignore.length > 0 && patterns.ignores(isDirectory ? `${path}/` : path),
+  );
+
+  const aimed = (made: Tool): Tool => aimedAt(home, [made])[0] as Tool;
 
   function tool(operation: WorkspaceTool): Tool {
     const supplied = z.never('the workspace supplies this field').optional();
@@ -57,16 +64,16 @@ export function workspace(options: WorkspaceOptions): Workspace {
       reversibility: z.enum(['staged', 'compensable']).optional(),
     };
     checkOptions('tool()', checked, operation, z.looseObject);
-    return wrap(place, checkpoints, receipts, operation);
+    return aimed(wrap(place, checkpoints, receipts, operation));
   }
 
   return {
     tool: tool as Workspace['tool'],
     deleteTree(more) {
       checkOptions('deleteTree()', { confirm: z.unknown().optional() }, more);
-      return { ...deleteTree(place), ...more };
+      return aimed({ ...deleteTree(place), ...more });
     },
-    command: (more) => command(place, tool, more),
+    command: (more) => aimed(command(place, tool, more)),
     checkpoints,
   };
 }

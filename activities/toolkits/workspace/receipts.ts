@@ -1,6 +1,7 @@
 // What each finished operation returned and left, by its key, for when that answer is lost.
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { BlobRef, Blobs } from '../../../contract/blobs.js';
 import { sha256 } from '../../../contract/hash.js';
 
 const DAY = 86_400_000;
@@ -17,17 +18,20 @@ export class Receipts {
 
   constructor(private readonly folder: string) {}
 
-  async write(key: string, receipt: Receipt): Promise<void> {
+  /** A result may hold secrets, so it goes in the blob store, which can be encrypted. The file only points to it. */
+  async write(key: string, receipt: Receipt, blobs: Blobs): Promise<void> {
+    const ref = await blobs.put(JSON.stringify(receipt));
     const file = this.#file(key);
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
-    await writeFile(`${file}.tmp`, JSON.stringify(receipt), { mode: 0o600 });
+    await writeFile(`${file}.tmp`, JSON.stringify(ref), { mode: 0o600 });
     await rename(`${file}.tmp`, file);
     if (Date.now() - this.#prunedAt > DAY) await this.#prune();
   }
 
-  async read(key: string): Promise<Receipt | undefined> {
+  async read(key: string, blobs: Blobs): Promise<Receipt | undefined> {
     try {
-      return JSON.parse(await readFile(this.#file(key), 'utf8')) as Receipt;
+      const stored = JSON.parse(await readFile(this.#file(key), 'utf8')) as BlobRef | Receipt;
+      return '$blob' in stored ? (JSON.parse((await blobs.read(stored)).toString()) as Receipt) : stored;
     } catch {
       return undefined;
     }

@@ -1,6 +1,7 @@
 // Runs a program so that neither it nor its children outlive their time, or the worker.
 import { spawn } from 'node:child_process';
 import type { Readable } from 'node:stream';
+import { agentEnvironment } from '../../../contract/agent-process.js';
 import { Refused, Unavailable } from '../../../contract/errors.js';
 import type { HookContext } from '../../../contract/tool.js';
 import { spoken } from '../tree/entry.js';
@@ -77,7 +78,7 @@ export function runProgram(
       if (message !== 'ready') outcome = message as typeof outcome;
       else if (!signal.aborted) {
         outcome = {};
-        guard.send({ argv, env, notAfter: notAfter.getTime() });
+        guard.send({ argv, env: agentEnvironment(env), notAfter: notAfter.getTime() });
       }
     });
     guard.on('exit', () => {

@@ -9,6 +9,7 @@ import { type Checkpoint, treeIn } from '../tree/checkpoint.js';
 import { changesBetween, listPaths } from '../tree/entry.js';
 import type { Place } from '../tree/operation.js';
 import type { Checkpoints } from './checkpoints.js';
+import { protectReserved, reservedDigest } from './protect.js';
 import type { Receipts } from './receipts.js';
 
 /** The fields of a tool that the workspace fills in. */
@@ -28,6 +29,7 @@ export interface WorkspaceTool<Input extends Schema | undefined = undefined> ext
   reversibility?: 'staged' | 'compensable';
 }
 
+type Before = Checkpoint & { reserved?: string };
 type After = Checkpoint & { failure?: string };
 type Around = Pick<HookContext, 'blobs'> & { before: Checkpoint; after: Checkpoint };
 
@@ -54,6 +56,8 @@ export function wrap(place: Place, checkpoints: Checkpoints, receipts: Receipts,
     reversibility: 'compensable',
     // The operation stops when its signal aborts, and a restore reads the clock before each change.
     settleWithin: '2s',
+    // What changed while it ran may be someone else's work, so a failure does not undo it unasked.
+    onBroken: 'keep',
     resources: () => [root.resource('.')],
     async describeUndo(context) {
       const paths = await changedPaths(context);
@@ -68,9 +72,9 @@ export function wrap(place: Place, checkpoints: Checkpoints, receipts: Receipts,
     same: checkpoints.same,
     undo: checkpoints.undo,
     verifyUndo: checkpoints.verifyUndo,
-    snapshot(context) {
+    async snapshot(context): Promise<Before> {
       if (context.result === undefined) root.mustExist();
-      return checkpoints.snapshot(context);
+      return { ...(await checkpoints.snapshot(context)), reserved: await reservedDigest(root.path) };
     },
 
     async run({ wrote, ...context }) {
@@ -78,12 +82,15 @@ export function wrap(place: Place, checkpoints: Checkpoints, receipts: Receipts,
       const before = context.before as Checkpoint;
       let result: unknown = null;
       let thrown: { error: unknown } | undefined;
+      const putBack = await protectReserved(root.path, context);
       running.add(key);
       try {
         result = (await operation.run({ ...withTimeToSpare(context), root: root.path })) ?? null;
       } catch (error) {
         thrown = { error };
       }
+      const objection = await putBack();
+      if (objection) thrown = { error: new Error(thrown ? `${objection}; ${messageOf(thrown.error)}` : objection) };
       running.delete(key);
 
       let after: After;
@@ -102,7 +109,7 @@ export function wrap(place: Place, checkpoints: Checkpoints, receipts: Receipts,
         after.failure = clip(messageOf(error), 500);
       }
       await receipts
-        .write(key, { result, after })
+        .write(key, { result, after }, blobs)
         .catch((error) => log.warn({ reason: messageOf(error) }, 'no receipt was written'));
       wrote(after);
       return result;
@@ -110,9 +117,12 @@ export function wrap(place: Place, checkpoints: Checkpoints, receipts: Receipts,
 
     async lookup(context) {
       if (running.has(context.key)) throw new Unavailable('the operation is still running');
-      const receipt = await receipts.read(context.key);
+      const receipt = await receipts.read(context.key, context.blobs);
       if (receipt) return receipt;
       const paths = await changedPaths({ ...context, after: await checkpoints.after(context) });
+      const { reserved } = context.before as Before;
+      if (reserved && reserved !== (await reservedDigest(root.path)))
+        paths.unshift('a reserved file such as the config');
       if (paths.length === 0) return null;
       throw new Error(`the operation did not finish, and it or someone else has changed ${listPaths(paths)}`);
     },
@@ -120,7 +130,7 @@ export function wrap(place: Place, checkpoints: Checkpoints, receipts: Receipts,
     postconditions: {
       finished({ after }) {
         const { failure } = (after ?? {}) as After;
-        return failure !== undefined && `it failed after it had changed files: ${failure}`;
+        return failure !== undefined && `${failure} (files changed while it ran)`;
       },
       ...operation.postconditions,
     },

@@ -14,6 +14,8 @@ export interface WrappedServer {
     tool: Tool;
     listed: McpTool;
     plainRead: boolean;
+    /** A reason why a plain read must not go straight to the server. */
+    screen?: (args: Record<string, unknown>, signal?: AbortSignal) => Promise<string | undefined> | undefined;
     errorOf(saga: string, step: string): CallToolResult | undefined;
   }[];
 }

@@ -4,7 +4,8 @@ import { homedir } from 'node:os';
 import { isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { Refused } from '../../../../contract/errors.js';
 import { spoken } from '../../tree/entry.js';
-import { codeOf, Root } from '../../tree/root.js';
+import { isReserved } from '../../tree/reserved.js';
+import { codeOf, RESERVED, Root } from '../../tree/root.js';
 import type { Upstream } from '../contract.js';
 import { read, textOf } from './server.js';
 
@@ -58,7 +59,20 @@ export class Allowed {
       root = resolve(root, '..');
     }
     if (given.length > 1 && real[0] === tops[0]) throw new Refused('an allowed directory itself cannot be moved');
-    return { root, paths: real.map((path) => new Root(root).locate(path)) };
+    const paths = real.map((path) => new Root(root).locate(path));
+    if (given.length > 1) for (const path of paths) new Root(root).mustLeadToNoReserved(path);
+    return { root, paths };
+  }
+
+  /** Why these paths may not be read, if so. The server answers for a path that leads nowhere. */
+  async objectionToReading(given: string[], signal?: AbortSignal): Promise<string | undefined> {
+    const directories = await this.list(signal);
+    for (const path of given) {
+      const real = await this.#resolve(path, directories).catch(() => undefined);
+      const tops = directories.filter((each) => real !== undefined && holds(each, real));
+      if (real && tops.some((top) => isReserved(top, real, 'read'))) return `${spoken(path)} ${RESERVED}`;
+    }
+    return undefined;
   }
 
   /** The server may have been started with other directories since the call. */

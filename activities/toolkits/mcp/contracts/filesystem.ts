@@ -9,7 +9,8 @@ import { contentOf } from '../../files/writes.js';
 import { afterMove, type Entry, spoken } from '../../tree/entry.js';
 import { existing, missingAbove } from '../../tree/expect.js';
 import { refOf } from '../../tree/hashes.js';
-import type { Contract, Upstream } from '../contract.js';
+import { reserveProcess } from '../../tree/reserved.js';
+import type { Contract, Overlay, Upstream } from '../contract.js';
 import { Allowed } from './allowed.js';
 import { type FileWrite, fileWrite } from './file-write.js';
 import { applicable, type Clause, read } from './server.js';
@@ -141,8 +142,22 @@ function withDryRun(upstream: Upstream, edit: Partial<Tool>): Partial<Tool> {
   };
 }
 
+/** Every tool that takes a path is kept from reserved ones, also one that this contract does not know. */
+function screened({ tools }: Upstream, allowed: Allowed, overlays: Record<string, Overlay>): Record<string, Overlay> {
+  const screen: Overlay['screen'] = ({ path, paths, source, destination }, signal) => {
+    const given = [path, paths, source, destination].flat().filter((each) => typeof each === 'string');
+    return given.length > 0 ? allowed.objectionToReading(given, signal) : undefined;
+  };
+  return Object.fromEntries(tools.map(({ name }) => [name, { ...overlays[name], screen }]));
+}
+
 export const filesystem: Contract = async (upstream) => {
+  reserveProcess();
   const allowed = new Allowed(upstream);
+  return screened(upstream, allowed, await overlaysOf(upstream, allowed));
+};
+
+async function overlaysOf(upstream: Upstream, allowed: Allowed): Promise<Record<string, Overlay>> {
   // Files that cannot be seen from here cannot be restored, so their writes stay irreversible.
   for (const directory of await allowed.list())
     if (!(await allowed.isShared(directory))) return applicable(upstream, READS);
@@ -154,4 +169,4 @@ export const filesystem: Contract = async (upstream) => {
     create_directory: [['path'], undoable(createDirectory)],
     move_file: [['source', 'destination'], undoable(moveFile)],
   });
-};
+}

@@ -20,6 +20,10 @@ export interface Survey {
   calls: [name: string, args: Record<string, unknown>][];
   /** Changed by someone else since. `force` writes over these. */
   conflicts: Fact[];
+  /** The keys of the facts that the calls restore. */
+  restoring: string[];
+  /** By key, the facts that the call changed, and that are as they were before it. */
+  back: Map<string, Fact>;
 }
 
 /** `now` is the part of `graph` that the call concerns. */
@@ -27,6 +31,8 @@ export function survey(before: Fact[], after: Fact[], now: Fact[], graph: Graph)
   const current = byKey(now);
   const changes = changesBetween(before, after);
   const open = changes.filter(({ key, before }) => !sameFacts(current.get(key), before));
+  const restoring = new Set(open.map(({ key }) => key));
+  const back = changes.filter(({ key }) => !restoring.has(key));
   const conflicts = open
     .filter(({ key, after }) => !sameFacts(current.get(key), after))
     .flatMap(({ key }) => current.get(key) ?? []);
@@ -60,6 +66,8 @@ export function survey(before: Fact[], after: Fact[], now: Fact[], graph: Graph)
   return {
     calls: calls.flatMap(([name, field, items]) => (items.length > 0 ? [[name, { [field]: items }]] : [])),
     conflicts,
+    restoring: [...restoring],
+    back: new Map(back.map(({ key, before, after }) => [key, (before[0] ?? after[0]) as Fact])),
   };
 }
 

@@ -4,9 +4,20 @@ import { Conflict } from '../../../../contract/errors.js';
 import { sha256 } from '../../../../contract/hash.js';
 import { canonical, sameJson } from '../../../../contract/json.js';
 import type { HookContext, Tool, UndoContext } from '../../../../contract/tool.js';
+import { backByOthers, recordUndoOfState } from '../../put-back.js';
 import type { CallToolResult, Upstream } from '../contract.js';
 import { conflictOver, type Survey, survey } from './graph-restore.js';
-import { byKey, changesBetween, type Fact, type Graph, graphSchema, keyOf, sameFacts, spokenFacts } from './graph.js';
+import {
+  byKey,
+  changesBetween,
+  type Fact,
+  type Graph,
+  graphSchema,
+  keyOf,
+  sameFacts,
+  spokenFact,
+  spokenFacts,
+} from './graph.js';
 import { read, textOf, write, WRITE_TERMS } from './server.js';
 
 export interface GraphWrite<Args> {
@@ -49,6 +60,11 @@ export function graphWrite<Args>(upstream: Upstream, name: string, operation: Gr
     const after = (call.after as State | null | undefined) ?? left(args, before);
     const graph = await look(signal);
     return { ...survey(before.facts, after.facts, scope(args, graph), graph), graph };
+  }
+
+  /** The facts that someone else has put back, as a sentence names them. */
+  async function namesOfOthers(call: Undo, back: Survey['back']): Promise<string[]> {
+    return (await backByOthers(call, [...back.keys()])).map((key) => spokenFact(back.get(key) as Fact));
   }
 
   function said(before: State, after: State, verbs: [added: string, removed: string], otherwise: string): string {
@@ -101,9 +117,12 @@ export function graphWrite<Args>(upstream: Upstream, name: string, operation: Gr
 
     async undo(call: Undo) {
       const { signal, force } = call;
-      const { calls, conflicts, graph } = await surveyFor(call);
+      const { calls, conflicts, restoring, back, graph } = await surveyFor(call);
       const conflict = force ? undefined : conflictOver(conflicts);
       if (conflict) throw conflict;
+      const alreadyBack = await namesOfOthers(call, back);
+      const state = conflicts.length > 0 ? conflicts : undefined;
+      if (calls.length > 0) await recordUndoOfState(call, { name: 'memory.json', state, restoring });
       const isUnchanged = async (): Promise<boolean> => sameJson(await look(signal), graph);
       for (const [index, [tool, args]] of calls.entries()) {
         signal.throwIfAborted();
@@ -111,10 +130,14 @@ export function graphWrite<Args>(upstream: Upstream, name: string, operation: Gr
           throw index === 0 ? cause : new Error('it stopped part of the way', { cause });
         });
       }
+      return { alreadyBack };
     },
     async verifyUndo(call: Undo) {
       try {
-        return (await surveyFor(call)).calls.length === 0 || 'the graph is not as it was before the call';
+        const { calls, back } = await surveyFor(call);
+        if (calls.length > 0) return 'the graph is not as it was before the call';
+        const alreadyBack = call.interrupted ? await namesOfOthers(call, back) : [];
+        return alreadyBack.length === 0 || { alreadyBack };
       } catch (error) {
         if (error instanceof Conflict) return error.message;
         throw error;
