@@ -126,7 +126,7 @@ export class Secrets {
       ...(given.found !== undefined && { found: this.hide('snapshot', given.found) }),
     });
     const effect = (given: Effect | undefined): { effect?: Effect } =>
-      given ? { effect: texts(given, 'resultLost', 'broken', 'undoSummary') } : {};
+      given ? { effect: texts(given, 'resultLost', 'broken', 'summary', 'undoSummary') } : {};
 
     switch (outcome.kind) {
       case 'prepared':

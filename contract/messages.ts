@@ -119,6 +119,8 @@ export interface Effect {
   broken?: string;
   /** The call is broken and changed something, and a live saga leaves it in place. */
   stays?: true;
+  /** What the call did, where that can differ from what was asked. */
+  summary?: string;
   undoSummary?: string;
   bytes: number;
 }
