@@ -4,6 +4,7 @@ import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { isAgentProcess, notForAgents } from '../contract/agent-process.js';
 import { whyOwnName } from '../contract/approvers.js';
 import { isLine } from '../contract/checks.js';
+import { keysOf } from '../contract/codec.js';
 import { isToolName } from '../contract/config-fields.js';
 import { withoutCredentials } from '../contract/credentials.js';
 import { TakebackError } from '../contract/errors.js';
@@ -63,8 +64,12 @@ export function switches(link: Link, name: string | undefined): Switches {
       if (ownName) throw new TakebackError('refused', `${ownName}. Nothing was changed.`);
       const off = await reach(link, () => readSwitch(client, target));
       if (!off) return undefined;
+      const handle = client.workflow.getHandle(switchId(target));
       const why = `enabled by ${by}${reason ? `: ${withoutCredentials(reason)}` : ''}`;
-      await reach(link, () => unlessGone(client.workflow.getHandle(switchId(target)).terminate(why)));
+      // Temporal stores the reason of a termination in clear, so with keys it goes in a signal's payload.
+      const encrypts = keysOf(client) !== undefined;
+      if (encrypts) await reach(link, () => unlessGone(handle.signal('enable', why)));
+      await reach(link, () => unlessGone(handle.terminate(encrypts ? 'enabled' : why)));
       await sleep(SWITCH_LAG);
       return off;
     },

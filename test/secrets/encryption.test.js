@@ -138,6 +138,16 @@ test("an undo that a tool's worker cannot read is recorded as not sent, and can 
   expect([(await saga.wait()).status, world.read().tokens]).toEqual(['undone', []]);
 });
 
+test('who disabled and enabled an agent, and why, is encrypted too', async () => {
+  const takeback = await client(a);
+  const decision = { by: canary(), reason: canary() };
+  await operator(takeback).disable({ agent: 'bot' }, decision);
+  expect(await operator(takeback).enable({ agent: 'bot' }, decision)).toMatchObject(decision);
+  const history = await takeback.temporal.workflow.getHandle('takeback-switch/agent/bot').fetchHistory();
+  expect(history.events.at(-1).workflowExecutionTerminatedEventAttributes.reason).toBe('enabled');
+  expect(leaks(history)).toEqual([]);
+});
+
 test('a worker that would ignore the keys of its config does not start', async () => {
   const options = { client: (await client()).temporal, taskQueue: config.taskQueue, logger: silent };
   await expect(takebackWorkerOptions({ ...config, encryptionKeys: a }, options)).rejects.toThrow(/does not have them/);
