@@ -2,6 +2,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Decision, Ledger, Step, Undo } from '../../../../contract/ledger.js';
+import { savedNote } from '../../../../contract/saved.js';
 import type { SagaView } from '../../views.js';
 import { DECIDED, type Label, sentence, STATE, STATUS, TIER, type Tone } from '../words.js';
 import { undo } from './actions.js';
@@ -87,7 +88,7 @@ function undoLabel({ state }: Step, { verified, byHand, alreadyBack }: Undo): La
   return verified ? ['Verified', 'good'] : [byHand ? 'By hand' : 'Acknowledged only', 'plain'];
 }
 
-function UndoEvent({ step, track, at }: { step: Step; track: Undo; at: string }): VNode {
+function UndoEvent({ id, step, track, at }: { id: string; step: Step; track: Undo; at: string }): VNode {
   return (
     <Event icon="undo" tone={step.state === 'undone' ? 'info' : 'warn'} at={at}>
       <strong>{step.call?.undoSummary ?? `Undo: ${step.call?.summary ?? step.id}`}</strong>
@@ -96,6 +97,7 @@ function UndoEvent({ step, track, at }: { step: Step; track: Undo; at: string })
         <span class="muted">Undo of {step.id}</span>
       </span>
       {track.residue && <span>This stays: {track.residue}</span>}
+      {track.saved && <span>{savedNote(id, [step])}</span>}
       {track.doubt && !track.verified && <span>{sentence(track.doubt)}</span>}
     </Event>
   );
@@ -153,7 +155,10 @@ export function Timeline({ ledger, noReturn }: SagaView): VNode {
   for (const step of ledger.steps.toReversed()) {
     const at = step.undo?.attempts[0]?.startedAt ?? step.undo?.endedAt;
     if (!step.undo || !at) continue;
-    events.push([Date.parse(at) + 0.5, <UndoEvent key={`undo ${step.id}`} step={step} track={step.undo} at={at} />]);
+    events.push([
+      Date.parse(at) + 0.5,
+      <UndoEvent key={`undo ${step.id}`} id={ledger.id} step={step} track={step.undo} at={at} />,
+    ]);
   }
   return (
     <ol class="timeline" aria-label="Timeline">
