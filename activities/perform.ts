@@ -4,7 +4,7 @@ import { blobsFor } from '../blobs/content.js';
 import type { Blobs, BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog.js';
 import { scrubbingClips } from '../contract/clipping.js';
-import { formatFault, messageOf } from '../contract/errors.js';
+import { formatFault } from '../contract/errors.js';
 import type { NotSentCause } from '../contract/ledger.js';
 import type { AttemptReport, Outcome, Work } from '../contract/messages.js';
 import { didYouMean } from '../contract/suggest.js';
@@ -17,6 +17,7 @@ import type { Locks } from './locks.js';
 import { outOfDate, prepare } from './prepare.js';
 import { lookUp, runCall } from './run.js';
 import { Secrets } from './secrets.js';
+import { underLock } from './under-lock.js';
 import { runUndo, verifyUndo } from './undo.js';
 import { NotOwn, wholeWork } from './whole.js';
 
@@ -100,30 +101,5 @@ async function dispatch(held: Work, host: Host, log: Logger, secrets: Secrets): 
   invocation.clear = async () => host.clear?.(invocation, held);
   const run: typeof runCall = async (call) => (await outOfDate(call, catalog)) ?? runCall(call);
   const task = { run, lookup: lookUp, undo: runUndo, verify: verifyUndo }[work.kind];
-  if (!work.lock) return task(invocation);
-
-  const { resources, until } = work.lock;
-  if (work.kind === 'run' || work.kind === 'undo') {
-    try {
-      const held = await locks.acquire(
-        resources,
-        work.key,
-        Date.parse(until),
-        Date.parse(work.scheduledAt) + work.patience,
-        secrets.text,
-      );
-      if (held !== undefined) return notSent('locked', `another call holds ${held}`);
-    } catch (error) {
-      await locks.release(resources, work.key);
-      return notSent('unreadable', clip(`its resources could not be locked: ${messageOf(error)}`, 500));
-    }
-  }
-  const outcome = await task(invocation);
-  // While a request may still land, the lock stays until a check finds the request, or the lease runs out.
-  const over =
-    outcome.kind === 'attempted'
-      ? outcome.attempt.outcome !== 'unknown'
-      : outcome.kind === 'checked' && outcome.check.answer === 'found';
-  if (over) await locks.release(resources, work.key);
-  return outcome;
+  return underLock(task, invocation, locks);
 }

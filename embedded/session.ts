@@ -1,9 +1,10 @@
 import type { Logger } from 'pino';
 import { notedStore, openStore } from '../blobs/locate.js';
 import type { FoundStore } from '../client/link.js';
-import { openTakeback, type Takeback } from '../client/takeback.js';
+import { linkOf, openTakeback, type Takeback } from '../client/takeback.js';
 import type { Config } from '../contract/config.js';
 import { type Keys, readKeys } from '../contract/keys.js';
+import { callerOf } from '../contract/routing.js';
 import { configuredTarget, type Target, type TargetOptions } from '../contract/target.js';
 import type { RunningWorker, WorkerOptions } from '../workers/start-worker.js';
 import { acquireServer } from './server.js';
@@ -80,6 +81,7 @@ export async function openSession(options: SessionOptions): Promise<Session> {
       lateKeys,
       onDisconnect,
     });
+    if (hasWorker && catalog) linkOf(takeback).caller = callerOf(catalog, options.queues);
     worker?.done.catch(giveUp);
     return { takeback, target, worker };
   } catch (error) {

@@ -9,7 +9,8 @@ import type { Outcome, Work } from '../contract/messages.js';
 
 export function createHost(catalog: Catalog, store: BlobStore, logger: Logger = pino({ enabled: false })): Host {
   // A drill makes one call at a time, so no resource is ever held.
-  const locks = { acquire: () => Promise.resolve(undefined), release: () => Promise.resolve() };
+  const release = (): Promise<void> => Promise.resolve();
+  const locks = { acquire: () => Promise.resolve({ release }), releaseEarlier: release };
   return { catalog, logger, locks, store, namespaceId: 'drill' };
 }
 

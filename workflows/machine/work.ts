@@ -82,7 +82,7 @@ export function start(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): M
   }
   if (writes && track.approval?.proofs) work.approval = { gate: track.approval.gate, proofs: track.approval.proofs };
   if (again) work.again = true;
-  if (kind !== 'prepare' && terms.idempotency === 'none' && call?.reversibility !== 'read' && call?.resources.length) {
+  if (kind !== 'prepare' && call?.reversibility !== 'read' && call?.resources.length) {
     // The lock lapses by itself, once a dead holder's request can no longer land.
     const until = notAfter + Math.max(terms.settleWithin ?? 0, Math.min(terms.timeout, 5000));
     work.lock = { resources: call.resources, until: timeOf(until) };

@@ -67,21 +67,23 @@ function toolOf(target, world, faultOf) {
   return tool;
 }
 
-/** Leases, as the real locks are. Waiting for one passes the world's time. */
+/** Leases, as the real locks are in one saga: only a call without idempotency waits for its own saga's. Waiting passes the world's time. */
 function locksOf(world, faultOf) {
   const leases = new Map();
+  const drop = (resources, isEnded) => {
+    for (const resource of resources) if (leases.has(resource) && isEnded(leases.get(resource))) leases.delete(resource);
+  };
   return {
-    async acquire(resources, holder, until, giveUpAt) {
+    async acquire(claim) {
+      const resources = claim.once ? claim.resources : [];
       const freeAt =
-        faultOf().kind === 'locked' ? Infinity : Math.max(...resources.map((it) => leases.get(it)?.until ?? 0));
-      world.passTo(Math.min(freeAt, giveUpAt));
-      if (freeAt > world.now) return resources[0];
-      for (const resource of resources) leases.set(resource, { holder, until });
-      return undefined;
+        faultOf().kind === 'locked' ? Infinity : Math.max(0, ...resources.map((it) => leases.get(it)?.until ?? 0));
+      if (freeAt > 0) world.passTo(Math.min(freeAt, claim.giveUpAt));
+      if (freeAt > world.now) return { busy: claim.resources[0] };
+      for (const resource of resources) leases.set(resource, claim);
+      return { release: async () => drop(resources, (lease) => lease === claim) };
     },
-    async release(resources, holder) {
-      for (const resource of resources) if (leases.get(resource)?.holder === holder) leases.delete(resource);
-    },
+    releaseEarlier: async ({ resources, key }) => drop(resources, (lease) => lease.key === key),
   };
 }
 
