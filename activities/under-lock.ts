@@ -60,6 +60,7 @@ async function check(task: Task, invocation: Invocation, locks: Locks, claim: Cl
   const outcome = await task(invocation);
   // Nothing deduplicates a 'natural' request. If one of several has landed, the others still can.
   const othersMayLand = terms.idempotency === 'natural' && (work.unanswered?.length ?? 0) > 1;
-  if (outcome.kind === 'checked' && outcome.check.answer === 'found' && !othersMayLand) await locks.releaseEarlier(claim);
+  if (outcome.kind === 'checked' && outcome.check.answer === 'found' && !othersMayLand)
+    await locks.releaseEarlier(claim);
   return outcome;
 }

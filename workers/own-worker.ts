@@ -1,4 +1,5 @@
 import type { Client } from '@temporalio/client';
+import type { WorkerPlugin } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import { openStore } from '../blobs/locate.js';
@@ -26,21 +27,34 @@ export interface OwnWorkerOptions {
   taskQueue: string;
   /** Your own activities. */
   activities?: object;
+  /** Your own plugins. With `notify` in the config, one that sends the notices is added to them. */
+  plugins?: WorkerPlugin[];
   logger?: Logger;
 }
 
 /** Options for a `Worker` of your own, which then serves takeback's tools beside your activities. */
 export async function takebackWorkerOptions(
   config: Config,
-  { client, taskQueue, activities, logger = createLogger() }: OwnWorkerOptions,
-): Promise<typeof WORKER_OPTIONS & { taskQueue: string; activities: object }> {
+  { client, taskQueue, activities, plugins, logger = createLogger() }: OwnWorkerOptions,
+): Promise<typeof WORKER_OPTIONS & { taskQueue: string; activities: object; plugins?: WorkerPlugin[] }> {
   const { buildCatalog } = await import('../contract/catalog.js');
   const gates = { ...config.gates, 'a gate in the workflow': GATE_TOOL };
   const catalog = buildCatalog({ ...config, taskQueue, tools: [...config.tools, gate], gates });
   refuseTakenNames(activities ?? {}, [...catalog.tools.keys()]);
   const ours = await activitiesFor(catalog, { client, store: openStore(config.blobs, '.'), logger });
   const encrypting = keysOf(client) && { dataConverter: client.options.dataConverter };
-  return { ...WORKER_OPTIONS, ...encrypting, taskQueue, activities: { ...activities, ...ours.activities } };
+  const { notify } = catalog;
+  if (notify) {
+    const { noticePlugin } = await import('./notify/plugin.js');
+    plugins = [...(plugins ?? []), noticePlugin({ notify, taskQueue, client, logger })];
+  }
+  return {
+    ...WORKER_OPTIONS,
+    ...encrypting,
+    ...(plugins && { plugins }),
+    taskQueue,
+    activities: { ...activities, ...ours.activities },
+  };
 }
 
 /** Temporal picks an activity by its name, so one of the user's would take a tool's call, and skip every check. */

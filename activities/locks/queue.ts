@@ -117,7 +117,7 @@ export class LockQueue {
   }
 
   async #wait(entry: Entry): Promise<string[] | undefined> {
-    for (let needsTick = false; ; ) {
+    for (let needsTick = false; ;) {
       const { table, now } = this.#view;
       const own = table.find((each) => isSame(entry, each));
       if (own?.holds) return undefined;

@@ -14,7 +14,17 @@ afterAll(() => takeback.disconnect());
 const worker = () => temporalLocks(takeback.temporal, taskQueue);
 function claim(resources, { wait = 60_000, lease = 120_000, saga = randomUUID(), ...more } = {}) {
   const now = Date.now();
-  return { saga, key: saga, attempt: now, since: now, resources, giveUpAt: now + wait, until: now + lease, once: false, ...more };
+  return {
+    saga,
+    key: saga,
+    attempt: now,
+    since: now,
+    resources,
+    giveUpAt: now + wait,
+    until: now + lease,
+    once: false,
+    ...more,
+  };
 }
 const take = (...given) => worker().acquire(claim(...given), String);
 const isBusy = async (resource, more) => 'busy' in (await take([resource], { wait: 700, ...more }));
@@ -27,16 +37,19 @@ test.concurrent('a table and its row exclude each other, both ways, and two rows
   expect(await isBusy(two)).toBe(true);
 });
 
-test.concurrent.for([true, false])("an attempt that wakes late leaves its retry's lock alone (once: %s)", async (once) => {
-  const [resource, saga] = [unique('account'), unique('saga')];
-  const frozen = await take([resource], { saga, once, lease: 1000 });
-  const retry = await take([resource], { saga, once });
-  await frozen.release();
-  expect(await isBusy(resource, { once })).toBe(true);
-  if (once) expect(await isBusy(resource, { once, saga })).toBe(true);
-  await retry.release();
-  expect(await take([resource], { once })).toHaveProperty('release');
-});
+test.concurrent.for([true, false])(
+  "an attempt that wakes late leaves its retry's lock alone (once: %s)",
+  async (once) => {
+    const [resource, saga] = [unique('account'), unique('saga')];
+    const frozen = await take([resource], { saga, once, lease: 1000 });
+    const retry = await take([resource], { saga, once });
+    await frozen.release();
+    expect(await isBusy(resource, { once })).toBe(true);
+    if (once) expect(await isBusy(resource, { once, saga })).toBe(true);
+    await retry.release();
+    expect(await take([resource], { once })).toHaveProperty('release');
+  },
+);
 
 test.concurrent("a dead holder's lock lapses, with no worker's help", async () => {
   const resource = unique('folder');

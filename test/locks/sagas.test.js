@@ -43,22 +43,27 @@ test("other sagas' writes and undos in a tree wait for a workspace operation on 
   expect([existsSync(join(root, 'old.md')), readFileSync(join(root, 'new.md'), 'utf8')]).toEqual([false, 'mine']);
 });
 
-test.each(['key', 'natural', 'none'])("with idempotency %s, each saga's snapshot is what it replaced", async (idempotency) => {
-  let count = 0;
-  const add = defineTool({
-    name: 'add',
-    reversibility: 'compensable',
-    idempotency,
-    resources: [unique('count')],
-    snapshot: () => count,
-    run: ({ before }) => sleep(50).then(() => (count = before + 1)),
-    undo: ({ before }) => void (count = before),
-  });
-  const { takeback } = await serve({ tools: [add] });
-  const ends = await Promise.all(Array.from({ length: 6 }, async () => (await takeback.start([{ tool: 'add' }])).wait()));
-  expect(ends.map(({ steps }) => steps[0].before).sort()).toEqual([0, 1, 2, 3, 4, 5]);
-  expect(count).toBe(6);
-});
+test.each(['key', 'natural', 'none'])(
+  "with idempotency %s, each saga's snapshot is what it replaced",
+  async (idempotency) => {
+    let count = 0;
+    const add = defineTool({
+      name: 'add',
+      reversibility: 'compensable',
+      idempotency,
+      resources: [unique('count')],
+      snapshot: () => count,
+      run: ({ before }) => sleep(50).then(() => (count = before + 1)),
+      undo: ({ before }) => void (count = before),
+    });
+    const { takeback } = await serve({ tools: [add] });
+    const ends = await Promise.all(
+      Array.from({ length: 6 }, async () => (await takeback.start([{ tool: 'add' }])).wait()),
+    );
+    expect(ends.map(({ steps }) => steps[0].before).sort()).toEqual([0, 1, 2, 3, 4, 5]);
+    expect(count).toBe(6);
+  },
+);
 
 test('a resend under its key waits for no lock, and frees that of its unanswered attempt', async () => {
   let requests = 0;

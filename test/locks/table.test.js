@@ -5,14 +5,25 @@ import { overlap } from '../../dist/contract/resources.js';
 
 const ask = (saga, path, at, more) => ({
   kind: 'ask',
-  entry: { saga, call: saga, attempt: at, since: at, paths: [path], giveUpAt: at + 10_000, until: at + 45_000, holds: false, ...more },
+  entry: {
+    saga,
+    call: saga,
+    attempt: at,
+    since: at,
+    paths: [path],
+    giveUpAt: at + 10_000,
+    until: at + 45_000,
+    holds: false,
+    ...more,
+  },
 });
 const release = (call, attempt) => ({ kind: 'release', call, from: attempt, to: attempt });
 
 /** Gives a function that applies a change at a time, and returns who holds something. */
 function startTable() {
   let table = [];
-  return (change, now) => (table = applyChange(table, change, now)).filter(({ holds }) => holds).map(({ saga }) => saga);
+  return (change, now) =>
+    (table = applyChange(table, change, now)).filter(({ holds }) => holds).map(({ saga }) => saga);
 }
 
 test('a folder that waits is not overtaken by later files, also between two of its attempts', () => {
@@ -62,7 +73,8 @@ test('whatever is sent, no two sagas hold paths that overlap, and nobody waits f
         for (const one of table) {
           const rivals = table.filter((other) => other.saga !== one.saga && overlap(one.paths, other.paths));
           if (one.holds) expect(rivals.filter(({ holds }) => holds)).toEqual([]);
-          else if (now < one.giveUpAt) expect(rivals.some(({ holds, since }) => holds || since <= one.since)).toBe(true);
+          else if (now < one.giveUpAt)
+            expect(rivals.some(({ holds, since }) => holds || since <= one.since)).toBe(true);
         }
       }
     }),

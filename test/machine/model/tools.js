@@ -71,7 +71,8 @@ function toolOf(target, world, faultOf) {
 function locksOf(world, faultOf) {
   const leases = new Map();
   const drop = (resources, isEnded) => {
-    for (const resource of resources) if (leases.has(resource) && isEnded(leases.get(resource))) leases.delete(resource);
+    for (const resource of resources)
+      if (leases.has(resource) && isEnded(leases.get(resource))) leases.delete(resource);
   };
   return {
     async acquire(claim) {
