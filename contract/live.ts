@@ -15,6 +15,16 @@ export interface UndoLimits {
   /** In milliseconds. */
   keepUndoFor: number;
   undoDepth: number;
+  /** @internal Every plan that its model starts is in `notes`. A saga from before there were notes lacks this. */
+  notesPlans?: true;
+}
+
+/** A fact that an agent's session keeps in its saga, so that other processes find it. The first value of a key stays. */
+export interface Note {
+  /** `plan`: a plan that the model started. `earlier-plans`: those from before notes. `question`: what a user was asked. */
+  kind: 'plan' | 'earlier-plans' | 'question';
+  key: string;
+  value: string;
 }
 
 export interface Live extends UndoLimits {
@@ -23,6 +33,8 @@ export interface Live extends UndoLimits {
   lastActiveAt: Time;
   /** @internal */
   undos: UndoRequest[];
+  /** @internal The latest of each kind, the oldest first. */
+  notes?: Note[];
   /** An idle saga closes by itself, and its next call opens it again. */
   closing?: 'asked' | 'idle';
   /** What is left of the steps and undos that a long saga's ledger has let go of. Earlier runs' histories have the rest. */
@@ -42,11 +54,16 @@ export interface UndoSelector {
   /** Everything back to this step, and including it. */
   to?: string;
   all?: boolean;
+  /** @internal `matching` also heeds order, roles, negation and signs. Requests in older histories lack it. */
+  strict?: true;
+  /** @internal The latest effect is undone only if its `sender` is of this session. */
+  session?: string;
 }
 
 export interface UndoRequest {
   digest: string;
   select: UndoSelector;
+  sender?: string;
   force?: true;
   /** It concerns only the calls that came before it. */
   afterCalls: number;
@@ -73,6 +90,8 @@ export interface Action {
   tool: string;
   summary: string;
   undoableUntil?: Time;
+  /** On a candidate from another session: how long ago it was asked for, such as "3 hours". */
+  age?: string;
 }
 
 export interface UndoReply {
@@ -81,8 +100,12 @@ export interface UndoReply {
   kept: Remaining[];
   /** When a description fits no single action, nothing is undone, and these are the ones to choose from. */
   candidates: Action[];
+  /** The ids of the waiting calls that it dropped, if any. They had not been made, and now never will be. */
+  dropped?: string[];
   /** One plain sentence, fit to be spoken. */
   message: string;
+  /** @internal The saga had this request already, from another `sender`. */
+  resent?: true;
 }
 
 /** A call's entry in the ledger. */
@@ -91,6 +114,12 @@ export interface CallReply extends Step {
   message: string;
   /** The gate that it waits at. */
   gate?: Gate;
+  /** Set on a `pending` call whose saga stopped first. It is never made. */
+  cutOff?: true;
+  /** On an undone call: what it has left behind, or may have. */
+  remaining?: Remaining[];
+  /** @internal The saga had this request already, from another `sender`. */
+  resent?: true;
 }
 
 /** What a call would need, as things stand. */
@@ -116,12 +145,16 @@ export interface LiveCall {
   /** Of the tool and the arguments. */
   likeness: string;
   traceparent?: string;
+  /** Differs each time that a model's call is passed on, so that the answer can say when it is an earlier call's. */
+  sender?: string;
 }
 
 /** `digest` stands for the whole request, so that one which is sent again is known. */
 export type LiveRequest = { digest: string; agent?: string; user?: string } & (
-  ({ ask: 'call' | 'check' } & LiveCall) | { ask: 'undo'; select: UndoSelector }
+  ({ ask: 'call' | 'check' } & LiveCall) | { ask: 'undo'; select: UndoSelector; sender?: string }
 );
+
+export type NoteRequest = { ask: 'note'; digest: string; agent?: string; user?: string } & Omit<Note, 'key'>;
 
 /** What a user's workflow sends to the saga that it runs as a child. */
 export type ParentRequest = LiveRequest | 'close';

@@ -5,11 +5,13 @@ import type {
   CallReply,
   CheckReply,
   Live,
+  Note,
   UndoChoice,
   UndoReply,
   UndoRequest,
   UndoSelector,
 } from '../../../contract/live.js';
+import { savedNote } from '../../../contract/saved.js';
 import { fewOf, plural } from '../../../contract/text.js';
 import { awaitsUndo, inOrderOfEffect, isUndoable, remaining, stands, undoWasSent } from '../effects.js';
 import { gateOf } from '../gate.js';
@@ -32,21 +34,36 @@ export function answerTo(
   saga: Ledger,
   digest: string,
   now?: number,
-): CallReply | UndoReply | { retired: string } | undefined {
+  sender?: string,
+): CallReply | UndoReply | Note | { retired: string } | undefined {
+  const resent = (first?: string): { resent?: true } =>
+    sender === undefined || sender === first ? {} : { resent: true };
   const step = saga.steps.find(({ live }) => live?.digest === digest);
   if (step) {
     const reply = replyFor(saga, step.id, now);
-    return reply && (reply.live?.settledAt ?? parkedBy(saga, reply) ?? halted(saga)) ? reply : undefined;
+    const atRest = reply && (reply.live?.settledAt ?? parkedBy(saga, reply) ?? halted(saga));
+    return reply && atRest
+      ? { ...reply, ...resent((step.live as { sender?: string } | undefined)?.sender) }
+      : undefined;
   }
   const undo = saga.live?.undos.find((each) => each.digest === digest);
-  if (undo?.done ?? (undo && !saga.stop)) return undo?.reply;
-  if (undo && halted(saga)) return stoppedUndoReply(saga, undo);
+  if (undo) {
+    const reply = (undo.done ?? !saga.stop) ? undo.reply : halted(saga) ? stoppedUndoReply(saga, undo) : undefined;
+    return reply && { ...reply, ...droppedBy(undo.choice), ...resent(undo.sender) };
+  }
+  const note = saga.live?.notes?.find(({ key }) => key === digest);
+  if (note) return note;
   const retired = saga.live?.retired?.digests.find(([each]) => each === digest);
   if (!retired) return undefined;
   const [, id, state] = retired;
   return id
     ? { retired: `it was already taken as ${id}${state ? `, which ended ${state}` : ''}` }
-    : { ...NO_UNDO, message: 'That undo was already answered, and nothing more was undone.' };
+    : { ...NO_UNDO, message: 'That undo was already answered, and nothing more was undone.', ...resent() };
+}
+
+/** A stored reply does not hold this, so it is read from the choice. */
+function droppedBy(choice: UndoChoice | undefined): Pick<UndoReply, 'dropped'> {
+  return choice?.withdrawn.length ? { dropped: choice.withdrawn } : {};
 }
 
 /** The undos that a stop cut short have been answered as stopped, so they never go on. */
@@ -67,7 +84,20 @@ export function replyFor(
 ): CallReply | undefined {
   const asked = saga.steps.find((step) => step.id === id);
   const step = saga.steps.find((each) => each.id === asked?.live?.joined) ?? asked;
-  return step && { ...step, gate: gateOf(saga, step), message: `${sentence(saga, step, now)}.`.replace(/\?\.$/, '?') };
+  if (!step) return undefined;
+  const left = step.state === 'undone' ? leftBy(saga, [step]) : [];
+  return {
+    ...step,
+    gate: gateOf(saga, step),
+    ...(isCutOff(saga, step) && { cutOff: true }),
+    ...(left.length > 0 && { remaining: left }),
+    message: `${sentence(saga, step, now)}.`.replace(/\?\.$/, '?') + savedNote(saga.id, [step]),
+  };
+}
+
+/** A saga that has stopped leaves its unmade calls pending, and never makes them. */
+function isCutOff(saga: Ledger, step: Step): boolean {
+  return step.state === 'pending' && (saga.stop !== undefined || hasEnded(saga.status));
 }
 
 function sentence(saga: Ledger, step: Step, now: number): string {
@@ -75,10 +105,10 @@ function sentence(saga: Ledger, step: Step, now: number): string {
   const gate = gateOf(saga, step);
   const again = step.live?.repeats ? ` (a repeat of ${step.live.repeats}, which was already done)` : '';
   const wentWrong = step.broken ?? step.inDoubt;
+  if (isCutOff(saga, step)) return `Stopped, and nothing has changed: the saga ended before it could ${what}`;
   if (isHeld(saga, step)) return `Not done yet: the step to ${what} waits until an operator ends the pause`;
   switch (step.state) {
     case 'pending':
-      if (saga.stop) return `Stopped, and nothing has changed: the saga ended before it could ${what}`;
       return `Not done yet: the step to ${what} waits${step.live?.heldBy ? ` until a person has dealt with ${step.live.heldBy}` : ' its turn'}`;
     case 'awaiting-approval':
       if (gate?.kind === 'confirm') return `Nothing has changed yet: please confirm that you want to ${what}${again}`;
@@ -86,6 +116,8 @@ function sentence(saga: Ledger, step: Step, now: number): string {
     case 'submitted':
       return `It is not known yet whether the step to ${what} went through, so do not try it again${step.live?.stuck ? ' until a person has checked' : ''}`;
     case 'confirmed':
+      if (step.stays)
+        return `The step to ${what} failed: ${because(step)}; nothing was rolled back, and an undo would ${clause(step.call?.undoSummary ?? 'take back its changes')}`;
       if (wentWrong) return `The step to ${what} went through and has not been rolled back, although ${because(step)}`;
       if (!stands(step)) return `Done, and nothing was changed: ${what}`;
       if (step.accepted) return `Accepted by the provider, which has not confirmed that it is done: ${what}${again}`;
@@ -168,11 +200,17 @@ export function undoReply(saga: Ledger, choice: UndoChoice, dryRun = false): Und
   const message = did
     ? `${dryRun ? 'This would' : 'Undone:'} ${did}${stays ? `; but ${stays}` : ''}.`
     : `Nothing ${dryRun ? 'would be' : left.some(undoWasSent) ? 'is known to be' : 'was'} undone: ${stays}.`;
-  return { undone: undone.map(actionOf), kept, candidates, message };
+  return {
+    undone: undone.map(actionOf),
+    kept,
+    candidates,
+    message: message + (dryRun ? '' : savedNote(saga.id, chosen)),
+  };
 }
 
 export function undoDryRun(saga: Ledger, select: UndoSelector, now: number): UndoReply {
-  return undoReply(saga, choose(saga, select, saga.live?.calls ?? 0, now), true);
+  const choice = choose(saga, select, saga.live?.calls ?? 0, now);
+  return { ...undoReply(saga, choice, true), ...droppedBy(choice) };
 }
 
 /** What can be undone, the latest first. */
