@@ -15,5 +15,5 @@ export function openRequest(request: CheckRequest, catalog: Catalog, searchAttri
     faults.push({ path: 'options', message: (error as Error).message });
   }
   const setup = { ...setUp(request, catalog, searchAttributes), planHash: '' };
-  return { identity, steps: [], terms: [], faults, setup, limits };
+  return { identity, steps: [], terms: [], faults, setup, limits: { ...limits, notesPlans: true } };
 }

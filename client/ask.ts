@@ -1,12 +1,12 @@
 // Sends a live saga's requests. Each carries its digest, so it can be sent again until it is known to be taken.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GRPC, grpcCode } from '../contract/connect.js';
-import { TakebackError } from '../contract/errors.js';
+import { type ErrorCode, messageOf, TakebackError } from '../contract/errors.js';
 import type { LiveRequest } from '../contract/live.js';
 import { LIVE_UPDATE } from '../contract/names.js';
 import { readLedger } from '../history/ledger.js';
 import { locate } from '../history/locate.js';
-import { answerTo, CLOSED_IDLE, isKnown, take } from '../workflows/machine/index.js';
+import { answerTo, isKnown, take } from '../workflows/machine/index.js';
 import { followUp, refusal } from './command.js';
 import { noWorker } from './health.js';
 import { type Link, reach } from './link.js';
@@ -18,6 +18,19 @@ const AT_ONCE = 6;
 /** A slow call gives up its place after this, so that it holds up no other. */
 const PLACE_HELD = 2000;
 const WORKER_SEEN_FOR = 10_000;
+/** How often a request is sent when the saga refuses it and its stored ledger, which can lag, shows no reason to. */
+const REFUSED_TRIES = 3;
+/** Callers read these codes as "nothing was run". */
+const NOTHING_RAN: ErrorCode[] = ['usage', 'invalid-plan', 'not-found', 'no-store', 'refused'];
+
+/** How far one request has got. */
+interface Delivery {
+  request: LiveRequest;
+  /** It has been sent, and not refused, so the saga may have it or may yet get it. */
+  mayBeTaken: boolean;
+  /** The saga was last seen closed for being idle, or about to be. */
+  reopens?: boolean;
+}
 
 export class Asker {
   #head: { workflowId: string; taskQueue: string };
@@ -34,9 +47,22 @@ export class Asker {
   }
 
   async ask<Reply>(request: LiveRequest): Promise<Reply> {
-    const answer = (await this.#inTurn(() => this.#deliver(request))) ?? (await this.#fromHistory(request));
+    const delivery = { request, mayBeTaken: false };
+    let answer: object;
+    try {
+      answer = (await this.#inTurn(() => this.#deliver(delivery))) ?? (await this.#fromHistory(request));
+    } catch (error) {
+      throw delivery.mayBeTaken && (request.ask === 'call' || request.ask === 'undo') ? this.#unanswered(request, error) : error;
+    }
     if ('retired' in answer) throw refusal(this.id, request.ask, String(answer.retired));
     return answer as Reply;
+  }
+
+  #unanswered({ ask }: LiveRequest, cause: unknown): TakebackError {
+    const given = cause instanceof TakebackError ? cause.code : 'timeout';
+    const code = NOTHING_RAN.includes(given) && !this.link.closed.aborted ? 'timeout' : given;
+    const advice = 'send it again with the same callId to find out';
+    return new TakebackError(code, `The ${ask} got no answer, and may still be carried out: ${advice}. ${messageOf(cause)}`, { cause });
   }
 
   async #inTurn<T>(task: () => Promise<T>): Promise<T> {
@@ -57,10 +83,13 @@ export class Asker {
   }
 
   /** The answer, or `null` once the saga is known to have taken the request. */
-  async #deliver(request: LiveRequest): Promise<object | null> {
+  async #deliver(delivery: Delivery): Promise<object | null> {
     const { link, id } = this;
-    for (let pause = 20; ; pause = Math.min(pause * 2, 1000)) {
-      if (Date.now() - this.#workerSeenAt > WORKER_SEEN_FOR) await requireWorker(link, this.#head.taskQueue);
+    const { request } = delivery;
+    for (let [pause, refusals] = [20, 0]; ; pause = Math.min(pause * 2, 1000)) {
+      if (!delivery.mayBeTaken && Date.now() - this.#workerSeenAt > WORKER_SEEN_FOR)
+        await requireWorker(link, this.#head.taskQueue);
+      delivery.mayBeTaken = true;
       const sent = await sendUpdate<object | null>(link, this.#head.workflowId, LIVE_UPDATE, request).catch(
         (error: unknown) => {
           if (grpcCode(error) === GRPC.resourceExhausted) return { missed: 'closing' } as const;
@@ -69,30 +98,35 @@ export class Asker {
       );
       if (!('missed' in sent)) this.#workerSeenAt = Date.now();
       if ('answer' in sent) return sent.answer;
-      if ('refused' in sent && sent.refused !== CLOSED_IDLE) throw refusal(id, request.ask, sent.refused);
-      const missed = 'missed' in sent ? sent.missed : 'closed';
-      if (missed !== 'closing' && (await this.#catchUp(request, missed === 'timeout'))) return null;
+      // A saga never refuses a request that it has.
+      if ('refused' in sent) delivery.mayBeTaken = false;
+      const outcome = 'missed' in sent ? sent.missed : 'refused';
+      if (outcome !== 'closing' && (await this.#catchUp(delivery, outcome))) return null;
+      if ('refused' in sent && !delivery.reopens && ++refusals === REFUSED_TRIES)
+        throw refusal(id, request.ask, sent.refused);
       await sleep(pause * (0.5 + Math.random()));
     }
   }
 
   /** Finds where the saga is now, and opens it again if it closed for being idle. True if it has the request. */
-  async #catchUp(request: LiveRequest, timedOut: boolean): Promise<boolean> {
+  async #catchUp(delivery: Delivery, outcome: 'closed' | 'timeout' | 'refused'): Promise<boolean> {
     const { link, id } = this;
+    const { request } = delivery;
     const head = await reach(link, () => locate(link.client, id));
     this.#head = head;
-    if (!timedOut && (head.status.name === 'RUNNING' || head.status.name === 'CONTINUED_AS_NEW')) return false;
+    const isRunning = head.status.name === 'RUNNING' || head.status.name === 'CONTINUED_AS_NEW';
+    if (outcome === 'closed' && isRunning) return false;
 
     const ledger = await reach(link, () => readLedger(link.client, head));
+    if (outcome !== 'refused' && isKnown(ledger, request.digest)) return true;
+    // Temporal still holds the request. Whatever the ledger says now, a worker may take it later.
+    if (outcome === 'timeout' && isRunning) throw noWorker(head.taskQueue, 'None answered in time.');
+
+    delivery.mayBeTaken = false;
     const taken = take(ledger, request, Date.now());
-    if ('refusal' in taken && taken.refusal !== CLOSED_IDLE) throw refusal(id, request.ask, taken.refusal);
-    if ('ledger' in taken && isKnown(ledger, request.digest)) return true;
-    if (timedOut) {
-      const advice =
-        request.ask === 'check' ? '' : ', and may still be carried out: send it again with the same callId to find out';
-      throw noWorker(head.taskQueue, `The ${request.ask} got no answer${advice}.`);
-    }
-    await followUp(link, id, head, { action: 'open' });
+    delivery.reopens = ledger.live?.closing === 'idle' && !ledger.stop;
+    if ('refusal' in taken && !delivery.reopens) throw refusal(id, request.ask, taken.refusal);
+    if (!isRunning) await followUp(link, id, head, { action: 'open' });
     return false;
   }
 
@@ -101,6 +135,6 @@ export class Asker {
       const answer = answerTo(ledger, digest, Date.now());
       if (answer) return answer;
     }
-    throw new TakebackError('refused', `Saga ${this.id} ended without the ${ask}. Nothing was run.`);
+    throw new TakebackError('refused', `Saga ${this.id} ended before it answered the ${ask}.`);
   }
 }

@@ -2,7 +2,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { TakebackError } from '../contract/errors.js';
 import { canonical } from '../contract/json.js';
 import { hasEnded, type Identity, type Ledger } from '../contract/ledger.js';
-import type { Action, CallReply, CheckReply, LiveCall, UndoReply, UndoSelector } from '../contract/live.js';
+import type { Action, CallReply, CheckReply, LiveCall, Note, UndoReply, UndoSelector } from '../contract/live.js';
 import { readCallArguments, readName, readSelector } from '../contract/live-input.js';
 import { excerpt } from '../contract/text.js';
 import { answerTo, replyFor, undoable, undoDryRun } from '../workflows/machine/index.js';
@@ -14,16 +14,22 @@ import { type Saga, sagaHandle } from './saga.js';
 import { chooseTrace, type Traced } from './trace.js';
 import { type WaitOptions, watch } from './watch.js';
 
+interface Sending {
+  callId?: string;
+  /** @internal */
+  sender?: string;
+}
+
 export interface LiveSaga extends Pick<Saga, 'id' | 'url' | 'ledger'> {
   /**
    * Makes one call, and answers once it has finished or waits for a person. Sent again with the same `callId`, tool
    * and arguments, it returns the same entry and runs nothing.
    */
-  call(tool: string, args?: object | string, options?: { callId?: string } & Traced): Promise<CallReply>;
+  call(tool: string, args?: object | string, options?: Sending & Traced): Promise<CallReply>;
   /** What the call would need. It changes nothing, and leaves no step. */
   check(tool: string, args?: object | string): Promise<CheckReply>;
   /** With no selector, undoes the latest effect. Sent again with the same `callId`, it takes effect once. */
-  undo(options?: UndoSelector & { dryRun?: boolean; callId?: string }): Promise<UndoReply>;
+  undo(options?: UndoSelector & { dryRun?: boolean } & Sending): Promise<UndoReply>;
   /** What can be undone and until when, the latest first. */
   undoable(): Promise<Action[]>;
   /** A step's entry now. */
@@ -37,14 +43,21 @@ export interface LiveSaga extends Pick<Saga, 'id' | 'url' | 'ledger'> {
   close(): Promise<Ledger>;
 }
 
-const digestOf = (...parts: unknown[]): string =>
+export const digestOf = (...parts: unknown[]): string =>
   createHash('sha256').update(canonical(parts)).digest('base64url').slice(0, 22);
 
 const ORIGIN = Symbol.for('takeback.origin');
 
 /** What the agent integrations need of a handle, beyond its public face. */
-export function originOf(live: LiveSaga): { link: Link; identity: Identity } {
-  const origin = Reflect.get(Object(live) as object, ORIGIN) as { link: Link; identity: Identity } | undefined;
+interface Origin {
+  link: Link;
+  identity: Identity;
+  /** Adds a note to the saga. If one has this digest already, it answers with that one. */
+  note: (note: Note) => Promise<Note>;
+}
+
+export function originOf(live: LiveSaga): Origin {
+  const origin = Reflect.get(Object(live) as object, ORIGIN) as Origin | undefined;
   if (origin) return origin;
   throw new TakebackError('usage', 'Expected a live saga: pass what `await takeback.open(id)` gave.');
 }
@@ -105,17 +118,23 @@ export function liveHandle(asker: Asker, identity: Identity): LiveSaga {
   }
 
   return {
-    ...{ [ORIGIN]: { link, identity } },
+    ...{ [ORIGIN]: { link, identity, note: (note) => asker.ask({ ask: 'note', ...who, ...note }) } satisfies Origin },
     id,
     url: saga.url,
     ledger: () => saga.ledger(),
-    call: async (tool, args, { callId, traceparent } = {}) =>
-      whole(await asker.ask({ ask: 'call', ...who, ...(await callOf(tool, args, callId, traceparent)) })),
+    call: async (tool, args, { callId, traceparent, sender } = {}) =>
+      whole(await asker.ask({ ask: 'call', ...who, sender, ...(await callOf(tool, args, callId, traceparent)) })),
     check: async (tool, args) => asker.ask({ ask: 'check', ...who, ...(await callOf(tool, args)) }),
-    async undo({ dryRun, callId = randomUUID(), ...selector } = {}) {
-      const select = readSelector(selector);
+    async undo({ dryRun, callId = randomUUID(), sender, session, ...selector } = {}) {
+      const given = readSelector(selector);
+      // Neither is in the digest, so a resend from another session or release is still the same request.
+      const select: UndoSelector = {
+        ...given,
+        ...(given.matching !== undefined && { strict: true }),
+        ...(session !== undefined && { session }),
+      };
       if (dryRun) return undoDryRun(await saga.ledger(), select, Date.now());
-      return asker.ask({ ask: 'undo', ...who, select, digest: undoDigest(callId, select) });
+      return asker.ask({ ask: 'undo', ...who, select, sender, digest: undoDigest(callId, given) });
     },
     undoable: async () => undoable(await saga.ledger(), Date.now()),
     step: async (step) => whole(entry(await saga.ledger(), step)),

@@ -19,12 +19,15 @@ export interface UndoLimits {
   notesPlans?: true;
 }
 
-/** A fact that an agent's session keeps in its saga, so that other processes find it. The first value of a key stays. */
+/** A fact that an agent's session keeps in its saga, so that other processes find it with no visibility call. */
 export interface Note {
-  /** `plan`: a plan that the model started. `earlier-plans`: those from before notes. `question`: what a user was asked. */
-  kind: 'plan' | 'earlier-plans' | 'question';
+  /** `plan`: the key is a plan that the model started. `question`: the key is a call that a user was asked about. */
+  kind: 'plan' | 'question';
   key: string;
+  /** A plan's `sender`, or a hash of what the user was shown. */
   value: string;
+  /** Of the request that added it. */
+  digest: string;
 }
 
 export interface Live extends UndoLimits {
@@ -104,8 +107,8 @@ export interface UndoReply {
   dropped?: string[];
   /** One plain sentence, fit to be spoken. */
   message: string;
-  /** @internal The saga had this request already, from another `sender`. */
-  resent?: true;
+  /** @internal Of the first request with this digest. */
+  sender?: string;
 }
 
 /** A call's entry in the ledger. */
@@ -118,8 +121,6 @@ export interface CallReply extends Step {
   cutOff?: true;
   /** On an undone call: what it has left behind, or may have. */
   remaining?: Remaining[];
-  /** @internal The saga had this request already, from another `sender`. */
-  resent?: true;
 }
 
 /** What a call would need, as things stand. */
@@ -145,16 +146,16 @@ export interface LiveCall {
   /** Of the tool and the arguments. */
   likeness: string;
   traceparent?: string;
-  /** Differs each time that a model's call is passed on, so that the answer can say when it is an earlier call's. */
+  /** See `LiveStep.sender`. */
   sender?: string;
 }
 
 /** `digest` stands for the whole request, so that one which is sent again is known. */
 export type LiveRequest = { digest: string; agent?: string; user?: string } & (
-  ({ ask: 'call' | 'check' } & LiveCall) | { ask: 'undo'; select: UndoSelector; sender?: string }
+  | ({ ask: 'call' | 'check' } & LiveCall)
+  | { ask: 'undo'; select: UndoSelector; sender?: string }
+  | ({ ask: 'note' } & Note)
 );
-
-export type NoteRequest = { ask: 'note'; digest: string; agent?: string; user?: string } & Omit<Note, 'key'>;
 
 /** What a user's workflow sends to the saga that it runs as a child. */
 export type ParentRequest = LiveRequest | 'close';

@@ -119,6 +119,8 @@ export interface LiveStep {
   /** @internal Equal for calls with the same tool and arguments. */
   likeness: string;
   askedAt: Time;
+  /** @internal The agent session, and the send within it, that asked first. A later send of the same call has another. */
+  sender?: string;
   /** The trace of this call and its undo, in place of the saga's. */
   traceparent?: string;
   /** @internal Who asked, if it had a worker of its own. */

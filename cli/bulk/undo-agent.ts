@@ -56,7 +56,8 @@ async function preview({ takeback }: Session, options: AgentOptions, window: Win
   printJson(report);
   show(report, options, true);
   print('', dim('This was a dry run: nothing has changed. It reads no provider, so it cannot foresee a conflict.'));
-  if (report.undone.length + report.stopped.length > 0) print(`To do it: ${again(window, options)}`);
+  const worthTrying = report.remaining.some(({ why, certain }) => why === 'put-back' || (why === 'residue' && !certain));
+  if (worthTrying || report.undone.length + report.stopped.length > 0) print(`To do it: ${again(window, options)}`);
   return EXIT.ok;
 }
 
@@ -84,7 +85,7 @@ async function run({ takeback }: Session, options: AgentOptions, window: Window)
   if (report.complete) return EXIT.ok;
 
   const open = report.remaining.filter(
-    ({ why }) => !['irreversible', 'kept', 'residue', 'outside-window'].includes(why),
+    ({ why }) => !['irreversible', 'kept', 'residue', 'put-back', 'outside-window'].includes(why),
   );
   if (interrupted.aborted) {
     warn('', `Interrupted. To resume: ${again(window, options)}`);

@@ -41,22 +41,16 @@ export function summaryOf(step: Step): string {
 
 /** A step's state in words. An undo says whether it was verified, and what it left. */
 export function stateOf(step: Step): string {
-  const reason = step.reason ? `: ${oneLine(step.reason)}` : '';
   if (step.state === 'submitted') return 'sent, outcome not yet known';
-  if (step.state !== 'undone' && step.reason?.startsWith(`${step.state} `)) return oneLine(step.reason);
-  if (step.state !== 'undone') return oneLine(step.state) + reason;
-  const byHand = step.undo?.byHand === true;
-  const said = byHand && step.reason?.startsWith('undone by hand');
+  const { byHand, verified, forced } = step.undo ?? {};
+  const undone = verified ? 'undone, verified' : byHand ? 'undone by hand' : 'undone, acknowledged only';
+  const state = step.state === 'undone' ? undone + (forced ? ', forced' : '') : oneLine(step.state);
+  const reason = oneLine(step.reason ?? '');
+  // The line always starts with the state. A reason such as "skipped by Ana" only spares saying it twice.
+  const line = reason.startsWith(`${state} `) ? reason : [state, reason].filter(Boolean).join(': ');
+  if (step.state !== 'undone') return line;
   return [
-    said
-      ? oneLine(step.reason ?? '')
-      : step.undo?.verified
-        ? 'undone, verified'
-        : byHand
-          ? 'undone by hand'
-          : 'undone, acknowledged only',
-    step.undo?.forced ? ', forced' : '',
-    said ? '' : reason,
+    line,
     step.undo?.residue ? yellow(`; this stays: ${oneLine(step.undo.residue)}`) : '',
   ].join('');
 }

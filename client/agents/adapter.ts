@@ -1,9 +1,11 @@
 // What the framework adapters share: a session that never throws at a model, and the rule for a framework's yes.
+import { randomUUID } from 'node:crypto';
 import type { Config } from '../../contract/config.js';
 import { TakebackError } from '../../contract/errors.js';
 import type { Json } from '../../contract/json.js';
-import type { Gate } from '../../contract/ledger.js';
-import type { LiveSaga } from '../live.js';
+import type { Gate, Ledger } from '../../contract/ledger.js';
+import { digestOf, type LiveSaga, originOf } from '../live.js';
+import type { CallIds } from './call-ids.js';
 import type { AgentTool } from './definitions.js';
 import { type AgentResult, resultOf } from './results.js';
 import { type AgentOptions, agentSession, type Confirm } from './session.js';
@@ -32,18 +34,17 @@ interface Adapter {
   tools: AgentTool[];
   report: (error: unknown) => void;
   /** `ask` is the framework's way to the user. Where it has no answer, the host's `confirm` is tried. It rejects only with what `ask` throws. */
-  call(name: string, args: unknown, callId: string | undefined, ask?: Confirm): Promise<AgentResult>;
+  call(name: string, args: unknown, ids: CallIds, ask?: Confirm): Promise<AgentResult>;
   needsApproval(tool: AgentTool, args: unknown, callId?: string): Promise<boolean>;
+  /** A yes to a call answers that call's first gate. It covers no step of a plan, and no call that has changed since the question. */
+  approvalOf(tool: AgentTool, args: unknown, callId?: string): Confirm;
 }
 
-/** A yes to a call answers that call's first gate. It covers no step of a plan, and no call that has changed since a yes. */
-export function approvalOf(tool: AgentTool): Confirm {
-  let spent = false;
-  return (gate: Gate) => {
-    if (spent || gate.tool !== tool.source || gate.why.includes('changed after it was approved')) return undefined;
-    return (spent = true);
-  };
-}
+/** Options of a dispatcher that sees one tool call, and not the conversation. */
+export type DispatchOptions = Pick<CallIds, 'turn'>;
+
+const questionKey = (callId: string, tool: string, args: unknown): string => digestOf(callId, tool, args);
+const shownHash = ({ summary, preview }: Pick<Question, 'summary' | 'preview'>): string => digestOf(summary, preview ?? null);
 
 /** From `action_status`, "stopped" would say that the action had no effect. */
 function unreachable(tool: AgentTool | undefined): AgentResult {
@@ -53,7 +54,7 @@ function unreachable(tool: AgentTool | undefined): AgentResult {
         'That could not be looked up, because takeback gave no answer.',
         { next: 'Tell the user.' },
       )
-    : resultOf('unknown', 'It is not known whether that went through, because takeback gave no answer.', {
+    : resultOf('unknown', 'takeback gave no answer, so that may have gone through, or may still be carried out.', {
         next: 'Do not call it again, since it could then happen twice. Tell the user. Later, list_actions may show it.',
       });
 }
@@ -75,10 +76,30 @@ export function adapter(live: LiveSaga, config: Config, options: ApprovalOptions
     }
   }
 
+  /** The answer may come to another process, so the saga keeps what the user was shown. */
+  function noteQuestion(question: Question, args: unknown): Promise<unknown> {
+    const key = questionKey(question.callId, question.tool, args);
+    return originOf(live).note({ kind: 'question', key, value: shownHash(question), digest: randomUUID() });
+  }
+
   return {
     tools,
     report,
-    async call(name, args, callId, ask) {
+    approvalOf(tool, args, callId = '') {
+      let spent = false;
+      return async (gate) => {
+        if (spent || gate.tool !== tool.source || gate.reopened) return undefined;
+        spent = true;
+        const key = questionKey(callId, gate.tool, args);
+        // With no note, the user was shown only the tool and its arguments.
+        const isAsShown = ({ live: saga }: Ledger): boolean => {
+          const shown = saga?.notes?.findLast((note) => note.key === key);
+          return !shown || shown.value === shownHash(gate);
+        };
+        return (await live.ledger().then(isAsShown, report)) || undefined;
+      };
+    },
+    async call(name, args, ids, ask) {
       let asking = false;
       const confirm: Confirm = async (gate) => {
         asking = true;
@@ -87,7 +108,7 @@ export function adapter(live: LiveSaga, config: Config, options: ApprovalOptions
         return answer ?? askHost(gate);
       };
       try {
-        return await session.call(name, args, { callId: callId || undefined, confirm });
+        return await session.call(name, args, { ...ids, confirm });
       } catch (error) {
         if (asking) throw error;
         // Left to a framework, the error would reach the model as advice to try again.
@@ -106,8 +127,12 @@ export function adapter(live: LiveSaga, config: Config, options: ApprovalOptions
         return { confirm: true };
       });
       const { confirm, summary = source, preview }: { confirm: boolean; summary?: string; preview?: Json } = check;
-      if (confirm) options.onQuestion?.({ callId, tool: source, summary, preview });
-      return confirm;
+      if (!confirm || !options.onQuestion) return confirm;
+      const question = { callId, tool: source, summary, preview };
+      // A description that is not noted could not be compared later, so it is not shown.
+      const noted = 'summary' in check && (await noteQuestion(question, args).catch(report));
+      options.onQuestion(noted ? question : { callId, tool: source, summary: source });
+      return true;
     },
   };
 }

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { jsonSchema, type ModelMessage, type Tool } from 'ai';
 import type { Config } from '../../contract/config.js';
 import type { LiveSaga } from '../live.js';
-import { adapter, approvalOf, type ApprovalOptions } from './adapter.js';
+import { adapter, type ApprovalOptions } from './adapter.js';
 import type { AgentResult } from './results.js';
 
 export type { ApprovalOptions, Question } from './adapter.js';
@@ -33,6 +33,13 @@ function isApproved(name: string, input: unknown, { toolCallId, messages }: Call
   return answers.length > 0 && answers.every(({ approved }) => approved === true);
 }
 
+/** How many earlier calls had this id. It is 0 for a provider whose ids are unique, however the messages are trimmed. */
+function earlierUses({ toolCallId, messages }: Call): number {
+  return messages
+    .flatMap((message) => (message.role === 'tool' ? message.content : []))
+    .filter((part) => part.type === 'tool-result' && part.toolCallId === toolCallId).length;
+}
+
 /** The `tools` of `generateText`, `streamText` or an agent. A call that the end user must confirm asks for tool approval. */
 export function aiTools(
   live: LiveSaga,
@@ -55,8 +62,8 @@ export function aiTools(
           takeback.call(
             tool.name,
             input,
-            call.toolCallId,
-            isApproved(tool.name, input, call) ? approvalOf(tool) : undefined,
+            { toolCallId: call.toolCallId, turn: earlierUses(call) },
+            isApproved(tool.name, input, call) ? takeback.approvalOf(tool, input, call.toolCallId) : undefined,
           ),
       },
     ]),

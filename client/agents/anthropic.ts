@@ -1,9 +1,9 @@
 // Tool definitions and a dispatcher for Anthropic's Messages API. They need no SDK.
 import type { Config } from '../../contract/config.js';
 import type { LiveSaga } from '../live.js';
-import { adapter, type AdapterOptions } from './adapter.js';
+import { adapter, type AdapterOptions, type DispatchOptions } from './adapter.js';
 
-export type { AdapterOptions } from './adapter.js';
+export type { AdapterOptions, DispatchOptions } from './adapter.js';
 export { INSTRUCTIONS as instructions } from './definitions.js';
 
 export interface AnthropicTools {
@@ -13,7 +13,7 @@ export interface AnthropicTools {
     id: string;
     name: string;
     input: unknown;
-  }) => Promise<{ type: 'tool_result'; tool_use_id: string; content: string; is_error: boolean }>;
+  }, options?: DispatchOptions) => Promise<{ type: 'tool_result'; tool_use_id: string; content: string; is_error: boolean }>;
 }
 
 export function anthropicTools(live: LiveSaga, config: Config, options?: AdapterOptions): AnthropicTools {
@@ -24,8 +24,8 @@ export function anthropicTools(live: LiveSaga, config: Config, options?: Adapter
       description,
       input_schema: { ...inputSchema, type: 'object' },
     })),
-    async dispatch({ id, name, input }) {
-      const result = await takeback.call(name, input, id);
+    async dispatch({ id, name, input }, { turn } = {}) {
+      const result = await takeback.call(name, input, { toolCallId: id, turn });
       // A model tends to repeat a call that is marked as an error, so only one that left no effect is marked.
       const is_error = result.status === 'stopped';
       return { type: 'tool_result', tool_use_id: id, content: JSON.stringify(result), is_error };

@@ -1,11 +1,13 @@
 // Tools for LangChain and LangGraph.
 import { randomUUID } from 'node:crypto';
+import { ToolMessage } from '@langchain/core/messages';
 import { DynamicStructuredTool, tool as langchainTool, type ToolRunnableConfig } from '@langchain/core/tools';
 import { interrupt, isGraphBubbleUp } from '@langchain/langgraph';
 import type { Config } from '../../contract/config.js';
 import type { Gate } from '../../contract/ledger.js';
 import type { LiveSaga } from '../live.js';
 import { adapter, type AdapterOptions } from './adapter.js';
+import type { CallIds } from './call-ids.js';
 
 export type { AdapterOptions } from './adapter.js';
 export { INSTRUCTIONS as instructions } from './definitions.js';
@@ -13,6 +15,18 @@ export { INSTRUCTIONS as instructions } from './definitions.js';
 /** The value of an interrupt. Resume with `{ [code]: true }` or `{ [code]: false }`: anything else asks again. */
 export interface Confirmation extends Pick<Gate, 'code' | 'tool' | 'summary' | 'args' | 'preview'> {
   type: 'takeback-confirm';
+}
+
+/** A `ToolNode` or an agent passes its state, which is the messages or holds them. */
+function idsOf({ toolCall, configurable, state }: ToolRunnableConfig & { state?: unknown }): CallIds & { toolCallId: string } {
+  const toolCallId = toolCall?.id || randomUUID();
+  const messages: unknown = Array.isArray(state) ? state : Reflect.get(Object(state) as object, 'messages');
+  const earlierUses = (Array.isArray(messages) ? messages : []).filter(
+    (message) => ToolMessage.isInstance(message) && message.tool_call_id === toolCallId,
+  ).length;
+  // This names the node's task, which is the same when the node runs again after an interrupt or an error.
+  const task = (configurable?.checkpoint_ns as string | undefined) || undefined;
+  return { toolCallId, turn: earlierUses, task };
 }
 
 /** The tools of `createAgent`, a `ToolNode` or `bindTools`. A call that the end user must confirm interrupts the graph. */
@@ -41,8 +55,10 @@ export function langchainTools(live: LiveSaga, config: Config, options: AdapterO
   // An interrupt ends a node while its other calls are still on their way. Their reruns wait for them.
   const running = new Map<string, Promise<unknown>>();
 
-  async function call(name: string, args: unknown, callId: string = randomUUID()): Promise<string> {
-    const start = (): Promise<unknown> => takeback.call(name, args, callId, ask);
+  async function call(name: string, args: unknown, runConfig: ToolRunnableConfig): Promise<string> {
+    const ids = idsOf(runConfig);
+    const callId = ids.toolCallId;
+    const start = (): Promise<unknown> => takeback.call(name, args, ids, ask);
     const result = running.get(callId)?.then(start, start) ?? start();
     running.set(callId, result);
     try {
@@ -53,8 +69,8 @@ export function langchainTools(live: LiveSaga, config: Config, options: AdapterO
   }
 
   return takeback.tools.map(({ name, description, inputSchema }) => {
-    const run = (args: unknown, { toolCall }: ToolRunnableConfig = {}): Promise<string> =>
-      call(name, args, toolCall?.id);
+    const run = (args: unknown, runConfig: ToolRunnableConfig = {}): Promise<string> =>
+      call(name, args, runConfig);
     // The model is shown the schema, but takeback checks the arguments: LangChain would refuse the null that a model
     // in strict mode writes for an optional field.
     const unchecked = langchainTool(run, { name, description, schema: { type: 'object' } });

@@ -1,5 +1,7 @@
 // What becomes of an action after the model was told that it waits: that it is stuck, and how it ends.
 import { hasEnded } from '../../contract/ledger.js';
+import type { UndoReply } from '../../contract/live.js';
+import { answerTo } from '../../workflows/machine/index.js';
 import type { Link } from '../link.js';
 import { type LiveSaga, originOf } from '../live.js';
 import { watch } from '../watch.js';
@@ -31,7 +33,7 @@ export function newsOfUndo(live: LiveSaga, digest: string, heard: AgentResult): 
   return async function* (signal) {
     for await (const ledger of watch(originOf(live).link, live.id, { until: 'end', signal })) {
       const undo = ledger.live?.undos.find((each) => each.digest === digest);
-      if (undo?.done && undo.reply && undo.reply.message !== heard.message) yield undoResult(undo.reply);
+      if (undo?.done && undo.reply && undo.reply.message !== heard.message) yield undoResult(answerTo(ledger, digest) as UndoReply);
       if (!undo || undo.done) return;
     }
   };

@@ -3,10 +3,13 @@ import { randomUUID } from 'node:crypto';
 import { type FunctionTool, type RunContext, tool as functionTool } from '@openai/agents';
 import type { Config } from '../../contract/config.js';
 import type { LiveSaga } from '../live.js';
-import { adapter, approvalOf, type ApprovalOptions } from './adapter.js';
+import { adapter, type ApprovalOptions } from './adapter.js';
 
 export type { ApprovalOptions, Question } from './adapter.js';
 export { INSTRUCTIONS as instructions } from './definitions.js';
+
+/** The SDK renames a tool, and records approvals under the new name. */
+const sdkName = (name: string): string => name.replaceAll('-', '_');
 
 /** `alwaysApprove` approves every id, also one that no call has, so it is not a yes to this call. */
 function isApproved(context: RunContext | undefined, toolName: string, callId: string | undefined): boolean {
@@ -29,11 +32,16 @@ export function openaiAgentsTools<Context = unknown>(
         parameters: tool.inputSchema as never,
         // A strict schema has no optional fields. takeback checks the arguments itself.
         strict: false,
-        needsApproval: tool.mayConfirm && ((_context, input, callId) => takeback.needsApproval(tool, input, callId)),
+        // The SDK can ask again after the user's yes, which must stay bound to the first question.
+        needsApproval:
+          tool.mayConfirm &&
+          (async (context, input, callId) =>
+            isApproved(context, sdkName(tool.name), callId) || takeback.needsApproval(tool, input, callId)),
         async execute(input, context, details) {
-          const callId = details?.toolCall?.callId;
-          const ask = isApproved(context, tool.name, callId) ? approvalOf(tool) : undefined;
-          return JSON.stringify(await takeback.call(tool.name, input, callId, ask));
+          // The item's own id is that of the model's response, or is new in each.
+          const { callId, id: turn } = details?.toolCall ?? {};
+          const ask = isApproved(context, sdkName(tool.name), callId) ? takeback.approvalOf(tool, input, callId) : undefined;
+          return JSON.stringify(await takeback.call(tool.name, input, { toolCallId: callId, turn }, ask));
         },
       }) as unknown as FunctionTool<Context>,
   );

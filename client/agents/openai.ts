@@ -2,10 +2,10 @@
 import type { Config } from '../../contract/config.js';
 import type { JsonObject } from '../../contract/json.js';
 import type { LiveSaga } from '../live.js';
-import { adapter, type AdapterOptions } from './adapter.js';
+import { adapter, type AdapterOptions, type DispatchOptions } from './adapter.js';
 import type { AgentTool } from './definitions.js';
 
-export type { AdapterOptions } from './adapter.js';
+export type { AdapterOptions, DispatchOptions } from './adapter.js';
 export { INSTRUCTIONS as instructions } from './definitions.js';
 
 interface FunctionDefinition {
@@ -22,17 +22,19 @@ export interface ChatTools {
   dispatch: (call: {
     id: string;
     function: { name: string; arguments: string };
-  }) => Promise<{ role: 'tool'; tool_call_id: string; content: string }>;
+  }, options?: DispatchOptions) => Promise<{ role: 'tool'; tool_call_id: string; content: string }>;
 }
 
 export interface ResponsesTools {
   tools: ({ type: 'function' } & FunctionDefinition)[];
   /** Runs a `function_call` item, and gives the item that answers it. */
   dispatch: (call: {
+    /** The item's own id, which stands for `turn` if that is not given. */
+    id?: string;
     call_id: string;
     name: string;
     arguments: string;
-  }) => Promise<{ type: 'function_call_output'; call_id: string; output: string }>;
+  }, options?: DispatchOptions) => Promise<{ type: 'function_call_output'; call_id: string; output: string }>;
 }
 
 function define({ name, description, inputSchema }: AgentTool): FunctionDefinition {
@@ -43,10 +45,10 @@ export function chatTools(live: LiveSaga, config: Config, options?: AdapterOptio
   const takeback = adapter(live, config, options);
   return {
     tools: takeback.tools.map((tool) => ({ type: 'function', function: define(tool) })),
-    dispatch: async ({ id, function: { name, arguments: args } }) => ({
+    dispatch: async ({ id, function: { name, arguments: args } }, { turn } = {}) => ({
       role: 'tool',
       tool_call_id: id,
-      content: JSON.stringify(await takeback.call(name, args, id)),
+      content: JSON.stringify(await takeback.call(name, args, { toolCallId: id, turn })),
     }),
   };
 }
@@ -55,10 +57,10 @@ export function responsesTools(live: LiveSaga, config: Config, options?: Adapter
   const takeback = adapter(live, config, options);
   return {
     tools: takeback.tools.map((tool) => ({ type: 'function', ...define(tool) })),
-    dispatch: async ({ call_id, name, arguments: args }) => ({
+    dispatch: async ({ id, call_id, name, arguments: args }, { turn = id } = {}) => ({
       type: 'function_call_output',
       call_id,
-      output: JSON.stringify(await takeback.call(name, args, call_id)),
+      output: JSON.stringify(await takeback.call(name, args, { toolCallId: call_id, turn })),
     }),
   };
 }

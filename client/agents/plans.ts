@@ -1,26 +1,38 @@
-// The plans that a model has started from one live saga. Each is a saga of its own, named after that one.
+// The plans that a model has started from one live saga. Each is a saga of its own, named after that one and noted in it.
 import { createHash } from 'node:crypto';
 import { TakebackError } from '../../contract/errors.js';
 import { canonical } from '../../contract/json.js';
 import { hasEnded, type Identity, type Ledger } from '../../contract/ledger.js';
+import { admitPlan } from '../../contract/plan/admit.js';
 import { clip } from '../../contract/text.js';
 import { literal, sagaIdOf } from '../../history/locate.js';
+import { effectsOf, wasTakenBackByOthers } from '../../workflows/machine/index.js';
 import { send } from '../command.js';
 import { type Link, reach } from '../link.js';
+import { type LiveSaga, originOf } from '../live.js';
 import { ledgerNow, sagaHandle } from '../saga.js';
 import { startPlan } from '../start.js';
+import { notUndoneAgain, type Send } from './call-ids.js';
 import { type AgentResult, planResult, resultOf } from './results.js';
 
 /** Well within the minute after which many clients give up on a tool call. */
 const PATIENCE = 20_000;
-const RECENT = 20;
+const RECENT = 40;
 
 const hash = (value: unknown): string => createHash('sha256').update(canonical(value)).digest('hex');
 
+const tokenOf = (id: string): string => hash(id).slice(0, 16);
+
+/** A noted plan may never have started, or may be past retention. */
+function unlessGone(error: unknown): never[] {
+  if (error instanceof TakebackError && error.code === 'not-found') return [];
+  throw error;
+}
+
 export class Plans {
   readonly #prefix: string;
-  /** Temporal's list lags, and a plan may be undone the moment after it has run. */
-  readonly #started = new Set<string>();
+  /** The plans of a saga that was opened before plans were noted. They are listed once. */
+  #unnoted: string[] | undefined;
 
   constructor(
     readonly link: Link,
@@ -35,11 +47,20 @@ export class Plans {
     return id.startsWith(this.#prefix) && /^[0-9a-f]+$/.test(id.slice(this.#prefix.length));
   }
 
-  async start(plan: { goal?: string | null; steps: unknown[] }, callId: string): Promise<string> {
+  /** `first` is the sender that started it. */
+  async start(
+    live: LiveSaga,
+    plan: { goal?: string | null; steps: unknown[] },
+    { callId, sender }: Send,
+  ): Promise<{ id: string; first: string }> {
     const id = `${this.#prefix}${hash([callId, plan]).slice(0, 16)}`;
-    await startPlan(this.link, { id, goal: plan.goal ?? undefined, steps: plan.steps }, this.identity);
-    this.#started.add(id);
-    return id;
+    const whole = { id, goal: plan.goal ?? undefined, steps: plan.steps };
+    admitPlan(whole);
+    // The note comes first, so that no plan runs where "undo that" cannot find it.
+    const note = await originOf(live).note({ kind: 'plan', key: id, value: sender, digest: id });
+    const { runId } = await startPlan(this.link, whole, this.identity);
+    // An earlier send may have got no further than the note.
+    return { id, first: runId === undefined ? note.value : sender };
   }
 
   ledger(id: string): Promise<Ledger> {
@@ -57,30 +78,40 @@ export class Plans {
     }
   }
 
-  /** The latest plans, the newest first. */
-  async recent(): Promise<Ledger[]> {
-    const ids = new Set([...this.#started].slice(-RECENT));
-    await reach(this.link, async () => {
-      const query = `WorkflowId STARTS_WITH ${literal(this.#prefix)}`;
-      for await (const { workflowId } of this.link.client.workflow.list({ query })) {
-        if (ids.add(sagaIdOf(workflowId)).size >= 2 * RECENT) break;
-      }
-    });
-    const ledgers = await Promise.all([...ids].filter((id) => this.owns(id)).map((id) => this.ledger(id)));
-    return ledgers.sort((a, b) => b.startedAt.localeCompare(a.startedAt));
+  /** The latest plans of this live saga, the newest first. */
+  async recent({ live }: Ledger): Promise<Ledger[]> {
+    const noted = (live?.notes ?? []).flatMap(({ kind, key }) => (kind === 'plan' ? [key] : []));
+    const unnoted = !live || live.notesPlans ? [] : (this.#unnoted ??= await this.#listed());
+    const ids = [...new Set([...unnoted, ...noted.slice(-RECENT)])].filter((id) => this.owns(id));
+    const ledgers = await Promise.all(ids.map((id) => this.ledger(id).catch(unlessGone)));
+    return ledgers.flat().sort((a, b) => b.startedAt.localeCompare(a.startedAt));
   }
 
-  /** The reason that an undo records, by which a resend of it is known. */
-  static markOf(callId: string): string {
-    return `the agent asked (${hash(callId).slice(0, 16)})`;
+  #listed(): Promise<string[]> {
+    return reach(this.link, async () => {
+      const ids = new Set<string>();
+      const query = `WorkflowId STARTS_WITH ${literal(this.#prefix)}`;
+      for await (const { workflowId } of this.link.client.workflow.list({ query })) {
+        if (ids.add(sagaIdOf(workflowId)).size >= RECENT) break;
+      }
+      return [...ids];
+    });
+  }
+
+  /** Whether an undo of the plan was asked for under this call id, or by this sender. The decision records a token of each. */
+  static wasAsked({ decisions }: Ledger, by: string): boolean {
+    return decisions.some(({ reason }) => reason?.includes(tokenOf(by)));
   }
 
   /** What is past the point of no return, or stuck, is for an operator to decide. */
-  async undo(ledger: Ledger, callId: string): Promise<AgentResult> {
-    const { id, status, steps, decisions } = ledger;
-    const reason = Plans.markOf(callId);
+  async undo(ledger: Ledger, asked: Send): Promise<AgentResult> {
+    const { id, status, steps } = ledger;
+    const { callId, sender } = asked;
+    const reason = `the agent asked (${tokenOf(callId)}, ${tokenOf(sender)})`;
     const by = this.identity.agent ?? 'the agent';
-    if (!decisions.some((decision) => decision.reason === reason)) {
+    if (Plans.wasAsked(ledger, callId)) {
+      if (asked.mayBeAnothers(Plans.wasAsked(ledger, sender) ? sender : undefined)) return notUndoneAgain();
+    } else {
       const final = steps.find(
         ({ call, state }) => call && call.tier >= 2 && (state === 'confirmed' || state === 'kept'),
       );
@@ -89,12 +120,17 @@ export class Plans {
       if (final)
         return refuse(`the plan's step ${final.id} cannot be taken back, so an operator must decide about the rest`);
       if (status === 'undone' || status === 'invalid') return refuse('nothing of the plan remains');
-      if (status === 'stuck' || (hasEnded(status) && status !== 'completed'))
+      const effects = effectsOf(ledger);
+      const putBack = status === 'partly-undone' && effects.length > 0 && effects.every(wasTakenBackByOthers);
+      if (status === 'stuck' || (hasEnded(status) && status !== 'completed' && !putBack))
         return refuse('the plan is in the hands of an operator');
       // A cancel, unlike an undo, parks if an irreversible step gets through meanwhile.
-      await send(this.link, id, { action: status === 'completed' ? 'undo' : 'cancel', by, reason });
+      await send(this.link, id, { action: hasEnded(status) ? 'undo' : 'cancel', by, reason });
     }
-    const after = await this.settle(id);
+    const after = await this.settle(id).catch((cause: unknown) => {
+      // The undo has been asked for, whatever the error's code says.
+      throw new TakebackError('timeout', `The undo of ${id} got no answer, and may still be carried out.`, { cause });
+    });
     // To an undo, "done" would mean that it was undone.
     if (after.status === 'completed')
       return resultOf('not-undone', 'Nothing was undone: the plan has no step that can be undone.', { action: id });

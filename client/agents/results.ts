@@ -8,6 +8,8 @@ import { plural } from '../../contract/text.js';
 
 export type AgentStatus =
   | 'done'
+  /** The provider took the request, and has not said that it carried it out. */
+  | 'accepted'
   /** It had no effect, or was rolled back whole. */
   | 'stopped'
   | 'awaiting-approval'
@@ -29,6 +31,8 @@ export interface AgentResult {
   result?: Json;
   /** With an unknown outcome, what came back in place of a clear answer. */
   error?: string;
+  /** Nothing ran now: the call has the id of an earlier one. */
+  resent?: true;
   /** What the model should do now. */
   next?: string;
   undone?: Action[];
@@ -42,7 +46,8 @@ export interface AgentResult {
 const LATER = 'Do not call it again. Tell the user; its outcome will come with a later result, or from action_status.';
 
 const NEXT: Partial<Record<AgentStatus, string>> = {
-  stopped: 'Do not repeat it unchanged. Tell the user why, or mend the cause.',
+  accepted: 'Do not call it again. Tell the user that it was accepted, and do not say that it is done.',
+  stopped: 'Do not repeat it unchanged. Tell the user why, or fix the cause.',
   'awaiting-approval': LATER,
   'awaiting-confirmation': `Only the user can confirm it, and not through you. ${LATER}`,
   'in-progress': LATER,
@@ -60,17 +65,18 @@ export function isWaiting({ status }: AgentResult): boolean {
   return ['awaiting-approval', 'awaiting-confirmation', 'in-progress', 'unknown'].includes(status);
 }
 
-export function statusOfCall({ state, gate, broken, inDoubt, expired, message }: CallReply): AgentStatus {
+export function statusOfCall(reply: CallReply): AgentStatus {
+  const { state, gate, broken, inDoubt, expired, accepted, cutOff, remaining, undo } = reply;
+  const made = broken ? 'needs-attention' : accepted ? 'accepted' : 'done';
   switch (state) {
     case 'pending':
-      // A stopped saga leaves its unmade calls pending, and never makes them.
-      return message.startsWith('Stopped') ? 'stopped' : 'in-progress';
+      return cutOff ? 'stopped' : 'in-progress';
     case 'awaiting-approval':
       return gate?.kind === 'confirm' ? 'awaiting-confirmation' : 'awaiting-approval';
     case 'submitted':
       return 'unknown';
     case 'confirmed':
-      return broken ? 'needs-attention' : 'done';
+      return made;
     case 'failed':
     case 'rejected':
     case 'skipped':
@@ -78,27 +84,40 @@ export function statusOfCall({ state, gate, broken, inDoubt, expired, message }:
     case 'undoing':
       return 'needs-attention';
     case 'undone':
-      return (inDoubt ?? message.includes(' was undone, but ')) ? 'needs-attention' : broken ? 'stopped' : 'undone';
+      return (inDoubt ?? remaining) ? 'needs-attention' : broken ? 'stopped' : 'undone';
     case 'kept':
-      return expired ? 'done' : 'needs-attention';
+      return expired && !inDoubt && !undo?.alreadyBack ? made : 'needs-attention';
   }
 }
+
+export const hasResult = (status: AgentStatus): boolean => status === 'done' || status === 'accepted';
 
 export function callResult(reply: CallReply): AgentResult {
   const status = statusOfCall(reply);
   return resultOf(status, reply.message, {
     action: reply.id,
-    result: status === 'done' ? redactValue({ steps: [reply] }, reply.id, 'result', reply.result) : undefined,
+    result: hasResult(status) ? redactValue({ steps: [reply] }, reply.id, 'result', reply.result) : undefined,
     error: status === 'unknown' ? reply.attempts.at(-1)?.message : undefined,
   });
 }
 
-export function undoResult({ undone, kept, candidates, message }: UndoReply): AgentResult {
+export function statusOfUndo({ undone, dropped = [], kept }: UndoReply): AgentStatus {
+  if (undone.length + dropped.length > 0) return kept.length > 0 ? 'needs-attention' : 'undone';
+  return kept.some(({ certain }) => !certain) ? 'unknown' : 'not-undone';
+}
+
+function nextAfterUndo(status: AgentStatus, [candidate]: Action[]): string | undefined {
+  if (candidate?.age)
+    return 'If you made this action in this conversation, give its id to undo_action. If not, ask the user first, and tell them its age.';
+  if (candidate) return 'Ask the user which one they mean, then give its id to undo_action.';
+  return status === 'unknown' ? 'Do not say that it is undone. Tell the user what may stay, and why.' : undefined;
+}
+
+export function undoResult(reply: UndoReply): AgentResult {
+  const { undone, kept, candidates, message } = reply;
   const some = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
-  let status: AgentStatus = kept.length > 0 ? 'needs-attention' : 'undone';
-  // Dropping a call that was waiting undoes no step, so only the sentence tells that from a refusal.
-  if (!message.startsWith('Undone')) status = kept.some(({ certain }) => !certain) ? 'unknown' : 'not-undone';
-  const next = candidates.length > 0 ? 'Ask the user which one they mean, then give its id to undo_action.' : undefined;
+  const status = statusOfUndo(reply);
+  const next = nextAfterUndo(status, candidates);
   return resultOf(status, message, {
     undone: some(undone),
     kept: some(kept),
@@ -112,6 +131,11 @@ export function planResult(ledger: Ledger): AgentResult {
   const [gate] = gates;
   const stays = `${plural(remaining.length, 'effect')} may stay`;
   const skipped = steps.filter(({ state }) => state === 'skipped').map((step) => step.id);
+  const accepted = steps.filter((step) => step.accepted).map((step) => step.id);
+  const ran: [AgentStatus, string] =
+    accepted.length > 0
+      ? ['accepted', `The plan ran to its end, but the provider has only accepted ${accepted.join(', ')}, and has not confirmed it`]
+      : ['done', `Done: the plan ran all of its ${plural(steps.length, 'step')}`];
   const outcomes: Record<Status, [AgentStatus, string]> = {
     running: ['in-progress', 'The plan is still running'],
     unwinding: ['in-progress', `The plan is being undone: ${reason}`],
@@ -127,7 +151,7 @@ export function planResult(ledger: Ledger): AgentResult {
     completed:
       skipped.length > 0
         ? ['needs-attention', `The plan ran to its end, but an operator skipped ${skipped.join(', ')}`]
-        : ['done', `Done: the plan ran all of its ${plural(steps.length, 'step')}`],
+        : ran,
     invalid: ['stopped', `Nothing was run, because the plan has faults: ${faults.map(formatFault).join('; ')}`],
     undone:
       stop?.cause === 'undo'

@@ -1,20 +1,21 @@
 // A live saga as a model's tools. Every integration is a thin layer over this, and none of it can approve or resolve.
-import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { buildCatalog } from '../../contract/catalog.js';
 import type { Config } from '../../contract/config.js';
 import { TakebackError } from '../../contract/errors.js';
-import { type Gate, hasEnded, type Ledger, type Step } from '../../contract/ledger.js';
-import type { CallReply, UndoSelector } from '../../contract/live.js';
+import type { Gate } from '../../contract/ledger.js';
+import type { CallReply } from '../../contract/live.js';
 import { parseJson } from '../../contract/plan/read-json.js';
 import { excerpt, oneLine } from '../../contract/text.js';
-import { effectsOf, replyFor, undoable } from '../../workflows/machine/index.js';
-import { type LiveSaga, originOf, undoDigest } from '../live.js';
+import { effectsOf, shareResources } from '../../workflows/machine/index.js';
+import { type LiveSaga, originOf } from '../live.js';
 import { sagaHandle } from '../saga.js';
+import { type CallIds, notRunAgain, type Send, sendOf } from './call-ids.js';
 import { type AgentTool, defineAgentTools, INSTRUCTIONS, OWN_INPUTS, type OwnTool } from './definitions.js';
-import { newsOfCall, newsOfPlan, newsOfUndo } from './news.js';
+import { newsOfCall, newsOfPlan } from './news.js';
 import { Plans } from './plans.js';
-import { type AgentResult, callResult, isWaiting, planResult, resultOf, statusOfCall, undoResult } from './results.js';
+import { type AgentResult, callResult, isWaiting, planResult, resultOf } from './results.js';
+import { UndoTools } from './undo-tools.js';
 import { Updates } from './updates.js';
 
 /** The end user's answer, which the host gets from them and never from the model. Nothing leaves the gate open. */
@@ -30,7 +31,7 @@ export interface AgentSession {
   readonly tools: AgentTool[];
   readonly instructions: string;
   /** Runs a model's tool call. Whatever the model got wrong comes back as a result; it throws only if takeback cannot be reached. */
-  call(name: string, args: unknown, options?: { callId?: string; confirm?: Confirm }): Promise<AgentResult>;
+  call(name: string, args: unknown, options?: CallIds & { confirm?: Confirm }): Promise<AgentResult>;
   /** Whether the call would stop for the end user, for a framework that asks before it runs a tool. */
   needsConfirmation(name: string, args: unknown): Promise<boolean>;
   /** @internal Takes the outcomes that the model has not been told yet. */
@@ -48,10 +49,15 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
   const secrets = config.tools.flatMap((tool) => tool.secrets ?? []);
   const plans = new Plans({ ...link, secrets }, live.id, identity);
   const updates = new Updates(options.onUpdate);
+  const undoTools = new UndoTools(live, plans, updates);
 
-  async function callTool(tool: string, args: unknown, callId: string, confirm?: Confirm): Promise<AgentResult> {
-    const send = (): Promise<CallReply> => live.call(tool, args as object, { callId });
+  async function callTool(tool: string, args: unknown, ids: Send, confirm?: Confirm): Promise<AgentResult> {
+    const send = (): Promise<CallReply> => live.call(tool, args as object, { callId: ids.callId, sender: ids.sender });
     let reply = await send();
+    if (ids.mayBeAnothers(reply.live?.sender) && reply.live?.settledAt && ids.callId !== ids.repeatableId) {
+      if (reply.call?.reversibility === 'read') return callTool(tool, args, { ...ids, callId: ids.repeatableId }, confirm);
+      return notRunAgain(callResult(reply), { overwritten: await isOverwritten(reply) });
+    }
     while (reply.gate?.kind === 'confirm') {
       const { gate } = reply;
       const answer = await confirm?.(gate);
@@ -62,6 +68,12 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
       if (reply.gate?.code === gate.code) break;
     }
     return callResult(reply);
+  }
+
+  async function isOverwritten(reply: CallReply): Promise<boolean> {
+    const effects = effectsOf(await live.ledger());
+    const at = effects.findIndex(({ id }) => id === reply.id);
+    return at >= 0 && effects.slice(at + 1).some((later) => shareResources(reply, later));
   }
 
   async function followPlan(id: string, confirm?: Confirm): Promise<AgentResult> {
@@ -76,59 +88,7 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
     }
   }
 
-  /** "That" is the latest single call or plan that has had an effect, or still waits to. */
-  async function undoLast(callId: string): Promise<AgentResult> {
-    const recent = await plans.recent();
-    const resent = recent.find(({ decisions }) => decisions.some(({ reason }) => reason === Plans.markOf(callId)));
-    if (resent) return plans.undo(resent, callId);
-    const [plan] = recent
-      .filter((each) => effectsOf(each).length > 0 || !(each.stop ?? hasEnded(each.status)))
-      .sort((a, b) => latestAction(b) - latestAction(a));
-    if (plan) {
-      const ledger = await live.ledger();
-      const taken = ledger.live?.undos.some((undo) => undo.digest === undoDigest(callId));
-      if (!taken && latestAction(plan) > latestAction(ledger)) return plans.undo(plan, callId);
-    }
-    return undoCalls({}, callId);
-  }
-
-  async function undoCalls(select: UndoSelector, callId: string): Promise<AgentResult> {
-    const result = undoResult(await live.undo({ ...select, callId }));
-    const digest = undoDigest(callId, select);
-    if (result.kept) updates.watch(digest, newsOfUndo(live, digest, result));
-    return result;
-  }
-
-  async function listActions(): Promise<AgentResult> {
-    const [ledger, recent] = await Promise.all([live.ledger(), plans.recent()]);
-    const waiting = ledger.steps
-      .filter((step) => !step.live?.settledAt || step.state === 'undoing')
-      .flatMap(({ id }) => replyFor(ledger, id) ?? []);
-    const actions = [
-      ...waiting.map((reply) => ({
-        step: reply.id,
-        tool: reply.tool,
-        summary: reply.call?.summary ?? reply.tool,
-        status: statusOfCall(reply),
-      })),
-      ...undoable(ledger, Date.now()).map((action) => ({ ...action, status: 'done' as const })),
-      ...recent
-        .filter(({ status }) => status !== 'undone' && status !== 'invalid')
-        .map((plan) => ({
-          step: plan.id,
-          tool: 'run_plan',
-          summary: plan.goal ?? 'A plan',
-          status: planResult(plan).status,
-        })),
-    ];
-    return resultOf(
-      'done',
-      `${actions.length > 0 ? 'These are the recent plans, and the calls that wait or can be undone' : 'There is nothing to undo'}. A call that ran and cannot be undone is not listed.`,
-      { actions },
-    );
-  }
-
-  async function callOwn(name: OwnTool, given: unknown, callId: string, confirm?: Confirm): Promise<AgentResult> {
+  async function callOwn(name: OwnTool, given: unknown, ids: Send, confirm?: Confirm): Promise<AgentResult> {
     const read = <Schema extends z.ZodType>(schema: Schema): z.output<Schema> => {
       const parsed = schema.safeParse((typeof given === 'string' ? parseJson(given.trim() || '{}') : given) ?? {});
       if (parsed.success) return parsed.data;
@@ -137,22 +97,25 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
     switch (name) {
       case 'undo_last_action':
         read(OWN_INPUTS.undo_last_action);
-        return undoLast(callId);
+        return undoTools.undoLast(ids);
       case 'undo_action': {
         const { id, description } = read(OWN_INPUTS.undo_action);
         if (!id && !description) throw new TakebackError('usage', 'give the id of the action, or a description of it');
-        if (id && plans.owns(id)) return plans.undo(await plans.ledger(id), callId);
-        return undoCalls(id ? { step: id } : { matching: description ?? '' }, callId);
+        return id ? undoTools.undoById(id, ids) : undoTools.undoCalls({ matching: description ?? '' }, ids);
       }
       case 'list_actions':
-        return listActions();
+        return undoTools.listActions();
       case 'action_status': {
         const { id } = read(OWN_INPUTS.action_status);
         return plans.owns(id) ? planResult(await plans.ledger(id)) : callResult(await live.step(id));
       }
       case 'run_plan': {
-        const action = await plans.start(read(OWN_INPUTS.run_plan), callId);
-        return followPlan(action, confirm).catch((error: unknown) => {
+        const { id: action, first } = await plans.start(live, read(OWN_INPUTS.run_plan), ids);
+        const outcome = async (): Promise<AgentResult> => {
+          const earlier = ids.mayBeAnothers(first) && planResult(await plans.ledger(action));
+          return earlier && !isWaiting(earlier) ? notRunAgain(earlier) : followPlan(action, confirm);
+        };
+        return outcome().catch((error: unknown) => {
           // Its steps may have run by now, whatever the error's code.
           if (!(error instanceof TakebackError) || !MODEL_ERRORS.includes(error.code) || link.closed.aborted)
             throw error;
@@ -162,13 +125,13 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
     }
   }
 
-  async function dispatch(name: string, args: unknown, callId: string, confirm?: Confirm): Promise<AgentResult> {
+  async function dispatch(name: string, args: unknown, ids: Send, confirm?: Confirm): Promise<AgentResult> {
     const tool = tools.find((each) => each.name === name);
     try {
       if (!tool) throw new TakebackError('usage', `there is no tool ${excerpt(name)}`);
       return await (tool.source
-        ? callTool(tool.source, args, callId, confirm)
-        : callOwn(name as OwnTool, args, callId, confirm));
+        ? callTool(tool.source, args, tool.readOnly ? { ...ids, callId: ids.repeatableId } : ids, confirm)
+        : callOwn(name as OwnTool, args, ids, confirm));
     } catch (error) {
       // A disconnect can come after the call has gone out, so it says nothing of what ran.
       if (!(error instanceof TakebackError) || link.closed.aborted) throw error;
@@ -183,8 +146,8 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
   return {
     tools,
     instructions: INSTRUCTIONS,
-    async call(name, args, { callId = randomUUID(), confirm = options.confirm } = {}) {
-      const result = await dispatch(name, args, callId, confirm);
+    async call(name, args, { confirm = options.confirm, ...ids } = {}) {
+      const result = await dispatch(name, args, sendOf(ids), confirm);
       const { action } = result;
       if (action !== undefined && !isWaiting(result)) updates.forget(action);
       else if (action !== undefined)
@@ -209,12 +172,4 @@ function unlessRefused<T>(instead: () => Promise<T>): (error: unknown) => Promis
     if (error instanceof TakebackError && error.code === 'refused') return instead();
     throw error;
   };
-}
-
-function latestAction(ledger: Ledger): number {
-  const sentAt = (step: Step): number => Date.parse(step.attempts.at(-1)?.startedAt ?? '') || 0;
-  const waitingSince = ledger.gates
-    .filter(({ kind, step }) => kind !== 'undo' && replyFor(ledger, step)?.call?.reversibility !== 'read')
-    .map(({ openedAt }) => Date.parse(openedAt));
-  return Math.max(ledger.live ? 0 : Date.parse(ledger.startedAt), ...waitingSince, ...effectsOf(ledger).map(sentAt));
 }

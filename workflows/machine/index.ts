@@ -15,12 +15,15 @@ import { markReset, markTerminated } from './recover.js';
 import { keyOf } from './work.js';
 
 export { mayGoAhead, workAhead } from './ahead.js';
+export { wasTakenBackByOthers } from './effects.js';
 export { isGuarded, statementFor, verifyRequest } from './authority.js';
 export { readCommand } from './command.js';
 export { compact } from './live/compact.js';
 export { noteLateAnswer } from './late.js';
 export { CLOSED_IDLE, isKnown, take, trialOf } from './live/intake.js';
-export { answerTo, checkReply, replyFor, undoable, undoDryRun } from './live/replies.js';
+export { answerTo, checkReply, replyFor, undoable, undoDryRun, undoReply } from './live/replies.js';
+export { isOfSession, offer, senderOf } from './live/sessions.js';
+export { shareResources } from './live/turns.js';
 export type { Env, Move } from './move.js';
 export { noAnswer } from './outcome.js';
 export { isHeld } from './pause.js';

@@ -13,7 +13,7 @@ import type { Bearer } from './token.js';
 /** Those of the saga itself, and of the plans that its model has started. */
 async function openGates(sagas: Sagas, bearer: Bearer, id: string): Promise<(Gate & { sagaId: string })[]> {
   const { kind, ledger } = await sagas.find(bearer, id);
-  const plans = kind === 'live' ? await new Plans(sagas.link, ledger.id, bearer.identity).recent() : [];
+  const plans = kind === 'live' ? await new Plans(sagas.link, ledger.id, bearer.identity).recent(ledger) : [];
   return [ledger, ...plans].flatMap(({ id: sagaId, gates }) =>
     gates.filter((gate) => gate.kind === 'confirm').map((gate) => ({ ...gate, sagaId })),
   );

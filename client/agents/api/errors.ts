@@ -16,7 +16,7 @@ export class ApiError extends Error {
 }
 
 const RESEND =
-  'It may or may not have been taken. If it had a callId or plan id, send it again later with the same one, and it takes effect once. If not, do not send it again: it could happen twice.';
+  'It may have been taken, and may still be carried out. If it had a callId or plan id, send it again later with the same one, and it takes effect once. If not, do not send it again: it could happen twice.';
 
 /** With a `message`, the error's own words are for the host alone: they name its addresses and folders. */
 const ANSWERS: Record<ApiCode, { status: number; next: string; message?: string }> = {

@@ -1,6 +1,7 @@
 // A live saga: one call at a time, as the agent's own code or its model asks.
 import { defineAgentTools, INSTRUCTIONS } from '../definitions.js';
 import { openLive } from '../../open.js';
+import { statusOfUndo } from '../results.js';
 import { route } from './route.js';
 import { requests } from './schemas.js';
 import { sagaView, stepView } from './views.js';
@@ -63,7 +64,10 @@ export const liveRoutes = [
     summary: 'Undo the latest effect, or those selected',
     body: requests.undo,
     response: 'Undo',
-    handle: async ({ params, body, bearer, sagas }) => (await sagas.attach(bearer, params.id)).live.undo(body),
+    async handle({ params, body, bearer, sagas }) {
+      const reply = await (await sagas.attach(bearer, params.id)).live.undo(body);
+      return { ...reply, status: body.dryRun ? undefined : statusOfUndo(reply) };
+    },
   }),
   route({
     ...onSaga,
@@ -84,7 +88,7 @@ export const liveRoutes = [
     summary: "Run a model's tool call. The answer is the tool result to give back to the model",
     body: requests.toolCall,
     response: 'Outcome',
-    handle: async ({ params, body: { name, args, callId }, bearer, sagas }) =>
-      (await sagas.attach(bearer, params.id)).session.call(name, args, { callId }),
+    handle: async ({ params, body: { name, args, callId, turn }, bearer, sagas }) =>
+      (await sagas.attach(bearer, params.id)).session.call(name, args, { toolCallId: callId, turn }),
   }),
 ];

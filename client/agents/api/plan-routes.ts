@@ -1,10 +1,10 @@
 // Starting a plan, and taking one back.
-import { randomUUID } from 'node:crypto';
 import { TakebackError } from '../../../contract/errors.js';
 import { admitPlan, withId } from '../../../contract/plan/admit.js';
 import { checkPlan } from '../../../contract/plan/check.js';
 import { invalidPlan } from '../../../contract/plan/faults.js';
 import { newSagaId, startPlan } from '../../start.js';
+import { sendOf } from '../call-ids.js';
 import { Plans } from '../plans.js';
 import { faultsOf } from './errors.js';
 import { route } from './route.js';
@@ -53,7 +53,7 @@ export const planRoutes = [
     async handle({ params, body, bearer, sagas }) {
       const { ledger } = await sagas.find(bearer, params.id, 'plan');
       const plans = new Plans(sagas.link, ledger.id, bearer.identity);
-      return { ...(await plans.undo(ledger, body.callId ?? randomUUID())), action: undefined };
+      return { ...(await plans.undo(ledger, sendOf(body))), action: undefined };
     },
   }),
 ];

@@ -73,6 +73,10 @@ export class Sagas {
     const ledger = await reach(link, () => readLedger(link.client, head));
     // The SDK can start a saga under any id.
     if (ledger.setup && (ledger.agent !== bearer.identity.agent || ledger.user !== bearer.identity.user)) throw missing;
+    // Its hooks get the context that it started with, which may be another tenant's.
+    const [ours, theirs] = [bearer.identity.context, ledger.context];
+    if (ours !== undefined && theirs !== undefined && canonical(ours) !== canonical(theirs))
+      throw new ApiError('id-in-use', `The id ${excerpt(id)} belongs to a saga with another context. Nothing was run.`);
     const kind = ledger.live || head.type === WORKFLOWS.live ? 'live' : 'plan';
     if (wanted && kind !== wanted) {
       const what =
@@ -88,7 +92,12 @@ export class Sagas {
     const key = canonical([sagaId, bearer.identity.context ?? null]);
     let attached = this.#attached.get(key);
     if (!attached) {
-      const { head } = await this.find(bearer, id, 'live');
+      const { head, ledger } = await this.find(bearer, id, 'live');
+      // Until a worker has begun the saga, `find` cannot tell whose it is.
+      if (!ledger.setup) {
+        await this.#begun(sagaId);
+        await this.find(bearer, id, 'live');
+      }
       const live = liveHandle(new Asker(this.link, sagaId, head), bearer.identity);
       attached = this.#attached.get(key) ?? { live, session: agentSession(live, this.config) };
     }
@@ -100,6 +109,10 @@ export class Sagas {
       this.#attached.delete(oldest);
     }
     return attached;
+  }
+
+  async #begun(sagaId: string): Promise<void> {
+    for await (const { setup } of watch(this.link, sagaId, { until: 'end', timeout: '30s' })) if (setup) return;
   }
 
   /** The saga once it is ready, or as it is when the time is up. */

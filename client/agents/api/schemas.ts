@@ -33,7 +33,12 @@ export const requests = {
   stepQuery: z.strictObject({ wait }),
   call: z.strictObject({ tool: name, args, callId }),
   check: z.strictObject({ tool: name, args }),
-  toolCall: z.strictObject({ name, args, callId }),
+  toolCall: z.strictObject({
+    name,
+    args,
+    callId: name.optional().describe("The model's id for the call. If it has been used before, a read runs again and nothing else does"),
+    turn: name.optional().describe("Names the model's response. The same callId in another response is a new call"),
+  }),
   undo: z
     .strictObject({
       step: name.optional(),
@@ -50,6 +55,7 @@ export const requests = {
 
 const agentStatus = z.enum([
   'done',
+  'accepted',
   'stopped',
   'awaiting-approval',
   'awaiting-confirmation',
@@ -94,6 +100,7 @@ const step = z.object({
   result: z.unknown().optional(),
   resultOmitted: z.literal(true).optional().describe("The result is large: the step's own route gives it"),
   undoableUntil: time.optional(),
+  remaining: z.array(remaining).optional().describe('What an undone step has left behind, or may have'),
   gate: z.object({ kind: z.enum(['call', 'undo', 'confirm']), summary: z.string(), deadline: time }).optional(),
 });
 
@@ -103,6 +110,7 @@ const outcome = z.object({
   next,
   action: z.string().optional().describe('The id to give to action_status and undo_action'),
   result: z.unknown().optional(),
+  resent: z.literal(true).optional().describe('Nothing ran now: the call has the id of an earlier one'),
   undone: z.array(action).optional(),
   kept: z.array(remaining).optional(),
   candidates: z.array(action).optional(),
@@ -144,7 +152,8 @@ export const responses = {
     summary: z.string().optional(),
     alternative: z.string().optional(),
   }),
-  Undo: z.object({ message, undone: z.array(action), kept: z.array(remaining), candidates: z.array(action) }),
+  Undo: z.object({
+ status: agentStatus.optional().describe('Absent in a dry run'), dropped: z.array(z.string()).optional().describe('The waiting calls that will never be made'), message, undone: z.array(action), kept: z.array(remaining), candidates: z.array(action) }),
   Undoable: z.object({ actions: z.array(action) }),
   Outcome: outcome.extend({ updates: z.array(outcome).optional() }),
   Confirmations: z.object({

@@ -53,7 +53,7 @@ export const statusRoutes = [
       const found = await sagas.find(bearer, id);
       const { ledger } = await sagas.poll(bearer, found, { ...query, until: 'end', signal, isReady });
       const reply = entry(ledger, step);
-      return stepView({ ...reply, result: reply.result && (await wholeValue(sagas.link, reply.result)) }, ledger);
+      return stepView({ ...reply, result: reply.result && (await wholeValue(sagas.link, reply.result)) });
     },
   }),
 ];

@@ -1,23 +1,15 @@
 // A ledger as an agent may see it.
 import { isStored } from '../../../contract/blobs.js';
-import { hasEnded, type Ledger } from '../../../contract/ledger.js';
+import type { Ledger } from '../../../contract/ledger.js';
 import type { CallReply } from '../../../contract/live.js';
 import { replyFor } from '../../../workflows/machine/index.js';
-import { callResult, planResult, resultOf } from '../results.js';
+import { callResult, planResult } from '../results.js';
 import type { Found } from './sagas.js';
 import type { Reply } from './schemas.js';
 
-export function stepView(reply: CallReply, ledger?: Ledger): Reply<'Step'> {
-  const { id, tool, state, undoableUntil, gate } = reply;
-  const neverRan = state === 'pending' && ledger && hasEnded(ledger.status);
-  return {
-    ...(neverRan ? resultOf('stopped', reply.message) : callResult(reply)),
-    id,
-    tool,
-    state,
-    undoableUntil,
-    gate,
-  };
+export function stepView(reply: CallReply): Reply<'Step'> {
+  const { id, tool, state, undoableUntil, gate, remaining } = reply;
+  return { ...callResult(reply), id, tool, state, undoableUntil, gate, remaining };
 }
 
 export function sagaView({ id, kind, ledger }: Found): Reply<'Saga'> {
@@ -25,7 +17,7 @@ export function sagaView({ id, kind, ledger }: Found): Reply<'Saga'> {
   const steps = ledger.steps
     .filter((step) => !step.live?.joined)
     .flatMap((step) => replyFor(ledger, step.id) ?? [])
-    .map((reply) => stepView(reply, ledger))
+    .map(stepView)
     .map((step) => (isStored(step.result) ? { ...step, result: undefined, resultOmitted: true as const } : step));
   return { id, sagaId: ledger.id, kind, status: ledger.status, message, next, steps, remaining: ledger.remaining };
 }

@@ -20,7 +20,7 @@ import { excerpt, oneLine } from '../../../contract/text.js';
 import { locate } from '../../../history/locate.js';
 import { reach } from '../../link.js';
 import { type LiveSaga, originOf } from '../../live.js';
-import { type AgentResult, resultOf } from '../results.js';
+import { type AgentResult, hasResult, resultOf } from '../results.js';
 import { type AgentSession, agentSession } from '../session.js';
 import type { Offer } from './listing.js';
 import { isServerAnswer, mcpResult, withUpdates } from './results.js';
@@ -69,7 +69,7 @@ export class Calls {
   async call(
     { name, arguments: args = {}, _meta }: CallToolRequest['params'],
     { mcpReq }: ServerContext,
-    canAsk: boolean,
+    { canAsk, session }: { canAsk: boolean; session: string },
   ): Promise<CallToolResult | InputRequiredResult> {
     const offer = this.offers.get(name);
     if (!offer) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${excerpt(name)}.`);
@@ -113,14 +113,14 @@ export class Calls {
       unasked = gate;
       return undefined;
     };
-    const { updates = [], ...outcome } = await saga.session.call(name, args, { callId, confirm }).catch(inDoubt);
+    const { updates = [], ...outcome } = await saga.session.call(name, args, { callId, confirm, session }).catch(inDoubt);
     this.#untold.push(...updates);
     if (unasked && canAsk) return this.#ask(unasked, callId);
 
     const { status, result, action = '' } = outcome;
     // The server's own error may quote a secret, and the step's message has the same words without it.
     const error = wrapped?.tool.secrets?.length ? undefined : wrapped?.errorOf(saga.id, action);
-    const answer = status === 'done' ? result : withoutCredentials(error);
+    const answer = hasResult(status) ? result : withoutCredentials(error);
     const news = this.#news(mcpReq.signal).filter((update) => update.action !== action);
     return mcpResult(
       { ...outcome, ...(news.length > 0 && { updates: news }) },
@@ -159,7 +159,7 @@ function answerIn(response: unknown): boolean | undefined {
 
 /** The saga may have taken the call before contact was lost. */
 function inDoubt(error: unknown): AgentResult {
-  return resultOf('unknown', `It is not known whether the call was taken: ${oneLine(messageOf(error))}`, {
+  return resultOf('unknown', `The call may have gone through, or may still be carried out: ${oneLine(messageOf(error))}`, {
     next: 'Do not call it again, since it could then happen twice. Look for it with list_actions.',
   });
 }

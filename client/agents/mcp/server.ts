@@ -1,4 +1,5 @@
 // takeback as an MCP server. Nothing here waits for Temporal but a call that needs the saga.
+import { randomUUID } from 'node:crypto';
 import { CLIENT_CAPABILITIES_META_KEY, type ClientCapabilities, Server } from '@modelcontextprotocol/server';
 import type { Config } from '../../../contract/config.js';
 import type { LiveSaga } from '../../live.js';
@@ -46,6 +47,8 @@ export async function mcpService({ config, servers, version, open }: ServiceOpti
   }
 
   function connection({ era }: { era: 'legacy' | 'modern' }): Server {
+    // Over HTTP, the revision of July 2026 has no sessions: there each request is a connection of its own.
+    const session = randomUUID();
     const server = new Server(
       { name: 'takeback', version },
       { capabilities: { tools: {}, logging: {} }, instructions: instructions.filter(Boolean).join('\n\n') },
@@ -54,7 +57,7 @@ export async function mcpService({ config, servers, version, open }: ServiceOpti
     server.setRequestHandler('tools/call', ({ params }, context) => {
       const declared = Reflect.get(context.mcpReq.envelope ?? {}, CLIENT_CAPABILITIES_META_KEY) as unknown;
       const { elicitation } = (declared as ClientCapabilities | undefined) ?? server.getClientCapabilities() ?? {};
-      return calls.call(params, context, Boolean(elicitation && (elicitation.form ?? !elicitation.url)));
+      return calls.call(params, context, { canAsk: Boolean(elicitation && (elicitation.form ?? !elicitation.url)), session });
     });
     // No scope can name a server's resources or prompts, and they can read what its tools read.
     if (!config.scopes) relay(server, sources);

@@ -1,8 +1,8 @@
 import type { Ledger } from '../../../contract/ledger.js';
 import { stands } from '../../../workflows/machine/effects.js';
-import { isUnmade, TAKEN_BACK } from '../../../workflows/machine/live/calls.js';
+import { isUnmade } from '../../../workflows/machine/live/calls.js';
 import { isOpen } from '../../standing.js';
-import { callsToDrop, type Effect, effectsOf, keyOf, mustStop, newestFirst } from './effects.js';
+import { callsToDrop, type Effect, effectsOf, keyOf, mustStop, newestFirst, surelyUndone } from './effects.js';
 import { describe } from './report.js';
 import type { AgentUndoReport, UndoneEffect } from './types.js';
 import { covers, type Window } from './window.js';
@@ -25,19 +25,20 @@ export function changesBetween(
   const concerns = (effect: Effect): boolean => covers(window, effect.at) || waited(effect);
   const touched = last.filter((saga) => before.has(saga.id) && effectsOf(saga).some(concerns));
   const undone = touched
-    .flatMap(effectsOf)
-    .filter((effect) => effect.step.state === 'undone' && !undoneBefore.has(keyOf(effect)))
+    .flatMap(surelyUndone)
+    .filter((effect) => !undoneBefore.has(keyOf(effect)))
     .sort(newestFirst)
     .map((effect): UndoneEffect => {
       const outside = covers(window, effect.at) ? undefined : true;
       return { ...describe(effect), verified: effect.step.undo?.verified === true, outside };
     });
-  const stopped = last.flatMap(({ id, stop, steps }) => {
+  const stopped = last.flatMap(({ id, stop, steps, live }) => {
     const earlier = before.get(id);
     if (!earlier) return [];
     if (mustStop(earlier, window)) return stop ? [{ id }] : [];
     const unmade = new Set(isOpen(earlier) ? earlier.steps.filter(isUnmade).map((step) => step.id) : []);
-    const dropped = steps.filter((step) => step.reason === TAKEN_BACK && unmade.has(step.id));
+    const withdrawn = new Set(live?.undos.flatMap(({ choice }) => choice?.withdrawn ?? []));
+    const dropped = steps.filter((step) => withdrawn.has(step.id) && unmade.has(step.id));
     return dropped.map((step) => ({ id, step: step.id }));
   });
   const gaps = touched

@@ -1,6 +1,6 @@
 // What one saga has done in the window, and what stands in the way of undoing it.
 import { hasEnded, type Ledger, type Step, type Stuck, type Time } from '../../../contract/ledger.js';
-import { isUndoable, owed as owedBy, stands } from '../../../workflows/machine/effects.js';
+import { isUndoable, owed as owedBy, remaining, stands, wasTakenBackByOthers } from '../../../workflows/machine/effects.js';
 import { isUnmade } from '../../../workflows/machine/live/calls.js';
 import { whyKept } from '../../../workflows/machine/live/choose.js';
 import { windowHasClosed } from '../../../workflows/machine/undo.js';
@@ -42,16 +42,26 @@ export function effectsOf(saga: Ledger): Effect[] {
 /** Why an effect that stands is one that no unwind will take back, if so. */
 export function forGood({ saga, step }: Effect, now: number): Obstacle | undefined {
   if (!isUndoable(step)) return { why: 'irreversible', reason: `it is ${step.call?.reversibility}` };
-  if (step.state === 'kept') {
+  if (step.state === 'kept' && !wasTakenBackByOthers(step)) {
     const stays = step.expired ?? step.keptOnPurpose ?? !hasEnded(saga.status);
     return stays ? { why: step.expired ? 'window-closed' : 'kept', reason: step.reason ?? 'it was kept' } : undefined;
   }
-  const late = isOpen(saga) && step.state === 'confirmed' && whyKept(step, now);
+  const late = isOpen(saga) && (step.state === 'confirmed' || step.state === 'kept') && whyKept(step, now);
   return late ? { why: 'window-closed', reason: late } : undefined;
 }
 
 export function isOwed(effect: Effect, now: number): boolean {
   return stands(effect.step) && !forGood(effect, now);
+}
+
+/** The effects that were undone, leaving no doubt that they are gone. */
+export function surelyUndone(saga: Ledger): Effect[] {
+  const doubted = new Set(remaining(saga, () => undefined).flatMap(({ step, certain }) => (certain ? [] : [step])));
+  return effectsOf(saga).filter(({ step }) => step.state === 'undone' && !doubted.has(step.id));
+}
+
+export function putBack({ step }: Effect): Obstacle | undefined {
+  return wasTakenBackByOthers(step) ? { why: 'put-back', reason: step.reason ?? 'someone else put it back' } : undefined;
 }
 
 /** These two ask a person which way to go, and an undo is one of the answers. */

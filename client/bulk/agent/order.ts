@@ -57,6 +57,8 @@ export class Order {
   /** Notes that an effect was not undone. Those beneath it are then held. */
   leave(effect: Effect, obstacle: Obstacle): void {
     this.left.set(keyOf(effect), obstacle);
+    // Its state is what it was before, so it is in no earlier undo's way.
+    if (obstacle.why === 'put-back') return;
     this.#standing.push(effect);
     if (holdsItsSaga(effect) && !this.#blocked.has(effect.saga.id)) this.#blocked.set(effect.saga.id, effect);
   }

@@ -1,12 +1,17 @@
 import { parkedBy } from '../../../workflows/machine/live/turns.js';
 import { stepOf } from '../../../workflows/machine/move.js';
 import type { Link } from '../../link.js';
-import { callsToDrop, droppable, type Effect, foreseen, isOwed, keyOf, mustStop } from './effects.js';
+import { callsToDrop, droppable, type Effect, foreseen, isOwed, keyOf, mustStop, type Obstacle, putBack } from './effects.js';
 import { heldBy, Order } from './order.js';
 import { describe, report, stillWaits } from './report.js';
 import { survey } from './survey.js';
 import type { AgentScope, AgentUndoReport, UndoneEffect } from './types.js';
 import { fixWindow } from './window.js';
+
+const ONLY_ACCEPTED: Obstacle = {
+  why: 'residue',
+  reason: 'its undo would be sent, but the provider has only accepted the call, and may carry it out afterwards',
+};
 
 /** Walks the same order as the undo itself, and takes each undo to succeed unless the ledger shows that it cannot. */
 export async function previewUndoAgent(link: Link, scope: AgentScope): Promise<AgentUndoReport> {
@@ -18,10 +23,11 @@ export async function previewUndoAgent(link: Link, scope: AgentScope): Promise<A
   for (let turn; (turn = order.next()).length > 0;) {
     let first: Effect | undefined;
     for (const effect of turn) {
-      const obstacle = first ? heldBy(first) : foreseen(effect, now);
+      const obstacle = first ? heldBy(first) : (foreseen(effect, now) ?? putBack(effect));
       if (obstacle) order.leave(effect, obstacle);
+      else if (effect.step.accepted) order.left.set(keyOf(effect), ONLY_ACCEPTED);
       else taken.set(keyOf(effect), describe(effect));
-      if (obstacle) first ??= effect;
+      if (obstacle && obstacle.why !== 'put-back') first ??= effect;
     }
   }
   const stopped: AgentUndoReport['stopped'] = [];

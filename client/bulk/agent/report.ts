@@ -15,6 +15,8 @@ import {
   type Obstacle,
   ownReach,
   parked,
+  putBack,
+  surelyUndone,
 } from './effects.js';
 import { type Survey, survey } from './survey.js';
 import type { AgentEffect, AgentUndoReport, RemainingEffect, UndoneEffect } from './types.js';
@@ -55,7 +57,7 @@ function entry(effect: Effect, { why, reason }: Obstacle): RemainingEffect {
     ...describe(effect),
     why,
     reason: withoutSecrets(saga, reason),
-    certain: surelyStands(step),
+    certain: surelyStands(step) && !step.accepted,
     correction: step.terms.correction,
   };
 }
@@ -104,14 +106,16 @@ function sentence(
   const none =
     alreadyUndone + remaining.length + stopped.length === 0
       ? 'No effect was found'
-      : `Nothing ${dry ? 'would be' : 'was'} undone`;
+      : `Nothing ${dry ? 'would be' : remaining.some(({ certain }) => !certain) ? 'is known to be' : 'was'} undone`;
   const did =
     undone.length > 0 ? `${dry ? 'This would undo' : 'Undid'} ${plural(undone.length, 'effect')} in ${sagas}` : none;
-  const verb = dry ? 'would remain' : remaining.length === 1 ? 'remains' : 'remain';
+  const sure = remaining.filter(({ certain }) => certain).length;
+  const verb = dry ? 'would remain' : sure === 1 ? 'remains' : 'remain';
   return [
     `${did}.`,
     ...(alreadyUndone > 0 ? [`${alreadyUndone} had been undone before.`] : []),
-    ...(remaining.length > 0 ? [`${plural(remaining.length, 'effect')} ${verb}.`] : []),
+    ...(sure > 0 ? [`${plural(sure, 'effect')} ${verb}.`] : []),
+    ...(remaining.length > sure ? [`${plural(remaining.length - sure, 'effect')} may remain.`] : []),
     ...(gaps.length > 0 ? ['That may not be all.'] : []),
   ].join(' ');
 }
@@ -124,7 +128,7 @@ export async function report(link: Link, findings: Findings): Promise<AgentUndoR
   const inside = others.filter(({ at }) => covers(window, at)).sort(newestFirst);
   const touched = new Set([...inside.map(({ saga }) => saga.id), ...[...undone, ...stopped].map(({ id }) => id)]);
   const why = (effect: Effect): Obstacle =>
-    forGood(effect, now) ?? parked(effect) ?? left.get(keyOf(effect)) ?? { why: 'unfinished', reason: otherwise };
+    forGood(effect, now) ?? parked(effect) ?? putBack(effect) ?? left.get(keyOf(effect)) ?? { why: 'unfinished', reason: otherwise };
   const [earlier, slipped = []] = await slippedOut(link, findings);
 
   const stays = [
@@ -145,7 +149,7 @@ export async function report(link: Link, findings: Findings): Promise<AgentUndoR
     undone,
     remaining: stays,
     stopped,
-    alreadyUndone: inside.filter(({ step }) => step.state === 'undone').length,
+    alreadyUndone: ledgers.flatMap(surelyUndone).filter((effect) => covers(window, effect.at) && !taken.has(keyOf(effect))).length,
     outsideWindow: outside.filter((effect) => !goingAnyway.has(keyOf(effect))).length,
     gaps,
     earlierSince: earlier?.since,

@@ -49,6 +49,7 @@ export interface UndoneEffect extends AgentEffect {
 /**
  * - `irreversible`, `window-closed`, `conflict`, `stuck`: as the saga's own ledger has it.
  * - `kept`: a person chose so. `residue`: it was undone, and something of it stays, or may.
+ * - `put-back`: someone else had restored the state. The effect returns if they undo that, and can then be undone.
  * - `needs-approval`: its undo waits at a gate. `held`: it waits behind a later effect.
  * - `outside-window`: undoing it would reach outside the window, or an earlier undo with a wider window left it.
  * - `unfinished`: its undo was not asked for, was refused, or is still under way.
@@ -60,6 +61,7 @@ export type RemainsBecause =
   | 'stuck'
   | 'kept'
   | 'residue'
+  | 'put-back'
   | 'needs-approval'
   | 'held'
   | 'outside-window'
@@ -80,7 +82,7 @@ export interface AgentUndoReport {
   /** The window as it was fixed. To resume, ask again with these. */
   since: Time;
   until?: Time;
-  /** The newest first. */
+  /** The newest first. An effect that may still be there after its undo is not here, but in `remaining`. */
   undone: UndoneEffect[];
   remaining: RemainingEffect[];
   /** The plans that were stopped and, with `step`, the waiting calls of live sagas that were dropped. */

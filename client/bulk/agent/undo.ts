@@ -24,6 +24,7 @@ import {
   newestFirst,
   overreach,
   parked,
+  putBack,
 } from './effects.js';
 import { heldBy, Order } from './order.js';
 import { report, stillWaits } from './report.js';
@@ -131,7 +132,7 @@ function account({ failures }: Job, order: Order, turn: Effect[], after: Ledger)
   for (const effect of still) {
     const unfinished = failure ?? (isAtRest(after) ? 'its saga passed over it' : 'its saga is still at work');
     const behind = failure === undefined && blocker ? heldBy(blocker) : undefined;
-    order.leave(effect, parked(effect) ?? behind ?? { why: 'unfinished', reason: unfinished });
+    order.leave(effect, parked(effect) ?? putBack(effect) ?? behind ?? { why: 'unfinished', reason: unfinished });
   }
   return turn.length - still.length;
 }

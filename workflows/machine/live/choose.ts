@@ -14,6 +14,7 @@ import {
 import { stepsOf } from '../move.js';
 import { isUnmade } from './calls.js';
 import { fit } from './matching.js';
+import { withinSession } from './sessions.js';
 import { doing } from './speech.js';
 import { numberOf, shareResources } from './turns.js';
 
@@ -62,7 +63,7 @@ export function choose(saga: Ledger, select: UndoSelector, afterCalls: number, n
   }
   if (select.matching !== undefined) {
     const { matching } = select;
-    const scored = [...steps.filter(isUnmade), ...effects].map((step) => ({ step, score: fit(matching, step) }));
+    const scored = [...steps.filter(isUnmade), ...effects].map((step) => ({ step, score: fit(matching, step, select.strict) }));
     const exact = scored.filter(({ score }) => score === 1);
     if (exact[0] && exact.length === 1) return single(exact[0].step, effects, now);
     // A description that fits only in part is never acted on: "delete Apollo" must not undo "delete Zeus".
@@ -75,10 +76,10 @@ export function choose(saga: Ledger, select: UndoSelector, afterCalls: number, n
   }
   // Said of a call that still waits, "undo that" means that call, and not the effect before it.
   const last = steps.findLast((step) => stands(step) || (isUnmade(step) && step.call?.reversibility !== 'read'));
-  if (last && isUnmade(last)) return single(last, effects, now);
+  if (last && isUnmade(last)) return withinSession(saga, select, single(last, effects, now), now);
   // What others have taken back has had its undo, and must not block the way to earlier steps.
   const latest = effects.find((step) => !wasTakenBackByOthers(step)) ?? effects[0];
-  if (latest) return single(latest, effects, now);
+  if (latest) return withinSession(saga, select, single(latest, effects, now), now);
   const [old] = retiredEffects(saga);
   return old ? refuse(old.reason, { kept: [old] }) : refuse('there is nothing to undo');
 }

@@ -5,10 +5,10 @@ import type { Live, LiveCall, LiveRequest } from '../../../contract/live.js';
 import { readTraceparent } from '../../../contract/trace.js';
 import { setupOf, timeOf } from '../move.js';
 import { keyOf } from '../work.js';
+import { addNote, isTooLong } from './notes.js';
 
 const MAX_WAITING = 200;
 
-/** The one refusal that a client gets past by itself, by opening the saga again. */
 export const CLOSED_IDLE = 'it closed for being idle; open it again first';
 
 /** What a call goes by until a worker has said what its tool's terms are. */
@@ -24,6 +24,7 @@ export function isKnown({ steps, live }: Ledger, digest: string): boolean {
   return (
     steps.some((step) => step.live?.digest === digest) ||
     live?.undos.some((undo) => undo.digest === digest) === true ||
+    live?.notes?.some((note) => note.digest === digest) === true ||
     live?.retired?.digests.some(([retired]) => retired === digest) === true
   );
 }
@@ -42,21 +43,25 @@ export function take(ledger: Ledger, request: LiveRequest, now: number): { ledge
   if (waiting >= MAX_WAITING)
     return { refusal: `${MAX_WAITING} of its calls are still waiting; let some finish first` };
   if (request.ask === 'check') return { ledger };
+  if (request.ask === 'note' && isTooLong(request)) return { refusal: 'the note is too long' };
 
   const add = (saga: Ledger & { live: Live }): void => {
     saga.live.lastActiveAt = timeOf(now);
-    if (request.ask === 'undo')
-      saga.live.undos.push({ digest: request.digest, select: request.select, afterCalls: live.calls });
+    if (request.ask === 'note') addNote(saga.live, request);
+    else if (request.ask === 'undo')
+      saga.live.undos.push({ digest: request.digest, select: request.select, afterCalls: live.calls, ...senderIn(request) });
     else saga.steps.push(newStep(ledger, `step-${++saga.live.calls}`, live.calls, request, now));
   };
   return { ledger: produce({ ...ledger, live }, add) };
 }
 
+const senderIn = ({ sender }: { sender?: unknown }): { sender?: string } => (typeof sender === 'string' ? { sender } : {});
+
 function newStep(saga: Ledger, id: string, index: number, request: LiveCall & { digest: string }, now: number): Step {
   const { tool, args, callId, digest, likeness } = request;
   const key = keyOf(setupOf(saga).keySeed, index);
   const traceparent = readTraceparent(request.traceparent);
-  const live = { callId, digest, likeness, askedAt: timeOf(now), ...(traceparent && { traceparent }) };
+  const live = { callId, digest, likeness, askedAt: timeOf(now), ...senderIn(request), ...(traceparent && { traceparent }) };
   return { id, tool, args, state: 'pending', key, attempts: [], checks: [], terms: PROVISIONAL, live, engine: {} };
 }
 

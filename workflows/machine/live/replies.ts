@@ -34,31 +34,25 @@ export function answerTo(
   saga: Ledger,
   digest: string,
   now?: number,
-  sender?: string,
 ): CallReply | UndoReply | Note | { retired: string } | undefined {
-  const resent = (first?: string): { resent?: true } =>
-    sender === undefined || sender === first ? {} : { resent: true };
   const step = saga.steps.find(({ live }) => live?.digest === digest);
   if (step) {
     const reply = replyFor(saga, step.id, now);
-    const atRest = reply && (reply.live?.settledAt ?? parkedBy(saga, reply) ?? halted(saga));
-    return reply && atRest
-      ? { ...reply, ...resent((step.live as { sender?: string } | undefined)?.sender) }
-      : undefined;
+    return reply && (reply.live?.settledAt ?? parkedBy(saga, reply) ?? halted(saga)) ? reply : undefined;
   }
   const undo = saga.live?.undos.find((each) => each.digest === digest);
   if (undo) {
     const reply = (undo.done ?? !saga.stop) ? undo.reply : halted(saga) ? stoppedUndoReply(saga, undo) : undefined;
-    return reply && { ...reply, ...droppedBy(undo.choice), ...resent(undo.sender) };
+    return reply && { ...reply, ...droppedBy(undo.choice), ...(undo.sender !== undefined && { sender: undo.sender }) };
   }
-  const note = saga.live?.notes?.find(({ key }) => key === digest);
+  const note = saga.live?.notes?.find((each) => each.digest === digest);
   if (note) return note;
   const retired = saga.live?.retired?.digests.find(([each]) => each === digest);
   if (!retired) return undefined;
   const [, id, state] = retired;
   return id
     ? { retired: `it was already taken as ${id}${state ? `, which ended ${state}` : ''}` }
-    : { ...NO_UNDO, message: 'That undo was already answered, and nothing more was undone.', ...resent() };
+    : { ...NO_UNDO, message: 'That undo was already answered, and nothing more was undone.' };
 }
 
 /** A stored reply does not hold this, so it is read from the choice. */
@@ -132,9 +126,10 @@ function sentence(saga: Ledger, step: Step, now: number): string {
     case 'undoing':
       return `The step to ${what} ${step.inDoubt || undoWasSent(step) ? 'may not be' : 'is not'} undone yet${step.live?.stuck ? ', and a person must look at it' : ''}`;
     case 'undone': {
-      const [left] = leftBy(saga, [step]);
-      if (left)
-        return `The step to ${what} was undone, but ${left.certain ? 'this remains: ' : ''}${clause(left.reason)}`;
+      const left = leftBy(saga, [step]);
+      const doubt = left.find(({ certain }) => !certain);
+      if (doubt) return `The step to ${what} may stay, although its undo was sent: ${clause(doubt.reason)}`;
+      if (left[0]) return `The step to ${what} was undone, but this remains: ${clause(left[0].reason)}`;
       return wentWrong
         ? `Rolled back, so nothing has changed: ${because(step)}`
         : `Done earlier, and since undone: ${what}`;
@@ -182,10 +177,12 @@ export function undoReply(saga: Ledger, choice: UndoChoice, dryRun = false): Und
   const steps = stepsOf(saga);
   const named = (ids: string[]): Step[] => ids.flatMap((id) => steps.find((step) => step.id === id) ?? []);
   const chosen = named(choice.steps);
-  const undone = chosen.filter(({ state }) => dryRun || state === 'undone');
-  const left = chosen.filter((step) => !undone.includes(step));
-  const held = left.map((step) => keptEntry(step, whyNotUndone(saga, step)));
-  const kept = [...held, ...leftBy(saga, undone), ...choice.kept];
+  const ended = chosen.filter(({ state }) => dryRun || state === 'undone');
+  const leftBehind = leftBy(saga, ended);
+  // A step whose effect may still be there is only in `kept`.
+  const undone = ended.filter(({ id }) => !leftBehind.some(({ step, certain }) => step === id && !certain));
+  const held = chosen.filter((step) => !ended.includes(step)).map((step) => keptEntry(step, whyNotUndone(saga, step)));
+  const kept = [...held, ...leftBehind, ...choice.kept];
 
   const restored = undone.map((step) => clause(step.call?.undoSummary ?? `take back the step to ${doing(step)}`));
   const dropped = named(choice.withdrawn).map((step) => `drop the waiting step to ${doing(step)}`);
@@ -195,11 +192,11 @@ export function undoReply(saga: Ledger, choice: UndoChoice, dryRun = false): Und
   const others = kept.length > 1 ? `, and ${plural(kept.length - 1, 'other')} as well` : '';
   const stays =
     first &&
-    `${firstStep?.state === 'undone' ? 'something of ' : ''}${subject} ${first.certain ? 'stays' : 'may stay'} (${clause(first.reason)})${others}`;
+    `${firstStep?.state === 'undone' && first.certain ? 'something of ' : ''}${subject} ${first.certain ? 'stays' : 'may stay'} (${clause(first.reason)})${others}`;
   const did = fewOf([...restored, ...dropped]);
   const message = did
     ? `${dryRun ? 'This would' : 'Undone:'} ${did}${stays ? `; but ${stays}` : ''}.`
-    : `Nothing ${dryRun ? 'would be' : left.some(undoWasSent) ? 'is known to be' : 'was'} undone: ${stays}.`;
+    : `Nothing ${dryRun ? 'would be' : chosen.some(undoWasSent) ? 'is known to be' : 'was'} undone: ${stays}.`;
   return {
     undone: undone.map(actionOf),
     kept,

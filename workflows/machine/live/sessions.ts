@@ -22,7 +22,7 @@ export function withinSession(saga: Ledger, { session }: UndoSelector, choice: U
   if (session === undefined) return choice;
   const [id] = [...choice.steps, ...choice.withdrawn];
   const step = stepsOf(saga).find((each) => each.id === id);
-  if (!step?.live || isOfSession((step.live as { sender?: string }).sender, session)) return choice;
+  if (!step?.live || isOfSession(step.live.sender, session)) return choice;
   const { tool, call, undoableUntil, live } = step;
   return offer({ step: step.id, tool, summary: call?.summary ?? tool, undoableUntil }, live.askedAt, now);
 }
