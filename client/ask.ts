@@ -52,7 +52,9 @@ export class Asker {
     try {
       answer = (await this.#inTurn(() => this.#deliver(delivery))) ?? (await this.#fromHistory(request));
     } catch (error) {
-      throw delivery.mayBeTaken && (request.ask === 'call' || request.ask === 'undo') ? this.#unanswered(request, error) : error;
+      throw delivery.mayBeTaken && (request.ask === 'call' || request.ask === 'undo')
+        ? this.#unanswered(request, error)
+        : error;
     }
     if ('retired' in answer) throw refusal(this.id, request.ask, String(answer.retired));
     return answer as Reply;
@@ -62,7 +64,11 @@ export class Asker {
     const given = cause instanceof TakebackError ? cause.code : 'timeout';
     const code = NOTHING_RAN.includes(given) && !this.link.closed.aborted ? 'timeout' : given;
     const advice = 'send it again with the same callId to find out';
-    return new TakebackError(code, `The ${ask} got no answer, and may still be carried out: ${advice}. ${messageOf(cause)}`, { cause });
+    return new TakebackError(
+      code,
+      `The ${ask} got no answer, and may still be carried out: ${advice}. ${messageOf(cause)}`,
+      { cause },
+    );
   }
 
   async #inTurn<T>(task: () => Promise<T>): Promise<T> {

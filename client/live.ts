@@ -1,4 +1,5 @@
 import { createHash, randomUUID } from 'node:crypto';
+import { callerFor } from '../contract/caller.js';
 import { TakebackError } from '../contract/errors.js';
 import { canonical } from '../contract/json.js';
 import { hasEnded, type Identity, type Ledger } from '../contract/ledger.js';
@@ -80,7 +81,8 @@ export function liveHandle(asker: Asker, identity: Identity): LiveSaga {
     const traceparent = chooseTrace(trace);
     const likeness = digestOf(readName('tool', tool), args);
     const digest = digestOf(readName('callId', callId), likeness);
-    return { tool, args: await packArguments(link, id, args), likeness, callId, digest, traceparent };
+    const caller = callerFor(link.caller, [tool]);
+    return { tool, args: await packArguments(link, id, args), likeness, callId, digest, traceparent, caller };
   }
 
   /** The ledger holds a large result as a reference. Its caller gets all of it. */

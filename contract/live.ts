@@ -1,4 +1,6 @@
 // What a live saga is asked, and what it answers.
+import type { Archive, Batches, RetiredCause } from './archive.js';
+import type { Caller } from './caller.js';
 import type { Duration } from './duration.js';
 import type { Json } from './json.js';
 import type { Gate, Remaining, Reversibility, Step, Tier, Time } from './ledger.js';
@@ -6,7 +8,7 @@ import type { Gate, Remaining, Reversibility, Step, Tier, Time } from './ledger.
 export interface LiveLimits {
   /** How long a live saga's step stays undoable. The default is 24 hours. */
   keepUndoFor?: Duration;
-  /** How many of its steps stay undoable. The default is 100. */
+  /** How many of its steps stay undoable, at most 1,000. By default there is no limit. */
   undoDepth?: number;
 }
 
@@ -14,7 +16,7 @@ export interface LiveLimits {
 export interface UndoLimits {
   /** In milliseconds. */
   keepUndoFor: number;
-  undoDepth: number;
+  undoDepth?: number;
   /** @internal Every plan that its model starts is in `notes`. A saga from before there were notes lacks this. */
   notesPlans?: true;
 }
@@ -40,10 +42,16 @@ export interface Live extends UndoLimits {
   notes?: Note[];
   /** An idle saga closes by itself, and its next call opens it again. */
   closing?: 'asked' | 'idle';
+  /** Set when older steps that still stand are in the blob store, and not in `steps`. */
+  archive?: Archive;
   /** What is left of the steps and undos that a long saga's ledger has let go of. Earlier runs' histories have the rest. */
   retired?: {
     /** How many of those steps left an effect, or may have. */
     effects: number;
+    /** @internal How many of the effects stay for each cause. Older ledgers lack it. */
+    causes?: Partial<Record<RetiredCause, number>>;
+    /** @internal The highest number among the steps with those effects. */
+    lastStep?: number;
     /** @internal So that a call or an undo that is sent again still takes effect once. */
     digests: [digest: string, step?: string, state?: Step['state']][];
   };
@@ -86,6 +94,8 @@ export interface UndoChoice {
   candidates: Action[];
   /** Why nothing is undone, if so. */
   refusal?: string;
+  /** @internal Set once the undo is too long for the ledger. `steps` is then its present batch. */
+  batches?: Batches;
 }
 
 export interface Action {
@@ -103,6 +113,8 @@ export interface UndoReply {
   kept: Remaining[];
   /** When a description fits no single action, nothing is undone, and these are the ones to choose from. */
   candidates: Action[];
+  /** How many more steps were undone than `undone` has room to list. */
+  unlisted?: number;
   /** The ids of the waiting calls that it dropped, if any. They had not been made, and now never will be. */
   dropped?: string[];
   /** One plain sentence, fit to be spoken. */
@@ -146,6 +158,7 @@ export interface LiveCall {
   /** Of the tool and the arguments. */
   likeness: string;
   traceparent?: string;
+  caller?: Caller;
   /** See `LiveStep.sender`. */
   sender?: string;
 }

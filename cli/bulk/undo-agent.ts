@@ -56,7 +56,9 @@ async function preview({ takeback }: Session, options: AgentOptions, window: Win
   printJson(report);
   show(report, options, true);
   print('', dim('This was a dry run: nothing has changed. It reads no provider, so it cannot foresee a conflict.'));
-  const worthTrying = report.remaining.some(({ why, certain }) => why === 'put-back' || (why === 'residue' && !certain));
+  const worthTrying = report.remaining.some(
+    ({ why, certain }) => why === 'put-back' || (why === 'residue' && !certain),
+  );
   if (worthTrying || report.undone.length + report.stopped.length > 0) print(`To do it: ${again(window, options)}`);
   return EXIT.ok;
 }

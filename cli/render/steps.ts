@@ -49,10 +49,7 @@ export function stateOf(step: Step): string {
   // The line always starts with the state. A reason such as "skipped by Ana" only spares saying it twice.
   const line = reason.startsWith(`${state} `) ? reason : [state, reason].filter(Boolean).join(': ');
   if (step.state !== 'undone') return line;
-  return [
-    line,
-    step.undo?.residue ? yellow(`; this stays: ${oneLine(step.undo.residue)}`) : '',
-  ].join('');
+  return [line, step.undo?.residue ? yellow(`; this stays: ${oneLine(step.undo.residue)}`) : ''].join('');
 }
 
 export function renderSteps(ledger: Ledger): string[] {

@@ -44,7 +44,8 @@ interface Adapter {
 export type DispatchOptions = Pick<CallIds, 'turn'>;
 
 const questionKey = (callId: string, tool: string, args: unknown): string => digestOf(callId, tool, args);
-const shownHash = ({ summary, preview }: Pick<Question, 'summary' | 'preview'>): string => digestOf(summary, preview ?? null);
+const shownHash = ({ summary, preview }: Pick<Question, 'summary' | 'preview'>): string =>
+  digestOf(summary, preview ?? null);
 
 /** From `action_status`, "stopped" would say that the action had no effect. */
 function unreachable(tool: AgentTool | undefined): AgentResult {

@@ -9,11 +9,14 @@ export { INSTRUCTIONS as instructions } from './definitions.js';
 export interface AnthropicTools {
   tools: { name: string; description: string; input_schema: { type: 'object'; [keyword: string]: unknown } }[];
   /** Runs a `tool_use` block, and gives the block that answers it. */
-  dispatch: (block: {
-    id: string;
-    name: string;
-    input: unknown;
-  }, options?: DispatchOptions) => Promise<{ type: 'tool_result'; tool_use_id: string; content: string; is_error: boolean }>;
+  dispatch: (
+    block: {
+      id: string;
+      name: string;
+      input: unknown;
+    },
+    options?: DispatchOptions,
+  ) => Promise<{ type: 'tool_result'; tool_use_id: string; content: string; is_error: boolean }>;
 }
 
 export function anthropicTools(live: LiveSaga, config: Config, options?: AdapterOptions): AnthropicTools {

@@ -34,7 +34,13 @@ export function sendOf({ callId, toolCallId, turn, task = randomUUID(), session 
     return { callId: id, sender, session, repeatableId: id, mayBeAnothers: () => false };
   }
   const id = turn ? digestOf(turn, toolCallId) : toolCallId;
-  return { callId: id, sender, session, repeatableId: digestOf(id, sender), mayBeAnothers: (first) => first !== sender };
+  return {
+    callId: id,
+    sender,
+    session,
+    repeatableId: digestOf(id, sender),
+    mayBeAnothers: (first) => first !== sender,
+  };
 }
 
 const IF_RESENT = 'If it is the same request sent again, nothing more is needed.';

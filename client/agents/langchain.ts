@@ -18,7 +18,11 @@ export interface Confirmation extends Pick<Gate, 'code' | 'tool' | 'summary' | '
 }
 
 /** A `ToolNode` or an agent passes its state, which is the messages or holds them. */
-function idsOf({ toolCall, configurable, state }: ToolRunnableConfig & { state?: unknown }): CallIds & { toolCallId: string } {
+function idsOf({
+  toolCall,
+  configurable,
+  state,
+}: ToolRunnableConfig & { state?: unknown }): CallIds & { toolCallId: string } {
   const toolCallId = toolCall?.id || randomUUID();
   const messages: unknown = Array.isArray(state) ? state : Reflect.get(Object(state) as object, 'messages');
   const earlierUses = (Array.isArray(messages) ? messages : []).filter(
@@ -69,8 +73,7 @@ export function langchainTools(live: LiveSaga, config: Config, options: AdapterO
   }
 
   return takeback.tools.map(({ name, description, inputSchema }) => {
-    const run = (args: unknown, runConfig: ToolRunnableConfig = {}): Promise<string> =>
-      call(name, args, runConfig);
+    const run = (args: unknown, runConfig: ToolRunnableConfig = {}): Promise<string> => call(name, args, runConfig);
     // The model is shown the schema, but takeback checks the arguments: LangChain would refuse the null that a model
     // in strict mode writes for an optional field.
     const unchecked = langchainTool(run, { name, description, schema: { type: 'object' } });

@@ -33,7 +33,8 @@ export function newsOfUndo(live: LiveSaga, digest: string, heard: AgentResult): 
   return async function* (signal) {
     for await (const ledger of watch(originOf(live).link, live.id, { until: 'end', signal })) {
       const undo = ledger.live?.undos.find((each) => each.digest === digest);
-      if (undo?.done && undo.reply && undo.reply.message !== heard.message) yield undoResult(answerTo(ledger, digest) as UndoReply);
+      if (undo?.done && undo.reply && undo.reply.message !== heard.message)
+        yield undoResult(answerTo(ledger, digest) as UndoReply);
       if (!undo || undo.done) return;
     }
   };

@@ -40,7 +40,9 @@ export function openaiAgentsTools<Context = unknown>(
         async execute(input, context, details) {
           // The item's own id is that of the model's response, or is new in each.
           const { callId, id: turn } = details?.toolCall ?? {};
-          const ask = isApproved(context, sdkName(tool.name), callId) ? takeback.approvalOf(tool, input, callId) : undefined;
+          const ask = isApproved(context, sdkName(tool.name), callId)
+            ? takeback.approvalOf(tool, input, callId)
+            : undefined;
           return JSON.stringify(await takeback.call(tool.name, input, { toolCallId: callId, turn }, ask));
         },
       }) as unknown as FunctionTool<Context>,

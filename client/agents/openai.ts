@@ -19,22 +19,28 @@ interface FunctionDefinition {
 export interface ChatTools {
   tools: { type: 'function'; function: FunctionDefinition }[];
   /** Runs one of a message's `tool_calls`, and gives the message that answers it. */
-  dispatch: (call: {
-    id: string;
-    function: { name: string; arguments: string };
-  }, options?: DispatchOptions) => Promise<{ role: 'tool'; tool_call_id: string; content: string }>;
+  dispatch: (
+    call: {
+      id: string;
+      function: { name: string; arguments: string };
+    },
+    options?: DispatchOptions,
+  ) => Promise<{ role: 'tool'; tool_call_id: string; content: string }>;
 }
 
 export interface ResponsesTools {
   tools: ({ type: 'function' } & FunctionDefinition)[];
   /** Runs a `function_call` item, and gives the item that answers it. */
-  dispatch: (call: {
-    /** The item's own id, which stands for `turn` if that is not given. */
-    id?: string;
-    call_id: string;
-    name: string;
-    arguments: string;
-  }, options?: DispatchOptions) => Promise<{ type: 'function_call_output'; call_id: string; output: string }>;
+  dispatch: (
+    call: {
+      /** The item's own id, which stands for `turn` if that is not given. */
+      id?: string;
+      call_id: string;
+      name: string;
+      arguments: string;
+    },
+    options?: DispatchOptions,
+  ) => Promise<{ type: 'function_call_output'; call_id: string; output: string }>;
 }
 
 function define({ name, description, inputSchema }: AgentTool): FunctionDefinition {

@@ -4,6 +4,7 @@ import { TakebackError } from '../../contract/errors.js';
 import { canonical } from '../../contract/json.js';
 import { hasEnded, type Identity, type Ledger } from '../../contract/ledger.js';
 import { admitPlan } from '../../contract/plan/admit.js';
+import { savedNote } from '../../contract/saved.js';
 import { clip } from '../../contract/text.js';
 import { literal, sagaIdOf } from '../../history/locate.js';
 import { effectsOf, wasTakenBackByOthers } from '../../workflows/machine/index.js';
@@ -135,7 +136,7 @@ export class Plans {
     if (after.status === 'completed')
       return resultOf('not-undone', 'Nothing was undone: the plan has no step that can be undone.', { action: id });
     return after.status === 'undone'
-      ? resultOf('undone', 'Undone: nothing of the plan remains.', { action: id })
+      ? resultOf('undone', `Undone: nothing of the plan remains.${savedNote(id, after.steps)}`, { action: id })
       : planResult(after);
   }
 }

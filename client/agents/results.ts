@@ -3,6 +3,7 @@ import type { Json } from '../../contract/json.js';
 import type { Ledger, Remaining, Status } from '../../contract/ledger.js';
 import type { Action, CallReply, UndoReply } from '../../contract/live.js';
 import { formatFault } from '../../contract/errors.js';
+import { savedNote } from '../../contract/saved.js';
 import { redactValue, redactWith } from '../../contract/secrets.js';
 import { plural } from '../../contract/text.js';
 
@@ -39,9 +40,15 @@ export interface AgentResult {
   kept?: Remaining[];
   candidates?: Action[];
   actions?: (Action & { status: AgentStatus })[];
+  /** How many more entries there are than these lists have room for. */
+  unlisted?: number;
   /** What has become of earlier actions that were waiting. */
   updates?: AgentResult[];
 }
+
+/** A long saga can hold thousands of steps, which would fill a model's context. */
+export const MOST_LISTED = 100;
+export const pastMost = (list: unknown[]): number => Math.max(0, list.length - MOST_LISTED);
 
 const LATER = 'Do not call it again. Tell the user; its outcome will come with a later result, or from action_status.';
 
@@ -94,9 +101,16 @@ export const hasResult = (status: AgentStatus): boolean => status === 'done' || 
 
 export function callResult(reply: CallReply): AgentResult {
   const status = statusOfCall(reply);
+  const failedAndStays = reply.stays && reply.state === 'confirmed';
   return resultOf(status, reply.message, {
+    ...(failedAndStays && {
+      next: 'It failed. Fix the cause and call it again, or take its changes back with undo_action.',
+    }),
     action: reply.id,
-    result: hasResult(status) ? redactValue({ steps: [reply] }, reply.id, 'result', reply.result) : undefined,
+    result:
+      hasResult(status) || failedAndStays
+        ? redactValue({ steps: [reply] }, reply.id, 'result', reply.result)
+        : undefined,
     error: status === 'unknown' ? reply.attempts.at(-1)?.message : undefined,
   });
 }
@@ -119,8 +133,9 @@ export function undoResult(reply: UndoReply): AgentResult {
   const status = statusOfUndo(reply);
   const next = nextAfterUndo(status, candidates);
   return resultOf(status, message, {
-    undone: some(undone),
-    kept: some(kept),
+    undone: some(undone.slice(0, MOST_LISTED)),
+    kept: some(kept.slice(0, MOST_LISTED)),
+    unlisted: (reply.unlisted ?? 0) + pastMost(undone) + pastMost(kept) || undefined,
     candidates: some(candidates),
     ...(next && { next }),
   });
@@ -134,7 +149,10 @@ export function planResult(ledger: Ledger): AgentResult {
   const accepted = steps.filter((step) => step.accepted).map((step) => step.id);
   const ran: [AgentStatus, string] =
     accepted.length > 0
-      ? ['accepted', `The plan ran to its end, but the provider has only accepted ${accepted.join(', ')}, and has not confirmed it`]
+      ? [
+          'accepted',
+          `The plan ran to its end, but the provider has only accepted ${accepted.join(', ')}, and has not confirmed it`,
+        ]
       : ['done', `Done: the plan ran all of its ${plural(steps.length, 'step')}`];
   const outcomes: Record<Status, [AgentStatus, string]> = {
     running: ['in-progress', 'The plan is still running'],
@@ -166,7 +184,7 @@ export function planResult(ledger: Ledger): AgentResult {
     steps.map(({ id, result = null }) => ({ step: id, result })),
   );
   const results = Object.fromEntries(shown.map(({ step, result }) => [step, result]));
-  return resultOf(outcome, `${message}.`, {
+  return resultOf(outcome, `${message}.${savedNote(id, steps)}`, {
     action: id,
     result: status === 'completed' ? results : undefined,
     kept: remaining.length > 0 ? remaining : undefined,

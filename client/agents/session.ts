@@ -55,7 +55,8 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
     const send = (): Promise<CallReply> => live.call(tool, args as object, { callId: ids.callId, sender: ids.sender });
     let reply = await send();
     if (ids.mayBeAnothers(reply.live?.sender) && reply.live?.settledAt && ids.callId !== ids.repeatableId) {
-      if (reply.call?.reversibility === 'read') return callTool(tool, args, { ...ids, callId: ids.repeatableId }, confirm);
+      if (reply.call?.reversibility === 'read')
+        return callTool(tool, args, { ...ids, callId: ids.repeatableId }, confirm);
       return notRunAgain(callResult(reply), { overwritten: await isOverwritten(reply) });
     }
     while (reply.gate?.kind === 'confirm') {

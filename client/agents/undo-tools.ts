@@ -15,7 +15,7 @@ import { type LiveSaga, undoDigest } from '../live.js';
 import { notUndoneAgain, type Send } from './call-ids.js';
 import { newsOfUndo } from './news.js';
 import { Plans } from './plans.js';
-import { type AgentResult, planResult, resultOf, statusOfCall, undoResult } from './results.js';
+import { type AgentResult, MOST_LISTED, pastMost, planResult, resultOf, statusOfCall, undoResult } from './results.js';
 import type { Updates } from './updates.js';
 
 export class UndoTools {
@@ -47,7 +47,9 @@ export class UndoTools {
   /** An action that is named by its id can be undone only once, so asking again is safe. */
   async undoById(id: string, send: Send): Promise<AgentResult> {
     const again = { ...send, callId: send.repeatableId };
-    return this.plans.owns(id) ? this.plans.undo(await this.plans.ledger(id), again) : this.undoCalls({ step: id }, again);
+    return this.plans.owns(id)
+      ? this.plans.undo(await this.plans.ledger(id), again)
+      : this.undoCalls({ step: id }, again);
   }
 
   async undoCalls(select: UndoSelector, send: Send): Promise<AgentResult> {
@@ -65,7 +67,8 @@ export class UndoTools {
     const waiting = ledger.steps
       .filter((step) => !step.live?.settledAt || step.state === 'undoing')
       .map(({ id, tool, call }): Action => ({ step: id, tool, summary: call?.summary ?? tool }));
-    const calls = [...waiting, ...undoable(ledger, Date.now())].flatMap((action) => {
+    const all = [...waiting, ...undoable(ledger, Date.now())];
+    const calls = all.slice(0, MOST_LISTED).flatMap((action) => {
       const reply = replyFor(ledger, action.step);
       return reply ? [{ ...action, status: statusOfCall(reply) }] : [];
     });
@@ -76,7 +79,7 @@ export class UndoTools {
     return resultOf(
       'done',
       `${actions.length > 0 ? 'These are the recent plans, and the calls that wait or can be undone' : 'There is nothing to undo'}. A call that ran and cannot be undone is not listed.`,
-      { actions },
+      { actions, unlisted: pastMost(all) || undefined },
     );
   }
 }

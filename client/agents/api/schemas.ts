@@ -36,7 +36,9 @@ export const requests = {
   toolCall: z.strictObject({
     name,
     args,
-    callId: name.optional().describe("The model's id for the call. If it has been used before, a read runs again and nothing else does"),
+    callId: name
+      .optional()
+      .describe("The model's id for the call. If it has been used before, a read runs again and nothing else does"),
     turn: name.optional().describe("Names the model's response. The same callId in another response is a new call"),
   }),
   undo: z
@@ -90,6 +92,8 @@ const remaining = z.object({
   correction: z.string().optional(),
 });
 
+const unlisted = z.int().optional().describe('How many more entries there are than the lists have room for');
+
 const step = z.object({
   id: z.string(),
   tool: z.string(),
@@ -115,6 +119,7 @@ const outcome = z.object({
   kept: z.array(remaining).optional(),
   candidates: z.array(action).optional(),
   actions: z.array(action.extend({ status: agentStatus })).optional(),
+  unlisted,
 });
 
 export const responses = {
@@ -153,7 +158,14 @@ export const responses = {
     alternative: z.string().optional(),
   }),
   Undo: z.object({
- status: agentStatus.optional().describe('Absent in a dry run'), dropped: z.array(z.string()).optional().describe('The waiting calls that will never be made'), message, undone: z.array(action), kept: z.array(remaining), candidates: z.array(action) }),
+    status: agentStatus.optional().describe('Absent in a dry run'),
+    dropped: z.array(z.string()).optional().describe('The waiting calls that will never be made'),
+    message,
+    undone: z.array(action),
+    kept: z.array(remaining),
+    candidates: z.array(action),
+    unlisted,
+  }),
   Undoable: z.object({ actions: z.array(action) }),
   Outcome: outcome.extend({ updates: z.array(outcome).optional() }),
   Confirmations: z.object({

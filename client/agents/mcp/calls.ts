@@ -10,12 +10,10 @@ import {
   type ServerContext,
 } from '@modelcontextprotocol/server';
 import type { Config } from '../../../contract/config.js';
-import { credentialsIn } from '../../../contract/credentials.js';
+import { withoutCredentials } from '../../../contract/credentials.js';
 import { messageOf, TakebackError } from '../../../contract/errors.js';
 import { isObject } from '../../../contract/json.js';
 import type { Gate } from '../../../contract/ledger.js';
-import { Scrubber } from '../../../contract/scrub.js';
-import { mask } from '../../../contract/secrets.js';
 import { excerpt, oneLine } from '../../../contract/text.js';
 import { locate } from '../../../history/locate.js';
 import { reach } from '../../link.js';
@@ -113,7 +111,9 @@ export class Calls {
       unasked = gate;
       return undefined;
     };
-    const { updates = [], ...outcome } = await saga.session.call(name, args, { callId, confirm, session }).catch(inDoubt);
+    const { updates = [], ...outcome } = await saga.session
+      .call(name, args, { callId, confirm, session })
+      .catch(inDoubt);
     this.#untold.push(...updates);
     if (unasked && canAsk) return this.#ask(unasked, callId);
 
@@ -145,12 +145,6 @@ export class Calls {
   }
 }
 
-/** For what a wrapped server answers past the ledger. It has this process's environment. */
-function withoutCredentials<T>(answer: T): T {
-  const scrubber = new Scrubber(credentialsIn());
-  return mask(answer, undefined, 'result', (text) => scrubber.exact(text));
-}
-
 /** A dismissed question is no answer. */
 function answerIn(response: unknown): boolean | undefined {
   const action = isObject(response) ? response.action : undefined;
@@ -159,7 +153,11 @@ function answerIn(response: unknown): boolean | undefined {
 
 /** The saga may have taken the call before contact was lost. */
 function inDoubt(error: unknown): AgentResult {
-  return resultOf('unknown', `The call may have gone through, or may still be carried out: ${oneLine(messageOf(error))}`, {
-    next: 'Do not call it again, since it could then happen twice. Look for it with list_actions.',
-  });
+  return resultOf(
+    'unknown',
+    `The call may have gone through, or may still be carried out: ${oneLine(messageOf(error))}`,
+    {
+      next: 'Do not call it again, since it could then happen twice. Look for it with list_actions.',
+    },
+  );
 }

@@ -57,7 +57,10 @@ export async function mcpService({ config, servers, version, open }: ServiceOpti
     server.setRequestHandler('tools/call', ({ params }, context) => {
       const declared = Reflect.get(context.mcpReq.envelope ?? {}, CLIENT_CAPABILITIES_META_KEY) as unknown;
       const { elicitation } = (declared as ClientCapabilities | undefined) ?? server.getClientCapabilities() ?? {};
-      return calls.call(params, context, { canAsk: Boolean(elicitation && (elicitation.form ?? !elicitation.url)), session });
+      return calls.call(params, context, {
+        canAsk: Boolean(elicitation && (elicitation.form ?? !elicitation.url)),
+        session,
+      });
     });
     // No scope can name a server's resources or prompts, and they can read what its tools read.
     if (!config.scopes) relay(server, sources);

@@ -7,6 +7,14 @@ import { describe } from './report.js';
 import type { AgentUndoReport, UndoneEffect } from './types.js';
 import { covers, type Window } from './window.js';
 
+/** The effects that stood in `first`, and have since been undone and left the ledger. */
+function undoneAndGone(first: Ledger | undefined, { live, steps }: Ledger): Effect[] {
+  const gone = new Set(live?.retired?.digests.flatMap(([, id, state]) => (state === 'undone' ? [id] : [])));
+  for (const { id } of steps) gone.delete(id);
+  // The undo of a call that was only accepted leaves it in doubt.
+  return (first ? effectsOf(first) : []).filter(({ step }) => stands(step) && !step.accepted && gone.has(step.id));
+}
+
 /** What was undone and stopped between two readings of the agent's ledgers. */
 export function changesBetween(
   first: Ledger[],
@@ -27,6 +35,7 @@ export function changesBetween(
   const undone = touched
     .flatMap(surelyUndone)
     .filter((effect) => !undoneBefore.has(keyOf(effect)))
+    .concat(last.flatMap((saga) => undoneAndGone(before.get(saga.id), saga)))
     .sort(newestFirst)
     .map((effect): UndoneEffect => {
       const outside = covers(window, effect.at) ? undefined : true;

@@ -1,6 +1,12 @@
 // What one saga has done in the window, and what stands in the way of undoing it.
 import { hasEnded, type Ledger, type Step, type Stuck, type Time } from '../../../contract/ledger.js';
-import { isUndoable, owed as owedBy, remaining, stands, wasTakenBackByOthers } from '../../../workflows/machine/effects.js';
+import {
+  isUndoable,
+  owed as owedBy,
+  remaining,
+  stands,
+  wasTakenBackByOthers,
+} from '../../../workflows/machine/effects.js';
 import { isUnmade } from '../../../workflows/machine/live/calls.js';
 import { whyKept } from '../../../workflows/machine/live/choose.js';
 import { windowHasClosed } from '../../../workflows/machine/undo.js';
@@ -61,7 +67,9 @@ export function surelyUndone(saga: Ledger): Effect[] {
 }
 
 export function putBack({ step }: Effect): Obstacle | undefined {
-  return wasTakenBackByOthers(step) ? { why: 'put-back', reason: step.reason ?? 'someone else put it back' } : undefined;
+  return wasTakenBackByOthers(step)
+    ? { why: 'put-back', reason: step.reason ?? 'someone else put it back' }
+    : undefined;
 }
 
 /** These two ask a person which way to go, and an undo is one of the answers. */

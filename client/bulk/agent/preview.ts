@@ -1,7 +1,17 @@
 import { parkedBy } from '../../../workflows/machine/live/turns.js';
 import { stepOf } from '../../../workflows/machine/move.js';
 import type { Link } from '../../link.js';
-import { callsToDrop, droppable, type Effect, foreseen, isOwed, keyOf, mustStop, type Obstacle, putBack } from './effects.js';
+import {
+  callsToDrop,
+  droppable,
+  type Effect,
+  foreseen,
+  isOwed,
+  keyOf,
+  mustStop,
+  type Obstacle,
+  putBack,
+} from './effects.js';
 import { heldBy, Order } from './order.js';
 import { describe, report, stillWaits } from './report.js';
 import { survey } from './survey.js';

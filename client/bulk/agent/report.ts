@@ -92,6 +92,12 @@ function forgotten({ id, live }: Ledger, { since }: Window): string[] {
   return count > 0 ? [`${what}, which cannot be undone, and which may lie in the window.`] : [];
 }
 
+function unread({ id, live }: Ledger): string[] {
+  if (!live?.archive) return [];
+  const what = `Live saga ${id} has ${plural(live.archive.steps, 'older effect')}`;
+  return [`${what} in a blob store that this client cannot read. They may lie in the window.`];
+}
+
 function beyond(saga: Ledger, window: Window): string[] {
   const steps = ownReach(saga, window).map(({ step }) => step.id);
   const what = `Saga ${saga.id} was already unwinding, and will go on to ${listSteps(steps)}`;
@@ -128,7 +134,10 @@ export async function report(link: Link, findings: Findings): Promise<AgentUndoR
   const inside = others.filter(({ at }) => covers(window, at)).sort(newestFirst);
   const touched = new Set([...inside.map(({ saga }) => saga.id), ...[...undone, ...stopped].map(({ id }) => id)]);
   const why = (effect: Effect): Obstacle =>
-    forGood(effect, now) ?? parked(effect) ?? putBack(effect) ?? left.get(keyOf(effect)) ?? { why: 'unfinished', reason: otherwise };
+    forGood(effect, now) ??
+    parked(effect) ??
+    putBack(effect) ??
+    left.get(keyOf(effect)) ?? { why: 'unfinished', reason: otherwise };
   const [earlier, slipped = []] = await slippedOut(link, findings);
 
   const stays = [
@@ -142,6 +151,7 @@ export async function report(link: Link, findings: Findings): Promise<AgentUndoR
   const gaps = [
     ...findings.gaps,
     ...ledgers.flatMap((saga) => forgotten(saga, window)),
+    ...ledgers.flatMap(unread),
     ...involved.flatMap((saga) => beyond(saga, window)),
   ];
   const facts = {
@@ -149,7 +159,9 @@ export async function report(link: Link, findings: Findings): Promise<AgentUndoR
     undone,
     remaining: stays,
     stopped,
-    alreadyUndone: ledgers.flatMap(surelyUndone).filter((effect) => covers(window, effect.at) && !taken.has(keyOf(effect))).length,
+    alreadyUndone: ledgers
+      .flatMap(surelyUndone)
+      .filter((effect) => covers(window, effect.at) && !taken.has(keyOf(effect))).length,
     outsideWindow: outside.filter((effect) => !goingAnyway.has(keyOf(effect))).length,
     gaps,
     earlierSince: earlier?.since,

@@ -12,6 +12,7 @@ import {
   wasTakenBackByOthers,
 } from '../effects.js';
 import { stepsOf } from '../move.js';
+import { reachesArchive } from './archive.js';
 import { isUnmade } from './calls.js';
 import { fit } from './matching.js';
 import { withinSession } from './sessions.js';
@@ -44,6 +45,9 @@ export function choose(saga: Ledger, select: UndoSelector, afterCalls: number, n
   const steps = stepsOf(saga).filter((step) => numberOf(step) <= afterCalls);
   const effects = inOrderOfEffect(steps.filter(stands)).reverse();
   const refuse = (refusal: string, rest?: Partial<UndoChoice>): UndoChoice => ({ ...NOTHING, ...rest, refusal });
+  // Only a client's dry run gets here with older steps still in the archive.
+  if (reachesArchive(saga.live?.archive, steps, select))
+    return refuse('it takes older steps to tell, and this client cannot read them from the blob store');
 
   if (select.all) return range(effects, steps.filter(isUnmade), retiredEffects(saga), now);
   const id = select.step ?? select.to;
@@ -52,18 +56,24 @@ export function choose(saga: Ledger, select: UndoSelector, afterCalls: number, n
     const step = steps.find((each) => each.id === asked?.live?.joined) ?? asked;
     if (!step) {
       const old = /^step-[1-9]\d*$/.test(id) && Number(id.slice(5)) <= afterCalls;
-      return refuse(old ? `the time to undo ${id} has passed` : `there is no step ${excerpt(id, 60)}`);
+      return refuse(
+        old
+          ? `${id} has left the ledger, and has nothing that can still be undone`
+          : `there is no step ${excerpt(id, 60)}`,
+      );
     }
     if (select.to === undefined) return single(step, effects, now);
+    const upTo = new Set(effects.slice(0, effects.indexOf(step) + 1));
     const since = (other: Step): boolean =>
-      stands(step) && stands(other)
-        ? effects.indexOf(other) <= effects.indexOf(step)
-        : numberOf(other) >= numberOf(step);
-    return range(effects.filter(since), steps.filter(isUnmade).filter(since), [], now);
+      stands(step) && stands(other) ? upTo.has(other) : numberOf(other) >= numberOf(step);
+    return range(effects.filter(since), steps.filter(isUnmade).filter(since), retiredSince(saga, step), now);
   }
   if (select.matching !== undefined) {
     const { matching } = select;
-    const scored = [...steps.filter(isUnmade), ...effects].map((step) => ({ step, score: fit(matching, step, select.strict) }));
+    const scored = [...steps.filter(isUnmade), ...effects].map((step) => ({
+      step,
+      score: fit(matching, step, select.strict),
+    }));
     const exact = scored.filter(({ score }) => score === 1);
     if (exact[0] && exact.length === 1) return single(exact[0].step, effects, now);
     // A description that fits only in part is never acted on: "delete Apollo" must not undo "delete Zeus".
@@ -82,6 +92,13 @@ export function choose(saga: Ledger, select: UndoSelector, afterCalls: number, n
   if (latest) return withinSession(saga, select, single(latest, effects, now), now);
   const [old] = retiredEffects(saga);
   return old ? refuse(old.reason, { kept: [old] }) : refuse('there is nothing to undo');
+}
+
+/** Steps that have left the ledger are not undone, and some of them may lie after `step`. */
+function retiredSince({ live }: Ledger, step: Step): Remaining[] {
+  const last = live?.retired?.lastStep ?? 0;
+  const reason = `step-${last}, and maybe others, left the ledger and cannot be undone`;
+  return last > numberOf(step) ? [{ step: 'earlier steps', tool: '', certain: false, reason }] : [];
 }
 
 function single(step: Step, effects: Step[], now: number): UndoChoice {

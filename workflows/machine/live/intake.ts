@@ -1,5 +1,6 @@
 // Takes a call or an undo into a live saga, once, however often it is sent.
 import { produce } from 'immer';
+import { callerFor } from '../../../contract/caller.js';
 import { hasEnded, type Ledger, type Step, type Terms } from '../../../contract/ledger.js';
 import type { Live, LiveCall, LiveRequest } from '../../../contract/live.js';
 import { readTraceparent } from '../../../contract/trace.js';
@@ -49,19 +50,34 @@ export function take(ledger: Ledger, request: LiveRequest, now: number): { ledge
     saga.live.lastActiveAt = timeOf(now);
     if (request.ask === 'note') addNote(saga.live, request);
     else if (request.ask === 'undo')
-      saga.live.undos.push({ digest: request.digest, select: request.select, afterCalls: live.calls, ...senderIn(request) });
+      saga.live.undos.push({
+        digest: request.digest,
+        select: request.select,
+        afterCalls: live.calls,
+        ...senderIn(request),
+      });
     else saga.steps.push(newStep(ledger, `step-${++saga.live.calls}`, live.calls, request, now));
   };
   return { ledger: produce({ ...ledger, live }, add) };
 }
 
-const senderIn = ({ sender }: { sender?: unknown }): { sender?: string } => (typeof sender === 'string' ? { sender } : {});
+const senderIn = ({ sender }: { sender?: unknown }): { sender?: string } =>
+  typeof sender === 'string' ? { sender } : {};
 
 function newStep(saga: Ledger, id: string, index: number, request: LiveCall & { digest: string }, now: number): Step {
   const { tool, args, callId, digest, likeness } = request;
   const key = keyOf(setupOf(saga).keySeed, index);
   const traceparent = readTraceparent(request.traceparent);
-  const live = { callId, digest, likeness, askedAt: timeOf(now), ...senderIn(request), ...(traceparent && { traceparent }) };
+  const caller = callerFor(request.caller, [tool]);
+  const live = {
+    callId,
+    digest,
+    likeness,
+    askedAt: timeOf(now),
+    ...senderIn(request),
+    ...(traceparent && { traceparent }),
+    ...(caller && { caller }),
+  };
   return { id, tool, args, state: 'pending', key, attempts: [], checks: [], terms: PROVISIONAL, live, engine: {} };
 }
 

@@ -25,7 +25,7 @@ export function expireOldSteps(saga: Ledger, live: Live, now: number): void {
   if (pending.some(({ choice }) => !choice)) return;
   const asked = new Set(pending.flatMap(({ choice }) => choice?.steps ?? []));
   const candidates = stepsOf(saga).filter((step) => awaitsUndo(step) && step.live?.settledAt && !asked.has(step.id));
-  const tooDeep = candidates.length - live.undoDepth;
+  const tooDeep = candidates.length - (live.undoDepth ?? Infinity);
   for (const [index, { id, undoableUntil }] of (tooDeep > 0 ? inOrderOfEffect(candidates) : candidates).entries()) {
     if (index >= tooDeep && now <= Date.parse(undoableUntil ?? '')) continue;
     const step = stepOf(saga, id);

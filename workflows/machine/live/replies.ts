@@ -111,7 +111,7 @@ function sentence(saga: Ledger, step: Step, now: number): string {
       return `It is not known yet whether the step to ${what} went through, so do not try it again${step.live?.stuck ? ' until a person has checked' : ''}`;
     case 'confirmed':
       if (step.stays)
-        return `The step to ${what} failed: ${because(step)}; nothing was rolled back, and an undo would ${clause(step.call?.undoSummary ?? 'take back its changes')}`;
+        return `The step to ${what} failed: ${because(step)}. What changed while it ran stays, and can be undone${step.call?.undoSummary ? ` (${clause(step.call.undoSummary)})` : ''}`;
       if (wentWrong) return `The step to ${what} went through and has not been rolled back, although ${because(step)}`;
       if (!stands(step)) return `Done, and nothing was changed: ${what}`;
       if (step.accepted) return `Accepted by the provider, which has not confirmed that it is done: ${what}${again}`;
@@ -193,12 +193,14 @@ export function undoReply(saga: Ledger, choice: UndoChoice, dryRun = false): Und
   const stays =
     first &&
     `${firstStep?.state === 'undone' && first.certain ? 'something of ' : ''}${subject} ${first.certain ? 'stays' : 'may stay'} (${clause(first.reason)})${others}`;
-  const did = fewOf([...restored, ...dropped]);
+  const { undone: earlier = [], undoneCount = 0 } = choice.batches ?? {};
+  const did = fewOf([...(undoneCount > 0 ? [plural(undoneCount + undone.length, 'step')] : restored), ...dropped]);
   const message = did
     ? `${dryRun ? 'This would' : 'Undone:'} ${did}${stays ? `; but ${stays}` : ''}.`
     : `Nothing ${dryRun ? 'would be' : chosen.some(undoWasSent) ? 'is known to be' : 'was'} undone: ${stays}.`;
   return {
-    undone: undone.map(actionOf),
+    undone: [...earlier, ...undone.map(actionOf)],
+    ...(undoneCount > earlier.length && { unlisted: undoneCount - earlier.length }),
     kept,
     candidates,
     message: message + (dryRun ? '' : savedNote(saga.id, chosen)),

@@ -1,8 +1,8 @@
 // One request to undo: choose its steps once, then undo them in turn.
 import type { Ledger, Step } from '../../../contract/ledger.js';
-import type { Live, UndoRequest } from '../../../contract/live.js';
+import type { Live, UndoChoice, UndoRequest } from '../../../contract/live.js';
 import { stands, wasTakenBackByOthers } from '../effects.js';
-import { BUSY, DONE, type Env, type Move, stepOf } from '../move.js';
+import { BUSY, DONE, type Env, type Move, stepOf, stepsOf } from '../move.js';
 import { forceUndo } from '../repair.js';
 import { driveUndo, undoAgain } from '../undo.js';
 import { TAKEN_BACK, withdraw } from './calls.js';
@@ -10,17 +10,26 @@ import { choose } from './choose.js';
 import { undoReply } from './replies.js';
 import { contends, numberOf, parkedBy, parkIfStuck } from './turns.js';
 
+/** "That" may be a call still on its way, so the calls and undos that came first must come to rest. */
+export function mayChoose(saga: Ledger, live: Live, request: UndoRequest, unsettled: Step[]): boolean {
+  const callsMoving = unsettled.some((step) => numberOf(step) <= request.afterCalls && !parkedBy(saga, step));
+  return !callsMoving && live.undos.slice(0, live.undos.indexOf(request)).every(({ reply }) => reply);
+}
+
+export function fixChoice(saga: Ledger, request: UndoRequest, env: Env): UndoChoice {
+  const choice = choose(saga, request.select, request.afterCalls, env.now);
+  for (const id of choice.withdrawn) withdraw(saga, stepOf(saga, id), TAKEN_BACK, env);
+  const chosen = new Set(choice.steps);
+  for (const step of stepsOf(saga))
+    if (chosen.has(step.id) && wasTakenBackByOthers(step)) undoAgain(stepOf(saga, step.id));
+  return choice;
+}
+
 export function driveUndoRequest(saga: Ledger, live: Live, request: UndoRequest, open: Step[], env: Env): Move {
   const unsettled = open.filter((step) => !step.live?.settledAt);
   if (!request.choice) {
-    // "That" may be a call still on its way, so those that came first must come to rest.
-    const callsMoving = unsettled.some((step) => numberOf(step) <= request.afterCalls && !parkedBy(saga, step));
-    const undosMoving = live.undos.slice(0, live.undos.indexOf(request)).some(({ reply }) => !reply);
-    if (callsMoving || undosMoving) return BUSY;
-    request.choice = choose(saga, request.select, request.afterCalls, env.now);
-    for (const id of request.choice.withdrawn) withdraw(saga, stepOf(saga, id), TAKEN_BACK, env);
-    for (const step of request.choice.steps.map((id) => stepOf(saga, id)))
-      if (wasTakenBackByOthers(step)) undoAgain(step);
+    if (!mayChoose(saga, live, request, unsettled)) return BUSY;
+    request.choice = fixChoice(saga, request, env);
     const known = new Set(open.map(({ id }) => id));
     open.push(...request.choice.steps.filter((id) => !known.has(id)).map((id) => stepOf(saga, id)));
   }
@@ -44,6 +53,11 @@ export function driveUndoRequest(saga: Ledger, live: Live, request: UndoRequest,
     );
   }
 
+  if (!step && request.choice.batches?.queued && live.archive) {
+    delete request.reply;
+    live.archive.wanted = true;
+    return BUSY;
+  }
   if (step && !parkedBy(saga, rival ?? step)) delete request.reply;
   else {
     const reply = undoReply(saga, request.choice);
