@@ -4,6 +4,7 @@
 // saga. It is read by id, so it does not lag as visibility does, and Temporal lets only one client at a time create it.
 import { createHmac, randomBytes } from 'node:crypto';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import type { Caller } from '../contract/caller.js';
 import { keysOf } from '../contract/codec.js';
 import { canonical } from '../contract/json.js';
 import type { Identity } from '../contract/ledger.js';
@@ -31,6 +32,8 @@ interface Request {
   /** The hash of the plan. */
   hash: string;
   identity: Identity;
+  /** The same plan for another folder or database is another plan. */
+  caller?: Caller;
   /** Starts the plan under this id, or attaches if another client has just done so. */
   start: (id: string) => Promise<Started>;
 }
@@ -80,10 +83,11 @@ export function idForCaller(
 }
 
 /** A workflow id is never encrypted, so with a key the fingerprint is keyed: nobody can guess a plan's secret from it. */
-function fingerprintOf({ client, taskQueue }: Link, { hash, identity }: Omit<Request, 'start'>): string {
+function fingerprintOf({ client, taskQueue }: Link, { hash, identity, caller }: Omit<Request, 'start'>): string {
   const { traceparent: _differsEachRun, ...context } = identity.context ?? {};
+  const targets = Object.fromEntries(caller?.targets.filter(([, target]) => target) ?? []);
   return createHmac('sha256', keysOf(client)?.[0].secret ?? '')
-    .update(canonical([MARKER, hash, taskQueue, identity.agent ?? null, identity.user ?? null, context]))
+    .update(canonical([MARKER, hash, taskQueue, identity.agent ?? null, identity.user ?? null, context, targets]))
     .digest('hex')
     .slice(0, 32);
 }

@@ -2,6 +2,7 @@ import { type Started, startOrAttach } from '../../client/attach.js';
 import { type Saga, sagaHandle } from '../../client/saga.js';
 import { startPlan } from '../../client/start.js';
 import { linkOf, type Takeback } from '../../client/takeback.js';
+import { callerFor } from '../../contract/caller.js';
 import { buildCatalog } from '../../contract/catalog.js';
 import { TakebackError, type Fault } from '../../contract/errors.js';
 import { isObject, type Json, type JsonObject } from '../../contract/json.js';
@@ -56,7 +57,8 @@ function refuse(id: string | undefined, faults: Fault[]): number {
 async function startWithoutId(takeback: Takeback, plan: Json, hash: string, identity: Identity): Promise<Saga> {
   const link = linkOf(takeback);
   const start = (id: string): Promise<Started> => startPlan(link, withId(plan, id), identity);
-  const { id, runId } = await startOrAttach(link, { hash, identity, start });
+  const tools = normalize(plan).steps.map(({ tool }) => tool);
+  const { id, runId } = await startOrAttach(link, { hash, identity, caller: callerFor(link.caller, tools), start });
   return sagaHandle(link, id, runId);
 }
 
