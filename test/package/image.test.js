@@ -25,7 +25,9 @@ test('the documented Compose command runs its plan up to the gate', { timeout: 1
   onTestFinished(() => project.remove());
   const [app, data] = [project.path('app'), project.path('data')];
   for (const folder of [app, data]) mkdirSync(folder);
-  const stage = read('Dockerfile').split(/^FROM /m).at(-1);
+  const stage = read('Dockerfile')
+    .split(/^FROM /m)
+    .at(-1);
   copyAsDockerDoes(stage, app);
   const copied = readdirSync(app);
   const inImage = ([program, ...args]) =>

@@ -89,3 +89,17 @@ test.each([
   },
   INSTALL_TIMEOUT,
 );
+
+test(
+  'it installs beside newer and older versions of its optional packages',
+  async () => {
+    const project = new Project({ config: false });
+    onTestFinished(() => project.remove(), INSTALL_TIMEOUT);
+    const dependencies = { takeback: sources.tarball, nodemailer: '11', 'better-sqlite3': '13', ai: '5' };
+    project.write('package.json', JSON.stringify({ name: 'app', private: true, dependencies }));
+    const flags = ['--dry-run', '--json', '--strict-peer-deps', '--prefer-offline', '--no-audit', '--no-fund'];
+    const { add } = JSON.parse((await exec('npm', ['install', ...flags], project.directory)).stdout);
+    expect(add.map(({ name }) => name)).toEqual(expect.arrayContaining(Object.keys(dependencies)));
+  },
+  INSTALL_TIMEOUT,
+);
