@@ -28,13 +28,17 @@ export function isObject(value: unknown): value is Record<string, unknown> {
 
 /** JSON text with sorted keys, so that equal values give equal text. */
 export function canonical(value: unknown): string {
-  const sorted = (_key: string, item: unknown): unknown =>
-    isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item;
+  function sorted(_key: string, item: unknown): unknown {
+    if (!isObject(item)) return item;
+    const copy = (Object.hasOwn(item, '__proto__') ? Object.create(null) : {}) as Record<string, unknown>;
+    for (const key of Object.keys(item).sort()) copy[key] = item[key];
+    return copy;
+  }
   return JSON.stringify(value ?? null, sorted);
 }
 
 export function sameJson(a: unknown, b: unknown): boolean {
-  return canonical(a) === canonical(b);
+  return a === b || canonical(a) === canonical(b);
 }
 
 /** The size of a value as UTF-8 JSON. */

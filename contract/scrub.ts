@@ -18,14 +18,22 @@ const SHAPES = [
   /([?&;](?:api[_-]?key|(?:access_)?token|(?:client_)?secret|password|pwd)=)[\w.~%+/=-]+/gi,
 ];
 
+/** Rules out most text in one test. */
+const IN_EACH_SHAPE = /:\/\/|Bearer |Basic |=/;
+
 const BASE64 = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/';
 
 /** The base64 characters that depend on the value alone, at each of the three offsets that it can have in a longer text. */
 export function inBase64(value: string): string[] {
-  const bits = Array.from(new TextEncoder().encode(value), (byte) => byte.toString(2).padStart(8, '0')).join('');
-  return [0, 2, 4].map((skip) =>
-    (bits.slice(skip).match(/.{6}/g) ?? []).map((six) => BASE64[parseInt(six, 2)]).join(''),
-  );
+  const bytes = new TextEncoder().encode(value);
+  return [0, 2, 4].map((skip) => {
+    let text = '';
+    for (let bit = skip; bit + 6 <= bytes.length * 8; bit += 6) {
+      const pair = ((bytes[bit >> 3] ?? 0) << 8) | (bytes[(bit >> 3) + 1] ?? 0);
+      text += BASE64[(pair >> (10 - (bit & 7))) & 63];
+    }
+    return text;
+  });
 }
 
 function spellings(value: string): string[] {
@@ -46,9 +54,13 @@ interface Spelling {
   value: string;
 }
 
+const NONE: readonly Spelling[] = [];
+
 export class Scrubber {
   readonly #values = new Set<string>();
-  readonly #byStart = new Map<number, Spelling[]>();
+  readonly #byText = new Map<string, Spelling[]>();
+  /** The lengths of the spellings that start in one way. Thousands of keys can share a prefix, but few lengths. */
+  readonly #lengths = new Map<number, Set<number>>();
 
   constructor(values: Iterable<string> = []) {
     this.add(values);
@@ -61,7 +73,8 @@ export class Scrubber {
       this.#values.add(value);
       for (const text of spellings(value)) {
         const start = startOf(text, 0);
-        if (!this.#byStart.get(start)?.push({ text, value })) this.#byStart.set(start, [{ text, value }]);
+        if (!this.#lengths.get(start)?.add(text.length)) this.#lengths.set(start, new Set([text.length]));
+        if (!this.#byText.get(text)?.push({ text, value })) this.#byText.set(text, [{ text, value }]);
       }
     }
   }
@@ -72,7 +85,8 @@ export class Scrubber {
 
   /** The text without the known values, and without what has the shape of a credential. */
   text(text: string): string {
-    return SHAPES.reduce((rest, shape) => rest.replace(shape, `$1${REDACTED}`), this.exact(text));
+    const known = this.exact(text);
+    return IN_EACH_SHAPE.test(known) ? SHAPES.reduce((rest, shape) => rest.replace(shape, `$1${REDACTED}`), known) : known;
   }
 
   /** The text without the known values. Each one that it held is added to `found`. */
@@ -82,7 +96,7 @@ export class Scrubber {
     for (let at = 0; at <= text.length - SHORTEST; at++) {
       if (text[at] === '[' && text.startsWith(REDACTED, at)) at += REDACTED.length - 1;
       else {
-        for (const spelling of this.#byStart.get(startOf(text, at)) ?? []) {
+        for (const spelling of this.#spellingsAt(text, at)) {
           const end = endOf(spelling, text, at);
           if (end === undefined) continue;
           found?.add(spelling.value);
@@ -94,11 +108,15 @@ export class Scrubber {
     }
     return clean + text.slice(copied);
   }
+
+  #spellingsAt(text: string, at: number): readonly Spelling[] {
+    const lengths = this.#lengths.get(startOf(text, at));
+    return lengths ? [...lengths].flatMap((length) => this.#byText.get(text.slice(at, at + length)) ?? NONE) : NONE;
+  }
 }
 
-/** Where the spelling ends, if the text has it at `at`. A part never counts, or an agent could guess a letter at a time. */
+/** Where the spelling that the text has at `at` ends, if it counts. A part never counts, or an agent could guess a letter at a time. */
 function endOf({ text: wanted, value }: Spelling, text: string, at: number): number | undefined {
-  if (!text.startsWith(wanted, at)) return undefined;
   if (value.length >= LONGEST) return text.length;
   const end = at + wanted.length;
   return wanted.length >= DISTINCT || !WORD.test(`${text[at - 1] ?? ''}${text[end] ?? ''}`) ? end : undefined;

@@ -57,7 +57,8 @@ export function plainSecretsIn(value: unknown): string[] {
     seen.add(node);
     if (Array.isArray(node)) for (const item of node) visit(item, secret, depth + 1);
     else {
-      for (const [key, item] of Object.entries(node)) {
+      for (const key of Object.keys(node)) {
+        const item = (node as Record<string, unknown>)[key];
         if (!verdicts.has(key)) verdicts.set(key, isPlainlySecret(key));
         visit(item, key === '$literal' || key === '$join' ? secret : verdicts.get(key) === true, depth + 1);
       }

@@ -13,7 +13,7 @@ export function nearest(name: string, known: Iterable<string>): string | undefin
   let least = Math.min(3, Math.max(1, Math.floor(typed.length / 3))) + 1;
   for (const candidate of known) {
     const folded = fold(candidate);
-    let edits = distance(typed, folded);
+    let edits = Math.abs(typed.length - folded.length) >= least ? least : distance(typed, folded);
     // Two swapped letters are one slip, and so is a namespace that was left off or added.
     if (edits === 2 && letters(typed) === letters(folded)) edits = 1;
     if (candidate.endsWith(`.${name}`) || name.endsWith(`.${candidate}`)) edits = 1;

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Fault } from '../errors.js';
 import { isObject, jsonBytes, type Json } from '../json.js';
@@ -5,16 +6,26 @@ import { formatBytes, LIMITS } from '../limits.js';
 import { suggest } from '../suggest.js';
 import { excerpt } from '../text.js';
 import { capped, faultAt, formatPath, under, type Path } from './faults.js';
-import { Outline } from './outline.js';
+import type { Outline } from './outline.js';
 import { ignoredKeys, repair } from './repair.js';
 import type { ToolSchema } from './schema.js';
 import { substitute, type Lookup } from './substitute.js';
-import { mapMembers, memberOf, toJson } from './values.js';
+import { copyOf, hasMembers, mapMembers, memberOf, toJson } from './values.js';
 
 const TOO_LARGE = `the arguments are larger than ${formatBytes(LIMITS.wholeValueBytes)}; pass large values by name`;
 
 export function sizeFaults(args: unknown): Fault[] {
   return jsonBytes(args) > LIMITS.wholeValueBytes ? [faultAt([], TOO_LARGE)] : [];
+}
+
+const TURN_MS = 50;
+let turnBegan = 0;
+
+/** Lets the worker's other sagas have a turn between two passes over a large value. */
+async function shareEventLoop(): Promise<void> {
+  if (performance.now() - turnBegan < TURN_MS) return;
+  await nextTurn();
+  turnBegan = performance.now();
 }
 
 /** Repairs and validates arguments that hold no references, passing over their `holes`. */
@@ -23,9 +34,12 @@ export async function fitArguments(
   input: ToolSchema,
   holes: Path[],
 ): Promise<{ repaired: unknown; parsed: unknown; faults: Fault[] }> {
-  const outline = Outline.of(input.jsonSchema);
+  const { outline } = input;
+  await shareEventLoop();
   const repaired = repair(value, outline);
-  const outcome = await input.parse(copy(repaired), holes);
+  // A zod transform may change its input in place.
+  const outcome = await input.parse(input.strips ? copyOf(repaired) : repaired, holes);
+  await shareEventLoop();
   const parsed = 'value' in outcome ? outcome.value : undefined;
   const ignored = ignoredKeys(repaired, parsed, outline, input.strips);
   const reported = new Set(ignored.map(({ path }) => path));
@@ -33,13 +47,10 @@ export async function fitArguments(
   return { repaired, parsed, faults: [...ignored, ...invalid] };
 }
 
-/** A schema's transform may change its input in place. */
-function copy(value: unknown): unknown {
-  return mapMembers(value, copy);
-}
-
 function lookupIn(results: ReadonlyMap<string, Json>): Lookup {
   let bytes = 0;
+  // A suggestion takes a pass over every key, so a flood of bad references gets only a few.
+  let hints = 20;
   return ({ step, path }): ReturnType<Lookup> => {
     if (bytes > LIMITS.wholeValueBytes) return {};
     let value: unknown = results.get(step);
@@ -47,7 +58,7 @@ function lookupIn(results: ReadonlyMap<string, Json>): Lookup {
     for (const [index, key] of path.entries()) {
       const member = memberOf(value, key);
       if (member === undefined) {
-        const hint = isObject(value) ? suggest(String(key), Object.keys(value)) : '';
+        const hint = isObject(value) && hints-- > 0 ? suggest(String(key), Object.keys(value)) : '';
         return { fault: `the result of step ${excerpt(step)} has no ${formatPath(path.slice(0, index + 1))}${hint}` };
       }
       value = member;
@@ -58,8 +69,19 @@ function lookupIn(results: ReadonlyMap<string, Json>): Lookup {
   };
 }
 
+/** The places in `args` that refer to a null. */
+function nullsFrom(results: ReadonlyMap<string, Json>, args: Json): Path[] {
+  const lookup = lookupIn(results);
+  const { holes } = substitute(args, (reference) => {
+    const found = lookup(reference);
+    return 'value' in found && found.value === null ? {} : found;
+  });
+  return holes.map(({ path }) => path);
+}
+
 /** `given`, with the declared keys that only `parsed` has. */
 function addDefaults(given: unknown, parsed: unknown, outline: Outline): unknown {
+  if (!hasMembers(given) || outline.opaque) return given;
   const narrowed = outline.narrow(given);
   const own = mapMembers(given, (member, key) => addDefaults(member, memberOf(parsed, key), narrowed.member(key)));
   if (!isObject(own)) return own;
@@ -68,9 +90,10 @@ function addDefaults(given: unknown, parsed: unknown, outline: Outline): unknown
 
 /** The fullest JSON that parses to the same value again, so that a default is fixed and no transform is applied twice. */
 async function freeze(repaired: unknown, parsed: unknown, input: ToolSchema): Promise<Json> {
-  for (const candidate of [parsed, addDefaults(repaired, parsed, Outline.of(input.jsonSchema))]) {
+  if (isDeepStrictEqual(parsed, repaired)) return parsed as Json;
+  for (const candidate of [(): unknown => parsed, (): unknown => addDefaults(repaired, parsed, input.outline)]) {
     try {
-      const json = toJson(candidate);
+      const json = toJson(candidate());
       const again = await fitArguments(json, input, []);
       const stable = isDeepStrictEqual(again.repaired, json) && isDeepStrictEqual(again.parsed, parsed);
       if (stable && again.faults.length === 0) return json;
@@ -78,7 +101,7 @@ async function freeze(repaired: unknown, parsed: unknown, input: ToolSchema): Pr
       // A transform made something that JSON cannot hold.
     }
   }
-  return repaired as Json;
+  return copyOf(repaired) as Json;
 }
 
 /**
@@ -95,12 +118,7 @@ export async function resolveArguments(
   const places = holes.map(({ path }) => path);
   const fitted = await fitArguments(value, input, places);
   // A null that the plan wrote may mean "absent". One from a result does not: dropping it could widen a filter.
-  const lookup = lookupIn(results);
-  const nulls = substitute(args, (reference) => {
-    const found = lookup(reference);
-    return 'value' in found && found.value === null ? {} : found;
-  });
-  for (const { path } of faults.length > 0 ? [] : nulls.holes) {
+  for (const path of faults.length > 0 || results.size === 0 ? [] : nullsFrom(results, args)) {
     const dropped = path.reduce<unknown>(memberOf, fitted.repaired) === undefined;
     if (dropped) faults.push(faultAt(path, 'the result that it refers to is null, which this field does not take'));
   }

@@ -6,6 +6,8 @@ import { clip, excerpt } from '../text.js';
 export type Path = readonly (string | number)[];
 
 const MAX_FAULTS = 200;
+/** A search for faults stops here. Wording one for each of a million values would hold the event loop for seconds. */
+export const ENOUGH_FAULTS = 5000;
 
 export const TOO_DEEP = `nested more than ${LIMITS.depth} levels deep`;
 export const TOO_BIG = `the plan is larger than ${formatBytes(LIMITS.planBytes)} as JSON; split it, or pass large values by name`;
@@ -68,7 +70,8 @@ export class Places {
 export function capped(faults: Fault[]): Fault[] {
   const shown = faults.slice(0, MAX_FAULTS).map(({ path, message }) => ({ path, message: clip(message, 1000) }));
   const rest = faults.length - shown.length;
-  return rest > 0 ? [...shown, { path: '', message: `and ${rest} more` }] : shown;
+  const message = `and ${faults.length >= ENOUGH_FAULTS ? 'at least ' : ''}${rest} more`;
+  return rest > 0 ? [...shown, { path: '', message }] : shown;
 }
 
 export function invalidPlan(faults: Fault[]): TakebackError {

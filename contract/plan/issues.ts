@@ -1,7 +1,7 @@
 import type { Fault } from '../errors.js';
 import { choices, didYouMean, suggest } from '../suggest.js';
 import { clip, excerpt, oneLine } from '../text.js';
-import { expected, faultAt, type Path, type Places } from './faults.js';
+import { ENOUGH_FAULTS, expected, faultAt, type Path, type Places } from './faults.js';
 import { describeTypes, type Outline } from './outline.js';
 import { memberOf } from './values.js';
 
@@ -15,6 +15,11 @@ export interface Issue {
 
 /** `holes` are the places whose values are not known yet. With any, `value` means nothing. */
 export type Validator = (value: unknown, holes: Places) => Promise<{ value: unknown; issues: Issue[] }>;
+
+/** A validator's findings that are worth wording. With holes, the first ones may all be about those. */
+export function firstOf<T>(findings: T[], holes: Places): T[] {
+  return holes.within([]) ? findings : findings.slice(0, 4 * ENOUGH_FAULTS);
+}
 
 /** Whether the issue stands whatever fills the holes. */
 export function isCertain({ path, kind }: Issue, holes: Places): boolean {

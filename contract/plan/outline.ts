@@ -79,15 +79,72 @@ function listsKeys(branch: Branch): boolean {
   return branch.properties !== undefined && !branch.additionalProperties && !branch.patternProperties;
 }
 
+/** The outlines of one schema. Each is made once, however many values are checked against it. */
+interface Made {
+  root: JsonObject;
+  branches: Map<unknown, Branch[]>;
+  numbers: Map<Branch, number>;
+  outlines: Map<string, Outline>;
+}
+
+const ANYTHING: Branch = {};
+const INDEX = /^\d+$/;
+
+const sameType = (type: string): string => (type === 'integer' ? 'number' : type);
+const tupleOf = (branch: Branch): unknown[] | undefined =>
+  Array.isArray(branch.items) ? (branch.items as unknown[]) : branch.prefixItems;
+
+/** Undefined unless there are lists, and each is known. */
+function unionOf<T>(lists: (T[] | undefined)[]): T[] | undefined {
+  return lists.length === 0 || lists.includes(undefined) ? undefined : [...new Set(lists.flatMap((list) => list ?? []))];
+}
+
+function remembered<Key, Value>(cache: Map<Key, Value>, key: Key, make: () => Value): Value {
+  if (!cache.has(key)) cache.set(key, make());
+  return cache.get(key) as Value;
+}
+
 /** What a JSON Schema says about one place in a value. It guides repairs and messages; it does not validate. */
 export class Outline {
+  /** Undefined when any type will do. */
+  readonly types: string[] | undefined;
+  /** The allowed values, when the schema lists them all. */
+  readonly values: Json[] | undefined;
+  readonly keys: string[];
+  /** True when the schema says nothing about what is inside this place, so that a walk need not go in. */
+  readonly opaque: boolean;
+  readonly #allowed: Set<string> | undefined;
+  readonly #declared: Set<string>;
+  readonly #tupleLength: number;
+  readonly #members = new Map<string | number, Outline>();
+  #alternatives?: Outline[];
+
   private constructor(
     private readonly branches: Branch[],
-    private readonly root: JsonObject,
-  ) {}
+    private readonly made: Made,
+  ) {
+    this.types = unionOf(branches.map(typesOf));
+    this.values = unionOf(branches.map((branch) => (branch.type === 'null' ? [null] : valuesOf(branch))));
+    this.#allowed = this.types && new Set(this.types.map(sameType));
+    this.#declared = new Set(branches.flatMap((branch) => Object.keys(branch.properties ?? {})));
+    this.keys = [...this.#declared];
+    this.#tupleLength = Math.max(0, ...branches.map((branch) => tupleOf(branch)?.length ?? 0));
+    this.opaque = branches.every(
+      (branch) =>
+        !(branch.properties ?? branch.prefixItems) &&
+        [branch.items, branch.additionalProperties].every((inner) => inner === undefined || inner === true),
+    );
+  }
 
-  static of(schema: JsonObject): Outline {
-    return new Outline(branchesOf(schema, schema), schema);
+  static of(root: JsonObject): Outline {
+    const made: Made = { root, branches: new Map(), numbers: new Map(), outlines: new Map() };
+    return new Outline(branchesOf(root, root), made);
+  }
+
+  #with(branches: Branch[]): Outline {
+    const { numbers, outlines } = this.made;
+    const name = branches.map((branch) => remembered(numbers, branch, () => numbers.size)).join();
+    return remembered(outlines, name, () => new Outline(branches, this.made));
   }
 
   /** True when the schema has no such place. */
@@ -95,33 +152,16 @@ export class Outline {
     return this.branches.length === 0;
   }
 
-  /** Undefined when any type will do. */
-  get types(): string[] | undefined {
-    const types = this.branches.map(typesOf);
-    return this.absent || types.includes(undefined) ? undefined : [...new Set(types.flatMap((list) => list ?? []))];
-  }
-
-  /** The allowed values, when the schema lists them all. */
-  get values(): Json[] | undefined {
-    const values = this.branches.map((branch) => (branch.type === 'null' ? [null] : valuesOf(branch)));
-    return this.absent || values.includes(undefined) ? undefined : [...new Set(values.flatMap((list) => list ?? []))];
-  }
-
-  get keys(): string[] {
-    return [...new Set(this.branches.flatMap((branch) => Object.keys(branch.properties ?? {})))];
-  }
-
   get default(): Json | undefined {
     return this.branches.map((branch) => branch.default).find((value) => value !== undefined);
   }
 
   get alternatives(): Outline[] {
-    return this.branches.map((branch) => new Outline([branch], this.root));
+    return (this.#alternatives ??= this.branches.map((branch) => this.#with([branch])));
   }
 
   allows(type: string): boolean {
-    const same = (other: string): string => (other === 'integer' ? 'number' : other);
-    return this.types?.map(same).includes(same(type)) ?? true;
+    return this.#allowed?.has(sameType(type)) ?? true;
   }
 
   requires(key: string): boolean {
@@ -132,6 +172,7 @@ export class Outline {
   narrow(value: unknown): Outline {
     if (this.branches.length < 2) return this;
     const typed = this.alternatives.filter((outline) => outline.allows(typeOf(value)));
+    if (typed.length === 1) return typed[0] as Outline;
     const tagged = typed.filter((outline) =>
       outline.keys.every((key) => {
         const member = memberOf(value, key);
@@ -139,25 +180,39 @@ export class Outline {
       }),
     );
     const left = tagged.length > 0 ? tagged : typed;
-    return new Outline(left.length > 0 ? left.flatMap((outline) => outline.branches) : [{}], this.root);
+    return this.#with(left.length > 0 ? left.flatMap((outline) => outline.branches) : [ANYTHING]);
   }
 
   /** A key is `absent` when the schema lists its keys and this is not one of them. */
   member(key: string | number): Outline {
+    const kind = this.#kindOf(key);
+    let member = this.#members.get(kind);
+    if (!member) this.#members.set(kind, (member = this.#findMember(key)));
+    return member;
+  }
+
+  /** The same for all keys that the schema does not tell apart, so that their number bounds what is remembered. */
+  #kindOf(key: string | number): string | number {
+    if (typeof key === 'number') return Math.min(key, this.#tupleLength);
+    if (this.#declared.has(key)) return key;
+    return INDEX.test(key) ? -2 - Math.min(Number(key), this.#tupleLength) : -1;
+  }
+
+  #findMember(key: string | number): Outline {
     const schemas = this.branches.flatMap((branch): unknown[] => {
       const types = typesOf(branch);
-      if (typeof key === 'number' || (types?.includes('array') && /^\d+$/.test(key))) {
+      if (typeof key === 'number' || (types?.includes('array') && INDEX.test(key))) {
         if (types && !types.includes('array')) return [];
-        const tuple = Array.isArray(branch.items) ? (branch.items as unknown[]) : branch.prefixItems;
-        return [tuple?.[Number(key)] ?? branch.items];
+        return [tupleOf(branch)?.[Number(key)] ?? branch.items];
       }
       if (types && !types.includes('object')) return [];
       const declared = memberOf(branch.properties, key);
       if (declared !== undefined) return [declared];
       return listsKeys(branch) ? [] : [branch.patternProperties ? true : branch.additionalProperties];
     });
-    const branches = [...new Set(schemas)].flatMap((schema) => branchesOf(schema, this.root));
-    return new Outline(branches, this.root);
+    const { branches, root } = this.made;
+    const expanded = (schema: unknown): Branch[] => remembered(branches, schema, () => branchesOf(schema, root));
+    return this.#with([...new Set(schemas)].flatMap(expanded));
   }
 
   /** The outline of the place that `path` leads to in `value`. */

@@ -3,7 +3,7 @@ import type { Json, JsonObject } from '../json.js';
 import { LIMITS } from '../limits.js';
 import { excerpt } from '../text.js';
 import { TextFaults, TOO_DEEP, TOO_MANY_STEPS, TOO_MANY_VALUES } from './faults.js';
-import { numberFault } from './values.js';
+import { numberFault, setMember } from './values.js';
 
 const PROBLEMS: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> = {
   PropertyNameExpected: 'expected a key in double quotes',
@@ -37,8 +37,7 @@ export function parseJsonValues(text: string, lines: boolean): Json[] {
     if (++count > LIMITS.planValues) throw faults.fatal(base + offset, TOO_MANY_VALUES);
     const parent = open.at(-1) ?? values;
     if (Array.isArray(parent)) parent.push(value);
-    // Assigning to `__proto__` would set the prototype.
-    else Object.defineProperty(parent, key, { value, enumerable: true, writable: true, configurable: true });
+    else setMember(parent, key, value);
   }
 
   function begin(container: Json[] | JsonObject, offset: number): void {

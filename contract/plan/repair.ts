@@ -1,11 +1,11 @@
 import type { Fault } from '../errors.js';
 import { isObject } from '../json.js';
 import { nearest } from '../suggest.js';
-import { faultAt, type Path } from './faults.js';
+import { ENOUGH_FAULTS, faultAt } from './faults.js';
 import { unknownField } from './issues.js';
 import { typeOf, type Outline } from './outline.js';
 import { parseJson } from './read-json.js';
-import { mapMembers, memberOf } from './values.js';
+import { eachMember, hasMembers, mapMembers, memberOf } from './values.js';
 
 /** The value that `text` spells in JSON, when the schema wants that and no string. */
 function unquote(text: string, outline: Outline): unknown {
@@ -26,6 +26,7 @@ function unquote(text: string, outline: Outline): unknown {
 export function repair(given: unknown, outline: Outline): unknown {
   if (outline.absent) return given;
   const value = typeof given === 'string' ? unquote(given, outline) : given;
+  if (!hasMembers(value) || outline.opaque) return value;
   const narrowed = outline.narrow(value);
   return mapMembers(value, (member, key) => {
     const inner = narrowed.member(key);
@@ -34,36 +35,50 @@ export function repair(given: unknown, outline: Outline): unknown {
   });
 }
 
-/** Whether zod chose an alternative without `key`, although another one declares it. */
-function lostToUnion(key: string, parsed: unknown, outline: Outline): boolean {
-  if (!isObject(parsed) || Object.hasOwn(parsed, key)) return false;
-  return outline.alternatives.some(
-    (other) => other.member(key).absent && Object.keys(parsed).every((kept) => other.keys.includes(kept)),
-  );
+/** The alternatives that zod may have chosen, going by the keys that it kept. */
+function chosenFor(parsed: unknown, outline: Outline): Outline[] {
+  if (!isObject(parsed)) return [];
+  const kept = Object.keys(parsed);
+  return outline.alternatives.filter((other) => kept.every((key) => other.keys.includes(key)));
 }
 
 /** The keys of `value` that the tool would never see, or would not know. `parsed` is what the schema made of it. */
 export function ignoredKeys(value: unknown, parsed: unknown, root: Outline, strips: boolean): Fault[] {
   const faults: Fault[] = [];
-  function visit(node: unknown, made: unknown, outline: Outline, path: Path): void {
+  const path: (string | number)[] = [];
+  const refuse = (message: string): unknown => faults.push(faultAt(path, message));
+  // Rows repeat their keys, and most keys that a schema does not list are near none that it does.
+  const slips = new Map<Outline, Map<string, boolean>>();
+  function isSlip(key: string, node: unknown, outline: Outline): boolean {
+    const known = slips.get(outline) ?? new Map<string, boolean>();
+    slips.set(outline, known);
+    if (!known.has(key)) known.set(key, nearest(key, outline.keys) !== undefined);
+    const isUnused = (name: string): boolean => memberOf(node, name) === undefined;
+    return known.get(key) === true && nearest(key, outline.keys.filter(isUnused)) !== undefined;
+  }
+
+  function visit(node: unknown, made: unknown, outline: Outline): void {
     const narrowed = outline.narrow(node);
-    mapMembers(node, (member, key) => {
-      const place = [...path, key];
+    const checksKeys = !narrowed.absent && narrowed.allows('object');
+    let chosen: Outline[] | undefined;
+    eachMember(node, (member, key) => {
+      if (faults.length >= ENOUGH_FAULTS) return;
       const inner = narrowed.member(key);
-      if (key === '__proto__') {
-        faults.push(faultAt(place, 'a key cannot be named "__proto__", because JavaScript would lose it; rename it'));
-      } else if (typeof key === 'string' && !narrowed.absent && narrowed.allows('object')) {
-        const unused = (): string[] => narrowed.keys.filter((known) => memberOf(node, known) === undefined);
+      path.push(key);
+      if (key === '__proto__') refuse('a key cannot be named "__proto__", because JavaScript would lose it; rename it');
+      else if (typeof key === 'string' && checksKeys) {
         // A JSON Schema allows keys that it does not list, so there only a near miss is taken for a slip.
-        if (inner.absent && (strips || nearest(key, unused())))
-          faults.push(faultAt(place, unknownField(key, narrowed)));
-        else if (strips && lostToUnion(key, made, narrowed)) {
-          faults.push(faultAt(place, "the tool's schema would drop this field, given the other fields beside it"));
+        if (inner.absent && (strips || isSlip(key, node, narrowed))) refuse(unknownField(key, narrowed));
+        else if (strips && isObject(made) && !Object.hasOwn(made, key)) {
+          chosen ??= chosenFor(made, narrowed);
+          if (chosen.some((other) => other.member(key).absent))
+            refuse("the tool's schema would drop this field, given the other fields beside it");
         }
       }
-      visit(member, memberOf(made, key), inner, place);
+      if (hasMembers(member)) visit(member, memberOf(made, key), inner);
+      path.pop();
     });
   }
-  visit(value, parsed, root, []);
+  visit(value, parsed, root);
   return faults;
 }

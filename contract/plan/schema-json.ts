@@ -1,11 +1,11 @@
-import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv';
+import { Ajv, type ErrorObject, type Options, type SchemaValidateFunction, type ValidateFunction } from 'ajv';
 import formats from 'ajv-formats';
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import { isObject, type Json, type JsonObject } from '../json.js';
+import { canonical, isObject, type Json, type JsonObject } from '../json.js';
 import { Places, type Path } from './faults.js';
-import { isCertain, type Issue, type Validator } from './issues.js';
+import { firstOf, isCertain, type Issue, type Validator } from './issues.js';
 import { Outline, pointerKeys, typeOf } from './outline.js';
-import { mapMembers, memberOf } from './values.js';
+import { copyOf, hasMembers, mapMembers, memberOf, setMember } from './values.js';
 
 const OPTIONS: Options = {
   allErrors: true,
@@ -18,11 +18,32 @@ const OPTIONS: Options = {
 const SUMMARIES = ['anyOf', 'oneOf', 'if'];
 const RULES = [...SUMMARIES, 'not', 'contains', 'uniqueItems'];
 
+const hasNoDuplicates: SchemaValidateFunction = (wanted: boolean, items: unknown[]): boolean => {
+  const seen = new Map<string, number>();
+  for (const [i, item] of wanted ? items.entries() : []) {
+    const text = canonical(item);
+    const j = seen.get(text);
+    seen.set(text, i);
+    if (j === undefined) continue;
+    const message = `must NOT have duplicate items (items ## ${j} and ${i} are identical)`;
+    hasNoDuplicates.errors = [{ keyword: 'uniqueItems', params: { i, j }, message }];
+    return false;
+  }
+  return true;
+};
+
+function equipped(ajv: Ajv): Ajv {
+  // Ajv's own `uniqueItems` compares each object with every other.
+  ajv.removeKeyword('uniqueItems');
+  ajv.addKeyword({ keyword: 'uniqueItems', type: 'array', schemaType: 'boolean', validate: hasNoDuplicates });
+  return formats.default(ajv);
+}
+
 let drafts: Ajv[] | undefined;
 
 /** Tries draft 2020-12 and then draft 7, whose tuples the newer draft refuses. */
 function compile({ $schema, $async, $id, ...schema }: JsonObject): ValidateFunction {
-  drafts ??= [new Ajv2020(OPTIONS), new Ajv(OPTIONS)].map((ajv) => formats.default(ajv));
+  drafts ??= [new Ajv2020(OPTIONS), new Ajv(OPTIONS)].map(equipped);
   let failure: unknown;
   for (const ajv of drafts) {
     try {
@@ -82,16 +103,18 @@ function issuesOf(errors: ErrorObject[], root: unknown, holes: Places, outline: 
 }
 
 function withDefaults(value: unknown, outline: Outline): unknown {
+  if (!hasMembers(value) || outline.opaque) return copyOf(value);
   const narrowed = outline.narrow(value);
   const filled = mapMembers(value, (member, key) => withDefaults(member, narrowed.member(key)));
   if (!isObject(filled) || narrowed.alternatives.length !== 1) return filled;
-  const defaults = narrowed.keys.flatMap((key) => {
+  for (const key of narrowed.keys) {
+    if (Object.hasOwn(filled, key)) continue;
     const member = narrowed.member(key);
     // Generated schemas often give `null` as the default of a field that may not be null.
-    const usable = member.default !== undefined && (member.default !== null || member.allows('null'));
-    return usable && !Object.hasOwn(filled, key) ? [[key, structuredClone(member.default)] as const] : [];
-  });
-  return { ...filled, ...Object.fromEntries(defaults) };
+    if (member.default !== undefined && (member.default !== null || member.allows('null')))
+      setMember(filled, key, copyOf(member.default));
+  }
+  return filled;
 }
 
 /** Throws when `schema` is not a valid JSON Schema. */
@@ -103,10 +126,12 @@ export function jsonSchemaValidator(schema: JsonObject): Validator {
     if (validate(filled)) return Promise.resolve({ value: filled, issues: [] });
     // A default that does not fit its own schema is left out, and is not the plan's fault.
     const name = (error: ErrorObject): string => JSON.stringify([error.instancePath, error.schemaPath, error.params]);
-    const errors = validate.errors ?? [];
+    const all = validate.errors ?? [];
+    const errors = firstOf(all, holes);
     if (validate(value)) return Promise.resolve({ value, issues: [] });
-    const own = new Set(validate.errors?.map(name));
-    const shared = errors.filter((error) => own.has(name(error)));
+    const ownErrors = firstOf(validate.errors ?? [], holes);
+    const own = new Set(ownErrors.map(name));
+    const shared = errors.length < all.length ? ownErrors : errors.filter((error) => own.has(name(error)));
     return Promise.resolve({ value, issues: issuesOf(shared.length > 0 ? shared : errors, filled, holes, outline) });
   };
 }

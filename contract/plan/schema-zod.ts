@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { messageOf } from '../errors.js';
 import type { JsonObject } from '../json.js';
 import type { Path, Places } from './faults.js';
-import { isCertain, type Issue, type Validator } from './issues.js';
+import { firstOf, isCertain, type Issue, type Validator } from './issues.js';
 
 /** The JSON that the schema takes. What JSON Schema cannot express allows anything. */
 export function describeZod(schema: z.ZodType): JsonObject {
@@ -30,7 +30,7 @@ function convertUnion(branches: Issue[][], path: Path, message: string): Issue[]
 }
 
 function convert(issues: z.core.$ZodIssue[], parent: Path, holes: Places): Issue[] {
-  const converted = issues.flatMap((issue): Issue[] => {
+  const converted = firstOf(issues, holes).flatMap((issue): Issue[] => {
     const path = [...parent, ...issue.path.map((key) => (typeof key === 'number' ? key : String(key)))];
     const { message } = issue;
     switch (issue.code) {

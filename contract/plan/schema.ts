@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import { formatFault, type Fault } from '../errors.js';
 import { isObject, type JsonObject } from '../json.js';
 import type { Schema } from '../tool.js';
-import { Places, type Path } from './faults.js';
+import { ENOUGH_FAULTS, Places, type Path } from './faults.js';
 import { explain } from './issues.js';
 import { Outline } from './outline.js';
 import { jsonSchemaValidator } from './schema-json.js';
@@ -11,6 +11,7 @@ import { describeZod, zodValidator } from './schema-zod.js';
 /** A tool's zod schema or JSON Schema, in the one form that the rest of the code uses. */
 export interface ToolSchema {
   jsonSchema: JsonObject;
+  outline: Outline;
   /** zod drops the keys that an object does not declare; a JSON Schema passes them on. */
   strips: boolean;
   /**
@@ -45,12 +46,17 @@ export function toolSchema(schema: Schema = { type: 'object' }): ToolSchema {
   const outline = Outline.of(jsonSchema);
   return {
     jsonSchema,
+    outline,
     strips,
     async parse(input, holes = []) {
       const { value, issues } = await validate(input, new Places(holes));
       if (issues.length === 0) return { value };
-      const faults = issues.map((issue) => explain(issue, input, outline));
-      return { faults: [...new Map(faults.map((fault) => [formatFault(fault), fault])).values()] };
+      const faults = new Map<string, Fault>();
+      for (const issue of issues) {
+        const fault = explain(issue, input, outline);
+        if (faults.set(formatFault(fault), fault).size >= ENOUGH_FAULTS) break;
+      }
+      return { faults: [...faults.values()] };
     },
   };
 }

@@ -4,7 +4,7 @@ import { nearest } from '../suggest.js';
 import { excerpt } from '../text.js';
 import { expected, faultAt, type Path } from './faults.js';
 import { operatorOf, OPERATORS, parseReference, type Reference } from './references.js';
-import { mapMembers } from './values.js';
+import { Cursor, hasMembers, mapMembers } from './values.js';
 
 /** A value that is not known yet. `types` are the JSON Schema types that it may have, where those are known. */
 interface Pending {
@@ -64,9 +64,13 @@ export function substitute(args: Json, lookup: Lookup): { value: unknown; holes:
     return 'fault' in found ? refuse(path, found.fault) : found;
   }
 
-  function visit(node: unknown, path: Path): unknown {
+  const cursor = new Cursor();
+  const visitMember = cursor.entering(visit);
+  function visit(node: unknown): unknown {
+    if (!hasMembers(node)) return node;
     const meant = misspeltOperator(node);
-    if (!meant && !operatorOf(node)) return mapMembers(node, (member, key) => visit(member, [...path, key]));
+    if (!meant && !operatorOf(node)) return mapMembers(node, visitMember);
+    const path = [...cursor.path];
     const found = meant
       ? refuse(path, `this is not a reference; did you mean "${meant}"? If it is data, wrap it in { "$literal": … }`)
       : evaluate(node, path);
@@ -75,21 +79,25 @@ export function substitute(args: Json, lookup: Lookup): { value: unknown; holes:
     return HOLE;
   }
 
-  return { value: visit(args, []), holes, faults };
+  return { value: visit(args), holes, faults };
 }
 
 function misspeltOperator(value: unknown): string | undefined {
-  const [key, ...others] = isObject(value) && !operatorOf(value) ? Object.keys(value) : [];
-  return key?.startsWith('$') && others.length === 0 ? nearest(key, OPERATORS) : undefined;
+  const keys = isObject(value) ? Object.keys(value) : [];
+  const key = keys.length === 1 && !operatorOf(value) ? keys[0] : undefined;
+  return key?.startsWith('$') ? nearest(key, OPERATORS) : undefined;
 }
 
 /** The reverse of `substitute`: puts the references back in their holes, and escapes data that looks like one. */
 export function restore(value: unknown, holes: Hole[]): Json {
   const sources = new Map(holes.map(({ path, source }) => [JSON.stringify(path), source]));
-  function visit(node: unknown, path: Path): unknown {
-    if (node === HOLE) return sources.get(JSON.stringify(path));
+  const cursor = new Cursor();
+  const visitMember = cursor.entering(visit);
+  function visit(node: unknown): unknown {
+    if (node === HOLE) return sources.get(JSON.stringify(cursor.path));
+    if (!hasMembers(node)) return node;
     if (operatorOf(node) ?? misspeltOperator(node)) return { $literal: node };
-    return mapMembers(node, (member, key) => visit(member, [...path, key]));
+    return mapMembers(node, visitMember);
   }
-  return visit(value, []) as Json;
+  return visit(value) as Json;
 }

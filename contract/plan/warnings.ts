@@ -3,8 +3,8 @@ import { formatDuration } from '../duration.js';
 import type { Fault } from '../errors.js';
 import { namingRules } from '../rules.js';
 import { excerpt } from '../text.js';
-import { faultAt, type Path } from './faults.js';
-import { mapMembers } from './values.js';
+import { ENOUGH_FAULTS, faultAt, type Path } from './faults.js';
+import { Cursor, eachMember } from './values.js';
 
 export interface PlacedStep {
   id: string;
@@ -61,14 +61,17 @@ export function groupWarnings(steps: PlacedStep[], catalog: Catalog): Fault[] {
 /** Strings such as `{{pay.id}}`, which are sent as they are. */
 export function templateWarnings(args: unknown, path: Path, earlier: ReadonlyMap<string, unknown>): Fault[] {
   const warnings: Fault[] = [];
-  function visit(value: unknown, place: Path): void {
-    mapMembers(value, (member, key) => key === '$literal' || visit(member, [...place, key]));
-    if (typeof value !== 'string') return;
+  const cursor = new Cursor(path);
+  const enter = cursor.entering(visit);
+  const visitMember = (member: unknown, key: string | number): unknown => key === '$literal' || enter(member, key);
+  function visit(value: unknown): void {
+    if (typeof value !== 'string') return eachMember(value, visitMember);
+    if (!/[{$]/.test(value) || warnings.length >= ENOUGH_FAULTS) return;
     const matches = [...value.matchAll(/(?:\{\{ ?|\$\{|^\$)(?:steps\.)?(([\w-]{1,200})[\w.[\]-]{0,200})/g)];
     const reference = matches.find(([, , step = '']) => earlier.has(step))?.[1];
     if (reference)
-      warnings.push(faultAt(place, `this is sent as plain text; a reference is { "$from": "${reference}" }`));
+      warnings.push(faultAt(cursor.path, `this is sent as plain text; a reference is { "$from": "${reference}" }`));
   }
-  visit(args, path);
+  visit(args);
   return warnings;
 }
