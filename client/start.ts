@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { callerFor } from '../contract/caller.js';
 import { TakebackError } from '../contract/errors.js';
 import { readIdentity } from '../contract/identity.js';
@@ -12,38 +11,37 @@ import { codeSpan, excerpt } from '../contract/text.js';
 import { readRun } from '../history/fetch.js';
 import { ledgerOf } from '../history/ledger.js';
 import { findHead } from '../history/locate.js';
+import { type Started, startOrAttach } from './attach.js';
 import { hashOfSent, packPlan } from './blobs.js';
 import { startFirst } from './first.js';
 import { type Link, reach } from './link.js';
 import { type Traced, withTrace } from './trace.js';
 
-export const newSagaId = (): string => `saga-${randomBytes(6).toString('hex')}`;
+export { newSagaId } from './attach.js';
 
-/** Starts the plan's saga, or finds that the same plan already has one. Only a new saga has `runId`. */
-export async function startPlan(
-  link: Link,
-  input: unknown,
-  options: Identity & Traced,
-): Promise<{ id: string; runId?: string }> {
+/** Starts the plan's saga, or finds that the same plan already has one. */
+export async function startPlan(link: Link, input: unknown, options: Identity & Traced): Promise<Started> {
   const { plan, id: given, goal, hash } = admitPlan(input);
-  const id = given ?? newSagaId();
   const { identity, faults } = readIdentity(withTrace(options));
   if (faults.length > 0)
     throw new TakebackError('usage', 'The options of start are not usable. Nothing was run.', { faults });
-
-  const sent = await packPlan(link, id, plan, hash);
   const staticSummary = goal === undefined ? undefined : codeSpan(withoutSecrets(goal, plan, link));
   const tools = normalize(plan).steps.map(({ tool }) => tool);
   const caller = callerFor(link.caller, tools);
-  const args = caller ? [sent, identity, caller] : [sent, identity];
-  const start = { ...START_OPTIONS, workflowId: id, taskQueue: link.taskQueue, args, staticSummary };
-  const runId = await startFirst(link, WORKFLOWS.plan, start, { isNewId: given === undefined });
-  if (runId !== undefined) return { id, runId };
-  if ((await reach(link, () => hashOfSaga(link, id))) === hash) return { id };
-  throw new TakebackError(
-    'id-in-use',
-    `The id ${excerpt(id)} belongs to another plan. Give this one a new id. Nothing was run.`,
-  );
+
+  async function start(id: string): Promise<Started> {
+    const sent = await packPlan(link, id, plan, hash);
+    const args = caller ? [sent, identity, caller] : [sent, identity];
+    const first = { ...START_OPTIONS, workflowId: id, taskQueue: link.taskQueue, args, staticSummary };
+    const runId = await startFirst(link, WORKFLOWS.plan, first, { isNewId: given === undefined });
+    if (runId !== undefined) return { id, runId };
+    if ((await reach(link, () => hashOfSaga(link, id))) === hash) return { id };
+    throw new TakebackError(
+      'id-in-use',
+      `The id ${excerpt(id)} belongs to another plan. Give this one a new id. Nothing was run.`,
+    );
+  }
+  return given === undefined ? startOrAttach(link, { hash, identity, start }) : start(given);
 }
 
 function withoutSecrets(goal: string, plan: Json, { secrets = [] }: Link): string {

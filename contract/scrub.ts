@@ -86,7 +86,9 @@ export class Scrubber {
   /** The text without the known values, and without what has the shape of a credential. */
   text(text: string): string {
     const known = this.exact(text);
-    return IN_EACH_SHAPE.test(known) ? SHAPES.reduce((rest, shape) => rest.replace(shape, `$1${REDACTED}`), known) : known;
+    return IN_EACH_SHAPE.test(known)
+      ? SHAPES.reduce((rest, shape) => rest.replace(shape, `$1${REDACTED}`), known)
+      : known;
   }
 
   /** The text without the known values. Each one that it held is added to `found`. */

@@ -96,7 +96,9 @@ const tupleOf = (branch: Branch): unknown[] | undefined =>
 
 /** Undefined unless there are lists, and each is known. */
 function unionOf<T>(lists: (T[] | undefined)[]): T[] | undefined {
-  return lists.length === 0 || lists.includes(undefined) ? undefined : [...new Set(lists.flatMap((list) => list ?? []))];
+  return lists.length === 0 || lists.includes(undefined)
+    ? undefined
+    : [...new Set(lists.flatMap((list) => list ?? []))];
 }
 
 function remembered<Key, Value>(cache: Map<Key, Value>, key: Key, make: () => Value): Value {

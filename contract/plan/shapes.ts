@@ -47,10 +47,20 @@ const CUT_OFF = [
   'cancelled',
 ];
 
+/** An option of the CLI, or the id of one of takeback's own workflows. */
+const RESERVED_PREFIXES = [
+  '-',
+  'takeback-lock',
+  'takeback-switch',
+  'takeback-notify',
+  'takeback-pointer/',
+  'takeback-plan/',
+];
+
 function planIdFault(id: Json): string | undefined {
   if (typeof id !== 'string') return nameFault(id);
   if (id.includes(FOLLOW_UP_MARK)) return `cannot hold "${FOLLOW_UP_MARK}", which marks a saga's later undo`;
-  const prefix = ['-', 'takeback-lock', 'takeback-switch', 'takeback-notify'].find((start) => id.startsWith(start));
+  const prefix = RESERVED_PREFIXES.find((start) => id.startsWith(start));
   return prefix ? `cannot start with "${prefix}"` : nameFault(id);
 }
 
