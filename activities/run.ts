@@ -66,7 +66,7 @@ export async function lookUp(invocation: Invocation): Promise<Outcome> {
       const found = await find(invocation);
       if (!found) return checked({ answer: 'absent' });
       const readAfter = async (result: Json | undefined): Promise<unknown> =>
-        found.after === undefined && work.accepted ? stateLeft(invocation, result) : found.after;
+        found.after === undefined && work.accepted ? await stateLeft(invocation, result) : found.after;
       return checked({ answer: 'found' }, await effectOf(invocation, found.result, readAfter));
     }
     const now = await invocation.snapshot(work.result);
@@ -146,6 +146,11 @@ async function effectOf(invocation: Invocation, returned: unknown, readAfter: Re
     );
   effect.broken = await objectionsTo(invocation, returned, withResult);
   if (effect.broken && tool.onBroken === 'keep' && !changedNothing(invocation, whole.after)) effect.stays = true;
+  try {
+    if (tool.describeResult) effect.summary = clip(String(await withResult(tool.describeResult)), 500);
+  } catch (error) {
+    log.warn({ reason: explain(error) }, 'describeResult failed');
+  }
   try {
     if (tool.describeUndo) effect.undoSummary = clip(String(await withResult(tool.describeUndo)), 500);
   } catch (error) {

@@ -104,10 +104,14 @@ function callAnswered(step: Step, { attempt, effect }: Attempted): void {
   } else if (sent(step).length === 0) step.state = 'pending';
 }
 
-export function confirm(step: Step, { result, resultLost, after, broken, stays, undoSummary, bytes }: Effect): void {
+export function confirm(
+  step: Step,
+  { result, resultLost, after, broken, stays, summary, undoSummary, bytes }: Effect,
+): void {
   Object.assign(step, { state: 'confirmed', result, resultLost, after });
   if (broken) Object.assign(step, { broken: true, reason: broken });
   if (stays && isUndoable(step)) step.stays = true;
+  if (summary && step.call) step.call.summary = summary;
   if (undoSummary && step.call) step.call.undoSummary = undoSummary;
   step.engine.bytes = (step.engine.bytes ?? 0) + bytes;
   const closesAt = undoWindowEnd(step);
