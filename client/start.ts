@@ -41,7 +41,7 @@ export async function startPlan(link: Link, input: unknown, options: Identity & 
       `The id ${excerpt(id)} belongs to another plan. Give this one a new id. Nothing was run.`,
     );
   }
-  return given === undefined ? startOrAttach(link, { hash, identity, start }) : start(given);
+  return given === undefined ? startOrAttach(link, { hash, identity, caller, start }) : start(given);
 }
 
 function withoutSecrets(goal: string, plan: Json, { secrets = [] }: Link): string {

@@ -101,6 +101,8 @@ async function drive(desk: Desk, journal: Journal, checked?: CheckedPlan): Promi
       if (move.kind !== 'work') break;
       launch(move.work);
     }
+    // Archived steps are loaded between two runs.
+    if (desk.ledger.live?.archive?.wanted && working.local + working.remote === 0) desk.closing = true;
     // A plan's result is its last ledger, which history then holds with no further write.
     const last = endsAlone(desk) ? journal.last() : undefined;
     if (last && jsonBytes(last) <= RESULT_BYTES) {
