@@ -269,6 +269,8 @@ export interface Attempt {
   accepted?: true;
   /** The answer came after the saga had stopped waiting for it. */
   late?: true;
+  /** @internal The worker of this undo was lost before it marked the request as about to be sent. */
+  unsent?: true;
   /** Set when it was later shown, by a check or a person, that the attempt did nothing. */
   ruledOut?: 'check' | 'person';
 }

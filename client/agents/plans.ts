@@ -1,5 +1,6 @@
 // The plans that a model has started from one live saga. Each is a saga of its own, named after that one and noted in it.
 import { createHash } from 'node:crypto';
+import pLimit from 'p-limit';
 import { TakebackError } from '../../contract/errors.js';
 import { canonical } from '../../contract/json.js';
 import { hasEnded, type Identity, type Ledger } from '../../contract/ledger.js';
@@ -19,6 +20,7 @@ import { type AgentResult, planResult, resultOf } from './results.js';
 /** Well within the minute after which many clients give up on a tool call. */
 const PATIENCE = 20_000;
 const RECENT = 40;
+const READ_AT_ONCE = 8;
 
 const hash = (value: unknown): string => createHash('sha256').update(canonical(value)).digest('hex');
 
@@ -84,7 +86,7 @@ export class Plans {
     const noted = (live?.notes ?? []).flatMap(({ kind, key }) => (kind === 'plan' ? [key] : []));
     const unnoted = !live || live.notesPlans ? [] : (this.#unnoted ??= await this.#listed());
     const ids = [...new Set([...unnoted, ...noted.slice(-RECENT)])].filter((id) => this.owns(id));
-    const ledgers = await Promise.all(ids.map((id) => this.ledger(id).catch(unlessGone)));
+    const ledgers = await pLimit(READ_AT_ONCE).map(ids, (id) => this.ledger(id).catch(unlessGone));
     return ledgers.flat().sort((a, b) => b.startedAt.localeCompare(a.startedAt));
   }
 

@@ -68,17 +68,14 @@ function ai(turn) {
   return async (name, args) => (await generate(turn ? kept : kept.slice(), name, args)).toolResults[0].output;
 }
 
-const graphOf = () =>
-  new StateGraph(MessagesAnnotation)
-    .addNode('tools', new ToolNode(langchainTools(live, config, options)))
-    .addEdge('__start__', 'tools')
-    .compile({ checkpointer: new MemorySaver() });
+/** As a graph that sends each call to its node does. Given a whole message, `ToolNode` itself skips an id that has a result. */
 function langgraph(turn) {
-  const graph = graphOf();
+  const node = new ToolNode(langchainTools(live, config, options));
+  const kept = [];
   return async (name, args) => {
-    const messages = [new AIMessage({ content: '', tool_calls: [{ id, name, args }] })];
-    const state = await graph.invoke({ messages }, { configurable: { thread_id: turn ? live.id : unique('thread') } });
-    return JSON.parse(state.messages.at(-1).content);
+    const { messages } = await node.invoke({ messages: turn ? kept : [], lg_tool_call: { id, name, args } });
+    kept.push(...messages);
+    return JSON.parse(messages[0].content);
   };
 }
 
@@ -90,26 +87,30 @@ test.each(adapters)('%s: where the turn is known, each call acts', async (_name,
     expect(await call('set', { to })).toMatchObject({ status: 'done' });
     expect((await call('get', {})).result).toBe(to);
   }
-  for (const left of ['v2', 'v1', 'v0']) expect([(await call('undo_last_action', {})).status, value]).toEqual(['undone', left]);
+  for (const left of ['v2', 'v1', 'v0'])
+    expect([(await call('undo_last_action', {})).status, value]).toEqual(['undone', left]);
 });
 
-test.each(adapters)('%s: where it is not, reads run again, and the rest say that nothing ran', async (_name, adapter) => {
-  const call = adapter();
-  for (const to of ['v1', 'v2']) {
-    await call('set', { to });
-    expect([(await call('get', {})).result, (await call('query', {})).result]).toEqual([to, to]);
-  }
-  const notRun = { resent: true, message: expect.stringMatching(/^Nothing was run now/) };
-  expect(await call('set', { to: 'v2' })).toMatchObject({ ...notRun, status: 'done' });
-  expect(await call('set', { to: 'v1' })).toMatchObject({ ...notRun, status: 'needs-attention' });
-  expect(writes).toEqual(['v1', 'v2']);
+test.each(adapters)(
+  '%s: where it is not, reads run again, and the rest say that nothing ran',
+  async (_name, adapter) => {
+    const call = adapter();
+    for (const to of ['v1', 'v2']) {
+      await call('set', { to });
+      expect([(await call('get', {})).result, (await call('query', {})).result]).toEqual([to, to]);
+    }
+    const notRun = { resent: true, message: expect.stringMatching(/^Nothing was run now/) };
+    expect(await call('set', { to: 'v2' })).toMatchObject({ ...notRun, status: 'done' });
+    expect(await call('set', { to: 'v1' })).toMatchObject({ ...notRun, status: 'needs-attention' });
+    expect(writes).toEqual(['v1', 'v2']);
 
-  expect([(await call('undo_last_action', {})).status, value]).toEqual(['undone', 'v1']);
-  expect(await call('undo_last_action', {})).toMatchObject({ status: 'not-undone', resent: true });
-  expect(value).toBe('v1');
-  const { actions } = await call('list_actions', {});
-  expect([(await call('undo_action', { id: actions[0].step })).status, value]).toEqual(['undone', 'v0']);
-});
+    expect([(await call('undo_last_action', {})).status, value]).toEqual(['undone', 'v1']);
+    expect(await call('undo_last_action', {})).toMatchObject({ status: 'not-undone', resent: true });
+    expect(value).toBe('v1');
+    const { actions } = await call('list_actions', {});
+    expect([(await call('undo_action', { id: actions[0].step })).status, value]).toEqual(['undone', 'v0']);
+  },
+);
 
 test('a plan and its undo run once for an id, and a new goal runs it again', async () => {
   const call = chat();

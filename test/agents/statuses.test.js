@@ -50,7 +50,7 @@ async function setUp() {
   return { ...served, config, world, live, attach, undoAgent, agent: attach() };
 }
 
-const claims = ({ message }) => /^(Done|Undone)|was undone/.test(message);
+const claims = ({ message }) => /^(Done|Undone)|(?<!Nothing )was undone/.test(message);
 
 test('a call that was only accepted is not "done", and its undo is not "undone"', async () => {
   const { agent } = await setUp();
@@ -61,9 +61,19 @@ test('a call that was only accepted is not "done", and its undo is not "undone"'
     await agent.call('run_plan', { steps: [{ tool: 'mail' }] }),
     await agent.call('undo_last_action', {}),
   ];
-  expect(told.map(({ status }) => status)).toEqual(['accepted', 'unknown', 'needs-attention', 'accepted', 'needs-attention']);
+  expect(told.map(({ status }) => status)).toEqual([
+    'accepted',
+    'unknown',
+    'needs-attention',
+    'accepted',
+    'needs-attention',
+  ]);
   expect(told.filter(claims)).toEqual([]);
-  expect([told[0].result, told[1].undone, told[1].kept]).toMatchObject([{ queued: 1 }, undefined, [{ certain: false }]]);
+  expect([told[0].result, told[1].undone, told[1].kept]).toMatchObject([
+    { queued: 1 },
+    undefined,
+    [{ certain: false }],
+  ]);
   await agent.call('mail', {});
   expect((await agent.call('list_actions')).actions[0].status).toBe('accepted');
 });
@@ -71,19 +81,24 @@ test('a call that was only accepted is not "done", and its undo is not "undone"'
 test.each([
   ['call', (name) => ['page', { name }]],
   ['plan', (name) => ['run_plan', { steps: [{ tool: 'page', args: { name } }] }]],
-])('a %s that someone else put back is not "undone", blocks no earlier undo, and can be undone later', async (_kind, make) => {
-  const { agent, world } = await setUp();
-  await agent.call('run_plan', { steps: [{ tool: 'page', args: { name: 'first' } }] });
-  const { action } = await agent.call(...make('a'));
-  delete world.pages.a;
-  const told = await agent.call('undo_last_action', {});
-  expect([told.status === 'undone', claims(told), told.kept]).toMatchObject([false, false, [{ certain: false }]]);
-  expect((await agent.call('list_actions')).actions.find(({ step }) => step === action).status).toBe('needs-attention');
-  expect([(await agent.call('undo_last_action', {})).status, world.pages]).toEqual(['undone', {}]);
+])(
+  'a %s that someone else put back is not "undone", blocks no earlier undo, and can be undone later',
+  async (_kind, make) => {
+    const { agent, world } = await setUp();
+    await agent.call('run_plan', { steps: [{ tool: 'page', args: { name: 'first' } }] });
+    const { action } = await agent.call(...make('a'));
+    delete world.pages.a;
+    const told = await agent.call('undo_last_action', {});
+    expect([told.status === 'undone', claims(told), told.kept]).toMatchObject([false, false, [{ certain: false }]]);
+    expect((await agent.call('list_actions')).actions.find(({ step }) => step === action).status).toBe(
+      'needs-attention',
+    );
+    expect([(await agent.call('undo_last_action', {})).status, world.pages]).toEqual(['undone', {}]);
 
-  world.pages.a = true;
-  expect([(await agent.call('undo_action', { id: action })).status, world.pages]).toEqual(['undone', {}]);
-});
+    world.pages.a = true;
+    expect([(await agent.call('undo_action', { id: action })).status, world.pages]).toEqual(['undone', {}]);
+  },
+);
 
 test('`undo --agent` counts neither a put-back nor a doubtful effect as undone, and takes up one that returns', async () => {
   const { live, world, undoAgent } = await setUp();
@@ -104,7 +119,11 @@ test('`undo --agent` counts neither a put-back nor a doubtful effect as undone, 
   });
 
   world.pages.a = true;
-  expect((await undoAgent(2)).report).toMatchObject({ undone: [{ step: 'step-2' }], alreadyUndone: 1, complete: false });
+  expect((await undoAgent(2)).report).toMatchObject({
+    undone: [{ step: 'step-2' }],
+    alreadyUndone: 1,
+    complete: false,
+  });
   expect(world.pages).toEqual({});
 });
 
@@ -116,7 +135,9 @@ async function overHttp({ takeback, config }) {
   return async (line, body, context) => {
     const [method, path] = line.split(' ');
     const headers = { Authorization: `Bearer ${await mintToken({ agent, context }, { secret })}` };
-    return (await api.fetch(new Request(`http://127.0.0.1${path}`, { method, headers, body: JSON.stringify(body) }))).json();
+    return (
+      await api.fetch(new Request(`http://127.0.0.1${path}`, { method, headers, body: JSON.stringify(body) }))
+    ).json();
   };
 }
 
@@ -126,9 +147,13 @@ test('the HTTP API tells the same, and knows a turn', async () => {
   await api('PUT /sagas/chat');
   expect(await api('POST /sagas/chat/calls', { tool: 'mail' })).toMatchObject({ status: 'accepted' });
   expect(await api('POST /sagas/chat/undo', {})).toMatchObject({ status: 'unknown', undone: [] });
-  expect(await api('GET /sagas/chat/steps/step-1')).toMatchObject({ status: 'needs-attention', remaining: [{ certain: false }] });
+  expect(await api('GET /sagas/chat/steps/step-1')).toMatchObject({
+    status: 'needs-attention',
+    remaining: [{ certain: false }],
+  });
 
-  const resent = async (turn) => (await api('POST /sagas/chat/tool-calls', { name: 'mail', callId: 'call_0', turn })).resent;
+  const resent = async (turn) =>
+    (await api('POST /sagas/chat/tool-calls', { name: 'mail', callId: 'call_0', turn })).resent;
   expect([await resent('r1'), await resent('r1'), await resent('r2')]).toEqual([undefined, true, undefined]);
   expect(place.world.mails).toHaveLength(2);
 });

@@ -19,6 +19,7 @@ test.each([
   ['move checking savings', transfer],
   ['move from checking to savings', undescribed],
   ['move b.txt to a.txt', rename],
+  ['delete a.txt', step('files.delete', 'Delete b.txt', { path: 'b.txt' })],
   ['adjust the balance by 50', credit],
   ['turn on the lights', lights],
   ['lock the door', door],

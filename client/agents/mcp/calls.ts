@@ -72,7 +72,7 @@ export class Calls {
     const offer = this.offers.get(name);
     if (!offer) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${excerpt(name)}.`);
     const { wrapped, direct } = offer;
-    if (wrapped && direct) {
+    if (wrapped && direct && !(await wrapped.screen?.(args, mcpReq.signal))) {
       const progressToken = _meta?.progressToken;
       const answer = await wrapped.upstream.call(wrapped.listed.name, args, {
         signal: mcpReq.signal,

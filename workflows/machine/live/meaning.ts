@@ -66,6 +66,10 @@ function wordsOf(text: string, names: Set<string>): Word[] {
   return words;
 }
 
+/** The words of what looks like a path: "a" and "txt" in "move a.txt". */
+const pathParts = (text: string): string[] =>
+  text.split(/\s+/).flatMap((word) => (/\w[./]\w/.test(word) ? tokens(word) : []));
+
 /** The first arguments, as their paths and their values as text. */
 function fieldsOf(args: Json): [path: string, value: string][] {
   const fields: [string, string][] = [];
@@ -86,7 +90,10 @@ function fieldsOf(args: Json): [path: string, value: string][] {
 /** Whether the description, although the step holds all its words, uses them in a way that the step does not. */
 export function couldMeanAnother(description: string, step: Step): boolean {
   const fields = fieldsOf(step.args);
-  const names = new Set(fields.map(([, value]) => value.toLowerCase()).filter((value) => FILLER.has(value)));
+  const inPaths = [description, ...fields.map(([, value]) => value)].flatMap(pathParts);
+  const names = new Set(
+    [...fields.map(([, value]) => value.toLowerCase()), ...inPaths].filter((name) => FILLER.has(name)),
+  );
   const summary = wordsOf(step.call?.summary ?? '', names);
   const values = fields
     .flatMap(([field, value]) => {
@@ -113,7 +120,8 @@ export function couldMeanAnother(description: string, step: Step): boolean {
 
   function isMisused(word: Word): boolean {
     const found = held(word);
-    if (found.length === 0) return isNumber(word.text);
+    if (found.length === 0)
+      return isNumber(word.text) || inPaths.some((part) => names.has(part) && stem(part) === word.text);
     if (!found.some(({ negated }) => negated === word.negated)) return true;
     // "Lock" is in the name of the tool that did "Unlock the door".
     const reversed = summary.some(({ text }) => ['un', 'de', 'dis'].some((prefix) => text === prefix + word.text));
