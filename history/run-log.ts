@@ -6,6 +6,7 @@ import { isObject } from '../contract/json.js';
 import type { Ledger } from '../contract/ledger.js';
 import type { Loaded, Outcome, ResumeRequest, RunRef, Work } from '../contract/messages.js';
 import { ACTIVITIES, WORKFLOWS } from '../contract/names.js';
+import type { Declinable } from '../contract/routing.js';
 import { record } from '../workflows/machine/index.js';
 
 type HistoryEvent = temporal.api.history.v1.IHistoryEvent;
@@ -98,6 +99,7 @@ export class RunLog {
     if (event.activityTaskScheduledEventAttributes) {
       const { activityType, input } = event.activityTaskScheduledEventAttributes;
       if (activityType?.name === ACTIVITIES.load) return void this.#scheduled.set(String(event.eventId), 'load');
+      if (activityType?.name === ACTIVITIES.check) return;
       const [work, page] = (await this.#decode(input)) as [Work, Page?];
       this.#answers.delete(work.step);
       if (work.kind !== 'prepare') this.#scheduled.set(String(event.eventId), work);
@@ -107,7 +109,9 @@ export class RunLog {
       const work = this.#scheduled.get(String(scheduledEventId));
       this.#scheduled.delete(String(scheduledEventId));
       if (!work) return;
-      const [value] = (await this.#decode(result)) as [Loaded | Outcome];
+      const [value] = (await this.#decode(result)) as [Declinable<Loaded | Outcome>];
+      // The workflow offers declined work again, within the same attempt.
+      if (value.declined) return;
       if (work !== 'load') this.#answers.set(work.step, { work, outcome: value as Outcome, at });
       else if ('page' in value) this.#apply(value.page);
     } else if (event.markerRecordedEventAttributes) {

@@ -1,12 +1,18 @@
+import { Context } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import type { WorkerPlugin } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import { openStore } from '../blobs/locate.js';
+import { sealedStore } from '../blobs/sealed.js';
+import { unpackValue } from '../blobs/values.js';
+import type { BlobStore } from '../contract/blobs.js';
 import { keysOf } from '../contract/codec.js';
 import type { Config } from '../contract/config.js';
 import { TakebackError } from '../contract/errors.js';
+import type { Json } from '../contract/json.js';
 import { ACTIVITIES, activityName, GATE_TOOL } from '../contract/names.js';
+import { WHOLE_RESULT } from '../contract/own-workflow.js';
 import { defineTool } from '../contract/tool.js';
 import { createLogger } from './logger.js';
 import { activitiesFor, WORKER_OPTIONS } from './activities.js';
@@ -41,7 +47,9 @@ export async function takebackWorkerOptions(
   const gates = { ...config.gates, 'a gate in the workflow': GATE_TOOL };
   const catalog = buildCatalog({ ...config, taskQueue, tools: [...config.tools, gate], gates });
   refuseTakenNames(activities ?? {}, [...catalog.tools.keys()]);
-  const ours = await activitiesFor(catalog, { client, store: openStore(config.blobs, '.'), logger });
+  const store = openStore(config.blobs, '.');
+  const ours = await activitiesFor(catalog, { client, store, logger });
+  ours.activities[WHOLE_RESULT] = (value: Json) => readResult(sealedStore(store, keysOf(client)), value);
   const encrypting = keysOf(client) && { dataConverter: client.options.dataConverter };
   const { notify } = catalog;
   if (notify) {
@@ -57,11 +65,17 @@ export async function takebackWorkerOptions(
   };
 }
 
+function readResult(store: BlobStore, value: Json): Promise<Json> {
+  // As a regular activity, it would give any blob to whoever can reach the task queue and knows its hash.
+  if (!Context.current().info.isLocal) throw new Error(`${WHOLE_RESULT} runs only as a local activity.`);
+  return unpackValue(store, value);
+}
+
 /** Temporal picks an activity by its name, so one of the user's would take a tool's call, and skip every check. */
 function refuseTakenNames(activities: object, tools: string[]): void {
   const kinds = ['prepare', 'run', 'lookup', 'undo', 'verify'] as const;
   const ofTools = tools.flatMap((tool) => kinds.map((kind) => activityName(kind, tool)));
-  const taken = new Set(['default', ...Object.values(ACTIVITIES), ...ofTools]);
+  const taken = new Set(['default', WHOLE_RESULT, ...Object.values(ACTIVITIES), ...ofTools]);
   const clashes = Object.keys(activities).filter((name) => taken.has(name));
   if (clashes.length === 0) return;
   throw new TakebackError(

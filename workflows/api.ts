@@ -16,6 +16,7 @@ import type { ParentAnswer, ParentRequest } from '../contract/live.js';
 import { GATE_TOOL, PARENT_SIGNALS, START_OPTIONS, WORKFLOWS } from '../contract/names.js';
 import { clip } from '../contract/text.js';
 import type { SagaResult } from './saga.js';
+import { wholeResult } from './whole-result.js';
 
 export { takebackLive, takebackLock, takebackPlan, takebackResume } from './index.js';
 
@@ -104,7 +105,7 @@ export async function saga<T>(
     const answer = answers.get(digest);
     if (!answer) throw stopped();
     if (!answer.ok) throw failure('TakebackStepFailed', `${tool}: ${answer.message}`, { id });
-    return answer.result as Result;
+    return (await wholeResult(answer.result)) as Result;
   }
 
   let value: T;
