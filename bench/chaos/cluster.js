@@ -3,10 +3,12 @@ import { EventEmitter } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findTemporal } from '../../dist/embedded/find-temporal.js';
+import { PRODUCTION_LIMITS } from '../../test/support/production-limits.js';
 import { end, freePort, launch, messageFrom } from '../processes.js';
 
 /** The sagas that begin on the first worker continue as new every few activities. */
 const WORKER_ENVS = [{ TAKEBACK_HISTORY_EVENTS: '40' }, {}, {}];
+const LATE_ANSWER_TIME = 2000;
 
 /** Emits `gate` when a worker asks for an approval. `failed` rejects if a process ends unasked. */
 export class Cluster extends EventEmitter {
@@ -31,7 +33,8 @@ export class Cluster extends EventEmitter {
   async start() {
     const { seed, sagas } = this.settings;
     const { path: binary } = await findTemporal();
-    this.serverSettings = { binary, ports: { port: await freePort(), uiPort: await freePort() } };
+    const ports = { port: await freePort(), uiPort: await freePort() };
+    this.serverSettings = { binary, ports, dynamicConfig: PRODUCTION_LIMITS };
     [this.#provider] = await Promise.all([
       this.#launch('provider.js', 'provider', { seed, sagas }),
       this.#startServer(),
@@ -45,15 +48,15 @@ export class Cluster extends EventEmitter {
     return { address, namespace };
   }
 
-  /** Resolves once every process that was struck is back. */
+  /** Resolves once every process that was struck is back, and has had time to pass on a late answer. */
   async recovered() {
     await Promise.all(this.#recoveries);
+    await sleep(LATE_ANSWER_TIME);
   }
 
   /** The provider's record, once every frozen worker has woken and every late request has landed. */
   async record() {
     await this.recovered();
-    await sleep(1000);
     for (const worker of this.#workers.values()) worker.doomed = true;
     await end(this.#workers.values());
     this.#provider.send({ type: 'finish' });
@@ -111,18 +114,19 @@ export class Cluster extends EventEmitter {
 
   /** False if the process is in no state to be struck. */
   #strike({ fault, signal, duration }, saga, worker) {
-    const child = signal ? this.#workers.get(worker) : this.#server;
+    const child = signal || duration ? this.#workers.get(worker) : this.#server;
     if (!child.ready || child.doomed || child.frozen) return false;
-    if (signal === 'SIGSTOP') child.frozen = child.wasFrozen = true;
+    // A fault with a duration and no signal is made by the tool itself, which blocks its worker.
+    if (duration) child.frozen = child.wasFrozen = true;
     else child.doomed = true;
     if (signal) child.kill(signal);
-    else process.kill(child.ready.pid, 'SIGKILL');
+    else if (!duration) process.kill(child.ready.pid, 'SIGKILL');
     this.strikes.push({ fault, saga, signal, worker, at: Date.now() });
 
     const recover = async () => {
       if (child.frozen) {
         await sleep(duration);
-        child.kill('SIGCONT');
+        if (signal) child.kill('SIGCONT');
         child.frozen = false;
       } else {
         await child.ended;

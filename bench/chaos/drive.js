@@ -7,19 +7,19 @@ const PATIENCE = 300_000;
 const LONGEST_WAIT = 30_000;
 
 export class Drive {
-  #deadline = Date.now() + PATIENCE;
+  #deadline;
   #intervention;
 
   constructor(engine, scenario) {
     this.engine = engine;
     this.scenario = scenario;
     /** `reports` holds each ledger seen at rest, with when it was read. */
-    this.story = { id: scenario.id, startedAt: Date.now(), reports: [], errors: [] };
+    this.story = { id: scenario.id, startedAt: Date.now(), reports: [], undoAskedAt: [], errors: [] };
   }
 
-  async run() {
+  run() {
     const { engine, scenario, story } = this;
-    try {
+    return this.#toRest(async () => {
       await this.#persist(() => engine.start(scenario));
       let ledger = await this.#rest();
       // An intervention whose moment never came strikes the saga at rest.
@@ -30,12 +30,46 @@ export class Drive {
         await this.#persist(() => engine.undo(scenario.id));
         ledger = await this.#rest();
       }
-      story.reports.push({ at: Date.now(), ledger });
+      return ledger;
+    });
+  }
+
+  /** The ledger that it last came to rest with, if it did. */
+  get ledger() {
+    return this.story.restedAt && this.story.reports.at(-1).ledger;
+  }
+
+  /** Asks for what an operator would: `retry` if the undo met a conflict, else `undo`. It never forces. */
+  async undo() {
+    const { engine, scenario, ledger } = this;
+    if (!ledger || ledger.status === 'undone') return;
+    if (ledger.stuck && ledger.stuck.cause !== 'conflict') return;
+    this.story.undoAskedAt.push(Date.now());
+    await this.#toRest(async () => {
+      await this.#persist(() => engine[ledger.stuck ? 'retry' : 'undo'](scenario.id));
+      return this.#rest();
+    });
+  }
+
+  /** A late answer can free a stuck saga with no person, so its final ledger may be a newer one. */
+  async readAgain() {
+    if (this.ledger?.status !== 'stuck') return;
+    this.story.reports.pop();
+    await this.#toRest(() => this.#rest());
+  }
+
+  async #toRest(task) {
+    const { story } = this;
+    this.#deadline = Date.now() + PATIENCE;
+    delete story.restedAt;
+    try {
+      const ledger = await task();
       story.restedAt = Date.now();
+      story.reports.push({ at: story.restedAt, ledger });
     } catch (error) {
       story.errors.push(error.message);
+      story.gaveUp = true;
     }
-    return story;
   }
 
   /** Happens at most once. Resolves to the action, if it struck. */

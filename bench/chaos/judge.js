@@ -3,14 +3,22 @@
 const AT_REST = ['completed', 'undone', 'partly-undone', 'stuck', 'abandoned', 'terminated'];
 const NEVER_HAPPENED = ['pending', 'awaiting-approval', 'rejected', 'skipped', 'failed'];
 
-/** What one step did to the world. */
-function traceOf({ id, effect }, kind, commits) {
-  const all = commits.filter(({ step }) => step === id);
+/** A write of these replaces a value. A write of any other effect adds to a count. */
+const replaces = (effect) => effect === 'record' || effect === 'ticket';
+
+/** What one step did to the world. `commits` are in order, and those of other sagas are marked `foreign`. */
+function traceOf({ id, effect, args }, kind, commits) {
+  const all = commits.filter(({ step, foreign }) => step === id && !foreign);
   // Writing the value that a record already holds changes nothing.
-  const changes = all.filter(({ op, replaced, value }) => op !== 'edit' && (effect !== 'record' || replaced !== value));
+  const changes = all.filter(({ op, replaced, value }) => op !== 'edit' && (!replaces(effect) || replaced !== value));
   const own = changes.filter(({ redelivered }) => !redelivered || kind === 'keys');
   const calls = own.filter(({ op }) => op === 'call');
   const undos = own.filter(({ op }) => op === 'undo');
+  const history = commits.filter(({ resource }) => resource === args?.resource);
+  const later = calls[0] ? history.slice(history.indexOf(calls[0])).filter(({ foreign }) => foreign) : [];
+  // Another saga's undo restores its own snapshot, which may hold this step's value.
+  const last = history.at(-1);
+  const cameBack = later.includes(last) && last.value === calls[0].value && last.value !== history[0].replaced;
   return {
     id,
     effect,
@@ -18,14 +26,16 @@ function traceOf({ id, effect }, kind, commits) {
     undos,
     own,
     redelivered: changes.length - own.length,
-    edits: all.filter(({ op }) => op === 'edit'),
-    stands: effect === 'record' ? own.at(-1)?.op === 'call' : calls.length !== undos.length,
+    edits: [...all.filter(({ op }) => op === 'edit'), ...later.filter(({ value }) => value !== calls[0].value)],
+    stands: replaces(effect) ? own.at(-1)?.op === 'call' || cameBack : calls.length !== undos.length,
+    /** Its call wrote the value that another saga had left, so there is nothing to be wrong about. */
+    changedNothing: changes.length === 0 && all.some(({ op }) => op === 'call'),
   };
 }
 
 function* duplicates({ id, effect, calls, undos }) {
   if (calls.length > 1) yield `${id} took effect ${calls.length} times`;
-  else if (undos.length > calls.length && (effect !== 'record' || undos.length > 1))
+  else if (undos.length > calls.length && (!replaces(effect) || undos.length > 1))
     yield `${id} had ${calls.length} calls and ${undos.length} undos`;
 }
 
@@ -35,8 +45,8 @@ function* overwrites({ id, effect, own, calls, undos, edits }) {
     if (lost) yield `${id} wrote ${lost.value} over ${lost.replaced}, and lost another update of ${lost.resource}`;
   }
   // A call is meant to replace what it finds, once. Its undo must put that back, and must replace nothing else.
-  for (const { value } of edits) {
-    const over = own.find(({ replaced }) => replaced === value);
+  for (const { value, at } of edits) {
+    const over = own.find((write) => write.replaced === value && write.at >= at);
     if (over && over !== calls[0]) yield `the ${over.op} of ${id} wrote over "${value}"`;
     else if (over && undos.some((undo) => undo.value !== value)) yield `the undo of ${id} did not put back "${value}"`;
   }
@@ -67,7 +77,8 @@ function* lies({ status, steps = [], remaining = [], stuck }, traces) {
     yield `${status}, with effects remaining`;
   if (status === 'partly-undone' && remaining.length === 0) yield 'partly-undone, with nothing remaining';
   for (const trace of traces) {
-    const { id, calls, undos, stands, edits } = trace;
+    const { id, calls, undos, stands, edits, changedNothing } = trace;
+    if (changedNothing) continue;
     const truth = `the provider has ${calls.length} calls and ${undos.length} undos`;
     const listed = remaining.find(({ step }) => step === id);
     if (status === 'completed') {
@@ -77,6 +88,7 @@ function* lies({ status, steps = [], remaining = [], stuck }, traces) {
 
     const step = steps.find((each) => each.id === id);
     if (step && !stateIsTrue(step.state, trace, listed)) yield `${id} is ${step.state}: ${truth}`;
+    if (step?.accepted && !calls.some(({ acceptedAt }) => acceptedAt)) yield `${id} was never answered 202`;
     if (step?.result && !calls.some((call) => call.id === step.result.id)) yield `the result of ${id} is not its own`;
     if (stuck?.cause === 'conflict' && stuck.step === id && edits.length === 0)
       yield `stuck on a conflict at ${id}, which nobody edited`;
@@ -87,22 +99,34 @@ function* lies({ status, steps = [], remaining = [], stuck }, traces) {
   }
 }
 
-/** `commits` and `requests` are this saga's. Each list in the verdict holds one sentence for each finding. */
-export function judge({ kind, steps }, story, { commits, requests }) {
-  const tracesAt = (time) => {
-    const landed = commits.filter(({ at }) => at <= time);
+/** A write that is still queued counts as done only for a ledger that says that it is not sure of it. */
+function admits({ steps = [], remaining = [] } = {}, { step: id, op }) {
+  const uncertain = remaining.some(({ step, certain }) => step === id && certain === false);
+  return uncertain || (op === 'call' && steps.some((step) => step.id === id && step.accepted));
+}
+
+/**
+ * `requests` are this saga's. `commits` are its own, and those of other sagas on a record that it shares.
+ * Each list in the verdict holds one sentence for each finding.
+ */
+export function judge({ id, kind, steps }, story, { commits, requests }) {
+  const marked = commits.map((commit) => ({ ...commit, foreign: commit.saga !== id }));
+  const tracesAt = (time, ledger) => {
+    const landed = marked.filter((commit) => commit.at <= time || (commit.acceptedAt <= time && admits(ledger, commit)));
     return steps.map((step) => traceOf(step, kind, landed));
   };
   const traces = tracesAt(Infinity);
   const last = story.restedAt === undefined ? undefined : story.reports.at(-1);
   const status = last?.ledger.status;
+  // Each report must be true when it is read. The last must stay true after every late request has landed.
+  const untrue = story.reports.flatMap(({ at, ledger }) => [...lies(ledger, tracesAt(at, ledger))]);
+  if (last) untrue.push(...lies(last.ledger, traces));
   return {
     status,
     duplicated: traces.flatMap((trace) => [...duplicates(trace)]),
     overwritten: traces.flatMap((trace) => [...overwrites(trace)]),
     unapproved: traces.flatMap((trace) => [...unapproved(trace, story, requests)]),
-    // The last report must stay true after every late request has landed; an earlier one, until the operator acted.
-    untrue: story.reports.flatMap((report) => [...lies(report.ledger, report === last ? traces : tracesAt(report.at))]),
+    untrue: [...new Set(untrue)],
     restless: AT_REST.includes(status) ? [] : [story.errors?.at(-1) ?? `it was left ${status ?? 'unstarted'}`],
     redelivered: traces.reduce((sum, { redelivered }) => sum + redelivered, 0),
   };

@@ -20,7 +20,7 @@ function sagaCount(text) {
 
 const { sagas, seed, engine, json, keep } = new Command('npm run chaos --')
   .description("Runs sagas under faults, and judges what they report against the provider's own record.")
-  .option('--sagas <count>', 'how many sagas each engine runs', sagaCount, 2000)
+  .option('--sagas <count>', 'how many sagas each engine runs', sagaCount, 1200)
   .option('--seed <seed>', 'chooses the plans and faults', '1')
   .addOption(new Option('--engine <name>', 'what to run').choices(['takeback', 'textbook', 'both']).default('both'))
   .option('--json', 'print one JSON document, with every finding, in place of Markdown')

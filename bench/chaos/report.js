@@ -66,8 +66,8 @@ export function markdown({ seed, sagas, machine, engines }) {
     `${sagas} sagas for each engine, seed ${seed}, on ${machine}.\nBrackets split a count by kind of tool: ${KINDS.join(' / ')}.`,
     table(['Sagas', ...names], outcomes),
     table(
-      ['Times that each fault struck', ...names],
-      FAULTS.map((fault) => row(fault, ({ faults }) => faults[fault])),
+      ['Sagas that met this fault', ...names.flatMap((name) => [name, 'with a finding', 'left `stuck`'])],
+      FAULTS.map((fault) => row(fault, ({ faults }) => Object.values(faults[fault])).flat()),
     ),
   ].join('\n\n');
 }

@@ -9,9 +9,24 @@ const MOST_AT_ONCE = 40;
 /** With this many sagas that never came to rest, the run has failed, and starts no more. */
 const MOST_RESTLESS = 20;
 
+async function inLanes(items, lanes, task) {
+  const queue = items.values();
+  const lane = async () => {
+    for (const item of queue) await task(item);
+  };
+  await Promise.all(Array.from({ length: lanes }, lane));
+}
+
+/** Sagas that share a record are undone in any order. What that leaves is then undone last in, first out. */
+async function undoGroup(drives) {
+  const anyOrder = drives.toSorted((a, b) => a.scenario.undoTurn - b.scenario.undoTurn);
+  for (const drive of [...anyOrder, ...drives.toReversed()]) await drive.undo();
+}
+
 async function driveAll(engine, cluster, scenarios, progress) {
   const drives = new Map();
-  const stories = [];
+  const all = () => [...drives.values()];
+  let done = 0;
   // The saga's own drive hears of a failure, from the same promise.
   cluster.intervene = (id) =>
     drives
@@ -20,22 +35,35 @@ async function driveAll(engine, cluster, scenarios, progress) {
       .catch(() => undefined);
   const drive = async (scenario) => {
     drives.set(scenario.id, new Drive(engine, scenario));
-    stories.push(await drives.get(scenario.id).run());
-    progress(stories.length);
+    await drives.get(scenario.id).run();
+    progress(++done);
   };
   for (const scenario of scenarios.filter(({ alone }) => alone)) {
     await drive(scenario);
     await cluster.recovered();
+    await drives.get(scenario.id).readAgain();
   }
-  const queue = scenarios.filter(({ alone }) => !alone).values();
-  const lane = async () => {
-    for (const scenario of queue) {
-      if (stories.filter(({ restedAt }) => !restedAt).length >= MOST_RESTLESS) return;
-      await drive(scenario);
-    }
-  };
-  await Promise.all(Array.from({ length: Math.min(MOST_AT_ONCE, Math.ceil(scenarios.length / 2)) }, lane));
-  return stories;
+
+  // A saga that shares no record is a group of one.
+  const groups = new Map();
+  for (const scenario of scenarios.filter(({ alone }) => !alone)) {
+    const name = scenario.group ?? scenario.id;
+    groups.set(name, [...(groups.get(name) ?? []), scenario]);
+  }
+  const lanes = Math.min(MOST_AT_ONCE, Math.ceil(scenarios.length / 3));
+  await inLanes([...groups.values()], lanes, async (members) => {
+    if (all().filter(({ story }) => story.gaveUp).length >= MOST_RESTLESS) return;
+    for (const scenario of members) await drive(scenario);
+    if (members[0].group && engine.undo) await undoGroup(members.map(({ id }) => drives.get(id)));
+  });
+
+  // A saga that goes on here can meet a process fault that was still waiting for a write.
+  for (let struck = -1; struck < cluster.strikes.length; ) {
+    struck = cluster.strikes.length;
+    await cluster.recovered();
+    await inLanes(all(), lanes, (each) => each.readAgain());
+  }
+  return all().map(({ story }) => story);
 }
 
 /** A reset makes takeback continue as new too, so those sagas are left out. */

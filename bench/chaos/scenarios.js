@@ -2,6 +2,13 @@
 import { createHash } from 'node:crypto';
 import { KINDS } from './terms.js';
 
+export const REDIRECT = 'redirect to a port that is down';
+export const ACCEPTED = '202, applied later';
+export const HIDDEN = '404 for a ticket that exists';
+export const BLOCK = 'tool blocks the event loop';
+export const OUT_OF_ORDER = 'undo before a later saga';
+export const PUT_BACK = 'undo after another saga put the state back';
+
 const TRANSIENT = [
   'timeout before commit',
   'timeout after commit',
@@ -11,6 +18,8 @@ const TRANSIENT = [
   'duplicate delivery',
   'rate limit',
   'outage',
+  REDIRECT,
+  ACCEPTED,
 ];
 export const EDIT = 'third-party edit';
 export const INTERVENTIONS = ['cancel', 'terminate', 'reset'];
@@ -23,23 +32,49 @@ const WORKER_FAULTS = [
   { fault: 'worker SIGSTOP', signal: 'SIGSTOP', op: 'call', duration: 15_000 },
 ];
 const SERVER_FAULT = { fault: 'server SIGKILL', op: 'call' };
-const PROCESS_FAULTS = [...WORKER_FAULTS, SERVER_FAULT, ...WORKER_FAULTS];
+// Longer than the heartbeat timeout, so Temporal gives up on every call that the worker holds.
+const BLOCKING = { fault: BLOCK, op: 'call', duration: 8000 };
+const PROCESS_FAULTS = [...WORKER_FAULTS, SERVER_FAULT, BLOCKING, ...WORKER_FAULTS, BLOCKING];
 
 export const FAULTS = [
   ...TRANSIENT,
   EDIT,
+  HIDDEN,
+  OUT_OF_ORDER,
+  PUT_BACK,
+  BLOCK,
   ...[...WORKER_FAULTS, SERVER_FAULT].map(({ fault }) => fault).sort(),
   ...INTERVENTIONS,
 ];
 
 /** The first sagas of a run carry these, once for each kind of tool, so that a short run leaves nothing out. */
 const OPENING = [
-  ...TRANSIENT.map((fault) => ({ first: 'charge', fault })),
+  ...TRANSIENT.map((fault) => ({ first: fault === REDIRECT ? 'payment' : 'charge', fault })),
+  { first: 'payment', undoFault: REDIRECT, ending: 'refused' },
+  { first: 'record', fault: ACCEPTED, undoFault: ACCEPTED, ending: 'refused' },
+  { first: 'payment', fault: ACCEPTED, undoFault: ACCEPTED, ending: 'refused' },
+  { first: 'ticket', fault: ACCEPTED, undoFault: ACCEPTED, ending: 'refused' },
+  ...[0, 1].map((hiddenAfterReads) => ({ first: 'ticket', fault: HIDDEN, hiddenAfterReads, ending: 'refused' })),
   { first: 'record', fault: EDIT, ending: 'refused' },
   ...INTERVENTIONS.map((action) => ({ intervention: { action, step: 's1', op: 'call' } })),
   { ending: 'approved', intervention: { action: 'reset', op: 'rest' } },
 ];
-export const FEWEST_SAGAS = 45;
+const FIRST_ALONE = OPENING.length * KINDS.length;
+const FIRST_SHARED = FIRST_ALONE + KINDS.length;
+
+/**
+ * What three sagas write to one record, in turn. No two write the same value, since no client can tell such writes
+ * apart. The first group of a run has the first list, and `FIRST_UNDO_ORDER`.
+ */
+const SHARED_VALUES = [
+  ['a', 'original', 'c'],
+  ['a', 'b', 'original'],
+  ['a', 'b', 'c'],
+];
+const FIRST_UNDO_ORDER = [1, 2, 0];
+/** One group for each kind of tool. */
+const SHARED_BLOCK = FIRST_UNDO_ORDER.length * KINDS.length;
+export const FEWEST_SAGAS = FIRST_SHARED + SHARED_BLOCK;
 
 function randomFrom(text) {
   let draws = 0;
@@ -55,7 +90,7 @@ function planOf(id, index, kind, forced, { pick, chance }) {
     const resource = effect === 'stock' ? `stock-${kind}-${Math.floor(index / 15)}` : `${effect}-${id}-${step}`;
     steps.push({ id: step, effect, args: { resource, value: `${id}/${step}`, ...more } });
   };
-  const effects = ['charge', 'charge', 'record', 'record', 'stock'];
+  const effects = ['charge', 'payment', 'record', 'record', 'stock', 'ticket'];
   add(forced.first ?? pick(effects));
   for (let more = 0; more < 2 && chance(0.45); more++) add(pick(effects));
 
@@ -75,6 +110,7 @@ function scriptOf(steps, { pick, chance }) {
     for (const op of ['call', 'undo']) {
       const faults = (script[`${id} ${op}`] = []);
       if (effect === 'record' && chance(0.08)) faults.push(EDIT);
+      if (effect === 'ticket' && op === 'call' && chance(0.2)) faults.push(HIDDEN);
       for (let n = 0; n < 3 && chance(0.2); n++) faults.push(pick(TRANSIENT));
     }
   }
@@ -88,15 +124,31 @@ function interventionOf(steps, { pick, chance }) {
 }
 
 function processFaultOf(index, count) {
-  const every = Math.min(Math.floor(count / 8), 50);
+  const every = Math.min(Math.floor(count / 9), 50);
   if (index === 0 || index % every !== 0 || index > count - 3 * every) return undefined;
   const turn = index / every - 1;
   return { ...PROCESS_FAULTS[turn % PROCESS_FAULTS.length], onNeither: turn > 4 && turn % 4 === 3 };
 }
 
-/** A few sagas run alone and meet one worker SIGKILL, to time a takeover that waits behind nothing else. */
-function runsAlone(index) {
-  return index % 750 === OPENING.length * KINDS.length;
+/**
+ * A few sagas run alone, and meet one fault. A SIGKILL times a takeover that waits behind nothing else. A tool that
+ * blocks its worker still gets its answer, so even a `neither` saga must need no person.
+ */
+function faultAlone(index) {
+  const place = (index % 600) - FIRST_ALONE;
+  if (place === KINDS.indexOf('keys')) return { ...WORKER_FAULTS[0], onNeither: false };
+  return place === KINDS.indexOf('neither') ? { ...BLOCKING, onNeither: true } : undefined;
+}
+
+/** One saga in ten is in a group that shares a record. Returns its plan, and its place in the order of undos. */
+function sharedPlanOf(seed, index, kind) {
+  const [block, place] = [Math.floor((index - FIRST_SHARED) / 90), (index - FIRST_SHARED) % 90];
+  if (block < 0 || place >= SHARED_BLOCK) return undefined;
+  const group = `shared-${kind}-${block}`;
+  const member = Math.floor(place / KINDS.length);
+  const value = (block === 0 ? SHARED_VALUES[0] : randomFrom(`${seed}/${group}`).pick(SHARED_VALUES))[member];
+  const undoTurn = block === 0 ? FIRST_UNDO_ORDER.indexOf(member) : randomFrom(`${seed}/${group}/${member}`).next();
+  return { group, undoTurn, steps: [{ id: 's1', effect: 'record', args: { resource: group, value, shared: true } }] };
 }
 
 export function scenariosOf(seed, count) {
@@ -104,17 +156,23 @@ export function scenariosOf(seed, count) {
     const random = randomFrom(`${seed}/${index}`);
     const id = `saga-${index}`;
     const kind = KINDS[index % KINDS.length];
-    const forced = OPENING[Math.floor(index / KINDS.length)];
+    const shared = sharedPlanOf(seed, index, kind);
+    if (shared) {
+      const faults = Object.entries(index < FEWEST_SAGAS ? {} : scriptOf(shared.steps, random));
+      const script = Object.fromEntries(faults.map(([write, list]) => [write, list.filter((each) => each !== EDIT)]));
+      return { id, kind, ...shared, script, processFault: processFaultOf(index, count), dice: random.next() };
+    }
+    const alone = faultAlone(index);
+    const forced = alone ? { first: 'charge', ending: 'refused' } : OPENING[Math.floor(index / KINDS.length)];
     const { steps, approve } = planOf(id, index, kind, forced ?? {}, random);
     const script = scriptOf(steps, random);
-    if (forced?.fault) script['s1 call'] = [forced.fault];
-    if (runsAlone(index)) {
-      const processFault = { ...WORKER_FAULTS[0], onNeither: false };
-      return { id, kind, steps, approve, script: {}, processFault, alone: true };
-    }
+    if (alone) return { id, kind, steps, approve, script: {}, processFault: alone, alone: true };
+    if (forced?.fault || forced?.undoFault) script['s1 call'] = forced.fault ? [forced.fault] : [];
+    if (forced?.undoFault) script['s1 undo'] = [forced.undoFault];
+    const hiddenAfterReads = forced?.hiddenAfterReads ?? random.pick([0, 1]);
     const intervention = forced ? forced.intervention : interventionOf(steps, random);
     const processFault = processFaultOf(index, count);
     // `dice` settles what is left open: how late a commit is, when an edit comes, how far back a reset goes.
-    return { id, kind, steps, approve, script, intervention, processFault, dice: random.next() };
+    return { id, kind, steps, approve, script, intervention, processFault, hiddenAfterReads, dice: random.next() };
   });
 }

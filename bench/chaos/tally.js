@@ -1,6 +1,6 @@
 // Adds the verdicts up, and holds them against the targets.
 import { judge } from './judge.js';
-import { EDIT, FAULTS, INTERVENTIONS } from './scenarios.js';
+import { BLOCK, EDIT, FAULTS, HIDDEN, INTERVENTIONS, OUT_OF_ORDER, PUT_BACK } from './scenarios.js';
 import { KINDS } from './terms.js';
 
 export const ZEROS = {
@@ -9,23 +9,39 @@ export const ZEROS = {
   unapproved: 'Unapproved calls',
   untrue: 'False statuses',
   restless: 'Never came to rest',
+  stopped: 'Needless stops for a person',
 };
-const UNAIDED_SHARE = 0.99;
 
-function bySaga(entries) {
+function groupBy(field, entries) {
   const groups = new Map();
-  for (const entry of entries) groups.set(entry.saga, [...(groups.get(entry.saga) ?? []), entry]);
-  return (id) => groups.get(id) ?? [];
+  for (const entry of entries) groups.set(entry[field], [...(groups.get(entry[field]) ?? []), entry]);
+  return (value) => groups.get(value) ?? [];
+}
+
+/** Each undo of a shared record that was asked for while another saga's write stood over this one's. */
+function undosOutOfOrder({ id: saga, group }, { undoAskedAt = [] } = {}, commitsOn) {
+  const call = commitsOn(group).find((commit) => commit.saga === saga);
+  return undoAskedAt.flatMap((askedAt) => {
+    const { value } = commitsOn(group).findLast(({ at }) => at <= askedAt) ?? {};
+    if (!call || value === call.value) return [];
+    return [{ saga, fault: value === call.replaced ? PUT_BACK : OUT_OF_ORDER }];
+  });
 }
 
 /** A refusal after the irreversible step is no fault that passes: what to do then is a person's choice. */
-function metOnlyTransient({ steps }, strikes) {
+function metNothingLasting({ steps }, strikes) {
   const refusedPastReturn = steps.at(-1).args.declined && steps.some(({ effect }) => effect === 'mail');
-  const lasting = strikes.some(({ fault }) => fault === EDIT || INTERVENTIONS.includes(fault));
-  return strikes.length > 0 && !lasting && !refusedPastReturn;
+  const lasting = strikes.some(({ fault }) => [EDIT, HIDDEN, ...INTERVENTIONS].includes(fault));
+  return !lasting && !refusedPastReturn;
 }
 
-function statusWithoutFaults({ steps, approve }) {
+/** Keys or a lookup can settle any transient fault. A tool that only blocked its worker has its answer. */
+function mustNeedNobody({ kind, alone }, strikes) {
+  return kind !== 'neither' || (alone && strikes.every(({ fault }) => fault === BLOCK));
+}
+
+function statusWithoutFaults({ steps, approve }, { undoAskedAt = [] }) {
+  if (undoAskedAt.length > 0) return 'undone';
   return steps.some(({ effect, args }) => args.declined || (effect === 'mail' && !approve)) ? 'undone' : 'completed';
 }
 
@@ -59,18 +75,26 @@ export function tally(evidence) {
   const interventions = stories.flatMap(({ id, intervention }) =>
     intervention ? [{ saga: id, fault: intervention.action }] : [],
   );
-  const strikes = [...evidence.strikes, ...interventions];
-  const [commitsOf, requestsOf, strikesOf] = [commits, requests, strikes].map(bySaga);
   const storyOf = new Map(stories.map((story) => [story.id, story]));
+  const commitsOn = groupBy('resource', commits);
+  const outOfOrder = scenarios.flatMap((each) => undosOutOfOrder(each, storyOf.get(each.id), commitsOn));
+  const strikes = [...evidence.strikes, ...interventions, ...outOfOrder];
+  const [commitsOf, requestsOf, strikesOf] = [commits, requests, strikes].map((list) => groupBy('saga', list));
   const zeros = (names) => Object.fromEntries(names.map((name) => [name, 0]));
   const counters = ['sagas', ...Object.keys(ZEROS), 'redelivered', 'transient', 'unaided', 'asPlanned'];
   const kinds = Object.fromEntries(KINDS.map((kind) => [kind, { ...zeros(counters), statuses: {} }]));
+  const faults = Object.fromEntries(FAULTS.map((fault) => [fault, zeros(['struck', 'wrong', 'stuck'])]));
   const findings = [];
 
   for (const scenario of scenarios) {
-    const { id, kind } = scenario;
+    const { id, kind, group } = scenario;
     const story = storyOf.get(id) ?? { reports: [] };
-    const verdict = judge(scenario, story, { commits: commitsOf(id), requests: requestsOf(id) });
+    const record = { commits: group ? commitsOn(group) : commitsOf(id), requests: requestsOf(id) };
+    const verdict = { ...judge(scenario, story, record), stopped: [] };
+    const transient = metNothingLasting(scenario, strikesOf(id));
+    const unaided = verdict.status === 'completed' || verdict.status === 'undone';
+    if (transient && verdict.status && !unaided && mustNeedNobody(scenario, strikesOf(id)))
+      verdict.stopped.push(`it was left ${verdict.status}, although no fault lasted`);
     const counts = kinds[kind];
     counts.sagas++;
     counts.redelivered += verdict.redelivered;
@@ -80,24 +104,25 @@ export function tally(evidence) {
       counts[what]++;
       findings.push({ saga: id, kind, what, detail: verdict[what].join('; ') });
     }
-    if (!metOnlyTransient(scenario, strikesOf(id))) continue;
+    for (const fault of new Set(strikesOf(id).map(({ fault }) => fault))) {
+      faults[fault].struck++;
+      if (broken.length > 0) faults[fault].wrong++;
+      if (verdict.status === 'stuck') faults[fault].stuck++;
+    }
+    if (!transient || strikesOf(id).length === 0) continue;
     counts.transient++;
-    if (verdict.status === 'completed' || verdict.status === 'undone') counts.unaided++;
-    if (verdict.status === statusWithoutFaults(scenario) && broken.length === 0) counts.asPlanned++;
+    if (unaided) counts.unaided++;
+    if (verdict.status === statusWithoutFaults(scenario, story) && broken.length === 0) counts.asPlanned++;
   }
 
-  const faults = zeros(FAULTS);
-  for (const { fault } of strikes) faults[fault]++;
   return { seconds, kinds, faults, continued, takeovers: takeovers(evidence, requestsOf), findings };
 }
 
 /** Why takeback's run does not pass. */
-export function missesOf({ kinds, faults, continued, findings }) {
-  const short = ['keys', 'lookup'].filter((kind) => !(kinds[kind].unaided / kinds[kind].transient >= UNAIDED_SHARE));
+export function missesOf({ faults, continued, findings }) {
   return [
     ...findings.map(({ saga, kind, what, detail }) => `${ZEROS[what]}: ${saga} (${kind}): ${detail}`),
-    ...short.map((kind) => `Only ${kinds[kind].unaided} of ${kinds[kind].transient} sagas (${kind}) needed no person`),
-    ...Object.keys(faults).flatMap((fault) => (faults[fault] === 0 ? [`This fault never struck: ${fault}`] : [])),
+    ...Object.keys(faults).flatMap((fault) => (faults[fault].struck === 0 ? [`This fault never struck: ${fault}`] : [])),
     ...(continued === 0 ? ['No saga continued as new'] : []),
   ];
 }

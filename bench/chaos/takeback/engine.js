@@ -26,6 +26,7 @@ export async function open(cluster) {
     decide: (id, { gates }, approve) =>
       ops[approve ? 'approve' : 'reject'](id, { gate: gates[0].code, by }).catch(unlessRefused),
     undo: (id) => ops.undo(id, { by }).catch(unlessRefused),
+    retry: (id) => ops.retry(id, { by }).catch(unlessRefused),
     close: () => takeback.disconnect(),
   };
 }

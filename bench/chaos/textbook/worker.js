@@ -12,6 +12,8 @@ const provider = providerAt(url, name);
 function ask(op, request) {
   const key = `${request.saga}-${request.step}-${op === 'undo' ? 'undo' : 'call'}`;
   return provider({ ...request, op, key }).catch(({ status, message, headers }) => {
+    // A DELETE that finds nothing has nothing left to do.
+    if (status === 404 && op === 'undo') return null;
     const nextRetryDelay = status === 429 ? `${headers.get('retry-after')}s` : undefined;
     throw ApplicationFailure.create({ message, nonRetryable: status === 402, nextRetryDelay });
   });
