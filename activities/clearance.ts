@@ -7,6 +7,7 @@ import { type Fault, messageOf } from '../contract/errors.js';
 import type { AttemptReport, CheckedPlan, Work } from '../contract/messages.js';
 import { whyDisabled } from '../contract/switches.js';
 import { clip } from '../contract/text.js';
+import { markSending } from './heartbeat.js';
 import type { Invocation } from './invocation.js';
 import type { Host } from './perform.js';
 import { policy, standingOf } from './policy.js';
@@ -36,6 +37,8 @@ export function clearance(catalog: Catalog, client: Client, switches: Switches):
       if (outside) return outside;
       if (await lacksApproval(invocation, held))
         return { outcome: 'not-sent', cause: 'unapproved', message: 'it lacks a signed approval that still counts' };
+      // If this worker is lost, only the mark tells its undo from someone else who put the state back.
+      if (held.kind === 'undo' && invocation.tool.snapshot) await invocation.call(() => markSending(client));
       const off = held.kind === 'undo' ? undefined : await switches(held);
       return off && { outcome: 'not-sent', cause: 'barred', message: clip(whyDisabled(off), 500) };
     } catch (error) {

@@ -1,10 +1,11 @@
 // What the answer of an undo, or of its check, means for its step.
+import { sameJson } from '../../contract/json.js';
 import type { Step, Time, Undo } from '../../contract/ledger.js';
 import type { Attempted, CheckReport, UndoNotes } from '../../contract/messages.js';
 import { fewOf } from '../../contract/text.js';
 import { keep } from './effects.js';
 import { timeOf } from './move.js';
-import { acknowledged, noteCheck } from './track.js';
+import { acceptedAttempt, acknowledged, noteCheck, unanswered } from './track.js';
 import { undoOf } from './undo.js';
 
 /** The attempt itself is already in the ledger. */
@@ -40,8 +41,18 @@ export function undoChecked(step: Step, given: CheckReport, now: number): void {
 function undoFound(step: Step, notes: UndoNotes, verified: boolean, now: number): void {
   const undo = undoOf(step);
   // An undo that answered has said so itself.
-  if (acknowledged(undo).length === 0) undo.alreadyBack = stillOthers(undo, notes);
+  if (acknowledged(undo).length === 0)
+    undo.alreadyBack = stillOthers(undo, { alreadyBack: notes.alreadyBack ?? (cannotBeOwnWork(step) || undefined) });
+  // What the provider had only accepted has now been seen.
+  if (acceptedAttempt(undo)) delete undo.doubt;
   finish(step, verified, now);
+}
+
+/** The call changed something, and each attempt of its undo lost its worker before it sent anything. */
+function cannotBeOwnWork(step: Step): boolean {
+  const lost = unanswered(undoOf(step));
+  const changedNothing = step.after !== undefined && sameJson(step.before ?? null, step.after);
+  return lost.length > 0 && lost.every(({ unsent }) => unsent) && !step.inDoubt && !changedNothing;
 }
 
 /** The parts that others had taken back, less those that an earlier undo of this step took back itself. */
