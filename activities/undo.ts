@@ -48,7 +48,9 @@ async function outcomeOf(invocation: Invocation, { attempt, returned }: Sent, me
   }
   if (attempt.outcome !== 'ok') return { kind: 'attempted', attempt };
   const { work } = invocation;
-  const check = await test(invocation);
+  let check = await test(invocation);
+  // A resource that could not be read before the undo either cannot show that a queued undo has been carried out.
+  if (attempt.accepted && met?.maybeHidden && check.unverified) check = { answer: 'blind' };
   // The resource could be read just before the provider agreed to remove it, so it is gone and not hidden.
   if (met && !met.maybeHidden && !attempt.accepted) delete check.unverified;
   const overwrote = work.force && met && !invocation.same(met.state, work.after) && { found: evidence(met.state) };
