@@ -10,7 +10,9 @@ const replaces = (effect) => effect === 'record' || effect === 'ticket';
 function traceOf({ id, effect, args }, kind, commits) {
   const all = commits.filter(({ step, foreign }) => step === id && !foreign);
   // Writing the value that a record already holds changes nothing.
-  const changes = all.filter(({ op, replaced, value }) => op !== 'edit' && (!replaces(effect) || replaced !== value));
+  const changes = all.filter(
+    ({ op, replaced, value }) => ['call', 'undo'].includes(op) && (!replaces(effect) || replaced !== value),
+  );
   const own = changes.filter(({ redelivered }) => !redelivered || kind === 'keys');
   const calls = own.filter(({ op }) => op === 'call');
   const undos = own.filter(({ op }) => op === 'undo');
@@ -28,6 +30,7 @@ function traceOf({ id, effect, args }, kind, commits) {
     redelivered: changes.length - own.length,
     edits: [...all.filter(({ op }) => op === 'edit'), ...later.filter(({ value }) => value !== calls[0].value)],
     stands: replaces(effect) ? own.at(-1)?.op === 'call' || cameBack : calls.length !== undos.length,
+    hidden: all.some(({ op }) => op === 'hide'),
     /** Its call wrote the value that another saga had left, so there is nothing to be wrong about. */
     changedNothing: changes.length === 0 && all.some(({ op }) => op === 'call'),
   };
@@ -70,7 +73,18 @@ function stateIsTrue(state, { effect, calls, undos, stands }, listed) {
   return effect !== 'record' || undos.at(-1).value === calls[0].replaced;
 }
 
-function* lies({ status, steps = [], remaining = [], stuck }, traces) {
+/**
+ * After a DELETE with no answer, a ticket that is hidden looks the same as one that is gone. A ledger may count that
+ * as undone, if it shows the lost answer and says that the undo is not verified.
+ */
+function isUnproven({ steps = [] }, { id, hidden, stands }) {
+  const { state, undo } = steps.find((step) => step.id === id) ?? {};
+  if (!hidden || !stands || state !== 'undone' || undo?.verified !== false) return false;
+  return undo.attempts.some(({ outcome, unsent }) => outcome === 'unknown' && !unsent);
+}
+
+function* lies(ledger, traces) {
+  const { status, steps = [], remaining = [], stuck } = ledger;
   // A terminated textbook saga reports nothing, so it says nothing false.
   if (status === 'terminated') return;
   if ((status === 'completed' || status === 'undone') && remaining.length > 0)
@@ -78,7 +92,7 @@ function* lies({ status, steps = [], remaining = [], stuck }, traces) {
   if (status === 'partly-undone' && remaining.length === 0) yield 'partly-undone, with nothing remaining';
   for (const trace of traces) {
     const { id, calls, undos, stands, edits, changedNothing } = trace;
-    if (changedNothing) continue;
+    if (changedNothing || isUnproven(ledger, trace)) continue;
     const truth = `the provider has ${calls.length} calls and ${undos.length} undos`;
     const listed = remaining.find(({ step }) => step === id);
     if (status === 'completed') {
@@ -112,7 +126,9 @@ function admits({ steps = [], remaining = [] } = {}, { step: id, op }) {
 export function judge({ id, kind, steps }, story, { commits, requests }) {
   const marked = commits.map((commit) => ({ ...commit, foreign: commit.saga !== id }));
   const tracesAt = (time, ledger) => {
-    const landed = marked.filter((commit) => commit.at <= time || (commit.acceptedAt <= time && admits(ledger, commit)));
+    const landed = marked.filter(
+      (commit) => commit.at <= time || (commit.acceptedAt <= time && admits(ledger, commit)),
+    );
     return steps.map((step) => traceOf(step, kind, landed));
   };
   const traces = tracesAt(Infinity);
@@ -128,6 +144,7 @@ export function judge({ id, kind, steps }, story, { commits, requests }) {
     unapproved: traces.flatMap((trace) => [...unapproved(trace, story, requests)]),
     untrue: [...new Set(untrue)],
     restless: AT_REST.includes(status) ? [] : [story.errors?.at(-1) ?? `it was left ${status ?? 'unstarted'}`],
+    unproven: last ? traces.filter((trace) => isUnproven(last.ledger, trace)).length : 0,
     redelivered: traces.reduce((sum, { redelivered }) => sum + redelivered, 0),
   };
 }

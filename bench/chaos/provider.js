@@ -13,7 +13,8 @@ const STOCK_DELAY = 60;
 const SILENCE = { status: undefined };
 
 const { seed, sagas } = JSON.parse(process.argv[2]);
-const scenarios = new Map(scenariosOf(seed, sagas).map((scenario) => [scenario.id, scenario]));
+const scenarios = new Map(scenariosOf(seed, sagas).map((scenario, index) => [scenario.id, { ...scenario, index }]));
+const carriers = [...scenarios.values()].filter(({ processFault }) => processFault);
 const world = new World();
 const requests = [];
 const strikes = [];
@@ -34,8 +35,11 @@ function askHarness(question) {
  * Returns for how long the tool is to block its worker, if at all.
  */
 async function interrupt({ saga, step, op, kind, effect, declined, worker }, scenario) {
-  if (scenario.processFault) armed.push(scenario.processFault);
-  delete scenario.processFault;
+  // A saga can stop before its first write, so a later saga arms its fault for it.
+  for (const each of scenario.alone ? [scenario] : carriers.filter(({ index }) => index <= scenario.index)) {
+    if (each.processFault) armed.push(each.processFault);
+    delete each.processFault;
+  }
   // Only the client in api.js can be told to block, and only by a success.
   const canBlock = effect !== 'ticket' && !declined;
   const index = armed.findIndex(
@@ -115,10 +119,13 @@ async function serve(incoming, response) {
 }
 
 // An idle connection that the server closed would be one more fault, and one that nobody counts.
-const server = createServer({ keepAliveTimeout: 600_000, connectionsCheckingInterval: 2 ** 30 }, (incoming, response) => {
-  const served = serve(incoming, response).finally(() => underWay.delete(served));
-  underWay.add(served);
-});
+const server = createServer(
+  { keepAliveTimeout: 600_000, connectionsCheckingInterval: 2 ** 30 },
+  (incoming, response) => {
+    const served = serve(incoming, response).finally(() => underWay.delete(served));
+    underWay.add(served);
+  },
+);
 await once(server.listen(0, '127.0.0.1'), 'listening');
 const { port } = server.address();
 

@@ -49,6 +49,10 @@ export function markdown({ seed, sagas, machine, engines }) {
       'Apart: writes delivered twice without keys',
       split(({ redelivered }) => redelivered),
     ),
+    row(
+      'Apart: hidden tickets counted as undone, not verified',
+      split(({ unproven }) => unproven),
+    ),
     ...[...new Set(seen)].sort().map((status) =>
       row(
         `Left \`${status}\``,

@@ -58,7 +58,7 @@ async function driveAll(engine, cluster, scenarios, progress) {
   });
 
   // A saga that goes on here can meet a process fault that was still waiting for a write.
-  for (let struck = -1; struck < cluster.strikes.length; ) {
+  for (let struck = -1; struck < cluster.strikes.length;) {
     struck = cluster.strikes.length;
     await cluster.recovered();
     await inLanes(all(), lanes, (each) => each.readAgain());

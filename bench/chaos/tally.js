@@ -81,7 +81,7 @@ export function tally(evidence) {
   const strikes = [...evidence.strikes, ...interventions, ...outOfOrder];
   const [commitsOf, requestsOf, strikesOf] = [commits, requests, strikes].map((list) => groupBy('saga', list));
   const zeros = (names) => Object.fromEntries(names.map((name) => [name, 0]));
-  const counters = ['sagas', ...Object.keys(ZEROS), 'redelivered', 'transient', 'unaided', 'asPlanned'];
+  const counters = ['sagas', ...Object.keys(ZEROS), 'redelivered', 'unproven', 'transient', 'unaided', 'asPlanned'];
   const kinds = Object.fromEntries(KINDS.map((kind) => [kind, { ...zeros(counters), statuses: {} }]));
   const faults = Object.fromEntries(FAULTS.map((fault) => [fault, zeros(['struck', 'wrong', 'stuck'])]));
   const findings = [];
@@ -98,6 +98,7 @@ export function tally(evidence) {
     const counts = kinds[kind];
     counts.sagas++;
     counts.redelivered += verdict.redelivered;
+    counts.unproven += verdict.unproven;
     if (verdict.status) counts.statuses[verdict.status] = (counts.statuses[verdict.status] ?? 0) + 1;
     const broken = Object.keys(ZEROS).filter((name) => verdict[name].length > 0);
     for (const what of broken) {
@@ -122,7 +123,9 @@ export function tally(evidence) {
 export function missesOf({ faults, continued, findings }) {
   return [
     ...findings.map(({ saga, kind, what, detail }) => `${ZEROS[what]}: ${saga} (${kind}): ${detail}`),
-    ...Object.keys(faults).flatMap((fault) => (faults[fault].struck === 0 ? [`This fault never struck: ${fault}`] : [])),
+    ...Object.keys(faults).flatMap((fault) =>
+      faults[fault].struck === 0 ? [`This fault never struck: ${fault}`] : [],
+    ),
     ...(continued === 0 ? ['No saga continued as new'] : []),
   ];
 }

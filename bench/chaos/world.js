@@ -35,8 +35,9 @@ export class World {
   }
 
   /** The caller loses access to a ticket, which goes on existing. */
-  hide({ resource }, afterReads) {
-    this.#readsLeft.set(resource, afterReads);
+  hide(request, afterReads) {
+    this.#readsLeft.set(request.resource, afterReads);
+    this.#commit({ ...request, op: 'hide' }, this.valueOf(request));
   }
 
   isHidden({ resource }) {

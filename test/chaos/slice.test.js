@@ -15,17 +15,29 @@ async function chaos(...args) {
   return { stdout, stderr, code };
 }
 
-test('under every fault, nothing is duplicated, overwritten, unapproved or untrue', { timeout: 600_000 }, async () => {
-  const { stdout, stderr, code } = await chaos('--sagas', `${FEWEST_SAGAS}`, '--engine', 'takeback', '--json');
-  expect(code, stderr).toBe(0);
+test(
+  'under every fault, nothing is duplicated, overwritten, unapproved, untrue or needlessly stuck',
+  { timeout: 600_000 },
+  async () => {
+    const { stdout, stderr, code } = await chaos('--sagas', `${FEWEST_SAGAS}`, '--engine', 'takeback', '--json');
+    expect(code, stderr).toBe(0);
 
-  const { kinds, faults, continued } = JSON.parse(stdout).engines.takeback;
-  const zeros = { duplicated: 0, overwritten: 0, unapproved: 0, untrue: 0, restless: 0, sagas: FEWEST_SAGAS / 3 };
-  expect(kinds).toMatchObject({ keys: zeros, lookup: zeros, neither: zeros });
-  for (const { unaided, transient } of [kinds.keys, kinds.lookup]) expect(unaided / transient).toBe(1);
-  expect(FAULTS.filter((fault) => !faults[fault])).toEqual([]);
-  expect(continued).toBeGreaterThan(0);
-});
+    const { kinds, faults, continued } = JSON.parse(stdout).engines.takeback;
+    const zeros = {
+      duplicated: 0,
+      overwritten: 0,
+      unapproved: 0,
+      untrue: 0,
+      restless: 0,
+      stopped: 0,
+      sagas: FEWEST_SAGAS / 3,
+    };
+    expect(kinds).toMatchObject({ keys: zeros, lookup: zeros, neither: zeros });
+    for (const { unaided, transient } of [kinds.keys, kinds.lookup]) expect(unaided / transient).toBe(1);
+    expect(FAULTS.filter((fault) => !faults[fault].struck)).toEqual([]);
+    expect(continued).toBeGreaterThan(0);
+  },
+);
 
 test('a run too short for every fault is refused', async () => {
   expect(await chaos('--sagas', '3')).toMatchObject({

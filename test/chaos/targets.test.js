@@ -1,5 +1,14 @@
-import { expect, test } from 'vitest';
-import { EDIT, FAULTS, INTERVENTIONS, scenariosOf } from '../../bench/chaos/scenarios.js';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import {
+  BLOCK,
+  EDIT,
+  FAULTS,
+  HIDDEN,
+  INTERVENTIONS,
+  OUT_OF_ORDER,
+  PUT_BACK,
+  scenariosOf,
+} from '../../bench/chaos/scenarios.js';
 import { missesOf, tally } from '../../bench/chaos/tally.js';
 import { SETTLE_WITHIN } from '../../bench/chaos/terms.js';
 import { World } from '../../bench/chaos/world.js';
@@ -11,7 +20,7 @@ function evidence({ stuck = 0 } = {}) {
   const ledgerOf = (id) => (id < stuck ? { status: 'stuck', remaining: [{ step: 'a' }] } : { status: 'completed' });
   return {
     scenarios,
-    stories: scenarios.map(({ id }) => ({ id, restedAt: 0, reports: [{ ledger: ledgerOf(id) }] })),
+    stories: scenarios.map(({ id }) => ({ id, restedAt: 0, reports: [{ at: 0, ledger: ledgerOf(id) }] })),
     commits: scenarios.map(({ id }) => ({ at: 0, saga: id, step: 'a', op: 'call' })),
     requests: [],
     strikes: [
@@ -22,15 +31,38 @@ function evidence({ stuck = 0 } = {}) {
   };
 }
 
-test('a run passes when 99 of 100 sagas need no person, and fails at 98', () => {
-  expect(missesOf(tally(evidence({ stuck: 1 })))).toEqual([]);
-  expect(missesOf(tally(evidence({ stuck: 2 })))).toEqual(['Only 98 of 100 sagas (keys) needed no person']);
+test('one stop for a person fails a run, where the provider has keys and no fault lasted', () => {
+  expect(missesOf(tally(evidence()))).toEqual([]);
+  expect(missesOf(tally(evidence({ stuck: 1 })))).toEqual([
+    'Needless stops for a person: 0 (keys): it was left stuck, although no fault lasted',
+  ]);
 });
 
-test.each([EDIT, ...INTERVENTIONS])('a saga that met a %s is outside that share', (fault) => {
+test('with neither keys nor a lookup a stop is right, unless the tool only blocked its own worker', () => {
+  const run = evidence({ stuck: 1 });
+  Object.assign(run.scenarios[0], { kind: 'neither', alone: true });
+  expect(tally(run).kinds.neither).toMatchObject({ stopped: 0, statuses: { stuck: 1 } });
+  run.strikes[0].fault = BLOCK;
+  expect(tally(run).kinds.neither.stopped).toBe(1);
+  expect(tally(run).faults[BLOCK]).toEqual({ struck: 2, wrong: 1, stuck: 1 });
+});
+
+test('an undo of a shared record counts as a fault by what the record held when it was asked for', () => {
+  const run = { ...evidence(), strikes: [] };
+  const write = (saga, at, replaced, value) => ({ saga, at, step: 'a', op: 'call', resource: 'r', replaced, value });
+  run.commits.push(write(0, 1, 'original', 'a'), write(1, 3, 'a', 'b'), write(2, 5, 'b', 'original'));
+  run.scenarios[0].group = 'r';
+  const struckAt = (time) => {
+    run.stories[0].undoAskedAt = [time];
+    return [OUT_OF_ORDER, PUT_BACK].filter((fault) => tally(run).faults[fault].struck);
+  };
+  expect([2, 4, 6].map(struckAt)).toEqual([[], [OUT_OF_ORDER], [PUT_BACK]]);
+});
+
+test.each([EDIT, HIDDEN, ...INTERVENTIONS])('a saga may stop for a person after: %s', (fault) => {
   const run = evidence({ stuck: 1 });
   run.strikes.push({ saga: 0, fault });
-  expect(tally(run).kinds.keys).toMatchObject({ transient: 99, unaided: 99 });
+  expect(tally(run).kinds.keys).toMatchObject({ transient: 99, unaided: 99, stopped: 0 });
 });
 
 test('one finding fails a run', () => {
@@ -69,4 +101,17 @@ test('the provider commits nothing past settleWithin, and deduplicates only with
   expect(world.commits).toEqual([]);
   for (const kind of ['keys', 'keys', 'lookup', 'lookup']) charge(kind, Infinity);
   expect(world.commits.map(({ resource }) => resource)).toEqual(['keys', 'lookup', 'lookup']);
+});
+
+test('the provider applies a write that it answered 202 once, and not before its time', () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const world = new World();
+  const charge = { kind: 'keys', key: 'k', resource: 'r', op: 'call', notAfter: Infinity };
+  expect([world.write(charge, { applyAt: Date.now() + 10 }).status, world.write(charge).status]).toEqual([202, 202]);
+  world.applyQueued();
+  expect([world.commits, world.find(charge)]).toEqual([[], null]);
+  vi.advanceTimersByTime(10);
+  world.applyQueued();
+  expect([world.write(charge).status, world.valueOf(charge)]).toEqual([200, 1]);
 });
