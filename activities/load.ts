@@ -5,7 +5,7 @@ import type { Loaded, LoadRequest, RunRef } from '../contract/messages.js';
 import { unlessGone } from '../history/fetch.js';
 import { readLedger } from '../history/ledger.js';
 import { describe, type Head, nextFollowUpId } from '../history/locate.js';
-import { compact } from '../workflows/machine/index.js';
+import { type Basis, carryOverTo, type Storage } from './archive.js';
 
 const PAGE_BYTES = 1_000_000;
 
@@ -15,7 +15,7 @@ const PAGE_BYTES = 1_000_000;
  * A reset can reopen a workflow that already has a follow-up, and only one of the two may act. Each looks for the
  * other after it has itself started, so at least one sees the other: the older yields, or the newer ends it.
  */
-export async function loadPage(client: Client, self: string, { from, page }: LoadRequest): Promise<Loaded> {
+export async function loadPage(client: Client, self: string, { from, page }: LoadRequest, storage?: Storage): Promise<Loaded> {
   if (page === 0) {
     const own = await client.workflow.getHandle(self).describe();
     const successor = nextFollowUpId(own);
@@ -24,10 +24,14 @@ export async function loadPage(client: Client, self: string, { from, page }: Loa
       throw ApplicationFailure.nonRetryable(`${self} does not follow ${from.workflowId}, so it may not carry it on.`);
   }
   const source = from.runId ? from : await lastRunOf(client, from.workflowId, self);
-  const pages = paginate(changesBetween(undefined, compact(await readLedger(client, source))), PAGE_BYTES);
+  // The workflow sends `from` back for the next page, so each page is cut from the same ledger.
+  const earlier = page > 0 ? (from as RunRef & { basis?: Basis }).basis : undefined;
+  const { ledger, basis } = await carryOverTo(storage as Storage, await readLedger(client, source), earlier);
+  const pages = paginate(changesBetween(undefined, ledger), PAGE_BYTES);
   const wanted = pages[page];
   if (!wanted) throw new Error(`The ledger of ${from.workflowId} has no page ${page}.`);
-  return { page: wanted, from: source };
+  const next = { ...source, basis };
+  return { page: wanted, from: next };
 }
 
 /**

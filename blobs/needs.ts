@@ -1,11 +1,13 @@
 // Asks a Temporal namespace which of a saga's pins it still needs.
 import type { Client } from '@temporalio/client';
 import { abortable } from '../contract/abortable.js';
+import { ARCHIVED } from '../contract/archive.js';
 import { isStored } from '../contract/blobs.js';
 import type { Ledger } from '../contract/ledger.js';
 import { WORKFLOWS } from '../contract/names.js';
 import { readLedger } from '../history/ledger.js';
 import { describe, locate, unlessNoSaga } from '../history/locate.js';
+import { mayBeArchived } from '../workflows/machine/live/archive.js';
 import type { Pin } from './layout.js';
 import { namespaceIdOf } from './locate.js';
 
@@ -23,7 +25,14 @@ export function neededBy(ledger: Ledger): (pin: Pin) => boolean {
   const ids = new Set(steps.map(({ id }) => id));
   // What a client sent belongs to no step. A step holds it until the step has been prepared.
   const sent = new Set(steps.map(({ args }) => isStored(args) && args.$value));
-  return ({ step, blobs }) => (step === undefined ? blobs.some((hash) => sent.has(hash)) : ids.has(step));
+  const expired = new Set(ledger.steps.filter((step) => step.expired).map(({ id }) => id));
+  const { archive } = ledger.live;
+  return ({ step, blobs }) => {
+    if (step === undefined) return blobs.some((hash) => sent.has(hash));
+    // One pin names an archive's index and all its pages.
+    if (step === ARCHIVED) return archive !== undefined && blobs.includes(archive.index.$blob);
+    return ids.has(step) || (mayBeArchived(archive, step) && !expired.has(step));
+  };
 }
 
 export function needsIn(client: Client, namespaceId: string, signal?: AbortSignal): Needs {

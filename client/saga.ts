@@ -1,6 +1,7 @@
 import type { Ledger } from '../contract/ledger.js';
 import { readLedger } from '../history/ledger.js';
 import { locate } from '../history/locate.js';
+import { withArchive } from './archive.js';
 import { send } from './command.js';
 import { type Link, reach } from './link.js';
 import { type WaitOptions, watch } from './watch.js';
@@ -11,7 +12,7 @@ export interface Saga {
   readonly attached: boolean;
   /** Its page in the Temporal UI, where the UI's address is known. */
   readonly url: string | undefined;
-  /** The ledger now. It is read from history, so it needs no worker. */
+  /** The ledger now. It is read from history, so it needs no worker. A long live saga's older steps come from the blob store. */
   ledger(): Promise<Ledger>;
   /** The ledger once the saga has ended or waits for a person. */
   wait(options?: WaitOptions): Promise<Ledger>;
@@ -24,8 +25,8 @@ export interface Saga {
   decline(code: string, options?: { by?: string; reason?: string }): Promise<Ledger>;
 }
 
-export function ledgerNow(link: Link, id: string): Promise<Ledger> {
-  return reach(link, async () => readLedger(link.client, await locate(link.client, id)));
+export async function ledgerNow(link: Link, id: string): Promise<Ledger> {
+  return withArchive(link, await reach(link, async () => readLedger(link.client, await locate(link.client, id))));
 }
 
 /** For this long, a run that was just started is taken to be its saga's latest. */

@@ -41,6 +41,8 @@ export interface Batches {
   /** The first steps that earlier batches have undone, and how many those undid in all. */
   undone: Action[];
   undoneCount: number;
+  /** How many more steps stay than `kept` has room to list. */
+  unlistedKept: number;
   /** How many steps wait for a later batch. */
   queued: number;
   /** Their resources. Absent if there are too many to list. */

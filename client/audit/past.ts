@@ -7,6 +7,7 @@ import { ledgerOf } from '../../history/ledger.js';
 import { describe, locate } from '../../history/locate.js';
 import type { RunLog } from '../../history/run-log.js';
 import { KEPT_IN_FULL } from '../../workflows/machine/live/compact.js';
+import { withArchive } from '../archive.js';
 import { type Link, reach } from '../link.js';
 
 type Run = Required<RunRef>;
@@ -15,6 +16,8 @@ export interface Past {
   head: Ledger;
   /** The earlier runs that have a ledger, the oldest first. They are read again one at a time, so none is held. */
   runs: Run[];
+  /** For each step, the highest revision among the earlier runs that hold it. An archived step can leave and come back. */
+  lastHeld: Map<string, number>;
   /** The secret values in all of them. */
   secrets: string[];
   /** Set when a run that held more is past the namespace's retention: all that is lost came before this. */
@@ -28,7 +31,7 @@ export function readHead(link: Link, id: string): Promise<{ head: Ledger; log: R
   const read = async (): Promise<{ head: Ledger; log: RunLog }> => {
     const { workflowId, runId } = await locate(client, id);
     const log = await readRun(client, { workflowId, runId });
-    return { head: await ledgerOf(client, log), log };
+    return { head: await withArchive(link, await ledgerOf(client, log)), log };
   };
   return reach(link, read, READ_TIME);
 }
@@ -54,6 +57,7 @@ export async function pastOf(link: Link, head: Ledger, headLog: RunLog): Promise
   const pending = head.live ? neighbours(headLog) : [];
   let oldest = { ledger: head, startedAt: headLog.startedAt };
   let isCut = false;
+  const lastHeld = new Map<string, number>();
   for (const next of pending) {
     if (seen.has(next.runId ?? next.workflowId)) continue;
     seen.add(next.runId ?? next.workflowId);
@@ -69,6 +73,7 @@ export async function pastOf(link: Link, head: Ledger, headLog: RunLog): Promise
     pending.push(...neighbours(log));
     if (!ledger || ledger.revision > head.revision) continue;
     runs.push({ workflowId: log.workflowId, runId: log.runId, revision: ledger.revision });
+    for (const { id } of ledger.steps) lastHeld.set(id, Math.max(lastHeld.get(id) ?? 0, ledger.revision));
     for (const secret of ledger.steps.flatMap(secretsOf)) secrets.add(secret);
     if (ledger.revision < oldest.ledger.revision) oldest = { ledger, startedAt: log.startedAt };
   }
@@ -77,6 +82,7 @@ export async function pastOf(link: Link, head: Ledger, headLog: RunLog): Promise
   return {
     head,
     runs: runs.sort((a, b) => a.revision - b.revision),
+    lastHeld,
     secrets: [...secrets],
     lostBefore: isCut && letGo ? new Date(oldest.startedAt).toISOString() : undefined,
   };

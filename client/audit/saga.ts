@@ -46,6 +46,8 @@ async function* contentsOf(past: Past, reading: Reading): AsyncGenerator<Entry> 
   const gap = (reason: string): GapRecord => ({ type: 'gap', ...subjectOf(head), reason });
   if (lostBefore && overlaps(reading.selection, head.startedAt, lostBefore))
     yield gap(`some steps or decisions from before ${lostBefore} are past the namespace's retention`);
+  if (head.live?.archive)
+    yield gap('its older steps are in a blob store that could not be read, and are given as their last run held them');
 
   let earlier: Ledger | undefined;
   for (const run of [...runs, undefined]) {
@@ -87,6 +89,9 @@ async function* entriesOf(
   const shown = redactLedger({ ...ledger, remaining: left });
   const subject = subjectOf(head);
   const kept = new Set(next?.steps.map(({ id }) => id));
+  const inHead = new Set(head.steps.map(({ id }) => id));
+  const heldLater = (id: string): boolean =>
+    next !== undefined && (inHead.has(id) || (past.lastHeld.get(id) ?? 0) > given.revision);
   const isLastOf = (entries: unknown[], takenOver?: unknown[]): ((entry: unknown, index: number) => boolean) => {
     const test = leftBehind(takenOver);
     return (_entry, index) => test(entries[index]);
@@ -102,7 +107,7 @@ async function* entriesOf(
   const records = [
     ...shown.decisions.filter(isLastOf(ledger.decisions, next?.decisions)).map((each) => decisionRecord(subject, each)),
     ...shown.steps
-      .filter(({ id }) => !kept.has(id))
+      .filter(({ id }) => !kept.has(id) && !heldLater(id))
       .flatMap((step) => [call(step), undoRecord(subject, step) ?? []].flat()),
     ...shown.ignored.filter(isLastOf(ledger.ignored, next?.ignored)).map((each) => ignoredRecord(subject, each)),
   ].filter((record) => overlaps(reading.selection, ...timesOf(record, head)));

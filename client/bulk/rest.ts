@@ -1,5 +1,6 @@
 // Waits for what a decision has set going.
 import type { Ledger } from '../../contract/ledger.js';
+import { withArchive } from '../archive.js';
 import type { Link } from '../link.js';
 import { isAtRest } from '../standing.js';
 import { watch } from '../watch.js';
@@ -12,7 +13,7 @@ export function hasRested(from: Ledger, ledger: Ledger): boolean {
 
 /** The ledger once the saga has come to rest, or the latest that was seen when `within` ran out or `signal` fired. */
 export async function rest(link: Link, from: Ledger, within: number, signal?: AbortSignal): Promise<Ledger> {
-  if (within <= 0 || isAtRest(from)) return from;
+  if (within <= 0 || isAtRest(from)) return withArchive(link, from);
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), Math.min(within, 2 ** 31 - 1));
   const stop = AbortSignal.any([late.signal, ...(signal ? [signal] : [])]);
@@ -28,5 +29,5 @@ export async function rest(link: Link, from: Ledger, within: number, signal?: Ab
   } finally {
     clearTimeout(timer);
   }
-  return latest;
+  return withArchive(link, latest);
 }

@@ -68,6 +68,7 @@ test('every invariant holds under random calls, undos, faults and commands', { t
     ...STATUSES.filter((status) => status !== 'invalid'),
     ...states.map((state) => `step ${state}`),
     ...'idle asked retired concurrent unknown-outcome undo-failed conflict past-point-of-no-return reset'.split(' '),
+    ...['batches', 'undo from the archive', 'unwind from the archive'],
   ];
   expect(wanted.filter((each) => !reached.has(each))).toEqual([]);
 });

@@ -1,4 +1,5 @@
 // What a saga has done to the world: which effects stand, which are owed an undo, and which will stay.
+import { ARCHIVED, type RetiredCause } from '../../contract/archive.js';
 import { sameJson } from '../../contract/json.js';
 import type { Ledger, Remaining, Step } from '../../contract/ledger.js';
 import { overlap } from '../../contract/resources.js';
@@ -40,13 +41,22 @@ export function isUndoable(step: Step): boolean {
 
 /** The steps that an unwind would undo, in its order. */
 export function owed(saga: Ledger): Step[] {
-  const steps = stepsOf(saga);
-  const first = Math.max(
-    steps.findIndex(({ id }) => id === saga.stop?.to),
-    0,
+  const standing = stepsFrom(saga, saga.stop?.to).filter(
+    (step) => stands(step) && isUndoable(step) && step.state !== 'kept',
   );
-  const standing = steps.slice(first).filter((step) => stands(step) && isUndoable(step) && step.state !== 'kept');
   return (saga.live ? inOrderOfEffect(standing) : standing).reverse();
+}
+
+/** A step's place in its saga, from 0. A live saga's is in its id, since the ledger may not hold the step. */
+export function placeOf(saga: Ledger, id: string | undefined): number {
+  if (id === undefined) return 0;
+  return Math.max(saga.live ? Number(id.slice('step-'.length)) - 1 : stepsOf(saga).findIndex((step) => step.id === id), 0);
+}
+
+/** The step with this id and all later ones. With no id, every step. */
+export function stepsFrom(saga: Ledger, id: string | undefined): Step[] {
+  const first = placeOf(saga, id);
+  return stepsOf(saga).filter((step, index) => (saga.live ? placeOf(saga, step.id) : index) >= first);
 }
 
 /** A live call that waited at a gate takes effect after calls that came later. */
@@ -55,11 +65,30 @@ export function inOrderOfEffect(steps: readonly Step[]): Step[] {
   return steps.toSorted((a, b) => sentAt(a) - sentAt(b));
 }
 
-/** The effects of the steps that a long live saga's ledger has let go of. */
+/** The effects of the steps that a long live saga's ledger has let go of: one entry for each cause. */
 export function retiredEffects({ live }: Ledger): Remaining[] {
-  const count = live?.retired?.effects ?? 0;
-  const reason = `the time to undo ${plural(count, 'earlier call')} has passed`;
-  return count > 0 ? [{ step: 'earlier steps', tool: '', certain: true, reason }] : [];
+  if (!live?.retired) return [];
+  const { effects, causes = {} } = live.retired;
+  const reasons: Record<RetiredCause, (calls: string) => string> = {
+    late: (calls) => `the time to undo ${calls} has passed`,
+    'too-deep': (calls) => `only the last ${live.undoDepth} actions can be undone, which leaves out ${calls}`,
+    irreversible: (calls) => `${calls} cannot be taken back`,
+    lost: (calls) => `the blob store has lost the record of ${calls}`,
+    unsure: (calls) => `${calls} may have left an effect, and can no longer be undone`,
+    other: (calls) => `${calls} left an effect that can no longer be undone`,
+  };
+  const withoutCause = effects - Object.values(causes).reduce((sum, count) => sum + count, 0);
+  return Object.entries(reasons).flatMap(([cause, reason]) => {
+    const count = (causes[cause as RetiredCause] ?? 0) + (cause === 'other' ? withoutCause : 0);
+    const certain = cause !== 'unsure';
+    return count > 0 ? [{ step: 'earlier steps', tool: '', certain, reason: reason(plural(count, 'earlier call')) }] : [];
+  });
+}
+
+function archivedEffects({ live }: Ledger): Remaining[] {
+  if (!live?.archive?.steps) return [];
+  const { steps, certain } = live.archive;
+  return [{ step: ARCHIVED, tool: '', certain, reason: `nothing has undone ${plural(steps, 'older call')}` }];
 }
 
 /** The first step that cannot be taken back, if one has happened or may have. */
@@ -104,7 +133,7 @@ export function remaining(saga: Ledger, standing: (step: Step) => string | undef
         )
       : entry(true, reason);
   });
-  return [...retiredEffects(saga), ...listed];
+  return [...retiredEffects(saga), ...archivedEffects(saga), ...listed];
 }
 
 function doubtAfterUndo(step: Step): string | undefined {

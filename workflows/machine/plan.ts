@@ -4,6 +4,7 @@ import { driveCall } from './call.js';
 import { isUndoable, keep, owed, pointOfNoReturn, remaining, stands } from './effects.js';
 import { expireGates } from './gate.js';
 import { groupOf, isOpen } from './group.js';
+import { unwindNeedsArchive } from './live/archive.js';
 import { dropUndos } from './live/replies.js';
 import { BUSY, DONE, type Env, type Move, stepOf, stepsOf, timeOf, type Trouble } from './move.js';
 import { whyPaused } from './pause.js';
@@ -79,6 +80,11 @@ function backward(saga: Ledger, stop: Stop, env: Env): Move {
   const past = stop.choice ? undefined : pointOfNoReturn(saga);
   const next = past ? wentWrong(owed(saga)) : owed(saga)[0];
   if (past && !next) return { kind: 'stuck', stuck: pastPointOfNoReturn(saga, stop, frontier(saga), past) };
+  const archive = saga.live?.archive;
+  if (archive && !past && unwindNeedsArchive(archive, next)) {
+    archive.wanted = true;
+    return BUSY;
+  }
   if (next) return driveUndo(saga, stepOf(saga, next.id), env);
 
   for (const { id, call } of stepsOf(saga).filter(

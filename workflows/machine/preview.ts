@@ -1,6 +1,7 @@
+import { ARCHIVED } from '../../contract/archive.js';
 import type { Ledger, Remaining, Step } from '../../contract/ledger.js';
 import { plural } from '../../contract/text.js';
-import { isUndoable, listSteps, owed, remaining } from './effects.js';
+import { isUndoable, listSteps, owed, placeOf, remaining } from './effects.js';
 import { timeOf } from './move.js';
 import { metChange } from './track.js';
 import { windowEnd, windowHasClosed } from './undo.js';
@@ -14,12 +15,17 @@ export interface UndoPreview {
 
 /** What the unwind of a stopping saga is set to do. It reads no provider, so it cannot foresee a conflict. */
 export function previewUnwind(saga: Ledger, now: number): UndoPreview {
-  const undo = owed(saga).map((step) => ({
+  const undo: UndoPreview['undo'] = owed(saga).map((step) => ({
     step: step.id,
     tool: step.tool,
     summary: step.call?.undoSummary ?? `Undo: ${step.call?.summary}`,
     note: obstacle(step, saga.stop?.force === true, now),
   }));
+  const archive = saga.live?.archive;
+  if (archive?.undoable && placeOf(saga, saga.stop?.to) < archive.range[1]) {
+    const summary = `Undo up to ${plural(archive.undoable, 'older step')}`;
+    undo.push({ step: ARCHIVED, tool: '', summary, note: 'they are in the blob store, and have not been read' });
+  }
   const undone = new Set(undo.map(({ step }) => step));
   const why = (step: Step): string =>
     isUndoable(step) ? `it comes before ${saga.stop?.to}` : `it is ${step.call?.reversibility}`;

@@ -10,8 +10,9 @@ import {
   type Track,
 } from '../../contract/ledger.js';
 import type { Command } from '../../contract/messages.js';
-import { isUndoable, keep, wasTakenBackByOthers, listSteps, pointOfNoReturn } from './effects.js';
+import { isUndoable, keep, wasTakenBackByOthers, listSteps, placeOf, pointOfNoReturn, stepsFrom } from './effects.js';
 import { gateOf } from './gate.js';
+import { mayBeArchived } from './live/archive.js';
 import { type Env, stepOf, stepsOf } from './move.js';
 import { confirm } from './outcome.js';
 import { markUndone } from './undo-outcome.js';
@@ -138,7 +139,8 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
   const { to, force, by, reason } = command;
   const ids = stepsOf(saga).map(({ id }) => id);
   if (saga.faults.length > 0) return 'the plan was invalid, so nothing ran';
-  if (to !== undefined && !ids.includes(to)) return `there is no step ${to}; the steps are ${listSteps(ids)}`;
+  const archive = saga.live?.archive;
+  if (to !== undefined && !ids.includes(to) && !mayBeArchived(archive, to)) return `there is no step ${to}; the steps are ${listSteps(ids)}`;
   const stuck = command.step === undefined ? saga.stuck : stuckAt(saga, command.step);
   if (typeof stuck === 'string') return stuck;
   const { stop } = saga;
@@ -166,7 +168,7 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
 
   // Two requests at once add up: the one that goes further back wins.
   const earlier = ended || stuck?.cause === 'reset' ? undefined : unwindUnderWay(saga);
-  const reach = (id: string | undefined): number => Math.max(ids.indexOf(id ?? ''), 0);
+  const reach = (id: string | undefined): number => placeOf(saga, id);
   const furthest = earlier && reach(earlier.to) < reach(to) ? earlier.to : to;
   // Force goes no further back than the request that it came with.
   const forced = [command, earlier].some((request) => request?.force && reach(request.to) === reach(furthest));
@@ -178,8 +180,10 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
     force: forced || undefined,
   };
   if (ended || stuck?.cause === 'reset') {
-    for (const id of ids.slice(reach(to))) reopen(stepOf(saga, id), force === true);
+    for (const { id } of stepsFrom(saga, to)) reopen(stepOf(saga, id), force === true);
+    if (archive) archive.reopen = true;
   }
+  delete archive?.unwind;
   saga.status = 'unwinding';
   delete saga.stuck;
   delete saga.endedAt;
@@ -201,7 +205,7 @@ function unwindUnderWay(saga: Ledger): Pick<Stop, 'to' | 'force'> | undefined {
 }
 
 /** Gives a step of a saga that had ended another go. */
-function reopen(step: Step, force: boolean): void {
+export function reopen(step: Step, force: boolean): void {
   if (step.state === 'kept') {
     if (!isUndoable(step) || step.expired || (step.keptOnPurpose && !force)) return;
     if (wasTakenBackByOthers(step)) return undoAgain(step);

@@ -111,16 +111,20 @@ export class LiveReferee extends Referee {
     if (stored.live.retired?.effects) seen.add('retired');
     if (out.length > 2) seen.add('concurrent');
 
-    for (const step of stored.steps) {
-      const { id, message } = replyFor(stored, step.id, world.now);
+    const { whole } = this.#live;
+    for (const step of whole.steps) {
+      const { id, message } = replyFor(whole, step.id, world.now);
       const { there, gone } = this.#facts(id);
       const says = (words, isTrue) => hold('truthful', !words.test(message) || isTrue(), `${id}: ${message}`);
       seen.add(`step ${step.state}`);
       says(/nothing has changed|since undone|^Not done yet/i, () => gone);
       says(/^Done,|went through and|is not undone yet/, () => there || message.includes('may'));
-      says(/it can be undone/, () => !/time to undo/.test(undoDryRun(stored, { step: id }, world.now).message));
+      says(/it can be undone/, () => !/time to undo/.test(undoDryRun(whole, { step: id }, world.now).message));
       says(/undefined|NaN/, () => false);
     }
+    if (stored.status === 'undone')
+      for (const { id, undoable } of world.targets)
+        hold('truthful', !undoable || !world.target(id).stands || world.target(id).overrun || !writes(world.target(id)), `it is undone, but ${id} stands`);
     for (const { digest } of requests.filter(({ ask }) => ask === 'undo')) {
       const reply = this.#live.answer(digest);
       if (!reply || !this.#isNew(`${digest} ${reply.message}`)) continue;

@@ -4,6 +4,8 @@ import { performWork } from '../../../activities/perform.js';
 import { applyChanges, changesBetween } from '../../../contract/journal.js';
 import { hasEnded } from '../../../contract/ledger.js';
 import * as machine from '../../../workflows/machine/index.js';
+import { carryOver } from '../../../workflows/machine/live/carry-over.js';
+import { unarchive } from '../../../workflows/machine/live/unarchive.js';
 import { LiveReferee } from './live-referee.js';
 import { act } from './operator.js';
 import { hold, holdPause } from './referee.js';
@@ -22,6 +24,10 @@ export class LiveRun {
   #lastStored;
   #fault = NONE;
   #draws = 0;
+  /** What the blob store holds, and how many steps of each kind a run takes over. */
+  #archived;
+  #size;
+  #loadsInARow = 0;
 
   constructor(specs) {
     this.referee = new LiveReferee(this);
@@ -38,7 +44,7 @@ export class LiveRun {
     try {
       const request = { plan: { steps: [{ tool: 'step-1', args: { on: '' } }] }, workflowId: 'saga', runId: 'run' };
       const checked = overTheWire(await checkRequest(request, run.host.catalog, false, run.host));
-      const all = { keepUndoFor: 86_400_000, undoDepth: 100, ...limits };
+      const all = { keepUndoFor: 86_400_000, ...limits };
       run.ledger = machine.begin('saga', { ...checked, limits: all }, run.world.now);
       await story(run);
       return run;
@@ -73,6 +79,15 @@ export class LiveRun {
     this.stored = applyChanges(this.stored, overTheWire(changesBetween(this.#lastStored, this.ledger)));
     this.#lastStored = this.ledger;
     this.referee.check();
+    if (!this.ledger.live.archive?.wanted || this.out.length > 0) return void (this.#loadsInARow = 0);
+    hold('ends', ++this.#loadsInARow < 20, 'it asks for its archive without end');
+    this.seen.add(this.ledger.stop ? 'unwind from the archive' : 'undo from the archive');
+    this.continueAsNew(this.#size);
+  }
+
+  /** The ledger as a client reads it, with its archived steps. */
+  get whole() {
+    return unarchive(this.stored, this.#archived);
   }
 
   /** Returns the digest, unless the saga refuses it. */
@@ -176,10 +191,14 @@ export class LiveRun {
     this.advance();
   }
 
-  /** `kept` is how many finished steps the next run takes over. */
-  continueAsNew(kept) {
+  /** `size` is how many finished steps, and how many standing ones, the next run takes over. */
+  continueAsNew(size) {
     this.#note('continue as new');
-    this.#load(machine.compact(this.stored, kept));
+    const { ledger, archive } = carryOver(this.stored, this.#archived, this.world.now, size);
+    this.#size = size;
+    this.#archived = archive && overTheWire(archive.contents);
+    if (archive?.contents.queues.length) this.seen.add('batches');
+    this.#load({ ...ledger, live: { ...ledger.live, archive: archive?.summary } });
   }
 
   cutOff(how) {

@@ -18,3 +18,13 @@ export function reachesArchive(archive: Archive | undefined, steps: readonly Ste
   if (!oldest || numberOf(oldest) <= archive.range[1]) return true;
   return stands(oldest) && Date.parse(oldest.attempts.at(-1)?.startedAt ?? '') < archive.lastSentAt;
 }
+
+/** Whether the unwind must look in the archive before it undoes `next`, or ends for lack of one. */
+export function unwindNeedsArchive({ unwind }: Archive, next: Step | undefined): boolean {
+  return !unwind || (next ? !unwind.steps.includes(next.id) : unwind.more);
+}
+
+export function mayBeArchived(archive: Archive | undefined, id: string): boolean {
+  const number = Number(/^step-([1-9]\d*)$/.exec(id)?.[1]);
+  return archive !== undefined && number >= archive.range[0] && number <= archive.range[1];
+}

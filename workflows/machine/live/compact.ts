@@ -1,12 +1,19 @@
+import type { RetiredCause } from '../../../contract/archive.js';
+import { jsonBytes } from '../../../contract/json.js';
 import type { Ledger, Step } from '../../../contract/ledger.js';
-import type { Live } from '../../../contract/live.js';
+import type { Live, UndoRequest } from '../../../contract/live.js';
 import { inOrderOfEffect, isUndoable, remaining, stands, wasTakenBackByOthers } from '../effects.js';
 import { quietAt, unanswered } from '../track.js';
-import { shareResources } from './turns.js';
+import { TOO_LATE } from './lifecycle.js';
+import { numberOf, shareResources } from './turns.js';
 
 /** How many finished steps, undos and decisions a run takes over in full. */
 export const KEPT_IN_FULL = 100;
 const KEPT_DIGESTS = 10_000;
+/** An answer to one undo can list thousands of steps. */
+const KEPT_UNDO_BYTES = 1_000_000;
+
+type Retired = NonNullable<Live['retired']>;
 
 /** The ledger that a new run starts from. A live saga's lets go of old entries, so that it can go on without end. */
 export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
@@ -33,14 +40,7 @@ export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
   for (const step of stillDecisive(ledger, live, new Set(finished))) if (step) old.delete(step);
   const answering = new Set(steps.filter((step) => !old.has(step)).map(({ live }) => live?.joined));
   for (const step of old) if (answering.has(step.id)) old.delete(step);
-  const oldUndos = new Set(live.undos.filter(({ done }) => done).slice(0, -inFull));
-  const staying = new Set(remaining(ledger, () => 'it stands').map(({ step }) => step));
-
-  const digests: NonNullable<Live['retired']>['digests'] = [...(live.retired?.digests ?? [])];
-  for (const { id, state, live } of old)
-    digests.push([live?.digest ?? '', live?.joined ?? id, live?.joined ? undefined : state]);
-  for (const { digest } of oldUndos) digests.push([digest]);
-  const effects = (live.retired?.effects ?? 0) + [...old].filter(({ id }) => staying.has(id)).length;
+  const oldUndos = undosToRetire(live, inFull);
   return {
     ...ledger,
     steps: steps.filter((step) => !old.has(step)),
@@ -48,32 +48,74 @@ export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
     live: {
       ...live,
       undos: live.undos.filter((undo) => !oldUndos.has(undo)),
-      retired: { effects, digests: digests.slice(-KEPT_DIGESTS) },
+      retired: { ...countEffects(ledger, old), digests: digestsWith(live, old, oldUndos) },
     },
   };
+}
+
+function undosToRetire({ undos }: Live, inFull: number): Set<UndoRequest> {
+  const latestFirst = undos.filter(({ done }) => done).reverse();
+  let bytes = 0;
+  const isOld = (undo: UndoRequest, index: number): boolean =>
+    index >= inFull || ((bytes += jsonBytes(undo)) > KEPT_UNDO_BYTES && index > 0);
+  return new Set(latestFirst.filter(isOld).reverse());
+}
+
+/** The digests by which the saga knows a resend, once these steps and undos have left the ledger too. */
+export function digestsWith(live: Live, steps: Iterable<Step>, undos: Iterable<UndoRequest> = []): Retired['digests'] {
+  // A step that has been archived leaves more than once. It keeps its place, so that it pushes out no later one.
+  const digests = new Map(live.retired?.digests.map((entry) => [entry[0], entry]));
+  for (const step of steps) {
+    const { digest = '', joined } = step.live ?? {};
+    if (numberOf(step) > live.calls - KEPT_DIGESTS || digests.has(digest))
+      digests.set(digest, [digest, joined ?? step.id, joined ? undefined : step.state]);
+  }
+  for (const { digest } of undos) digests.set(digest, [digest]);
+  return [...digests.values()].slice(-KEPT_DIGESTS);
+}
+
+function countEffects(ledger: Ledger, old: Set<Step>): Omit<Retired, 'digests'> {
+  const { effects = 0, causes, lastStep } = ledger.live?.retired ?? {};
+  const counted = { effects, causes: { ...causes }, lastStep };
+  const entries = remaining(ledger, () => 'it stands');
+  const staying = new Set(entries.map(({ step }) => step));
+  const sure = new Set(entries.filter(({ certain }) => certain).map(({ step }) => step));
+  for (const step of [...old].filter(({ id }) => staying.has(id))) {
+    const cause = sure.has(step.id) ? causeOf(step) : 'unsure';
+    counted.effects++;
+    counted.causes[cause] = (counted.causes[cause] ?? 0) + 1;
+    counted.lastStep = Math.max(counted.lastStep ?? 0, numberOf(step));
+  }
+  return counted;
+}
+
+function causeOf(step: Step): RetiredCause {
+  if (step.expired) return step.reason === TOO_LATE ? 'late' : 'too-deep';
+  return isUndoable(step) ? 'other' : 'irreversible';
+}
+
+/** Whether an unanswered request of the step, or of its undo, could still reach the provider. */
+export function mayStillLand(step: Step, { lastActiveAt }: Live): boolean {
+  return [step, step.undo].some(
+    (track) => track && unanswered(track).length > 0 && (quietAt(track, step.terms) ?? 0) > Date.parse(lastActiveAt),
+  );
 }
 
 /** The finished steps without which the saga would decide something differently. */
 function stillDecisive({ steps, stop }: Ledger, live: Live, finished: Set<Step>): (Step | undefined)[] {
   const effects = inOrderOfEffect(steps.filter(stands));
-  const mayStillLand = (step: Step): boolean =>
-    [step, step.undo].some(
-      (track) =>
-        track && unanswered(track).length > 0 && (quietAt(track, step.terms) ?? 0) > Date.parse(live.lastActiveAt),
-    );
+  const staying = [...effects.entries()].filter(([, step]) => finished.has(step));
   return [
     // "Undo that" stops at the latest effect, and at each that becomes the latest as others are undone.
     effects.at(-1),
     ...effects.flatMap((step, index) => {
       if (finished.has(step)) return [];
-      const inItsWay = effects.findLast(
-        (later, at) => at > index && finished.has(later) && shareResources(step, later),
-      );
+      const inItsWay = staying.findLast(([at, later]) => at > index && shareResources(step, later))?.[1];
       return [effects[index - 1], inItsWay];
     }),
     // A cancel stops at the point of no return, and an unwind where it was asked to.
     effects.findLast((step) => !isUndoable(step)),
     steps.find(({ id }) => id === stop?.to),
-    ...steps.filter(mayStillLand),
+    ...steps.filter((step) => mayStillLand(step, live)),
   ];
 }

@@ -1,12 +1,15 @@
 // A live saga: each call and each undo moves by itself, and waits only for others on the same resources.
 import type { Ledger, Step } from '../../../contract/ledger.js';
-import type { Live } from '../../../contract/live.js';
+import type { Live, UndoRequest } from '../../../contract/live.js';
 import { expireGates } from '../gate.js';
-import { DONE, type Env, type Move, stepsOf } from '../move.js';
+import { BUSY, DONE, type Env, type Move, stepsOf } from '../move.js';
 import { end } from '../plan.js';
+import { reachesArchive } from './archive.js';
+import { waitsForBatches } from './batches.js';
 import { driveLiveCall } from './calls.js';
 import { expireOldSteps, showLive } from './lifecycle.js';
-import { driveUndoRequest } from './undos.js';
+import { numberOf } from './turns.js';
+import { driveUndoRequest, mayChoose } from './undos.js';
 
 const MAX_AT_ONCE = 50;
 /** However short `keepUndoFor` is, a pause in a conversation does not close its saga. */
@@ -33,8 +36,8 @@ export function driveLive(saga: Ledger, live: Live, env: Env): Move {
   for (let before = ''; mayGoOn() && before !== (before = progress(open, live));) {
     next = undefined;
     for (const step of open)
-      if (mayGoOn() && !step.live?.settledAt) consider(driveLiveCall(saga, live, step, open, env));
-    for (const undo of live.undos) if (mayGoOn() && !undo.done) consider(driveUndoRequest(saga, live, undo, open, env));
+      if (mayGoOn() && !step.live?.settledAt && !waitsForBatches(saga, live, step)) consider(driveLiveCall(saga, live, step, open, env));
+    for (const undo of live.undos) if (mayGoOn() && !undo.done) consider(driveRequest(saga, live, undo, open, env));
   }
 
   expireOldSteps(saga, live, env.now);
@@ -44,6 +47,17 @@ export function driveLive(saga: Ledger, live: Live, env: Env): Move {
   if (atRest && env.now >= idleAt) live.closing ??= 'idle';
   if (atRest && live.closing) return end(saga, 'completed', env.now);
   return next ?? (env.now < idleAt ? { kind: 'wait', until: idleAt, why: 'Open for calls', lazy: true } : DONE);
+}
+
+/** A request that may mean archived steps gets its choice when the next run loads them. */
+function driveRequest(saga: Ledger, live: Live, request: UndoRequest, open: Step[], env: Env): Move {
+  const { archive } = live;
+  const earlier = (): Step[] => stepsOf(saga).filter((step) => numberOf(step) <= request.afterCalls);
+  if (!archive || request.choice || !reachesArchive(archive, earlier(), request.select))
+    return driveUndoRequest(saga, live, request, open, env);
+  const unsettled = open.filter((step) => !step.live?.settledAt);
+  if (mayChoose(saga, live, request, unsettled)) archive.wanted = true;
+  return BUSY;
 }
 
 function progress(open: Step[], { undos }: Live): string {

@@ -1,5 +1,5 @@
 // A live saga's status, its limits on undo, and its closing and opening.
-import { hasEnded, type Ledger } from '../../../contract/ledger.js';
+import { hasEnded, type Ledger, type Step } from '../../../contract/ledger.js';
 import type { Live } from '../../../contract/live.js';
 import { awaitsUndo, inOrderOfEffect, keep } from '../effects.js';
 import { withdrawGate } from '../gate.js';
@@ -22,22 +22,25 @@ export function showLive(saga: Ledger): void {
 /** A step that is stuck, or whose undo has been asked for, never loses its checkpoint. */
 export function expireOldSteps(saga: Ledger, live: Live, now: number): void {
   const pending = live.undos.filter(({ done }) => !done);
-  if (pending.some(({ choice }) => !choice)) return;
+  if (pending.some(({ choice }) => !choice || choice.batches?.queued)) return;
   const asked = new Set(pending.flatMap(({ choice }) => choice?.steps ?? []));
   const candidates = stepsOf(saga).filter((step) => awaitsUndo(step) && step.live?.settledAt && !asked.has(step.id));
   const tooDeep = candidates.length - (live.undoDepth ?? Infinity);
   for (const [index, { id, undoableUntil }] of (tooDeep > 0 ? inOrderOfEffect(candidates) : candidates).entries()) {
     if (index >= tooDeep && now <= Date.parse(undoableUntil ?? '')) continue;
-    const step = stepOf(saga, id);
-    keep(
-      step,
-      index < tooDeep ? `only the last ${live.undoDepth} actions can be undone` : 'the time to undo it has passed',
-    );
-    step.expired = true;
-    delete step.before;
-    delete step.after;
-    delete step.undoableUntil;
+    expire(stepOf(saga, id), index < tooDeep ? `only the last ${live.undoDepth} actions can be undone` : TOO_LATE);
+    if (live.archive) live.archive.expiredAt = timeOf(now);
   }
+}
+
+export const TOO_LATE = 'the time to undo it has passed';
+
+export function expire(step: Step, reason: string): void {
+  keep(step, reason);
+  step.expired = true;
+  delete step.before;
+  delete step.after;
+  delete step.undoableUntil;
 }
 
 export function close(saga: Ledger): string | undefined {
@@ -70,6 +73,8 @@ export function openAgain(saga: Ledger, { now }: Env): string | undefined {
   live.lastActiveAt = timeOf(now);
   saga.status = 'running';
   delete live.closing;
+  delete live.archive?.unwind;
+  delete live.archive?.reopen;
   delete saga.stop;
   delete saga.endedAt;
   return undefined;

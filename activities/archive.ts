@@ -1,0 +1,44 @@
+// Makes the ledger that a new run starts from, and moves a long live saga's steps to and from its archive.
+import { Context } from '@temporalio/activity';
+import { readArchive, writeArchive } from '../blobs/archive.js';
+import { BlobLost } from '../blobs/content.js';
+import type { ArchiveContents } from '../contract/archive.js';
+import type { BlobStore } from '../contract/blobs.js';
+import type { Ledger } from '../contract/ledger.js';
+import { carryOver } from '../workflows/machine/live/carry-over.js';
+import { withoutArchive } from '../workflows/machine/live/unarchive.js';
+
+export interface Storage {
+  store: BlobStore;
+  namespaceId: string;
+}
+
+/** All that the new ledger depends on, beside the old one. */
+export interface Basis {
+  now: number;
+  archiveLost?: true;
+}
+
+/** About 25 seconds of retries, in which another worker may find the archive. After that the saga goes on without it. */
+const ATTEMPTS_TO_FIND = 8;
+
+/** With the `basis` of an earlier result, it gives the same ledger again. */
+export async function carryOverTo(
+  storage: Storage,
+  last: Ledger,
+  given?: Basis,
+): Promise<{ ledger: Ledger; basis: Basis }> {
+  const basis = given ?? { now: Date.now() };
+  const index = basis.archiveLost ? undefined : last.live?.archive?.index;
+  let contents: ArchiveContents | undefined;
+  try {
+    contents = index && (await readArchive(storage.store, index));
+  } catch (error) {
+    if (given || !(error instanceof BlobLost) || Context.current().info.attempt < ATTEMPTS_TO_FIND) throw error;
+    basis.archiveLost = true;
+  }
+  const { ledger, archive } = carryOver(basis.archiveLost ? withoutArchive(last) : last, contents, basis.now);
+  if (!archive || !ledger.live) return { ledger, basis };
+  const stored = await writeArchive(storage.store, { namespaceId: storage.namespaceId, saga: ledger.id }, archive.contents);
+  return { ledger: { ...ledger, live: { ...ledger.live, archive: { ...archive.summary, index: stored } } }, basis };
+}

@@ -1,0 +1,21 @@
+import { readArchive } from '../blobs/archive.js';
+import { BlobLost } from '../blobs/content.js';
+import { messageOf, TakebackError } from '../contract/errors.js';
+import type { Ledger } from '../contract/ledger.js';
+import { unarchive, withAllOwed } from '../workflows/machine/live/unarchive.js';
+import type { Link } from './link.js';
+
+/** The ledger with its archived steps. A client without the workers' blob store gets it as it is, with `live.archive`. */
+export async function withArchive(link: Link, ledger: Ledger): Promise<Ledger> {
+  const index = ledger.live?.archive?.index;
+  const found = index && (await link.blobs());
+  if (!index || !found) return ledger;
+  try {
+    return withAllOwed(unarchive(ledger, await readArchive(found.store, index)));
+  } catch (cause) {
+    if (cause instanceof BlobLost) return ledger;
+    if (cause instanceof TakebackError) throw cause;
+    const problem = `The older steps of saga ${ledger.id} cannot be read from ${found.store.location} (${messageOf(cause)}).`;
+    throw new TakebackError('no-store', `${problem} Check the blob store, and try again.`, { cause });
+  }
+}

@@ -1,0 +1,112 @@
+// What a live saga's next run starts from: the steps that it needs in the ledger, and the other standing ones in the archive.
+import type { Archive, ArchiveContents } from '../../../contract/archive.js';
+import { hasEnded, type Ledger, type Step } from '../../../contract/ledger.js';
+import type { Live } from '../../../contract/live.js';
+import { awaitsUndo, inOrderOfEffect, isUndoable, owed, stands, stepsFrom, surelyStands } from '../effects.js';
+import { gateOf } from '../gate.js';
+import { reopen } from '../repair.js';
+import { nextBatch } from './batches.js';
+import { compact, digestsWith, KEPT_IN_FULL, mayStillLand } from './compact.js';
+import { expireOldSteps } from './lifecycle.js';
+import { numberOf } from './turns.js';
+import { unarchive } from './unarchive.js';
+import { fixChoice, mayChoose } from './undos.js';
+
+export interface CarriedOver {
+  ledger: Ledger;
+  /** To be stored. The ledger's `live.archive` is then `summary`, with the index of what was stored. */
+  archive?: { contents: ArchiveContents; summary: Omit<Archive, 'index'> };
+}
+
+/** `archived` is what the ledger's archive holds, if it has one. `size` is how many steps of each kind the ledger takes. */
+export function carryOver(
+  ledger: Ledger,
+  archived: ArchiveContents | undefined,
+  now: number,
+  size = KEPT_IN_FULL,
+): CarriedOver {
+  // A depth bounds the ledger by itself.
+  if (!ledger.live || ledger.live.undoDepth !== undefined) return { ledger: compact(ledger, size) };
+  // Changed in place from here on: drafts are too slow for this many steps.
+  const whole = structuredClone(archived ? unarchive(ledger, archived) : ledger);
+  const live = whole.live as Live;
+  if (archived) catchUp(whole, ledger, now);
+
+  const queues: ArchiveContents['queues'] = [];
+  for (const undo of live.undos) {
+    if (undo.done) delete undo.choice?.batches;
+    if (undo.done || !undo.choice) continue;
+    const { choice, queue } = nextBatch(whole, undo.choice, size);
+    undo.choice = choice;
+    if (queue.length > 0) queues.push({ digest: undo.digest, steps: queue });
+  }
+  return split(compact(whole, size), queues, size);
+}
+
+/** Does what the last run could not do without the archived steps. `last` is that run's ledger. */
+function catchUp(whole: Ledger, last: Ledger, now: number): void {
+  const { stop, status, steps } = whole;
+  const live = whole.live as Live;
+  if (hasEnded(status)) return;
+  if (stop) {
+    const held = new Set(last.steps.map(({ id }) => id));
+    const due = last.live?.archive?.reopen ? stepsFrom(whole, stop.to) : [];
+    for (const step of due) if (!held.has(step.id)) reopen(step, stop.force === true);
+    return;
+  }
+  const request = live.undos.find(({ done, choice }) => !done && !choice);
+  const unsettled = steps.filter((step) => !step.live?.settledAt);
+  if (request && mayChoose(whole, live, request, unsettled))
+    request.choice = fixChoice(whole, request, { now, random: () => 0 });
+  expireOldSteps(whole, live, now);
+}
+
+function split(whole: Ledger, queues: ArchiveContents['queues'], size: number): CarriedOver {
+  const live = whole.live as Live;
+  const toUnwind = whole.stop && !hasEnded(whole.status) ? owed(whole).map(({ id }) => id) : undefined;
+  const unwind = toUnwind && { steps: toUnwind.slice(0, size), more: toUnwind.length > size };
+  const needed = new Set([...neededInLedger(whole, live, size), ...(unwind?.steps ?? [])]);
+  const steps = whole.steps.filter((step) => isAtRest(whole, live, step) && !needed.has(step.id));
+  if (steps.length + queues.length === 0) return { ledger: whole };
+
+  const leaving = new Set(steps);
+  const [first, last] = [steps[0], steps.at(-1)];
+  const summary: Omit<Archive, 'index'> = {
+    steps: steps.length,
+    undoable: steps.filter(awaitsUndo).length,
+    certain: steps.every((step) => surelyStands(step) && !step.accepted),
+    range: first && last ? [numberOf(first), numberOf(last)] : [0, 0],
+    lastSentAt: Date.parse(inOrderOfEffect(steps).at(-1)?.attempts.at(-1)?.startedAt ?? '') || 0,
+    unwind,
+  };
+  const retired = { effects: 0, ...live.retired, digests: digestsWith(live, steps) };
+  return {
+    ledger: { ...whole, steps: whole.steps.filter((step) => !leaving.has(step)), live: { ...live, retired } },
+    archive: { contents: { steps, queues }, summary },
+  };
+}
+
+/** Whether its effect stands, and nothing will happen to it until an undo is asked for. */
+function isAtRest(saga: Ledger, live: Live, step: Step): boolean {
+  const settled = step.live?.settledAt !== undefined && (step.state === 'confirmed' || step.state === 'kept');
+  return settled && stands(step) && !step.live?.stuck && !step.engine.busy && !gateOf(saga, step) && !mayStillLand(step, live);
+}
+
+/** The ids of the standing steps that the next run looks at without asking for the archive. */
+function neededInLedger({ steps }: Ledger, live: Live, size: number): (string | undefined)[] {
+  const effects = inOrderOfEffect(steps.filter(stands));
+  const [firstWindowToClose] = effects
+    .filter((step) => awaitsUndo(step) && step.terms.undoWindow !== undefined)
+    .sort((a, b) => Date.parse(a.undoableUntil ?? '') - Date.parse(b.undoableUntil ?? ''));
+  return [
+    ...effects.slice(-size).map(({ id }) => id),
+    ...live.undos.flatMap(({ done, choice }) => (done ? [] : (choice?.steps ?? []))),
+    ...steps.map((step) => step.live?.joined),
+    // A cancel stops at the point of no return.
+    effects.findLast((step) => !isUndoable(step))?.id,
+    // Whoever forces an unwind needs the roles of each tool in it.
+    ...new Map(effects.map(({ id, tool }) => [tool, id])).values(),
+    // Lists show it while the saga waits for a person.
+    firstWindowToClose?.id,
+  ];
+}

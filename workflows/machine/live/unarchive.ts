@@ -1,0 +1,63 @@
+// A live saga's ledger with its archived steps in it again.
+import type { ArchiveContents } from '../../../contract/archive.js';
+import type { Ledger, Step, Stuck } from '../../../contract/ledger.js';
+import type { UndoRequest } from '../../../contract/live.js';
+import { plural } from '../../../contract/text.js';
+import { awaitsUndo, owed } from '../effects.js';
+import { withQueue } from './batches.js';
+import { expire, TOO_LATE } from './lifecycle.js';
+import { numberOf } from './turns.js';
+
+export function unarchive(ledger: Ledger, contents: ArchiveContents): Ledger {
+  if (!ledger.live?.archive) return ledger;
+  const { archive, ...live } = ledger.live;
+  const expireIfDue = (step: Step): Step => {
+    if (!awaitsUndo(step) || !archive.expiredAt || !step.undoableUntil || step.undoableUntil >= archive.expiredAt)
+      return step;
+    const expired = { ...step };
+    expire(expired, TOO_LATE);
+    return expired;
+  };
+  const steps = [...contents.steps.map(expireIfDue), ...ledger.steps].sort((a, b) => numberOf(a) - numberOf(b));
+  const undos = live.undos.map((undo): UndoRequest => {
+    const queue = contents.queues.find(({ digest }) => digest === undo.digest)?.steps;
+    return queue && undo.choice && !undo.done ? { ...undo, choice: withQueue(undo.choice, queue) } : undo;
+  });
+  return { ...ledger, steps, live: { ...live, undos } };
+}
+
+/** For display: what waits behind a stuck step includes archived steps, which the workflow did not see. */
+export function withAllOwed(ledger: Ledger): Ledger {
+  const { stop, stuck, steps, live } = ledger;
+  const toDo = new Set(owed(ledger).map(({ id }) => id));
+  const behind = ({ step = '' }: Stuck): string[] => {
+    if (stop) return [...toDo];
+    return live?.undos.find(({ done, choice }) => !done && choice?.steps.includes(step))?.choice?.steps ?? [];
+  };
+  const whole = (each: Stuck): Stuck => ({ ...each, owed: behind(each).filter((id) => id !== each.step && toDo.has(id)) });
+  const withOwed = (step: Step): Step =>
+    step.live?.stuck ? { ...step, live: { ...step.live, stuck: whole(step.live.stuck) } } : step;
+  return { ...ledger, ...(stuck && { stuck: whole(stuck) }), steps: steps.map(withOwed) };
+}
+
+/** The ledger of a saga whose archive is gone for good. The effects of those steps stay, and it says so. */
+export function withoutArchive(ledger: Ledger): Ledger {
+  if (!ledger.live?.archive) return ledger;
+  const { archive, ...live } = ledger.live;
+  const { effects = 0, causes = {}, lastStep = 0, digests = [] } = live.retired ?? {};
+  const cause = archive.certain ? 'lost' : 'unsure';
+  const retired = {
+    effects: effects + archive.steps,
+    causes: { ...causes, [cause]: (causes[cause] ?? 0) + archive.steps },
+    lastStep: Math.max(lastStep, archive.range[1]),
+    digests,
+  };
+  const undos = live.undos.map((undo): UndoRequest => {
+    const queued = undo.choice?.batches?.queued;
+    if (!undo.choice || !queued) return undo;
+    const choice = withQueue(undo.choice, []);
+    const reason = `the blob store has lost the record of ${plural(queued, 'step')} that this undo had not reached`;
+    return { ...undo, choice: { ...choice, kept: [...choice.kept, { step: 'earlier steps', tool: '', certain: false, reason }] } };
+  });
+  return { ...ledger, live: { ...live, undos, retired } };
+}
