@@ -18,6 +18,8 @@ export interface Archive {
   range: [first: number, last: number];
   /** @internal When the latest of them was sent, in milliseconds since 1970. */
   lastSentAt: number;
+  /** @internal Their tools. Whoever forces an unwind needs a role of each. */
+  tools: [tool: string, roles: string[] | null][];
   /** @internal Names the pages that hold the steps. */
   index: BlobRef;
   /** @internal The saga cannot go on without archived steps. It continues as new, and the next run loads them. */

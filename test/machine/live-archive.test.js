@@ -1,6 +1,6 @@
 // Stories of a live saga with more standing steps than its ledger holds. The live referee watches each of them too.
 import { expect, test } from 'vitest';
-import { previewUnwind, decide, replyFor, undoable, undoDryRun } from '../../workflows/machine/index.js';
+import { decide, previewUnwind, replyFor, undoable, undoDryRun, verifyRequest } from '../../workflows/machine/index.js';
 import { withAllOwed, withoutArchive } from '../../workflows/machine/live/unarchive.js';
 import { PLAIN_STEP } from './model/cases.js';
 import { LiveRun } from './model/live.js';
@@ -38,7 +38,6 @@ async function undo(run, select) {
   return run.answer(digest);
 }
 
-/** The model has a tool for each call, and the ledger keeps the latest step of each tool. */
 const archived = (run) => run.stored.live.archive?.steps ?? 0;
 
 story('undo all goes back to the original, and lists every step once', times(12, X), async (run) => {
@@ -139,6 +138,11 @@ story(
 story('a saga whose archive is lost says so', times(6, {}), async (run) => {
   const { kept } = undoDryRun(withoutArchive(run.stored), { all: true }, run.world.now);
   expect(kept).toMatchObject([{ reason: 'the blob store has lost the record of 4 earlier calls' }]);
+});
+
+story('forcing an unwind takes the roles of the archived steps too', times(4, {}), async (run) => {
+  const { tools } = verifyRequest(run.stored, { action: 'undo', force: true, ...by }, { workflowId: '', firstRunId: '' });
+  expect(tools.map(([tool]) => tool).sort()).toEqual(ids(4, 1).reverse());
 });
 
 story('a client that cannot read the archive does not guess', times(6, {}), async (run) => {

@@ -77,6 +77,7 @@ function split(whole: Ledger, queues: ArchiveContents['queues'], size: number): 
     certain: steps.every((step) => surelyStands(step) && !step.accepted),
     range: first && last ? [numberOf(first), numberOf(last)] : [0, 0],
     lastSentAt: Date.parse(inOrderOfEffect(steps).at(-1)?.attempts.at(-1)?.startedAt ?? '') || 0,
+    tools: [...new Map(steps.map(({ tool, terms }) => [tool, terms.roles ?? null]))],
     unwind,
   };
   const retired = { effects: 0, ...live.retired, digests: digestsWith(live, steps) };
@@ -104,8 +105,6 @@ function neededInLedger({ steps }: Ledger, live: Live, size: number): (string | 
     ...steps.map((step) => step.live?.joined),
     // A cancel stops at the point of no return.
     effects.findLast((step) => !isUndoable(step))?.id,
-    // Whoever forces an unwind needs the roles of each tool in it.
-    ...new Map(effects.map(({ id, tool }) => [tool, id])).values(),
     // Lists show it while the saga waits for a person.
     firstWindowToClose?.id,
   ];
