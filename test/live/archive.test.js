@@ -1,14 +1,14 @@
 // A live saga with more undoable steps than its ledger holds, on a real server and real files.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { files } from 'takeback/toolkits/files';
+import { files } from 'takeback/files';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { collect } from '../../dist/blobs/collect.js';
 import { FolderStore } from '../../dist/blobs/folder.js';
 import { namespaceIdOf } from '../../dist/blobs/locate.js';
 import { needsIn } from '../../dist/blobs/needs.js';
-import { newKey } from '../../dist/contract/keys.js';
 import { folderWith } from '../embedded/processes.js';
+import { newKey } from '../secrets/search.js';
 import { serve, unique } from '../support/harness.js';
 
 const LONG = { timeout: 300_000 };
