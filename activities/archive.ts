@@ -39,6 +39,10 @@ export async function carryOverTo(
   }
   const { ledger, archive } = carryOver(basis.archiveLost ? withoutArchive(last) : last, contents, basis.now);
   if (!archive || !ledger.live) return { ledger, basis };
-  const stored = await writeArchive(storage.store, { namespaceId: storage.namespaceId, saga: ledger.id }, archive.contents);
+  const stored = await writeArchive(
+    storage.store,
+    { namespaceId: storage.namespaceId, saga: ledger.id },
+    archive.contents,
+  );
   return { ledger: { ...ledger, live: { ...ledger.live, archive: { ...archive.summary, index: stored } } }, basis };
 }

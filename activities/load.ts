@@ -15,7 +15,12 @@ const PAGE_BYTES = 1_000_000;
  * A reset can reopen a workflow that already has a follow-up, and only one of the two may act. Each looks for the
  * other after it has itself started, so at least one sees the other: the older yields, or the newer ends it.
  */
-export async function loadPage(client: Client, self: string, { from, page }: LoadRequest, storage?: Storage): Promise<Loaded> {
+export async function loadPage(
+  client: Client,
+  self: string,
+  { from, page }: LoadRequest,
+  storage?: Storage,
+): Promise<Loaded> {
   if (page === 0) {
     const own = await client.workflow.getHandle(self).describe();
     const successor = nextFollowUpId(own);

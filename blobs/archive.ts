@@ -19,7 +19,11 @@ interface Index {
 const refOf = (text: string): BlobRef => ({ $blob: sha256(text), bytes: Buffer.byteLength(text) });
 
 /** Resolves to the index. The same contents always give the same one. */
-export async function writeArchive(store: BlobStore, owner: Owner, { steps, queues }: ArchiveContents): Promise<BlobRef> {
+export async function writeArchive(
+  store: BlobStore,
+  owner: Owner,
+  { steps, queues }: ArchiveContents,
+): Promise<BlobRef> {
   const pages = [...groupBy(steps, (step) => Math.floor(numberOf(step) / PAGE_STEPS)).values()].map((page) =>
     JSON.stringify(page),
   );

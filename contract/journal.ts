@@ -21,7 +21,13 @@ const BRANCH =
 /** What turns `old` into `next`. Unchanged parts must be the same objects. */
 export function changesBetween(old: Ledger | undefined, next: Ledger): Change[] {
   if (old) return compare('', old, next);
-  const empty = { ...next, steps: [], decisions: [], remaining: [], ...(next.live && { live: { ...next.live, undos: [] } }) };
+  const empty = {
+    ...next,
+    steps: [],
+    decisions: [],
+    remaining: [],
+    ...(next.live && { live: { ...next.live, undos: [] } }),
+  };
   return [['', empty], ...compare('', empty, next)];
 }
 

@@ -29,45 +29,50 @@ async function openSite(config) {
   };
 }
 
-test('undo all brings back the original after 110 writes, across new runs, reopening and collection', LONG, async () => {
-  vi.stubEnv('TAKEBACK_HISTORY_EVENTS', '400');
-  onTestFinished(() => vi.unstubAllEnvs());
-  const { takeback, ops, live, open, root, blobs, read, write } = await openSite({
-    encryptionKeys: newKey('k'.repeat(32)),
-  });
-  await write('pricing.txt', 'first');
-  await write('about.txt', 'second');
-  for (let version = 1; version <= 110; version++) await write('a.txt', `v${version}`);
-  await live.close();
-  await open();
+test(
+  'undo all brings back the original after 110 writes, across new runs, reopening and collection',
+  LONG,
+  async () => {
+    vi.stubEnv('TAKEBACK_HISTORY_EVENTS', '400');
+    onTestFinished(() => vi.unstubAllEnvs());
+    const { takeback, ops, live, open, root, blobs, read, write } = await openSite({
+      encryptionKeys: newKey('k'.repeat(32)),
+    });
+    await write('pricing.txt', 'first');
+    await write('about.txt', 'second');
+    for (let version = 1; version <= 110; version++) await write('a.txt', `v${version}`);
+    await live.close();
+    await open();
 
-  const { temporal } = takeback;
-  const head = await live.ledger();
-  expect([head.steps.length, head.live.archive]).toEqual([112, undefined]);
-  const watched = (await takeback.get(live.id).watch().next()).value;
-  expect([watched.steps.length, watched.live.archive.steps]).toEqual([100, 12]);
+    const { temporal } = takeback;
+    const head = await live.ledger();
+    expect([head.steps.length, head.live.archive]).toEqual([112, undefined]);
+    const watched = (await takeback.get(live.id).watch().next()).value;
+    expect([watched.steps.length, watched.live.archive.steps]).toEqual([100, 12]);
 
-  const needs = needsIn(temporal, await namespaceIdOf(temporal));
-  expect((await collect(new FolderStore(blobs), needs, { grace: 0 })).doubts).toEqual([]);
-  const stored = readdirSync(blobs, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  for (const { parentPath, name } of stored) expect(readFileSync(join(parentPath, name), 'utf8')).not.toContain('pricing');
+    const needs = needsIn(temporal, await namespaceIdOf(temporal));
+    expect((await collect(new FolderStore(blobs), needs, { grace: 0 })).doubts).toEqual([]);
+    const stored = readdirSync(blobs, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+    for (const { parentPath, name } of stored)
+      expect(readFileSync(join(parentPath, name), 'utf8')).not.toContain('pricing');
 
-  expect(stepsOf(await live.undoable())).toEqual(ids(112, 1));
-  expect((await live.step('step-3')).message).toContain('it can be undone');
-  expect((await live.wait('step-3')).state).toBe('confirmed');
-  await expect(write('a.txt', 'v1')).rejects.toThrow('already taken as step-3');
-  expect((await live.undo({ step: 'step-3' })).message).toContain('a later step');
-  expect(stepsOf((await live.undo({ matching: 'pricing' })).undone)).toEqual(['step-1']);
+    expect(stepsOf(await live.undoable())).toEqual(ids(112, 1));
+    expect((await live.step('step-3')).message).toContain('it can be undone');
+    expect((await live.wait('step-3')).state).toBe('confirmed');
+    await expect(write('a.txt', 'v1')).rejects.toThrow('already taken as step-3');
+    expect((await live.undo({ step: 'step-3' })).message).toContain('a later step');
+    expect(stepsOf((await live.undo({ matching: 'pricing' })).undone)).toEqual(['step-1']);
 
-  const { undone, kept } = await live.undo({ all: true });
-  expect([stepsOf(undone), kept]).toEqual([ids(112, 2), []]);
-  expect([read(), readdirSync(root)]).toEqual(['ORIGINAL', ['a.txt']]);
+    const { undone, kept } = await live.undo({ all: true });
+    expect([stepsOf(undone), kept]).toEqual([ids(112, 2), []]);
+    expect([read(), readdirSync(root)]).toEqual(['ORIGINAL', ['a.txt']]);
 
-  const audited = { call: [], undo: [], gap: [] };
-  for await (const { type, step } of ops.audit({ saga: live.id })) audited[type]?.push(step);
-  const each = ids(112, 1).sort();
-  expect([audited.call.sort(), audited.undo.sort(), audited.gap]).toEqual([each, each, []]);
-});
+    const audited = { call: [], undo: [], gap: [] };
+    for await (const { type, step } of ops.audit({ saga: live.id })) audited[type]?.push(step);
+    const each = ids(112, 1).sort();
+    expect([audited.call.sort(), audited.undo.sort(), audited.gap]).toEqual([each, each, []]);
+  },
+);
 
 test('undo --agent unwinds the archive of a closed saga, and reports every step', LONG, async () => {
   const { ops, live, open, agent, root, write } = await openSite();

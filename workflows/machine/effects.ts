@@ -50,7 +50,10 @@ export function owed(saga: Ledger): Step[] {
 /** A step's place in its saga, from 0. A live saga's is in its id, since the ledger may not hold the step. */
 export function placeOf(saga: Ledger, id: string | undefined): number {
   if (id === undefined) return 0;
-  return Math.max(saga.live ? Number(id.slice('step-'.length)) - 1 : stepsOf(saga).findIndex((step) => step.id === id), 0);
+  return Math.max(
+    saga.live ? Number(id.slice('step-'.length)) - 1 : stepsOf(saga).findIndex((step) => step.id === id),
+    0,
+  );
 }
 
 /** The step with this id and all later ones. With no id, every step. */
@@ -81,7 +84,9 @@ export function retiredEffects({ live }: Ledger): Remaining[] {
   return Object.entries(reasons).flatMap(([cause, reason]) => {
     const count = (causes[cause as RetiredCause] ?? 0) + (cause === 'other' ? withoutCause : 0);
     const certain = cause !== 'unsure';
-    return count > 0 ? [{ step: 'earlier steps', tool: '', certain, reason: reason(plural(count, 'earlier call')) }] : [];
+    return count > 0
+      ? [{ step: 'earlier steps', tool: '', certain, reason: reason(plural(count, 'earlier call')) }]
+      : [];
   });
 }
 

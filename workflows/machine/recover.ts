@@ -33,7 +33,8 @@ export function markTerminated(saga: Ledger, how: string, now: number): void {
   saga.stop = { cause: 'terminated', reason: how, recovering: true };
   saga.reason = how;
   saga.remaining = remaining(saga, () => 'the workflow was terminated before it was undone');
-  const outstanding = saga.steps.some((step) => stands(step) && step.state !== 'kept') || Boolean(saga.live?.archive?.undoable);
+  const outstanding =
+    saga.steps.some((step) => stands(step) && step.state !== 'kept') || Boolean(saga.live?.archive?.undoable);
   saga.status = outstanding ? 'abandoned' : saga.remaining.length > 0 ? 'partly-undone' : 'undone';
   saga.endedAt = timeOf(now);
 }

@@ -140,7 +140,8 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
   const ids = stepsOf(saga).map(({ id }) => id);
   if (saga.faults.length > 0) return 'the plan was invalid, so nothing ran';
   const archive = saga.live?.archive;
-  if (to !== undefined && !ids.includes(to) && !mayBeArchived(archive, to)) return `there is no step ${to}; the steps are ${listSteps(ids)}`;
+  if (to !== undefined && !ids.includes(to) && !mayBeArchived(archive, to))
+    return `there is no step ${to}; the steps are ${listSteps(ids)}`;
   const stuck = command.step === undefined ? saga.stuck : stuckAt(saga, command.step);
   if (typeof stuck === 'string') return stuck;
   const { stop } = saga;

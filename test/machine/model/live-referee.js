@@ -124,7 +124,11 @@ export class LiveReferee extends Referee {
     }
     if (stored.status === 'undone')
       for (const { id, undoable } of world.targets)
-        hold('truthful', !undoable || !world.target(id).stands || world.target(id).overrun || !writes(world.target(id)), `it is undone, but ${id} stands`);
+        hold(
+          'truthful',
+          !undoable || !world.target(id).stands || world.target(id).overrun || !writes(world.target(id)),
+          `it is undone, but ${id} stands`,
+        );
     for (const { digest } of requests.filter(({ ask }) => ask === 'undo')) {
       const reply = this.#live.answer(digest);
       if (!reply || !this.#isNew(`${digest} ${reply.message}`)) continue;

@@ -90,7 +90,14 @@ function split(whole: Ledger, queues: ArchiveContents['queues'], size: number): 
 /** Whether its effect stands, and nothing will happen to it until an undo is asked for. */
 function isAtRest(saga: Ledger, live: Live, step: Step): boolean {
   const settled = step.live?.settledAt !== undefined && (step.state === 'confirmed' || step.state === 'kept');
-  return settled && stands(step) && !step.live?.stuck && !step.engine.busy && !gateOf(saga, step) && !mayStillLand(step, live);
+  return (
+    settled &&
+    stands(step) &&
+    !step.live?.stuck &&
+    !step.engine.busy &&
+    !gateOf(saga, step) &&
+    !mayStillLand(step, live)
+  );
 }
 
 /** The ids of the standing steps that the next run looks at without asking for the archive. */

@@ -36,7 +36,8 @@ export function driveLive(saga: Ledger, live: Live, env: Env): Move {
   for (let before = ''; mayGoOn() && before !== (before = progress(open, live));) {
     next = undefined;
     for (const step of open)
-      if (mayGoOn() && !step.live?.settledAt && !waitsForBatches(saga, live, step)) consider(driveLiveCall(saga, live, step, open, env));
+      if (mayGoOn() && !step.live?.settledAt && !waitsForBatches(saga, live, step))
+        consider(driveLiveCall(saga, live, step, open, env));
     for (const undo of live.undos) if (mayGoOn() && !undo.done) consider(driveRequest(saga, live, undo, open, env));
   }
 

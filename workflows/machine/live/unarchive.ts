@@ -34,7 +34,10 @@ export function withAllOwed(ledger: Ledger): Ledger {
     if (stop) return [...toDo];
     return live?.undos.find(({ done, choice }) => !done && choice?.steps.includes(step))?.choice?.steps ?? [];
   };
-  const whole = (each: Stuck): Stuck => ({ ...each, owed: behind(each).filter((id) => id !== each.step && toDo.has(id)) });
+  const whole = (each: Stuck): Stuck => ({
+    ...each,
+    owed: behind(each).filter((id) => id !== each.step && toDo.has(id)),
+  });
   const withOwed = (step: Step): Step =>
     step.live?.stuck ? { ...step, live: { ...step.live, stuck: whole(step.live.stuck) } } : step;
   return { ...ledger, ...(stuck && { stuck: whole(stuck) }), steps: steps.map(withOwed) };
@@ -57,7 +60,10 @@ export function withoutArchive(ledger: Ledger): Ledger {
     if (!undo.choice || !queued) return undo;
     const choice = withQueue(undo.choice, []);
     const reason = `the blob store has lost the record of ${plural(queued, 'step')} that this undo had not reached`;
-    return { ...undo, choice: { ...choice, kept: [...choice.kept, { step: 'earlier steps', tool: '', certain: false, reason }] } };
+    return {
+      ...undo,
+      choice: { ...choice, kept: [...choice.kept, { step: 'earlier steps', tool: '', certain: false, reason }] },
+    };
   });
   return { ...ledger, live: { ...live, undos, retired } };
 }
