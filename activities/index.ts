@@ -22,6 +22,7 @@ import { prepareAhead, withFirstBatch } from './ahead.js';
 import { checkRequest } from './check.js';
 import { clearance, unlessDisabled } from './clearance.js';
 import { measureClock } from './clock.js';
+import { beating } from './heartbeat.js';
 import { LateAnswers } from './late-answers.js';
 import { loadPage } from './load.js';
 import { temporalLocks } from './locks.js';
@@ -84,14 +85,4 @@ export function createActivities({
       });
     },
   };
-}
-
-async function beating<T>(task: () => Promise<T>): Promise<T> {
-  const context = Context.current();
-  const timer = setInterval(() => context.heartbeat(), 1000);
-  try {
-    return await task();
-  } finally {
-    clearInterval(timer);
-  }
 }
