@@ -95,7 +95,7 @@ test('a workspace command can read a saga, and neither approve nor enable', { ti
   const run = async (...args) => (await live.call('shell', { argv: [process.execPath, BIN, ...args] })).result;
   expect((await run('show', saga.id)).stdout).toContain(code);
   expect((await run('approve', saga.id, '--gate', code, '--by', 'Ana')).stderr).toContain(NOT_FOR_AGENTS);
-  expect((await run('enable', '--tool', tool, '--by', 'Ana')).stderr).toContain(NOT_FOR_AGENTS);
+  expect((await run('enable', tool, '--by', 'Ana')).stderr).toContain(NOT_FOR_AGENTS);
   expect([(await saga.ledger()).status, provider.record]).toEqual(['awaiting-approval', []]);
   expect(await ops.enable({ tool }, { by: 'Ana' })).toMatchObject({ tool });
 });
