@@ -84,6 +84,14 @@ test('an operation that changes the config has it put back, and no checkpoint co
   expect([credential, 'a private key'].filter((content) => fs.existsSync(blobFile(blobs, content)))).toEqual([]);
 });
 
+test('so is the script that makes the toolkit, and what it imports, with no config file', () => {
+  const [write] = files({ root: new URL('..', import.meta.url), only: ['write'] });
+  const locate = (path) => () => write.resources({ args: { path } });
+  for (const path of ['toolkits/files-reserved.test.js', 'support/harness.js'])
+    expect(locate(path)).toThrow('reserved for takeback');
+  expect(locate('toolkits/new.js')()).toHaveLength(1);
+});
+
 test('the filesystem server is kept from them too', async () => {
   const made = await project();
   const { run } = await sagas(made, await toolsOf(await start(commandOf('filesystem', made.root), made.base)));

@@ -223,6 +223,34 @@ test('a restore that stops before any one of its changes can be run again', asyn
   expect(outcomes.join()).toMatch(/^Unavailable(,Error){10,},finished$/);
 });
 
+/** What the engine gives to a hook. */
+function contextFor(folder, args) {
+  const blobs = blobsFor(new FolderStore(folder), { namespaceId: 'test', saga: 'test' });
+  return { args, blobs, key: 'key', signal: new AbortController().signal, notAfter: new Date(8e15), wrote() {} };
+}
+
+test('a directory is not deleted if a file is saved in it after it was listed', async () => {
+  const { root, cacheDir, blobs, put, observe } = world();
+  const tool = workspace({ root, cacheDir }).deleteTree();
+  const [start, context] = [observe(), contextFor(blobs, { path: 'project' })];
+  // The clock is the last thing that is read before the rename.
+  const notAfter = { getTime: () => (put('project/src/late.js', 'theirs'), Infinity) };
+  const call = tool.run({ ...context, before: await tool.snapshot(context), notAfter });
+  await expect(call).rejects.toMatchObject({ name: 'Unavailable' });
+  expect(observe()).toEqual({ ...start, 'project/src/late.js': expect.any(String) });
+});
+
+test("an operation's result is found again, and is not written to the cache", async () => {
+  const { root, cacheDir, blobs } = world();
+  const tool = workspace({ root, cacheDir }).tool({ name: 'mint', run: () => ({ token: 'hunter2' }) });
+  const context = contextFor(blobs, {});
+  const before = await tool.snapshot(context);
+  await tool.run({ ...context, before });
+  expect((await tool.lookup({ ...context, before })).result).toEqual({ token: 'hunter2' });
+  const [receipt] = fs.readdirSync(join(cacheDir, 'receipts'));
+  expect(fs.readFileSync(join(cacheDir, 'receipts', receipt), 'utf8')).not.toContain('hunter2');
+});
+
 describe('a command', () => {
   /** A zombie has ended too, even where nothing reaps it. */
   function isAlive(pid) {
