@@ -21,6 +21,9 @@ const LONG_SUITES = [
   'cli/live',
   'cli/terminal',
   'toolkits/workspace',
+  'live/archive',
+  'operations/self-approval',
+  'secrets/undeclared',
   // New histories; the committed ones are always replayed.
   'replay/record',
 ].map((name) => `test/${name}.test.js`);
