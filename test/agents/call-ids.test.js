@@ -1,4 +1,5 @@
 // A provider that uses the same call id in each turn.
+import { setMaxListeners } from 'node:events';
 import { AIMessage } from '@langchain/core/messages';
 import { Command, interrupt, MemorySaver, MessagesAnnotation, StateGraph } from '@langchain/langgraph';
 import { ToolNode } from '@langchain/langgraph/prebuilt';
@@ -36,6 +37,8 @@ beforeAll(async () => void ({ takeback } = await open(config)));
 afterAll(() => takeback.disconnect());
 beforeEach(async () => {
   const controller = new AbortController();
+  // The tools are made anew for each call, as a server without state would make them.
+  setMaxListeners(0, controller.signal);
   [value, writes, options] = ['v0', [], { signal: controller.signal }];
   live = await takeback.open(unique('chat'));
   return () => controller.abort();

@@ -188,3 +188,19 @@ test("the model's tools make no visibility call, and a new process finds a plan 
   await later.call('undo_action', { description: 'page' });
   expect([world.pages, calls()]).toEqual([{}, 0]);
 });
+
+test('the plans of a saga from before plans were noted are still found, with one list', async () => {
+  const { agent, attach, live, world } = await setUp();
+  await agent.call('run_plan', { steps: [{ tool: 'page', args: { name: 'a' } }] });
+  const { ledger } = live;
+  live.ledger = async () => {
+    const now = await ledger();
+    return { ...now, live: { ...now.live, notes: undefined, notesPlans: undefined } };
+  };
+  const later = await until(async () => {
+    const session = attach();
+    return (await session.call('list_actions')).actions.length === 1 && session;
+  });
+  const calls = countVisibilityCalls();
+  expect([(await later.call('undo_last_action', {})).status, world.pages, calls()]).toEqual(['undone', {}, 0]);
+});
