@@ -7,6 +7,7 @@ import type { Action, CallReply, CheckReply, LiveCall, Note, UndoReply, UndoSele
 import { readCallArguments, readName, readSelector } from '../contract/live-input.js';
 import { excerpt } from '../contract/text.js';
 import { answerTo, replyFor, undoable, undoDryRun } from '../workflows/machine/index.js';
+import { withArchive } from './archive.js';
 import type { Asker } from './ask.js';
 import { packArguments, unpack } from './blobs.js';
 import { send } from './command.js';
@@ -103,7 +104,7 @@ export function liveHandle(asker: Asker, identity: Identity): LiveSaga {
   ): Promise<CallReply> {
     let last: CallReply | undefined;
     for await (const ledger of watch(link, id, { ...options, until: 'end' })) {
-      last = entry(ledger, step);
+      last = entry(replyFor(ledger, step) ? ledger : await withArchive(link, ledger), step);
       if (isReady(last, ledger)) break;
     }
     return whole(last as CallReply);

@@ -54,6 +54,11 @@ describe.skipIf(withoutNode22('the OpenAI Agents SDK'))('the OpenAI Agents SDK',
     ]);
   });
 
+  test('a call id that comes again is a new call, and a yes counts only for the preview that was shown', async () => {
+    const lines = (await runScript(node22, 'test/agents/same-id.js')).trim().split('\n');
+    expect(lines).toEqual(['done 1', 'done 2', 'undone 1', 'undone 0', 'awaiting-confirmation 10']);
+  });
+
   test('a standing approval confirms no call', async () => {
     const lines = (await runScript(node22, 'test/agents/always-approve.js')).trim().split('\n');
     expect(lines.slice(1)).toEqual(['awaiting-confirmation', WHOLE]);
