@@ -34,13 +34,31 @@ function isSecret(path: Path, names: Names): boolean {
   });
 }
 
-/** A list, and a plan's wrapping of a value, add nothing to a path. */
-const into = (path: Path, key: string): Path =>
-  key === '$literal' || key === '$join' ? path : [...path, key.toLowerCase()];
+/** A path, and whether it is secret. The rows of a list repeat their paths, so each is judged once. */
+class Field {
+  readonly isSecret: boolean;
+  #inner?: Map<string, Field>;
+
+  constructor(
+    readonly path: Path,
+    readonly names: Names,
+  ) {
+    this.isSecret = isSecret(path, names);
+  }
+
+  /** A list, and a plan's wrapping of a value, add nothing to a path. */
+  into(key: string): Field {
+    if (key === '$literal' || key === '$join') return this;
+    this.#inner ??= new Map();
+    let field = this.#inner.get(key);
+    if (!field) this.#inner.set(key, (field = new Field([...this.path, key.toLowerCase()], this.names)));
+    return field;
+  }
+}
 
 /** Arguments that are still text could not be read, so nobody knows where their fields are. */
-const isSecretAt = (value: unknown, path: Path, names: Names): boolean =>
-  isSecret(path, names) || (typeof value === 'string' && path.join() === 'args' && Boolean(names?.length));
+const isSecretAt = (value: unknown, { isSecret, path, names }: Field): boolean =>
+  isSecret || (typeof value === 'string' && path.length === 1 && path[0] === 'args' && Boolean(names?.length));
 
 function parsed(text: string): unknown {
   try {
@@ -55,9 +73,9 @@ export function secretsIn(value: unknown, names: Names, place: Place): string[] 
   const found: string[] = [];
   // A vendor's answer can hold a socket, and with it a maze of shared objects.
   const [seen, seenInside] = [new Set<unknown>(), new Set<unknown>()];
-  function visit(node: unknown, path: Path, inside: boolean, depth: number): void {
-    const secret = inside || isSecret(path, names);
-    const inner = (item: unknown, at = path): void => visit(item, at, secret, depth + 1);
+  function visit(node: unknown, field: Field, inside: boolean, depth: number): void {
+    const secret = inside || field.isSecret;
+    const inner = (item: unknown, at = field): void => visit(item, at, secret, depth + 1);
     if (secret && ['string', 'number', 'bigint'].includes(typeof node)) found.push(String(node));
     if (typeof node === 'string') return inner(parsed(node));
     if (typeof node !== 'object' || node === null || ArrayBuffer.isView(node)) return;
@@ -66,9 +84,9 @@ export function secretsIn(value: unknown, names: Names, place: Place): string[] 
     visited.add(node);
     if (isStored(node)) inner(node.preview);
     else if (Array.isArray(node)) for (const item of node) inner(item);
-    else for (const [key, item] of Object.entries(node)) if (key !== '$from') inner(item, into(path, key));
+    else for (const [key, item] of Object.entries(node)) if (key !== '$from') inner(item, field.into(key));
   }
-  if (names?.length) visit(value, [place], false, 0);
+  if (names?.length) visit(value, new Field([place], names), false, 0);
   return found;
 }
 
@@ -97,23 +115,23 @@ export function scrubAll<T>(value: T, scrub: Scrub): T {
 }
 
 function maskFields<T>(value: T, names: Names, place: Place, scrub: Scrub, alsoSecret?: (field: string) => boolean): T {
-  function visit(node: unknown, path: Path): unknown {
+  function visit(node: unknown, field: Field): unknown {
     if (node === undefined || node === null) return node;
-    if (isSecretAt(node, path, names)) return REDACTED;
+    if (isSecretAt(node, field)) return REDACTED;
     const isLeaf = typeof node === 'number' || (typeof node === 'string' && node !== '');
-    if (isLeaf && alsoSecret?.(path.at(-1) as string)) return REDACTED;
+    if (isLeaf && alsoSecret?.(field.path.at(-1) as string)) return REDACTED;
     if (typeof node === 'string') return scrub(node);
     if (typeof node === 'number') return scrub(String(node)) === String(node) ? node : REDACTED;
-    if (isStored(node)) return { ...node, preview: visit(node.preview, path) };
-    if (Array.isArray(node)) return node.map((item) => visit(item, path));
+    if (isStored(node)) return { ...node, preview: visit(node.preview, field) };
+    if (Array.isArray(node)) return node.map((item) => visit(item, field));
     if (!isObject(node)) return node;
     const entries = Object.entries(node).map(([key, item], index): [string, unknown] => {
       const shown = scrub(key);
-      return [shown === key ? key : `${shown} ${index + 1}`, visit(item, into(path, key))];
+      return [shown === key ? key : `${shown} ${index + 1}`, visit(item, field.into(key))];
     });
     return Object.fromEntries(entries);
   }
-  return visit(value, [place]) as T;
+  return visit(value, new Field([place], names)) as T;
 }
 
 /**
