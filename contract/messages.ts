@@ -129,7 +129,7 @@ export type AttemptReport = Pick<
   Attempt,
   'outcome' | 'cause' | 'message' | 'requestId' | 'status' | 'retryAfter' | 'found' | 'foundWhole' | 'accepted'
 > &
-  Partial<Pick<Attempt, 'notAfter'>>;
+  Partial<Pick<Attempt, 'notAfter' | 'unsent'>>;
 
 export interface CheckReport
   extends Required<Pick<Check, 'answer'>>, Pick<Check, 'message' | 'retryAfter' | 'found' | 'foundWhole'>, UndoNotes {
