@@ -16,7 +16,7 @@ function stuckFor({ steps, stuck }: Ledger, command: Command): Stuck | undefined
 }
 
 /** The state that a command answers, and the steps that it concerns. */
-function subjectOf(saga: Ledger, command: Command): { subject: unknown; steps: Step[] } {
+function subjectOf(saga: Ledger, command: Command): { subject: unknown; steps: Step[]; all?: boolean } {
   const { id, steps, gates, agent, user, context, paused, signedDecisions = 0 } = saga;
   const only = (step: string | undefined): Step[] => steps.filter((each) => each.id === step);
   if ('gate' in command) {
@@ -33,7 +33,11 @@ function subjectOf(saga: Ledger, command: Command): { subject: unknown; steps: S
   if (command.action === 'retry' || command.action === 'resolve')
     return { subject: [id, seen], steps: only(stuck?.step) };
   const forcesAll = command.action === 'undo' && command.force && stuck?.on !== 'undo';
-  return { subject: [id, seen, signedDecisions], steps: forcesAll ? steps.filter(stands) : only(stuck?.step) };
+  return {
+    subject: [id, seen, signedDecisions],
+    steps: forcesAll ? steps.filter(stands) : only(stuck?.step),
+    all: forcesAll,
+  };
 }
 
 export function statementFor(saga: Ledger, command: Command, venue: Venue, at: Time): string {
@@ -41,13 +45,14 @@ export function statementFor(saga: Ledger, command: Command, venue: Venue, at: T
 }
 
 export function verifyRequest(saga: Ledger, command: Command, venue: Venue): VerifyRequest {
-  const { subject, steps } = subjectOf(saga, command);
+  const { subject, steps, all } = subjectOf(saga, command);
+  const archived = (all && saga.live?.archive?.tools) || [];
   return {
     command,
     statement: statement(venue, command, subject, command.signature?.at ?? ''),
     guarded: isGuarded(saga, command),
     agent: saga.agent,
     agentFromPlan: saga.agentFromPlan,
-    tools: [...new Map(steps.map(({ tool, terms }) => [tool, terms.roles ?? null]))],
+    tools: [...new Map([...archived, ...steps.map(({ tool, terms }) => [tool, terms.roles ?? null] as const)])],
   };
 }
