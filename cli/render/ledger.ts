@@ -101,6 +101,8 @@ export function renderLedger(ledger: Ledger, { url, attempts }: { url?: string; 
     user: oneLine(ledger.user ?? ''),
     started: moment(ledger.startedAt),
     ended: ledger.endedAt && moment(ledger.endedAt),
+    'not shown':
+      ledger.live?.archive && `${ledger.live.archive.steps} older steps, in a blob store that could not be read`,
     'Temporal UI': url && oneLine(url),
   });
   return paragraphs(
