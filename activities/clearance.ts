@@ -31,15 +31,26 @@ export function clearance(catalog: Catalog, client: Client, switches: Switches):
     return signersOf(held, venue, approvers, rolesOf(invocation.tool)) < needed;
   }
 
+  /** If this worker is lost, only the mark tells its undo from someone else who put the state back. */
+  async function markUndo(invocation: Invocation): Promise<AttemptReport | undefined> {
+    try {
+      await invocation.call(() => markSending(client), Date.now() + invocation.work.patience);
+      return undefined;
+    } catch (error) {
+      // A slow Temporal is no failure of the tool, so it costs none of its attempts.
+      const message = clip(`Temporal did not confirm that this worker still has the undo: ${messageOf(error)}`, 500);
+      return { outcome: 'not-sent', cause: 'no-worker', message };
+    }
+  }
+
   return async (invocation, held): Promise<AttemptReport | undefined> => {
     try {
       const outside = await barredByScope(invocation, catalog);
       if (outside) return outside;
       if (await lacksApproval(invocation, held))
         return { outcome: 'not-sent', cause: 'unapproved', message: 'it lacks a signed approval that still counts' };
-      // If this worker is lost, only the mark tells its undo from someone else who put the state back.
-      if (held.kind === 'undo' && invocation.tool.snapshot) await invocation.call(() => markSending(client));
-      const off = held.kind === 'undo' ? undefined : await switches(held);
+      if (held.kind === 'undo') return invocation.tool.snapshot && (await markUndo(invocation));
+      const off = await switches(held);
       return off && { outcome: 'not-sent', cause: 'barred', message: clip(whyDisabled(off), 500) };
     } catch (error) {
       const message = clip(`it could not be learned whether it is allowed: ${messageOf(error)}`, 500);

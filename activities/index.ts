@@ -66,7 +66,9 @@ export function createActivities({
       Promise.resolve(verifyDecision(request, catalog)),
     [ACTIVITIES.record]: (page: Page): Promise<Page> => Promise.resolve(page),
     [ACTIVITIES.load]: (request: LoadRequest): Promise<Loaded> =>
-      beating(() => loadPage(client, Context.current().info.workflowExecution?.workflowId ?? '', request, { store, namespaceId })),
+      beating(() =>
+        loadPage(client, Context.current().info.workflowExecution?.workflowId ?? '', request, { store, namespaceId }),
+      ),
     // Every tool's activities end up here, under the tool's own name.
     default: (work: Work): Promise<Outcome> => {
       const { isLocal, workflowExecution, activityType } = Context.current().info;

@@ -9,7 +9,7 @@ import type { HookContext, UndoContext } from '../contract/tool.js';
 import { explain, failedCheck, notSent } from './failure.js';
 import type { Invocation, Sent, Snapshot } from './invocation.js';
 import { withSaved } from './saved.js';
-import { evidence } from './values.js';
+import { evidence, storable } from './values.js';
 
 /** The most parts that the ledger names as taken back by someone else. */
 const NAMED_PARTS = 50;
@@ -21,6 +21,7 @@ export async function runUndo(invocation: Invocation): Promise<Outcome> {
   if (unusable) return notSent('no-result', unusable);
   let now: Snapshot | undefined;
   try {
+    await recoverAfter(invocation);
     now = await look(invocation);
     const obstacle = now && (await compare(invocation, now));
     if (obstacle) return await withSaved(invocation, obstacle);
@@ -37,7 +38,20 @@ export async function runUndo(invocation: Invocation): Promise<Outcome> {
 
 export async function verifyUndo(invocation: Invocation): Promise<Outcome> {
   const { hooks, settleWithin } = invocation.terms;
+  // The check can still find the undo without it.
+  await recoverAfter(invocation).catch(() => undefined);
   return withSaved(invocation, { kind: 'checked', check: await test(invocation), terms: { hooks, settleWithin } });
+}
+
+/** If the read after the call failed, the tool's lookup may still know what the call wrote. */
+async function recoverAfter(invocation: Invocation): Promise<void> {
+  const { work, tool, secrets } = invocation;
+  if (work.after !== undefined || work.force || work.inDoubt || work.resultByHand || !tool.snapshot) return;
+  const { otherKey: key = '', before } = work;
+  const found = await invocation.call((context) => tool.lookup?.({ ...context, key, before: structuredClone(before) }));
+  if (found?.after === undefined) return;
+  secrets.learn('snapshot', found.after);
+  work.after = storable('the state that the call left', found.after);
 }
 
 /** `met` is the state that was read before the undo was sent. */

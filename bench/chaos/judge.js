@@ -104,7 +104,8 @@ function* lies(ledger, traces) {
     if (step && !stateIsTrue(step.state, trace, listed)) yield `${id} is ${step.state}: ${truth}`;
     if (step?.accepted && !calls.some(({ acceptedAt }) => acceptedAt)) yield `${id} was never answered 202`;
     if (step?.result && !calls.some((call) => call.id === step.result.id)) yield `the result of ${id} is not its own`;
-    if (stuck?.cause === 'conflict' && stuck.step === id && edits.length === 0)
+    // With no `after`, the ledger says only that it cannot tell whose state this is.
+    if (stuck?.cause === 'conflict' && stuck.step === id && edits.length === 0 && step?.after !== undefined)
       yield `stuck on a conflict at ${id}, which nobody edited`;
   }
   if (stuck?.cause === 'past-point-of-no-return') {

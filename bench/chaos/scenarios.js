@@ -97,7 +97,7 @@ function planOf(id, index, kind, forced, { pick, chance }) {
   const ending = forced.ending ?? pick(['plain', 'plain', 'refused', 'refused', 'approved', 'approved', 'rejected']);
   if (ending === 'refused') add('charge', { declined: true });
   // In every other plan of several steps, those so far form a parallel group.
-  if (steps.length > 1 && index % 2 === 1) for (const { args } of steps) args.together = true;
+  if (steps.length > 1 && index % 2 === 1 && !forced.inSequence) for (const { args } of steps) args.together = true;
   if (ending === 'approved' || ending === 'rejected') add('mail');
   if (ending === 'approved' && !forced.ending && chance(0.25)) add('charge', { declined: chance(0.4) });
   return { steps, approve: ending === 'approved' };
@@ -163,7 +163,9 @@ export function scenariosOf(seed, count) {
       return { id, kind, ...shared, script, processFault: processFaultOf(index, count), dice: random.next() };
     }
     const alone = faultAlone(index);
-    const forced = alone ? { first: 'charge', ending: 'refused' } : OPENING[Math.floor(index / KINDS.length)];
+    const forced = alone
+      ? { first: 'charge', ending: 'refused', inSequence: true }
+      : OPENING[Math.floor(index / KINDS.length)];
     const { steps, approve } = planOf(id, index, kind, forced ?? {}, random);
     const script = scriptOf(steps, random);
     if (alone) return { id, kind, steps, approve, script: {}, processFault: alone, alone: true };

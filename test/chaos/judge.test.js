@@ -15,7 +15,7 @@ function record(...writes) {
 }
 const [set, edit, restore] = ['call', 'edit', 'undo'].map((op) => (value) => ({ op, value }));
 
-const ledger = (status, state, more) => ({ status, steps: [{ id: 'a', state }], remaining: [], ...more });
+const ledger = (status, state, more) => ({ status, steps: [{ id: 'a', state, after: 'x' }], remaining: [], ...more });
 const certain = { remaining: [{ step: 'a', certain: true }] };
 const uncertain = { remaining: [{ step: 'a', certain: false }] };
 const conflict = { ...certain, stuck: { cause: 'conflict', step: 'a' } };
@@ -42,6 +42,12 @@ describe('the judge finds nothing in', () => {
     ['a doubt about a call that did not', ledger('stuck', 'submitted', uncertain), []],
     ['a doubt about an undo', ledger('stuck', 'undoing', uncertain), ['call', 'undo']],
     ['a conflict that left the edit alone', ledger('stuck', 'undoing', conflict), [set('x'), edit('e')], onRecord],
+    [
+      'a conflict that does not know what the call left',
+      { status: 'stuck', ...conflict, steps: [{ id: 'a', state: 'undoing' }] },
+      [set('x')],
+      onRecord,
+    ],
     ['an earlier edit that was put back', undone, [edit('e'), set('x'), restore('e')], onRecord],
     ['a record set to the same value twice', completed, [set('x'), set('x')], onRecord],
     ['an approved message that is kept', ledger('partly-undone', 'kept', certain), ['call'], mail({ approvedAt: 5 })],
