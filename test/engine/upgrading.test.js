@@ -11,7 +11,8 @@ async function waiting() {
   const taskQueue = unique('queue');
   const add = (changes) => provider.tool('add', changes);
   const send = (changes) => provider.tool('send', { reversibility: 'irreversible', ...changes });
-  const old = await open({ taskQueue, tools: [add(), send()] });
+  // A call waits this long for a worker that has its tool.
+  const old = await open({ taskQueue, queueTimeout: '5s', tools: [add(), send()] });
   const { id, gates } = await (await old.takeback.start(plan('add:a', 'send:b'))).wait();
   await old.takeback.disconnect();
   /** Gives a decision to a new worker with these tools, and the ledger at the saga's next stop. */
