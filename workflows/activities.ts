@@ -1,12 +1,14 @@
 // How the workflow calls its activities.
 import {
   ActivityFailure,
+  patched,
   scheduleActivity,
   scheduleLocalActivity,
   TimeoutFailure,
   workflowInfo,
 } from '@temporalio/workflow';
 import { messageOf } from '../contract/errors.js';
+import { SENDING } from '../contract/heartbeat.js';
 import { applyChanges, type Change } from '../contract/journal.js';
 import { jsonBytes } from '../contract/json.js';
 import { type Ledger, preparesLocally, type Step } from '../contract/ledger.js';
@@ -133,7 +135,12 @@ export async function perform(work: Work, step: Step, carry: Journal['carry']): 
     if (!(cause instanceof TimeoutFailure)) return noAnswer(work, true, clip(messageOf(cause), 500));
     if (cause.timeoutType === 'SCHEDULE_TO_START')
       return noAnswer(work, false, `no worker took it from task queue "${queue}"`);
-    return noAnswer(work, true, 'its worker stopped answering');
+    const message = 'its worker stopped answering';
+    const marks = work.kind === 'undo' && step.terms.hooks.includes('snapshot');
+    // Older workers left no mark. During a deploy one may still have sent it, so the outcome stays unknown.
+    if (marks && cause.lastHeartbeatDetails !== SENDING && patched('undo-mark'))
+      return { kind: 'attempted', attempt: { outcome: 'unknown', message, unsent: true } };
+    return noAnswer(work, true, message);
   }
 }
 
