@@ -13,6 +13,8 @@ export const WORKFLOWS = {
   switch: 'takebackSwitch',
   /** Never runs: its memo names a saga's latest follow-up. */
   pointer: 'takebackPointer',
+  /** Never runs: see markers.ts. */
+  marker: 'takebackMarker',
 } as const;
 
 export const SAGA_WORKFLOWS: string[] = [WORKFLOWS.plan, WORKFLOWS.live, WORKFLOWS.resume];

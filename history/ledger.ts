@@ -4,10 +4,12 @@ import { isStored } from '../contract/blobs.js';
 import { TakebackError } from '../contract/errors.js';
 import { isObject } from '../contract/json.js';
 import type { Ledger } from '../contract/ledger.js';
+import { resetMarkerId } from '../contract/markers.js';
 import type { RunRef } from '../contract/messages.js';
 import { clip } from '../contract/text.js';
 import { reset, terminated, unchecked } from '../workflows/machine/index.js';
 import { readRun, unlessGone } from './fetch.js';
+import { describe } from './locate.js';
 import { runsOf } from './rows.js';
 import type { RunLog } from './run-log.js';
 
@@ -41,6 +43,9 @@ async function supersededLedger(client: Client, log: RunLog): Promise<Ledger> {
   const { workflowId } = log;
   const runIds = new Set(log.resets.flatMap((each) => each.runIds));
   for (const { runId } of await runsOf(client, [workflowId])) runIds.add(runId);
+  // The list can lag, and these markers cannot.
+  for (let number = 0, marker; (marker = await describe(client, resetMarkerId(log.firstRunId, number))); number++)
+    if (marker.parentExecution?.runId) runIds.add(marker.parentExecution.runId);
   runIds.delete(log.runId);
 
   let furthest: Ledger | undefined;

@@ -29,9 +29,15 @@ export function wasReset(): boolean {
 /** The digests of the calls whose answers a parent workflow waits for. */
 export const awaited = new Set<string>();
 
+export interface Resume extends ResumeRequest {
+  /** The run before this one was made by a reset. */
+  afterReset?: true;
+}
+
 /** Starts a run that reads its ledger from history, so that no payload has to hold all of it. */
 export function continueFrom(runId = workflowInfo().runId): Promise<never> {
-  const request: ResumeRequest = { from: { workflowId: workflowInfo().workflowId, runId } };
+  const request: Resume = { from: { workflowId: workflowInfo().workflowId, runId } };
+  if (isResetRun()) request.afterReset = true;
   if (awaited.size > 0) request.awaited = [...awaited];
   return makeContinueAsNewFunc({ workflowType: WORKFLOWS.resume })(request);
 }

@@ -4,7 +4,7 @@ import type { Caller } from '../contract/caller.js';
 import { jsonBytes } from '../contract/json.js';
 import { hasEnded, type Ledger, type Step } from '../contract/ledger.js';
 import type { UndoLimits } from '../contract/live.js';
-import type { CheckedPlan, Outcome, ResumeRequest, Work } from '../contract/messages.js';
+import type { CheckedPlan, Outcome, Work } from '../contract/messages.js';
 import { check, loadLedger, perform, runsLocally } from './activities.js';
 import { Batch } from './ahead.js';
 import { Alarm } from './alarm.js';
@@ -16,7 +16,8 @@ import { advance, begin, type Move, record } from './machine/index.js';
 import { Outbox } from './outbox.js';
 import { serveParent } from './parent.js';
 import { leavePointer } from './pointer.js';
-import { awaited, continueFrom, env, HistoryGauge, isResetRun, wasReset } from './run.js';
+import { markRunAfterReset } from './resets.js';
+import { awaited, continueFrom, env, HistoryGauge, isResetRun, type Resume, wasReset } from './run.js';
 
 /** The ledger. One too large for a payload comes without its lists, which the SDK reads from history. */
 export type SagaResult = Ledger | Pick<Ledger, 'format' | 'id' | 'status' | 'reason'> | { continuedIn: string };
@@ -39,9 +40,10 @@ function start(given: Parameters<typeof check>[0]): Promise<SagaResult> {
   });
 }
 
-export function takebackResume({ from, command, awaited: digests = [] }: ResumeRequest): Promise<SagaResult> {
+export function takebackResume({ from, command, awaited: digests = [], afterReset }: Resume): Promise<SagaResult> {
   for (const digest of digests) awaited.add(digest);
   return atDesk(async (desk) => {
+    if (afterReset) await markRunAfterReset();
     const loaded = await loadLedger(from);
     if ('continuedIn' in loaded) return loaded;
     await leavePointer();

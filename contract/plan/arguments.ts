@@ -101,6 +101,12 @@ async function freeze(repaired: unknown, parsed: unknown, input: ToolSchema): Pr
       // A transform made something that JSON cannot hold.
     }
   }
+  try {
+    const json = toJson(await input.withHiddenDefaults(repaired));
+    if ((await fitArguments(json, input, [])).faults.length === 0) return json;
+  } catch {
+    // A default is something that JSON cannot hold.
+  }
   return copyOf(repaired) as Json;
 }
 

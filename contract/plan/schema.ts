@@ -7,6 +7,7 @@ import { explain } from './issues.js';
 import { Outline } from './outline.js';
 import { jsonSchemaValidator } from './schema-json.js';
 import { describeZod, zodValidator } from './schema-zod.js';
+import { withZodDefaults } from './zod-defaults.js';
 
 /** A tool's zod schema or JSON Schema, in the one form that the rest of the code uses. */
 export interface ToolSchema {
@@ -14,6 +15,8 @@ export interface ToolSchema {
   outline: Outline;
   /** zod drops the keys that an object does not declare; a JSON Schema passes them on. */
   strips: boolean;
+  /** The value with the defaults that a transform would hide in what `parse` gives. */
+  withHiddenDefaults(value: unknown): Promise<unknown>;
   /**
    * Validates, with no repairs; `value` has defaults and transforms applied. A fault's path starts inside the value.
    * Nothing at one of the `holes` is judged.
@@ -48,6 +51,7 @@ export function toolSchema(schema: Schema = { type: 'object' }): ToolSchema {
     jsonSchema,
     outline,
     strips,
+    withHiddenDefaults: (value) => (strips ? withZodDefaults(schema, value) : Promise.resolve(value)),
     async parse(input, holes = []) {
       const { value, issues } = await validate(input, new Places(holes));
       if (issues.length === 0) return { value };

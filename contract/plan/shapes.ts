@@ -53,7 +53,7 @@ const RESERVED_PREFIXES = [
   'takeback-lock',
   'takeback-switch',
   'takeback-notify',
-  'takeback-pointer/',
+  'takeback-marker/', 'takeback-pointer/',
   'takeback-plan/',
 ];
 

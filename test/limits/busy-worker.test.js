@@ -29,6 +29,15 @@ test("a call is sent again while Temporal refuses Updates because the saga's fir
   expect([(await called).state, provider.items]).toEqual(['confirmed', ['a']]);
 });
 
+test('24 sagas that are opened and called at once on a cold worker all get their answers', async () => {
+  const provider = await startProvider();
+  const { takeback } = await serve({ tools: [provider.tool('add')] });
+  const names = Array.from({ length: 24 }, () => unique('chat'));
+  const steps = await Promise.all(names.map(async (name) => (await takeback.open(name)).call('add', { name })));
+  expect(steps.map(({ state }) => state)).toEqual(names.map(() => 'confirmed'));
+  expect(provider.items.toSorted()).toEqual(names.toSorted());
+});
+
 const fromServer = (code) => new ServiceError('Failed', { cause: Object.assign(new Error('why'), { code }) });
 
 test.each([

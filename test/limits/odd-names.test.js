@@ -32,6 +32,10 @@ test('each agent is found by its own name, and by no other', { timeout: 180_000 
     expect(provider.items).toEqual(AGENTS.slice(index + 1));
   }
 
+  const slip = await ops.undoAgent({ agent: 'corp\\bot2', since: '1h', by: 'ana' });
+  expect(slip).toMatchObject({ complete: false, gaps: [expect.stringContaining('Did you mean "CORP\\\\bot2"?')] });
+  expect(await ops.previewUndoAgent({ agent: 'someone else', since: '1h' })).toMatchObject({ complete: true });
+
   await Promise.all(AGENTS.map((agent) => ops.disable({ agent }, { by: 'ana' })));
   const disabled = async () => (await ops.disabled()).map(({ agent }) => agent).sort();
   await expect.poll(disabled, { timeout: 40_000 }).toEqual(AGENTS.toSorted());

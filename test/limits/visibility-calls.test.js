@@ -20,6 +20,15 @@ test("an agent's calls make none", async () => {
   expect([provider.items, calls()]).toEqual([['warm', 'b'], 0]);
 });
 
+test('five workers that are scraped at once all answer, with three calls each', async () => {
+  const options = { ...(await ownNamespace()), logger: silent, monitorPort: 0 };
+  const workers = await Promise.all(Array.from({ length: 5 }, () => startWorker({ tools: [] }, options)));
+  onTestFinished(() => Promise.all(workers.map((worker) => worker.stop())));
+  const calls = countVisibilityCalls();
+  const up = await Promise.all(workers.map(({ monitorUrl }) => figure(monitorUrl, 'temporal_up')));
+  expect([up, calls()]).toEqual([[1, 1, 1, 1, 1], 15]);
+});
+
 test('a scrape makes three, and scrapes of one worker at the same time share them', async () => {
   const place = await ownNamespace();
   const worker = await startWorker({ tools: [] }, { ...place, logger: silent, monitorPort: 0 });

@@ -5,8 +5,12 @@ import { formatDuration } from '../../../contract/duration.js';
 import { messageOf, TakebackError } from '../../../contract/errors.js';
 import type { Ledger, SagaSummary } from '../../../contract/ledger.js';
 import { MEMO_KEY } from '../../../contract/names.js';
-import { mayBeOf } from '../../../history/list.js';
+import { nearest } from '../../../contract/suggest.js';
+import { excerpt } from '../../../contract/text.js';
+import { listCatchesUp } from '../../../history/caught-up.js';
+import { findSagas, mayBeOf } from '../../../history/list.js';
 import { sagaIdOf } from '../../../history/locate.js';
+import { memoOf } from '../../../history/rows.js';
 import { type Link, reach } from '../../link.js';
 import { retentionOf, runsSince } from '../../list.js';
 import { ledgerNow } from '../../saga.js';
@@ -19,6 +23,9 @@ export interface Survey {
 }
 
 const READ_AT_ONCE = 8;
+const LIST_LAG = 15_000;
+/** How many of the window's sagas are searched for a name like a misspelt one. */
+const NAMES_SEARCHED = 1000;
 
 async function sagaIds({ client }: Link, { agent, since }: Window): Promise<Set<string>> {
   const recent = runsSince(since);
@@ -45,16 +52,44 @@ async function pastRetention({ client }: Link, { since }: Window): Promise<strin
   return [`${kept}. Any that ended before ${edge} is past retention: its effects cannot be listed or undone.`];
 }
 
+/** Waits for Temporal's list to show the sagas that have just started. */
+async function listLag({ client }: Link): Promise<string[]> {
+  const caughtUp = await listCatchesUp(client, LIST_LAG).catch((error: unknown) => {
+    // Credentials that only read are enough for a dry run, which cannot wait then.
+    if (grpcCode(error) !== GRPC.permissionDenied) throw error;
+    return true;
+  });
+  const behind = `Temporal's list is more than ${formatDuration(LIST_LAG)} behind`;
+  return caughtUp ? [] : [`${behind}, so it may lack the agent's latest sagas. Run this again.`];
+}
+
+/** A name that no saga has, beside a similar one that some have, is probably a slip. */
+async function misspelling(link: Link, { agent, since }: Window): Promise<string[]> {
+  const names = new Set<string>();
+  let rows = 0;
+  for await (const row of link.client.workflow.list({ query: runsSince(since), pageSize: NAMES_SEARCHED })) {
+    const name = memoOf(row)?.agent;
+    if (name !== undefined) names.add(name);
+    if (++rows === NAMES_SEARCHED) break;
+  }
+  const meant = nearest(agent, names);
+  if (meant === undefined || (await findSagas(link.client, { agent, limit: 1 })).length > 0) return [];
+  return [`No saga is of an agent named ${excerpt(agent)}. Did you mean ${excerpt(meant)}?`];
+}
+
 /** `known` sagas are read even if Temporal's list, which can lag, leaves them out. */
 export async function survey(link: Link, window: Window, known: Ledger[] = []): Promise<Survey> {
+  const gaps = await reach(link, () => listLag(link), 300_000);
   const ids = await reach(link, () => sagaIds(link, window), 300_000);
   for (const { id } of known) ids.add(id);
-  const gaps = await reach(link, () => pastRetention(link, window));
+  gaps.push(...(await reach(link, () => pastRetention(link, window))));
   const read = await pLimit(READ_AT_ONCE).map(ids, (id) =>
     ledgerNow(link, id).catch((error: unknown) => {
       if (error instanceof TakebackError && error.code === 'no-server') throw error;
       return void gaps.push(`Saga ${id} could not be read: ${messageOf(error)}`);
     }),
   );
-  return { ledgers: read.flatMap((ledger) => (ledger?.agent === window.agent ? [ledger] : [])), gaps };
+  const ledgers = read.flatMap((ledger) => (ledger?.agent === window.agent ? [ledger] : []));
+  if (ledgers.length === 0) gaps.push(...(await reach(link, () => misspelling(link, window), 300_000)));
+  return { ledgers, gaps };
 }
