@@ -3,6 +3,7 @@ import { messageOf } from '../errors.js';
 import type { JsonObject } from '../json.js';
 import type { Path, Places } from './faults.js';
 import { firstOf, isCertain, type Issue, type Validator } from './issues.js';
+import { mapMembers } from './values.js';
 
 /** The JSON that the schema takes. What JSON Schema cannot express allows anything. */
 export function describeZod(schema: z.ZodType): JsonObject {
@@ -55,12 +56,27 @@ function convert(issues: z.core.$ZodIssue[], parent: Path, holes: Places): Issue
   return converted.filter((issue) => isCertain(issue, holes));
 }
 
+function withListsCut(value: unknown, length: number): unknown {
+  return mapMembers(Array.isArray(value) ? value.slice(0, length) : value, (member) => withListsCut(member, length));
+}
+
+/** zod overflows the stack on about 100,000 issues. The start of each list still shows the wrong types in it. */
+async function firstTypeIssues(schema: z.ZodType, value: unknown, holes: Places): Promise<Issue[]> {
+  for (const length of [10_000, 1000, 100]) {
+    const parsed = await z.safeParseAsync(schema, withListsCut(value, length)).catch(() => undefined);
+    if (parsed) return convert(parsed.error?.issues ?? [], [], holes).filter(({ kind }) => kind === 'type');
+  }
+  return [];
+}
+
 export function zodValidator(schema: z.ZodType): Validator {
   return async (value, holes) => {
     try {
       const parsed = await z.safeParseAsync(schema, value);
       return { value: parsed.data, issues: parsed.success ? [] : convert(parsed.error.issues, [], holes) };
     } catch (error) {
+      const issues = error instanceof RangeError ? await firstTypeIssues(schema, value, holes).catch(() => []) : [];
+      if (issues.length > 0) return { value: undefined, issues };
       const issue: Issue = { path: [], kind: 'rule', message: `the tool's schema threw: ${messageOf(error)}` };
       return { value: undefined, issues: holes.within([]) ? [] : [issue] };
     }
