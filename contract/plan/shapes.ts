@@ -53,7 +53,8 @@ const RESERVED_PREFIXES = [
   'takeback-lock',
   'takeback-switch',
   'takeback-notify',
-  'takeback-marker/', 'takeback-pointer/',
+  'takeback-marker/',
+  'takeback-pointer/',
   'takeback-plan/',
 ];
 
