@@ -19,7 +19,7 @@ export async function loadPage(
   client: Client,
   self: string,
   { from, page }: LoadRequest,
-  storage?: Storage,
+  storage: Storage,
 ): Promise<Loaded> {
   if (page === 0) {
     const own = await client.workflow.getHandle(self).describe();
@@ -31,7 +31,7 @@ export async function loadPage(
   const source = from.runId ? from : await lastRunOf(client, from.workflowId, self);
   // The workflow sends `from` back for the next page, so each page is cut from the same ledger.
   const earlier = page > 0 ? (from as RunRef & { basis?: Basis }).basis : undefined;
-  const { ledger, basis } = await carryOverTo(storage as Storage, await readLedger(client, source), earlier);
+  const { ledger, basis } = await carryOverTo(storage, await readLedger(client, source), earlier);
   const pages = paginate(changesBetween(undefined, ledger), PAGE_BYTES);
   const wanted = pages[page];
   if (!wanted) throw new Error(`The ledger of ${from.workflowId} has no page ${page}.`);

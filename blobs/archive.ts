@@ -1,10 +1,9 @@
 // A live saga's archived steps in the blob store: pages of steps, and an index that names them.
-import { ARCHIVED, type ArchiveContents } from '../contract/archive.js';
+import { ARCHIVED, type ArchiveContents, stepNumber } from '../contract/archive.js';
 import type { BlobRef, BlobStore } from '../contract/blobs.js';
 import { groupBy } from '../contract/group-by.js';
 import { sha256 } from '../contract/hash.js';
 import type { Step } from '../contract/ledger.js';
-import { numberOf } from '../workflows/machine/live/turns.js';
 import { blobsFor, readBlob } from './content.js';
 import type { Owner } from './layout.js';
 
@@ -24,7 +23,7 @@ export async function writeArchive(
   owner: Owner,
   { steps, queues }: ArchiveContents,
 ): Promise<BlobRef> {
-  const pages = [...groupBy(steps, (step) => Math.floor(numberOf(step) / PAGE_STEPS)).values()].map((page) =>
+  const pages = [...groupBy(steps, (step) => Math.floor(stepNumber(step.id) / PAGE_STEPS)).values()].map((page) =>
     JSON.stringify(page),
   );
   const refs = pages.map(refOf);

@@ -1,13 +1,12 @@
 // Asks a Temporal namespace which of a saga's pins it still needs.
 import type { Client } from '@temporalio/client';
 import { abortable } from '../contract/abortable.js';
-import { ARCHIVED } from '../contract/archive.js';
+import { ARCHIVED, mayBeArchived } from '../contract/archive.js';
 import { isStored } from '../contract/blobs.js';
 import type { Ledger } from '../contract/ledger.js';
 import { WORKFLOWS } from '../contract/names.js';
 import { readLedger } from '../history/ledger.js';
 import { describe, locate, unlessNoSaga } from '../history/locate.js';
-import { mayBeArchived } from '../workflows/machine/live/archive.js';
 import type { Pin } from './layout.js';
 import { namespaceIdOf } from './locate.js';
 

@@ -53,3 +53,12 @@ export interface Batches {
 
 /** Why the effect of a step that has left the ledger stays. `unsure`: it may or may not be there. */
 export type RetiredCause = 'late' | 'too-deep' | 'irreversible' | 'lost' | 'unsure' | 'other';
+
+/** The N of a live saga's `step-N`, or NaN for any other id. */
+export function stepNumber(id: string): number {
+  return Number(/^step-([1-9]\d*)$/.exec(id)?.[1]);
+}
+
+export function mayBeArchived(archive: Archive | undefined, id: string): boolean {
+  return archive !== undefined && stepNumber(id) >= archive.range[0] && stepNumber(id) <= archive.range[1];
+}

@@ -55,7 +55,11 @@ test('the ledger stays small through an undo of 2,000 steps, and collection keep
 
   expect(order).toEqual(first.steps.map(({ id }) => id).reverse());
   const { undone, unlisted, message } = undoReply(ledger, ledger.live.undos[0].choice);
-  expect([unlisted > 0, undone.length + unlisted, message]).toEqual([true, 2000, expect.stringMatching(/2,?000 steps/)]);
+  expect([unlisted > 0, undone.length + unlisted, message]).toEqual([
+    true,
+    2000,
+    expect.stringMatching(/2,?000 steps/),
+  ]);
 });
 
 test('a load tries again when the archive is missing, and at last goes on without it', async () => {

@@ -1,4 +1,5 @@
 // What on-call can do: retry, resolve and undo. Each returns why it does not count, if so.
+import { mayBeArchived } from '../../contract/archive.js';
 import { jsonBytes } from '../../contract/json.js';
 import {
   type Decision,
@@ -12,7 +13,6 @@ import {
 import type { Command } from '../../contract/messages.js';
 import { isUndoable, keep, wasTakenBackByOthers, listSteps, placeOf, pointOfNoReturn, stepsFrom } from './effects.js';
 import { gateOf } from './gate.js';
-import { mayBeArchived } from './live/archive.js';
 import { type Env, stepOf, stepsOf } from './move.js';
 import { confirm } from './outcome.js';
 import { markUndone } from './undo-outcome.js';

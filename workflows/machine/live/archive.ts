@@ -23,8 +23,3 @@ export function reachesArchive(archive: Archive | undefined, steps: readonly Ste
 export function unwindNeedsArchive({ unwind }: Archive, next: Step | undefined): boolean {
   return !unwind || (next ? !unwind.steps.includes(next.id) : unwind.more);
 }
-
-export function mayBeArchived(archive: Archive | undefined, id: string): boolean {
-  const number = Number(/^step-([1-9]\d*)$/.exec(id)?.[1]);
-  return archive !== undefined && number >= archive.range[0] && number <= archive.range[1];
-}
