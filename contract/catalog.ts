@@ -32,7 +32,7 @@ export interface Catalog extends Pick<Config, 'approvers' | 'scopes' | 'notify' 
   gateTimeout: number;
   queueTimeout: number;
   keepUndoFor: number;
-  undoDepth: number;
+  undoDepth?: number;
   taskQueue: string;
   /** The config has encryption keys. */
   encrypted: boolean;
@@ -40,7 +40,6 @@ export interface Catalog extends Pick<Config, 'approvers' | 'scopes' | 'notify' 
 
 const GATE_TIMEOUT = 24 * 3_600_000;
 const KEEP_UNDO_FOR = 24 * 3_600_000;
-const UNDO_DEPTH = 100;
 const QUEUE_TIMEOUT = 5 * 60_000;
 
 function unknownTool(name: unknown, path: Path, tools: Map<string, Tool>): Fault[] {
@@ -158,7 +157,7 @@ export function buildCatalog(config: Config): Catalog {
     gateTimeout: parseDuration(config.gateTimeout) ?? GATE_TIMEOUT,
     queueTimeout: parseDuration(config.queueTimeout) ?? QUEUE_TIMEOUT,
     keepUndoFor: parseDuration(config.keepUndoFor) ?? KEEP_UNDO_FOR,
-    undoDepth: config.undoDepth ?? UNDO_DEPTH,
+    undoDepth: config.undoDepth,
     allowUnencryptedSecrets: config.allowUnencryptedSecrets,
     encrypted: config.encryptionKeys !== undefined,
     taskQueue: config.taskQueue ?? (process.env.TAKEBACK_TASK_QUEUE || DEFAULT_TASK_QUEUE),
