@@ -38,7 +38,7 @@ export function changeTool(store: Store, name: string, { apply, input, ...overla
     description: `${action} in the ${words(store.options.name)}. Returns the new state. It can be undone.`,
     input: (input ?? z.object({})).safeExtend(select?.shape ?? {}),
     reversibility: 'compensable',
-    // With no `idempotency`, sagas take turns on a state: none loses an update, or takes another's for its own.
+    // Sagas take turns on a state: none loses an update, or takes another's for its own.
     resources: store.resources,
     snapshot: (call: Call) => store.get(call),
     same: store.same,
