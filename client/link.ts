@@ -48,9 +48,10 @@ export function translate(link: Link, error: unknown): unknown {
   const temporal = `Temporal at ${link.target.address}`;
   const reason = code === undefined ? oneLine(messageOf(error)) : grpcReason(cause ?? error);
   const coded = (as: ErrorCode, message: string): TakebackError => new TakebackError(as, message, { cause: error });
+  // The HTTP API passes these two messages to its callers, so they do not name the address.
   if (isNotFound(error))
-    return coded('not-found', `${temporal} no longer has the workflow (${reason}). It may be past retention.`);
-  if (code === GRPC.invalidArgument) return coded('usage', `${temporal} refused the request as invalid (${reason}).`);
+    return coded('not-found', `Temporal no longer has the workflow (${reason}). It may be past retention.`);
+  if (code === GRPC.invalidArgument) return coded('usage', `Temporal refused the request as invalid (${reason}).`);
   if (code === GRPC.resourceExhausted)
     return coded('no-server', `${temporal} is too busy, or a limit was reached (${reason}). Try again later.`);
   const next = 'It may or may not have been carried out: check with `takeback show`.';
