@@ -1,6 +1,5 @@
 // A ledger as an agent may see it.
 import { isStored } from '../../../contract/blobs.js';
-import type { Ledger } from '../../../contract/ledger.js';
 import type { CallReply } from '../../../contract/live.js';
 import { replyFor } from '../../../workflows/machine/index.js';
 import { callResult, planResult } from '../results.js';

@@ -81,7 +81,7 @@ function fieldsOf(args: Json): [path: string, value: string][] {
       room -= text.length + 1;
       return;
     }
-    for (const key in value) if (room > 0) visit(Reflect.get(value, key) as Json, `${path}/${key}`);
+    for (const [key, inner] of Object.entries(value)) if (room > 0) visit(inner, `${path}/${key}`);
   };
   visit(args, '');
   return fields;
