@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { jsonSchema, type ModelMessage, type Tool } from 'ai';
 import type { Config } from '../../contract/config.js';
+import { checkPeers } from '../../contract/peers.js';
 import type { LiveSaga } from '../live.js';
 import { adapter, type ApprovalOptions } from './adapter.js';
 import type { AgentResult } from './results.js';
@@ -46,6 +47,7 @@ export function aiTools(
   config: Config,
   options?: ApprovalOptions,
 ): Record<string, Tool<unknown, AgentResult>> {
+  checkPeers('ai');
   const takeback = adapter(live, config, options);
   return Object.fromEntries(
     takeback.tools.map((tool): [string, Tool<unknown, AgentResult>] => [

@@ -4,6 +4,7 @@ import { ToolMessage } from '@langchain/core/messages';
 import { DynamicStructuredTool, tool as langchainTool, type ToolRunnableConfig } from '@langchain/core/tools';
 import { interrupt, isGraphBubbleUp } from '@langchain/langgraph';
 import type { Config } from '../../contract/config.js';
+import { checkPeers } from '../../contract/peers.js';
 import type { Gate } from '../../contract/ledger.js';
 import type { LiveSaga } from '../live.js';
 import { adapter, type AdapterOptions } from './adapter.js';
@@ -35,6 +36,7 @@ function idsOf({
 
 /** The tools of `createAgent`, a `ToolNode` or `bindTools`. A call that the end user must confirm interrupts the graph. */
 export function langchainTools(live: LiveSaga, config: Config, options: AdapterOptions = {}): DynamicStructuredTool[] {
+  checkPeers('@langchain/core', '@langchain/langgraph');
   const takeback = adapter(live, config, options);
   // LangGraph hands out answers by position, and a node's calls reach their gates in any order. So an answer names its
   // gate, and whichever call receives it keeps it for the one that it belongs to.

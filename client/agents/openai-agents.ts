@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { type FunctionTool, type RunContext, tool as functionTool } from '@openai/agents';
 import type { Config } from '../../contract/config.js';
+import { checkPeers } from '../../contract/peers.js';
 import type { LiveSaga } from '../live.js';
 import { adapter, type ApprovalOptions } from './adapter.js';
 
@@ -23,6 +24,7 @@ export function openaiAgentsTools<Context = unknown>(
   config: Config,
   options?: ApprovalOptions,
 ): FunctionTool<Context>[] {
+  checkPeers('@openai/agents');
   const takeback = adapter(live, config, options);
   return takeback.tools.map(
     (tool) =>

@@ -3,7 +3,8 @@ import { TakebackError } from '../../../contract/errors.js';
 import { admitPlan, withId } from '../../../contract/plan/admit.js';
 import { checkPlan } from '../../../contract/plan/check.js';
 import { invalidPlan } from '../../../contract/plan/faults.js';
-import { newSagaId, startPlan } from '../../start.js';
+import { idForCaller } from '../../attach.js';
+import { startPlan } from '../../start.js';
 import { sendOf } from '../call-ids.js';
 import { Plans } from '../plans.js';
 import { faultsOf } from './errors.js';
@@ -22,23 +23,28 @@ export const planRoutes = [
     body: 'plan',
     response: 'Saga',
     async handle({ bytes, query, bearer, sagas, catalog, signal }) {
-      const { plan, id: own } = admitPlan(bytes);
-      const id = query.id ?? own ?? bearer.saga ?? newSagaId();
-      const named = requests.sagaPath.safeParse({ id });
-      if (!named.success) throw invalidPlan(faultsOf(named.error));
-      const sagaId = sagas.idFor(bearer, id);
+      const { plan, id: own, hash } = admitPlan(bytes);
+      const given = query.id ?? own ?? bearer.saga;
+      const sagaIdOf = (id: string): string => sagas.idFor(bearer, id);
+      if (given !== undefined) {
+        const named = requests.sagaPath.safeParse({ id: given });
+        if (!named.success) throw invalidPlan(faultsOf(named.error));
+        // It throws for a token that is for another saga.
+        sagaIdOf(given);
+      }
       // A faulty plan does not use up its id.
       const { faults } = await checkPlan(plan, catalog, bearer.identity);
       if (faults.length > 0) throw invalidPlan(faults);
 
-      await startPlan(sagas.link, withId(plan, sagaId), bearer.identity);
+      const id = given ?? (await idForCaller(sagas.link, { hash, identity: bearer.identity }, sagaIdOf)).id;
+      const { runId } = await startPlan(sagas.link, withId(plan, sagaIdOf(id)), bearer.identity);
       const found = await sagas.find(bearer, id);
       // The plan has started, and its sender must learn its id even if no worker takes it.
       const settled = await sagas.poll(bearer, found, { ...query, until: 'stop', signal }).catch((error: unknown) => {
         if (error instanceof TakebackError) return found;
         throw error;
       });
-      return sagaView(settled);
+      return { ...sagaView(settled), ...(runId === undefined && { attached: true as const }) };
     },
   }),
   route({

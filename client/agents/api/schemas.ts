@@ -140,6 +140,7 @@ export const responses = {
     id: sagaName,
     sagaId: z.string().describe('The id by which operators and the SDK know it'),
     kind: z.enum(['plan', 'live']),
+    attached: z.literal(true).optional().describe('POST /plans found the saga already there, and ran nothing again'),
     status: z.enum(STATUSES),
     message: message.optional(),
     next,

@@ -6,11 +6,13 @@ import type { AddressInfo } from 'node:net';
 import { hostHeaderValidation, originValidation, toNodeHandler } from '@modelcontextprotocol/node';
 import {
   createMcpHandler,
+  DEFAULT_MAX_REQUEST_BODY_SIZE as MAX_BODY,
   isLegacyRequest,
   localhostAllowedHostnames,
   WebStandardStreamableHTTPServerTransport as SessionTransport,
 } from '@modelcontextprotocol/server';
 import { messageOf, TakebackError } from '../../../contract/errors.js';
+import { refusalOfBody } from './oversize.js';
 import type { Service } from './server.js';
 
 interface HttpOptions {
@@ -75,6 +77,10 @@ export async function overHttp(service: Service, options: HttpOptions): Promise<
     if (!timingSafeEqual(digest(given), digest(token)))
       return refuse(401, 'Send the token as "Authorization: Bearer TOKEN".', { 'www-authenticate': 'Bearer' });
     if (request.url?.split('?')[0] !== '/mcp') return refuse(404, 'The endpoint is /mcp.');
+    if (Number(request.headers['content-length']) > MAX_BODY)
+      return void refusalOfBody(request, MAX_BODY)
+        .then((answer) => response.writeHead(413, { 'content-type': 'application/json' }).end(JSON.stringify(answer)))
+        .catch(onerror);
     handle(request, response).catch(onerror);
   });
   await once(server.listen(port, host), 'listening').catch((error: unknown) => {
