@@ -2,6 +2,7 @@
 import { realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { TARGET_LENGTH } from '../../contract/caller.js';
+import { withoutCredentials } from '../../contract/credentials.js';
 import { shortHash } from '../../contract/hash.js';
 import { isObject } from '../../contract/json.js';
 import type { Tool } from '../../contract/tool.js';
@@ -46,10 +47,11 @@ export function sqliteTarget(source: string | object): string {
   return `sqlite:${file === '' || file === ':memory:' ? ':memory:' : resolve(file)}`;
 }
 
-/** Leaves out a user, a password and a query. */
+/** Leaves out a user, a password and a query. A long part of the path may be a token, so only its hash is shown. */
 export function httpTarget(base: string): string {
   const { origin, pathname } = new URL(base);
-  return origin + pathname.replace(/\/$/, '');
+  const path = withoutCredentials(pathname.replace(/\/$/, ''));
+  return origin + path.replace(/[^/]{20,}/g, (part) => `#${shortHash(part).slice(0, 12)}`);
 }
 
 /** From an SMTP URL or nodemailer's options. */
