@@ -19,6 +19,7 @@ import { lookUp, runCall } from './run.js';
 import { Secrets } from './secrets.js';
 import { underLock } from './under-lock.js';
 import { runUndo, verifyUndo } from './undo.js';
+import { stillTakenBack } from './undo-again.js';
 import { NotOwn, wholeWork } from './whole.js';
 
 export interface Host {
@@ -100,6 +101,7 @@ async function dispatch(held: Work, host: Host, log: Logger, secrets: Secrets): 
   invocation.onLate = (late) => host.lateAnswers?.report(held, secrets.seal(late, held));
   invocation.clear = async () => host.clear?.(invocation, held);
   const run: typeof runCall = async (call) => (await outOfDate(call, catalog)) ?? runCall(call);
-  const task = { run, lookup: lookUp, undo: runUndo, verify: verifyUndo }[work.kind];
+  const undo: typeof runUndo = async (call) => (await stillTakenBack(call)) ?? runUndo(call);
+  const task = { run, lookup: lookUp, undo, verify: verifyUndo }[work.kind];
   return underLock(task, invocation, locks);
 }

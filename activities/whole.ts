@@ -7,6 +7,7 @@ import { type Json, jsonBytes } from '../contract/json.js';
 import { LIMITS } from '../contract/limits.js';
 import type { CheckedPlan, CheckRequest, Work } from '../contract/messages.js';
 import { referencedSteps } from '../contract/plan/references.js';
+import type { RepeatedUndo } from '../contract/undo-again.js';
 
 export interface Storage {
   store: BlobStore;
@@ -31,7 +32,7 @@ async function received(what: string, store: BlobStore, value: Json, saga: strin
   }
 }
 
-export async function wholeWork(work: Work, store: BlobStore): Promise<Work> {
+export async function wholeWork(work: RepeatedUndo, store: BlobStore): Promise<Work> {
   const read = (what: string, value: Json): Promise<Json> =>
     unpackValue(store, value).catch((cause: unknown) => {
       throw new Error(`${what} could not be read, so the tool was not called: ${messageOf(cause)}`, { cause });
@@ -43,6 +44,7 @@ export async function wholeWork(work: Work, store: BlobStore): Promise<Work> {
     : read('its arguments', work.args));
   if (work.before) whole.before = await read('the checkpoint', work.before);
   if (work.after) whole.after = await read('the state that the call left', work.after);
+  if (work.restoredSince) whole.restoredSince = await read('an earlier checkpoint', work.restoredSince);
   if (work.result) whole.result = await read('its result', work.result);
   if (work.results) {
     whole.results = [];

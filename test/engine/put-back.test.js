@@ -53,6 +53,20 @@ test('in a live saga it holds up no earlier step, and stays undoable', async () 
   expect(read('a.txt')).toBe(null);
 });
 
+test.each([
+  ['wrote over', 'files.write', { path: 'a.txt', content: 'second' }],
+  ['deleted', 'files.delete', { path: 'a.txt' }],
+])('a step that %s an earlier one, and was put back, is left alone once that one is undone', async (_, tool, args) => {
+  const { takeback, undo, read, write } = await site();
+  const first = { tool: 'files.write', args: { path: 'a.txt', content: 'first' } };
+  const saga = await (await takeback.start([first, { tool, args }])).wait();
+  write('a.txt', 'first');
+  expect([states(await undo(saga)), read('a.txt')]).toEqual([['undone', 'kept'], null]);
+
+  const again = await undo(saga);
+  expect([again.status, states(again), read('a.txt')]).toEqual(['partly-undone', ['undone', 'kept'], null]);
+});
+
 test('a call that changed nothing is simply undone', async () => {
   const { run, undo, read, write } = await site();
   write('a.txt', 'same');

@@ -6,6 +6,7 @@ import { referencedSteps } from '../../contract/plan/references.js';
 import { overlap } from '../../contract/resources.js';
 import type { RoutedWork } from '../../contract/routing.js';
 import { secretsFor } from '../../contract/secrets.js';
+import type { RepeatedUndo } from '../../contract/undo-again.js';
 import { undoMayStillLand } from './effects.js';
 import { type Env, type Move, setupOf, stepsOf, timeOf } from './move.js';
 import { keyGoodUntil } from './settle.js';
@@ -39,7 +40,7 @@ export function start(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): M
     kind === 'lookup' || kind === 'verify' ? Math.min(MAX_PATIENCE, queueTimeout) : patience(track, queueTimeout);
   const notAfter = Math.min(now + wait + terms.timeout, again ? keyGoodUntil(track, terms) : Infinity);
 
-  const work: RoutedWork = {
+  const work: RoutedWork & RepeatedUndo = {
     kind,
     saga: saga.id,
     step: step.id,
@@ -72,6 +73,7 @@ export function start(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): M
     const interrupted = attemptsOf(track).some(({ outcome }) => outcome === 'unknown') || undefined;
     Object.assign(work, { otherKey, after, result, inDoubt, force, forcedOver, resultByHand, interrupted });
   }
+  if (kind === 'undo' && undo?.again && !again) work.restoredSince = restoredSince(saga, step);
   if (kind === 'run' && call?.reversibility === 'read') work.reads = true;
   if (kind === 'lookup' && acceptedAttempt(step))
     Object.assign(work, { accepted: true, result: step.result, after: step.after });
@@ -104,6 +106,20 @@ export function startAt(at: number, kind: WorkKind, saga: Ledger, step: Step, en
   if (at <= env.now) return start(kind, saga, step, env);
   const verb = { prepare: 'try', run: 'try', lookup: 'look up', undo: 'undo', verify: 'verify the undo of' }[kind];
   return { kind: 'wait', until: at, why: `Waiting to ${verb} ${step.tool}` };
+}
+
+/** The `before` of the step that was undone last, of those that ran before this one on the same resources. */
+function restoredSince(saga: Ledger, step: Step): Json | undefined {
+  const sentAt = ({ attempts }: Step): number => Date.parse(attempts.at(-1)?.startedAt ?? '');
+  const undoneAt = ({ undo }: Step): number => Date.parse(undo?.endedAt ?? '');
+  const resources = step.call?.resources ?? [];
+  const isOnSame = ({ call, tool }: Step): boolean =>
+    resources.length > 0 ? overlap(resources, call?.resources ?? []) : tool === step.tool && !call?.resources.length;
+  return stepsOf(saga)
+    .filter((other) => other.state === 'undone' && isOnSame(other))
+    .filter((other) => sentAt(other) <= sentAt(step) && undoneAt(other) > sentAt(step))
+    .sort((a, b) => undoneAt(a) - undoneAt(b))
+    .at(-1)?.before;
 }
 
 /** Once a step is prepared, it keeps that worker's target. Before that, the client that asked for it decides. */
