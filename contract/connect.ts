@@ -39,8 +39,11 @@ export const GRPC = {
   unauthenticated: 16,
 } as const;
 
-/** A cluster takes only 10 of these calls a second, from all the clients of a namespace together. */
-const VISIBILITY_CALL = /\/(List|Count)WorkflowExecutions$/;
+/**
+ * A cluster takes only 10 visibility calls a second from a namespace, and 10 Updates at a time for a workflow. With the
+ * SDK's waits of 5 seconds, newer requests would take each place that comes free.
+ */
+const OFTEN_THROTTLED = /\/((List|Count)WorkflowExecutions|UpdateWorkflowExecution)$/;
 
 /** Asks a throttled server again for about a minute. The waits are random, so that clients do not come back together. */
 function whileThrottled(usual: GrpcRetryOptions): GrpcRetryOptions {
@@ -85,7 +88,7 @@ export async function connectClient(
     const patient = makeGrpcRetryInterceptor(whileThrottled(defaultGrpcRetryOptions()));
     const interceptors = [
       survivingClose((options, nextCall) =>
-        (VISIBILITY_CALL.test(options.method_definition.path) ? patient : usual)(options, nextCall),
+        (OFTEN_THROTTLED.test(options.method_definition.path) ? patient : usual)(options, nextCall),
       ),
     ];
     return new Client({
