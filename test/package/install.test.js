@@ -97,9 +97,9 @@ test(
     onTestFinished(() => project.remove(), INSTALL_TIMEOUT);
     const dependencies = { takeback: sources.tarball, nodemailer: '11', 'better-sqlite3': '13', ai: '5' };
     project.write('package.json', JSON.stringify({ name: 'app', private: true, dependencies }));
-    const flags = ['--dry-run', '--json', '--strict-peer-deps', '--prefer-offline', '--no-audit', '--no-fund'];
-    const { add } = JSON.parse((await exec('npm', ['install', ...flags], project.directory)).stdout);
-    expect(add.map(({ name }) => name)).toEqual(expect.arrayContaining(Object.keys(dependencies)));
+    const flags = ['--dry-run', '--strict-peer-deps', '--prefer-offline', '--no-audit', '--no-fund'];
+    const { stdout } = await exec('npm', ['install', ...flags], project.directory);
+    for (const name of Object.keys(dependencies)) expect(stdout).toContain(`add ${name} `);
   },
   INSTALL_TIMEOUT,
 );
