@@ -56,7 +56,8 @@ export function blockersOf(table: Table, waiter: Entry): Entry[] {
 
 export function applyChange(table: Table, change: Change, now: number): Table {
   const arrived = change.kind === 'ask' ? change.entry : undefined;
-  const next = edit(table, change, now).filter((each) => now < endOf(each));
+  // However late it asks, it gets what is free: a worker that finds the table empty does not read it back.
+  const next = edit(table, change, now).filter((each) => each === arrived || now < endOf(each));
   for (const [index, waiter] of next.entries()) {
     const wantsIt = !waiter.holds && (now < waiter.giveUpAt || waiter === arrived);
     if (wantsIt && blockersOf(next, waiter).length === 0) next[index] = { ...waiter, holds: true };

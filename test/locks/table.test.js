@@ -80,3 +80,22 @@ test('whatever is sent, no two sagas hold paths that overlap, and nobody waits f
     }),
   );
 });
+
+test('an attempt that asks long after its time to wait holds a free resource, and keeps others out', () => {
+  const entry = (name, giveUpAt) => ({
+    saga: name,
+    call: name,
+    attempt: 0,
+    since: 0,
+    paths: ['row'],
+    giveUpAt,
+    until: 90_000,
+    holds: false,
+  });
+  const late = applyChange([], { kind: 'ask', entry: entry('late', 10_000) }, 20_000);
+  const both = applyChange(late, { kind: 'ask', entry: entry('other', 30_000) }, 21_000);
+  expect(both.map(({ call, holds }) => [call, holds])).toEqual([
+    ['late', true],
+    ['other', false],
+  ]);
+});
