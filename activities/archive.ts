@@ -19,8 +19,8 @@ export interface Basis {
   archiveLost?: true;
 }
 
-/** About 25 seconds of retries, in which another worker may find the archive. After that the saga goes on without it. */
-const ATTEMPTS_TO_FIND = 8;
+/** Time for a volume to be mounted again, or for another worker to find the archive. After that the saga goes on without it. */
+const TIME_TO_FIND = 60 * 60_000;
 
 /** With the `basis` of an earlier result, it gives the same ledger again. */
 export async function carryOverTo(
@@ -34,7 +34,9 @@ export async function carryOverTo(
   try {
     contents = index && (await readArchive(storage.store, index));
   } catch (error) {
-    if (given || !(error instanceof BlobLost) || Context.current().info.attempt < ATTEMPTS_TO_FIND) throw error;
+    const { scheduledTimestampMs, currentAttemptScheduledTimestampMs } = Context.current().info;
+    const waited = currentAttemptScheduledTimestampMs - scheduledTimestampMs;
+    if (given || !(error instanceof BlobLost) || waited < TIME_TO_FIND) throw error;
     basis.archiveLost = true;
   }
   const { ledger, archive } = carryOver(basis.archiveLost ? withoutArchive(last) : last, contents, basis.now);

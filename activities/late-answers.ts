@@ -59,6 +59,7 @@ export class LateAnswers {
     if (!tellsSomething(outcome)) return;
     const { saga, step, key, scheduledAt } = work;
     this.#remember(work, Promise.resolve(outcome));
+    this.logger.warn({ saga, step, key }, `the ${work.kind === 'undo' ? 'undo' : 'call'} was answered late`);
     try {
       await this.store.write(nameOf(key, scheduledAt), Buffer.from(JSON.stringify(outcome)));
       const { workflowId, status } = await locate(this.client, saga);

@@ -35,7 +35,8 @@ async function write(task: Task, invocation: Invocation, locks: Locks, claim: Cl
   try {
     hold = await locks.acquire(claim, secrets.text);
   } catch (error) {
-    return notSent('unreadable', clip(`its resources could not be locked: ${messageOf(error)}`, 500));
+    // A slow Temporal is no failure of the tool, so it costs none of its attempts.
+    return notSent('no-worker', clip(`its resources could not be locked: ${messageOf(error)}`, 500));
   }
   if ('busy' in hold) return notSent('locked', `another call holds ${hold.busy}`);
 
