@@ -83,6 +83,8 @@ export interface Step extends Track {
   broken?: true;
   /** Set on a broken step that a live saga does not undo by itself, because its tool has `onBroken: 'keep'`. */
   stays?: true;
+  /** Set when the tool saw that the call changed nothing, so there is nothing to undo. */
+  unchanged?: true;
   /** Set when the provider only accepted the call (HTTP 202), and the tool has no way to see whether it was carried out. */
   accepted?: true;
   /** Set when the saga moved on without learning whether the call happened. */
@@ -185,6 +187,8 @@ export interface Terms {
   queue?: string;
   /** The place that the tool works on. Only a worker with the same one may take the step. */
   target?: string;
+  /** What the tool neither looks at nor restores. */
+  unchecked?: string;
   owner?: string;
   /** The roles that may approve or repair its calls. */
   roles?: string[];

@@ -123,6 +123,8 @@ interface ToolBase<Input, Output, Result, State> {
   describeResult?: (context: ResultContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => Awaitable<string>;
   /** One plain sentence about the undo. */
   describeUndo?: (context: ResultContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => Awaitable<string>;
+  /** Whether this call turned out to have no undo. Its step then counts as irreversible, and holds up no earlier undo. */
+  noUndo?: (context: ResultContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => Awaitable<boolean>;
   /** The reversible tool to prefer. */
   alternative?: string;
   /** The tool that corrects an irreversible call. */
@@ -140,6 +142,13 @@ interface ToolBase<Input, Output, Result, State> {
   onUnknown?: 'ask' | 'undo';
   /** When a postcondition objects in a live saga: undo the call at once (the default), or keep it until an undo is asked for. */
   onBroken?: 'undo' | 'keep';
+  /**
+   * Return true only if the call is known to have changed nothing. No undo then picks it, as for a read. If it also
+   * broke a postcondition, it has failed.
+   */
+  changedNothing?: (context: ResultContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => Awaitable<boolean>;
+  /** @internal What the tool neither looks at nor restores, such as "ignored paths". Replies then say so. */
+  unchecked?: string;
   /** What the call touches, such as `customer:acme`. */
   resources?: string[] | ((context: HookContext<ArgsOf<Input>>) => Awaitable<string[]>);
   /**

@@ -108,7 +108,7 @@ export function callResult(reply: CallReply): AgentResult {
     }),
     action: reply.id,
     result:
-      hasResult(status) || failedAndStays
+      hasResult(status) || failedAndStays || reply.unchanged
         ? redactValue({ steps: [reply] }, reply.id, 'result', reply.result)
         : undefined,
     error: status === 'unknown' ? reply.attempts.at(-1)?.message : undefined,
@@ -154,6 +154,10 @@ export function planResult(ledger: Ledger): AgentResult {
           `The plan ran to its end, but the provider has only accepted ${accepted.join(', ')}, and has not confirmed it`,
         ]
       : ['done', `Done: the plan ran all of its ${plural(steps.length, 'step')}`];
+  const unchecked = [
+    ...new Set(steps.flatMap(({ terms, attempts }) => (attempts.length > 0 && terms.unchecked) || [])),
+  ];
+  const nothing = `nothing of the plan remains${unchecked.length > 0 ? ` outside ${unchecked.join(' and ')}` : ''}`;
   const outcomes: Record<Status, [AgentStatus, string]> = {
     running: ['in-progress', 'The plan is still running'],
     unwinding: ['in-progress', `The plan is being undone: ${reason}`],
@@ -172,9 +176,7 @@ export function planResult(ledger: Ledger): AgentResult {
         : ran,
     invalid: ['stopped', `Nothing was run, because the plan has faults: ${faults.map(formatFault).join('; ')}`],
     undone:
-      stop?.cause === 'undo'
-        ? ['undone', 'Undone: nothing of the plan remains']
-        : ['stopped', `Stopped, and nothing of the plan remains: ${reason}`],
+      stop?.cause === 'undo' ? ['undone', `Undone: ${nothing}`] : ['stopped', `Stopped, and ${nothing}: ${reason}`],
     'partly-undone': ['needs-attention', `The plan was stopped, and ${stays}: ${reason}`],
     abandoned: ['needs-attention', `The plan was cut off, and ${stays}`],
   };

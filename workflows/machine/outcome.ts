@@ -106,14 +106,16 @@ function callAnswered(step: Step, { attempt, effect }: Attempted): void {
 
 export function confirm(
   step: Step,
-  { result, resultLost, after, broken, stays, summary, undoSummary, bytes }: Effect,
+  { result, resultLost, after, broken, stays, unchanged, noUndo, summary, undoSummary, bytes }: Effect,
 ): void {
   Object.assign(step, { state: 'confirmed', result, resultLost, after });
-  if (broken) Object.assign(step, { broken: true, reason: broken });
-  if (stays && isUndoable(step)) step.stays = true;
+  if (noUndo && step.call) Object.assign(step.call, { reversibility: 'irreversible', tier: 2, resources: [] });
+  else if (unchanged) step.unchanged = true;
+  if (broken) Object.assign(step, step.unchanged ? { state: 'failed' } : { broken: true }, { reason: broken });
+  if (stays && isUndoable(step) && !step.unchanged) step.stays = true;
   if (summary && step.call) step.call.summary = summary;
   if (undoSummary && step.call) step.call.undoSummary = undoSummary;
   step.engine.bytes = (step.engine.bytes ?? 0) + bytes;
   const closesAt = undoWindowEnd(step);
-  if (closesAt !== undefined && isUndoable(step)) step.undoableUntil = timeOf(closesAt);
+  if (closesAt !== undefined && isUndoable(step) && !step.unchanged) step.undoableUntil = timeOf(closesAt);
 }

@@ -1,6 +1,7 @@
 // Checkpoints of a tree, as the hooks of any tool that changes it.
 import type { HookContext, UndoContext } from '../../../contract/tool.js';
-import { type Checkpoint, checkpointOf, sameCheckpoint, storeContent } from '../tree/checkpoint.js';
+import { type Checkpoint, checkpointOf, sameCheckpoint, storeContent, treeIn } from '../tree/checkpoint.js';
+import { changesBetween } from '../tree/entry.js';
 import type { Place } from '../tree/operation.js';
 import { type Notes, restore, type RestoreContext, type Verdict, verifyRestore } from '../tree/restore.js';
 import { scan, type Scope } from '../tree/scan.js';
@@ -15,6 +16,8 @@ export interface Checkpoints {
   snapshot: (context: Reading & { result?: unknown }, paths?: string[]) => Promise<Taken>;
   /** For `wrote()` and for `lookup`'s `after`: the same part of the tree as `before`, as it is now. */
   after: (context: Reading & { before: Taken }) => Promise<Checkpoint>;
+  /** The paths that differ. */
+  changed: (context: Pick<HookContext, 'blobs'> & { before: Checkpoint; after: Checkpoint }) => Promise<string[]>;
   same: (a: Checkpoint, b: Checkpoint) => boolean;
   /** Takes back the differences between `before` and `after`. With no `after`, every difference from `before`. */
   undo: (context: Undoing) => Promise<Notes>;
@@ -46,6 +49,8 @@ export function checkpointsOf({ root, hashes }: Place, skip: Scope['skip']): Che
       return { ...(await take(context, paths, context.result === undefined)), ...(paths && { paths }) };
     },
     after,
+    changed: async ({ before, after, blobs }) =>
+      changesBetween(await treeIn(before, blobs), await treeIn(after, blobs)).map(({ path }) => path),
     same: sameCheckpoint,
     undo: async (context) => restore(root.path, hashes, await withAfter(context)),
     verifyUndo: async (context) => verifyRestore(root.path, hashes, await withAfter(context)),

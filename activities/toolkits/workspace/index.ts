@@ -24,6 +24,10 @@ export interface WorkspaceOptions extends RootOptions {
   ignore?: string[];
   /** Where file hashes and receipts are kept. The default is under the user's cache folder. */
   cacheDir?: string | URL;
+  /** @internal Leaves out more than `ignore` does. Its answer may differ from one checkpoint to the next. */
+  skip?: (path: string, isDirectory: boolean) => boolean;
+  /** @internal Adds to the checkpoints that `tool` takes. */
+  extend?: (files: Checkpoints) => Checkpoints;
 }
 
 export interface Workspace {
@@ -37,9 +41,15 @@ export interface Workspace {
 
 /** Tools whose undo comes from a checkpoint of the tree under `root`. */
 export function workspace(options: WorkspaceOptions): Workspace {
-  const shape = { ...rootOptions, ignore: z.array(z.string()).optional(), cacheDir: aPath.optional() };
+  const shape = {
+    ...rootOptions,
+    ignore: z.array(z.string()).optional(),
+    cacheDir: aPath.optional(),
+    skip: hook.optional(),
+    extend: hook.optional(),
+  };
   checkOptions('workspace()', shape, options);
-  const { root: given, name = 'workspace', timeout = '5m', ignore = [], cacheDir, ...rest } = options;
+  const { root: given, name = 'workspace', timeout = '5m', ignore = [], cacheDir, skip, extend, ...rest } = options;
   const [root, cache] = [new Root(given), new Root(cacheDir ?? join(cacheDirectory(), 'workspaces')).path];
   reserveProcess();
   reserve('folder', cache);
@@ -49,10 +59,12 @@ export function workspace(options: WorkspaceOptions): Workspace {
   const place = { ...rest, root, name, timeout, hashes };
 
   const patterns = ignoring({ ignorecase: false, allowRelativePaths: true }).add(ignore);
-  const checkpoints = checkpointsOf(
+  const files = checkpointsOf(
     place,
-    (path, isDirectory) => ignore.length > 0 && patterns.ignores(isDirectory ? `${path}/` : path),
+    (path, isDirectory) =>
+      skip?.(path, isDirectory) === true || (ignore.length > 0 && patterns.ignores(isDirectory ? `${path}/` : path)),
   );
+  const checkpoints = extend?.(files) ?? files;
 
   const aimed = (made: Tool): Tool => aimedAt(home, [made])[0] as Tool;
 

@@ -5,8 +5,8 @@ import { Conflict, messageOf, Refused, Unavailable } from '../../../contract/err
 import { clip } from '../../../contract/text.js';
 import type { HookContext, Schema, Tool } from '../../../contract/tool.js';
 import { timeLeft } from '../time.js';
-import { type Checkpoint, treeIn } from '../tree/checkpoint.js';
-import { changesBetween, listPaths } from '../tree/entry.js';
+import type { Checkpoint } from '../tree/checkpoint.js';
+import { listPaths } from '../tree/entry.js';
 import type { Place } from '../tree/operation.js';
 import type { Checkpoints } from './checkpoints.js';
 import { protectReserved, reservedDigest } from './protect.js';
@@ -31,11 +31,6 @@ export interface WorkspaceTool<Input extends Schema | undefined = undefined> ext
 
 type Before = Checkpoint & { reserved?: string };
 type After = Checkpoint & { failure?: string };
-type Around = Pick<HookContext, 'blobs'> & { before: Checkpoint; after: Checkpoint };
-
-async function changedPaths({ before, after, blobs }: Around): Promise<string[]> {
-  return changesBetween(await treeIn(before, blobs), await treeIn(after, blobs)).map(({ path }) => path);
-}
 
 /** Ends an operation's time early enough to record what it did. */
 export function withTimeToSpare<Context extends HookContext>(context: Context): Context {
@@ -60,7 +55,7 @@ export function wrap(place: Place, checkpoints: Checkpoints, receipts: Receipts,
     onBroken: 'keep',
     resources: () => [root.resource('.')],
     async describeUndo(context) {
-      const paths = await changedPaths(context);
+      const paths = await checkpoints.changed(context);
       return paths.length > 0 ? `Take back the changes to ${listPaths(paths)}` : 'Leave the files, since none changed';
     },
     ...operation,
@@ -98,7 +93,7 @@ export function wrap(place: Place, checkpoints: Checkpoints, receipts: Receipts,
       try {
         // With no signal: even if the engine has stopped waiting, its lookup can use the receipt.
         after = await checkpoints.after({ blobs, before });
-        didNothing = thrown !== undefined && (await changedPaths({ blobs, before, after })).length === 0;
+        didNothing = thrown !== undefined && (await checkpoints.changed({ blobs, before, after })).length === 0;
       } catch (cause) {
         throw new Error('it ran, but what it changed could not be read', { cause });
       }
@@ -119,7 +114,7 @@ export function wrap(place: Place, checkpoints: Checkpoints, receipts: Receipts,
       if (running.has(context.key)) throw new Unavailable('the operation is still running');
       const receipt = await receipts.read(context.key, context.blobs);
       if (receipt) return receipt;
-      const paths = await changedPaths({ ...context, after: await checkpoints.after(context) });
+      const paths = await checkpoints.changed({ ...context, after: await checkpoints.after(context) });
       const { reserved } = context.before as Before;
       if (reserved && reserved !== (await reservedDigest(root.path)))
         paths.unshift('a reserved file such as the config');

@@ -99,6 +99,9 @@ function sentence(saga: Ledger, step: Step, now: number): string {
   const gate = gateOf(saga, step);
   const again = step.live?.repeats ? ` (a repeat of ${step.live.repeats}, which was already done)` : '';
   const wentWrong = step.broken ?? step.inDoubt;
+  const { unchecked } = step.terms;
+  const checked =
+    unchecked && step.attempts.some(({ outcome }) => outcome !== 'not-sent') ? ` outside ${unchecked}` : '';
   if (isCutOff(saga, step)) return `Stopped, and nothing has changed: the saga ended before it could ${what}`;
   if (isHeld(saga, step)) return `Not done yet: the step to ${what} waits until an operator ends the pause`;
   switch (step.state) {
@@ -113,7 +116,7 @@ function sentence(saga: Ledger, step: Step, now: number): string {
       if (step.stays)
         return `The step to ${what} failed: ${because(step)}. What changed while it ran stays, and can be undone${step.call?.undoSummary ? ` (${clause(step.call.undoSummary)})` : ''}`;
       if (wentWrong) return `The step to ${what} went through and has not been rolled back, although ${because(step)}`;
-      if (!stands(step)) return `Done, and nothing was changed: ${what}`;
+      if (!stands(step)) return `Done, and nothing was changed${checked}: ${what}`;
       if (step.accepted) return `Accepted by the provider, which has not confirmed that it is done: ${what}${again}`;
       if (isUndoable(step) && (whyKept(step, now) ?? windowHasClosed(step, now)))
         return `Done, and the time to undo it has passed: ${what}${again}`;
@@ -122,7 +125,7 @@ function sentence(saga: Ledger, step: Step, now: number): string {
     case 'rejected':
     case 'skipped':
     case 'failed':
-      return `Stopped, and nothing has changed: ${because(step)}`;
+      return `Stopped, and nothing has changed${checked}: ${because(step)}`;
     case 'undoing':
       return `The step to ${what} ${step.inDoubt || undoWasSent(step) ? 'may not be' : 'is not'} undone yet${step.live?.stuck ? ', and a person must look at it' : ''}`;
     case 'undone': {
@@ -131,8 +134,8 @@ function sentence(saga: Ledger, step: Step, now: number): string {
       if (doubt) return `The step to ${what} may stay, although its undo was sent: ${clause(doubt.reason)}`;
       if (left[0]) return `The step to ${what} was undone, but this remains: ${clause(left[0].reason)}`;
       return wentWrong
-        ? `Rolled back, so nothing has changed: ${because(step)}`
-        : `Done earlier, and since undone: ${what}`;
+        ? `Rolled back, so nothing has changed${checked}: ${because(step)}`
+        : `Done earlier, and since undone${checked}: ${what}`;
     }
     case 'kept':
       return `The step to ${what} ${step.inDoubt ? 'may have gone through' : 'went through'} and ${undoWasSent(step) || step.undo?.alreadyBack ? 'may stay' : 'stays'}: ${because(step)}`;
