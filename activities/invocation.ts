@@ -13,7 +13,7 @@ import { traceIdOf } from '../contract/trace.js';
 import { clockBehind } from './clock.js';
 import { classify, NotStored, TimedOut } from './failure.js';
 import { Secrets } from './secrets.js';
-import { onlyAccepted } from './sent.js';
+import { followedRedirect, onlyAccepted } from './sent.js';
 import { Traffic, unwatched } from './traffic.js';
 import { storable } from './values.js';
 
@@ -129,7 +129,9 @@ export class Invocation {
     const answered = (returned: unknown): Sent => {
       this.secrets.learn('result', returned);
       if (traffic && onlyAccepted(traffic)) this.#recorded.status ??= 202;
-      const accepted = this.#recorded.status === 202 && { accepted: true as const };
+      const redirect = traffic && followedRedirect(traffic);
+      if (redirect) this.#recorded.status = redirect;
+      const accepted = (redirect !== undefined || this.#recorded.status === 202) && { accepted: true as const };
       return { attempt: { outcome: 'ok', ...sent, ...this.#recorded, ...accepted }, returned };
     };
     let writing: unknown;

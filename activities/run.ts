@@ -33,7 +33,7 @@ export async function runCall(invocation: Invocation): Promise<Outcome> {
     if (attempt.accepted && work.reads) delete attempt.accepted;
     if (attempt.accepted && (tool.lookup ?? tool.snapshot)) {
       const { effect } = await recordValues(invocation, returned, () => Promise.resolve(wrote));
-      const message = 'the provider accepted it with status 202, and it has not shown yet';
+      const message = `the provider answered with status ${attempt.status}, and the change has not shown yet`;
       return { kind: 'attempted', attempt: { ...attempt, outcome: 'unknown', message }, effect };
     }
     const effect = await effectOf(invocation, returned, async (result) => {

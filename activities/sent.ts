@@ -64,3 +64,12 @@ export function hiddenWrite({ requests }: Traffic): string | undefined {
 export function onlyAccepted({ requests }: Traffic): boolean {
   return requests.findLast(isWrite)?.status === 202;
 }
+
+/**
+ * The status of the hook's last write, if it was a redirect that the client followed with a GET. That page may be a
+ * receipt or a login form, so its 200 says nothing about the write. A 303 is left out: it names the write's own result.
+ */
+export function followedRedirect({ requests }: Traffic): number | undefined {
+  const write = requests.findLast(isWrite);
+  return write !== requests.at(-1) && (write?.status === 301 || write?.status === 302) ? write.status : undefined;
+}

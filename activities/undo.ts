@@ -83,8 +83,8 @@ async function conflictAfter(
     : conflicting(invocation, state);
 }
 
-function doubtAbout({ accepted }: AttemptReport, { work }: Invocation): string | undefined {
-  if (accepted) return 'the provider only accepted its undo, which has not been seen to take effect';
+function doubtAbout({ accepted, status }: AttemptReport, { work }: Invocation): string | undefined {
+  if (accepted) return `its undo was answered with status ${status}, and has not been seen to take effect`;
   const blind = work.result === undefined && !work.inDoubt;
   return blind ? "its undo ran without the call's result, and has not been seen to take effect" : undefined;
 }

@@ -40,7 +40,8 @@ async function introduce(powers: Operator, { agent, since, until }: Window): Pro
 
 function show(report: AgentUndoReport, options: AgentOptions, dryRun: boolean): void {
   print(renderReport(report, dryRun));
-  if (report.undone.length + report.stopped.length + report.remaining.length + report.gaps.length === 0)
+  const { undone, stopped, remaining, gaps, alreadyUndone, outsideWindow } = report;
+  if (undone.length + stopped.length + remaining.length + gaps.length + alreadyUndone + outsideWindow === 0)
     print(dim(`An agent's name must match exactly. ${plainCommand('list')} shows the agent of each saga.`));
   if (report.earlierSince === undefined) return;
   warn(

@@ -88,7 +88,10 @@ async function start(options: RunOptions, path: string, context: JsonObject | un
       const known = saga.attached ? await saga.ledger() : undefined;
       const found = id === undefined ? 'an unfinished run of the same plan' : 'the saga that has this id';
       if (known)
-        print(`Attached to ${found}. Nothing is repeated; --id starts a new one.`, renderSteps(redactLedger(known)));
+        print(
+          `Attached to ${found}. Nothing is repeated; a new --id starts another.`,
+          renderSteps(redactLedger(known)),
+        );
       const follower = new Follower(session, saga, known);
       const ledger = await follower.follow({ ask: canAsk(), wait });
       follower.conclude(

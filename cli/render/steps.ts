@@ -57,7 +57,8 @@ export function renderSteps(ledger: Ledger): string[] {
   return ledger.steps.map((step) => {
     const summary = summaryOf(step);
     const state = step.state === 'confirmed' && !step.reason && summary ? '' : stateOf(step);
-    return line(MARKS[step.state], step, summary && state ? `${summary} ${dim('→')} ${state}` : summary || state);
+    const mark = step.state === 'confirmed' && step.broken ? yellow('!') : MARKS[step.state];
+    return line(mark, step, summary && state ? `${summary} ${dim('→')} ${state}` : summary || state);
   });
 }
 

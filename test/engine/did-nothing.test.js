@@ -93,7 +93,36 @@ test('a POST that is redirected to a port that is down is sent once, and its out
   expect(seen).toHaveLength(1);
 });
 
-test('the same holds for an undo', async () => {
+test('a write that is redirected to a page that answers 200 is not taken for done, nor is such an undo', async () => {
+  const login = () => provider([302, { location: '/login' }], 200);
+  const [call, undo, receipt] = [await login(), await login(), await provider([303, { location: '/receipt' }], 200)];
+  const { steps } = await finish(
+    step(() => viaFetch('POST', call.url)),
+    step(() => viaFetch('POST', receipt.url)),
+  );
+  expect(steps.map(({ accepted }) => accepted)).toEqual([true, undefined]);
+  expect(call.seen).toEqual(['POST /', 'GET /login']);
+
+  const refused = step(() => Promise.reject(new Refused('no')));
+  const ledger = await finish(
+    step(() => null, { undo: () => viaFetch('POST', undo.url) }),
+    refused,
+  );
+  expect(ledger).toMatchObject({ status: 'partly-undone', remaining: [{ certain: false }] });
+});
+
+test('an undo that is answered 404 does not say that the effect is still there', async () => {
+  const { url } = await provider(404);
+  const refused = step(() => Promise.reject(new Refused('no')));
+  const { stuck, remaining } = await finish(
+    step(() => null, { undo: () => viaFetch('DELETE', url) }),
+    refused,
+  );
+  expect(stuck.discrepancy).toContain('The effect may be there');
+  expect(remaining).toMatchObject([{ certain: false }]);
+});
+
+test('an undo that is redirected to a port that is down has an unknown outcome', async () => {
   const { url, seen } = await provider([303, { location: `${down}/receipt` }]);
   const refused = step(() => Promise.reject(new Refused('no')));
   const ledger = await finish(

@@ -141,3 +141,16 @@ test('an undo without its result waits for one, however the hook is written, and
   expect(await forced.wait()).toMatchObject({ status: 'partly-undone', remaining: [{ certain: false }] });
   expect(items.has('b')).toBe(true);
 });
+
+test('writing a file again after an undo, and undoing that, leaves nothing in doubt', async () => {
+  const { takeback, ops, read, write } = await site();
+  write('a.txt', 'first');
+  const live = await takeback.open(unique('chat'));
+  for (const content of ['second', 'third']) {
+    await live.call('files.write', { path: 'a.txt', content });
+    await live.undo();
+  }
+  await ops.cancel(live.id, { by });
+  expect(await takeback.get(live.id).wait()).toMatchObject({ status: 'undone', remaining: [] });
+  expect(read('a.txt')).toBe('first');
+});

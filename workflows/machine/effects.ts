@@ -16,7 +16,14 @@ export function stands(step: Step): boolean {
 
 /** Whether the effect is known to have happened, and no undo can have taken it away. */
 export function surelyStands(step: Step): boolean {
-  return stands(step) && step.state !== 'submitted' && !step.inDoubt && !undoWasSent(step) && !step.undo?.alreadyBack;
+  const mayBeGone = undoWasSent(step) || step.undo?.alreadyBack !== undefined || undoFoundNothing(step);
+  return stands(step) && step.state !== 'submitted' && !step.inDoubt && !mayBeGone;
+}
+
+/** Whether the provider refused the undo with "not found": the effect is gone, or hidden from this caller. */
+export function undoFoundNothing({ undo }: Step): boolean {
+  const last = undo?.attempts.at(-1);
+  return last?.outcome === 'refused' && (last.status === 404 || last.status === 410);
 }
 
 /** Whether its last undo found that someone else had taken it back, in whole or in part. It can be undone again. */
@@ -128,6 +135,8 @@ export function remaining(saga: Ledger, standing: (step: Step) => string | undef
     const reason = step.state === 'kept' ? step.reason : standing(step);
     if (step.state === 'submitted' || step.inDoubt) return entry(false, `it may have happened; ${reason}`);
     if (step.undo?.alreadyBack) return [...entry(true, step.undo.residue), ...entry(false, reason)];
+    if (undoFoundNothing(step))
+      return entry(false, reason && `its undo did not find it, so it is gone or hidden; ${reason}`);
     if (step.accepted && !undoWasSent(step)) return entry(false, reason && `the provider accepted it; ${reason}`);
     return undoWasSent(step)
       ? entry(
@@ -179,7 +188,11 @@ function broughtBack(
     other.call?.resources.length && call?.resources.length
       ? overlap(other.call.resources, call.resources)
       : after !== undefined && sameJson(other.before, after);
-  const later = restoring.find((each) => each.index > index && each.until > undoneAt && overlaps(each.step));
+  // A call that was sent after this undo had ended took its snapshot without this effect.
+  const sawIt = ({ attempts }: Step): boolean => !(Date.parse(attempts[0]?.startedAt ?? '') > undoneAt);
+  const later = restoring.find(
+    (each) => each.index > index && each.until > undoneAt && sawIt(each.step) && overlaps(each.step),
+  );
   return (
     later && `it was undone, but the undo of ${later.step.id} may have written later, and restores a state that held it`
   );

@@ -3,6 +3,7 @@ import type { Attempt, Check, Ledger, Repair, Step, Stop, Time, Track } from '..
 import { redactValue } from '../../contract/secrets.js';
 import { excerpt, plural } from '../../contract/text.js';
 import { timeOf, type Trouble } from './move.js';
+import { undoFoundNothing } from './effects.js';
 import { acceptedAttempt, acknowledged, latestChecks, metChange, quietAt, thisRound, unanswered } from './track.js';
 
 const UNDONE: Repair = { action: 'resolve', as: 'undone', meaning: 'you took it back by hand: unwind the rest' };
@@ -131,8 +132,8 @@ export function undoFailed(step: Step): Trouble {
   return {
     cause: 'undo-failed',
     ...about(step, 'undo'),
-    discrepancy: `The undo of ${step.tool} ${how}: ${lastAnswer(undo)}. The effect ${step.inDoubt ? 'may be' : 'is still'} there.`,
-    repairs: [{ action: 'retry', meaning: 'the cause is mended: send the undo again' }, UNDONE, KEPT],
+    discrepancy: `The undo of ${step.tool} ${how}: ${lastAnswer(undo)}. The effect ${step.inDoubt || undoFoundNothing(step) ? 'may be' : 'is still'} there.`,
+    repairs: [{ action: 'retry', meaning: 'you have fixed the cause: send the undo again' }, UNDONE, KEPT],
   };
 }
 
