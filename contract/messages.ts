@@ -32,7 +32,8 @@ export type Command = Sender &
     /** With `step`, the command counts only if the saga is stuck on that step. */
     | { action: 'retry'; step?: string }
     | { action: 'resolve'; as: Resolution; result?: Json; step?: string }
-    | { action: 'undo'; to?: string; force?: boolean; step?: string }
+    /** `since` and `until` are only recorded: they are the window of the agent's undo that this is a part of. */
+    | { action: 'undo'; to?: string; force?: boolean; step?: string; since?: Time; until?: Time }
   );
 
 /** Asks a worker whether a command may count. */
@@ -119,6 +120,10 @@ export interface Effect {
   broken?: string;
   /** The call is broken and changed something, and a live saga leaves it in place. */
   stays?: true;
+  /** The call turned out to have no undo. */
+  noUndo?: true;
+  /** The tool has seen that the call changed nothing. */
+  unchanged?: true;
   /** What the call did, where that can differ from what was asked. */
   summary?: string;
   undoSummary?: string;
