@@ -1,4 +1,4 @@
-import type { CallToolResult, Tool as UpstreamTool } from '@modelcontextprotocol/client';
+import type { CallToolResult, Client, Tool as UpstreamTool } from '@modelcontextprotocol/client';
 import type { Tool } from '../../../contract/tool.js';
 
 export type { CallToolResult, UpstreamTool };
@@ -13,9 +13,16 @@ export interface Upstream {
   tools: UpstreamTool[];
   /** Resolves with the server's answer as it is, also one with `isError`. */
   call(name: string, args: Record<string, unknown>, options?: { signal?: AbortSignal }): Promise<CallToolResult>;
+  /** Stops the server, runs `work`, and holds back every request meanwhile. The next request starts it again. Absent for a remote server. */
+  whileStopped?<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T>;
+  /** @internal The connection, for a request that is not a tool call. */
+  client?(): Promise<Client>;
 }
 
-export type Overlay = Partial<Tool> & {
+/** `name` renames the tool, and `hidden` leaves it out. `upstream.call` still takes the server's own name. */
+export type ToolContract = Partial<Tool> & { hidden?: boolean };
+
+export type Overlay = ToolContract & {
   /** @internal A reason to refuse the call. Unlike a guard, it lets a read go straight to the server, with no saga. */
   screen?: (args: Record<string, unknown>, signal?: AbortSignal) => Promise<string | undefined> | undefined;
 };
@@ -24,4 +31,4 @@ export type Overlay = Partial<Tool> & {
  * Ordinary tool fields, laid over each of a server's tools by its name. The default `run` forwards the call and returns
  * the server's answer; on `isError` it throws, and the outcome is unknown unless `onError` or a check settles it.
  */
-export type Contract = (upstream: Upstream) => Promise<Record<string, Partial<Tool>>> | Record<string, Partial<Tool>>;
+export type Contract = (upstream: Upstream) => Promise<Record<string, ToolContract>> | Record<string, ToolContract>;
