@@ -56,6 +56,7 @@ export const checkToolFields = fields(
     describe: hook,
     describeResult: hook,
     describeUndo: hook,
+    noUndo: hook,
     alternative: line,
     correction: line,
     undoWindow: wait,
@@ -69,6 +70,8 @@ export const checkToolFields = fields(
     onError: hook,
     onUnknown: oneOf('ask', 'undo'),
     onBroken: oneOf('undo', 'keep'),
+    changedNothing: hook,
+    unchecked: line,
     resources: is(
       `a function, or a list of at most ${LIMITS.resources} strings`,
       (value) => isFunction(value) || (isStrings(value) && (value as string[]).length <= LIMITS.resources),
