@@ -155,11 +155,12 @@ describe("someone else's edit", () => {
     expect(read()).toBe('old');
   });
 
-  test('that restored the state leaves nothing to do', async () => {
+  test('that restored the state is not counted as this undo, and stops nobody', async () => {
     const { ledger, read } = await edited('old');
     expect(ledger).toMatchObject({
-      status: 'undone',
-      steps: [{ undo: { verified: true, attempts: [{ outcome: 'not-sent' }] } }],
+      status: 'partly-undone',
+      remaining: [{ certain: false }],
+      steps: [{ state: 'kept', undo: { alreadyBack: true, attempts: [{ outcome: 'not-sent' }] } }],
     });
     expect(read()).toBe('old');
   });
