@@ -11,12 +11,9 @@ import { followUp, refusal } from './command.js';
 import { noWorker } from './health.js';
 import { type Link, reach } from './link.js';
 import { requireWorker, sendUpdate } from './update.js';
+import { withUpdateSlot } from './update-slots.js';
 import { watch } from './watch.js';
 
-/** As many as the saga keeps open. The rest would have to read their answers from history. */
-const AT_ONCE = 6;
-/** A slow call gives up its place after this, so that it holds up no other. */
-const PLACE_HELD = 2000;
 const WORKER_SEEN_FOR = 10_000;
 /** How often a request is sent when the saga refuses it and its stored ledger, which can lag, shows no reason to. */
 const REFUSED_TRIES = 3;
@@ -35,8 +32,6 @@ interface Delivery {
 export class Asker {
   #head: { workflowId: string; taskQueue: string };
   #workerSeenAt = 0;
-  #free = AT_ONCE;
-  readonly #waiting: (() => void)[] = [];
 
   constructor(
     readonly link: Link,
@@ -50,7 +45,8 @@ export class Asker {
     const delivery = { request, mayBeTaken: false };
     let answer: object;
     try {
-      answer = (await this.#inTurn(() => this.#deliver(delivery))) ?? (await this.#fromHistory(request));
+      const direct = await withUpdateSlot(this.link, this.id, () => this.#deliver(delivery));
+      answer = direct ?? (await this.#fromHistory(request));
     } catch (error) {
       throw delivery.mayBeTaken && (request.ask === 'call' || request.ask === 'undo')
         ? this.#unanswered(request, error)
@@ -69,23 +65,6 @@ export class Asker {
       `The ${ask} got no answer, and may still be carried out: ${advice}. ${messageOf(cause)}`,
       { cause },
     );
-  }
-
-  async #inTurn<T>(task: () => Promise<T>): Promise<T> {
-    if (this.#free > 0) this.#free--;
-    else await new Promise<void>((resolve) => this.#waiting.push(resolve));
-    let held = true;
-    const release = (): void => {
-      const next = held && this.#waiting.shift();
-      if (next) next();
-      else if (held) this.#free++;
-      held = false;
-    };
-    const timer = setTimeout(release, PLACE_HELD);
-    return task().finally(() => {
-      clearTimeout(timer);
-      release();
-    });
   }
 
   /** The answer, or `null` once the saga is known to have taken the request. */

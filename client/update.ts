@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, WorkflowUpdateRPCTimeoutOrCancelledError } from '@temporalio/client';
-import { GRPC, grpcCode } from '../contract/connect.js';
+import { GRPC, grpcCode, grpcReason } from '../contract/connect.js';
 import { TakebackError } from '../contract/errors.js';
 import { COMMAND_REFUSED, RUN_CLOSING } from '../contract/names.js';
 import { isNotFound } from '../history/fetch.js';
@@ -29,6 +29,10 @@ export async function requireWorker(link: Link, taskQueue: string): Promise<void
   }
 }
 
+/** The server drops a workflow's open Updates when it refuses one as too many. Only its text tells that from an outage. */
+const wasAborted = (error: unknown): boolean =>
+  grpcCode(error) === GRPC.unavailable && /update was aborted/i.test(grpcReason((error as Error).cause ?? error));
+
 export async function sendUpdate<Answer>(
   link: Link,
   workflowId: string,
@@ -51,6 +55,7 @@ export async function sendUpdate<Answer>(
       if (isNotFound(error) || type === 'AcceptedUpdateCompletedWorkflow') return { missed: 'closed' };
       // Temporal takes no Update while a workflow task is being retried, as it is when a worker is cold or busy.
       if (grpcCode(error) === GRPC.failedPrecondition) return 'not-ready';
+      if (wasAborted(error)) return 'not-ready';
       throw error;
     }
   };
