@@ -57,10 +57,10 @@ async function startMail(overlay) {
   return mail;
 }
 
-async function setUp(overlay, more) {
+async function setUp(overlay, more, sender = from) {
   const mail = await startMail(overlay);
   const smtp = more ? { url: mail.options.smtp, ...more } : mail.options.smtp;
-  const { takeback, ops } = await serve({ tools: email({ ...mail.options, smtp }) });
+  const { takeback, ops } = await serve({ tools: email({ ...mail.options, smtp, from: sender }) });
   const park = async (args) => {
     const saga = await takeback.start({ steps: [draft(args), send] });
     const ledger = await saga.wait();
@@ -135,6 +135,54 @@ test('with DKIM, a refusal, a delay and a lost answer mean what they do without 
   expect(outcomes(await sendApproved())).toEqual(['unknown']);
 });
 
+/** A message's header, unfolded, with its encoded words read. */
+function header(source, name) {
+  const [, value] = new RegExp(`^${name}: (.*)`, 'm').exec(source.replace(/\r\n(?=[ \t])/g, ''));
+  const bytes = (form, data) =>
+    form === 'B'
+      ? Buffer.from(data, 'base64')
+      : Buffer.from(
+          data.replaceAll('_', ' ').replace(/=(..)/g, (_, hex) => String.fromCharCode(parseInt(hex, 16))),
+          'latin1',
+        );
+  return value.replace(/=\?UTF-8\?([BQ])\?(.*?)\?=( (?==\?))?/g, (_, form, data) => bytes(form, data).toString());
+}
+
+test('names with commas, international addresses and subjects in any script arrive as they were written', async () => {
+  const { mail, park } = await setUp({}, undefined, 'Müller, Söhne & Co. <shop@müller.example>');
+  const subject = `\u200fקבלה: ${'ご注文ありがとうございます 🎉 '.repeat(3)}Größe`;
+  const { saga, gate, approve } = await park({
+    to: ['Ana <ana@bücher.example>', 'Silva, Bo <bo@example.com>', '"O\'Neil, \\"Cy\\"" <o\'neil+a=b&c@example.com>'],
+    cc: ['山田 太郎 <太郎@example.com>', '"di@example.com" <di@example.com>'],
+    bcc: [' ed@example.xn--p1ai '],
+    replyTo: 'Help, Orders <help@example.com>',
+    subject,
+    text: 'One\n.\nTwo',
+  });
+  const others = ['bo@example.com', "o'neil+a=b&c@example.com", '太郎@example.com', 'di@example.com'];
+  const deliveredTo = ['ana@xn--bcher-kva.example', ...others, 'ed@example.xn--p1ai'];
+  expect(gate.summary).toContain('to ana@xn--bcher-kva.example and 5 more');
+  expect(gate.preview.deliveredTo).toEqual(deliveredTo);
+
+  await approve();
+  const { result } = (await saga.wait()).steps[1];
+  expect(result).toMatchObject({
+    accepted: deliveredTo,
+    messageId: expect.stringMatching(/@xn--mller-kva\.example>$/),
+  });
+  const [{ to, source }] = mail.inbox;
+  // The server gives domains back in Unicode.
+  expect(to).toEqual(['ana@bücher.example', ...others, 'ed@example.рф']);
+  expect(['From', 'To', 'Cc', 'Reply-To', 'Subject'].map((name) => header(source, name))).toEqual([
+    'Müller, Söhne & Co. <shop@xn--mller-kva.example>',
+    'Ana <ana@xn--bcher-kva.example>, "Silva, Bo" <bo@example.com>, "O\'Neil, \\"Cy\\"" <o\'neil+a=b&c@example.com>',
+    '山田 太郎 <太郎@example.com>, "di@example.com" <di@example.com>',
+    '"Help, Orders" <help@example.com>',
+    subject,
+  ]);
+  expect(source).toContain('One\r\n.\r\nTwo');
+});
+
 test('a rejection discards the draft and sends nothing', async () => {
   const { mail, ops, park } = await setUp();
   const { saga, gate } = await park();
@@ -192,6 +240,13 @@ test('line breaks in a header, and anything but text as content, are refused in 
     { subject: 'Hello\r\nBcc: bo@example.com' },
     { to: ['ana@example.com\r\nBcc: bo@example.com'] },
     { to: ['ana@example.com, bo@example.com'] },
+    { to: ['ana@example.com, Bo <bo@example.com>'] },
+    { to: ['Ana <ana@example.com>, Bo <bo@example.com>'] },
+    { to: ['"ana@example.com" <bo@example.com>'] },
+    { to: ['Ana\r\nBcc: x <ana@example.com>'] },
+    { to: ['=?utf-8?Q?Bo?= <ana@example.com>'] },
+    { to: ['ana@example'] },
+    { subject: 'Your \u202ereceipt' },
     { html: file },
     { attachments: [file] },
     { text: 'x'.repeat(16_000) },

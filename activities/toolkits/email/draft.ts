@@ -4,16 +4,17 @@ import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { messageOf, Refused, Unavailable } from '../../../contract/errors.js';
-import { isObject, jsonBytes } from '../../../contract/json.js';
+import { isObject, jsonBytes, sameJson } from '../../../contract/json.js';
 import { formatBytes, LIMITS } from '../../../contract/limits.js';
 import { readTextFile } from '../../../contract/text-file.js';
 import { clip, fewOf, oneLine } from '../../../contract/text.js';
 import type { HookContext } from '../../../contract/tool.js';
+import { hasEncodedWord, isOneLine, mailboxOf, recipient } from './address.js';
 
 /** The approver must be shown all of it, so it has to fit in the ledger, beside the sender. */
 const MAX_BYTES = LIMITS.ledgerValueBytes - 1024;
 
-const addresses = z.array(z.email().max(254)).max(100);
+const addresses = z.array(recipient).max(100);
 
 /** Only strings: nodemailer would take an object as a file or a URL to read. */
 export const draftSchema = z
@@ -21,13 +22,12 @@ export const draftSchema = z
     to: addresses.min(1),
     cc: addresses.optional(),
     bcc: addresses.optional(),
-    replyTo: z.email().max(254).optional(),
+    replyTo: recipient.optional(),
     subject: z
       .string()
       .max(500)
-      .refine((subject) => oneLine(subject) === subject, 'must be one line, with no control characters')
-      // A mail reader would decode it, and show what the approver never saw.
-      .refine((subject) => !/=\?.*\?=/.test(subject), 'must be plain text, with no encoded word (=?…?=)'),
+      .refine(isOneLine, 'must be one line, with no control characters')
+      .refine((subject) => !hasEncodedWord(subject), 'must be plain text, with no encoded word (=?…?=)'),
     text: z.string(),
     html: z.string().optional(),
   })
@@ -86,10 +86,20 @@ export async function readDraft(store: DraftStore, id: string, context: HookCont
   return data;
 }
 
+const recipientsOf = ({ to, cc = [], bcc = [] }: Draft): string[] => [...to, ...cc, ...bcc];
+
+const envelopeOf = (draft: Draft): string[] => recipientsOf(draft).map((each) => mailboxOf(each).address);
+
+/** What an approver sees. Where a name or an international domain could mislead, it adds the bare addresses. */
+export function previewOf(from: string, draft: Draft): Draft & { from: string; deliveredTo?: string[] } {
+  const deliveredTo = envelopeOf(draft);
+  return { from, ...draft, ...(!sameJson(deliveredTo, recipientsOf(draft)) && { deliveredTo }) };
+}
+
 /** `"Your receipt" to ana@example.com and 2 more`. */
-export function headline({ subject, to, cc = [], bcc = [] }: Draft): string {
-  const [first = '', ...others] = [...to, ...cc, ...bcc];
-  return `"${clip(subject, 60)}" to ${clip(first, 80)}${others.length > 0 ? ` and ${others.length} more` : ''}`;
+export function headline(draft: Draft): string {
+  const [first = '', ...others] = envelopeOf(draft);
+  return `"${clip(draft.subject, 60)}" to ${clip(first, 80)}${others.length > 0 ? ` and ${others.length} more` : ''}`;
 }
 
 /** `"Your receipt" to bo@example.com, but not to ana@example.com (450 greylisted)`. */

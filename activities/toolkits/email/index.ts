@@ -2,7 +2,16 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { defineTool, type Tool } from '../../../contract/tool.js';
 import { aimedAt, smtpTarget } from '../targets.js';
-import { type Draft, draftId, draftSchema, folderStore, headline, headlineOfSent, readDraft } from './draft.js';
+import {
+  type Draft,
+  draftId,
+  draftSchema,
+  folderStore,
+  headline,
+  headlineOfSent,
+  previewOf,
+  readDraft,
+} from './draft.js';
 import { checkOptions, type EmailOptions } from './options.js';
 import { deliver, loadDriver } from './smtp.js';
 
@@ -71,7 +80,7 @@ export function email(options: EmailOptions): Tool[] {
       return deliver(smtp, from, call.before as Draft, call);
     },
     onError: () => undefined,
-    preview: ({ before }) => ({ from, ...before }),
+    preview: ({ before }) => previewOf(from, before),
     describe: ({ before }) => `Send the email ${headline(before)}`,
     describeResult: ({ before, result }) => `Send the email ${headlineOfSent(before, result)}`,
   });

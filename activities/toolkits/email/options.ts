@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { isObject } from '../../../contract/json.js';
-import { oneLine } from '../../../contract/text.js';
 import type { Tool } from '../../../contract/tool.js';
 import { mustFit, own } from '../options.js';
+import { readMailbox } from './address.js';
 import type { DraftStore } from './draft.js';
-import { addressOf, type Smtp } from './smtp.js';
+import type { Smtp } from './smtp.js';
 
 const OWN = ['name', 'input', 'output', 'run', 'undo', 'snapshot', 'same', 'idempotency'] as const;
 /** A pool resends by itself when a connection closes, and the others answer differently from SMTP. */
@@ -32,14 +32,13 @@ function isPlainSmtp(smtp: unknown): boolean {
 
 const isStore = (store: unknown): boolean =>
   isObject(store) && ['get', 'set', 'delete'].every((method) => typeof store[method] === 'function');
-const isSender = (from: string): boolean => oneLine(from) === from && /^[^\s@<>]+@[\w.-]+$/.test(addressOf(from));
 
 const overlay = z.looseObject(Object.fromEntries(OWN.map((field) => [field, own]))).optional();
 
 const shape = z.strictObject({
   name: z.string().min(1).optional(),
   smtp: z.custom(isPlainSmtp, "expected an smtp:// or smtps:// URL, or nodemailer's options for SMTP without a pool"),
-  from: z.string().max(300).refine(isSender, 'expected one address, such as "Shop <shop@example.com>"'),
+  from: z.string().max(300).refine(readMailbox, 'expected one address, such as "Shop <shop@example.com>"'),
   drafts: z.custom(
     (drafts) => (typeof drafts === 'string' ? drafts !== '' : isStore(drafts)),
     'expected a folder, or a store with get, set and delete',

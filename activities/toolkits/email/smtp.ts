@@ -3,6 +3,7 @@ import { Readable } from 'node:stream';
 import { messageOf, Refused, Unavailable } from '../../../contract/errors.js';
 import { faultOfPeer } from '../../../contract/peers.js';
 import type { HookContext } from '../../../contract/tool.js';
+import { mailboxOf } from './address.js';
 import type { Draft } from './draft.js';
 
 type Driver = typeof import('nodemailer');
@@ -35,8 +36,6 @@ export async function loadDriver(): Promise<Driver> {
   }
 }
 
-export const addressOf = (from: string): string => /<([^<>]*)>\s*$/.exec(from)?.[1] ?? from;
-
 function verdictOn(error: unknown, dataSent: boolean, messageId: string): Error {
   const { code, command, responseCode = 0 } = error as Failure;
   const answered = command === 'DATA' && responseCode >= 400;
@@ -48,7 +47,8 @@ function verdictOn(error: unknown, dataSent: boolean, messageId: string): Error 
 
 export async function deliver(smtp: Smtp, from: string, draft: Draft, call: HookContext): Promise<Sent> {
   const { createTransport } = await loadDriver();
-  const messageId = `<${call.key}@${addressOf(from).replace(/.*@/, '')}>`;
+  const sender = mailboxOf(from);
+  const messageId = `<${call.key}@${sender.address.replace(/.*@/, '')}>`;
   call.record({ requestId: messageId });
 
   let dataSent = false;
@@ -78,7 +78,11 @@ export async function deliver(smtp: Smtp, from: string, draft: Draft, call: Hook
     });
     const { accepted, rejectedErrors, response } = await transport.sendMail({
       ...draft,
-      from,
+      from: sender,
+      to: draft.to.map(mailboxOf),
+      cc: draft.cc?.map(mailboxOf),
+      bcc: draft.bcc?.map(mailboxOf),
+      replyTo: draft.replyTo && mailboxOf(draft.replyTo),
       messageId,
       date: call.startedAt,
       disableFileAccess: true,
