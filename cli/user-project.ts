@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
+import { NoWorker } from '../client/health.js';
 import { messageOf, TakebackError } from '../contract/errors.js';
 
 /** The start of the name of each task queue that only a `takeback mcp` process can serve. */
@@ -42,10 +43,8 @@ export function makeUserProject(): string {
 
 /** `takeback worker` does not have a wrapped server's tools, so the usual advice would not help. */
 export function explainMcpQueue(error: unknown): unknown {
-  if (!(error instanceof TakebackError) || error.code !== 'no-worker' || !error.message.includes(`"${MCP_QUEUE}`))
-    return error;
-  const message = error.message
-    .replace(/^No worker is polling task queue "[^]*?"\./, 'The `takeback mcp` process of this saga is not running.')
-    .replace(/Start one with [^]*$/, 'Start it, or the MCP client that launches it, and try again.');
+  if (!(error instanceof NoWorker) || !error.queue.startsWith(MCP_QUEUE)) return error;
+  const advice = 'Start it, or the MCP client that launches it, and try again.';
+  const message = `The \`takeback mcp\` process of this saga is not running. ${error.consequence} ${advice}`;
   return new TakebackError('no-worker', message);
 }

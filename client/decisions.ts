@@ -2,7 +2,7 @@
 import { withoutCredentials } from '../contract/credentials.js';
 import { TakebackError } from '../contract/errors.js';
 import type { Json } from '../contract/json.js';
-import type { Ledger, Resolution, SagaSummary } from '../contract/ledger.js';
+import type { Ledger, Resolution, SagaSummary, Time } from '../contract/ledger.js';
 import type { Command } from '../contract/messages.js';
 import { excerpt } from '../contract/text.js';
 import { previewUnwind, undoDryRun, type UndoPreview } from '../workflows/machine/index.js';
@@ -26,6 +26,13 @@ interface UndoScope {
   force?: boolean;
 }
 
+interface AgentWindow {
+  /** @internal The window of the `undoAgent` that this undo is a part of. It is only recorded. */
+  since?: Time;
+  /** @internal */
+  until?: Time;
+}
+
 /** Each decision resolves to the ledger that holds it, or throws `refused` with the reason. */
 export interface Decisions {
   /** The sagas that wait at a gate, the nearest deadline first. With `limit`, the most recently started ones. */
@@ -46,7 +53,7 @@ export interface Decisions {
     decision: Signed & { as: Resolution; reason: string; result?: Json; step?: string },
   ): Promise<Ledger>;
   /** Undoes a saga that is running, stuck, finished or abandoned. However often it is asked for, each undo happens once. With `step`, it counts only if the saga is stuck on that step. */
-  undo(id: string, decision?: Signed & UndoScope & { step?: string }): Promise<Ledger>;
+  undo(id: string, decision?: Signed & UndoScope & AgentWindow & { step?: string }): Promise<Ledger>;
   /** What `undo` would do. It changes nothing, and needs no worker. */
   previewUndo(id: string, scope?: UndoScope): Promise<UndoPreview>;
 }

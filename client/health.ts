@@ -29,12 +29,20 @@ export async function hasWorker(link: Link, queue: string): Promise<boolean> {
   return false;
 }
 
-export function noWorker(queue: string, consequence: string): TakebackError {
-  return new TakebackError(
-    'no-worker',
-    `No worker is polling task queue "${queue}". ${consequence} Start one with \`takeback worker\`.`,
-  );
+/** Keeps its parts, for a caller that has better advice about this queue. */
+export class NoWorker extends TakebackError {
+  constructor(
+    readonly queue: string,
+    readonly consequence: string,
+  ) {
+    super(
+      'no-worker',
+      `No worker is polling task queue "${queue}". ${consequence} Start one with \`takeback worker\`.`,
+    );
+  }
 }
+
+export const noWorker = (queue: string, consequence: string): TakebackError => new NoWorker(queue, consequence);
 
 /** Throws if the workflow, which has been silent for `silence` milliseconds, cannot go on by itself. */
 export async function diagnose(link: Link, workflowId: string, silence: number, failure?: string): Promise<void> {

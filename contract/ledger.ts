@@ -183,6 +183,9 @@ export interface Decision {
   step?: string;
   as?: Resolution;
   force?: true;
+  /** With an undo of all that an agent did: its window. */
+  since?: Time;
+  until?: Time;
 }
 
 export interface Ignored {

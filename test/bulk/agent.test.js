@@ -3,6 +3,7 @@ import { defineTool, z } from 'takeback';
 import { connect } from 'takeback/client';
 import { operator } from 'takeback/operator';
 import { expect, inject, onTestFinished, test, vi } from 'vitest';
+import { earlierWindow } from '../../dist/client/bulk/agent/window.js';
 import { reaches, serve, unique, until } from '../support/harness.js';
 import { held, plan, startProvider } from '../support/provider.js';
 
@@ -248,17 +249,18 @@ test('a saga whose own unwind will reach outside the window says so', async () =
 });
 
 test('an interrupted undo resumes, and a window that has slid since is not widened, nor passed as complete', async () => {
-  const { provider, run, listed, undo } = await setUp();
+  const { provider, takeback, run, listed, undo } = await setUp();
   await run('add:a');
   const slid = await mark();
   await run('add:b');
-  await run('add:c');
+  const last = await run('add:c');
   await listed(3);
 
   const stop = new AbortController();
   const first = await undo({ signal: stop.signal, onProgress: ({ undone }) => undone > 0 && stop.abort() });
   expect(stepsOf(first.undone)).toEqual(['c']);
   expect(reasons(first)).toEqual({ a: 'unfinished', b: 'unfinished' });
+  expect((await takeback.get(last.id).ledger()).decisions).toMatchObject([{ action: 'undo', since: first.since }]);
 
   const second = await undo({ since: slid });
   expect(second).toMatchObject({ complete: false, earlierSince: first.since, alreadyUndone: 1 });
@@ -267,6 +269,21 @@ test('an interrupted undo resumes, and a window that has slid since is not widen
 
   expect(await undo({ since: first.since })).toMatchObject({ complete: true, alreadyUndone: 2 });
   expect(provider.requests.filter(({ op }) => op === 'remove').map(({ name }) => name)).toEqual(['c', 'b', 'a']);
+});
+
+test("an earlier undo's window comes from its fields, or from the reason that 0.1.0 stored", () => {
+  const [one, two, three, four] = [1, 2, 3, 4].map((hour) => `2026-03-01T0${hour}:00:00.000Z`);
+  const earlier = (decision) =>
+    earlierWindow({ agent: 'bot', since: three }, [{ decisions: [{ action: 'undo', at: four, ...decision }] }]);
+  const reason = `all that the agent did since ${one} until ${four}: a bad deploy`;
+  expect(earlier({ reason })).toEqual({ agent: 'bot', since: one, until: four });
+  expect(earlier({ reason, since: two })).toEqual({ agent: 'bot', since: two });
+  expect(earlier({ reason: 'other words', since: two, until: four })).toEqual({
+    agent: 'bot',
+    since: two,
+    until: four,
+  });
+  expect(earlier({ reason: 'other words' })).toBeUndefined();
 });
 
 test('a window past retention is a gap, and one that cannot be read is refused', async () => {

@@ -23,7 +23,7 @@ const FIELDS = {
   resume: [],
   retry: ['step'],
   resolve: ['as', 'result', 'step'],
-  undo: ['to', 'force', 'step'],
+  undo: ['to', 'force', 'step', 'since', 'until'],
 } as const satisfies Record<Command['action'], readonly string[]>;
 
 const ACTIONS = Object.keys(FIELDS) as Command['action'][];
@@ -86,6 +86,8 @@ export function applyCommand(saga: Ledger, command: Command, via: Decision['via'
   }
   if (action === 'resolve') decision.as = command.as;
   if (action === 'undo' && command.force) decision.force = true;
+  if (action === 'undo' && command.since) decision.since = command.since;
+  if (action === 'undo' && command.until) decision.until = command.until;
   const refusal = dispatch(saga, command, decision, env);
   saga.decisions.push(decision);
   if (hasEnded(saga.status)) return refusal;

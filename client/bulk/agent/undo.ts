@@ -53,11 +53,12 @@ export async function undoAgent(link: Link, one: Decisions, options: AgentUndoOp
     const most = LIMITS.textLength - reason.length + (options.reason?.length ?? 0);
     throw new TakebackError('usage', `reason: expected at most ${most} characters. Nothing was undone.`);
   }
+  const request = { by, reason, since: window.since, until: window.until };
   const patiently = waitingOnce(link);
   const job: Job = {
     link,
     window,
-    ask: (id, to) => patiently(id, () => one.undo(id, { by, reason, to })),
+    ask: (id, to) => patiently(id, () => one.undo(id, { ...request, to })),
     settle: (ledger) => rest(link, ledger, within, signal),
     failures: new Map(),
   };

@@ -1,7 +1,7 @@
 // The span of time that an undo covers. It is fixed once, and written into the ledger of each saga that it touches.
 import { parseDuration } from '../../../contract/duration.js';
 import { TakebackError } from '../../../contract/errors.js';
-import type { Ledger, Time } from '../../../contract/ledger.js';
+import type { Decision, Ledger, Time } from '../../../contract/ledger.js';
 import { excerpt } from '../../../contract/text.js';
 import type { AgentScope } from './types.js';
 
@@ -57,14 +57,20 @@ export function reasonFor({ since, until }: Window, reason: string | undefined):
 }
 
 const TIME = String.raw`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z`;
-const RECORDED = new RegExp(`^all that the agent did since (${TIME})(?: until (${TIME}))?`);
+/** Version 0.1.0 stored the window only in the reason, in these words. They stay as they are if `reasonFor` changes. */
+const STORED_BY_0_1 = new RegExp(`^all that the agent did since (?<since>${TIME})(?: until (?<until>${TIME}))?`);
+
+function windowOf(decision: Decision): Partial<Window> {
+  return decision.since === undefined ? (STORED_BY_0_1.exec(decision.reason ?? '')?.groups ?? {}) : decision;
+}
 
 /** The widest window of an undo that was asked for within this one, and began before it. */
 export function earlierWindow(window: Window, ledgers: Ledger[]): Window | undefined {
   const recorded = ledgers
     .flatMap(({ decisions }) => decisions)
-    .flatMap(({ action, at, reason }): Window[] => {
-      const [, since, until] = (action === 'undo' && at >= window.since && RECORDED.exec(reason ?? '')) || [];
+    .filter(({ action, at }) => action === 'undo' && at >= window.since)
+    .flatMap((decision): Window[] => {
+      const { since, until } = windowOf(decision);
       return since && since < window.since && Date.parse(since) >= 0 ? [{ agent: window.agent, since, until }] : [];
     });
   return recorded.sort((a, b) => a.since.localeCompare(b.since))[0];
