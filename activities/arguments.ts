@@ -1,8 +1,9 @@
 import type { CatalogEntry } from '../contract/catalog.js';
-import type { Fault } from '../contract/errors.js';
+import { type Fault, formatFault, TakebackError } from '../contract/errors.js';
 import type { Json } from '../contract/json.js';
 import { maskFaults, withheldFaults, withLiterals } from '../contract/masks.js';
 import type { Work } from '../contract/messages.js';
+import { readArgumentText } from '../contract/plan/argument-text.js';
 import { resolveArguments } from '../contract/plan/arguments.js';
 import { under } from '../contract/plan/faults.js';
 
@@ -17,11 +18,23 @@ export async function argumentsOf(
   return 'faults' in parsed ? parsed : { args: resolved.args, value: parsed.value };
 }
 
+/** A live call may hold the text that a model wrote. Its faults go into the ledger, so they quote none of it. */
+function asValue(args: Json): { args: Json } | { faults: Fault[] } {
+  try {
+    return { args: typeof args === 'string' ? readArgumentText(args, { quote: false }) : args };
+  } catch (error) {
+    if (!(error instanceof TakebackError)) throw error;
+    return { faults: error.faults.map((fault) => ({ path: 'args', message: formatFault(fault) })) };
+  }
+}
+
 /** Done once for each call. From then on, a `[redacted]` in its arguments is the word itself. */
 async function resolve(work: Work, { input, tool }: CatalogEntry): Promise<{ args: Json } | { faults: Fault[] }> {
-  const masks = maskFaults(work.args, tool);
+  const given = asValue(work.args);
+  if ('faults' in given) return given;
+  const masks = maskFaults(given.args, tool);
   if (masks.length > 0) return { faults: under(['args'], masks) };
-  const args = withLiterals(work.args);
+  const args = withLiterals(given.args);
   // A live call has no earlier steps to refer to, so whatever looks like a reference is data.
   const resolved = await resolveArguments(work.first ? { $literal: args } : args, new Map(work.results), input);
   if ('faults' in resolved || !work.results?.length || tool.reversibility === 'read') return resolved;

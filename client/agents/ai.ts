@@ -1,10 +1,11 @@
 // Tools for the Vercel AI SDK.
 import { isDeepStrictEqual } from 'node:util';
-import { jsonSchema, type ModelMessage, type Tool } from 'ai';
+import { InvalidToolInputError, jsonSchema, type ModelMessage, type Tool } from 'ai';
 import type { Config } from '../../contract/config.js';
 import { checkPeers } from '../../contract/peers.js';
 import type { LiveSaga } from '../live.js';
 import { adapter, type ApprovalOptions } from './adapter.js';
+import { readArguments } from './arguments.js';
 import type { AgentResult } from './results.js';
 
 export type { ApprovalOptions, Question } from './adapter.js';
@@ -39,6 +40,22 @@ function earlierUses({ toolCallId, messages }: Call): number {
   return messages
     .flatMap((message) => (message.role === 'tool' ? message.content : []))
     .filter((part) => part.type === 'tool-result' && part.toolCallId === toolCallId).length;
+}
+
+/**
+ * For the SDK's `experimental_repairToolCall`, which gets the text that the SDK cannot parse. It repairs what has one
+ * meaning, and rejects the rest with the place of the fault. It never completes a call.
+ */
+// eslint-disable-next-line @typescript-eslint/require-await -- the SDK takes a promise
+export async function repairToolCall<ToolCall extends { input: string }>({
+  toolCall,
+  error,
+}: {
+  toolCall: ToolCall;
+  error: unknown;
+}): Promise<ToolCall | null> {
+  if (!InvalidToolInputError.isInstance(error)) return null;
+  return { ...toolCall, input: JSON.stringify(readArguments(toolCall.input)) };
 }
 
 /** The `tools` of `generateText`, `streamText` or an agent. A call that the end user must confirm asks for tool approval. */

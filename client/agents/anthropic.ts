@@ -19,6 +19,12 @@ export interface AnthropicTools {
   ) => Promise<{ type: 'tool_result'; tool_use_id: string; content: string; is_error: boolean }>;
 }
 
+/** The stream helper of Anthropic's SDK completes an `input` that was cut off, and keeps the real text in this property. */
+function streamedText(block: object): string | undefined {
+  const text: unknown = Reflect.get(block, '__json_buf');
+  return typeof text === 'string' ? text : undefined;
+}
+
 export function anthropicTools(live: LiveSaga, config: Config, options?: AdapterOptions): AnthropicTools {
   const takeback = adapter(live, config, options);
   return {
@@ -27,8 +33,14 @@ export function anthropicTools(live: LiveSaga, config: Config, options?: Adapter
       description,
       input_schema: { ...inputSchema, type: 'object' },
     })),
-    async dispatch({ id, name, input }, { turn } = {}) {
-      const result = await takeback.call(name, input, { toolCallId: id, turn });
+    async dispatch(block, { turn, stopReason } = {}) {
+      const { id, name, input } = block;
+      const result = await takeback.call(name, input, {
+        toolCallId: id,
+        turn,
+        stopReason,
+        written: streamedText(block),
+      });
       // A model tends to repeat a call that is marked as an error, so only one that left no effect is marked.
       const is_error = result.status === 'stopped';
       return { type: 'tool_result', tool_use_id: id, content: JSON.stringify(result), is_error };

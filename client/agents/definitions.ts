@@ -2,13 +2,13 @@
 import { z } from 'zod';
 import type { Catalog, CatalogEntry } from '../../contract/catalog.js';
 import { formatDuration } from '../../contract/duration.js';
-import { type Fault, TakebackError } from '../../contract/errors.js';
 import type { JsonObject } from '../../contract/json.js';
 import { reportTool } from '../../contract/tool-report.js';
+import { modelNames, type Spelling, withoutDots } from './names.js';
 import { objectSchema } from './object-schema.js';
 
 export interface AgentTool {
-  /** With underscores for dots. */
+  /** With underscores for dots. It ends in a hash if it would be too long, or another tool's. */
   name: string;
   description: string;
   inputSchema: JsonObject;
@@ -54,6 +54,9 @@ export const OWN_INPUTS = {
   }),
 };
 
+/** What `run_plan` checks itself. Its steps are checked as any plan's are, so they may have any shape that a plan takes. */
+export const PLAN_OUTLINE = OWN_INPUTS.run_plan.extend({ steps: z.array(z.unknown()) });
+
 export type OwnTool = keyof typeof OWN_INPUTS;
 
 const OWN_DESCRIPTIONS: Record<OwnTool, string> = {
@@ -66,12 +69,7 @@ const OWN_DESCRIPTIONS: Record<OwnTool, string> = {
     'Run several tool calls in order, as one. All are checked first, and if one fails, the earlier ones are undone.',
 };
 
-const modelName = (name: string): string => name.replaceAll('.', '_');
-
-/** The providers' limit on a tool's name. */
-const NAME_LENGTH = 64;
-
-function contractOf(entry: CatalogEntry, catalog: Catalog): string {
+function contractOf(entry: CatalogEntry, catalog: Catalog, names: Map<string, string>): string {
   const { reversibility, tier, gate, terms } = reportTool(entry, catalog);
   if (reversibility === 'read' && gate.approvals === 0 && !entry.tool.confirm)
     return 'Tier 0 (read): it changes nothing.';
@@ -84,32 +82,24 @@ function contractOf(entry: CatalogEntry, catalog: Catalog): string {
     gate.approvals === 1 && 'An operator must approve it first.',
     gate.approvals === 2 && 'Two operators must approve it first.',
     entry.tool.confirm && `The user ${entry.tool.confirm === true ? 'is' : 'may be'} asked to confirm it.`,
-    terms.alternative && `The reversible alternative is ${modelName(terms.alternative)}: prefer it.`,
+    terms.alternative && `The reversible alternative is ${names.get(terms.alternative)}: prefer it.`,
   ];
   return sentences.filter(Boolean).join(' ');
 }
 
-/** Throws `invalid-config` where a name would not reach a model whole, or would stand for two tools. */
-export function defineAgentTools(catalog: Catalog): AgentTool[] {
-  const faults: Fault[] = [];
+export function defineAgentTools(catalog: Catalog, spell: Spelling = withoutDots): AgentTool[] {
+  const names = modelNames([...catalog.tools.keys()], Object.keys(OWN_INPUTS), spell);
   const configured = [...catalog.tools].map(([source, entry]): AgentTool => {
-    const name = modelName(source);
-    if (Object.hasOwn(OWN_INPUTS, name))
-      faults.push({ path: source, message: `it clashes with takeback's own ${name}; rename it` });
-    if (name.length > NAME_LENGTH)
-      faults.push({ path: source, message: `a model takes names of at most ${NAME_LENGTH} characters` });
     const { description, reversibility, confirm } = entry.tool;
     return {
-      name,
+      name: names.get(source) as string,
       source,
-      description: [description?.trim(), contractOf(entry, catalog)].filter(Boolean).join('\n\n'),
+      description: [description?.trim(), contractOf(entry, catalog, names)].filter(Boolean).join('\n\n'),
       inputSchema: objectSchema(entry.input.jsonSchema),
       readOnly: reversibility === 'read',
       mayConfirm: Boolean(confirm),
     };
   });
-  if (faults.length > 0)
-    throw new TakebackError('invalid-config', 'These tools cannot be given to a model.', { faults });
 
   const own = (Object.keys(OWN_INPUTS) as OwnTool[]).map((name) => ({
     name,

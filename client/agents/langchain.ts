@@ -1,6 +1,6 @@
 // Tools for LangChain and LangGraph.
 import { randomUUID } from 'node:crypto';
-import { ToolMessage } from '@langchain/core/messages';
+import { AIMessage, type AIMessageChunk, ToolMessage } from '@langchain/core/messages';
 import { DynamicStructuredTool, tool as langchainTool, type ToolRunnableConfig } from '@langchain/core/tools';
 import { interrupt, isGraphBubbleUp } from '@langchain/langgraph';
 import type { Config } from '../../contract/config.js';
@@ -8,6 +8,7 @@ import { checkPeers } from '../../contract/peers.js';
 import type { Gate } from '../../contract/ledger.js';
 import type { LiveSaga } from '../live.js';
 import { adapter, type AdapterOptions } from './adapter.js';
+import { isCutOff, type Writing } from './arguments.js';
 import type { CallIds } from './call-ids.js';
 
 export type { AdapterOptions } from './adapter.js';
@@ -18,15 +19,47 @@ export interface Confirmation extends Pick<Gate, 'code' | 'tool' | 'summary' | '
   type: 'takeback-confirm';
 }
 
+type RunConfig = ToolRunnableConfig & { state?: unknown };
+
 /** A `ToolNode` or an agent passes its state, which is the messages or holds them. */
-function idsOf({
-  toolCall,
-  configurable,
-  state,
-}: ToolRunnableConfig & { state?: unknown }): CallIds & { toolCallId: string } {
-  const toolCallId = toolCall?.id || randomUUID();
+function messagesOf({ state }: RunConfig): unknown[] {
   const messages: unknown = Array.isArray(state) ? state : Reflect.get(Object(state) as object, 'messages');
-  const earlierUses = (Array.isArray(messages) ? messages : []).filter(
+  return Array.isArray(messages) ? messages : [];
+}
+
+/** Where LangChain's providers say why the model stopped. */
+const STOP_FIELDS = ['finish_reason', 'finishReason', 'stop_reason', 'stopReason', 'done_reason'];
+
+/** A call's arguments as the model wrote them. A graph's state drops the chunks, and keeps the provider's own form. */
+function textOfCall(message: AIMessageChunk, id: string): string | undefined {
+  const { tool_call_chunks: chunks = [], additional_kwargs: extra, content } = message;
+  const first = chunks.find((chunk) => chunk.id === id);
+  if (first) {
+    // Only a call's first chunk has its id.
+    const parts = chunks.filter((chunk) => (chunk.id ? chunk.id === id : chunk.index === (first.index ?? -1)));
+    return parts.map(({ args }) => args ?? '').join('');
+  }
+  const ofOpenAI = extra.tool_calls?.find((call) => call.id === id)?.function?.arguments;
+  const ofAnthropic = typeof content === 'string' ? undefined : content.find((block) => block.id === id)?.input;
+  return [ofOpenAI, ofAnthropic].find((text) => typeof text === 'string');
+}
+
+/** LangChain completes streamed arguments that were cut off, so only the model's message shows that they were. */
+function writingOf(runConfig: RunConfig): Writing {
+  const id = runConfig.toolCall?.id;
+  const message = messagesOf(runConfig).findLast(
+    (each) => AIMessage.isInstance(each) && each.tool_calls?.some((call) => call.id === id),
+  ) as AIMessageChunk | undefined;
+  if (!id || !message) return {};
+  const fields: Record<string, unknown> = { ...message.additional_kwargs, ...message.response_metadata };
+  const reasons = [...STOP_FIELDS.map((field) => fields[field]), fields.status === 'incomplete' && fields.status];
+  return { stopReason: reasons.find(isCutOff), written: textOfCall(message, id) };
+}
+
+function idsOf(runConfig: RunConfig): CallIds & { toolCallId: string } {
+  const { toolCall, configurable } = runConfig;
+  const toolCallId = toolCall?.id || randomUUID();
+  const earlierUses = messagesOf(runConfig).filter(
     (message) => ToolMessage.isInstance(message) && message.tool_call_id === toolCallId,
   ).length;
   // This names the node's task, which is the same when the node runs again after an interrupt or an error.
@@ -64,7 +97,7 @@ export function langchainTools(live: LiveSaga, config: Config, options: AdapterO
   async function call(name: string, args: unknown, runConfig: ToolRunnableConfig): Promise<string> {
     const ids = idsOf(runConfig);
     const callId = ids.toolCallId;
-    const start = (): Promise<unknown> => takeback.call(name, args, ids, ask);
+    const start = (): Promise<unknown> => takeback.call(name, args, { ...ids, ...writingOf(runConfig) }, ask);
     const result = running.get(callId)?.then(start, start) ?? start();
     running.set(callId, result);
     try {
@@ -78,7 +111,7 @@ export function langchainTools(live: LiveSaga, config: Config, options: AdapterO
     const run = (args: unknown, runConfig: ToolRunnableConfig = {}): Promise<string> => call(name, args, runConfig);
     // The model is shown the schema, but takeback checks the arguments: LangChain would refuse the null that a model
     // in strict mode writes for an optional field.
-    const unchecked = langchainTool(run, { name, description, schema: { type: 'object' } });
+    const unchecked = langchainTool(run, { name, description, schema: {} });
     const shown: DynamicStructuredTool = new DynamicStructuredTool({
       name,
       description,

@@ -5,12 +5,13 @@ import type { Config } from '../../contract/config.js';
 import { checkPeers } from '../../contract/peers.js';
 import type { LiveSaga } from '../live.js';
 import { adapter, type ApprovalOptions } from './adapter.js';
+import type { Spelling } from './names.js';
 
 export type { ApprovalOptions, Question } from './adapter.js';
 export { INSTRUCTIONS as instructions } from './definitions.js';
 
-/** The SDK renames a tool, and records approvals under the new name. */
-const sdkName = (name: string): string => name.replaceAll('-', '_');
+/** The SDK renames any other name, and records approvals under the new one. */
+const spell: Spelling = (name) => name.replace(/\W/g, '_');
 
 /** `alwaysApprove` approves every id, also one that no call has, so it is not a yes to this call. */
 function isApproved(context: RunContext | undefined, toolName: string, callId: string | undefined): boolean {
@@ -25,7 +26,7 @@ export function openaiAgentsTools<Context = unknown>(
   options?: ApprovalOptions,
 ): FunctionTool<Context>[] {
   checkPeers('@openai/agents');
-  const takeback = adapter(live, config, options);
+  const takeback = adapter(live, config, { ...options, spell });
   return takeback.tools.map(
     (tool) =>
       functionTool({
@@ -38,14 +39,13 @@ export function openaiAgentsTools<Context = unknown>(
         needsApproval:
           tool.mayConfirm &&
           (async (context, input, callId) =>
-            isApproved(context, sdkName(tool.name), callId) || takeback.needsApproval(tool, input, callId)),
+            isApproved(context, tool.name, callId) || takeback.needsApproval(tool, input, callId)),
         async execute(input, context, details) {
           // The item's own id is that of the model's response, or is new in each.
-          const { callId, id: turn } = details?.toolCall ?? {};
-          const ask = isApproved(context, sdkName(tool.name), callId)
-            ? takeback.approvalOf(tool, input, callId)
-            : undefined;
-          return JSON.stringify(await takeback.call(tool.name, input, { toolCallId: callId, turn }, ask));
+          const { callId, id: turn, arguments: written, status } = details?.toolCall ?? {};
+          const ask = isApproved(context, tool.name, callId) ? takeback.approvalOf(tool, input, callId) : undefined;
+          const call = { toolCallId: callId, turn, written, stopReason: status === 'incomplete' ? status : undefined };
+          return JSON.stringify(await takeback.call(tool.name, input, call, ask));
         },
       }) as unknown as FunctionTool<Context>,
   );

@@ -38,6 +38,8 @@ export interface ResponsesTools {
       call_id: string;
       name: string;
       arguments: string;
+      /** An item that the model has not finished does not run. */
+      status?: string;
     },
     options?: DispatchOptions,
   ) => Promise<{ type: 'function_call_output'; call_id: string; output: string }>;
@@ -51,10 +53,10 @@ export function chatTools(live: LiveSaga, config: Config, options?: AdapterOptio
   const takeback = adapter(live, config, options);
   return {
     tools: takeback.tools.map((tool) => ({ type: 'function', function: define(tool) })),
-    dispatch: async ({ id, function: { name, arguments: args } }, { turn } = {}) => ({
+    dispatch: async ({ id, function: { name, arguments: args } }, { turn, stopReason } = {}) => ({
       role: 'tool',
       tool_call_id: id,
-      content: JSON.stringify(await takeback.call(name, args, { toolCallId: id, turn })),
+      content: JSON.stringify(await takeback.call(name, args, { toolCallId: id, turn, stopReason })),
     }),
   };
 }
@@ -63,10 +65,10 @@ export function responsesTools(live: LiveSaga, config: Config, options?: Adapter
   const takeback = adapter(live, config, options);
   return {
     tools: takeback.tools.map((tool) => ({ type: 'function', ...define(tool) })),
-    dispatch: async ({ id, call_id, name, arguments: args }, { turn = id } = {}) => ({
+    dispatch: async ({ id, call_id, name, arguments: args, status }, { turn = id, stopReason = status } = {}) => ({
       type: 'function_call_output',
       call_id,
-      output: JSON.stringify(await takeback.call(name, args, { toolCallId: call_id, turn })),
+      output: JSON.stringify(await takeback.call(name, args, { toolCallId: call_id, turn, stopReason })),
     }),
   };
 }

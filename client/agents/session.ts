@@ -1,17 +1,27 @@
 // A live saga as a model's tools. Every integration is a thin layer over this, and none of it can approve or resolve.
-import { z } from 'zod';
 import { buildCatalog } from '../../contract/catalog.js';
 import type { Config } from '../../contract/config.js';
 import { TakebackError } from '../../contract/errors.js';
+import { isObject, type Json } from '../../contract/json.js';
 import type { Gate } from '../../contract/ledger.js';
 import type { CallReply } from '../../contract/live.js';
-import { parseJson } from '../../contract/plan/read-json.js';
+import { type Findings, unstring } from '../../contract/plan/steps.js';
+import { suggest } from '../../contract/suggest.js';
 import { excerpt, oneLine } from '../../contract/text.js';
 import { effectsOf, shareResources } from '../../workflows/machine/index.js';
 import { type LiveSaga, originOf } from '../live.js';
 import { sagaHandle } from '../saga.js';
+import { badArguments, fitOwn, readArguments, type Writing } from './arguments.js';
 import { type CallIds, notRunAgain, type Send, sendOf } from './call-ids.js';
-import { type AgentTool, defineAgentTools, INSTRUCTIONS, OWN_INPUTS, type OwnTool } from './definitions.js';
+import {
+  type AgentTool,
+  defineAgentTools,
+  INSTRUCTIONS,
+  OWN_INPUTS,
+  type OwnTool,
+  PLAN_OUTLINE,
+} from './definitions.js';
+import { type Spelling, withConfigNames } from './names.js';
 import { newsOfCall, newsOfPlan } from './news.js';
 import { Plans } from './plans.js';
 import { type AgentResult, callResult, isWaiting, planResult, resultOf } from './results.js';
@@ -25,13 +35,15 @@ export interface AgentOptions {
   confirm?: Confirm;
   /** Told when an action that was waiting has an outcome. The model also finds it in its next result. */
   onUpdate?: (update: AgentResult) => void;
+  /** @internal For a framework that renames tools. */
+  spell?: Spelling;
 }
 
 export interface AgentSession {
   readonly tools: AgentTool[];
   readonly instructions: string;
   /** Runs a model's tool call. Whatever the model got wrong comes back as a result; it throws only if takeback cannot be reached. */
-  call(name: string, args: unknown, options?: CallIds & { confirm?: Confirm }): Promise<AgentResult>;
+  call(name: string, args: unknown, options?: CallIds & Writing & { confirm?: Confirm }): Promise<AgentResult>;
   /** Whether the call would stop for the end user, for a framework that asks before it runs a tool. */
   needsConfirmation(name: string, args: unknown): Promise<boolean>;
   /** @internal Takes the outcomes that the model has not been told yet. */
@@ -44,7 +56,10 @@ export interface AgentSession {
 const MODEL_ERRORS = ['usage', 'invalid-plan', 'not-found', 'no-store'];
 
 export function agentSession(live: LiveSaga, config: Config, options: AgentOptions = {}): AgentSession {
-  const tools = defineAgentTools(buildCatalog(config));
+  const tools = defineAgentTools(buildCatalog(config), options.spell);
+  // Descriptions and messages have the config's names, so a model may use one.
+  const toolNamed = (name: string): AgentTool | undefined =>
+    tools.find((tool) => tool.name === name) ?? tools.find(({ source }) => source === name);
   const { link, identity } = originOf(live);
   const secrets = config.tools.flatMap((tool) => tool.secrets ?? []);
   const plans = new Plans({ ...link, secrets }, live.id, identity);
@@ -89,29 +104,32 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
     }
   }
 
-  async function callOwn(name: OwnTool, given: unknown, ids: Send, confirm?: Confirm): Promise<AgentResult> {
-    const read = <Schema extends z.ZodType>(schema: Schema): z.output<Schema> => {
-      const parsed = schema.safeParse((typeof given === 'string' ? parseJson(given.trim() || '{}') : given) ?? {});
-      if (parsed.success) return parsed.data;
-      throw new TakebackError('usage', z.prettifyError(parsed.error));
-    };
+  async function readPlan(args: unknown): Promise<{ goal?: string | null; steps: unknown[] }> {
+    const findings: Findings = { faults: [], warnings: [] };
+    if (isObject(args)) unstring(args.steps as Json, ['args', 'steps'], findings);
+    if (findings.faults.length > 0) throw badArguments(findings.faults);
+    const plan = await fitOwn(PLAN_OUTLINE, args);
+    return { ...plan, steps: withConfigNames(plan.steps, tools) };
+  }
+
+  async function callOwn(name: OwnTool, args: unknown, ids: Send, confirm?: Confirm): Promise<AgentResult> {
     switch (name) {
       case 'undo_last_action':
-        read(OWN_INPUTS.undo_last_action);
+        await fitOwn(OWN_INPUTS.undo_last_action, args);
         return undoTools.undoLast(ids);
       case 'undo_action': {
-        const { id, description } = read(OWN_INPUTS.undo_action);
+        const { id, description } = await fitOwn(OWN_INPUTS.undo_action, args);
         if (!id && !description) throw new TakebackError('usage', 'give the id of the action, or a description of it');
         return id ? undoTools.undoById(id, ids) : undoTools.undoCalls({ matching: description ?? '' }, ids);
       }
       case 'list_actions':
         return undoTools.listActions();
       case 'action_status': {
-        const { id } = read(OWN_INPUTS.action_status);
+        const { id } = await fitOwn(OWN_INPUTS.action_status, args);
         return plans.owns(id) ? planResult(await plans.ledger(id)) : callResult(await live.step(id));
       }
       case 'run_plan': {
-        const { id: action, first } = await plans.start(live, read(OWN_INPUTS.run_plan), ids);
+        const { id: action, first } = await plans.start(live, await readPlan(args), ids);
         const outcome = async (): Promise<AgentResult> => {
           const earlier = ids.mayBeAnothers(first) && planResult(await plans.ledger(action));
           return earlier && !isWaiting(earlier) ? notRunAgain(earlier) : followPlan(action, confirm);
@@ -126,13 +144,27 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
     }
   }
 
-  async function dispatch(name: string, args: unknown, ids: Send, confirm?: Confirm): Promise<AgentResult> {
-    const tool = tools.find((each) => each.name === name);
+  async function dispatch(
+    name: string,
+    given: unknown,
+    writing: Writing,
+    ids: Send,
+    confirm?: Confirm,
+  ): Promise<AgentResult> {
+    const tool = toolNamed(name);
     try {
-      if (!tool) throw new TakebackError('usage', `there is no tool ${excerpt(name)}`);
-      return await (tool.source
-        ? callTool(tool.source, args, tool.readOnly ? { ...ids, callId: ids.repeatableId } : ids, confirm)
-        : callOwn(name as OwnTool, args, ids, confirm));
+      if (!tool) {
+        const hint = suggest(
+          String(name),
+          tools.map((each) => each.name),
+        );
+        throw new TakebackError('usage', `there is no tool ${excerpt(name)}${hint}`);
+      }
+      const args = readArguments(given, writing);
+      if (!tool.source) return await callOwn(name as OwnTool, args, ids, confirm);
+      // Plain JSON is sent as it was written, because a saga knows a resent call by a digest of that text.
+      const sent = typeof given === 'string' && /^\s*\{/.test(given) ? given : args;
+      return await callTool(tool.source, sent, tool.readOnly ? { ...ids, callId: ids.repeatableId } : ids, confirm);
     } catch (error) {
       // A disconnect can come after the call has gone out, so it says nothing of what ran.
       if (!(error instanceof TakebackError) || link.closed.aborted) throw error;
@@ -147,8 +179,8 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
   return {
     tools,
     instructions: INSTRUCTIONS,
-    async call(name, args, { confirm = options.confirm, ...ids } = {}) {
-      const result = await dispatch(name, args, sendOf(ids), confirm);
+    async call(name, args, { confirm = options.confirm, stopReason, written, ...ids } = {}) {
+      const result = await dispatch(name, args, { stopReason, written }, sendOf(ids), confirm);
       const { action } = result;
       if (action !== undefined && !isWaiting(result)) updates.forget(action);
       else if (action !== undefined)
@@ -159,7 +191,7 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
       return news.length > 0 ? { ...result, updates: news } : result;
     },
     async needsConfirmation(name, args) {
-      const tool = tools.find((each) => each.name === name);
+      const tool = toolNamed(name);
       if (!tool?.source || !tool.mayConfirm) return false;
       return (await live.check(tool.source, args as object)).confirm;
     },

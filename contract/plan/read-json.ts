@@ -23,8 +23,8 @@ const PROBLEMS: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> 
 /** Thrown to stop the parser where the next value of JSON Lines starts. */
 const NEXT_VALUE = new Error('next value');
 
-/** The JSON values in `text`: one, or with `lines` any number in a row. */
-export function parseJsonValues(text: string, lines: boolean): Json[] {
+/** The JSON values in `text`: one, or with `lines` any number in a row. With `quote`, faults show the text at fault. */
+export function parseJsonValues(text: string, lines: boolean, quote = true): Json[] {
   const faults = new TextFaults(text);
   const end = text.trimEnd().length;
   const values: Json[] = [];
@@ -58,13 +58,14 @@ export function parseJsonValues(text: string, lines: boolean): Json[] {
     onLiteralValue(value: Json, offset, length) {
       const start = base + offset;
       const fault = typeof value === 'number' && numberFault(value, text.slice(start, start + length));
-      if (fault) faults.add(start, fault);
+      if (fault) faults.add(start, quote ? fault : 'this number would lose digits; put it in quotes');
       add(value === 0 ? 0 : value, offset);
     },
     onError(code, offset, length) {
       const start = base + offset;
       const name = printParseErrorCode(code);
-      if (lines && name === 'EndOfFileExpected' && text[start] === '{') {
+      if (name === 'EndOfFileExpected' && text[start] === '{') {
+        if (!lines) throw faults.fatal(start, 'expected nothing more, but a second object starts here');
         if (values.length >= LIMITS.steps) throw faults.fatal(start, TOO_MANY_STEPS);
         base = start;
         throw NEXT_VALUE;
@@ -73,8 +74,8 @@ export function parseJsonValues(text: string, lines: boolean): Json[] {
       if (start >= end || (unfinished && start + length >= end)) {
         throw faults.fatal(end, 'the JSON ends before it is complete; it may have been cut off');
       }
-      const found = excerpt(text.slice(start, start + length), 40);
-      throw faults.fatal(start, `${PROBLEMS[name] ?? 'this is not JSON'}, at ${found}`);
+      const found = quote ? `, at ${excerpt(text.slice(start, start + length), 40)}` : '';
+      throw faults.fatal(start, `${PROBLEMS[name] ?? 'this is not JSON'}${found}`);
     },
   };
 
@@ -93,6 +94,6 @@ export function parseJsonValues(text: string, lines: boolean): Json[] {
  * One JSON value; comments and trailing commas are allowed. Throws `invalid-plan`, with `faults`, for bad syntax, a
  * duplicate key, or a number that would change.
  */
-export function parseJson(text: string): Json {
-  return parseJsonValues(text.replace(/^\ufeff/, ''), false)[0] ?? null;
+export function parseJson(text: string, { quote = true } = {}): Json {
+  return parseJsonValues(text.replace(/^\ufeff/, ''), false, quote)[0] ?? null;
 }

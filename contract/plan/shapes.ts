@@ -34,7 +34,8 @@ interface Listing {
 
 const LIST_KEYS = ['steps', 'tool_calls', 'content', 'output'];
 const NOT_CALLS = ['text', 'thinking', 'redacted_thinking', 'reasoning', 'message'];
-const CUT_OFF = [
+/** The providers' words for a reply that the model did not finish. */
+export const CUT_OFF = [
   'length',
   'content_filter',
   'max_tokens',

@@ -3,6 +3,7 @@ import { isObject, type Json, type JsonObject } from '../json.js';
 import { LIMITS } from '../limits.js';
 import { didYouMean } from '../suggest.js';
 import { excerpt, oneLine } from '../text.js';
+import { readArgumentText } from './argument-text.js';
 import { expected, faultAt, formatPath, type Path } from './faults.js';
 import { parseJson } from './read-json.js';
 
@@ -44,10 +45,13 @@ function stepIdFault(id: unknown): string | undefined {
 }
 
 /** A list or an object that was sent as a string of JSON. Undefined, with a fault, when that string is broken. */
-export function unstring(value: Json, path: Path, { faults }: Findings): Json | undefined {
-  if (typeof value !== 'string' || !/^\s*[{[]/.test(value)) return value;
+export function unstring(value: Json, path: Path, findings: Findings): Json | undefined {
+  return typeof value === 'string' && /^\s*[{[]/.test(value) ? readText(parseJson, value, path, findings) : value;
+}
+
+function readText(read: (text: string) => Json, text: string, path: Path, { faults }: Findings): Json | undefined {
   try {
-    return parseJson(value);
+    return read(text);
   } catch (error) {
     if (!(error instanceof TakebackError)) throw error;
     for (const fault of error.faults) faults.push(faultAt(path, `in this string of JSON, ${formatFault(fault)}`));
@@ -71,7 +75,9 @@ function readArguments(call: JsonObject, path: Path, findings: Findings): { args
   const at = [...path, key];
   for (const other of others)
     findings.faults.push(faultAt([...path, other], `the step already has "${key}"; keep one`));
-  const args = call[key] === '' ? {} : unstring(call[key] ?? {}, at, findings);
+  const given = call[key] ?? {};
+  const isText = typeof given === 'string' && /^\s*([{["`~]|$)/.test(given);
+  const args = isText ? readText(readArgumentText, given, at, findings) : given;
   if (args === undefined || isObject(args)) return { args, at };
   findings.faults.push(faultAt(at, expected('an object', args)));
   return { at };

@@ -4,6 +4,8 @@ import { LIMITS } from '../limits.js';
 import { clip, oneLine } from '../text.js';
 import { faultAt, invalidPlan, TOO_BIG, TOO_DEEP, TOO_MANY_VALUES, type Path } from './faults.js';
 
+const PAST_SAFE = 'is past 2^53, where numbers lose digits; put it in quotes';
+
 const significant = (literal: string): string => literal.replace(/e.*|\D/gi, '').replace(/^0+/, '');
 
 /** Why `value` is not the number that `literal` spells, if it is not. */
@@ -12,7 +14,7 @@ export function numberFault(value: number, literal = String(value)): string | un
   const shown = clip(literal, 40);
   if (Number.isNaN(value) || /inf/i.test(literal)) return `${shown} is not a number that JSON can hold`;
   if (Math.abs(value) > Number.MAX_SAFE_INTEGER) {
-    return `${shown} is past 2^53, where numbers lose digits; put it in quotes`;
+    return `${shown} ${PAST_SAFE}`;
   }
   if (/^0[xo]/.test(literal)) return undefined;
   const digits = significant(literal);
@@ -106,6 +108,9 @@ export function toJson(input: unknown): Json {
     if (given instanceof Date && value === null) return refuse('the date is not valid');
     if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
     if (typeof value === 'number') {
+      // Its digits are already rounded, and a model would copy them from the message.
+      if (Number.isFinite(value) && Math.abs(value) > Number.MAX_SAFE_INTEGER)
+        return refuse(`this number ${PAST_SAFE}`);
       const fault = numberFault(value);
       return fault ? refuse(fault) : value + 0;
     }

@@ -1,7 +1,7 @@
 // The Vercel AI SDK: a confirmed delete, its undo, and a call whose outcome comes after an operator's approval.
 import { randomUUID } from 'node:crypto';
 import { generateText, stepCountIs } from 'ai';
-import { aiTools, instructions } from 'takeback/ai';
+import { aiTools, instructions, repairToolCall } from 'takeback/ai';
 import { embed } from 'takeback/embedded';
 import { operator } from 'takeback/operator';
 import { askUser, config, showFiles } from '../agent-project.js';
@@ -21,7 +21,14 @@ try {
 
   async function send(message) {
     messages.push(message);
-    const result = await generateText({ model, tools, system: instructions, messages, stopWhen: stepCountIs(5) });
+    const result = await generateText({
+      model,
+      tools,
+      system: instructions,
+      messages,
+      stopWhen: stepCountIs(5),
+      experimental_repairToolCall: repairToolCall,
+    });
     // Version 7 has the first, and version 6 the second.
     messages.push(...(result.responseMessages ?? result.response.messages));
     const answers = result.content

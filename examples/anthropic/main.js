@@ -23,10 +23,10 @@ try {
     console.log(`User: ${text}`);
     messages.push({ role: 'user', content: text });
     while (messages.at(-1).role === 'user') {
-      const { content } = await create({ system: instructions, messages, tools });
+      const { content, stop_reason: stopReason } = await create({ system: instructions, messages, tools });
       messages.push({ role: 'assistant', content });
       const results = [];
-      for (const block of content) if (block.type === 'tool_use') results.push(await dispatch(block));
+      for (const block of content) if (block.type === 'tool_use') results.push(await dispatch(block, { stopReason }));
       if (results.length > 0) messages.push({ role: 'user', content: results });
     }
     console.log(`Agent: ${messages.at(-1).content[0].text}`);

@@ -24,9 +24,9 @@ try {
     console.log(`User: ${content}`);
     messages.push({ role: 'user', content });
     do {
-      const [{ message }] = (await create({ messages, tools })).choices;
+      const [{ message, finish_reason: stopReason }] = (await create({ messages, tools })).choices;
       messages.push(message);
-      for (const call of message.tool_calls ?? []) messages.push(await dispatch(call));
+      for (const call of message.tool_calls ?? []) messages.push(await dispatch(call, { stopReason }));
     } while (messages.at(-1).role === 'tool');
     console.log(`Agent: ${messages.at(-1).content}`);
     showFiles();

@@ -59,6 +59,14 @@ describe.skipIf(withoutNode22('the OpenAI Agents SDK'))('the OpenAI Agents SDK',
     expect(lines).toEqual(['done 1', 'done 2', 'undone 1', 'undone 0', 'awaiting-confirmation 10']);
   });
 
+  test('tools whose names the SDK would merge are all served, and a key that it dropped stops the call', async () => {
+    const lines = (await runScript(node22, 'test/agents/renamed.js')).trim().split('\n');
+    expect(lines).toEqual([
+      ...['done close-account', 'done close_account', 'done close.account-now', 'done close-account'],
+      ...['done close_account', 'stopped', 'stopped', 'unparsed'],
+    ]);
+  });
+
   test('a standing approval confirms no call', async () => {
     const lines = (await runScript(node22, 'test/agents/always-approve.js')).trim().split('\n');
     expect(lines.slice(1)).toEqual(['awaiting-confirmation', WHOLE]);

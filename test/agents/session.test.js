@@ -28,15 +28,13 @@ async function setUp(options, moreTools = () => []) {
 }
 
 test('the model is told each tier, window and alternative, and gets no way to decide a gate', async () => {
-  const { agent, live } = await setUp();
+  const { agent } = await setUp();
   expect(agent.tools.map(({ name }) => name)).toEqual([
     ...['crm_add', 'crm_wipe', 'mail_send'],
     ...['undo_last_action', 'undo_action', 'list_actions', 'action_status', 'run_plan'],
   ]);
   expect(agent.tools[0].description).toBe('Add a record.\n\nTier 1 (compensable): it can be undone for 2 hours.');
   expect(agent.tools[2].description).toMatch(/Tier 2.*cannot be undone.*approve.*alternative is crm_add/);
-  const clash = defineTool({ name: 'run.plan', reversibility: 'read', run() {} });
-  expect(() => agentSession(live, { tools: [clash] })).toThrow(/clashes/);
 });
 
 test('a union reaches the model as one object, and is still checked as a union', async () => {

@@ -7,7 +7,6 @@ import { TakebackError } from '../../../contract/errors.js';
 import { formatBytes, LIMITS } from '../../../contract/limits.js';
 import { excerpt } from '../../../contract/text.js';
 import { linkOf, type Takeback } from '../../takeback.js';
-import { defineAgentTools } from '../definitions.js';
 import { confirmRoutes } from './confirm-routes.js';
 import { ApiError, errorResponse } from './errors.js';
 import { liveRoutes } from './live-routes.js';
@@ -61,8 +60,6 @@ export function readSettings(options: ApiOptions): Settings {
 export function createApi(takeback: Takeback, config: Config, options: ApiOptions = {}): Api {
   const { origins, maxBodyBytes, basePath, onError, key } = readSettings(options);
   const catalog = buildCatalog(config);
-  // A name that no model can take is refused now, not at the first request.
-  defineAgentTools(catalog);
   const sagas = new Sagas(linkOf(takeback), config);
   const document = openApiDocument(ROUTES, basePath);
   const app = new Hono<{ Variables: { bearer: Bearer } }>();

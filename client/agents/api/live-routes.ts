@@ -88,7 +88,7 @@ export const liveRoutes = [
     summary: "Run a model's tool call. The answer is the tool result to give back to the model",
     body: requests.toolCall,
     response: 'Outcome',
-    handle: async ({ params, body: { name, args, callId, turn }, bearer, sagas }) =>
-      (await sagas.attach(bearer, params.id)).session.call(name, args, { toolCallId: callId, turn }),
+    handle: async ({ params, body: { name, args, callId, ...response }, bearer, sagas }) =>
+      (await sagas.attach(bearer, params.id)).session.call(name, args, { toolCallId: callId, ...response }),
   }),
 ];

@@ -40,6 +40,9 @@ export const requests = {
       .optional()
       .describe("The model's id for the call. If it has been used before, a read runs again and nothing else does"),
     turn: name.optional().describe("Names the model's response. The same callId in another response is a new call"),
+    stopReason: name
+      .nullish()
+      .describe("The response's stop_reason or finish_reason. No call of a response that was cut off runs"),
   }),
   undo: z
     .strictObject({
