@@ -146,6 +146,8 @@ async function effectOf(invocation: Invocation, returned: unknown, readAfter: Re
     );
   effect.broken = await objectionsTo(invocation, returned, withResult);
   if (effect.broken && tool.onBroken === 'keep' && !changedNothing(invocation, whole.after)) effect.stays = true;
+  if (tool.noUndo && (await withResult(tool.noUndo).catch(() => false))) effect.noUndo = true;
+  if (tool.changedNothing && (await withResult(tool.changedNothing).catch(() => false))) effect.unchanged = true;
   try {
     if (tool.describeResult) effect.summary = clip(String(await withResult(tool.describeResult)), 500);
   } catch (error) {

@@ -9,7 +9,7 @@ import { acceptedAttempt, acknowledged, quietAt, unanswered } from './track.js';
 
 /** Whether the step's effect is in the world, or may be. */
 export function stands(step: Step): boolean {
-  if (!step.call || step.call.reversibility === 'read') return false;
+  if (!step.call || step.call.reversibility === 'read' || step.unchanged) return false;
   if (step.state === 'submitted') return unanswered(step).length > 0;
   return step.state === 'confirmed' || step.state === 'undoing' || step.state === 'kept';
 }
