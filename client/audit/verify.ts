@@ -1,4 +1,5 @@
 import { createReadStream } from 'node:fs';
+import { decodeChunks } from '../../contract/charset.js';
 import { TakebackError } from '../../contract/errors.js';
 import { excerpt } from '../../contract/text.js';
 import { type ChainLink, reachesItsHash, INCIDENT_FORMAT, NO_HASH, readLink } from './chain.js';
@@ -13,21 +14,14 @@ export type Verdict =
 const LONGEST_LINE = 500_000_000;
 const START = /^\{"n":(\d+),"prev":"/;
 
-function encodingOf([first, second]: Buffer): string {
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf-16le';
-  return (first === 0xfe && second === 0xff) || (first === 0 && second) ? 'utf-16be' : 'utf-8';
-}
-
 /** The lines that are not blank, with their numbers. An encoding and a kind of line break are no part of the evidence. */
 async function* linesOf(file: string): AsyncGenerator<[number, string]> {
-  let decoder: InstanceType<typeof TextDecoder> | undefined;
-  let [number, rest, afterReturn] = [0, '', false];
+  let [number, rest, afterReturn, first] = [0, '', false, true];
   try {
-    for await (const chunk of createReadStream(file) as AsyncIterable<Buffer>) {
-      const first = !decoder;
-      decoder ??= new TextDecoder(encodingOf(chunk));
-      const text: string = decoder.decode(chunk, { stream: true });
+    for await (const text of decodeChunks(createReadStream(file))) {
+      if (text === '') continue;
       if (first && !text.includes('"prev":"') && !text.includes('"hash":"')) throw notACopy(file);
+      first = false;
       const parts = text.slice(afterReturn && text.startsWith('\n') ? 1 : 0).split(/\r\n|\r|\n/);
       afterReturn = text.endsWith('\r');
       parts[0] = rest + parts[0];
@@ -40,7 +34,6 @@ async function* linesOf(file: string): AsyncGenerator<[number, string]> {
     const { code } = cause as NodeJS.ErrnoException;
     throw new TakebackError('usage', `${file} cannot be read (${code}). Check the path.`, { cause });
   }
-  rest += decoder?.decode() ?? '';
   if (rest.trim()) yield [number + 1, rest.trim()];
 }
 

@@ -1,26 +1,14 @@
+import { decodeText, hasInvalidBytes } from '../charset.js';
 import { formatBytes, LIMITS } from '../limits.js';
 import { faultAt, faultInText, invalidPlan } from './faults.js';
 
-function encodingOf(bytes: Uint8Array): string {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return 'utf-16le';
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return 'utf-16be';
-  // Without a mark, the zero halves of ASCII characters give UTF-16 away.
-  const zeros = (parity: number): number =>
-    bytes.subarray(0, 1024).filter((byte, index) => byte === 0 && index % 2 === parity).length;
-  const [even, odd] = [zeros(0), zeros(1)];
-  if (Math.abs(even - odd) * 16 <= Math.min(bytes.length, 1024)) return 'utf-8';
-  return odd > even ? 'utf-16le' : 'utf-16be';
-}
-
+/** A plan's text goes out into the world, so its charset is never guessed. */
 function decodeBytes(bytes: Uint8Array): string {
-  const encoding = encodingOf(bytes);
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    const text = new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');
-    const message = `the text is not valid ${encoding.toUpperCase()}; save the file as UTF-8`;
-    throw invalidPlan([faultInText(text, text.indexOf('\ufffd'), message)]);
-  }
+  const decoded = decodeText(bytes, 'utf-8');
+  if (!hasInvalidBytes(bytes, decoded)) return decoded.text;
+  const text = decoded.text.replace(/\r\n?/g, '\n');
+  const message = `the text is not valid ${decoded.charset.toUpperCase()}; save the file as UTF-8`;
+  throw invalidPlan([faultInText(text, text.indexOf('\ufffd'), message)]);
 }
 
 /** The text of a file, however it was saved, with `\n` ending each line. */
