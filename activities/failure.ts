@@ -7,6 +7,7 @@ import type { AttemptReport, CheckReport, Outcome } from '../contract/messages.j
 import { clip } from '../contract/text.js';
 import type { Tool } from '../contract/tool.js';
 import { hiddenWrite, neverConnected, possibleWrite, REFUSALS } from './sent.js';
+import { type HeaderSource, isThrottled, retryAfterOf } from './throttle.js';
 import type { Traffic } from './traffic.js';
 
 export class TimedOut extends Error {}
@@ -63,16 +64,21 @@ function statusOf(error: unknown): number | undefined {
 }
 
 function byConvention(error: unknown): Refused | Unavailable | undefined {
-  const status = statusOf(error) ?? 0;
+  const [status, headers] = [statusOf(error) ?? 0, headersOf(error)];
+  if (isThrottled(status, headers)) return new Unavailable(messageOf(error), { retryAfter: retryAfterOf(headers) });
   if (REFUSALS.has(status)) return new Refused(messageOf(error));
-  if (status === 429) return new Unavailable(messageOf(error), { retryAfter: retryAfterOf(error) });
   return neverConnected(error) ? new Unavailable(messageOf(error)) : undefined;
 }
 
-function retryAfterOf(error: unknown): number | undefined {
-  const { headers, response } = error as { headers?: unknown; response?: { headers?: unknown } };
-  const all = headers ?? response?.headers;
-  const value = all instanceof Headers ? all.get('retry-after') : isObject(all) ? all['retry-after'] : undefined;
-  if (typeof value !== 'string') return undefined;
-  return /^\d+$/.test(value.trim()) ? Number(value) * 1000 : Math.max(Date.parse(value) - Date.now(), 0);
+/** SDKs put them on the error or on its response, as a plain object or as one with `get`. */
+function headersOf(error: unknown): HeaderSource {
+  const { headers, response } = (error ?? {}) as { headers?: unknown; response?: { headers?: unknown } };
+  const all = (headers ?? response?.headers ?? {}) as Partial<HeaderSource>;
+  return {
+    get(name) {
+      const value: unknown =
+        typeof all.get === 'function' ? all.get(name) : Object.entries(all).find(([key]) => key.toLowerCase() === name)?.[1];
+      return typeof value === 'string' || typeof value === 'number' ? String(value) : undefined;
+    },
+  };
 }

@@ -6,12 +6,13 @@ import { withheldFaults } from '../../../contract/masks.js';
 import { clip, oneLine } from '../../../contract/text.js';
 import type { HookContext } from '../../../contract/tool.js';
 import { readTraceparent } from '../../../contract/trace.js';
+import { retryAfterOf } from '../../throttle.js';
 import { storable } from '../../values.js';
 import { timeLeft } from '../time.js';
 import { Credentials } from './credentials.js';
 import type { Address, AnyOptions, Request } from './options.js';
 import { fillPath } from './path.js';
-import { meaningOf, parseBody, readText, requestIdOf, retryAfterOf } from './response.js';
+import { meaningOf, parseBody, readText, requestIdOf } from './response.js';
 
 export interface Answer {
   status: number;
@@ -19,6 +20,8 @@ export interface Answer {
   credentials: Credentials;
   body?: unknown;
   text?: string;
+  /** The charset of a body that is not Unicode and does not name one. */
+  guessedCharset?: string;
   /** Why there is no body. */
   unreadable?: string;
 }
@@ -114,14 +117,17 @@ export class Origin {
     const answer: Answer = { status, headers: response.headers, credentials };
     let text = '';
     try {
-      text = await readText(response, this.options.maxResponseBytes ?? 2 ** 20, AbortSignal.timeout(timeLeft(context)));
+      const limit = this.options.maxResponseBytes ?? 2 ** 20;
+      const decoded = await readText(response, limit, AbortSignal.timeout(timeLeft(context)));
+      text = decoded.text;
+      if (decoded.guessed) answer.guessedCharset = decoded.charset;
       answer.body = parseBody(text, response.headers);
       answer.text = text;
     } catch (error) {
       answer.unreadable = `${what} answered ${status}, but its body could not be read: ${messageOf(error)}`;
     }
 
-    const meaning = request.statuses?.[status] ?? this.options.statuses?.[status] ?? meaningOf(status);
+    const meaning = request.statuses?.[status] ?? this.options.statuses?.[status] ?? meaningOf(response);
     if (meaning === 'ok') return answer;
     const message = `${what} answered ${status}${text && `: ${clip(oneLine(credentials.hide(text)), 300)}`}`;
     const retryAfter = retryAfterOf(response.headers);

@@ -115,7 +115,11 @@ export class Watched {
     // With the credential hidden, the undo would write the mask back.
     if (answer.credentials.areIn(body))
       throw new Refused('the resource holds a credential, which the ledger must not; leave it out with `pick`');
-    // Likewise a number that JavaScript cannot hold would come back as text, or rounded.
+    if (answer.guessedCharset && /\P{ASCII}/u.test(JSON.stringify(body ?? null)))
+      throw new Refused(
+        'the resource is not UTF-8 and its Content-Type names no charset, so an undo could write back the wrong text; leave that text out with `pick`',
+      );
+    // A number that JavaScript cannot hold would come back as text, or rounded.
     const inexact = typeof answer.body === 'string' ? undefined : inexactNumber(answer.text ?? '', body);
     if (inexact)
       throw new Refused(

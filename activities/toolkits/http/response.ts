@@ -1,16 +1,18 @@
 // What an answer holds, and what its status says about the world.
+import { type Decoded, decodeText, hasInvalidBytes } from '../../../contract/charset.js';
 import { formatBytes } from '../../../contract/limits.js';
 import { numberFault } from '../../../contract/plan/values.js';
+import { isThrottled } from '../../throttle.js';
 import type { Meaning } from './options.js';
 
 const REFUSALS = new Set([400, 401, 402, 403, 404, 405, 406, 410, 411, 413, 414, 415, 422, 428, 431]);
 const REQUEST_IDS = ['request-id', 'x-request-id', 'x-amzn-requestid', 'x-amz-request-id', 'x-github-request-id'];
 
 /** A 5xx can follow a commit, a 409 can mean that the first attempt is still running, and a 3xx can mean done. */
-export function meaningOf(status: number): Meaning {
+export function meaningOf({ status, headers }: Response): Meaning {
   if (status >= 200 && status < 300) return 'ok';
   if (status === 412) return 'conflict';
-  if (status === 408 || status === 425 || status === 429) return 'unavailable';
+  if (status === 408 || status === 425 || isThrottled(status, headers)) return 'unavailable';
   return REFUSALS.has(status) ? 'refused' : 'unknown';
 }
 
@@ -18,15 +20,7 @@ export function requestIdOf(headers: Headers): string | undefined {
   return REQUEST_IDS.map((name) => headers.get(name)).find(Boolean) ?? undefined;
 }
 
-/** In milliseconds. A date counts from the server's own clock, where it gives one. */
-export function retryAfterOf(headers: Headers): number | undefined {
-  const value = headers.get('retry-after') ?? '';
-  const now = Date.parse(headers.get('date') ?? '') || Date.now();
-  const wait = /^\d+(\.\d+)?$/.test(value) ? Number(value) * 1000 : Date.parse(value) - now;
-  return Number.isNaN(wait) ? undefined : Math.max(wait, 0);
-}
-
-export async function readText(response: Response, limit: number, signal: AbortSignal): Promise<string> {
+export async function readText(response: Response, limit: number, signal: AbortSignal): Promise<Decoded> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   const sink = new WritableStream<Uint8Array>({
@@ -37,8 +31,10 @@ export async function readText(response: Response, limit: number, signal: AbortS
     },
   });
   await response.body?.pipeTo(sink, { signal });
-  const charset = /charset="?([\w-]+)/i.exec(response.headers.get('content-type') ?? '')?.[1];
-  return new TextDecoder(charset, { fatal: true }).decode(Buffer.concat(chunks));
+  const bytes = Buffer.concat(chunks);
+  const decoded = decodeText(bytes, /charset\s*=\s*["']?([\w.:-]+)/i.exec(response.headers.get('content-type') ?? '')?.[1]);
+  if (hasInvalidBytes(bytes, decoded)) throw new Error(`it is not valid ${decoded.charset}`);
+  return decoded;
 }
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
