@@ -77,7 +77,9 @@ function headersOf(error: unknown): HeaderSource {
   return {
     get(name) {
       const value: unknown =
-        typeof all.get === 'function' ? all.get(name) : Object.entries(all).find(([key]) => key.toLowerCase() === name)?.[1];
+        typeof all.get === 'function'
+          ? all.get(name)
+          : Object.entries(all).find(([key]) => key.toLowerCase() === name)?.[1];
       return typeof value === 'string' || typeof value === 'number' ? String(value) : undefined;
     },
   };

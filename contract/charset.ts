@@ -60,7 +60,8 @@ export function decodeText(bytes: Uint8Array, label?: string): Decoded {
 /** For text that is too long to hold. No character is split between two pieces. */
 export async function* decodeChunks(chunks: AsyncIterable<Buffer>, charset?: string): AsyncGenerator<string> {
   let decoder: iconv.DecoderStream | undefined;
-  for await (const chunk of chunks) yield (decoder ??= iconv.getDecoder(charset ?? charsetOf(chunk).charset)).write(chunk);
+  for await (const chunk of chunks)
+    yield (decoder ??= iconv.getDecoder(charset ?? charsetOf(chunk).charset)).write(chunk);
   yield decoder?.end() ?? '';
 }
 
@@ -69,5 +70,8 @@ export const encodeText = (text: string, charset: string): Buffer => iconv.encod
 
 /** Whether some of the bytes are not valid in the charset, as opposed to spelling U+FFFD itself. */
 export function hasInvalidBytes(bytes: Uint8Array, { text, charset, bom }: Decoded): boolean {
-  return text.includes('\ufffd') && (!charset.startsWith('utf') || !encodeText(bom ? BOM + text : text, charset).equals(bytes));
+  return (
+    text.includes('\ufffd') &&
+    (!charset.startsWith('utf') || !encodeText(bom ? BOM + text : text, charset).equals(bytes))
+  );
 }

@@ -23,6 +23,10 @@ toolkitContract('files', () => {
     step('files.rmdir', { path: 'project/empty' }),
     step('files.mkdir', { path: 'old/projects' }),
     step('files.move', { from: 'project', to: 'old/projects/first' }),
+    step('files.search', { text: 'main' }),
+    step('files.copy', { from: 'old/projects', to: 'backup/projects' }),
+    step('files.copy', { from: 'a.txt', to: 'run.sh', overwrite: true }),
+    step('files.move', { from: 'logo.png', to: 'backup' }),
     step('files.delete', { path: 'secret.env' }),
   ];
   return { config: { tools: files({ root }), blobs }, plan: { steps }, observe };
@@ -34,7 +38,7 @@ describe('an undo', () => {
     const start = observe(base);
     const paths = ['logo.png', 'mixed.txt', 'secret.env', 'run.sh', 'link', 'way-out'];
     const ledger = await run(...paths.map((path) => write(path)), write('logo.png', 'again'), write('x/y/__proto__'));
-    expect(paths.map(text)).toEqual(['again', 'new', 'new', 'new', 'new', 'new']);
+    expect(paths.map(text)).toEqual(['again', '\ufeffnew', 'new', 'new', 'new', 'new']);
     expect(['secret.env', 'run.sh'].map((path) => fs.statSync(at(path)).mode & 0o777)).toEqual([0o600, 0o755]);
     expect([text('a.txt'), text('../outside.txt')]).toEqual(['one\ntwo\n', 'outside']);
 

@@ -31,7 +31,15 @@ function handWritten(origin) {
     if (!ok) throw Object.assign(new Error('refused'), { status, response: { headers: Object.fromEntries(headers) } });
     return {};
   }
-  return [defineTool({ name: 'x.call', reversibility: 'compensable', retry, run: () => send('POST'), undo: () => send('DELETE') })];
+  return [
+    defineTool({
+      name: 'x.call',
+      reversibility: 'compensable',
+      retry,
+      run: () => send('POST'),
+      undo: () => send('DELETE'),
+    }),
+  ];
 }
 
 describe.each([
@@ -39,8 +47,18 @@ describe.each([
   ['the default onError', handWritten],
 ])('a 403 in %s', (_, tools) => {
   test('is retried after the wait that its headers ask for, and is otherwise a refusal', async () => {
-    const spent = { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': '1700000001', date: new Date(1.7e12).toUTCString() };
-    const answers = [[403, { 'retry-after': '1' }], [201], [403, spent], [204], [403, { ...spent, 'x-ratelimit-remaining': '9' }]];
+    const spent = {
+      'x-ratelimit-remaining': '0',
+      'x-ratelimit-reset': '1700000001',
+      date: new Date(1.7e12).toUTCString(),
+    };
+    const answers = [
+      [403, { 'retry-after': '1' }],
+      [201],
+      [403, spent],
+      [204],
+      [403, { ...spent, 'x-ratelimit-remaining': '9' }],
+    ];
     const { live, requests } = await open(tools, () => answers.shift());
     expect((await live.call('x.call', {})).state).toBe('confirmed');
     await live.undo();
@@ -76,6 +94,9 @@ test('no write is made whose undo would send back text in a guessed charset', as
   const undo = { method: 'PUT', path: '/t', body: ({ before }) => before.body };
   const call = { method: 'PUT', path: '/t', snapshot: { path: '/t' }, undo };
   const { live, requests } = await open(declared(call), () => [200, json(), Buffer.from('{"name":"Zoë"}', 'latin1')]);
-  expect(await live.call('x.call', {})).toMatchObject({ state: 'failed', reason: expect.stringContaining('names no charset') });
+  expect(await live.call('x.call', {})).toMatchObject({
+    state: 'failed',
+    reason: expect.stringContaining('names no charset'),
+  });
   expect(requests.map(({ method }) => method)).toEqual(['GET']);
 });

@@ -5,12 +5,15 @@ import { Hashes } from '../tree/hashes.js';
 import { checkOptions, type RootOptions, rootOptions } from '../tree/options.js';
 import { reserveProcess } from '../tree/reserved.js';
 import { Root } from '../tree/root.js';
+import { copy } from './copy.js';
+import { list } from './list.js';
 import { move } from './move.js';
-import { list, read } from './reads.js';
+import { read } from './read.js';
 import { remove, rmdir } from './removals.js';
+import { search } from './search.js';
 import { edit, mkdir, write } from './writes.js';
 
-const TOOLS = { read, list, write, edit, move, delete: remove, mkdir, rmdir };
+const TOOLS = { read, list, search, write, edit, copy, move, delete: remove, mkdir, rmdir };
 type Verb = keyof typeof TOOLS;
 const VERBS = Object.keys(TOOLS) as Verb[];
 

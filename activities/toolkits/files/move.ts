@@ -7,12 +7,13 @@ import { backByOthers, recordUndo } from '../put-back.js';
 import { treeIn } from '../tree/checkpoint.js';
 import { afterMove, ancestorsOf, changesBetween, isWithin, listPaths, sameEntry, spoken } from '../tree/entry.js';
 import type { Hashes } from '../tree/hashes.js';
-import { pathInput, type Place, toolOf } from '../tree/operation.js';
+import { pathInput, type Place } from '../tree/operation.js';
 import { mustBeSameRoot, type Notes, type RestoreContext, type Verdict } from '../tree/restore.js';
 import { Root } from '../tree/root.js';
 import { scan } from '../tree/scan.js';
 import { Writer } from '../tree/writer.js';
 import { existing, missingAbove, mustHoldNoReserved, mustNotBeRoot } from '../tree/expect.js';
+import { fileTool, fromAndTo } from './tool.js';
 
 function rename(writer: Writer, from: string, stamp: string | undefined, to: string): void {
   writer.commit(
@@ -65,13 +66,17 @@ function undo(root: string, hashes: Hashes, context: RestoreContext, paths: stri
 }
 
 export const move = (place: Place): Tool =>
-  toolOf(place, {
+  fileTool(place, {
     verb: 'move',
     description:
-      'Move or rename a file or a directory. The new path must be free, and its directory must exist. Can be undone.',
-    input: z.strictObject({ from: pathInput('What to move'), to: pathInput('Its whole new path') }),
+      'Move or rename a file or a directory. If to is a directory, it is moved into it and keeps its name. ' +
+      'Nothing is overwritten, and the directory must exist. Can be undone.',
+    input: z.strictObject({
+      from: pathInput('What to move'),
+      to: pathInput('Its new path, or a directory to move it into'),
+    }),
     output: z.object({ from: z.string(), to: z.string() }),
-    paths: ({ from, to }) => [from, to],
+    paths: (args, find) => fromAndTo(place.root, args, find, { renaming: true }),
     deep: true,
     intend({ paths: [from = '', to = ''], before }) {
       mustNotBeRoot(from);

@@ -32,7 +32,10 @@ export async function readText(response: Response, limit: number, signal: AbortS
   });
   await response.body?.pipeTo(sink, { signal });
   const bytes = Buffer.concat(chunks);
-  const decoded = decodeText(bytes, /charset\s*=\s*["']?([\w.:-]+)/i.exec(response.headers.get('content-type') ?? '')?.[1]);
+  const decoded = decodeText(
+    bytes,
+    /charset\s*=\s*["']?([\w.:-]+)/i.exec(response.headers.get('content-type') ?? '')?.[1],
+  );
   if (hasInvalidBytes(bytes, decoded)) throw new Error(`it is not valid ${decoded.charset}`);
   return decoded;
 }
