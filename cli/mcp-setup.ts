@@ -1,27 +1,32 @@
 // What `takeback mcp` serves, and under which saga.
 import { createHash } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { Contract } from '../activities/toolkits/mcp/contract.js';
+import { isDataPath, type Launch as ServerLaunch } from '../activities/toolkits/mcp/upstream.js';
 import { checkConfigFields } from '../contract/config-fields.js';
 import type { Config, McpServerConfig } from '../contract/config.js';
 import { TakebackError } from '../contract/errors.js';
-import { upwardFrom } from '../contract/lease.js';
+import { shortHash } from '../contract/hash.js';
+import { HOME_NAME, upwardFrom } from '../contract/lease.js';
 import { readSagaId } from '../contract/live-input.js';
 import { loadConfig } from '../workers/load-config.js';
+import { headersOf, remoteOf } from './mcp-remote.js';
 import type { Options } from './session.js';
 import { makeUserProject } from './user-project.js';
 
-export interface SetupOptions extends Options {
+export interface RemoteOptions {
+  url?: string;
+  header?: string[];
+}
+
+export interface SetupOptions extends Options, RemoteOptions {
   id?: string;
   contract?: string;
 }
 
-interface Launch {
+interface Launch extends ServerLaunch {
   prefix?: string;
-  command: string[];
-  cwd: string;
-  env: Record<string, string>;
   contract?: Contract;
 }
 
@@ -29,13 +34,25 @@ interface Launch {
 const SETTING = /(^|_)(TOKEN|KEY|SECRET|URL|URI|DSN|HOST|PROFILE|FILE|DIR)$|_PATH$/;
 const PASSING = /^(TAKEBACK|TEMPORAL|XDG|SSH|NODE|NVM|FNM|VSCODE|CURSOR|CLAUDE|TERM|ITERM|GNOME|STARSHIP|LD|DYLD)_/;
 
-export function launchOf({ command, cwd = '.', env, contract }: McpServerConfig, directory: string): Launch {
+function launchOf(server: McpServerConfig, directory: string): Launch {
+  const { command = [], cwd = '.', env, url, headers = {} } = server;
+  const contract = server.contract as Contract | undefined;
+  if (url !== undefined)
+    return { command, cwd: resolve(directory), env: {}, remote: remoteOf(url, Object.entries(headers)), contract };
   const {
     TAKEBACK_MCP_TOKEN: _token,
     TAKEBACK_ENCRYPTION_KEYS: _keys,
     ...inherited
   } = process.env as Record<string, string>;
-  return { command, cwd: resolve(directory, cwd), env: { ...inherited, ...env }, contract: contract as Contract };
+  return { command, cwd: resolve(directory, cwd), env: { ...inherited, ...env }, contract };
+}
+
+/** The server that the command line gives, if any. */
+export function givenLaunch({ url, header }: RemoteOptions, command: string[]): Launch | undefined {
+  if (url !== undefined && command.length > 0) throw new TakebackError('usage', 'Give --url or a command, not both.');
+  if (url === undefined && header) throw new TakebackError('usage', '--header goes with --url.');
+  if (url !== undefined) return { command, cwd: resolve('.'), env: {}, remote: remoteOf(url, headersOf(header)) };
+  return command.length > 0 ? launchOf({ command }, '.') : undefined;
 }
 
 async function loadContract(file: string): Promise<Contract> {
@@ -45,14 +62,18 @@ async function loadContract(file: string): Promise<Contract> {
   throw new TakebackError('invalid-config', `${resolve(file)} does not exist, or exports no \`contract\`. ${advice}`);
 }
 
+const settingsIn = (env: Launch['env']): unknown =>
+  Object.entries(env)
+    .filter(([name]) => SETTING.test(name) && !PASSING.test(name))
+    .sort();
+
 /** Processes with one saga take each other's tasks, so two launches get the same only if they look like one server. */
 function likenessOf({ command, cwd, env }: Launch): unknown[] {
+  const isPath = (word: string): boolean => word !== '' && (existsSync(resolve(cwd, word)) || (isDataPath(word) && !/^[-~]/.test(word)));
   return [
-    command.map((word) => (word && existsSync(resolve(cwd, word)) ? resolve(cwd, word) : word)),
+    command.map((word) => (isPath(word) ? resolve(cwd, word) : word)),
     upwardFrom(cwd).find((folder) => existsSync(join(folder, '.git'))),
-    Object.entries(env)
-      .filter(([name]) => SETTING.test(name) && !PASSING.test(name))
-      .sort(),
+    settingsIn(env),
   ];
 }
 
@@ -69,16 +90,36 @@ function defaultId(label: string, likeness: unknown[]): string {
   return ['mcp', ...(basename(label).match(/[a-z\d]+/gi) ?? []).slice(0, 3), hash].join('-').slice(-60);
 }
 
+/** The id depends on the disk, where a new folder or `git init` would change it. So a launch keeps the first id that it got. */
+function firstIdOf({ command, cwd, env }: Launch, directory: string, hasOthers: boolean, id: string): string {
+  const file = join(directory, HOME_NAME, 'mcp-sagas', shortHash(JSON.stringify([command, cwd, settingsIn(env), hasOthers])));
+  try {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    if (!existsSync(file)) writeFileSync(file, id, { mode: 0o600 });
+    return readFileSync(file, 'utf8') || id;
+  } catch {
+    // Reads and the handshake work in a project that cannot be written to.
+    return id;
+  }
+}
+
+function idFor(given: Launch | undefined, directory: string, hasOthers: boolean): string {
+  if (!given) return defaultId(directory, [directory, hasOthers, undefined]);
+  if (given.remote) return defaultId(new URL(given.remote.url).hostname, [directory, hasOthers, given.remote]);
+  const id = defaultId(labelOf(given.command), [directory, hasOthers, likenessOf(given)]);
+  return firstIdOf(given, directory, hasOthers, id);
+}
+
 /** A command ignores any config that was not named: a client may launch it in a folder that the user does not trust. */
 export async function setUpMcp(
   options: SetupOptions,
   command: string[],
 ): Promise<{ config: Config; directory: string; launches: Launch[]; id: string }> {
-  const wraps = command.length > 0;
-  if (options.contract !== undefined && !wraps)
+  const given = givenLaunch(options, command);
+  if (options.contract !== undefined && !given)
     throw new TakebackError('usage', '--contract goes with a server: takeback mcp --contract FILE -- COMMAND');
   const { config, directory } =
-    wraps && options.config === undefined
+    given && options.config === undefined
       ? { config: { tools: [] } as Config, directory: makeUserProject() }
       : await loadConfig(options.config);
   const faults = checkConfigFields(config, []);
@@ -89,9 +130,7 @@ export async function setUpMcp(
     ...launchOf(server, directory),
     prefix,
   }));
+  const id = readSagaId(options.id ?? idFor(given, directory, launches.length > 0));
   const contract = options.contract === undefined ? undefined : await loadContract(options.contract);
-  const given = wraps ? launchOf({ command, contract }, '.') : undefined;
-  const label = given ? labelOf(command) : directory;
-  const id = options.id ?? defaultId(label, [directory, launches.length > 0, given && likenessOf(given)]);
-  return { config, directory, launches: given ? [...launches, given] : launches, id: readSagaId(id) };
+  return { config, directory, launches: given ? [...launches, { ...given, contract }] : launches, id };
 }

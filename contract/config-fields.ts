@@ -19,6 +19,7 @@ import {
 } from './checks.js';
 import type { Config } from './config.js';
 import { TIERS } from './ledger.js';
+import { isObject } from './json.js';
 import { LIMITS } from './limits.js';
 import { checkNotify } from './notify.js';
 import { checkPermissions, checkScopes } from './scopes.js';
@@ -29,6 +30,19 @@ export const isToolName = (value: unknown): value is string => isLine(value) && 
 
 const rule = is("a tool's name, a list of names or a function", (it) => isLine(it) || isStrings(it) || isFunction(it));
 const tier = oneOf(...Object.keys(TIERS));
+
+const text = is('a string', (value) => typeof value === 'string');
+
+const localServer = fields(
+  {
+    command: is('a list: the program, then its arguments', (it) => isStrings(it) && Boolean((it as string[])[0])),
+    cwd: is("a folder's path", (value) => typeof value === 'string'),
+    env: named(text),
+    contract: hook,
+  },
+  ['command'],
+);
+const remoteServer = fields({ url: text, headers: named(text), contract: hook });
 
 export const checkToolFields = fields(
   {
@@ -106,17 +120,7 @@ export const checkConfigFields = fields(
     blobs: is("a folder's path, or a store such as s3({ bucket })", namesStore),
     encryptionKeys: checkKeys,
     allowUnencryptedSecrets: is('true or false', (value) => typeof value === 'boolean'),
-    mcp: named(
-      fields(
-        {
-          command: is('a list: the program, then its arguments', (it) => isStrings(it) && Boolean((it as string[])[0])),
-          cwd: is("a folder's path", (value) => typeof value === 'string'),
-          env: named(is('a string', (value) => typeof value === 'string')),
-          contract: hook,
-        },
-        ['command'],
-      ),
-    ),
+    mcp: named((value, path) => (isObject(value) && value.url !== undefined ? remoteServer : localServer)(value, path)),
   } satisfies Record<keyof Config, Check>,
   ['tools'],
 );

@@ -22,8 +22,12 @@ export type Rule = string | string[] | ((call: RuleContext) => boolean | Promise
 
 /** An MCP server for `takeback mcp` to wrap. */
 export interface McpServerConfig {
-  /** The program and its arguments. It speaks MCP over stdio. */
-  command: string[];
+  /** The program and its arguments. It speaks MCP over stdio. Give this or `url`. */
+  command?: string[];
+  /** A remote server's streamable HTTP endpoint. */
+  url?: string;
+  /** Sent with each request to `url`. */
+  headers?: Record<string, string>;
   /** Relative to the project, which is the default. */
   cwd?: string;
   /** Added to takeback's own environment. */

@@ -34,6 +34,13 @@ function decoded(text: string): string {
   }
 }
 
+const elsewhere = new Set<string>();
+
+/** For credentials that this process was given some other way, such as in a header on its command line. */
+export function maskFromNowOn(values: string[]): void {
+  for (const value of values) elsewhere.add(value);
+}
+
 export function credentialsIn(env: NodeJS.ProcessEnv = process.env): string[] {
   return Object.entries(env)
     .flatMap(([name, given = '']) => {
@@ -44,6 +51,7 @@ export function credentialsIn(env: NodeJS.ProcessEnv = process.env): string[] {
       const namesFile = (): boolean => (isAbsolute(value) || /^\.\.?\//.test(value)) && existsSync(value);
       return NAME.test(name) && !isHarmless(name, value) && !namesFile() ? [value] : [];
     })
+    .concat([...elsewhere])
     .filter(isDistinct);
 }
 

@@ -1,5 +1,4 @@
 // Each toolkit's `target`. It names the place and nothing else, so a new password or a new version does not change it.
-import { realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { TARGET_LENGTH } from '../../contract/caller.js';
 import { withoutCredentials } from '../../contract/credentials.js';
@@ -62,19 +61,27 @@ export function smtpTarget(smtp: string | Record<string, unknown>): string {
   return `smtp://${firstOf(url?.hostname, given.host, given.service, 'localhost')}${port && `:${port}`}`;
 }
 
-/** The server's own name, and the folders and hosts on its command line. Any other word could be a secret or a version. */
-export function mcpTarget({ info, command, cwd }: { info: { name: string }; command: string[]; cwd: string }): string {
-  const places = command.slice(1).flatMap((word) => {
-    const host = parsed(word)?.host;
-    return host ? [host] : folderAt(resolve(cwd, word));
+const PATH = /^(\.{1,2}$|\.{0,2}[\\/]|~[\\/]|[a-z]:[\\/])|\.(db|sqlite3?|duckdb|jsonl?)$/i;
+const PROGRAM = /\.([cm]?[jt]s|py|rb|sh|php|jar|dll|exe)$/i;
+const SECRET_FLAG = /^-.*(key|token|secret|pass)/i;
+
+/** Whether a word of a command line is written as the path of some data. What is on the disk can change, so it does not count. */
+export const isDataPath = (word: string): boolean => PATH.test(word) && !PROGRAM.test(word) && !word.includes('://');
+
+/**
+ * A remote server's address. For a local one, its own name, and the paths and hosts on its command line: any other word
+ * could be a secret or a version.
+ */
+export function mcpTarget(server: { info: { name: string }; command: string[]; cwd: string; url?: string }): string {
+  const { info, command, cwd, url } = server;
+  if (url !== undefined) {
+    const query = withoutCredentials([...new URL(url).searchParams]).sort();
+    return fitted(`mcp:${httpTarget(url)}${query.length > 0 ? `?#${shortHash(String(query)).slice(0, 12)}` : ''}`);
+  }
+  const words = command.slice(1).flatMap((word) => /^(-[\w-]+)=(.*)/.exec(word)?.slice(1) ?? word);
+  const places = words.flatMap((word, index) => {
+    if (SECRET_FLAG.test(words[index - 1] ?? '')) return [];
+    return parsed(word)?.host || (isDataPath(word) ? resolve(cwd, word) : []);
   });
   return fitted([`mcp:${info.name}`, ...places].join(' '));
-}
-
-function folderAt(path: string): string[] {
-  try {
-    return statSync(path).isDirectory() ? [realpathSync(path)] : [];
-  } catch {
-    return [];
-  }
 }

@@ -5,6 +5,7 @@ import type { UpstreamTool } from '../../activities/toolkits/mcp/contract.js';
 import { messageOf, TakebackError } from '../../contract/errors.js';
 import { clip, oneLine, shellWord } from '../../contract/text.js';
 import { EXIT } from '../exit.js';
+import type { RemoteOptions } from '../mcp-setup.js';
 import { print, printJson } from '../output.js';
 import { command as commandLine } from '../render/command.js';
 import { dim, green } from '../render/style.js';
@@ -40,23 +41,25 @@ function entry({ name, description, inputSchema, annotations }: UpstreamTool): s
 }
 
 export default async function initMcp(
-  options: Options & { mcp?: boolean },
+  options: Options & RemoteOptions & { mcp?: boolean },
   _program: string,
   command: string[],
 ): Promise<number> {
-  if (!options.mcp && command.length === 0) return init(options);
-  if (!options.mcp || command.length === 0)
-    throw new TakebackError('usage', 'Give both or neither of --mcp and a command: takeback init --mcp -- COMMAND');
-  const [{ startUpstream }, { knownContract }, { launchOf }, { readManifest }] = await Promise.all([
+  if (!options.mcp && command.length === 0 && (options.url ?? options.header) === undefined) return init(options);
+  const [{ startUpstream }, { knownContract }, { givenLaunch }, { readManifest }] = await Promise.all([
     import('../../activities/toolkits/mcp/upstream.js'),
     import('../../activities/toolkits/mcp/contracts/index.js'),
     import('../mcp-setup.js'),
     import('../../workers/manifest.js'),
   ]);
-  const upstream = await startUpstream(launchOf({ command }, '.'), readManifest().version);
+  const launch = givenLaunch(options, command);
+  if (!options.mcp || !launch)
+    throw new TakebackError('usage', 'Give both or neither of --mcp and a server: takeback init --mcp -- COMMAND');
+  const upstream = await startUpstream(launch, readManifest().version);
   await upstream.close();
-  const serve = (...flags: string[]): string =>
-    `  ${commandLine('mcp', undefined, ...flags)} -- ${oneLine(command.map(shellWord).join(' '))}`;
+  // The address and the headers may hold a credential.
+  const server = launch.remote ? '--url URL' : `-- ${oneLine(command.map(shellWord).join(' '))}`;
+  const serve = (...flags: string[]): string => `  ${commandLine('mcp', undefined, ...flags)} ${server}`;
   if (knownContract(upstream)) {
     printJson({ written: [], kept: [] });
     print('takeback ships a contract for this server, so there is nothing to draft. To serve it:', serve());

@@ -5,7 +5,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { wrapTools } from '../../activities/toolkits/mcp/tools.js';
 import { type RunningUpstream, startUpstream } from '../../activities/toolkits/mcp/upstream.js';
+import { askableOf, Clients } from '../../client/agents/mcp/clients.js';
 import { mcpService, type Service } from '../../client/agents/mcp/server.js';
+import { StdioClient } from '../../client/agents/mcp/stdio.js';
+import type { WrappedServer } from '../../client/agents/mcp/wrapped.js';
 import type { LiveSaga } from '../../client/live.js';
 import { messageOf, TakebackError } from '../../contract/errors.js';
 import { HOME_NAME } from '../../contract/lease.js';
@@ -17,6 +20,7 @@ import { readManifest } from '../../workers/manifest.js';
 import { EXIT } from '../exit.js';
 import { catchInterrupts, untilInterrupted } from '../interrupt.js';
 import { type SetupOptions, setUpMcp } from '../mcp-setup.js';
+import { summaryOf } from '../mcp-summary.js';
 import { print, printJson, warn } from '../output.js';
 import { frontQueues } from '../queues.js';
 import { bold, dim, fields, green } from '../render/style.js';
@@ -52,14 +56,13 @@ function bearerToken(directory: string): { token: string; source: string } {
 /** Starts serving. `ended` resolves once the client has gone, or a signal has come. */
 async function listen(
   service: Service,
-  { http, host = '127.0.0.1', port = DEFAULT_PORT, allowHost = [] }: McpOptions,
-  { id, directory, logger }: { id: string; directory: string; logger: Logger },
+  { host = '127.0.0.1', port = DEFAULT_PORT, allowHost = [] }: McpOptions,
+  { id, directory, logger, stdio }: { id: string; directory: string; logger: Logger; stdio?: StdioClient },
 ): Promise<{ ended: Promise<void> }> {
   const onerror = (error: Error): void => logger.warn(messageOf(error));
-  if (!http) {
-    const { overStdio } = await import('../../client/agents/mcp/stdio.js');
+  if (stdio) {
     warn(oneLine(`takeback: serving MCP on stdio. Its saga is ${id}, in the project ${directory}`));
-    return { ended: Promise.race([overStdio(service, onerror), untilInterrupted()]) };
+    return { ended: Promise.race([stdio.serve(service, onerror), untilInterrupted()]) };
   }
   const { overHttp } = await import('../../client/agents/mcp/http.js');
   const { token, source } = bearerToken(directory);
@@ -80,21 +83,33 @@ export default async function mcp(options: McpOptions, _program: string, command
   const { config: base, directory, launches, id } = await setUpMcp(options, command);
   const { version } = readManifest();
   const logger = createLogger({ level: 'warn' });
+  const stdio = options.http ? undefined : new StdioClient();
+  const askable = askableOf(launches.length > 0 ? await stdio?.capabilities() : {});
+  const clients = new Clients();
   const upstreams: RunningUpstream[] = [];
   let opening: Promise<Session> | undefined;
   let service: Service | undefined;
 
   try {
-    const starts = launches.map(async ({ prefix, contract, ...launch }) => {
-      const upstream = await startUpstream(launch, version);
+    const starts = launches.map(async (launch) => {
+      const upstream = await startUpstream(launch, version, { askable, ask: clients.ask.bind(clients) });
       upstreams.push(upstream);
-      return { prefix, upstream, tools: await wrapTools(upstream, prefix, contract) };
+      return { ...launch, upstream };
     });
     await Promise.allSettled(starts);
-    const servers = await Promise.all(starts);
+    const servers: WrappedServer[] = [];
+    const tools = [...base.tools];
+    for (const { prefix, contract, remote, upstream } of await Promise.all(starts)) {
+      const wrapped = await wrapTools(upstream, prefix, contract, tools.map(({ name }) => name));
+      const own = wrapped.map(({ tool }) => tool);
+      servers.push({ prefix, upstream, tools: wrapped });
+      tools.push(...own);
+      const from = prefix !== undefined ? 'config' : remote ? 'url' : 'command';
+      for (const line of summaryOf(prefix ?? upstream.info.name, own, from)) warn(line);
+    }
     const config = {
       ...base,
-      tools: [...base.tools, ...servers.flatMap(({ tools }) => tools.map(({ tool }) => tool))],
+      tools,
       // No other worker has these tools, and a saga's own worker prepares its calls, so the whole saga moves.
       ...(servers.length > 0 && { taskQueue: MCP_QUEUE + id }),
     };
@@ -114,10 +129,10 @@ export default async function mcp(options: McpOptions, _program: string, command
       });
       return takeback.open(id, { agent: options.agent ?? 'mcp', user: options.user });
     };
-    service = await mcpService({ config, servers, version, open });
+    service = await mcpService({ config, servers, clients, version, open });
 
     catchInterrupts();
-    const { ended } = await listen(service, options, { id, directory, logger });
+    const { ended } = await listen(service, options, { id, directory, logger, stdio });
     // Loading the worker holds the event loop, so a handshake that is already waiting goes first.
     sleep(100)
       .then(() => service?.start())

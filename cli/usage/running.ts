@@ -3,10 +3,10 @@ import { type Add, repeated, wholeNumber } from './flags.js';
 import { addWorker } from './worker.js';
 
 export function addRunning(add: Add): void {
-  add('init [command...]', 'write a config and sample plans here', () => import('../commands/init-mcp.js')).option(
-    '--mcp',
-    'draft a contract for the MCP server after --',
-  );
+  add('init [command...]', 'write a config and sample plans here', () => import('../commands/init-mcp.js'))
+    .option('--mcp', 'draft a contract for the MCP server after --, or at --url')
+    .option('--url <url>', "with --mcp: a remote server's address")
+    .option('--header <header>', "'Name: value' for --url; may be repeated", repeated);
   add('demo', 'watch one plan complete and another be undone', () => import('../commands/demo.js'));
   add('run <plan>', 'run a plan from a file, or from stdin with -', () => import('../commands/run.js'))
     .option('--id <id>', "the saga's id, in place of the plan's")
@@ -48,7 +48,9 @@ export function addRunning(add: Add): void {
     "serve the config's tools over MCP, or wrap the server after --",
     () => import('../commands/mcp.js'),
   )
-    .option('--contract <file>', 'the contract for the server after --')
+    .option('--url <url>', 'wrap this remote server, over streamable HTTP')
+    .option('--header <header>', "'Name: value' for --url, with ${NAME} for a variable; may be repeated", repeated)
+    .option('--contract <file>', 'the contract for the wrapped server')
     .option('--id <id>', "the live saga's id (default: one that stays the same for this server)")
     .option('--agent <name>', 'the agent that the ledger names (default: mcp)')
     .option('--user <name>', 'the end user that it acts for')

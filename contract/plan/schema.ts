@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { formatFault, type Fault } from '../errors.js';
 import { isObject, type JsonObject } from '../json.js';
+import { forwarding, isForwarded } from '../mcp/forwarded.js';
 import type { Schema } from '../tool.js';
 import { ENOUGH_FAULTS, Places, type Path } from './faults.js';
 import { explain } from './issues.js';
@@ -45,8 +46,9 @@ function plainSchema(schema: Record<string, unknown>): JsonObject {
 export function toolSchema(schema: Schema = { type: 'object' }): ToolSchema {
   const strips = isZod(schema);
   const jsonSchema = strips ? describeZod(schema) : plainSchema(schema);
-  const validate = strips ? zodValidator(schema) : jsonSchemaValidator(jsonSchema);
+  const own = strips ? zodValidator(schema) : jsonSchemaValidator(jsonSchema);
   const outline = Outline.of(jsonSchema);
+  const validate = isForwarded(schema) ? forwarding(own, outline) : own;
   return {
     jsonSchema,
     outline,

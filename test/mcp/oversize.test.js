@@ -1,9 +1,10 @@
 // A 70 MB message, from the client or from a wrapped server.
 import { writeFileSync } from 'node:fs';
+import { Readable } from 'node:stream';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import getPort from 'get-port';
 import { expect, inject, onTestFinished, test, vi } from 'vitest';
-import { withoutLongLines } from '../../dist/client/agents/mcp/oversize.js';
+import { Envelope, linesWithin } from '../../dist/contract/mcp/oversize.js';
 import { Project, until } from '../cli/project.js';
 import { connect, example, launch } from './host.js';
 
@@ -59,8 +60,7 @@ test('the proxy outlives such a message in either direction', async () => {
 
   writeFileSync(project.path('notes/big.txt'), HUGE);
   project.write('notes/small.txt', 'hello');
-  const big = await call('read_note', { id: 'big' }).catch(() => ({ isError: true }));
-  expect(big.isError).toBe(true);
+  await expect(call('read_note', { id: 'big' })).rejects.toThrow(/the answer is larger than 64 MiB/);
   expect((await call('read_note', { id: 'small' })).structuredContent).toMatchObject({ text: 'hello' });
 });
 
@@ -75,10 +75,13 @@ test('the answer has the id of the request, wherever it stands and however the l
   ].map((message) => `${JSON.stringify(message)}\n`);
   const bytes = Buffer.from(lines.join(''));
   for (const size of [1, 7, bytes.length]) {
-    const ids = [];
-    const stream = withoutLongLines(100, (answer) => ids.push(JSON.parse(answer).id));
-    for (let at = 0; at < bytes.length; at += size) stream.write(bytes.subarray(at, at + size));
-    expect((await stream.end().toArray()).map(String)).toEqual([lines[1]]);
+    const chunks = [];
+    for (let at = 0; at < bytes.length; at += size) chunks.push(bytes.subarray(at, at + size));
+    const read = await Readable.from(linesWithin(chunks, 100)).toArray();
+    const envelopes = read.filter((line) => line instanceof Envelope);
+    expect(read.filter((line) => typeof line === 'string')).toEqual([lines[1]]);
+    expect(envelopes.map((each) => each.standIn(100)?.id)).toEqual([undefined, undefined, undefined, 3]);
+    const ids = envelopes.map((each) => each.refusal(100).id);
     expect(ids).toEqual([1, 'a"}', undefined, undefined]);
   }
 });

@@ -1,7 +1,11 @@
 // A server's tools as takeback's, with a contract laid over them.
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { isToolName } from '../../../contract/config-fields.js';
 import { messageOf, Refused, TakebackError, Unavailable } from '../../../contract/errors.js';
 import { isObject } from '../../../contract/json.js';
+import { releaseNumbers } from '../../../contract/mcp/exact-numbers.js';
+import { forwarded } from '../../../contract/mcp/forwarded.js';
+import type { Requester } from '../../../contract/mcp/requester.js';
 import { toolSchema } from '../../../contract/plan/schema.js';
 import { didYouMean } from '../../../contract/suggest.js';
 import { clip, excerpt } from '../../../contract/text.js';
@@ -10,6 +14,9 @@ import { mcpTarget } from '../targets.js';
 import type { CallToolResult, Contract, Overlay, Upstream, UpstreamTool } from './contract.js';
 import { knownContract } from './contracts/index.js';
 import { UpstreamError } from './errors.js';
+import { ledgerNames } from './names.js';
+import { Requesters } from './requesters.js';
+import type { RunningUpstream } from './upstream.js';
 
 interface WrappedTool {
   tool: Tool;
@@ -18,21 +25,29 @@ interface WrappedTool {
   plainRead: boolean;
   /** A plain read that this objects to goes through the saga, which refuses it. */
   screen?: Overlay['screen'];
+  /** The clients that wait for its calls. */
+  requesters: Requesters;
   /** The server's own `isError` answer to a recent step, which the ledger holds only as a message. */
   errorOf(saga: string, step: string): CallToolResult | undefined;
 }
 
 const ERRORS_KEPT = 100;
-const DESCRIPTIVE = ['reversibility', 'description', 'describe', 'owner'];
+const DESCRIPTIVE = ['name', 'reversibility', 'description', 'describe', 'owner'];
+
+/** A call that outlasts its time is cancelled, and then nobody knows what it did. */
+const TIMEOUT = '10m';
+/** With `settleWithin`, a lost call is sent again once its time is up, so a long time would only delay that. */
+const TIMEOUT_IF_SETTLED = '60s';
 
 /** A schema that cannot be compiled is left to the server to enforce. */
-function usable(schema: Schema): Schema {
+function usable(schema: object): Schema {
   try {
-    toolSchema(schema);
-    return schema;
+    const input = forwarded(schema);
+    if (toolSchema(input).outline.allows('object')) return input;
   } catch {
-    return { type: 'object' };
+    // As below.
   }
+  return forwarded({ type: 'object' });
 }
 
 async function overlaysFor(upstream: Upstream, given?: Contract): Promise<Map<string, Overlay>> {
@@ -43,58 +58,71 @@ async function overlaysFor(upstream: Upstream, given?: Contract): Promise<Map<st
     const contract = given ?? knownContract(upstream);
     overlays = contract ? await contract(upstream) : {};
   } catch (error) {
-    throw invalid(`failed: ${messageOf(error)}`);
+    throw error instanceof TakebackError ? error : invalid(`failed: ${messageOf(error)}`);
   }
   if (!isObject(overlays) || !Object.values(overlays).every(isObject))
     throw invalid("must return an object with each tool's fields under the tool's name.");
   const names = upstream.tools.map(({ name }) => name);
   const stray = given && Object.keys(overlays).find((name) => !names.includes(name));
   if (stray) throw invalid(`names ${excerpt(stray)}, which the server does not have${didYouMean(stray, names)}`);
+  for (const [tool, { name }] of Object.entries(overlays as Record<string, { name?: unknown }>))
+    if (name !== undefined && !isToolName(name))
+      throw invalid(`gives ${excerpt(tool)} the name ${excerpt(name)}. Use letters, digits, "_", "-" and dots.`);
   return new Map(Object.entries(overlays as Record<string, Partial<Tool>>));
 }
 
-/** With a `prefix`, the tool `write` is `prefix.write`. */
-export async function wrapTools(server: Upstream, prefix?: string, contract?: Contract): Promise<WrappedTool[]> {
+/** With a `prefix`, the tool `write` is `prefix.write`. `taken` has the names of the config's other tools. */
+export async function wrapTools(
+  server: RunningUpstream,
+  prefix?: string,
+  contract?: Contract,
+  taken?: string[],
+): Promise<WrappedTool[]> {
   const errors = new Map<string, CallToolResult>();
-  const running = new AsyncLocalStorage<{ name: string; place: string }>();
+  const running = new AsyncLocalStorage<{ name: string; place: string; requester?: Requester }>();
   /** Within a `run` or an `undo`, whether a call has gone out. */
   const writing = new AsyncLocalStorage<{ sent: boolean }>();
   const upstream: Upstream = {
     ...server,
     async call(name, args, options) {
       const attempt = writing.getStore();
-      const result = await server.call(name, args, options).catch((error: unknown) => {
-        // That this call could not be sent says nothing of those before it.
-        throw attempt?.sent && error instanceof Unavailable ? new Error(error.message) : error;
+      const step = running.getStore();
+      const requester = step?.name === name ? step.requester : undefined;
+      const result = await server.call(name, args, { ...options, requester }).catch((error: unknown) => {
+        // That this call was not run says nothing of those before it.
+        const notRun = error instanceof Unavailable || error instanceof Refused;
+        throw attempt?.sent && notRun ? new Error(error.message) : error;
       });
       if (attempt) attempt.sent = true;
-      const step = running.getStore();
       if (result.isError && step?.name === name) errors.set(step.place, result);
       for (const oldest of [...errors.keys()].slice(0, -ERRORS_KEPT)) errors.delete(oldest);
       return result;
     },
   };
   const overlays = await overlaysFor(upstream, contract);
-  const nameOf = (name: string): string => [prefix, name.replace(/^\W|[^\w.-]/g, '_')].filter(Boolean).join('.');
-  const sibling = (name?: string): string | undefined =>
-    server.tools.some((tool) => tool.name === name) ? nameOf(name!) : name;
+  const offered = server.tools.filter(({ name }) => !overlays.get(name)?.hidden);
+  const names = ledgerNames(new Map(offered.map(({ name }) => [name, overlays.get(name)?.name ?? name])), prefix, taken);
+  const sibling = (name?: string): string | undefined => (name === undefined ? name : (names.get(name) ?? name));
 
   const target = mcpTarget(server);
-  return server.tools.map((listed) => {
+  return offered.map((listed) => {
     const { name, description, inputSchema, annotations } = listed;
-    const { screen, ...overlay } = overlays.get(name) ?? {};
+    const { screen, hidden: _hidden, ...overlay } = overlays.get(name) ?? {};
+    const ownName = names.get(name) ?? name;
+    const input = overlay.input ?? usable(inputSchema);
+    const requesters = new Requesters(input);
     const { undo } = overlay;
     const run: Tool['run'] =
       overlay.run ?? (({ args, signal }) => upstream.call(name, args as Record<string, unknown>, { signal }));
     const tool: Tool = {
       description,
-      input: usable(inputSchema),
       reversibility: annotations?.readOnlyHint === true ? 'read' : 'irreversible',
-      timeout: '60s',
+      timeout: overlay.settleWithin === undefined ? TIMEOUT : TIMEOUT_IF_SETTLED,
       target,
-      describe: ({ args }) => `Call ${nameOf(name)} with ${clip(JSON.stringify(args), 200)}`,
+      describe: ({ args }) => `Call ${ownName} with ${clip(releaseNumbers(JSON.stringify(args)), 200)}`,
       ...overlay,
-      name: nameOf(name),
+      name: ownName,
+      input,
       alternative: sibling(overlay.alternative),
       correction: sibling(overlay.correction),
       undo: undo && ((context): unknown => writing.run({ sent: false }, undo, context)),
@@ -102,7 +130,9 @@ export async function wrapTools(server: Upstream, prefix?: string, contract?: Co
         const objection = await screen?.(context.args as Record<string, unknown>, context.signal);
         if (objection) throw new Refused(objection);
         const place = `${context.saga}\n${context.step}`;
-        const result: unknown = await running.run({ name, place }, (): unknown =>
+        const requester = await requesters.of(place, context.args);
+        if (requester?.cancelled.aborted) throw new Refused('the client cancelled the call');
+        const result: unknown = await running.run({ name, place, requester }, (): unknown =>
           writing.run({ sent: false }, run, context),
         );
         // Whoever wrote `run`, an error is never taken for success.
@@ -114,6 +144,7 @@ export async function wrapTools(server: Upstream, prefix?: string, contract?: Co
       tool,
       listed,
       screen,
+      requesters,
       plainRead: tool.reversibility === 'read' && Object.keys(overlay).every((key) => DESCRIPTIVE.includes(key)),
       errorOf: (saga, step) => errors.get(`${saga}\n${step}`),
     };

@@ -7,20 +7,23 @@ import {
   type InputRequiredResult,
   ProtocolError,
   ProtocolErrorCode,
-  type ServerContext,
 } from '@modelcontextprotocol/server';
 import type { Config } from '../../../contract/config.js';
 import { withoutCredentials } from '../../../contract/credentials.js';
 import { messageOf, TakebackError } from '../../../contract/errors.js';
 import { isObject } from '../../../contract/json.js';
 import type { Gate } from '../../../contract/ledger.js';
+import { withRoundedNumbers } from '../../../contract/mcp/exact-numbers.js';
+import type { Requester } from '../../../contract/mcp/requester.js';
 import { excerpt, oneLine } from '../../../contract/text.js';
 import { locate } from '../../../history/locate.js';
 import { reach } from '../../link.js';
 import { type LiveSaga, originOf } from '../../live.js';
-import { type AgentResult, hasResult, resultOf } from '../results.js';
+import { type AgentResult, hasResult, isWaiting, resultOf } from '../results.js';
 import { type AgentSession, agentSession } from '../session.js';
+import { canAnswer } from './clients.js';
 import type { Offer } from './listing.js';
+import { type Incoming, PendingCall } from './pending.js';
 import { isServerAnswer, mcpResult, withUpdates } from './results.js';
 
 const QUESTIONS_KEPT = 200;
@@ -31,6 +34,8 @@ export class Calls {
   readonly #untold: AgentResult[] = [];
   /** The questions put to the user, by a random token: a gate's code never leaves this process. */
   readonly #questions = new Map<string, { callId: string; gate: string }>();
+  /** The calls whose client is answering a question of the server's. */
+  readonly #paused = new Map<string, PendingCall>();
 
   constructor(
     readonly config: Config,
@@ -64,35 +69,43 @@ export class Calls {
     this.#session?.stop();
   }
 
-  async call(
-    { name, arguments: args = {}, _meta }: CallToolRequest['params'],
-    { mcpReq }: ServerContext,
-    { canAsk, session }: { canAsk: boolean; session: string },
-  ): Promise<CallToolResult | InputRequiredResult> {
+  call(params: CallToolRequest['params'], incoming: Incoming): Promise<CallToolResult | InputRequiredResult> {
+    const { name, arguments: args = {} } = params;
     const offer = this.offers.get(name);
     if (!offer) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${excerpt(name)}.`);
-    const { wrapped, direct } = offer;
-    if (wrapped && direct && !(await wrapped.screen?.(args, mcpReq.signal))) {
-      const progressToken = _meta?.progressToken;
-      const answer = await wrapped.upstream.call(wrapped.listed.name, args, {
-        signal: mcpReq.signal,
-        ...(progressToken !== undefined && {
-          onprogress: (progress) =>
-            void mcpReq
-              .notify({ method: 'notifications/progress', params: { ...progress, progressToken } })
-              .catch(() => undefined),
-        }),
-      });
-      return withUpdates(withoutCredentials(answer), this.#news(mcpReq.signal));
-    }
+    return PendingCall.serve(incoming, this.#paused, async (pending) => {
+      const { wrapped, direct, takesUpdates } = offer;
+      if (!wrapped || !direct || (await wrapped.screen?.(args, pending.gone)))
+        return this.#throughSaga(params, offer, incoming, pending);
+      const answer = await wrapped.upstream
+        .call(wrapped.listed.name, args, { signal: pending.gone, requester: readerOf(pending) })
+        .catch(rethrowMasked);
+      return withUpdates(withoutCredentials(answer), takesUpdates ? this.#news(pending.gone) : []);
+    });
+  }
 
+  /** Only a wrapped server can be sent a number with all its digits. The saga refuses such an id for any other tool. */
+  #argumentsFor(name: string, args: Record<string, unknown>): unknown {
+    if (this.offers.get(name)?.wrapped) return args;
+    if (name !== 'run_plan' || !Array.isArray(args.steps)) return withRoundedNumbers(args);
+    const isWrapped = (step: unknown): boolean =>
+      isObject(step) && Boolean(this.offers.get(String(step.tool).replaceAll('.', '_'))?.wrapped);
+    return { ...args, steps: args.steps.map((step: unknown) => (isWrapped(step) ? step : withRoundedNumbers(step))) };
+  }
+
+  async #throughSaga(
+    { name, arguments: args = {}, _meta }: CallToolRequest['params'],
+    { wrapped }: Offer,
+    { context: { mcpReq }, capabilities, session }: Incoming,
+    pending: PendingCall,
+  ): Promise<CallToolResult | InputRequiredResult> {
     // A request's own id starts again with each connection, so it cannot stand for a call.
     const given = _meta?.['takeback/callId'];
     let saga;
     try {
       saga = await this.ready();
       // The client gave up while Temporal was starting, and may send the call again.
-      mcpReq.signal.throwIfAborted();
+      pending.gone.throwIfAborted();
     } catch (error) {
       const why = oneLine(messageOf(error));
       // These ask about a call that may have been made before, and "stopped" would say that it had no effect.
@@ -111,17 +124,21 @@ export class Calls {
       unasked = gate;
       return undefined;
     };
+    const answered = wrapped?.requesters.add(pending, args);
     const { updates = [], ...outcome } = await saga.session
-      .call(name, args, { callId, confirm, session })
-      .catch(inDoubt);
+      .call(name, this.#argumentsFor(name, args), { callId, confirm, session })
+      .catch(inDoubt)
+      .finally(answered);
     this.#untold.push(...updates);
-    if (unasked && canAsk) return this.#ask(unasked, callId);
+    // The client will not read this answer. An action that still waits is watched already.
+    if (pending.gone.aborted && outcome.action !== undefined && !isWaiting(outcome)) this.#untold.push(outcome);
+    if (unasked && canAnswer(capabilities, { method: 'elicitation/create' })) return this.#ask(unasked, callId);
 
     const { status, result, action = '' } = outcome;
     // The server's own error may quote a secret, and the step's message has the same words without it.
     const error = wrapped?.tool.secrets?.length ? undefined : wrapped?.errorOf(saga.id, action);
     const answer = hasResult(status) ? result : withoutCredentials(error);
-    const news = this.#news(mcpReq.signal).filter((update) => update.action !== action);
+    const news = this.#news(pending.gone).filter((update) => update.action !== action);
     return mcpResult(
       { ...outcome, ...(news.length > 0 && { updates: news }) },
       wrapped && isServerAnswer(answer) ? answer : undefined,
@@ -143,6 +160,17 @@ export class Calls {
     });
     return inputRequired({ inputRequests: { confirm }, requestState });
   }
+}
+
+/** A read ends through its signal, at once: there is no outcome to wait for after a cancel. */
+function readerOf(pending: PendingCall): Requester {
+  const { meta, onprogress } = pending;
+  return { meta, onprogress, cancelled: new AbortController().signal, ask: pending.ask.bind(pending) };
+}
+
+function rethrowMasked(error: unknown): never {
+  const { code, data } = error instanceof ProtocolError ? error : { code: ProtocolErrorCode.InternalError, data: undefined };
+  throw new ProtocolError(code, withoutCredentials(messageOf(error)), withoutCredentials(data));
 }
 
 /** A dismissed question is no answer. */

@@ -12,7 +12,9 @@ import {
   WebStandardStreamableHTTPServerTransport as SessionTransport,
 } from '@modelcontextprotocol/server';
 import { messageOf, TakebackError } from '../../../contract/errors.js';
-import { refusalOfBody } from './oversize.js';
+import { withMessages } from '../../../contract/mcp/bodies.js';
+import { holdNumbers, releaseNumbers } from '../../../contract/mcp/exact-numbers.js';
+import { refusalOfBody } from '../../../contract/mcp/oversize.js';
 import type { Service } from './server.js';
 
 interface HttpOptions {
@@ -59,10 +61,13 @@ export async function overHttp(service: Service, options: HttpOptions): Promise<
     return transport.handleRequest(request);
   }
 
-  const handle = toNodeHandler(
-    { fetch: async (request) => ((await isLegacyRequest(request)) ? inSession(request) : modern.fetch(request)) },
-    { onerror },
-  );
+  async function answer(given: Request): Promise<Response> {
+    const request = given.body ? new Request(given, { body: holdNumbers(await given.text()) }) : given;
+    const response = await ((await isLegacyRequest(request)) ? inSession(request) : modern.fetch(request));
+    return withMessages(response, releaseNumbers);
+  }
+
+  const handle = toNodeHandler({ fetch: answer }, { onerror });
   const hostname = host.includes(':') ? `[${host}]` : host;
   const names = [...localhostAllowedHostnames(), hostname, ...allowedHosts].map((name) => name.toLowerCase());
   const checks = [hostHeaderValidation(names), originValidation(names)];

@@ -2,7 +2,10 @@
 import type { Tool as McpTool } from '@modelcontextprotocol/server';
 import { buildCatalog } from '../../../contract/catalog.js';
 import type { Config } from '../../../contract/config.js';
+import type { JsonObject } from '../../../contract/json.js';
+import { isForwarded } from '../../../contract/mcp/forwarded.js';
 import { defineAgentTools } from '../definitions.js';
+import { objectSchema } from '../object-schema.js';
 import type { WrappedServer } from './wrapped.js';
 
 export interface Offer {
@@ -10,6 +13,20 @@ export interface Offer {
   wrapped?: WrappedServer['tools'][number] & Pick<WrappedServer, 'upstream'>;
   /** Its calls go straight to its server, and leave no step. */
   direct: boolean;
+  /** Its output schema leaves room for takeback's `updates`. */
+  takesUpdates: boolean;
+}
+
+const UNIONS = ['anyOf', 'oneOf', 'allOf'];
+/** With one of these, another key could make a result miss its schema. */
+const OTHER_RULES = [...UNIONS, '$ref', 'if', 'not', 'propertyNames', 'patternProperties', 'maxProperties'];
+
+/** The server's own schema, unless it is a union: model providers refuse every tool of a request that has one. */
+const shownInput = (schema: JsonObject): JsonObject => (UNIONS.some((key) => key in schema) ? objectSchema(schema) : schema);
+
+function withRoomForUpdates(schema: NonNullable<McpTool['outputSchema']>): McpTool['outputSchema'] {
+  const takeback = { type: 'object', description: 'What has become of earlier actions that were waiting.' };
+  return { ...schema, properties: { ...(schema.properties as object), takeback } };
 }
 
 export function offersOf(config: Config, servers: WrappedServer[]): Map<string, Offer> {
@@ -22,18 +39,22 @@ export function offersOf(config: Config, servers: WrappedServer[]): Map<string, 
     const tool = catalog.tools.get(source)?.tool;
     const wrapped = all.find((each) => each.tool.name === source);
     const direct = Boolean(wrapped?.plainRead) && !mayBeGated(source) && !catalog.scopes;
+    // takeback runs a task to its end, so its client need not support tasks.
     const { outputSchema, annotations, execution: _execution, ...own } = wrapped?.listed ?? ({} as Partial<McpTool>);
     // An undo can delete what a call made, and cannot itself be undone.
     const undoable = tool?.reversibility === 'staged' || tool?.reversibility === 'compensable';
+    const takesUpdates = !OTHER_RULES.some((key) => key in (outputSchema ?? {}));
+    // The server's instructions and its other tools use its own name.
+    const alias = wrapped && !name.endsWith(wrapped.listed.name) && `The server calls this tool ${JSON.stringify(wrapped.listed.name)}.`;
     const listing: McpTool = {
       ...own,
       name,
-      description,
-      inputSchema: (wrapped && tool?.input && !('properties' in tool.input || '_zod' in tool.input)
-        ? wrapped.listed.inputSchema
+      description: alias ? `${description}\n\n${alias}` : description,
+      inputSchema: (wrapped && isForwarded(tool?.input ?? {})
+        ? shownInput(wrapped.listed.inputSchema as JsonObject)
         : inputSchema) as McpTool['inputSchema'],
       // A client rejects a result that misses the output schema, as "awaiting approval" would.
-      ...(direct && outputSchema && { outputSchema }),
+      ...(direct && outputSchema && { outputSchema: takesUpdates ? withRoomForUpdates(outputSchema) : outputSchema }),
       annotations: {
         ...annotations,
         readOnlyHint: readOnly,
@@ -41,7 +62,7 @@ export function offersOf(config: Config, servers: WrappedServer[]): Map<string, 
         idempotentHint: readOnly || tool?.idempotency === 'natural' || annotations?.idempotentHint === true,
       },
     };
-    return { listing, wrapped, direct };
+    return { listing, wrapped, direct, takesUpdates };
   });
   return new Map(offers.map((offer) => [offer.listing.name, offer]));
 }

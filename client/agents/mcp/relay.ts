@@ -9,21 +9,21 @@ export interface Source extends WrappedServer {
   capabilities: ServerCapabilities;
 }
 
-export const RELAYED = /^notifications\/(message|resources\/(updated|list_changed)|prompts\/list_changed)$/;
+export const RELAYED = /^notifications\/(message|resources\/(updated|list_changed)|prompts\/list_changed|elicitation\/complete)$/;
 
 const FRESH = { cacheMode: 'bypass' } as const;
 const prefixOf = ({ prefix }: Source): string => (prefix === undefined ? '' : `${prefix}_`);
 
 async function gather<T>(sources: Source[], list: (client: Client, source: Source) => Promise<T[]>): Promise<T[]> {
-  return (await Promise.all(sources.map(async (source) => list(await source.upstream.client(), source)))).flat();
+  return (await Promise.all(sources.map((source) => source.upstream.read((client) => list(client, source))))).flat();
 }
 
 /** A URI does not say whose it is. Each server is asked in turn, and if none has it, the first one's error stands. */
-async function firstToAnswer<T>(sources: Source[], ask: (client: Client) => Promise<T>): Promise<T> {
+async function firstToAnswer<T>(sources: Source[], ask: (client: Client, source: Source) => Promise<T>): Promise<T> {
   const errors: Error[] = [];
-  for (const { upstream } of sources) {
+  for (const source of sources) {
     try {
-      return await ask(await upstream.client());
+      return await source.upstream.read((client) => ask(client, source));
     } catch (error) {
       errors.push(error as Error);
     }
@@ -36,12 +36,12 @@ export function relay(server: Server, sources: Source[]): void {
   const prompts = sources.filter(({ capabilities }) => capabilities.prompts);
   const subscribable = resources.filter(({ capabilities }) => capabilities.resources?.subscribe);
 
-  async function promptOf(given: string): Promise<{ client: Client; name: string }> {
+  function onPrompt<T>(given: string, ask: (client: Client, name: string) => Promise<T>): Promise<T> {
     const [source] = prompts
       .filter((each) => given.startsWith(prefixOf(each)))
       .sort((a, b) => prefixOf(b).length - prefixOf(a).length);
     if (!source) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no prompt ${excerpt(given)}.`);
-    return { client: await source.upstream.client(), name: given.slice(prefixOf(source).length) };
+    return source.upstream.read((client) => ask(client, given.slice(prefixOf(source).length)));
   }
 
   if (resources.length > 0) {
@@ -61,7 +61,11 @@ export function relay(server: Server, sources: Source[]): void {
     );
     for (const method of ['resources/subscribe', 'resources/unsubscribe'] as const) {
       server.setRequestHandler(method, ({ params: { uri } }) =>
-        firstToAnswer(subscribable, (client) => client.request({ method, params: { uri } })),
+        firstToAnswer(subscribable, async (client, { upstream }) => {
+const answer = await client.request({ method, params: { uri } });
+upstream.subscriptions[method === 'resources/subscribe' ? 'add' : 'delete'](uri);
+return answer;
+}),
       );
     }
   }
@@ -73,8 +77,8 @@ export function relay(server: Server, sources: Source[]): void {
       ),
     }));
     server.setRequestHandler('prompts/get', async ({ params }, { mcpReq: { signal } }) => {
-      const { client, name } = await promptOf(params.name);
-      return withoutCredentials(await client.getPrompt({ name, arguments: params.arguments }, { signal }));
+      const prompt = await onPrompt(params.name, (client, name) => client.getPrompt({ name, arguments: params.arguments }, { signal }));
+      return withoutCredentials(prompt);
     });
   }
   if (sources.some(({ capabilities }) => capabilities.completions)) {
@@ -82,8 +86,7 @@ export function relay(server: Server, sources: Source[]): void {
     server.setRequestHandler('completion/complete', async ({ params: { ref, argument, context } }) => {
       if (ref.type !== 'ref/prompt')
         return firstToAnswer(resources, (client) => client.complete({ ref, argument, context }));
-      const { client, name } = await promptOf(ref.name);
-      return client.complete({ ref: { ...ref, name }, argument, context });
+      return onPrompt(ref.name, (client, name) => client.complete({ ref: { ...ref, name }, argument, context }));
     });
   }
 }

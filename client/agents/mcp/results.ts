@@ -1,6 +1,7 @@
 // A call's outcome as an MCP result.
 import { type CallToolResult, isCallToolResult } from '@modelcontextprotocol/server';
 import { isObject } from '../../../contract/json.js';
+import { releaseNumbers } from '../../../contract/mcp/exact-numbers.js';
 import type { AgentResult, AgentStatus } from '../results.js';
 
 /** A call that waits is not an error, which would invite a retry. */
@@ -13,7 +14,12 @@ const NOTES: Partial<Record<AgentStatus, string>> = {
   unknown: 'An operator finds it with `takeback stuck`.',
 };
 
-const block = (value: object): CallToolResult['content'][number] => ({ type: 'text', text: JSON.stringify(value) });
+const block = (value: object): CallToolResult['content'][number] => ({ type: 'text', text: releaseNumbers(JSON.stringify(value)) });
+
+/** Some clients show a model only the `structuredContent`, if there is any. Adding one would hide the server's text. */
+function structured({ structuredContent: own }: CallToolResult, takeback: object): Partial<CallToolResult> {
+  return own === undefined ? {} : { structuredContent: { ...(isObject(own) ? own : { result: own }), takeback } };
+}
 
 export function isServerAnswer(value: unknown): value is CallToolResult {
   return isObject(value) && Array.isArray(value.content) && isCallToolResult(value);
@@ -26,11 +32,13 @@ export function mcpResult(outcome: AgentResult, answer?: CallToolResult): CallTo
   return {
     ...answer,
     content: [...(answer?.content ?? []), block(told)],
+    ...(answer && structured(answer, told)),
     ...(FAILURES.includes(status) && { isError: true }),
     _meta: { ...answer?._meta, takeback: { status, message, action } },
   };
 }
 
 export function withUpdates(answer: CallToolResult, updates: AgentResult[]): CallToolResult {
-  return updates.length > 0 ? { ...answer, content: [...answer.content, block({ updates })] } : answer;
+  if (updates.length === 0) return answer;
+  return { ...answer, content: [...answer.content, block({ updates })], ...structured(answer, { updates }) };
 }

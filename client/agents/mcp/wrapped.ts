@@ -1,5 +1,6 @@
 // What the server needs of the servers that it wraps.
-import type { CallToolResult, Client, RequestOptions, Tool as McpTool } from '@modelcontextprotocol/client';
+import type { CallToolResult, Client, Tool as McpTool } from '@modelcontextprotocol/client';
+import type { Requester } from '../../../contract/mcp/requester.js';
 import type { Tool } from '../../../contract/tool.js';
 
 export interface WrappedServer {
@@ -7,7 +8,10 @@ export interface WrappedServer {
   prefix?: string;
   upstream: {
     client(): Promise<Client>;
-    call(name: string, args: Record<string, unknown>, options?: RequestOptions): Promise<CallToolResult>;
+    /** For a request that is safe to send twice. */
+    read<T>(request: (client: Client) => Promise<T>): Promise<T>;
+    call(name: string, args: Record<string, unknown>, options?: { signal?: AbortSignal; requester?: Requester }): Promise<CallToolResult>;
+    subscriptions: Set<string>;
     onNotification?: (notification: { method: string; params?: Record<string, unknown> }) => void;
   };
   tools: {
@@ -16,6 +20,7 @@ export interface WrappedServer {
     plainRead: boolean;
     /** A reason why a plain read must not go straight to the server. */
     screen?: (args: Record<string, unknown>, signal?: AbortSignal) => Promise<string | undefined> | undefined;
+    requesters: { add(requester: Requester, args: unknown): () => void };
     errorOf(saga: string, step: string): CallToolResult | undefined;
   }[];
 }
