@@ -39,7 +39,10 @@ export function remoteOf(address: string, given: [string, string][]): Remote {
     try {
       headers.append(name, value);
     } catch {
-      throw new TakebackError('usage', `Header number ${index + 1} has a character that HTTP does not allow. Remove it.`);
+      throw new TakebackError(
+        'usage',
+        `Header number ${index + 1} has a character that HTTP does not allow. Remove it.`,
+      );
     }
   }
   const secrets = [...headers, ...url.searchParams]

@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { checkpointed } from '../activities/toolkits/mcp/checkpoint/index.js';
 import type { Contract } from '../activities/toolkits/mcp/contract.js';
 import { isDataPath, type Launch as ServerLaunch } from '../activities/toolkits/mcp/upstream.js';
 import { checkConfigFields } from '../contract/config-fields.js';
@@ -23,6 +24,10 @@ export interface RemoteOptions {
 export interface SetupOptions extends Options, RemoteOptions {
   id?: string;
   contract?: string;
+  checkpoint?: string;
+  undoable?: string;
+  ignore?: string[];
+  settle?: string;
 }
 
 interface Launch extends ServerLaunch {
@@ -62,6 +67,18 @@ async function loadContract(file: string): Promise<Contract> {
   throw new TakebackError('invalid-config', `${resolve(file)} does not exist, or exports no \`contract\`. ${advice}`);
 }
 
+async function contractFor(options: SetupOptions, command: string[]): Promise<Contract | undefined> {
+  const { checkpoint: path, undoable, ignore, settle } = options;
+  const given = options.contract === undefined ? undefined : await loadContract(options.contract);
+  if ((path ?? undoable ?? ignore ?? settle) === undefined) return given;
+  if (path !== undefined && undoable !== undefined && command.length > 0)
+    return checkpointed({ path, undoable, ignore, settle }, given);
+  throw new TakebackError(
+    'usage',
+    'A checkpoint needs both flags and a local server: takeback mcp --checkpoint DIR --undoable PATTERNS -- COMMAND',
+  );
+}
+
 const settingsIn = (env: Launch['env']): unknown =>
   Object.entries(env)
     .filter(([name]) => SETTING.test(name) && !PASSING.test(name))
@@ -69,7 +86,8 @@ const settingsIn = (env: Launch['env']): unknown =>
 
 /** Processes with one saga take each other's tasks, so two launches get the same only if they look like one server. */
 function likenessOf({ command, cwd, env }: Launch): unknown[] {
-  const isPath = (word: string): boolean => word !== '' && (existsSync(resolve(cwd, word)) || (isDataPath(word) && !/^[-~]/.test(word)));
+  const isPath = (word: string): boolean =>
+    word !== '' && (existsSync(resolve(cwd, word)) || (isDataPath(word) && !/^[-~]/.test(word)));
   return [
     command.map((word) => (isPath(word) ? resolve(cwd, word) : word)),
     upwardFrom(cwd).find((folder) => existsSync(join(folder, '.git'))),
@@ -92,7 +110,12 @@ function defaultId(label: string, likeness: unknown[]): string {
 
 /** The id depends on the disk, where a new folder or `git init` would change it. So a launch keeps the first id that it got. */
 function firstIdOf({ command, cwd, env }: Launch, directory: string, hasOthers: boolean, id: string): string {
-  const file = join(directory, HOME_NAME, 'mcp-sagas', shortHash(JSON.stringify([command, cwd, settingsIn(env), hasOthers])));
+  const file = join(
+    directory,
+    HOME_NAME,
+    'mcp-sagas',
+    shortHash(JSON.stringify([command, cwd, settingsIn(env), hasOthers])),
+  );
   try {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
     if (!existsSync(file)) writeFileSync(file, id, { mode: 0o600 });
@@ -131,6 +154,6 @@ export async function setUpMcp(
     prefix,
   }));
   const id = readSagaId(options.id ?? idFor(given, directory, launches.length > 0));
-  const contract = options.contract === undefined ? undefined : await loadContract(options.contract);
+  const contract = await contractFor(options, command);
   return { config, directory, launches: given ? [...launches, { ...given, contract }] : launches, id };
 }

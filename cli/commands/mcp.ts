@@ -85,6 +85,8 @@ export default async function mcp(options: McpOptions, _program: string, command
   const logger = createLogger({ level: 'warn' });
   const stdio = options.http ? undefined : new StdioClient();
   const askable = askableOf(launches.length > 0 ? await stdio?.capabilities() : {});
+  // Roots could move the server's work out of the folder that is checkpointed.
+  if (options.checkpoint !== undefined) delete askable.roots;
   const clients = new Clients();
   const upstreams: RunningUpstream[] = [];
   let opening: Promise<Session> | undefined;
@@ -100,7 +102,12 @@ export default async function mcp(options: McpOptions, _program: string, command
     const servers: WrappedServer[] = [];
     const tools = [...base.tools];
     for (const { prefix, contract, remote, upstream } of await Promise.all(starts)) {
-      const wrapped = await wrapTools(upstream, prefix, contract, tools.map(({ name }) => name));
+      const wrapped = await wrapTools(
+        upstream,
+        prefix,
+        contract,
+        tools.map(({ name }) => name),
+      );
       const own = wrapped.map(({ tool }) => tool);
       servers.push({ prefix, upstream, tools: wrapped });
       tools.push(...own);

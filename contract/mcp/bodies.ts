@@ -17,7 +17,8 @@ async function* oneMessage(body: AsyncIterable<Buffer>, rewrite: Rewrite, limit:
   let envelope: Envelope | undefined;
   for await (const piece of body) {
     pieces.push(piece);
-    if ((bytes += piece.length) > limit.bytes) for (const each of pieces.splice(0)) (envelope ??= new Envelope()).add(each);
+    if ((bytes += piece.length) > limit.bytes)
+      for (const each of pieces.splice(0)) (envelope ??= new Envelope()).add(each);
   }
   const text = envelope ? JSON.stringify(limit.replace(envelope) ?? {}) : rewrite(Buffer.concat(pieces).toString());
   yield Buffer.from(text);

@@ -58,7 +58,7 @@ export async function* linesWithin(chunks: AsyncIterable<Buffer>, limit: number)
   let bytes = 0;
   let envelope: Envelope | undefined;
   for await (const chunk of chunks) {
-    for (let start = 0; start < chunk.length; ) {
+    for (let start = 0; start < chunk.length;) {
       const end = chunk.indexOf(NEWLINE as number, start) + 1 || chunk.length;
       pieces.push(chunk.subarray(start, end));
       bytes += end - start;

@@ -27,13 +27,18 @@ const AWKWARD = [
 
 const serverIn = (project, more = []) => ['--', ...program('raw-server.js'), project.path('log'), JSON.stringify(more)];
 const linesIn = (project) => project.read('log').trim().split('\n');
-const received = (project, method) => linesIn(project).map((line) => JSON.parse(line)).filter((each) => each.method === method);
+const received = (project, method) =>
+  linesIn(project)
+    .map((line) => JSON.parse(line))
+    .filter((each) => each.method === method);
 const statusOf = (result) => result._meta.takeback.status;
 
 async function answersEachQuestion({ call }) {
   for (const tool of ['ask_read', 'ask_write'])
     for (const [method, params] of Object.entries(QUESTIONS))
-      expect(JSON.parse(textOf(await call(tool, { method, params }))).result, `${tool} ${method}`).toEqual(ANSWERS[method]);
+      expect(JSON.parse(textOf(await call(tool, { method, params }))).result, `${tool} ${method}`).toEqual(
+        ANSWERS[method],
+      );
 }
 
 describe('on stdio', () => {
@@ -55,7 +60,9 @@ describe('on stdio', () => {
   }
 
   test('stderr counts the tools, and says how to make more of them undoable', () => {
-    expect(host.stderr).toContain('raw has 19 tools: 0 undoable, 5 with no undo (a call asks for approval), 14 read-only.');
+    expect(host.stderr).toContain(
+      'raw has 19 tools: 0 undoable, 5 with no undo (a call asks for approval), 14 read-only.',
+    );
     expect(host.stderr).toContain('takeback init --mcp');
   });
 
@@ -91,21 +98,34 @@ describe('on stdio', () => {
   });
 
   test("the server is told of the client's capabilities, and gets its answers", async () => {
-    expect(Object.keys(received(project, 'initialize')[0].params.capabilities).sort()).toEqual(['elicitation', 'roots', 'sampling']);
+    expect(Object.keys(received(project, 'initialize')[0].params.capabilities).sort()).toEqual([
+      'elicitation',
+      'roots',
+      'sampling',
+    ]);
     await answersEachQuestion(host);
     await host.client.sendRootsListChanged();
-    await until(() => expect(linesIn(project).slice(-2)).toEqual([expect.stringContaining('list_changed'), expect.stringContaining('file:///work')]));
+    await until(() =>
+      expect(linesIn(project).slice(-2)).toEqual([
+        expect.stringContaining('list_changed'),
+        expect.stringContaining('file:///work'),
+      ]),
+    );
   });
 
   test('progress and a cancel pass through, and a write that finishes anyway is done, also in structuredContent', async () => {
     await cancelled('slow_read');
     await cancelled('slow_write', { finishAnyway: true });
-    await until(async () => expect((await host.call('find')).structuredContent.takeback.updates).toMatchObject([{ status: 'done' }]));
+    await until(async () =>
+      expect((await host.call('find')).structuredContent.takeback.updates).toMatchObject([{ status: 'done' }]),
+    );
   });
 
   test('a cancelled write that gets no answer is unknown', async () => {
     await cancelled('slow_write');
-    await until(async () => expect((await host.call('find')).structuredContent.takeback.updates).toMatchObject([{ status: 'unknown' }]));
+    await until(async () =>
+      expect((await host.call('find')).structuredContent.takeback.updates).toMatchObject([{ status: 'unknown' }]),
+    );
   });
 });
 
@@ -136,11 +156,16 @@ test('on stdio a number keeps its digits both ways, through a gate too, and no c
     await vi.waitFor(() => expect(answer(), run.stderr).toBeDefined(), 120_000);
     return answer();
   }
-  await ask('initialize', '{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"raw","version":"1"}}');
+  await ask(
+    'initialize',
+    '{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"raw","version":"1"}}',
+  );
   expect(received(project, 'initialize')[0].params.capabilities).toEqual({});
   const args = `{"id":${ID},"title":"a:${ID},","rest":[-${ID},0.12345678901234567891,1.5]}`;
   for (const name of ['find', 'update']) {
-    expect(await ask('tools/call', `{"name":"${name}","arguments":${args}}`)).toContain(`"structuredContent":{"id":${ID}`);
+    expect(await ask('tools/call', `{"name":"${name}","arguments":${args}}`)).toContain(
+      `"structuredContent":{"id":${ID}`,
+    );
     expect(linesIn(project).at(-1)).toContain(args);
   }
   await ask('tools/call', `{"name":"publish","arguments":{"id":${ID}}}`);
@@ -164,7 +189,10 @@ test("with --http a number keeps its digits both ways, and clients of both eras 
       if (init.body?.includes(ID)) answer = response.clone().text();
       return response;
     }
-    const transport = new StreamableHTTPClientTransport(new URL(`http://127.0.0.1:${port}/mcp`), { requestInit, fetch: unquoting });
+    const transport = new StreamableHTTPClientTransport(new URL(`http://127.0.0.1:${port}/mcp`), {
+      requestInit,
+      fetch: unquoting,
+    });
     const host = await clientOn(transport, { ...ANSWERS_ALL, ...era });
     await host.call('find', { id: ID });
     expect(linesIn(project).at(-1)).toContain(`{"id":${ID}}`);

@@ -20,7 +20,10 @@ export const ANSWERS_ALL = { capabilities: { roots: { listChanged: true }, sampl
 export function proxyProject() {
   const project = new Project({ address: inject('temporal').address, config: false });
   project.env.TAKEBACK_DATA_DIR = project.path('data');
-  project.write('takeback.config.mjs', `export default { tools: [], waivers: { test: ({ tool }) => tool !== 'publish' } };`);
+  project.write(
+    'takeback.config.mjs',
+    `export default { tools: [], waivers: { test: ({ tool }) => tool !== 'publish' } };`,
+  );
   return project;
 }
 
@@ -28,7 +31,8 @@ export const flagsFor = (project) => ['--config', 'takeback.config.mjs', '--id',
 
 export async function clientOn(transport, options) {
   const client = new Client({ name: 'test', version: '1' }, options);
-  if (options?.capabilities) for (const [method, answer] of Object.entries(ANSWERS)) client.setRequestHandler(method, () => answer);
+  if (options?.capabilities)
+    for (const [method, answer] of Object.entries(ANSWERS)) client.setRequestHandler(method, () => answer);
   await client.connect(transport, { timeout: 120_000 });
   const call = (name, args = {}, more) => client.callTool({ name, arguments: args }, { timeout: 120_000, ...more });
   return { client, call };
@@ -36,7 +40,13 @@ export async function clientOn(transport, options) {
 
 export async function proxied(project, args, options) {
   const { directory: cwd, env } = project;
-  const transport = new StdioClientTransport({ command: process.execPath, args: [BIN, 'mcp', ...args], cwd, env, stderr: 'pipe' });
+  const transport = new StdioClientTransport({
+    command: process.execPath,
+    args: [BIN, 'mcp', ...args],
+    cwd,
+    env,
+    stderr: 'pipe',
+  });
   const host = { stderr: '' };
   transport.stderr.on('data', (text) => (host.stderr += text));
   return Object.assign(host, await clientOn(transport, options));

@@ -12,7 +12,12 @@ const PAGE = object({ id: { type: 'integer' }, title: { type: 'string' }, visibi
 const ASK = object({ method: { type: 'string' }, params: { type: 'object' } });
 
 const TOOLS = [
-  { name: 'find', inputSchema: PAGE, outputSchema: { ...object({ id: {} }), additionalProperties: false }, annotations: READ },
+  {
+    name: 'find',
+    inputSchema: PAGE,
+    outputSchema: { ...object({ id: {} }), additionalProperties: false },
+    annotations: READ,
+  },
   { name: 'update', inputSchema: PAGE },
   { name: 'publish', inputSchema: PAGE },
   { name: 'ask_read', inputSchema: ASK, annotations: READ },

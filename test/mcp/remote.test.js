@@ -37,7 +37,8 @@ describe('a remote server with sessions', () => {
     const session = { 'mcp-session-id': String(world.session) };
     if (method !== 'initialize' && request.headers['mcp-session-id'] !== session['mcp-session-id'])
       return response.writeHead(404).end();
-    if (id === undefined || method === undefined) return handle(body, () => {}).then(() => response.writeHead(202).end());
+    if (id === undefined || method === undefined)
+      return handle(body, () => {}).then(() => response.writeHead(202).end());
     const { next } = world;
     world.next = undefined;
     if (typeof next === 'number') return response.writeHead(next).end(`no, ${TOKEN} and ${KEY}`);
@@ -66,7 +67,10 @@ describe('a remote server with sessions', () => {
     expect(callsOf('update')).toEqual([expect.stringContaining(`{"id":${ID}}`)]);
     const params = { message: 'Who?', requestedSchema: object({ name: { type: 'string' } }) };
     const asked = await host.call('ask_write', { method: 'elicitation/create', params });
-    expect([JSON.parse(textOf(asked)).result, asked._meta.takeback.status]).toEqual([ANSWERS['elicitation/create'], 'done']);
+    expect([JSON.parse(textOf(asked)).result, asked._meta.takeback.status]).toEqual([
+      ANSWERS['elicitation/create'],
+      'done',
+    ]);
   });
 
   test('after the server has lost the session, a write runs once', async () => {
@@ -82,7 +86,10 @@ describe('a remote server with sessions', () => {
 
   test('a 403 ran nothing, and a stream that ends with no answer is unknown', async () => {
     world.next = 403;
-    expect(await outcomeOf('update', { id: 3 })).toMatchObject({ status: 'stopped', message: expect.stringContaining('403') });
+    expect(await outcomeOf('update', { id: 3 })).toMatchObject({
+      status: 'stopped',
+      message: expect.stringContaining('403'),
+    });
     world.next = 'cut';
     expect((await outcomeOf('update', { id: 4 })).status).toBe('unknown');
     expect(callsOf('update')).toHaveLength(3);
@@ -96,11 +103,15 @@ describe('a remote server with sessions', () => {
     onTestFinished(() => connection.close());
     const history = await new Client({ connection }).workflow.getHandle(project.queue).fetchHistory();
     const stored = JSON.stringify(history.events.map((event) => ({ ...event })));
-    const payloads = stored.match(/[\w+/=]{24,}/g).map((each) => Buffer.from(each, 'base64').toString()).join();
+    const payloads = stored
+      .match(/[\w+/=]{24,}/g)
+      .map((each) => Buffer.from(each, 'base64').toString())
+      .join();
     expect(payloads).toContain(`mcp:${remote.url}`);
     const { stdout } = await project.json(['show', project.queue]);
     expect(echoed).toContain('[redacted]');
-    for (const secret of [TOKEN, KEY]) expect([echoed, error, stored, payloads, stdout, host.stderr].join()).not.toContain(secret);
+    for (const secret of [TOKEN, KEY])
+      expect([echoed, error, stored, payloads, stdout, host.stderr].join()).not.toContain(secret);
   });
 
   test('init drafts a contract for it', async () => {
@@ -126,6 +137,11 @@ test('a config wraps a remote server that speaks only the newest revision', asyn
   const project = proxyProject();
   project.write('takeback.config.mjs', `export default { tools: [], mcp: { far: { url: '${remote.url}' } } };`);
   const host = await proxied(project, flagsFor(project), ANSWERS_ALL);
-  onTestFinished(() => host.client.close().then(remote.close).then(() => project.remove()));
+  onTestFinished(() =>
+    host.client
+      .close()
+      .then(remote.close)
+      .then(() => project.remove()),
+  );
   expect(textOf(await host.call('far_greet'))).toBe('Hello, Ana');
 });

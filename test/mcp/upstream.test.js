@@ -33,7 +33,11 @@ test('a contract renames and hides tools, and a name that the config has is left
 test('whileStopped runs with the server gone, and a call made meanwhile waits and starts it again', async () => {
   const project = newProject();
   const upstream = await startRaw(project);
-  const methods = () => project.read('log').match(/"initialize"|"tools\/call"/g).join();
+  const methods = () =>
+    project
+      .read('log')
+      .match(/"initialize"|"tools\/call"/g)
+      .join();
   const { transport } = await upstream.client();
   const stopping = upstream.whileStopped(async () => [transport.isRunning, methods()]);
   await upstream.call('update', {});
@@ -47,7 +51,10 @@ test('a new folder, or `git init`, changes neither the target nor the saga', asy
   const cwd = vi.spyOn(process, 'cwd').mockReturnValue(project.directory);
   onTestFinished(() => [vi.unstubAllEnvs(), cwd.mockRestore()]);
   const command = ['uv', 'run', 'x', '--root=./notes', 'shop.db', './v2/server.py', '--api-key', '/abc+def'];
-  const identity = async () => [mcpTarget({ info: { name: 'x' }, command, cwd: project.directory }), (await setUpMcp({}, command)).id];
+  const identity = async () => [
+    mcpTarget({ info: { name: 'x' }, command, cwd: project.directory }),
+    (await setUpMcp({}, command)).id,
+  ];
   const first = await identity();
   expect(first[0]).toBe(`mcp:x ${project.path('notes')} ${project.path('shop.db')}`);
   for (const folder of ['run', 'notes', '.git']) mkdirSync(project.path(folder));

@@ -79,10 +79,12 @@ export class Connection {
   static async open(newTransport: () => Transport, listeners: Listeners): Promise<Connection> {
     async function attempt(mode: 'legacy' | 'auto'): Promise<Connection> {
       const connection = new Connection(newTransport(), listeners, mode);
-      await connection.client.connect(connection.transport, { timeout: START_TIMEOUT }).catch(async (error: unknown) => {
-        await connection.transport.close();
-        throw error;
-      });
+      await connection.client
+        .connect(connection.transport, { timeout: START_TIMEOUT })
+        .catch(async (error: unknown) => {
+          await connection.transport.close();
+          throw error;
+        });
       return connection;
     }
     return attempt('legacy').catch((first: unknown) => {

@@ -19,7 +19,8 @@ export function ledgerNames(wanted: Map<string, string>, prefix = '', taken: str
     [...wanted].map(([source, name]) => {
       const full = plain(name);
       const others = rivals.get(flat(full)) ?? [];
-      const wins = others.length === 1 || (/^\w[\w-]*$/.test(name) && others.filter((each) => each === name).length === 1);
+      const wins =
+        others.length === 1 || (/^\w[\w-]*$/.test(name) && others.filter((each) => each === name).length === 1);
       const keeps = wins && !used.has(flat(full)) && full.length <= LIMITS.nameLength;
       return [source, keeps ? full : `${full.slice(0, 55)}_${shortHash(`${prefix} ${source}`).slice(0, 8)}`];
     }),

@@ -21,7 +21,8 @@ export class Requesters {
   add(requester: Requester, args: unknown): () => void {
     this.#waiting.set(requester, { args });
     return () => {
-      if (!requester.cancelled.aborted || this.#waiting.get(requester)?.step === undefined) this.#waiting.delete(requester);
+      if (!requester.cancelled.aborted || this.#waiting.get(requester)?.step === undefined)
+        this.#waiting.delete(requester);
     };
   }
 

@@ -101,7 +101,11 @@ export async function wrapTools(
   };
   const overlays = await overlaysFor(upstream, contract);
   const offered = server.tools.filter(({ name }) => !overlays.get(name)?.hidden);
-  const names = ledgerNames(new Map(offered.map(({ name }) => [name, overlays.get(name)?.name ?? name])), prefix, taken);
+  const names = ledgerNames(
+    new Map(offered.map(({ name }) => [name, overlays.get(name)?.name ?? name])),
+    prefix,
+    taken,
+  );
   const sibling = (name?: string): string | undefined => (name === undefined ? name : (names.get(name) ?? name));
 
   const target = mcpTarget(server);

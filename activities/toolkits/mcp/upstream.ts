@@ -1,6 +1,12 @@
 // A wrapped MCP server, which is connected to again whenever its process exits or its session ends.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Client, ProtocolError, ProtocolErrorCode, SdkHttpError, type Transport } from '@modelcontextprotocol/client';
+import {
+  type Client,
+  ProtocolError,
+  ProtocolErrorCode,
+  SdkHttpError,
+  type Transport,
+} from '@modelcontextprotocol/client';
 import { messageOf, TakebackError, Unavailable } from '../../../contract/errors.js';
 import type { Askable, AskClient, Requester } from '../../../contract/mcp/requester.js';
 import { clip, shellWord } from '../../../contract/text.js';
@@ -127,9 +133,10 @@ export async function startUpstream(launch: Launch, version: string, clients = N
   async function whileStopped<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
     while (stopped) await stopped;
     const turn = (async () => {
-      await Promise.race([Promise.allSettled(calls.keys()), sleep(DRAIN_TIME, undefined, { signal, ref: false })]).catch(
-        () => undefined,
-      );
+      await Promise.race([
+        Promise.allSettled(calls.keys()),
+        sleep(DRAIN_TIME, undefined, { signal, ref: false }),
+      ]).catch(() => undefined);
       if (signal?.aborted) throw new Unavailable('the MCP server was still busy, so it was not stopped');
       await disconnect();
       if ([...processes].some(({ isRunning }) => isRunning))
@@ -157,9 +164,10 @@ export async function startUpstream(launch: Launch, version: string, clients = N
       ...(remote ? { url: remote.url } : { whileStopped }),
       info: first.getServerVersion() ?? { name: remote ? new URL(remote.url).host : (command[0] ?? ''), version: '' },
       tools: [...tools.values()],
-      call: (name, args, options = {}) => send((open) => open.call(toolNamed(name), args, options), options.requester).catch((error: unknown) => {
- throw verdictOn(error);
-}),
+      call: (name, args, options = {}) =>
+        send((open) => open.call(toolNamed(name), args, options), options.requester).catch((error: unknown) => {
+          throw verdictOn(error);
+        }),
       client: () => send(({ client }) => Promise.resolve(client)),
       read: (request) => send(({ client }) => request(client)),
       subscriptions,

@@ -19,7 +19,7 @@ import { excerpt, oneLine } from '../../../contract/text.js';
 import { locate } from '../../../history/locate.js';
 import { reach } from '../../link.js';
 import { type LiveSaga, originOf } from '../../live.js';
-import { type AgentResult, hasResult, isWaiting, resultOf } from '../results.js';
+import { type AgentResult, hasResult, resultOf } from '../results.js';
 import { type AgentSession, agentSession } from '../session.js';
 import { canAnswer } from './clients.js';
 import type { Offer } from './listing.js';
@@ -130,15 +130,17 @@ export class Calls {
       .catch(inDoubt)
       .finally(answered);
     this.#untold.push(...updates);
-    // The client will not read this answer. An action that still waits is watched already.
-    if (pending.gone.aborted && outcome.action !== undefined && !isWaiting(outcome)) this.#untold.push(outcome);
+    // The client will not read this answer.
+    if (pending.gone.aborted && outcome.action !== undefined) this.#untold.push(outcome);
     if (unasked && canAnswer(capabilities, { method: 'elicitation/create' })) return this.#ask(unasked, callId);
 
     const { status, result, action = '' } = outcome;
     // The server's own error may quote a secret, and the step's message has the same words without it.
     const error = wrapped?.tool.secrets?.length ? undefined : wrapped?.errorOf(saga.id, action);
     const answer = hasResult(status) ? result : withoutCredentials(error);
-    const news = this.#news(pending.gone).filter((update) => update.action !== action);
+    // An untold "done" is no longer true of what has just been undone.
+    const outdated = [action, ...(outcome.undone ?? []).map(({ step }) => step)];
+    const news = this.#news(pending.gone).filter((update) => !outdated.some((each) => each === update.action));
     return mcpResult(
       { ...outcome, ...(news.length > 0 && { updates: news }) },
       wrapped && isServerAnswer(answer) ? answer : undefined,
@@ -169,7 +171,8 @@ function readerOf(pending: PendingCall): Requester {
 }
 
 function rethrowMasked(error: unknown): never {
-  const { code, data } = error instanceof ProtocolError ? error : { code: ProtocolErrorCode.InternalError, data: undefined };
+  const { code, data } =
+    error instanceof ProtocolError ? error : { code: ProtocolErrorCode.InternalError, data: undefined };
   throw new ProtocolError(code, withoutCredentials(messageOf(error)), withoutCredentials(data));
 }
 

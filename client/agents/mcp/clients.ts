@@ -46,7 +46,10 @@ export class Clients {
 
   /** Asks the client that connected last, of those that can answer. */
   async ask(request: ServerRequest, signal: AbortSignal): Promise<unknown> {
-    await (this.#firstJoined ??= Promise.race([once(this.#events, 'joined'), sleep(HANDSHAKE_TIME, undefined, { ref: false })]));
+    await (this.#firstJoined ??= Promise.race([
+      once(this.#events, 'joined'),
+      sleep(HANDSHAKE_TIME, undefined, { ref: false }),
+    ]));
     const server = [...this.#connected].findLast((each) => canAnswer(each.getClientCapabilities(), request));
     this.#rootsGiven ||= request.method === 'roots/list';
     if (server) return server.request(withoutCredentials(request), { signal, timeout: LONGEST_TIMER });

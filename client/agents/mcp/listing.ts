@@ -22,7 +22,8 @@ const UNIONS = ['anyOf', 'oneOf', 'allOf'];
 const OTHER_RULES = [...UNIONS, '$ref', 'if', 'not', 'propertyNames', 'patternProperties', 'maxProperties'];
 
 /** The server's own schema, unless it is a union: model providers refuse every tool of a request that has one. */
-const shownInput = (schema: JsonObject): JsonObject => (UNIONS.some((key) => key in schema) ? objectSchema(schema) : schema);
+const shownInput = (schema: JsonObject): JsonObject =>
+  UNIONS.some((key) => key in schema) ? objectSchema(schema) : schema;
 
 function withRoomForUpdates(schema: NonNullable<McpTool['outputSchema']>): McpTool['outputSchema'] {
   const takeback = { type: 'object', description: 'What has become of earlier actions that were waiting.' };
@@ -45,7 +46,10 @@ export function offersOf(config: Config, servers: WrappedServer[]): Map<string, 
     const undoable = tool?.reversibility === 'staged' || tool?.reversibility === 'compensable';
     const takesUpdates = !OTHER_RULES.some((key) => key in (outputSchema ?? {}));
     // The server's instructions and its other tools use its own name.
-    const alias = wrapped && !name.endsWith(wrapped.listed.name) && `The server calls this tool ${JSON.stringify(wrapped.listed.name)}.`;
+    const alias =
+      wrapped &&
+      !name.endsWith(wrapped.listed.name) &&
+      `The server calls this tool ${JSON.stringify(wrapped.listed.name)}.`;
     const listing: McpTool = {
       ...own,
       name,

@@ -9,7 +9,8 @@ export interface Source extends WrappedServer {
   capabilities: ServerCapabilities;
 }
 
-export const RELAYED = /^notifications\/(message|resources\/(updated|list_changed)|prompts\/list_changed|elicitation\/complete)$/;
+export const RELAYED =
+  /^notifications\/(message|resources\/(updated|list_changed)|prompts\/list_changed|elicitation\/complete)$/;
 
 const FRESH = { cacheMode: 'bypass' } as const;
 const prefixOf = ({ prefix }: Source): string => (prefix === undefined ? '' : `${prefix}_`);
@@ -62,10 +63,10 @@ export function relay(server: Server, sources: Source[]): void {
     for (const method of ['resources/subscribe', 'resources/unsubscribe'] as const) {
       server.setRequestHandler(method, ({ params: { uri } }) =>
         firstToAnswer(subscribable, async (client, { upstream }) => {
-const answer = await client.request({ method, params: { uri } });
-upstream.subscriptions[method === 'resources/subscribe' ? 'add' : 'delete'](uri);
-return answer;
-}),
+          const answer = await client.request({ method, params: { uri } });
+          upstream.subscriptions[method === 'resources/subscribe' ? 'add' : 'delete'](uri);
+          return answer;
+        }),
       );
     }
   }
@@ -77,7 +78,9 @@ return answer;
       ),
     }));
     server.setRequestHandler('prompts/get', async ({ params }, { mcpReq: { signal } }) => {
-      const prompt = await onPrompt(params.name, (client, name) => client.getPrompt({ name, arguments: params.arguments }, { signal }));
+      const prompt = await onPrompt(params.name, (client, name) =>
+        client.getPrompt({ name, arguments: params.arguments }, { signal }),
+      );
       return withoutCredentials(prompt);
     });
   }

@@ -14,7 +14,10 @@ const NOTES: Partial<Record<AgentStatus, string>> = {
   unknown: 'An operator finds it with `takeback stuck`.',
 };
 
-const block = (value: object): CallToolResult['content'][number] => ({ type: 'text', text: releaseNumbers(JSON.stringify(value)) });
+const block = (value: object): CallToolResult['content'][number] => ({
+  type: 'text',
+  text: releaseNumbers(JSON.stringify(value)),
+});
 
 /** Some clients show a model only the `structuredContent`, if there is any. Adding one would hide the server's text. */
 function structured({ structuredContent: own }: CallToolResult, takeback: object): Partial<CallToolResult> {

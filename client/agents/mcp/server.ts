@@ -1,6 +1,11 @@
 // takeback as an MCP server. Nothing here waits for Temporal but a call that needs the saga.
 import { randomUUID } from 'node:crypto';
-import { CLIENT_CAPABILITIES_META_KEY, type ClientCapabilities, isInputRequiredResult, Server } from '@modelcontextprotocol/server';
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  type ClientCapabilities,
+  isInputRequiredResult,
+  Server,
+} from '@modelcontextprotocol/server';
 import type { Config } from '../../../contract/config.js';
 import type { LiveSaga } from '../../live.js';
 import { INSTRUCTIONS } from '../definitions.js';

@@ -1,6 +1,10 @@
 // The client on this process's stdin and stdout.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CLIENT_CAPABILITIES_META_KEY, type ClientCapabilities, type JSONRPCMessage } from '@modelcontextprotocol/server';
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  type ClientCapabilities,
+  type JSONRPCMessage,
+} from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { isObject } from '../../../contract/json.js';
 import { LineTransport } from '../../../contract/mcp/lines.js';

@@ -10,7 +10,11 @@ export interface WrappedServer {
     client(): Promise<Client>;
     /** For a request that is safe to send twice. */
     read<T>(request: (client: Client) => Promise<T>): Promise<T>;
-    call(name: string, args: Record<string, unknown>, options?: { signal?: AbortSignal; requester?: Requester }): Promise<CallToolResult>;
+    call(
+      name: string,
+      args: Record<string, unknown>,
+      options?: { signal?: AbortSignal; requester?: Requester },
+    ): Promise<CallToolResult>;
     subscriptions: Set<string>;
     onNotification?: (notification: { method: string; params?: Record<string, unknown> }) => void;
   };
