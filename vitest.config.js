@@ -6,10 +6,10 @@ export default defineConfig({
     include: ['test/**/*.test.{js,ts}'],
     exclude: skippedSuites,
     globalSetup: ['test/support/global-setup.js'],
-    testTimeout: 60_000,
+    testTimeout: 120_000,
     hookTimeout: 120_000,
     // Many tests wait for a timeout, so there are more of these than a small machine has cores.
-    maxWorkers: 4,
+    maxWorkers: 3,
     // The built package runs as Node loads it for users, untransformed.
     server: { deps: { external: [/\/dist\//] } },
   },

@@ -53,9 +53,12 @@ test('a worker frozen before its call sends nothing when it wakes past the deadl
   await until(() => Date.now() > Date.parse(notAfter));
   frozen.kill('SIGCONT');
 
-  await until(async () => (await saga.ledger()).status === 'stuck');
+  // Its late answer says that it sent nothing, so the call is made afresh, with no person.
+  const { status, steps } = await saga.wait({ until: 'end' });
   frozen.kill('SIGTERM');
-  expect(provider.requests).toEqual([]);
+  expect(status).toBe('completed');
+  expect(steps[0].attempts).toMatchObject([{ outcome: 'not-sent', late: true }, { outcome: 'ok' }]);
+  expect(provider.requests).toHaveLength(1);
 });
 
 test('a saga paused at a gate goes on under an upgraded worker, with the same keys', async () => {

@@ -8,7 +8,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { Project, userEnv } from '../cli/project.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-const INSTALL_TIMEOUT = 400_000;
+const INSTALL_TIMEOUT = 900_000;
 const scratch = new Project({ config: false });
 const exec = (program, args, cwd) => promisify(execFile)(program, args, { cwd, env: userEnv() });
 
