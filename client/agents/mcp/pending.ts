@@ -46,9 +46,9 @@ export class PendingCall implements Requester {
   #outcome?: Promise<Answer>;
   #onQuestion?: () => void;
 
-  readonly cancelled = this.#cancelled.signal;
+  readonly cancelled: AbortSignal = this.#cancelled.signal;
   /** Aborted when nobody will read the answer: after a cancel, and also when the connection has closed. */
-  readonly gone = this.#gone.signal;
+  readonly gone: AbortSignal = this.#gone.signal;
   readonly meta: Requester['meta'];
   readonly onprogress: Requester['onprogress'];
 
