@@ -1,9 +1,10 @@
-// Times checkpoints of 10,000 files, and measures the memory that a 1 GiB file adds. Run `npm run build` first.
+// Times a call on 10,000 files against git, and measures the bytes that it stores and the memory that a 1 GiB file adds.
+// Run `npm run build` first.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
-import { cpus, loadavg, tmpdir } from 'node:os';
+import { cpus, devNull, loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { workspace } from 'takeback/workspace';
@@ -22,7 +23,7 @@ function open(base) {
 async function seconds(work) {
   const start = performance.now();
   await work();
-  return Number(((performance.now() - start) / 1000).toFixed(2));
+  return Number(((performance.now() - start) / 1000).toFixed(3));
 }
 
 async function hashOf(file) {
@@ -31,15 +32,65 @@ async function hashOf(file) {
   return hash.digest('hex');
 }
 
+const ROUNDS = 15;
+const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+const bytesIn = (...folders) =>
+  folders
+    .flatMap((folder) => fs.readdirSync(folder, { recursive: true }).map((name) => fs.statSync(join(folder, name))))
+    .reduce((sum, stats) => sum + (stats.isFile() ? stats.size : 0), 0);
+
+function fill(base, from, to) {
+  for (let index = from; index < to; index++) {
+    fs.mkdirSync(join(base, `root/${index % 100}`), { recursive: true });
+    fs.writeFileSync(join(base, `root/${index % 100}/${index}.txt`), randomBytes(2048));
+  }
+}
+
+const changeOne = (root) => fs.writeFileSync(join(root, '0/0.txt'), randomBytes(2048));
+
+/** As the engine does it: a checkpoint when the call is prepared, one just before it runs, and one after. */
+async function call({ root, context, snapshot, after }) {
+  const before = await snapshot(context);
+  await snapshot(context);
+  changeOne(root);
+  await after({ ...context, before });
+}
+
+/** A checkpoint by git: a commit to a repository that lies beside the root. */
+function gitCheckpoints(base, root) {
+  const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: devNull, GIT_DIR: join(base, 'git'), GIT_WORK_TREE: root };
+  const settings = ['user.name=bench', 'user.email=bench@example.com', 'gc.auto=0'].flatMap((each) => ['-c', each]);
+  const git = (...args) => execFileSync('git', [...settings, ...args], { cwd: root, env });
+  git('init', '-q');
+  return () => [git('add', '-A'), git('commit', '-q', '--allow-empty', '-m', 'checkpoint')];
+}
+
 /** Each runs in a process of its own. */
 const parts = {
-  async checkpoints(base) {
-    const { root, context, snapshot } = open(base);
-    const timed = () => {
-      fs.writeFileSync(join(root, '0/0.txt'), randomBytes(2048));
-      return seconds(() => snapshot(context));
-    };
-    return [await timed(), await timed()];
+  async first(base) {
+    const { context, snapshot } = open(base);
+    return seconds(() => snapshot(context));
+  },
+  async againstGit(base) {
+    const space = open(base);
+    const commit = gitCheckpoints(base, space.root);
+    commit();
+    const cold = await seconds(() => call(space));
+    const [ours, git] = [[], []];
+    for (let round = 0; round < ROUNDS; round++) {
+      ours.push(await seconds(() => call(space)));
+      git.push(await seconds(() => [commit(), changeOne(space.root), commit()]));
+    }
+    return { cold, ours: median(ours), git: median(git) };
+  },
+  async stored(base) {
+    const space = open(base);
+    const size = () => bytesIn(join(base, 'blobs'), join(base, 'cache'));
+    await call(space);
+    const start = size();
+    await call(space);
+    return size() - start;
   },
   async memory(base) {
     const { root, context, snapshot, after, undo } = open(base);
@@ -58,20 +109,22 @@ const inChild = (part, base) =>
 
 async function main(top) {
   const [many, large] = [join(top, 'many'), join(top, 'large')];
-  for (let index = 0; index < 10_000; index++) {
-    fs.mkdirSync(join(many, `root/${index % 100}`), { recursive: true });
-    fs.writeFileSync(join(many, `root/${index % 100}/${index}.txt`), randomBytes(2048));
-  }
+  const load = loadavg()[0].toFixed(1);
+  console.log(`${cpus().length} cores (${cpus()[0].model}), load ${load}, Node ${process.version}`);
+  fill(many, 0, 10_000);
+  console.log(`10,000 files: first checkpoint ${inChild('first', many)} s`);
+  const { cold, ours, git } = inChild('againstGit', many);
+  console.log(
+    `a call that changes one: ${ours} s; git ${git} s; ratio ${(ours / git).toFixed(1)}; in a new process ${cold} s`,
+  );
+  fill(many, 10_000, 20_000);
+  console.log(`20,000 files: a call that changes one stores ${inChild('stored', many)} bytes`);
+
   const file = join(large, 'root/large');
   fs.mkdirSync(join(large, 'root'), { recursive: true });
   for (let written = 0; written < 1024; written++) fs.appendFileSync(file, randomBytes(MiB));
   const hash = await hashOf(file);
 
-  const load = loadavg()[0].toFixed(1);
-  console.log(`${cpus().length} cores (${cpus()[0].model}), load ${load}, Node ${process.version}`);
-  const [first, second] = inChild('checkpoints', many);
-  const [inNewProcess] = inChild('checkpoints', many);
-  console.log(`10,000 files: first checkpoint ${first} s; one changed ${second} s; in a new process ${inNewProcess} s`);
   const { checkpoint, restore, added } = inChild('memory', large);
   assert.equal(await hashOf(file), hash);
   console.log(`1 GiB file: checkpoint ${checkpoint} s; restore ${restore} s; peak memory added ${added} MB`);

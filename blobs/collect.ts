@@ -11,7 +11,10 @@ import {
   contentName,
   hashIn,
   isOwnName,
+  isList,
   LATE,
+  listName,
+  LISTS,
   PARTIAL,
   type Pin,
   PINS,
@@ -19,6 +22,7 @@ import {
   setAsideAt,
 } from './layout.js';
 import type { Needs } from './needs.js';
+import { type List, readList } from './trees.js';
 
 export interface Amount {
   blobs: number;
@@ -50,7 +54,7 @@ const GRACE = 24 * 3_600_000;
 /** What an undo replaced stays for at least this long, however soon its saga is forgotten. */
 const SAVED_FOR = 30 * 24 * 3_600_000;
 
-type StoredPin = Pin & StoreEntry;
+type StoredPin = Pin & List & StoreEntry;
 
 class DamagedPin extends Error {}
 
@@ -63,13 +67,18 @@ async function entriesOf(store: BlobStore, folder: string, signal?: AbortSignal)
   return entries;
 }
 
-function parsePin(source: string): Pin | undefined {
+/** Reads a pin or a list. */
+function parse<T extends List>(name: string, source: string, isWhole = (_: Partial<T>): boolean => true): T {
   try {
-    const pin = JSON.parse(source) as Pin;
-    return typeof pin.saga === 'string' && Array.isArray(pin.blobs) ? pin : undefined;
+    const parsed = JSON.parse(source) as Partial<T>;
+    if (Array.isArray(parsed.blobs ?? parsed.trees) && isWhole(parsed))
+      return { blobs: [], trees: [], ...parsed } as List as T;
   } catch {
-    return undefined;
+    // It is not JSON.
   }
+  throw new DamagedPin(
+    `${name} is damaged and may name any blob, so none is deleted; restore it${isList(name) ? '' : ' or remove it'}`,
+  );
 }
 
 const amountOf = (entries: StoreEntry[]): Amount => ({
@@ -77,13 +86,16 @@ const amountOf = (entries: StoreEntry[]): Amount => ({
   bytes: entries.reduce((sum, { bytes }) => sum + bytes, 0),
 });
 
-const hashesIn = (pins: Pin[]): Set<string> => new Set(pins.flatMap(({ blobs }) => blobs));
-
 class Collector {
   readonly #cutoff: number;
   readonly #fewAtOnce = pLimit(8);
   readonly #seen = new Set<string>();
   readonly #doubts = new Set<string>();
+  /** The hashes that pins hold, directly or through lists. */
+  readonly #held = new Set<string>();
+  readonly #listsRead = new Set<string>();
+  /** Lists that a pin leads to, and that have not been written yet. */
+  readonly #listsAwaited = new Set<string>();
 
   constructor(
     private readonly store: BlobStore,
@@ -100,9 +112,12 @@ class Collector {
       const pins = await this.#newPins();
       const foreign = pins.filter((pin) => !this.#isOurs(pin));
       report.sagasElsewhere = new Set(foreign.map(({ namespaceId, saga }) => `${namespaceId} ${saga}`)).size;
-      const pinned = hashesIn(await this.#release(pins));
-      const unpinned = content.filter(({ name, writtenAt }) => writtenAt < this.#cutoff && !pinned.has(hashIn(name)));
-      report.expired = amountOf(this.options.dryRun ? unpinned : await this.#sweep(unpinned, pinned));
+      await this.#hold(await this.#release(pins));
+      const unpinned = [...content, ...(await this.#entries(LISTS))].filter(
+        ({ name, writtenAt }) => writtenAt < this.#cutoff && !this.#held.has(hashIn(name)),
+      );
+      const expired = this.options.dryRun ? unpinned : await this.#sweep(unpinned);
+      report.expired = amountOf(expired.filter(({ name }) => !isList(name)));
     } catch (error) {
       if (!(error instanceof DamagedPin)) throw error;
       this.#doubts.add(error.message);
@@ -135,14 +150,27 @@ class Collector {
       this.#seen.add(entry.name);
       const source = await this.store.read(entry.name);
       if (!source) return;
-      const pin = parsePin(await text(source));
-      if (!pin)
-        throw new DamagedPin(
-          `${entry.name} is damaged and may name any blob, so none is deleted; restore it or remove it`,
-        );
+      const pin = parse<Pin & List>(entry.name, await text(source), ({ saga }) => typeof saga === 'string');
       pins.push({ ...pin, ...entry });
     });
     return pins;
+  }
+
+  /** Notes all that these pins hold. Lists that were missing at the last call are looked for again. */
+  async #hold(pins: List[]): Promise<void> {
+    const awaited: List = { blobs: [], trees: [...this.#listsAwaited] };
+    this.#listsAwaited.clear();
+    for (let level = [...pins, awaited]; level.length > 0;) {
+      for (const { blobs, trees } of level) for (const hash of [...blobs, ...trees]) this.#held.add(hash);
+      const unread = new Set(level.flatMap(({ trees }) => trees).filter((hash) => !this.#listsRead.has(hash)));
+      level = [];
+      await this.#each(unread, async (hash) => {
+        const source = await readList(this.store, hash);
+        if (source === undefined) return this.#listsAwaited.add(hash);
+        this.#listsRead.add(hash);
+        return level.push(parse(listName(hash), source));
+      });
+    }
   }
 
   /** Drops the pins that are known not to be needed, and returns the rest. */
@@ -166,20 +194,20 @@ class Collector {
   }
 
   /** Sets the blobs aside, and only then reads the pins again: whoever pins later finds the blob gone, and puts it. */
-  async #sweep(unpinned: StoreEntry[], pinned: Set<string>): Promise<StoreEntry[]> {
+  async #sweep(unpinned: StoreEntry[]): Promise<StoreEntry[]> {
     const { store } = this;
     // What a collector that died had set aside. Younger entries may belong to one that is still at work.
     const aside = (await this.#entries(ASIDE)).filter(({ name }) => setAsideAt(name) < this.#cutoff);
     await this.#each(unpinned, async (entry) => {
-      const name = asideName(hashIn(entry.name));
+      const name = asideName(hashIn(entry.name), isList(entry.name));
       if (await store.move(entry.name, name)) aside.push({ ...entry, name });
     });
 
-    const pinnedSince = hashesIn(aside.length > 0 ? await this.#newPins() : []);
+    if (aside.length > 0) await this.#hold(await this.#newPins());
     const deleted: StoreEntry[] = [];
     await this.#each(aside, async (entry) => {
       const hash = hashIn(entry.name);
-      if (pinned.has(hash) || pinnedSince.has(hash)) return store.move(entry.name, contentName(hash));
+      if (this.#held.has(hash)) return store.move(entry.name, (isList(entry.name) ? listName : contentName)(hash));
       await store.remove(entry.name);
       return deleted.push(entry);
     });

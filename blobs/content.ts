@@ -14,6 +14,7 @@ import {
   freshName,
   hashIn,
   isHash,
+  isList,
   type Owner,
   PARTIAL,
   type Pin,
@@ -21,6 +22,7 @@ import {
   savedFolder,
 } from './layout.js';
 import { type SavedPin, savedPins } from './saved.js';
+import { keepTrees } from './trees.js';
 
 /** The store answered, and does not have these bytes. */
 export class BlobLost extends Error {}
@@ -39,7 +41,7 @@ async function find(store: BlobStore, hash: string): Promise<Readable | undefine
   const found = await store.read(contentName(hash));
   if (found) return found;
   for await (const { name } of store.list(ASIDE)) {
-    const aside = hashIn(name) === hash && (await store.read(name));
+    const aside = hashIn(name) === hash && !isList(name) && (await store.read(name));
     if (aside) return aside;
   }
   // A collector may have put it back between the two looks.
@@ -149,6 +151,7 @@ export function blobsFor(store: BlobStore, owner: Owner): Blobs {
       const sizes = await store.sizes(hashes.map(contentName));
       return refs.filter(({ bytes }, index) => sizes[index] !== bytes);
     },
+    keepTrees: (trees, putLeaves) => keepTrees(store, owner, trees, putLeaves),
     open: (ref) => openBlob(store, ref),
     read: (ref) => readBlob(store, ref),
     async save(key, copies) {

@@ -5,6 +5,8 @@ import { sha256 } from '../contract/hash.js';
 export const CONTENT = 'content';
 /** Each pin says that some blobs are needed, and by whom. A pin is written once and never changed. */
 export const PINS = 'pins';
+/** For each node of a tree of blobs, what it refers to. A pin on the top node holds them all. */
+export const LISTS = 'lists';
 /** Pins of what undos have replaced, in a folder for each saga and step. */
 export const SAVED = 'saved';
 /** Content whose hash is not known yet. */
@@ -28,20 +30,31 @@ export interface Pin extends Owner {
   blobs: string[];
 }
 
+/** It has no `blobs`, so a collector that knows no trees takes it for damaged, and deletes nothing. */
+export interface TreePin extends Owner {
+  trees: string[];
+}
+
 export const isHash = (value: unknown): value is string => typeof value === 'string' && /^[0-9a-f]{64}$/.test(value);
 
 export const contentName = (hash: string): string => `${CONTENT}/${hash.slice(0, 2)}/${hash}`;
+
+export const listName = (hash: string): string => `${LISTS}/${hash.slice(0, 2)}/list-${hash}`;
+
+/** Whether or not it has been set aside. */
+export const isList = (name: string): boolean => name.slice(0, -64).endsWith('list-');
 
 export const freshName = (folder: string): string => `${folder}/${randomBytes(16).toString('hex')}`;
 
 export const savedFolder = (saga: string, step?: string): string =>
   [SAVED, ...(step === undefined ? [saga] : [saga, step]).map((id) => sha256(id).slice(0, 32))].join('/');
 
-export const asideName = (hash: string): string => `${freshName(ASIDE)}-${Date.now()}-${hash}`;
+export const asideName = (hash: string, list = false): string =>
+  `${freshName(ASIDE)}-${Date.now()}-${list ? 'list-' : ''}${hash}`;
 
 /** A file that someone else left in the store is never touched. */
 export const isOwnName = (name: string): boolean =>
-  /^((pins|partial|late|saved(\/[0-9a-f]{32}){2})\/[0-9a-f]{32}|(content\/[0-9a-f]{2}\/|aside\/[0-9a-f]{32}-\d+-)[0-9a-f]{64})$/.test(
+  /^((pins|partial|late|saved(\/[0-9a-f]{32}){2})\/[0-9a-f]{32}|(content\/[0-9a-f]{2}\/|lists\/[0-9a-f]{2}\/list-|aside\/[0-9a-f]{32}-\d+-(list-)?)[0-9a-f]{64})$/.test(
     name,
   );
 

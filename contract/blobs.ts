@@ -5,12 +5,25 @@ import type { Copies } from './saved.js';
 /** Content in the blob store, by its SHA-256 in hex. It is plain JSON, so a snapshot or a result can hold it. */
 export type BlobRef = { $blob: string; bytes: number };
 
+/** @internal A blob that refers to other blobs. `text` is its own content. */
+export interface BlobTree {
+  ref: BlobRef;
+  text: string;
+  leaves: BlobRef[];
+  branches: BlobTree[];
+}
+
 /** The blob store, as a hook sees it. What a hook puts or keeps stays for as long as its step may need it. */
 export interface Blobs {
   /** Streams the content in, and resolves once it is durable. Equal content is stored once. */
   put(content: Readable | Uint8Array | string): Promise<BlobRef>;
   /** Keeps blobs that were put before, for this step too. Resolves to those that are gone, and must be put again. */
   keep(refs: BlobRef[]): Promise<BlobRef[]>;
+  /**
+   * @internal Stores the nodes of these trees, and keeps all that they refer to. `putLeaves` is given the leaves that the
+   * store lacks. What it writes is in proportion to the nodes that are new.
+   */
+  keepTrees(trees: BlobTree[], putLeaves?: (gone: BlobRef[]) => Promise<void>): Promise<void>;
   /** Streams the content out. The stream fails if the blob is missing and, before it ends, if it is damaged. */
   open(ref: BlobRef): Readable;
   /** The whole content, checked. */

@@ -35,6 +35,7 @@ export function termsOf(tool: Tool, config: Config): Terms {
     undoNeedsApproval: tool.undo && tool.undoNeedsApproval,
     queue,
     target: tool.target,
+    unchecked: tool.unchecked,
     owner,
     roles: rolesOf(tool),
     alternative,

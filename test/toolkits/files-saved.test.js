@@ -116,7 +116,7 @@ describe('an operation that fails in a live saga', () => {
     const { takeback } = await setUp();
     const live = await takeback.open(unique('chat'));
     const reply = await live.call('workspace.run', { argv: [process.execPath, '-e', 'process.exit(3)'] });
-    expect([reply.state, reply.stays, await live.undoable()]).toEqual(['undone', undefined, []]);
+    expect([reply.state, reply.stays, await live.undoable()]).toEqual(['failed', undefined, []]);
   });
 });
 

@@ -12,7 +12,7 @@ import { serve, unique } from '../support/harness.js';
 
 export const PNG = Buffer.from('89504e470d0a1a0a0000000d4948445200000001000000010806000000fffe80', 'hex');
 
-/** Everything under `root`, with times to the microsecond. A directory's time moves with its contents, so it is left out. */
+/** Everything under `root`. Times are left out, since restored content gets a new one. */
 export function observe(root, path = '') {
   return Object.assign(
     {},
@@ -24,7 +24,7 @@ export function observe(root, path = '') {
       const content = stats.isSymbolicLink()
         ? fs.readlinkSync(absolute)
         : stats.isFile() && createHash('sha1').update(fs.readFileSync(absolute)).digest('hex');
-      return { [each]: `${mode} ${stats.mtimeNs / 1000n} ${content}` };
+      return { [each]: `${mode} ${content}` };
     }),
   );
 }

@@ -144,9 +144,8 @@ describe('an undo', () => {
 });
 
 test('a checkpoint stores no unchanged file again, and nothing that is ignored', async () => {
-  const { blobs, put, text, run, undo } = await setUp(({ root }) => fs.appendFileSync(join(root, 'out.log'), '!'), {
-    ignore: ['*.log'],
-  });
+  const append = ({ root }) => ['a.txt', 'out.log'].forEach((name) => fs.appendFileSync(join(root, name), '!'));
+  const { blobs, put, text, run, undo } = await setUp(append, { ignore: ['*.log'] });
   put('out.log', 'log');
   put('.takeback/lease.json', 'lease');
   await run(step('change'));

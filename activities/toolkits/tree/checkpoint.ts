@@ -7,14 +7,17 @@ import { type Entry, type FileEntry, identityOf, inOrder, spoken, type Tree, tre
 import { openFile } from './hashes.js';
 import { inParallel } from './parallel.js';
 
-export type Checkpoint = {
+/** What every kind of checkpoint has. */
+export type Summary = {
   root: string;
   /** Of each path's kind, mode and content. */
   digest: string;
-  entries: Entry[] | BlobRef;
   /** Set on the state that a call left. */
   left?: true;
 };
+
+/** One list of all entries. It suits the few paths that one call names. */
+export type Checkpoint = Summary & { entries: Entry[] | BlobRef };
 
 const MAX_INLINE = 16;
 const SMALL_FILE = 1 << 20;
@@ -23,7 +26,7 @@ const SMALL_FILE = 1 << 20;
  * The state that a call left matches any other. The engine could only compare two trees whole, and would take a
  * stranger's new file or a half-finished restore for a conflict; `restore` compares path by path instead.
  */
-export const sameCheckpoint = (a: Checkpoint, b: Checkpoint): boolean => b.left === true || a.digest === b.digest;
+export const sameCheckpoint = (a: Summary, b: Summary): boolean => b.left === true || a.digest === b.digest;
 
 /** Lists the tree. It does not store the files' content. */
 export async function checkpointOf(root: string, tree: Tree, blobs: Blobs): Promise<Checkpoint> {
@@ -58,9 +61,22 @@ export async function storeContent(root: string, tree: Tree, blobs: Blobs, signa
   // The store does not read what it keeps, so where it costs little, a copy that may be damaged is replaced.
   const cheap = refs.length <= 1 && refs.every(({ bytes }) => bytes <= SMALL_FILE);
   const gone = cheap ? refs : await blobs.keep(refs);
-  await inParallel(gone, async ({ $blob, bytes }) => {
+  await putFiles(
+    root,
+    gone.map(({ $blob }) => files.get($blob) as FileEntry),
+    blobs,
+    signal,
+  );
+}
+
+export async function putFiles(
+  root: string,
+  files: Pick<FileEntry, 'path' | 'content'>[],
+  blobs: Blobs,
+  signal?: AbortSignal,
+): Promise<void> {
+  await inParallel(files, async ({ path, content: { $blob, bytes } }) => {
     signal?.throwIfAborted();
-    const { path } = files.get($blob) as FileEntry;
     const handle = await openFile(join(root, path));
     try {
       const small = bytes <= SMALL_FILE && (await handle.stat()).size === bytes;

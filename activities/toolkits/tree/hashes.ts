@@ -20,9 +20,9 @@ export const refOf = (bytes: Uint8Array): BlobRef => ({
 });
 
 /** A file changed within this tick of the file system's clock could change again and keep its stamp. */
-function hasSettled({ ctimeNs }: BigIntStats): boolean {
+export function hasSettled({ ctimeNs }: BigIntStats, now = Date.now()): boolean {
   const tick = ctimeNs % 1_000_000n === 0n ? 2500 : 100;
-  return Date.now() - Number(ctimeNs / 1_000_000n) > tick;
+  return now - Number(ctimeNs / 1_000_000n) > tick;
 }
 
 async function hashOf(handle: FileHandle, size: bigint): Promise<BlobRef> {
@@ -37,11 +37,15 @@ async function hashOf(handle: FileHandle, size: bigint): Promise<BlobRef> {
 }
 
 const MAX_KNOWN = 500_000;
+const COST_OF_OPENING = 64 * 1024;
+/** A save writes every hash, so a few small files do not set one off. */
+const WORTH_SAVING = 8 * 1024 * 1024;
 
 export class Hashes {
   #known = new Map<string, string>();
   #loaded: Promise<void> | undefined;
-  #unsaved = false;
+  /** Roughly what it would cost to read again the files whose hashes are not saved, in bytes. */
+  #unsaved = 0;
 
   /** With a `file`, other processes learn what this one has read. Losing it costs only time. */
   constructor(private readonly file?: string) {}
@@ -59,7 +63,7 @@ export class Hashes {
       if (settled && stampOf(fstatSync(handle.fd, { bigint: true })) === stampOf(stats)) {
         if (this.#known.size >= MAX_KNOWN) this.#known.clear();
         this.#known.set(stampOf(stats), content.$blob);
-        this.#unsaved = true;
+        this.#unsaved += content.bytes + COST_OF_OPENING;
       }
       return content;
     } finally {
@@ -80,9 +84,10 @@ export class Hashes {
   }
 
   /** Forgets every file but those with these stamps, and saves the rest. */
-  async save(stamps: Set<string>): Promise<void> {
-    if (!this.file || !this.#unsaved) return;
-    this.#unsaved = false;
+  async save(stampsInUse: () => Iterable<string>): Promise<void> {
+    if (!this.file || this.#unsaved < WORTH_SAVING) return;
+    this.#unsaved = 0;
+    const stamps = new Set(stampsInUse());
     this.#known = new Map([...this.#known].filter(([stamp]) => stamps.has(stamp)));
     const [body, draft] = [Buffer.from(JSON.stringify([...this.#known])), `${this.file}.${randomUUID()}`];
     try {

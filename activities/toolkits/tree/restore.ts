@@ -5,34 +5,63 @@ import { finished } from 'node:stream/promises';
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { Blobs } from '../../../contract/blobs.js';
 import { Conflict } from '../../../contract/errors.js';
+import type { Copy } from '../../../contract/saved.js';
 import type { UndoContext } from '../../../contract/tool.js';
 import { backByOthers } from '../put-back.js';
-import { type Checkpoint, treeIn, unreadable } from './checkpoint.js';
+import { type Checkpoint, type Summary, treeIn, unreadable } from './checkpoint.js';
 import { type Change, changesBetween, type FileEntry, inOrder, listPaths, spoken, type Tree } from './entry.js';
 import type { Hashes } from './hashes.js';
 import { inParallel } from './parallel.js';
 import { saveReplaced } from './save.js';
 import { type Scan, scan } from './scan.js';
 import { isSealed, missingParents, survey, type Survey, type Task, workingMode } from './survey.js';
+import { timesFor } from './times.js';
 import { create, setAttributes, sweep, Writer } from './writer.js';
 
-export type RestoreContext = Pick<UndoContext, 'blobs' | 'signal' | 'notAfter' | 'forwardKey' | 'force'> & {
-  before: Checkpoint;
-  after: Checkpoint;
+export type Undoing = Pick<UndoContext, 'blobs' | 'signal' | 'notAfter' | 'forwardKey' | 'force'> & {
+  before: Summary;
   interrupted?: boolean;
 };
+export type RestoreContext = Undoing & { before: Checkpoint; after: Checkpoint };
 
-export function mustBeSameRoot(root: string, { before, force }: Pick<RestoreContext, 'before' | 'force'>): void {
+/** State that is restored along with the files, such as git's. Each list names parts of it. */
+export interface OtherState {
+  /** Not as before the call yet. */
+  pending: string[];
+  conflicts: string[];
+  back: string[];
+  residue: string[];
+  /** Runs before anything is written. It throws if the restore cannot be done, and stores what would be replaced. */
+  prepare: () => Promise<Copy[]>;
+  /** Runs once the files are back. */
+  restore: (writer: Writer) => Promise<void>;
+}
+
+/** The two sides of a call. The trees need hold only the paths that differ, and the directories above them. */
+export interface Sides {
+  before: Tree;
+  after: Tree;
+  other?: OtherState;
+}
+
+export function mustBeSameRoot(root: string, { before, force }: Pick<Undoing, 'before' | 'force'>): void {
   if (before.root !== root && !force)
     throw new Conflict(`the call was made in ${before.root}, but this worker's root is ${root}`);
 }
 
-async function changesOf({ before, after, blobs }: RestoreContext): Promise<{ original: Tree; changes: Change[] }> {
-  const [original, left] = [await treeIn(before, blobs), await treeIn(after, blobs)];
-  const changed = changesBetween(original, left).map(({ path }) => path);
-  const sealed = changed.map((path) => dirname(path)).filter((path) => isSealed(left.get(path)));
+export async function sidesOf({
+  before,
+  after,
+  blobs,
+}: Pick<RestoreContext, 'before' | 'after' | 'blobs'>): Promise<Sides> {
+  return { before: await treeIn(before, blobs), after: await treeIn(after, blobs) };
+}
+
+function changesOf({ before, after }: Sides): Change[] {
+  const changed = changesBetween(before, after).map(({ path }) => path);
+  const sealed = changed.map((path) => dirname(path)).filter((path) => isSealed(after.get(path)));
   const paths = inOrder(new Set([...changed, ...sealed]));
-  return { original, changes: paths.map((path) => ({ path, before: original.get(path), after: left.get(path) })) };
+  return paths.map((path) => ({ path, before: before.get(path), after: after.get(path) }));
 }
 
 const look = (root: string, changes: Change[], hashes: Hashes, signal: AbortSignal): Promise<Scan> =>
@@ -47,47 +76,68 @@ export interface Notes {
 /** `true` if all is back, notes if all is that can be, or else which paths are not back yet. */
 export type Verdict = true | Notes | string;
 
-function notesOf({ staying, lost, reserved }: Survey, alreadyBack: string[]): Notes | undefined {
+function notesOf({ staying, lost, reserved }: Survey, alreadyBack: string[], other?: OtherState): Notes | undefined {
   const parts = [
     staying.length > 0 && `left in place, because it holds ignored files or someone else's: ${listPaths(staying)}`,
     lost.length > 0 && `a socket, pipe or device cannot be restored: ${listPaths(lost)}`,
     reserved.length > 0 && `left as it is, because it is reserved for takeback: ${listPaths(reserved)}`,
+    ...(other?.residue ?? []),
   ].filter(Boolean);
   if (parts.length + alreadyBack.length === 0) return undefined;
   return { ...(parts.length > 0 && { residue: parts.join('; ') }), ...(alreadyBack.length > 0 && { alreadyBack }) };
 }
 
-export async function verifyRestore(root: string, hashes: Hashes, context: RestoreContext): Promise<Verdict> {
+export const verifyRestore = (root: string, hashes: Hashes, context: RestoreContext): Promise<Verdict> =>
+  verifySides(root, hashes, context, () => sidesOf(context));
+
+export async function verifySides(
+  root: string,
+  hashes: Hashes,
+  context: Undoing,
+  read: () => Promise<Sides>,
+): Promise<Verdict> {
   mustBeSameRoot(root, context);
-  const { changes } = await changesOf(context);
+  const sides = await read();
+  const [changes, { other }] = [changesOf(sides), sides];
   const found = survey(root, changes, await look(root, changes, hashes, context.signal));
-  const wrong = [...found.blocked, ...found.tasks.map(({ path }) => path)];
+  const wrong = [...found.blocked, ...found.tasks.map(({ path }) => path), ...(other?.pending ?? [])];
   if (wrong.length > 0) return `not as before the call: ${listPaths(wrong)}`;
   // An undo that answered has said itself what it found.
-  return notesOf(found, context.interrupted ? await backByOthers(context, found.back) : []) ?? true;
+  const alreadyBack = context.interrupted ? await backByOthers(context, [...found.back, ...(other?.back ?? [])]) : [];
+  return notesOf(found, alreadyBack, other) ?? true;
 }
+
+export const restore = (
+  root: string,
+  hashes: Hashes,
+  context: RestoreContext,
+  { reservedToo = false } = {},
+): Promise<Notes> => restoreSides(root, hashes, context, () => sidesOf(context), reservedToo);
 
 /**
  * Touches nothing unless every path is as the call left it, or already back, and all the content that it needs is
  * sound. It saves what it replaces first. If it is interrupted, it can be run again.
  */
-export function restore(
+export function restoreSides(
   root: string,
   hashes: Hashes,
-  context: RestoreContext,
-  { reservedToo = false } = {},
+  context: Undoing,
+  read: () => Promise<Sides>,
+  reservedToo = false,
 ): Promise<Notes> {
   const { blobs, signal, notAfter, forwardKey: key, force } = context;
   return Writer.run(root, { key, signal, notAfter }, Conflict, async (writer) => {
     mustBeSameRoot(root, context);
-    const { original, changes } = await changesOf(context);
+    const sides = await read();
+    const [changes, { before: original, other }] = [changesOf(sides), sides];
     const { tree } = await look(root, changes, hashes, signal);
     for (const directory of new Set(changes.map(({ path }) => dirname(path))))
       if (tree.get(directory)?.kind === 'directory') await sweep(join(root, directory), key);
 
     const seen = await look(root, changes, hashes, signal);
     const found = survey(root, changes, seen, reservedToo);
-    const { tasks, conflicts, blocked } = found;
+    const { tasks, blocked } = found;
+    const conflicts = [...(other?.conflicts ?? []), ...found.conflicts];
     for (const path of missingParents(tasks, seen)) {
       (seen.tree.has(path) ? blocked : conflicts).push(path);
       tasks.push({ path, before: original.get(path) });
@@ -95,13 +145,17 @@ export function restore(
     if (blocked.length > 0) throw new Conflict(`someone else's files are in the way at ${listPaths(blocked)}`);
     if (conflicts.length > 0 && !force) throw new Conflict(`someone else has changed ${listPaths(conflicts)}`);
     await checkContent(tasks, blobs, signal);
-    const alreadyBack = await backByOthers(context, found.back);
-    await saveReplaced(root, tasks, context);
+    const alreadyBack = await backByOthers(context, [...found.back, ...(other?.back ?? [])]);
+    await saveReplaced(root, tasks, context, {
+      files: (await other?.prepare()) ?? [],
+      restoring: other?.pending ?? [],
+    });
 
     const byPath = new Map(tasks.map((task) => [task.path, task]));
     const ordered = inOrder(byPath.keys()).map((path) => byPath.get(path) as Task);
     await carryOut(ordered, new Map(seen.stamps), writer, blobs);
-    return notesOf(found, alreadyBack) ?? {};
+    await other?.restore(writer);
+    return notesOf(found, alreadyBack, other) ?? {};
   });
 }
 
@@ -140,10 +194,11 @@ async function carryOut(tasks: Task[], stamps: Map<string, string>, writer: Writ
       await commit(path, 'absent', (at) => mkdirSync(at, 0o700));
   }
 
+  const times = timesFor(tasks);
   await inParallel(tasks, async ({ path, before }) => {
     if (before?.kind !== 'file' && before?.kind !== 'symlink') return;
     const draft = writer.draftBeside(path);
-    await create(draft, before, () => blobs.open((before as FileEntry).content));
+    await create(draft, { ...before, mtime: times.get(path) }, () => blobs.open((before as FileEntry).content));
     writer.publish(draft, path, stamps.get(path) ?? 'absent');
   });
 

@@ -1,5 +1,5 @@
 // Stores what is about to be replaced or deleted, so that `takeback restore` can bring it back.
-import type { Copy } from '../../../contract/saved.js';
+import type { Copies, Copy } from '../../../contract/saved.js';
 import { recordUndo, type Undoing } from '../put-back.js';
 import { storeContent } from './checkpoint.js';
 import { type Entry, treeOf } from './entry.js';
@@ -13,7 +13,8 @@ function lostBy({ now, before }: Task): Entry[] {
 }
 
 function copyOf(entry: Entry): Copy[] {
-  const { path, mode } = entry;
+  // The state of a merge can lie in a git folder above the root, and `takeback restore` writes only under it.
+  const [path, { mode }] = [entry.path.replace(/^(\.\.\/)+/, 'outside-root/'), entry];
   if (entry.kind === 'file') return [{ path, mode, content: entry.content }];
   return entry.kind === 'symlink' ? [{ path, target: entry.target }] : [];
 }
@@ -23,9 +24,11 @@ export async function saveReplaced(
   root: string,
   tasks: Task[],
   context: Undoing & { signal: AbortSignal },
+  more: Required<Omit<Copies, 'root'>>,
 ): Promise<void> {
-  if (tasks.length === 0) return;
+  const restoring = [...tasks.map(({ path }) => path), ...more.restoring];
+  if (restoring.length === 0) return;
   const entries = tasks.flatMap(lostBy);
   await storeContent(root, treeOf(entries), context.blobs, context.signal);
-  await recordUndo(context, { root, files: entries.flatMap(copyOf), restoring: tasks.map(({ path }) => path) });
+  await recordUndo(context, { root, files: [...entries.flatMap(copyOf), ...more.files], restoring });
 }

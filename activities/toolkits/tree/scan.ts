@@ -36,6 +36,28 @@ function textOf(bytes: Buffer, place: string): string {
   return text;
 }
 
+/** A directory that has gone holds nothing. */
+export function namesIn(root: string, directory: string): string[] {
+  try {
+    const names = readdirSync(join(root, directory));
+    if (!names.some((name) => name.includes('\ufffd'))) return names;
+    return readdirSync(join(root, directory), 'buffer').map((bytes) => textOf(bytes, directory));
+  } catch (error) {
+    return unlessGone(error) ?? [];
+  }
+}
+
+export function commonOf(path: string, stats: BigIntStats): Omit<Entry, 'kind'> {
+  const owner: Entry['owner'] = [Number(stats.uid), Number(stats.gid)];
+  return { path, mode: Number(stats.mode) & 0o7777, mtime: Number(stats.mtimeNs / 1000n), owner };
+}
+
+export function nonFile(root: string, path: string, stats: BigIntStats): Entry {
+  const common = commonOf(path, stats);
+  if (!stats.isSymbolicLink()) return { ...common, kind: stats.isDirectory() ? 'directory' : 'special' };
+  return { ...common, kind: 'symlink', target: textOf(readlinkSync(join(root, path), 'buffer'), path) };
+}
+
 export async function scan(root: string, scope: Scope, hashes: Hashes, signal?: AbortSignal): Promise<Scan> {
   const { paths = ['.'], deep, skip } = scope;
   const found: Scan = { tree: new Map(), stamps: new Map(), reserved: [] };
@@ -44,12 +66,9 @@ export async function scan(root: string, scope: Scope, hashes: Hashes, signal?: 
   function note(path: string, stats: BigIntStats): void {
     if (found.stamps.has(path)) return;
     found.stamps.set(path, stampOf(stats));
-    const owner: Entry['owner'] = [Number(stats.uid), Number(stats.gid)];
-    const common = { path, mode: Number(stats.mode) & 0o7777, mtime: Number(stats.mtimeNs / 1000n), owner };
     const add = (entry: Entry): void => void found.tree.set(path, entry);
-    if (stats.isSymbolicLink())
-      return add({ ...common, kind: 'symlink', target: textOf(readlinkSync(join(root, path), 'buffer'), path) });
-    if (!stats.isFile()) return add({ ...common, kind: stats.isDirectory() ? 'directory' : 'special' });
+    if (!stats.isFile()) return add(nonFile(root, path, stats));
+    const common = commonOf(path, stats);
     const content = hashes.cached(stats);
     if (content) return add({ ...common, kind: 'file', content });
     unread.push(async () => {
@@ -66,13 +85,7 @@ export async function scan(root: string, scope: Scope, hashes: Hashes, signal?: 
   }
 
   async function descend(directory: string): Promise<void> {
-    let names: Buffer[] = [];
-    try {
-      names = readdirSync(join(root, directory), 'buffer');
-    } catch (error) {
-      unlessGone(error);
-    }
-    for (const name of names.map((bytes) => textOf(bytes, directory))) {
+    for (const name of namesIn(root, directory)) {
       if (++looks % 500 === 0) await pause();
       const path = childOf(directory, name);
       const stats = statsAt(join(root, path));
@@ -107,12 +120,16 @@ export async function scan(root: string, scope: Scope, hashes: Hashes, signal?: 
       found.reserved.push(entry.path);
     }
   } catch (error) {
-    if (codeOf(error) !== 'EACCES' && codeOf(error) !== 'EPERM') throw error;
-    throw new Refused(`${(error as NodeJS.ErrnoException).path} may not be read, so it could not be restored`);
+    refuseIfUnreadable(error);
   }
   return found;
 }
 
-function unlessGone(error: unknown): void {
+export function refuseIfUnreadable(error: unknown): never {
+  if (codeOf(error) !== 'EACCES' && codeOf(error) !== 'EPERM') throw error;
+  throw new Refused(`${(error as NodeJS.ErrnoException).path} may not be read, so it could not be restored`);
+}
+
+export function unlessGone(error: unknown): undefined {
   if (codeOf(error) !== 'ENOENT') throw error;
 }

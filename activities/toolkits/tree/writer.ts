@@ -1,7 +1,7 @@
 // Changes under a root. Each is drafted under a reserved name, and takes effect in one system call.
 import { randomBytes } from 'node:crypto';
 import { renameSync } from 'node:fs';
-import { chmod, lchown, lutimes, mkdir, open, readdir, rename, rm, symlink, writeFile } from 'node:fs/promises';
+import { chmod, lchown, lutimes, open, readdir, rename, rm, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { Conflict, messageOf, Refused, Unavailable } from '../../../contract/errors.js';
@@ -80,11 +80,6 @@ export async function create(
   }
 }
 
-export async function createDirectory(absolute: string, entry: Entry): Promise<void> {
-  await mkdir(absolute, 0o700);
-  await setAttributes(absolute, entry);
-}
-
 export class Writer {
   readonly #drafts = new Set<string>();
   readonly #touched = new Set<string>();
@@ -144,6 +139,12 @@ export class Writer {
       throw new Unavailable('its time ran out');
     change();
     for (const [path] of expected) this.#touched.add(dirname(this.at(path)));
+  }
+
+  /** Makes a change that takes time, such as running a program, if there is still time to start it. */
+  begin<T>(change: () => Promise<T>): Promise<T> {
+    this.commit([['.', undefined]], () => undefined);
+    return change();
   }
 
   /** Takes back the one change so far, which renamed `path` to a draft. If the name is taken now, the draft stays whole. */

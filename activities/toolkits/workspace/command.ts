@@ -1,5 +1,6 @@
 // Runs an allowed program in the workspace, with no shell.
 import { join, resolve } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
 import { Refused, TakebackError } from '../../../contract/errors.js';
 import { clip, oneLine, shellWord } from '../../../contract/text.js';
@@ -43,6 +44,20 @@ type Call = HookContext<z.output<typeof input>>;
 type Ran = Finished & { objection?: string };
 
 const lineOf = (argv: string[]): string => argv.map(shellWord).join(' ');
+
+/** A reply quotes at most 300 characters of a reason. The result has far more of each stream. */
+const REASON_ROOM = 240;
+
+/** The end of each stream: a test runner names what failed on one, and often warns on the other. */
+function endsOf({ stdout, stderr }: Finished): string {
+  const [out = '', err = ''] = [stdout, stderr].map((stream) => oneLine(stripVTControlCharacters(stream).trim()));
+  const endOf = (text: string, other: string): string => {
+    const room = REASON_ROOM - Math.min(other.length, REASON_ROOM / 2);
+    return text.length > room ? `…${text.slice(-room).replace(/^\p{Cs}/u, '')}` : text;
+  };
+  if (out && err) return `. stdout: ${endOf(out, err)}; stderr: ${endOf(err, out)}`;
+  return out || err ? `: ${endOf(out || err, '')}` : '';
+}
 
 /** Whether the word, or the value of `--flag=value`, is the path of something reserved. */
 function namesReserved(word: string, root: string, cwd: string): boolean {
@@ -117,8 +132,7 @@ export function command(place: Place, wrap: (tool: WorkspaceTool) => Tool, optio
         if (result?.objection) return result.objection;
         if (!result || (result.exitCode !== null && exitCodes.includes(result.exitCode))) return undefined;
         const ending = result.exitCode === null ? 'it was killed' : `it exited with code ${result.exitCode}`;
-        const said = (result.stderr.trim() || result.stdout.trim()).slice(-400);
-        return said ? `${ending}: ${oneLine(said)}` : ending;
+        return `${ending}${endsOf(result)}`;
       },
     },
     ...given,

@@ -11,13 +11,13 @@ import { Hashes } from '../tree/hashes.js';
 import { aPath, checkOptions, type RootOptions, rootOptions } from '../tree/options.js';
 import { reserveProcess } from '../tree/reserved.js';
 import { Root } from '../tree/root.js';
-import { type Checkpoints, checkpointsOf } from './checkpoints.js';
+import { type Checkpoint, type Checkpoints, checkpointsOf } from './checkpoints.js';
 import { command, type CommandOptions } from './command.js';
 import { deleteTree } from './delete-tree.js';
 import { Receipts } from './receipts.js';
 import { SUPPLIED, type WorkspaceTool, wrap } from './wrap.js';
 
-export type { Checkpoints, CommandOptions, WorkspaceTool };
+export type { Checkpoint, Checkpoints, CommandOptions, WorkspaceTool };
 
 export interface WorkspaceOptions extends RootOptions {
   /** Lines of a `.gitignore`. What they match is neither checkpointed nor restored. */
@@ -56,7 +56,7 @@ export function workspace(options: WorkspaceOptions): Workspace {
   const home = root.path;
   const hashes = new Hashes(join(cache, `hashes-${shortHash(home)}`));
   const receipts = new Receipts(join(cache, 'receipts'));
-  const place = { ...rest, root, name, timeout, hashes };
+  const place = { ...rest, root, name, timeout, hashes, unchecked: ignore.length > 0 ? 'ignored paths' : undefined };
 
   const patterns = ignoring({ ignorecase: false, allowRelativePaths: true }).add(ignore);
   const files = checkpointsOf(

@@ -5,10 +5,9 @@ import { Conflict, messageOf, Refused, Unavailable } from '../../../contract/err
 import { clip } from '../../../contract/text.js';
 import type { HookContext, Schema, Tool } from '../../../contract/tool.js';
 import { timeLeft } from '../time.js';
-import type { Checkpoint } from '../tree/checkpoint.js';
 import { listPaths } from '../tree/entry.js';
 import type { Place } from '../tree/operation.js';
-import type { Checkpoints } from './checkpoints.js';
+import type { Checkpoint, Checkpoints } from './checkpoints.js';
 import { protectReserved, reservedDigest } from './protect.js';
 import type { Receipts } from './receipts.js';
 
@@ -42,12 +41,17 @@ export function withTimeToSpare<Context extends HookContext>(context: Context): 
   return { ...context, signal: controller.signal, notAfter: new Date(Date.now() + allowed) };
 }
 
-export function wrap(place: Place, checkpoints: Checkpoints, receipts: Receipts, operation: WorkspaceTool): Tool {
-  const { root, timeout, owner, queue } = place;
+export function wrap(
+  place: Place & Pick<Tool, 'unchecked'>,
+  checkpoints: Checkpoints,
+  receipts: Receipts,
+  operation: WorkspaceTool,
+): Tool {
+  const { root, timeout, owner, queue, unchecked } = place;
   /** The keys whose operation is at work in this process, in case one overstays its signal. */
   const running = new Set<string>();
   return {
-    ...{ timeout, owner, queue },
+    ...{ timeout, owner, queue, unchecked },
     reversibility: 'compensable',
     // The operation stops when its signal aborts, and a restore reads the clock before each change.
     settleWithin: '2s',
@@ -56,8 +60,10 @@ export function wrap(place: Place, checkpoints: Checkpoints, receipts: Receipts,
     resources: () => [root.resource('.')],
     async describeUndo(context) {
       const paths = await checkpoints.changed(context);
-      return paths.length > 0 ? `Take back the changes to ${listPaths(paths)}` : 'Leave the files, since none changed';
+      if (paths.length === 0) return 'Leave the files as they are';
+      return `Take back the changes to ${listPaths(paths)}${unchecked ? `, but none to ${unchecked}` : ''}`;
     },
+    changedNothing: async (context) => (await checkpoints.changed(context)).length === 0,
     ...operation,
 
     // So operations on one workspace take turns, and none is put down to another.
