@@ -13,6 +13,7 @@ import { withScratchFolder } from './sqlite.js';
 type Undoing = Parameters<Checkpoints['undo']>[0];
 type Notes = Awaited<ReturnType<Checkpoints['undo']>>;
 type State = Undoing['before'];
+type Restoring = Omit<Undoing, 'after'> & { after: State };
 /** `isAfter` marks the state that a call left. It matches any other, since the undo compares path by path. */
 type Added = { databases?: DatabaseStates; isAfter?: true };
 
@@ -62,12 +63,12 @@ export function serverCheckpoints(
       ]),
     ];
     /** A call that a person settled has no `after` on record. */
-    const withAfter = async (context: Undoing): Promise<Undoing & { after: State }> => ({
+    const withAfter = async (context: Undoing): Promise<Restoring> => ({
       ...context,
       after: (context.after as State | undefined) ?? (await after(context)),
     });
 
-    async function restore(context: Undoing & { after: State }, scratch: string): Promise<Notes> {
+    async function restore(context: Restoring, scratch: string): Promise<Notes> {
       const states = { before: databasesIn(context.before), after: databasesIn(context.after) };
       const { tasks, alreadyBack } = await planRestore({ folder, databases, scratch }, states, context);
       // Files come first: their restore makes the folders, and meets its own conflicts before it writes.

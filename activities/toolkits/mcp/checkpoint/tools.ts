@@ -1,4 +1,5 @@
 // A server's tool as an operation of a workspace.
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { basename } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { type Duration, parseDuration } from '../../../../contract/duration.js';
@@ -39,6 +40,8 @@ const DEFAULT_SETTLE = { quiet: 300, firstWrite: 2000 };
 
 /** By folder, since two servers may share one. */
 const queues = new Map<string, LimitFunction>();
+/** The queue whose turn this is. `inTurn` may wrap a contract's tool that checkpoints the same folder itself. */
+const held = new AsyncLocalStorage<LimitFunction>();
 
 async function mustHaveDriver(folder: Folder): Promise<void> {
   for (const path of await folder.databases()) {
@@ -70,11 +73,13 @@ export async function folderTools(upstream: Upstream, options: FolderOptions): P
   const adrift = new Set<string>();
 
   function turn<Context extends HookContext, T>(hook: (context: Context) => T): (context: Context) => Promise<T> {
-    return (context) =>
-      queue(() => {
+    return async (context) => {
+      if (held.getStore() === queue) return hook(context);
+      return queue(() => {
         if (context.signal.aborted) throw new Unavailable('its time ran out while other calls used the folder');
-        return hook(context);
+        return held.run(queue, hook, context);
       });
+    };
   }
 
   async function send(name: string, { args, signal, key }: HookContext): Promise<CallToolResult> {
@@ -126,8 +131,8 @@ export async function folderTools(upstream: Upstream, options: FolderOptions): P
   const inTurn: FolderTools['inTurn'] = (name, run) =>
     turn((context): unknown => {
       fresh.clear();
-      const { args, signal } = context;
-      return run ? run(context) : upstream.call(name, args as Record<string, unknown>, { signal });
+      if (run) return run(context);
+      return upstream.call(name, context.args as Record<string, unknown>, { signal: context.signal });
     });
 
   return { undoable, inTurn };
