@@ -200,12 +200,13 @@ const runs = {
     const step = { tool: 'files.write', args: { path: 'a.txt', content: 'a' } };
     await thereAndBack((await block()).default, step, () => text('data/a.txt'), 'a');
   },
-  async 'files-2'(block) {
+  'workspace-1': async (block) => offers((await block()).default, 'workspace.run'),
+  async 'workspace-2'(block) {
     const step = { tool: 'site.rebuild', args: { theme: 'dark' } };
     await thereAndBack({ tools: [(await block()).rebuild] }, step, () => text('site/index.html'), 'dark');
   },
-  'files-3': async (block) => offers({ tools: Object.values(await block()) }, 'site.publish'),
-  async 'files-4'(block) {
+  'workspace-3': async (block) => offers({ tools: Object.values(await block()) }, 'site.publish'),
+  async 'workspace-4'(block) {
     writeFileSync('site/logo.png', 'large');
     const step = { tool: 'images.shrink', args: { path: 'logo.png' } };
     await thereAndBack({ tools: [(await block()).shrinkImage] }, step, () => text('site/logo.png'), 'small');
