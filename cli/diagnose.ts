@@ -6,6 +6,7 @@ import { openStore } from '../blobs/locate.js';
 import { retentionOf } from '../client/list.js';
 import type { BlobStore } from '../contract/blobs.js';
 import { buildCatalog, type Catalog } from '../contract/catalog.js';
+import { diagnosesOf, type Finding } from '../contract/diagnosis.js';
 import { formatDuration } from '../contract/duration.js';
 import { TakebackError } from '../contract/errors.js';
 import { configuredTarget } from '../contract/target.js';
@@ -18,13 +19,6 @@ import { ensureSearchAttributes } from '../workers/search-attributes.js';
 import { errorLines } from './exit.js';
 import { plainCommand } from './render/command.js';
 import { configFile, projectDirectory, type Options, type Session } from './session.js';
-
-export interface Finding {
-  name: string;
-  state: 'ok' | 'warning' | 'failed' | 'skipped';
-  detail: string;
-  next?: string;
-}
 
 const DAY = 86_400_000;
 
@@ -167,8 +161,10 @@ export async function* diagnose(options: Options): AsyncGenerator<Finding> {
   const [loaded, catalog, store] = await config(options);
   yield loaded;
   if (store) yield await blobs(store);
+  const tools = [...(catalog?.tools.values() ?? [])].map(({ tool }) => tool);
+  for (const diagnosis of diagnosesOf(tools)) yield* await diagnosis();
   const found = await binary();
   yield found;
   if (found.state === 'skipped' || (found.state === 'ok' && catalog)) yield* server(options, catalog);
-  else yield { name: 'server', state: 'skipped', detail: 'not checked until the above is mended' };
+  else yield { name: 'server', state: 'skipped', detail: 'not checked until you fix the above' };
 }

@@ -1,5 +1,6 @@
+import type { Finding } from '../../contract/diagnosis.js';
 import { oneLine } from '../../contract/text.js';
-import { diagnose, type Finding } from '../diagnose.js';
+import { diagnose } from '../diagnose.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 import { cyan, dim, green, indent, pad, red, yellow } from '../render/style.js';
@@ -14,7 +15,7 @@ export default async function doctor(options: Options): Promise<number> {
     checks.push(check);
     const [first, ...rest] = check.detail.split('\n').map(oneLine);
     if (check.next) rest.push(cyan(oneLine(check.next)));
-    print(`${MARKS[check.state]} ${pad(check.name, NAME_WIDTH)}${first}`, indent(rest, NAME_WIDTH + 2));
+    print(`${MARKS[check.state]} ${pad(`${check.name} `, NAME_WIDTH)}${first}`, indent(rest, NAME_WIDTH + 2));
   }
   const ok = checks.every(({ state }) => state !== 'failed');
   printJson({ ok, checks });

@@ -41,6 +41,14 @@ export function usePostgres() {
       all,
       exec: (text) => client.query(text),
       toolkit: (options) => postgres({ url, ...options }),
+      /** A toolkit under a new role, which is no superuser. `setUp` gets the role's name and returns SQL. */
+      async asRole(setUp, options) {
+        const role = `agent_${randomUUID().slice(0, 8)}`;
+        await client.query(`CREATE ROLE ${role}; GRANT ALL ON SCHEMA public TO ${role}; ${setUp(role)}`);
+        const pool = new pg.Pool({ connectionString: url, options: `-c role=${role}` });
+        onTestFinished(() => pool.end().then(() => client.query(`DROP OWNED BY ${role} CASCADE; DROP ROLE ${role}`)));
+        return postgres({ pool, ...options });
+      },
       trigger: (table, event) =>
         client.query(`CREATE OR REPLACE FUNCTION noop() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
           CREATE TRIGGER audit AFTER ${event} ON ${table} FOR EACH ROW EXECUTE FUNCTION noop()`),

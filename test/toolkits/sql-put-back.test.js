@@ -83,6 +83,55 @@ function putBackTests(create) {
     expect(JSON.parse(record).overwritten).toMatchObject([{ table: 'people', row: { name: theirs } }]);
   });
 
+  const setAge = (age, more) => step('update', 'people', { where: { id: 1 }, set: { age, ...more } });
+  test.each([
+    ['an update', [setAge(31, { name: 'Al' }), setAge(32)], 'UPDATE people SET age = 31 WHERE id = 1'],
+    ['an update to the first value', [setAge(31), setAge(30)], 'UPDATE people SET age = 31 WHERE id = 1'],
+    [
+      'a delete',
+      [setAge(31), step('delete', 'people', { where: { id: 1 } })],
+      "INSERT INTO people VALUES (1, 'Bo', 31, 'red')",
+    ],
+    [
+      'an update of a new row',
+      [
+        step('insert', 'people', { values: { id: 9, age: 1 } }),
+        step('update', 'people', { where: { id: 9 }, set: { age: 2 } }),
+      ],
+      'UPDATE people SET age = 1 WHERE id = 9',
+    ],
+  ])('%s that a person put back is left alone once the step before it is undone', async (_, steps, putBack) => {
+    const { db, takeback, undo, start } = await shop();
+    const saga = await (await takeback.start(steps)).wait();
+    await db.exec(putBack);
+    const kept = { status: 'partly-undone', steps: [{ state: 'undone' }, { state: 'kept' }] };
+    expect(await undo(saga)).toMatchObject(kept);
+    expect(await undo(saga)).toMatchObject(kept);
+    expect(await db.dump()).toEqual(start);
+  });
+
+  test('a sentinel time marks the live rows, and a column of numbers never gets a time', async () => {
+    const db = await create(`CREATE TABLE notes (id integer PRIMARY KEY, gone integer,
+        deleted_at timestamp NOT NULL DEFAULT '1970-01-01 00:00:00');
+      INSERT INTO notes (id, gone) VALUES (1, 0); INSERT INTO notes VALUES (2, 1, '2020-01-01 00:00:00')`);
+    const call = (softDelete, operation = 'soft_delete') =>
+      prepared(
+        db.toolkit({ tables: { notes: { softDelete } } }),
+        step(operation, 'notes', { where: { id: { gt: 0 } } }),
+      );
+    await expect(call('gone')).rejects.toThrow("softDelete: { column: 'gone', value: 1 }");
+    await expect(call('deleted_at')).rejects.toThrow("softDelete: { column: 'deleted_at', live: ");
+
+    const start = await db.dump();
+    const sentinel = { column: 'deleted_at', live: '1970-01-01 00:00:00' };
+    const live = async () => (await (await call(sentinel, 'select')).run()).rows.map(({ id }) => id);
+    expect(await live()).toEqual([1]);
+    const { run, undo } = await call(sentinel);
+    expect([await run(), await live()]).toEqual([{ count: 1 }, []]);
+    await undo();
+    expect(await db.dump()).toEqual(start);
+  });
+
   test('a select leaves out soft-deleted rows unless it asks about the mark', async () => {
     const db = await create(SHOP);
     const tools = db.toolkit({ tables: { teams: { softDelete: 'deleted_at' } } });

@@ -47,10 +47,11 @@ export async function saga(tools, ...steps) {
 }
 
 /** One prepared call, whose hooks a test can call in any order, as a network might. */
-export async function prepared(tools, { tool: name, args }) {
+export async function prepared(tools, { tool: name, args }, caller) {
   const tool = tools.find((tool) => tool.name === name);
   const key = randomUUID();
-  const known = { key, startedAt: new Date(), signal: new AbortController().signal, args: tool.input.parse(args) };
+  const { signal } = new AbortController();
+  const known = { ...caller, key, startedAt: new Date(), signal, args: tool.input.parse(args) };
   const hook = (name, more) => tool[name]({ ...known, notAfter: new Date(Date.now() + 30_000), ...more });
   if (tool.snapshot) known.before = await hook('snapshot');
   return {

@@ -1,15 +1,20 @@
 // One row for each call, committed with its write: it makes a duplicate do nothing, and holds what the undo needs.
 import type { JsonObject } from '../../../contract/json.js';
-import { query, type Row, type Sql, texts } from './database.js';
+import type { Filters } from './confine.js';
+import { query, type Row, type Sql, type Table, texts } from './database.js';
 import { BARRIER_TABLE } from './options.js';
-import type { Session } from './session.js';
-import type { State } from './state.js';
+import { BATCH, identify, type Session, Values } from './session.js';
+import { digestOf, type State } from './state.js';
 
 /** A row that a call changed. An update holds the key and the changed columns alone. */
 export interface Change {
   table: string;
   before: Row | null;
   after: Row | null;
+  /** The old values of the other columns, which harmless triggers changed. */
+  stamps?: Row;
+  /** In a table with such triggers, the digest of the whole row as an update left it. */
+  left?: string;
 }
 
 export interface Receipt {
@@ -21,6 +26,8 @@ export interface Receipt {
   /** Parents first. Empty for an irreversible call. */
   changes: Change[];
   zone: string;
+  /** The undo stays within the rows that the call was confined to. */
+  filters?: Filters;
 }
 
 export interface Restored {
@@ -58,15 +65,49 @@ export function* holdBarrier(session: Session, key: string): Sql<Barrier | undef
   return yield* readBarrier(session, key);
 }
 
+/** Values that triggers wrote during an undo, and that it could not put back. They are nobody's edit. */
+export function* writeLeftovers(
+  session: Session,
+  table: Table,
+  rows: { key: Row; holds: Row }[],
+  notAfter: Date,
+): Sql<void> {
+  const records = rows.map(({ key, holds }): [string, Row] => [leftoverKey(table, key), holds]);
+  yield* writeRecords(session, records, notAfter);
+}
+
+export function* readLeftovers({ dialect }: Session, table: Table, rows: Row[]): Sql<Row[]> {
+  // A trial of an undo can come before the first write.
+  if (!(yield* dialect.exists(BARRIER_TABLE))) return [];
+  const keys = rows.map((row) => leftoverKey(table, row));
+  const found = new Map<string, string>();
+  for (let start = 0; start < keys.length; start += BATCH) {
+    const values = new Values();
+    const places = keys.slice(start, start + BATCH).map((key) => values.add(key));
+    const text = `SELECT call_key, record FROM ${BARRIER_TABLE} WHERE call_key IN (${places.join(', ')})`;
+    for (const [key, record] of yield* texts<[string, string]>(text, values.cells)) found.set(key, record);
+  }
+  return keys.map((key) => JSON.parse(found.get(key) ?? '{}') as Row);
+}
+
+// No call's key has a colon.
+const leftoverKey = (table: Table, row: Row): string => `stamps:${digestOf(identify(table, row))}`;
+
 export function* writeBarrier(session: Session, key: string, barrier: Barrier, notAfter: Date): Sql<void> {
+  yield* writeRecords(session, [[key, barrier]], notAfter);
+}
+
+function* writeRecords(session: Session, records: [string, Barrier | Row][], notAfter: Date): Sql<void> {
   const { dialect, settings } = session;
   yield* createTable(session);
   yield* dialect.protectBarrier();
-  yield* query(
-    `INSERT INTO ${BARRIER_TABLE} (call_key, record, expires_at) VALUES ($1, $2, $3)
+  for (const [key, record] of records) {
+    yield* query(
+      `INSERT INTO ${BARRIER_TABLE} (call_key, record, expires_at) VALUES ($1, $2, $3)
       ON CONFLICT (call_key) DO UPDATE SET record = excluded.record, expires_at = excluded.expires_at`,
-    [key, JSON.stringify(barrier), new Date(notAfter.getTime() + settings.keepFor).toISOString()],
-  );
+      [key, JSON.stringify(record), new Date(notAfter.getTime() + settings.keepFor).toISOString()],
+    );
+  }
   yield* query(
     `DELETE FROM ${BARRIER_TABLE} WHERE call_key IN
       (SELECT call_key FROM ${BARRIER_TABLE} WHERE expires_at < $1 LIMIT ${SWEEP} ${dialect.skipLocked})`,

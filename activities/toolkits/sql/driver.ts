@@ -1,6 +1,6 @@
 import { messageOf, Refused, Unavailable } from '../../../contract/errors.js';
 import { faultOfPeer, type Peer } from '../../../contract/peers.js';
-import type { Deadline } from './database.js';
+import type { Answer, Deadline, Statement } from './database.js';
 
 /** Opens on first use, and tries again after a failure. */
 export function lazily<T>(open: () => Promise<T>): () => Promise<T> {
@@ -22,6 +22,12 @@ export async function loadDriver<T>(name: Peer, load: () => Promise<{ default: T
     const [why] = messageOf(error).split('\n');
     throw new Refused(`the database driver could not be loaded; run "npm install ${spec}" (${why})`);
   }
+}
+
+/** The answer to an optional statement that the database refused. Any other failure is thrown again. */
+export function refusalOf({ optional }: Statement, error: unknown): Answer {
+  if (optional && error instanceof Refused) return { rows: [], count: 0, refused: true };
+  throw error;
 }
 
 export function checkTime({ signal, notAfter }: Deadline): void {

@@ -5,7 +5,7 @@ import { openPostgres, type PostgresPool } from './postgres.js';
 import { openSqlite, type SqliteDatabase } from './sqlite.js';
 import { sqlTools } from './tools.js';
 
-export type { SqlOptions, TableOptions } from './options.js';
+export type { RowFilter, SqlOptions, TableOptions } from './options.js';
 
 // `url` may be undefined so that an environment variable fits. One that is not set is an error.
 export type PostgresOptions = SqlOptions &

@@ -3,9 +3,11 @@ import { z } from 'zod';
 import type { Json } from '../../../contract/json.js';
 import type { Operation, Settings } from './options.js';
 
+export type Where = Record<string, Json>;
+
 export interface Args {
   table: string;
-  where?: Record<string, Json>;
+  where?: Where;
   values?: Record<string, Json>;
   set?: Record<string, Json>;
   columns?: string[];
@@ -34,7 +36,7 @@ const comparison = z
   .partial()
   .refine(filled, 'give at least one of eq, ne, lt, lte, gt, gte, in and like');
 
-const conditions = z.record(z.string(), z.union([scalar, z.null(), comparison]));
+export const conditions = z.record(z.string(), z.union([scalar, z.null(), comparison]));
 const WHERE =
   'Conditions by column, all of which must hold, such as {"id": 7} or {"price": {"gte": 10}, "note": null}.';
 const where = conditions
@@ -81,11 +83,12 @@ const PURPOSES: Record<Operation, string> = {
 
 export function descriptionOf(operation: Operation, tables: string[], settings: Settings): string {
   const about = tables.map((name) => {
-    const { columns, description, softDelete } = settings.tables.get(name) ?? {};
+    const { columns, description, softDelete, rows } = settings.tables.get(name) ?? {};
     const mark = typeof softDelete === 'object' ? softDelete.column : softDelete;
     const hides = operation === 'select' ? `, which is left out unless where names ${mark}` : '';
     const notes = [
       description,
+      typeof rows === 'function' && "only this user's rows; a new row gets its owner by itself",
       columns && `columns: ${columns.join(', ')}`,
       mark && `${mark} marks a deleted row${hides}`,
     ];

@@ -1,33 +1,47 @@
 // How the rows stand now, against what a call found and what it left.
 import { groupBy } from '../../../contract/group-by.js';
-import { sameJson } from '../../../contract/json.js';
+import { type JsonObject, sameJson } from '../../../contract/json.js';
 import { excerpt } from '../../../contract/text.js';
-import type { Change, Overwritten, Receipt } from './barrier.js';
+import { type Change, type Overwritten, readLeftovers, type Receipt } from './barrier.js';
+import { matching } from './conditions.js';
 import type { Row, Sql, Table } from './database.js';
 import { hazardOf } from './reach.js';
-import { identify, keyOf, pick, type Session } from './session.js';
+import { identify, keyOf, pick, type Session, stored } from './session.js';
 import { digestOf, sample, type State } from './state.js';
 
 export interface Standing extends Omit<Change, 'table'> {
   table: Table;
   now: Row | undefined;
+  /** The row is outside the call's `rows` filter now, so it is neither shown nor written. */
+  foreign?: boolean;
+  /** The columns that still hold what a trigger wrote during an earlier undo. */
+  leftovers?: string[];
+  /** In a table with harmless triggers: nothing but undos has written the row since the call. */
+  untouched?: boolean;
 }
 
 interface Conflicts {
   /** What force may write over. */
   edits: string[];
-  /** Rows of others that removing an inserted row would delete or orphan. Force does not reach these. */
+  /** Rows of others that the undo would change, delete or orphan. Force does not reach these. */
   dependents: string[];
 }
 
 export const differing = (now: Row, image: Row): string[] =>
   Object.keys(image).filter((name) => !sameJson(now[name], image[name]));
 
-export function isRestored({ before, now }: Standing): boolean {
-  return before ? now !== undefined && differing(now, before).length === 0 : now === undefined;
+export const rowDigest = (table: Table, row: Row): string => digestOf(pick(row, stored(table)));
+
+/** Whether what the call itself wrote is back. Stamps do not count. */
+export function isRestored({ before, after, now, leftovers = [] }: Standing): boolean {
+  if (!before || !now) return !before && !now;
+  return differing(now, before).every((name) => !after && leftovers.includes(name));
 }
 
-export function* standingsOf(session: Session, { changes, zone }: Receipt): Sql<Standing[]> {
+/** An update that set a column to the value that it had still fires the triggers. */
+export const onlyStamped = ({ before, after }: Standing): boolean => sameJson(before, after);
+
+export function* standingsOf(session: Session, { changes, zone, filters = {} }: Receipt): Sql<Standing[]> {
   yield* session.dialect.zone(zone);
   const standings: Standing[] = [];
   for (const change of changes)
@@ -40,6 +54,17 @@ export function* standingsOf(session: Session, { changes, zone }: Receipt): Sql<
       const found = yield* session.find(table, keys);
       sought.forEach((one, index) => (one.now = found[index]));
     }
+    const present = group.filter((one) => one.now);
+    const rows = present.map(({ now }) => now ?? {});
+    const filter = Object.hasOwn(filters, table.name) ? filters[table.name] : undefined;
+    const mine = filter ? yield* session.find(table, rows, matching(session, table, filter)) : rows;
+    const leftovers = table.stamped ? yield* readLeftovers(session, table, rows) : [];
+    for (const [index, one] of present.entries()) {
+      const [now = {}, left = {}] = [rows[index], leftovers[index]];
+      one.foreign = !mine[index];
+      one.leftovers = Object.keys(left).filter((name) => sameJson(now[name], left[name]));
+      one.untouched = !one.foreign && !!one.left && (one.left === rowDigest(table, now) || one.leftovers.length > 0);
+    }
   }
   return standings;
 }
@@ -51,12 +76,14 @@ export function nameRow(session: Session, table: Table, row: Row): string {
 }
 
 function editsOf(session: Session, standing: Standing): string[] {
-  const { table, before, after, now } = standing;
+  const { table, before, after, now, leftovers = [] } = standing;
   const row = nameRow(session, table, after ?? before ?? {});
   if (!now) return before && after ? [`${row} has been deleted`] : [];
   if (!after) return [`${row} exists again, with other values`];
   // A column that someone has already put back is no obstacle.
-  const edited = differing(now, after).filter((name) => !before || !sameJson(now[name], before[name]));
+  const edited = differing(now, after).filter(
+    (name) => !leftovers.includes(name) && (!before || !sameJson(now[name], before[name])),
+  );
   const [found, left] = [session.show(table, now), session.show(table, after)];
   return edited.map((name) =>
     Object.hasOwn(found, name)
@@ -65,10 +92,15 @@ function editsOf(session: Session, standing: Standing): string[] {
   );
 }
 
-export function* conflictsOf(session: Session, standings: Standing[]): Sql<Conflicts> {
-  const open = standings.filter((one) => !isRestored(one));
+export function* conflictsOf(session: Session, { filters }: Receipt, standings: Standing[]): Sql<Conflicts> {
+  const unrestored = standings.filter((one) => !isRestored(one));
+  const open = unrestored.filter(({ foreign }) => !foreign);
   const edits = open.flatMap((one) => editsOf(session, one));
-  const dependents: string[] = [];
+  const dependents = unrestored
+    .filter(({ foreign }) => foreign)
+    .map(
+      ({ table, before, after }) => `${nameRow(session, table, after ?? before ?? {})} is now outside the rows filter`,
+    );
   const own = new Set(standings.flatMap(({ table, now }) => (now ? [identify(table, now)] : [])));
   for (const [table, group] of groupBy(open, (one) => one.table)) {
     const hazards = group.map(({ before, after }) => hazardOf(table, before && after ? 'update' : 'delete'));
@@ -83,7 +115,8 @@ export function* conflictsOf(session: Session, standings: Standing[]): Sql<Confl
       if (leaving.length === 0) continue;
       const removes = leaving.some(({ before }) => !before);
       const child = yield* session.table(link.child);
-      const into = removes ? dependents : edits;
+      // Under a rows filter, a new row that refers to a changed key may be another user's.
+      const into = removes || Object.keys(filters ?? {}).length > 0 ? dependents : edits;
       if (child.opaque) {
         // Without an action, the database itself refuses the undo if there is such a row.
         if ((removes ? link.onDelete : link.onUpdate) !== 'none') into.push(child.opaque);
@@ -103,21 +136,36 @@ export function* conflictsOf(session: Session, standings: Standing[]): Sql<Confl
 /** The snapshot once a call has happened: its `before`, its `after`, or else what was found. */
 export function* stateNow(session: Session, receipt: Receipt): Sql<State> {
   const standings = yield* standingsOf(session, receipt);
-  if (standings.every(isRestored) && !receipt.before.irreversible) return receipt.before;
-  const { edits, dependents } = yield* conflictsOf(session, standings);
+  const isBack = standings.every(isRestored) && (standings.length === 0 || !standings.every(onlyStamped));
+  if (isBack && !receipt.before.irreversible) return receipt.before;
+  const { edits, dependents } = yield* conflictsOf(session, receipt, standings);
   const conflicts = [...dependents, ...edits];
-  if (conflicts.length === 0) return receipt.after;
   const table = yield* session.table(receipt.table);
+  const differences = differencesOf(session, table, standings);
+  if (conflicts.length === 0) return { ...receipt.after, ...differences };
   const found = standings.map(atStake);
   const rows = found.flatMap((row, index) => (row && standings[index]?.table === table ? [row] : []));
   // A conflict's words cut values short and leave hidden ones out, and force is bound to the exact state.
   const digest = digestOf([conflicts, found]);
-  return { conflicts: conflicts.slice(0, 20), rows: sample(session, table, rows), digest };
+  return { conflicts: conflicts.slice(0, 20), rows: sample(session, table, rows), ...differences, digest };
+}
+
+/** Left out unless every difference can be shown whole. */
+function differencesOf(session: Session, table: Table, standings: Standing[]): Pick<State, 'differences'> {
+  const open = standings.filter((one) => !isRestored(one));
+  if (open.length === 0 || open.some((one) => one.table !== table || one.foreign || !one.before)) return {};
+  const rows = open.flatMap(({ before, now }) =>
+    now ? [pick(now, [...table.key, ...differing(now, before ?? {})])] : [],
+  );
+  const shown = rows.map((row): JsonObject => session.show(table, row));
+  const isWhole = shown.every((row, index) => Object.keys(row).length === Object.keys(rows[index] ?? {}).length);
+  if (!isWhole || !sameJson(shown, sample(session, table, rows))) return {};
+  return { differences: rows.length < open.length ? [...shown, null] : shown };
 }
 
 /** What the row holds now in the columns that the undo would write. */
-function atStake({ before, after, now }: Standing): Row | null {
-  return now ? pick(now, Object.keys(after ?? before ?? {})) : null;
+function atStake({ before, after, now, foreign }: Standing): Row | null {
+  return now && !foreign ? pick(now, Object.keys(after ?? before ?? {})) : null;
 }
 
 /** The values of others that a forced undo would write over. */

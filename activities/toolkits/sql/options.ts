@@ -1,22 +1,37 @@
 import { z } from 'zod';
 import { type Duration, parseDuration } from '../../../contract/duration.js';
 import { TakebackError } from '../../../contract/errors.js';
-import { isObject } from '../../../contract/json.js';
+import { isObject, type Json, type JsonObject } from '../../../contract/json.js';
 
 export const OPERATIONS = ['select', 'insert', 'update', 'delete', 'soft_delete'] as const;
 export type Operation = (typeof OPERATIONS)[number];
 
 export const BARRIER_TABLE = 'takeback_barrier';
 
+/** Returns a `where`. If it reads a value that the saga does not have, the call is refused. */
+export type RowFilter = (caller: { user: string; context: JsonObject }) => Record<string, Json | undefined>;
+
+type Scalar = string | number | boolean;
+
 export interface TableOptions {
   /** For the model: what the table holds. */
   description?: string;
   /** The columns that an agent may read, match and write. The default is all of them. */
   columns?: string[];
-  /** The default is all, with `soft_delete` in place of `delete` if the table has `softDelete`. */
+  /**
+   * The default is all, with `soft_delete` in place of `delete` if the table has `softDelete`. With none, an agent
+   * cannot name the table, and its other options apply when a foreign key leads to it.
+   */
   operations?: Operation[];
-  /** The column that marks a row as deleted: it gets the time, or `true` if it is a boolean, or the given value. */
-  softDelete?: string | { column: string; value: string | number | boolean };
+  /**
+   * The column that marks a row as deleted: it gets the time, or `true` if it is a boolean, or `value`. `live` is what
+   * the other rows hold, if that is not NULL.
+   */
+  softDelete?: string | { column: string; value?: Scalar; live?: Scalar };
+  /** The triggers that only change their own row, such as its `updated_at`. They do not make a write irreversible. */
+  harmlessTriggers?: string[];
+  /** Confines every read and write to the rows that match. `'all'` says that the table needs no filter of its own. */
+  rows?: RowFilter | 'all';
 }
 
 export interface SqlOptions {
@@ -30,7 +45,7 @@ export interface SqlOptions {
   keepFor?: Duration;
 }
 
-interface Grant extends TableOptions {
+export interface Grant extends TableOptions {
   operations: Operation[];
 }
 
@@ -43,14 +58,22 @@ export interface Settings {
 
 const DAY = 24 * 3_600_000;
 const word = z.string().min(1);
+const scalar = z.union([z.string(), z.number(), z.boolean()]);
 
 const table = z
   .strictObject({
     description: z.string().optional(),
     columns: z.array(word).min(1).optional(),
-    operations: z.array(z.enum(OPERATIONS)).min(1).optional(),
+    operations: z.array(z.enum(OPERATIONS)).optional(),
     softDelete: z
-      .union([word, z.strictObject({ column: word, value: z.union([z.string(), z.number(), z.boolean()]) })])
+      .union([word, z.strictObject({ column: word, value: scalar.optional(), live: scalar.optional() })])
+      .optional(),
+    harmlessTriggers: z.array(word).optional(),
+    rows: z
+      .custom<RowFilter | 'all'>(
+        (rows) => rows === 'all' || typeof rows === 'function',
+        "expected a function such as ({ user }) => ({ customer_id: user }), or 'all'",
+      )
       .optional(),
   })
   .refine(({ operations, softDelete }) => softDelete !== undefined || !operations?.includes('soft_delete'), {
@@ -78,6 +101,15 @@ const shared = z.strictObject({
       .max(36_500 * DAY, 'expected at most 100 years'),
   ),
 });
+
+/** A string as it is written in a config. */
+export const literal = (text: string): string => `'${text.replace(/['\\]/g, '\\$&')}'`;
+
+/** The entry of `tables` that gives a table an option. It gives an agent no new table. */
+export function configLine({ tables }: Settings, name: string, option: string): string {
+  const key = /^[a-z_]\w*$/i.test(name) ? name : literal(name);
+  return `${key}: { ${tables.has(name) ? '' : 'operations: [], '}${option} }`;
+}
 
 /** `text` and `handle` are the two ways to name the database, and a handle is known by its `member`. */
 export function readOptions(

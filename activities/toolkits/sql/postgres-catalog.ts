@@ -3,6 +3,8 @@ import {
   type Action,
   type Column,
   type Hazard,
+  keyAmong,
+  type Link,
   quote,
   type Sql,
   type Table,
@@ -10,6 +12,7 @@ import {
   withOpposites,
   WRITES,
 } from './database.js';
+import { tokensOf } from './trigger-source.js';
 
 /** `$1` is a name on the search path, or `schema.name`. It is compared, never parsed. */
 const NAMED = `FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -17,11 +20,21 @@ const NAMED = `FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     AND (c.relname = $1::text AND pg_table_is_visible(c.oid)
       OR strpos($1::text, '.') > 0 AND n.nspname || '.' || c.relname = $1::text)`;
 
-const nameOf = (oid: string): string => `(SELECT CASE WHEN pg_table_is_visible(x.oid) THEN x.relname::text
+export const nameOf = (oid: string): string => `(SELECT CASE WHEN pg_table_is_visible(x.oid) THEN x.relname::text
   ELSE y.nspname || '.' || x.relname END FROM pg_class x JOIN pg_namespace y ON y.oid = x.relnamespace WHERE x.oid = ${oid})`;
 
 const columnsOf = (oid: string, numbers: string): string => `(SELECT json_agg(attname ORDER BY place)
   FROM unnest(${numbers}) WITH ORDINALITY AS u(number, place) JOIN pg_attribute ON attrelid = ${oid} AND attnum = number)`;
+
+const PAIRS = `'from', ${columnsOf('k.conrelid', 'k.conkey')}, 'to', ${columnsOf('k.confrelid', 'k.confkey')}`;
+
+// A domain can be defined on another domain.
+const BASE_TYPE = `(WITH RECURSIVE under AS (SELECT t.typname, t.typbasetype
+    UNION SELECT b.typname, b.typbasetype FROM pg_type b JOIN under ON b.oid = under.typbasetype)
+  SELECT typname FROM under WHERE typbasetype = 0)`;
+
+// Read through JSON, since the column exists only from PostgreSQL 15 on.
+const RESET_ON_DELETE = `translate(to_jsonb(k) ->> 'confdelsetcols', '[]', '{}')::int2[]`;
 
 // A write to a table also reaches its partitions, with their own triggers and foreign keys.
 const DESCRIBE = `WITH RECURSIVE
@@ -39,20 +52,31 @@ SELECT json_build_object(
       'name', attname, 'type', format_type(atttypid, atttypmod), 'generated', attgenerated <> '',
       'filled', attnotnull OR EXISTS (SELECT FROM pg_attrdef WHERE adrelid = attrelid AND adnum = attnum
         AND pg_get_expr(adbin, adrelid) NOT LIKE 'NULL::%'),
-      'base', CASE WHEN t.typcategory = 'A' THEN 'array' ELSE coalesce(b.typname, t.typname) END) ORDER BY attnum)
-    FROM pg_attribute JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_type b ON b.oid = t.typbasetype
+      'base', CASE WHEN t.typcategory = 'A' THEN 'array' ELSE ${BASE_TYPE} END) ORDER BY attnum)
+    FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
     WHERE attrelid = own.oid AND attnum > 0 AND NOT attisdropped),
   'key', (SELECT ${columnsOf('conrelid', 'conkey')} FROM pg_constraint WHERE conrelid = own.oid AND contype = 'p'),
+  'notNull', (SELECT json_agg(attname) FROM pg_attribute WHERE attrelid = own.oid AND attnum > 0 AND attnotnull),
+  'uniques', (SELECT json_agg(${columnsOf('indrelid', '(indkey::int2[])[0:indnkeyatts - 1]')} ORDER BY indexrelid)
+    FROM pg_index WHERE indrelid = own.oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL),
+  'parents', (SELECT json_agg(json_build_object('parent', ${nameOf('k.confrelid')}, ${PAIRS}) ORDER BY k.oid)
+    FROM pg_constraint k WHERE k.contype = 'f' AND k.conrelid IN (SELECT oid FROM family) AND NOT EXISTS
+      (SELECT FROM pg_constraint p WHERE p.oid = k.conparentid AND p.conrelid IN (SELECT oid FROM family))),
   'links', (SELECT json_agg(json_build_object(
       'child', ${nameOf('k.conrelid')}, 'onDelete', k.confdeltype, 'onUpdate', k.confupdtype,
-      'from', ${columnsOf('k.conrelid', 'k.conkey')}, 'to', ${columnsOf('k.confrelid', 'k.confkey')}) ORDER BY k.oid)
+      'resetOnDelete', ${columnsOf('k.conrelid', RESET_ON_DELETE)}, ${PAIRS}) ORDER BY k.oid)
     FROM pg_constraint k WHERE k.contype = 'f' AND k.confrelid IN (SELECT oid FROM family) AND NOT EXISTS
       (SELECT FROM pg_constraint p WHERE p.oid = k.conparentid AND p.confrelid IN (SELECT oid FROM family))),
-  'triggers', (SELECT json_agg(json_build_array(tgname, tgtype) ORDER BY oid) FROM pg_trigger
-    WHERE tgrelid IN (SELECT oid FROM family) AND NOT tgisinternal AND tgenabled <> 'D'),
+  'triggers', (SELECT json_agg(json_build_array(tgname, tgtype, tgenabled <> 'D', prosrc) ORDER BY g.oid)
+    FROM pg_trigger g JOIN pg_proc f ON f.oid = tgfoid WHERE tgrelid IN (SELECT oid FROM family) AND NOT tgisinternal),
   'rules', (SELECT json_agg(json_build_array(rulename, ev_type) ORDER BY oid) FROM pg_rewrite
     WHERE ev_class = own.oid AND ev_type <> '1' AND ev_enabled <> 'D')
 ) FROM own`;
+
+interface Paired {
+  from: string[];
+  to: string[];
+}
 
 interface Described {
   name: string;
@@ -63,8 +87,11 @@ interface Described {
   lacks: string[] | null;
   columns: Column[] | null;
   key: string[] | null;
-  links: { child: string; onDelete: string; onUpdate: string; from: string[]; to: string[] }[] | null;
-  triggers: [name: string, type: number][] | null;
+  notNull: string[] | null;
+  uniques: string[][] | null;
+  parents: (Paired & { parent: string })[] | null;
+  links: (Paired & { child: string; onDelete: string; onUpdate: string; resetOnDelete: string[] | null })[] | null;
+  triggers: [name: string, type: number, enabled: boolean, source: string][] | null;
   rules: [name: string, event: string][] | null;
 }
 
@@ -74,14 +101,19 @@ const UNDO_NEEDS = { insert: 'DELETE', delete: 'INSERT' };
 
 const actionOf = (code: string): Action => (code === 'c' ? 'cascade' : code === 'n' || code === 'd' ? 'reset' : 'none');
 
-function hazardsOf({ name, plain, secured, lacks, triggers, rules }: Described): Hazard[] {
+const pairsOf = ({ from, to }: Paired): Link['pairs'] => from.map((column, index) => [column, to[index] ?? '']);
+
+function hazardsOf({ name, path, plain, secured, lacks, triggers, rules }: Described): Hazard[] {
   return [
     ...(plain ? [] : [{ on: WRITES, why: `${name} is a view, a foreign table or an inherited one` }]),
-    ...(triggers ?? []).map(([trigger, type]) => ({
-      on: withOpposites(WRITES.filter((write) => type & TRIGGER_BITS[write])),
-      why: `${name} has the trigger ${trigger}`,
-      always: !(type & TRIGGER_BITS.row),
-    })),
+    ...(triggers ?? [])
+      .filter(([, , enabled]) => enabled)
+      .map(([trigger, type]) => ({
+        trigger,
+        on: withOpposites(WRITES.filter((write) => type & TRIGGER_BITS[write])),
+        why: `${name} has the trigger ${trigger}`,
+        always: !(type & TRIGGER_BITS.row),
+      })),
     ...(rules ?? []).map(([rule, event]) => ({
       on: withOpposites(WRITES.filter((write) => event === RULE_EVENTS[write])),
       why: `${name} has the rule ${rule}`,
@@ -89,7 +121,11 @@ function hazardsOf({ name, plain, secured, lacks, triggers, rules }: Described):
     })),
     ...(['insert', 'delete'] as const)
       .filter((write) => lacks?.includes(UNDO_NEEDS[write]))
-      .map((write) => ({ on: [write], why: `this role lacks ${UNDO_NEEDS[write]} on ${name}, which the undo needs` })),
+      .map((write) => ({
+        on: [write],
+        why: `this role lacks ${UNDO_NEEDS[write]} on ${name}, which the undo needs`,
+        fix: `GRANT ${UNDO_NEEDS[write]} ON ${path.map(quote).join('.')} to this role.`,
+      })),
     // The undo could not tell a row that is gone from one that has left this role's sight.
     ...(secured ? [{ on: ['insert' as const], why: `row security on ${name} could hide the row from its undo` }] : []),
   ];
@@ -109,13 +145,18 @@ export function* table(name: string): Sql<Table | undefined> {
     name: found.name,
     sql: found.path.map(quote).join('.'),
     columns: found.columns ?? [],
-    key: found.key ?? [],
-    links: (found.links ?? []).map(({ child, from, to, onDelete, onUpdate }) => ({
-      child,
-      pairs: from.map((column, index) => [column, to[index] ?? '']),
-      onDelete: actionOf(onDelete),
-      onUpdate: actionOf(onUpdate),
+    key: keyAmong(found.key ?? [], found.uniques ?? [], found.notNull ?? []),
+    uniques: found.uniques ?? [],
+    links: (found.links ?? []).map((link) => ({
+      child: link.child,
+      pairs: pairsOf(link),
+      onDelete: actionOf(link.onDelete),
+      onUpdate: actionOf(link.onUpdate),
+      resetOnDelete: link.resetOnDelete ?? undefined,
     })),
+    parents: (found.parents ?? []).map((one) => ({ parent: one.parent, pairs: pairsOf(one) })),
+    triggers: (found.triggers ?? []).map(([name, , , source]) => ({ name, body: tokensOf(source) })),
+    view: !found.plain,
     hazards: hazardsOf(found),
     opaque: hidden ? `this role cannot read and lock every row of ${found.name}` : undefined,
     needsTrial: found.secured || found.unvalidated,

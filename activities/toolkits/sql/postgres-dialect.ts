@@ -2,9 +2,10 @@
 import { Refused } from '../../../contract/errors.js';
 import type { Json } from '../../../contract/json.js';
 import { hexOf } from './bytes.js';
-import { type Cell, type Column, type Dialect, query, texts } from './database.js';
+import { type Cell, type Column, type Dialect, nothing, query, quote, texts } from './database.js';
 import { exists, table } from './postgres-catalog.js';
 import { protectBarrier } from './postgres-privacy.js';
+import { pauseTriggers, writeCounts } from './postgres-triggers.js';
 import { columnOf, listed, Values } from './session.js';
 
 const textOf = (value: Json): string => (typeof value === 'string' ? value : JSON.stringify(value));
@@ -40,6 +41,13 @@ function show(cell: Cell, { base }: Column): Json {
 export const postgresDialect: Dialect = {
   exists,
   table,
+  isNamed: (table, name) =>
+    name === table.name ||
+    table.sql ===
+      name
+        .split(/\.(.*)/s, 2)
+        .map(quote)
+        .join('.'),
   encode,
   show,
   exact: () => true,
@@ -56,6 +64,7 @@ export const postgresDialect: Dialect = {
     });
     yield* query(`WITH ${inserts.join(', ')} SELECT`, values.cells);
   },
+  deferForeignKeys: () => nothing(false),
   *hold(name) {
     yield* query('SELECT pg_advisory_xact_lock(hashtextextended($1, 0))', [`takeback:${name}`]);
   },
@@ -66,6 +75,8 @@ export const postgresDialect: Dialect = {
     const text = `SELECT set_config('TimeZone', coalesce($1, current_setting('TimeZone')), true)`;
     return (yield* texts<[string]>(text, [zone ?? null]))[0]?.[0] ?? 'UTC';
   },
+  pauseTriggers,
+  writeCounts,
   lockRows: 'FOR UPDATE OF t',
   skipLocked: 'FOR UPDATE SKIP LOCKED',
   timeType: 'timestamptz',

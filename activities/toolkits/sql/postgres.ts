@@ -10,7 +10,7 @@ import {
   type Sql,
   type Statement,
 } from './database.js';
-import { checkTime, lazily, loadDriver } from './driver.js';
+import { checkTime, lazily, loadDriver, refusalOf } from './driver.js';
 import { postgresDialect } from './postgres-dialect.js';
 
 /** A `Pool` of the `pg` package. */
@@ -79,15 +79,17 @@ export function openPostgres(source: string | PostgresPool): Database {
   };
 }
 
-async function send(client: Client, statement: Statement): Promise<Answer> {
-  const { rows = [], rowCount } = await client.query({ ...statement, rowMode: 'array', types: AS_TEXT });
+async function send(client: Client, { text, values }: Statement): Promise<Answer> {
+  const { rows = [], rowCount } = await client.query({ text, values, rowMode: 'array', types: AS_TEXT });
   return { rows, count: rowCount ?? 0 };
 }
 
 async function transact<T>(client: Client, mode: Mode, deadline: Deadline, work: Sql<T>): Promise<T> {
   const ask = (statement: Statement): Promise<Answer> => {
     checkTime(deadline);
-    return send(client, statement).catch(beforeCommit);
+    return send(client, statement)
+      .catch(beforeCommit)
+      .catch((error: unknown) => refusalOf(statement, error));
   };
   await ask({ text: BEGIN[mode], values: [] });
   const left = Math.min(Math.max(deadline.notAfter.getTime() - Date.now(), 1), 2 ** 31 - 1);

@@ -2,20 +2,13 @@
 import { jsonBytes } from '../../../contract/json.js';
 import { formatBytes } from '../../../contract/limits.js';
 import { plural } from '../../../contract/text.js';
-import { type Link, type Row, type Sql, type Table, texts, type Write } from './database.js';
+import { across, type Impact, impactOf } from './cascade.js';
+import { confine, type Filters } from './confine.js';
+import { type Row, type Sql, type Table, texts, type Write } from './database.js';
 import type { Request } from './request.js';
 import { identify, inKeyOrder, pick, type Session, stored, Values } from './session.js';
 
 const MAX_IMAGE_BYTES = 16 * 1024 * 1024;
-
-/** Each written column, and the column of the request that gives its new value, unless it is reset. */
-type Written = Map<string, string | undefined>;
-
-interface Impact {
-  table: Table;
-  deleted: boolean;
-  written: Written;
-}
 
 export interface Reached extends Impact {
   row: Row;
@@ -26,6 +19,7 @@ export interface Reach {
   count: number;
   rows: Reached[];
   irreversible?: string;
+  filters?: Filters;
 }
 
 /** The part of a row that the write puts at stake. */
@@ -40,7 +34,8 @@ export function hazardOf(table: Table, write: Write, hasRows = true): string | u
 
 export function* reachOf(session: Session, request: Request): Sql<Reach> {
   const { table, write } = request;
-  if (write === 'insert') return { count: 1, rows: [], irreversible: yield* insertHazard(session, table) };
+  const filters = yield* confine(session, request);
+  if (write === 'insert') return { count: 1, rows: [], filters, irreversible: yield* insertHazard(session, table) };
 
   const { maxRows } = session.settings;
   const values = new Values();
@@ -49,8 +44,7 @@ export function* reachOf(session: Session, request: Request): Sql<Reach> {
     `${request.where(values)} ${inKeyOrder(table)} LIMIT ${maxRows + 1}`,
     values,
   );
-  const written: Written = new Map(Object.keys(request.cells).map((name) => [name, name]));
-  const impact = { table, deleted: write === 'delete', written };
+  const impact = impactOf(request);
   const reached = rows.map((row) => ({ ...impact, row }));
   const irreversible =
     hazardOf(table, write) ??
@@ -58,7 +52,7 @@ export function* reachOf(session: Session, request: Request): Sql<Reach> {
     (yield* spread(session, impact, reached)) ??
     imageHazard(session, reached);
   const count = rows.length > maxRows ? yield* countOf(request) : rows.length;
-  return { count, rows: reached, irreversible };
+  return { count, rows: reached, irreversible, filters };
 }
 
 const tooMany = (maxRows: number): string => `it changes more than ${plural(maxRows, 'row')}`;
@@ -77,16 +71,6 @@ function* insertHazard(session: Session, table: Table): Sql<string | undefined> 
     hazard ??= child.opaque ?? hazardOf(child, onDelete === 'cascade' ? 'delete' : 'update', false);
   }
   return hazard;
-}
-
-/** What an impact on a parent does to its children. Nothing, if the database would rather refuse. */
-function across(link: Link, { table, deleted, written }: Impact): Omit<Impact, 'table'> | undefined {
-  // A generated column can change with any other, to a value that is not known beforehand.
-  const moved = link.pairs.filter(([, to]) => written.has(to) || !stored(table).includes(to));
-  const action = deleted ? link.onDelete : moved.length > 0 ? link.onUpdate : 'none';
-  if (action === 'none') return undefined;
-  if (action === 'reset') return { deleted: false, written: new Map(link.pairs.map(([from]) => [from, undefined])) };
-  return { deleted, written: new Map(deleted ? [] : moved.map(([from, to]) => [from, written.get(to)])) };
 }
 
 /** Adds the rows that foreign keys carry the write to, parents first. Returns a reason if it has to stop. */

@@ -5,8 +5,8 @@ import type { Receipt } from './barrier.js';
 import { query, type Sql } from './database.js';
 import { type Reach, reachOf } from './reach.js';
 import type { Request } from './request.js';
-import { restore } from './restore.js';
-import { Session } from './session.js';
+import { restoreRows } from './restore.js';
+import type { Session } from './session.js';
 import { stateBefore } from './state.js';
 import { OutOfReach, write } from './write.js';
 
@@ -24,12 +24,12 @@ export async function whyUndoFails(
     return await trial(function* (session) {
       const request = yield* requestIn(session);
       name = request.table.name;
-      const visible = yield* reachOf(new Session(session.dialect, session.settings, false), request);
+      const visible = yield* reachOf(session.withoutLocks(), request);
       const locked = yield* reachOf(session, request);
       if (locked.count < visible.count) return `row security on ${name} does not let this role lock every row`;
       const receipt = yield* write(session, request, stateBefore(session, request, locked));
       written = true;
-      yield* restore(session, receipt, false);
+      yield* restoreRows(session, receipt, false);
       return undefined;
     });
   } catch (error) {
@@ -46,6 +46,6 @@ export function* checkUndo(session: Session, receipt: Receipt): Sql<void> {
   for (const { table, before } of receipt.changes) needed ||= !!before && !!(yield* session.table(table)).needsTrial;
   if (!needed) return;
   yield* query('SAVEPOINT trial');
-  yield* restore(session, receipt, false);
+  yield* restoreRows(session, receipt, false);
   yield* query('ROLLBACK TO SAVEPOINT trial');
 }

@@ -1,29 +1,42 @@
-// From an agent's arguments to SQL. A name is only ever looked up in the catalog, and a value is always a parameter.
+// From an agent's arguments to a request, within the columns and rows that the config allows.
 import { Refused } from '../../../contract/errors.js';
-import { isObject, type Json, type JsonObject } from '../../../contract/json.js';
+import type { JsonObject } from '../../../contract/json.js';
 import { didYouMean } from '../../../contract/suggest.js';
 import { excerpt } from '../../../contract/text.js';
+import { allOf, conditionsOf, encode, matching, testsIn } from './conditions.js';
 import { type Cell, type Column, query, quote, type Row, type Sql, type Table, type Write } from './database.js';
-import type { Args } from './input.js';
+import { allows, filterOf, fixedCells } from './filter.js';
+import type { Args, Where } from './input.js';
 import { BARRIER_TABLE, type Operation } from './options.js';
-import { columnOf, listed, rowOf, type Session, Values } from './session.js';
+import { type Condition, listed, rowOf, type Session, Values } from './session.js';
+import { markOf, usableMark } from './soft-delete.js';
+import { checkTriggerNames } from './triggers.js';
 
 export interface Request {
   write: Write;
   table: Table;
   /** What an insert or an update writes. */
   cells: Row;
+  /** It includes `filter`. */
   where(values: Values): string;
+  /** The rows that this user may see and change, if not all. */
+  filter?: Where;
 }
 
-type Condition = (values: Values) => string;
-
-const SIGNS = { eq: '=', lt: '<', lte: '<=', gt: '>', gte: '>=', like: 'LIKE' };
-
-function* tableOf(session: Session, args: Args): Sql<Table> {
+/** The table that a call names, and the conditions on its rows: the config's, then the call's own. */
+function* scopeOf(session: Session, args: Args): Sql<{ table: Table; filter?: Where; conditions: Condition[] }> {
+  const { where = {} } = args;
   const table = yield* session.table(args.table);
   if (table.sql.endsWith(quote(BARRIER_TABLE))) throw new Refused(`${BARRIER_TABLE} is takeback's own table`);
-  return table;
+  const filter = filterOf(session, table);
+  const conditions = conditionsOf(session, where, (name) => granted(session, table, name, 'where'));
+  if (!filter || filter === 'all') return { table, conditions };
+  // PostgreSQL rejects such a pattern only once a row matches up to its end, and that row may be another user's.
+  for (const [operator, pattern] of Object.values(where).flatMap(testsIn)) {
+    if (operator === 'like' && (pattern as string).replaceAll('\\\\', '').endsWith('\\'))
+      throw new Refused('where: a like pattern may not end with a single backslash');
+  }
+  return { table, filter, conditions: [matching(session, table, filter), ...conditions] };
 }
 
 /** A hidden column gets the same answer as a missing one. */
@@ -36,70 +49,29 @@ function granted(session: Session, table: Table, name: string, place: string): C
   throw new Refused(`${place}: ${table.name} has no column ${excerpt(name)}${hint}`);
 }
 
-function encode({ dialect }: Session, value: Json, column: Column): Cell {
-  if (Number.isInteger(value) && !Number.isSafeInteger(value))
-    throw new Refused(`${column.name}: ${excerpt(value)} may have lost digits as a number; give it as a string`);
-  return value === null ? null : dialect.encode(value, column);
-}
-
-function compare(session: Session, column: Column, operator: string, operand: Json): Condition {
-  const name = quote(column.name);
-  if (operand === null) return () => `${name} IS ${operator === 'ne' ? 'NOT ' : ''}NULL`;
-  if (operator === 'in') {
-    const cells = (operand as Json[]).map((item) => encode(session, item, column));
-    return (values) => `${name} IN (${cells.map((cell) => values.add(cell)).join(', ')})`;
-  }
-  const cell = encode(session, operand, column);
-  if (operator === 'ne') return (values) => `(${name} <> ${values.add(cell)} OR ${name} IS NULL)`;
-  return (values) => `${name} ${SIGNS[operator as keyof typeof SIGNS]} ${values.add(cell)}`;
-}
-
-function conditionsOf(session: Session, table: Table, { where = {} }: Args): Condition[] {
-  return Object.entries(where).flatMap(([name, test]) => {
-    const column = granted(session, table, name, 'where');
-    const tests = Object.entries(isObject(test) ? test : { eq: test });
-    return tests.map(([operator, operand]) => compare(session, column, operator, operand));
-  });
-}
-
 const whereOf = (conditions: Condition[], values: Values): string =>
-  conditions.length > 0 ? `WHERE ${conditions.map((condition) => condition(values)).join(' AND ')}` : '';
+  conditions.length > 0 ? `WHERE ${allOf(conditions)(values)}` : '';
 
-interface Mark {
-  column: Column;
-  /** The value that marks a row. Without one, any time does. */
-  flag?: Json;
-  /** Matches the rows that are not deleted. Absent if the config does not say how to tell. */
-  unmarked?: Condition;
-}
-
-/** How the table marks a deleted row, if it has `softDelete`. */
-function markOf(session: Session, table: Table, args: Args): Mark | undefined {
-  const mark = session.settings.tables.get(args.table)?.softDelete;
-  if (mark === undefined) return undefined;
-  const column = columnOf(table, typeof mark === 'string' ? mark : mark.column);
-  const flag = typeof mark === 'string' ? /^bool/i.test(column.base) || undefined : mark.value;
-  if (flag !== undefined) return { column, flag, unmarked: compare(session, column, 'ne', flag) };
-  return column.filled ? { column } : { column, unmarked: compare(session, column, 'eq', null) };
-}
+export const outsideFilter = ({ name }: Table): string =>
+  `it would put a row of ${name} outside the rows that this user may change`;
 
 export function* requestOf(session: Session, operation: Operation, args: Args, startedAt: Date): Sql<Request> {
-  const table = yield* tableOf(session, args);
-  const conditions = conditionsOf(session, table, args);
-  if (operation !== 'insert' && conditions.length === 0) throw new Refused('where: name at least one column');
+  const { table, filter, conditions } = yield* scopeOf(session, args);
+  const { softDelete, harmlessTriggers } = session.settings.tables.get(args.table) ?? {};
+  checkTriggerNames(table, harmlessTriggers);
+  if (operation !== 'insert' && Object.keys(args.where ?? {}).length === 0)
+    throw new Refused('where: name at least one column');
+  const place = args.set ? 'set' : 'values';
   const cells = Object.entries(args.set ?? args.values ?? {}).map(([name, value]): [string, Cell] => {
-    const column = granted(session, table, name, args.set ? 'set' : 'values');
-    return [column.name, encode(session, value, column)];
+    const cell = encode(session, value, granted(session, table, name, place));
+    // Before the write, in which a unique index could give away what another user has.
+    if (filter && allows(session, table, filter, name, cell) === false)
+      throw new Refused(`${place}.${name}: ${outsideFilter(table)}`);
+    return [name, cell];
   });
 
-  const mark = operation === 'soft_delete' ? markOf(session, table, args) : undefined;
-  if (mark) {
-    const { column, flag, unmarked } = mark;
-    if (!unmarked)
-      throw new Refused(
-        `${column.name} has a default or is NOT NULL, so a time cannot mark a deleted row of ${table.name}; ` +
-          `give the mark in the config, as softDelete: { column: '${column.name}', value: 1 }`,
-      );
+  if (operation === 'soft_delete' && softDelete !== undefined) {
+    const { column, flag, unmarked } = usableMark(table, markOf(session, table, softDelete));
     cells.push([column.name, encode(session, flag ?? startedAt.toISOString(), column)]);
     // A row that is marked already keeps its mark.
     conditions.push(unmarked);
@@ -107,14 +79,18 @@ export function* requestOf(session: Session, operation: Operation, args: Args, s
   return {
     write: operation === 'insert' || operation === 'delete' ? operation : 'update',
     table,
-    cells: Object.fromEntries(cells),
+    cells: {
+      ...(operation === 'insert' && filter && fixedCells(session, table, filter)),
+      ...Object.fromEntries(cells),
+    },
     where: (values) => whereOf(conditions, values),
+    filter,
   };
 }
 
 export function* select(session: Session, args: Args): Sql<JsonObject> {
   const { limit = session.settings.maxRows, offset = 0, orderBy = [] } = args;
-  const table = yield* tableOf(session, args);
+  const { table, conditions } = yield* scopeOf(session, args);
   const columns = args.columns?.map((name) => granted(session, table, name, 'columns')) ?? session.visible(table);
   // The key breaks ties, so that pages neither overlap nor skip.
   const order = orderBy
@@ -122,8 +98,8 @@ export function* select(session: Session, args: Args): Sql<JsonObject> {
       ({ column, descending }) => quote(granted(session, table, column, 'orderBy').name) + (descending ? ' DESC' : ''),
     )
     .concat(table.key.map(quote));
-  const conditions = conditionsOf(session, table, args);
-  const mark = markOf(session, table, args);
+  const { softDelete } = session.settings.tables.get(args.table) ?? {};
+  const mark = softDelete === undefined ? undefined : markOf(session, table, softDelete);
   if (mark?.unmarked && !Object.hasOwn(args.where ?? {}, mark.column.name)) conditions.push(mark.unmarked);
   const values = new Values();
   const { rows } = yield* query(

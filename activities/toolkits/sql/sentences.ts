@@ -71,6 +71,7 @@ export function describeWrite(operation: Operation, args: Args, before: State): 
 export function describeUndo(operation: Operation, args: Args, before: State, after?: State): string {
   if (operation === 'insert') return `Remove the row that was added to ${words(args.table)}`;
   if (after?.digest === before.digest) return `Leave ${words(args.table)} as it is, since the call changed nothing`;
+  if (operation === 'update' && after?.count === 0) return `Take back what triggers changed in ${rowsOf(args, before)}`;
   const rows = rowsOf(args, after?.count ? after : before);
   const also = cascadesOf(before) && `, with ${cascadesOf(before)}`;
   if (operation !== 'update') return sentence(`Bring back ${rows}`, whereOf(args), also);

@@ -1,6 +1,7 @@
 // One transaction's view of the tables, and the statements that address rows by key.
 import { Refused } from '../../../contract/errors.js';
 import { canonical, type JsonObject } from '../../../contract/json.js';
+import type { Identity } from '../../../contract/ledger.js';
 import { excerpt } from '../../../contract/text.js';
 import {
   type Cell,
@@ -13,10 +14,11 @@ import {
   type Sql,
   type Table,
 } from './database.js';
-import type { Settings } from './options.js';
+import type { Grant, Settings } from './options.js';
+import { withHarmless } from './triggers.js';
 
 /** Keys in one statement: well within SQLite's depth of expressions, and both limits on parameters. */
-const BATCH = 200;
+export const BATCH = 200;
 
 /** Gathers a statement's values, so that none becomes SQL text. */
 export class Values {
@@ -33,6 +35,9 @@ export class Values {
     );
   }
 }
+
+/** SQL for a test of one row. `alias`, such as `t.`, goes before each column. */
+export type Condition = (values: Values, alias?: string) => string;
 
 export function columnOf(table: Table, name: string): Column {
   const column = table.columns.find((column) => column.name === name);
@@ -65,11 +70,32 @@ export class Session {
     readonly settings: Settings,
     /** Whether the rows that it reads stay locked until it ends. */
     readonly locks: boolean,
+    readonly caller: Identity,
   ) {}
 
+  withoutLocks(): Session {
+    return new Session(this.dialect, this.settings, false, this.caller);
+  }
+
+  /** The config's entries for a table. */
+  grantsOf(table: Table): Grant[] {
+    return [...this.settings.tables].flatMap(([name, grant]) => (this.dialect.isNamed(table, name) ? [grant] : []));
+  }
+
+  *#describe(name: string): Sql<Table | undefined> {
+    const table = yield* this.dialect.table(name);
+    return (
+      table &&
+      withHarmless(
+        table,
+        this.grantsOf(table).flatMap(({ harmlessTriggers = [] }) => harmlessTriggers),
+      )
+    );
+  }
+
   *table(name: string): Sql<Table> {
-    const found = this.#tables.get(name) ?? (yield* this.dialect.table(name));
-    if (!found) throw new Refused(`the database has no table ${excerpt(name)}`);
+    const found = this.#tables.get(name) ?? (yield* this.#describe(name));
+    if (!found) throw new Refused(`the database has no table ${excerpt(name)}; give its exact name, without quotes`);
     // A table can go by two names, with and without its schema.
     const table = this.#tables.get(found.name) ?? found;
     this.#tables.set(name, table).set(table.name, table);
@@ -79,14 +105,16 @@ export class Session {
   /** Whether a table has changed since it was read. Asked after the write, whose locks then hold it still. */
   *schemaChanged(): Sql<boolean> {
     for (const table of new Set(this.#tables.values())) {
-      if (canonical(yield* this.dialect.table(table.name)) !== canonical(table)) return true;
+      if (canonical(yield* this.#describe(table.name)) !== canonical(table)) return true;
     }
     return false;
   }
 
   /** The columns that the config lets an agent see. No other value leaves the database. */
   visible(table: Table): Column[] {
-    const grants = [...this.settings.tables].filter(([name]) => this.#tables.get(name) === table);
+    const grants = [...this.settings.tables].filter(
+      ([name, { operations }]) => this.#tables.get(name) === table && operations.length > 0,
+    );
     return table.columns.filter(({ name }) => grants.some(([, { columns }]) => columns?.includes(name) ?? true));
   }
 
@@ -104,14 +132,14 @@ export class Session {
   }
 
   /** The row that now has each one's key, as the database compares keys. */
-  *find(table: Table, rows: Row[]): Sql<(Row | undefined)[]> {
+  *find(table: Table, rows: Row[], also?: Condition): Sql<(Row | undefined)[]> {
     const found = rows.map((): Row | undefined => undefined);
     for (let start = 0; start < rows.length; start += BATCH) {
       const values = new Values();
       const tests = rows.slice(start, start + BATCH).map((row) => matches(table, row, values, 't.'));
       const which = tests.map((test, index) => `WHEN ${test} THEN '${start + index}'`).join(' ');
       const text = `SELECT CASE ${which} END, ${listed(table.columns, 't.')} FROM ${table.sql} t
-        WHERE ${tests.join(' OR ')} ${this.#lock}`;
+        WHERE ${anyOf(tests, values, also)} ${this.#lock}`;
       for (const [index, ...cells] of (yield* query(text, values.cells)).rows)
         found[Number(index)] = rowOf(table.columns, cells);
     }
@@ -119,7 +147,7 @@ export class Session {
   }
 
   /** Rows that refer to `rows` through `link`: all of them, or at least `limit`. */
-  *children(parent: Table, rows: Row[], link: Link, limit: number): Sql<Row[]> {
+  *children(parent: Table, rows: Row[], link: Link, limit: number, also?: Condition): Sql<Row[]> {
     const child = yield* this.table(link.child);
     // The parent's column stands first, so that its collation decides, as it does for the foreign key.
     const on = link.pairs.map(([from, to]) => `p.${quote(to)} = t.${quote(from)}`).join(' AND ');
@@ -127,7 +155,7 @@ export class Session {
     for (let start = 0; start < rows.length && found.length < limit; start += BATCH) {
       const values = new Values();
       const tests = rows.slice(start, start + BATCH).map((row) => matches(parent, row, values, 'p.'));
-      const clauses = `JOIN ${parent.sql} p ON ${on} WHERE ${tests.join(' OR ')} ${inKeyOrder(child)} LIMIT ${limit}`;
+      const clauses = `JOIN ${parent.sql} p ON ${on} WHERE ${anyOf(tests, values, also)} ${inKeyOrder(child)} LIMIT ${limit}`;
       found = found.concat(yield* this.select(child, clauses, values));
     }
     return found;
@@ -136,6 +164,10 @@ export class Session {
   get #lock(): string {
     return this.locks ? this.dialect.lockRows : '';
   }
+}
+
+function anyOf(tests: string[], values: Values, also?: Condition): string {
+  return `(${tests.join(' OR ')})${also ? ` AND ${also(values, 't.')}` : ''}`;
 }
 
 export function matches(table: Table, row: Row, values: Values, alias = ''): string {

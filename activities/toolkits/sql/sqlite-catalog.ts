@@ -3,8 +3,11 @@ import { groupBy } from '../../../contract/group-by.js';
 import {
   type Action,
   type Hazard,
+  keyAmong,
   type Link,
+  type Pause,
   quote,
+  type Reference,
   type Sql,
   type Table,
   texts,
@@ -12,11 +15,12 @@ import {
   type Write,
   WRITES,
 } from './database.js';
+import { tokensOf } from './trigger-source.js';
 
 const NAMED = `SELECT name, type FROM pragma_table_list WHERE schema = 'main' AND name = $1 COLLATE NOCASE`;
 
 const COLUMNS = `SELECT name, type, CAST(pk AS text), CAST(hidden AS text),
-    CAST("notnull" OR upper(coalesce(dflt_value, 'NULL')) <> 'NULL' AS text)
+    CAST("notnull" OR upper(coalesce(dflt_value, 'NULL')) <> 'NULL' AS text), CAST("notnull" AS text)
   FROM pragma_table_xinfo($1, 'main') WHERE hidden <> 1 ORDER BY cid`;
 
 // A foreign key may spell the parent's columns in another case, or leave them out to mean its primary key.
@@ -26,19 +30,53 @@ const LINKS = `SELECT t.name, CAST(k.id AS text), k."from", c.name, k.on_delete,
     AND (c.name = k."to" COLLATE NOCASE OR k."to" IS NULL AND c.pk = k.seq + 1)
   ORDER BY t.name, k.id, k.seq`;
 
-const TRIGGERS = `SELECT name, sql FROM (SELECT * FROM main.sqlite_schema UNION ALL SELECT * FROM temp.sqlite_schema)
-  WHERE type = 'trigger' AND tbl_name = $1 COLLATE NOCASE ORDER BY name`;
+const PARENTS = `SELECT t.name, CAST(k.id AS text), k."from", c.name
+  FROM pragma_foreign_key_list($1, 'main') k, main.sqlite_schema t, pragma_table_xinfo(t.name, 'main') c
+  WHERE t.type = 'table' AND t.name = k."table" COLLATE NOCASE
+    AND (c.name = k."to" COLLATE NOCASE OR k."to" IS NULL AND c.pk = k.seq + 1)
+  ORDER BY k.id, k.seq`;
 
-const QUOTED_OR_COMMENT = /"[^"]*"|'[^']*'|`[^`]*`|\[[^\]]*\]|--[^\n]*|\/\*[^]*?\*\//g;
+// An expression in an index has no name.
+const UNIQUES = `SELECT i.name, c.name FROM pragma_index_list($1, 'main') i, pragma_index_info(i.name, 'main') c
+  WHERE i."unique" AND NOT i.partial ORDER BY i.name, c.seqno`;
+
+// In the order of their creation, which decides the order in which they fire.
+const TRIGGERS = `SELECT name, sql, place FROM (SELECT *, 'main' AS place, rowid AS made FROM main.sqlite_schema
+    UNION ALL SELECT *, 'temp', rowid FROM temp.sqlite_schema)
+  WHERE type = 'trigger' AND tbl_name = $1 COLLATE NOCASE ORDER BY place, made`;
 
 /** The catalog keeps only a trigger's source. Its event is the first of three words that no bare name can be. */
 function eventsOf(source: string): Write[] {
-  const words = source
-    .replace(QUOTED_OR_COMMENT, ' ')
-    .toLowerCase()
-    .split(/[^\w$\u0080-\uffff]+/);
+  const words = tokensOf(source);
   const event = words.find((word): word is Write => WRITES.includes(word as Write));
   return event ? withOpposites([event]) : WRITES;
+}
+
+function bodyOf(source: string): string[] {
+  const words = tokensOf(source);
+  return words.slice(words.indexOf('begin') + 1);
+}
+
+/** SQLite cannot disable a trigger, but it can drop and create one inside a transaction. */
+export function* pauseTriggers({ name }: Table): Sql<Pause | undefined> {
+  const triggers = yield* texts<[name: string, source: string, place: string]>(TRIGGERS, [name]);
+  if (triggers.some(([, , place]) => place === 'temp')) return undefined;
+  const off = triggers.map(([trigger]) => `DROP TRIGGER main.${quote(trigger)}`);
+  return { lock: [], off, on: triggers.map(([, source]) => source), skipsForeignKeys: true };
+}
+
+function* parentsOf(name: string): Sql<Reference[]> {
+  const lines = yield* texts<[parent: string, id: string, from: string, to: string]>(PARENTS, [name]);
+  return [...groupBy(lines, ([, id]) => id).values()].map((parts) => ({
+    parent: parts[0]?.[0] ?? '',
+    pairs: parts.map(([, , from, to]) => [from, to]),
+  }));
+}
+
+function* uniquesOf(name: string): Sql<string[][]> {
+  const lines = yield* texts<[index: string, column: string | null]>(UNIQUES, [name]);
+  const indexes = [...groupBy(lines, ([index]) => index).values()].map((parts) => parts.map(([, column]) => column));
+  return indexes.filter((columns): columns is string[] => !columns.includes(null));
 }
 
 function* linksTo(name: string): Sql<Link[]> {
@@ -64,15 +102,22 @@ export function* table(given: string): Sql<Table | undefined> {
   const [found] = yield* texts<[string, string]>(NAMED, [given]);
   if (!found) return undefined;
   const [name, kind] = found;
-  const columns = yield* texts<[name: string, type: string, key: string, hidden: string, filled: string]>(COLUMNS, [
-    name,
-  ]);
+  const columns = yield* texts<
+    [name: string, type: string, key: string, hidden: string, filled: string, notNull: string]
+  >(COLUMNS, [name]);
   const triggers = yield* texts<[string, string]>(TRIGGERS, [name]);
   const hazards = triggers.map(([trigger, source]): Hazard => ({
+    trigger,
     on: eventsOf(source),
     why: `${name} has the trigger ${trigger}`,
   }));
   if (kind !== 'table') hazards.unshift({ on: WRITES, why: `${name} is a view or a virtual table` });
+  const primary = columns
+    .filter(([, , key]) => key !== '0')
+    .sort((a, b) => Number(a[2]) - Number(b[2]))
+    .map(([name]) => name);
+  const uniques = yield* uniquesOf(name);
+  const notNull = columns.flatMap(([name, , , , , notNull]) => (notNull === '1' ? [name] : []));
   return {
     name,
     sql: `main.${quote(name)}`,
@@ -83,11 +128,12 @@ export function* table(given: string): Sql<Table | undefined> {
       generated: hidden !== '0',
       filled: filled === '1',
     })),
-    key: columns
-      .filter(([, , key]) => key !== '0')
-      .sort((a, b) => Number(a[2]) - Number(b[2]))
-      .map(([name]) => name),
+    key: keyAmong(primary, uniques, notNull),
+    uniques,
     links: yield* linksTo(name),
+    parents: yield* parentsOf(name),
+    triggers: triggers.map(([name, source]) => ({ name, body: bodyOf(source) })),
+    view: kind !== 'table',
     hazards,
     uncounted: kind === 'view',
     // ON CONFLICT REPLACE deletes rows unseen. OR ABORT would also override a trigger's own choice, so such a table
@@ -98,5 +144,5 @@ export function* table(given: string): Sql<Table | undefined> {
 
 function* declaresOnConflict(name: string): Sql<boolean> {
   const [row] = yield* texts<[string]>(`SELECT sql FROM main.sqlite_schema WHERE type = 'table' AND name = $1`, [name]);
-  return /\bconflict\b/i.test(row?.[0].replace(QUOTED_OR_COMMENT, ' ') ?? '');
+  return tokensOf(row?.[0] ?? '').includes('conflict');
 }

@@ -1,9 +1,9 @@
 // Values keep their storage class, so that 1, 1.0, '1' and x'31' each come back as they were.
 import type { Json } from '../../../contract/json.js';
 import { hexOf } from './bytes.js';
-import { type Cell, type Dialect, query, type Sql } from './database.js';
+import { type Cell, type Dialect, nothing, query, type Sql } from './database.js';
 import { columnOf, listed, Values } from './session.js';
-import { exists, table } from './sqlite-catalog.js';
+import { exists, pauseTriggers, table } from './sqlite-catalog.js';
 
 function encode(value: Json): Cell {
   if (typeof value === 'string') return value;
@@ -19,21 +19,22 @@ function show(cell: Cell): Json {
   return Math.abs(Number(text)) <= Number.MAX_SAFE_INTEGER ? Number(text) : text;
 }
 
-function* nothing<T>(value: T): Sql<T> {
-  yield* [];
-  return value;
+function* deferForeignKeys(): Sql<boolean> {
+  yield* query('PRAGMA defer_foreign_keys = ON');
+  return true;
 }
 
 export const sqliteDialect: Dialect = {
   exists,
   table,
+  isNamed: (table, name) => name.toLowerCase() === table.name.toLowerCase(),
   encode,
   show,
   // SQLite lets text hold any bytes, and the driver reads a broken sequence as this character.
   exact: (cell) => typeof cell !== 'string' || !cell.includes('\ufffd'),
   *reinsert(groups) {
     // Until the commit, so that rows which refer to each other need no order.
-    yield* query('PRAGMA defer_foreign_keys = ON');
+    yield* deferForeignKeys();
     for (const [into, rows] of groups) {
       for (const row of rows) {
         const values = new Values();
@@ -44,11 +45,15 @@ export const sqliteDialect: Dialect = {
       }
     }
   },
+  deferForeignKeys,
   // BEGIN IMMEDIATE has taken the one write lock already.
   hold: () => nothing(undefined),
   // Whoever can read the file can read every table.
   protectBarrier: () => nothing(undefined),
   zone: () => nothing(''),
+  pauseTriggers,
+  // A trigger's source shows all that it writes.
+  writeCounts: () => nothing([]),
   lockRows: '',
   skipLocked: '',
   timeType: 'text',

@@ -12,7 +12,7 @@ import {
   type Sql,
   type Statement,
 } from './database.js';
-import { checkTime, lazily, loadDriver } from './driver.js';
+import { checkTime, lazily, loadDriver, refusalOf } from './driver.js';
 import { sqliteDialect } from './sqlite-dialect.js';
 
 /** A `Database` of the `better-sqlite3` package. */
@@ -45,12 +45,12 @@ export function openSqlite(source: string | SqliteDatabase): Database {
 
 function transact<T>(connection: Driver.Database, mode: Mode, deadline: Deadline, work: Sql<T>): T {
   if (connection.inTransaction) throw new Unavailable('the application has a transaction open on the connection');
-  const ask = (statement: Statement, failed = beforeCommit): Answer => {
+  const ask = (statement: Statement, failure = beforeCommit): Answer => {
     checkTime(deadline);
     try {
       return send(connection, statement);
     } catch (error) {
-      return failed(error);
+      return refusalOf(statement, failure(error));
     }
   };
   ask({ text: mode === 'read' ? 'BEGIN' : 'BEGIN IMMEDIATE', values: [] });
@@ -86,13 +86,13 @@ function cellOf(value: unknown): Cell {
 
 const codeOf = (error: unknown): string => String((Object(error) as { code?: unknown }).code);
 
-function beforeCommit(error: unknown): never {
+function beforeCommit(error: unknown): Error {
   const passing = /^SQLITE_(BUSY|LOCKED|FULL|IOERR|NOMEM)/.test(codeOf(error));
-  throw passing ? new Unavailable(`SQLite: ${messageOf(error)}`) : new Refused(messageOf(error));
+  return passing ? new Unavailable(`SQLite: ${messageOf(error)}`) : new Refused(messageOf(error));
 }
 
 /** These two leave the transaction open, to be rolled back. After any other, the commit may be on the disk. */
-function atCommit(error: unknown): never {
-  if (/^SQLITE_(BUSY|CONSTRAINT)/.test(codeOf(error))) beforeCommit(error);
-  throw new Error(`COMMIT failed: ${messageOf(error)}`);
+function atCommit(error: unknown): Error {
+  if (/^SQLITE_(BUSY|CONSTRAINT)/.test(codeOf(error))) return beforeCommit(error);
+  return new Error(`COMMIT failed: ${messageOf(error)}`);
 }

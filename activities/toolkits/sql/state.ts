@@ -1,9 +1,9 @@
 // What the ledger holds of the rows. The whole before-image stays in the database, on the barrier row.
 import { groupBy } from '../../../contract/group-by.js';
 import { shortHash } from '../../../contract/hash.js';
-import { canonical, jsonBytes, type JsonObject } from '../../../contract/json.js';
+import { canonical, jsonBytes, type JsonObject, sameJson } from '../../../contract/json.js';
 import { truncate } from '../../../contract/text.js';
-import type { Row, Table } from './database.js';
+import type { Row, Table, Write } from './database.js';
 import { imageOf, type Reach } from './reach.js';
 import type { Request } from './request.js';
 import type { Session } from './session.js';
@@ -22,6 +22,10 @@ export interface State {
   irreversible?: string;
   /** It is irreversible because a trial of its undo failed. The digest is the same as without the trial. */
   failedTrial?: true;
+  /** Before the call, the kind of write. */
+  write?: Write;
+  /** Before an undo, the key and the values of each row that is not as the call found it. `null` is a row that is gone. */
+  differences?: (JsonObject | null)[];
   /** Covers every value at stake, seen or not. Two states are the same if their digests are. */
   digest: string;
 }
@@ -30,6 +34,17 @@ const SAMPLE_BYTES = 48 * 1024;
 const SAMPLE_VALUE_LENGTH = 500;
 
 export const digestOf = (value: unknown): string => shortHash(canonical(value));
+
+/** Two states are also the same if all that differs from this call's `before` is as another call's `before` has it. */
+export function sameState(now: State, other: State): boolean {
+  if (now.digest === other.digest) return true;
+  if (!now.differences || !other.write) return false;
+  const holds = (row: JsonObject, part: JsonObject): boolean =>
+    Object.entries(part).every(([name, value]) => Object.hasOwn(row, name) && sameJson(row[name], value));
+  return now.differences.every((part) =>
+    part ? other.rows.some((row) => holds(row, part)) : other.write === 'insert',
+  );
+}
 
 /** As many rows as fit a preview, with long values cut short. */
 export function sample(session: Session, table: Table, rows: Row[]): JsonObject[] {
@@ -47,12 +62,13 @@ export function sample(session: Session, table: Table, rows: Row[]): JsonObject[
   return shown;
 }
 
-export function stateBefore(session: Session, { table }: Request, { count, rows, irreversible }: Reach): State {
+export function stateBefore(session: Session, { table, write }: Request, { count, rows, irreversible }: Reach): State {
   const images = rows.map(imageOf);
   const cascades = [...groupBy(rows.slice(count), (one) => one.table.name)];
   return {
     rows: sample(session, table, images.slice(0, count)),
     count,
+    write,
     ...(cascades.length > 0 && { cascades: Object.fromEntries(cascades.map(([name, { length }]) => [name, length])) }),
     ...(irreversible !== undefined && { irreversible }),
     digest: digestOf([count, irreversible, images]),

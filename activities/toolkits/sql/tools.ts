@@ -1,4 +1,5 @@
 // The tools, on any database.
+import { withDiagnosis } from '../../../contract/diagnosis.js';
 import { Refused } from '../../../contract/errors.js';
 import type { JsonObject } from '../../../contract/json.js';
 import { LIMITS } from '../../../contract/limits.js';
@@ -6,8 +7,9 @@ import { truncate } from '../../../contract/text.js';
 import type { HookContext, RunContext, Tool, UndoContext } from '../../../contract/tool.js';
 import { holdBarrier, readBarrier, type Receipt, type Restored, writeBarrier } from './barrier.js';
 import type { Database, Mode, Sql } from './database.js';
+import { diagnoseTables } from './diagnose.js';
 import { type Args, descriptionOf, inputOf, outputOf } from './input.js';
-import { editedRows, isRestored, standingsOf, stateNow } from './inspect.js';
+import { editedRows, isRestored, onlyStamped, standingsOf, stateNow } from './inspect.js';
 import { BARRIER_TABLE, type Operation, OPERATIONS, type Settings } from './options.js';
 import { reachOf } from './reach.js';
 import { checkUndo, needsTrial, whyUndoFails } from './rehearse.js';
@@ -15,7 +17,8 @@ import { requestOf, select } from './request.js';
 import { restore } from './restore.js';
 import { describeSelect, describeUndo, describeWrite } from './sentences.js';
 import { Session } from './session.js';
-import { type State, stateBefore } from './state.js';
+import { lockStampedTables } from './stamps.js';
+import { sameState, type State, stateBefore } from './state.js';
 import { write } from './write.js';
 
 type Context = HookContext<Args>;
@@ -28,10 +31,10 @@ export function sqlTools(database: Database, settings: Settings): Tool[] {
     database.transact(
       mode,
       context,
-      work(new Session(database.dialect, settings, mode === 'write' || mode === 'trial')),
+      work(new Session(database.dialect, settings, mode === 'write' || mode === 'trial', context)),
     );
 
-  return OPERATIONS.flatMap((operation): Tool[] => {
+  const tools = OPERATIONS.flatMap((operation): Tool[] => {
     const tables = [...settings.tables].flatMap(([name, { operations }]) =>
       operations.includes(operation) ? name : [],
     );
@@ -52,6 +55,7 @@ export function sqlTools(database: Database, settings: Settings): Tool[] {
       },
     ];
   });
+  return withDiagnosis(tools, () => diagnoseTables(database, settings));
 }
 
 interface Sight {
@@ -97,7 +101,7 @@ function writing(operation: Operation, transact: Transact, settings: Settings): 
       sights.set(context.args, sight);
       return sight.state;
     },
-    same: (a: State, b: State) => a.digest === b.digest,
+    same: sameState,
     async run(context: RunContext<Args>) {
       const { result, after } = await transact('write', context, (session) => call(session, operation, context));
       context.wrote(after);
@@ -112,7 +116,7 @@ function writing(operation: Operation, transact: Transact, settings: Settings): 
     undo: (context: UndoContext<Args>) => transact('write', context, (session) => undo(session, context)),
     verifyUndo: (context: UndoContext<Args>) => transact('settle', context, (session) => isUndone(session, context)),
     preview({ args, before }: Context & { before: State }) {
-      const { digest, failedTrial, ...seen } = before;
+      const { digest, failedTrial, write, ...seen } = before;
       return { table: args.table, ...seen };
     },
     describe: ({ args, before }: Context & { before: State }) => describeWrite(operation, args, before),
@@ -163,9 +167,10 @@ function* undo(session: Session, context: UndoContext<Args>): Sql<Restored> {
   if (!receipt && context.result !== undefined)
     throw new Refused(`its before-image is no longer in ${BARRIER_TABLE}; restore the rows by hand`);
   yield* session.table(args.table);
+  if (receipt) yield* lockStampedTables(session, receipt);
   if (receipt && force) overwritten.push(...(yield* editedRows(session, receipt)));
   // With no receipt the call may still be on its way, and this barrier stops it.
-  const undone = receipt ? yield* restore(session, receipt, force) : { residue: NO_RECORD };
+  const undone = receipt ? yield* restore(session, receipt, force, notAfter) : { residue: NO_RECORD };
   yield* writeBarrier(session, forwardKey, { receipt, undone: { ...undone, key }, overwritten }, notAfter);
   return undone;
 }
@@ -179,5 +184,5 @@ function* isUndone(session: Session, { key, forwardKey }: UndoContext<Args>): Sq
   const { receipt, undone } = (yield* holdBarrier(session, forwardKey)) ?? {};
   if (undone && !isSuperseded(undone, key)) return (undone.residue ?? undone.alreadyBack) ? undone : true;
   if (!receipt || receipt.before.irreversible) return false;
-  return (yield* standingsOf(session, receipt)).every(isRestored);
+  return (yield* standingsOf(session, receipt)).every((one) => isRestored(one) && !(onlyStamped(one) && one.untouched));
 }
