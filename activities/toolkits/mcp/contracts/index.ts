@@ -1,11 +1,18 @@
 // The contracts that ship with takeback, and the servers that they are true of.
 import type { Contract, Upstream } from '../contract.js';
+import { dbhub, postgres } from './databases.js';
+import { excel } from './excel.js';
 import { filesystem } from './filesystem.js';
+import { git } from './git.js';
 import { memory, MEMORY_WRITES } from './memory.js';
 
 const KNOWN = [
   { name: 'secure-filesystem-server', needs: ['list_allowed_directories', 'get_file_info'], contract: filesystem },
   { name: 'memory-server', needs: ['read_graph', ...MEMORY_WRITES], contract: memory },
+  { name: '@cyanheads/git-mcp-server', needs: ['git_tag'], contract: git },
+  { name: 'excel-mcp-server', needs: ['excel_describe_sheets'], contract: excel },
+  { name: 'DBHub MCP Server', needs: [], contract: dbhub },
+  { name: 'example-servers/postgres', needs: ['query'], contract: postgres },
 ];
 
 /** A server is known by its name, and by the tools that the contract's own hooks call. */

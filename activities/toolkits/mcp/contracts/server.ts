@@ -4,7 +4,7 @@ import { isObject } from '../../../../contract/json.js';
 import type { Tool } from '../../../../contract/tool.js';
 import type { CallToolResult, Upstream } from '../contract.js';
 
-/** Both servers work on a local disk, and go on with a request that was cancelled. */
+/** These servers have no idempotency keys, and go on with a request that was cancelled. */
 export const WRITE_TERMS = { reversibility: 'compensable', idempotency: 'none', settleWithin: '10s' } as const;
 
 /** `takes` names each argument that the fields allow for, also those inside a list. */
@@ -13,7 +13,8 @@ export type Clause = [takes: string[], fields: Partial<Tool>];
 function argumentsIn(schema: unknown): string[] {
   if (!isObject(schema)) return [];
   const properties = Object.entries(isObject(schema.properties) ? schema.properties : {});
-  return [...properties.flatMap(([name, inner]) => [name, ...argumentsIn(inner)]), ...argumentsIn(schema.items)];
+  const others = [schema.items, schema.anyOf].flat();
+  return [...properties.flatMap(([name, inner]) => [name, ...argumentsIn(inner)]), ...others.flatMap(argumentsIn)];
 }
 
 /** A write with a new argument may do something new, so its clause no longer covers it. */
@@ -32,6 +33,16 @@ export const textOf = ({ content }: CallToolResult): string =>
 export const answerOf = (text: string, structuredContent: Record<string, unknown>): CallToolResult => ({
   content: [{ type: 'text', text }],
   structuredContent,
+});
+
+/** For a server that reports a failed call as a JSON-RPC error. Such an error becomes an `isError` answer. */
+export const withErrorsAsAnswers = (upstream: Upstream): Upstream => ({
+  ...upstream,
+  call: (name, args, options) =>
+    upstream.call(name, args, options).catch((error: unknown): CallToolResult => {
+      if (typeof (error as { code?: unknown }).code !== 'number') throw error;
+      return { content: [{ type: 'text', text: messageOf(error) }], isError: true };
+    }),
 });
 
 /** Calls a tool that changes nothing, so each failure is one in which nothing happened. */
