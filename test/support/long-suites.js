@@ -25,6 +25,10 @@ const LONG_SUITES = [
   'limits/many-values',
   'limits/retention',
   'live/archive',
+  'mcp/contracts-excel',
+  'mcp/contracts-git',
+  'mcp/contracts-postgres',
+  'mcp/contracts-sqlite',
   'operations/self-approval',
   'secrets/undeclared',
   // New histories; the committed ones are always replayed.
