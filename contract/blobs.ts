@@ -5,7 +5,7 @@ import type { Copies } from './saved.js';
 /** Content in the blob store, by its SHA-256 in hex. It is plain JSON, so a snapshot or a result can hold it. */
 export type BlobRef = { $blob: string; bytes: number };
 
-/** @internal A blob that refers to other blobs. `text` is its own content. */
+/** A blob that refers to other blobs. `text` is its own content. */
 export interface BlobTree {
   ref: BlobRef;
   text: string;

@@ -29,6 +29,8 @@ const LONG_SUITES = [
   'mcp/contracts-git',
   'mcp/contracts-postgres',
   'mcp/contracts-sqlite',
+  'mcp/folder',
+  'mcp/folder-proxy',
   'operations/self-approval',
   'secrets/undeclared',
   // New histories; the committed ones are always replayed.
