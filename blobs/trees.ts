@@ -13,6 +13,7 @@ export interface List {
 /** Far less than a collector's grace, so the pin from the last check still holds all that the check found. */
 const TRUSTED_FOR = 10 * 60_000;
 const MAX_REMEMBERED = 200_000;
+const MAX_ROUNDS = 5;
 
 /** When this process last found each tree whole in a store. */
 const checks = new WeakMap<BlobStore, Map<string, number>>();
@@ -69,9 +70,14 @@ export async function keepTrees(
   const { open } = lost.length === 0 ? recent : split(tops, () => false);
 
   const lists = open.map((tree) => ({ name: listName(hashOf(tree)), content: listOf(tree) }));
-  const sizes = await store.sizes(lists.map(({ name }) => name));
-  const unwritten = lists.filter(({ content }, index) => sizes[index] !== content.length);
-  await fewAtOnce.map(unwritten, ({ name, content }) => store.write(name, content));
+  // Until a list is written, a collector cannot see that the lists beneath it are needed. So all are checked again.
+  for (let round = 1; ; round++) {
+    const sizes = await store.sizes(lists.map(({ name }) => name));
+    const unwritten = lists.filter(({ content }, index) => sizes[index] !== content.length);
+    if (unwritten.length === 0) break;
+    if (round > MAX_ROUNDS) throw new Error('the blob store does not keep the lists that are written to it');
+    await fewAtOnce.map(unwritten, ({ name, content }) => store.write(name, content));
+  }
 
   const nodes = new Map(open.map((tree) => [tree.ref, tree]));
   await fewAtOnce.map(await missing(store, [...nodes.keys()]), (ref) =>

@@ -79,6 +79,28 @@ describe('collection', () => {
     }
   }, 120_000);
 
+  test('loses nothing of a checkpoint whose new lists are written only after it has run', async () => {
+    const made = world();
+    const { store, call } = hooksOf(made);
+    made.put('project/deep/er.txt', 'deep');
+    const { key: expired } = await call(() => {});
+    made.put('a.txt', 'second');
+    const start = made.observe();
+    const needs = { namespaceId: 'test', of: async (saga) => () => saga !== expired };
+
+    const slow = hooksOf(made);
+    const write = slow.store.write.bind(slow.store);
+    let collecting;
+    slow.store.write = async (name, content) => {
+      if (name.startsWith('lists/')) await (collecting ??= collect(store, needs, { grace: -1000 }));
+      return write(name, content);
+    };
+    const removal = await slow.call(() => fs.rmSync(made.at('project'), { recursive: true }));
+    await collect(store, needs, { grace: -1000 });
+    await removal.undo();
+    expect(made.observe()).toEqual(start);
+  });
+
   test('deletes nothing while a list is damaged', async () => {
     const made = world();
     const { store, call } = hooksOf(made);
