@@ -176,3 +176,12 @@ describe('reading in parts', () => {
     );
   });
 });
+
+test('a wide charset does not turn a credential into characters that get past its mask', async () => {
+  vi.stubEnv('SHOP_API_KEY', 'sk-live-0123456789abcdefghij');
+  onTestFinished(() => vi.unstubAllEnvs());
+  const { put, call } = await liveFiles();
+  put('.env', `SHOP_API_KEY=${process.env.SHOP_API_KEY}\n`);
+  for (const charset of ['utf-16le', 'UTF_16BE', 'ucs2'])
+    expect((await call('read', { path: '.env', charset })).content).toMatch(/^SHOP_API_KEY=\[redacted.*\]\n$/);
+});

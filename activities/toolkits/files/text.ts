@@ -29,19 +29,19 @@ export const charsetInput = (
     .optional()
     .describe(description);
 
-/** Nothing for a binary file. */
-export function textIn(bytes: Buffer, charset?: string): Decoded | undefined {
-  const decoded = decodeText(bytes, charset);
-  return decoded.text.includes('\0') ? undefined : decoded;
-}
-
 const isUnicode = (charset: string): boolean => /^(utf|ucs)/.test(charset);
 
-const isWide = (charset = ''): boolean => /^(utf-?(16|32)|ucs)/i.test(charset);
+/** By what it does, since one charset has many names. */
+const isWide = (charset?: string): boolean => charset !== undefined && encodeText('a', charset).length > 1;
 
-/** The text that a write replaces. Asking for UTF-16 converts a file, and says nothing about what it is now. */
-const textBefore = (bytes: Buffer, charset?: string): Decoded | undefined =>
-  textIn(bytes, isWide(charset) ? undefined : charset);
+/**
+ * Nothing for a binary file. Only its bytes can say that a file is UTF-16 or UTF-32: plain text that is read that way
+ * turns into other characters, and a credential in it would not be masked.
+ */
+export function textIn(bytes: Buffer, charset?: string): Decoded | undefined {
+  const decoded = decodeText(bytes, isWide(charset) ? undefined : charset);
+  return decoded.text.includes('\0') ? undefined : decoded;
+}
 
 const nameTheCharset = ({ charset }: Decoded): string =>
   `If it reads correctly as ${charset}, call again with charset "${charset}". If not, read it with its real charset, and give that`;
@@ -78,7 +78,7 @@ interface Write {
 
 /** `original` is the file that is replaced, or the start of a large one. */
 export function writtenBytes(name: string, original: Buffer, { content, lineEnding, ...asked }: Write): Buffer {
-  const old = original.length > 0 ? textBefore(original, asked.charset) : undefined;
+  const old = original.length > 0 ? textIn(original, asked.charset) : undefined;
   const charset = asked.charset ? charsetNamed(asked.charset) : (old?.charset ?? 'utf-8');
   const isSameCharset = old !== undefined && encodeText('é', old.charset).equals(encodeText('é', charset));
   const bom = asked.bom ?? (content.startsWith(BOM) || (isSameCharset ? old.bom : isWide(charset)));
@@ -162,7 +162,7 @@ const formOf = ({ charset, bom }: Decoded): string => `${charset}${bom ? ' with 
 
 /** A unified diff, or the two sizes where one would not help. `before` is absent if it is too large to read. */
 export function difference(path: string, before: Buffer | undefined, after: Buffer, charset?: string): string {
-  const from = before && textBefore(before, charset);
+  const from = before && textIn(before, charset);
   const to = textIn(after, charset ?? from?.charset);
   const limits = { context: 3, maxEditLength: 1000, headerOptions: FILE_HEADERS_ONLY };
   const patch = from && to && createTwoFilesPatch(path, path, from.text, to.text, undefined, undefined, limits);
