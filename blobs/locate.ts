@@ -9,13 +9,14 @@ import { findHome, HOME_NAME } from '../contract/lease.js';
 import { reserve, reserveConfigsIn } from '../contract/reserved.js';
 import { excerpt } from '../contract/text.js';
 import { FolderStore } from './folder.js';
-import { ASIDE, COLLECTED, CONTENT, freshName, LATE, PARTIAL, PINS, SAVED } from './layout.js';
+import { ASIDE, COLLECTED, CONTENT, freshName, LATE, LISTS, PARTIAL, PINS, SAVED } from './layout.js';
 
 const NOTE = 'blobs.json';
 
 function reservedFolder(path: string): FolderStore {
   // Its parts are named too, for a store whose folder is a toolkit's root.
-  for (const part of ['.', CONTENT, PINS, SAVED, PARTIAL, ASIDE, LATE, COLLECTED]) reserve('folder', join(path, part));
+  for (const part of ['.', CONTENT, LISTS, PINS, SAVED, PARTIAL, ASIDE, LATE, COLLECTED])
+    reserve('folder', join(path, part));
   return new FolderStore(path);
 }
 
