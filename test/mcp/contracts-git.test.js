@@ -104,6 +104,15 @@ describe('through takeback mcp', SLOW, () => {
     );
   });
 
+  test('an ignored folder comes back after a checkout has put a file in its place', async () => {
+    const { git, commit, put, observe, calls } = repository();
+    git('checkout', '-b', 'flat');
+    commit('out.env', 'a file\n');
+    git('checkout', 'main');
+    put('out.env/kept.txt', 'in no commit\n');
+    await host.undoes(observe, ...calls(['checkout', { target: 'flat' }]));
+  });
+
   test('merges, rebases and cherry-picks are undone, also when they stop at a conflict', async () => {
     const { observe, calls } = repository();
     await host.undoes(

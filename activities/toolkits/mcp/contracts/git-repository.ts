@@ -75,7 +75,9 @@ export class Repositories {
     const log = ['log', '--all', '--reflog', '--full-history', '--root', '--diff-merges=separate', '--no-renames'];
     const names = ['--no-follow', '--no-show-signature', '--format=', '--name-only', '-z'];
     const from = ['--ignore-missing', '--end-of-options', ...revisions];
-    const held = (await this.git(root, [...log, ...names, ...from, '--', ...ignored], signal)).split('\0');
+    // With no slash, since a commit may hold a file or a link in the place of an ignored folder.
+    const paths = ignored.map((path) => path.replace(/\/$/, ''));
+    const held = (await this.git(root, [...log, ...names, ...from, '--', ...paths], signal)).split('\0');
     const isHeld = (path: string): boolean => held.some((name) => `${name}/`.startsWith(path.replace(/\/?$/, '/')));
     return ignored.filter((path) => !isHeld(path)).map((path) => `/${path}`);
   }
