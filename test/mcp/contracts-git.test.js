@@ -113,6 +113,15 @@ describe('through takeback mcp', SLOW, () => {
     await host.undoes(observe, ...calls(['checkout', { target: 'flat' }]));
   });
 
+  test("cleaning ignored files asks if takeback's own data is among them", async () => {
+    const { put, observe, calls } = repository();
+    put('.takeback/.gitignore', '*\n');
+    const before = observe();
+    const [clean] = calls(['clean', { force: true, directories: true, ignored: true }]);
+    await host.asks(...clean);
+    expect(observe()).toEqual(before);
+  });
+
   test('merges, rebases and cherry-picks are undone, also when they stop at a conflict', async () => {
     const { observe, calls } = repository();
     await host.undoes(

@@ -1,12 +1,12 @@
 // Which paths an agent's file tools must leave alone.
-import { lstatSync, readFileSync } from 'node:fs';
+import { existsSync, lstatSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { BlobRef } from '../../../contract/blobs.js';
 import { cacheDirectory } from '../../../contract/cache.js';
 import { isFile } from '../../../contract/imports.js';
-import { CONFIG_NAMES, upwardFrom } from '../../../contract/lease.js';
+import { CONFIG_NAMES, HOME_NAME, upwardFrom } from '../../../contract/lease.js';
 import {
   folded,
   reserve,
@@ -109,6 +109,14 @@ export function isReserved(root: string, absolute: string, use: 'read' | 'change
 
 /** A reserved path that lies beneath this folder or link, or would. */
 export const reservedBeneath = (absolute: string): string | undefined => reservedPaths().holders.get(folded(absolute));
+
+/** Whether takeback keeps data of its own, such as the blob store, under the root. No checkpoint holds that. */
+export function holdsOwnData(root: string): boolean {
+  const reserved = [...reservedPaths().paths.values()];
+  return (
+    existsSync(join(root, HOME_NAME)) || reserved.some(({ path, kind }) => kind === 'folder' && isInside(path, root))
+  );
+}
 
 /** The reserved files under the root, whether or not they exist, as paths from it. */
 export function reservedFilesIn(root: string): string[] {

@@ -3,6 +3,7 @@ import { isObject } from '../../../../contract/json.js';
 import { clip, oneLine } from '../../../../contract/text.js';
 import type { HookContext, Tool } from '../../../../contract/tool.js';
 import { spoken } from '../../tree/entry.js';
+import { holdsOwnData } from '../../tree/reserved.js';
 import { Root } from '../../tree/root.js';
 import type { CallToolResult, Contract, Overlay, Upstream } from '../contract.js';
 import { byCall, type Hooks } from './by-call.js';
@@ -26,7 +27,9 @@ function gitTool(upstream: Upstream, repositories: Repositories, name: string, t
     if (kind === 'read') return { reversibility: 'read' };
     const directory = await repositories.directoryOf(args.path, signal);
     const repository = await repositories.at(directory, signal);
-    if (kind !== 'compensable' || !repository)
+    // It would delete the very checkpoint that its undo needs.
+    const cleansOwnData = name === 'git_clean' && args.ignored === true && repository && holdsOwnData(repository.root);
+    if (kind !== 'compensable' || !repository || cleansOwnData)
       return { reversibility: 'irreversible', directory, isLocal: repository !== undefined };
     const revisions = texts((tool.revisions ?? []).map((field) => args[field]));
     const ignore = tool.touchesIgnored?.(args)
