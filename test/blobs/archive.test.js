@@ -62,12 +62,13 @@ test('the ledger stays small through an undo of 2,000 steps, and collection keep
   ]);
 });
 
-test('a load tries again when the archive is missing, and at last goes on without it', async () => {
+test('a load waits an hour for a missing archive, and then goes on without it', async () => {
   const { first, load, store, storage } = await longSaga(103);
   const ledger = await load(first);
   rmSync(store.location, { recursive: true });
-  const attempt = (number) => new MockActivityEnvironment({ attempt: number }).run(carryOverTo, storage, ledger);
-  await expect(attempt(1)).rejects.toThrow('is missing');
-  const { live } = (await attempt(8)).ledger;
+  const times = (minutes) => ({ scheduledTimestampMs: 0, currentAttemptScheduledTimestampMs: minutes * 60_000 });
+  const loadAfter = (minutes) => new MockActivityEnvironment(times(minutes)).run(carryOverTo, storage, ledger);
+  await expect(loadAfter(59)).rejects.toThrow('is missing');
+  const { live } = (await loadAfter(61)).ledger;
   expect([live.archive, live.retired.effects, live.retired.causes]).toEqual([undefined, 3, { lost: 3 }]);
 });
