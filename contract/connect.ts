@@ -49,9 +49,9 @@ const OFTEN_THROTTLED = /\/((List|Count)WorkflowExecutions|UpdateWorkflowExecuti
 function whileThrottled(usual: GrpcRetryOptions): GrpcRetryOptions {
   return {
     retryableDecider: (attempt, status) =>
-      status.code === GRPC.resourceExhausted ? attempt < 27 : usual.retryableDecider(attempt, status),
+      grpcCode(status) === GRPC.resourceExhausted ? attempt < 27 : usual.retryableDecider(attempt, status),
     delayFunction: (attempt, status) =>
-      status.code === GRPC.resourceExhausted
+      grpcCode(status) === GRPC.resourceExhausted
         ? Math.min(100 * 1.5 ** attempt, 3000) * (0.5 + Math.random())
         : usual.delayFunction(attempt, status),
   };
