@@ -65,7 +65,7 @@ export function serverCheckpoints(
     /** A call that a person settled has no `after` on record. */
     const withAfter = async (context: Undoing): Promise<Restoring> => ({
       ...context,
-      after: (context.after as State | undefined) ?? (await after(context)),
+      after: context.after ?? (await after(context)),
     });
 
     async function restore(context: Restoring, scratch: string): Promise<Notes> {
