@@ -219,7 +219,9 @@ const runs = {
     vi.stubEnv('DATABASE_URL', globalThis.url);
     offers((await block()).default, 'db.update', 'notes.update');
   },
-  'sql-2': async (block) => offers({ tools: (await block()).tools }, 'db.delete'),
+  'sql-2': async (block) => offers({ tools: (await block()).tools }, 'db.select', 'db.update'),
+  'sql-3': async (block) => offers({ tools: (await block()).tools }, 'db.update'),
+  'sql-4': async (block) => offers({ tools: (await block()).tools }, 'db.delete'),
   'rest-1': async (block) => offers((await block()).default, 'desk.open', 'desk.rename'),
   async 'email-1'(block) {
     vi.stubEnv('SMTP_URL', 'smtp://127.0.0.1:2525');
@@ -232,6 +234,10 @@ const runs = {
     expect(call).toHaveBeenLastCalledWith('write_note', { id: 'a', text: 'old' });
   },
   'mcp-2': async (block) => expect(buildCatalog((await block()).default).tools.size).toBe(0),
+  async 'mcp-folders-1'(block) {
+    const config = (await block()).default;
+    expect([buildCatalog(config).tools.size, config.mcp.notes.contract]).toEqual([0, expect.any(Function)]);
+  },
   async 'http-api-1'(block) {
     const { takeback, server } = await block();
     onTestFinished(() => server.close().then(() => takeback.disconnect()));
