@@ -1,6 +1,8 @@
 // Tools for the Vercel AI SDK.
 import { isDeepStrictEqual } from 'node:util';
-import { InvalidToolInputError, jsonSchema, type ModelMessage, type Tool } from 'ai';
+// As a namespace, so that an older version that lacks an export gets the version check's message.
+import * as sdk from 'ai';
+import type { ModelMessage, Tool } from 'ai';
 import type { Config } from '../../contract/config.js';
 import { checkPeers } from '../../contract/peers.js';
 import type { LiveSaga } from '../live.js';
@@ -54,7 +56,7 @@ export async function repairToolCall<ToolCall extends { input: string }>({
   toolCall: ToolCall;
   error: unknown;
 }): Promise<ToolCall | null> {
-  if (!InvalidToolInputError.isInstance(error)) return null;
+  if (!sdk.InvalidToolInputError.isInstance(error)) return null;
   return { ...toolCall, input: JSON.stringify(readArguments(toolCall.input)) };
 }
 
@@ -71,7 +73,7 @@ export function aiTools(
       tool.name,
       {
         description: tool.description,
-        inputSchema: jsonSchema(tool.inputSchema),
+        inputSchema: sdk.jsonSchema(tool.inputSchema),
         // A strict schema has no optional fields. takeback checks the arguments itself.
         strict: false,
         // The SDK asks again on resuming, and would report a no as the user's denial, even of a call that has run.

@@ -8,7 +8,7 @@ import { FolderStore } from '../../dist/blobs/folder.js';
 import { namespaceIdOf } from '../../dist/blobs/locate.js';
 import { needsIn } from '../../dist/blobs/needs.js';
 import { folderWith } from '../embedded/processes.js';
-import { newKey } from '../secrets/search.js';
+import { newKey, newNamespace } from '../secrets/search.js';
 import { serve, unique } from '../support/harness.js';
 
 const LONG = { timeout: 300_000 };
@@ -18,7 +18,7 @@ const ids = (from, to) => Array.from({ length: from - to + 1 }, (_, index) => `s
 async function openSite(config) {
   const [root, blobs, agent, id] = [folderWith(), folderWith(), unique('bot'), unique('chat')];
   writeFileSync(join(root, 'a.txt'), 'ORIGINAL');
-  const served = await serve({ tools: files({ root }), blobs, ...config });
+  const served = await serve({ tools: files({ root }), blobs, ...config }, { namespace: await newNamespace() });
   const open = () => served.takeback.open(id, { agent });
   const live = await open();
   return {
