@@ -5,7 +5,7 @@ import type { Ledger, Remaining, Step } from '../../contract/ledger.js';
 import { overlap } from '../../contract/resources.js';
 import { clip, plural } from '../../contract/text.js';
 import { stepsOf } from './move.js';
-import { acceptedAttempt, acknowledged, quietAt, unanswered } from './track.js';
+import { acknowledged, quietAt, unanswered } from './track.js';
 
 /** Whether the step's effect is in the world, or may be. */
 export function stands(step: Step): boolean {
@@ -156,7 +156,8 @@ function doubtAfterUndo(step: Step): string | undefined {
   if (step.accepted) return 'the provider had only accepted the call, and may carry it out after the undo';
   if (step.undo.doubt && !step.undo.verified) return step.undo.doubt;
   if (unanswered(step).length === 0) return undefined;
-  if (acceptedAttempt(step)) return 'the provider accepted the call, which was never seen and may still be carried out';
+  if (unanswered(step).some(({ accepted }) => accepted))
+    return 'the provider accepted the call, which was never seen and may still be carried out';
   if (step.inDoubt && !step.undo.verified) return 'it may have happened, and its undo could not be verified';
   if ((step.inDoubt || step.terms.idempotency === 'natural') && step.terms.settleWithin === undefined) {
     return 'an unanswered request may still land after the undo, because the tool declares no settleWithin';
