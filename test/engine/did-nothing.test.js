@@ -70,8 +70,9 @@ beforeAll(async () => {
   const onError = ({ status, statusCode = status }) =>
     ({ 404: new Refused('not found'), 429: new Unavailable(), 503: new Unavailable() })[statusCode];
   const read = tool('read', { reversibility: 'read', undo: undefined });
+  const found = tool('found', { idempotency: 'key', lookup: () => ({ result: null }) });
   ({ takeback } = await open({
-    tools: [tool('plain'), tool('mapped', { onError }), tool('keyed', { idempotency: 'key' }), read],
+    tools: [tool('plain'), tool('mapped', { onError }), tool('keyed', { idempotency: 'key' }), read, found],
   }));
 });
 afterAll(() => takeback.disconnect());
@@ -109,6 +110,17 @@ test('a write that is redirected to a page that answers 200 is not taken for don
     refused,
   );
   expect(ledger).toMatchObject({ status: 'partly-undone', remaining: [{ certain: false }] });
+});
+
+test('a resend that is answered 202, and then found, leaves no doubt after its undo', async () => {
+  const { url } = await provider(500, 202);
+  const refused = step(() => Promise.reject(new Refused('no')));
+  const ledger = await finish(
+    step(() => viaFetch('POST', url), { tool: 'found' }),
+    refused,
+  );
+  expect(outcomes(ledger.steps[0])).toEqual(['unknown', 'ok']);
+  expect(ledger).toMatchObject({ status: 'undone', remaining: [] });
 });
 
 test('an undo that is answered 404 does not say that the effect is still there', async () => {
