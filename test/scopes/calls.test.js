@@ -137,7 +137,10 @@ test(
     const [allowed, refused] = await Promise.all(
       [reader, writer].map(({ call }) => call('notes_read_note', { id: 'a' })),
     );
-    expect(allowed.structuredContent).toEqual({ text: 'for readers' });
+    expect(allowed.structuredContent).toEqual({
+      text: 'for readers',
+      takeback: expect.objectContaining({ status: 'done' }),
+    });
     expect(refused.told.message).toContain('may not use notes.read_note');
     expect(JSON.stringify(refused)).not.toContain('for readers');
     await expect(writer.client.readResource({ uri: 'notes://about' })).rejects.toThrow();
