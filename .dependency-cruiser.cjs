@@ -42,8 +42,8 @@ module.exports = {
       name: 'console-page',
       comment: 'It runs in a browser.',
       severity: 'error',
-      from: { path: '^client/console/ui/' },
-      to: { pathNot: '^(client/console/(ui/|views)|contract/)|node_modules/(preact|diff)/' },
+      from: { path: '^apps/console/ui/' },
+      to: { pathNot: '^(apps/console/(ui/|views)|contract/)|node_modules/(preact|diff)/' },
     },
     {
       name: 'pure-machine',

@@ -14,7 +14,7 @@ COPY --from=build /src/package.json ./
 COPY --from=build /src/node_modules node_modules
 COPY --from=build /src/dist dist
 COPY deploy/takeback.config.js deploy/plan.json deploy/healthcheck.js deploy/
-RUN chmod +x dist/cli/main.js && ln -s /app/dist/cli/main.js /usr/local/bin/takeback && install -d -o node -g node /data
+RUN chmod +x dist/apps/cli/main.js && ln -s /app/dist/apps/cli/main.js /usr/local/bin/takeback && install -d -o node -g node /data
 USER node
 ENV NODE_ENV=production NOTES_DIR=/data
 HEALTHCHECK --interval=15s --timeout=10s --start-period=30s CMD ["node", "deploy/healthcheck.js"]

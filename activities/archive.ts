@@ -1,7 +1,7 @@
 // Makes the ledger that a new run starts from, and moves a long live saga's steps to and from its archive.
 import { Context } from '@temporalio/activity';
-import { readArchive, writeArchive } from '../blobs/archive.js';
-import { BlobLost } from '../blobs/content.js';
+import { readArchive, writeArchive } from '../platform/blobs/archive.js';
+import { BlobLost } from '../platform/blobs/content.js';
 import type { ArchiveContents } from '../contract/archive.js';
 import type { BlobStore } from '../contract/blobs.js';
 import type { Ledger } from '../contract/ledger.js';

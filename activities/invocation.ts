@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { packValue, type PackOptions } from '../blobs/values.js';
+import { packValue, type PackOptions } from '../platform/blobs/values.js';
 import type { Blobs } from '../contract/blobs.js';
 import type { CatalogEntry } from '../contract/catalog.js';
 import { formatDuration, LONGEST_TIMER } from '../contract/duration.js';

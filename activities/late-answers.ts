@@ -2,13 +2,13 @@
 import { json } from 'node:stream/consumers';
 import type { Client } from '@temporalio/client';
 import type { Logger } from 'pino';
-import { LATE } from '../blobs/layout.js';
+import { LATE } from '../platform/blobs/layout.js';
 import type { BlobStore } from '../contract/blobs.js';
 import { sha256 } from '../contract/hash.js';
 import type { Time } from '../contract/ledger.js';
 import type { Outcome, Work } from '../contract/messages.js';
 import { LATE_ANSWER_SIGNAL } from '../contract/names.js';
-import { locate } from '../history/locate.js';
+import { locate } from '../platform/history/locate.js';
 import { explain } from './failure.js';
 
 /** Temporal gives a worker up after 5 s without a heartbeat, and one is sent every 1 to 2 s. */

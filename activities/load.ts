@@ -2,9 +2,9 @@ import type { Client } from '@temporalio/client';
 import { ApplicationFailure } from '@temporalio/common';
 import { changesBetween, paginate } from '../contract/journal.js';
 import type { Loaded, LoadRequest, RunRef } from '../contract/messages.js';
-import { unlessGone } from '../history/fetch.js';
-import { readLedger } from '../history/ledger.js';
-import { describe, type Head, nextFollowUpId } from '../history/locate.js';
+import { unlessGone } from '../platform/history/fetch.js';
+import { readLedger } from '../platform/history/ledger.js';
+import { describe, type Head, nextFollowUpId } from '../platform/history/locate.js';
 import { type Basis, carryOverTo, type Storage } from './archive.js';
 
 const PAGE_BYTES = 1_000_000;

@@ -1,6 +1,6 @@
 // Does one piece of work with the tool that it names. It needs no Temporal, so a drill can drive it too.
 import type { Logger } from 'pino';
-import { blobsFor } from '../blobs/content.js';
+import { blobsFor } from '../platform/blobs/content.js';
 import type { Blobs, BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog.js';
 import { scrubbingClips } from '../contract/clipping.js';

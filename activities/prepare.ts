@@ -1,6 +1,6 @@
 // Everything before a call, and all of it read-only: arguments, snapshot, guards, policy and preview.
 import type { Logger } from 'pino';
-import { PREVIEW_BYTES } from '../blobs/values.js';
+import { PREVIEW_BYTES } from '../platform/blobs/values.js';
 import { type Blobs, isStored } from '../contract/blobs.js';
 import type { Catalog, CatalogEntry } from '../contract/catalog.js';
 import { formatFault, Refused } from '../contract/errors.js';

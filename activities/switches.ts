@@ -1,7 +1,7 @@
 // A worker's view of the switches, never older than `SWITCH_LAG`.
 import type { Client } from '@temporalio/client';
 import { type Disabled, SWITCH_LAG, type Switchable, switchId } from '../contract/switches.js';
-import { readSwitch } from '../history/switches.js';
+import { readSwitch } from '../platform/history/switches.js';
 
 const READ_TIMEOUT = 5000;
 

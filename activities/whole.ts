@@ -1,6 +1,6 @@
 // History holds references to large values. Hooks and the plan's check are given the values themselves.
-import { BlobLost, blobsFor } from '../blobs/content.js';
-import { packValue, unpackValue } from '../blobs/values.js';
+import { BlobLost, blobsFor } from '../platform/blobs/content.js';
+import { packValue, unpackValue } from '../platform/blobs/values.js';
 import { type BlobStore, isStored } from '../contract/blobs.js';
 import { messageOf } from '../contract/errors.js';
 import { type Json, jsonBytes } from '../contract/json.js';

@@ -1,5 +1,5 @@
 // Holds a Temporal dev server whose database is in the working directory. The server ends with this process.
-import { startDevServer } from '../dist/embedded/dev-server.js';
+import { startDevServer } from '../dist/platform/server/dev-server.js';
 
 const { binary, ports, dynamicConfig } = JSON.parse(process.argv[2]);
 process.on('disconnect', () => process.exit());

@@ -8,8 +8,8 @@ import { cpus, devNull, loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { workspace } from 'takeback/workspace';
-import { blobsFor } from '../dist/blobs/content.js';
-import { FolderStore } from '../dist/blobs/folder.js';
+import { blobsFor } from '../dist/platform/blobs/content.js';
+import { FolderStore } from '../dist/platform/blobs/folder.js';
 
 const MiB = 1024 * 1024;
 

@@ -1,5 +1,5 @@
-import { readArchive } from '../blobs/archive.js';
-import { BlobLost } from '../blobs/content.js';
+import { readArchive } from '../platform/blobs/archive.js';
+import { BlobLost } from '../platform/blobs/content.js';
 import { messageOf, TakebackError } from '../contract/errors.js';
 import type { Ledger } from '../contract/ledger.js';
 import { unarchive, withAllOwed } from '../workflows/machine/live/unarchive.js';

@@ -1,11 +1,11 @@
 // Sends a live saga's requests. Each carries its digest, so it can be sent again until it is known to be taken.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { GRPC, grpcCode } from '../contract/connect.js';
+import { GRPC, grpcCode } from '../platform/temporal/connect.js';
 import { type ErrorCode, messageOf, TakebackError } from '../contract/errors.js';
 import type { LiveRequest } from '../contract/live.js';
 import { LIVE_UPDATE } from '../contract/names.js';
-import { readLedger } from '../history/ledger.js';
-import { locate } from '../history/locate.js';
+import { readLedger } from '../platform/history/ledger.js';
+import { locate } from '../platform/history/locate.js';
 import { answerTo, isKnown, take } from '../workflows/machine/index.js';
 import { followUp, refusal } from './command.js';
 import { noWorker } from './health.js';

@@ -5,13 +5,13 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import type { Caller } from '../contract/caller.js';
-import { keysOf } from '../contract/codec.js';
+import { keysOf } from '../platform/codec/codec.js';
 import { canonical } from '../contract/json.js';
 import type { Identity } from '../contract/ledger.js';
 import { MEMO_KEY } from '../contract/names.js';
-import { unlessGone } from '../history/fetch.js';
-import { readLedger } from '../history/ledger.js';
-import { describe, type Head } from '../history/locate.js';
+import { unlessGone } from '../platform/history/fetch.js';
+import { readLedger } from '../platform/history/ledger.js';
+import { describe, type Head } from '../platform/history/locate.js';
 import { type Link, reach } from './link.js';
 
 /** The marker's workflow type, and its task queue, which nothing polls. */

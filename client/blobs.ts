@@ -1,7 +1,7 @@
 // Large values on their way to a saga, and back from its ledger.
-import { blobsFor } from '../blobs/content.js';
-import { namespaceIdOf } from '../blobs/locate.js';
-import { inline, packValue, unpackValue } from '../blobs/values.js';
+import { blobsFor } from '../platform/blobs/content.js';
+import { namespaceIdOf } from '../platform/blobs/locate.js';
+import { inline, packValue, unpackValue } from '../platform/blobs/values.js';
 import { type BlobStore, isStored } from '../contract/blobs.js';
 import { messageOf, TakebackError } from '../contract/errors.js';
 import { type Json, jsonBytes } from '../contract/json.js';

@@ -1,17 +1,17 @@
 // Sends a command as a validated Update, so that its sender hears a refusal.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
-import { isAgentProcess, notForAgents } from '../contract/agent-process.js';
+import { isAgentProcess, notForAgents } from '../platform/agent-process.js';
 import { TakebackError } from '../contract/errors.js';
 import type { Ledger } from '../contract/ledger.js';
 import type { Command, ResumeRequest } from '../contract/messages.js';
 import { COMMAND_UPDATE, START_OPTIONS, WORKFLOWS } from '../contract/names.js';
 import type { Venue } from '../contract/statement.js';
 import { codeSpan } from '../contract/text.js';
-import { readLedger } from '../history/ledger.js';
-import { type Head, locate, nextFollowUpId } from '../history/locate.js';
+import { readLedger } from '../platform/history/ledger.js';
+import { type Head, locate, nextFollowUpId } from '../platform/history/locate.js';
 import { decide, isGuarded, previewUnwind, readCommand, statementFor } from '../workflows/machine/index.js';
-import type { Signer } from './credential.js';
+import type { Signer } from './operator/credential.js';
 import { noWorker } from './health.js';
 import { type Link, reach } from './link.js';
 import { requireWorker, sendUpdate } from './update.js';

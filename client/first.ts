@@ -1,5 +1,5 @@
 import { WorkflowExecutionAlreadyStartedError, type WorkflowStartOptions } from '@temporalio/client';
-import { pointedAt } from '../history/locate.js';
+import { pointedAt } from '../platform/history/locate.js';
 import { type Link, reach } from './link.js';
 
 /** Starts a saga's first workflow, and returns its run id. Returns nothing if the saga's id is taken. */

@@ -1,9 +1,9 @@
 // Why a saga is not moving.
 import { TakebackError } from '../contract/errors.js';
-import { KEYS_SETTING } from '../contract/keys.js';
+import { KEYS_SETTING } from '../platform/codec/keys.js';
 import { ACTIVITIES } from '../contract/names.js';
 import { excerpt, oneLine } from '../contract/text.js';
-import { messageIn, millisOf } from '../history/run-log.js';
+import { messageIn, millisOf } from '../platform/history/run-log.js';
 import { type Link, reach } from './link.js';
 
 /** A worker polls at least once a minute. Temporal goes on listing a dead one for five. */

@@ -1,11 +1,11 @@
-import { notedStore, openStore } from '../blobs/locate.js';
+import { notedStore, openStore } from '../platform/blobs/locate.js';
 import type { BlobStore } from '../contract/blobs.js';
 import { TakebackError } from '../contract/errors.js';
-import { attachEmbedded, configuredTarget, type TargetOptions } from '../contract/target.js';
+import { attachEmbedded, configuredTarget, type TargetOptions } from '../platform/temporal/target.js';
 import type { FoundStore } from './link.js';
 import { openTakeback, type Takeback } from './takeback.js';
 
-export { dataConverter } from '../contract/codec.js';
+export { dataConverter } from '../platform/codec/codec.js';
 export type { Action, CallReply, CheckReply, UndoReply, UndoSelector } from '../contract/live.js';
 export type { ListFilter } from './list.js';
 export type { LiveSaga } from './live.js';

@@ -1,11 +1,11 @@
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import type { BlobStore } from '../contract/blobs.js';
 import type { Caller } from '../contract/caller.js';
-import { GRPC, grpcCode, grpcReason, noServer } from '../contract/connect.js';
+import { GRPC, grpcCode, grpcReason, noServer } from '../platform/temporal/connect.js';
 import { type ErrorCode, messageOf, TakebackError } from '../contract/errors.js';
-import type { Target } from '../contract/target.js';
+import type { Target } from '../platform/temporal/target.js';
 import { oneLine } from '../contract/text.js';
-import { isNotFound } from '../history/fetch.js';
+import { isNotFound } from '../platform/history/fetch.js';
 
 export interface FoundStore {
   store: BlobStore;

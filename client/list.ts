@@ -1,8 +1,8 @@
 import type { Client } from '@temporalio/client';
 import type { SagaSummary, Time } from '../contract/ledger.js';
 import { SAGA_WORKFLOWS } from '../contract/names.js';
-import { findHeld, findSagas, type ListFilter } from '../history/list.js';
-import { literal } from '../history/query.js';
+import { findHeld, findSagas, type ListFilter } from '../platform/history/list.js';
+import { literal } from '../platform/history/query.js';
 import { type Link, reach } from './link.js';
 
 export type { ListFilter };

@@ -1,8 +1,8 @@
 // A client with no keys would put its plans in history in clear, although its workers encrypt.
-import { keysOf } from '../contract/codec.js';
+import { keysOf } from '../platform/codec/codec.js';
 import { TakebackError } from '../contract/errors.js';
-import { HAS_KEYS, KEYS_SETTING } from '../contract/keys.js';
-import { millisOf } from '../history/run-log.js';
+import { HAS_KEYS, KEYS_SETTING } from '../platform/codec/keys.js';
+import { millisOf } from '../platform/history/run-log.js';
 import type { Link } from './link.js';
 
 const ASK_TIME = 3000;

@@ -1,10 +1,10 @@
 // How a caller that wants only the last ledger waits, without reading each event of the history.
 import type { Client } from '@temporalio/client';
-import { abortable } from '../contract/abortable.js';
+import { abortable } from '../platform/temporal/abortable.js';
 import { type Ledger, type SagaSummary, waitsForPerson } from '../contract/ledger.js';
 import type { RunRef } from '../contract/messages.js';
 import { MEMO_KEY } from '../contract/names.js';
-import { awaitResult } from '../history/fetch.js';
+import { awaitResult } from '../platform/history/fetch.js';
 
 /** The time between looks, which grows with the wait. */
 const LOOK_EVERY = { least: 250, most: 1000 };

@@ -1,6 +1,6 @@
 import type { Ledger } from '../contract/ledger.js';
-import { readLedger } from '../history/ledger.js';
-import { locate } from '../history/locate.js';
+import { readLedger } from '../platform/history/ledger.js';
+import { locate } from '../platform/history/locate.js';
 import { withArchive } from './archive.js';
 import { send } from './command.js';
 import { type Link, reach } from './link.js';

@@ -1,13 +1,13 @@
 import { setMaxListeners } from 'node:events';
 import type { Client } from '@temporalio/client';
-import { sealedStore } from '../blobs/sealed.js';
-import { keysOf, type LateKeys } from '../contract/codec.js';
-import { connectClient } from '../contract/connect.js';
+import { sealedStore } from '../platform/blobs/sealed.js';
+import { keysOf, type LateKeys } from '../platform/codec/codec.js';
+import { connectClient } from '../platform/temporal/connect.js';
 import type { Json } from '../contract/json.js';
 import type { Identity, SagaSummary } from '../contract/ledger.js';
 import { DEFAULT_TASK_QUEUE } from '../contract/names.js';
 import type { Plan } from '../contract/plan/admit.js';
-import type { Target } from '../contract/target.js';
+import type { Target } from '../platform/temporal/target.js';
 import { wholeValue } from './blobs.js';
 import { hasWorker } from './health.js';
 import type { Link } from './link.js';

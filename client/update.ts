@@ -2,10 +2,10 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, WorkflowUpdateRPCTimeoutOrCancelledError } from '@temporalio/client';
-import { GRPC, grpcCode, grpcReason } from '../contract/connect.js';
+import { GRPC, grpcCode, grpcReason } from '../platform/temporal/connect.js';
 import { TakebackError } from '../contract/errors.js';
 import { COMMAND_REFUSED, RUN_CLOSING } from '../contract/names.js';
-import { isNotFound } from '../history/fetch.js';
+import { isNotFound } from '../platform/history/fetch.js';
 import { hasWorker, noWorker } from './health.js';
 import { type Link, reach } from './link.js';
 

@@ -4,7 +4,7 @@ import { type Check, is, isLine } from './checks.js';
 import { scrubbingClips } from './clipping.js';
 import type { Fault } from './errors.js';
 import { isObject } from './json.js';
-import { parseKeys } from './keys.js';
+import { parseKeys } from '../platform/codec/keys.js';
 import type { CheckedPlan } from './plan/check.js';
 import { faultAt } from './plan/faults.js';
 import { planScrubber, secretNames } from './plan/hide.js';

@@ -1,8 +1,8 @@
 // Exits 0 if Temporal has lately been polled by a worker on this host. The argument is the queue, if not the default.
 import { hostname } from 'node:os';
 import { DEFAULT_TASK_QUEUE } from '../dist/contract/names.js';
-import { configuredTarget } from '../dist/contract/target.js';
-import { connectClient } from '../dist/contract/connect.js';
+import { configuredTarget } from '../dist/platform/temporal/target.js';
+import { connectClient } from '../dist/platform/temporal/connect.js';
 
 const ACTIVITY_QUEUE = 2;
 /** An idle worker starts a new poll every minute. */

@@ -4,9 +4,9 @@ import { createRequire } from 'node:module';
 import { dirname, resolve } from 'node:path';
 import { Extractor, ExtractorConfig } from '@microsoft/api-extractor';
 import { createPatch } from 'diff';
-import { commandsOf } from '../dist/cli/program.js';
-import { ROUTES } from '../dist/client/agents/api/app.js';
-import { openApiDocument } from '../dist/client/agents/api/openapi.js';
+import { commandsOf } from '../dist/apps/cli/program.js';
+import { ROUTES } from '../dist/apps/api/app.js';
+import { openApiDocument } from '../dist/apps/api/openapi.js';
 import { defineAgentTools } from '../dist/client/agents/definitions.js';
 import { buildCatalog } from '../dist/contract/catalog.js';
 

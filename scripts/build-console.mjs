@@ -3,10 +3,10 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 
-const outdir = 'dist/client/console/ui';
+const outdir = 'dist/apps/console/ui';
 
 const { metafile } = await build({
-  entryPoints: ['app.tsx', 'app.css', 'index.html', 'icon.svg'].map((name) => `client/console/ui/${name}`),
+  entryPoints: ['app.tsx', 'app.css', 'index.html', 'icon.svg'].map((name) => `apps/console/ui/${name}`),
   loader: { '.html': 'copy', '.svg': 'copy' },
   outdir,
   bundle: true,

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { checkRequest } from '../activities/check.js';
 import { explain } from '../activities/failure.js';
 import type { Host } from '../activities/perform.js';
-import { FolderStore } from '../blobs/folder.js';
+import { FolderStore } from '../platform/blobs/folder.js';
 import { buildCatalog } from '../contract/catalog.js';
 import type { Config } from '../contract/config.js';
 import { TakebackError } from '../contract/errors.js';

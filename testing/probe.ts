@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { explain } from '../activities/failure.js';
 import { type Host, performWork } from '../activities/perform.js';
-import { unpackValue } from '../blobs/values.js';
+import { unpackValue } from '../platform/blobs/values.js';
 import type { Json } from '../contract/json.js';
 import type { Terms } from '../contract/ledger.js';
 import type { CheckReport, Effect, Work } from '../contract/messages.js';

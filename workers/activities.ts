@@ -1,12 +1,12 @@
 import type { Client } from '@temporalio/client';
 import type { Logger } from 'pino';
-import { namespaceIdOf } from '../blobs/locate.js';
-import { sealedStore } from '../blobs/sealed.js';
+import { namespaceIdOf } from '../platform/blobs/locate.js';
+import { sealedStore } from '../platform/blobs/sealed.js';
 import type { BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog.js';
-import { keysOf } from '../contract/codec.js';
+import { keysOf } from '../platform/codec/codec.js';
 import { TakebackError } from '../contract/errors.js';
-import { readKeys } from '../contract/keys.js';
+import { readKeys } from '../platform/codec/keys.js';
 import { addMissingPointers } from './pointers.js';
 import { reachesEmbedded, requireKeyForSecrets } from './require-key.js';
 import { ensureSearchAttributes } from './search-attributes.js';

@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import { withOwnSignal } from '../contract/abortable.js';
+import { withOwnSignal } from '../platform/temporal/abortable.js';
 
 /** Settles as `task` does, or rejects once `signal` is aborted, whether or not the task heeds it. */
 async function orAborted<T>(task: Promise<T>, signal: AbortSignal): Promise<T> {

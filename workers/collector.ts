@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { Logger } from 'pino';
-import { COLLECTED, PARTIAL, PINS } from '../blobs/layout.js';
+import { COLLECTED, PARTIAL, PINS } from '../platform/blobs/layout.js';
 import type { BlobStore } from '../contract/blobs.js';
 import { messageOf } from '../contract/errors.js';
 import { shortHash } from '../contract/hash.js';
@@ -38,7 +38,10 @@ async function takeTurn({ store, namespaceId }: Options): Promise<boolean> {
 async function collectIfDue(options: Options, signal: AbortSignal): Promise<void> {
   if (!(await takeTurn(options))) return;
   const { store, client, namespaceId, logger } = options;
-  const [{ collect }, { needsIn }] = await Promise.all([import('../blobs/collect.js'), import('../blobs/needs.js')]);
+  const [{ collect }, { needsIn }] = await Promise.all([
+    import('../platform/blobs/collect.js'),
+    import('../platform/blobs/needs.js'),
+  ]);
   const { expired, doubts } = await collect(store, needsIn(client, namespaceId, signal), { signal });
   if (expired.blobs > 0) logger.info(expired, 'Collected expired blobs');
   if (doubts.length > 0 && !signal.aborted) logger.warn({ doubts }, 'Some blobs were kept out of doubt');

@@ -3,12 +3,12 @@ import { dirname, join, posix, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Config } from '../contract/config.js';
 import { messageOf, TakebackError } from '../contract/errors.js';
-import { CONFIG_NAMES, upwardFrom } from '../contract/lease.js';
-import { reserveConfigsIn, reserveModule } from '../contract/reserved.js';
+import { CONFIG_NAMES, upwardFrom } from '../platform/server/lease.js';
+import { reserveConfigsIn, reserveModule } from '../platform/reserved.js';
 import { oneLine } from '../contract/text.js';
-import { readTextFile } from '../contract/text-file.js';
-import { cacheDirectory } from '../contract/cache.js';
-import { findPackage, PACKAGE_ROOT, readManifest } from './manifest.js';
+import { readTextFile } from '../platform/text-file.js';
+import { cacheDirectory } from '../platform/cache.js';
+import { findPackage, PACKAGE_ROOT, readManifest } from '../platform/manifest.js';
 
 /** The config file that `path` names, or the nearest one in or above that directory (by default the working one). */
 export function findConfig(path = '.'): string | undefined {

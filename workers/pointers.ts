@@ -2,10 +2,10 @@
 // the saga's first workflow.
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import type { Logger } from 'pino';
-import { grpcReason } from '../contract/connect.js';
+import { grpcReason } from '../platform/temporal/connect.js';
 import { parseFollowUpId, pointerOptions } from '../contract/follow-up.js';
 import { WORKFLOWS } from '../contract/names.js';
-import { rowsOf } from '../history/rows.js';
+import { rowsOf } from '../platform/history/rows.js';
 import { asking } from './bounded.js';
 
 const TIME = 5000;

@@ -1,10 +1,10 @@
 // History holds a tool's secrets, because an undo needs them. On a shared server they must be encrypted there.
 import type { Client } from '@temporalio/client';
 import type { Catalog } from '../contract/catalog.js';
-import { keysOf } from '../contract/codec.js';
+import { keysOf } from '../platform/codec/codec.js';
 import { TakebackError } from '../contract/errors.js';
-import { KEYS_SETTING } from '../contract/keys.js';
-import { findHome, readClaim } from '../contract/lease.js';
+import { KEYS_SETTING } from '../platform/codec/keys.js';
+import { findHome, readClaim } from '../platform/server/lease.js';
 import { fewOf } from '../contract/text.js';
 
 /** For a client that the user connected: whether it reaches the embedded server of the project around us. */

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, Connection } from '@temporalio/client';
 import { SEARCH_ATTRIBUTES } from '../contract/names.js';
 import { shellWord } from '../contract/text.js';
-import { GRPC, grpcCode, grpcReason } from '../contract/connect.js';
+import { GRPC, grpcCode, grpcReason } from '../platform/temporal/connect.js';
 
 type Name = keyof typeof SEARCH_ATTRIBUTES;
 

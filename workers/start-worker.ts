@@ -2,14 +2,14 @@ import { hostname } from 'node:os';
 import { dirname } from 'node:path';
 import type { Worker, WorkerOptions as SdkOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
-import { noteStore, openStore } from '../blobs/locate.js';
+import { noteStore, openStore } from '../platform/blobs/locate.js';
 import type { Catalog } from '../contract/catalog.js';
-import { keysOf } from '../contract/codec.js';
+import { keysOf } from '../platform/codec/codec.js';
 import type { Config } from '../contract/config.js';
 import { LONGEST_TIMER, parseDuration, type Duration } from '../contract/duration.js';
 import { messageOf, TakebackError } from '../contract/errors.js';
-import { HAS_KEYS } from '../contract/keys.js';
-import { findHome } from '../contract/lease.js';
+import { HAS_KEYS } from '../platform/codec/keys.js';
+import { findHome } from '../platform/server/lease.js';
 import {
   attachEmbedded,
   configuredTarget,
@@ -17,12 +17,12 @@ import {
   type HeldServer,
   type Target,
   type TargetOptions,
-} from '../contract/target.js';
+} from '../platform/temporal/target.js';
 import { excerpt } from '../contract/text.js';
 import { activitiesFor, WORKER_OPTIONS } from './activities.js';
 import { workflowBundle } from './bundle.js';
 import { startCollector } from './collector.js';
-import { connectClient } from '../contract/connect.js';
+import { connectClient } from '../platform/temporal/connect.js';
 import { createLogger } from './logger.js';
 import { loadSdk } from './runtime.js';
 

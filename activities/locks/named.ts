@@ -2,7 +2,7 @@
 // so it keeps those calls apart from the locks that it left, and from its workers during an upgrade.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
-import { GRPC, grpcCode } from '../../contract/connect.js';
+import { GRPC, grpcCode } from '../../platform/temporal/connect.js';
 import { shortHash } from '../../contract/hash.js';
 import { RELEASE_SIGNAL, WORKFLOWS } from '../../contract/names.js';
 import { codeSpan } from '../../contract/text.js';

@@ -5,9 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { defaultPayloadConverter, msToTs } from '@temporalio/common';
 import type { temporal } from '@temporalio/proto';
-import { withOwnSignal } from '../../contract/abortable.js';
-import { unlessGone } from '../../history/fetch.js';
-import { millisOf } from '../../history/run-log.js';
+import { withOwnSignal } from '../../platform/temporal/abortable.js';
+import { unlessGone } from '../../platform/history/fetch.js';
+import { millisOf } from '../../platform/history/run-log.js';
 import {
   applyChange,
   blockersOf,

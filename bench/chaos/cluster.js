@@ -2,7 +2,7 @@
 import { EventEmitter } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { findTemporal } from '../../dist/embedded/find-temporal.js';
+import { findTemporal } from '../../dist/platform/server/find-temporal.js';
 import { PRODUCTION_LIMITS } from '../../test/support/production-limits.js';
 import { end, freePort, launch, messageFrom } from '../processes.js';
 

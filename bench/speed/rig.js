@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import { connect } from 'takeback/client';
 import { operator } from 'takeback/operator';
-import { findTemporal } from '../../dist/embedded/find-temporal.js';
+import { findTemporal } from '../../dist/platform/server/find-temporal.js';
 import { adopt, end, freePort, launch, messageFrom } from '../processes.js';
 
 export const stepsOf = (count, tool = 'add', more = {}) =>

@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { isRunning, readClaim } from '../../dist/contract/lease.js';
+import { isRunning, readClaim } from '../../dist/platform/server/lease.js';
 import { figure, median, ratioRow, timed, turnAbout } from './measure.js';
 
-const BIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+const BIN = fileURLToPath(new URL('../../dist/apps/cli/main.js', import.meta.url));
 
 export async function start({ directory, rounds, sized }) {
   const cwd = mkdtempSync(join(directory, 'project-'));

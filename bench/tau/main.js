@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import pLimit from 'p-limit';
 import { embed } from 'takeback/embedded';
 import { createLogger } from 'takeback/worker';
-import { withScratchServer } from '../../dist/cli/demo/server.js';
+import { withScratchServer } from '../../dist/apps/cli/demo/server.js';
 import { Airline } from './airline.js';
 import { judge } from './judge.js';
 import { readRuns } from './recording.js';

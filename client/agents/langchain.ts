@@ -4,7 +4,7 @@ import { AIMessage, type AIMessageChunk, ToolMessage } from '@langchain/core/mes
 import { DynamicStructuredTool, tool as langchainTool, type ToolRunnableConfig } from '@langchain/core/tools';
 import { interrupt, isGraphBubbleUp } from '@langchain/langgraph';
 import type { Config } from '../../contract/config.js';
-import { checkPeers } from '../../contract/peers.js';
+import { checkPeers } from '../../platform/peers.js';
 import type { Gate } from '../../contract/ledger.js';
 import type { LiveSaga } from '../live.js';
 import { adapter, type AdapterOptions } from './adapter.js';

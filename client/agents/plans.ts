@@ -7,7 +7,7 @@ import { hasEnded, type Identity, type Ledger } from '../../contract/ledger.js';
 import { admitPlan } from '../../contract/plan/admit.js';
 import { savedNote } from '../../contract/saved.js';
 import { clip } from '../../contract/text.js';
-import { literal, sagaIdOf } from '../../history/locate.js';
+import { literal, sagaIdOf } from '../../platform/history/locate.js';
 import { effectsOf, wasTakenBackByOthers } from '../../workflows/machine/index.js';
 import { send } from '../command.js';
 import { type Link, reach } from '../link.js';

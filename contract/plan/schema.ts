@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { formatFault, type Fault } from '../errors.js';
 import { isObject, type JsonObject } from '../json.js';
-import { forwarding, isForwarded } from '../mcp/forwarded.js';
+import { forwarding, isForwarded } from '../../platform/mcp/forwarded.js';
 import type { Schema } from '../tool.js';
 import { ENOUGH_FAULTS, Places, type Path } from './faults.js';
 import { explain } from './issues.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { errorResponse } from '../../client/agents/api/errors.ts';
+import { errorResponse } from '../../apps/api/errors.ts';
 import { TakebackError } from '../../contract/errors.ts';
 
 test('a lost answer invites a resend only of a request that had an id', async () => {

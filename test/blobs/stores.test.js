@@ -6,11 +6,11 @@ import { PassThrough, Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { CreateMultipartUploadCommand, ListMultipartUploadsCommand, UploadPartCommand } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { collect } from '../../blobs/collect.js';
-import { blobsFor } from '../../blobs/content.js';
-import { FolderStore } from '../../blobs/folder.js';
-import { asideName, contentName, freshName } from '../../blobs/layout.js';
-import { s3 } from '../../blobs/s3.js';
+import { collect } from '../../platform/blobs/collect.js';
+import { blobsFor } from '../../platform/blobs/content.js';
+import { FolderStore } from '../../platform/blobs/folder.js';
+import { asideName, contentName, freshName } from '../../platform/blobs/layout.js';
+import { s3 } from '../../platform/blobs/s3.js';
 import { scratch } from './folder.js';
 import { startS3, withoutS3 } from './seaweed.js';
 

@@ -5,12 +5,12 @@ import { defineTool, Refused, z } from 'takeback';
 import { connect } from 'takeback/client';
 import { drill } from 'takeback/testing';
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { collect } from '../../dist/blobs/collect.js';
-import { blobsFor } from '../../dist/blobs/content.js';
-import { FolderStore } from '../../dist/blobs/folder.js';
-import { contentName } from '../../dist/blobs/layout.js';
-import { namespaceIdOf } from '../../dist/blobs/locate.js';
-import { neededBy, needsIn } from '../../dist/blobs/needs.js';
+import { collect } from '../../dist/platform/blobs/collect.js';
+import { blobsFor } from '../../dist/platform/blobs/content.js';
+import { FolderStore } from '../../dist/platform/blobs/folder.js';
+import { contentName } from '../../dist/platform/blobs/layout.js';
+import { namespaceIdOf } from '../../dist/platform/blobs/locate.js';
+import { neededBy, needsIn } from '../../dist/platform/blobs/needs.js';
 import { serve, unique, until } from '../support/harness.js';
 import { scratch } from './folder.js';
 

@@ -3,7 +3,7 @@ import { defineTool, z } from 'takeback';
 import { connect } from 'takeback/client';
 import { operator } from 'takeback/operator';
 import { expect, inject, onTestFinished, test, vi } from 'vitest';
-import { earlierWindow } from '../../dist/client/bulk/agent/window.js';
+import { earlierWindow } from '../../dist/client/operator/bulk/agent/window.js';
 import { reaches, serve, unique, until } from '../support/harness.js';
 import { held, plan, startProvider } from '../support/provider.js';
 

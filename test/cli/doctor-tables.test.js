@@ -4,7 +4,7 @@ import { withoutPostgres } from '../support/postgres.js';
 import { usePostgres, useSqlite } from '../toolkits/sql-databases.js';
 import { Project } from './project.js';
 
-const SQL = new URL('../../dist/activities/toolkits/sql/index.js', import.meta.url).href;
+const SQL = new URL('../../dist/toolkits/sql/index.js', import.meta.url).href;
 const SCHEMA = `CREATE TABLE users (id integer PRIMARY KEY);
   CREATE TABLE posts (id integer PRIMARY KEY, author integer REFERENCES users ON DELETE CASCADE);
   CREATE TABLE log (line text);`;

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync } from 'node:fs';
 import { connect } from 'takeback/client';
 import { expect, onTestFinished, test } from 'vitest';
-import { acquireServer } from '../../dist/embedded/server.js';
+import { acquireServer } from '../../dist/platform/server/server.js';
 import { Project, until } from './project.js';
 
 function newProject(options) {

@@ -8,7 +8,7 @@ import { fileURLToPath } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
 import { expect, vi } from 'vitest';
 
-export const BIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+export const BIN = fileURLToPath(new URL('../../dist/apps/cli/main.js', import.meta.url));
 const FIXTURE = new URL('fixture.config.js', import.meta.url);
 
 const quote = (word) => `'${word.replaceAll("'", `'\\''`)}'`;

@@ -2,7 +2,7 @@
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { Project, until } from './project.js';
 
-const EMBEDDED = new URL('../../dist/embedded/index.js', import.meta.url);
+const EMBEDDED = new URL('../../dist/apps/embed/index.js', import.meta.url);
 
 function setUp() {
   const project = new Project({ address: inject('temporal').address });

@@ -3,7 +3,7 @@ import { Client, Connection } from '@temporalio/client';
 import { embed } from 'takeback/embedded';
 import { operator } from 'takeback/operator';
 import { expect, inject, onTestFinished } from 'vitest';
-import { startConsole } from '../../dist/client/console/index.js';
+import { startConsole } from '../../dist/apps/console/index.js';
 import { silent, unique, until } from '../support/harness.js';
 import { startProvider } from '../support/provider.js';
 

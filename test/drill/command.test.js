@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { held, plan, startProvider } from '../support/provider.js';
 import { folder } from './files.js';
 
-const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+const MAIN = fileURLToPath(new URL('../../dist/apps/cli/main.js', import.meta.url));
 
 /** `observe` reads a variable of the config's, so it sees the tools' work only if the file is run once. */
 const config = (url, { undo, observe }) => `

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { isRunning, readClaim } from '../../dist/contract/lease.js';
+import { isRunning, readClaim } from '../../dist/platform/server/lease.js';
 import { eventually, folderWith, runScript } from './processes.js';
 
 test('a script is a whole application that exits by itself, and its saga waits at a gate for the next one', async () => {
@@ -13,7 +13,7 @@ test('a script is a whole application that exits by itself, and its saga waits a
       import { defineTool } from 'takeback';
       import { embed } from 'takeback/embedded';
       import { createLogger } from 'takeback/worker';
-      import { openSession } from './dist/embedded/session.js';
+      import { openSession } from './dist/apps/embed/session.js';
       const directory = ${JSON.stringify(directory)};
       const note = (word) => () => appendFileSync(directory + '/world', word + ' ');
       const config = { tools: [

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
-import { findTemporal } from '../../dist/embedded/find-temporal.js';
+import { findTemporal } from '../../dist/platform/server/find-temporal.js';
 import { folderWith, runScript } from './processes.js';
 
 const CLI = '#!/bin/sh\necho temporal version 1.0.0\n';
@@ -63,7 +63,7 @@ test('when one conda program fails, the next is tried', async () => {
 test('two processes that need it at once install it once', async () => {
   const { at } = machine({ 'bin/micromamba': CONDA });
   const source = `
-    import { findTemporal } from './dist/embedded/find-temporal.js';
+    import { findTemporal } from './dist/platform/server/find-temporal.js';
     console.log(JSON.stringify(await findTemporal({ download: () => Promise.reject(new Error('closed')) })));`;
   const found = await Promise.all([runScript(source).firstLine(), runScript(source).firstLine()]);
   expect(found.map((binary) => binary.source).sort()).toEqual(['cache', 'conda']);

@@ -4,9 +4,9 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { homeIdentity, isRunning, readClaim } from '../../dist/contract/lease.js';
-import { attachEmbedded } from '../../dist/contract/target.js';
-import { acquireServer } from '../../dist/embedded/server.js';
+import { homeIdentity, isRunning, readClaim } from '../../dist/platform/server/lease.js';
+import { attachEmbedded } from '../../dist/platform/temporal/target.js';
+import { acquireServer } from '../../dist/platform/server/server.js';
 import { ensureSearchAttributes } from '../../dist/workers/search-attributes.js';
 import { eventually, folderWith, runScript } from './processes.js';
 
@@ -26,7 +26,7 @@ async function hold(directory, ports = FREE) {
 
 const holdElsewhere = (directory) =>
   runScript(`
-    import { acquireServer } from './dist/embedded/server.js';
+    import { acquireServer } from './dist/platform/server/server.js';
     const { target } = await acquireServer(${JSON.stringify({ directory, ...FREE })});
     console.log(JSON.stringify(target));
     process.stdin.resume();`);

@@ -1,7 +1,7 @@
 // SQLite's visibility store matches nothing against a value with a backslash, a double quote or a control character.
 import { startWorker } from 'takeback/worker';
 import { expect, onTestFinished, test } from 'vitest';
-import { mayEqual } from '../../dist/history/query.js';
+import { mayEqual } from '../../dist/platform/history/query.js';
 import { serve, silent } from '../support/harness.js';
 import { startProvider } from '../support/provider.js';
 import { figure, ownNamespace } from './support.js';

@@ -2,8 +2,8 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { wrapTools } from '../../dist/activities/toolkits/mcp/tools.js';
-import { startUpstream } from '../../dist/activities/toolkits/mcp/upstream.js';
+import { wrapTools } from '../../dist/toolkits/mcp/tools.js';
+import { startUpstream } from '../../dist/toolkits/mcp/upstream.js';
 
 export const commandOf = (name, ...args) => [
   process.execPath,

@@ -102,7 +102,7 @@ test('an undo whose process is killed with the server stopped is finished by the
   fs.writeFileSync(
     contract,
     `import { existsSync, writeFileSync } from 'node:fs';
-    import { checkpointed } from ${JSON.stringify(new URL('../../dist/activities/toolkits/mcp/index.js', import.meta.url).href)};
+    import { checkpointed } from ${JSON.stringify(new URL('../../dist/toolkits/mcp/index.js', import.meta.url).href)};
     export async function contract(upstream) {
       const tools = await checkpointed({ path: 'root', undoable: 'sql_and_note', timeout: '15s' })(upstream);
       const { undo } = tools.sql_and_note;

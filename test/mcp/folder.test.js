@@ -8,9 +8,9 @@ import { Conflict, Refused, Unavailable } from 'takeback';
 import { checkpointed } from 'takeback/mcp';
 import { drill } from 'takeback/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { wrapTools } from '../../dist/activities/toolkits/mcp/tools.js';
-import { blobsFor } from '../../dist/blobs/content.js';
-import { FolderStore } from '../../dist/blobs/folder.js';
+import { wrapTools } from '../../dist/toolkits/mcp/tools.js';
+import { blobsFor } from '../../dist/platform/blobs/content.js';
+import { FolderStore } from '../../dist/platform/blobs/folder.js';
 import { node22, withoutNode22 } from '../agents/run-script.js';
 import { silent, unique } from '../support/harness.js';
 import { step } from '../toolkits/files-world.js';
@@ -287,7 +287,7 @@ describe('the options', () => {
 });
 
 describe('without better-sqlite3', () => {
-  const dist = (path) => JSON.stringify(new URL(`../../dist/activities/toolkits/mcp/${path}`, import.meta.url).href);
+  const dist = (path) => JSON.stringify(new URL(`../../dist/toolkits/mcp/${path}`, import.meta.url).href);
   const hook = `export const resolve = (name, context, next) => next(name.replace('better-sqlite3', 'missing'), context)`;
   async function run(node, source, ...args) {
     const prelude = `(await import('node:module')).register(${JSON.stringify(`data:text/javascript,${hook}`)});`;
@@ -327,7 +327,7 @@ describe('without better-sqlite3', () => {
       await backUp(copy, file, (untouched) => assert(!untouched || versionOf(file) === version));
       console.log(await digestOf(file));`;
     const digest = await run(node22, source, at('shop.db'), `${base}/copy.db`);
-    const { digestOf } = await import('../../dist/activities/toolkits/mcp/checkpoint/sqlite.js');
+    const { digestOf } = await import('../../dist/toolkits/mcp/checkpoint/sqlite.js');
     expect([contentOf(at('shop.db')), digest.trim()]).toEqual([first, await digestOf(at('shop.db'))]);
   });
 });

@@ -4,7 +4,7 @@ import { Readable } from 'node:stream';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import getPort from 'get-port';
 import { expect, inject, onTestFinished, test, vi } from 'vitest';
-import { Envelope, linesWithin } from '../../dist/contract/mcp/oversize.js';
+import { Envelope, linesWithin } from '../../dist/platform/mcp/oversize.js';
 import { Project, until } from '../cli/project.js';
 import { connect, example, launch } from './host.js';
 

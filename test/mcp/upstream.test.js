@@ -1,9 +1,9 @@
 // A wrapped server's tools and identity, with no saga.
 import { mkdirSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { wrapTools } from '../../dist/activities/toolkits/mcp/tools.js';
-import { mcpTarget } from '../../dist/activities/toolkits/targets.js';
-import { setUpMcp } from '../../dist/cli/mcp-setup.js';
+import { wrapTools } from '../../dist/toolkits/mcp/tools.js';
+import { mcpTarget } from '../../dist/toolkits/targets.js';
+import { setUpMcp } from '../../dist/apps/cli/mcp-setup.js';
 import { buildCatalog } from '../../dist/contract/catalog.js';
 import { Project } from '../cli/project.js';
 import { start } from './contracts-servers.js';

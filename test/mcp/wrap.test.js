@@ -1,8 +1,8 @@
 // `takeback mcp -- COMMAND` with no config, on stdio and the embedded server. The tests run in order, on one saga.
 import { mkdirSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { isRunning, readClaim } from '../../dist/contract/lease.js';
-import { acquireServer } from '../../dist/embedded/server.js';
+import { isRunning, readClaim } from '../../dist/platform/server/lease.js';
+import { acquireServer } from '../../dist/platform/server/server.js';
 import { Project, until } from '../cli/project.js';
 import { example, launch } from './host.js';
 

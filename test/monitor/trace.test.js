@@ -4,7 +4,7 @@ import { mintToken } from 'takeback/api';
 import { http } from 'takeback/http';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { readTraceparent } from '../../dist/contract/trace.js';
-import { choosePorts } from '../../dist/embedded/ports.js';
+import { choosePorts } from '../../dist/platform/server/ports.js';
 import { Project } from '../cli/project.js';
 import { startReceiver } from '../notify/receiver.js';
 import { serve, unique, until } from '../support/harness.js';

@@ -1,7 +1,7 @@
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { createCredential, operator } from 'takeback/operator';
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { nextFollowUpId } from '../../dist/history/locate.js';
+import { nextFollowUpId } from '../../dist/platform/history/locate.js';
 import { open, reaches, serve, unique, until } from '../support/harness.js';
 import { plan, startProvider } from '../support/provider.js';
 

@@ -31,7 +31,7 @@ test('the documented Compose command runs its plan up to the gate', { timeout: 1
   copyAsDockerDoes(stage, app);
   const copied = readdirSync(app);
   const inImage = ([program, ...args]) =>
-    project.spawn(process.execPath, [...{ takeback: ['dist/cli/main.js'], node: [] }[program], ...args], {
+    project.spawn(process.execPath, [...{ takeback: ['dist/apps/cli/main.js'], node: [] }[program], ...args], {
       cwd: app,
       env: { NODE_ENV: 'production', NOTES_DIR: data },
     });

@@ -71,7 +71,7 @@ test.each([
     const takeback = (...args) => exec(project.path('node_modules/.bin/takeback'), args, project.directory);
 
     const page = ['index.html', 'app.js', 'app.css', 'icon.svg', 'LICENSES.txt'];
-    expect(readdirSync(project.path('node_modules/takeback/dist/client/console/ui')).sort()).toEqual(page.sort());
+    expect(readdirSync(project.path('node_modules/takeback/dist/apps/console/ui')).sort()).toEqual(page.sort());
 
     await takeback('init');
     await takeback('run', 'plan.json');

@@ -5,7 +5,7 @@ import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
 import { Worker } from '@temporalio/worker';
 import { createLogger } from 'takeback/worker';
 import { expect, test } from 'vitest';
-import { RunLog } from '../../dist/history/run-log.js';
+import { RunLog } from '../../dist/platform/history/run-log.js';
 import { workflowBundle } from '../../dist/workers/bundle.js';
 import { loadSdk } from '../../dist/workers/runtime.js';
 import { KEYS, load, OWN_WORKFLOWS, pathIn, releases } from './fixtures.js';

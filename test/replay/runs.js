@@ -7,7 +7,7 @@ import { bundleWorkflowCode, Worker } from '@temporalio/worker';
 import { dataConverter } from 'takeback/client';
 import { createLogger } from 'takeback/worker';
 import { expect } from 'vitest';
-import { RunLog } from '../../dist/history/run-log.js';
+import { RunLog } from '../../dist/platform/history/run-log.js';
 import { loadSdk, sdkLogger } from '../../dist/workers/runtime.js';
 import { KEYS } from './fixtures.js';
 

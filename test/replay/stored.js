@@ -6,12 +6,12 @@ import { files } from 'takeback/files';
 import { verifyIncident } from 'takeback/operator';
 import { workspace } from 'takeback/workspace';
 import { expect, onTestFinished } from 'vitest';
-import { collect } from '../../dist/blobs/collect.js';
-import { blobsFor } from '../../dist/blobs/content.js';
-import { FolderStore } from '../../dist/blobs/folder.js';
-import { sealedStore } from '../../dist/blobs/sealed.js';
-import { unpackValue } from '../../dist/blobs/values.js';
-import { readKeys } from '../../dist/contract/keys.js';
+import { collect } from '../../dist/platform/blobs/collect.js';
+import { blobsFor } from '../../dist/platform/blobs/content.js';
+import { FolderStore } from '../../dist/platform/blobs/folder.js';
+import { sealedStore } from '../../dist/platform/blobs/sealed.js';
+import { unpackValue } from '../../dist/platform/blobs/values.js';
+import { readKeys } from '../../dist/platform/codec/keys.js';
 
 export const WORLD = { 'notes.txt': 'A line of the notes.\n'.repeat(50), 'tree/leaf.txt': 'A leaf.\n' };
 export const LARGE = 'é😀 '.repeat(3000);

@@ -4,11 +4,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { expect, onTestFinished, test } from 'vitest';
-import { blobsFor } from '../../dist/blobs/content.js';
-import { FolderStore } from '../../dist/blobs/folder.js';
-import { sealedStore } from '../../dist/blobs/sealed.js';
-import { joined, seal, unseal } from '../../dist/contract/cipher.js';
-import { readKeys } from '../../dist/contract/keys.js';
+import { blobsFor } from '../../dist/platform/blobs/content.js';
+import { FolderStore } from '../../dist/platform/blobs/folder.js';
+import { sealedStore } from '../../dist/platform/blobs/sealed.js';
+import { joined, seal, unseal } from '../../dist/platform/codec/cipher.js';
+import { readKeys } from '../../dist/platform/codec/keys.js';
 import { canary, filesIn, leaks, newKey } from './search.js';
 
 const [a, b] = [newKey('a'), newKey('b')];

@@ -6,7 +6,7 @@ import { connect, dataConverter } from 'takeback/client';
 import { operator } from 'takeback/operator';
 import { startWorker, takebackWorkerOptions } from 'takeback/worker';
 import { beforeEach, expect, inject, onTestFinished, test } from 'vitest';
-import { messageIn } from '../../dist/history/run-log.js';
+import { messageIn } from '../../dist/platform/history/run-log.js';
 import { openPage, withoutBrowser } from '../support/browser.js';
 import { reaches, silent, unique, until } from '../support/harness.js';
 import { canary, filesIn, leaks, newKey, newNamespace, rawRecords, textOf } from './search.js';

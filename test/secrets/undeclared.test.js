@@ -3,7 +3,7 @@ import { pino } from 'pino';
 import { defineTool, Refused, z } from 'takeback';
 import { agentSession } from 'takeback/agents';
 import { afterAll, beforeAll, expect, inject, onTestFinished, test, vi } from 'vitest';
-import { startConsole } from '../../dist/client/console/index.js';
+import { startConsole } from '../../dist/apps/console/index.js';
 import { Project } from '../cli/project.js';
 import { example, launch } from '../mcp/host.js';
 import { open, unique, until } from '../support/harness.js';

@@ -4,8 +4,8 @@ import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isRunning, readClaim } from '../../dist/contract/lease.js';
-import { acquireServer } from '../../dist/embedded/server.js';
+import { isRunning, readClaim } from '../../dist/platform/server/lease.js';
+import { acquireServer } from '../../dist/platform/server/server.js';
 import { skippedSuites } from './long-suites.js';
 import { PRODUCTION_LIMITS } from './production-limits.js';
 

@@ -2,8 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import { workspace } from 'takeback/workspace';
 import { expect } from 'vitest';
-import { blobsFor } from '../../dist/blobs/content.js';
-import { FolderStore } from '../../dist/blobs/folder.js';
+import { blobsFor } from '../../dist/platform/blobs/content.js';
+import { FolderStore } from '../../dist/platform/blobs/folder.js';
 
 /** Returns `call(operation)`, which resolves to the step that the operation made. */
 export function hooksOf({ root, cacheDir, blobs: folder }, options) {

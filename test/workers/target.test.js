@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
-import { configuredTarget } from '../../contract/target.ts';
+import { configuredTarget } from '../../platform/temporal/target.ts';
 import { folderWith } from '../embedded/processes.js';
 
 const PROFILES = `

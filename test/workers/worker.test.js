@@ -9,7 +9,7 @@ import { defineTool } from 'takeback';
 import { operator } from 'takeback/operator';
 import { startWorker } from 'takeback/worker';
 import { afterAll, expect, inject, onTestFinished, test } from 'vitest';
-import { openSession } from '../../dist/embedded/session.js';
+import { openSession } from '../../dist/apps/embed/session.js';
 import { eventually, folderWith, runScript } from '../embedded/processes.js';
 
 const { address, namespace } = inject('temporal');

@@ -2,9 +2,9 @@
 import type { Client, WorkflowExecutionInfo as Row } from '@temporalio/client';
 import { hasEnded, type SagaSummary, type Status, STATUSES } from '../../contract/ledger.js';
 import { noticeQueue } from '../../contract/names.js';
-import { isPortable, literal, mayEqual } from '../../history/query.js';
-import { memoOf, rowsOf, withAttributes } from '../../history/rows.js';
-import { IS_CUT_OFF, IS_HELD, IS_OPEN, type Survey } from '../../history/survey.js';
+import { isPortable, literal, mayEqual } from '../../platform/history/query.js';
+import { memoOf, rowsOf, withAttributes } from '../../platform/history/rows.js';
+import { IS_CUT_OFF, IS_HELD, IS_OPEN, type Survey } from '../../platform/history/survey.js';
 
 const MINUTE = 60_000;
 /** The endings that can be many. Temporal counts these; the others are listed. */

@@ -1,15 +1,15 @@
 // Looks at the sagas from outside, so that they pay nothing for it, and starts a workflow for each notice that is due.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
-import { grpcCode, grpcReason } from '../../contract/connect.js';
+import { grpcCode, grpcReason } from '../../platform/temporal/connect.js';
 import { parseDuration } from '../../contract/duration.js';
 import type { RunRef } from '../../contract/messages.js';
 import { noticeQueue, START_OPTIONS, WORKFLOWS } from '../../contract/names.js';
 import type { NoticeRequest } from '../../contract/notice.js';
-import { unlessGone } from '../../history/fetch.js';
-import { readLedger } from '../../history/ledger.js';
-import { runsOf } from '../../history/rows.js';
-import { Survey } from '../../history/survey.js';
+import { unlessGone } from '../../platform/history/fetch.js';
+import { readLedger } from '../../platform/history/ledger.js';
+import { runsOf } from '../../platform/history/rows.js';
+import { Survey } from '../../platform/history/survey.js';
 import { asking } from '../bounded.js';
 import type { NotifierHost } from './deliver.js';
 import { eventsOfLedger, eventsOfSummary, type SagaEvent, warningOf } from './events.js';

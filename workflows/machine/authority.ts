@@ -2,7 +2,7 @@
 import type { Ledger, Step, Stuck, Time } from '../../contract/ledger.js';
 import type { Command, VerifyRequest } from '../../contract/messages.js';
 import { gateSubject, statement, type Venue } from '../../contract/statement.js';
-import { pointOfNoReturn, stands } from './effects.js';
+import { pointOfNoReturn, stands } from './step/effects.js';
 
 /** Anyone who can start a saga may stop it, or take back what can be taken back cleanly. */
 export function isGuarded(saga: Ledger, command: Command): boolean {

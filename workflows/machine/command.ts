@@ -4,11 +4,11 @@ import { type Decision, hasEnded, type Ledger, RESOLUTIONS } from '../../contrac
 import { formatBytes, LIMITS } from '../../contract/limits.js';
 import type { Command } from '../../contract/messages.js';
 import { excerpt, personOf } from '../../contract/text.js';
-import { answerGate } from './gate.js';
+import { answerGate } from './step/gate.js';
 import { close, openAgain, showLive, withdrawGates } from './live/lifecycle.js';
-import { type Env, timeOf } from './move.js';
+import { type Env, timeOf } from './step/move.js';
 import { pause, resume } from './pause.js';
-import { showProgress } from './plan.js';
+import { showProgress } from './plan/plan.js';
 import { repair, requestUndo, unpark } from './repair.js';
 
 const FIELDS = {

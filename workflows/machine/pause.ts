@@ -1,8 +1,8 @@
 // A pause holds each call that has not been sent. One that may have been is settled first, and undos go on.
 import { hasEnded, type Ledger, type Step } from '../../contract/ledger.js';
 import type { Command } from '../../contract/messages.js';
-import { stands } from './effects.js';
-import { type Env, stepsOf, timeOf } from './move.js';
+import { stands } from './step/effects.js';
+import { type Env, stepsOf, timeOf } from './step/move.js';
 
 export function pause(saga: Ledger, { by, reason }: Command, env: Env): string | undefined {
   if (hasEnded(saga.status)) return `the saga has ended as ${saga.status}`;

@@ -1,10 +1,10 @@
 import { ARCHIVED } from '../../contract/archive.js';
 import type { Ledger, Remaining, Step } from '../../contract/ledger.js';
 import { plural } from '../../contract/text.js';
-import { isUndoable, listSteps, owed, placeOf, remaining } from './effects.js';
-import { timeOf } from './move.js';
-import { metChange } from './track.js';
-import { windowEnd, windowHasClosed } from './undo.js';
+import { isUndoable, listSteps, owed, placeOf, remaining } from './step/effects.js';
+import { timeOf } from './step/move.js';
+import { metChange } from './step/track.js';
+import { windowEnd, windowHasClosed } from './step/undo.js';
 
 export interface UndoPreview {
   /** What would be undone, in that order. `note` says what may hold a step up. */

@@ -1,10 +1,10 @@
 // The ledger of a run that was cut off from outside, by a terminate or a reset.
 import { hasEnded, type Ledger } from '../../contract/ledger.js';
-import { remaining, stands } from './effects.js';
-import { timeOf } from './move.js';
-import { park } from './plan.js';
-import { sent } from './track.js';
-import { wasReset } from './trouble.js';
+import { remaining, stands } from './step/effects.js';
+import { timeOf } from './step/move.js';
+import { park } from './plan/plan.js';
+import { sent } from './step/track.js';
+import { wasReset } from './step/trouble.js';
 
 /** Whatever was in flight may still land, and nobody will hear its answer. */
 function cutOff(saga: Ledger, how: string): void {

@@ -11,14 +11,22 @@ import {
   type Track,
 } from '../../contract/ledger.js';
 import type { Command } from '../../contract/messages.js';
-import { isUndoable, keep, wasTakenBackByOthers, listSteps, placeOf, pointOfNoReturn, stepsFrom } from './effects.js';
-import { gateOf } from './gate.js';
-import { type Env, stepOf, stepsOf } from './move.js';
-import { confirm } from './outcome.js';
-import { markUndone } from './undo-outcome.js';
-import { frontier } from './plan.js';
-import { acceptedAttempt, acknowledged, newRound, renewKey, sent, unanswered } from './track.js';
-import { force as markForced, undoAgain, undoOf } from './undo.js';
+import {
+  isUndoable,
+  keep,
+  wasTakenBackByOthers,
+  listSteps,
+  placeOf,
+  pointOfNoReturn,
+  stepsFrom,
+} from './step/effects.js';
+import { gateOf } from './step/gate.js';
+import { type Env, stepOf, stepsOf } from './step/move.js';
+import { confirm } from './step/outcome.js';
+import { markUndone } from './step/undo-outcome.js';
+import { frontier } from './plan/plan.js';
+import { acceptedAttempt, acknowledged, newRound, renewKey, sent, unanswered } from './step/track.js';
+import { force as markForced, undoAgain, undoOf } from './step/undo.js';
 
 type Repairing = Extract<Command, { action: 'retry' | 'resolve' }>;
 type Resolving = Extract<Command, { action: 'resolve' }>;

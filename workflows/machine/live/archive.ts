@@ -2,7 +2,7 @@
 import type { Archive } from '../../../contract/archive.js';
 import type { Step } from '../../../contract/ledger.js';
 import type { UndoSelector } from '../../../contract/live.js';
-import { inOrderOfEffect, stands, wasTakenBackByOthers } from '../effects.js';
+import { inOrderOfEffect, stands, wasTakenBackByOthers } from '../step/effects.js';
 import { numberOf } from './turns.js';
 
 /** Whether an archived step could change which of `steps` an undo means. */

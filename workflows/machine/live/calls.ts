@@ -1,13 +1,13 @@
 // One call of a live saga. Whatever becomes of it affects only itself.
 import type { Ledger, LiveStep, Step } from '../../../contract/ledger.js';
 import type { Live } from '../../../contract/live.js';
-import { driveCall } from '../call.js';
-import { isUndoable, stands, surelyStands } from '../effects.js';
-import { withdrawGate } from '../gate.js';
-import { BUSY, DONE, type Env, type Move, stepsOf, timeOf } from '../move.js';
-import { sent, unanswered } from '../track.js';
-import { brokenForGood } from '../trouble.js';
-import { driveUndo, undoWindowEnd } from '../undo.js';
+import { driveCall } from '../step/call.js';
+import { isUndoable, stands, surelyStands } from '../step/effects.js';
+import { withdrawGate } from '../step/gate.js';
+import { BUSY, DONE, type Env, type Move, stepsOf, timeOf } from '../step/move.js';
+import { sent, unanswered } from '../step/track.js';
+import { brokenForGood } from '../step/trouble.js';
+import { driveUndo, undoWindowEnd } from '../step/undo.js';
 import { contends, numberOf, parkedBy, parkIfStuck, resourcesOf } from './turns.js';
 
 export function driveLiveCall(saga: Ledger, live: Live, step: Step, open: Step[], env: Env): Move {

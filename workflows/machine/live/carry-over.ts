@@ -2,8 +2,8 @@
 import type { Archive, ArchiveContents } from '../../../contract/archive.js';
 import { hasEnded, type Ledger, type Step } from '../../../contract/ledger.js';
 import type { Live } from '../../../contract/live.js';
-import { awaitsUndo, inOrderOfEffect, isUndoable, owed, stands, stepsFrom, surelyStands } from '../effects.js';
-import { gateOf } from '../gate.js';
+import { awaitsUndo, inOrderOfEffect, isUndoable, owed, stands, stepsFrom, surelyStands } from '../step/effects.js';
+import { gateOf } from '../step/gate.js';
 import { reopen } from '../repair.js';
 import { nextBatch } from './batches.js';
 import { compact, digestsWith, KEPT_IN_FULL, mayStillLand } from './compact.js';

@@ -10,8 +10,8 @@ import {
   stands,
   surelyStands,
   wasTakenBackByOthers,
-} from '../effects.js';
-import { stepsOf } from '../move.js';
+} from '../step/effects.js';
+import { stepsOf } from '../step/move.js';
 import { reachesArchive } from './archive.js';
 import { isUnmade } from './calls.js';
 import { fit } from './matching.js';

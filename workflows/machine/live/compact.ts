@@ -2,8 +2,8 @@ import type { RetiredCause } from '../../../contract/archive.js';
 import { jsonBytes } from '../../../contract/json.js';
 import type { Ledger, Step } from '../../../contract/ledger.js';
 import type { Live, UndoRequest } from '../../../contract/live.js';
-import { inOrderOfEffect, isUndoable, remaining, stands, wasTakenBackByOthers } from '../effects.js';
-import { quietAt, unanswered } from '../track.js';
+import { inOrderOfEffect, isUndoable, remaining, stands, wasTakenBackByOthers } from '../step/effects.js';
+import { quietAt, unanswered } from '../step/track.js';
 import { TOO_LATE } from './lifecycle.js';
 import { numberOf, shareResources } from './turns.js';
 

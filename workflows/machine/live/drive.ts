@@ -1,9 +1,9 @@
 // A live saga: each call and each undo moves by itself, and waits only for others on the same resources.
 import type { Ledger, Step } from '../../../contract/ledger.js';
 import type { Live, UndoRequest } from '../../../contract/live.js';
-import { expireGates } from '../gate.js';
-import { BUSY, DONE, type Env, type Move, stepsOf } from '../move.js';
-import { end } from '../plan.js';
+import { expireGates } from '../step/gate.js';
+import { BUSY, DONE, type Env, type Move, stepsOf } from '../step/move.js';
+import { end } from '../plan/plan.js';
 import { reachesArchive } from './archive.js';
 import { waitsForBatches } from './batches.js';
 import { driveLiveCall } from './calls.js';

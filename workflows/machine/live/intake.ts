@@ -4,8 +4,8 @@ import { callerFor } from '../../../contract/caller.js';
 import { hasEnded, type Ledger, type Step, type Terms } from '../../../contract/ledger.js';
 import type { Live, LiveCall, LiveRequest } from '../../../contract/live.js';
 import { readTraceparent } from '../../../contract/trace.js';
-import { setupOf, timeOf } from '../move.js';
-import { keyOf } from '../work.js';
+import { setupOf, timeOf } from '../step/move.js';
+import { keyOf } from '../step/work.js';
 import { addNote, isTooLong } from './notes.js';
 
 const MAX_WAITING = 200;

@@ -1,10 +1,10 @@
 // A live saga's status, its limits on undo, and its closing and opening.
 import { hasEnded, type Ledger, type Step } from '../../../contract/ledger.js';
 import type { Live } from '../../../contract/live.js';
-import { awaitsUndo, inOrderOfEffect, keep } from '../effects.js';
-import { withdrawGate } from '../gate.js';
-import { type Env, stepOf, stepsOf, timeOf } from '../move.js';
-import { showProgress } from '../plan.js';
+import { awaitsUndo, inOrderOfEffect, keep } from '../step/effects.js';
+import { withdrawGate } from '../step/gate.js';
+import { type Env, stepOf, stepsOf, timeOf } from '../step/move.js';
+import { showProgress } from '../plan/plan.js';
 import { withdraw } from './calls.js';
 import { dropUndos } from './replies.js';
 

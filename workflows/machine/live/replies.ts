@@ -13,11 +13,11 @@ import type {
 } from '../../../contract/live.js';
 import { savedNote } from '../../../contract/saved.js';
 import { fewOf, plural } from '../../../contract/text.js';
-import { awaitsUndo, inOrderOfEffect, isUndoable, remaining, stands, undoWasSent } from '../effects.js';
-import { gateOf } from '../gate.js';
-import { stepsOf } from '../move.js';
+import { awaitsUndo, inOrderOfEffect, isUndoable, remaining, stands, undoWasSent } from '../step/effects.js';
+import { gateOf } from '../step/gate.js';
+import { stepsOf } from '../step/move.js';
 import { isHeld } from '../pause.js';
-import { windowHasClosed } from '../undo.js';
+import { windowHasClosed } from '../step/undo.js';
 import { actionOf, choose, keptEntry, whyKept } from './choose.js';
 import { because, clause, doing } from './speech.js';
 import { parkedBy } from './turns.js';

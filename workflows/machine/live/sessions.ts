@@ -2,7 +2,7 @@
 import { formatDuration } from '../../../contract/duration.js';
 import type { Ledger } from '../../../contract/ledger.js';
 import type { Action, UndoChoice, UndoSelector } from '../../../contract/live.js';
-import { stepsOf } from '../move.js';
+import { stepsOf } from '../step/move.js';
 
 /** `unique` differs for each call of the session. */
 export const senderOf = (session: string, unique: string): string => `${session}/${unique}`;

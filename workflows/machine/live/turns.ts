@@ -1,8 +1,8 @@
 // Who waits for whom in a live saga.
 import type { Ledger, Step } from '../../../contract/ledger.js';
 import { overlap } from '../../../contract/resources.js';
-import { gateOf } from '../gate.js';
-import { type Move, timeOf } from '../move.js';
+import { gateOf } from '../step/gate.js';
+import { type Move, timeOf } from '../step/move.js';
 import { isHeld } from '../pause.js';
 
 export function numberOf({ id }: Step): number {

@@ -3,7 +3,7 @@ import type { ArchiveContents } from '../../../contract/archive.js';
 import type { Ledger, Step, Stuck } from '../../../contract/ledger.js';
 import type { UndoRequest } from '../../../contract/live.js';
 import { plural } from '../../../contract/text.js';
-import { awaitsUndo, owed } from '../effects.js';
+import { awaitsUndo, owed } from '../step/effects.js';
 import { withQueue } from './batches.js';
 import { expire, TOO_LATE } from './lifecycle.js';
 import { numberOf } from './turns.js';

@@ -1,10 +1,10 @@
 // One request to undo: choose its steps once, then undo them in turn.
 import type { Ledger, Step } from '../../../contract/ledger.js';
 import type { Live, UndoChoice, UndoRequest } from '../../../contract/live.js';
-import { stands, wasTakenBackByOthers } from '../effects.js';
-import { BUSY, DONE, type Env, type Move, stepOf, stepsOf } from '../move.js';
+import { stands, wasTakenBackByOthers } from '../step/effects.js';
+import { BUSY, DONE, type Env, type Move, stepOf, stepsOf } from '../step/move.js';
 import { forceUndo } from '../repair.js';
-import { driveUndo, undoAgain } from '../undo.js';
+import { driveUndo, undoAgain } from '../step/undo.js';
 import { TAKEN_BACK, withdraw } from './calls.js';
 import { choose } from './choose.js';
 import { undoReply } from './replies.js';

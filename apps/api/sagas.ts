@@ -1,0 +1,144 @@
+// The sagas that a token reaches. Each agent and user has ids of their own, so none can take or test for another's.
+import { createHash } from 'node:crypto';
+import type { Config } from '../../contract/config.js';
+import { TakebackError } from '../../contract/errors.js';
+import { canonical } from '../../contract/json.js';
+import type { Identity, Ledger } from '../../contract/ledger.js';
+import { readSagaId } from '../../contract/live-input.js';
+import { WORKFLOWS } from '../../contract/names.js';
+import { excerpt } from '../../contract/text.js';
+import { readLedger } from '../../platform/history/ledger.js';
+import { type Head, locate } from '../../platform/history/locate.js';
+import { Asker } from '../../client/ask.js';
+import { type Link, reach } from '../../client/link.js';
+import { liveHandle, type LiveSaga } from '../../client/live.js';
+import { watch } from '../../client/watch.js';
+import { type AgentSession, agentSession } from '../../client/agents/session.js';
+import { ApiError } from './errors.js';
+import type { Bearer } from './token.js';
+
+/** The id by which operators and the SDK know the saga that this agent and user call `id` over HTTP. */
+export function apiSagaId(id: string, { agent, user }: Identity): string {
+  const owner = createHash('sha256').update(JSON.stringify([agent, user ?? null]));
+  return readSagaId(`${id}@${owner.digest('hex').slice(0, 20)}`);
+}
+
+export interface Found {
+  id: string;
+  kind: 'plan' | 'live';
+  head: Head;
+  ledger: Ledger;
+}
+
+interface Attached {
+  live: LiveSaga;
+  session: AgentSession;
+}
+
+interface Waiting {
+  /** In seconds. */
+  wait: number;
+  until: 'stop' | 'end';
+  signal: AbortSignal;
+  isReady?: (ledger: Ledger) => unknown;
+}
+
+/** One that is let go of loses only its untold updates, which `action_status` still gives. */
+const MOST_ATTACHED = 500;
+
+export class Sagas {
+  /** The least recently used first. */
+  readonly #attached = new Map<string, Attached>();
+  readonly #waits = new Set<AbortController>();
+  #closed = false;
+
+  constructor(
+    readonly link: Link,
+    readonly config: Config,
+  ) {}
+
+  idFor({ saga, identity }: Bearer, id: string): string {
+    if (saga !== undefined && saga !== id)
+      throw new ApiError('forbidden', `This token reaches only the saga ${excerpt(saga)}.`);
+    return apiSagaId(id, identity);
+  }
+
+  async find(bearer: Bearer, id: string, wanted?: Found['kind']): Promise<Found> {
+    const { link } = this;
+    const sagaId = this.idFor(bearer, id);
+    const missing = new ApiError('not-found', `There is no saga ${excerpt(id)} for this agent and user.`);
+    const head = await reach(link, () => locate(link.client, sagaId)).catch((error: unknown) => {
+      throw error instanceof TakebackError && error.code === 'not-found' ? missing : error;
+    });
+    const ledger = await reach(link, () => readLedger(link.client, head));
+    // The SDK can start a saga under any id.
+    if (ledger.setup && (ledger.agent !== bearer.identity.agent || ledger.user !== bearer.identity.user)) throw missing;
+    // Its hooks get the context that it started with, which may be another tenant's.
+    const [ours, theirs] = [bearer.identity.context, ledger.context];
+    if (ours !== undefined && theirs !== undefined && canonical(ours) !== canonical(theirs))
+      throw new ApiError('id-in-use', `The id ${excerpt(id)} belongs to a saga with another context. Nothing was run.`);
+    const kind = ledger.live || head.type === WORKFLOWS.live ? 'live' : 'plan';
+    if (wanted && kind !== wanted) {
+      const what =
+        kind === 'live' ? 'a live saga, and this route is for plans' : 'a plan, and this route is for live sagas';
+      throw new ApiError('usage', `${excerpt(id)} is ${what}. Nothing was run.`);
+    }
+    return { id, kind, head, ledger };
+  }
+
+  /** It opens nothing: a saga that its host has closed stays closed. */
+  async attach(bearer: Bearer, id: string): Promise<Attached> {
+    const sagaId = this.idFor(bearer, id);
+    const key = canonical([sagaId, bearer.identity.context ?? null]);
+    let attached = this.#attached.get(key);
+    if (!attached) {
+      const { head, ledger } = await this.find(bearer, id, 'live');
+      // Until a worker has begun the saga, `find` cannot tell whose it is.
+      if (!ledger.setup) {
+        await this.#begun(sagaId);
+        await this.find(bearer, id, 'live');
+      }
+      const live = liveHandle(new Asker(this.link, sagaId, head), bearer.identity);
+      attached = this.#attached.get(key) ?? { live, session: agentSession(live, this.config) };
+    }
+    this.#attached.delete(key);
+    this.#attached.set(key, attached);
+    for (const [oldest, { session }] of this.#attached) {
+      if (this.#attached.size <= MOST_ATTACHED) break;
+      session.stop();
+      this.#attached.delete(oldest);
+    }
+    return attached;
+  }
+
+  async #begun(sagaId: string): Promise<void> {
+    for await (const { setup } of watch(this.link, sagaId, { until: 'end', timeout: '30s' })) if (setup) return;
+  }
+
+  /** The saga once it is ready, or as it is when the time is up. */
+  async poll(bearer: Bearer, found: Found, { wait, until, signal, isReady }: Waiting): Promise<Found> {
+    if (wait === 0 || this.#closed) return found;
+    const over = new AbortController();
+    const timer = setTimeout(() => over.abort(), wait * 1000);
+    const stopped = AbortSignal.any([signal, over.signal]);
+    this.#waits.add(over);
+    try {
+      let { ledger } = found;
+      for await (ledger of watch(this.link, ledger.id, { until, signal: stopped })) if (isReady?.(ledger)) break;
+      return { ...found, ledger };
+    } catch (error) {
+      if (stopped.aborted) return await this.find(bearer, found.id);
+      throw error;
+    } finally {
+      clearTimeout(timer);
+      this.#waits.delete(over);
+    }
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const wait of this.#waits) wait.abort();
+    for (const { session } of this.#attached.values()) session.stop();
+    this.#attached.clear();
+  }
+}

@@ -1,0 +1,22 @@
+// A ledger as an agent may see it.
+import { isStored } from '../../contract/blobs.js';
+import type { CallReply } from '../../contract/live.js';
+import { replyFor } from '../../workflows/machine/index.js';
+import { callResult, planResult } from '../../client/agents/results.js';
+import type { Found } from './sagas.js';
+import type { Reply } from './schemas.js';
+
+export function stepView(reply: CallReply): Reply<'Step'> {
+  const { id, tool, state, undoableUntil, gate, remaining } = reply;
+  return { ...callResult(reply), id, tool, state, undoableUntil, gate, remaining };
+}
+
+export function sagaView({ id, kind, ledger }: Found): Reply<'Saga'> {
+  const { message, next } = kind === 'plan' ? planResult(ledger) : { message: undefined, next: undefined };
+  const steps = ledger.steps
+    .filter((step) => !step.live?.joined)
+    .flatMap((step) => replyFor(ledger, step.id) ?? [])
+    .map(stepView)
+    .map((step) => (isStored(step.result) ? { ...step, result: undefined, resultOmitted: true as const } : step));
+  return { id, sagaId: ledger.id, kind, status: ledger.status, message, next, steps, remaining: ledger.remaining };
+}

@@ -1,0 +1,40 @@
+// `retry --tool`: a new round for every step that one outage has left stuck.
+import type { StuckFilter } from '../../../client/operator/index.js';
+import { TakebackError } from '../../../contract/errors.js';
+import { excerpt, plural } from '../../../contract/text.js';
+import { decider, type DecisionOptions } from '../decide.js';
+import { EXIT } from '../exit.js';
+import { catchInterrupts } from '../interrupt.js';
+import { operatorFor } from '../operator.js';
+import { print, printJson, warn } from '../output.js';
+import { plainCommand } from '../render/command.js';
+import { working } from '../session.js';
+import { conclude, FOLLOWING } from './outcomes.js';
+
+export type RetryOptions = DecisionOptions & StuckFilter;
+
+export function retryGroup(options: RetryOptions): Promise<number> {
+  const { tool, cause, owner, agent, reason } = options;
+  if (tool === undefined)
+    throw new TakebackError('usage', "Give a saga's id, or --tool NAME.\nSee: takeback retry --help");
+  const by = decider(options);
+  return working(options, async ({ takeback }) => {
+    catchInterrupts();
+    const powers = operatorFor(takeback, options);
+    const groups = await powers.stuckGroups({ tool, cause, owner, agent });
+    for (const group of groups.filter(({ retryable }) => !retryable)) {
+      const left = `${plural(group.members.length, 'step')} stuck as ${group.cause}`;
+      warn(
+        `Left out ${left}, which is decided one by one: ${plainCommand('stuck', undefined, '--cause', group.cause)}`,
+      );
+    }
+    const steps = groups.flatMap(({ retryable, members }) => (retryable ? members : []));
+    if (steps.length === 0) {
+      print(`No stuck step of ${excerpt(tool)} can be retried.`);
+      printJson([]);
+      return groups.length > 0 ? EXIT.waiting : EXIT.ok;
+    }
+    print(`Retrying ${plural(steps.length, 'step')}.`);
+    return conclude(await powers.retryAll(steps, { by, reason, ...FOLLOWING }), 'no longer stuck on that step');
+  });
+}

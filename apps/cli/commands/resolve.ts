@@ -1,0 +1,34 @@
+import { TakebackError } from '../../../contract/errors.js';
+import type { Resolution } from '../../../contract/ledger.js';
+import { pickStuck } from '../aim.js';
+import { decide, requireFlags, type DecisionOptions } from '../decide.js';
+import { jsonArgument } from '../input.js';
+import { print } from '../output.js';
+import { askText } from '../prompt.js';
+import { askName } from '../questions.js';
+import { renderStuck } from '../render/stuck.js';
+
+export default function resolve(
+  options: DecisionOptions & { as: Resolution; result?: string },
+  id: string,
+): Promise<number> {
+  const { as, by, reason } = options;
+  requireFlags({ '--by NAME': by, '--reason TEXT': reason });
+  const result = options.result === undefined ? undefined : jsonArgument('--result', options.result);
+  return decide(options, id, async (powers, ledger) => {
+    const stuck = await pickStuck(ledger, options.step);
+    if (by === undefined || reason === undefined) {
+      const where = options.step === undefined ? `: it is ${ledger.status}` : ` on ${options.step}`;
+      if (!stuck) throw new TakebackError('refused', `${id} is not stuck${where}.`);
+      print(renderStuck(ledger, stuck), '');
+    }
+    return powers.resolve(id, {
+      as,
+      // While a person types, the saga may move on and get stuck elsewhere.
+      step: options.step ?? stuck?.step,
+      result,
+      by: by ?? (await askName()),
+      reason: reason ?? (await askText('How do you know?')),
+    });
+  });
+}

@@ -1,0 +1,32 @@
+import { isAtRest } from '../../../client/standing.js';
+import { oneLine } from '../../../contract/text.js';
+import { EXIT } from '../exit.js';
+import { print, printJson } from '../output.js';
+import { command } from '../render/command.js';
+import { renderLedger } from '../render/ledger.js';
+import { bold } from '../render/style.js';
+import { reading, type Options } from '../session.js';
+import { wholeFields, wholeLedger } from '../whole.js';
+
+export default function show(options: Options & { attempts?: boolean; whole?: boolean }, id: string): Promise<number> {
+  return reading(options, async ({ takeback, target }) => {
+    const saga = takeback.get(id);
+    const ledger = await wholeLedger(takeback, await saga.ledger(), options.whole === true);
+    // The embedded server may stop when this command does, and its UI with it.
+    const url = target.source === 'embedded' ? undefined : saga.url;
+    printJson(ledger);
+    print(renderLedger(ledger, { url, attempts: options.attempts }));
+    if (!isAtRest(ledger)) {
+      const here = target.source === 'embedded';
+      const next = here
+        ? `It moves only while a worker runs here, such as that of ${command('dev')}`
+        : `If it does not move, look for a worker with ${command('doctor')}`;
+      print('', next);
+    }
+    for (const { id, args, before, after, result } of options.whole ? ledger.steps : []) {
+      const preview = ledger.gates.find(({ step }) => step === id)?.preview;
+      print('', bold(oneLine(id)), wholeFields({ args, preview, before, after, result }));
+    }
+    return EXIT.ok;
+  });
+}

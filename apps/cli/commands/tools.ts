@@ -1,0 +1,67 @@
+import { buildCatalog } from '../../../contract/catalog.js';
+import { formatDuration } from '../../../contract/duration.js';
+import { TakebackError } from '../../../contract/errors.js';
+import type { JsonObject } from '../../../contract/json.js';
+import { Outline } from '../../../contract/plan/outline.js';
+import { suggest } from '../../../contract/suggest.js';
+import { excerpt, oneLine, plural } from '../../../contract/text.js';
+import { reportTool, type ToolReport } from '../../../contract/tool-report.js';
+import { loadConfig } from '../../../workers/load-config.js';
+import { EXIT } from '../exit.js';
+import { print, printJson } from '../output.js';
+import { bold, dim, fields, paragraphs, yellow } from '../render/style.js';
+import type { Options } from '../session.js';
+
+/** The top level of a schema, such as `name: string, count?: integer`. */
+function shapeOf(schema: JsonObject | undefined): string {
+  if (!schema) return '';
+  const outline = Outline.of(schema);
+  const typeOf = ({ values, types }: Outline): string =>
+    (values?.map((value) => excerpt(value, 30)) ?? types)?.join(' | ') ?? 'any';
+  const members = outline.keys.map(
+    (key) => `${key}${outline.requires(key) ? '' : '?'}: ${typeOf(outline.member(key))}`,
+  );
+  return oneLine(members.join(', '));
+}
+
+function renderTool(report: ToolReport): string[] {
+  const { name, description, reversibility, tier, terms } = report;
+  const list = (names: string[]): string => oneLine(names.join(', '));
+  const duration = (millis: number | undefined): string => (millis === undefined ? '' : formatDuration(millis));
+  return [
+    `${bold(oneLine(name))}  ${dim(oneLine(description ?? ''))}`.trimEnd(),
+    ...fields({
+      reversibility: tier === null ? reversibility : `${reversibility} (tier ${tier})`,
+      gate: oneLine(report.gate.summary) + (terms.undoNeedsApproval ? ' Its undo needs an approval.' : ''),
+      confirm: report.confirm
+        ? `The end user must say yes first${report.confirm === true ? '' : ', for some calls'}.`
+        : '',
+      input: shapeOf(report.input),
+      output: shapeOf(report.output),
+      idempotency: reversibility === 'read' ? '' : terms.idempotency,
+      hooks: list(terms.hooks),
+      guards: list(report.guards),
+      postconditions: list(report.postconditions),
+      limits: `${duration(terms.timeout)} an attempt, ${plural(terms.retry.attempts, 'attempt')}`,
+      'settles within': duration(terms.settleWithin),
+      'undo window': duration(terms.undoWindow),
+      prefer: oneLine(terms.alternative ?? ''),
+      queue: oneLine(terms.queue ?? ''),
+      owner: oneLine(terms.owner ?? ''),
+      'cannot guarantee': report.cannotGuarantee.map((gap) => yellow(oneLine(gap))),
+    }),
+  ];
+}
+
+export default async function tools(options: Options, name: string | undefined): Promise<number> {
+  const catalog = buildCatalog((await loadConfig(options.config)).config);
+  if (name !== undefined && !catalog.tools.has(name)) {
+    throw new TakebackError('not-found', `There is no tool ${excerpt(name)}${suggest(name, catalog.tools.keys())}`);
+  }
+  const reports = [...catalog.tools.values()]
+    .filter(({ tool }) => name === undefined || tool.name === name)
+    .map((entry) => reportTool(entry, catalog));
+  printJson(reports);
+  print(reports.length > 0 ? paragraphs(...reports.map(renderTool)) : 'The config has no tools.');
+  return EXIT.ok;
+}

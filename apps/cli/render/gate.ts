@@ -1,0 +1,53 @@
+import type { Gate } from '../../../contract/ledger.js';
+import { oneLine } from '../../../contract/text.js';
+import { command } from './command.js';
+import { bold, fields, indent, moment, yellow } from './style.js';
+import { valueLines } from './value.js';
+
+export function hasExpired(gate: Pick<Gate, 'deadline'>): boolean {
+  return Date.parse(gate.deadline) <= Date.now();
+}
+
+export function approvalCount({ approvals, needs }: Pick<Gate, 'approvals' | 'needs'>): string {
+  const names = approvals.length > 0 ? ` (${oneLine(approvals.join(', '))})` : '';
+  return `${approvals.length} of ${needs}${names}`;
+}
+
+const SUBJECTS: Record<Gate['kind'], string> = {
+  call: 'Approval needed',
+  undo: 'Approval needed to undo',
+  confirm: 'The end user must confirm',
+};
+
+/** All that an approver decides by. */
+export function renderGate(gate: Gate): string[] {
+  return [
+    `${bold(yellow(`${SUBJECTS[gate.kind]}:`))} ${bold(oneLine(gate.summary))}`,
+    ...fields({
+      gate: oneLine(gate.code),
+      step: oneLine(`${gate.step} (${gate.tool}, tier ${gate.tier})`),
+      why: oneLine(gate.why),
+      args: valueLines(gate.args),
+      touches: oneLine(gate.resources.join(', ')),
+      'guards passed': oneLine(gate.guards.join(', ')),
+      preview: valueLines(gate.preview),
+      approvals: gate.needs > 1 ? `${approvalCount(gate)}, from different people` : undefined,
+      [gate.kind === 'confirm' ? 'if declined' : 'if rejected']: oneLine(gate.onRejection),
+      [hasExpired(gate) ? 'expired' : 'expires']: moment(gate.deadline),
+    }),
+  ];
+}
+
+export function gateCommands(id: string, gate: Gate, who = ['--by', 'NAME']): string[] {
+  if (hasExpired(gate)) return [`The gate has expired. It counts as a rejection once a worker runs: ${command('dev')}`];
+  if (gate.kind === 'confirm') {
+    const code = oneLine(gate.code);
+    return indent([
+      `The host application must ask its user, and answer with confirm('${code}') or decline('${code}').`,
+    ]);
+  }
+  return indent([
+    command('approve', id, '--gate', gate.code, ...who),
+    command('reject', id, '--gate', gate.code, ...who, '--reason', 'TEXT'),
+  ]);
+}

@@ -1,0 +1,85 @@
+import type { Decision, Ledger, Step, StepState } from '../../../contract/ledger.js';
+import { oneLine } from '../../../contract/text.js';
+import { brief, cyan, dim, green, pad, red, widest, yellow } from './style.js';
+
+export const MARKS: Record<StepState, string> = {
+  pending: dim('·'),
+  'awaiting-approval': yellow('?'),
+  rejected: red('✗'),
+  skipped: dim('-'),
+  submitted: yellow('…'),
+  confirmed: green('✓'),
+  failed: red('✗'),
+  undoing: yellow('…'),
+  undone: cyan('↩'),
+  kept: yellow('!'),
+};
+
+export type StepLine = (mark: string, step: Step, text: string) => string;
+
+/** Makes lines whose columns line up across all the steps of a saga. */
+export function stepLines({ steps }: Ledger): StepLine {
+  const ids = Math.min(24, widest(steps.map(({ id }) => oneLine(id))));
+  const tools = Math.min(28, widest(steps.map(({ tool }) => oneLine(tool))));
+  return (mark, step, text) =>
+    `  ${mark} ${pad(oneLine(step.id), ids)}  ${dim(pad(oneLine(step.tool), tools))}  ${text}`;
+}
+
+export function summaryOf(step: Step): string {
+  const waiver = step.call?.waivedBy ? dim(` (gate waived by ${oneLine(step.call.waivedBy)})`) : '';
+  // The default summary starts with the tool's name, which has a column of its own.
+  const summary = step.call?.summary ?? '';
+  const lost = step.resultLost ? yellow(` (not recorded: ${brief(step.resultLost, 120)})`) : '';
+  const accepted = step.accepted ? yellow(' (accepted, not verified)') : '';
+  return (
+    brief(summary.startsWith(`${step.tool} (`) ? summary.slice(step.tool.length + 1) : summary, 160) +
+    waiver +
+    lost +
+    accepted
+  );
+}
+
+/** A step's state in words. An undo says whether it was verified, and what it left. */
+export function stateOf(step: Step): string {
+  if (step.state === 'submitted') return 'sent, outcome not yet known';
+  const { byHand, verified, forced } = step.undo ?? {};
+  const undone = verified ? 'undone, verified' : byHand ? 'undone by hand' : 'undone, acknowledged only';
+  const state = step.state === 'undone' ? undone + (forced ? ', forced' : '') : oneLine(step.state);
+  const reason = oneLine(step.reason ?? '');
+  // The line always starts with the state. A reason such as "skipped by Ana" only spares saying it twice.
+  const line = reason.startsWith(`${state} `) ? reason : [state, reason].filter(Boolean).join(': ');
+  if (step.state !== 'undone') return line;
+  return [line, step.undo?.residue ? yellow(`; this stays: ${oneLine(step.undo.residue)}`) : ''].join('');
+}
+
+export function renderSteps(ledger: Ledger): string[] {
+  const line = stepLines(ledger);
+  return ledger.steps.map((step) => {
+    const summary = summaryOf(step);
+    const state = step.state === 'confirmed' && !step.reason && summary ? '' : stateOf(step);
+    const mark = step.state === 'confirmed' && step.broken ? yellow('!') : MARKS[step.state];
+    return line(mark, step, summary && state ? `${summary} ${dim('→')} ${state}` : summary || state);
+  });
+}
+
+const DECISIONS: Record<Decision['action'], string> = {
+  approve: 'approved',
+  reject: 'rejected',
+  confirm: 'confirmed',
+  decline: 'declined',
+  open: 'opened again',
+  close: 'closed',
+  expire: 'gate expired',
+  withdraw: 'gate withdrawn',
+  cancel: 'cancelled',
+  pause: 'paused',
+  resume: 'resumed',
+  retry: 'retried',
+  resolve: 'resolved',
+  undo: 'undo asked for',
+};
+
+export function describeDecision({ action, as, force, by, reason }: Decision): string {
+  const words = [DECISIONS[action], as && `as ${as}`, force && 'with force', by && `by ${by}`].filter(Boolean);
+  return oneLine(words.join(' ') + (reason ? `: ${reason}` : ''));
+}

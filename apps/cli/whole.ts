@@ -1,0 +1,57 @@
+// Reads large values back from the blob store, for a person who has to judge by them.
+import { withWhole } from '../../client/blobs.js';
+import { everyStuck } from '../../client/standing.js';
+import { linkOf, type Takeback } from '../../client/takeback.js';
+import { messageOf } from '../../contract/errors.js';
+import type { Json } from '../../contract/json.js';
+import type { Gate, Ledger, Step } from '../../contract/ledger.js';
+import { redactLedger } from '../../contract/secrets.js';
+import { oneLine } from '../../contract/text.js';
+import { print } from './output.js';
+import { choose } from './prompt.js';
+import { fields, yellow } from './render/style.js';
+import { isCutShort, valueLines } from './render/value.js';
+
+/** The ledger, redacted, with its open gates whole, and with `everything` its steps too. What cannot be read stays a reference. */
+export async function wholeLedger(takeback: Takeback, ledger: Ledger, everything: boolean): Promise<Ledger> {
+  const link = linkOf(takeback);
+  const { gates, steps, stuck } = ledger;
+  const stuckSteps = new Set(everyStuck(ledger).map(({ step }) => step));
+  const wholeStep = async (step: Step): Promise<Step> => {
+    if (!everything && !stuckSteps.has(step.id)) return step;
+    const whole = await withWhole(link, step, ['args', 'before', 'after', 'result']);
+    if (step.live?.stuck) whole.live = { ...step.live, stuck: await withWhole(link, step.live.stuck, ['expected']) };
+    return whole;
+  };
+  return redactLedger({
+    ...ledger,
+    gates: await Promise.all(gates.map((gate) => withWhole(link, gate, ['args', 'preview']))),
+    steps: await Promise.all(steps.map(wholeStep)),
+    ...(stuck && { stuck: await withWhole(link, stuck, ['expected']) }),
+  });
+}
+
+/** Asks about a gate that has been shown. If any of it was cut short, one more answer prints it all. */
+export async function chooseAtGate<Choice extends string>(
+  takeback: Takeback,
+  gate: Gate,
+  question: string,
+  choices: readonly Choice[],
+  signal?: AbortSignal,
+): Promise<Choice> {
+  if (![gate.args, gate.preview].some(isCutShort)) return choose(question, choices, { signal });
+  for (;;) {
+    const answer = await choose(question.replace(/:$/, ', [s]how it all:'), [...choices, 'show'], { signal });
+    if (answer !== 'show') return answer;
+    try {
+      const [args, preview] = await Promise.all([takeback.value(gate.args), takeback.value(gate.preview)]);
+      print(wholeFields({ args, preview }), '');
+    } catch (error) {
+      print(yellow(oneLine(messageOf(error))));
+    }
+  }
+}
+
+export function wholeFields(values: Record<string, Json | undefined>): string[] {
+  return fields(Object.fromEntries(Object.entries(values).map(([name, value]) => [name, valueLines(value, true)])));
+}

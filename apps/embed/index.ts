@@ -1,0 +1,27 @@
+import { dirname } from 'node:path';
+import type { Logger } from 'pino';
+import type { Takeback } from '../../client/takeback.js';
+import type { Config } from '../../contract/config.js';
+import { findHome } from '../../platform/server/lease.js';
+import type { TargetOptions } from '../../platform/temporal/target.js';
+import { createLogger } from '../../workers/logger.js';
+import type { WorkerOptions } from '../../workers/start-worker.js';
+import { openSession } from './session.js';
+
+export interface EmbedOptions
+  extends TargetOptions, Pick<WorkerOptions, 'shutdownGrace' | 'maxConcurrentCalls' | 'maxCachedSagas'> {
+  /** The default logs warnings and errors to stderr. */
+  logger?: Logger;
+  /** The queues that its worker serves. The default is the config's `taskQueue` and every tool's `queue`. */
+  queues?: string[];
+}
+
+/**
+ * A client with a worker in this process, on the configured server or else the embedded one. The embedded server's
+ * data is in `directory`, by default the nearest project. After `disconnect()`, nothing keeps the process alive.
+ */
+export async function embed(config: Config, options: EmbedOptions = {}): Promise<Takeback> {
+  const { directory = dirname(findHome('.') ?? '.'), logger = createLogger({ level: 'warn' }) } = options;
+  const { takeback } = await openSession({ ...options, directory, logger, config, worker: 'always' });
+  return takeback;
+}

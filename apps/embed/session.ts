@@ -1,0 +1,98 @@
+import type { Logger } from 'pino';
+import { notedStore, openStore } from '../../platform/blobs/locate.js';
+import type { FoundStore } from '../../client/link.js';
+import { linkOf, openTakeback, type Takeback } from '../../client/takeback.js';
+import type { Config } from '../../contract/config.js';
+import { type Keys, readKeys } from '../../platform/codec/keys.js';
+import { callerOf } from '../../contract/routing.js';
+import { configuredTarget, type Target, type TargetOptions } from '../../platform/temporal/target.js';
+import type { RunningWorker, WorkerOptions } from '../../workers/start-worker.js';
+import { acquireServer } from '../../platform/server/server.js';
+
+export interface SessionOptions
+  extends TargetOptions, Pick<WorkerOptions, 'queues' | 'shutdownGrace' | 'maxConcurrentCalls' | 'maxCachedSagas'> {
+  directory: string;
+  /** Without one there are no tools to serve, so no worker is started. */
+  config?: Config;
+  /** Loads the config when a large value first needs its store, or a saga a key, for a session that has none. */
+  lateConfig?: () => Promise<Config | undefined>;
+  worker: 'always' | 'if-embedded' | 'never';
+  /**
+   * Starts the worker only as a request is sent or a saga is watched. It takes longer to start than the request does to
+   * arrive, so a saga that had no worker hears a `cancel` before it can take another step.
+   */
+  lateWorker?: boolean;
+  logger: Logger;
+  port?: number;
+  uiPort?: number;
+}
+
+export interface Session {
+  /** Its `disconnect` also stops the worker and lets go of the server. */
+  takeback: Takeback;
+  target: Target;
+  worker?: RunningWorker;
+}
+
+/** A client on the configured server, or else on the project's embedded one, with a worker in this process if asked. */
+export async function openSession(options: SessionOptions): Promise<Session> {
+  const { config, worker: when, lateWorker, ...rest } = options;
+  // A bad config is refused before anything is installed or started.
+  const catalog = config && (await import('../../contract/catalog.js')).buildCatalog(config);
+  const taskQueue = catalog?.taskQueue;
+  const encryptionKeys = options.encryptionKeys ?? config?.encryptionKeys;
+  readKeys(encryptionKeys);
+  const lateKeys = async (): Promise<Keys | undefined> =>
+    readKeys(encryptionKeys ?? (await options.lateConfig?.())?.encryptionKeys);
+  const configured = configuredTarget(options);
+  const server = configured ? { target: configured, release: async () => {} } : await acquireServer(options);
+  const { target } = server;
+
+  const hasWorker = config !== undefined && (when === 'always' || (when === 'if-embedded' && !configured));
+  let starting: Promise<RunningWorker> | undefined;
+  const start = (served: Config): Promise<RunningWorker> =>
+    (starting ??= import('../../workers/start-worker.js').then(({ startWorker }) =>
+      startWorker(served, { ...rest, target: { ...target, encryptionKeys } }),
+    ));
+  const onDisconnect = async (): Promise<void> => {
+    try {
+      await (await starting)?.stop();
+    } finally {
+      await server.release();
+    }
+  };
+  try {
+    const worker = hasWorker && !lateWorker ? await start(config) : undefined;
+    const ownWorker = worker ? worker.queues.some((queue) => queue === taskQueue) : hasWorker;
+    // The client counts on this worker, and would wait for it for ever.
+    const giveUp = (): void => void takeback.disconnect().catch(() => undefined);
+    const wakeWorker = async (): Promise<void> => {
+      if (hasWorker && !starting) await start(config).then(({ done }) => void done.catch(giveUp), giveUp);
+    };
+    let found: Promise<FoundStore | undefined> | undefined;
+    const blobs = (): Promise<FoundStore | undefined> => (found ??= findStore(options, ownWorker || !configured));
+    const takeback: Takeback = await openTakeback(target, {
+      secrets: config?.tools.flatMap((tool) => tool.secrets ?? []),
+      taskQueue,
+      ownWorker,
+      wakeWorker,
+      blobs,
+      encryptionKeys,
+      lateKeys,
+      onDisconnect,
+    });
+    if (hasWorker && catalog) linkOf(takeback).caller = callerOf(catalog, options.queues);
+    worker?.done.catch(giveUp);
+    return { takeback, target, worker };
+  } catch (error) {
+    await onDisconnect();
+    throw error;
+  }
+}
+
+async function findStore(options: SessionOptions, workersAreHere: boolean): Promise<FoundStore | undefined> {
+  const { directory } = options;
+  const config = options.config ?? (await options.lateConfig?.());
+  const store = config ? openStore(config.blobs, directory) : workersAreHere ? notedStore(directory) : undefined;
+  return store && { store, guessed: !workersAreHere && config?.blobs === undefined };
+}

@@ -1,0 +1,124 @@
+// What an export is made of. Other systems store these, so a field may be added but never changes its meaning.
+import type { Fault } from '../../../contract/errors.js';
+import type { Json } from '../../../contract/json.js';
+import type {
+  Attempt,
+  Check,
+  Decision,
+  Reversibility,
+  Status,
+  StepState,
+  Stuck,
+  Time,
+  Undo,
+} from '../../../contract/ledger.js';
+
+export const AUDIT_FORMAT = 1;
+
+export interface Subject {
+  saga: string;
+  agent?: string;
+  /** The host named no agent, so `agent` is the plan's own word. */
+  agentFromPlan?: true;
+  user?: string;
+}
+
+export interface SagaRecord extends Subject {
+  type: 'saga';
+  at: Time;
+  endedAt?: Time;
+  status: Status;
+  live?: true;
+  goal?: string;
+  reason?: string;
+  traceId?: string;
+  faults?: Fault[];
+  stuck?: Pick<Stuck, 'cause' | 'step' | 'discrepancy' | 'owner' | 'since'>;
+}
+
+export interface Sent extends Subject {
+  /** Of the first attempt. Absent for a plan's step that had none. */
+  at?: Time;
+  endedAt?: Time;
+  step: string;
+  tool: string;
+  /** The step's, at the time of the export. */
+  state: StepState;
+  summary?: string;
+  requestIds: string[];
+  attempts: Omit<Attempt, 'found'>[];
+  checks: Omit<Check, 'found'>[];
+  approval?: { gate: string; by: string[] };
+}
+
+export interface Reversal {
+  how: string;
+  command?: string;
+  until?: Time;
+  /** The tool that corrects an irreversible call. */
+  correction?: string;
+}
+
+export interface CallRecord extends Sent {
+  type: 'call';
+  reversibility?: Reversibility;
+  resources?: string[];
+  args: Json;
+  result?: Json;
+  resultByHand?: true;
+  accepted?: true;
+  before?: Json;
+  after?: Json;
+  waivedBy?: string;
+  reason?: string;
+  /** Absent when there is nothing to take back. */
+  reverse?: Reversal;
+  /** What of it is in the world, or may be. */
+  remains: { certain: boolean; reason: string }[];
+}
+
+export interface UndoRecord extends Sent {
+  type: 'undo';
+  verified?: boolean;
+  byHand?: true;
+  forced?: true;
+  residue?: string;
+  alreadyBack?: Undo['alreadyBack'];
+  saved?: Undo['saved'];
+}
+
+export interface DecisionRecord
+  extends Subject, Pick<Decision, 'at' | 'action' | 'by' | 'via' | 'reason' | 'gate' | 'step' | 'as' | 'force'> {
+  type: 'decision';
+  proof: 'signed' | 'self-declared' | 'anonymous' | 'engine';
+}
+
+/** A signal that counted for nothing. */
+export interface IgnoredRecord extends Subject {
+  type: 'ignored';
+  at: Time;
+  signal: string;
+  reason: string;
+}
+
+/** Something that belongs in the export, and could no longer be read. */
+export interface GapRecord extends Subject {
+  type: 'gap';
+  step?: string;
+  reason: string;
+}
+
+/** An export is whole only if this is its last record. */
+export interface EndRecord {
+  type: 'end';
+  format: typeof AUDIT_FORMAT;
+  at: Time;
+  namespace: string;
+  filter: { sagas?: string[]; agent?: string; since?: Time; until?: Time };
+  sagas: number;
+  /** Those before this one. */
+  records: number;
+  gaps: number;
+}
+
+export type AuditRecord = SagaRecord | CallRecord | UndoRecord | DecisionRecord | IgnoredRecord | GapRecord | EndRecord;

@@ -1,0 +1,49 @@
+import type { Ledger, Step } from '../../../contract/ledger.js';
+import { shellWord } from '../../../contract/text.js';
+import { isUndoable, stands } from '../../../workflows/machine/step/effects.js';
+import type { Reversal } from './records.js';
+
+function command(name: string, id: string, ...flags: string[]): string {
+  const words = id.startsWith('-') ? [...flags, '--', id] : [id, ...flags];
+  return ['takeback', name, ...words].map(shellWord).join(' ');
+}
+
+/** How the step's effect can be taken back as things stand. `saga` is the latest ledger, which may have let go of it. */
+export function reversalOf(step: Step, saga: Ledger, now: number): Reversal | undefined {
+  if (!stands(step)) return step.undo?.residue ? { how: 'By hand: its undo ran, and left something.' } : undefined;
+  const show = command('show', saga.id);
+  if (saga.stuck?.step === step.id || step.live?.stuck)
+    return { how: 'The saga is stuck on it. This lists the ways out.', command: show };
+  if (!isUndoable(step)) {
+    const { correction } = step.terms;
+    return { how: `It cannot be undone${correction ? `, but ${correction} can correct it` : ''}.`, correction };
+  }
+  if (step.state === 'undoing' && !saga.endedAt) return { how: 'Its undo is under way.', command: show };
+
+  const until = step.undoableUntil;
+  const late = until !== undefined && now > Date.parse(until);
+  const retired = saga.live && !saga.steps.some(({ id }) => id === step.id);
+  if (step.expired || retired || (saga.live && late)) return { how: 'By hand: the saga no longer keeps its undo.' };
+  if (saga.live && step.state === 'kept') return { how: 'By hand: it was kept, and a live saga passes over it.' };
+
+  const undo = (...flags: string[]): string => command('undo', saga.id, '--to', step.id, ...flags);
+  if (late)
+    return {
+      how: 'Its undo window has closed. This tries anyway, with every later step.',
+      command: undo('--force'),
+      until,
+    };
+  if (step.keptOnPurpose)
+    return {
+      how: 'It was kept on purpose. This undoes it anyway, with every later step.',
+      command: undo('--force'),
+      until,
+    };
+  if (step.resultLost)
+    return {
+      how: 'Its result was not recorded. This tries without it, with every later step.',
+      command: undo('--force'),
+      until,
+    };
+  return { how: 'This undoes it, with every later step.', command: undo(), until };
+}

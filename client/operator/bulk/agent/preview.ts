@@ -1,0 +1,58 @@
+import { parkedBy } from '../../../../workflows/machine/live/turns.js';
+import { stepOf } from '../../../../workflows/machine/step/move.js';
+import type { Link } from '../../../link.js';
+import {
+  callsToDrop,
+  droppable,
+  type Effect,
+  foreseen,
+  isOwed,
+  keyOf,
+  mustStop,
+  type Obstacle,
+  putBack,
+} from './effects.js';
+import { heldBy, Order } from './order.js';
+import { describe, report, stillWaits } from './report.js';
+import { survey } from './survey.js';
+import type { AgentScope, AgentUndoReport, UndoneEffect } from './types.js';
+import { fixWindow } from './window.js';
+
+const ONLY_ACCEPTED: Obstacle = {
+  why: 'residue',
+  reason: 'its undo would be sent, but the provider has only accepted the call, and may carry it out afterwards',
+};
+
+/** Walks the same order as the undo itself, and takes each undo to succeed unless the ledger shows that it cannot. */
+export async function previewUndoAgent(link: Link, scope: AgentScope): Promise<AgentUndoReport> {
+  const window = fixWindow(scope);
+  const found = await survey(link, window);
+  const now = Date.now();
+  const order = new Order(found.ledgers, window, now);
+  const taken = new Map<string, UndoneEffect>();
+  for (let turn; (turn = order.next()).length > 0;) {
+    let first: Effect | undefined;
+    for (const effect of turn) {
+      const obstacle = first ? heldBy(first) : (foreseen(effect, now) ?? putBack(effect));
+      if (obstacle) order.leave(effect, obstacle);
+      else if (effect.step.accepted) order.left.set(keyOf(effect), ONLY_ACCEPTED);
+      else taken.set(keyOf(effect), describe(effect));
+      if (obstacle && obstacle.why !== 'put-back') first ??= effect;
+    }
+  }
+  const stopped: AgentUndoReport['stopped'] = [];
+  const gaps = [...found.gaps];
+  const stays = (effect: Effect): boolean => isOwed(effect, now) && !taken.has(keyOf(effect));
+  for (const saga of found.ledgers) {
+    if (mustStop(saga, window)) stopped.push({ id: saga.id });
+    const dropped = droppable(saga, window, stays);
+    for (const step of callsToDrop(saga, window)) {
+      // An undo lets a call that is on its way finish first.
+      if (dropped.includes(step) && parkedBy(saga, stepOf(saga, step))) stopped.push({ id: saga.id, step });
+      else gaps.push(stillWaits(saga, step));
+    }
+  }
+  const otherwise = 'it would not be reached';
+  const undone = [...taken.values()];
+  return report(link, { ...found, gaps, window, dryRun: true, undone, stopped, left: order.left, otherwise });
+}

@@ -1,0 +1,171 @@
+// The report is read from the ledgers, and not from what was asked of them.
+import type { Ledger } from '../../../../contract/ledger.js';
+import type { Scrubber } from '../../../../contract/scrub.js';
+import { scrubberOf } from '../../../../contract/secrets.js';
+import { plural } from '../../../../contract/text.js';
+import { listSteps, remaining, stands, surelyStands } from '../../../../workflows/machine/step/effects.js';
+import type { Link } from '../../../link.js';
+import {
+  type Effect,
+  effectsOf,
+  forGood,
+  isOwed,
+  keyOf,
+  newestFirst,
+  type Obstacle,
+  ownReach,
+  parked,
+  putBack,
+  surelyUndone,
+} from './effects.js';
+import { type Survey, survey } from './survey.js';
+import type { AgentEffect, AgentUndoReport, RemainingEffect, UndoneEffect } from './types.js';
+import { covers, earlierWindow, type Window } from './window.js';
+
+interface Findings extends Survey {
+  window: Window;
+  dryRun: boolean;
+  undone: UndoneEffect[];
+  stopped: AgentUndoReport['stopped'];
+  /** Why each effect that was passed over was. */
+  left: Map<string, Obstacle>;
+  /** For an effect that is still owed, and was not passed over. */
+  otherwise: string;
+}
+
+const scrubbers = new WeakMap<Ledger, Scrubber>();
+
+function withoutSecrets(saga: Ledger, text: string): string {
+  const scrubber = scrubbers.get(saga) ?? scrubberOf(saga);
+  scrubbers.set(saga, scrubber);
+  return scrubber.text(text);
+}
+
+export function describe({ saga, step, at }: Effect): AgentEffect {
+  return {
+    id: saga.id,
+    step: step.id,
+    tool: step.tool,
+    summary: withoutSecrets(saga, step.call?.summary ?? step.tool),
+    at,
+  };
+}
+
+function entry(effect: Effect, { why, reason }: Obstacle): RemainingEffect {
+  const { saga, step } = effect;
+  return {
+    ...describe(effect),
+    why,
+    reason: withoutSecrets(saga, reason),
+    certain: surelyStands(step) && !step.accepted,
+    correction: step.terms.correction,
+  };
+}
+
+function residues(saga: Ledger, window: Window): RemainingEffect[] {
+  const undone = effectsOf(saga).filter(({ step, at }) => step.state === 'undone' && covers(window, at));
+  return remaining(saga, () => undefined).flatMap(({ step, reason, certain }) => {
+    const effect = undone.find((each) => each.step.id === step);
+    return effect ? [{ ...entry(effect, { why: 'residue', reason }), certain }] : [];
+  });
+}
+
+/** `2h`, typed again after a crash, starts later than it did. What has slipped out is reported, and not undone. */
+async function slippedOut(link: Link, { window, ledgers }: Findings): Promise<[Window, RemainingEffect[]] | []> {
+  const earlier = earlierWindow(window, ledgers);
+  if (!earlier) return [];
+  const reason = `it is before this window, and an earlier undo since ${earlier.since} has not taken it back`;
+  const effects = (await survey(link, earlier, ledgers)).ledgers
+    .flatMap(effectsOf)
+    .filter((effect) => effect.at < window.since && covers(earlier, effect.at) && isOwed(effect, Date.now()));
+  return effects.length > 0 ? [earlier, effects.map((effect) => entry(effect, { why: 'outside-window', reason }))] : [];
+}
+
+export function stillWaits({ id, gates }: Ledger, step: string): string {
+  const gated = gates.some((gate) => gate.step === step);
+  return `Call ${step} of ${id} ${gated ? 'is left at its gate: reject it' : 'is left waiting, and can yet be made'}.`;
+}
+
+function forgotten({ id, live }: Ledger, { since }: Window): string[] {
+  const count = live && live.lastActiveAt >= since ? (live.retired?.effects ?? 0) : 0;
+  const what = `Live saga ${id} has let go of ${plural(count, 'older effect')}`;
+  return count > 0 ? [`${what}, which cannot be undone, and which may lie in the window.`] : [];
+}
+
+function unread({ id, live }: Ledger): string[] {
+  if (!live?.archive) return [];
+  const what = `Live saga ${id} has ${plural(live.archive.steps, 'older effect')}`;
+  return [`${what} in a blob store that this client cannot read. They may lie in the window.`];
+}
+
+function beyond(saga: Ledger, window: Window): string[] {
+  const steps = ownReach(saga, window).map(({ step }) => step.id);
+  const what = `Saga ${saga.id} was already unwinding, and will go on to ${listSteps(steps)}`;
+  return steps.length > 0 ? [`${what}, outside the window.`] : [];
+}
+
+function sentence(
+  { undone, remaining, stopped, alreadyUndone, gaps }: Omit<AgentUndoReport, 'message'>,
+  dry: boolean,
+): string {
+  const sagas = plural(new Set(undone.map(({ id }) => id)).size, 'saga');
+  const none =
+    alreadyUndone + remaining.length + stopped.length === 0
+      ? 'No effect was found'
+      : `Nothing ${dry ? 'would be' : remaining.some(({ certain }) => !certain) ? 'is known to be' : 'was'} undone`;
+  const did =
+    undone.length > 0 ? `${dry ? 'This would undo' : 'Undid'} ${plural(undone.length, 'effect')} in ${sagas}` : none;
+  const sure = remaining.filter(({ certain }) => certain).length;
+  const verb = dry ? 'would remain' : sure === 1 ? 'remains' : 'remain';
+  return [
+    `${did}.`,
+    ...(alreadyUndone > 0 ? [`${alreadyUndone} had been undone before.`] : []),
+    ...(sure > 0 ? [`${plural(sure, 'effect')} ${verb}.`] : []),
+    ...(remaining.length > sure ? [`${plural(remaining.length - sure, 'effect')} may remain.`] : []),
+    ...(gaps.length > 0 ? ['That may not be all.'] : []),
+  ].join(' ');
+}
+
+export async function report(link: Link, findings: Findings): Promise<AgentUndoReport> {
+  const { window, ledgers, undone, stopped, left, otherwise, dryRun } = findings;
+  const now = Date.now();
+  const taken = new Set(undone.map(({ id, step }) => JSON.stringify([id, step])));
+  const others = ledgers.flatMap(effectsOf).filter((effect) => !taken.has(keyOf(effect)));
+  const inside = others.filter(({ at }) => covers(window, at)).sort(newestFirst);
+  const touched = new Set([...inside.map(({ saga }) => saga.id), ...[...undone, ...stopped].map(({ id }) => id)]);
+  const why = (effect: Effect): Obstacle =>
+    forGood(effect, now) ??
+    parked(effect) ??
+    putBack(effect) ??
+    left.get(keyOf(effect)) ?? { why: 'unfinished', reason: otherwise };
+  const [earlier, slipped = []] = await slippedOut(link, findings);
+
+  const stays = [
+    ...inside.filter(({ step }) => stands(step)).map((effect) => entry(effect, why(effect))),
+    ...ledgers.flatMap((saga) => residues(saga, window)),
+    ...slipped,
+  ].sort((a, b) => b.at.localeCompare(a.at));
+  const involved = ledgers.filter(({ id }) => touched.has(id));
+  const goingAnyway = new Set(involved.flatMap((saga) => ownReach(saga, window)).map(keyOf));
+  const outside = others.filter(({ saga, step, at }) => touched.has(saga.id) && stands(step) && !covers(window, at));
+  const gaps = [
+    ...findings.gaps,
+    ...ledgers.flatMap((saga) => forgotten(saga, window)),
+    ...ledgers.flatMap(unread),
+    ...involved.flatMap((saga) => beyond(saga, window)),
+  ];
+  const facts = {
+    ...window,
+    undone,
+    remaining: stays,
+    stopped,
+    alreadyUndone: ledgers
+      .flatMap(surelyUndone)
+      .filter((effect) => covers(window, effect.at) && !taken.has(keyOf(effect))).length,
+    outsideWindow: outside.filter((effect) => !goingAnyway.has(keyOf(effect))).length,
+    gaps,
+    earlierSince: earlier?.since,
+    complete: stays.length + gaps.length === 0,
+  };
+  return { ...facts, message: sentence(facts, dryRun) };
+}

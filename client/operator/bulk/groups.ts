@@ -1,0 +1,53 @@
+// One outage makes many sagas stuck in one way.
+import type { SagaSummary, StuckCause, StuckSummary, Time } from '../../../contract/ledger.js';
+
+export interface StuckMember extends StuckSummary {
+  /** The saga's. */
+  id: string;
+  agent?: string;
+}
+
+export interface StuckGroup {
+  /** Absent when no single step is at fault, as after a reset. */
+  tool?: string;
+  cause: StuckCause;
+  /** If the tool has changed hands, that of the newest member. */
+  owner?: string;
+  /** When its oldest member got stuck. */
+  since: Time;
+  /** Whether a retry only tries the same thing again. Past the point of no return, it would set a stopped plan going. */
+  retryable: boolean;
+  /** The oldest first. `retryAll` takes them as they are. */
+  members: StuckMember[];
+}
+
+export interface StuckFilter {
+  agent?: string;
+  tool?: string;
+  cause?: StuckCause;
+  owner?: string;
+}
+
+const RETRYABLE: StuckCause[] = ['unknown-outcome', 'undo-failed', 'conflict'];
+
+export function groupStuck(sagas: SagaSummary[], filter: StuckFilter = {}): StuckGroup[] {
+  const members = sagas
+    .flatMap(({ id, agent, stuck, alsoStuck = [] }) =>
+      (stuck ? [stuck, ...alsoStuck] : []).map((each): StuckMember => ({ id, agent, ...each })),
+    )
+    .filter((member) =>
+      (['tool', 'cause', 'owner'] as const).every((field) => (filter[field] ?? member[field]) === member[field]),
+    )
+    .sort((a, b) => a.since.localeCompare(b.since));
+
+  const groups = new Map<string, StuckGroup>();
+  for (const member of members) {
+    const { tool, cause, since, owner } = member;
+    const key = `${cause} ${tool ?? ''}`;
+    const group = groups.get(key) ?? { tool, cause, owner, since, retryable: RETRYABLE.includes(cause), members: [] };
+    group.owner = owner ?? group.owner;
+    group.members.push(member);
+    groups.set(key, group);
+  }
+  return [...groups.values()];
+}

@@ -1,0 +1,103 @@
+// What an operator reads and decides, one saga at a time.
+import { withoutCredentials } from '../../contract/credentials.js';
+import { TakebackError } from '../../contract/errors.js';
+import type { Json } from '../../contract/json.js';
+import type { Ledger, Resolution, SagaSummary, Time } from '../../contract/ledger.js';
+import type { Command } from '../../contract/messages.js';
+import { excerpt } from '../../contract/text.js';
+import { previewUnwind, undoDryRun, type UndoPreview } from '../../workflows/machine/index.js';
+import { rehearse, send } from '../command.js';
+import type { Signer } from './credential.js';
+import { listSagas } from '../list.js';
+import { linkOf, type Takeback } from '../takeback.js';
+
+export type { UndoPreview };
+
+export interface Signed {
+  /** Who decides. With a credential it is the credential's name, and can be left out. */
+  by?: string;
+  reason?: string;
+}
+
+interface UndoScope {
+  /** The earliest step to undo. */
+  to?: string;
+  /** Writes over conflicts, and tries past undo windows. On a saga stuck on an undo, it covers that undo alone. */
+  force?: boolean;
+}
+
+interface AgentWindow {
+  /** @internal The window of the `undoAgent` that this undo is a part of. It is only recorded. */
+  since?: Time;
+  /** @internal */
+  until?: Time;
+}
+
+/** Each decision resolves to the ledger that holds it, or throws `refused` with the reason. */
+export interface Decisions {
+  /** The sagas that wait at a gate, the nearest deadline first. With `limit`, the most recently started ones. */
+  inbox(filter?: { agent?: string; limit?: number }): Promise<SagaSummary[]>;
+  /** The sagas that are stuck, the oldest first. With `limit`, the most recently started ones. */
+  stuck(filter?: { agent?: string; limit?: number }): Promise<SagaSummary[]>;
+  approve(id: string, decision: Signed & { gate: string }): Promise<Ledger>;
+  reject(id: string, decision: Signed & { gate: string }): Promise<Ledger>;
+  cancel(id: string, decision?: Signed): Promise<Ledger>;
+  /** Starts no more calls until `resume`. A call on its way is settled first, and undos go on. */
+  pause(id: string, decision?: Signed): Promise<Ledger>;
+  resume(id: string, decision?: Signed): Promise<Ledger>;
+  /** With `step`, it counts only if the saga is stuck on that step. */
+  retry(id: string, decision?: Signed & { step?: string }): Promise<Ledger>;
+  /** Tells the ledger what you found out or did by hand. */
+  resolve(
+    id: string,
+    decision: Signed & { as: Resolution; reason: string; result?: Json; step?: string },
+  ): Promise<Ledger>;
+  /** Undoes a saga that is running, stuck, finished or abandoned. However often it is asked for, each undo happens once. With `step`, it counts only if the saga is stuck on that step. */
+  undo(id: string, decision?: Signed & UndoScope & AgentWindow & { step?: string }): Promise<Ledger>;
+  /** What `undo` would do. It changes nothing, and needs no worker. */
+  previewUndo(id: string, scope?: UndoScope): Promise<UndoPreview>;
+}
+
+export function decisions(takeback: Takeback, signer: Signer | undefined): Decisions {
+  const link = linkOf(takeback);
+  async function decide(id: string, command: Command): Promise<Ledger> {
+    const { by = signer?.name } = command;
+    if (signer && by !== signer.name)
+      throw new TakebackError('usage', `The credential is ${signer.name}'s, so it cannot sign for ${excerpt(by)}.`);
+    return send(link, id, { ...command, by, reason: withoutCredentials(command.reason) }, signer);
+  }
+  const by = (order: (saga: SagaSummary) => string | undefined) => (a: SagaSummary, b: SagaSummary) =>
+    (order(a) ?? '').localeCompare(order(b) ?? '');
+  const forOperators = ({ gates }: SagaSummary): SagaSummary['gates'] => gates.filter(({ kind }) => kind !== 'confirm');
+
+  return {
+    async inbox({ agent, limit = Infinity } = {}) {
+      // A live saga can be stuck on one call while another waits at a gate.
+      const lists = (['awaiting-approval', 'stuck'] as const).map((status) =>
+        listSagas(link, { status, agent, limit }, (saga) => forOperators(saga).length > 0),
+      );
+      const sagas = new Map(
+        (await Promise.all(lists)).flat().map((saga) => [saga.id, { ...saga, gates: forOperators(saga) }]),
+      );
+      return [...sagas.values()].sort(by((saga) => saga.gates[0]?.deadline)).slice(0, limit);
+    },
+    stuck: async ({ agent, limit = Infinity } = {}) =>
+      (await listSagas(link, { status: 'stuck', agent, limit })).sort(by((saga) => saga.stuck?.since)),
+    approve: (id, decision) => decide(id, { ...decision, action: 'approve' }),
+    reject: (id, decision) => decide(id, { ...decision, action: 'reject' }),
+    cancel: (id, decision) => decide(id, { ...decision, action: 'cancel' }),
+    pause: (id, decision) => decide(id, { ...decision, action: 'pause' }),
+    resume: (id, decision) => decide(id, { ...decision, action: 'resume' }),
+    retry: (id, decision) => decide(id, { ...decision, action: 'retry' }),
+    resolve: (id, decision) => decide(id, { ...decision, action: 'resolve' }),
+    undo: (id, decision) => decide(id, { ...decision, action: 'undo' }),
+    async previewUndo(id, { to, force } = {}) {
+      const ledger = await takeback.get(id).ledger();
+      const decided = rehearse(ledger, { action: 'undo', by: 'a dry run', to, force });
+      if (decided.stop) return previewUnwind(decided, Date.now());
+      // An open live saga takes it as it would take its agent's.
+      const { undone, kept, message } = undoDryRun(ledger, to === undefined ? { all: true } : { to }, Date.now());
+      return { undo: undone.map(({ step, tool, summary }) => ({ step, tool, summary })), kept, message };
+    },
+  };
+}

@@ -1,0 +1,78 @@
+// Turns a tool or an agent off, and on again, for every worker in the namespace. It needs no worker.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { isAgentProcess, notForAgents } from '../../platform/agent-process.js';
+import { whyOwnName } from '../../contract/approvers.js';
+import { isLine } from '../../contract/checks.js';
+import { keysOf } from '../../platform/codec/codec.js';
+import { isToolName } from '../../contract/config-fields.js';
+import { withoutCredentials } from '../../contract/credentials.js';
+import { TakebackError } from '../../contract/errors.js';
+import { LIMITS } from '../../contract/limits.js';
+import { MEMO_KEY, WORKFLOWS } from '../../contract/names.js';
+import { type Disabled, nameOfSwitch, SWITCH_LAG, type Switchable, switchId } from '../../contract/switches.js';
+import { codeSpan } from '../../contract/text.js';
+import { unlessGone } from '../../platform/history/fetch.js';
+import { listSwitches, readSwitch } from '../../platform/history/switches.js';
+import type { Signed } from './decisions.js';
+import { type Link, reach } from '../link.js';
+
+export interface Switches {
+  /** Resolves once no worker will start a call of the tool, or for the agent. Undos and lookups go on. */
+  disable(target: Switchable, decision?: Signed): Promise<Disabled>;
+  /** Resolves, once every worker will start such calls again, to what it lifted, if anything. */
+  enable(target: Switchable, decision?: Signed): Promise<Disabled | undefined>;
+  disabled(): Promise<Disabled[]>;
+}
+
+function checked({ tool, agent }: Switchable, { by, reason }: Signed): Switchable {
+  const refuse = (message: string): TakebackError => new TakebackError('usage', `${message} Nothing was changed.`);
+  if ((tool === undefined) === (agent === undefined)) throw refuse('Name either a tool or an agent.');
+  if (tool !== undefined && !isToolName(tool)) throw refuse('Give the whole name of one tool, such as billing.charge.');
+  if (agent !== undefined && !(typeof agent === 'string' && agent !== '' && agent.length <= LIMITS.nameLength))
+    throw refuse(`An agent's name has 1 to ${LIMITS.nameLength} characters.`);
+  if (!isLine(by)) throw refuse('Say who you are, in one line, with "by".');
+  if (reason !== undefined && !(typeof reason === 'string' && reason.length <= LIMITS.textLength))
+    throw refuse(`A reason is text of at most ${LIMITS.textLength} characters.`);
+  return tool === undefined ? { agent } : { tool };
+}
+
+export function switches(link: Link, name: string | undefined): Switches {
+  const { client } = link;
+  return {
+    async disable(given, { by = name, reason } = {}) {
+      const target = checked(given, { by, reason });
+      const options = {
+        workflowId: switchId(target),
+        // Nothing polls this queue, so the workflow stays open until it is terminated.
+        taskQueue: WORKFLOWS.switch,
+        memo: { [MEMO_KEY]: { ...target, by, reason: withoutCredentials(reason) } },
+        staticSummary: `Disables ${codeSpan(nameOfSwitch(target))} for as long as it runs`,
+      };
+      await reach(link, () => client.workflow.start(WORKFLOWS.switch, options)).catch((error: unknown) => {
+        if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+      });
+      await sleep(SWITCH_LAG);
+      const off = await reach(link, () => readSwitch(client, target));
+      if (!off) throw new TakebackError('refused', `Someone has just enabled ${nameOfSwitch(target)} again.`);
+      return off;
+    },
+    async enable(given, { by = name, reason } = {}) {
+      const target = checked(given, { by, reason });
+      if (isAgentProcess()) throw notForAgents('enable');
+      const ownName = whyOwnName(by, target.agent);
+      if (ownName) throw new TakebackError('refused', `${ownName}. Nothing was changed.`);
+      const off = await reach(link, () => readSwitch(client, target));
+      if (!off) return undefined;
+      const handle = client.workflow.getHandle(switchId(target));
+      const why = `enabled by ${by}${reason ? `: ${withoutCredentials(reason)}` : ''}`;
+      // Temporal stores the reason of a termination in clear, so with keys it goes in a signal's payload.
+      const encrypts = keysOf(client) !== undefined;
+      if (encrypts) await reach(link, () => unlessGone(handle.signal('enable', why)));
+      await reach(link, () => unlessGone(handle.terminate(encrypts ? 'enabled' : why)));
+      await sleep(SWITCH_LAG);
+      return off;
+    },
+    disabled: () => reach(link, () => listSwitches(client)),
+  };
+}

@@ -1,0 +1,225 @@
+// Deletes the blobs that no saga can need. It takes no lock: it is safe beside any put, keep or other collector.
+import { text } from 'node:stream/consumers';
+import pLimit from 'p-limit';
+import type { BlobStore, StoreEntry } from '../../contract/blobs.js';
+import { messageOf } from '../../contract/errors.js';
+import { groupBy } from '../../contract/group-by.js';
+import {
+  ASIDE,
+  asideName,
+  CONTENT,
+  contentName,
+  hashIn,
+  isOwnName,
+  isList,
+  LATE,
+  listName,
+  LISTS,
+  PARTIAL,
+  type Pin,
+  PINS,
+  SAVED,
+  setAsideAt,
+} from './layout.js';
+import type { Needs } from './needs.js';
+import { type List, readList } from './trees.js';
+
+export interface Amount {
+  blobs: number;
+  bytes: number;
+}
+
+interface Collection {
+  location: string;
+  /** What the store held at the start. */
+  held: Amount;
+  /** What no saga needs. It has been deleted, unless this was a dry run. */
+  expired: Amount;
+  /** How many sagas of other clusters or namespaces hold blobs. Only their own workers can release those. */
+  sagasElsewhere: number;
+  /** What could not be found out. Every blob that it bears on was kept. */
+  doubts: string[];
+}
+
+interface CollectOptions {
+  dryRun?: boolean;
+  /** Nothing younger is touched, in milliseconds. */
+  grace?: number;
+  signal?: AbortSignal;
+}
+
+/** Outlasts an upload, the wait between a client's put and its saga's start, and any error of a clock. */
+const GRACE = 24 * 3_600_000;
+
+/** What an undo replaced stays for at least this long, however soon its saga is forgotten. */
+const SAVED_FOR = 30 * 24 * 3_600_000;
+
+type StoredPin = Pin & List & StoreEntry;
+
+class DamagedPin extends Error {}
+
+async function entriesOf(store: BlobStore, folder: string, signal?: AbortSignal): Promise<StoreEntry[]> {
+  const entries: StoreEntry[] = [];
+  for await (const entry of store.list(folder)) {
+    signal?.throwIfAborted();
+    if (isOwnName(entry.name)) entries.push(entry);
+  }
+  return entries;
+}
+
+/** Reads a pin or a list. */
+function parse<T extends List>(name: string, source: string, isWhole = (_: Partial<T>): boolean => true): T {
+  try {
+    const parsed = JSON.parse(source) as Partial<T>;
+    if (Array.isArray(parsed.blobs ?? parsed.trees) && isWhole(parsed))
+      return { blobs: [], trees: [], ...parsed } as List as T;
+  } catch {
+    // It is not JSON.
+  }
+  throw new DamagedPin(
+    `${name} is damaged and may name any blob, so none is deleted; restore it${isList(name) ? '' : ' or remove it'}`,
+  );
+}
+
+const amountOf = (entries: StoreEntry[]): Amount => ({
+  blobs: entries.length,
+  bytes: entries.reduce((sum, { bytes }) => sum + bytes, 0),
+});
+
+class Collector {
+  readonly #cutoff: number;
+  readonly #fewAtOnce = pLimit(8);
+  readonly #seen = new Set<string>();
+  readonly #doubts = new Set<string>();
+  /** The hashes that pins hold, directly or through lists. */
+  readonly #held = new Set<string>();
+  readonly #listsRead = new Set<string>();
+  /** Lists that a pin leads to, and that have not been written yet. */
+  readonly #listsAwaited = new Set<string>();
+
+  constructor(
+    private readonly store: BlobStore,
+    private readonly needs: Needs,
+    private readonly options: CollectOptions,
+  ) {
+    this.#cutoff = Date.now() - (options.grace ?? GRACE);
+  }
+
+  async run(): Promise<Collection> {
+    const content = await this.#entries(CONTENT);
+    const report = { location: this.store.location, held: amountOf(content), expired: amountOf([]), sagasElsewhere: 0 };
+    try {
+      const pins = await this.#newPins();
+      const foreign = pins.filter((pin) => !this.#isOurs(pin));
+      report.sagasElsewhere = new Set(foreign.map(({ namespaceId, saga }) => `${namespaceId} ${saga}`)).size;
+      await this.#hold(await this.#release(pins));
+      const unpinned = [...content, ...(await this.#entries(LISTS))].filter(
+        ({ name, writtenAt }) => writtenAt < this.#cutoff && !this.#held.has(hashIn(name)),
+      );
+      const expired = this.options.dryRun ? unpinned : await this.#sweep(unpinned);
+      report.expired = amountOf(expired.filter(({ name }) => !isList(name)));
+    } catch (error) {
+      if (!(error instanceof DamagedPin)) throw error;
+      this.#doubts.add(error.message);
+    }
+    return { ...report, doubts: [...this.#doubts] };
+  }
+
+  #isOurs({ namespaceId }: Pin): boolean {
+    return namespaceId !== '' && namespaceId === this.needs.namespaceId;
+  }
+
+  #entries(folder: string): Promise<StoreEntry[]> {
+    return entriesOf(this.store, folder, this.options.signal);
+  }
+
+  async #each<T>(items: Iterable<T>, task: (item: T) => Promise<unknown>): Promise<void> {
+    await this.#fewAtOnce.map(items, (item) => {
+      this.options.signal?.throwIfAborted();
+      return task(item);
+    });
+  }
+
+  /** The pins that this collector has not read before. */
+  async #newPins(): Promise<StoredPin[]> {
+    const pins: StoredPin[] = [];
+    const unread = [...(await this.#entries(PINS)), ...(await this.#entries(SAVED))].filter(
+      ({ name }) => !this.#seen.has(name),
+    );
+    await this.#each(unread, async (entry) => {
+      this.#seen.add(entry.name);
+      const source = await this.store.read(entry.name);
+      if (!source) return;
+      const pin = parse<Pin & List>(entry.name, await text(source), ({ saga }) => typeof saga === 'string');
+      pins.push({ ...pin, ...entry });
+    });
+    return pins;
+  }
+
+  /** Notes all that these pins hold. Lists that were missing at the last call are looked for again. */
+  async #hold(pins: List[]): Promise<void> {
+    const awaited: List = { blobs: [], trees: [...this.#listsAwaited] };
+    this.#listsAwaited.clear();
+    for (let level = [...pins, awaited]; level.length > 0;) {
+      for (const { blobs, trees } of level) for (const hash of [...blobs, ...trees]) this.#held.add(hash);
+      const unread = new Set(level.flatMap(({ trees }) => trees).filter((hash) => !this.#listsRead.has(hash)));
+      level = [];
+      await this.#each(unread, async (hash) => {
+        const source = await readList(this.store, hash);
+        if (source === undefined) return this.#listsAwaited.add(hash);
+        this.#listsRead.add(hash);
+        return level.push(parse(listName(hash), source));
+      });
+    }
+  }
+
+  /** Drops the pins that are known not to be needed, and returns the rest. */
+  async #release(pins: StoredPin[]): Promise<StoredPin[]> {
+    const isOld = ({ name, writtenAt }: StoredPin): boolean =>
+      writtenAt < (name.startsWith(`${SAVED}/`) ? Date.now() - SAVED_FOR : this.#cutoff);
+    const old = pins.filter((pin) => this.#isOurs(pin) && isOld(pin));
+    const bySaga = groupBy(old, (pin) => pin.saga);
+    const dropped = new Set<StoredPin>();
+    await this.#each(bySaga, async ([saga, own]) => {
+      const isNeeded = await this.needs.of(saga).catch((error: unknown) => {
+        this.#doubts.add(`the server could not say what a saga needs: ${messageOf(error)}`);
+        return () => true;
+      });
+      for (const pin of own.filter((each) => !isNeeded(each))) {
+        if (!this.options.dryRun) await this.store.remove(pin.name);
+        dropped.add(pin);
+      }
+    });
+    return pins.filter((pin) => !dropped.has(pin));
+  }
+
+  /** Sets the blobs aside, and only then reads the pins again: whoever pins later finds the blob gone, and puts it. */
+  async #sweep(unpinned: StoreEntry[]): Promise<StoreEntry[]> {
+    const { store } = this;
+    // What a collector that died had set aside. Younger entries may belong to one that is still at work.
+    const aside = (await this.#entries(ASIDE)).filter(({ name }) => setAsideAt(name) < this.#cutoff);
+    await this.#each(unpinned, async (entry) => {
+      const name = asideName(hashIn(entry.name), isList(entry.name));
+      if (await store.move(entry.name, name)) aside.push({ ...entry, name });
+    });
+
+    if (aside.length > 0) await this.#hold(await this.#newPins());
+    const deleted: StoreEntry[] = [];
+    await this.#each(aside, async (entry) => {
+      const hash = hashIn(entry.name);
+      if (this.#held.has(hash)) return store.move(entry.name, (isList(entry.name) ? listName : contentName)(hash));
+      await store.remove(entry.name);
+      return deleted.push(entry);
+    });
+
+    const shortLived = [...(await this.#entries(PARTIAL)), ...(await this.#entries(LATE))];
+    const stale = shortLived.filter(({ writtenAt }) => writtenAt < this.#cutoff);
+    await this.#each(stale, ({ name }) => store.remove(name));
+    await store.abandonWrites?.(this.#cutoff);
+    return deleted;
+  }
+}
+
+export function collect(store: BlobStore, needs: Needs, options: CollectOptions = {}): Promise<Collection> {
+  return new Collector(store, needs, options).run();
+}

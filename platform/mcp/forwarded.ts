@@ -1,0 +1,30 @@
+// The schema of a tool whose arguments go on to an MCP server. It checks them, and adds nothing: the server applies its
+// own defaults, and a default in a partial update would overwrite a field that the client left out.
+import type { Validator } from '../../contract/plan/issues.js';
+import type { Outline } from '../../contract/plan/outline.js';
+import { hasMembers, mapMembers } from '../../contract/plan/values.js';
+import { held, withRoundedNumbers } from './exact-numbers.js';
+
+const FORWARDED = Symbol.for('takeback.forwarded');
+
+export const forwarded = (schema: object): Record<string, unknown> => ({
+  ...withRoundedNumbers(schema),
+  [FORWARDED]: true,
+});
+
+export const isForwarded = (schema: object): boolean => FORWARDED in schema;
+
+/** A client that is written in JavaScript can only send a 19-digit id in quotes. */
+function withQuotedNumbersHeld(value: unknown, outline: Outline): unknown {
+  if (typeof value === 'string') return outline.absent || outline.allows('string') ? value : (held(value) ?? value);
+  if (!hasMembers(value) || outline.opaque) return value;
+  const narrowed = outline.narrow(value);
+  return mapMembers(value, (member, key) => withQuotedNumbersHeld(member, narrowed.member(key)));
+}
+
+export function forwarding(validate: Validator, outline: Outline): Validator {
+  return async (given, holes) => {
+    const value = withQuotedNumbersHeld(given, outline);
+    return { value, issues: (await validate(withRoundedNumbers(value), holes)).issues };
+  };
+}

@@ -1,0 +1,120 @@
+// A program, run detached in a project's `.takeback/`: owns the dev server for as long as anyone holds a lease.
+
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type AddressInfo, type Socket } from 'node:net';
+import { resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../contract/errors.js';
+import { isRunning, readClaim, type Claim, type Outcome } from './lease.js';
+import { claimHome, type HeldClaim } from './claim.js';
+import { LOOPBACK, startDevServer, type DevServer, type DynamicConfig, type Ports } from './dev-server.js';
+import { choosePorts, isFree } from './ports.js';
+
+export interface Orders extends Partial<Ports> {
+  binary: string;
+  /** The generation whose supervisor was seen to be gone. */
+  generation: number;
+  dynamicConfig?: DynamicConfig;
+}
+
+/** Long enough for the next command of a script to find the server still up. */
+const LINGER = 3000;
+const START_ATTEMPTS = 3;
+const ORPHAN_TIMEOUT = 10_000;
+
+const orders = JSON.parse(process.argv[2] ?? '') as Orders;
+const log = resolve('server.log');
+const token = randomUUID();
+const leases = new Set<Socket>();
+let outcome: Outcome | undefined;
+let server: DevServer | undefined;
+let stopping = false;
+let idle: NodeJS.Timeout | undefined;
+
+function admit(socket: Socket): void {
+  clearTimeout(idle);
+  leases.add(socket);
+  socket.on('error', () => socket.destroy()).resume();
+  socket.on('close', () => {
+    leases.delete(socket);
+    stopWhenIdle();
+  });
+  socket.write(`${token}\n${outcome ? `${JSON.stringify(outcome)}\n` : ''}`);
+}
+
+function stopWhenIdle(): void {
+  clearTimeout(idle);
+  if (leases.size === 0) idle = setTimeout(() => void stop(), LINGER);
+}
+
+/** A lease taken from now on hears nothing until this process has ended, and with it the server. */
+async function stop(): Promise<never> {
+  stopping = true;
+  outcome = undefined;
+  await server?.stop();
+  process.exit(0);
+}
+
+/** The server of a supervisor that was killed follows it at once. Until it has, it still has the database open. */
+async function outlast({ serverPid, port }: Partial<Claim>): Promise<void> {
+  const deadline = Date.now() + ORPHAN_TIMEOUT;
+  while (serverPid && port && isRunning(serverPid) && !(await isFree(port))) {
+    if (Date.now() > deadline) throw new Error(`an earlier server, process ${serverPid}, is still running. End it`);
+    await sleep(50);
+  }
+}
+
+async function start(claim: HeldClaim, asked: Partial<Ports>, last: Partial<Ports>): Promise<Ports> {
+  for (let attempt = 1; ; attempt++) {
+    // Another project can take a port between our check and the server's start, so later attempts avoid the usual ones.
+    const ports = await choosePorts(attempt === 1 ? asked : { port: 0, uiPort: 0, ...asked }, last);
+    if (stopping) return ports;
+    server = startDevServer(orders.binary, ports, orders.dynamicConfig);
+    server.ready.catch(() => undefined);
+    try {
+      claim.update({ ...ports, serverPid: server.pid });
+      const ready = { server: await server.ready };
+      if (stopping) return ports;
+      outcome = ready;
+      for (const socket of leases) socket.write(`${JSON.stringify(ready)}\n`);
+      return ports;
+    } catch (error) {
+      await server.stop();
+      if (attempt === START_ATTEMPTS) throw error;
+    }
+  }
+}
+
+async function supervise(): Promise<void> {
+  const listener = createServer(admit).listen(0, LOOPBACK);
+  await once(listener, 'listening');
+  const { port: leasePort } = listener.address() as AddressInfo;
+  const { serverPid, port, uiPort } = readClaim('.').claim ?? {};
+  const last = { serverPid, port, uiPort };
+  const claim = claimHome('.', orders.generation, { ...last, pid: process.pid, leasePort, token });
+  if (!claim) process.exit(0);
+  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => void stop());
+  stopWhenIdle();
+
+  await outlast(last);
+  const { binary, generation, dynamicConfig, ...asked } = orders;
+  const ports = await start(claim, asked, last);
+  for (;;) {
+    await server?.exited;
+    if (stopping) return;
+    outcome = undefined;
+    // Those who hold leases keep their address, and their connections find the new server there.
+    await start(claim, ports, last);
+  }
+}
+
+supervise().catch(async (error: unknown) => {
+  if (stopping) return;
+  const message = `The embedded Temporal server did not start: ${messageOf(error)}. Its log is ${log}.`;
+  process.stderr.write(`${message}\n`);
+  for (const socket of leases) socket.end(`${JSON.stringify({ error: message } satisfies Outcome)}\n`);
+  // The command that started this process may not have its lease yet.
+  if (process.connected) await new Promise((sent) => process.send?.(message, sent));
+  process.exit(1);
+});

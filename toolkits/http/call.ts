@@ -1,0 +1,115 @@
+// A declared call as a tool.
+import { messageOf, Unavailable } from '../../contract/errors.js';
+import { isObject } from '../../contract/json.js';
+import { clip, oneLine } from '../../contract/text.js';
+import type { HookContext, Tool } from '../../contract/tool.js';
+import type { Address, AnyCall } from './options.js';
+import type { Answer, Origin } from './origin.js';
+import { fillPath, placeholders } from './path.js';
+import { get, sameResource, Watched } from './resource.js';
+
+const KNOWN_LATER = ['before', 'after', 'result', 'forwardKey'];
+
+/** A result that cannot be stored: the step is confirmed, the ledger says why, and no undo is built on a guess. */
+class LostResult {
+  readonly #why: string;
+
+  constructor(why: string) {
+    this.#why = why;
+  }
+
+  toJSON(): never {
+    throw new Error(this.#why);
+  }
+}
+
+function resultOf({ result = (body: unknown) => body }: AnyCall, answer: Answer): unknown {
+  const { body, status, headers, credentials, unreadable } = answer;
+  if (unreadable) return new LostResult(unreadable);
+  try {
+    return credentials.hideIn(result(body, { status, headers })) ?? null;
+  } catch (error) {
+    return new LostResult(`\`result\` failed: ${credentials.hide(messageOf(error))}`);
+  }
+}
+
+/** "Open a ticket, with title Printer on fire". */
+function sentence(action: string, args: unknown): string {
+  const fields = Object.entries(isObject(args) ? args : {})
+    .filter(([, value]) => ['string', 'number', 'boolean'].includes(typeof value))
+    .map(([field, value]) => `${field} ${clip(String(value), 40)}`);
+  return clip(oneLine(fields.length > 0 ? `${action}, with ${fields.join(', ')}` : action), 180);
+}
+
+export function callTool(origin: Origin, name: string, call: AnyCall): Tool {
+  const { method, path, query, headers, body, statuses, snapshot, undo, lookup, verifyUndo, ...rest } = call;
+  const { result: _result, ...overlay } = rest;
+  const { name: prefix, defaults } = origin.options;
+  const request = { method, path, query, headers, body, statuses };
+  const watched = snapshot && new Watched(origin, snapshot);
+  const [action = name] = (call.description ?? name.replace(/[_.-]+/g, ' ')).split(/\.(?:\s|$)|\n/);
+  const reading = <Context extends HookContext>(context: Context): Context & { get: typeof read } => {
+    async function read(address: Address<Context>): Promise<unknown> {
+      const { body, credentials } = await get(origin, address, context);
+      return credentials.hideIn(body);
+    }
+    return { ...context, get: read };
+  };
+
+  return {
+    name: prefix ? `${prefix}.${name}` : name,
+    description: `${method} ${path}`,
+    reversibility: undo ? 'compensable' : method === 'GET' ? 'read' : 'irreversible',
+    resources(context) {
+      const target = fillPath(watched && !watched.created ? watched.snapshot.path : path, context, KNOWN_LATER);
+      // Each POST to a collection makes a resource of its own.
+      const adds = method === 'POST' && placeholders(path).length === 0 && (!watched || watched.created);
+      return adds ? [] : [origin.options.origin.replace(/\/$/, '') + target];
+    },
+    snapshot: watched && ((context) => watched.read(context)),
+    same: watched && sameResource,
+    async run(context) {
+      // No call is made whose undo could not be addressed.
+      if (undo) fillPath(undo.path, context, ['after', 'result', 'forwardKey']);
+      const answer = await origin.send(request, context, {
+        record: true,
+        conditions: watched?.forCall(request, context),
+      });
+      if (method === 'GET' && answer.unreadable) throw new Unavailable(answer.unreadable);
+      const result = resultOf(call, answer);
+      const after = await watched?.left(request, { ...context, result }, answer);
+      if (after) context.wrote(after);
+      return result;
+    },
+    undo:
+      undo &&
+      (async (context) => {
+        // An earlier DELETE of this undo may have removed it.
+        const goneCounts = context.interrupted && undo.method === 'DELETE';
+        const request = goneCounts ? { ...undo, statuses: { 404: 'ok', 410: 'ok', ...undo.statuses } as const } : undo;
+        await origin.send(request, context, { record: true, conditions: await watched?.forUndo(undo, context) });
+      }),
+    lookup: lookup && ((context) => lookup(reading(context))),
+    verifyUndo: verifyUndo && ((context) => verifyUndo(reading(context))),
+    // Every error that is known to mean "nothing happened" is already marked so.
+    onError: () => undefined,
+    preview(context) {
+      const given = origin.body(request, context);
+      const shown = given instanceof URLSearchParams ? given.toString() : given;
+      return { method, url: origin.url(request, context).href, body: shown };
+    },
+    describe: ({ args }) =>
+      sentence(
+        action.replace(/^./, (first) => first.toUpperCase()),
+        args,
+      ),
+    describeUndo:
+      undo &&
+      (({ args }) =>
+        sentence(`Take back the request to ${action.replace(/^./, (first) => first.toLowerCase())}`, args)),
+    ...defaults,
+    ...overlay,
+    guards: { ...defaults?.guards, ...overlay.guards },
+    postconditions: { ...defaults?.postconditions, ...overlay.postconditions },
+  };
+}

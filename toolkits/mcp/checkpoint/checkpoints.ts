@@ -1,0 +1,129 @@
+// A server's checkpoints: the workspace's for its files, backups for its databases, and a stop around each restore.
+import { Conflict } from '../../../contract/errors.js';
+import { backByOthers } from '../../put-back.js';
+import { listPaths } from '../../tree/entry.js';
+import { statsAt } from '../../tree/root.js';
+import type { Checkpoints } from '../../workspace/index.js';
+import type { Upstream } from '../contract.js';
+import { Databases, type DatabaseStates, differences, type Reading, sameState, stateAt } from './databases.js';
+import type { Folder } from './folder.js';
+import { planRestore, restoreDatabase } from './restore.js';
+import { withScratchFolder } from './sqlite.js';
+
+type Undoing = Parameters<Checkpoints['undo']>[0];
+type Notes = Awaited<ReturnType<Checkpoints['undo']>>;
+type State = Undoing['before'];
+type Restoring = Omit<Undoing, 'after'> & { after: State };
+/** `isAfter` marks the state that a call left. It matches any other, since the undo compares path by path. */
+type Added = { databases?: DatabaseStates; isAfter?: true };
+
+const databasesIn = (state: State): DatabaseStates => (state as Added).databases ?? {};
+
+function withNotes(notes: Notes, residue: string | false, back: string[] = []): Notes {
+  const [text, alreadyBack] = [[notes.residue, residue].filter(Boolean), [...(notes.alreadyBack ?? []), ...back]];
+  return { ...(text.length > 0 && { residue: text.join('; ') }), ...(alreadyBack.length > 0 && { alreadyBack }) };
+}
+
+/** The `skip` and `extend` options of a workspace. Hooks that read the folder must take turns. */
+export function serverCheckpoints(
+  folder: Folder,
+  whileStopped: NonNullable<Upstream['whileStopped']>,
+): { skip: (path: string, isDirectory: boolean) => boolean; extend: (files: Checkpoints) => Checkpoints } {
+  const databases = new Databases(folder);
+  /** The paths that the running hook treats as databases. */
+  let paths = new Set<string>();
+
+  function skip(path: string, isDirectory: boolean): boolean {
+    if (folder.leavesOut(path, isDirectory)) return true;
+    const isOurs = paths.has(path) || paths.has(folder.databaseOf(path) ?? '');
+    return isOurs && statsAt(folder.at(path))?.isFile() === true;
+  }
+
+  /** What was a database before the call is still read as one, whatever has become of it. */
+  async function read(context: Reading, store: boolean, before?: State): Promise<DatabaseStates> {
+    paths = new Set([...(await folder.databases()), ...Object.keys(before ? databasesIn(before) : {})]);
+    return databases.readAll(paths, context, store);
+  }
+
+  function extend(files: Checkpoints): Checkpoints {
+    const snapshot: Checkpoints['snapshot'] = async (context) => {
+      const added: Added = { databases: await read(context, context.result === undefined) };
+      return { ...(await files.snapshot(context)), ...added };
+    };
+    const after: Checkpoints['after'] = async (context) => {
+      const added: Added = { databases: await read(context, false, context.before), isAfter: true };
+      return { ...(await files.after(context)), ...added };
+    };
+    const same: Checkpoints['same'] = (a, b) =>
+      files.same(a, b) && ((b as Added).isAfter ?? differences(databasesIn(a), databasesIn(b)).length === 0);
+    const changed: Checkpoints['changed'] = async (context) => [
+      ...new Set([
+        ...differences(databasesIn(context.before), databasesIn(context.after)),
+        ...(await files.changed(context)),
+      ]),
+    ];
+    /** A call that a person settled has no `after` on record. */
+    const withAfter = async (context: Undoing): Promise<Restoring> => ({
+      ...context,
+      after: context.after ?? (await after(context)),
+    });
+
+    async function restore(context: Restoring, scratch: string): Promise<Notes> {
+      const states = { before: databasesIn(context.before), after: databasesIn(context.after) };
+      const { tasks, alreadyBack } = await planRestore({ folder, databases, scratch }, states, context);
+      // Files come first: their restore makes the folders, and meets its own conflicts before it writes.
+      let notes = await files.undo(context);
+      let wrote = (await files.changed(context)).length > 0;
+      try {
+        for (const task of tasks) {
+          await restoreDatabase(folder, task, context);
+          wrote = true;
+        }
+        // A folder that the call made can go only once its database has gone.
+        if (notes.residue && tasks.some(({ before }) => !before)) notes = await files.undo(context);
+      } catch (cause) {
+        throw wrote ? new Error('it stopped part of the way', { cause }) : cause;
+      }
+      return withNotes(notes, false, alreadyBack);
+    }
+
+    return {
+      ...files,
+      ...{ snapshot, after, same, changed },
+
+      async undo(given) {
+        const { blobs, signal, before, force } = given;
+        if (before.root !== folder.root && !force)
+          throw new Conflict(`the call was made in ${before.root}, but this server's folder is ${folder.root}`);
+        const look = (): Promise<State> => snapshot({ blobs, signal, result: null });
+        const running = await look();
+        return whileStopped(async () => {
+          const stopped = await look();
+          const context = await withAfter(given);
+          const known = new Set(await changed(context));
+          const flushed = same(stopped, running) ? [] : await changed({ blobs, before: running, after: stopped });
+          const unknown = flushed.filter((path) => !known.has(path));
+          const notes = await withScratchFolder((scratch) => restore(context, scratch));
+          const residue = `the server changed ${listPaths(unknown)} as it stopped, which may be part of this call's work`;
+          return withNotes(notes, unknown.length > 0 && residue);
+        }, signal);
+      },
+
+      async verifyUndo(given) {
+        const context = await withAfter(given);
+        const before = databasesIn(context.before);
+        const concerned = differences(before, databasesIn(context.after));
+        const now = await read(context, false, context.before);
+        const wrong = concerned.filter((path) => !sameState(stateAt(now, path), stateAt(before, path)));
+        if (wrong.length > 0) return `not as before the call: ${listPaths(wrong)}`;
+        const verdict = await files.verifyUndo(context);
+        // An undo that answered has said itself what it found.
+        const back = context.interrupted ? await backByOthers(context, concerned) : [];
+        if (typeof verdict === 'string' || back.length === 0) return verdict;
+        return withNotes(verdict === true ? {} : verdict, false, back);
+      },
+    };
+  }
+
+  return { skip, extend };
+}

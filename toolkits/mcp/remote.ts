@@ -1,0 +1,69 @@
+// The transport to a server at a URL: streamable HTTP.
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type FetchLike,
+  INTERNAL_ERROR,
+  isJSONRPCRequest,
+  type JSONRPCMessage,
+  SdkHttpError,
+  StreamableHTTPClientTransport,
+} from '@modelcontextprotocol/client';
+import { messageOf, Refused, Unavailable } from '../../contract/errors.js';
+import { LIMITS } from '../../contract/limits.js';
+import { withMessages } from '../../platform/mcp/bodies.js';
+import { holdNumbers, releaseNumbers } from '../../platform/mcp/exact-numbers.js';
+import { clip } from '../../contract/text.js';
+import { neverConnected, REFUSALS } from '../../activities/sent.js';
+import { unwatched } from '../../activities/traffic.js';
+
+export interface Remote {
+  url: string;
+  headers: Record<string, string>;
+}
+
+/** How long the end waits for the server to drop the session. */
+const GOODBYE_TIME = 2000;
+
+/** Every MCP message is a POST, so a step's outcome cannot be read from its traffic. `verdictOn` decides in its place. */
+const network = unwatched({ fetch: (url: string | URL, init: RequestInit) => fetch(url, init) });
+
+/** `Refused` or `Unavailable`, if the error shows that the server did not run the request. */
+export function verdictOn(error: unknown): unknown {
+  if (neverConnected(error)) return new Unavailable('the MCP server cannot be reached');
+  if (!(error instanceof SdkHttpError)) return error;
+  const message = `the MCP server answered HTTP ${error.status}: ${clip(messageOf(error), 300)}`;
+  if (REFUSALS.has(error.status)) return new Refused(message);
+  return error.status === 429 ? new Unavailable(message) : new Error(message);
+}
+
+const exactFetch: FetchLike = async (url, init) => {
+  const body = typeof init?.body === 'string' ? releaseNumbers(init.body) : init?.body;
+  const bytes = LIMITS.wholeValueBytes;
+  const response = await network.fetch(url, { ...init, body });
+  return withMessages(response, holdNumbers, { bytes, replace: (envelope) => envelope.standIn(bytes) });
+};
+
+export class RemoteTransport extends StreamableHTTPClientTransport {
+  constructor({ url, headers }: Remote) {
+    super(new URL(url), { fetch: exactFetch, requestInit: { headers } });
+  }
+
+  /** The SDK would wait for ever on a request whose stream has ended. It ignores this error if the answer has come. */
+  override send(...[message, options]: Parameters<StreamableHTTPClientTransport['send']>): Promise<void> {
+    if (!isJSONRPCRequest(message) || options?.onRequestStreamEnd) return super.send(message, options);
+    const error = { code: INTERNAL_ERROR, message: 'the connection to the server ended before its answer came' };
+    const ended: JSONRPCMessage = { jsonrpc: '2.0', id: message.id, error };
+    return super.send(message, { ...options, onRequestStreamEnd: () => this.onmessage?.(ended) });
+  }
+
+  override async close(): Promise<void> {
+    const ending = this.terminateSession().catch(() => undefined);
+    await Promise.race([ending, sleep(GOODBYE_TIME, undefined, { ref: false })]);
+    await super.close();
+  }
+
+  /** The server has forgotten the session, and so has not run the request. The protocol says 404, and many say 400. */
+  lostSession(error: unknown): boolean {
+    return this.sessionId !== undefined && error instanceof SdkHttpError && [400, 404].includes(error.status);
+  }
+}

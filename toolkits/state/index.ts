@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import type { Tool } from '../../contract/tool.js';
+import { changeTool, toValue } from './change.js';
+import { checkOptions, type StateOptions } from './options.js';
+import { type Call, Store, words } from './store.js';
+
+export type { StateOptions } from './options.js';
+
+/** Reversible tools for JSON behind your own `get` and `set`. Write `get` above the rest, so that its type flows down. */
+export function state<State, Select extends z.ZodObject | undefined = undefined, Inputs = unknown>(
+  options: StateOptions<State, Select, Inputs>,
+): Tool[] {
+  const store = new Store(checkOptions(options));
+  const { name, select, schema, changes = {}, tools: readyMade = {} } = store.options;
+  const { get = true, set = Object.keys(changes).length === 0 } = readyMade;
+  const tools: Tool[] = [];
+  if (get) {
+    tools.push({
+      name: `${name}.get`,
+      description: `Read the ${words(name)}.`,
+      input: select ?? z.object({}),
+      reversibility: 'read',
+      resources: store.resources,
+      run: async (call) => ({ value: await store.get(call) }),
+      describe: (call: Call) => `Read ${store.label(call)}`,
+      ...(get !== true && get),
+    });
+  }
+  if (set) {
+    tools.push(
+      changeTool(store, 'set', {
+        description: `Replace the whole ${words(name)} with "value". It can be undone.`,
+        input: z.object({ value: schema ?? z.json() }),
+        apply: (_state, { value }) => value,
+        describe: (call) => `Change ${store.label(call)}${toValue(call.args.value)}`,
+        ...(set !== true && (set as object)),
+      }),
+    );
+  }
+  return [...tools, ...Object.entries(changes).map(([change, given]) => changeTool(store, change, given))];
+}

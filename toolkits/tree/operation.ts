@@ -1,0 +1,166 @@
+// Makes a tool of a change whose outcome follows from its arguments and the state before it, and that commits at once.
+import { join } from 'node:path';
+import { z } from 'zod';
+import type { Blobs } from '../../contract/blobs.js';
+import { Unavailable } from '../../contract/errors.js';
+import type { HookContext, Tool, UndoContext } from '../../contract/tool.js';
+import { type Checkpoint, checkpointOf, sameCheckpoint, storeContent, treeIn } from './checkpoint.js';
+import { ancestorsOf, changesBetween, isWithin, listPaths, sameEntry, type Tree } from './entry.js';
+import type { Hashes } from './hashes.js';
+import type { RootOptions } from './options.js';
+import { type Notes, restore, type RestoreContext, type Verdict, verifyRestore } from './restore.js';
+import type { Root } from './root.js';
+import { type Scan, scan } from './scan.js';
+import { sweep, Writer } from './writer.js';
+
+export interface Place extends Omit<RootOptions, 'root'> {
+  root: Root;
+  hashes: Hashes;
+}
+
+export interface Intent {
+  after: Tree;
+  result: unknown;
+  summary: string;
+  undoSummary: string;
+  preview?: () => Promise<string> | string;
+  /** `stampOf` gives the stamp that a path had when it was last seen to be as `before` has it. */
+  commit: (writer: Writer, stampOf: (path: string) => string, seen: Scan) => Promise<void> | void;
+}
+
+interface Operation<Input extends z.ZodType> {
+  verb: string;
+  description: string;
+  input: Input;
+  output: z.ZodType;
+  paths: (args: z.output<Input>) => string[];
+  /** Whether it changes what the paths hold, too. */
+  deep?: boolean;
+  /** Whether it leaves alone whatever is at the paths already. */
+  onlyAdds?: boolean;
+  /** Reads nothing under the root. Throws `Refused` if the call can do nothing. */
+  intend: (call: { args: z.output<Input>; paths: string[]; before: Tree; blobs: Blobs }) => Promise<Intent> | Intent;
+  /** An undo that needs no stored content. */
+  reverse?: {
+    undo: (root: string, hashes: Hashes, context: RestoreContext, paths: string[]) => Promise<Notes>;
+    verify: (root: string, hashes: Hashes, context: RestoreContext, paths: string[]) => Promise<Verdict>;
+  };
+}
+
+type Snapshot = Checkpoint & { paths: string[] };
+type Call = HookContext & { before: Snapshot };
+
+export const pathInput = (what: string): z.ZodString =>
+  z.string().min(1).max(1024).describe(`${what}, relative to the root, with / between names`);
+
+export function toolOf<Input extends z.ZodType>(place: Place, operation: Operation<Input>): Tool {
+  const { root, hashes, name, timeout, owner, queue } = place;
+  const { verb, description, input, output, deep, reverse } = operation;
+  function locate(args: unknown): string[] {
+    const paths = operation.paths(args as z.output<Input>).map((path) => root.locate(path));
+    if (!operation.onlyAdds) for (const path of paths) root.mustLeadToNoReserved(path);
+    return paths;
+  }
+  const look = (paths: string[], signal: AbortSignal): Promise<Scan> =>
+    scan(root.path, { paths, deep }, hashes, signal);
+
+  async function intend({ args, before, blobs }: Call): Promise<Intent & { before: Tree }> {
+    const tree = await treeIn(before, blobs);
+    const call = { args: args as z.output<Input>, paths: before.paths, before: tree, blobs };
+    return { ...(await operation.intend(call)), before: tree };
+  }
+
+  async function left({ after }: Intent, { before, blobs }: Call): Promise<Checkpoint> {
+    return { ...(await checkpointOf(before.root, after, blobs)), left: true };
+  }
+
+  /** A call that a person settled has no `after` on record. */
+  async function withAfter(call: UndoContext): Promise<RestoreContext> {
+    return call.after ? call : { ...call, after: await left(await intend(call), call) };
+  }
+
+  async function sweepDrafts({ before, key }: Call, tree: Tree): Promise<void> {
+    for (const path of before.paths) {
+      const parent = ancestorsOf(path).findLast((above) => tree.get(above)?.kind === 'directory');
+      if (parent) await sweep(join(root.path, parent), key);
+    }
+  }
+
+  /** The paths of the call, or beneath them, at which the two differ. */
+  function differences(a: Tree, b: Tree, paths: string[]): string[] {
+    return changesBetween(a, b)
+      .filter(({ path, before, after }) => !sameEntry(before, after) && paths.some((top) => isWithin(path, top)))
+      .map(({ path }) => path);
+  }
+
+  return {
+    name: `${name}.${verb}`,
+    description,
+    input,
+    output,
+    timeout,
+    owner,
+    queue,
+    reversibility: 'compensable',
+    // Each write is conditional on the state before it, so a second one does nothing.
+    idempotency: 'natural',
+    // The clock is read just before the system call that commits.
+    settleWithin: '2s',
+    resources: ({ args }) => locate(args).map((path) => root.resource(path)),
+    same: sameCheckpoint,
+
+    async snapshot({ args, blobs, signal, result }): Promise<Snapshot> {
+      root.mustExist();
+      const paths = locate(args);
+      const { tree } = await look(paths, signal);
+      // Only the state before the call is ever restored.
+      if (!reverse && result === undefined) await storeContent(root.path, tree, blobs, signal);
+      return { ...(await checkpointOf(root.path, tree, blobs)), paths };
+    },
+
+    run: (call) =>
+      Writer.run(root.path, call, Unavailable, async (writer) => {
+        const { paths } = call.before as Snapshot;
+        const intent = await intend(call);
+        const after = await left(intent, call);
+        await sweepDrafts(call, intent.before);
+        const seen = await look(paths, call.signal);
+        const changed = changesBetween(intent.before, seen.tree).filter((each) => !sameEntry(each.before, each.after));
+        // On the next attempt the engine sees the change too, and prepares the call again.
+        if (changed.length > 0)
+          throw new Unavailable(`${listPaths(changed.map(({ path }) => path))} changed meanwhile`);
+        await intent.commit(writer, (path) => seen.stamps.get(path) ?? 'absent', seen);
+        call.wrote(after);
+        return intent.result;
+      }),
+
+    async lookup(call: Call) {
+      const { paths } = call.before;
+      const intent = await intend(call);
+      await sweepDrafts(call, intent.before);
+      const { tree } = await look(paths, call.signal);
+      const strange = differences(intent.after, tree, paths);
+      if (strange.length === 0) return { result: intent.result, after: await left(intent, call) };
+      if (differences(intent.before, tree, paths).length === 0) return null;
+      throw new Error(`someone else has changed ${listPaths(strange)}, so whether the call came first is not known`);
+    },
+
+    async undo(call) {
+      const context = await withAfter(call);
+      if (reverse) return reverse.undo(root.path, hashes, context, (call.before as Snapshot).paths);
+      return restore(root.path, hashes, context);
+    },
+    async verifyUndo(call) {
+      const context = await withAfter(call);
+      if (reverse) return reverse.verify(root.path, hashes, context, (call.before as Snapshot).paths);
+      return verifyRestore(root.path, hashes, context);
+    },
+
+    describe: async (call: Call) => (await intend(call)).summary,
+    describeUndo: async (call: Call) => (await intend(call)).undoSummary,
+    async preview(call: Call) {
+      const intent = await intend(call);
+      return (await intent.preview?.()) ?? intent.summary;
+    },
+  };
+}

@@ -1,0 +1,86 @@
+// Checkpoints of a tree, as the hooks of any tool that changes it.
+import type { HookContext } from '../../contract/tool.js';
+import { type Checkpoint as List, checkpointOf, sameCheckpoint, storeContent } from '../tree/checkpoint.js';
+import { changesBetween } from '../tree/entry.js';
+import type { Place } from '../tree/operation.js';
+import {
+  type Notes,
+  restoreSides,
+  type Sides,
+  sidesOf,
+  type Undoing,
+  type Verdict,
+  verifySides,
+} from '../tree/restore.js';
+import { scan, type Scope } from '../tree/scan.js';
+import { changedIn, type Whole, wholeSides, wholeTaker } from './whole.js';
+
+/**
+ * `paths` narrows a checkpoint to those paths and all that they hold, ignored or not, as plain files. A list with no
+ * `paths` is the first format of a whole checkpoint.
+ */
+export type Checkpoint = Whole | (List & { paths?: string[] });
+
+type Reading = Pick<HookContext, 'blobs'> & { signal?: AbortSignal };
+type Undo = Undoing & { before: Checkpoint; after?: Checkpoint };
+
+export interface Checkpoints {
+  /** For `snapshot`. Until the call has a `result`, it also stores the content of every file. */
+  snapshot: (context: Reading & { result?: unknown }, paths?: string[]) => Promise<Checkpoint>;
+  /** For `wrote()` and for `lookup`'s `after`: the same part of the tree as `before`, as it is now. */
+  after: (context: Reading & { before: Checkpoint }) => Promise<Checkpoint>;
+  /** The paths that differ, and the parts of git repositories, such as "branch main". */
+  changed: (context: Pick<HookContext, 'blobs'> & { before: Checkpoint; after: Checkpoint }) => Promise<string[]>;
+  same: (a: Checkpoint, b: Checkpoint) => boolean;
+  /** Takes back the differences between `before` and `after`. With no `after`, every difference from `before`. */
+  undo: (context: Undo) => Promise<Notes>;
+  verifyUndo: (context: Undo) => Promise<Verdict>;
+}
+
+export function checkpointsOf({ root, hashes }: Place, skip: Scope['skip']): Checkpoints {
+  const takeWhole = wholeTaker(hashes, skip);
+
+  async function takeList({ blobs, signal }: Reading, paths: string[] | undefined, store: boolean): Promise<List> {
+    const { tree } = await scan(root.path, paths ? { paths, deep: true } : { skip, deep: true }, hashes, signal);
+    if (store) await storeContent(root.path, tree, blobs, signal);
+    // Made last, so that no checkpoint exists before all that it names does.
+    return checkpointOf(root.path, tree, blobs);
+  }
+
+  // It has the format of `before`, so that the two can be compared.
+  const after: Checkpoints['after'] = async ({ before, blobs, signal }) => ({
+    ...('tree' in before
+      ? await takeWhole(root.path, { blobs, signal, store: false, before })
+      : await takeList({ blobs, signal }, before.paths, false)),
+    left: true,
+  });
+
+  async function sides(context: Undo): Promise<Sides> {
+    const { before, blobs } = context;
+    const left = context.after ?? (await after(context));
+    const found = await ('tree' in before
+      ? wholeSides(root.path, hashes, { ...context, before, after: left as Whole })
+      : sidesOf({ before, after: left as List, blobs }));
+    // With no record of what the call left, a new time may be the one that this undo gave to a restored file.
+    if (!context.after) for (const entry of found.after.values()) delete entry.mtime;
+    return found;
+  }
+
+  return {
+    async snapshot({ blobs, signal, result }, given) {
+      const store = result === undefined;
+      if (!given) return takeWhole(root.path, { blobs, signal, store });
+      const paths = given.map((path) => root.locate(path));
+      return { ...(await takeList({ blobs, signal }, paths, store)), paths };
+    },
+    after,
+    async changed({ before, after, blobs }) {
+      if ('tree' in before) return changedIn(before, after as Whole, blobs);
+      const trees = await sidesOf({ before, after: after as List, blobs });
+      return changesBetween(trees.before, trees.after).map(({ path }) => path);
+    },
+    same: sameCheckpoint,
+    undo: (context) => restoreSides(root.path, hashes, context, () => sides(context)),
+    verifyUndo: (context) => verifySides(root.path, hashes, context, () => sides(context)),
+  };
+}

@@ -1,0 +1,91 @@
+import { join } from 'node:path';
+import ignoring from 'ignore';
+import { z } from 'zod';
+import { cacheDirectory } from '../../platform/cache.js';
+import { shortHash } from '../../contract/hash.js';
+import { reserve } from '../../platform/reserved.js';
+import type { Schema, Tool } from '../../contract/tool.js';
+import { hook } from '../options.js';
+import { aimedAt } from '../targets.js';
+import { Hashes } from '../tree/hashes.js';
+import { aPath, checkOptions, type RootOptions, rootOptions } from '../tree/options.js';
+import { reserveProcess } from '../tree/reserved.js';
+import { Root } from '../tree/root.js';
+import { type Checkpoint, type Checkpoints, checkpointsOf } from './checkpoints.js';
+import { command, type CommandOptions } from './command.js';
+import { deleteTree } from './delete-tree.js';
+import { Receipts } from './receipts.js';
+import { SUPPLIED, type WorkspaceTool, wrap } from './wrap.js';
+
+export type { Checkpoint, Checkpoints, CommandOptions, WorkspaceTool };
+
+export interface WorkspaceOptions extends RootOptions {
+  /** Lines of a `.gitignore`. What they match is neither checkpointed nor restored. */
+  ignore?: string[];
+  /** Where file hashes and receipts are kept. The default is under the user's cache folder. */
+  cacheDir?: string | URL;
+  /** @internal Leaves out more than `ignore` does. Its answer may differ from one checkpoint to the next. */
+  skip?: (path: string, isDirectory: boolean) => boolean;
+  /** @internal Adds to the checkpoints that `tool` takes. */
+  extend?: (files: Checkpoints) => Checkpoints;
+}
+
+export interface Workspace {
+  /** Makes a tool of your own operation. Its undo takes back what the operation changed under the root. */
+  tool: <Input extends Schema | undefined = undefined>(operation: WorkspaceTool<Input>) => Tool;
+  deleteTree: (options?: Pick<Tool, 'confirm'>) => Tool;
+  command: (options: CommandOptions) => Tool;
+  /** The hooks that `tool` is made of, for a contract of your own. */
+  checkpoints: Checkpoints;
+}
+
+/** Tools whose undo comes from a checkpoint of the tree under `root`. */
+export function workspace(options: WorkspaceOptions): Workspace {
+  const shape = {
+    ...rootOptions,
+    ignore: z.array(z.string()).optional(),
+    cacheDir: aPath.optional(),
+    skip: hook.optional(),
+    extend: hook.optional(),
+  };
+  checkOptions('workspace()', shape, options);
+  const { root: given, name = 'workspace', timeout = '5m', ignore = [], cacheDir, skip, extend, ...rest } = options;
+  const [root, cache] = [new Root(given), new Root(cacheDir ?? join(cacheDirectory(), 'workspaces')).path];
+  reserveProcess();
+  reserve('folder', cache);
+  const home = root.path;
+  const hashes = new Hashes(join(cache, `hashes-${shortHash(home)}`));
+  const receipts = new Receipts(join(cache, 'receipts'));
+  const place = { ...rest, root, name, timeout, hashes, unchecked: ignore.length > 0 ? 'ignored paths' : undefined };
+
+  const patterns = ignoring({ ignorecase: false, allowRelativePaths: true }).add(ignore);
+  const files = checkpointsOf(
+    place,
+    (path, isDirectory) =>
+      skip?.(path, isDirectory) === true || (ignore.length > 0 && patterns.ignores(isDirectory ? `${path}/` : path)),
+  );
+  const checkpoints = extend?.(files) ?? files;
+
+  const aimed = (made: Tool): Tool => aimedAt(home, [made])[0] as Tool;
+
+  function tool(operation: WorkspaceTool): Tool {
+    const supplied = z.never('the workspace supplies this field').optional();
+    const checked = {
+      ...Object.fromEntries(SUPPLIED.map((field) => [field, supplied])),
+      run: hook,
+      reversibility: z.enum(['staged', 'compensable']).optional(),
+    };
+    checkOptions('tool()', checked, operation, z.looseObject);
+    return aimed(wrap(place, checkpoints, receipts, operation));
+  }
+
+  return {
+    tool: tool as Workspace['tool'],
+    deleteTree(more) {
+      checkOptions('deleteTree()', { confirm: z.unknown().optional() }, more);
+      return aimed({ ...deleteTree(place), ...more });
+    },
+    command: (more) => aimed(command(place, tool, more)),
+    checkpoints,
+  };
+}

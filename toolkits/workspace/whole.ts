@@ -1,0 +1,124 @@
+// A checkpoint of the whole root: its files as a tree of hashes, and the state of each git repository.
+import { join } from 'node:path';
+import type { BlobRef, Blobs } from '../../contract/blobs.js';
+import { sha256 } from '../../contract/hash.js';
+import { putFiles, type Summary } from '../tree/checkpoint.js';
+import { changesBetween, isWithin } from '../tree/entry.js';
+import { compareFolders, type Pair, rowOf } from '../tree/folders.js';
+import type { Hashes } from '../tree/hashes.js';
+import { nodeOf } from '../tree/nodes.js';
+import type { Sides, Undoing } from '../tree/restore.js';
+import { statsAt } from '../tree/root.js';
+import { nonFile } from '../tree/scan.js';
+import { filesIn, type Folder, type Rules, walk } from '../tree/walk.js';
+import { type Changes, changesIn, namesOf } from './git/changes.js';
+import { Finder, type Found, recordOf, type Repository } from './git/find.js';
+import { isOutside } from './git/layout.js';
+import { idsOf, storePack } from './git/objects.js';
+import { Git, unlessGitFailed } from './git/run.js';
+import { GitUndo } from './git/undo.js';
+
+export type Whole = Summary & { tree: BlobRef; repositories: Repository[] };
+
+interface Taking {
+  blobs: Blobs;
+  signal?: AbortSignal;
+  /** Whether to store the content of files, which only a state that may be restored needs. */
+  store: boolean;
+  /** The checkpoint from before the call, if this is the one after it. */
+  before?: Whole;
+}
+
+/** Git's `storage` files do not count, since they change with no change to what a repository holds. */
+const digestOf = ({ location: { dir }, state, files }: Found): string[] => [
+  ...[dir, state.refs.node.digest, state.index.node.digest, state.commit ?? ''],
+  isOutside(dir) ? files.node.digest : '',
+];
+
+/** A repository outside the root has no copy of its objects in the checkpoint, so those at risk are stored now. */
+async function storeDropped(root: string, before: Whole, after: Whole, { blobs, signal }: Taking): Promise<void> {
+  const outside = ({ repositories }: Whole): Repository[] => repositories.filter(({ common }) => isOutside(common));
+  for (const changes of await changesIn(outside(before), outside(after), blobs)) {
+    const wanted = idsOf(changes, 'before');
+    if (!changes.after || wanted.length === 0) continue;
+    const known = [...idsOf(changes, 'after'), ...outside(after).flatMap(({ commit }) => commit ?? [])];
+    const git = new Git(join(root, changes.after.dir), { signal });
+    changes.after.dropped = await storePack(git, wanted, known, blobs).catch(unlessGitFailed);
+  }
+}
+
+/** Returns a function that takes checkpoints. Each is quicker for the one before it. */
+export function wholeTaker(hashes: Hashes, skip: Rules['skip']): (root: string, taking: Taking) => Promise<Whole> {
+  let last = new Map<string, Folder>();
+
+  return async (root, taking) => {
+    const { blobs, signal, store, before } = taking;
+    const walked = new Map<string, Folder>();
+    async function walkAs(use: string, top: string, rules: Rules): Promise<Folder> {
+      const key = `${use} ${root} ${top}`;
+      const folder = await walk(root, top, rules, { hashes, signal, last: last.get(key) });
+      walked.set(key, folder);
+      return folder;
+    }
+
+    const finder = new Finder(root, skip, signal);
+    const stats = statsAt(root);
+    const folder = stats?.isDirectory() ? await walkAs('files', '.', finder.rules) : undefined;
+    const top = nodeOf(stats && !stats.isFile() ? [rowOf('.', nonFile(root, '.', stats), folder?.node)] : []);
+    const earlier = before?.repositories.filter(({ dir }) => isOutside(dir)) ?? [];
+    const found = await finder.found(earlier, (dir, rules) => walkAs('git', dir, rules));
+    const folders = [...(last = walked).values()];
+    await hashes.save(() => filesIn(folders).map(({ stamp }) => stamp));
+
+    async function putContent(gone: BlobRef[]): Promise<void> {
+      const wanted = new Set(gone.map(({ $blob }) => $blob));
+      if (wanted.size > 0)
+        await putFiles(
+          root,
+          filesIn(folders, (hash) => wanted.delete(hash)),
+          blobs,
+          signal,
+        );
+    }
+    const nodes = [top, ...found.flatMap(({ state, files }) => [state.refs.node, state.index.node, files.node])];
+    await blobs.keepTrees(nodes, store ? putContent : undefined);
+
+    const digest = sha256([top.digest, ...found.flatMap(digestOf)].join('\0'));
+    const checkpoint = { root, digest, tree: top.ref, repositories: found.map(recordOf) };
+    if (before) await storeDropped(root, before, checkpoint, taking);
+    return checkpoint;
+  };
+}
+
+async function compare(before: Whole, after: Whole, blobs: Blobs): Promise<{ files: Pair; git: Changes[] }> {
+  const files = await compareFolders('.', { before: before.tree, after: after.tree }, blobs);
+  const git = await changesIn(before.repositories, after.repositories, blobs);
+  for (const { repository, ...sides } of git) {
+    if (isOutside(repository.dir) && sides.before && sides.after)
+      await compareFolders(repository.dir, { before: sides.before.files, after: sides.after.files }, blobs, files);
+  }
+  return { files, git };
+}
+
+/** The paths that differ, and then the parts of repositories, such as "branch main". */
+export async function changedIn(before: Whole, after: Whole, blobs: Blobs): Promise<string[]> {
+  const { files, git } = await compare(before, after, blobs);
+  const [lasting, passing] = [
+    git.filter((each) => each.before && each.after),
+    git.filter((each) => !each.before || !each.after),
+  ];
+  const dirs = passing
+    .filter((each) => each.before ?? !isOutside(each.repository.dir))
+    .map(({ repository }) => repository.dir);
+  const paths = changesBetween(files.before, files.after).map(({ path }) => path);
+  return [...paths.filter((path) => !dirs.some((dir) => isWithin(path, dir))), ...dirs, ...lasting.flatMap(namesOf)];
+}
+
+export async function wholeSides(
+  root: string,
+  hashes: Hashes,
+  context: Undoing & { before: Whole; after: Whole },
+): Promise<Sides> {
+  const { files, git } = await compare(context.before, context.after, context.blobs);
+  return { ...files, other: await GitUndo.plan(root, git, files, hashes, context) };
+}
