@@ -21,7 +21,7 @@ import { ACTIVITIES } from '../contract/names.js';
 import { prepareAhead, withFirstBatch } from './ahead.js';
 import { checkRequest } from './check.js';
 import { clearance, unlessDisabled } from './clearance.js';
-import { measureClock } from './clock.js';
+import { measureClock } from '../platform/temporal/clock.js';
 import { beating } from './heartbeat.js';
 import { LateAnswers } from './late-answers.js';
 import { loadPage } from './load.js';

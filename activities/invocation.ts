@@ -10,7 +10,7 @@ import type { AttemptReport, Outcome, Work } from '../contract/messages.js';
 import { clip } from '../contract/text.js';
 import type { HookContext, Tool } from '../contract/tool.js';
 import { traceIdOf } from '../contract/trace.js';
-import { clockBehind } from './clock.js';
+import { clockBehind } from '../platform/temporal/clock.js';
 import { classify, NotStored, TimedOut } from './failure.js';
 import { Secrets } from './secrets.js';
 import { followedRedirect, onlyAccepted } from './sent.js';

@@ -5,7 +5,7 @@ import { shortHash } from '../contract/hash.js';
 import { overlap } from '../contract/resources.js';
 import { NamedLocks } from './locks/named.js';
 import { LockQueue, RUN_LENGTH } from './locks/queue.js';
-import type { Change } from './locks/table.js';
+import type { Change } from '../platform/locks/table.js';
 
 /** What one attempt wants to hold. Times are the server's, in milliseconds. */
 export interface Claim {

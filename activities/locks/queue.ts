@@ -18,7 +18,7 @@ import {
   isSame,
   type Table,
   tableSchema,
-} from './table.js';
+} from '../../platform/locks/table.js';
 
 const WORKFLOW = 'takebackLockQueue';
 /** No worker polls it. */

@@ -15,7 +15,7 @@ test('a worker whose clock is behind measures by how much, also when its task ha
 
   runScript(`
     import { startWorker } from 'takeback/worker';
-    import { clockBehind } from './dist/activities/clock.js';
+    import { clockBehind } from './dist/platform/temporal/clock.js';
     const trueNow = Date.now;
     Date.now = () => trueNow() - 60_000;
     const tools = [{ ...${JSON.stringify(contract)}, run: () => clockBehind() }];

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { applyChange } from '../../dist/activities/locks/table.js';
+import { applyChange } from '../../dist/platform/locks/table.js';
 import { overlap } from '../../dist/contract/resources.js';
 
 const ask = (saga, path, at, more) => ({
