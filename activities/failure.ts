@@ -6,9 +6,9 @@ import type { NotSentCause } from '../contract/ledger.js';
 import type { AttemptReport, CheckReport, Outcome } from '../contract/messages.js';
 import { clip } from '../contract/text.js';
 import type { Tool } from '../contract/tool.js';
-import { hiddenWrite, neverConnected, possibleWrite, REFUSALS } from './sent.js';
-import { type HeaderSource, isThrottled, retryAfterOf } from './throttle.js';
-import type { Traffic } from './traffic.js';
+import { hiddenWrite, neverConnected, possibleWrite, REFUSALS } from '../platform/http/evidence.js';
+import { type HeaderSource, isThrottled, retryAfterOf } from '../platform/http/rate-limit.js';
+import type { Traffic } from '../platform/http/watch-requests.js';
 
 export class TimedOut extends Error {}
 

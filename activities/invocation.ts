@@ -13,9 +13,9 @@ import { traceIdOf } from '../contract/trace.js';
 import { clockBehind } from '../platform/temporal/clock.js';
 import { classify, NotStored, TimedOut } from './failure.js';
 import { Secrets } from './secrets.js';
-import { followedRedirect, onlyAccepted } from './sent.js';
-import { Traffic, unwatched } from './traffic.js';
-import { storable } from './values.js';
+import { followedRedirect, onlyAccepted } from '../platform/http/evidence.js';
+import { Traffic, unwatched } from '../platform/http/watch-requests.js';
+import { storable } from '../contract/storable.js';
 
 /** The least time that the store gets for one value, however short the tool's timeout. */
 const STORE_TIME = 10_000;

@@ -18,7 +18,7 @@ import { Invocation } from './invocation.js';
 import { policy, resourcesOf, standingOf } from './policy.js';
 import { objectionIn } from './rules.js';
 import type { Secrets } from './secrets.js';
-import { storable, Unstorable } from './values.js';
+import { storable, Unstorable } from '../contract/storable.js';
 
 const AHEAD = 'ahead:';
 

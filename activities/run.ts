@@ -7,7 +7,7 @@ import type { ResultContext } from '../contract/tool.js';
 import { explain, failedCheck, notSent } from './failure.js';
 import type { Invocation, Sent } from './invocation.js';
 import { objectionIn } from './rules.js';
-import { evidence, storable } from './values.js';
+import { evidence, storable } from '../contract/storable.js';
 
 export async function runCall(invocation: Invocation): Promise<Outcome> {
   const { tool, terms, work } = invocation;

@@ -9,7 +9,7 @@ import type { HookContext, UndoContext } from '../contract/tool.js';
 import { explain, failedCheck, notSent } from './failure.js';
 import type { Invocation, Sent, Snapshot } from './invocation.js';
 import { withSaved } from './saved.js';
-import { evidence, storable } from './values.js';
+import { evidence, storable } from '../contract/storable.js';
 
 /** The most parts that the ledger names as taken back by someone else. */
 const NAMED_PARTS = 50;

@@ -1,7 +1,7 @@
 // Reads the whole world through the user's `observe`, and says how two states differ.
 import diff from 'microdiff';
 import { explain } from '../activities/failure.js';
-import { evidence, storable } from '../activities/values.js';
+import { evidence, storable } from '../contract/storable.js';
 import { formatDuration } from '../contract/duration.js';
 import { TakebackError } from '../contract/errors.js';
 import type { Json } from '../contract/json.js';

@@ -2,7 +2,7 @@
 import { type Decoded, decodeText, hasInvalidBytes } from '../../platform/charset.js';
 import { formatBytes } from '../../contract/limits.js';
 import { numberFault } from '../../contract/plan/values.js';
-import { isThrottled } from '../../activities/throttle.js';
+import { isThrottled } from '../../platform/http/rate-limit.js';
 import type { Meaning } from './options.js';
 
 const REFUSALS = new Set([400, 401, 402, 403, 404, 405, 406, 410, 411, 413, 414, 415, 422, 428, 431]);

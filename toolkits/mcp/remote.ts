@@ -13,8 +13,8 @@ import { LIMITS } from '../../contract/limits.js';
 import { withMessages } from '../../platform/mcp/bodies.js';
 import { holdNumbers, releaseNumbers } from '../../platform/mcp/exact-numbers.js';
 import { clip } from '../../contract/text.js';
-import { neverConnected, REFUSALS } from '../../activities/sent.js';
-import { unwatched } from '../../activities/traffic.js';
+import { neverConnected, REFUSALS } from '../../platform/http/evidence.js';
+import { unwatched } from '../../platform/http/watch-requests.js';
 
 export interface Remote {
   url: string;

@@ -4,7 +4,7 @@ import { messageOf, Refused } from '../../contract/errors.js';
 import type { Json } from '../../contract/json.js';
 import { clip, oneLine } from '../../contract/text.js';
 import type { Tool } from '../../contract/tool.js';
-import { storable } from '../../activities/values.js';
+import { storable } from '../../contract/storable.js';
 import { recordUndoOfState } from '../put-back.js';
 import type { AnyChange, Written } from './options.js';
 import { type Call, type Store, words } from './store.js';

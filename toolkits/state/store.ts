@@ -3,7 +3,7 @@ import { Refused } from '../../contract/errors.js';
 import { canonical, type Json, sameJson } from '../../contract/json.js';
 import { clip, oneLine } from '../../contract/text.js';
 import type { HookContext } from '../../contract/tool.js';
-import { storable } from '../../activities/values.js';
+import { storable } from '../../contract/storable.js';
 import type { AnyOptions, StateContext } from './options.js';
 
 export type Call = HookContext<Record<string, unknown>>;

@@ -1,6 +1,6 @@
 // One attempt on one channel. A URL can be a credential, so no failure here names one, or quotes a receiver.
 import { Webhook } from 'standardwebhooks';
-import { retryAfterOf } from '../../activities/throttle.js';
+import { retryAfterOf } from '../../platform/http/rate-limit.js';
 import { messageOf } from '../../contract/errors.js';
 import type { Notice } from '../../contract/notice.js';
 import type { Channel } from '../../contract/notify.js';

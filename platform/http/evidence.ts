@@ -1,7 +1,7 @@
 // What a hook's traffic shows about whether it changed anything.
-import { isObject } from '../contract/json.js';
-import { clip } from '../contract/text.js';
-import type { Exchange, Traffic } from './traffic.js';
+import { isObject } from '../../contract/json.js';
+import { clip } from '../../contract/text.js';
+import type { Exchange, Traffic } from './watch-requests.js';
 
 /** The statuses that mean, with any provider, that it did nothing and that asking again will not help. */
 export const REFUSALS = new Set([400, 401, 402, 403, 404, 422]);

@@ -1,9 +1,9 @@
 // What a tool returns, as the ledger can hold it.
 import { inspect } from 'node:util';
-import { messageOf } from '../contract/errors.js';
-import type { Json } from '../contract/json.js';
-import { formatBytes, LIMITS } from '../contract/limits.js';
-import { clip, excerpt, oneLine } from '../contract/text.js';
+import { messageOf } from './errors.js';
+import type { Json } from './json.js';
+import { formatBytes, LIMITS } from './limits.js';
+import { clip, excerpt, oneLine } from './text.js';
 
 export class Unstorable extends Error {}
 
