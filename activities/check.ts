@@ -1,5 +1,5 @@
 import type { Catalog } from '../contract/catalog.js';
-import { credentialsIn } from '../contract/credentials.js';
+import { credentialsIn } from '../platform/credentials.js';
 import { type Fault, messageOf } from '../contract/errors.js';
 import { readIdentity } from '../contract/identity.js';
 import type { Terms } from '../contract/ledger.js';

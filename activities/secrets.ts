@@ -1,6 +1,6 @@
 // What one piece of work must not let out. Its sentences are made safe here, before history or a log has them.
 import { type Logger, stdSerializers } from 'pino';
-import { credentialsIn } from '../contract/credentials.js';
+import { credentialsIn } from '../platform/credentials.js';
 import type { AttemptReport, CheckReport, Effect, Outcome, UndoNotes, Work } from '../contract/messages.js';
 import { Scrubber } from '../contract/scrub.js';
 import { plainSecretsIn } from '../contract/secret-names.js';

@@ -1,7 +1,7 @@
 // Each toolkit's `target`. It names the place and nothing else, so a new password or a new version does not change it.
 import { resolve } from 'node:path';
 import { TARGET_LENGTH } from '../contract/caller.js';
-import { withoutCredentials } from '../contract/credentials.js';
+import { withoutCredentials } from '../platform/credentials.js';
 import { shortHash } from '../contract/hash.js';
 import { isObject } from '../contract/json.js';
 import type { Tool } from '../contract/tool.js';

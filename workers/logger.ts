@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { destination, levels, pino, type Logger } from 'pino';
 import type * as PinoPretty from 'pino-pretty';
-import { credentialsIn } from '../contract/credentials.js';
+import { credentialsIn } from '../platform/credentials.js';
 import { TakebackError } from '../contract/errors.js';
 import { Scrubber } from '../contract/scrub.js';
 import { mask } from '../contract/secrets.js';

@@ -1,6 +1,6 @@
 // A remote MCP server's address and headers. No error here quotes them, since either may hold a credential.
 import type { Remote } from '../../toolkits/mcp/remote.js';
-import { isHarmless, maskFromNowOn } from '../../contract/credentials.js';
+import { isHarmless, maskFromNowOn } from '../../platform/credentials.js';
 import { TakebackError } from '../../contract/errors.js';
 
 const SOUNDS_SECRET = /auth|token|key|secret|pass|cookie|sig|credential/i;

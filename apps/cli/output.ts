@@ -1,4 +1,4 @@
-import { credentialsIn } from '../../contract/credentials.js';
+import { credentialsIn } from '../../platform/credentials.js';
 import { isObject } from '../../contract/json.js';
 import type { Ledger } from '../../contract/ledger.js';
 import { Scrubber } from '../../contract/scrub.js';

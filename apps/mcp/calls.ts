@@ -9,7 +9,7 @@ import {
   ProtocolErrorCode,
 } from '@modelcontextprotocol/server';
 import type { Config } from '../../contract/config.js';
-import { withoutCredentials } from '../../contract/credentials.js';
+import { withoutCredentials } from '../../platform/credentials.js';
 import { messageOf, TakebackError } from '../../contract/errors.js';
 import { isObject } from '../../contract/json.js';
 import type { Gate } from '../../contract/ledger.js';

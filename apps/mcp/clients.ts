@@ -2,7 +2,7 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ClientCapabilities, ProtocolError, ProtocolErrorCode, type Server } from '@modelcontextprotocol/server';
-import { withoutCredentials } from '../../contract/credentials.js';
+import { withoutCredentials } from '../../platform/credentials.js';
 import { LONGEST_TIMER } from '../../contract/duration.js';
 import { type Askable, CAPABILITY_FOR, type ServerRequest } from '../../platform/mcp/requester.js';
 

@@ -10,7 +10,7 @@ import {
   SdkError,
   type ServerContext,
 } from '@modelcontextprotocol/server';
-import { withoutCredentials } from '../../contract/credentials.js';
+import { withoutCredentials } from '../../platform/credentials.js';
 import { LONGEST_TIMER } from '../../contract/duration.js';
 import type { Requester, ServerRequest } from '../../platform/mcp/requester.js';
 import { canAnswer } from './clients.js';

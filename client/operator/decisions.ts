@@ -1,5 +1,5 @@
 // What an operator reads and decides, one saga at a time.
-import { withoutCredentials } from '../../contract/credentials.js';
+import { withoutCredentials } from '../../platform/credentials.js';
 import { TakebackError } from '../../contract/errors.js';
 import type { Json } from '../../contract/json.js';
 import type { Ledger, Resolution, SagaSummary, Time } from '../../contract/ledger.js';

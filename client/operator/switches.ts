@@ -6,7 +6,7 @@ import { whyOwnName } from '../../contract/approvers.js';
 import { isLine } from '../../contract/checks.js';
 import { keysOf } from '../../platform/codec/codec.js';
 import { isToolName } from '../../contract/config-fields.js';
-import { withoutCredentials } from '../../contract/credentials.js';
+import { withoutCredentials } from '../../platform/credentials.js';
 import { TakebackError } from '../../contract/errors.js';
 import { LIMITS } from '../../contract/limits.js';
 import { MEMO_KEY, WORKFLOWS } from '../../contract/names.js';

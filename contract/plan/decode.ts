@@ -1,4 +1,4 @@
-import { decodeText, hasInvalidBytes } from '../../platform/charset.js';
+import { decodeText, hasInvalidBytes } from '../charset.js';
 import { formatBytes, LIMITS } from '../limits.js';
 import { faultAt, faultInText, invalidPlan } from './faults.js';
 

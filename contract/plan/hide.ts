@@ -1,6 +1,6 @@
 // Keeps secrets out of a plan's goal and faults. An invalid plan's ledger has no steps by which to redact them later.
 import type { Catalog } from '../catalog.js';
-import { credentialsIn } from '../credentials.js';
+import { credentialsIn } from '../../platform/credentials.js';
 import type { Fault } from '../errors.js';
 import type { JsonObject } from '../json.js';
 import { Scrubber } from '../scrub.js';

@@ -7,7 +7,7 @@ import { agentSession } from 'takeback/agents';
 import { files } from 'takeback/files';
 import { http } from 'takeback/http';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { credentialsIn } from '../../dist/contract/credentials.js';
+import { credentialsIn } from '../../dist/platform/credentials.js';
 import { open, serve, unique } from '../support/harness.js';
 import { plan, startProvider } from '../support/provider.js';
 import { startDesk, TOKEN } from '../toolkits/http-desk.js';

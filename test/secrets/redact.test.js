@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { buildCatalog } from '../../dist/contract/catalog.js';
-import { credentialsIn } from '../../dist/contract/credentials.js';
+import { credentialsIn } from '../../dist/platform/credentials.js';
 import { checkPlan } from '../../dist/contract/plan/check.js';
 import { Scrubber } from '../../dist/contract/scrub.js';
 import { redact, redactLedger } from '../../dist/contract/secrets.js';

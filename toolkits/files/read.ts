@@ -2,7 +2,7 @@
 import type { FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { credentialsIn } from '../../contract/credentials.js';
+import { credentialsIn } from '../../platform/credentials.js';
 import { Refused } from '../../contract/errors.js';
 import { jsonBytes } from '../../contract/json.js';
 import { formatBytes } from '../../contract/limits.js';

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
 import { z } from 'zod';
-import { credentialsIn } from '../../contract/credentials.js';
+import { credentialsIn } from '../../platform/credentials.js';
 import { messageOf, Refused } from '../../contract/errors.js';
 import { jsonBytes } from '../../contract/json.js';
 import { WITHHELD } from '../../contract/masks.js';

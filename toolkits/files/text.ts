@@ -10,7 +10,7 @@ import {
   encodeText,
   hasInvalidBytes,
   isCharset,
-} from '../../platform/charset.js';
+} from '../../contract/charset.js';
 import { Refused } from '../../contract/errors.js';
 import { formatBytes } from '../../contract/limits.js';
 import { clip, excerpt } from '../../contract/text.js';

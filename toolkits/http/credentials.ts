@@ -1,5 +1,5 @@
 // Providers quote credentials back, in errors above all. What they quote must not reach the ledger.
-import { isHarmless } from '../../contract/credentials.js';
+import { isHarmless } from '../../platform/credentials.js';
 import { WITHHELD } from '../../contract/masks.js';
 import { REDACTED } from '../../contract/scrub.js';
 

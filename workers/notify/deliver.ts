@@ -6,7 +6,7 @@ import type { Logger } from 'pino';
 import { isAtWork, type Ledger } from '../../contract/ledger.js';
 import type { Delivered, Delivery } from '../../contract/notice.js';
 import type { Notify } from '../../contract/notify.js';
-import { withoutCredentials } from '../../contract/credentials.js';
+import { withoutCredentials } from '../../platform/credentials.js';
 import { redactLedger } from '../../contract/secrets.js';
 import { readLedger } from '../../platform/history/ledger.js';
 import { locate, unlessNoSaga } from '../../platform/history/locate.js';

@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { decodeChunks } from '../../../platform/charset.js';
+import { decodeChunks } from '../../../contract/charset.js';
 import { TakebackError } from '../../../contract/errors.js';
 import { excerpt } from '../../../contract/text.js';
 import { type ChainLink, reachesItsHash, INCIDENT_FORMAT, NO_HASH, readLink } from './chain.js';

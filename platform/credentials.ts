@@ -1,8 +1,8 @@
 // The credentials that this process holds, as far as its environment gives them away.
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
-import { Scrubber } from './scrub.js';
-import { scrubAll } from './secrets.js';
+import { Scrubber } from '../contract/scrub.js';
+import { scrubAll } from '../contract/secrets.js';
 
 const NAME = /(^|_)(API)?(KEY|TOKEN|SECRET|CREDENTIAL|PASS|AUTH)S?$|PASSW(OR)?D$|PASSPHRASE$|WEBHOOK(_URL)?$/i;
 const IN_URL = /:\/\/[^\s:/@]*:([^\s/]+)@/;
