@@ -1,6 +1,5 @@
 // A long live saga keeps its older steps in the blob store, so that its ledger stays small and they stay undoable.
 import type { BlobRef } from './blobs.js';
-import type { Action } from './live.js';
 import type { Step, Time } from './step.js';
 
 /** The `step` of an entry in `remaining` or `kept` that stands for archived steps. Their blobs are pinned under it too. */
@@ -36,19 +35,6 @@ export interface ArchiveContents {
   steps: Step[];
   /** For each long undo, the steps that follow its present batch. */
   queues: { digest: string; steps: string[] }[];
-}
-
-/** A long undo has one batch of its steps in the ledger at a time. This is what it knows of the others. */
-export interface Batches {
-  /** The first steps that earlier batches have undone, and how many those undid in all. */
-  undone: Action[];
-  undoneCount: number;
-  /** How many more steps stay than `kept` has room to list. */
-  unlistedKept: number;
-  /** How many steps wait for a later batch. */
-  queued: number;
-  /** Their resources. Absent if there are too many to list. */
-  resources?: string[];
 }
 
 /** Why the effect of a step that has left the ledger stays. `unsure`: it may or may not be there. */

@@ -2,7 +2,7 @@ import type { Caller } from './caller.js';
 import type { Fault } from './errors.js';
 import type { Json, JsonObject } from './json.js';
 import type { Live } from './live.js';
-import type { Proof, Resolution, Step, Stuck, Tier, Time } from './step.js';
+import type { Gate, Remaining, Resolution, Step, Stuck, Time } from './step.js';
 
 export * from './step.js';
 
@@ -99,48 +99,6 @@ export interface Pause {
   by?: string;
   reason?: string;
   since: Time;
-}
-
-export interface Gate {
-  /** Random, and new at each opening. */
-  code: string;
-  step: string;
-  tool: string;
-  /** Operators answer for a step's `call` or its `undo`; a `confirm` gate is the end user's. */
-  kind: 'call' | 'undo' | 'confirm';
-  tier: Tier;
-  summary: string;
-  why: string;
-  /** The call changed after it was approved or confirmed, so that answer no longer counts. */
-  reopened?: true;
-  args: Json;
-  resources: string[];
-  guards: string[];
-  preview?: Json;
-  /** The steps that a rejection will undo, in that order. */
-  rejectionUndoes: string[];
-  /** What a rejection does, in a sentence. */
-  onRejection: string;
-  /** How many different people must approve, and who has. */
-  needs: number;
-  approvals: string[];
-  /** The signed ones among the approvals. */
-  proofs?: Proof[];
-  /** An approver needs one of these. */
-  roles?: string[];
-  owner?: string;
-  openedAt: Time;
-  deadline: Time;
-}
-
-export interface Remaining {
-  step: string;
-  tool: string;
-  /** False when the effect may or may not be there. */
-  certain: boolean;
-  reason: string;
-  /** The tool that corrects an irreversible call. */
-  correction?: string;
 }
 
 export interface Stop {

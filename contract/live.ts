@@ -1,9 +1,9 @@
 // What a live saga is asked, and what it answers.
-import type { Archive, Batches, RetiredCause } from './archive.js';
+import type { Archive, RetiredCause } from './archive.js';
 import type { Caller } from './caller.js';
 import type { Duration } from './duration.js';
 import type { Json } from './json.js';
-import type { Gate, Remaining, Reversibility, Step, Tier, Time } from './ledger.js';
+import type { Gate, Remaining, Reversibility, Step, Tier, Time } from './step.js';
 
 export interface LiveLimits {
   /** How long a live saga's step stays undoable. The default is 24 hours. */
@@ -96,6 +96,19 @@ export interface UndoChoice {
   refusal?: string;
   /** @internal Set once the undo is too long for the ledger. `steps` is then its present batch. */
   batches?: Batches;
+}
+
+/** A long undo has one batch of its steps in the ledger at a time. This is what it knows of the others. */
+export interface Batches {
+  /** The first steps that earlier batches have undone, and how many those undid in all. */
+  undone: Action[];
+  undoneCount: number;
+  /** How many more steps stay than `kept` has room to list. */
+  unlistedKept: number;
+  /** How many steps wait for a later batch. */
+  queued: number;
+  /** Their resources. Absent if there are too many to list. */
+  resources?: string[];
 }
 
 export interface Action {

@@ -1,23 +1,12 @@
 // What passes between a saga's workflow, its activities and the people who command it. History stores all of it.
-import type { BlobRef } from './blobs.js';
 import type { Caller } from './caller.js';
 import type { Fault } from './errors.js';
 import type { Page } from './journal.js';
 import type { Json } from './json.js';
-import type {
-  Approval,
-  Attempt,
-  Call,
-  Check,
-  Identity,
-  Resolution,
-  Saved,
-  Setup,
-  Signature,
-  Terms,
-  Time,
-} from './ledger.js';
+import type { Attempt, Call, Check, Identity, Resolution, Saved, Setup, Signature, Terms, Time } from './ledger.js';
 import type { UndoLimits } from './live.js';
+
+export type { Work, WorkKind, WorkOf } from './work.js';
 
 interface Sender {
   by?: string;
@@ -51,65 +40,6 @@ export interface VerifyRequest {
 }
 
 export type Verdict = { signed: boolean } | { refusal: string };
-
-export type WorkKind = 'prepare' | 'run' | 'lookup' | 'undo' | 'verify';
-
-/** One activity's input. For `run` it is also the registered compensation: the before-state and both keys. */
-export interface Work extends Identity {
-  kind: WorkKind;
-  /** The run that scheduled it. A reset copies scheduled activities into another run, where they must not act. */
-  runId?: string;
-  agentFromPlan?: true;
-  saga: string;
-  step: string;
-  tool: string;
-  args: Json;
-  key: string;
-  /** On `run`, the key that its undo will use; on `undo` and `verify`, the key of the call. */
-  otherKey?: string;
-  /** When the first attempt under `key` began. */
-  startedAt: Time;
-  scheduledAt: Time;
-  /** How long it may wait for a worker and for its locks, in milliseconds. */
-  patience: number;
-  notAfter: Time;
-  /** The results that `args` refers to. Present until its references have been resolved. */
-  results?: [step: string, result: Json][];
-  /**
-   * Set while a live call's arguments are as the model sent them. `scope` asks only for the tool's terms and the
-   * call's resources; `all` goes on to prepare it, if that is quick and can be done here; `rest` follows a scope.
-   */
-  first?: 'scope' | 'all' | 'rest';
-  /** Set on a `prepare` that is done before its step's turn. */
-  ahead?: true;
-  before?: Json;
-  after?: Json;
-  result?: Json;
-  /** On `run`, what its gate showed. */
-  fingerprint?: string;
-  /** On `run` and `undo`, the signed approvals, which the worker that sends it verifies again. */
-  approval?: Pick<Approval, 'gate' | 'proofs'>;
-  /** The result is a person's word, and may be missing or mistyped. */
-  resultByHand?: true;
-  /** An earlier attempt may have taken effect. */
-  again?: true;
-  /** The call being undone may never have happened. */
-  inDoubt?: true;
-  force?: true;
-  /** With `force`, the one conflicting state that may be written over. */
-  forcedOver?: BlobRef;
-  /** On `run`, the call changes nothing. */
-  reads?: true;
-  /** On `undo`, an earlier attempt got no answer, and may have done a part of the work. */
-  interrupted?: true;
-  /** The provider only accepted the call. On `lookup`, `result` is its answer and `after` the state to wait for. */
-  accepted?: true;
-  /** On `lookup` and `verify`, when each unanswered attempt began. A worker may hold its late answer. */
-  unanswered?: Time[];
-  /** Secret values from elsewhere in the saga, which its messages and logs must not show. */
-  secrets?: string[];
-  lock?: { resources: string[]; until: Time };
-}
 
 /** What a call that happened left behind. */
 export interface Effect {

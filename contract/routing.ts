@@ -1,12 +1,6 @@
 // Workers with different tools can share a task queue. A worker declines work that is not its own, and another gets it.
 import type { Caller } from './caller.js';
 import type { Catalog } from './catalog.js';
-import type { Work } from './messages.js';
-
-export interface RoutedWork extends Work {
-  /** Only a worker that has the tool, with this target, may do it. With '', any target will do. */
-  target?: string;
-}
 
 /** With `declined`, the worker has done nothing. It says what is missing, and the rest counts only if no worker has that. */
 export type Declinable<Answer> = Answer & { declined?: string };

@@ -299,8 +299,66 @@ export interface Check {
   foundWhole?: BlobRef;
 }
 
+/** A tool that may take over a minute is prepared in a regular activity, where it holds up nothing else. */
+export function preparesLocally({ queue, timeout }: Terms, taskQueue: string): boolean {
+  return (queue ?? taskQueue) === taskQueue && timeout <= 60_000;
+}
+
+export interface Gate {
+  /** Random, and new at each opening. */
+  code: string;
+  step: string;
+  tool: string;
+  /** Operators answer for a step's `call` or its `undo`; a `confirm` gate is the end user's. */
+  kind: 'call' | 'undo' | 'confirm';
+  tier: Tier;
+  summary: string;
+  why: string;
+  /** The call changed after it was approved or confirmed, so that answer no longer counts. */
+  reopened?: true;
+  args: Json;
+  resources: string[];
+  guards: string[];
+  preview?: Json;
+  /** The steps that a rejection will undo, in that order. */
+  rejectionUndoes: string[];
+  /** What a rejection does, in a sentence. */
+  onRejection: string;
+  /** How many different people must approve, and who has. */
+  needs: number;
+  approvals: string[];
+  /** The signed ones among the approvals. */
+  proofs?: Proof[];
+  /** An approver needs one of these. */
+  roles?: string[];
+  owner?: string;
+  openedAt: Time;
+  deadline: Time;
+}
+
+export interface Remaining {
+  step: string;
+  tool: string;
+  /** False when the effect may or may not be there. */
+  certain: boolean;
+  reason: string;
+  /** The tool that corrects an irreversible call. */
+  correction?: string;
+}
+
 export type StuckCause =
-  'unknown-outcome' | 'undo-failed' | 'conflict' | 'undo-expired' | 'past-point-of-no-return' | 'reset';
+  /** A call or an undo got no clear answer, and the tool cannot find out whether it happened. */
+  | 'unknown-outcome'
+  /** An undo was refused, used all its attempts, or could not be verified. */
+  | 'undo-failed'
+  /** Someone else changed the state after the call, so the undo would overwrite their change. */
+  | 'conflict'
+  /** The tool's `undoWindow` has passed, so no undo was sent. */
+  | 'undo-expired'
+  /** The saga had to stop after a call that cannot be undone. */
+  | 'past-point-of-no-return'
+  /** Someone reset the workflow in Temporal. */
+  | 'reset';
 
 export const RESOLUTIONS = ['happened', 'not-happened', 'undone', 'kept', 'skipped'] as const;
 export type Resolution = (typeof RESOLUTIONS)[number];
@@ -336,9 +394,4 @@ export interface Stuck {
   /** The other steps whose undo waits behind this one, in the order that they would be undone. */
   owed: string[];
   repairs: Repair[];
-}
-
-/** A tool that may take over a minute is prepared in a regular activity, where it holds up nothing else. */
-export function preparesLocally({ queue, timeout }: Terms, taskQueue: string): boolean {
-  return (queue ?? taskQueue) === taskQueue && timeout <= 60_000;
 }

@@ -1,8 +1,8 @@
 // An undo of more steps than the ledger holds goes a batch at a time, with a new run for each batch.
-import { ARCHIVED, type Batches } from '../../../contract/archive.js';
+import { ARCHIVED } from '../../../contract/archive.js';
 import { jsonBytes } from '../../../contract/json.js';
 import type { Ledger, Remaining, Step } from '../../../contract/ledger.js';
-import type { Live, UndoChoice } from '../../../contract/live.js';
+import type { Batches, Live, UndoChoice } from '../../../contract/live.js';
 import { overlap } from '../../../contract/resources.js';
 import { plural } from '../../../contract/text.js';
 import { stands } from '../step/effects.js';

@@ -4,9 +4,7 @@ import type { Ledger, Step, Track } from '../../../contract/ledger.js';
 import type { Work, WorkKind } from '../../../contract/messages.js';
 import { referencedSteps } from '../../../contract/plan/references.js';
 import { overlap } from '../../../contract/resources.js';
-import type { RoutedWork } from '../../../contract/routing.js';
 import { secretsFor } from '../../../contract/secrets.js';
-import type { RepeatedUndo } from '../../../contract/undo-again.js';
 import { undoMayStillLand } from './effects.js';
 import { type Env, type Move, setupOf, stepsOf, timeOf } from './move.js';
 import { keyGoodUntil } from './settle.js';
@@ -40,7 +38,7 @@ export function start(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): M
     kind === 'lookup' || kind === 'verify' ? Math.min(MAX_PATIENCE, queueTimeout) : patience(track, queueTimeout);
   const notAfter = Math.min(now + wait + terms.timeout, again ? keyGoodUntil(track, terms) : Infinity);
 
-  const work: RoutedWork & RepeatedUndo = {
+  const work: Work = {
     kind,
     saga: saga.id,
     step: step.id,
@@ -123,7 +121,7 @@ function restoredSince(saga: Ledger, step: Step): Json | undefined {
 }
 
 /** Once a step is prepared, it keeps that worker's target. Before that, the client that asked for it decides. */
-function targetOf(saga: Ledger, { tool, terms, call, live }: Step, { first }: Work): RoutedWork['target'] {
+function targetOf(saga: Ledger, { tool, terms, call, live }: Step, { first }: Work): Work['target'] {
   if (call) return terms.target ?? '';
   const asked = (live ?? setupOf(saga)).caller?.targets.find(([name]) => name === tool)?.[1];
   // The saga's worker may have only a stand-in for a tool that has a queue of its own.
