@@ -15,8 +15,8 @@ import { formatBytes, LIMITS } from '../contract/limits.js';
 import type { ParentAnswer, ParentRequest } from '../contract/live.js';
 import { GATE_TOOL, PARENT_SIGNALS, START_OPTIONS, WORKFLOWS } from '../contract/names.js';
 import { clip } from '../contract/text.js';
-import type { SagaResult } from './saga.js';
-import { wholeResult } from './whole-result.js';
+import type { SagaResult } from './machine/index.js';
+import { wholeResult } from './runtime/whole-result.js';
 
 export { takebackLive, takebackLock, takebackPlan, takebackResume } from './index.js';
 

@@ -7,7 +7,7 @@ import type { Ledger } from '../../contract/ledger.js';
 import { resetMarkerId } from '../../contract/markers.js';
 import type { RunRef } from '../../contract/messages.js';
 import { clip } from '../../contract/text.js';
-import { reset, terminated, unchecked } from '../../workflows/machine/index.js';
+import { emptyLedger, markReset, markTerminated } from '../../workflows/machine/index.js';
 import { readRun, unlessGone } from './fetch.js';
 import { describe } from './locate.js';
 import { runsOf } from './rows.js';
@@ -20,9 +20,9 @@ export async function readLedger(client: Client, { workflowId, runId }: RunRef):
 
 export async function ledgerOf(client: Client, log: RunLog): Promise<Ledger> {
   const lastReset = log.resets.at(-1);
-  let ledger = lastReset ? reset(await supersededLedger(client, log), lastReset.at) : log.ledger;
+  let ledger = lastReset ? markReset(await supersededLedger(client, log), lastReset.at) : log.ledger;
   ledger ??= await inherited(client, log);
-  return log.closed?.how ? terminated(ledger, clip(log.closed.how, 500), log.closed.at) : ledger;
+  return log.closed?.how ? markTerminated(ledger, clip(log.closed.how, 500), log.closed.at) : ledger;
 }
 
 function inherited(client: Client, log: RunLog): Promise<Ledger> {
@@ -35,7 +35,7 @@ function queued({ workflowId, startedAt, plan }: RunLog): Ledger {
   const [agent] = [plan?.options, given].flatMap((each) =>
     isObject(each) && typeof each.agent === 'string' ? each.agent : [],
   );
-  return { ...unchecked(workflowId, startedAt), ...(agent !== undefined && { agent }) };
+  return { ...emptyLedger(workflowId, startedAt), ...(agent !== undefined && { agent }) };
 }
 
 /** A reset can go back past later runs and earlier resets, so the truth is the furthest that any run of the workflow got. */

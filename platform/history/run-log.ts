@@ -1,13 +1,11 @@
 // Reads one run's history, event by event, into the ledger that it holds.
 import type { LoadedDataConverter, Payload } from '@temporalio/common';
 import type { temporal } from '@temporalio/proto';
-import { applyChanges, type Change, type Page } from '../../contract/journal.js';
-import { isObject } from '../../contract/json.js';
+import type { Page } from '../../contract/journal.js';
 import type { Ledger } from '../../contract/ledger.js';
-import type { Loaded, Outcome, ResumeRequest, RunRef, Work } from '../../contract/messages.js';
+import type { Loaded, ResumeRequest, RunRef } from '../../contract/messages.js';
 import { ACTIVITIES, WORKFLOWS } from '../../contract/names.js';
-import type { Declinable } from '../../contract/routing.js';
-import { record } from '../../workflows/machine/index.js';
+import { ledgerIn, LedgerReader } from '../../workflows/machine/index.js';
 
 type HistoryEvent = temporal.api.history.v1.IHistoryEvent;
 type Payloads = { payloads?: Payload[] | null } | null | undefined;
@@ -39,7 +37,7 @@ export async function messageIn(
 export async function ledgerInResult(event: HistoryEvent, converter: LoadedDataConverter): Promise<Ledger | undefined> {
   const completed = event.workflowExecutionCompletedEventAttributes;
   const [result] = completed ? await decode(completed.result?.payloads ?? [], converter) : [];
-  return isObject(result) && 'steps' in result ? applyChanges(undefined, [['', result]]) : undefined;
+  return ledgerIn(result);
 }
 
 export class RunLog {
@@ -61,13 +59,10 @@ export class RunLog {
   closed: { at: number; how?: string; next?: string } | undefined;
 
   readonly #converter: LoadedDataConverter;
-  #stored: Ledger | undefined;
-  #partial: Change[] = [];
-  #hasWritten = false;
+  readonly #reader = new LedgerReader();
   #taskOpen = true;
-  readonly #scheduled = new Map<string, Work | 'load'>();
-  /** For each step, an answer that history has and the journal may not have yet. */
-  readonly #answers = new Map<string, { work: Work; outcome: Outcome; at: number }>();
+  /** By the id of the event that scheduled it, each activity whose result the ledger depends on. */
+  readonly #open = new Map<string, 'load' | 'work'>();
 
   constructor(run: Required<RunRef>, converter: LoadedDataConverter) {
     this.workflowId = run.workflowId;
@@ -75,20 +70,14 @@ export class RunLog {
     this.#converter = converter;
   }
 
-  /** Absent until the run has stored a ledger. What a reset run holds is a forgetful copy, and never counts. */
+  /** Absent until the run has persisted a ledger. A reset run's own ledger has forgotten what came later, and never counts. */
   get ledger(): Ledger | undefined {
-    let ledger = this.resets.length > 0 ? undefined : this.#stored;
-    for (const { work, outcome, at } of this.#answers.values()) {
-      if (ledger?.steps.find(({ id }) => id === work.step)?.engine.busy === work.kind)
-        ledger = record(ledger, work, outcome, at);
-      else this.#answers.delete(work.step);
-    }
-    return ledger;
+    return this.resets.length > 0 ? undefined : this.#reader.ledger;
   }
 
   /** Whether the workflow has handled all that has reached it. */
   get caughtUp(): boolean {
-    return this.#hasWritten && !this.#taskOpen && this.resets.length === 0;
+    return this.#reader.hasWritten && !this.#taskOpen && this.resets.length === 0;
   }
 
   async add(event: HistoryEvent): Promise<void> {
@@ -96,34 +85,36 @@ export class RunLog {
     this.length++;
     if (event.workflowExecutionStartedEventAttributes)
       return this.#started(event.workflowExecutionStartedEventAttributes, at);
+    if (this.resets.length === 0) await this.#readJournal(event, at);
+    await this.#noteProgress(event, at);
+  }
+
+  async #readJournal(event: HistoryEvent, at: number): Promise<void> {
+    const reader = this.#reader;
     if (event.activityTaskScheduledEventAttributes) {
       const { activityType, input } = event.activityTaskScheduledEventAttributes;
-      if (activityType?.name === ACTIVITIES.load) return void this.#scheduled.set(String(event.eventId), 'load');
       if (activityType?.name === ACTIVITIES.check) return;
-      const [work, page] = (await this.#decode(input)) as [Work, Page?];
-      this.#answers.delete(work.step);
-      if (work.kind !== 'prepare') this.#scheduled.set(String(event.eventId), work);
-      if (page) this.#write(page);
+      const kind = activityType?.name === ACTIVITIES.load ? 'load' : 'work';
+      this.#open.set(String(event.eventId), kind);
+      if (kind === 'work') reader.scheduled(String(event.eventId), await this.#decode(input));
     } else if (event.activityTaskCompletedEventAttributes) {
       const { scheduledEventId, result } = event.activityTaskCompletedEventAttributes;
-      const work = this.#scheduled.get(String(scheduledEventId));
-      this.#scheduled.delete(String(scheduledEventId));
-      if (!work) return;
-      const [value] = (await this.#decode(result)) as [Declinable<Loaded | Outcome>];
-      // The workflow offers declined work again, within the same attempt.
-      if (value.declined) return;
-      if (work !== 'load') this.#answers.set(work.step, { work, outcome: value as Outcome, at });
-      else if ('page' in value) this.#apply(value.page);
+      const id = String(scheduledEventId);
+      const kind = this.#open.get(id);
+      if (!this.#open.delete(id)) return;
+      const [value] = (await this.#decode(result)) as [Loaded];
+      if (kind === 'work') reader.completed(id, value, at);
+      else if ('page' in value) reader.loaded(value.page);
     } else if (event.markerRecordedEventAttributes) {
       const { details } = event.markerRecordedEventAttributes;
       const about = details?.data?.payloads?.[0]?.data;
       if (!about || !Buffer.from(about).includes(`"${ACTIVITIES.record}"`)) return;
       const [page] = (await this.#decode(details.result)) as [Page?];
-      if (page) this.#write(page);
-    } else {
-      const result = await ledgerInResult(event, this.#converter);
-      if (result) this.#write({ changes: [['', result]] });
-      await this.#noteProgress(event, at);
+      if (page) reader.persisted(page);
+    } else if (event.workflowExecutionUpdateCompletedEventAttributes) {
+      reader.replied((await this.#decode(event.workflowExecutionUpdateCompletedEventAttributes.outcome?.success))[0]);
+    } else if (event.workflowExecutionCompletedEventAttributes) {
+      reader.finished((await this.#decode(event.workflowExecutionCompletedEventAttributes.result))[0]);
     }
   }
 
@@ -164,18 +155,6 @@ export class RunLog {
     } else if (continued ?? event.workflowExecutionCompletedEventAttributes) {
       this.closed = { at, next: continued?.newExecutionRunId ?? undefined };
     }
-  }
-
-  #write(page: Page): void {
-    this.#hasWritten = true;
-    this.#apply(page);
-  }
-
-  #apply({ changes, more }: Page): void {
-    this.#partial = this.#partial.concat(changes);
-    if (more || this.resets.length > 0) return;
-    this.#stored = applyChanges(this.#stored, this.#partial);
-    this.#partial = [];
   }
 
   #decode(encoded: Payloads): Promise<unknown[]> {

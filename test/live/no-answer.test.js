@@ -22,7 +22,7 @@ test('a first call that no worker takes in time "may still be carried out", and 
   const { link } = originOf(live);
   link.ownWorker = true;
   // The Update is really sent. Only the client's wait for it is cut from 30 seconds to one.
-  const { workflow } = link.client;
+  const { workflow } = takeback.temporal;
   const getHandle = workflow.getHandle.bind(workflow);
   const impatient = vi.spyOn(workflow, 'getHandle').mockImplementation((...names) => {
     const handle = getHandle(...names);

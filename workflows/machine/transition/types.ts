@@ -4,7 +4,7 @@ import type { Ledger, Status } from '../../../contract/ledger.js';
 import type { ParentAnswer } from '../../../contract/live.js';
 import type { Memo } from '../../../contract/memo.js';
 import type { CheckedPlan, Command } from '../../../contract/messages.js';
-import type { Env } from '../index.js';
+import type { Env } from '../core.js';
 
 /** One run of a saga's workflow. */
 export interface RunInfo {
@@ -13,6 +13,8 @@ export interface RunInfo {
   runId: string;
   firstRunId: string;
   taskQueue: string;
+  /** A user's own workflow started the saga as its child. */
+  hasParent?: boolean;
 }
 
 /** All that the transition reads from outside. */
@@ -90,7 +92,8 @@ export type SagaAction =
   | { type: 'start'; id: number; activity: ActivityCall }
   /** Writes a page of the journal to history, as a marker. */
   | { type: 'persist'; id: number; page: Page }
-  | { type: 'timer'; id: number; ms: number; summary?: string }
+  /** A `deadline` only ends a wait for a person: at a gate, or for a live saga's next call. */
+  | { type: 'timer'; id: number; ms: number; summary?: string; deadline?: boolean }
   /** A cancelled timer never completes. */
   | { type: 'cancel-timer'; id: number }
   /** History must hold the value, which may carry a page of the journal. */

@@ -1,13 +1,13 @@
 import { log, patched, startChild, workflowInfo } from '@temporalio/workflow';
-import { messageOf } from '../contract/errors.js';
-import { parseFollowUpId, pointerOptions } from '../contract/follow-up.js';
-import { WORKFLOWS } from '../contract/names.js';
+import { messageOf } from '../../contract/errors.js';
+import { parseFollowUpId, pointerOptions } from '../../contract/follow-up.js';
+import { WORKFLOWS } from '../../contract/names.js';
 
 /**
  * Makes the saga's pointer name this follow-up. The pointer is a child, so the server closes it when this run closes,
  * and retention keeps it for as long as it keeps this run.
  */
-export async function leavePointer(): Promise<void> {
+export async function startPointer(): Promise<void> {
   const { workflowId } = workflowInfo();
   const saga = parseFollowUpId(workflowId)?.saga;
   // Older histories start no pointer.

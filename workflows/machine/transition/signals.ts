@@ -1,7 +1,7 @@
 // The signals of a saga. An open gate or a stuck step offers its own, so that an operator picks instead of typing.
-import { isObject } from '../contract/json.js';
-import type { Ledger } from '../contract/ledger.js';
-import { clip, excerpt, oneLine } from '../contract/text.js';
+import { isObject } from '../../../contract/json.js';
+import type { Ledger } from '../../../contract/ledger.js';
+import { clip, excerpt, oneLine } from '../../../contract/text.js';
 
 export interface OfferedSignal {
   name: string;

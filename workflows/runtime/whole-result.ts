@@ -1,8 +1,8 @@
 // The ledger holds a large result as a reference. A user's workflow expects the value.
 import { patched, scheduleLocalActivity, sleep } from '@temporalio/workflow';
-import { isStored } from '../contract/blobs.js';
-import type { Json } from '../contract/json.js';
-import { WHOLE_RESULT } from '../contract/own-workflow.js';
+import { isStored } from '../../contract/blobs.js';
+import type { Json } from '../../contract/json.js';
+import { WHOLE_RESULT } from '../../contract/own-workflow.js';
 
 /** Temporal takes 2 MiB in a payload, and 4 MiB from one workflow task. */
 const RESULT_BYTES = 1024 * 1024;

@@ -1,15 +1,13 @@
-// What Temporal shows of a saga: its memo, search attributes, details and signals.
+// What Temporal shows of a saga: its memo, search attributes and details.
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
-import { jsonBytes } from '../contract/json.js';
-import { type Gate, type Ledger, type Stuck, waitsForPerson } from '../contract/ledger.js';
-import { firstThatFit, memoFor } from '../contract/memo.js';
-import { MEMO_KEY, SEARCH_ATTRIBUTES } from '../contract/names.js';
-import { scrubberOf } from '../contract/secrets.js';
-import { summarize, whileWaiting } from '../contract/summary.js';
-import { clip, codeBlock, codeSpan, plural } from '../contract/text.js';
-import type { Desk } from './desk.js';
-import { offeredSignals } from './signals.js';
+import { jsonBytes } from '../../contract/json.js';
+import { type Gate, type Ledger, type Stuck, waitsForPerson } from '../../contract/ledger.js';
+import { firstThatFit } from '../../contract/memo.js';
+import { MEMO_KEY, SEARCH_ATTRIBUTES } from '../../contract/names.js';
+import { scrubberOf } from '../../contract/secrets.js';
+import { clip, codeBlock, codeSpan, plural } from '../../contract/text.js';
+import type { SagaAction } from '../machine/index.js';
 
 const key = <Name extends keyof typeof SEARCH_ATTRIBUTES>(name: Name): Name => name;
 const STATUS = defineSearchAttributeKey(key('TakebackStatus'), 'KEYWORD');
@@ -23,42 +21,17 @@ const GATE_DETAILS_BYTES = 128 * 1024;
 const SIGNED_ONLY =
   'A decision here counts only if an approver has signed it, which a signal from this page cannot do. Use the CLI or `takeback console`.';
 
-export class Display {
-  readonly #desk: Desk;
-  readonly #tools = new Set<string>();
-  #shown: Ledger | undefined;
-  #rest = '';
-
-  constructor(desk: Desk) {
-    this.#desk = desk;
+export function display({ ledger, memo, attributes }: Extract<SagaAction, { type: 'show' }>): void {
+  upsertMemo({ [MEMO_KEY]: memo });
+  if (attributes) {
+    const { status, agent, tools } = attributes;
+    upsertSearchAttributes([
+      { key: STATUS, value: status },
+      ...(agent ? [{ key: AGENT, value: indexable(agent) }] : []),
+      ...(tools ? [{ key: TOOL, value: firstThatFit(tools, TOOL_LIST_BYTES) }] : []),
+    ]);
   }
-
-  /** Writes only when what a person must know has changed, not at each step. */
-  show(): void {
-    const { ledger } = this.#desk;
-    const shown = this.#shown;
-    // A live saga learns of its tools as it goes. One that no worker has is an agent's mere text.
-    const known = ledger.steps.filter(({ live, call }) => !live || call);
-    const added = shown && !ledger.live ? [] : known.filter(({ tool }) => !this.#tools.has(tool));
-    for (const { tool } of added) this.#tools.add(tool);
-    const same = shown?.status === ledger.status && shown.gates === ledger.gates && shown.stuck === ledger.stuck;
-    const rest = JSON.stringify([ledger.paused, whileWaiting(ledger)]);
-    if (same && added.length === 0 && rest === this.#rest) return;
-    this.#shown = ledger;
-    this.#rest = rest;
-
-    upsertMemo({ [MEMO_KEY]: memoFor({ ...summarize(ledger), tools: [...this.#tools] }) });
-    if (ledger.setup?.searchAttributes && (shown?.status !== ledger.status || added.length > 0)) {
-      const tools = firstThatFit([...this.#tools], TOOL_LIST_BYTES);
-      upsertSearchAttributes([
-        { key: STATUS, value: ledger.status },
-        ...(!shown && ledger.agent ? [{ key: AGENT, value: indexable(ledger.agent) }] : []),
-        ...(added.length > 0 ? [{ key: TOOL, value: tools }] : []),
-      ]);
-    }
-    setCurrentDetails(details({ ...ledger, reason: ledger.reason && scrubberOf(ledger).text(ledger.reason) }));
-    this.#desk.offer(offeredSignals(ledger));
-  }
+  setCurrentDetails(details({ ...ledger, reason: ledger.reason && scrubberOf(ledger).text(ledger.reason) }));
 }
 
 /** PostgreSQL cannot index a NUL or half of a surrogate pair. A query for such a name looks only at what comes before it. */

@@ -1,0 +1,93 @@
+// Applies people's commands one at a time, in the order that they arrive.
+// Only a worker's config knows the approvers, so a command that may need one is first put to an activity.
+import type { Ledger } from '../../../contract/ledger.js';
+import type { Command, Verdict, VerifyRequest } from '../../../contract/messages.js';
+import { ACTIVITIES, COMMAND_REFUSED } from '../../../contract/names.js';
+import { clip } from '../../../contract/text.js';
+import { applyCommand, noteIgnoredSignal, needsSignature, readCommand, authorizationRequest } from '../core.js';
+import { commandOf } from './signals.js';
+import { addTask, ledgerOf, type QueuedCommand, type SagaState, type Task, type Turn, update } from './state.js';
+import type { Refusal } from './types.js';
+import type { Ended } from './work.js';
+
+const REFUSAL_LENGTH = 4000;
+
+export function refused(why: string): Refusal {
+  return { type: COMMAND_REFUSED, message: clip(why, REFUSAL_LENGTH) };
+}
+
+/** Why the machine would refuse the command, if it would. This leaves the run's random numbers alone. */
+export function whyRefused(ledger: Ledger, data: unknown, now: number): string | undefined {
+  const decided = applyCommand(ledger, data, 'update', { now, random: () => 0 });
+  return 'refusal' in decided ? decided.refusal : undefined;
+}
+
+export function queueCommand(turn: Turn, command: QueuedCommand): void {
+  turn.state.commands = [...turn.state.commands, command];
+  if (turn.state.commands.length === 1) beginCommand(turn);
+}
+
+/** The machine moves between two commands. Call this once it has. */
+export function nextCommand(turn: Turn): void {
+  if (!turn.state.commands[0]?.applied) return;
+  turn.state.commands = turn.state.commands.slice(1);
+  if (turn.state.commands.length > 0) beginCommand(turn);
+}
+
+const subjectOf = (state: SagaState): Ledger => state.unopened ?? ledgerOf(state);
+
+function beginCommand(turn: Turn): void {
+  const { name, data, via } = turn.state.commands[0] as QueuedCommand;
+  const sent = via === 'signal' ? commandOf(name, data) : data;
+  const command = via === 'signal' && typeof sent === 'string' ? sent : readCommand(sent);
+  if (typeof command !== 'string' && (command.signature ?? needsSignature(subjectOf(turn.state), command)))
+    authorise(turn, command);
+  else apply(turn, command);
+}
+
+function requestFor(state: SagaState, command: Command): VerifyRequest {
+  // Whoever signs a follow-up's first command cannot know the id of its run.
+  const firstRunId = state.unopened ? '' : state.run.firstRunId;
+  return authorizationRequest(subjectOf(state), command, { workflowId: state.run.workflowId, firstRunId });
+}
+
+function authorise(turn: Turn, command: Command): void {
+  const { state, env, actions } = turn;
+  const refusal = whyRefused(subjectOf(state), command, env.now);
+  if (refusal !== undefined) return apply(turn, refusal);
+  const request = requestFor(state, command);
+  const id = addTask(state, { kind: 'authorise', command, statement: request.statement });
+  const options = { summary: 'Authorise a decision', startToCloseTimeout: 60_000, maximumAttempts: 3 };
+  actions.push({ type: 'start', id, activity: { name: ACTIVITIES.verify, args: [request], ...options } });
+}
+
+export function onVerdict(
+  turn: Turn,
+  { command, statement }: Extract<Task, { kind: 'authorise' }>,
+  event: Ended,
+): void {
+  if (event.type === 'failed') return apply(turn, `it could not be verified: ${clip(event.failure.message, 200)}`);
+  const verdict = event.result as Verdict;
+  if ('refusal' in verdict) return apply(turn, verdict.refusal);
+  // A verdict counts only for the state that the command meets.
+  if (requestFor(turn.state, command).statement !== statement) return authorise(turn, command);
+  apply(turn, verdict.signed ? command : { ...command, signature: undefined });
+}
+
+/** Applies the first command. Given a reason in its place, the ledger notes it as ignored. */
+function apply({ state, env, actions }: Turn, command: Command | string): void {
+  const [first, ...rest] = state.commands as [QueuedCommand, ...QueuedCommand[]];
+  const ledger = subjectOf(state);
+  const via = first.via === 'signal' ? 'signal' : 'update';
+  const decided = typeof command === 'string' ? { refusal: command } : applyCommand(ledger, command, via, env);
+  update(
+    state,
+    'ledger' in decided ? decided.ledger : noteIgnoredSignal(ledger, first.name, first.data, decided.refusal, env.now),
+  );
+  state.commands = state.unopened ? rest : [{ ...first, applied: true }, ...rest];
+  state.unopened = undefined;
+  if (first.update === undefined) return;
+  if ('refusal' in decided) actions.push({ type: 'refuse', update: first.update, refusal: refused(decided.refusal) });
+  // The revision that will hold it.
+  else actions.push({ type: 'reply', update: first.update, value: decided.ledger.revision + 1 });
+}

@@ -1,0 +1,75 @@
+// Reads the ledger back from what one run wrote to history.
+import { applyChanges, type Change, type Page } from '../../../contract/journal.js';
+import { isObject } from '../../../contract/json.js';
+import type { Ledger } from '../../../contract/ledger.js';
+import type { Outcome, Work } from '../../../contract/messages.js';
+import type { Declinable } from '../../../contract/routing.js';
+import { applyOutcome } from '../core.js';
+
+/** The ledger in a run's result, if it was small enough to be there. */
+export function ledgerIn(result: unknown): Ledger | undefined {
+  return isObject(result) && 'steps' in result ? applyChanges(undefined, [['', result]]) : undefined;
+}
+
+export class LedgerReader {
+  /** Whether the run has written a page of its own. */
+  hasWritten = false;
+  #ledger: Ledger | undefined;
+  #partial: Change[] = [];
+  readonly #scheduled = new Map<unknown, Work>();
+  /** For each step, an outcome that history has and the journal may not have yet. */
+  readonly #outcomes = new Map<string, { work: Work; outcome: Outcome; at: number }>();
+
+  /** Absent until the run has loaded or persisted one. */
+  get ledger(): Ledger | undefined {
+    let ledger = this.#ledger;
+    for (const { work, outcome, at } of this.#outcomes.values()) {
+      if (ledger?.steps.find(({ id }) => id === work.step)?.engine.busy === work.kind)
+        ledger = applyOutcome(ledger, work, outcome, at);
+      else this.#outcomes.delete(work.step);
+    }
+    return ledger;
+  }
+
+  /** A run that carries on from another has loaded its ledger, or one page of it. */
+  loaded(given: Ledger | Page): void {
+    this.#apply('changes' in given ? given : { changes: [['', given]] });
+  }
+
+  /** A regular activity was scheduled for a step. */
+  scheduled(id: unknown, args: unknown[]): void {
+    const [work, page] = args as [Work, Page?];
+    this.#outcomes.delete(work.step);
+    if (work.kind !== 'prepare') this.#scheduled.set(id, work);
+    if (page) this.persisted(page);
+  }
+
+  completed(id: unknown, result: unknown, at: number): void {
+    const work = this.#scheduled.get(id);
+    this.#scheduled.delete(id);
+    const outcome = result as Declinable<Outcome>;
+    // The workflow offers declined work again, within the same attempt.
+    if (work && !outcome.declined) this.#outcomes.set(work.step, { work, outcome, at });
+  }
+
+  persisted(page: Page): void {
+    this.hasWritten = true;
+    this.#apply(page);
+  }
+
+  replied(value: unknown): void {
+    if (isObject(value) && value.journal) this.persisted(value.journal as unknown as Page);
+  }
+
+  finished(result: unknown): void {
+    const ledger = ledgerIn(result);
+    if (ledger) this.persisted({ changes: [['', ledger]] });
+  }
+
+  #apply({ changes, more }: Page): void {
+    this.#partial = this.#partial.concat(changes);
+    if (more) return;
+    this.#ledger = applyChanges(this.#ledger, this.#partial);
+    this.#partial = [];
+  }
+}

@@ -1,0 +1,30 @@
+// Decides when Temporal's memo and search attributes are written: when what a person must know changes, not at each step.
+import { memoFor } from '../../../contract/memo.js';
+import { summarize, whileWaiting } from '../../../contract/summary.js';
+import { ledgerOf, type Turn } from './state.js';
+
+export function show({ state, actions }: Turn): void {
+  const ledger = ledgerOf(state);
+  const { shown } = state;
+  // A live saga learns of its tools as it goes. Until a worker has prepared a call, its tool is only an agent's text.
+  const steps = shown && !ledger.live ? [] : ledger.steps;
+  const added = steps.filter(({ live, call, tool }) => (!live || call) && !shown?.tools.has(tool));
+  const sameStatus = shown?.ledger.status === ledger.status;
+  const same = sameStatus && shown.ledger.gates === ledger.gates && shown.ledger.stuck === ledger.stuck;
+  const rest = JSON.stringify([ledger.paused, whileWaiting(ledger)]);
+  if (same && added.length === 0 && rest === shown.rest) return;
+
+  const tools = new Set([...(shown?.tools ?? []), ...added.map(({ tool }) => tool)]);
+  state.shown = { ledger, rest, tools };
+  const attributes = {
+    status: ledger.status,
+    agent: shown ? undefined : ledger.agent,
+    tools: added.length > 0 ? [...tools] : undefined,
+  };
+  actions.push({
+    type: 'show',
+    ledger,
+    memo: memoFor({ ...summarize(ledger), tools: [...tools] }),
+    attributes: ledger.setup?.searchAttributes && (!sameStatus || added.length > 0) ? attributes : undefined,
+  });
+}

@@ -1,0 +1,150 @@
+// The one transition. The Temporal workflow and the in-memory runtime both call it, and decide nothing themselves.
+import { jsonBytes } from '../../../contract/json.js';
+import type { LiveRequest } from '../../../contract/live.js';
+import type { CheckRequest } from '../../../contract/messages.js';
+import { LATE_ANSWER_SIGNAL, LIVE_UPDATE, PARENT_SIGNALS, RUN_CLOSING } from '../../../contract/names.js';
+import { createLedger, noteLateAnswer, applyOutcome, acceptRequest } from '../core.js';
+import { advance, needsAdvance } from './advance.js';
+import { nextCommand, onVerdict, queueCommand, refused, whyRefused } from './commands.js';
+import { onPersisted, writeNext } from './journal.js';
+import { answerRequests, CLOSING, continueDryRun, isLiveRequest, onParentRequest, onRequest } from './requests.js';
+import { ledgerOf, removeTask, type SagaState, type Turn, update } from './state.js';
+import type { Refusal, RunEnv, RunInfo, SagaAction, SagaEvent, UpdateEvent } from './types.js';
+import { finishWork, type Ended, onBatch, outcomeOf } from './work.js';
+
+export interface Ready {
+  state: SagaState;
+  /** To be taken in this order, which a replay depends on. */
+  actions: SagaAction[];
+  /** The driver must send an `advance` event. */
+  advance: boolean;
+}
+
+/** Pure: it leaves `state` as it was, and reads the time and random numbers from `env`. */
+export function step(state: SagaState, event: SagaEvent, env: RunEnv): Ready {
+  if (state.phase.is === 'closed') return { state, actions: [], advance: false };
+  const turn: Turn = { state: { ...state }, env, actions: [] };
+  handle(turn, event);
+  if (!state.ledger && turn.state.ledger) handleEarly(turn);
+  writeNext(turn);
+  if (!needsAdvance(turn.state)) answerRequests(turn);
+  return { state: turn.state, actions: turn.actions, advance: needsAdvance(turn.state) };
+}
+
+/** Why an Update is refused before Temporal accepts it, so that it leaves nothing in history. */
+export function validate({ ledger, closing }: SagaState, event: UpdateEvent, env: RunEnv): Refusal | undefined {
+  const { name, data } = event;
+  const known = env.reset ? undefined : ledger;
+  if (name !== LIVE_UPDATE) {
+    const refusal = known && whyRefused(known, data, env.now);
+    return refusal === undefined ? undefined : refused(refusal);
+  }
+  if (!isLiveRequest(data)) return refused('that is not a request of the SDK');
+  if (closing) return CLOSING;
+  const taken = known && acceptRequest(known, data, env.now);
+  return taken && 'refusal' in taken ? refused(taken.refusal) : undefined;
+}
+
+/** The input of the activity that checks a new saga's plan. */
+export function checkRequest(
+  { workflowId, runId }: RunInfo,
+  given: Pick<CheckRequest, 'plan' | 'identity' | 'limits' | 'caller'>,
+): CheckRequest {
+  return { ...given, workflowId, runId };
+}
+
+function handle(turn: Turn, event: SagaEvent): void {
+  const { state, env } = turn;
+  switch (event.type) {
+    case 'checked': {
+      const { checked } = event;
+      state.ledger = createLedger(state.run.workflowId, checked, env.now);
+      state.historyAtOpen = env.history;
+      state.batch = checked.ahead && { at: env.now, steps: checked.ahead.tried, result: checked.ahead };
+      // It is in this workflow task twice: as a marker, and in the journal.
+      state.taskBytes = 2 * jsonBytes(checked);
+      return;
+    }
+    case 'loaded':
+      state.journaled = event.ledger;
+      state.historyAtOpen = env.history;
+      if (!event.command) return void (state.ledger = event.ledger);
+      state.unopened = event.ledger;
+      return queueCommand(turn, { name: event.command.action, data: event.command, via: 'follow-up' });
+    case 'advance':
+      if (!state.ledger) return;
+      advance(turn, event.handlersRunning);
+      if (state.phase.is === 'closed') return;
+      // Stored histories have this order: the page comes before the command that follows a signal, and after any other.
+      if (state.commands[0]?.via === 'signal') writeNext(turn);
+      nextCommand(turn);
+      writeNext(turn);
+      return handleEarly(turn);
+    case 'signal':
+    case 'update': {
+      const isReady =
+        event.name === LIVE_UPDATE && event.type === 'update' ? state.phase.is !== 'opening' : state.ledger;
+      if (!isReady) return void (state.early = [...state.early, event]);
+      return event.type === 'signal' ? onSignal(turn, event.name, event.data) : onUpdate(turn, event);
+    }
+    case 'completed':
+    case 'failed':
+      return onEnded(turn, event);
+    case 'reset':
+      state.changed = true;
+  }
+}
+
+function handleEarly(turn: Turn): void {
+  const { early } = turn.state;
+  if (early.length > 0) turn.state.early = [];
+  for (const event of early) handle(turn, event);
+}
+
+function onSignal(turn: Turn, name: string, data: unknown): void {
+  const { state } = turn;
+  if (name === LATE_ANSWER_SIGNAL) update(state, noteLateAnswer(ledgerOf(state), data));
+  else if (name === PARENT_SIGNALS.ask && state.run.hasParent) onParentRequest(turn, data);
+  else queueCommand(turn, { name, data, via: 'signal' });
+}
+
+function onUpdate(turn: Turn, { name, update, data }: UpdateEvent): void {
+  const wasReset = turn.env.reset?.();
+  if (wasReset) turn.state.changed = true;
+  if (name === LIVE_UPDATE) return onRequest(turn, update, data as LiveRequest);
+  if (!wasReset) return queueCommand(turn, { name, data, via: 'update', update });
+  const refusal = { type: RUN_CLOSING, message: 'The run was reset, and is closing.' };
+  turn.actions.push({ type: 'refuse', update, refusal });
+}
+
+function onEnded(turn: Turn, event: Ended): void {
+  const { state, env } = turn;
+  const task = removeTask(state, event.id);
+  switch (task?.kind) {
+    case 'work': {
+      const { work, local, dryRun } = task;
+      const outcome = outcomeOf(turn, task, event);
+      if (!dryRun) return finishWork(turn, work, local, outcome);
+      return continueDryRun(turn, { ...dryRun, ledger: applyOutcome(dryRun.ledger, work, outcome, env.now) });
+    }
+    case 'batch':
+      return onBatch(turn, task, event);
+    case 'authorise':
+      return onVerdict(turn, task, event);
+    case 'persist':
+      if (event.type === 'failed') throw new Error(`The ledger could not be persisted: ${event.failure.message}`);
+      return onPersisted(state);
+    case 'signal-parent':
+      // Until now, a next run would have sent the answer again.
+      return void (state.awaited = state.awaited.filter((digest) => digest !== task.digest));
+    case 'timer':
+      state.timer = undefined;
+      break;
+    case 'next-task':
+      state.taskBytes = 0;
+      break;
+    // A timer that fired as it was being cancelled.
+    case undefined:
+  }
+  state.changed = true;
+}

@@ -1,0 +1,187 @@
+// Drives the transition on Temporal: handlers turn signals and Updates into events, and actions become commands.
+//
+// A replay must see the same order as the first run did, and that depends on how many promise callbacks lie between a
+// cause and its event. Signals and Updates take none, activities and timers two, and `advance` one more.
+import {
+  allHandlersFinished,
+  ApplicationFailure,
+  CancellationScope,
+  condition,
+  defineQuery,
+  defineSignal,
+  defineUpdate,
+  getExternalWorkflowHandle,
+  setDefaultSignalHandler,
+  setHandler,
+  sleep,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { isObject, jsonBytes } from '../../contract/json.js';
+import type { Ledger } from '../../contract/ledger.js';
+import { ACTIVITIES, COMMAND_UPDATE, LEDGER_QUERY, LIVE_UPDATE, PARENT_SIGNALS } from '../../contract/names.js';
+import {
+  FIXED_SIGNALS,
+  initialState,
+  type OfferedSignal,
+  offeredSignals,
+  type Refusal,
+  type SagaAction,
+  type SagaEvent,
+  type SagaState,
+  step,
+  validate,
+} from '../machine/index.js';
+import { runActivity } from './activities.js';
+import { display } from './display.js';
+import { isPastReset, runEnv, runInfo } from './run.js';
+
+/** Temporal takes a payload of at most 2 MiB. */
+const QUERY_BYTES = 2_000_000;
+/** The activity only returns the page, which puts it in the marker. */
+const PERSIST = {
+  name: ACTIVITIES.record,
+  summary: 'Persist the ledger',
+  startToCloseTimeout: 60_000,
+  maximumAttempts: Infinity,
+};
+
+type Answer = Extract<SagaAction, { type: 'reply' | 'refuse' }>;
+export type Ending = Extract<SagaAction, { type: 'complete' | 'continue-as-new' }>;
+
+const failure = ({ type, message }: Refusal): ApplicationFailure => ApplicationFailure.nonRetryable(message, type);
+
+export class Driver {
+  /** Set once the transition has ended the run. */
+  ending: Ending | undefined;
+  #state: SagaState;
+  #needsAdvance = false;
+  #wake: (() => void) | undefined;
+  #updates = 0;
+  #offered: OfferedSignal[] = [];
+  readonly #answers = new Map<string, (answer: Answer) => void>();
+  readonly #timers = new Map<number, CancellationScope>();
+  /** A cancellation reaches the saga as a command. It never interrupts a call, whose undo could then overtake it. */
+  readonly scope = new CancellationScope({ cancellable: false });
+
+  /** Must run before the workflow's first `await`: a signal with no handler would be kept, and could answer a later gate. */
+  constructor(awaited: string[]) {
+    this.#state = initialState(runInfo(), awaited);
+    setDefaultSignalHandler((name, data) => this.send({ type: 'signal', name, data }));
+    for (const signal of FIXED_SIGNALS) this.#handleSignal(signal);
+    if (workflowInfo().parent)
+      this.#handleSignal({
+        name: PARENT_SIGNALS.ask,
+        description: 'The steps of the parent workflow. Not for operators',
+      });
+    CancellationScope.current().cancelRequested.catch(() =>
+      this.send({ type: 'signal', name: 'cancel', data: { reason: 'from Temporal' } }),
+    );
+    this.#handleUpdate(
+      COMMAND_UPDATE,
+      'Takes { action, by, reason, … }, and answers with the revision that will hold it',
+    );
+    this.#handleUpdate(LIVE_UPDATE, "A live saga's calls, undos and checks, as the SDK sends them");
+    setHandler(defineQuery<Ledger | undefined>(LEDGER_QUERY), () => this.#query(), { description: 'The ledger' });
+  }
+
+  send(event: SagaEvent): void {
+    const { state, actions, advance } = step(this.#state, event, runEnv());
+    this.#state = state;
+    this.#needsAdvance = advance;
+    if (actions.length > 0) this.#inScope(() => actions.forEach((action) => this.#perform(action)));
+    if (advance) this.#wake?.();
+  }
+
+  /** Resolves when the saga can move. A `condition` would do, but costs two more trips into the sandbox. */
+  canAdvance(): Promise<void> {
+    return new Promise((resolve) => (this.#needsAdvance ? resolve() : (this.#wake = resolve)));
+  }
+
+  watchForReset(): void {
+    void condition(isPastReset).then(() => this.send({ type: 'reset' }));
+  }
+
+  advance(): void {
+    this.send({ type: 'advance', handlersRunning: !allHandlersFinished() });
+  }
+
+  #inScope(run: () => void): void {
+    void this.scope.run(() => Promise.resolve(run()));
+  }
+
+  #perform(action: SagaAction): void {
+    const send = (event: SagaEvent): void => this.send(event);
+    switch (action.type) {
+      case 'start':
+        return void runActivity(action.id, action.activity).then(send);
+      case 'persist':
+        return void runActivity(action.id, { ...PERSIST, args: [action.page] }).then(send);
+      case 'timer': {
+        const { id, ms, summary } = action;
+        const scope = new CancellationScope();
+        this.#timers.set(id, scope);
+        const fired = scope.run(() => sleep(ms, { summary }));
+        return void fired.then(() => send({ type: 'completed', id }), ignore).then(() => this.#timers.delete(id));
+      }
+      case 'cancel-timer':
+        return this.#timers.get(action.id)?.cancel();
+      case 'reply':
+      case 'refuse':
+        return this.#answers.get(action.update)?.(action);
+      case 'signal-parent': {
+        const { parent, workflowId } = workflowInfo();
+        const handle = getExternalWorkflowHandle(parent?.workflowId ?? '');
+        // A parent that has closed has nobody waiting, and its closing cancels this saga.
+        const sent = handle.signal(`${PARENT_SIGNALS.answer} ${workflowId}`, action.answer).catch(ignore);
+        return void sent.then(() => send({ type: 'completed', id: action.id }));
+      }
+      case 'show':
+        display(action);
+        return this.#offer(offeredSignals(action.ledger));
+      case 'complete':
+      case 'continue-as-new':
+        this.ending = action;
+    }
+  }
+
+  /** Makes these, beside the fixed ones, the signals that the Temporal UI lists. */
+  #offer(signals: OfferedSignal[]): void {
+    for (const { name } of this.#offered) setHandler(defineSignal(name), undefined);
+    for (const signal of signals) this.#handleSignal(signal);
+    this.#offered = signals;
+  }
+
+  #handleSignal({ name, description }: OfferedSignal): void {
+    setHandler(defineSignal<[unknown]>(name), (data) => this.send({ type: 'signal', name, data }), { description });
+  }
+
+  #handleUpdate(name: string, description: string): void {
+    const validator = (data: unknown): void => {
+      const refusal = validate(this.#state, { type: 'update', update: '', name, data }, runEnv());
+      if (refusal) throw failure(refusal);
+    };
+    setHandler(defineUpdate<unknown, [unknown]>(name), (data) => this.#answer(name, data), { description, validator });
+  }
+
+  async #answer(name: string, data: unknown): Promise<unknown> {
+    const update = String(++this.#updates);
+    let known: Answer | undefined;
+    const answered = new Promise<Answer>((resolve) => this.#answers.set(update, (answer) => resolve((known = answer))));
+    this.send({ type: 'update', update, name, data });
+    // Stored histories have the reply to a call or an undo after the other commands of its activation.
+    if (name === LIVE_UPDATE && isObject(data) && data.ask !== 'check')
+      await this.scope.run(() => condition(() => known !== undefined));
+    const answer = await answered;
+    this.#answers.delete(update);
+    if (answer.type === 'refuse') throw failure(answer.refusal);
+    return answer.value;
+  }
+
+  #query(): Ledger | undefined {
+    const { ledger } = this.#state;
+    if (jsonBytes(ledger) <= QUERY_BYTES) return ledger;
+    throw new Error('The ledger is too large for a query. Read it with `takeback show`.');
+  }
+}
+
+function ignore(): void {}
