@@ -1,35 +1,50 @@
-import type { Catalog } from '../contract/catalog.js';
-import { credentialsIn } from '../platform/credentials.js';
+// A saga's first activity: checks its plan, or a live saga's options, whichever client started the workflow.
+import { callerFor } from '../contract/caller.js';
 import { type Fault, messageOf } from '../contract/errors.js';
+import { shortHash } from '../contract/hash.js';
 import { readIdentity } from '../contract/identity.js';
-import type { Terms } from '../contract/ledger.js';
+import type { Setup, Terms } from '../contract/ledger.js';
+import { readLimits } from '../contract/live-input.js';
 import type { CheckedPlan, CheckRequest } from '../contract/messages.js';
 import { FOLLOW_UP_MARK } from '../contract/names.js';
 import { planHash } from '../contract/plan/admit.js';
 import { checkPlan } from '../contract/plan/check.js';
 import { planScrubber } from '../contract/plan/hide.js';
+import type { Declinable } from '../contract/routing.js';
 import { Scrubber } from '../contract/scrub.js';
 import { scrubAll } from '../contract/secrets.js';
-import { setUp } from './setup.js';
-import { packSteps, type Storage, wholePlan } from './whole.js';
+import { whyDisabled } from '../contract/switches.js';
+import type { Switches } from './authorisation/switches.js';
+import type { Ports } from './ports.js';
+import { missingTool } from './routing.js';
+import { packSteps, unpackPlan } from './stored-values.js';
 
-/** Checks the whole plan, whichever client started the workflow. */
-export async function checkRequest(
-  request: CheckRequest,
-  catalog: Catalog,
-  searchAttributes: boolean,
-  storage: Storage,
-): Promise<CheckedPlan> {
+function setupOf({ workflowId, runId, caller }: CheckRequest, ports: Ports, hash = ''): Setup {
+  const { catalog, searchAttributes } = ports;
+  return {
+    keySeed: shortHash(`${workflowId}\n${runId}`),
+    gateTimeout: catalog.gateTimeout,
+    queueTimeout: catalog.queueTimeout,
+    searchAttributes,
+    signed: catalog.approvers && true,
+    caller: callerFor(caller),
+    historyEvents: ports.historyEvents(),
+    planHash: hash,
+  };
+}
+
+export async function checkRequest(request: CheckRequest, ports: Ports): Promise<CheckedPlan> {
   const { workflowId } = request;
-  const unread: Fault[] = [];
+  const { catalog } = ports;
+  const storeFaults: Fault[] = [];
   const refuse = (error: unknown): [] => {
-    unread.push({ path: '', message: messageOf(error) });
+    storeFaults.push({ path: '', message: messageOf(error) });
     return [];
   };
-  const plan = await wholePlan(request, storage).catch(refuse);
+  const plan = await unpackPlan(request, ports.store).catch(refuse);
   const { identity, faults: identityFaults } = readIdentity(request.identity);
   const checked =
-    unread.length > 0
+    storeFaults.length > 0
       ? { steps: [], faults: [], agent: undefined, goal: undefined }
       : await checkPlan(plan, catalog, identity);
   const faults: Fault[] = [...checked.faults, ...identityFaults];
@@ -37,11 +52,11 @@ export async function checkRequest(
     faults.push({ path: 'id', message: `a saga's id may not contain "${FOLLOW_UP_MARK}"` });
 
   const steps =
-    faults.length + unread.length > 0
+    faults.length + storeFaults.length > 0
       ? []
-      : await packSteps(withCredentialsNoted(checked.steps), workflowId, storage).catch(refuse);
+      : await packSteps(listCredentials(checked.steps, ports.credentials()), workflowId, ports).catch(refuse);
   const used = new Set(steps.map(({ tool }) => tool));
-  // The host's word on who is acting outranks the plan's, which a model may have written.
+  // The caller's agent overrides the plan's, which a model may have written.
   const fromPlan = identity.agent === undefined && checked.agent !== undefined;
   return {
     identity: fromPlan ? { ...identity, agent: checked.agent, agentFromPlan: true } : identity,
@@ -50,18 +65,59 @@ export async function checkRequest(
     terms: [...catalog.tools]
       .filter(([name]) => used.has(name))
       .map(([name, { terms }]): [string, Terms] => [name, terms]),
-    faults: [...unread, ...faults],
-    setup: { ...setUp(request, catalog, searchAttributes), planHash: planHash(plan) },
+    faults: [...storeFaults, ...faults],
+    setup: setupOf(request, ports, planHash(plan)),
   };
 }
 
-/** Only a worker knows its credentials, so it notes those that a step's arguments hold before anyone is shown them. */
-function withCredentialsNoted(steps: CheckedPlan['steps']): CheckedPlan['steps'] {
-  const scrubber = new Scrubber(credentialsIn());
+/** Only a worker knows its credentials. It lists those in a step's arguments, so that every view can hide them. */
+function listCredentials(steps: CheckedPlan['steps'], credentials: string[]): CheckedPlan['steps'] {
+  const scrubber = new Scrubber(credentials);
   if (scrubber.isEmpty) return steps;
   return steps.map((step) => {
     const found = new Set<string>();
     scrubAll(step.args, (text) => scrubber.exact(text, found));
     return found.size > 0 ? { ...step, secrets: [...found] } : step;
   });
+}
+
+/** A live saga starts as a plan with no steps. */
+export function checkLiveOptions(request: CheckRequest, ports: Ports): CheckedPlan {
+  const { identity, faults } = readIdentity(request.identity);
+  let { keepUndoFor, undoDepth } = ports.catalog;
+  try {
+    ({ keepUndoFor = keepUndoFor, undoDepth = undoDepth } = readLimits(request.limits ?? {}));
+  } catch (error) {
+    faults.push({ path: 'options', message: (error as Error).message });
+  }
+  const limits = { keepUndoFor, undoDepth, notesPlans: true } as const;
+  return { identity, steps: [], terms: [], faults, setup: setupOf(request, ports), limits };
+}
+
+/** If the client that started the plan has a worker, only a worker with the same tools may check it. */
+export function declineCheck(request: CheckRequest, ports: Ports): Declinable<CheckedPlan> | undefined {
+  const { catalog } = ports;
+  const declined = callerFor(request.caller)
+    ?.targets.map(([tool, target]) => missingTool(catalog, tool, target, catalog.taskQueue))
+    .find(Boolean);
+  if (!declined) return undefined;
+  const { identity } = readIdentity(request.identity);
+  const faults = [{ path: 'steps', message: `${declined}; start that worker, and run the plan under a new id` }];
+  return { identity, steps: [], terms: [], faults, setup: setupOf(request, ports), declined };
+}
+
+/** Refuses a plan that a switch would stop halfway. A switch that cannot be read now is read again at each call. */
+export async function refuseIfDisabled(checked: CheckedPlan, switches: Switches): Promise<CheckedPlan> {
+  if (checked.faults.length > 0) return checked;
+  const targets = [
+    { path: 'agent', agent: checked.identity.agent },
+    ...checked.terms.map(([tool]) => ({ path: 'steps', tool })),
+  ];
+  const faults = await Promise.all(
+    targets.map(async (target): Promise<Fault[]> => {
+      const off = await switches(target).catch(() => undefined);
+      return off ? [{ path: target.path, message: `${whyDisabled(off)}; \`takeback enable\` lifts that` }] : [];
+    }),
+  );
+  return { ...checked, faults: faults.flat() };
 }

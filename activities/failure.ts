@@ -3,12 +3,12 @@ import { parseDuration } from '../contract/duration.js';
 import { Conflict, messageOf, Refused, Unavailable } from '../contract/errors.js';
 import { isObject, type Json } from '../contract/json.js';
 import type { NotSentCause } from '../contract/ledger.js';
-import type { AttemptReport, CheckReport, Outcome } from '../contract/messages.js';
+import type { AttemptReport, CheckReport, Outcome, Work } from '../contract/messages.js';
 import { clip } from '../contract/text.js';
 import type { Tool } from '../contract/tool.js';
 import { hiddenWrite, neverConnected, possibleWrite, REFUSALS } from '../platform/http/evidence.js';
 import { type HeaderSource, isThrottled, retryAfterOf } from '../platform/http/rate-limit.js';
-import type { Traffic } from '../platform/http/watch-requests.js';
+import type { RequestWatch } from '../platform/http/watch-requests.js';
 
 export class TimedOut extends Error {}
 
@@ -19,40 +19,53 @@ export function notSent(cause: NotSentCause, message: string, found?: Json): Out
   return { kind: 'attempted', attempt: { outcome: 'not-sent', cause, message, found } };
 }
 
+/** This worker cannot take the work as it was scheduled, and has called nothing. */
+export function cannotPerform({ kind }: Work, message: string, cause: NotSentCause = 'unfit'): Outcome {
+  return kind === 'lookup' || kind === 'verify'
+    ? { kind: 'checked', check: { answer: 'error', message } }
+    : notSent(cause, message);
+}
+
+/** What a guard or a postcondition returned, as a reason. Anything but text or nothing is a mistake, and objects. */
+export function objectionIn(returned: unknown): string | undefined {
+  if (!returned) return undefined;
+  return typeof returned === 'string' ? clip(returned, 500) : 'it must return a reason to object, or nothing';
+}
+
 export function explain(error: unknown): string {
   return clip(messageOf(error), 500);
 }
 
-const isVerdict = (error: unknown): boolean =>
+const isClassified = (error: unknown): boolean =>
   error instanceof Refused || error instanceof Unavailable || error instanceof Conflict;
 
 /**
  * Only an error that is known to mean "nothing happened" is taken so. Any other leaves the outcome unknown.
- * `traffic` is what the hook sent, if it is one that writes.
+ * `requests` is what the hook sent, if it is one that writes.
  */
-export function classify(error: unknown, tool: Tool, traffic?: Traffic): AttemptReport {
-  let verdict = error;
+export function classify(error: unknown, tool: Tool, requests?: RequestWatch): AttemptReport {
+  let mapped = error;
   try {
-    if (!isVerdict(error) && !(error instanceof TimedOut || error instanceof NotStored))
-      verdict = (tool.onError ?? byConvention)(error) ?? error;
+    if (!isClassified(error) && !(error instanceof TimedOut || error instanceof NotStored))
+      mapped = (tool.onError ?? defaultOnError)(error) ?? error;
   } catch {
-    // A mapping that fails knows nothing.
+    // If `onError` itself throws, the outcome stays unknown.
   }
-  const report = { message: explain(isVerdict(verdict) ? verdict : error), status: statusOf(error) };
-  if (traffic && isVerdict(verdict)) {
-    const explicit = isVerdict(error) || tool.onError !== undefined;
-    const doubt = explicit ? hiddenWrite(traffic) : possibleWrite(traffic);
+  const report = { message: explain(isClassified(mapped) ? mapped : error), status: statusOf(error) };
+  if (requests && isClassified(mapped)) {
+    const explicit = isClassified(error) || tool.onError !== undefined;
+    const doubt = explicit ? hiddenWrite(requests) : possibleWrite(requests);
     if (doubt) return { ...report, outcome: 'unknown', message: `${clip(report.message, 250)}; but ${doubt}` };
   }
-  if (verdict instanceof Refused) return { ...report, outcome: 'refused' };
-  if (verdict instanceof Conflict) return { ...report, outcome: 'conflict' };
-  if (verdict instanceof Unavailable)
-    return { ...report, outcome: 'unavailable', retryAfter: parseDuration(verdict.retryAfter) };
+  if (mapped instanceof Refused) return { ...report, outcome: 'refused' };
+  if (mapped instanceof Conflict) return { ...report, outcome: 'conflict' };
+  if (mapped instanceof Unavailable)
+    return { ...report, outcome: 'unavailable', retryAfter: parseDuration(mapped.retryAfter) };
   return { ...report, outcome: 'unknown' };
 }
 
 /** A read that failed proves nothing either way. */
-export function failedCheck(error: unknown, tool: Tool): CheckReport {
+export function failedRead(error: unknown, tool: Tool): CheckReport {
   const { outcome, message, retryAfter } = classify(error, tool);
   return { answer: outcome === 'unavailable' ? 'pending' : 'error', message, retryAfter };
 }
@@ -63,7 +76,7 @@ function statusOf(error: unknown): number | undefined {
   return typeof status === 'number' ? status : undefined;
 }
 
-function byConvention(error: unknown): Refused | Unavailable | undefined {
+function defaultOnError(error: unknown): Refused | Unavailable | undefined {
   const [status, headers] = [statusOf(error) ?? 0, headersOf(error)];
   if (isThrottled(status, headers)) return new Unavailable(messageOf(error), { retryAfter: retryAfterOf(headers) });
   if (REFUSALS.has(status)) return new Refused(messageOf(error));

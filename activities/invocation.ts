@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { packValue, type PackOptions } from '../platform/blobs/values.js';
 import type { Blobs } from '../contract/blobs.js';
 import type { CatalogEntry } from '../contract/catalog.js';
-import { formatDuration, LONGEST_TIMER } from '../contract/duration.js';
+import { formatDuration } from '../contract/duration.js';
 import { messageOf } from '../contract/errors.js';
 import { type Json, sameJson } from '../contract/json.js';
 import type { Terms } from '../contract/ledger.js';
@@ -10,15 +10,29 @@ import type { AttemptReport, Outcome, Work } from '../contract/messages.js';
 import { clip } from '../contract/text.js';
 import type { HookContext, Tool } from '../contract/tool.js';
 import { traceIdOf } from '../contract/trace.js';
-import { clockBehind } from '../platform/temporal/clock.js';
 import { classify, NotStored, TimedOut } from './failure.js';
-import { Secrets } from './secrets.js';
+import type { Host } from './host.js';
+import type { Task } from './ports.js';
+import type { Secrets } from './secrets.js';
+import { withTimeout } from './timers.js';
 import { followedRedirect, onlyAccepted } from '../platform/http/evidence.js';
-import { Traffic, unwatched } from '../platform/http/watch-requests.js';
+import { RequestWatch, unwatched } from '../platform/http/watch-requests.js';
 import { storable } from '../contract/storable.js';
 
 /** The least time that the store gets for one value, however short the tool's timeout. */
 const STORE_TIME = 10_000;
+
+/** One piece of work on one worker. */
+export interface Job {
+  /** As history holds it, with references in place of large values. Approvers sign this form. */
+  stored: Work;
+  host: Host;
+  task: Task;
+  secrets: Secrets;
+  /** It hides the secrets. */
+  log: Logger;
+  blobs: Blobs;
+}
 
 export interface Snapshot {
   state: Json;
@@ -35,45 +49,56 @@ export interface Sent {
   late?: Promise<Sent | undefined>;
 }
 
-/** One piece of work and its tool: calls the hooks, each on a timer, and keeps what they `record`. */
+/** Takes the outcome of a write that timed out, if its hook still returns. */
+export type OnLate = (outcome: Outcome) => unknown;
+
+const isThenable = <T>(value: T | Promise<T>): value is Promise<T> =>
+  typeof (value as Partial<Promise<T>> | undefined)?.then === 'function';
+
+/** Calls a tool's hooks for one job, each with a timeout, and keeps what they `record`. */
 export class Invocation {
   readonly tool: Tool;
   readonly terms: Terms;
-  /** The last word on whether the write may be sent. */
-  clear?: () => Promise<AttemptReport | undefined>;
-  /** Takes the outcome of a write that timed out, if its hook still returns. */
-  onLate?: (outcome: Outcome) => unknown;
+  readonly host: Host;
+  readonly secrets: Secrets;
   /** How far this worker's clock is known to be behind the server's: work cannot arrive before it was scheduled. */
   readonly #clockBehind: number;
   #recorded: Pick<AttemptReport, 'requestId' | 'status'> = {};
 
+  /** `work` holds whole values, and `args` are its arguments as the tool's schema gave them. */
   constructor(
+    readonly job: Job,
     readonly work: Work,
     readonly entry: CatalogEntry,
     readonly args: unknown,
-    readonly log: Logger,
-    readonly blobs: Blobs,
-    readonly secrets = new Secrets(work, entry.tool.secrets),
   ) {
-    secrets.learn('args', args);
-    this.tool = entry.tool;
-    this.terms = entry.terms;
-    this.#clockBehind = Math.max(Date.parse(work.scheduledAt) - Date.now(), clockBehind());
+    [this.tool, this.terms, this.host, this.secrets] = [entry.tool, entry.terms, job.host, job.secrets];
+    this.secrets.learn('args', args);
+    const { clock } = this.host;
+    this.#clockBehind = Math.max(Date.parse(work.scheduledAt) - clock.now(), clock.behind());
   }
 
-  /** Calls a hook, and gives up on it at its deadline, whether or not it heeds the signal. */
+  /** Runs `task`, and throws `TimedOut` if it has not settled by the deadline. */
+  async within<T>(task: () => T | Promise<T>, deadline = this.host.clock.now() + this.terms.timeout): Promise<T> {
+    const { clock } = this.host;
+    const allowed = deadline - clock.now();
+    const result = task();
+    if (!isThenable(result)) return result;
+    // p-timeout would call a promise's own `cancel`, and its late answer would be lost.
+    const plain = new Promise<T>((resolve) => resolve(result));
+    return withTimeout(clock, plain, deadline - clock.now(), () => {
+      throw new TimedOut(`no answer within ${formatDuration(allowed)}`);
+    });
+  }
+
+  /** Calls a hook, and gives up on it at the deadline, whether or not it heeds the signal. */
   async call<T>(
     hook: (context: HookContext) => T | Promise<T>,
-    deadline = Date.now() + this.terms.timeout,
+    deadline = this.host.clock.now() + this.terms.timeout,
   ): Promise<T> {
     const { saga, step, key, agent, user, context, startedAt } = this.work;
     const controller = new AbortController();
-    const record: HookContext['record'] = ({ requestId, status }) => {
-      if (requestId) this.#recorded.requestId = clip(String(requestId), 200);
-      if (status !== undefined) this.#recorded.status = typeof status === 'number' ? status : clip(String(status), 100);
-    };
-    const times = { startedAt: new Date(startedAt), notAfter: new Date(deadline) };
-    const given = {
+    const given: HookContext = {
       args: this.args,
       key,
       signal: controller.signal,
@@ -83,53 +108,41 @@ export class Invocation {
       user,
       context,
       traceId: traceIdOf(context),
-      log: this.log,
-      blobs: unwatched(this.blobs),
-      record,
-      ...times,
+      log: this.job.log,
+      blobs: unwatched(this.job.blobs),
+      record: this.#record,
+      startedAt: new Date(startedAt),
+      notAfter: new Date(deadline),
     };
-
-    const allowed = deadline - Date.now();
-    let timer: NodeJS.Timeout | undefined;
-    const timedOut = new Promise<never>((_resolve, reject) => {
-      timer = setTimeout(
-        () => reject(new TimedOut(`no answer within ${formatDuration(allowed)}`)),
-        Math.min(allowed, LONGEST_TIMER),
-      );
-    });
     try {
-      return await Promise.race([Promise.resolve(given).then(hook), timedOut]);
+      return await this.within(() => hook(given), deadline);
     } catch (error) {
       controller.abort(error);
       throw error;
-    } finally {
-      clearTimeout(timer);
     }
   }
 
-  /** Sends the one write of this attempt, unless too little of its time is left. */
+  readonly #record: HookContext['record'] = ({ requestId, status }) => {
+    if (requestId) this.#recorded.requestId = clip(String(requestId), 200);
+    if (status !== undefined) this.#recorded.status = typeof status === 'number' ? status : clip(String(status), 100);
+  };
+
+  /** Sends the one write of this attempt, unless too little of its time is left. Authorise it first. */
   async send(write: (context: HookContext) => unknown): Promise<Sent> {
-    const barred = await this.clear?.();
-    if (barred) return { attempt: barred };
-    const [now, notAfter] = [Date.now() + this.#clockBehind, Date.parse(this.work.notAfter)];
+    const [now, notAfter] = [this.host.clock.now() + this.#clockBehind, Date.parse(this.work.notAfter)];
     // A timeout in Temporal does not stop a worker, so a slow or frozen one stops itself here.
     if (notAfter - now < Math.min(this.terms.timeout, notAfter - Date.parse(this.work.scheduledAt)) / 2) {
-      return {
-        attempt: {
-          outcome: 'not-sent',
-          cause: 'no-worker',
-          message: "its time ran out before it was sent; is this worker's clock right?",
-        },
-      };
+      const message = "its time ran out before it was sent; is this worker's clock right?";
+      return { attempt: { outcome: 'not-sent', cause: 'no-worker', message } };
     }
     const deadline = Math.min(now + this.terms.timeout, notAfter);
     const sent = { notAfter: new Date(deadline).toISOString() };
     this.#recorded = {};
-    const traffic = this.tool.reversibility === 'read' ? undefined : new Traffic();
+    const requests = this.tool.reversibility === 'read' ? undefined : new RequestWatch();
     const answered = (returned: unknown): Sent => {
       this.secrets.learn('result', returned);
-      if (traffic && onlyAccepted(traffic)) this.#recorded.status ??= 202;
-      const redirect = traffic && followedRedirect(traffic);
+      if (requests && onlyAccepted(requests)) this.#recorded.status ??= 202;
+      const redirect = requests && followedRedirect(requests);
       if (redirect) this.#recorded.status = redirect;
       const accepted = (redirect !== undefined || this.#recorded.status === 202) && { accepted: true as const };
       return { attempt: { outcome: 'ok', ...sent, ...this.#recorded, ...accepted }, returned };
@@ -138,11 +151,11 @@ export class Invocation {
     const send = (): Promise<unknown> =>
       this.call((context) => (writing = write(context)), deadline - this.#clockBehind);
     try {
-      return answered(await (traffic?.watch(send) ?? send()));
+      return answered(await (requests?.watch(send) ?? send()));
     } catch (error) {
       // An error that follows the abort says nothing about the provider.
       const late = error instanceof TimedOut ? Promise.resolve(writing).then(answered, () => undefined) : undefined;
-      return { attempt: { ...classify(error, this.tool, traffic), ...sent, ...this.#recorded }, late };
+      return { attempt: { ...classify(error, this.tool, requests), ...sent, ...this.#recorded }, late };
     }
   }
 
@@ -169,9 +182,9 @@ export class Invocation {
 
   /** The value as the ledger holds it. A large one is durable in the store before this resolves. */
   async pack(what: string, value: Json, options?: PackOptions): Promise<Json> {
-    const deadline = Date.now() + Math.max(this.terms.timeout, STORE_TIME);
+    const deadline = this.host.clock.now() + Math.max(this.terms.timeout, STORE_TIME);
     try {
-      return await this.call(() => packValue(this.blobs, value, options), deadline);
+      return await this.within(() => packValue(this.job.blobs, value, options), deadline);
     } catch (error) {
       throw new NotStored(`${what} could not be put in the blob store: ${messageOf(error)}`);
     }

@@ -1,25 +1,18 @@
-// Answers that Temporal did not take: the worker was too slow to beat, or the hook outlasted its timeout.
+// Answers that Temporal did not take: the worker missed its heartbeats, or the hook outlasted its timeout.
 import { json } from 'node:stream/consumers';
-import type { Client } from '@temporalio/client';
-import type { Logger } from 'pino';
 import { LATE } from '../platform/blobs/layout.js';
-import type { BlobStore } from '../contract/blobs.js';
 import { sha256 } from '../contract/hash.js';
 import type { Time } from '../contract/ledger.js';
 import type { Outcome, Work } from '../contract/messages.js';
-import { LATE_ANSWER_SIGNAL } from '../contract/names.js';
-import { locate } from '../platform/history/locate.js';
 import { explain } from './failure.js';
+import type { Ports, Task } from './ports.js';
 
-/** Temporal gives a worker up after 5 s without a heartbeat, and one is sent every 1 to 2 s. */
-const SUSPECT_PAUSE = 2500;
-const TICK = 500;
 const REMEMBERED = 500;
 
 /** A key belongs to one step of one saga, and no two of its attempts begin at the same time. */
 const nameOf = (key: string, startedAt: Time): string => `${LATE}/${sha256(`${key} ${startedAt}`).slice(0, 32)}`;
 
-function tellsSomething(outcome: Outcome | undefined): boolean {
+function isConclusive(outcome: Outcome | undefined): boolean {
   return outcome?.kind === 'attempted' && (outcome.attempt.outcome !== 'unknown' || outcome.attempt.accepted === true);
 }
 
@@ -28,44 +21,33 @@ function tellsSomething(outcome: Outcome | undefined): boolean {
  * signal, and a forged "nothing happened" would make a call run twice.
  */
 export class LateAnswers {
-  /** This worker's latest writes, running or ended. A lost connection drops an answer with no sign of it here. */
+  /** This worker's latest writes, running or ended. A lost connection can drop an answer without this worker noticing. */
   readonly #recent = new Map<string, Promise<Outcome | undefined>>();
 
-  constructor(
-    private readonly client: Client,
-    private readonly store: BlobStore,
-    private readonly logger: Logger,
-  ) {}
+  constructor(private readonly ports: Ports) {}
 
-  /** Does the work. A write's answer is kept, and a check looks for such an answer before it asks the provider. */
-  async around(work: Work, perform: () => Promise<Outcome>): Promise<Outcome> {
+  /** Does the work. A write's answer is kept, and a lookup uses such an answer before it asks the provider. */
+  async around(work: Work, task: Task, perform: () => Promise<Outcome>): Promise<Outcome> {
     if (work.kind !== 'run' && work.kind !== 'undo') return (await this.#find(work)) ?? perform();
-    let [tickedAt, paused] = [Date.now(), false];
-    const tick = (): void => {
-      paused ||= Date.now() - tickedAt > SUSPECT_PAUSE;
-      tickedAt = Date.now();
-    };
-    const timer = setInterval(tick, TICK);
-    const running = perform().finally(() => clearInterval(timer));
+    const running = perform();
     this.#remember(work, running);
     const outcome = await running;
-    tick();
-    if (paused) void this.report(work, outcome);
+    if (task.missedHeartbeats()) void this.report(work, outcome);
     return outcome;
   }
 
-  /** Makes the answer known to every worker, and tells its saga. It never fails: the step then settles as before. */
+  /** Makes the answer known to every worker, and tells its saga. It never fails: the step then settles as if no answer had come. */
   async report(work: Work, outcome: Outcome): Promise<void> {
-    if (!tellsSomething(outcome)) return;
+    if (!isConclusive(outcome)) return;
     const { saga, step, key, scheduledAt } = work;
+    const { logger, store, workflows } = this.ports;
     this.#remember(work, Promise.resolve(outcome));
-    this.logger.warn({ saga, step, key }, `the ${work.kind === 'undo' ? 'undo' : 'call'} was answered late`);
+    logger.warn({ saga, step, key }, `the ${work.kind === 'undo' ? 'undo' : 'call'} was answered late`);
     try {
-      await this.store.write(nameOf(key, scheduledAt), Buffer.from(JSON.stringify(outcome)));
-      const { workflowId, status } = await locate(this.client, saga);
-      if (status.name === 'RUNNING') await this.client.workflow.getHandle(workflowId).signal(LATE_ANSWER_SIGNAL, step);
+      await store.write(nameOf(key, scheduledAt), Buffer.from(JSON.stringify(outcome)));
+      await workflows.signalLateAnswer(saga, step);
     } catch (error) {
-      this.logger.warn({ saga, step, reason: explain(error) }, 'a late answer could not be passed on');
+      logger.warn({ saga, step, reason: explain(error) }, 'a late answer could not be passed on');
     }
   }
 
@@ -83,7 +65,7 @@ export class LateAnswers {
       const name = nameOf(key, startedAt);
       // A write that is still running here ends within its own timeouts.
       const outcome = await (this.#recent.get(name) ?? this.#read(name));
-      if (outcome?.kind !== 'attempted' || !tellsSomething(outcome)) continue;
+      if (outcome?.kind !== 'attempted' || !isConclusive(outcome)) continue;
       const { secrets, ...answer } = outcome;
       return { kind: 'late', startedAt, answer, secrets };
     }
@@ -92,10 +74,10 @@ export class LateAnswers {
 
   async #read(name: string): Promise<Outcome | undefined> {
     try {
-      const stored = await this.store.read(name);
+      const stored = await this.ports.store.read(name);
       return stored && ((await json(stored)) as Outcome);
     } catch (error) {
-      this.logger.warn({ reason: explain(error) }, 'the blob store could not be asked for a late answer');
+      this.ports.logger.warn({ reason: explain(error) }, 'the blob store could not be asked for a late answer');
       return undefined;
     }
   }

@@ -7,7 +7,7 @@ import { LIMITS } from '../contract/limits.js';
 import { excerpt } from '../contract/text.js';
 import type { Invocation } from './invocation.js';
 
-export async function standingOf(invocation: Invocation): Promise<RuleContext> {
+export async function ruleContextOf(invocation: Invocation): Promise<RuleContext> {
   const { tool, args, work } = invocation;
   const reversibility =
     typeof tool.reversibility === 'string' ? tool.reversibility : await invocation.call(tool.reversibility);
@@ -29,8 +29,8 @@ export async function resourcesOf(invocation: Invocation): Promise<string[]> {
   throw new Refused(`its resources must be a list of at most ${LIMITS.resources} strings, not ${excerpt(resources)}`);
 }
 
-/** A rule in `gates` outranks a waiver, and nothing waives tier 3. */
-export async function policy(
+/** A rule in `gates` overrides a waiver, and nothing waives tier 3. */
+export async function approvalsFor(
   call: RuleContext,
   { gates, waivers }: Catalog,
 ): Promise<Pick<Call, 'needs' | 'waivedBy'>> {

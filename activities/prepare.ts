@@ -1,8 +1,7 @@
 // Everything before a call, and all of it read-only: arguments, snapshot, guards, policy and preview.
-import type { Logger } from 'pino';
 import { PREVIEW_BYTES } from '../platform/blobs/values.js';
-import { type Blobs, isStored } from '../contract/blobs.js';
-import type { Catalog, CatalogEntry } from '../contract/catalog.js';
+import { isStored } from '../contract/blobs.js';
+import type { CatalogEntry } from '../contract/catalog.js';
 import { formatFault, Refused } from '../contract/errors.js';
 import { shortHash } from '../contract/hash.js';
 import { canonical, isObject, type Json, jsonBytes, sameJson } from '../contract/json.js';
@@ -13,25 +12,15 @@ import { misnamedSecrets } from '../contract/secret-checks.js';
 import { clip, excerpt } from '../contract/text.js';
 import type { Tool } from '../contract/tool.js';
 import { argumentsOf } from './arguments.js';
-import { classify, explain, notSent } from './failure.js';
-import { Invocation } from './invocation.js';
-import { policy, resourcesOf, standingOf } from './policy.js';
-import { objectionIn } from './rules.js';
-import type { Secrets } from './secrets.js';
+import { classify, explain, notSent, objectionIn } from './failure.js';
+import { Invocation, type Job } from './invocation.js';
+import { approvalsFor, resourcesOf, ruleContextOf } from './policy.js';
 import { storable, Unstorable } from '../contract/storable.js';
 
 const AHEAD = 'ahead:';
 
-/** `work` holds whole values, and `held` is its arguments as the ledger holds them. */
-export async function prepare(
-  work: Work,
-  held: Json,
-  entry: CatalogEntry,
-  catalog: Catalog,
-  log: Logger,
-  blobs: Blobs,
-  secrets: Secrets,
-): Promise<Outcome> {
+export async function prepare(job: Job, work: Work, entry: CatalogEntry): Promise<Outcome> {
+  const { secrets, stored, host } = job;
   try {
     const parsed = await argumentsOf(work, entry);
     if ('faults' in parsed) {
@@ -39,21 +28,21 @@ export async function prepare(
       throw new Refused(parsed.faults.map(formatFault).join('; '));
     }
     const args = storable('its arguments', parsed.args);
-    secrets.hold('args', args);
+    secrets.learnPersisted('args', args);
 
-    const invocation = new Invocation(work, entry, parsed.value, log, blobs, secrets);
+    const invocation = new Invocation(job, work, entry, parsed.value);
     const { terms } = entry;
-    if (work.first === 'scope' || (work.first === 'all' && !preparesLocally(terms, catalog.taskQueue))) {
+    if (work.first === 'scope' || (work.first === 'all' && !preparesLocally(terms, host.catalog.taskQueue))) {
       return { kind: 'scoped', terms, resources: await resourcesOf(invocation) };
     }
     const before = (await invocation.snapshot(undefined))?.state;
-    secrets.hold('snapshot', before);
-    const call = await describeCall(invocation, args, before, catalog);
-    secrets.hold('context', call.resources);
+    secrets.learnPersisted('snapshot', before);
+    const call = await describeCall(invocation, args, before);
+    secrets.learnPersisted('context', call.resources);
     if (call.preview !== undefined)
       call.preview = await invocation.pack('its preview', secrets.hide('preview', call.preview));
-    // A long plan keeps even small arguments in the store, and its ledger has no room to take them back.
-    const over = isStored(held) && held.$value !== null ? PREVIEW_BYTES : undefined;
+    // A long plan keeps even small arguments in the store, and its ledger has no room for them.
+    const over = isStored(stored.args) && stored.args.$value !== null ? PREVIEW_BYTES : undefined;
     const kept = {
       args: await invocation.pack('its arguments', args, { over }),
       before: before === undefined ? undefined : await invocation.pack('the snapshot', before),
@@ -63,21 +52,13 @@ export async function prepare(
       const shown = secrets.hide('args', args);
       if (!sameJson(shown, args)) call.shownArgs = await invocation.pack('its arguments', shown, { over });
     }
-    if (work.ahead) call.fingerprint ??= aheadPrint(args, call, terms);
+    if (work.ahead) call.fingerprint ??= aheadFingerprint(args, call, terms);
     return { kind: 'prepared', ...kept, call, terms, bytes: jsonBytes([kept.args, kept.before, call]) };
   } catch (error) {
     const { outcome, message, retryAfter, status } = classify(error, entry.tool);
     if (outcome === 'refused' || error instanceof Unstorable) return { kind: 'objected', reason: message ?? 'refused' };
-    return {
-      kind: 'attempted',
-      attempt: {
-        outcome: 'not-sent',
-        cause: 'unreadable',
-        message: `it could not be prepared: ${message}`,
-        retryAfter,
-        status,
-      },
-    };
+    const attempt = { outcome: 'not-sent', cause: 'unreadable', retryAfter, status } as const;
+    return { kind: 'attempted', attempt: { ...attempt, message: `it could not be prepared: ${message}` } };
   }
 }
 
@@ -85,13 +66,13 @@ export async function prepare(
  * A call may have waited since it was prepared, for a worker or for its lock. If its guards or its gate would now say
  * something else, it is not sent, and is prepared again.
  */
-export async function outOfDate(invocation: Invocation, catalog: Catalog): Promise<Outcome | undefined> {
+export async function refuseIfStale(invocation: Invocation): Promise<Outcome | undefined> {
   const { work, tool } = invocation;
   if (work.again ?? !(work.fingerprint ?? tool.guards)) return undefined;
   try {
-    const call = await describeCall(invocation, work.args, work.before, catalog);
+    const call = await describeCall(invocation, work.args, work.before);
     const ahead = work.fingerprint?.startsWith(AHEAD);
-    if ((ahead ? aheadPrint(work.args, call, invocation.terms) : call.fingerprint) === work.fingerprint)
+    if ((ahead ? aheadFingerprint(work.args, call, invocation.terms) : call.fingerprint) === work.fingerprint)
       return undefined;
     return notSent('changed', `what it would do is no longer what was ${ahead ? 'prepared' : 'approved'}`);
   } catch (error) {
@@ -99,20 +80,16 @@ export async function outOfDate(invocation: Invocation, catalog: Catalog): Promi
   }
 }
 
-async function describeCall(
-  invocation: Invocation,
-  args: Json,
-  before: Json | undefined,
-  catalog: Catalog,
-): Promise<Call> {
+async function describeCall(invocation: Invocation, args: Json, before: Json | undefined): Promise<Call> {
   const { tool, work } = invocation;
+  const { catalog, clock } = invocation.host;
   const withBefore = <T>(hook: (context: never) => T | Promise<T>): Promise<T> =>
     invocation.call((context) => hook({ ...context, before: structuredClone(before) } as never));
 
-  const seen = await standingOf(invocation);
-  const { reversibility, tier, resources } = seen;
-  const barred = outOfScope(catalog.scopes, { agent: work.agent, tool, resources }, Date.now());
-  if (barred) throw new Refused(barred);
+  const ruleContext = await ruleContextOf(invocation);
+  const { reversibility, tier, resources } = ruleContext;
+  const outside = outOfScope(catalog.scopes, { agent: work.agent, tool, resources }, clock.now());
+  if (outside) throw new Refused(outside);
 
   const objections: string[] = [];
   for (const [name, guard] of Object.entries(tool.guards ?? {})) {
@@ -121,17 +98,17 @@ async function describeCall(
   }
   if (objections.length > 0) throw new Refused(objections.join('; '));
 
-  const said = tool.describe
+  const summary = tool.describe
     ? String(await withBefore(tool.describe))
-    : plainly(tool, invocation.secrets.hide('args', args));
+    : defaultSummary(tool, invocation.secrets.hide('args', args));
   const call: Call = {
     reversibility,
     tier,
-    summary: clip(said, 500),
+    summary: clip(summary, 500),
     resources,
     guards: Object.keys(tool.guards ?? {}),
   };
-  Object.assign(call, await invocation.call(() => policy(seen, catalog)));
+  Object.assign(call, await invocation.within(() => approvalsFor(ruleContext, catalog)));
   if (typeof tool.confirm === 'function' ? await withBefore(tool.confirm) : tool.confirm) call.confirm = true;
   if (!call.needs && !call.confirm) return call;
 
@@ -144,12 +121,12 @@ function digestOf(...parts: unknown[]): string {
 }
 
 /** The terms count too: a worker deployed since may have given the tool a snapshot. */
-function aheadPrint(args: Json, call: Call, terms: Terms): string {
+function aheadFingerprint(args: Json, call: Call, terms: Terms): string {
   return `${AHEAD}${digestOf(args, call, terms)}`;
 }
 
-/** The sentence of a tool that has no `describe`: "Charge a customer (customer acme, cents 4200)". */
-function plainly({ name, description }: Tool, args: Json): string {
+/** The summary for a tool that has no `describe`: "Charge a customer (customer acme, cents 4200)". */
+function defaultSummary({ name, description }: Tool, args: Json): string {
   const [what] = (description ?? name).split(/\.(?:\s|$)|\n/);
   const fields = Object.entries(isObject(args) ? args : {}).map(
     ([field, value]) => `${field} ${typeof value === 'string' ? clip(value, 60) : excerpt(value, 60)}`,

@@ -1,25 +1,24 @@
-// What one piece of work must not let out. Its sentences are made safe here, before history or a log has them.
+// Removes secret values from a job's messages, before they reach history or a log.
 import { type Logger, stdSerializers } from 'pino';
-import { credentialsIn } from '../platform/credentials.js';
 import type { AttemptReport, CheckReport, Effect, Outcome, UndoNotes, Work } from '../contract/messages.js';
 import { Scrubber } from '../contract/scrub.js';
 import { plainSecretsIn } from '../contract/secret-names.js';
 import { mask, type Place, scrubAll, secretsIn } from '../contract/secrets.js';
 
 /** The most that one answer adds to its step's list of secret values, in characters. */
-const LISTED = 64 * 1024;
+const MAX_LISTED = 64 * 1024;
 const LOG_METHODS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal'];
 
 export class Secrets {
   readonly #names: string[] | undefined;
   readonly #scrubber: Scrubber;
-  /** What a provider returned in fields with plainly secret names. It is kept out of sentences and logs, but not from the agent. */
+  /** What a provider returned in fields with plainly secret names. Hidden in messages and logs, but not from the agent. */
   readonly #returned = new Scrubber();
-  readonly #seen: unknown[] = [];
+  readonly #persisted: unknown[] = [];
 
-  constructor(work: Work, names: string[] | undefined) {
+  constructor(work: Work, names: string[] | undefined, credentials: string[]) {
     this.#names = names?.length ? names : undefined;
-    this.#scrubber = new Scrubber([...credentialsIn(), ...(work.secrets ?? [])]);
+    this.#scrubber = new Scrubber([...credentials, ...(work.secrets ?? [])]);
     this.learn('context', work.context);
   }
 
@@ -41,9 +40,9 @@ export class Secrets {
   }
 
   /** Like `learn`, for JSON that the ledger is to hold. */
-  hold(place: Place, value: unknown): void {
+  learnPersisted(place: Place, value: unknown): void {
     this.learn(place, value);
-    this.#seen.push(value);
+    this.#persisted.push(value);
   }
 
   hide<T>(place: Place, value: T): T {
@@ -51,14 +50,14 @@ export class Secrets {
     return mask(value, this.#names, place, this.text);
   }
 
-  /** The outcome with no secret in its sentences and evidence. Its values stay real, and it lists the secrets in them. */
-  seal(outcome: Outcome, { kind, first }: Work): Outcome {
-    const sealed = this.#scrubbed(outcome);
-    if (kind !== 'prepare' && !('effect' in outcome && outcome.effect)) return sealed;
-    const values = this.#held();
-    // A live call's arguments stay hidden until its tool is known, be it one with no secrets.
+  /** The outcome with no secret in its messages and evidence. Its values stay real, and it lists the secrets in them. */
+  redact(outcome: Outcome, { kind, first }: Work): Outcome {
+    const redacted = this.#scrubbed(outcome);
+    if (kind !== 'prepare' && !('effect' in outcome && outcome.effect)) return redacted;
+    const values = this.#secretsPersisted();
+    // A live call's arguments stay hidden until its tool's secret fields are known, even if there are none.
     const names = this.#names ?? (first && outcome.kind === 'attempted' ? [] : undefined);
-    return names || values.length > 0 ? { ...sealed, secrets: { names, values } } : sealed;
+    return names || values.length > 0 ? { ...redacted, secrets: { names, values } } : redacted;
   }
 
   /** A logger that hides the secrets known at the time of each line. */
@@ -105,11 +104,11 @@ export class Secrets {
   }
 
   /** A credential is listed only where a value holds it already, so the list adds nothing to what history has. */
-  #held(): string[] {
+  #secretsPersisted(): string[] {
     const found = new Set<string>();
-    if (!this.#scrubber.isEmpty) scrubAll(this.#seen, (text) => this.#scrubber.exact(text, found));
+    if (!this.#scrubber.isEmpty) scrubAll(this.#persisted, (text) => this.#scrubber.exact(text, found));
     let length = 0;
-    return [...found].filter((value) => (length += value.length + 3) <= LISTED);
+    return [...found].filter((value) => (length += value.length + 3) <= MAX_LISTED);
   }
 
   #scrubbed(outcome: Outcome): Outcome {
@@ -130,7 +129,7 @@ export class Secrets {
 
     switch (outcome.kind) {
       case 'prepared':
-        // Resources stay real, since locks and turns go by them.
+        // Resources stay real, since locks and the order of calls depend on them.
         return { ...outcome, call: texts(outcome.call, 'summary') };
       case 'scoped':
       case 'late':

@@ -1,46 +1,81 @@
 // A step's undo: compare, write, and read back.
-import { randomUUID } from 'node:crypto';
 import { inspect } from 'node:util';
 import { formatFault } from '../contract/errors.js';
 import { isObject, type Json } from '../contract/json.js';
 import type { Attempted, AttemptReport, CheckReport, Outcome, UndoNotes } from '../contract/messages.js';
+import { savedOf } from '../contract/saved.js';
 import { clip } from '../contract/text.js';
 import type { HookContext, UndoContext } from '../contract/tool.js';
-import { explain, failedCheck, notSent } from './failure.js';
-import type { Invocation, Sent, Snapshot } from './invocation.js';
-import { withSaved } from './saved.js';
+import { authorise } from './authorisation/index.js';
+import { explain, failedRead, notSent } from './failure.js';
+import type { Invocation, OnLate, Sent, Snapshot } from './invocation.js';
 import { evidence, storable } from '../contract/storable.js';
 
 /** The most parts that the ledger names as taken back by someone else. */
-const NAMED_PARTS = 50;
+const MAX_NAMED_PARTS = 50;
 
-export async function runUndo(invocation: Invocation): Promise<Outcome> {
+export async function runUndo(invocation: Invocation, onLate: OnLate): Promise<Outcome> {
   const { undo } = invocation.tool;
   if (!undo) return notSent('unfit', "this worker's tool has no undo");
-  const unusable = invocation.work.resultByHand && (await faultOfResult(invocation));
-  if (unusable) return notSent('no-result', unusable);
   let now: Snapshot | undefined;
   try {
+    if (await isStillRestored(invocation))
+      return notSent('already-back', 'the state was as the undo of an earlier step had left it');
+    const unusable = invocation.work.resultByHand && (await faultOfResult(invocation));
+    if (unusable) return notSent('no-result', unusable);
     await recoverAfter(invocation);
-    now = await look(invocation);
-    const obstacle = now && (await compare(invocation, now));
-    if (obstacle) return await withSaved(invocation, obstacle);
+    now = await readState(invocation);
+    const skipped = now && (await compare(invocation, now));
+    if (skipped) return await withSaved(invocation, skipped);
   } catch (error) {
     return notSent('unreadable', `the state could not be read first: ${explain(error)}`);
   }
 
-  const sent = await invocation.send((context) => undo(undoContext(invocation, context)));
+  const refusal = await authorise(invocation);
+  const sent: Sent = refusal
+    ? { attempt: refusal }
+    : await invocation.send((context) => undo(undoContext(invocation, context)));
   const answerTo = async (each: Sent): Promise<Attempted> =>
     withSaved(invocation, await outcomeOf(invocation, each, now));
-  void sent.late?.then(async (late) => late && invocation.onLate?.(await answerTo(late)));
+  void sent.late?.then(async (late) => late && onLate(await answerTo(late)));
   return answerTo(sent);
 }
 
 export async function verifyUndo(invocation: Invocation): Promise<Outcome> {
   const { hooks, settleWithin } = invocation.terms;
-  // The check can still find the undo without it.
+  // The undo can be verified without it.
   await recoverAfter(invocation).catch(() => undefined);
-  return withSaved(invocation, { kind: 'checked', check: await test(invocation), terms: { hooks, settleWithin } });
+  return withSaved(invocation, { kind: 'checked', check: await verify(invocation), terms: { hooks, settleWithin } });
+}
+
+/**
+ * Whether the state is as the undo of an earlier step left it. That is no conflict, and writing this step's `before`
+ * over it would bring the earlier step's effect back.
+ */
+async function isStillRestored(invocation: Invocation): Promise<boolean> {
+  const { restoredSince } = invocation.work;
+  const now = restoredSince === undefined ? undefined : await readState(invocation);
+  try {
+    return now !== undefined && invocation.same(now.state, restoredSince);
+  } catch {
+    // The earlier step's tool may take snapshots of another shape.
+    return false;
+  }
+}
+
+/** Adds the files that the undo saved. They are listed from the store, so a lost answer does not lose them. */
+async function withSaved<T extends Outcome>(invocation: Invocation, outcome: T): Promise<T> {
+  const { work, secrets, job } = invocation;
+  // A first attempt knows what it has saved, and need not ask the store.
+  const earlier = work.again === true || work.kind === 'verify';
+  try {
+    const records = await invocation.within(() => job.blobs.saved(work.otherKey ?? '', { earlier }));
+    const paths = records.flatMap(({ files }) => files.map(({ path }) => secrets.text(path)));
+    return paths.length > 0 ? { ...outcome, saved: savedOf(paths) } : outcome;
+  } catch (error) {
+    job.log.warn({ reason: explain(error) }, 'what the undo saved could not be listed; `takeback restore` finds it');
+    return outcome;
+  }
 }
 
 /** If the read after the call failed, the tool's lookup may still know what the call wrote. */
@@ -54,32 +89,34 @@ async function recoverAfter(invocation: Invocation): Promise<void> {
   work.after = storable('the state that the call left', found.after);
 }
 
-/** `met` is the state that was read before the undo was sent. */
-async function outcomeOf(invocation: Invocation, { attempt, returned }: Sent, met?: Snapshot): Promise<Attempted> {
-  if (attempt.outcome === 'conflict' && met) {
-    const seen = await conflictAfter(invocation, met).catch(() => undefined);
+/** `previous` is the state that was read before the undo was sent. */
+async function outcomeOf(invocation: Invocation, { attempt, returned }: Sent, previous?: Snapshot): Promise<Attempted> {
+  if (attempt.outcome === 'conflict' && previous) {
+    const seen = await conflictAfter(invocation, previous).catch(() => undefined);
     return { kind: 'attempted', attempt: { ...attempt, ...seen } };
   }
   if (attempt.outcome !== 'ok') return { kind: 'attempted', attempt };
   const { work } = invocation;
-  let check = await test(invocation);
-  // A resource that could not be read before the undo either cannot show that a queued undo has been carried out.
-  if (attempt.accepted && met?.maybeHidden && check.unverified) check = { answer: 'blind' };
+  let check = await verify(invocation);
+  // If the resource was already unreadable before the undo, its absence does not show that a queued undo is done.
+  if (attempt.accepted && previous?.maybeHidden && check.unverified) check = { answer: 'blind' };
   // The resource could be read just before the provider agreed to remove it, so it is gone and not hidden.
-  if (met && !met.maybeHidden && !attempt.accepted) delete check.unverified;
-  const overwrote = work.force && met && !invocation.same(met.state, work.after) && { found: evidence(met.state) };
+  if (previous && !previous.maybeHidden && !attempt.accepted) delete check.unverified;
+  const overwrote = work.force &&
+    previous &&
+    !invocation.same(previous.state, work.after) && { found: evidence(previous.state) };
   const doubt = doubtAbout(attempt, invocation);
   return { kind: 'attempted', attempt: { ...attempt, ...overwrote }, check, doubt, ...notesIn(returned) };
 }
 
-/** A conditional write also fails on a change that came after `met` was read, so the state is read again. */
+/** A conditional write also fails on a change that came after `previous` was read, so the state is read again. */
 async function conflictAfter(
   invocation: Invocation,
-  met: Snapshot,
+  previous: Snapshot,
 ): Promise<Pick<CheckReport, 'found' | 'foundWhole'>> {
-  const { state } = (await look(invocation).catch(() => undefined)) ?? met;
-  return invocation.same(state, met.state)
-    ? { foundWhole: await keepWhole(invocation, state) }
+  const { state } = (await readState(invocation).catch(() => undefined)) ?? previous;
+  return invocation.same(state, previous.state)
+    ? { foundWhole: await storeState(invocation, state) }
     : conflicting(invocation, state);
 }
 
@@ -89,7 +126,7 @@ function doubtAbout({ accepted, status }: AttemptReport, { work }: Invocation): 
   return blind ? "its undo ran without the call's result, and has not been seen to take effect" : undefined;
 }
 
-/** An undo aimed by a missing or mistyped result would miss, and could then pass for done. */
+/** With a missing or mistyped result, an undo would act on the wrong resource and could still report success. */
 async function faultOfResult({ work, entry }: Invocation): Promise<string | undefined> {
   if (work.result === undefined) return 'it was resolved without one';
   const parsed = await entry.output?.parse(work.result);
@@ -106,7 +143,7 @@ function notesIn(returned: unknown): UndoNotes {
   if (residue)
     notes.residue = clip(typeof residue === 'string' ? residue : inspect(residue, { breakLength: Infinity }), 500);
   if (Array.isArray(parts) && parts.length > 0)
-    notes.alreadyBack = parts.length > NAMED_PARTS || parts.map((part) => clip(String(part), 200));
+    notes.alreadyBack = parts.length > MAX_NAMED_PARTS || parts.map((part) => clip(String(part), 200));
   return notes;
 }
 
@@ -116,7 +153,7 @@ function undoContext({ work }: Invocation, context: HookContext): UndoContext {
   return { ...context, ...structuredClone({ result, before, after }), forwardKey: otherKey, ...flags };
 }
 
-async function look(invocation: Invocation): Promise<Snapshot | undefined> {
+async function readState(invocation: Invocation): Promise<Snapshot | undefined> {
   const now = await invocation.snapshot(invocation.work.result);
   return now?.blind ? undefined : now;
 }
@@ -129,7 +166,7 @@ async function compare(invocation: Invocation, now: Snapshot): Promise<Outcome |
     const isExplained = changedNothing || work.again === true || work.inDoubt === true;
     // Only the provider's answer to the undo can tell a resource that is gone from one that is hidden.
     if (now.maybeHidden && !isExplained) return undefined;
-    const check: CheckReport = tool.verifyUndo ? await test(invocation) : foundIn(now);
+    const check: CheckReport = tool.verifyUndo ? await verify(invocation) : foundIn(now);
     if (check.answer === 'found') {
       const message = 'the state was already as it had been before the call';
       const attempt = { outcome: 'not-sent', cause: isExplained ? 'needless' : 'already-back', message } as const;
@@ -149,7 +186,7 @@ async function mayWriteOver(invocation: Invocation, state: Json): Promise<boolea
   const { force, forcedOver, inDoubt, after } = invocation.work;
   // A call in doubt has no known `after`. Its tool chose `onUnknown: 'undo'`, which is to undo without one.
   if (!force || !forcedOver) return force ?? inDoubt ?? invocation.same(state, after);
-  const stored = await invocation.call(({ blobs }) => blobs.read(forcedOver));
+  const stored = await invocation.within(() => invocation.job.blobs.read(forcedOver));
   const shown = (JSON.parse(stored.toString()) as { state: Json }).state;
   // Both ways round, since a tool that compares inside its undo lets `after` match any state.
   const isAsLeft = after !== undefined && invocation.same(state, after) && invocation.same(after, state);
@@ -157,18 +194,18 @@ async function mayWriteOver(invocation: Invocation, state: Json): Promise<boolea
 }
 
 async function conflicting(invocation: Invocation, state: Json): Promise<Pick<CheckReport, 'found' | 'foundWhole'>> {
-  return { found: evidence(state), foundWhole: await keepWhole(invocation, state) };
+  return { found: evidence(state), foundWhole: await storeState(invocation, state) };
 }
 
 /** The salt keeps a short secret in the state from being guessed by the blob's hash, which the ledger shows. */
-function keepWhole(invocation: Invocation, state: Json): Promise<NonNullable<CheckReport['foundWhole']>> {
-  return invocation.call(({ blobs }) => blobs.put(JSON.stringify({ salt: randomUUID(), state })));
+function storeState(invocation: Invocation, state: Json): Promise<NonNullable<CheckReport['foundWhole']>> {
+  return invocation.within(() => invocation.job.blobs.put(JSON.stringify({ salt: invocation.host.uuid(), state })));
 }
 
 const foundIn = ({ maybeHidden }: Snapshot): CheckReport => ({ answer: 'found', unverified: maybeHidden || undefined });
 
 /** Has the undo taken effect? */
-async function test(invocation: Invocation): Promise<CheckReport> {
+async function verify(invocation: Invocation): Promise<CheckReport> {
   const { work, tool } = invocation;
   try {
     if (tool.verifyUndo) {
@@ -179,12 +216,12 @@ async function test(invocation: Invocation): Promise<CheckReport> {
         return { answer: 'absent', message: clip(verdict || 'verifyUndo says that it has not taken effect', 500) };
       return { answer: 'blind' };
     }
-    const now = await look(invocation);
+    const now = await readState(invocation);
     if (!now) return { answer: 'blind' };
     if (invocation.same(now.state, work.before)) return foundIn(now);
     if (invocation.same(now.state, work.after)) return { answer: 'absent', found: evidence(now.state) };
     return { answer: 'changed', ...(await conflicting(invocation, now.state)) };
   } catch (error) {
-    return failedCheck(error, tool);
+    return failedRead(error, tool);
   }
 }

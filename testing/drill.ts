@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { checkRequest } from '../activities/check.js';
 import { explain } from '../activities/failure.js';
-import type { Host } from '../activities/perform.js';
+import type { Host } from '../activities/host.js';
 import { FolderStore } from '../platform/blobs/folder.js';
 import { buildCatalog } from '../contract/catalog.js';
 import type { Config } from '../contract/config.js';
@@ -17,7 +17,7 @@ import type { Plan } from '../contract/plan/admit.js';
 import { referencedSteps } from '../contract/plan/references.js';
 import { Clock } from './clock.js';
 import { addFindings, addOnce, failedByItself, type Outlook, whyItFailed } from './findings.js';
-import { createHost } from './host.js';
+import { drillHost } from './host.js';
 import { type DrillOptions, readOptions } from './options.js';
 import { DRILL_FAULTS, type DrillCell, type DrillFault, type DrillReport, type DrillRow } from './report.js';
 import { ScenarioRun } from './scenario.js';
@@ -33,9 +33,9 @@ export async function drill(config: Config, plan: Plan, options: DrillOptions = 
   const settings = readOptions(options);
   // No server knows a drill's sagas, so nothing would ever collect their blobs from the config's store.
   const store = new FolderStore(join(tmpdir(), `takeback-drill-${randomUUID()}`));
-  const host = createHost(buildCatalog(config), store, settings.logger);
+  const host = drillHost(buildCatalog(config), store, settings.logger);
   const request = { plan, identity: settings.identity, workflowId: 'drill', runId: '' };
-  const checked = await checkRequest(request, host.catalog, false, host);
+  const checked = await checkRequest(request, host);
   if (checked.faults.length > 0)
     throw new TakebackError('invalid-plan', 'The plan is not valid. Nothing was run.', { faults: checked.faults });
   const report = await new Drill(checked, host, settings).run();

@@ -1,32 +1,76 @@
-// The real activities, in this process.
+// The real activities, in this process and in real time, for the drill.
+import { randomUUID } from 'node:crypto';
 import { type Logger, pino } from 'pino';
+import { createHost, type Host } from '../activities/host.js';
 import { Invocation } from '../activities/invocation.js';
-import { blobsOf, type Host, performWork } from '../activities/perform.js';
-import { wholeWork } from '../activities/whole.js';
+import { createJob, performWork } from '../activities/perform.js';
+import type { Task } from '../activities/ports.js';
+import { unpackWork } from '../activities/stored-values.js';
 import type { BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog.js';
+import { credentialsIn } from '../platform/credentials.js';
 import type { Outcome, Work } from '../contract/messages.js';
+import { memoryLockStore } from './memory-locks.js';
 
-export function createHost(catalog: Catalog, store: BlobStore, logger: Logger = pino({ enabled: false })): Host {
-  // A drill makes one call at a time, so no resource is ever held.
-  const release = (): Promise<void> => Promise.resolve();
-  const locks = { acquire: () => Promise.resolve({ release }), releaseEarlier: release };
-  return { catalog, logger, locks, store, namespaceId: 'drill' };
+const done = (): Promise<undefined> => Promise.resolve(undefined);
+
+const TASK: Task = {
+  activityType: 'drill',
+  workflowId: 'drill',
+  runId: '',
+  taskQueue: '',
+  isLocal: true,
+  retryingFor: 0,
+  markSending: done,
+  missedHeartbeats: () => false,
+};
+
+/** A drill approves its own gates, and has no server that could hold a switch. */
+export function drillHost(catalog: Catalog, store: BlobStore, logger: Logger = pino({ enabled: false })): Host {
+  return createHost({
+    catalog: { ...catalog, approvers: undefined },
+    logger,
+    store,
+    namespaceId: 'drill',
+    searchAttributes: false,
+    clock: {
+      now: () => Date.now(),
+      monotonic: () => performance.now(),
+      behind: () => 0,
+      setTimeout: (callback, delay) => setTimeout(callback, delay),
+      clearTimeout: (timer) => clearTimeout(timer as NodeJS.Timeout),
+    },
+    workflows: {
+      describe: done,
+      terminate: done,
+      signalLateAnswer: done,
+      readLedger: () => Promise.reject(new Error('A drill has no earlier run.')),
+    },
+    lockStore: memoryLockStore(() => Date.now()),
+    readSwitch: done,
+    credentials: credentialsIn,
+    historyEvents: () => Infinity,
+    random: Math.random,
+    uuid: randomUUID,
+  });
 }
 
-/** Calls `run` or `undo` as a network that repeats a request would: with no look at the state first. */
+export const perform = (work: Work, host: Host): Promise<Outcome> =>
+  performWork({ ...work, lock: undefined }, host, TASK);
+
+/** Calls `run` or `undo` as a network that repeats a request would: without reading the state first. */
 export function deliverAgain(work: Work, host: Host): Promise<Outcome> {
-  const looks = { snapshot: undefined, lookup: undefined, verifyUndo: undefined, postconditions: undefined };
+  const reads = { snapshot: undefined, lookup: undefined, verifyUndo: undefined, postconditions: undefined };
   const entry = host.catalog.tools.get(work.tool);
-  const tools = new Map(entry && [[work.tool, { ...entry, tool: { ...entry.tool, ...looks } }]]);
-  return performWork(work, { ...host, catalog: { ...host.catalog, tools } });
+  const tools = new Map(entry && [[work.tool, { ...entry, tool: { ...entry.tool, ...reads } }]]);
+  return perform(work, { ...host, catalog: { ...host.catalog, tools } });
 }
 
 /** Gives the drill the tool's `snapshot` and `same`, as the activities call them. */
-export async function invoke(held: Work, host: Host): Promise<Invocation> {
-  const work = await wholeWork(held, host.store);
+export async function invoke(stored: Work, host: Host): Promise<Invocation> {
+  const work = await unpackWork(stored, host.store);
   const entry = host.catalog.tools.get(work.tool);
   const parsed = await entry?.input.parse(work.args);
   if (!entry || !parsed || 'faults' in parsed) throw new Error(`the arguments no longer fit ${work.tool}`);
-  return new Invocation(work, entry, parsed.value, host.logger, blobsOf(work, host));
+  return new Invocation(createJob(stored, host, TASK, host.logger), work, entry, parsed.value);
 }

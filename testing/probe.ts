@@ -1,13 +1,13 @@
 // The drill's own requests about one call. The machine never hears of them.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { explain } from '../activities/failure.js';
-import { type Host, performWork } from '../activities/perform.js';
+import type { Host } from '../activities/host.js';
 import { unpackValue } from '../platform/blobs/values.js';
 import type { Json } from '../contract/json.js';
 import type { Terms } from '../contract/ledger.js';
 import type { CheckReport, Effect, Work } from '../contract/messages.js';
 import type { Clock } from './clock.js';
-import { invoke } from './host.js';
+import { invoke, perform } from './host.js';
 import type { Change } from './report.js';
 import { changesBetween, readWorld } from './world.js';
 
@@ -65,7 +65,7 @@ export class Probe {
   }
 
   lookUp(): Promise<CheckReport> {
-    return this.#check({ ...this.work, kind: 'lookup' });
+    return this.#check({ ...this.work, kind: 'lookup' } as Work);
   }
 
   /** Looks for a call that has happened, for as long as the provider may take to show it. */
@@ -82,7 +82,7 @@ export class Probe {
 
   /** The engine's own test of an undo: `verifyUndo`, or else the snapshot against `before`. */
   verify({ result, after }: Partial<Effect>, key = this.work.otherKey ?? ''): Promise<CheckReport> {
-    return this.#check({ ...this.work, kind: 'verify', key, otherKey: this.work.key, result, after });
+    return this.#check({ ...this.work, kind: 'verify', key, otherKey: this.work.key, result, after } as Work);
   }
 
   /** Waits out a pending undo, within the tool's `retry`. */
@@ -97,7 +97,7 @@ export class Probe {
 
   async #check(work: Work): Promise<CheckReport> {
     const { host, clock } = this.stage;
-    const outcome = await this.#try(work.kind, () => performWork(clock.toReal(work), host));
+    const outcome = await this.#try(work.kind, () => perform(clock.toReal(work), host));
     return outcome?.kind === 'checked' ? outcome.check : { answer: 'error', message: this.failure };
   }
 

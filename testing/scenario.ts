@@ -1,11 +1,10 @@
 // One scenario: the real machine and activities run the plan up to one step, meet one fault there, and unwind.
 import { randomBytes } from 'node:crypto';
 import { explain } from '../activities/failure.js';
-import { performWork } from '../activities/perform.js';
 import { type Gate, hasEnded, type Ledger, type Step, type Stuck } from '../contract/ledger.js';
 import type { CheckedPlan, Command, Outcome, Work } from '../contract/messages.js';
 import { advance, begin, decide, type Env, noAnswer, record } from '../workflows/machine/index.js';
-import { deliverAgain } from './host.js';
+import { deliverAgain, perform } from './host.js';
 import { answer, SENDER } from './on-call.js';
 import type { Stage } from './probe.js';
 import type { Scenario } from './report.js';
@@ -173,7 +172,7 @@ export class ScenarioRun {
 
   async #perform(work: Work): Promise<Outcome> {
     const { host, clock, lag } = this.stage;
-    const outcome = await performWork(clock.toReal(work), host).catch((error) => noAnswer(work, true, explain(error)));
+    const outcome = await perform(clock.toReal(work), host).catch((error) => noAnswer(work, true, explain(error)));
     const attempt = 'attempt' in outcome ? outcome.attempt : undefined;
     const check = 'check' in outcome ? outcome.check?.answer : undefined;
     const unknown = attempt?.outcome === 'unknown';

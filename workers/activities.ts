@@ -34,20 +34,19 @@ export async function activitiesFor(
     );
   }
   if (!embedded) requireKeyForSecrets(catalog, client);
-  const [namespaceId, attributes, { createActivities }] = await Promise.all([
+  const [namespaceId, attributes, { temporalActivities }] = await Promise.all([
     namespaceIdOf(client),
     ensureSearchAttributes(client),
-    import('../activities/index.js'),
+    import('./ports.js'),
     addMissingPointers(client, logger),
   ]);
   for (const { name, reason, command } of attributes.missing) {
     const message = `Sagas will run without search attributes, because of ${name}: ${reason}. To add it: ${command}`;
     logger.warn({ attribute: name }, message);
   }
-  const activities = createActivities({
+  const activities = temporalActivities(client, {
     catalog,
     logger,
-    client,
     store: sealedStore(store, keysOf(client)),
     namespaceId,
     searchAttributes: attributes.ready,

@@ -1,11 +1,11 @@
-// What a hook's traffic shows about whether it changed anything.
+// What a hook's requests show about whether it changed anything.
 import { isObject } from '../../contract/json.js';
 import { clip } from '../../contract/text.js';
-import type { Exchange, Traffic } from './watch-requests.js';
+import type { Exchange, RequestWatch } from './watch-requests.js';
 
 /** The statuses that mean, with any provider, that it did nothing and that asking again will not help. */
 export const REFUSALS = new Set([400, 401, 402, 403, 404, 422]);
-/** These too mean that it did nothing: ask at another address, or later. */
+/** These also mean that it did nothing: ask at another address, or later. */
 const ASK_AGAIN = new Set([307, 308, 429]);
 /** A client follows these with a GET. The write may be done. */
 const SEE_OTHER = new Set([301, 302, 303]);
@@ -32,13 +32,13 @@ function describe({ method, origin, status }: Exchange): string {
 }
 
 /** For the default `onError`: anything that the hook did which may have had an effect. */
-export function possibleWrite(traffic: Traffic): string | undefined {
-  const write = traffic.requests.find(mayHaveActed);
+export function possibleWrite(watch: RequestWatch): string | undefined {
+  const write = watch.requests.find(mayHaveActed);
   if (write) return `its earlier ${describe(write)}, and may have taken effect`;
-  const pooled = traffic.unowned.find(mayHaveActed);
+  const pooled = watch.unowned.find(mayHaveActed);
   if (pooled) return `a ${describe(pooled)} on a shared connection pool, and may have been its own`;
-  if (!traffic.startedProcess && !traffic.usedOtherProtocol) return undefined;
-  const other = traffic.startedProcess ? 'started a process' : 'used a connection that is not HTTP, such as a database';
+  if (!watch.startedProcess && !watch.usedOtherProtocol) return undefined;
+  const other = watch.startedProcess ? 'started a process' : 'used a connection that is not HTTP, such as a database';
   return `the tool also ${other}, which may have changed something. If that only reads, give the tool an \`onError\``;
 }
 
@@ -46,7 +46,7 @@ export function possibleWrite(traffic: Traffic): string | undefined {
  * For a tool that gives its own verdict. Its author knows which of its requests only read, even as a POST, but does
  * not see a request that the HTTP client adds: a retry, or a followed redirect. The verdict is about that one alone.
  */
-export function hiddenWrite({ requests }: Traffic): string | undefined {
+export function hiddenWrite({ requests }: RequestWatch): string | undefined {
   const last = requests.at(-1);
   if (!last || (last.status !== undefined && last.status < 400)) return undefined;
   const hidden = requests.slice(0, -1).find((request) => {
@@ -61,7 +61,7 @@ export function hiddenWrite({ requests }: Traffic): string | undefined {
 }
 
 /** Whether the hook's last write was answered 202: taken on, and perhaps not yet done. */
-export function onlyAccepted({ requests }: Traffic): boolean {
+export function onlyAccepted({ requests }: RequestWatch): boolean {
   return requests.findLast(isWrite)?.status === 202;
 }
 
@@ -69,7 +69,7 @@ export function onlyAccepted({ requests }: Traffic): boolean {
  * The status of the hook's last write, if it was a redirect that the client followed with a GET. That page may be a
  * receipt or a login form, so its 200 says nothing about the write. A 303 is left out: it names the write's own result.
  */
-export function followedRedirect({ requests }: Traffic): number | undefined {
+export function followedRedirect({ requests }: RequestWatch): number | undefined {
   const write = requests.findLast(isWrite);
   return write !== requests.at(-1) && (write?.status === 301 || write?.status === 302) ? write.status : undefined;
 }

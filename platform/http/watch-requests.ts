@@ -19,14 +19,14 @@ interface UndiciRequest {
   path: string;
 }
 
-const current = new AsyncLocalStorage<Traffic | undefined>();
-const running = new Set<Traffic>();
+const current = new AsyncLocalStorage<RequestWatch | undefined>();
+const running = new Set<RequestWatch>();
 // An answer arrives in the async context of whoever opened the pooled connection, so it is matched by its request.
 const exchanges = new WeakMap<object, Exchange>();
 const httpSockets = new WeakSet<object>();
 
 /** What one call of a hook has sent so far. */
-export class Traffic {
+export class RequestWatch {
   /** Its HTTP requests, in order. */
   readonly requests: Exchange[] = [];
   /** Requests that waited in a full connection pool while it ran. Any of them may be its own. */
@@ -50,7 +50,7 @@ export class Traffic {
   }
 }
 
-/** `service` as a hook may use it without that counting as the hook's traffic. */
+/** `service` as a hook may use it without that counting as the hook's requests. */
 export function unwatched<Service extends object>(service: Service): Service {
   return new Proxy(service, {
     get(target, name): unknown {
@@ -61,9 +61,9 @@ export function unwatched<Service extends object>(service: Service): Service {
   });
 }
 
-function watching(): Traffic | undefined {
-  const traffic = current.getStore();
-  return traffic && running.has(traffic) ? traffic : undefined;
+function watching(): RequestWatch | undefined {
+  const watch = current.getStore();
+  return watch && running.has(watch) ? watch : undefined;
 }
 
 function on<Message>(channel: string, listener: (message: Message) => void): void {
@@ -79,8 +79,8 @@ function listen(): void {
   listenToNodeHttp();
   listenToSockets();
   on('child_process', () => {
-    const traffic = watching();
-    if (traffic) traffic.startedProcess = true;
+    const watch = watching();
+    if (watch) watch.startedProcess = true;
   });
 }
 
@@ -97,7 +97,7 @@ function listenToFetch(): void {
     // A pool with a limit starts a waiting request when a connection drains, in another caller's async context.
     const caller = { stack: '' };
     Error.captureStackTrace(caller, created);
-    if (/onDrain/i.test(caller.stack)) for (const traffic of running) traffic.unowned.push(exchange);
+    if (/onDrain/i.test(caller.stack)) for (const watch of running) watch.unowned.push(exchange);
     else watching()?.requests.push(exchange);
   });
   on<{ socket: object }>('undici:client:connected', ({ socket }) => httpSockets.add(socket));
@@ -114,12 +114,12 @@ function listenToFetch(): void {
 function listenToNodeHttp(): void {
   function exchangeOf(request: ClientRequest): Exchange | undefined {
     if (request.socket) httpSockets.add(request.socket);
-    const traffic = watching();
-    if (traffic && !exchanges.has(request)) {
+    const watch = watching();
+    if (watch && !exchanges.has(request)) {
       const { method, protocol, host, path } = request;
       const exchange = { method, origin: `${protocol}//${String(request.getHeader('host') ?? host)}`, path };
       exchanges.set(request, exchange);
-      traffic.requests.push(exchange);
+      watch.requests.push(exchange);
     }
     return exchanges.get(request);
   }
@@ -137,11 +137,11 @@ function listenToSockets(): void {
   const connecting = new WeakSet<Socket>();
   const write = Reflect.get(Socket.prototype, 'write') as (...args: unknown[]) => boolean;
   Socket.prototype.write = function (this: Socket, ...args: unknown[]): boolean {
-    const traffic = watching();
-    if (traffic && !isLog(this) && !opensTunnel(args[0])) {
+    const watch = watching();
+    if (watch && !isLog(this) && !opensTunnel(args[0])) {
       // What is written to a connection that is then refused never leaves.
-      if (!this.connecting) traffic.sockets.add(this);
-      else if (!connecting.has(this)) connecting.add(this.once('connect', () => traffic.sockets.add(this)));
+      if (!this.connecting) watch.sockets.add(this);
+      else if (!connecting.has(this)) connecting.add(this.once('connect', () => watch.sockets.add(this)));
     }
     return write.apply(this, args);
   };

@@ -2,7 +2,9 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { temporalLocks } from '../../dist/activities/locks.js';
+import { createLocks } from '../../dist/activities/locks/index.js';
+import { temporalLockStore } from '../../dist/platform/locks/temporal.js';
+import { workerClock } from '../../dist/workers/ports.js';
 import { shortHash } from '../../dist/contract/hash.js';
 import { overlap } from '../../dist/contract/resources.js';
 import { open, unique, until } from '../support/harness.js';
@@ -11,7 +13,8 @@ let takeback, taskQueue;
 beforeAll(async () => ({ takeback, taskQueue } = await open({ tools: [] })));
 afterAll(() => takeback.disconnect());
 
-const worker = () => temporalLocks(takeback.temporal, taskQueue);
+const worker = (queue = taskQueue) =>
+  createLocks({ clock: workerClock, random: Math.random, lockStore: temporalLockStore(takeback.temporal, queue) });
 function claim(resources, { wait = 60_000, lease = 120_000, saga = randomUUID(), ...more } = {}) {
   const now = Date.now();
   return {
@@ -54,7 +57,7 @@ test.concurrent.for([true, false])(
 test.concurrent("a dead holder's lock lapses, with no worker's help", async () => {
   const resource = unique('folder');
   const dead = claim([resource], { lease: 2000 });
-  await temporalLocks(takeback.temporal, unique('nobody')).acquire(dead, String);
+  await worker(unique('nobody')).acquire(dead, String);
   expect(await take([`${resource}/file`])).toHaveProperty('release');
   expect(Date.now()).toBeGreaterThanOrEqual(dead.until);
 });

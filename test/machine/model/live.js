@@ -43,7 +43,7 @@ export class LiveRun {
     Date.now = () => run.world.now;
     try {
       const request = { plan: { steps: [{ tool: 'step-1', args: { on: '' } }] }, workflowId: 'saga', runId: 'run' };
-      const checked = overTheWire(await checkRequest(request, run.host.catalog, false, run.host));
+      const checked = overTheWire(await checkRequest(request, run.host));
       const all = { keepUndoFor: 86_400_000, ...limits };
       run.ledger = machine.begin('saga', { ...checked, limits: all }, run.world.now);
       await story(run);
@@ -151,7 +151,7 @@ export class LiveRun {
     const { kind } = this.#fault;
     let outcome = machine.noAnswer(work, kind !== 'no-worker', 'no answer');
     if (!['no-worker', 'dies-before', 'frozen'].includes(kind)) {
-      const answered = overTheWire(await performWork(overTheWire(work), this.host));
+      const answered = overTheWire(await performWork(overTheWire(work), this.host, { markSending() {} }));
       if (kind !== 'dies-after') outcome = answered;
     }
     this.#note(

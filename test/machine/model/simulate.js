@@ -122,7 +122,7 @@ class Run {
 
   async #perform(work, fault) {
     this.#fault = fault;
-    return overTheWire(await performWork(overTheWire(work), this.host));
+    return overTheWire(await performWork(overTheWire(work), this.host, { markSending() {} }));
   }
 
   async #take(list, fallback = NONE) {
@@ -246,7 +246,7 @@ class Run {
 
   async toTheEnd() {
     const request = { plan: this.plan, workflowId: 'saga', runId: 'run' };
-    const checked = overTheWire(await checkRequest(request, this.host.catalog, false, this.host));
+    const checked = overTheWire(await checkRequest(request, this.host));
     this.ledger = this.machine.begin('saga', checked, this.world.now);
     for (let turns = 0; await this.#turn(); turns++) hold('ends', turns < MAX_TURNS, 'it goes on and on');
     await this.pass(1e9);

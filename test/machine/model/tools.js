@@ -105,7 +105,16 @@ export function hostOf(world, faultOf) {
     gateTimeout: GATE_TIMEOUT,
     queueTimeout: 25_000,
   });
-  return { catalog, store: storeInMemory(), logger: { child: () => silent }, locks: locksOf(world, faultOf) };
+  const clock = { now: () => world.now, behind: () => 0, setTimeout, clearTimeout };
+  const ports = {
+    clock,
+    credentials: () => [],
+    uuid: () => 'salt',
+    historyEvents: () => 3000,
+    searchAttributes: false,
+  };
+  const services = { locks: locksOf(world, faultOf), switches: async () => {}, lateAnswers: { report() {} } };
+  return { catalog, store: storeInMemory(), logger: { child: () => silent }, ...ports, ...services };
 }
 
 export function planOf({ targets }) {

@@ -1,11 +1,12 @@
-// Writes take turns on resources that overlap, across sagas and workers. The call that asked first goes first.
-import type { Client } from '@temporalio/client';
-import { groupBy } from '../contract/group-by.js';
-import { shortHash } from '../contract/hash.js';
-import { overlap } from '../contract/resources.js';
-import { NamedLocks } from './locks/named.js';
-import { LockQueue, RUN_LENGTH } from './locks/queue.js';
-import type { Change } from '../platform/locks/table.js';
+// Writes to overlapping resources exclude each other, across sagas and workers. The call that asked first goes first.
+import { groupBy } from '../../contract/group-by.js';
+import { shortHash } from '../../contract/hash.js';
+import { overlap } from '../../contract/resources.js';
+import { SEGMENT_LENGTH } from '../../platform/locks/store.js';
+import type { Change } from '../../platform/locks/table.js';
+import type { Ports } from '../ports.js';
+import { sleep } from '../timers.js';
+import { LockQueue } from './queue.js';
 
 /** What one attempt wants to hold. Times are the server's, in milliseconds. */
 export interface Claim {
@@ -31,7 +32,7 @@ export interface Hold {
 /** A release never fails: a lock that is not released lapses. */
 export interface Locks {
   /** Takes every resource, or none. `busy` is one that was still held at `giveUpAt`. */
-  acquire(claim: Claim, shown: (resource: string) => string): Promise<Hold | { busy: string }>;
+  acquire(claim: Claim, redact: (resource: string) => string): Promise<Hold | { busy: string }>;
   /** Ends the holds that unanswered attempts under the same key, scheduled before this one, have left. */
   releaseEarlier(claim: Claim): Promise<void>;
 }
@@ -41,7 +42,7 @@ const familyOf = (resource: string): string => /^[^/]*(\/\/[^/]*)?/.exec(resourc
 
 const hashed = (text: string): string => shortHash(text).slice(0, 12);
 
-/** Overlaps others as the resource does, and shows nothing of it: a resource may hold a secret. */
+/** Hashes each segment, since a resource may hold a secret. Two paths overlap exactly when their resources do. */
 function pathOf(resource: string): string {
   let path = '';
   return resource
@@ -56,33 +57,46 @@ function familiesOf({ resources }: Claim): [family: string, resources: string[]]
   return [...groupBy(resources, familyOf)].sort(([one], [other]) => (one < other ? -1 : 1));
 }
 
-export function temporalLocks(client: Client, taskQueue: string): Locks {
-  const named = new NamedLocks(client, taskQueue);
+export function createLocks(ports: Pick<Ports, 'clock' | 'lockStore' | 'random'>): Locks {
+  const { clock, lockStore } = ports;
   const queues = new Map<string, LockQueue>();
-  let sweptAt = Date.now();
+  let sweptAt = clock.now();
 
   function queueOf(family: string): LockQueue {
-    if (Date.now() - sweptAt > RUN_LENGTH) {
+    if (clock.now() - sweptAt > SEGMENT_LENGTH) {
       for (const [name, queue] of queues) if (queue.isIdle) queues.delete(name);
-      sweptAt = Date.now();
+      sweptAt = clock.now();
     }
-    const queue = queues.get(family) ?? new LockQueue(client, `takeback-lock-queue-${shortHash(family)}`);
+    const queue = queues.get(family) ?? new LockQueue(lockStore.log(family), clock);
     queues.set(family, queue);
     return queue;
   }
 
-  async function acquire(claim: Claim, shown: (resource: string) => string): Promise<Hold | { busy: string }> {
+  /**
+   * Calls without idempotency also lock each exact name. That is the only lock that the first release knows, so it keeps
+   * them apart from that release's workers during an upgrade. Resolves to nothing if it is still held at `giveUpAt`.
+   */
+  async function takeNamed(resource: string, label: string, claim: Claim): Promise<string | undefined> {
+    for (let pause = 25; ; pause = Math.min(pause * 2, 500)) {
+      const lease = Math.max(claim.until - clock.now(), 1000);
+      const holdId = await lockStore.takeNamed(resource, { holder: claim.key, label, lease });
+      if (holdId !== undefined || clock.now() + pause >= claim.giveUpAt) return holdId;
+      await sleep(clock, pause * (0.5 + ports.random() / 2));
+    }
+  }
+
+  async function acquire(claim: Claim, redact: (resource: string) => string): Promise<Hold | { busy: string }> {
     const { key, attempt, since, giveUpAt, until } = claim;
     const [saga, call] = [hashed(claim.saga), hashed(key)];
     const asked: string[] = [];
-    const runs = new Map<string, string>();
+    const named = new Map<string, string>();
     const release: Hold['release'] = async ({ keepPlace } = {}) => {
       const change: Change = keepPlace
         ? { kind: 'step-back', call, attempt }
         : { kind: 'release', call, from: attempt, to: attempt };
       await Promise.allSettled([
-        ...[...runs].map(([resource, runId]) => named.release(resource, key, runId)),
-        ...asked.map((family) => queueOf(family).post(change)),
+        ...[...named].map(([resource, holdId]) => lockStore.releaseNamed(resource, key, holdId)),
+        ...asked.map((family) => queueOf(family).append(change)),
       ]);
     };
 
@@ -95,9 +109,9 @@ export function temporalLocks(client: Client, taskQueue: string): Locks {
         if (taken) return resources.find((resource) => overlap([pathOf(resource)], taken)) ?? resources[0];
       }
       for (const resource of claim.once ? claim.resources.toSorted() : []) {
-        const runId = await named.take(resource, shown(resource), claim);
-        if (runId === undefined) return resource;
-        runs.set(resource, runId);
+        const holdId = await takeNamed(resource, redact(resource), claim);
+        if (holdId === undefined) return resource;
+        named.set(resource, holdId);
       }
       return undefined;
     }
@@ -114,8 +128,8 @@ export function temporalLocks(client: Client, taskQueue: string): Locks {
   async function releaseEarlier(claim: Claim): Promise<void> {
     const change: Change = { kind: 'release', call: hashed(claim.key), from: 0, to: claim.attempt - 1 };
     await Promise.allSettled([
-      ...(claim.once ? claim.resources.map((resource) => named.release(resource, claim.key)) : []),
-      ...familiesOf(claim).map(([family]) => queueOf(family).post(change)),
+      ...(claim.once ? claim.resources.map((resource) => lockStore.releaseNamed(resource, claim.key)) : []),
+      ...familiesOf(claim).map(([family]) => queueOf(family).append(change)),
     ]);
   }
 

@@ -1,17 +1,17 @@
-// Checks who made a decision when it arrives, and its signatures again before an approved call is sent.
+// Authorises a decision when it arrives, and its signatures again before an approved call is sent.
 import { createPublicKey, verify } from 'node:crypto';
-import { type Approvers, holdsRole, PUBLIC_KEY_PREFIX, rolesOf, whyOwnName } from '../contract/approvers.js';
-import type { Catalog } from '../contract/catalog.js';
-import { formatDuration } from '../contract/duration.js';
-import type { Signature } from '../contract/ledger.js';
-import { hasMask } from '../contract/masks.js';
-import type { Verdict, VerifyRequest, Work } from '../contract/messages.js';
-import { REDACTED } from '../contract/scrub.js';
-import { gateSubject, statement, type Venue } from '../contract/statement.js';
-import { excerpt } from '../contract/text.js';
+import { type Approvers, holdsRole, PUBLIC_KEY_PREFIX, rolesOf, whyOwnName } from '../../contract/approvers.js';
+import type { Catalog } from '../../contract/catalog.js';
+import { formatDuration } from '../../contract/duration.js';
+import type { Signature } from '../../contract/ledger.js';
+import { hasMask } from '../../contract/masks.js';
+import type { Verdict, VerifyRequest, Work } from '../../contract/messages.js';
+import { REDACTED } from '../../contract/scrub.js';
+import { gateSubject, statement, type Venue } from '../../contract/statement.js';
+import { excerpt } from '../../contract/text.js';
 
-/** An answer to a gate is good for as long as the gate is open, and any other decision for this long. */
-const GOOD_FOR = 15 * 60_000;
+/** An answer to a gate is valid for as long as the gate is open, and any other decision for this long. */
+const SIGNATURE_LIFETIME = 15 * 60_000;
 
 function whyNotSigned(approvers: Approvers, by: string, text: string, { value }: Signature): string | undefined {
   const approver = Object.hasOwn(approvers, by) ? approvers[by] : undefined;
@@ -23,10 +23,10 @@ function whyNotSigned(approvers: Approvers, by: string, text: string, { value }:
     : `the signature does not fit: the config has another key for ${by}, or it was made for another decision, or the saga has changed since`;
 }
 
-/** It is judged here and not in the workflow, so a saga that an older worker let through replays as it ran. */
-export function verifyDecision(request: VerifyRequest, catalog: Catalog): Verdict {
+/** This runs in an activity, so a decision that an older worker allowed replays the same way. */
+export function authoriseDecision(request: VerifyRequest, catalog: Catalog, now: number): Verdict {
   const { command, guarded, agent, agentFromPlan } = request;
-  const verdict = verifySignature(request, catalog);
+  const verdict = authoriseSigner(request, catalog, now);
   if ('refusal' in verdict) return verdict;
   // A plan must not be able to shut an approver out by taking their name.
   const ownName = guarded && !(agentFromPlan && verdict.signed) && whyOwnName(command.by, agent);
@@ -38,7 +38,8 @@ export function verifyDecision(request: VerifyRequest, catalog: Catalog): Verdic
   return verdict;
 }
 
-function verifySignature({ command, statement: text, guarded, tools }: VerifyRequest, catalog: Catalog): Verdict {
+function authoriseSigner(request: VerifyRequest, catalog: Catalog, now: number): Verdict {
+  const { command, statement: text, guarded, tools } = request;
   const { approvers } = catalog;
   const { by = '', signature, action } = command;
   if (!approvers || (!signature && !guarded)) return { signed: false };
@@ -46,9 +47,9 @@ function verifySignature({ command, statement: text, guarded, tools }: VerifyReq
     return { refusal: `${action} counts only if an approver signs it; give a credential (--credential FILE)` };
   const refusal = whyNotSigned(approvers, by, text, signature);
   if (refusal) return { refusal };
-  if (!('gate' in command) && !(Math.abs(Date.now() - Date.parse(signature.at)) <= GOOD_FOR))
+  if (!('gate' in command) && !(Math.abs(now - Date.parse(signature.at)) <= SIGNATURE_LIFETIME))
     return {
-      refusal: `it was signed over ${formatDuration(GOOD_FOR)} from this worker's time; check the clocks, and send it again`,
+      refusal: `it was signed over ${formatDuration(SIGNATURE_LIFETIME)} from this worker's time; check the clocks, and send it again`,
     };
   for (const [name, recorded] of tools) {
     const entry = catalog.tools.get(name);
@@ -60,13 +61,13 @@ function verifySignature({ command, statement: text, guarded, tools }: VerifyReq
 }
 
 /** How many different approvers, each with one of the roles, have signed for exactly this work. */
-export function signersOf(work: Work, venue: Venue, approvers: Approvers, roles: string[] | undefined): number {
+export function countSigners(work: Work, workflow: Venue, approvers: Approvers, roles: string[] | undefined): number {
   const { gate = '', proofs = [] } = work.approval ?? {};
   const subject = gateSubject(
     work.kind === 'undo' ? { ...work, kind: 'undo', key: work.otherKey ?? '' } : { ...work, kind: 'call' },
   );
   const good = proofs.filter(({ by, reason, signature }) => {
-    const text = statement(venue, { action: 'approve', gate, by, reason }, subject, signature.at);
+    const text = statement(workflow, { action: 'approve', gate, by, reason }, subject, signature.at);
     return !whyNotSigned(approvers, by, text, signature) && holdsRole(approvers[by] ?? { key: '' }, roles);
   });
   return new Set(good.map(({ by }) => by)).size;

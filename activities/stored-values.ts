@@ -1,4 +1,4 @@
-// History holds references to large values. Hooks and the plan's check are given the values themselves.
+// History holds references to large values. Hooks and the plan's check get the values themselves.
 import { BlobLost, blobsFor } from '../platform/blobs/content.js';
 import { packValue, unpackValue } from '../platform/blobs/values.js';
 import { type BlobStore, isStored } from '../contract/blobs.js';
@@ -7,45 +7,52 @@ import { type Json, jsonBytes } from '../contract/json.js';
 import { LIMITS } from '../contract/limits.js';
 import type { CheckedPlan, CheckRequest, Work } from '../contract/messages.js';
 import { referencedSteps } from '../contract/plan/references.js';
-import type { RepeatedUndo } from '../contract/undo-again.js';
+import type { Ports } from './ports.js';
 
-export interface Storage {
-  store: BlobStore;
-  namespaceId: string;
-}
+export type Storage = Pick<Ports, 'store' | 'namespaceId'>;
 
 /** A reference from outside leads to nothing that a client sent to this saga. */
-export class NotOwn extends Error {}
+export class ForeignReference extends Error {}
 
 /** What a checked plan may add to history: its steps have to fit one payload. */
 const STEPS_BYTES = 1_700_000;
 
-async function received(what: string, store: BlobStore, value: Json, saga: string): Promise<Json> {
+async function unpackFromClient(what: string, store: BlobStore, value: Json, saga: string): Promise<Json> {
   try {
     return await unpackValue(store, value, saga);
   } catch (cause) {
     if (!(cause instanceof BlobLost)) throw new Error(`${what} could not be read from the blob store`, { cause });
     // One message, so that it does not tell whether some other saga has the blob.
-    throw new NotOwn(
+    throw new ForeignReference(
       `${what} came as a reference, and ${store.location} holds nothing that was sent to this saga under it; give the client and the workers the same \`blobs\``,
     );
   }
 }
 
-export async function wholeWork(work: RepeatedUndo, store: BlobStore): Promise<Work> {
+const PACKED_FIELDS = [
+  ['before', 'the checkpoint'],
+  ['after', 'the state that the call left'],
+  ['restoredSince', 'an earlier checkpoint'],
+  ['result', 'its result'],
+] as const;
+
+/** A copy of the work, with whole values. */
+export async function unpackWork(work: Work, store: BlobStore): Promise<Work> {
   const read = (what: string, value: Json): Promise<Json> =>
     unpackValue(store, value).catch((cause: unknown) => {
       throw new Error(`${what} could not be read, so the tool was not called: ${messageOf(cause)}`, { cause });
     });
   const whole = { ...work };
-  const fromOutside = work.first !== undefined && work.results !== undefined;
-  whole.args = await (fromOutside
-    ? received('its arguments', store, work.args, work.saga)
-    : read('its arguments', work.args));
-  if (work.before) whole.before = await read('the checkpoint', work.before);
-  if (work.after) whole.after = await read('the state that the call left', work.after);
-  if (work.restoredSince) whole.restoredSince = await read('an earlier checkpoint', work.restoredSince);
-  if (work.result) whole.result = await read('its result', work.result);
+  if (isStored(work.args)) {
+    const fromClient = work.first !== undefined && work.results !== undefined;
+    whole.args = await (fromClient
+      ? unpackFromClient('its arguments', store, work.args, work.saga)
+      : read('its arguments', work.args));
+  }
+  for (const [field, what] of PACKED_FIELDS) {
+    const value = work[field];
+    if (isStored(value)) whole[field] = await read(what, value);
+  }
   if (work.results) {
     whole.results = [];
     for (const [step, result] of work.results) whole.results.push([step, await read(`the result of ${step}`, result)]);
@@ -53,8 +60,8 @@ export async function wholeWork(work: RepeatedUndo, store: BlobStore): Promise<W
   return whole;
 }
 
-export function wholePlan({ plan, workflowId }: CheckRequest, storage: Storage): Promise<unknown> {
-  return isStored(plan) ? received('the plan', storage.store, plan, workflowId) : Promise.resolve(plan);
+export function unpackPlan({ plan, workflowId }: CheckRequest, store: BlobStore): Promise<unknown> {
+  return isStored(plan) ? unpackFromClient('the plan', store, plan, workflowId) : Promise.resolve(plan);
 }
 
 type Steps = CheckedPlan['steps'];

@@ -1,19 +1,16 @@
 // A worker's view of the switches, never older than `SWITCH_LAG`.
-import type { Client } from '@temporalio/client';
-import { type Disabled, SWITCH_LAG, type Switchable, switchId } from '../contract/switches.js';
-import { readSwitch } from '../platform/history/switches.js';
+import { type Disabled, SWITCH_LAG, type Switchable, switchId } from '../../contract/switches.js';
+import type { Ports } from '../ports.js';
 
-const READ_TIMEOUT = 5000;
-
-/** The switch that bars this agent or this tool, if any. It throws if Temporal cannot say. */
+/** The switch that disables this agent or this tool, if any. It throws if Temporal cannot say. */
 export type Switches = (call: { agent?: string; tool?: string }) => Promise<Disabled | undefined>;
 
-export function watchSwitches(client: Client): Switches {
+export function cachedSwitches(ports: Ports): Switches {
   /** In the order that they were asked for. */
   const reads = new Map<string, { askedAt: number; answer: Promise<Disabled | undefined> }>();
 
   function read(target: Switchable): Promise<Disabled | undefined> {
-    const now = performance.now();
+    const now = ports.clock.monotonic();
     for (const [id, { askedAt }] of reads) {
       if (now - askedAt < SWITCH_LAG) break;
       reads.delete(id);
@@ -21,7 +18,7 @@ export function watchSwitches(client: Client): Switches {
     const id = switchId(target);
     const known = reads.get(id);
     if (known) return known.answer;
-    const answer = client.withDeadline(Date.now() + READ_TIMEOUT, () => readSwitch(client, target));
+    const answer = ports.readSwitch(target);
     reads.set(id, { askedAt: now, answer });
     return answer;
   }

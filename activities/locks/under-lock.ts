@@ -1,0 +1,66 @@
+// When a piece of work takes its resources, and when they are free again.
+import { messageOf } from '../../contract/errors.js';
+import type { Outcome, Work } from '../../contract/messages.js';
+import { clip } from '../../contract/text.js';
+import { notSent } from '../failure.js';
+import type { Invocation, OnLate } from '../invocation.js';
+import type { Claim, Locks } from './index.js';
+
+type Handler = (invocation: Invocation, onLate: OnLate) => Promise<Outcome>;
+
+function claimOf({ work, terms }: Invocation, { resources, until }: NonNullable<Work['lock']>): Claim {
+  const attempt = Date.parse(work.scheduledAt);
+  return {
+    saga: work.saga,
+    key: work.key,
+    attempt,
+    since: Date.parse(work.startedAt),
+    resources,
+    giveUpAt: attempt + work.patience,
+    until: Date.parse(until),
+    once: terms.idempotency === 'none',
+  };
+}
+
+/** While a request may still land, its lock stays until it is answered or found, or its lease runs out. */
+export async function underLock(handle: Handler, invocation: Invocation): Promise<Outcome> {
+  const { work, terms, host, secrets, job } = invocation;
+  const reportLate: OnLate = (late) => host.lateAnswers.report(job.stored, secrets.redact(late, job.stored));
+  if (!work.lock) return handle(invocation, reportLate);
+  const claim = claimOf(invocation, work.lock);
+  if (work.kind === 'run' || work.kind === 'undo') return write(handle, invocation, claim, reportLate);
+
+  const outcome = await handle(invocation, reportLate);
+  // Nothing deduplicates a 'natural' request. If one of several has landed, the others still can.
+  const othersMayLand = terms.idempotency === 'natural' && (work.unanswered?.length ?? 0) > 1;
+  if (outcome.kind === 'checked' && outcome.check.answer === 'found' && !othersMayLand)
+    await host.locks.releaseEarlier(claim);
+  return outcome;
+}
+
+async function write(handle: Handler, invocation: Invocation, claim: Claim, reportLate: OnLate): Promise<Outcome> {
+  const { work, terms, secrets } = invocation;
+  const { locks } = invocation.host;
+  let hold: Awaited<ReturnType<Locks['acquire']>>;
+  try {
+    hold = await locks.acquire(claim, secrets.text);
+  } catch (error) {
+    // A slow Temporal is not the tool's failure, so this does not count as one of its attempts.
+    return notSent('no-worker', clip(`its resources could not be locked: ${messageOf(error)}`, 500));
+  }
+  if ('busy' in hold) return notSent('locked', `another call holds ${hold.busy}`);
+
+  const own = hold;
+  async function release(outcome: Outcome): Promise<void> {
+    if (outcome.kind !== 'attempted' || outcome.attempt.outcome === 'unknown') return;
+    const { cause, outcome: answer } = outcome.attempt;
+    // It is prepared again at once. At the back of the line, it could find a new change every time.
+    await own.release({ keepPlace: work.kind === 'run' && cause === 'changed' && !work.again });
+    // The provider has now used the key, so an earlier request that is still on its way will do nothing.
+    const usedKey = terms.idempotency === 'key' && (answer === 'ok' || cause === 'needless');
+    if (work.again && usedKey) await locks.releaseEarlier(claim);
+  }
+  const outcome = await handle(invocation, (late) => Promise.all([reportLate(late), release(late)]));
+  await release(outcome);
+  return outcome;
+}

@@ -1,0 +1,20 @@
+import { LONGEST_TIMER } from '../contract/duration.js';
+import type { Clock } from './ports.js';
+
+export function sleep(clock: Clock, delay: number): Promise<void> {
+  return new Promise((resolve) => clock.setTimeout(resolve, delay));
+}
+
+/** Settles as `promise` does, or after `delay` as `onTimeout` does. */
+export function withTimeout<T, Late>(
+  clock: Clock,
+  promise: PromiseLike<T>,
+  delay: number,
+  onTimeout: () => Late,
+): Promise<T | Late> {
+  let timer: unknown;
+  const timedOut = new Promise<void>((resolve) => {
+    timer = clock.setTimeout(resolve, Math.min(Math.max(delay, 1), LONGEST_TIMER));
+  });
+  return Promise.race([promise, timedOut.then(onTimeout)]).finally(() => clock.clearTimeout(timer));
+}
