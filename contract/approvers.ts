@@ -1,9 +1,8 @@
 // The config's `approvers`, and the roles that a tool asks of them.
-import { type Check, fields, is, isLine, named } from './checks.js';
 import type { Fault } from './errors.js';
 import { faultAt } from './plan/faults.js';
 import { didYouMean } from './suggest.js';
-import { excerpt, personOf } from './text.js';
+import { excerpt, isLine, personOf } from './text.js';
 import type { Tool } from './tool.js';
 
 export interface Approver {
@@ -16,7 +15,7 @@ export type Approvers = Record<string, Approver>;
 
 export const PUBLIC_KEY_PREFIX = 'ed25519:';
 /** The last character holds four bits, so no key can be spelled in two ways. */
-const PUBLIC_KEY = new RegExp(`^${PUBLIC_KEY_PREFIX}[\\w-]{42}[AEIMQUYcgkosw048]$`);
+export const PUBLIC_KEY = new RegExp(`^${PUBLIC_KEY_PREFIX}[\\w-]{42}[AEIMQUYcgkosw048]$`);
 
 export function isApproverName(name: unknown): name is string {
   return isLine(name) && name === name.trim() && personOf(name) !== '';
@@ -28,41 +27,20 @@ export function whyOwnName(by: string | undefined, agent: string | undefined): s
   return `${excerpt(by, 60)} is the agent's own name, and an agent cannot decide for itself; a person with the same name must give another, such as their full name (--by NAME)`;
 }
 
-const areRoles = (value: unknown): boolean => Array.isArray(value) && value.every(isLine);
-
-const checkEach = named(
-  fields(
-    {
-      // What stands here by mistake may be the private key, so it is never echoed.
-      key: (value, path) =>
-        typeof value === 'string' && PUBLIC_KEY.test(value)
-          ? []
-          : [faultAt(path, `expected the public key that \`takeback approver\` prints, "${PUBLIC_KEY_PREFIX}…"`)],
-      roles: is('a list of roles', areRoles),
-    },
-    ['key'],
-  ),
-);
-
-export const checkApprovers: Check = (value, path) => {
-  const faults = checkEach(value, path);
-  if (faults.length > 0) return faults;
-  const entries = Object.entries(value as Approvers);
-  if (entries.length === 0) return [faultAt(path, 'it names nobody; add one with `takeback approver NAME`')];
+/** Each person needs one entry and one key, or they could approve as two. */
+export function approverFaults(approvers: Approvers | undefined): Fault[] {
+  const entries = Object.entries(approvers ?? {});
+  if (approvers && entries.length === 0)
+    return [faultAt(['approvers'], 'it names nobody; add one with `takeback approver NAME`')];
   return entries.flatMap(([name, { key }], index) => {
-    if (!isApproverName(name))
-      return [faultAt([...path, name], 'expected a name of one line, with no space around it')];
+    const at = ['approvers', name];
+    if (!isApproverName(name)) return [faultAt(at, 'expected a name of one line, with no space around it')];
     const [twin] =
       entries.slice(0, index).find(([other, theirs]) => theirs.key === key || personOf(other) === personOf(name)) ?? [];
     const why = 'so one person could approve as two; give each person one entry and a key of their own';
-    return twin === undefined ? [] : [faultAt([...path, name], `it has the name or key of ${excerpt(twin)}, ${why}`)];
+    return twin === undefined ? [] : [faultAt(at, `it has the name or key of ${excerpt(twin)}, ${why}`)];
   });
-};
-
-export const checkRoles: Check = is(
-  'a role, or a list of one or more',
-  (value) => isLine(value) || (areRoles(value) && (value as string[]).length > 0),
-);
+}
 
 export function rolesOf({ approvers }: Tool): string[] | undefined {
   return approvers === undefined ? undefined : [approvers].flat();

@@ -1,6 +1,5 @@
 import type { Readable } from 'node:stream';
 import { isObject, type Json } from './json.js';
-import type { Copies } from './saved.js';
 
 /** Content in the blob store, by its SHA-256 in hex. It is plain JSON, so a snapshot or a result can hold it. */
 export type BlobRef = { $blob: string; bytes: number };
@@ -11,6 +10,17 @@ export interface BlobTree {
   text: string;
   leaves: BlobRef[];
   branches: BlobTree[];
+}
+
+/** A file or a link, as an undo saved it before replacing it. */
+export type Copy = { path: string } & ({ mode: number; content: BlobRef } | { target: string });
+
+/** What one attempt of an undo stored. Each `path` counts from `root`, or from the working directory if there is none. */
+export interface Copies {
+  root?: string;
+  files: Copy[];
+  /** The paths, or other parts of a state, that the attempt set out to restore. */
+  restoring?: string[];
 }
 
 /** The blob store, as a hook sees it. What a hook puts or keeps stays for as long as its step may need it. */

@@ -1,4 +1,4 @@
-import { roleFaults } from './approvers.js';
+import { approverFaults, roleFaults } from './approvers.js';
 import { checkConfigFields, checkToolFields, isToolName } from './config-fields.js';
 import type { Config, Rule } from './config.js';
 import { parseDuration } from './duration.js';
@@ -11,7 +11,7 @@ import { faultAt, type Path } from './plan/faults.js';
 import { Outline } from './plan/outline.js';
 import { toolSchema, type ToolSchema } from './plan/schema.js';
 import { scopeFaults } from './scopes.js';
-import { discreet, secretFaults } from './secret-checks.js';
+import { withSecretsHidden, secretFaults } from './secret-checks.js';
 import { didYouMean } from './suggest.js';
 import { termsOf } from './terms.js';
 import { excerpt, oneLine } from './text.js';
@@ -71,7 +71,7 @@ function contradictions(tool: Tool, path: Path): Fault[] {
 function readSchema(tool: Tool, field: 'input' | 'output', path: Path, faults: Fault[]): ToolSchema | undefined {
   if (!isObject(tool[field])) return undefined;
   try {
-    const schema = discreet(toolSchema(tool[field]), tool.secrets, field === 'input' ? 'args' : 'result');
+    const schema = withSecretsHidden(toolSchema(tool[field]), tool.secrets, field === 'input' ? 'args' : 'result');
     if (field === 'output' || Outline.of(schema.jsonSchema).allows('object')) return schema;
     faults.push(faultAt([...path, field], "must describe an object, since a step's arguments have names"));
   } catch (error) {
@@ -140,6 +140,7 @@ export function buildCatalog(config: Config): Catalog {
   faults.push(...ruleFaults(config, 'gates', named), ...ruleFaults(config, 'waivers', named));
   if (faults.length === 0) {
     faults.push(
+      ...approverFaults(config.approvers),
       ...roleFaults(config.approvers, tools),
       ...scopeFaults(config.scopes, tools),
       ...notifyFaults(config.notify, tools),

@@ -37,6 +37,7 @@ export interface McpServerConfig {
 }
 
 export interface Config extends LiveLimits {
+  /** The tools that agents may call. */
   tools: Tool[];
   /** Named rules: a call that matches one needs an approval, whatever its tier. */
   gates?: Record<string, Rule>;
@@ -68,4 +69,11 @@ export interface Config extends LiveLimits {
 
 export function defineConfig(config: Config): Config {
   return config;
+}
+
+/** The rules that name `tool`. A rule that is a function names none. */
+export function namingRules(rules: Record<string, Rule>, tool: string): string[] {
+  return Object.entries(rules)
+    .filter(([, rule]) => [rule].flat().includes(tool))
+    .map(([name]) => name);
 }

@@ -11,19 +11,33 @@ export function formatFault({ path, message }: Fault): string {
 }
 
 export type ErrorCode =
+  /** The call's arguments or options are wrong. */
   | 'usage'
+  /** The config or a setting is wrong. */
   | 'invalid-config'
+  /** The plan cannot be read, or is over a limit. Any other fault gives an `invalid` ledger. */
   | 'invalid-plan'
+  /** A different saga has this id. */
   | 'id-in-use'
+  /** No saga has this id. */
   | 'not-found'
+  /** The saga did not accept the decision. The message says why. */
   | 'refused'
+  /** Temporal cannot be reached. A saga that was started is intact. */
   | 'no-server'
+  /** No worker serves the task queue. A saga that was started is intact. */
   | 'no-worker'
+  /** A large value needs a blob store that this client cannot reach. */
   | 'no-store'
+  /** An encryption key is missing or wrong. */
   | 'no-key'
+  /** The workflow's code fails on every task. */
   | 'stalled'
+  /** The wait ended. The saga goes on. */
   | 'timeout'
+  /** A later release wrote the ledger. Upgrade this client. */
   | 'unknown-format'
+  /** An unexpected error, which is in `cause`. The request may have been carried out: see `takeback show`. */
   | 'internal';
 
 // A registered symbol, so that `instanceof` holds when a tool and its worker load different copies of the package.

@@ -26,6 +26,10 @@ export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+export function isStrings(value: unknown): value is string[] {
+  return Array.isArray(value) && value.every((item) => typeof item === 'string');
+}
+
 /** JSON text with sorted keys, so that equal values give equal text. */
 export function canonical(value: unknown): string {
   function sorted(_key: string, item: unknown): unknown {

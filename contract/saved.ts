@@ -2,17 +2,7 @@
 import type { Saved, Step } from './step.js';
 import { oneLine, shellWord } from './text.js';
 
-export type Copy = { path: string } & (
-  { mode: number; content: { $blob: string; bytes: number } } | { target: string }
-);
-
-/** What one attempt of an undo stored. Each `path` counts from `root`, or from the working directory if there is none. */
-export interface Copies {
-  root?: string;
-  files: Copy[];
-  /** The paths, or other parts of a state, that the attempt set out to restore. */
-  restoring?: string[];
-}
+export type { Copies, Copy } from './blobs.js';
 
 const STEPS_NAMED = 10;
 

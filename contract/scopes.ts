@@ -1,8 +1,5 @@
 // What each agent may call. Scopes bar calls only: an undo or a lookup is never asked about.
-import { z } from 'zod';
-import { type Check, fields, is, isLine, named } from './checks.js';
 import type { Fault } from './errors.js';
-import { isObject } from './json.js';
 import { coversResource, matches, mayClimb } from './patterns.js';
 import { faultAt, type Path } from './plan/faults.js';
 import { choices } from './suggest.js';
@@ -30,54 +27,40 @@ interface ScopedCall {
   resources?: string[];
 }
 
-const listOf = (what: string, test: (item: unknown) => boolean): Check =>
-  is(`a list of ${what}`, (value) => Array.isArray(value) && Array.from(value).every(test));
-const isPattern = (item: unknown): boolean => typeof item === 'string' && item !== '' && !mayClimb(item);
-const time = z.union([z.date(), z.iso.datetime({ offset: true }), z.iso.datetime({ offset: true, precision: -1 })]);
-
-export const checkPermissions: Check = listOf('names, such as ["billing:write"]', isLine);
-
-const checkGrant = fields(
-  {
-    tools: listOf(`tools' names, such as ["billing.*"]`, isLine),
-    resources: listOf('patterns with no "." or ".." segment, such as ["customer:*"]', isPattern),
-    permissions: checkPermissions,
-    expires: is('a time with its zone, such as "2030-01-31T18:00:00Z"', (value) => time.safeParse(value).success),
-  } satisfies Record<keyof Grant, Check>,
-  ['tools'],
-);
-
-function placed<T>(scope: T | T[], path: Path): [T, Path][] {
-  return Array.isArray(scope) ? Array.from(scope, (grant, index) => [grant, [...path, index]]) : [[scope, path]];
+function grantsIn(scopes: Scopes | undefined): [Grant, Path][] {
+  return Object.entries(scopes ?? {}).flatMap(([agent, scope]): [Grant, Path][] =>
+    Array.isArray(scope)
+      ? scope.map((grant, index) => [grant, ['scopes', agent, index]])
+      : [[scope, ['scopes', agent]]],
+  );
 }
 
-/** A limit that is read from an unset variable must not pass for no limit. */
-function unsetLimits(grant: unknown, path: Path): Fault[] {
-  return ['resources', 'expires']
-    .filter((field) => isObject(grant) && field in grant && grant[field] === undefined)
+/** The scopes that do not mean what they seem to. */
+export function scopeFaults(scopes: Scopes | undefined, tools: ReadonlyMap<string, { tool: Tool }>): Fault[] {
+  const patterns = Object.keys(scopes ?? {}).filter((agent) => agent.includes('*'));
+  return [
+    ...patterns.map((agent) => faultAt(['scopes', agent], "an agent's name is no pattern; list each agent")),
+    ...grantsIn(scopes).flatMap(([grant, path]) => [...unsetLimits(grant, path), ...unusableTools(grant, path, tools)]),
+  ];
+}
+
+/** A limit that is read from an unset variable must not count as no limit. */
+function unsetLimits(grant: Grant, path: Path): Fault[] {
+  return (['resources', 'expires'] as const)
+    .filter((field) => field in grant && grant[field] === undefined)
     .map((field) => faultAt([...path, field], 'is undefined; give it a value, or leave it out for no limit'));
 }
 
-export const checkScopes: Check = named((scope, path) => [
-  ...(String(path.at(-1)).includes('*') ? [faultAt(path, "an agent's name is no pattern; list each agent")] : []),
-  ...placed(scope, path).flatMap(([grant, at]) => [...checkGrant(grant, at), ...unsetLimits(grant, at)]),
-]);
-
-/** The grants that name a tool and could never let it through. */
-export function scopeFaults(scopes: Scopes | undefined, tools: ReadonlyMap<string, { tool: Tool }>): Fault[] {
-  const grants = Object.entries(scopes ?? {}).flatMap(([agent, scope]) => placed(scope, ['scopes', agent]));
-  return grants.flatMap(([grant, path]) =>
-    grant.tools.flatMap((name, index) => {
-      const at = [...path, 'tools', index];
-      const tool = tools.get(name)?.tool;
-      if (tool && grant.resources && !tool.resources)
-        return [faultAt(at, `${name} declares no resources; declare them, or move it to a grant without "resources"`)];
-      const lacking = tool ? lackedBy(grant, tool) : [];
-      return lacking.map((each) =>
-        faultAt(at, `${name} needs ${excerpt(each)}; add that to the grant's "permissions"`),
-      );
-    }),
-  );
+/** The tools that the grant names and could never allow. */
+function unusableTools(grant: Grant, path: Path, tools: ReadonlyMap<string, { tool: Tool }>): Fault[] {
+  return grant.tools.flatMap((name, index) => {
+    const at = [...path, 'tools', index];
+    const tool = tools.get(name)?.tool;
+    if (tool && grant.resources && !tool.resources)
+      return [faultAt(at, `${name} declares no resources; declare them, or move it to a grant without "resources"`)];
+    const lacking = tool ? lackedBy(grant, tool) : [];
+    return lacking.map((each) => faultAt(at, `${name} needs ${excerpt(each)}; add that to the grant's "permissions"`));
+  });
 }
 
 function lackedBy({ permissions: granted = [] }: Grant, { permissions = [] }: Tool): string[] {

@@ -1,36 +1,24 @@
 // Checks a tool's `secrets`, and keeps their values out of what a check reports.
-import type { Catalog, CatalogEntry } from './catalog.js';
-import { type Check, is, isLine } from './checks.js';
 import { scrubbingClips } from './clipping.js';
 import type { Fault } from './errors.js';
 import { isObject } from './json.js';
-import { parseKeys } from '../platform/codec/keys.js';
-import type { CheckedPlan } from './plan/check.js';
 import { faultAt } from './plan/faults.js';
-import { planScrubber, secretNames } from './plan/hide.js';
 import type { ToolSchema } from './plan/schema.js';
 import { REDACTED, Scrubber } from './scrub.js';
 import { isPlainlySecret } from './secret-names.js';
-import { givenSecrets, mask, type Place, PLACES, secretsIn } from './secrets.js';
+import { givenSecrets, type Place, PLACES, secretsIn } from './secrets.js';
 import { didYouMean } from './suggest.js';
 import { excerpt } from './text.js';
+import type { Tool } from './tool.js';
 
 /** How many of a call's unknown fields are looked at, so that a flood of them cannot stall the worker. */
 const UNKNOWN_FIELDS = 20;
 
-const aList = is('a list of field names', Array.isArray);
-const aName = is(
-  'a name such as "password" or "card.number", with no index or "*": a name holds in each item of a list',
-  (name) => isLine(name) && name.split('.').every((part) => /^[^*[\]]+$/.test(part) && part.trim() === part),
-);
-
-export const checkSecrets: Check = (value, path) =>
-  Array.isArray(value) ? Array.from(value).flatMap((name, index) => aName(name, [...path, index])) : aList(value, path);
-
-export const checkKeys: Check = (value, path) => {
-  const keys = parseKeys(value);
-  return typeof keys === 'string' ? [faultAt(path, keys)] : [];
-};
+interface ToolSchemas {
+  tool: Tool;
+  input: ToolSchema;
+  output?: ToolSchema;
+}
 
 function fieldsIn(schema: unknown): string[] {
   if (typeof schema !== 'object' || schema === null) return [];
@@ -45,7 +33,7 @@ function keysIn(value: unknown, found = new Set<string>()): Set<string> {
 }
 
 /** A misspelt name would hide nothing. Results and snapshots may have fields that no schema lists, so only a near miss counts. */
-export function secretFaults(tools: ReadonlyMap<string, CatalogEntry>): Fault[] {
+export function secretFaults(tools: ReadonlyMap<string, ToolSchemas>): Fault[] {
   return [...tools.values()].flatMap(({ tool, input, output }) =>
     (tool.secrets ?? []).flatMap((name, index) => {
       const parts = name.split('.');
@@ -61,7 +49,7 @@ export function secretFaults(tools: ReadonlyMap<string, CatalogEntry>): Fault[] 
 }
 
 /** If a call lacks a secret field, the values of the fields that its tool does not have. One may be that secret. */
-export function misnamedSecrets(args: unknown, { tool, input }: CatalogEntry): string[] {
+export function misnamedSecrets(args: unknown, { tool, input }: ToolSchemas): string[] {
   if (!tool.secrets?.length) return [];
   const declared = tool.secrets.map((name) => name.toLowerCase().split('.').at(-1));
   const [known, given] = [fieldsIn(input.jsonSchema), keysIn(args)];
@@ -71,7 +59,7 @@ export function misnamedSecrets(args: unknown, { tool, input }: CatalogEntry): s
 }
 
 /** The schema, with faults that do not quote a secret. */
-export function discreet(schema: ToolSchema, names: string[] | undefined, place: Place): ToolSchema {
+export function withSecretsHidden(schema: ToolSchema, names: string[] | undefined, place: Place): ToolSchema {
   if (!names?.length && !(place === 'args' && fieldsIn(schema.jsonSchema).some(isPlainlySecret))) return schema;
   return {
     ...schema,
@@ -93,20 +81,5 @@ export function discreet(schema: ToolSchema, names: string[] | undefined, place:
       });
       return { faults: outcome.faults.map(hide) };
     },
-  };
-}
-
-/** A checked plan, for showing. */
-export function redactPlan<Plan extends CheckedPlan>(plan: Plan, catalog: Catalog): Plan {
-  const { namesOf } = secretNames(catalog);
-  const scrubber = planScrubber(plan.steps, undefined, catalog);
-  const text = (sentence: string): string => scrubber.text(sentence);
-  const hide = (fault: Fault): Fault => ({ ...fault, message: text(fault.message) });
-  return {
-    ...plan,
-    goal: plan.goal && text(plan.goal),
-    steps: plan.steps.map((step) => ({ ...step, args: mask(step.args, namesOf(step.tool), 'args', text) })),
-    faults: plan.faults.map(hide),
-    warnings: plan.warnings.map(hide),
   };
 }

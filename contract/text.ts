@@ -1,4 +1,5 @@
 // An agent's text must stay text wherever it is shown.
+import { LIMITS } from './limits.js';
 
 /** Control characters, line separators, and the marks that reorder text. */
 const UNPRINTABLE = /[\p{Cc}\p{Cs}\u2028\u2029\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/gu;
@@ -8,6 +9,13 @@ export function oneLine(text: string): string {
   return text
     .replace(/\r?\n|\t/g, ' ')
     .replace(UNPRINTABLE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** Whether it can be a name: one line that is neither blank nor too long. */
+export function isLine(value: unknown): value is string {
+  return (
+    typeof value === 'string' && value.trim() !== '' && value.length <= LIMITS.nameLength && oneLine(value) === value
+  );
 }
 
 /** Set where secrets are known: see clipping.ts. */

@@ -1,9 +1,8 @@
 import type { Catalog, CatalogEntry } from './catalog.js';
-import type { Rule } from './config.js';
+import { namingRules, type Rule } from './config.js';
 import { formatDuration } from './duration.js';
 import type { JsonObject } from './json.js';
 import { TIERS, type Reversibility, type Terms, type Tier } from './ledger.js';
-import { namingRules } from './rules.js';
 
 export interface ToolReport {
   name: string;

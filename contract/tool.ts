@@ -21,6 +21,7 @@ type Returned<Output> = Output extends z.ZodType ? z.input<Output> : unknown;
 export interface HookContext<Args = Untyped> extends Identity {
   /** The host's trace id, where the saga's `context` has one. */
   traceId?: string;
+  /** The arguments, parsed by `input`. */
   args: Args;
   /** The idempotency key: at most 64 of `A-Za-z0-9_-`, and the same on every retry. */
   key: string;
@@ -30,8 +31,11 @@ export interface HookContext<Args = Untyped> extends Identity {
   startedAt: Date;
   /** Nothing may be sent after this. A provider that enforces a deadline can be given it. */
   notAfter: Date;
+  /** The saga's id. */
   saga: string;
+  /** The step's id. */
   step: string;
+  /** A pino logger that carries the saga, the step and the key. */
   log: Logger;
   /** Holds large content, such as a file's bytes, for as long as this step may need it. */
   blobs: Blobs;
@@ -47,8 +51,11 @@ export interface RunContext<Args = Untyped> extends HookContext<Args> {
 }
 
 export interface ResultContext<Args = Untyped, Result = Untyped, State = Untyped> extends HookContext<Args> {
+  /** What the call returned. */
   result: Result;
+  /** The snapshot from before the call. */
   before: State;
+  /** The state that the call left. */
   after: State;
 }
 
@@ -71,7 +78,9 @@ export type Objection = string | undefined | null | false | void;
 interface ToolBase<Input, Output, Result, State> {
   /** Letters, digits, `_`, `-` and dots, such as `billing.charge`. */
   name: string;
+  /** What the tool does, for people and models. */
   description?: string;
+  /** A zod schema or a JSON Schema for the arguments. */
   input?: Input;
   /** Lets a plan's references be checked. A result that does not fit counts as a broken postcondition. */
   output?: Output;
@@ -108,7 +117,9 @@ interface ToolBase<Input, Output, Result, State> {
   verifyUndo?: (
     context: UndoContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>,
   ) => Awaitable<boolean | string | { residue?: string; alreadyBack?: string[] } | void>;
+  /** Named rules that run before the call. Each returns a reason to stop, or nothing. A reason fails the step, with nothing sent. */
   guards?: Record<string, (context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> }) => Awaitable<Objection>>;
+  /** Named rules on the result. A reason or a throw undoes the step and stops a plan; at tier 2 or 3 the saga waits for a person. */
   postconditions?: Record<
     string,
     (context: ResultContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => Awaitable<Objection>
@@ -131,6 +142,7 @@ interface ToolBase<Input, Output, Result, State> {
   correction?: string;
   /** How long after the call the provider accepts its undo. */
   undoWindow?: Duration;
+  /** The undo waits at a gate. */
   undoNeedsApproval?: boolean;
   /** For each attempt, and each other hook. The default is 30 seconds. */
   timeout?: Duration;
@@ -186,7 +198,10 @@ export type ToolDefinition<Input, Output, Result, State> = ToolBase<Input, Outpu
 
 /** A tool, with its own types erased. */
 export type Tool = ToolBase<Schema, Schema, Untyped, Untyped> & {
+  /** Whether the call can be undone, which sets how many approvals it needs. It may be a function of the call. */
   reversibility: Chosen<Untyped, Reversibility>;
+  /** Takes the call back. It may return `{ residue }` for what it could not take back, and `{ alreadyBack }` to name
+   * the parts that someone else had already taken back. */
   undo?: (context: UndoContext) => unknown;
 };
 

@@ -24,7 +24,7 @@ export function isFile(path: string): boolean {
   }
 }
 
-/** What a loader may take the path to mean. TypeScript's `../contract/rules.js` can be rules.ts. */
+/** What a loader may take the path to mean. TypeScript's `./rules.js` can be rules.ts. */
 function candidatesFor(path: string): string[] {
   if (EXTENSIONS.some((extension) => path.endsWith(extension)))
     return [path, path.replace(/\.([cm]?)js(x?)$/, '.$1ts$2')];

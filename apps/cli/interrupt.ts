@@ -14,6 +14,18 @@ export function interrupt(): void {
   process.exit(EXIT.interrupted);
 }
 
+function stopAtOnce(): void {
+  const message = 'Interrupted before the command finished.';
+  warn('', message);
+  printJson({ error: { code: 'interrupted', message, faults: [] } });
+  process.exit(EXIT.interrupted);
+}
+
+/** Until `catchInterrupts` is called, Ctrl-C ends the process at once, and says so. */
+export function exitOnInterrupt(): void {
+  process.on('SIGINT', stopAtOnce);
+}
+
 /**
  * From here on, the first signal asks the command to wind down, and the second ends the process. A command with its
  * own way to stop gives `onSignal`, which must abort `stopping` when it is first called.
@@ -25,7 +37,7 @@ export function catchInterrupts(onSignal = interrupt, stopping = interrupted): v
     // npm and npx pass on the Ctrl-C that the terminal has already sent, so one key press can arrive twice.
     if (!stopping.aborted || Date.now() - first > 200) onSignal();
   };
-  process.on('SIGINT', heard).on('SIGTERM', heard);
+  process.on('SIGINT', heard).on('SIGTERM', heard).off('SIGINT', stopAtOnce);
 }
 
 export async function untilInterrupted(): Promise<void> {

@@ -22,7 +22,8 @@ function resultOf(text: string): Json {
   try {
     return parseJson(text);
   } catch (error) {
-    throw new TakebackError('usage', `The result is not JSON. ${messageOf(error)}`);
+    if (!(error instanceof TakebackError)) throw error;
+    throw new TakebackError('usage', 'The result is not JSON. Nothing was decided.', { faults: error.faults });
   }
 }
 

@@ -1,6 +1,6 @@
 // One saga as the page sees it. Whatever is made from a ledger is redacted here.
 import { redactLedger, redactWith } from '../../contract/secrets.js';
-import { pointOfNoReturn } from '../../workflows/machine/step/effects.js';
+import { pointOfNoReturn } from '../../workflows/machine/index.js';
 import { withWhole } from '../../client/blobs.js';
 import type { Operator } from '../../client/operator/index.js';
 import { everyStuck } from '../../client/standing.js';

@@ -3,12 +3,13 @@ import { messageOf, TakebackError, type Fault } from '../errors.js';
 import type { Json } from '../json.js';
 import type { Identity } from '../ledger.js';
 import { maskFaults } from '../masks.js';
+import { mask } from '../secrets.js';
 import { suggest } from '../suggest.js';
 import { excerpt, oneLine } from '../text.js';
 import { fitArguments, sizeFaults } from './arguments.js';
 import { capped, faultAt, formatPath, under } from './faults.js';
 import type { KnownArguments } from './foresee.js';
-import { withoutSecrets } from './hide.js';
+import { planScrubber, secretNames } from './hide.js';
 import { describeTypes, Outline } from './outline.js';
 import { loadPlan } from './read.js';
 import { type ScopedStep, scopeFindings } from './scope.js';
@@ -107,12 +108,13 @@ async function check(plan: Json, catalog: Catalog, caller: Identity | undefined)
     earlier.set(id, entry);
   }
   const scoped = caller ? scopeFindings(placed, catalog, caller) : { faults: [], warnings: [] };
-  const written = steps.map(({ tool }, index) => ({ tool, written: drafts[index]?.args }));
-  const hide = withoutSecrets(written, caller?.context, catalog);
+  const written = steps.map(({ tool }, index) => ({ tool, args: drafts[index]?.args }));
+  const all = capped([...faults, ...scoped.faults]);
+  const scrubber = all.length > 0 ? planScrubber(written, caller?.context, catalog) : undefined;
   return {
     ...heading,
     steps,
-    faults: hide(capped([...faults, ...scoped.faults])),
+    faults: scrubber ? all.map(({ path, message }) => ({ path, message: scrubber.text(message) })) : [],
     warnings: capped([
       ...orderWarnings(placed, catalog),
       ...groupWarnings(placed, catalog),
@@ -134,4 +136,19 @@ export async function checkPlan(plan: unknown, catalog: Catalog, caller?: Identi
     const faults = known ? error.faults : [faultAt([], `the plan could not be checked: ${oneLine(messageOf(error))}`)];
     return { steps: [], faults, warnings: [] };
   }
+}
+
+/** A checked plan, for showing. */
+export function redactPlan<Plan extends CheckedPlan>(plan: Plan, catalog: Catalog): Plan {
+  const { namesOf } = secretNames(catalog);
+  const scrubber = planScrubber(plan.steps, undefined, catalog);
+  const text = (sentence: string): string => scrubber.text(sentence);
+  const hide = (fault: Fault): Fault => ({ ...fault, message: text(fault.message) });
+  return {
+    ...plan,
+    goal: plan.goal && text(plan.goal),
+    steps: plan.steps.map((step) => ({ ...step, args: mask(step.args, namesOf(step.tool), 'args', text) })),
+    faults: plan.faults.map(hide),
+    warnings: plan.warnings.map(hide),
+  };
 }

@@ -1,8 +1,7 @@
 // A step's resources, as far as they can be told before the plan runs.
 import { z } from 'zod';
 import type { CatalogEntry } from '../catalog.js';
-import { isStrings } from '../checks.js';
-import { isObject } from '../json.js';
+import { isObject, isStrings } from '../json.js';
 import type { Identity } from '../ledger.js';
 import type { HookContext } from '../tool.js';
 import type { Path } from './faults.js';
@@ -46,7 +45,7 @@ export function foreseeResources(
       lazy((key) => (Object.hasOwn(given, key) ? given[key] : unknown())) as HookContext,
     );
     if (found instanceof Promise) found.catch(() => undefined);
-    return !guessed && isStrings(found) ? (found as string[]) : undefined;
+    return !guessed && isStrings(found) ? found : undefined;
   } catch {
     return undefined;
   }

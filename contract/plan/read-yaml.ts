@@ -31,6 +31,10 @@ function scalarFault({ value, source, type, range }: Scalar.Parsed, text: string
   return cut ? 'YAML reads "#" as the start of a comment; put the text in quotes, or a space after "#"' : undefined;
 }
 
+/**
+ * In place of the library's `toJS`. Its alias limit counts uses and not size, so it refuses 100 steps that merge one
+ * anchor, and with a higher limit it takes quadratic time.
+ */
 function convertDocument(root: ParsedNode, text: string, faults: TextFaults): Json {
   const anchors = new Map<string, { value: Json; size: number }>();
   // Counts what aliases expand to, without expanding them.

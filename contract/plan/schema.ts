@@ -1,10 +1,9 @@
 import type { z } from 'zod';
 import { formatFault, type Fault } from '../errors.js';
 import { isObject, type JsonObject } from '../json.js';
-import { forwarding, isForwarded } from '../../platform/mcp/forwarded.js';
 import type { Schema } from '../tool.js';
 import { ENOUGH_FAULTS, Places, type Path } from './faults.js';
-import { explain } from './issues.js';
+import { explain, type Validator } from './issues.js';
 import { Outline } from './outline.js';
 import { jsonSchemaValidator } from './schema-json.js';
 import { describeZod, zodValidator } from './schema-zod.js';
@@ -24,6 +23,10 @@ export interface ToolSchema {
    */
   parse(value: unknown, holes?: Path[]): Promise<{ value: unknown } | { faults: Fault[] }>;
 }
+
+/** Under this key, a schema may hold a function that changes how values are validated against it. */
+export const WRAP_VALIDATOR = Symbol.for('takeback.wrapValidator');
+type Wrappable = { [WRAP_VALIDATOR]?: (validate: Validator, outline: Outline) => Validator };
 
 const KEYWORDS = ['type', 'properties', '$ref', 'anyOf', 'oneOf', 'allOf', 'enum', 'const', 'items', 'required'];
 
@@ -48,7 +51,7 @@ export function toolSchema(schema: Schema = { type: 'object' }): ToolSchema {
   const jsonSchema = strips ? describeZod(schema) : plainSchema(schema);
   const own = strips ? zodValidator(schema) : jsonSchemaValidator(jsonSchema);
   const outline = Outline.of(jsonSchema);
-  const validate = isForwarded(schema) ? forwarding(own, outline) : own;
+  const validate = (schema as Wrappable)[WRAP_VALIDATOR]?.(own, outline) ?? own;
   return {
     jsonSchema,
     outline,

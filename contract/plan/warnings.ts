@@ -1,7 +1,7 @@
 import type { Catalog, CatalogEntry } from '../catalog.js';
+import { namingRules } from '../config.js';
 import { formatDuration } from '../duration.js';
 import type { Fault } from '../errors.js';
-import { namingRules } from '../rules.js';
 import { excerpt } from '../text.js';
 import { ENOUGH_FAULTS, faultAt, type Path } from './faults.js';
 import { Cursor, eachMember } from './values.js';

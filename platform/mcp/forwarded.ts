@@ -2,17 +2,16 @@
 // own defaults, and a default in a partial update would overwrite a field that the client left out.
 import type { Validator } from '../../contract/plan/issues.js';
 import type { Outline } from '../../contract/plan/outline.js';
+import { WRAP_VALIDATOR } from '../../contract/plan/schema.js';
 import { hasMembers, mapMembers } from '../../contract/plan/values.js';
 import { held, withRoundedNumbers } from './exact-numbers.js';
 
-const FORWARDED = Symbol.for('takeback.forwarded');
-
 export const forwarded = (schema: object): Record<string, unknown> => ({
   ...withRoundedNumbers(schema),
-  [FORWARDED]: true,
+  [WRAP_VALIDATOR]: forwarding,
 });
 
-export const isForwarded = (schema: object): boolean => FORWARDED in schema;
+export const isForwarded = (schema: object): boolean => WRAP_VALIDATOR in schema;
 
 /** A client that is written in JavaScript can only send a 19-digit id in quotes. */
 function withQuotedNumbersHeld(value: unknown, outline: Outline): unknown {
@@ -22,7 +21,7 @@ function withQuotedNumbersHeld(value: unknown, outline: Outline): unknown {
   return mapMembers(value, (member, key) => withQuotedNumbersHeld(member, narrowed.member(key)));
 }
 
-export function forwarding(validate: Validator, outline: Outline): Validator {
+function forwarding(validate: Validator, outline: Outline): Validator {
   return async (given, holes) => {
     const value = withQuotedNumbersHeld(given, outline);
     return { value, issues: (await validate(withRoundedNumbers(value), holes)).issues };

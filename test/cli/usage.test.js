@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
-import { BIN, Project } from './project.js';
+import { BIN, Project, until } from './project.js';
 
 const project = new Project();
 afterAll(() => project.remove());
@@ -104,4 +104,14 @@ test('a reader that goes away causes no error', async () => {
   const run = project.start(['--help']);
   run.child.stdout.destroy();
   expect(await run.done).toMatchObject({ code: 0, stderr: '' });
+});
+
+test('Ctrl-C while the config loads says so, and starts no server', async () => {
+  project.write('slow.mjs', `console.error('loading');\nawait new Promise((done) => setTimeout(done, 60_000));`);
+  const run = project.start(['run', project.plan(['file.write']).file, '--config', 'slow.mjs', '--json']);
+  await until(() => expect(run.stderr).toContain('loading'));
+  run.child.kill('SIGINT');
+  expect(await run.done).toMatchObject({ code: 130, stderr: expect.stringContaining('Interrupted') });
+  expect(JSON.parse(run.stdout).error.code).toBe('interrupted');
+  expect(existsSync(project.path('.takeback'))).toBe(false);
 });

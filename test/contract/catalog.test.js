@@ -104,3 +104,25 @@ test.each([
   expect(report(undoable('a', open)).cannotGuarantee.join()).toMatch(gap);
   expect(report(undoable('a', { ...open, ...closing })).cannotGuarantee.join()).not.toMatch(gap);
 });
+
+test.each([
+  [{ tools: [], gates: new Map() }, /^gates: expected an object/],
+  [Promise.resolve({ tools: [] }), /expected an object, got a promise/],
+  [{}, /^tools: missing; expected a list of tools$/],
+  [{ tools: [{ name: 'a', run }] }, /^tools.a.reversibility: missing; expected "read", /],
+  [{ tools: [{ ...send, confirm: 'yes' }] }, /^tools.send.confirm: expected true, false or a function, got "yes"$/],
+  [{ tools: [], mcp: { a: { command: [] } } }, /^mcp.a.command: expected a list: the program/],
+  [{ tools: [], mcp: { a: { url: 'x', cwd: '.' } } }, /^mcp.a.cwd: unknown field$/],
+  [{ tools: [], encryptionKeys: 'HUSH' }, /^encryptionKeys: key 1 does not start(?!.*HUSH)/],
+])('refuses unsound config %#, with one fault', (config, fault) => expect(faultsOf(config)).toMatch(fault));
+
+test('takes the environment as a map, a tool that is an instance, and an unknown field that is undefined', () => {
+  class Tool {
+    name = 'a';
+    reversibility = 'read';
+    run() {}
+  }
+  const tool = new Tool();
+  const catalog = buildCatalog({ tools: [tool], mcp: { a: { command: ['a'], env: process.env } }, other: undefined });
+  expect(catalog.tools.get('a').tool).toBe(tool);
+});

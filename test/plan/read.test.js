@@ -40,6 +40,11 @@ test('reads comments, trailing commas, flow YAML, a one-line fence and merged an
   expect(readPlan('- &a { x: 1, y: 2 }\n- { y: 3, <<: *a }')[1]).toEqual({ x: 1, y: 3 });
 });
 
+test('every step of the longest plan may merge one anchor', () => {
+  const steps = readPlan(`- &a { tool: a }\n${'- { <<: *a }\n'.repeat(LIMITS.steps - 1)}`);
+  expect(steps).toEqual(Array(LIMITS.steps).fill({ tool: 'a' }));
+});
+
 test('refuses JSON that is cut off at any character', () => {
   for (let length = 1; length < json.length; length++) {
     expect(refusal(() => readPlan(json.slice(0, length)))).toMatch(/^line \d+, column \d+: .*cut off/);

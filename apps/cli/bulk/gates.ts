@@ -3,7 +3,7 @@ import type { SagaSummary } from '../../../contract/ledger.js';
 import { oneLine } from '../../../contract/text.js';
 import { approvalCount, hasExpired } from '../render/gate.js';
 import { brief, red, relativeTime } from '../render/style.js';
-import type { GATE_ORDERS } from '../usage/deciding.js';
+import type { GATE_ORDERS } from '../usage/flags.js';
 
 export interface GateFilter {
   agent?: string;

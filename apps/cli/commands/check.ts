@@ -1,8 +1,7 @@
 import { buildCatalog } from '../../../contract/catalog.js';
 import { TakebackError } from '../../../contract/errors.js';
 import { readIdentity } from '../../../contract/identity.js';
-import { checkPlan } from '../../../contract/plan/check.js';
-import { redactPlan } from '../../../contract/secret-checks.js';
+import { checkPlan, redactPlan } from '../../../contract/plan/check.js';
 import { oneLine, plural } from '../../../contract/text.js';
 import { loadConfig } from '../../../workers/load-config.js';
 import { EXIT } from '../exit.js';

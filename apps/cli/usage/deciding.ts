@@ -1,7 +1,5 @@
 import { type Command, Option } from 'commander';
-import { type Add, credential, limit } from './flags.js';
-
-export const GATE_ORDERS = ['deadline', 'age', 'tier', 'agent', 'tool'] as const;
+import { type Add, credential, GATE_ORDERS, limit } from './flags.js';
 
 function gateFilters(command: Command, when = ''): Command {
   return command

@@ -25,3 +25,5 @@ export const credential = (): Option =>
 export function credentialFile(options: { credential?: string }): string | undefined {
   return options.credential ?? (process.env.TAKEBACK_CREDENTIAL || undefined);
 }
+
+export const GATE_ORDERS = ['deadline', 'age', 'tier', 'agent', 'tool'] as const;
