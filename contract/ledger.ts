@@ -6,7 +6,8 @@ import type { Gate, Remaining, Resolution, Step, Stuck, Time } from './step.js';
 
 export * from './step.js';
 
-/** The version of the ledger and of the journal that stores it. */
+/** The versions of the ledger and of the journal that stores it. A saga keeps the one that it began with. */
+export const FORMATS = [1, 2] as const;
 export const FORMAT = 1;
 
 export const STATUSES = [
@@ -44,7 +45,7 @@ export interface Identity {
 
 /** The record of one saga. Given true tool contracts, nothing in it is untrue of the world. */
 export interface Ledger extends Identity {
-  format: typeof FORMAT;
+  format: (typeof FORMATS)[number];
   id: string;
   /** The host named no agent, so `agent` is the plan's own word. No scope applies to it. */
   agentFromPlan?: true;

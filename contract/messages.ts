@@ -115,6 +115,8 @@ export interface Ahead {
 }
 
 export interface CheckRequest {
+  /** The ledger's format. Absent in format 1. */
+  format?: 2;
   plan: unknown;
   identity: unknown;
   workflowId: string;
@@ -125,6 +127,8 @@ export interface CheckRequest {
 }
 
 export interface CheckedPlan {
+  /** The request's. */
+  format?: 2;
   identity: Identity & { agentFromPlan?: true };
   goal?: string;
   steps: { id: string; tool: string; args: Json; group?: number }[];

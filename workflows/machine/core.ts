@@ -39,10 +39,10 @@ export function unchecked(id: string, startedAt: number): Ledger {
 
 export function begin(
   id: string,
-  { identity, goal, steps, terms, faults, setup, limits }: CheckedPlan,
+  { format = 1, identity, goal, steps, terms, faults, setup, limits }: CheckedPlan,
   now: number,
 ): Ledger {
-  const ledger = { ...unchecked(id, now), ...identity, goal, setup };
+  const ledger: Ledger = { ...unchecked(id, now), format, ...identity, goal, setup };
   if (faults.length > 0) {
     const reason = `the plan has ${plural(faults.length, 'fault')}; nothing was run`;
     return { ...ledger, status: 'invalid', reason, faults, endedAt: timeOf(now) };
