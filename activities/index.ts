@@ -1,7 +1,7 @@
 // The activities: the only code that calls a tool. They reach Temporal and time only through their ports.
 import type { Page } from '../contract/journal.js';
 import { isObject } from '../contract/json.js';
-import type { CheckRequest, LoadRequest, Outcome, VerifyRequest, Work } from '../contract/messages.js';
+import type { CheckedPlan, CheckRequest, LoadRequest, Outcome, VerifyRequest, Work } from '../contract/messages.js';
 import { ACTIVITIES } from '../contract/names.js';
 import { prepareAhead, withFirstBatch } from './ahead.js';
 import { authoriseDecision } from './authorisation/signatures.js';
@@ -10,7 +10,7 @@ import { cannotPerform } from './failure.js';
 import { createHost } from './host.js';
 import { loadPage } from './load.js';
 import { performWork } from './perform.js';
-import type { Activities, Ports } from './ports.js';
+import type { Activities, Ports, Task } from './ports.js';
 import { sendElsewhere } from './routing.js';
 
 export type { Activities, Clock, Ports, RunInfo, Task, Workflows } from './ports.js';
@@ -18,13 +18,17 @@ export type { Activities, Clock, Ports, RunInfo, Task, Workflows } from './ports
 /** The activities of one worker process. */
 export function createActivities(ports: Ports): Activities {
   const host = createHost(ports);
+  async function checkAndPrepare(request: CheckRequest, task: Task): Promise<CheckedPlan> {
+    const checked = await refuseIfDisabled(await checkRequest(request, host), host.switches);
+    return withFirstBatch(request.workflowId, checked, host, task);
+  }
   return {
     [ACTIVITIES.check]: async (request: CheckRequest, task) => {
-      if (request.limits) return checkLiveOptions(request, host);
-      const declined = declineCheck(request, host);
+      const declined = !request.limits && declineCheck(request, host);
       if (declined) return declined;
-      const checked = await refuseIfDisabled(await checkRequest(request, host), host.switches);
-      return withFirstBatch(request.workflowId, checked, host, task);
+      const checked = request.limits ? checkLiveOptions(request, host) : await checkAndPrepare(request, task);
+      // An older worker cannot read this shape, so it stalls instead of writing the older format into this saga.
+      return request.format ? { format: request.format, checked } : checked;
     },
     [ACTIVITIES.ahead]: (batch: Work[], task) => prepareAhead(batch, host, task),
     [ACTIVITIES.verify]: (request: VerifyRequest) =>

@@ -8,6 +8,7 @@ import { reserveConfigsIn, reserveModule } from '../platform/reserved.js';
 import { oneLine } from '../contract/text.js';
 import { readTextFile } from '../platform/text-file.js';
 import { cacheDirectory } from '../platform/cache.js';
+import { checkNamedImports } from '../platform/check-named-imports.js';
 import { findPackage, PACKAGE_ROOT, readManifest } from '../platform/manifest.js';
 
 /** The config file that `path` names, or the nearest one in or above that directory (by default the working one). */
@@ -36,7 +37,9 @@ export async function loadConfig(
   const filename = realpathSync(file);
   const jiti = createJiti(filename, {
     alias: findPackage('takeback', dirname(filename)) ? {} : ownExports(),
-    fsCache: join(cacheDirectory(), 'configs'),
+    // jiti's cache key leaves out plugins, so the folder's name changes when they do.
+    fsCache: join(cacheDirectory(), 'configs-2'),
+    transformOptions: { babel: { plugins: [checkNamedImports] } },
   });
   let config: unknown;
   let loaded: unknown;
