@@ -1,4 +1,5 @@
-// Writes the report of the public surface to api/. With --check, it fails where the code differs from the report.
+// Writes the report of the public surface to api/, and the generated tables of docs/reference.
+// With --check, it fails where the code differs from them.
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, resolve } from 'node:path';
@@ -9,6 +10,7 @@ import { ROUTES } from '../dist/apps/api/app.js';
 import { openApiDocument } from '../dist/apps/api/openapi.js';
 import { defineAgentTools } from '../dist/client/agents/definitions.js';
 import { buildCatalog } from '../dist/contract/catalog.js';
+import { referencePages } from './reference.mjs';
 
 const json = (value) => `${JSON.stringify(value, null, 2)}\n`;
 
@@ -77,6 +79,7 @@ const reports = {
   'api/model-tools.json': json(
     defineAgentTools(buildCatalog({ tools: [] })).map(({ name, inputSchema }) => ({ name, inputSchema })),
   ),
+  ...(await referencePages()),
 };
 for (const [file, now] of Object.entries(reports)) {
   if (!process.argv.includes('--check')) writeFileSync(file, now);

@@ -30,13 +30,17 @@ declare const billing: {
 declare const catalog: {
   price(sku: string, options: Options): Promise<number>;
   setPrice(sku: string, cents: number, options: Options): Promise<void>;
-  findPriceChange(sku: string, options: Options): Promise<{ cents: number } | undefined>;
 };
 declare const carts: {
   load(id: string): Promise<Cart | undefined>;
   compareAndSwap(id: string, expected: Cart, value: Cart): Promise<boolean>;
 };
-declare const desk: { openTickets(): Promise<number> };
+declare const desk: {
+  openTickets(): Promise<number>;
+  open(title: string, options: Options): Promise<{ id: string }>;
+  find(options: Options): Promise<{ id: string } | undefined>;
+  close(id: string, options: Options): Promise<void>;
+};
 declare const users: { setPassword(user: string, password: string): Promise<{ recoveryCode: string }> };
 declare const pager: { page(message: string): Promise<void> };
 declare function build(root: string, theme: string, options: Options): Promise<void>;

@@ -13,7 +13,15 @@ import { workspace } from 'takeback/workspace';
 export const world = {};
 
 export const resetWorld = () =>
-  Object.assign(world, { charges: new Map(), price: 1000, cart: undefined, sent: [], pages: [], refundsFail: false });
+  Object.assign(world, {
+    charges: new Map(),
+    price: 1000,
+    cart: undefined,
+    tickets: new Map(),
+    sent: [],
+    pages: [],
+    refundsFail: false,
+  });
 
 const billing = {
   charge: async ({ cents }, { key }) => (world.charges.set(key, cents), { id: key, declined: false }),
@@ -52,7 +60,12 @@ export function givens() {
       compareAndSwap: async (_id, expected, value) =>
         isDeepStrictEqual(world.cart ?? { items: [] }, expected) && Boolean((world.cart = value)),
     },
-    desk: { openTickets: async () => 0 },
+    desk: {
+      openTickets: async () => world.tickets.size,
+      open: async (title, { reference }) => (world.tickets.set(reference, title), { id: reference }),
+      find: async ({ reference }) => (world.tickets.has(reference) ? { id: reference } : undefined),
+      close: async (id) => void world.tickets.delete(id),
+    },
     users: { setPassword: async (_user, password) => (world.sent.push(password), { recoveryCode: 'RC-123456' }) },
     pager: { page: async (message) => void world.pages.push(message) },
     build: (root, theme) => writeFile(join(root, 'index.html'), theme),

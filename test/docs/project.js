@@ -12,7 +12,7 @@ const FILES = {
   'given.d.ts': read('test/docs/given.d.ts'),
   'billing.ts': 'const given = billing;\nexport { given as billing };',
   'notes-contract.ts': "export { contract } from './mcp-1.js';",
-  'takeback.config.ts': "export { observe } from './drill-1.js';\nconst given = config;\nexport default given;",
+  'takeback.config.ts': "export { observe } from './testing-3.js';\nconst given = config;\nexport default given;",
 };
 
 /** Exports what a block has made, so that a test can look at it. */

@@ -73,17 +73,24 @@ const withMail = () => ({ steps: [...globalThis.plan.steps, MAIL] });
 /** Each is given `block`, which runs the block and resolves to what it has made. */
 const runs = {
   'README-1': async (block) => thereAndBack((await block()).default, globalThis.plan, charged, [4200]),
-  async 'README-2'(block) {
+  async 'tutorial-1'(block) {
     const { live } = await block();
     const { takeback } = await open();
     expect((await takeback.get(live.id).ledger()).steps).toMatchObject([{ tool: 'files.write', state: 'undone' }]);
     expect(text('site/pricing.md')).toBeNull();
   },
-  async 'tools-1'(block) {
+  'tools-1': async (block) => thereAndBack({ tools: [(await block()).charge] }, globalThis.plan, charged, [4200]),
+  async 'tools-2'(block) {
     const step = { tool: 'catalog.set_price', args: { sku: 'A-1', cents: 1200 } };
     await thereAndBack({ tools: [(await block()).setPrice] }, step, () => world.price, 1200);
   },
-  async 'tools-2'(block) {
+  async 'tools-3'(block) {
+    const step = { tool: 'desk.open', args: { title: 'Late order' } };
+    await thereAndBack({ tools: [(await block()).openTicket] }, step, () => [...world.tickets.values()], [
+      'Late order',
+    ]);
+  },
+  async 'tools-4'(block) {
     const { run } = await open((await block()).default);
     expect((await run({ tool: 'billing.charge', args: { cents: 60_000 } }, { agent: 'shop' })).status).toBe(
       'awaiting-approval',
@@ -106,14 +113,14 @@ const runs = {
     await block();
     expect([(await ended('order-1042')).status, charged(), world.sent]).toEqual(['undone', [], []]);
   },
-  async 'approvals-2'(block) {
+  async 'reference-operations-1'(block) {
     const { ops, run, ended } = await open();
     const { id } = await run(MAIL);
     await until(async () => expect((await ops.inbox({ agent: 'support-bot' })).map(({ id }) => id)).toEqual([id]));
     expect((await block()).outcomes).toMatchObject([{ id, ok: true }]);
     expect([(await ended(id)).status, world.sent]).toEqual(['completed', [MAIL.args]]);
   },
-  async 'on-call-1'(block) {
+  async 'reference-operations-2'(block) {
     const { ops, run, undo, ended } = await open();
     world.refundsFail = true;
     const { id } = await undo(await run(globalThis.plan));
@@ -122,7 +129,7 @@ const runs = {
     await block();
     expect([(await ended(id)).status, charged()]).toEqual(['undone', []]);
   },
-  async 'undo-agent-1'(block) {
+  async 'reference-undo-agent-1'(block) {
     const { takeback, run } = await open();
     const { id } = await run(globalThis.plan);
     await until(async () =>
@@ -131,7 +138,7 @@ const runs = {
     expect((await block()).report.undone).toMatchObject([{ id }]);
     expect(charged()).toEqual([]);
   },
-  async 'audit-1'(block) {
+  async 'reference-audit-1'(block) {
     await (await open()).run({ id: 'order-7', ...globalThis.plan });
     expect((await block()).verdict.intact).toBe(true);
     expect(text('order-7.jsonl')).toContain('billing.charge');
@@ -154,7 +161,7 @@ const runs = {
     expect(world.sent).toEqual(['correct-horse']);
     expect(JSON.stringify(redactLedger(ledger))).not.toMatch(/correct-horse|RC-123456/);
   },
-  async 'deployment-1'(block) {
+  async 'reference-deployment-1'(block) {
     const once = vi.spyOn(process, 'once');
     const running = block();
     const takeback = await connect();
@@ -167,16 +174,22 @@ const runs = {
     process.off('SIGTERM', stop);
     await Promise.all([stop(), running]);
   },
-  'sdk-1': async (block) => expect([(await block()).ledger.status, charged()]).toEqual(['completed', [4200]]),
-  'blobs-1': async (block) => expect((await block()).default.blobs.location).toBe('s3://acme-takeback/takeback'),
-  async 'blobs-2'(block) {
+  'plans-1': async (block) => expect([(await block()).ledger.status, charged()]).toEqual(['completed', [4200]]),
+  'reference-blobs-1': async (block) =>
+    expect((await block()).default.blobs.location).toBe('s3://acme-takeback/takeback'),
+  async 'reference-blobs-2'(block) {
     writeFileSync('big.txt', 'old');
     const step = { tool: 'file.rewrite', args: { path: 'big.txt', text: 'new' } };
     await thereAndBack({ tools: [(await block()).rewrite] }, step, () => text('big.txt'), 'new');
   },
-  'drill-1': async (block) => expect(await (await block()).observe()).toEqual({ balance: 0, tickets: 0 }),
-  'drill-2': async (block) => expect([(await block()).report.verdict, charged()]).toEqual(['passed', []]),
-  async 'notifications-1'(block) {
+  async 'testing-1'(block) {
+    const { steps } = await (await block()).saga.ledger();
+    expect([steps[0].call.attempts.length, charged()]).toEqual([2, [4200]]);
+  },
+  'testing-2': async (block) => expect([await block(), charged(), world.sent]).toEqual([expect.anything(), [], []]),
+  'testing-3': async (block) => expect(await (await block()).observe()).toEqual({ balance: 0, tickets: 0 }),
+  'reference-drill-1': async (block) => expect([(await block()).report.verdict, charged()]).toEqual(['passed', []]),
+  async 'reference-notifications-1'(block) {
     const receiver = await startReceiver();
     const settings = { SLACK_URL: receiver.url('/slack'), HOOK_URL: receiver.url('/hook'), HOOK_SECRET: SECRET };
     for (const [name, value] of Object.entries(settings)) vi.stubEnv(name, value);
@@ -185,7 +198,7 @@ const runs = {
     await undo(await run(globalThis.plan, {}));
     await until(() => expect([world.pages.length, receiver.at('/hook')[0]?.type]).toEqual([1, 'saga.stuck']));
   },
-  async 'notifications-2'(block) {
+  async 'reference-notifications-2'(block) {
     const [rawBody, now] = ['{"type":"saga.stuck"}', new Date()];
     const headers = {
       'webhook-id': 'n1',
@@ -205,8 +218,8 @@ const runs = {
     const step = { tool: 'site.rebuild', args: { theme: 'dark' } };
     await thereAndBack({ tools: [(await block()).rebuild] }, step, () => text('site/index.html'), 'dark');
   },
-  'workspace-3': async (block) => offers({ tools: Object.values(await block()) }, 'site.publish'),
-  async 'workspace-4'(block) {
+  'reference-workspace-1': async (block) => offers({ tools: Object.values(await block()) }, 'site.publish'),
+  async 'reference-workspace-2'(block) {
     writeFileSync('site/logo.png', 'large');
     const step = { tool: 'images.shrink', args: { path: 'logo.png' } };
     await thereAndBack({ tools: [(await block()).shrinkImage] }, step, () => text('site/logo.png'), 'small');
@@ -220,8 +233,8 @@ const runs = {
     offers((await block()).default, 'db.update', 'notes.update');
   },
   'sql-2': async (block) => offers({ tools: (await block()).tools }, 'db.select', 'db.update'),
-  'sql-3': async (block) => offers({ tools: (await block()).tools }, 'db.update'),
-  'sql-4': async (block) => offers({ tools: (await block()).tools }, 'db.delete'),
+  'reference-sql-2': async (block) => offers({ tools: (await block()).tools }, 'db.update'),
+  'reference-sql-1': async (block) => offers({ tools: (await block()).tools }, 'db.delete'),
   'rest-1': async (block) => offers((await block()).default, 'desk.open', 'desk.rename'),
   async 'email-1'(block) {
     vi.stubEnv('SMTP_URL', 'smtp://127.0.0.1:2525');
@@ -233,18 +246,18 @@ const runs = {
     await undo({ args: { id: 'a' }, before: await snapshot({ args: { id: 'a' } }) });
     expect(call).toHaveBeenLastCalledWith('write_note', { id: 'a', text: 'old' });
   },
-  'mcp-2': async (block) => expect(buildCatalog((await block()).default).tools.size).toBe(0),
-  async 'mcp-folders-1'(block) {
+  'reference-mcp-1': async (block) => expect(buildCatalog((await block()).default).tools.size).toBe(0),
+  async 'reference-mcp-servers-1'(block) {
     const config = (await block()).default;
     expect([buildCatalog(config).tools.size, config.mcp.notes.contract]).toEqual([0, expect.any(Function)]);
   },
-  async 'http-api-1'(block) {
+  async 'reference-http-api-2'(block) {
     const { takeback, server } = await block();
     onTestFinished(() => server.close().then(() => takeback.disconnect()));
-    const headers = { authorization: `Bearer ${(await load('http-api-2')).token}` };
+    const headers = { authorization: `Bearer ${(await load('reference-http-api-1')).token}` };
     expect(await (await fetch(`${server.url}/tools`, { headers })).text()).toContain('billing_charge');
   },
-  'http-api-2': async (block) => expect((await block()).token).toMatch(/^[\w-]+\.[\w-]+\.[\w-]+$/),
+  'reference-http-api-1': async (block) => expect((await block()).token).toMatch(/^[\w-]+\.[\w-]+\.[\w-]+$/),
   async 'frameworks-1'(block) {
     const call = { type: 'tool-call', toolCallId: 'c1', toolName: 'billing_charge', input: '{"cents":7}' };
     const model = new MockLanguageModelV3({
