@@ -140,6 +140,9 @@ export interface CheckedPlan {
   limits?: UndoLimits;
 }
 
+/** What the check activity returns. In format 2 the plan is nested. */
+export type CheckResult = CheckedPlan | { format: 2; checked: CheckedPlan };
+
 /** A workflow's run; without `runId`, its latest. */
 export interface RunRef {
   workflowId: string;
