@@ -1,0 +1,30 @@
+import type { Logger } from 'pino';
+import type { Task } from '../../activities/ports.js';
+import type { BlobStore } from '../../contract/blobs.js';
+import type { MemoryWorker } from './worker.js';
+
+/** What travels between a worker and the server. */
+export type Trip = 'workflow-task' | 'commit' | 'activity-task' | 'activity-result' | 'request';
+
+export interface RuntimeOptions {
+  /** The time at which the clock starts. The default is the real time. */
+  now?: number;
+  /** With a seeded one, and tools that do no real I/O, everything repeats exactly. */
+  random?: () => number;
+  store?: BlobStore;
+  logger?: Logger;
+  /** Virtual time stands still while a hook waits for real I/O, for at most its tool's timeout. */
+  realIo?: boolean;
+  /** The secret values that the workers hold. */
+  credentials?: () => string[];
+  /** After how many history events a saga continues as new. */
+  historyEvents?: number;
+  /** How many steps of each kind a live saga's next run takes over. */
+  keptInFull?: () => number | undefined;
+  /** Wraps each attempt of each activity. If it throws, the activity fails. */
+  intercept?: (input: unknown, task: Task, perform: (input: unknown) => Promise<unknown>) => Promise<unknown>;
+  /** How many milliseconds this trip takes. The default is none. */
+  latency?: (trip: Trip) => number;
+  /** Called each time that a worker has finished a hook or a request. It may crash or freeze the worker. */
+  afterStep?: (worker: MemoryWorker, step: string) => void;
+}
