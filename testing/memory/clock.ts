@@ -38,6 +38,11 @@ export class VirtualClock {
     this.#now++;
   }
 
+  /** Moves on towards `time`, but not as far as the next timer. Nothing fires. */
+  nudge(time: number): void {
+    this.#now = Math.max(this.#now, Math.min(time, (this.next()?.at ?? Infinity) - 1));
+  }
+
   setTimeout(callback: () => void, delay: number, kind: Timer['kind'] = 'work'): Timer {
     const timer: Timer = { at: this.#now + delay, kind, callback };
     if (delay <= 0) void Promise.resolve(timer).then(fire);
