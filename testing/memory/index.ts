@@ -1,8 +1,7 @@
 // Stands in for the Temporal server and its workers. It runs the real transition and the real activities, and decides nothing.
 import { pino } from 'pino';
-import type { BlobStore } from '../../contract/blobs.js';
+import { type BlobStore, isStored } from '../../contract/blobs.js';
 import type { Catalog } from '../../contract/catalog.js';
-import { isStored } from '../../contract/blobs.js';
 import { isObject } from '../../contract/json.js';
 import type { Ledger } from '../../contract/ledger.js';
 import type { RunRef } from '../../contract/messages.js';
@@ -47,6 +46,7 @@ export class MemoryRuntime {
     this.#server = {
       clock,
       random,
+      options,
       queues: new TaskQueues(clock, { ...options, random }),
       changed: (run) => this.#changed(run),
       answer: (update, answer) => {
@@ -79,6 +79,7 @@ export class MemoryRuntime {
       readSwitch: (target) => Promise.resolve(this.#readSwitch(target)),
       credentials: options.credentials ?? (() => []),
       historyEvents: () => historyEvents,
+      keptInFull: options.keptInFull,
       random,
       uuid: () => this.#newId(),
     };
@@ -128,6 +129,11 @@ export class MemoryRuntime {
     const ledger =
       run.resetAt === undefined ? (run.ledger ?? this.#inherited(run)) : markReset(this.#furthest(run), run.resetAt);
     return run.closed?.how ? markTerminated(ledger, clip(run.closed.how, 500), run.closed.at) : ledger;
+  }
+
+  /** The ledger in the workflow's memory, as its query gives it. It can be ahead of the history. */
+  query(run: Run): Ledger | undefined {
+    return this.#workflows.get(run)?.ledger;
   }
 
   update<Answer>(workflowId: string, name: string, data: unknown): Promise<UpdateResult<Answer>> {

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import type { Task } from '../../activities/ports.js';
 import type { BlobStore } from '../../contract/blobs.js';
+import type { Run } from './run.js';
 import type { MemoryWorker } from './worker.js';
 
 /** What travels between a worker and the server. */
@@ -20,9 +21,13 @@ export interface RuntimeOptions {
   /** After how many history events a saga continues as new. */
   historyEvents?: number;
   /** How many steps of each kind a live saga's next run takes over. */
-  keptInFull?: () => number | undefined;
+  keptInFull?: number;
   /** Wraps each attempt of each activity. If it throws, the activity fails. */
   intercept?: (input: unknown, task: Task, perform: (input: unknown) => Promise<unknown>) => Promise<unknown>;
+  /** Called when the history holds a step's regular activity, with that activity's input. */
+  onScheduled?: (run: Run, input: unknown) => void;
+  /** Takes an error of the workflow's own code, which stalls its run. By default it is thrown. */
+  onError?: (error: unknown) => void;
   /** How many milliseconds this trip takes. The default is none. */
   latency?: (trip: Trip) => number;
   /** Called each time that a worker has finished a hook or a request. It may crash or freeze the worker. */

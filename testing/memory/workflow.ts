@@ -1,6 +1,7 @@
 // Drives the transition for one run, in workflow tasks. What a task does counts only once the task has been committed.
 import type { Caller } from '../../contract/caller.js';
 import { applyChanges, type Page } from '../../contract/journal.js';
+import type { Ledger } from '../../contract/ledger.js';
 import type { UndoLimits } from '../../contract/live.js';
 import type { CheckedPlan, Loaded, LoadRequest, ResumeRequest } from '../../contract/messages.js';
 import { ACTIVITIES, MEMO_KEY, WORKFLOWS } from '../../contract/names.js';
@@ -18,6 +19,7 @@ import {
   validate,
 } from '../../workflows/machine/index.js';
 import type { Timer, VirtualClock } from './clock.js';
+import type { RuntimeOptions } from './options.js';
 import type { Run } from './run.js';
 import type { Ending, TaskQueues } from './task-queues.js';
 import type { MemoryWorker } from './worker.js';
@@ -27,6 +29,7 @@ export interface Server {
   clock: VirtualClock;
   queues: TaskQueues;
   random: () => number;
+  options: RuntimeOptions;
   changed(run: Run): void;
   /** The Update is answered once. */
   answer(update: string, answer: { value: unknown } | Refusal): void;
@@ -62,6 +65,7 @@ interface OpenTask extends ResetPoint {
 }
 
 const TASK_TIMEOUT = 7000;
+const MAX_TURNS = 100_000;
 /** The id of the activity that opens the run. The transition's own ids are never negative. */
 const OPENING = -1;
 const OPENING_OPTIONS = { startToCloseTimeout: 300_000, maximumAttempts: Infinity, summary: '' };
@@ -92,6 +96,10 @@ export class Workflow {
   get #info(): Parameters<typeof initialState>[0] {
     const { workflowId, runId, firstRunId, taskQueue } = this.run;
     return { workflowId, runId, firstRunId, taskQueue };
+  }
+
+  get ledger(): Ledger | undefined {
+    return this.#replayed.saga.ledger;
   }
 
   deliver(event: Incoming): void {
@@ -131,14 +139,13 @@ export class Workflow {
   }
 
   #handle(task: OpenTask, events: Incoming[]): void {
-    const queue = [...events];
-    let advance = false;
-    while (!task.closes && (queue.length > 0 || advance)) {
-      const event = queue.shift();
-      const wanted = this.#apply(task, event ?? { type: 'advance' }, queue);
-      advance = event ? advance || wanted : wanted;
+    const { clock, queues, options } = this.server;
+    try {
+      this.#applyAll(task, [...events]);
+    } catch (error) {
+      if (!options.onError) throw error;
+      return options.onError(error);
     }
-    const { clock, queues } = this.server;
     const commit = (): void => {
       task.committing = true;
       queues.after('commit', () => task.worker.whenRunning(() => this.#commit(task)));
@@ -149,6 +156,15 @@ export class Workflow {
     else task.heartbeat ??= clock.setTimeout(commit, 0.8 * TASK_TIMEOUT);
   }
 
+  #applyAll(task: OpenTask, queue: Incoming[]): void {
+    for (let [advance, turns] = [false, 0]; !task.closes && (queue.length > 0 || advance); turns++) {
+      if (turns === MAX_TURNS) throw new Error(`The workflow task of ${this.run.workflowId} does not end.`);
+      const event = queue.shift();
+      const wanted = this.#apply(task, event ?? { type: 'advance' }, queue);
+      advance = event ? advance || wanted : wanted;
+    }
+  }
+
   /** Returns whether the transition wants to advance. */
   #apply(task: OpenTask, event: Incoming, queue: Incoming[]): boolean {
     const { run, server } = this;
@@ -157,7 +173,7 @@ export class Workflow {
       const opened = this.#open(task, event);
       return opened !== undefined && this.#apply(task, opened, queue);
     }
-    const env: RunEnv = { now: server.clock.now(), random: server.random, history: run.size };
+    const env: RunEnv = { now: server.clock.now(), random: server.random, history: { ...run.size } };
     if (run.resetAt !== undefined) env.reset = () => true;
     const refusal = event.type === 'update' && validate(this.#replayed.saga, event, env);
     if (refusal) return !task.commands.push(() => server.answer(event.update, refusal));
@@ -337,7 +353,10 @@ export class Workflow {
     const { run, server } = this;
     const args = run.write(call.args, 1);
     const isWork = id !== OPENING && run.resetAt === undefined;
-    if (isWork && offers === 0) run.history.scheduled(id, args);
+    if (isWork && offers === 0) {
+      run.history.scheduled(id, args);
+      server.options.onScheduled?.(run, args[0]);
+    }
     this.#remote.set(id, call);
     server.queues.schedule(run, { ...call, args }, (ending) => {
       if (run.closed) return;
