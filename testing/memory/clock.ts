@@ -25,7 +25,11 @@ export class VirtualClock {
   readonly #currentHold = new AsyncLocalStorage<Hold>();
   readonly #onHoldChange: (() => void)[] = [];
 
-  constructor(now: number) {
+  /** Before time moves, the event loop has `turns` turns to run what is pending. */
+  constructor(
+    now: number,
+    private readonly turns = 1,
+  ) {
     this.#now = now;
   }
 
@@ -96,7 +100,7 @@ export class VirtualClock {
   /** Runs all that is due up to `time`. It stops early, at the time that it has reached, once `isDone` is true. */
   async advanceTo(time: number, isDone?: () => boolean): Promise<void> {
     for (;;) {
-      await afterPendingPromises();
+      for (let turn = 0; turn < this.turns; turn++) await afterPendingPromises();
       if (this.#holds.size > 0 && [...this.#holds].some(({ sleeps }) => sleeps === 0)) {
         await new Promise<void>((resolve) => this.#onHoldChange.push(resolve));
         continue;

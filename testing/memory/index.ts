@@ -20,7 +20,8 @@ import { type ResetPoint, type Server, Workflow } from './workflow.js';
 
 export type { MemoryWorker, Run, RunStatus, RuntimeOptions, StartOptions, VirtualClock };
 
-export type UpdateResult<Answer = unknown> = { answer: Answer } | { refused: string } | { missed: 'closing' | 'closed' };
+export type UpdateResult<Answer = unknown> =
+  { answer: Answer } | { refused: string } | { missed: 'closing' | 'closed' };
 
 const silent = pino({ enabled: false });
 
@@ -40,7 +41,8 @@ export class MemoryRuntime {
 
   constructor(options: RuntimeOptions = {}) {
     const { now = Date.now(), random = Math.random, historyEvents = 3000 } = options;
-    const clock = (this.clock = new VirtualClock(now));
+    // Checking arguments gives up the event loop now and then.
+    const clock = (this.clock = new VirtualClock(now, options.realIo ? 4 : 1));
     this.store = options.store ?? memoryBlobStore(() => clock.now());
     this.#options = options;
     this.#server = {
@@ -51,7 +53,8 @@ export class MemoryRuntime {
       changed: (run) => this.#changed(run),
       answer: (update, answer) => {
         if ('value' in answer) this.#answer(update, { answer: answer.value });
-        else this.#answer(update, answer.type === COMMAND_REFUSED ? { refused: answer.message } : { missed: 'closing' });
+        else
+          this.#answer(update, answer.type === COMMAND_REFUSED ? { refused: answer.message } : { missed: 'closing' });
       },
       close: (run, status, how) => this.#close(run, status, { how }),
       continueAsNew: (run, request) => {

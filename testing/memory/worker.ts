@@ -2,7 +2,7 @@
 import { createActivities } from '../../activities/index.js';
 import type { Activities, Ports } from '../../activities/ports.js';
 import type { BlobStore } from '../../contract/blobs.js';
-import type { Catalog } from '../../contract/catalog.js';
+import type { Catalog, CatalogEntry } from '../../contract/catalog.js';
 import type { Timer, VirtualClock } from './clock.js';
 import type { RuntimeOptions } from './options.js';
 
@@ -31,9 +31,7 @@ export class MemoryWorker {
     private readonly clock: VirtualClock,
     private readonly options: RuntimeOptions,
   ) {
-    const tools = new Map(
-      [...catalog.tools].map(([name, entry]) => [name, { ...entry, tool: this.#own(entry.tool, entry.terms.timeout) }]),
-    );
+    const tools = new Map([...catalog.tools].map(([name, entry]) => [name, this.#ownEntry(entry)]));
     const [gates, waivers] = [catalog.gates, catalog.waivers].map((rules) => this.#own(rules, Infinity));
     const { lockStore, workflows, store } = server;
     this.activities = createActivities({
@@ -116,6 +114,11 @@ export class MemoryWorker {
       cleared = true;
       this.clock.clearTimeout(timer);
     };
+  }
+
+  #ownEntry({ tool, terms, input, output }: CatalogEntry): CatalogEntry {
+    const parse: typeof input.parse = (...args) => this.#held(() => input.parse(...args), terms.timeout);
+    return { tool: this.#own(tool, terms.timeout), terms, input: { ...input, parse }, output };
   }
 
   /** A copy of a tool, or of a group of hooks, whose hooks run in this process. */

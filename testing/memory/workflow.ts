@@ -183,7 +183,8 @@ export class Workflow {
     for (const action of actions) {
       if (action.type === 'start' && !action.activity.remote) this.#startLocal(action.id, action.activity);
       else task.commands.push(() => this.#perform(action));
-      if (action.type === 'persist' || action.type === 'signal-parent') queue.push({ type: 'completed', id: action.id });
+      if (action.type === 'persist' || action.type === 'signal-parent')
+        queue.push({ type: 'completed', id: action.id });
       if (action.type === 'complete' || action.type === 'continue-as-new') task.closes = true;
     }
     return advance;
@@ -227,7 +228,8 @@ export class Workflow {
         : { plan: null, identity: first, limits: (second ?? {}) as Partial<UndoLimits> },
     );
     const checked = result as Declinable<CheckedPlan> | undefined;
-    if (!checked) return void this.#startLocal(OPENING, { ...OPENING_OPTIONS, name: ACTIVITIES.check, args: [request] });
+    if (!checked)
+      return void this.#startLocal(OPENING, { ...OPENING_OPTIONS, name: ACTIVITIES.check, args: [request] });
     const offerUntil = run.startedAt + checked.setup.queueTimeout;
     if (checked.declined && server.clock.now() < offerUntil) return remotely(ACTIVITIES.check, request, offerUntil);
     return { type: 'checked', checked };
