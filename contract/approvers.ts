@@ -1,4 +1,4 @@
-// The config's `approvers`, and the roles that a tool asks of them.
+// The config's `approvers`, and the roles that tools require.
 import type { Fault } from './errors.js';
 import { faultAt } from './plan/faults.js';
 import { didYouMean } from './suggest.js';
@@ -35,10 +35,10 @@ export function approverFaults(approvers: Approvers | undefined): Fault[] {
   return entries.flatMap(([name, { key }], index) => {
     const at = ['approvers', name];
     if (!isApproverName(name)) return [faultAt(at, 'expected a name of one line, with no space around it')];
-    const [twin] =
+    const [duplicate] =
       entries.slice(0, index).find(([other, theirs]) => theirs.key === key || personOf(other) === personOf(name)) ?? [];
     const why = 'so one person could approve as two; give each person one entry and a key of their own';
-    return twin === undefined ? [] : [faultAt(at, `it has the name or key of ${excerpt(twin)}, ${why}`)];
+    return duplicate === undefined ? [] : [faultAt(at, `it has the name or key of ${excerpt(duplicate)}, ${why}`)];
   });
 }
 
@@ -50,7 +50,7 @@ export function holdsRole({ roles = [] }: Approver, wanted: string[] | undefined
   return wanted?.some((role) => roles.includes(role)) ?? true;
 }
 
-/** A gate that nobody could pass is a fault of the config. */
+/** The tools whose gates nobody could approve. */
 export function roleFaults(approvers: Approvers | undefined, tools: ReadonlyMap<string, { tool: Tool }>): Fault[] {
   const people = Object.values(approvers ?? {});
   const known = people.flatMap(({ roles = [] }) => roles);

@@ -36,17 +36,17 @@ export interface Blobs {
   keepTrees(trees: BlobTree[], putLeaves?: (gone: BlobRef[]) => Promise<void>): Promise<void>;
   /** Streams the content out. The stream fails if the blob is missing and, before it ends, if it is damaged. */
   open(ref: BlobRef): Readable;
-  /** The whole content, checked. */
+  /** All of the content. Rejects if it does not match its hash. */
   read(ref: BlobRef): Promise<Buffer>;
-  /** @internal Records, for `takeback restore`, copies whose content has been put. `key` is that of the step's call. */
+  /**@internal Lists, for `takeback restore`, copies whose content has been put. `key` is that of the step's call. */
   save(key: string, copies: Copies): Promise<void>;
-  /** @internal What this attempt has recorded and, with `earlier`, what the attempts before it did. */
+  /** @internal What this attempt has saved or, with `earlier`, what all attempts of the undo have. */
   saved(key: string, options: { earlier: boolean }): Promise<Copies[]>;
 }
 
 /**
  * What the ledger holds in place of large arguments, or a large result, snapshot or preview. A small value that has
- * this very shape is wrapped too, with no hash and whole as its `preview`, so that it is never taken for one.
+ * the same shape is wrapped too, with no hash and all of it as `preview`, so that it is never read as a reference.
  */
 export type StoredValue = { $value: string | null; bytes: number; preview: Json };
 

@@ -1,4 +1,4 @@
-// Workers with different tools can share a task queue. These say which of them may do a piece of work.
+// Workers with different tools can share a task queue. Targets decide which of them may run an activity.
 import { isObject } from './json.js';
 import { LIMITS } from './limits.js';
 

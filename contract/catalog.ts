@@ -47,7 +47,7 @@ function unknownTool(name: unknown, path: Path, tools: Map<string, Tool>): Fault
   return [faultAt(path, `no tool is named ${excerpt(name)}${didYouMean(name, tools.keys())}`)];
 }
 
-/** The faults that lie between two fields. */
+/** The fields that are each valid, and conflict with another. */
 function contradictions(tool: Tool, path: Path): Fault[] {
   const { reversibility, undo, onUnknown, retry } = tool;
   const faults: Fault[] = [];

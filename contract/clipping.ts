@@ -1,4 +1,4 @@
-// A secret that has been cut short can no longer be found, so it has to go before the cut.
+// A truncated secret can no longer be found, so secrets are removed before text is truncated.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { beforeClip } from './text.js';
 

@@ -10,7 +10,7 @@ import { isObject, isStrings } from './json.js';
 import { TIERS } from './ledger.js';
 import { LIMITS } from './limits.js';
 import { NOTICE_TYPES } from './notice.js';
-import { mayClimb } from './patterns.js';
+import { hasDotSegment } from './patterns.js';
 import { faultAt, type Path } from './plan/faults.js';
 import type { Grant } from './scopes.js';
 import { parseKeys } from './secrets/keys.js';
@@ -157,7 +157,7 @@ const grantFields: Record<keyof Grant, Field> = {
   tools: is(`a list of tools' names, such as ["billing.*"]`, isLines),
   resources: is(
     'a list of patterns with no "." or ".." segment, such as ["customer:*"]',
-    fits(z.array(text.min(1).refine((pattern) => !mayClimb(pattern)))),
+    fits(z.array(text.min(1).refine((pattern) => !hasDotSegment(pattern)))),
   ),
   permissions,
   expires: is('a time with its zone, such as "2030-01-31T18:00:00Z"', fits(time)),

@@ -41,7 +41,7 @@ export interface Config extends LiveLimits {
   tools: Tool[];
   /** Named rules: a call that matches one needs an approval, whatever its tier. */
   gates?: Record<string, Rule>;
-  /** Named standing rules: a tier 2 call that matches one, and no rule in `gates`, runs without approval. */
+  /** Named rules: a tier 2 call that matches one, and no rule in `gates`, runs without approval. */
   waivers?: Record<string, Rule>;
   /** The operators, by name. With any, a decision counts only if one of them has signed it. */
   approvers?: Approvers;

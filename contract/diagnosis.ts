@@ -11,7 +11,7 @@ export interface Finding {
 /** Only reads. The tools of one toolkit share one function. */
 type Diagnosis = () => Promise<Finding[]>;
 
-// A symbol is kept when a config copies a tool with `...`, and is no field that the config's checks must know.
+// A symbol is kept when a config copies a tool with `...`, and the config's schema ignores it.
 const DIAGNOSIS = Symbol.for('takeback.diagnosis');
 
 export function withDiagnosis(tools: Tool[], diagnosis: Diagnosis): Tool[] {

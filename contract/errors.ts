@@ -78,7 +78,7 @@ export class Refused extends BrandedError {
   static override readonly brand: string = 'Refused';
 }
 
-/** The provider did nothing; ask again later. */
+/** The provider did nothing; try again later. */
 export class Unavailable extends BrandedError {
   static override readonly brand: string = 'Unavailable';
   readonly retryAfter: Duration | undefined;

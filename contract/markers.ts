@@ -11,6 +11,6 @@ export const MARKER_OPTIONS = {
   staticSummary: 'A marker that takeback reads by its id. It needs no worker, and is meant to time out.',
 } as const;
 
-/** A workflow's resets are numbered from 0. The marker's parent is the run that carried the saga on after that reset. */
+/** A workflow's resets are numbered from 0. The marker's parent is the run that continued the saga after that reset. */
 export const resetMarkerId = (firstRunId: string, number: number): string =>
   `${MARKER_PREFIX}reset-${firstRunId}-${number}`;

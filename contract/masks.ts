@@ -1,4 +1,4 @@
-// Keeps a mask from being written to the world in place of the secret that it hides.
+// Keeps `[redacted]` from being written over the secret that it hides.
 import type { Fault } from './errors.js';
 import { isObject, type Json } from './json.js';
 import { faultAt, type Path } from './plan/faults.js';
@@ -9,7 +9,7 @@ import type { Tool } from './tool.js';
 /** Stands for a credential in a result that the ledger holds. Unlike `[redacted]`, no real text has it. */
 export const WITHHELD = '[redacted:credential]';
 
-/** How a call asks for the word itself. */
+/** The escape for a call that really means the text `[redacted]`. */
 const LITERAL = '[literal:redacted]';
 const ESCAPE = /(\[|%5B)literal(?::|%3A)(?=(?:literal(?::|%3A))*redacted(?:(?::|%3A)credential)?(?:\]|%5D))/g;
 const BASE64_RUN = /[A-Za-z0-9+/]{16}[A-Za-z0-9+/\r\n]*={0,2}/g;

@@ -35,5 +35,5 @@ export interface NoticeRequest {
 
 export type Delivery = Omit<NoticeRequest, 'channels'> & { channel: string };
 
-/** `outdated`: by the time that it could be sent, it was no longer true. */
+/** `outdated`: it was no longer true when its turn came, and was not sent. */
 export type Delivered = 'sent' | 'outdated';

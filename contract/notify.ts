@@ -1,4 +1,4 @@
-// Who is told when a saga needs a person, and what they are told.
+// The config's `notify`: who is told when a saga needs a person.
 import type { Duration } from './duration.js';
 import type { Fault } from './errors.js';
 import type { Notice, NoticeType } from './notice.js';
@@ -24,7 +24,7 @@ export interface Notify {
   owners?: Record<string, Channels>;
   /** How long before a gate expires or an undo window closes, but not before half of it is over. The default is 1 hour. */
   warnBefore?: Duration;
-  /** The least time between two looks at the sagas. The default is 5 seconds. */
+  /** The least time between two polls of the sagas. The default is 5 seconds. */
   every?: Duration;
 }
 

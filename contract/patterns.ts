@@ -24,11 +24,11 @@ const ESCAPED = /%(?:25)*(2e|2f|5c|[01][\da-f])/gi;
 const DOT_SEGMENT = /(^|[/\\:])\.{1,2} *($|[/\\;?#])/;
 
 /** Whether it has a `.` or `..` segment in a spelling that a file system or a server may follow. */
-export function mayClimb(resource: string): boolean {
+export function hasDotSegment(resource: string): boolean {
   const plain = resource
     .normalize('NFKC')
     .replace(ESCAPED, (_escape, hex: string) => String.fromCharCode(parseInt(hex, 16)));
-  // URL parsers drop tabs and line breaks, and C ends a path at a zero.
+  // URL parsers drop tabs and line breaks, and C ends a path at a NUL.
   return ['', '/'].some((instead) => DOT_SEGMENT.test(plain.replace(/\p{Cc}/gu, instead)));
 }
 
@@ -36,5 +36,5 @@ export function mayClimb(resource: string): boolean {
 export function coversResource(pattern: string, resource: string): boolean {
   const [wanted, given] = [segmentsOf(pattern), segmentsOf(resource)];
   const fits = (part: string, index: number): boolean => matches(part, given[index] ?? '');
-  return wanted.length <= given.length && wanted.every(fits) && !mayClimb(resource);
+  return wanted.length <= given.length && wanted.every(fits) && !hasDotSegment(resource);
 }

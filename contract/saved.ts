@@ -1,4 +1,4 @@
-// The copies that an undo stores of the files that it replaces or deletes.
+// Describes the copies that an undo saves of the files that it replaces or deletes.
 import type { Saved, Step } from './step.js';
 import { oneLine, shellWord } from './text.js';
 

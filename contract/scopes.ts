@@ -1,6 +1,6 @@
-// What each agent may call. Scopes bar calls only: an undo or a lookup is never asked about.
+// What each agent may call. Scopes apply to calls only, never to an undo or a lookup.
 import type { Fault } from './errors.js';
-import { coversResource, matches, mayClimb } from './patterns.js';
+import { coversResource, matches, hasDotSegment } from './patterns.js';
 import { faultAt, type Path } from './plan/faults.js';
 import { choices } from './suggest.js';
 import { clip, excerpt } from './text.js';
@@ -88,13 +88,13 @@ export function withoutScope(scopes: Scopes, agent: string | undefined): string 
   return `out of scope: agent ${excerpt(agent)} has no scope; check the name, or ask an operator to add it to "scopes" in the config`;
 }
 
-function resourceObjection({ resources: patterns }: Grant, { tool, resources }: ScopedCall): string | undefined {
+function resourceRefusal({ resources: patterns }: Grant, { tool, resources }: ScopedCall): string | undefined {
   if (!patterns || !resources) return undefined;
   const allowed = patterns.length > 0 ? clip(choices(patterns), 150) : 'nothing';
   if (resources.length === 0) return `may use ${tool.name} only on ${allowed}, and this call names no resource`;
   const outside = resources.find((resource) => !patterns.some((pattern) => coversResource(pattern, resource)));
   if (outside === undefined) return undefined;
-  const why = mayClimb(outside) ? ', which has a "." or ".." segment' : `, only on ${allowed}`;
+  const why = hasDotSegment(outside) ? ', which has a "." or ".." segment' : `, only on ${allowed}`;
   return `may not use ${tool.name} on ${excerpt(outside, 120)}${why}`;
 }
 
@@ -117,9 +117,9 @@ export function outOfScope(scopes: Scopes | undefined, call: ScopedCall, now: nu
   const [lacking] = naming.flatMap((grant) => lackedBy(grant, tool));
   if (permitted.length === 0)
     return refuse(`lacks the permission ${excerpt(lacking)} for ${tool.name}`, 'ask an operator to grant it');
-  const objections = permitted.map((grant) => resourceObjection(grant, call));
-  const covering = permitted.filter((_grant, index) => objections[index] === undefined);
-  if (covering.length === 0) return refuse(objections[0] ?? '');
+  const refusals = permitted.map((grant) => resourceRefusal(grant, call));
+  const covering = permitted.filter((_grant, index) => refusals[index] === undefined);
+  if (covering.length === 0) return refuse(refusals[0] ?? '');
   const end = Math.max(...covering.map(endOf));
   if (now < end) return undefined;
   return refuse(`could use ${tool.name} until ${new Date(end).toISOString()}`, 'ask an operator to renew its scope');

@@ -7,11 +7,11 @@ export const REDACTED = '[redacted]';
 const SHORTEST = 3;
 /** A shorter value counts only as a whole word. */
 const DISTINCT = 6;
-/** A value this long is known by its start, and hides all that follows it. */
+/** A longer value is matched by this many characters, and all the text after a match is hidden. */
 export const LONGEST = 512;
 const WORD = /[\p{L}\p{N}]/u;
 
-/** Credentials that their shape gives away. None matches a space, a quote or a shell's operator, so none hides a command. */
+/** Credentials that are recognised by their form. None matches a space, a quote or a shell's operator, so none hides a command. */
 const SHAPES = [
   /(:\/\/[^\s:/@?#\\]{0,200}:)[\w.~%!$*+,=^:-]{1,500}(?=@)/g,
   /(\b(?:Bearer|Basic) )(?=[\w.~+/-]{0,200}[\d=])[\w.~+/=-]{12,}/g,
@@ -102,7 +102,7 @@ export class Scrubber {
           const end = endOf(spelling, text, at);
           if (end === undefined) continue;
           found?.add(spelling.value);
-          // Values that overlap go as one.
+          // Values that overlap become one mask.
           if (at >= copied) clean += text.slice(copied, at) + REDACTED;
           copied = Math.max(copied, end);
         }
@@ -117,7 +117,7 @@ export class Scrubber {
   }
 }
 
-/** Where the spelling that the text has at `at` ends, if it counts. A part never counts, or an agent could guess a letter at a time. */
+/** Where the match at `at` ends. A prefix never matches, or an agent could guess a secret one letter at a time. */
 function endOf({ text: wanted, value }: Spelling, text: string, at: number): number | undefined {
   if (value.length >= LONGEST) return text.length;
   const end = at + wanted.length;

@@ -71,7 +71,7 @@ export function withSecretsHidden(schema: ToolSchema, names: string[] | undefine
         () => schema.parse(value, holes),
       );
       if (!('faults' in outcome)) return outcome;
-      // A value too short to be looked for is still known where it is quoted whole.
+      // A value that is too short to search for is still recognised after "got".
       const quotes = new Set(secrets.flatMap((secret) => [secret, JSON.stringify(secret)]));
       const hide = ({ path, message }: Fault): Fault => ({
         path,

@@ -19,7 +19,7 @@ const DEEPEST = 100;
 const fold = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '');
 
 /** One letter was dropped or swapped with the next; in a longer name, also added or changed. */
-function isSlip(typed: string, name: string): boolean {
+function isTypo(typed: string, name: string): boolean {
   if (Math.abs(typed.length - name.length) > 1 || typed[0] !== name[0]) return false;
   let at = 0;
   while (at < name.length && typed[at] === name[at]) at++;
@@ -32,13 +32,13 @@ function isSlip(typed: string, name: string): boolean {
 /** Whether a field's name was probably meant to be `name`: `pasword` for `password`, or `api_key` for `apiKey`. */
 export function isMeantAs(field: string, name: string): boolean {
   const [typed, wanted] = [fold(field), fold(name)];
-  return typed === wanted || isSlip(typed, wanted);
+  return typed === wanted || isTypo(typed, wanted);
 }
 
 export function isPlainlySecret(field: string): boolean {
   if (field.length < 3 || field.length > 100) return false;
   const name = fold(field);
-  return (PLAINLY_SECRET.test(name) && !PUBLIC.test(name)) || OFTEN_MISSPELT.some((word) => isSlip(name, word));
+  return (PLAINLY_SECRET.test(name) && !PUBLIC.test(name)) || OFTEN_MISSPELT.some((word) => isTypo(name, word));
 }
 
 /**
@@ -47,8 +47,8 @@ export function isPlainlySecret(field: string): boolean {
  */
 export function plainSecretsIn(value: unknown): string[] {
   const found: string[] = [];
-  const verdicts = new Map<string, boolean>();
-  // A vendor's answer can hold a socket, and with it a maze of shared objects.
+  const cache = new Map<string, boolean>();
+  // A vendor's response can hold a socket, whose objects refer to each other.
   const seen = new Set<unknown>();
   function visit(node: unknown, secret: boolean, depth: number): void {
     if (secret && (typeof node === 'string' || typeof node === 'number')) found.push(String(node));
@@ -59,8 +59,8 @@ export function plainSecretsIn(value: unknown): string[] {
     else {
       for (const key of Object.keys(node)) {
         const item = (node as Record<string, unknown>)[key];
-        if (!verdicts.has(key)) verdicts.set(key, isPlainlySecret(key));
-        visit(item, key === '$literal' || key === '$join' ? secret : verdicts.get(key) === true, depth + 1);
+        if (!cache.has(key)) cache.set(key, isPlainlySecret(key));
+        visit(item, key === '$literal' || key === '$join' ? secret : cache.get(key) === true, depth + 1);
       }
     }
   }

@@ -1,4 +1,4 @@
-// A ledger holds real values, since an undo needs them. This is how they are shown. The workflow bundle imports this file.
+// Redacts a ledger, which stores the real values because an undo needs them. The workflow bundle imports this file.
 import { isStored } from './blobs.js';
 import { isObject } from './json.js';
 import type { Ledger, Step } from './ledger.js';
@@ -14,7 +14,7 @@ export type Place = (typeof PLACES)[number];
 type Names = readonly string[] | undefined;
 type Path = readonly string[];
 /** A ledger, or some of its steps. */
-type Holder = { steps: readonly Step[]; context?: Ledger['context'] };
+type LedgerPart = { steps: readonly Step[]; context?: Ledger['context'] };
 
 const DEEPEST = 100;
 
@@ -34,7 +34,7 @@ function isSecret(path: Path, names: Names): boolean {
   });
 }
 
-/** A path, and whether it is secret. The rows of a list repeat their paths, so each is judged once. */
+/** A path, and whether it is secret. The rows of a list repeat their paths, so each is tested once. */
 class Field {
   readonly isSecret: boolean;
   #inner?: Map<string, Field>;
@@ -71,7 +71,7 @@ function parsed(text: string): unknown {
 /** The strings and numbers in a value's secret fields, also in JSON that it holds as text. It need not be JSON itself. */
 export function secretsIn(value: unknown, names: Names, place: Place): string[] {
   const found: string[] = [];
-  // A vendor's answer can hold a socket, and with it a maze of shared objects.
+  // A vendor's response can hold a socket, whose objects refer to each other.
   const [seen, seenInside] = [new Set<unknown>(), new Set<unknown>()];
   function visit(node: unknown, field: Field, inside: boolean, depth: number): void {
     const secret = inside || field.isSecret;
@@ -102,10 +102,10 @@ type Scrub = (text: string) => string;
  * secret if `names` has it, or its name is plainly secret.
  */
 export function mask<T>(value: T, names: Names, place: Place, scrub: Scrub): T {
-  const verdicts = new Map<string, boolean>();
+  const cache = new Map<string, boolean>();
   return maskFields(value, names, place, scrub, (field) => {
-    if (!verdicts.has(field)) verdicts.set(field, isPlainlySecret(field));
-    return verdicts.get(field) === true;
+    if (!cache.has(field)) cache.set(field, isPlainlySecret(field));
+    return cache.get(field) === true;
   });
 }
 
@@ -174,7 +174,7 @@ export function secretsOf({ terms, secrets = [], args, result, before, after }: 
 const namesIn = (steps: readonly Step[]): string[] => [...new Set(steps.flatMap(({ terms }) => terms.secrets ?? []))];
 
 /** A value that is secret in one step is secret in the whole saga. */
-export function scrubberOf({ steps, context }: Holder): Scrubber {
+export function scrubberOf({ steps, context }: LedgerPart): Scrubber {
   const undeclared = steps.flatMap(({ args }) => plainSecretsIn(args));
   return new Scrubber([
     ...steps.flatMap(secretsOf),
@@ -183,19 +183,19 @@ export function scrubberOf({ steps, context }: Holder): Scrubber {
   ]);
 }
 
-/** How much of the other steps' secrets a piece of work is told, in characters. Each activity's input holds them. */
-const TOLD = 4096;
+/** How many characters of the other steps' secrets go into an activity's input. */
+const SHARED_SECRETS_LENGTH = 4096;
 
 /** The values that a step's work must hide, beyond its own fields: those passed to it, then the saga's latest. */
-export function secretsFor(step: Step, sources: string[], { steps, context }: Holder): string[] {
+export function secretsFor(step: Step, sources: string[], { steps, context }: LedgerPart): string[] {
   const passed = steps.flatMap((each) =>
     sources.includes(each.id) ? [...secretsOf(each), ...plainSecretsIn(each.result)] : [],
   );
   const needed = [...(step.secrets ?? []), ...passed];
   const others = secretsIn(context, namesIn(steps), 'context');
-  for (let at = steps.length - 1, length = 0; at >= 0 && length < TOLD; at--) {
+  for (let at = steps.length - 1, length = 0; at >= 0 && length < SHARED_SECRETS_LENGTH; at--) {
     for (const value of secretsOf(steps[at] as Step))
-      if ((length += Math.min(value.length, LONGEST) + 3) <= TOLD) others.push(value);
+      if ((length += Math.min(value.length, LONGEST) + 3) <= SHARED_SECRETS_LENGTH) others.push(value);
   }
   return [...new Set([...needed, ...others].map((value) => value.slice(0, LONGEST)))];
 }
@@ -205,7 +205,7 @@ const isKnown = ({ live, call, terms, state, attempts }: Step): boolean =>
   !live || Boolean(call ?? live.scope ?? terms.secrets) || (state === 'failed' && attempts.length === 0);
 
 /** A part of the ledger, or a reply made from it, as `redactLedger` would show it. Its large values may be whole. */
-export function redactWith<T>(ledger: Holder, part: T): T {
+export function redactWith<T>(ledger: LedgerPart, part: T): T {
   const scrubber = scrubberOf(ledger);
   const all = namesIn(ledger.steps);
   const steps = new Map(ledger.steps.map((step) => [step.id, step]));
@@ -228,7 +228,7 @@ export function redactWith<T>(ledger: Holder, part: T): T {
     const step = isStep ? (node as unknown as Step) : steps.get(node.step as string);
     const names = step ? namesOf(step) : outer;
     const shown = Object.entries(node).filter(([key]) => !(isStep && key === 'secrets'));
-    // A saga's status is a word of ours; an attempt's is the provider's.
+    // A saga's status is one of our codes. An attempt's comes from the provider, and may hold a secret.
     const own = (key: string): boolean => key === 'status' && !('outcome' in node);
     return Object.fromEntries(shown.map(([key, item]) => [key, own(key) ? item : visit(item, names, key, isStep)]));
   }
@@ -244,7 +244,7 @@ export function redactLedger(ledger: Ledger): Ledger {
 }
 
 /** One of a step's values, such as a large one that was read from the blob store, as `redactLedger` would show it. */
-export function redactValue<T>(ledger: Holder, step: string, place: Place, value: T): T {
+export function redactValue<T>(ledger: LedgerPart, step: string, place: Place, value: T): T {
   const field = place === 'snapshot' ? 'before' : place;
   return redactWith(ledger, { step, [field]: value })[field] as T;
 }

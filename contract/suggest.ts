@@ -14,7 +14,7 @@ export function nearest(name: string, known: Iterable<string>): string | undefin
   for (const candidate of known) {
     const folded = fold(candidate);
     let edits = Math.abs(typed.length - folded.length) >= least ? least : distance(typed, folded);
-    // Two swapped letters are one slip, and so is a namespace that was left off or added.
+    // Two swapped letters are one typo, and so is a namespace that was left off or added.
     if (edits === 2 && letters(typed) === letters(folded)) edits = 1;
     if (candidate.endsWith(`.${name}`) || name.endsWith(`.${candidate}`)) edits = 1;
     if (edits < least && edits < Math.max(typed.length, folded.length)) [best, least] = [candidate, edits];

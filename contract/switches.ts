@@ -5,7 +5,7 @@ export type Switchable = { tool: string; agent?: undefined } | { agent: string; 
 
 export type Disabled = Switchable & { by: string; reason?: string; since: Time };
 
-/** How long a worker trusts what it has read of a switch, in milliseconds. */
+/** How long a worker caches the state of a switch, in milliseconds. */
 export const SWITCH_LAG = 1000;
 
 /** A plan may spell a tool with `_` for each dot, and both spellings share a switch. */

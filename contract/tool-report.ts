@@ -102,7 +102,7 @@ function undoGaps({ tool, terms }: CatalogEntry): string[] {
     const call = typeof tool.reversibility === 'function' ? 'A call that is not a read' : 'A call';
     const advice = tool.correction
       ? `${tool.correction} can only correct it.`
-      : 'Declare correction to name the tool that makes amends.';
+      : 'Declare correction to name the tool that corrects it.';
     return [`${call} cannot be undone. ${advice}`];
   }
   const gaps: string[] = [];

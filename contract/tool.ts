@@ -72,7 +72,7 @@ export interface UndoContext<Args = Untyped, Result = Untyped, State = Untyped> 
   interrupted: boolean;
 }
 
-/** A reason to object, or nothing. */
+/** A reason to stop, or nothing. */
 export type Objection = string | undefined | null | false | void;
 
 interface ToolBase<Input, Output, Result, State> {
@@ -108,7 +108,7 @@ interface ToolBase<Input, Output, Result, State> {
   lookup?: (
     context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> },
   ) => Awaitable<{ result: unknown; after?: unknown } | null>;
-  /** The longest that an unanswered request can take to land and show in `lookup` or `snapshot`. */
+  /** The longest that an unanswered request can take to be applied and show in `lookup` or `snapshot`. */
   settleWithin?: Duration;
   /**
    * Has the undo taken effect? Return `true`; `{ residue }` if it has, but that stays; or `false` or a reason. Throw
@@ -134,7 +134,7 @@ interface ToolBase<Input, Output, Result, State> {
   describeResult?: (context: ResultContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => Awaitable<string>;
   /** One plain sentence about the undo. */
   describeUndo?: (context: ResultContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => Awaitable<string>;
-  /** Whether this call turned out to have no undo. Its step then counts as irreversible, and holds up no earlier undo. */
+  /** Whether this call turned out to have no undo. Its step then counts as irreversible, and blocks no earlier undo. */
   noUndo?: (context: ResultContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => Awaitable<boolean>;
   /** The reversible tool to prefer. */
   alternative?: string;
@@ -150,9 +150,9 @@ interface ToolBase<Input, Output, Result, State> {
   retry?: { attempts?: number; initial?: Duration; max?: Duration };
   /** Says what a vendor's error means. Return nothing to leave the outcome unknown. */
   onError?: (error: Untyped) => Refused | Unavailable | Conflict | undefined | null | void;
-  /** When an outcome cannot be settled: park for a person (the default), or run the undo without a `result`. */
+  /** When an outcome cannot be settled: wait for a person (the default), or run the undo without a `result`. */
   onUnknown?: 'ask' | 'undo';
-  /** When a postcondition objects in a live saga: undo the call at once (the default), or keep it until an undo is asked for. */
+  /** When a postcondition fails in a live saga: undo the call at once (the default), or keep it until an undo is asked for. */
   onBroken?: 'undo' | 'keep';
   /**
    * Return true only if the call is known to have changed nothing. No undo then picks it, as for a read. If it also
@@ -168,7 +168,7 @@ interface ToolBase<Input, Output, Result, State> {
    * whose tool has the same target. It is stored in clear, so leave credentials out.
    */
   target?: string;
-  /** Who answers for the tool when it is stuck. */
+  /** The team or person who is responsible when a call of this tool is stuck. */
   owner?: string;
   /** The task queue whose workers run this tool. */
   queue?: string;

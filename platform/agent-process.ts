@@ -3,7 +3,7 @@ import { TakebackError } from '../contract/errors.js';
 
 const MARK = 'TAKEBACK_AGENT_PROCESS';
 
-/** Each of these gives its holder the power to decide. */
+/** Each of these would let an agent approve its own calls. */
 const FOR_PEOPLE = ['TAKEBACK_CREDENTIAL', 'TAKEBACK_CONSOLE_TOKEN', 'TAKEBACK_API_SECRET', 'TAKEBACK_MCP_TOKEN'];
 
 /** The environment for such a process: with the mark, and without the means to decide as someone else. */

@@ -1,4 +1,4 @@
-// The files that a module imports, found by reading its source. It runs nothing, and errs on the side of too many.
+// The files that a module imports, found by reading its source. It runs nothing, and may find too many.
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';

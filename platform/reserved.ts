@@ -1,4 +1,4 @@
-// The paths that decide what an agent may do, or that its undo needs. No file toolkit of this process lets it at them.
+// The paths that decide what an agent may do, or that its undo needs. Every file toolkit of this process refuses them.
 import { readlinkSync } from 'node:fs';
 import { dirname, join, parse, resolve, sep } from 'node:path';
 import { importsOf } from './imports.js';

@@ -5,7 +5,7 @@ import { createLogger } from '../../workers/logger.js';
 import { operatorFor } from './operator.js';
 import { warn } from './output.js';
 import { cyan } from './render/style.js';
-import type { Companion } from './serve.js';
+import type { SideService } from './serve.js';
 
 export interface ConsoleFlags {
   host?: string;
@@ -15,7 +15,7 @@ export interface ConsoleFlags {
 }
 
 /** The link goes to stdout, for the person who started it, and never to the log. */
-export async function openConsole(takeback: Takeback, flags: ConsoleFlags): Promise<Companion> {
+export async function openConsole(takeback: Takeback, flags: ConsoleFlags): Promise<SideService> {
   const { host, port, allowHost: allowedHosts } = flags;
   const ops = operatorFor(takeback, flags);
   const logger = createLogger({ level: 'error' });

@@ -7,12 +7,12 @@ import type { UndoReply } from '../../contract/live.js';
 import { oneLine } from '../../contract/text.js';
 import { EXIT } from './exit.js';
 import { Follower } from './follow.js';
-import { catchInterrupts, gaveUp, interrupted } from './interrupt.js';
+import { catchInterrupts, reportAborted, interrupted } from './interrupt.js';
 import { operatorFor } from './operator.js';
 import { canAsk, print } from './output.js';
 import { osUserName, Unanswered } from './prompt.js';
 import { hasExpired } from './render/gate.js';
-import { working, type Options } from './session.js';
+import { withWorker, type Options } from './session.js';
 
 export interface DecisionOptions extends Options {
   by?: string;
@@ -22,7 +22,7 @@ export interface DecisionOptions extends Options {
   step?: string;
 }
 
-/** Who decides, where the user at the shell may be assumed. */
+/** The name of who decides. The default is the operating system's user. */
 export function decider({ by = osUserName() }: DecisionOptions): string {
   if (by === undefined) throw new TakebackError('usage', 'Say who you are with --by NAME.');
   return by;
@@ -52,16 +52,16 @@ function undoReplies(before: Ledger, after: Ledger): UndoReply[] {
 }
 
 /**
- * Makes one decision, and carries the saga to its next stop. Returns the exit code; with `mustClear`, a saga that is
+ * Makes one decision, and follows the saga until it ends or waits again. Returns the exit code; with `failIfStuck`, a saga that is
  * stuck afterwards does not count as success.
  */
 export function decide(
   options: DecisionOptions,
   id: string,
-  decision: (powers: Operator, ledger: Ledger, takeback: Takeback) => Promise<Ledger>,
-  { mustClear = false } = {},
+  decision: (ops: Operator, ledger: Ledger, takeback: Takeback) => Promise<Ledger>,
+  { failIfStuck = false } = {},
 ): Promise<number> {
-  return working(
+  return withWorker(
     options,
     async (session) => {
       catchInterrupts();
@@ -73,18 +73,18 @@ export function decide(
         const after = await decision(operatorFor(session.takeback, options), before, session.takeback);
         if (after.revision === before.revision) print('There was nothing left to do.');
       } catch (error) {
-        if (error instanceof Unanswered) return gaveUp('Nothing was decided.');
+        if (error instanceof Unanswered) return reportAborted('Nothing was decided.');
         // This command's worker may be the first to see that a gate has expired, and must not leave the unwind halfway.
         const refused = error instanceof TakebackError && error.code === 'refused';
         if (refused && session.target.source === 'embedded' && before.gates.some(hasExpired)) await follower.follow();
         throw error;
       }
-      if (canAsk() && before.gates.length === 1 && !before.stuck) follower.unshown(before);
+      if (canAsk() && before.gates.length === 1 && !before.stuck) follower.newFindings(before);
       const ledger = await follower.follow();
       for (const { message } of undoReplies(before, ledger)) print('', oneLine(message));
       follower.conclude(ledger);
       if (!isAtRest(ledger)) return EXIT.interrupted;
-      return mustClear && leftStuck(before, ledger) ? EXIT.waiting : EXIT.ok;
+      return failIfStuck && leftStuck(before, ledger) ? EXIT.waiting : EXIT.ok;
     },
     { lateWorker: true },
   );

@@ -14,7 +14,7 @@ const BY_STATUS: Record<Status, number> = {
   stuck: EXIT.waiting,
   'partly-undone': EXIT.remaining,
   abandoned: EXIT.remaining,
-  // A command leaves a saga at work only when it is interrupted.
+  // A command leaves a saga running only when it is interrupted.
   running: EXIT.interrupted,
   unwinding: EXIT.interrupted,
 };
@@ -25,7 +25,7 @@ export function exitCodeOf(status: Status): number {
   return BY_STATUS[status];
 }
 
-/** An error's message as inert lines, with one line for each fault. */
+/** An error's message as printable lines, with one line for each fault. */
 export function errorLines(error: unknown): string[] {
   if (!(error instanceof TakebackError)) return messageOf(error).split('\n').map(oneLine);
   const faults = error.faults.map((fault) => `\n  ${formatFault(fault)}`);

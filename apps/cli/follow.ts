@@ -19,14 +19,14 @@ import type { Session } from './session.js';
 /** How long a call may run before the reader is told that it is running. */
 const QUIET_MS = 1000;
 
-/** Stands for what the saga waits on. A first approval of two leaves it the same. */
+/** A key for what the saga waits on. A first approval of two does not change it. */
 const waitsOn = (ledger: Ledger): string =>
   JSON.stringify([ledger.status, ledger.gates.map(({ code }) => code), everyStuck(ledger).map(({ since }) => since)]);
 
 /** Follows one saga for a person: prints each step as it happens, and may ask when it stops. */
 export class Follower {
   private readonly progress: Progress;
-  /** The stop that has been shown in full. */
+  /** The `waitsOn` key whose findings have been printed. */
   private shown: string | undefined;
 
   /** `ledger` is the latest revision, which the reader has already seen. */
@@ -38,7 +38,7 @@ export class Follower {
     this.progress = new Progress(ledger);
   }
 
-  /** Follows the saga until it is at rest with no one here to move it on, or the command is interrupted. */
+  /** Follows the saga until it ends, waits for a decision that is not made here, or the command is interrupted. */
   async follow({ ask = false, wait = false } = {}): Promise<Ledger> {
     for (;;) {
       const open = (): boolean => this.ledger !== undefined && isOpen(this.ledger);
@@ -47,11 +47,11 @@ export class Follower {
       // An interrupted watch may not have reached the present.
       const ledger = this.ledger && !interrupted.aborted ? this.ledger : await this.saga.ledger();
       if (interrupted.aborted || hasEnded(ledger.status)) return ledger;
-      // An expired gate is about to count as a rejection, so it is no place to stop.
+      // An expired gate is about to count as a rejection, so the saga is about to move.
       if (!ledger.gates.some(hasExpired)) {
         if (ask && (await this.ask(ledger))) continue;
         if (!wait || interrupted.aborted) return ledger;
-        print('', paragraphs(this.unshown(ledger), renderNextSteps(ledger), [dim('Waiting for a decision…')]), '');
+        print('', paragraphs(this.newFindings(ledger), renderNextSteps(ledger), [dim('Waiting for a decision…')]), '');
       }
       await this.watch('end', (latest) => waitsOn(latest) !== waitsOn(ledger));
     }
@@ -61,7 +61,10 @@ export class Follower {
   conclude(ledger: Ledger, again = command('dev')): void {
     printJson(ledger);
     if (!interrupted.aborted || isAtRest(ledger)) {
-      return print('', paragraphs([statusLine(redactLedger(ledger))], this.unshown(ledger), renderNextSteps(ledger)));
+      return print(
+        '',
+        paragraphs([statusLine(redactLedger(ledger))], this.newFindings(ledger), renderNextSteps(ledger)),
+      );
     }
     const embedded = this.session.target.source === 'embedded';
     warn(
@@ -75,7 +78,7 @@ export class Follower {
   }
 
   /** The findings of a stop, unless they have been shown. */
-  unshown(ledger: Ledger): string[] {
+  newFindings(ledger: Ledger): string[] {
     if (this.shown === waitsOn(ledger)) return [];
     this.shown = waitsOn(ledger);
     return renderFindings(redactLedger(ledger));
@@ -87,9 +90,9 @@ export class Follower {
       for await (const ledger of this.saga.watch({ until, signal: interrupted })) {
         clearTimeout(quiet);
         this.ledger = ledger;
-        print(this.progress.news(ledger));
+        print(this.progress.update(ledger));
         if (done?.(ledger)) return;
-        quiet = setTimeout(() => void this.tellUnderWay(ledger), QUIET_MS);
+        quiet = setTimeout(() => void this.printInProgress(ledger), QUIET_MS);
       }
     } catch (error) {
       if (!interrupted.aborted) throw error;
@@ -98,14 +101,14 @@ export class Follower {
     }
   }
 
-  private async tellUnderWay(ledger: Ledger): Promise<void> {
+  private async printInProgress(ledger: Ledger): Promise<void> {
     const unserved: string[] = [];
     for (const { engine, terms } of ledger.steps) {
       if (!engine.busy || terms.queue === undefined) continue;
       // If the server cannot be asked, the watch says so.
       if (!(await this.session.takeback.hasWorker(terms.queue).catch(() => true))) unserved.push(terms.queue);
     }
-    if (this.ledger === ledger) print(this.progress.underWay(ledger, unserved));
+    if (this.ledger === ledger) print(this.progress.inProgress(ledger, unserved));
   }
 
   /** True if there is more to follow: the person decided, or the saga moved while they were being asked. */
@@ -113,9 +116,9 @@ export class Follower {
     const { gates, stuck } = ledger;
     const [gate] = gates;
     if (!gate && stuck?.cause !== 'unknown-outcome') return false;
-    const powers = operatorFor(this.session.takeback, {});
-    if (ledger.setup?.signed && powers.name === undefined && gate?.kind !== 'confirm') return false;
-    const findings = this.unshown(ledger);
+    const ops = operatorFor(this.session.takeback, {});
+    if (ledger.setup?.signed && ops.name === undefined && gate?.kind !== 'confirm') return false;
+    const findings = this.newFindings(ledger);
     if (findings.length > 0) {
       await dropTypeAhead();
       print('', findings, '');
@@ -126,9 +129,9 @@ export class Follower {
     const { takeback } = this.session;
     try {
       let decided: boolean;
-      if (!gate) decided = await askWhenStuck(powers, ledger, stuck!, over.signal);
+      if (!gate) decided = await askWhenStuck(ops, ledger, stuck!, over.signal);
       else if (gate.kind === 'confirm') decided = await askToConfirm(takeback, ledger, gate, over.signal);
-      else decided = await askAtGate(takeback, powers, ledger.id, gate, over.signal);
+      else decided = await askAtGate(takeback, ops, ledger.id, gate, over.signal);
       if (decided) print('');
       return decided;
     } catch (error) {

@@ -27,7 +27,7 @@ export function exitOnInterrupt(): void {
 }
 
 /**
- * From here on, the first signal asks the command to wind down, and the second ends the process. A command with its
+ * From here on, the first signal asks the command to stop cleanly, and the second ends the process. A command with its
  * own way to stop gives `onSignal`, which must abort `stopping` when it is first called.
  */
 export function catchInterrupts(onSignal = interrupt, stopping = interrupted): void {
@@ -45,7 +45,7 @@ export async function untilInterrupted(): Promise<void> {
 }
 
 /** Reports that the person stopped or declined before anything was done, and returns the exit code. */
-export function gaveUp(message: string): number {
+export function reportAborted(message: string): number {
   warn(message);
   printJson({ error: { code: 'interrupted', message, faults: [] } });
   return interrupted.aborted ? EXIT.interrupted : EXIT.waiting;

@@ -3,8 +3,6 @@ import { Command, CommanderError } from 'commander';
 import { TakebackError } from '../../contract/errors.js';
 import { EXIT } from './exit.js';
 import { print, printJson } from './output.js';
-import { addAudit } from './usage/audit.js';
-import { addConsole } from './usage/console.js';
 import { addContaining } from './usage/containing.js';
 import { addDeciding } from './usage/deciding.js';
 import { type Add, credentialFile } from './usage/flags.js';
@@ -54,7 +52,7 @@ export function commandsOf(done: (code: number) => void, write: (text: string) =
   addRunning(group('Running:'));
   addDeciding(group('Deciding:'));
   addRepairing(group('Repairing:'));
-  for (const add of [addContaining, addAudit, addConsole]) add(group('Containing:'));
+  addContaining(group('Containing:'));
   return program;
 }
 

@@ -7,7 +7,7 @@ import { jsonArgument } from './input.js';
 import { print } from './output.js';
 import { ask, askText, choose, osUserName } from './prompt.js';
 import { bold, indent } from './render/style.js';
-import { chooseAtGate } from './whole.js';
+import { chooseAtGate } from './full-values.js';
 
 /** Asks who decides. After a first approval, the person at the keyboard is not assumed to be the second. */
 export function askName(gate?: Gate, signal?: AbortSignal): Promise<string> {
@@ -21,7 +21,7 @@ export function askName(gate?: Gate, signal?: AbortSignal): Promise<string> {
 /** Asks for one decision on a gate that has been shown. False if the person leaves it waiting. */
 export async function askAtGate(
   takeback: Takeback,
-  powers: Operator,
+  ops: Operator,
   id: string,
   gate: Gate,
   signal: AbortSignal,
@@ -30,9 +30,9 @@ export async function askAtGate(
   const question = `Approve?${count} [y]es, [n]o, [l]ater:`;
   const answer = await chooseAtGate(takeback, gate, question, ['yes', 'no', 'later'], signal);
   if (answer === 'later') return false;
-  const by = powers.name ?? (await askName(answer === 'yes' ? gate : undefined, signal));
-  if (answer === 'yes') await powers.approve(id, { gate: gate.code, by });
-  else await powers.reject(id, { gate: gate.code, by, reason: await askText('Why not?', { signal }) });
+  const by = ops.name ?? (await askName(answer === 'yes' ? gate : undefined, signal));
+  if (answer === 'yes') await ops.approve(id, { gate: gate.code, by });
+  else await ops.reject(id, { gate: gate.code, by, reason: await askText('Why not?', { signal }) });
   return true;
 }
 
@@ -60,21 +60,16 @@ async function askRepair(repairs: Repair[], signal: AbortSignal): Promise<Repair
 }
 
 /** Asks what became of a call that has been shown as unknown. False if the person leaves it stuck. */
-export async function askWhenStuck(
-  powers: Operator,
-  { id }: Ledger,
-  stuck: Stuck,
-  signal: AbortSignal,
-): Promise<boolean> {
+export async function askWhenStuck(ops: Operator, { id }: Ledger, stuck: Stuck, signal: AbortSignal): Promise<boolean> {
   const repair = await askRepair(stuck.repairs, signal);
   if (!repair) return false;
   const typed = repair.takesResult ? await ask('Its result as JSON, or nothing:', { signal }) : '';
   const result = typed ? jsonArgument('The result', typed) : undefined;
-  const by = powers.name ?? (await askName(undefined, signal));
+  const by = ops.name ?? (await askName(undefined, signal));
   if (repair.as) {
     const reason = await askText('How do you know?', { signal });
-    await powers.resolve(id, { as: repair.as, step: stuck.step, result, by, reason });
-  } else if (repair.action === 'retry') await powers.retry(id, { by, step: stuck.step });
-  else await powers.undo(id, { by, force: repair.force, step: stuck.step });
+    await ops.resolve(id, { as: repair.as, step: stuck.step, result, by, reason });
+  } else if (repair.action === 'retry') await ops.retry(id, { by, step: stuck.step });
+  else await ops.undo(id, { by, force: repair.force, step: stuck.step });
   return true;
 }

@@ -10,7 +10,7 @@ import { bold, cyan, dim, fields, green } from './render/style.js';
 import { withSession, type Options } from './session.js';
 
 /** Something that runs beside the worker. It starts once the worker has, and stops before it. */
-export interface Companion {
+export interface SideService {
   /** Rows for the banner, by label. */
   fields: Record<string, string | undefined>;
   /** Members for the `--json` document. */
@@ -25,7 +25,7 @@ interface ServeOptions extends Options {
   maxCachedSagas?: number;
   monitorPort?: number;
   monitorHost?: string;
-  also?: (takeback: Takeback) => Promise<Companion>;
+  also?: (takeback: Takeback) => Promise<SideService>;
 }
 
 /** Runs a worker, on the configured server or the embedded one, until a signal asks it to stop. */
@@ -36,9 +36,9 @@ export async function serve(title: string, { config: path, also, ...settings }: 
     catchInterrupts();
     const { takeback, target, worker } = session;
     const { queues, monitorUrl, done } = worker!;
-    const companion = await also?.(takeback);
+    const service = await also?.(takeback);
     try {
-      printJson({ ...serverJson(target), queues, monitorUrl, config: file, ...companion?.json });
+      printJson({ ...serverJson(target), queues, monitorUrl, config: file, ...service?.json });
       print(
         bold(green(title)),
         fields({
@@ -47,7 +47,7 @@ export async function serve(title: string, { config: path, also, ...settings }: 
           queues: oneLine(queues.join(', ')),
           'Temporal UI': target.uiUrl && cyan(oneLine(target.uiUrl)),
           monitor: monitorUrl && `${cyan(`${monitorUrl}/metrics`)} and /health`,
-          ...companion?.fields,
+          ...service?.fields,
         }),
         dim('Ctrl-C stops it.'),
       );
@@ -55,7 +55,7 @@ export async function serve(title: string, { config: path, also, ...settings }: 
       if (interrupted.aborted) print('', 'Stopping. Running calls finish first; Ctrl-C again stops at once.');
       return EXIT.ok;
     } finally {
-      await companion?.stop();
+      await service?.stop();
     }
   });
 }

@@ -56,8 +56,8 @@ const lateConfig = (options: Options) => (): Promise<Config | undefined> =>
     () => undefined,
   );
 
-/** For commands that only read. The config is not loaded, so a broken one does not hide a stuck saga. */
-export function reading<T>(options: Options, use: (session: Session) => Promise<T>): Promise<T> {
+/** For commands that need no worker. The config is not loaded, so a broken one does not hide a stuck saga. */
+export function withClient<T>(options: Options, use: (session: Session) => Promise<T>): Promise<T> {
   const logger = createLogger({ level: 'error' });
   return withSession(
     { directory: projectDirectory(options), worker: 'never', logger, lateConfig: lateConfig(options) },
@@ -66,14 +66,14 @@ export function reading<T>(options: Options, use: (session: Session) => Promise<
 }
 
 /** For commands that move a saga. On the embedded server they bring their own worker, which needs the config. */
-export async function working<T>(
+export async function withWorker<T>(
   options: Options,
   use: (session: Session) => Promise<T>,
   { config: loaded, lateWorker }: Pick<SessionOptions, 'config' | 'lateWorker'> = {},
 ): Promise<T> {
   const config =
     loaded ?? ((configuredTarget() ?? userProject(options)) ? undefined : (await loadConfig(options.config)).config);
-  // The command's own lines tell each attempt, so the worker's log would say everything twice.
+  // The command's own lines report each attempt, so the worker's log would say everything twice.
   const logger = createLogger({ level: 'error' });
   return withSession(
     {

@@ -1,4 +1,4 @@
-// Who may talk to the console. The token travels in a header and never in a cookie, so no other site can borrow it.
+// Who may talk to the console. The token travels in a header and never in a cookie, so no other site can use it.
 import { randomBytes } from 'node:crypto';
 import { localhostAllowedHostnames, validateHostHeader } from '@modelcontextprotocol/server';
 import type { MiddlewareHandler } from 'hono';
@@ -44,11 +44,11 @@ export const strictHeaders = secureHeaders({
     trustedTypes: ["'none'"],
   },
   xFrameOptions: 'DENY',
-  // That is for whoever ends TLS to decide.
+  // That is up to the TLS proxy.
   strictTransportSecurity: false,
 });
 
-/** A page whose own name has been pointed at this address still sends that name. */
+/** Stops DNS rebinding: a page whose name now resolves to this address still sends that name. */
 export function knownHost(names: string[]): MiddlewareHandler {
   return (c, next) => {
     if (validateHostHeader(c.req.header('Host'), names).ok) return next();

@@ -1,4 +1,4 @@
-// The web console: its page, and an operator's powers behind a token.
+// The web console: its page, and the operator's API behind a token.
 import { readFile } from 'node:fs/promises';
 import { Hono } from 'hono';
 import { messageOf, TakebackError } from '../../contract/errors.js';

@@ -38,7 +38,7 @@ export function routes(takeback: Takeback, ops: Operator, closing: AbortSignal):
     return body;
   }
 
-  /** A step that was repaired and got stuck again is another matter than the one that the person read about. */
+  /** Refuses if the step was repaired, or got stuck again, since the person read about it. */
   async function requireStuck(id: string, step: string | undefined, since: string): Promise<void> {
     const stuck = everyStuck(await takeback.get(id).ledger());
     if (!stuck.some((each) => each.step === step && each.since === since))

@@ -7,7 +7,7 @@ import { everyStuck } from '../../client/standing.js';
 import { linkOf, type Takeback } from '../../client/takeback.js';
 import type { DryRun, Outcome, SagaView } from './views.js';
 
-/** A larger value is shown as its outline, and the page says so. */
+/** A larger value is shown as its preview, and the page says so. */
 const WHOLE_BYTES = 1024 * 1024;
 
 /** The values of the steps that a person has to judge are read from the blob store. */

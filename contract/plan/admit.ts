@@ -41,7 +41,7 @@ export type Plan =
   | Uint8Array;
 
 function hashOf(plan: Json, { heading, steps, faults }: Normalized): string {
-  // The normal form leaves out what is faulty, and a faulty plan must not pass for a sound one.
+  // The normal form leaves out what is faulty, and a faulty plan must not get the hash of a valid one.
   if (faults.length > 0) return sha256(canonical({ faulty: plan }));
   return sha256(
     canonical({ ...heading, steps: steps.map(({ id, tool, args, group }) => ({ id, tool, args, group })) }),
@@ -69,7 +69,7 @@ export function admitPlan(input: unknown): Heading & { plan: Json; hash: string 
   return { plan, ...normalized.heading, hash: hashOf(plan, normalized) };
 }
 
-/** The same sound plan under this id. A bare list, a single step and a provider's reply have no place for one. */
+/** The same valid plan under this id. A bare list, a single step and a provider's reply have no place for one. */
 export function withId(plan: Json, id: string): JsonObject {
   if (isObject(plan) && Object.hasOwn(plan, 'steps')) return { ...plan, id };
   const { heading, steps } = normalize(plan);

@@ -28,7 +28,7 @@ async function shareEventLoop(): Promise<void> {
   turnBegan = performance.now();
 }
 
-/** Repairs and validates arguments that hold no references, passing over their `holes`. */
+/** Repairs and validates arguments that hold no references. `holes` are the places whose values are not known yet. */
 export async function fitArguments(
   value: unknown,
   input: ToolSchema,
@@ -88,8 +88,8 @@ function addDefaults(given: unknown, parsed: unknown, outline: Outline): unknown
   return { ...Object.fromEntries(narrowed.keys.map((key) => [key, memberOf(parsed, key)])), ...own };
 }
 
-/** The fullest JSON that parses to the same value again, so that a default is fixed and no transform is applied twice. */
-async function freeze(repaired: unknown, parsed: unknown, input: ToolSchema): Promise<Json> {
+/** The JSON to store. It has the defaults filled in, and parses to the same value again, so no transform runs twice. */
+async function toStored(repaired: unknown, parsed: unknown, input: ToolSchema): Promise<Json> {
   if (isDeepStrictEqual(parsed, repaired)) return parsed as Json;
   for (const candidate of [(): unknown => parsed, (): unknown => addDefaults(repaired, parsed, input.outline)]) {
     try {
@@ -122,14 +122,14 @@ export async function resolveArguments(
   const refuse = (faults: Fault[]): { faults: Fault[] } => ({ faults: capped(under(['args'], faults)) });
   const { value, holes, faults } = substitute(args, lookupIn(results));
   const places = holes.map(({ path }) => path);
-  const fitted = await fitArguments(value, input, places);
+  const validated = await fitArguments(value, input, places);
   // A null that the plan wrote may mean "absent". One from a result does not: dropping it could widen a filter.
   for (const path of faults.length > 0 || results.size === 0 ? [] : nullsFrom(results, args)) {
-    const dropped = path.reduce<unknown>(memberOf, fitted.repaired) === undefined;
+    const dropped = path.reduce<unknown>(memberOf, validated.repaired) === undefined;
     if (dropped) faults.push(faultAt(path, 'the result that it refers to is null, which this field does not take'));
   }
-  if (faults.length + fitted.faults.length > 0) return refuse([...faults, ...fitted.faults]);
-  const frozen = await freeze(fitted.repaired, fitted.parsed, input);
-  const oversize = sizeFaults(frozen);
-  return oversize.length > 0 ? refuse(oversize) : { args: frozen };
+  if (faults.length + validated.faults.length > 0) return refuse([...faults, ...validated.faults]);
+  const stored = await toStored(validated.repaired, validated.parsed, input);
+  const oversize = sizeFaults(stored);
+  return oversize.length > 0 ? refuse(oversize) : { args: stored };
 }

@@ -8,7 +8,7 @@ import { suggest } from '../suggest.js';
 import { excerpt, oneLine } from '../text.js';
 import { fitArguments, sizeFaults } from './arguments.js';
 import { capped, faultAt, formatPath, under } from './faults.js';
-import type { KnownArguments } from './foresee.js';
+import type { KnownArguments } from './predict-resources.js';
 import { planScrubber, secretNames } from './hide.js';
 import { describeTypes, Outline } from './outline.js';
 import { loadPlan } from './read.js';
@@ -55,7 +55,7 @@ function lookupOutput(earlier: Earlier, ids: Set<string>, alongside: Set<string>
   };
 }
 
-function misfits(holes: Hole[], value: unknown, { input }: CatalogEntry): Fault[] {
+function typeMismatches(holes: Hole[], value: unknown, { input }: CatalogEntry): Fault[] {
   const outline = Outline.of(input.jsonSchema);
   return holes.flatMap(({ path, types, source }) => {
     const target = outline.at(path, value);
@@ -76,11 +76,16 @@ async function checkArguments(
   const { value, holes, faults } = substitute(args, lookup);
   if (!entry) return { args, faults };
   const places = holes.map(({ path }) => path);
-  const fitted = await fitArguments(value, entry.input, places);
+  const validated = await fitArguments(value, entry.input, places);
   return {
-    args: restore(fitted.repaired, holes),
-    faults: [...faults, ...maskFaults(args, entry.tool), ...misfits(holes, fitted.repaired, entry), ...fitted.faults],
-    known: { repaired: fitted.repaired, parsed: fitted.parsed, holes: places },
+    args: restore(validated.repaired, holes),
+    faults: [
+      ...faults,
+      ...maskFaults(args, entry.tool),
+      ...typeMismatches(holes, validated.repaired, entry),
+      ...validated.faults,
+    ],
+    known: { repaired: validated.repaired, parsed: validated.parsed, holes: places },
   };
 }
 

@@ -2,7 +2,7 @@ import { decodeText, hasInvalidBytes } from '../charset.js';
 import { formatBytes, LIMITS } from '../limits.js';
 import { faultAt, faultInText, invalidPlan } from './faults.js';
 
-/** A plan's text goes out into the world, so its charset is never guessed. */
+/** A plan's text is sent to providers, so its charset is never guessed. */
 function decodeBytes(bytes: Uint8Array): string {
   const decoded = decodeText(bytes, 'utf-8');
   if (!hasInvalidBytes(bytes, decoded)) return decoded.text;

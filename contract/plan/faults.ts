@@ -6,7 +6,7 @@ import { clip, excerpt } from '../text.js';
 export type Path = readonly (string | number)[];
 
 const MAX_FAULTS = 200;
-/** A search for faults stops here. Wording one for each of a million values would hold the event loop for seconds. */
+/** A search for faults stops here. Formatting one for each of a million values would hold the event loop for seconds. */
 export const ENOUGH_FAULTS = 5000;
 
 export const TOO_DEEP = `nested more than ${LIMITS.depth} levels deep`;
@@ -36,7 +36,7 @@ export function under(parent: Path, faults: Fault[]): Fault[] {
   }));
 }
 
-/** Some places in a value, with tests that take no longer when there are many. */
+/** A set of paths, as a trie. */
 export class Places {
   private readonly inner = new Map<string, Places>();
   private marked = false;

@@ -5,7 +5,7 @@ import { ENOUGH_FAULTS, expected, faultAt, type Path, type Places } from './faul
 import { describeTypes, type Outline } from './outline.js';
 import { memberOf } from './values.js';
 
-/** One objection of zod or of a JSON Schema. */
+/** One validation error, from zod or from Ajv. */
 export interface Issue {
   path: Path;
   /** `limit` is about this value alone; `rule` may depend on any value inside it. */
@@ -16,12 +16,12 @@ export interface Issue {
 /** `holes` are the places whose values are not known yet. With any, `value` means nothing. */
 export type Validator = (value: unknown, holes: Places) => Promise<{ value: unknown; issues: Issue[] }>;
 
-/** A validator's findings that are worth wording. With holes, the first ones may all be about those. */
-export function firstOf<T>(findings: T[], holes: Places): T[] {
+/** Caps a validator's errors. With holes there is no cap, since the first errors may all be about those. */
+export function capErrors<T>(findings: T[], holes: Places): T[] {
   return holes.within([]) ? findings : findings.slice(0, 4 * ENOUGH_FAULTS);
 }
 
-/** Whether the issue stands whatever fills the holes. */
+/** Whether the issue holds whatever values the holes get. */
 export function isCertain({ path, kind }: Issue, holes: Places): boolean {
   if (kind === 'unknown-key') return true;
   return !holes.covers(path) && !(kind === 'rule' && holes.within(path));
@@ -40,7 +40,7 @@ function printable(value: unknown): unknown {
   }
 }
 
-/** Words an issue the same way for both kinds of schema. */
+/** Formats an issue the same way for both kinds of schema. */
 export function explain({ path, kind, message }: Issue, root: unknown, outline: Outline): Fault {
   if (kind === 'unknown-key') {
     const parent = path.slice(0, -1);

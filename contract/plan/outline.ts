@@ -80,7 +80,7 @@ function listsKeys(branch: Branch): boolean {
 }
 
 /** The outlines of one schema. Each is made once, however many values are checked against it. */
-interface Made {
+interface ViewCache {
   root: JsonObject;
   branches: Map<unknown, Branch[]>;
   numbers: Map<Branch, number>;
@@ -123,7 +123,7 @@ export class Outline {
 
   private constructor(
     private readonly branches: Branch[],
-    private readonly made: Made,
+    private readonly made: ViewCache,
   ) {
     this.types = unionOf(branches.map(typesOf));
     this.values = unionOf(branches.map((branch) => (branch.type === 'null' ? [null] : valuesOf(branch))));
@@ -139,7 +139,7 @@ export class Outline {
   }
 
   static of(root: JsonObject): Outline {
-    const made: Made = { root, branches: new Map(), numbers: new Map(), outlines: new Map() };
+    const made: ViewCache = { root, branches: new Map(), numbers: new Map(), outlines: new Map() };
     return new Outline(branchesOf(root, root), made);
   }
 

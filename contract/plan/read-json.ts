@@ -23,7 +23,7 @@ const PROBLEMS: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> 
 /** Thrown to stop the parser where the next value of JSON Lines starts. */
 const NEXT_VALUE = new Error('next value');
 
-/** The JSON values in `text`: one, or with `lines` any number in a row. With `quote`, faults show the text at fault. */
+/** The JSON values in `text`: one, or with `lines` any number in a row. With `quote`, faults quote the text. */
 export function parseJsonValues(text: string, lines: boolean, quote = true): Json[] {
   const faults = new TextFaults(text);
   const end = text.trimEnd().length;

@@ -32,9 +32,11 @@ function parseText(text: string): Json {
   const [first, ...others] = isJson(text) ? [] : planFences(text);
   if (!first) return parse(text);
   const plan = toJson(parseFence(text, first));
-  const rival = others.find((fence, index) => index >= MAX_FENCES || !sameJson(plan, toJson(parseFence(text, fence))));
-  if (!rival) return plan;
-  throw invalidPlan([faultInText(text, rival.start + 1, 'a second code fence holds another plan; keep only one')]);
+  const different = others.find(
+    (fence, index) => index >= MAX_FENCES || !sameJson(plan, toJson(parseFence(text, fence))),
+  );
+  if (!different) return plan;
+  throw invalidPlan([faultInText(text, different.start + 1, 'a second code fence holds another plan; keep only one')]);
 }
 
 /**

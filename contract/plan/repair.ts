@@ -22,7 +22,7 @@ function unquote(text: string, outline: Outline): unknown {
   }
 }
 
-/** Mends the slips that have one meaning under the schema. A place that takes a string is never touched. */
+/** Fixes mistakes that have one meaning under the schema, such as "42" for 42. A place that takes a string is never touched. */
 export function repair(given: unknown, outline: Outline): unknown {
   if (outline.absent) return given;
   const value = typeof given === 'string' ? unquote(given, outline) : given;
@@ -48,10 +48,10 @@ export function ignoredKeys(value: unknown, parsed: unknown, root: Outline, stri
   const path: (string | number)[] = [];
   const refuse = (message: string): unknown => faults.push(faultAt(path, message));
   // Rows repeat their keys, and most keys that a schema does not list are near none that it does.
-  const slips = new Map<Outline, Map<string, boolean>>();
-  function isSlip(key: string, node: unknown, outline: Outline): boolean {
-    const known = slips.get(outline) ?? new Map<string, boolean>();
-    slips.set(outline, known);
+  const typos = new Map<Outline, Map<string, boolean>>();
+  function isTypo(key: string, node: unknown, outline: Outline): boolean {
+    const known = typos.get(outline) ?? new Map<string, boolean>();
+    typos.set(outline, known);
     if (!known.has(key)) known.set(key, nearest(key, outline.keys) !== undefined);
     const isUnused = (name: string): boolean => memberOf(node, name) === undefined;
     return known.get(key) === true && nearest(key, outline.keys.filter(isUnused)) !== undefined;
@@ -67,8 +67,8 @@ export function ignoredKeys(value: unknown, parsed: unknown, root: Outline, stri
       path.push(key);
       if (key === '__proto__') refuse('a key cannot be named "__proto__", because JavaScript would lose it; rename it');
       else if (typeof key === 'string' && checksKeys) {
-        // A JSON Schema allows keys that it does not list, so there only a near miss is taken for a slip.
-        if (inner.absent && (strips || isSlip(key, node, narrowed))) refuse(unknownField(key, narrowed));
+        // A JSON Schema allows keys that it does not list, so there only a near miss counts as a typo.
+        if (inner.absent && (strips || isTypo(key, node, narrowed))) refuse(unknownField(key, narrowed));
         else if (strips && isObject(made) && !Object.hasOwn(made, key)) {
           chosen ??= chosenFor(made, narrowed);
           if (chosen.some((other) => other.member(key).absent))

@@ -3,7 +3,7 @@ import formats from 'ajv-formats';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { canonical, isObject, type Json, type JsonObject } from '../json.js';
 import { Places, type Path } from './faults.js';
-import { firstOf, isCertain, type Issue, type Validator } from './issues.js';
+import { capErrors, isCertain, type Issue, type Validator } from './issues.js';
 import { Outline, pointerKeys, typeOf } from './outline.js';
 import { copyOf, hasMembers, mapMembers, memberOf, setMember } from './values.js';
 
@@ -32,7 +32,7 @@ const hasNoDuplicates: SchemaValidateFunction = (wanted: boolean, items: unknown
   return true;
 };
 
-function equipped(ajv: Ajv): Ajv {
+function configured(ajv: Ajv): Ajv {
   // Ajv's own `uniqueItems` compares each object with every other.
   ajv.removeKeyword('uniqueItems');
   ajv.addKeyword({ keyword: 'uniqueItems', type: 'array', schemaType: 'boolean', validate: hasNoDuplicates });
@@ -43,7 +43,7 @@ let drafts: Ajv[] | undefined;
 
 /** Tries draft 2020-12 and then draft 7, whose tuples the newer draft refuses. */
 function compile({ $schema, $async, $id, ...schema }: JsonObject): ValidateFunction {
-  drafts ??= [new Ajv2020(OPTIONS), new Ajv(OPTIONS)].map(equipped);
+  drafts ??= [new Ajv2020(OPTIONS), new Ajv(OPTIONS)].map(configured);
   let failure: unknown;
   for (const ajv of drafts) {
     try {
@@ -75,7 +75,7 @@ function convert(error: ErrorObject, path: Path): Issue {
 }
 
 /** Whether the issue comes only from an alternative that the value was not meant to be. */
-function isStray({ path, kind }: Issue, root: unknown, outline: Outline): boolean {
+function isFromOtherBranch({ path, kind }: Issue, root: unknown, outline: Outline): boolean {
   const place = outline.at(path, root);
   if (kind !== 'type') return kind === 'unknown-key' && !place.absent;
   const found = path.reduce(memberOf, root);
@@ -96,7 +96,8 @@ function issuesOf(errors: ErrorObject[], root: unknown, holes: Places, outline: 
   const summaries = certain.filter(({ keyword }) => SUMMARIES.includes(keyword));
   const summarised = placesOf(summaries);
   const specific = certain.filter(
-    (issue) => !SUMMARIES.includes(issue.keyword) && !(summarised.covers(issue.path) && isStray(issue, root, outline)),
+    (issue) =>
+      !SUMMARIES.includes(issue.keyword) && !(summarised.covers(issue.path) && isFromOtherBranch(issue, root, outline)),
   );
   const explained = placesOf(specific);
   return [...specific, ...summaries.filter(({ path }) => !explained.within(path))];
@@ -127,9 +128,9 @@ export function jsonSchemaValidator(schema: JsonObject): Validator {
     // A default that does not fit its own schema is left out, and is not the plan's fault.
     const name = (error: ErrorObject): string => JSON.stringify([error.instancePath, error.schemaPath, error.params]);
     const all = validate.errors ?? [];
-    const errors = firstOf(all, holes);
+    const errors = capErrors(all, holes);
     if (validate(value)) return Promise.resolve({ value, issues: [] });
-    const ownErrors = firstOf(validate.errors ?? [], holes);
+    const ownErrors = capErrors(validate.errors ?? [], holes);
     const own = new Set(ownErrors.map(name));
     const shared = errors.length < all.length ? ownErrors : errors.filter((error) => own.has(name(error)));
     return Promise.resolve({ value, issues: issuesOf(shared.length > 0 ? shared : errors, filled, holes, outline) });

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { messageOf } from '../errors.js';
 import type { JsonObject } from '../json.js';
 import type { Path, Places } from './faults.js';
-import { firstOf, isCertain, type Issue, type Validator } from './issues.js';
+import { capErrors, isCertain, type Issue, type Validator } from './issues.js';
 import { mapMembers } from './values.js';
 
 /** The JSON that the schema takes. What JSON Schema cannot express allows anything. */
@@ -31,7 +31,7 @@ function convertUnion(branches: Issue[][], path: Path, message: string): Issue[]
 }
 
 function convert(issues: z.core.$ZodIssue[], parent: Path, holes: Places): Issue[] {
-  const converted = firstOf(issues, holes).flatMap((issue): Issue[] => {
+  const converted = capErrors(issues, holes).flatMap((issue): Issue[] => {
     const path = [...parent, ...issue.path.map((key) => (typeof key === 'number' ? key : String(key)))];
     const { message } = issue;
     switch (issue.code) {

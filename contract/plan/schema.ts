@@ -19,7 +19,7 @@ export interface ToolSchema {
   withHiddenDefaults(value: unknown): Promise<unknown>;
   /**
    * Validates, with no repairs; `value` has defaults and transforms applied. A fault's path starts inside the value.
-   * Nothing at one of the `holes` is judged.
+   * The places in `holes` are not validated.
    */
   parse(value: unknown, holes?: Path[]): Promise<{ value: unknown } | { faults: Fault[] }>;
 }

@@ -1,10 +1,10 @@
-// A whole plan against its agent's scope.
+// Checks a plan against its agent's scope.
 import type { Catalog } from '../catalog.js';
 import type { Fault } from '../errors.js';
 import type { Identity } from '../ledger.js';
 import { limitsResources, outOfScope, withoutScope } from '../scopes.js';
 import { faultAt } from './faults.js';
-import { foreseeResources, type KnownArguments } from './foresee.js';
+import { predictResources, type KnownArguments } from './predict-resources.js';
 import type { Findings } from './steps.js';
 import type { PlacedStep } from './warnings.js';
 
@@ -19,16 +19,16 @@ export function scopeFindings(steps: ScopedStep[], { scopes, taskQueue }: Catalo
   const faults: Fault[] = [];
   const warnings: Fault[] = [];
   const { agent } = caller;
-  const stranger = scopes && withoutScope(scopes, agent);
-  if (stranger) return { faults: [faultAt([], stranger)], warnings };
+  const unscoped = scopes && withoutScope(scopes, agent);
+  if (unscoped) return { faults: [faultAt([], unscoped)], warnings };
 
   for (const { path, entry, known } of steps) {
     const call = { agent, tool: entry.tool };
-    const matter = known && limitsResources(scopes, call);
-    const resources = matter ? foreseeResources(entry, known, caller, taskQueue) : undefined;
+    const limited = known && limitsResources(scopes, call);
+    const resources = limited ? predictResources(entry, known, caller, taskQueue) : undefined;
     const refusal = outOfScope(scopes, { ...call, resources }, Date.now());
     if (refusal) faults.push(faultAt(path, refusal));
-    else if (matter && !resources) warnings.push(faultAt(path, LATER));
+    else if (limited && !resources) warnings.push(faultAt(path, LATER));
   }
   return { faults, warnings };
 }

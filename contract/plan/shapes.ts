@@ -8,7 +8,7 @@ import {
   nameFault,
   nameSteps,
   readStep,
-  unstring,
+  parseIfText,
   type Draft,
   type Findings,
 } from './steps.js';
@@ -119,12 +119,12 @@ function findList(plan: Json, result: Normalized): Listing {
   checkKeys(plan, [], known, 'a plan has only "id", "agent", "goal" and "steps"', result);
   const list = plan[key];
   if (list === undefined) result.faults.push(faultAt([key], 'missing; expected a list of steps'));
-  return { list: list === undefined ? undefined : unstring(list ?? [], [key], result), path: [key] };
+  return { list: list === undefined ? undefined : parseIfText(list ?? [], [key], result), path: [key] };
 }
 
 function isCall(item: Json): boolean {
   if (!isObject(item) || !NOT_CALLS.some((type) => type === item.type)) return true;
-  // A whole message among the steps may hold calls, which must not be passed over.
+  // A message among the steps may hold calls, which must not be skipped.
   const holdsCalls = Array.isArray(item.content) && item.content.some((part) => isObject(part) && 'name' in part);
   return holdsCalls || ['tool', 'name', 'tool_calls'].some((key) => key in item);
 }
@@ -146,7 +146,7 @@ function stepsIn(item: Json, path: Path, group: number, findings: Findings): Lis
     findings,
   );
   const place = [...path, 'parallel'];
-  const list = unstring(item.parallel ?? null, place, findings);
+  const list = parseIfText(item.parallel ?? null, place, findings);
   const refuse = (message: string): [] => (findings.faults.push(faultAt(place, message)), []);
   if (list === undefined) return [];
   if (!Array.isArray(list)) return refuse(expected('a list of steps', list));

@@ -119,7 +119,7 @@ export function toJson(input: unknown): Json {
     if (ancestors.has(value)) return refuse('the value contains itself');
     if (path.length >= LIMITS.depth) throw invalidPlan([faultAt(path.slice(0, 6), TOO_DEEP)]);
     ancestors.add(value);
-    // Array.from visits the holes of a sparse list, which `map` would pass over.
+    // Array.from visits the holes of a sparse list, which `map` would skip.
     const result = Array.isArray(value) ? Array.from(value, copyMember) : mapMembers(value, copyMember);
     ancestors.delete(value);
     return result;

@@ -13,14 +13,14 @@ export interface PlacedStep {
   group?: number;
 }
 
-function isOneWay({ tool }: CatalogEntry): boolean {
+function isIrreversible({ tool }: CatalogEntry): boolean {
   return tool.reversibility === 'irreversible' || tool.reversibility === 'catastrophic';
 }
 
 /** As far as the catalog shows: a rule or a tier that is a function is decided only at the call. */
 function isGated(entry: CatalogEntry, { gates, waivers }: Catalog): boolean {
   const { name } = entry.tool;
-  return namingRules(gates, name).length > 0 || (isOneWay(entry) && namingRules(waivers, name).length === 0);
+  return namingRules(gates, name).length > 0 || (isIrreversible(entry) && namingRules(waivers, name).length === 0);
 }
 
 /** What the order of the steps puts at risk. */
@@ -28,7 +28,7 @@ export function orderWarnings(steps: PlacedStep[], catalog: Catalog): Fault[] {
   const gated = [...steps.entries()].filter(([, { entry }]) => isGated(entry, catalog));
   return steps.flatMap(({ id, path, entry }, index) => {
     const next = steps[index + 1];
-    if (next && isOneWay(entry)) {
+    if (next && isIrreversible(entry)) {
       const risk = `${entry.tool.name} cannot be undone, and step ${excerpt(next.id)} after it can still fail`;
       return [faultAt(path, `${risk}; put the steps that cannot be undone last`)];
     }
@@ -52,7 +52,7 @@ export function groupWarnings(steps: PlacedStep[], catalog: Catalog): Fault[] {
     if (group === undefined) return [];
     const { name, confirm, resources } = entry.tool;
     const alone = (why: string): Fault[] => [faultAt(path, `${name} ${why}, so it runs by itself within its group`)];
-    if (isOneWay(entry)) return alone('cannot be undone');
+    if (isIrreversible(entry)) return alone('cannot be undone');
     if (isGated(entry, catalog) || confirm === true) return alone('waits at a gate');
     return resources === undefined && writing.has(group) ? alone('declares no resources') : [];
   });

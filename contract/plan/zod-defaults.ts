@@ -1,4 +1,4 @@
-// Fills in a zod schema's defaults on the input's side of its transforms, where they can be stored.
+// Fills in a zod schema's defaults without applying its transforms, so that the result can be stored.
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { isObject } from '../json.js';

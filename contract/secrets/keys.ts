@@ -4,7 +4,7 @@ import { createHmac, createSecretKey, type KeyObject } from 'node:crypto';
 export interface Key {
   id: string;
   secret: KeyObject;
-  /** Tells keys apart, whatever they are called, and gives nothing of one away. */
+  /** A fingerprint: it identifies the key, whatever its id, and reveals nothing about it. */
   check: Buffer;
 }
 

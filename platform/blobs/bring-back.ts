@@ -1,4 +1,4 @@
-// Writes saved copies to disk. It only ever creates: whatever is at a path stays as it is.
+// Writes saved copies to disk. It only creates files, and never overwrites one.
 import { createHash } from 'node:crypto';
 import { createReadStream, lstatSync, type Stats } from 'node:fs';
 import { mkdir, open, readlink, rm, symlink, writeFile } from 'node:fs/promises';

@@ -37,7 +37,7 @@ interface Collection {
   expired: Amount;
   /** How many sagas of other clusters or namespaces hold blobs. Only their own workers can release those. */
   sagasElsewhere: number;
-  /** What could not be found out. Every blob that it bears on was kept. */
+  /** What could not be found out. Every blob that it affects was kept. */
   doubts: string[];
 }
 
@@ -48,7 +48,7 @@ interface CollectOptions {
   signal?: AbortSignal;
 }
 
-/** Outlasts an upload, the wait between a client's put and its saga's start, and any error of a clock. */
+/** Longer than an upload, the wait between a client's put and its saga's start, and any clock skew. */
 const GRACE = 24 * 3_600_000;
 
 /** What an undo replaced stays for at least this long, however soon its saga is forgotten. */
@@ -68,10 +68,10 @@ async function entriesOf(store: BlobStore, folder: string, signal?: AbortSignal)
 }
 
 /** Reads a pin or a list. */
-function parse<T extends List>(name: string, source: string, isWhole = (_: Partial<T>): boolean => true): T {
+function parse<T extends List>(name: string, source: string, isComplete = (_: Partial<T>): boolean => true): T {
   try {
     const parsed = JSON.parse(source) as Partial<T>;
-    if (Array.isArray(parsed.blobs ?? parsed.trees) && isWhole(parsed))
+    if (Array.isArray(parsed.blobs ?? parsed.trees) && isComplete(parsed))
       return { blobs: [], trees: [], ...parsed } as List as T;
   } catch {
     // It is not JSON.
@@ -88,7 +88,7 @@ const amountOf = (entries: StoreEntry[]): Amount => ({
 
 class Collector {
   readonly #cutoff: number;
-  readonly #fewAtOnce = pLimit(8);
+  readonly #limit = pLimit(8);
   readonly #seen = new Set<string>();
   readonly #doubts = new Set<string>();
   /** The hashes that pins hold, directly or through lists. */
@@ -134,7 +134,7 @@ class Collector {
   }
 
   async #each<T>(items: Iterable<T>, task: (item: T) => Promise<unknown>): Promise<void> {
-    await this.#fewAtOnce.map(items, (item) => {
+    await this.#limit.map(items, (item) => {
       this.options.signal?.throwIfAborted();
       return task(item);
     });
@@ -156,7 +156,7 @@ class Collector {
     return pins;
   }
 
-  /** Notes all that these pins hold. Lists that were missing at the last call are looked for again. */
+  /** Marks all that these pins hold. Lists that were missing at the last call are looked for again. */
   async #hold(pins: List[]): Promise<void> {
     const awaited: List = { blobs: [], trees: [...this.#listsAwaited] };
     this.#listsAwaited.clear();

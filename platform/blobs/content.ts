@@ -44,7 +44,7 @@ async function find(store: BlobStore, hash: string): Promise<Readable | undefine
     const aside = hashIn(name) === hash && !isList(name) && (await store.read(name));
     if (aside) return aside;
   }
-  // A collector may have put it back between the two looks.
+  // A collector may have put it back between the two reads.
   return store.read(contentName(hash));
 }
 
@@ -53,7 +53,7 @@ async function* checked(store: BlobStore, ref: BlobRef, most = Infinity): AsyncG
   const source = await find(store, wanted);
   if (!source) throw new BlobLost(`blob ${wanted} is missing from ${store.location}`);
   const hash = createHash('sha256');
-  // The last piece waits for the check, so no reader ever has the whole of a damaged blob.
+  // The last piece is held back until the hash matches, so no reader gets all of a damaged blob.
   let held: Buffer | undefined;
   let first: Buffer | undefined;
   for await (const piece of source as AsyncIterable<Buffer>) {
@@ -97,7 +97,7 @@ export function blobsFor(store: BlobStore, owner: Owner): Blobs {
     return store.write(freshName(PINS), Buffer.from(JSON.stringify(record)));
   });
 
-  // Content that is already there is written again, which mends a damaged copy.
+  // Content that is already there is written again, which repairs a damaged copy.
   async function putBytes(bytes: Buffer): Promise<BlobRef> {
     const hash = sha256(bytes);
     await pin([hash]);

@@ -9,7 +9,7 @@ import { batched } from './batch.js';
 import { freshName, PARTIAL } from './layout.js';
 
 /** Thousands of puts at once must not use up the process's file descriptors. */
-const fewAtOnce = pLimit(64);
+const limit = pLimit(64);
 
 function unlessMissing(error: unknown): undefined {
   if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
@@ -48,8 +48,8 @@ export class FolderStore implements BlobStore {
         .finally(() => handle.close());
     };
     try {
-      // A stream may be slow, or wait on another put, so it holds up no one.
-      await (content instanceof Uint8Array ? fewAtOnce(fill) : fill());
+      // A stream may be slow, or wait on another put, so it takes no slot.
+      await (content instanceof Uint8Array ? limit(fill) : fill());
       await this.#rename(draft, name);
     } catch (error) {
       await rm(draft, { force: true }).catch(() => undefined);

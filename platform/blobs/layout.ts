@@ -30,7 +30,7 @@ export interface Pin extends Owner {
   blobs: string[];
 }
 
-/** It has no `blobs`, so a collector that knows no trees takes it for damaged, and deletes nothing. */
+/** It has no `blobs`, so an older collector reads it as damaged, and deletes nothing. */
 export interface TreePin extends Owner {
   trees: string[];
 }

@@ -1,4 +1,4 @@
-// Which store a project uses, and whose pins a server answers for.
+// Finds the store that a project uses.
 import { readFileSync } from 'node:fs';
 import { rename, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';

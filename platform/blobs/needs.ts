@@ -12,7 +12,7 @@ import { namespaceIdOf } from './locate.js';
 
 export interface Needs {
   namespaceId: string;
-  /** A test of the saga's pins. Rejects wherever the answer is not certain. */
+  /** Resolves to a test of whether the saga needs a pin. Rejects if that cannot be known. */
   of(saga: string): Promise<(pin: Pin) => boolean>;
 }
 

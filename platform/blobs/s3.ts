@@ -52,7 +52,7 @@ class S3Store implements BlobStore {
   readonly #options: S3Options;
   readonly #bucket: string;
   readonly #prefix: string;
-  readonly #fewAtOnce = pLimit(32);
+  readonly #limit = pLimit(32);
   #connection: Promise<Connection> | undefined;
 
   constructor(options: S3Options) {
@@ -68,7 +68,7 @@ class S3Store implements BlobStore {
     const { client, Upload } = await this.#connect();
     const params = { ...this.#object(name), Body: content };
     const upload = (): Promise<unknown> => new Upload({ client, params, partSize: PART_BYTES, queueSize: 2 }).done();
-    await (content instanceof Uint8Array ? this.#fewAtOnce(upload) : upload());
+    await (content instanceof Uint8Array ? this.#limit(upload) : upload());
   }
 
   async read(name: string): Promise<Readable | undefined> {
@@ -95,7 +95,7 @@ class S3Store implements BlobStore {
         open = rest;
       }
     };
-    if (names.length <= FEW) await this.#fewAtOnce.map(names, head);
+    if (names.length <= FEW) await this.#limit.map(names, head);
     else {
       const sorted = names.toSorted();
       const share = Math.ceil(sorted.length / 8);

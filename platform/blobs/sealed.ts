@@ -24,7 +24,7 @@ async function headOf(source: Readable | undefined): Promise<Buffer> {
 export function sealedStore(store: BlobStore, keys: Keys | undefined): BlobStore {
   if (!keys) return store;
 
-  /** Content that the newest key did not write counts as missing, so it is put again, and an old key can retire. */
+  /** Content that the newest key did not write counts as missing, so it is put again, and an old key can be removed. */
   async function contentSize(name: string, bytes: number): Promise<number | undefined> {
     const head = await headOf(await store.read(name));
     try {

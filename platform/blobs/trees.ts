@@ -17,7 +17,7 @@ const MAX_ROUNDS = 5;
 
 /** When this process last found each tree whole in a store. */
 const checks = new WeakMap<BlobStore, Map<string, number>>();
-const fewAtOnce = pLimit(64);
+const limit = pLimit(64);
 
 const hashOf = ({ ref }: BlobTree): string => ref.$blob;
 
@@ -76,11 +76,11 @@ export async function keepTrees(
     const unwritten = lists.filter(({ content }, index) => sizes[index] !== content.length);
     if (unwritten.length === 0) break;
     if (round > MAX_ROUNDS) throw new Error('the blob store does not keep the lists that are written to it');
-    await fewAtOnce.map(unwritten, ({ name, content }) => store.write(name, content));
+    await limit.map(unwritten, ({ name, content }) => store.write(name, content));
   }
 
   const nodes = new Map(open.map((tree) => [tree.ref, tree]));
-  await fewAtOnce.map(await missing(store, [...nodes.keys()]), (ref) =>
+  await limit.map(await missing(store, [...nodes.keys()]), (ref) =>
     store.write(contentName(ref.$blob), Buffer.from((nodes.get(ref) as BlobTree).text)),
   );
   if (!putLeaves) return;
@@ -96,7 +96,7 @@ export async function readList(store: BlobStore, hash: string): Promise<string |
   let source = await store.read(listName(hash));
   for await (const { name } of source ? [] : store.list(ASIDE))
     if (isList(name) && hashIn(name) === hash) source ??= await store.read(name);
-  // A collector may have put it back between the two looks.
+  // A collector may have put it back between the two reads.
   source ??= await store.read(listName(hash));
   return source && text(source);
 }

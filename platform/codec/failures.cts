@@ -11,7 +11,7 @@ const encoding = new common.DefaultFailureConverter({ encodeCommonAttributes: tr
 
 const failureConverter: common.FailureConverter = {
   errorToFailure(error, ...rest) {
-    // A worker with the wrong key must not say so in a way that only it can read: the saga could never go on.
+    // An error about keys stays in clear. Encrypted with the wrong key, it would be unreadable to every other worker.
     if (!(error instanceof Error && ABOUT_KEYS.test(error.message))) return encoding.errorToFailure(error, ...rest);
     return { ...plain.errorToFailure(error, ...rest), stackTrace: '', cause: undefined };
   },

@@ -17,7 +17,7 @@ export function readKeys(given?: string): Keys | undefined {
   throw new TakebackError('invalid-config', `${given === undefined ? KEYS_SETTING : 'encryptionKeys'}: ${keys}.`);
 }
 
-/** It holds nothing but ids, so it may go into history unencrypted. failures.cts and the workflow know it by its words. */
+/** It holds nothing but ids, so it may go into history unencrypted. failures.cts and the workflow recognise it by its text. */
 export function noKey(id: string, keys: Keys | undefined): TakebackError {
   const has = keys?.some((key) => key.id === id)
     ? 'a different key under that id'

@@ -1,5 +1,5 @@
 // MCP on a pair of streams: one JSON message a line. Unlike the SDK's transports, this keeps every digit of a number,
-// and outlives a message that is too large.
+// and stays open after a message that is too large.
 import { type JSONRPCMessage, parseJSONRPCMessage, type Transport } from '@modelcontextprotocol/client';
 import { LIMITS } from '../../contract/limits.js';
 import { holdNumbers, releaseNumbers } from './exact-numbers.js';

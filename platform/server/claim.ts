@@ -28,7 +28,7 @@ export function claimHome(home: string, generation: number, fields: Omit<Claim, 
     if ((error as NodeJS.ErrnoException).code === 'EEXIST') return undefined;
     throw error;
   }
-  // The name was also free if its owner has come and gone, and a later one has tidied it away.
+  // The name was also free if its owner has come and gone, and a later one has deleted its file.
   if (readClaim(home).generation !== generation + 1) {
     rmSync(file, { force: true });
     return undefined;

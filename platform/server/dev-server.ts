@@ -38,7 +38,7 @@ const SETTINGS = {
 
 const DYNAMIC_CONFIG: DynamicConfig = {
   'system.enableActivityEagerExecution': true,
-  // A worker that stops is handed no last task to lose, and leaves the list of pollers at once.
+  // A stopping worker gets no further task, and leaves the list of pollers at once.
   'frontend.enableCancelWorkerPollsOnShutdown': true,
   'history.transferProcessorMaxPollRPS': 1000,
   'system.namespaceCacheRefreshInterval': `${NAMESPACE_REFRESH}ms`,
@@ -46,7 +46,7 @@ const DYNAMIC_CONFIG: DynamicConfig = {
 
 /** Starts Temporal's dev server on the database in the working directory. It never outlives this process. */
 export function startDevServer(binary: string, { port, uiPort }: Ports, dynamicConfig?: DynamicConfig): DevServer {
-  const child = spawnTied(binary, [
+  const child = spawnDependent(binary, [
     ...['server', 'start-dev', '--db-filename', 'temporal.db', '--log-level', 'error'],
     ...['--ip', LOOPBACK, '--port', `${port}`, '--ui-port', `${uiPort}`],
     ...Object.entries(SETTINGS).flatMap(([flag, values]) =>
@@ -72,8 +72,8 @@ export function startDevServer(binary: string, { port, uiPort }: Ports, dynamicC
   });
   const server = { address: `${LOOPBACK}:${port}`, namespace: NAMESPACE, uiUrl: `http://${LOOPBACK}:${uiPort}` };
   const ready = Promise.race([
-    Promise.all([announced, import('@temporalio/client')]).then(() => keepHistory(server)),
-    exited.then(() => Promise.reject(new Error(complaint(output)))),
+    Promise.all([announced, import('@temporalio/client')]).then(() => raiseRetention(server)),
+    exited.then(() => Promise.reject(new Error(lastError(output)))),
     sleep(START_TIMEOUT, undefined, { ref: false }).then(() => Promise.reject(new Error('it took too long'))),
   ]).then(() => server);
 
@@ -94,7 +94,7 @@ export function startDevServer(binary: string, { port, uiPort }: Ports, dynamicC
  * Windows ends a child with its parent. Elsewhere a shell waits on a pipe from this process, and kills the program if
  * the pipe closes without the line that says it has exited.
  */
-function spawnTied(program: string, args: string[]): ChildProcess {
+function spawnDependent(program: string, args: string[]): ChildProcess {
   if (process.platform === 'win32') return spawn(program, args, { windowsHide: true });
   const script = '(read line <&3 || kill -9 $$) >/dev/null 2>&1 & exec "$@" 3<&-';
   const child = spawn('/bin/sh', ['-c', script, 'sh', program, ...args], { stdio: ['ignore', 'pipe', 'pipe', 'pipe'] });
@@ -103,7 +103,7 @@ function spawnTied(program: string, args: string[]): ChildProcess {
 }
 
 /** Raises the dev server's one day of retention. A retention that someone has chosen is left alone. */
-async function keepHistory({ address, namespace }: ServerAddress): Promise<void> {
+async function raiseRetention({ address, namespace }: ServerAddress): Promise<void> {
   const { Connection } = await import('@temporalio/client');
   const connection = await Connection.connect({ address });
   try {
@@ -119,8 +119,8 @@ async function keepHistory({ address, namespace }: ServerAddress): Promise<void>
   }
 }
 
-function complaint(output: string): string {
+function lastError(output: string): string {
   const lines = output.trim().split('\n');
   const line = lines.findLast((text) => /^(error|panic)/i.test(text)) ?? lines.at(-1);
-  return clip(oneLine(line || 'it exited without a word'), 400);
+  return clip(oneLine(line || 'it exited with no output'), 400);
 }

@@ -106,8 +106,8 @@ async function install(
       await rename(fetched, path);
       return source;
     } catch (error) {
-      const lastWords = (error as { stderr?: string }).stderr?.trim().split('\n').at(-1);
-      faults.push({ path: name, message: clip(oneLine(lastWords || messageOf(error)), 300) });
+      const lastLine = (error as { stderr?: string }).stderr?.trim().split('\n').at(-1);
+      faults.push({ path: name, message: clip(oneLine(lastLine || messageOf(error)), 300) });
     } finally {
       await rm(scratch, { recursive: true, force: true });
     }

@@ -9,7 +9,7 @@ import type { HeldServer } from '../temporal/target.js';
 import { excerpt } from '../../contract/text.js';
 import { PACKAGE_ROOT } from '../manifest.js';
 import type { DynamicConfig } from './dev-server.js';
-import type { Orders } from './supervisor.js';
+import type { SupervisorOptions } from './supervisor.js';
 
 interface ServerOptions {
   /** The project. The server's data is in its `.takeback/`. */
@@ -83,7 +83,7 @@ function makeHome(directory: string): string {
   return home;
 }
 
-async function leaseOrLaunch(home: string, settings: Omit<Orders, 'binary' | 'generation'>): Promise<Lease> {
+async function leaseOrLaunch(home: string, settings: Omit<SupervisorOptions, 'binary' | 'generation'>): Promise<Lease> {
   let failure: (() => string | undefined) | undefined;
   for (let launches = 0; ; launches++) {
     const { generation, claim } = readClaim(home);
@@ -97,8 +97,8 @@ async function leaseOrLaunch(home: string, settings: Omit<Orders, 'binary' | 'ge
   }
 }
 
-/** Starts a supervisor, and waits until it or a rival has claimed the folder. Returns a way to ask why it failed. */
-async function launch(home: string, orders: Orders): Promise<() => string | undefined> {
+/** Starts a supervisor, and waits until it or another one owns the folder. Returns a way to ask why it failed. */
+async function launch(home: string, options: SupervisorOptions): Promise<() => string | undefined> {
   const logFile = join(home, 'server.log');
   if ((statSync(logFile, { throwIfNoEntry: false })?.size ?? 0) > LOG_BYTES) writeFileSync(logFile, '');
   const log = openSync(logFile, 'a');
@@ -107,7 +107,7 @@ async function launch(home: string, orders: Orders): Promise<() => string | unde
     Object.entries(process.env).filter(([name]) => !/^(TEMPORAL_|NODE_OPTIONS$)/.test(name)),
   );
   // Detached, so that the Ctrl-C of the command that started it does not reach it.
-  const child = spawn(process.execPath, [SUPERVISOR, JSON.stringify(orders)], {
+  const child = spawn(process.execPath, [SUPERVISOR, JSON.stringify(options)], {
     cwd: home,
     env,
     detached: true,
@@ -120,7 +120,7 @@ async function launch(home: string, orders: Orders): Promise<() => string | unde
   child.on('message', (message) => (failure = message as string));
   child.on('error', (error) => (failure = `The embedded server could not be started: ${error.message}`));
   child.on('close', () => (running = false));
-  while (running && !failure && readClaim(home).generation === orders.generation) await sleep(15);
+  while (running && !failure && readClaim(home).generation === options.generation) await sleep(15);
   child.unref();
   child.channel?.unref();
   return () => failure;

@@ -11,7 +11,7 @@ import { claimHome, type HeldClaim } from './claim.js';
 import { LOOPBACK, startDevServer, type DevServer, type DynamicConfig, type Ports } from './dev-server.js';
 import { choosePorts, isFree } from './ports.js';
 
-export interface Orders extends Partial<Ports> {
+export interface SupervisorOptions extends Partial<Ports> {
   binary: string;
   /** The generation whose supervisor was seen to be gone. */
   generation: number;
@@ -23,7 +23,7 @@ const LINGER = 3000;
 const START_ATTEMPTS = 3;
 const ORPHAN_TIMEOUT = 10_000;
 
-const orders = JSON.parse(process.argv[2] ?? '') as Orders;
+const options = JSON.parse(process.argv[2] ?? '') as SupervisorOptions;
 const log = resolve('server.log');
 const token = randomUUID();
 const leases = new Set<Socket>();
@@ -32,7 +32,7 @@ let server: DevServer | undefined;
 let stopping = false;
 let idle: NodeJS.Timeout | undefined;
 
-function admit(socket: Socket): void {
+function acceptLease(socket: Socket): void {
   clearTimeout(idle);
   leases.add(socket);
   socket.on('error', () => socket.destroy()).resume();
@@ -48,7 +48,7 @@ function stopWhenIdle(): void {
   if (leases.size === 0) idle = setTimeout(() => void stop(), LINGER);
 }
 
-/** A lease taken from now on hears nothing until this process has ended, and with it the server. */
+/** A new lease gets no address from now on, so its holder waits for this process to end and then starts another. */
 async function stop(): Promise<never> {
   stopping = true;
   outcome = undefined;
@@ -56,8 +56,8 @@ async function stop(): Promise<never> {
   process.exit(0);
 }
 
-/** The server of a supervisor that was killed follows it at once. Until it has, it still has the database open. */
-async function outlast({ serverPid, port }: Partial<Claim>): Promise<void> {
+/** A killed supervisor's server exits soon after it, and has the database open until then. */
+async function waitForOrphan({ serverPid, port }: Partial<Claim>): Promise<void> {
   const deadline = Date.now() + ORPHAN_TIMEOUT;
   while (serverPid && port && isRunning(serverPid) && !(await isFree(port))) {
     if (Date.now() > deadline) throw new Error(`an earlier server, process ${serverPid}, is still running. End it`);
@@ -70,7 +70,7 @@ async function start(claim: HeldClaim, asked: Partial<Ports>, last: Partial<Port
     // Another project can take a port between our check and the server's start, so later attempts avoid the usual ones.
     const ports = await choosePorts(attempt === 1 ? asked : { port: 0, uiPort: 0, ...asked }, last);
     if (stopping) return ports;
-    server = startDevServer(orders.binary, ports, orders.dynamicConfig);
+    server = startDevServer(options.binary, ports, options.dynamicConfig);
     server.ready.catch(() => undefined);
     try {
       claim.update({ ...ports, serverPid: server.pid });
@@ -87,18 +87,18 @@ async function start(claim: HeldClaim, asked: Partial<Ports>, last: Partial<Port
 }
 
 async function supervise(): Promise<void> {
-  const listener = createServer(admit).listen(0, LOOPBACK);
+  const listener = createServer(acceptLease).listen(0, LOOPBACK);
   await once(listener, 'listening');
   const { port: leasePort } = listener.address() as AddressInfo;
   const { serverPid, port, uiPort } = readClaim('.').claim ?? {};
   const last = { serverPid, port, uiPort };
-  const claim = claimHome('.', orders.generation, { ...last, pid: process.pid, leasePort, token });
+  const claim = claimHome('.', options.generation, { ...last, pid: process.pid, leasePort, token });
   if (!claim) process.exit(0);
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => void stop());
   stopWhenIdle();
 
-  await outlast(last);
-  const { binary, generation, dynamicConfig, ...asked } = orders;
+  await waitForOrphan(last);
+  const { binary, generation, dynamicConfig, ...asked } = options;
   const ports = await start(claim, asked, last);
   for (;;) {
     await server?.exited;

@@ -11,8 +11,8 @@ const channelArgs = { 'grpc.max_receive_message_length': 128 * 1024 * 1024 };
 
 type Interceptor = NonNullable<ConnectionOptions['interceptors']>[number];
 
-/** The SDK retries from a timer, where a closed connection would throw and end the process. Such a retry goes nowhere. */
-function survivingClose(retrying: Interceptor): Interceptor {
+/** The SDK retries from a timer, where a closed connection would throw and end the process. Such a retry is dropped. */
+function ignoringClose(retrying: Interceptor): Interceptor {
   return (options, nextCall) => {
     let retry = false;
     return retrying(options, (again) => {
@@ -45,7 +45,7 @@ export const GRPC = {
  */
 const OFTEN_THROTTLED = /\/((List|Count)WorkflowExecutions|UpdateWorkflowExecution)$/;
 
-/** Asks a throttled server again for about a minute. The waits are random, so that clients do not come back together. */
+/** Retries a throttled request for about a minute, with jitter. */
 function whileThrottled(usual: GrpcRetryOptions): GrpcRetryOptions {
   return {
     retryableDecider: (attempt, status) =>
@@ -85,10 +85,10 @@ export async function connectClient(
       .withDeadline(Date.now() + CONNECT_TIMEOUT, () => probe.workflowService.describeNamespace({ namespace }))
       .finally(() => probe.close());
     const usual = makeGrpcRetryInterceptor(defaultGrpcRetryOptions());
-    const patient = makeGrpcRetryInterceptor(whileThrottled(defaultGrpcRetryOptions()));
+    const throttled = makeGrpcRetryInterceptor(whileThrottled(defaultGrpcRetryOptions()));
     const interceptors = [
-      survivingClose((options, nextCall) =>
-        (OFTEN_THROTTLED.test(options.method_definition.path) ? patient : usual)(options, nextCall),
+      ignoringClose((options, nextCall) =>
+        (OFTEN_THROTTLED.test(options.method_definition.path) ? throttled : usual)(options, nextCall),
       ),
     ];
     return new Client({

@@ -1,6 +1,5 @@
 // The archive of a live saga with thousands of steps, in a real blob store.
 import { rmSync } from 'node:fs';
-import { MockActivityEnvironment } from '@temporalio/testing';
 import { expect, test } from 'vitest';
 import { carryOverTo } from '../../activities/archive.js';
 import { collect } from '../../platform/blobs/collect.js';
@@ -8,7 +7,7 @@ import { FolderStore } from '../../platform/blobs/folder.js';
 import { neededBy } from '../../platform/blobs/needs.js';
 import { changesBetween } from '../../contract/journal.js';
 import { jsonBytes } from '../../contract/json.js';
-import { undoReply } from '../../workflows/machine/live/replies.js';
+import { undoReply } from '../../workflows/machine/index.js';
 import { PLAIN_STEP } from '../machine/model/cases.js';
 import { LiveRun } from '../machine/model/live.js';
 import { scratch } from './folder.js';
@@ -66,8 +65,7 @@ test('a load waits an hour for a missing archive, and then goes on without it', 
   const { first, load, store, storage } = await longSaga(103);
   const ledger = await load(first);
   rmSync(store.location, { recursive: true });
-  const times = (minutes) => ({ scheduledTimestampMs: 0, currentAttemptScheduledTimestampMs: minutes * 60_000 });
-  const loadAfter = (minutes) => new MockActivityEnvironment(times(minutes)).run(carryOverTo, storage, ledger);
+  const loadAfter = (minutes) => carryOverTo(storage, ledger, { now: Date.now() }, minutes * 60_000);
   await expect(loadAfter(59)).rejects.toThrow('is missing');
   const { live } = (await loadAfter(61)).ledger;
   expect([live.archive, live.retired.effects, live.retired.causes]).toEqual([undefined, 3, { lost: 3 }]);

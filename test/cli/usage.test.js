@@ -115,3 +115,22 @@ test('Ctrl-C while the config loads says so, and starts no server', async () => 
   expect(JSON.parse(run.stdout).error.code).toBe('interrupted');
   expect(existsSync(project.path('.takeback'))).toBe(false);
 });
+
+test('a misspelt import fails the check, even if only an undo uses it, and an undefined export does not', async () => {
+  project.write('names.ts', 'export interface Note {}\nexport const unset = undefined;');
+  const check = (name) => {
+    project.write(
+      `${name}.ts`,
+      `import { Note, unset } from './names.js';
+      import { ${name} } from 'node:fs/promises';
+      const undo = (_: Note) => ${name}(unset);
+      export default { tools: [{ name: 'a', reversibility: 'compensable', run() {}, undo }] };`,
+    );
+    return project.run(['check', '-', '--config', `${name}.ts`], { input: 'tool: a' });
+  };
+  expect(await check('unlink')).toMatchObject({ code: 0 });
+  expect(await check('unlnk')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('unlnk.ts:2: node:fs/promises has no export named "unlnk"'),
+  });
+});

@@ -72,7 +72,7 @@ test('only its own page, with its token, can read or decide', async () => {
   expect(shop.provider.record).toEqual(['add ship']);
 });
 
-test('an undo holds only for its dry run, and a resolution only for the trouble that was seen', async () => {
+test('an undo holds only for its dry run, and a resolution only for the stuck step that was seen', async () => {
   const shop = await startShop();
   const { provider, ops } = shop;
   const live = await shop.takeback.open('chat', { agent: 'shop-bot' });
@@ -91,7 +91,9 @@ test('an undo holds only for its dry run, and a resolution only for the trouble 
   await reaches(saga, ({ stuck }) => stuck && stuck.since !== since);
   const body = { id: 'order', step: 'pay', since, as: 'undone', by: 'Ana', reason: 'refunded by hand' };
   expect((await ask(shop, '/api/resolve', { body })).status).toBe(409);
-  expect((await ask(shop, '/api/resolve', { body: { ...body, result: '{' } })).text).toContain('is not JSON');
+  const { text: refusal } = await ask(shop, '/api/resolve', { body: { ...body, result: '{' } });
+  expect(refusal).toMatch(/is not JSON.*line 1, column 2/);
+  expect(refusal).not.toContain('plan');
   expect((await saga.ledger()).status).toBe('stuck');
 });
 

@@ -3,17 +3,17 @@ import { TakebackError } from '../../../contract/errors.js';
 import { plural } from '../../../contract/text.js';
 import { type DecisionOptions, requireFlags } from '../decide.js';
 import { EXIT } from '../exit.js';
-import { catchInterrupts, gaveUp } from '../interrupt.js';
+import { catchInterrupts, reportAborted } from '../interrupt.js';
 import { operatorFor } from '../operator.js';
 import { canAsk, print, printJson, warn } from '../output.js';
 import { askText, Unanswered } from '../prompt.js';
 import { askName } from '../questions.js';
 import { hasExpired } from '../render/gate.js';
 import { listing } from '../render/listing.js';
-import { working } from '../session.js';
-import { goAhead, refuseWithId } from './ask.js';
+import { withWorker } from '../session.js';
+import { confirmOrAbort, refuseWithId } from './ask.js';
 import { GATE_HEADS, type GateFilter, gateRow, selectGates } from './gates.js';
-import { conclude, FOLLOWING } from './outcomes.js';
+import { conclude, PRINT_AND_WAIT } from './outcomes.js';
 
 export interface AnswerOptions extends DecisionOptions, GateFilter {
   gate?: string;
@@ -23,7 +23,7 @@ export interface AnswerOptions extends DecisionOptions, GateFilter {
 
 const WORDS = { approve: ['Approve', 'approved'], reject: ['Reject', 'rejected'] } as const;
 /** A gate's sentence is never cut short for someone who is about to decide it. */
-const WHOLE = 1000;
+const FULL_LENGTH = 1000;
 
 export function refuseFilters(options: AnswerOptions): void {
   refuseWithId(options, ['agent', 'tool', 'tier', 'owner', 'role', 'yes']);
@@ -35,17 +35,17 @@ export function answerAll(action: keyof typeof WORDS, options: AnswerOptions, id
   requireFlags({ '--by NAME': options.by, ...(action === 'reject' && { '--reason TEXT': options.reason }) });
   const [verb, done] = WORDS[action];
 
-  return working(options, async ({ takeback }) => {
+  return withWorker(options, async ({ takeback }) => {
     catchInterrupts();
-    const powers = operatorFor(takeback, options);
-    const open = selectGates(await powers.inbox({ agent: options.agent }), options).filter(
+    const ops = operatorFor(takeback, options);
+    const open = selectGates(await ops.inbox({ agent: options.agent }), options).filter(
       ({ gate }) => !hasExpired(gate),
     );
     const chosen = open.filter(({ gate }) => gate.tier < 3 || action === 'reject' || options.tier !== undefined);
     print(
       listing(
         GATE_HEADS,
-        chosen.map((each) => gateRow(each, WHOLE)),
+        chosen.map((each) => gateRow(each, FULL_LENGTH)),
         { empty: 'No open gate matches.', cut: false },
       ),
     );
@@ -65,13 +65,13 @@ export function answerAll(action: keyof typeof WORDS, options: AnswerOptions, id
     }
     try {
       print('');
-      if (!options.yes) await goAhead(`${verb} ${count}?`);
+      if (!options.yes) await confirmOrAbort(`${verb} ${count}?`);
       const by = options.by ?? (await askName());
       const reason = options.reason ?? (action === 'reject' ? await askText('Why?') : undefined);
       const gates = chosen.map(({ saga, gate }) => ({ id: saga.id, gate: gate.code }));
-      return conclude(await powers[`${action}All`](gates, { by, reason, ...FOLLOWING }), done);
+      return conclude(await ops[`${action}All`](gates, { by, reason, ...PRINT_AND_WAIT }), done);
     } catch (error) {
-      if (error instanceof Unanswered) return gaveUp('Nothing was decided.');
+      if (error instanceof Unanswered) return reportAborted('Nothing was decided.');
       throw error;
     }
   });

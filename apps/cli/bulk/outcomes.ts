@@ -7,7 +7,7 @@ import { print, printJson } from '../output.js';
 import { green, red, statusWord } from '../render/style.js';
 
 /** The command's own worker ends with it, so it stays until each saga has reached its next stop. */
-export const FOLLOWING: Pick<BulkOptions, 'wait' | 'signal' | 'onOutcome'> = {
+export const PRINT_AND_WAIT: Pick<BulkOptions, 'wait' | 'signal' | 'onOutcome'> = {
   wait: '10m',
   signal: interrupted,
   onOutcome({ id, gate, step, ok, status, message }) {

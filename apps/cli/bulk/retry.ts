@@ -8,8 +8,8 @@ import { catchInterrupts } from '../interrupt.js';
 import { operatorFor } from '../operator.js';
 import { print, printJson, warn } from '../output.js';
 import { plainCommand } from '../render/command.js';
-import { working } from '../session.js';
-import { conclude, FOLLOWING } from './outcomes.js';
+import { withWorker } from '../session.js';
+import { conclude, PRINT_AND_WAIT } from './outcomes.js';
 
 export type RetryOptions = DecisionOptions & StuckFilter;
 
@@ -18,10 +18,10 @@ export function retryGroup(options: RetryOptions): Promise<number> {
   if (tool === undefined)
     throw new TakebackError('usage', "Give a saga's id, or --tool NAME.\nSee: takeback retry --help");
   const by = decider(options);
-  return working(options, async ({ takeback }) => {
+  return withWorker(options, async ({ takeback }) => {
     catchInterrupts();
-    const powers = operatorFor(takeback, options);
-    const groups = await powers.stuckGroups({ tool, cause, owner, agent });
+    const ops = operatorFor(takeback, options);
+    const groups = await ops.stuckGroups({ tool, cause, owner, agent });
     for (const group of groups.filter(({ retryable }) => !retryable)) {
       const left = `${plural(group.members.length, 'step')} stuck as ${group.cause}`;
       warn(
@@ -35,6 +35,6 @@ export function retryGroup(options: RetryOptions): Promise<number> {
       return groups.length > 0 ? EXIT.waiting : EXIT.ok;
     }
     print(`Retrying ${plural(steps.length, 'step')}.`);
-    return conclude(await powers.retryAll(steps, { by, reason, ...FOLLOWING }), 'no longer stuck on that step');
+    return conclude(await ops.retryAll(steps, { by, reason, ...PRINT_AND_WAIT }), 'no longer stuck on that step');
   });
 }

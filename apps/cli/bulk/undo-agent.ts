@@ -5,15 +5,15 @@ import { TakebackError } from '../../../contract/errors.js';
 import { excerpt } from '../../../contract/text.js';
 import { decider, type DecisionOptions } from '../decide.js';
 import { EXIT } from '../exit.js';
-import { catchInterrupts, gaveUp, interrupted } from '../interrupt.js';
+import { catchInterrupts, reportAborted, interrupted } from '../interrupt.js';
 import { operatorFor } from '../operator.js';
 import { canAsk, print, printJson, warn } from '../output.js';
 import { Unanswered } from '../prompt.js';
 import { command, plainCommand } from '../render/command.js';
 import { dim, moment, yellow } from '../render/style.js';
-import { reading, type Session, working } from '../session.js';
-import { goAhead } from './ask.js';
-import { progressBar } from './bar.js';
+import { withClient, type Session, withWorker } from '../session.js';
+import { confirmOrAbort } from './ask.js';
+import { progressBar } from './progress-bar.js';
 import { renderReport } from './report.js';
 
 export interface AgentOptions extends DecisionOptions {
@@ -32,9 +32,9 @@ function again({ agent, since, until }: Window, { credential }: AgentOptions): s
   return command('undo', undefined, ...flags.flatMap(([flag, value]) => (value ? [`--${flag}`, value] : [])));
 }
 
-async function introduce(powers: Operator, { agent, since, until }: Window): Promise<void> {
+async function printHeader(ops: Operator, { agent, since, until }: Window): Promise<void> {
   print(`All that agent ${excerpt(agent)} did since ${moment(since)}${until ? `, until ${moment(until)}` : ''}.`, '');
-  if ((await powers.disabled()).some((off) => off.agent === agent)) return;
+  if ((await ops.disabled()).some((off) => off.agent === agent)) return;
   warn(`${yellow('The agent can still act.')} Stop it first: ${command('disable', undefined, '--agent', agent)}`, '');
 }
 
@@ -51,12 +51,12 @@ function show(report: AgentUndoReport, options: AgentOptions, dryRun: boolean): 
 }
 
 async function preview({ takeback }: Session, options: AgentOptions, window: Window): Promise<number> {
-  const powers = operatorFor(takeback, options);
-  await introduce(powers, window);
-  const report = await powers.previewUndoAgent(window);
+  const ops = operatorFor(takeback, options);
+  await printHeader(ops, window);
+  const report = await ops.previewUndoAgent(window);
   printJson(report);
   show(report, options, true);
-  print('', dim('This was a dry run: nothing has changed. It reads no provider, so it cannot foresee a conflict.'));
+  print('', dim('This was a dry run: nothing has changed. It reads no provider, so it cannot predict a conflict.'));
   const worthTrying = report.remaining.some(
     ({ why, certain }) => why === 'put-back' || (why === 'residue' && !certain),
   );
@@ -66,20 +66,20 @@ async function preview({ takeback }: Session, options: AgentOptions, window: Win
 
 async function run({ takeback }: Session, options: AgentOptions, window: Window): Promise<number> {
   catchInterrupts();
-  const powers = operatorFor(takeback, options);
+  const ops = operatorFor(takeback, options);
   const by = decider(options);
-  await introduce(powers, window);
+  await printHeader(ops, window);
   if (canAsk() && !options.yes) {
-    const foreseen = await powers.previewUndoAgent(window);
-    if (foreseen.undone.length + foreseen.stopped.length + foreseen.remaining.length > 0) {
-      show(foreseen, options, true);
+    const dryRun = await ops.previewUndoAgent(window);
+    if (dryRun.undone.length + dryRun.stopped.length + dryRun.remaining.length > 0) {
+      show(dryRun, options, true);
       print('');
-      await goAhead('Go ahead?');
+      await confirmOrAbort('Go ahead?');
     }
   }
   warn(dim('If this is cut short, resume it with: ') + again(window, options));
   const bar = progressBar();
-  const report = await powers
+  const report = await ops
     .undoAgent({ ...window, by, reason: options.reason, signal: interrupted, onProgress: bar.draw })
     .finally(bar.end);
   printJson(report);
@@ -97,9 +97,9 @@ async function run({ takeback }: Session, options: AgentOptions, window: Window)
   if (open[0])
     print(
       '',
-      `For the ways on: ${command('show', open[0].id)}`,
+      `For the next steps: ${command('show', open[0].id)}`,
       `Then carry on with: ${again(window, options)}`,
-      powers.name === undefined && (await takeback.get(open[0].id).ledger()).setup?.signed ? dim(SIGNING) : [],
+      ops.name === undefined && (await takeback.get(open[0].id).ledger()).setup?.signed ? dim(SIGNING) : [],
     );
   const unserved = open.some(({ why }) => why === 'unfinished') && !(await takeback.hasWorker());
   return unserved ? EXIT.failed : EXIT.remaining;
@@ -113,9 +113,11 @@ export async function undoAgent(options: AgentOptions): Promise<number> {
   }
   // Fixed here, so that the time spent at the prompt does not move it.
   const window = fixWindow({ agent, since, until });
-  if (options.dryRun) return reading(options, (session) => preview(session, options, window));
-  return working(options, (session) => run(session, options, window), { lateWorker: true }).catch((error: unknown) => {
-    if (error instanceof Unanswered) return gaveUp('Nothing was undone.');
-    throw error;
-  });
+  if (options.dryRun) return withClient(options, (session) => preview(session, options, window));
+  return withWorker(options, (session) => run(session, options, window), { lateWorker: true }).catch(
+    (error: unknown) => {
+      if (error instanceof Unanswered) return reportAborted('Nothing was undone.');
+      throw error;
+    },
+  );
 }

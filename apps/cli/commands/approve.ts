@@ -1,4 +1,4 @@
-import { showGate } from '../aim.js';
+import { showGate } from '../pick.js';
 import { answerAll, type AnswerOptions, refuseFilters } from '../bulk/answer.js';
 import { decide, requireFlags } from '../decide.js';
 import { askName } from '../questions.js';
@@ -9,8 +9,8 @@ export default function approve(options: AnswerOptions, id: string | undefined):
   refuseFilters(options);
   const { gate: code, by, reason } = options;
   requireFlags({ '--gate CODE': code, '--by NAME': by }, `To see the gate: ${plainCommand('show', id)}`);
-  return decide(options, id, async (powers, ledger, takeback) => {
+  return decide(options, id, async (ops, ledger, takeback) => {
     const gate = await showGate(takeback, ledger, code, 'Approve');
-    return powers.approve(id, { gate: gate?.code ?? code!, by: by ?? (await askName(gate)), reason });
+    return ops.approve(id, { gate: gate?.code ?? code!, by: by ?? (await askName(gate)), reason });
   });
 }

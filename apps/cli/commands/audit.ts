@@ -6,11 +6,11 @@ import { operator } from '../../../client/operator/index.js';
 import { TakebackError } from '../../../contract/errors.js';
 import { oneLine, plural } from '../../../contract/text.js';
 import { EXIT } from '../exit.js';
-import { catchInterrupts, gaveUp, interrupted } from '../interrupt.js';
+import { catchInterrupts, reportAborted, interrupted } from '../interrupt.js';
 import { flush, print, printJson, warn } from '../output.js';
 import { plainCommand } from '../render/command.js';
 import { bold, dim, green, red, yellow } from '../render/style.js';
-import { type Options, reading } from '../session.js';
+import { type Options, withClient } from '../session.js';
 
 interface AuditOptions extends Options, AuditFilter {
   json?: boolean;
@@ -79,7 +79,7 @@ export default async function audit(options: AuditOptions): Promise<number> {
   readFilter(filter);
   const format = options.format ?? (/\.csv$/i.test(output ?? '') ? 'csv' : 'jsonl');
 
-  const end: (EndRecord & { head?: string }) | undefined = await reading(options, async ({ takeback }) => {
+  const end: (EndRecord & { head?: string }) | undefined = await withClient(options, async ({ takeback }) => {
     const ops = operator(takeback);
     catchInterrupts();
     if (file === undefined) return toStdout(ops.audit(filter), format);
@@ -94,7 +94,9 @@ export default async function audit(options: AuditOptions): Promise<number> {
   });
   if (!end && !interrupted.aborted) return EXIT.failed;
   if (!end)
-    return gaveUp(file === undefined ? 'Stopped. The export has no "end" record.' : 'Stopped. No file was written.');
+    return reportAborted(
+      file === undefined ? 'Stopped. The export has no "end" record.' : 'Stopped. No file was written.',
+    );
 
   printJson({ file, ...end });
   if (file !== undefined) print(`Wrote ${contents(end)} to ${oneLine(file)}.`);

@@ -9,14 +9,14 @@ import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 import { plainCommand } from '../render/command.js';
 import { bold, fields } from '../render/style.js';
-import { reading, type Options } from '../session.js';
+import { withClient, type Options } from '../session.js';
 
 const describe = ({ blobs, bytes }: Amount): string => `${plural(blobs, 'blob')}, ${formatBytes(bytes)}`;
 
 export default async function blobs(options: Options & { collect?: boolean }): Promise<number> {
   const { config, directory } = await loadConfig(options.config);
   const store = openStore(config.blobs, directory);
-  return reading(options, async ({ takeback: { temporal } }) => {
+  return withClient(options, async ({ takeback: { temporal } }) => {
     const needs = needsIn(temporal, await namespaceIdOf(temporal));
     const report = await collect(store, needs, { dryRun: !options.collect }).catch((cause: unknown) => {
       const problem = `The blob store ${store.location} failed (${messageOf(cause)}).`;

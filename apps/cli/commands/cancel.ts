@@ -2,5 +2,5 @@ import { decide, decider, type DecisionOptions } from '../decide.js';
 
 export default function cancel(options: DecisionOptions, id: string): Promise<number> {
   const by = decider(options);
-  return decide(options, id, (powers) => powers.cancel(id, { by, reason: options.reason }), { mustClear: true });
+  return decide(options, id, (ops) => ops.cancel(id, { by, reason: options.reason }), { failIfStuck: true });
 }

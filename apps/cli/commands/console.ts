@@ -9,7 +9,7 @@ import { catchInterrupts, untilInterrupted } from '../interrupt.js';
 import { print, printJson, warn } from '../output.js';
 import { serverJson, serverLine } from '../render/server.js';
 import { bold, cyan, dim, fields, green } from '../render/style.js';
-import { configFile, type Options, reading, type Session, working } from '../session.js';
+import { configFile, type Options, withClient, type Session, withWorker } from '../session.js';
 
 /** A broken config must not hide a stuck saga. */
 async function usableConfig(options: Options): Promise<Config | undefined> {
@@ -46,5 +46,5 @@ export default async function webConsole(options: Options & ConsoleFlags): Promi
     }
   }
   const config = await usableConfig(options);
-  return config ? working(options, run, { config }) : reading(options, run);
+  return config ? withWorker(options, run, { config }) : withClient(options, run);
 }

@@ -5,7 +5,7 @@ import { createLogger } from '../../../workers/logger.js';
 import { startBilling, type Billing } from '../demo/billing.js';
 import { withScratchServer } from '../demo/server.js';
 import { demoConfig, upgradePlan } from '../demo/tools.js';
-import { claimedWorld, createCustomer, readWorld, renderWorlds, type World } from '../demo/world.js';
+import { expectedWorld, createCustomer, readWorld, renderWorlds, type World } from '../demo/world.js';
 import { EXIT } from '../exit.js';
 import { Follower } from '../follow.js';
 import { catchInterrupts, interrupted } from '../interrupt.js';
@@ -73,15 +73,15 @@ async function play(scene: Scene, session: Session, directory: string, billing: 
   if (gate) {
     print(`  ${yellow('?')} ${bold(gate.summary)}: this cannot be taken back, so it waits for a person.`);
     const decision = { gate: gate.code, by: (canAsk() && osUserName()) || 'the demo' };
-    const powers = operator(session.takeback);
-    if (await approves(scene)) await powers.approve(saga.id, decision);
-    else await powers.reject(saga.id, { ...decision, reason: scene.suggested === 'no' ? 'wrong price' : 'not wanted' });
+    const ops = operator(session.takeback);
+    if (await approves(scene)) await ops.approve(saga.id, decision);
+    else await ops.reject(saga.id, { ...decision, reason: scene.suggested === 'no' ? 'wrong price' : 'not wanted' });
   }
   const ledger = await follower.follow();
   if (interrupted.aborted && !hasEnded(ledger.status)) throw new Unanswered();
 
   const after = await look();
-  const matches = isDeepStrictEqual(after, claimedWorld(ledger, cents));
+  const matches = isDeepStrictEqual(after, expectedWorld(ledger, cents));
   print('', indent([statusLine(ledger)]), '', renderWorlds({ before, 'at the gate': atGate, after }), '');
   print(matches ? green('  The world is as the ledger says.') : red('  The world is NOT as the ledger says.'));
   return { ledger, before, atGate, after, matches };

@@ -6,14 +6,14 @@ import { decider, type DecisionOptions } from '../decide.js';
 import { EXIT } from '../exit.js';
 import { print, printJson, warn } from '../output.js';
 import { moment, table } from '../render/style.js';
-import { reading } from '../session.js';
+import { withClient } from '../session.js';
 
 export type SwitchOptions = DecisionOptions & { agent?: string };
 
 export default async function disable(options: SwitchOptions, tool?: string): Promise<number> {
   const { agent, reason } = options;
   if (tool === undefined && agent === undefined) {
-    const all = await reading(options, ({ takeback }) => operator(takeback).disabled());
+    const all = await withClient(options, ({ takeback }) => operator(takeback).disabled());
     print(
       all.length > 0 ? table(all.map(row)) : 'Nothing is disabled. To disable something, name a tool or give --agent.',
     );
@@ -21,7 +21,7 @@ export default async function disable(options: SwitchOptions, tool?: string): Pr
     return EXIT.ok;
   }
   const by = decider(options);
-  return reading(options, async ({ takeback }) => {
+  return withClient(options, async ({ takeback }) => {
     const off = await operator(takeback).disable({ tool, agent } as Switchable, { by, reason });
     print(oneLine(`Disabled ${nameOfSwitch(off)}: no worker starts any of its calls. Undos go on.`));
     printJson(off);

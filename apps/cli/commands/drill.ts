@@ -46,9 +46,9 @@ function stopOnInterrupt(): AbortSignal {
   const onSignal = (): void => {
     if (!controller.signal.aborted) {
       controller.abort();
-      return warn('', 'Finishing the unwind in hand. Press Ctrl-C again to leave it unfinished.');
+      return warn('', 'Finishing the current unwind. Press Ctrl-C again to leave it unfinished.');
     }
-    const message = 'Stopped at once. The effects of the scenario in hand may remain, and nothing will undo them.';
+    const message = 'Stopped at once. The effects of the current scenario may remain, and nothing will undo them.';
     warn('', message);
     printJson({ error: { code: 'interrupted', message, faults: [] } });
     void flush().then(() => process.exit(EXIT.interrupted));

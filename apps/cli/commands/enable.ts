@@ -4,13 +4,13 @@ import { oneLine } from '../../../contract/text.js';
 import { decider } from '../decide.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
-import { reading } from '../session.js';
+import { withClient } from '../session.js';
 import type { SwitchOptions } from './disable.js';
 
 export default async function enable(options: SwitchOptions, tool?: string): Promise<number> {
   const target = { tool, agent: options.agent } as Switchable;
   const decision = { by: decider(options), reason: options.reason };
-  const lifted = await reading(options, ({ takeback }) => operator(takeback).enable(target, decision));
+  const lifted = await withClient(options, ({ takeback }) => operator(takeback).enable(target, decision));
   const name = nameOfSwitch(target);
   print(
     oneLine(

@@ -4,13 +4,13 @@ import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 import { command } from '../render/command.js';
 import { listing } from '../render/listing.js';
-import { reading, type Options } from '../session.js';
+import { withClient, type Options } from '../session.js';
 
 export default async function inbox(
   options: Options & GateFilter & { sort: GateOrder; limit: number },
 ): Promise<number> {
   const { agent, sort, limit } = options;
-  const all = await reading(options, ({ takeback }) => operator(takeback).inbox({ agent }));
+  const all = await withClient(options, ({ takeback }) => operator(takeback).inbox({ agent }));
   const matching = selectGates(all, options, sort);
   const shown = matching.slice(0, limit);
   const gates = new Set(shown.map(({ gate }) => gate));

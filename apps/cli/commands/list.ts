@@ -4,13 +4,13 @@ import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 import { listing } from '../render/listing.js';
 import { brief, dim, relativeTime, statusWord } from '../render/style.js';
-import { reading, type Options } from '../session.js';
+import { withClient, type Options } from '../session.js';
 
 export default async function list(
   options: Options & { status?: Status; agent?: string; tool?: string; limit: number },
 ): Promise<number> {
   const { status, agent, tool, limit } = options;
-  const sagas = await reading(options, ({ takeback }) => takeback.list({ status, agent, tool, limit }));
+  const sagas = await withClient(options, ({ takeback }) => takeback.list({ status, agent, tool, limit }));
   const rows = sagas.map((saga) => [
     oneLine(saga.id),
     statusWord(saga.status) + (saga.live ? dim(' (live)') : ''),

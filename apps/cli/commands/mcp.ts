@@ -22,7 +22,7 @@ import { catchInterrupts, untilInterrupted } from '../interrupt.js';
 import { type SetupOptions, setUpMcp } from '../mcp-setup.js';
 import { summaryOf } from '../mcp-summary.js';
 import { print, printJson, warn } from '../output.js';
-import { frontQueues } from '../queues.js';
+import { agentServerQueues } from '../queues.js';
 import { bold, dim, fields, green } from '../render/style.js';
 import { MCP_QUEUE } from '../user-project.js';
 
@@ -121,7 +121,7 @@ export default async function mcp(options: McpOptions, _program: string, command
       ...(servers.length > 0 && { taskQueue: MCP_QUEUE + id }),
     };
     const wrappedQueues = servers.flatMap(({ tools }) => tools.flatMap(({ tool }) => tool.queue ?? []));
-    const queues = frontQueues(config, options.queue, wrappedQueues);
+    const queues = agentServerQueues(config, options.queue, wrappedQueues);
     const { promise: failed, fail } = failure();
     const connect = async (): Promise<Session> => {
       const { openSession } = await import('../../embed/session.js');

@@ -1,4 +1,4 @@
-import { showGate } from '../aim.js';
+import { showGate } from '../pick.js';
 import { answerAll, type AnswerOptions, refuseFilters } from '../bulk/answer.js';
 import { decide, requireFlags } from '../decide.js';
 import { askText } from '../prompt.js';
@@ -11,9 +11,9 @@ export default function reject(options: AnswerOptions, id: string | undefined): 
   const { gate: code, by, reason } = options;
   const flags = { '--gate CODE': code, '--by NAME': by, '--reason TEXT': reason };
   requireFlags(flags, `To see the gate: ${plainCommand('show', id)}`);
-  return decide(options, id, async (powers, ledger, takeback) => {
+  return decide(options, id, async (ops, ledger, takeback) => {
     const gate = await showGate(takeback, ledger, code, 'Reject');
-    return powers.reject(id, {
+    return ops.reject(id, {
       gate: gate?.code ?? code!,
       by: by ?? (await askName()),
       reason: reason ?? (await askText('Why?')),

@@ -1,6 +1,6 @@
 import { TakebackError } from '../../../contract/errors.js';
 import type { Resolution } from '../../../contract/ledger.js';
-import { pickStuck } from '../aim.js';
+import { pickStuck } from '../pick.js';
 import { decide, requireFlags, type DecisionOptions } from '../decide.js';
 import { jsonArgument } from '../input.js';
 import { print } from '../output.js';
@@ -15,14 +15,14 @@ export default function resolve(
   const { as, by, reason } = options;
   requireFlags({ '--by NAME': by, '--reason TEXT': reason });
   const result = options.result === undefined ? undefined : jsonArgument('--result', options.result);
-  return decide(options, id, async (powers, ledger) => {
+  return decide(options, id, async (ops, ledger) => {
     const stuck = await pickStuck(ledger, options.step);
     if (by === undefined || reason === undefined) {
       const where = options.step === undefined ? `: it is ${ledger.status}` : ` on ${options.step}`;
       if (!stuck) throw new TakebackError('refused', `${id} is not stuck${where}.`);
       print(renderStuck(ledger, stuck), '');
     }
-    return powers.resolve(id, {
+    return ops.resolve(id, {
       as,
       // While a person types, the saga may move on and get stuck elsewhere.
       step: options.step ?? stuck?.step,

@@ -1,4 +1,4 @@
-import { pickStuck } from '../aim.js';
+import { pickStuck } from '../pick.js';
 import { refuseWithId } from '../bulk/ask.js';
 import { retryGroup, type RetryOptions } from '../bulk/retry.js';
 import { decide, decider } from '../decide.js';
@@ -10,10 +10,10 @@ export default function retry(options: RetryOptions, id: string | undefined): Pr
   return decide(
     options,
     id,
-    async (powers, ledger) => {
+    async (ops, ledger) => {
       const step = options.step ?? (await pickStuck(ledger, undefined))?.step;
-      return powers.retry(id, { by, reason: options.reason, step });
+      return ops.retry(id, { by, reason: options.reason, step });
     },
-    { mustClear: true },
+    { failIfStuck: true },
   );
 }

@@ -24,7 +24,7 @@ import { command } from '../render/command.js';
 import { faultLines } from '../render/ledger.js';
 import { renderSteps } from '../render/steps.js';
 import { bold, brief, dim, indent, red } from '../render/style.js';
-import { configFile, working, type Options } from '../session.js';
+import { configFile, withWorker, type Options } from '../session.js';
 
 interface RunOptions extends Options {
   id?: string;
@@ -52,7 +52,7 @@ function refuse(id: string | undefined, faults: Fault[]): number {
   return EXIT.usage;
 }
 
-/** A made-up id becomes part of the plan, so that `--id` with it attaches to the same saga, also after its end. */
+/** A generated id becomes part of the plan, so that `--id` with it attaches to the same saga, also after its end. */
 async function startWithoutId(takeback: Takeback, plan: Json, hash: string, identity: Identity): Promise<Saga> {
   const link = linkOf(takeback);
   const start = (id: string): Promise<Started> => startPlan(link, withId(plan, id), identity);
@@ -64,18 +64,18 @@ async function startWithoutId(takeback: Takeback, plan: Json, hash: string, iden
 async function start(options: RunOptions, path: string, context: JsonObject | undefined): Promise<number> {
   const written = readPlan(await readPlanBytes(path));
   const { config } = configFile(options) || !configuredTarget() ? await loadConfig(options.config) : {};
-  const { heading, ...outline } = normalize(written);
+  const { heading, ...findings } = normalize(written);
   const catalog = config && buildCatalog(config);
   const { faults, warnings, goal } = catalog
     ? redactPlan(await checkPlan(written, catalog, { agent: options.agent, user: options.user, context }), catalog)
-    : { ...outline, goal: heading.goal };
+    : { ...findings, goal: heading.goal };
   if (faults.length > 0) return refuse(options.id ?? heading.id, faults);
   const id = options.id ?? heading.id;
   const { plan, hash } = admitPlan(id === undefined ? written : withId(written, id));
   warn(faultLines(warnings).map((warning) => `warning: ${warning}`));
 
   const { agent, user, wait } = options;
-  return working(
+  return withWorker(
     options,
     async (session) => {
       catchInterrupts();

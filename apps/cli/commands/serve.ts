@@ -6,7 +6,7 @@ import { createLogger } from '../../../workers/logger.js';
 import { EXIT } from '../exit.js';
 import { catchInterrupts, interrupted, untilInterrupted } from '../interrupt.js';
 import { print, printJson, warn } from '../output.js';
-import { frontQueues } from '../queues.js';
+import { agentServerQueues } from '../queues.js';
 import { serverJson, serverLine } from '../render/server.js';
 import { bold, cyan, dim, fields, green } from '../render/style.js';
 import { type Options, withSession } from '../session.js';
@@ -27,7 +27,7 @@ export default async function serve(options: ServeOptions): Promise<number> {
   // A bad flag or secret is refused before a server is started.
   readSettings(settings);
 
-  const queues = frontQueues(config, options.queue);
+  const queues = agentServerQueues(config, options.queue);
   return withSession({ directory, config, queues, worker: 'always', logger }, async ({ takeback, target, worker }) => {
     const server = await listen(createApi(takeback, config, settings), options);
     try {

@@ -5,13 +5,13 @@ import { print, printJson } from '../output.js';
 import { command } from '../render/command.js';
 import { renderLedger } from '../render/ledger.js';
 import { bold } from '../render/style.js';
-import { reading, type Options } from '../session.js';
-import { wholeFields, wholeLedger } from '../whole.js';
+import { withClient, type Options } from '../session.js';
+import { fullFields, ledgerWithValues } from '../full-values.js';
 
 export default function show(options: Options & { attempts?: boolean; whole?: boolean }, id: string): Promise<number> {
-  return reading(options, async ({ takeback, target }) => {
+  return withClient(options, async ({ takeback, target }) => {
     const saga = takeback.get(id);
-    const ledger = await wholeLedger(takeback, await saga.ledger(), options.whole === true);
+    const ledger = await ledgerWithValues(takeback, await saga.ledger(), options.whole === true);
     // The embedded server may stop when this command does, and its UI with it.
     const url = target.source === 'embedded' ? undefined : saga.url;
     printJson(ledger);
@@ -25,7 +25,7 @@ export default function show(options: Options & { attempts?: boolean; whole?: bo
     }
     for (const { id, args, before, after, result } of options.whole ? ledger.steps : []) {
       const preview = ledger.gates.find(({ step }) => step === id)?.preview;
-      print('', bold(oneLine(id)), wholeFields({ args, preview, before, after, result }));
+      print('', bold(oneLine(id)), fullFields({ args, preview, before, after, result }));
     }
     return EXIT.ok;
   });

@@ -6,7 +6,7 @@ import { print, printJson } from '../output.js';
 import { command } from '../render/command.js';
 import { listing } from '../render/listing.js';
 import { brief, paragraphs, red, relativeTime } from '../render/style.js';
-import { reading, type Options } from '../session.js';
+import { withClient, type Options } from '../session.js';
 
 const GROUP_HEADS = ['STUCK', 'TOOL', 'CAUSE', 'OWNER', 'OLDEST'];
 const MEMBER_HEADS = ['SAGA', 'CAUSE', 'STEP', 'TOOL', 'OWNER', 'SINCE', 'DISCREPANCY'];
@@ -17,7 +17,7 @@ function retryLine({ tool, cause, retryable, members }: StuckGroup, { agent, own
   const flags = Object.entries({ tool, cause, agent, owner }).flatMap(([flag, value]) =>
     value === undefined ? [] : [`--${flag}`, value],
   );
-  const when = cause === 'unknown-outcome' ? 'if the tool has keys or a way to check' : 'once the cause is mended';
+  const when = cause === 'unknown-outcome' ? 'if the tool has keys or a lookup' : 'after you fix the cause';
   return [`To retry all ${members.length}, ${when}: ${command('retry', undefined, ...flags)}`];
 }
 
@@ -25,7 +25,7 @@ export default async function stuck(
   options: Options & StuckFilter & { groups?: boolean; limit: number },
 ): Promise<number> {
   const { agent, limit } = options;
-  const [sagas, abandoned] = await reading(options, ({ takeback }) =>
+  const [sagas, abandoned] = await withClient(options, ({ takeback }) =>
     Promise.all([operator(takeback).stuck({ agent }), takeback.list({ agent, status: 'abandoned', limit: 1 })]),
   );
   const groups = groupStuck(sagas, options);

@@ -3,7 +3,7 @@ import { everyStuck, isOpen } from '../../../client/standing.js';
 import { TakebackError } from '../../../contract/errors.js';
 import type { Ledger } from '../../../contract/ledger.js';
 import { oneLine } from '../../../contract/text.js';
-import { pickStuck } from '../aim.js';
+import { pickStuck } from '../pick.js';
 import { refuseWithId } from '../bulk/ask.js';
 import { type AgentOptions, undoAgent } from '../bulk/undo-agent.js';
 import { decide, decider } from '../decide.js';
@@ -11,7 +11,7 @@ import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 import { remainingLines, section } from '../render/ledger.js';
 import { dim, paragraphs, table, yellow } from '../render/style.js';
-import { reading } from '../session.js';
+import { withClient } from '../session.js';
 
 interface UndoOptions extends AgentOptions {
   to?: string;
@@ -19,7 +19,7 @@ interface UndoOptions extends AgentOptions {
 }
 
 async function dryRun({ to, force, ...options }: UndoOptions, id: string): Promise<number> {
-  const preview = await reading(options, ({ takeback }) => operator(takeback).previewUndo(id, { to, force }));
+  const preview = await withClient(options, ({ takeback }) => operator(takeback).previewUndo(id, { to, force }));
   const rows = preview.undo.map(({ step, tool, summary, note }) => [
     oneLine(step),
     dim(oneLine(tool)),
@@ -59,7 +59,7 @@ export default function undo(options: UndoOptions, id: string | undefined): Prom
   return decide(
     options,
     id,
-    async (powers, ledger) => powers.undo(id, { by, reason, to, force, step: await stepFor(ledger, options) }),
-    { mustClear: true },
+    async (ops, ledger) => ops.undo(id, { by, reason, to, force, step: await stepFor(ledger, options) }),
+    { failIfStuck: true },
   );
 }

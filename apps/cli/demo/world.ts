@@ -32,8 +32,8 @@ export async function readWorld(directory: string, billingUrl: string, name: str
   };
 }
 
-/** The world that the ledger claims. Only a saga that completed or was undone makes a claim that the demo accepts. */
-export function claimedWorld({ status }: Ledger, cents: number): World | undefined {
+/** What the ledger says the world is. The demo expects each saga to complete or be undone. */
+export function expectedWorld({ status }: Ledger, cents: number): World | undefined {
   if (status === 'completed') return { level: 'pro', charges: 1, refunds: 0, paid: cents, emailed: true };
   return status === 'undone' ? { level: 'free', charges: 1, refunds: 1, paid: 0, emailed: false } : undefined;
 }

@@ -1,3 +1,4 @@
+import { groupBy } from '../../../contract/group-by.js';
 import { excerpt, oneLine, plural } from '../../../contract/text.js';
 import { type Change, type Difference, type DrillCell, type DrillReport } from '../../../testing/index.js';
 import { DRILL_FAULTS } from '../../../testing/report.js';
@@ -66,14 +67,10 @@ function cellText({ outcome, note, dueTo, needsPerson }: DrillCell): string {
 
 /** A broken undo shows in every scenario that reaches it, so each cause is spelled out once, with where it showed. */
 function differenceBlocks(differences: Difference[]): string[][] {
-  const groups = new Map<string, [Difference, ...Difference[]]>();
-  for (const difference of differences) {
-    const key = `${difference.step}\n${difference.cause}`;
-    groups.set(key, [...(groups.get(key) ?? []), difference] as [Difference, ...Difference[]]);
-  }
+  const groups = groupBy(differences, ({ step, cause }) => `${step}\n${cause}`);
   const place = ({ scenario, step }: Difference): string =>
     scenario.step === step ? scenario.fault : `${scenario.fault} of ${scenario.step}`;
-  return [...groups.values()].map(([first, ...others]) => [
+  return ([...groups.values()] as [Difference, ...Difference[]][]).map(([first, ...others]) => [
     bold(oneLine(`${first.step} (${first.tool}), under ${place(first)}`)),
     ...indent([
       oneLine(first.what),

@@ -19,7 +19,7 @@ const SUBJECTS: Record<Gate['kind'], string> = {
   confirm: 'The end user must confirm',
 };
 
-/** All that an approver decides by. */
+/** What an approver needs in order to decide. */
 export function renderGate(gate: Gate): string[] {
   return [
     `${bold(yellow(`${SUBJECTS[gate.kind]}:`))} ${bold(oneLine(gate.summary))}`,

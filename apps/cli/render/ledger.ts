@@ -43,7 +43,7 @@ export function statusLine(ledger: Ledger): string {
   return `${bold(oneLine(id))} ${bold(statusWord(status))}${why}${isOpen(ledger) ? dim(' (live, and open)') : ''}`;
 }
 
-/** What a person must weigh: the open gates, or why the saga is stuck, and what remains. */
+/** The open gates, or why the saga is stuck, and what remains. */
 export function renderFindings(ledger: Ledger): string[] {
   return paragraphs(
     section('Faults', faultLines(ledger.faults)),

@@ -9,27 +9,27 @@ type Event = [key: string, line: () => string];
 
 const isUnknown = ({ outcome }: Attempt): boolean => outcome === 'unknown';
 
-function setbacks(step: Step, track: Track, name: string, line: StepLine): Event[] {
+function retryEvents(step: Step, track: Track, name: string, line: StepLine): Event[] {
   return track.attempts.flatMap((attempt, index): Event[] => {
     const key = `${name} ${index + 1}`;
     const checks = track.checks.flatMap((check, position): Event[] =>
-      // A check that verifies an acknowledged undo is told by the line that says so.
+      // A check that verifies an acknowledged undo is covered by the "undone, verified" line.
       check.afterAttempts === index + 1 && check.answer && (check.answer !== 'found' || attempt.outcome !== 'ok')
         ? [[`${key} check ${position}`, () => line(yellow('↻'), step, `checked: ${describeCheck(check)}`)]]
         : [],
     );
     // A refused call fails its step, unless an earlier attempt is still unanswered.
-    const toldByFailure = track === step && attempt.outcome === 'refused' && !track.attempts.some(isUnknown);
+    const shownAsFailure = track === step && attempt.outcome === 'refused' && !track.attempts.some(isUnknown);
     // Whoever asked for an undo to be sent again is told that it was, whatever the check then finds.
     const resent = track !== step && index > 0 && index === track.round?.attempts;
     const plain = attempt.outcome === 'in-flight' || (attempt.outcome === 'ok' && !resent);
-    if (plain || attempt.cause === 'needless' || toldByFailure) return checks;
+    if (plain || attempt.cause === 'needless' || shownAsFailure) return checks;
     return [[key, () => line(yellow('↻'), step, `${key}: ${describeAttempt(attempt, step)}`)], ...checks];
   });
 }
 
 function callEvents(step: Step, line: StepLine): Event[] {
-  const events = setbacks(step, step, 'attempt', line);
+  const events = retryEvents(step, step, 'attempt', line);
   const { state } = step;
   // A revision may be the first to show a step that has been both confirmed and undone since the last one.
   if (state === 'confirmed' || (['undoing', 'undone', 'kept'].includes(state) && !step.inDoubt)) {
@@ -42,7 +42,7 @@ function callEvents(step: Step, line: StepLine): Event[] {
 
 /** `passed`: the unwind has gone on to an earlier step. */
 function undoEvents(step: Step, passed: boolean, line: StepLine): Event[] {
-  const events = step.undo ? setbacks(step, step.undo, 'undo attempt', line) : [];
+  const events = step.undo ? retryEvents(step, step.undo, 'undo attempt', line) : [];
   const { state } = step;
   if (state === 'undone' || state === 'kept') {
     const what =
@@ -56,49 +56,49 @@ function undoEvents(step: Step, passed: boolean, line: StepLine): Event[] {
   return events;
 }
 
-/** Turns the revisions of a ledger into lines, each of which is told once. */
+/** Turns the revisions of a ledger into lines, each of which is printed once. */
 export class Progress {
-  private readonly told = new Set<string>();
+  private readonly printed = new Set<string>();
   private line: StepLine | undefined;
 
   /** `known` is a revision that the reader has already seen. */
   constructor(known?: Ledger) {
-    if (known) this.news(known);
+    if (known) this.update(known);
   }
 
   /** What has happened since the last revision: decisions, then calls in order, then undos in reverse. */
-  news(ledger: Ledger): string[] {
+  update(ledger: Ledger): string[] {
     const line = this.lineFor(ledger);
     const decisions = ledger.decisions.map((decision, index): Event => {
       const step = ledger.steps.find(({ id }) => id === decision.step);
       const text = describeDecision(decision);
-      // A live saga lets go of its oldest decisions, so their places shift.
+      // A live saga drops its oldest decisions, so their indexes shift.
       const key = ledger.live ? JSON.stringify(decision) : `${index}`;
       return [key, () => (step ? line(bold('›'), step, text) : `  ${bold('›')} ${text}`)];
     });
     const reached = ledger.stop?.choice === 'undo' ? ledger.steps.findIndex(({ undo }) => undo) : -1;
     const undos = ledger.steps.map((step, index) => ({ step, passed: reached >= 0 && reached < index }));
     return [
-      ...this.untold('', decisions),
-      ...ledger.steps.flatMap((step) => this.untold(step.id, callEvents(step, line))),
-      ...undos.reverse().flatMap(({ step, passed }) => this.untold(step.id, undoEvents(step, passed, line))),
+      ...this.newLines('', decisions),
+      ...ledger.steps.flatMap((step) => this.newLines(step.id, callEvents(step, line))),
+      ...undos.reverse().flatMap(({ step, passed }) => this.newLines(step.id, undoEvents(step, passed, line))),
     ];
   }
 
   /** What is under way, for when the saga has been quiet for a moment. No worker serves the queues in `unserved`. */
-  underWay(ledger: Ledger, unserved: string[]): string[] {
+  inProgress(ledger: Ledger, unserved: string[]): string[] {
     const line = this.lineFor(ledger);
     return ledger.steps.flatMap((step) => {
       const { queue } = step.terms;
       if (step.engine.busy && queue !== undefined && unserved.includes(queue)) {
         const text = `no worker serves its queue. Start one: ${command('worker', undefined, '--queue', queue)}`;
-        return this.untold(step.id, [['unserved', () => line(yellow('…'), step, text)]]);
+        return this.newLines(step.id, [['unserved', () => line(yellow('…'), step, text)]]);
       }
       const track = step.state === 'undoing' ? step.undo : step;
       if (track?.attempts.at(-1)?.outcome !== 'in-flight') return [];
       const text = `${track === step ? 'running' : 'undoing'}: ${summaryOf(step)}`;
       const key = `${step.state} ${track.attempts.length}`;
-      return this.untold(step.id, [[key, () => line(dim('…'), step, text)]]);
+      return this.newLines(step.id, [[key, () => line(dim('…'), step, text)]]);
     });
   }
 
@@ -107,11 +107,11 @@ export class Progress {
     return ledger.live || ledger.steps.length === 0 ? stepLines(ledger) : (this.line ??= stepLines(ledger));
   }
 
-  private untold(step: string, events: Event[]): string[] {
+  private newLines(step: string, events: Event[]): string[] {
     return events.flatMap(([key, line]) => {
       const id = `${step}\n${key}`;
-      if (this.told.has(id)) return [];
-      this.told.add(id);
+      if (this.printed.has(id)) return [];
+      this.printed.add(id);
       return [line()];
     });
   }

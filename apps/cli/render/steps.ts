@@ -46,7 +46,7 @@ export function stateOf(step: Step): string {
   const undone = verified ? 'undone, verified' : byHand ? 'undone by hand' : 'undone, acknowledged only';
   const state = step.state === 'undone' ? undone + (forced ? ', forced' : '') : oneLine(step.state);
   const reason = oneLine(step.reason ?? '');
-  // The line always starts with the state. A reason such as "skipped by Ana" only spares saying it twice.
+  // The line always starts with the state. A reason such as "skipped by Ana" already does.
   const line = reason.startsWith(`${state} `) ? reason : [state, reason].filter(Boolean).join(': ');
   if (step.state !== 'undone') return line;
   return [line, step.undo?.residue ? yellow(`; this stays: ${oneLine(step.undo.residue)}`) : ''].join('');

@@ -6,7 +6,7 @@ import { repairCommand } from './command.js';
 import { bold, fields, indent, moment, red } from './style.js';
 import { valueLines } from './value.js';
 
-/** All that on-call decides by. */
+/** What an operator needs in order to repair the step. */
 export function renderStuck(ledger: Ledger, held: Stuck): string[] {
   const { step, stuck } = redactWith(ledger, { step: ledger.steps.find(({ id }) => id === held.step), stuck: held });
   return [

@@ -25,7 +25,7 @@ export function statusWord(status: Status): string {
   return STATUS_COLOURS[status](oneLine(status));
 }
 
-/** Text from a ledger as one inert line of at most `length` characters. */
+/** Text from a ledger as one printable line of at most `length` characters. */
 export function brief(text: string | undefined, length = 100): string {
   return clip(oneLine(text ?? ''), length);
 }

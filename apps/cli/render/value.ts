@@ -7,7 +7,7 @@ import { dim, yellow } from './style.js';
 const VALUE_LINES = 60;
 const VALUE_LINE_LENGTH = 2000;
 
-/** A value for a person to judge by. Whatever is left out is announced, and text is marked so that it cannot pose as ours. */
+/** A value for a person. It says what is left out, and marks text so that it cannot look like takeback's own output. */
 export function valueLines(value: Json | undefined, whole = false): string[] {
   if (value === undefined) return [];
   if (whole || !isStored(value)) return textLines(value, whole);
@@ -16,7 +16,7 @@ export function valueLines(value: Json | undefined, whole = false): string[] {
   return [...textLines(value.preview, false), yellow(note)];
 }
 
-export function isCutShort(value: Json | undefined): boolean {
+export function isTruncated(value: Json | undefined): boolean {
   return isStored(value) || valueLines(value).at(-1) !== valueLines(value, true).at(-1);
 }
 

@@ -21,7 +21,7 @@ export const credential = (): Option =>
     "an approver's credential, which signs the decision (default: $TAKEBACK_CREDENTIAL)",
   );
 
-/** Only the CLI reads the variable: a host that inherits it gains no power through the SDK. */
+/** Only the CLI reads the variable: a host that inherits it cannot sign through the SDK. */
 export function credentialFile(options: { credential?: string }): string | undefined {
   return options.credential ?? (process.env.TAKEBACK_CREDENTIAL || undefined);
 }

@@ -1,6 +1,6 @@
-import { addDev } from './console.js';
-import { type Add, repeated, wholeNumber } from './flags.js';
-import { addWorker } from './worker.js';
+import { type Add, credential, repeated, wholeNumber } from './flags.js';
+
+const port = (text: string): number => (text === '0' ? 0 : wholeNumber(65_535)(text));
 
 export function addRunning(add: Add): void {
   add('init [command...]', 'write a config and sample plans here', () => import('../commands/init-mcp.js'))
@@ -28,8 +28,17 @@ export function addRunning(add: Add): void {
     .option('--user <name>', 'the end user that it acts for')
     .option('--context <json>', 'a JSON object that every hook is given')
     .option('--lag <duration>', 'how long a request may take to land and show in lookup (default: 5s)');
-  addDev(add);
-  addWorker(add);
+  add('dev', 'run a server, a worker, the console and the Temporal UI until Ctrl-C', () => import('../commands/dev.js'))
+    .option('--port <port>', "the embedded server's port", wholeNumber(65_535))
+    .option('--ui-port <port>', "the Temporal UI's port", wholeNumber(65_535))
+    .option('--monitor-port <port>', 'serve /metrics and /health on this port', wholeNumber(65_535))
+    .option('--console-port <port>', "the console's port (default: 7255, or any free one)", wholeNumber(65_535))
+    .addOption(credential());
+  add('worker', 'run a worker until Ctrl-C or SIGTERM', () => import('../commands/worker.js'))
+    .option('--queue <name>', 'serve only this task queue; may be repeated', repeated)
+    .option('--max-cached-sagas <count>', 'how many sagas stay in memory (default: 250)', wholeNumber(1_000_000))
+    .option('--monitor-port <port>', 'serve /metrics and /health on this port; 0 is any free one', port)
+    .option('--monitor-host <host>', 'the address for those, in place of 127.0.0.1');
   add('serve', 'run the HTTP API and a worker until Ctrl-C', () => import('../commands/serve.js'))
     .option('--port <port>', "the API's port (default: 7244)", wholeNumber(65_535))
     .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')

@@ -1,8 +1,8 @@
 // Requests to the console's server, with the token that came in the link.
 import type { BulkLine, Outcome, Problem } from '../views.js';
-import { kept } from './kept.js';
+import { storedSetting } from './stored-setting.js';
 
-export const token = kept('token');
+export const token = storedSetting('token');
 
 /** The token comes in the fragment, which a browser sends to no server. It leaves the address bar at once. */
 export function takeTokenFromLink(): boolean {

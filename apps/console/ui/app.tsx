@@ -25,7 +25,7 @@ function Locked(): VNode {
   );
 }
 
-/** They lie over the page, so that one which comes or goes moves no row. */
+/** They overlay the page, so that no row moves when one appears. */
 function Notices({ data, problem }: Live<Overview>): VNode {
   return (
     <div class="notices" role="alert">

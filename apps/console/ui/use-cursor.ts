@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { isShortcut } from './keys.js';
-import type { Row } from './use-steady.js';
+import type { Row } from './use-stable-list.js';
 
 export interface Cursor<T> {
   /** The row whose details show. */

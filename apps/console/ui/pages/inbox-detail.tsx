@@ -7,7 +7,7 @@ import { Badge, Facts, Note, SagaLink, Waiting } from '../parts/basics.js';
 import { BackButton } from '../parts/controls.js';
 import { GateFacts, GateHeading } from '../parts/gate.js';
 import { useLive } from '../use-live.js';
-import { useArmed } from '../use-steady.js';
+import { useArmed } from '../use-stable-list.js';
 import { DECIDED, STATUS } from '../words.js';
 import { type Answer, type GateVerb, isClosed, isSending } from './inbox-decide.js';
 

@@ -3,7 +3,7 @@ import type { GateItem } from '../../views.js';
 import { Badge, fullTime, span } from '../parts/basics.js';
 import { riskOf } from '../parts/gate.js';
 import { Icon } from '../parts/icon.js';
-import { type Row, useArmed } from '../use-steady.js';
+import { type Row, useArmed } from '../use-stable-list.js';
 import type { Label } from '../words.js';
 import { type Answer, type GateVerb, isClosed, isSending } from './inbox-decide.js';
 
@@ -20,7 +20,7 @@ interface Props {
 
 export const isOpen = ({ gone }: Row<GateItem>, answer: Answer | undefined): boolean => !gone && !isClosed(answer);
 
-function fateOf(answer: Answer | undefined): Label {
+function answerLabel(answer: Answer | undefined): Label {
   if (isSending(answer)) return ['Sending…', 'info'];
   if (!isClosed(answer)) return ['Closed', 'plain'];
   return answer?.verb === 'approve' ? ['Approved', 'good'] : ['Rejected', 'bad'];
@@ -89,7 +89,7 @@ export function InboxRow({ row, layout, answer, current, selected, onOpen, onSel
             </button>
           </>
         ) : (
-          <Badge label={fateOf(answer)} />
+          <Badge label={answerLabel(answer)} />
         )}
       </span>
     </li>

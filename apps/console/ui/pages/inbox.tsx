@@ -5,7 +5,7 @@ import type { GateItem } from '../../views.js';
 import { Empty } from '../parts/basics.js';
 import { Filter, matches, PageHead, Search, Select, TidyButton } from '../parts/controls.js';
 import { useCursor } from '../use-cursor.js';
-import { useSteady } from '../use-steady.js';
+import { useStableList } from '../use-stable-list.js';
 import { gateKey, type GateVerb, isClosed, useAnswers } from './inbox-decide.js';
 import { InboxDetail } from './inbox-detail.js';
 import { InboxRow, isOpen } from './inbox-row.js';
@@ -34,14 +34,14 @@ export function Inbox({ gates }: { gates: GateItem[] }): VNode {
       matches(view.search, [id, summary, tool, agent, code, owner]),
     )
     .sort(ORDERS[view.order]);
-  const steady = useSteady(wanted, gateKey, JSON.stringify(view));
-  const rows = steady.rows.slice(0, limit);
+  const list = useStableList(wanted, gateKey, JSON.stringify(view));
+  const rows = list.rows.slice(0, limit);
   const cursor = useCursor(rows);
   const current = cursor.row;
 
   const open = rows.filter((row) => isOpen(row, answers.of(row.item)));
   const chosen = open.filter(({ key }) => picked.has(key)).map(({ item }) => item);
-  // It outlasts its gates: if others answer them, the key for "approve" must not pass to the open request.
+  // This stays true if others answer the selected gates, so that the "approve" key does not go to the open request.
   const selecting = rows.some(({ key, item }) => picked.has(key) && !isClosed(answers.of(item)));
   const all = chosen.length > 0 && chosen.length === open.length;
   const bind = (name: keyof typeof view): { value: string; onChange: (value: string) => void } => ({
@@ -58,7 +58,7 @@ export function Inbox({ gates }: { gates: GateItem[] }): VNode {
     const answered = new Set(chosen.filter((gate) => answers.of(gate)?.outcome?.ok).map(gateKey));
     if (answered.size === 0) return;
     setPicked((old) => new Set([...old].filter((key) => !answered.has(key))));
-    steady.tidy();
+    list.tidy();
   }
 
   return (
@@ -97,7 +97,7 @@ export function Inbox({ gates }: { gates: GateItem[] }): VNode {
                 </span>
                 {chosen.length > 0 ? `${chosen.length} selected` : `Select all ${open.length}`}
               </label>
-              {chosen.length === 0 && <TidyButton count={rows.length - open.length} onClick={steady.tidy} />}
+              {chosen.length === 0 && <TidyButton count={rows.length - open.length} onClick={list.tidy} />}
               {selecting && (
                 <>
                   <button
@@ -123,7 +123,7 @@ export function Inbox({ gates }: { gates: GateItem[] }): VNode {
                 <InboxRow
                   key={row.key}
                   row={row}
-                  layout={steady.layout}
+                  layout={list.layout}
                   answer={answers.of(row.item)}
                   current={row === current}
                   selected={picked.has(row.key) && isOpen(row, answers.of(row.item))}
@@ -135,10 +135,10 @@ export function Inbox({ gates }: { gates: GateItem[] }): VNode {
                   }}
                 />
               ))}
-              {steady.rows.length > limit && (
+              {list.rows.length > limit && (
                 <li class="more">
                   <button onClick={() => setLimit(limit + PAGE)}>
-                    Show more: {steady.rows.length - limit} are hidden
+                    Show more: {list.rows.length - limit} are hidden
                   </button>
                 </li>
               )}

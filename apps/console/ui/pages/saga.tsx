@@ -10,7 +10,7 @@ import { Icon } from '../parts/icon.js';
 import { StuckFacts } from '../parts/stuck.js';
 import { Timeline } from '../parts/timeline.js';
 import { useLive } from '../use-live.js';
-import { useArmed } from '../use-steady.js';
+import { useArmed } from '../use-stable-list.js';
 import { sentence, STATUS } from '../words.js';
 import { confirmGates } from './inbox-decide.js';
 
@@ -102,7 +102,7 @@ function About({ ledger }: { ledger: Ledger }): VNode {
         </Section>
       )}
       {ignored.length > 0 && (
-        <Section title="Signals that counted for nothing">
+        <Section title="Ignored signals">
           <ul class="lines attempts">
             {ignored.map(({ at, signal, why }, index) => (
               <li key={index}>

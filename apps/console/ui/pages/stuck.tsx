@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { groupBy } from '../../../../contract/group-by.js';
 import { plural } from '../../../../contract/text.js';
 import type { SagaView, StuckItem } from '../../views.js';
 import { withQuery } from '../api.js';
@@ -10,7 +11,7 @@ import { Icon } from '../parts/icon.js';
 import { StuckFacts } from '../parts/stuck.js';
 import { type Cursor, useCursor } from '../use-cursor.js';
 import { useLive } from '../use-live.js';
-import { type Row, useSteady } from '../use-steady.js';
+import { type Row, useStableList } from '../use-stable-list.js';
 import { CAUSE, STATUS } from '../words.js';
 
 const age = (since: string): string => span(Date.now() - Date.parse(since));
@@ -103,12 +104,8 @@ export function StuckPage({ stuck }: { stuck: StuckItem[] }): VNode {
   const wanted = stuck
     .filter((item) => !owner || item.owner === owner)
     .filter(({ id, tool, cause, agent, discrepancy }) => matches(search, [id, tool, cause, agent, discrepancy]));
-  const steady = useSteady(wanted, (item) => targetKey(item) + item.cause, JSON.stringify([search, owner]));
-  const groups = new Map<string, Row<StuckItem>[]>();
-  for (const row of steady.rows) {
-    const key = JSON.stringify([row.item.tool, row.item.cause]);
-    (groups.get(key) ?? groups.set(key, []).get(key)!).push(row);
-  }
+  const list = useStableList(wanted, (item) => targetKey(item) + item.cause, JSON.stringify([search, owner]));
+  const groups = groupBy(list.rows, ({ item }) => JSON.stringify([item.tool, item.cause]));
   const cursor = useCursor([...groups.values()].flat());
 
   return (
@@ -124,7 +121,7 @@ export function StuckPage({ stuck }: { stuck: StuckItem[] }): VNode {
             value={owner}
             onChange={setOwner}
           />
-          <TidyButton count={steady.rows.filter(({ gone }) => gone).length} onClick={steady.tidy} />
+          <TidyButton count={list.rows.filter(({ gone }) => gone).length} onClick={list.tidy} />
         </div>
         {groups.size > 0 ? (
           <div class="rows scroll groups">

@@ -10,7 +10,7 @@ export function riskOf({ kind, tier }: Pick<Gate, 'kind' | 'tier'>): Label {
   return kind === 'undo' ? ['Undo', 'info'] : TIER[tier]!;
 }
 
-/** All that an approver decides by. */
+/** What an approver needs in order to decide. */
 export function GateFacts({ ledger, gate }: { ledger: Ledger; gate: Gate }): VNode {
   const stepOf = (id: string): Ledger['steps'][number] | undefined => ledger.steps.find((step) => step.id === id);
   const before = stepOf(gate.step)?.before;

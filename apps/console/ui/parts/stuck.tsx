@@ -7,7 +7,7 @@ import { Badge, Facts, Note, SagaLink, Section, When } from './basics.js';
 import { Diff } from './diff.js';
 import { Value } from './value.js';
 
-/** All that on-call decides by, and the ways out. */
+/** What an operator needs in order to repair the step, and the possible repairs. */
 export function StuckFacts({ ledger, stuck }: { ledger: Ledger; stuck: Stuck }): VNode {
   const step = ledger.steps.find(({ id }) => id === stuck.step);
   const { expected, found } = stuck;

@@ -1,10 +1,10 @@
 // Who decides: the holder of the console's credential, or else whoever the person says they are.
 import { LIMITS } from '../../../../contract/limits.js';
 import { changes } from '../api.js';
-import { kept } from '../kept.js';
+import { storedSetting } from '../stored-setting.js';
 import { Field, Form, showDialog } from './dialog.js';
 
-export const declaredName = kept('name');
+export const declaredName = storedSetting('name');
 export const credential: { signer?: string } = {};
 
 export async function askName(): Promise<void> {

@@ -1,10 +1,10 @@
-export interface Kept {
+export interface StoredSetting {
   get(): string | undefined;
   set(value: string | undefined): void;
 }
 
 /** A value that this browser remembers. Where storage is blocked, it lasts as long as the page. */
-export function kept(name: string): Kept {
+export function storedSetting(name: string): StoredSetting {
   const key = `takeback.${name}`;
   let inMemory: string | undefined;
   return {

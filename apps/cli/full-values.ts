@@ -1,4 +1,4 @@
-// Reads large values back from the blob store, for a person who has to judge by them.
+// Reads large values back from the blob store, for a person who has to decide.
 import { withWhole } from '../../client/blobs.js';
 import { everyStuck } from '../../client/standing.js';
 import { linkOf, type Takeback } from '../../client/takeback.js';
@@ -10,10 +10,10 @@ import { oneLine } from '../../contract/text.js';
 import { print } from './output.js';
 import { choose } from './prompt.js';
 import { fields, yellow } from './render/style.js';
-import { isCutShort, valueLines } from './render/value.js';
+import { isTruncated, valueLines } from './render/value.js';
 
-/** The ledger, redacted, with its open gates whole, and with `everything` its steps too. What cannot be read stays a reference. */
-export async function wholeLedger(takeback: Takeback, ledger: Ledger, everything: boolean): Promise<Ledger> {
+/** The redacted ledger, with the full values of its gates and stuck steps, or with `everything` of all steps. */
+export async function ledgerWithValues(takeback: Takeback, ledger: Ledger, everything: boolean): Promise<Ledger> {
   const link = linkOf(takeback);
   const { gates, steps, stuck } = ledger;
   const stuckSteps = new Set(everyStuck(ledger).map(({ step }) => step));
@@ -39,19 +39,19 @@ export async function chooseAtGate<Choice extends string>(
   choices: readonly Choice[],
   signal?: AbortSignal,
 ): Promise<Choice> {
-  if (![gate.args, gate.preview].some(isCutShort)) return choose(question, choices, { signal });
+  if (![gate.args, gate.preview].some(isTruncated)) return choose(question, choices, { signal });
   for (;;) {
     const answer = await choose(question.replace(/:$/, ', [s]how it all:'), [...choices, 'show'], { signal });
     if (answer !== 'show') return answer;
     try {
       const [args, preview] = await Promise.all([takeback.value(gate.args), takeback.value(gate.preview)]);
-      print(wholeFields({ args, preview }), '');
+      print(fullFields({ args, preview }), '');
     } catch (error) {
       print(yellow(oneLine(messageOf(error))));
     }
   }
 }
 
-export function wholeFields(values: Record<string, Json | undefined>): string[] {
+export function fullFields(values: Record<string, Json | undefined>): string[] {
   return fields(Object.fromEntries(Object.entries(values).map(([name, value]) => [name, valueLines(value, true)])));
 }

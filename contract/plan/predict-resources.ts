@@ -1,4 +1,4 @@
-// A step's resources, as far as they can be told before the plan runs.
+// Predicts a step's resources before the plan runs, where that is possible.
 import { z } from 'zod';
 import type { CatalogEntry } from '../catalog.js';
 import { isObject, isStrings } from '../json.js';
@@ -17,7 +17,7 @@ export interface KnownArguments {
  * Runs the `resources` hook with what is known, and trusts its answer only if it asked for nothing else. A hook that
  * is async reads a world that earlier steps may change, and one on its own queue must run nowhere else.
  */
-export function foreseeResources(
+export function predictResources(
   entry: CatalogEntry,
   known: KnownArguments,
   { agent, user, context }: Identity,

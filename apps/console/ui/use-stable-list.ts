@@ -1,4 +1,4 @@
-// A list that holds still. A live update changes what a row says, and never where it is.
+// A list with a stable order. A live update changes what a row says, and never where it is.
 import { useEffect, useRef, useState } from 'preact/hooks';
 
 export interface Row<T> {
@@ -10,7 +10,7 @@ export interface Row<T> {
   late: boolean;
 }
 
-interface Steady<T> {
+interface StableList<T> {
   rows: Row<T>[];
   /** Changes whenever rows may have moved. */
   layout: string;
@@ -20,7 +20,7 @@ interface Steady<T> {
 const IDLE = 60_000;
 
 /** The rows are laid out anew when `view` changes, when the person asks, or when nobody has been there for a minute. */
-export function useSteady<T>(items: T[], keyOf: (item: T) => string, view: string): Steady<T> {
+export function useStableList<T>(items: T[], keyOf: (item: T) => string, view: string): StableList<T> {
   const [round, setRound] = useState(0);
   const layout = `${round} ${view}`;
   const shown = useRef({ layout, rows: new Map<string, Row<T>>() });

@@ -1,4 +1,4 @@
-// Which gate, or which stuck step, a command is aimed at. A live saga can have several of each.
+// Picks the gate or the stuck step that a command applies to. A live saga can have several of each.
 import { everyStuck } from '../../client/standing.js';
 import type { Takeback } from '../../client/takeback.js';
 import { TakebackError } from '../../contract/errors.js';
@@ -8,7 +8,7 @@ import { canAsk, print } from './output.js';
 import { choose, dropTypeAhead, Unanswered } from './prompt.js';
 import { hasExpired, renderGate } from './render/gate.js';
 import { brief, indent, table } from './render/style.js';
-import { chooseAtGate } from './whole.js';
+import { chooseAtGate } from './full-values.js';
 
 async function askWhich<T>(question: string, items: T[], row: (item: T) => string[]): Promise<T> {
   const numbers = items.map((_, index) => String(index + 1));
