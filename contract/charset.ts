@@ -1,4 +1,5 @@
 // The one place that turns bytes into text and back. jschardet names the charset, and iconv-lite converts it.
+import { isUtf8 } from 'node:buffer';
 import { createRequire } from 'node:module';
 import iconv from 'iconv-lite';
 import type * as Jschardet from 'jschardet';
@@ -7,13 +8,13 @@ const require = createRequire(import.meta.url);
 
 /** Other single-byte charsets are left out: in a short file they cannot be told from windows-1252, and £ would read as Ł. */
 const CANDIDATES = [
-  ...['ascii', 'utf-8', 'utf-8-sig', 'utf-16', 'utf-16-le', 'utf-16-be', 'utf-32'],
+  ...['ascii', 'utf-8', 'utf-16', 'utf-16-le', 'utf-16-be', 'utf-32'],
   ...['cp1252', 'cp932', 'gb18030', 'cp949', 'big5hkscs'],
 ];
 
 export const BOM = '\ufeff';
 
-export interface Charset {
+interface Charset {
   charset: string;
   /** The bytes are not Unicode and had no label, so the charset is only the likeliest one. */
   guessed: boolean;
@@ -32,19 +33,14 @@ export const isCharset = (label: string): boolean => !/base.?64|hex/i.test(label
 export const charsetNamed = (label: string): string =>
   /^(iso.?8859.?1|latin.?1|(us.)?ascii)$/i.test(label) ? 'windows-1252' : label.toLowerCase();
 
-/** Bytes that show themselves to be Unicode outrank the label. A label that names no charset is ignored. */
-export function charsetOf(bytes: Uint8Array, label?: string): Charset {
+/** A label applies only to bytes that are not Unicode, and only if it names a charset. */
+function charsetOf(bytes: Uint8Array, label = ''): Charset {
   // Loaded on first use: its tables take 0.1 s, and most clients decode nothing.
   const { chardet } = require('jschardet') as typeof Jschardet;
   const { encoding } = chardet.detect(bytes, { includeEncodings: CANDIDATES, maxBytes: bytes.length || 1 });
   const found = encoding?.toLowerCase() ?? 'ascii';
-  if (found.startsWith('utf-')) {
-    // The two libraries spell these differently, and writing needs the byte order that the mark gave.
-    const order = /^utf-(16|32)$/.test(found) ? (bytes[0] === 0xff ? 'le' : 'be') : '';
-    return { charset: found.replace(/-sig$|-(?=[lb]e$)/, '') + order, guessed: false };
-  }
-  if (label && isCharset(label)) return { charset: charsetNamed(label), guessed: false };
-  return found === 'ascii' ? { charset: 'utf-8', guessed: false } : { charset: found, guessed: true };
+  if (isCharset(label) && !found.startsWith('utf')) return { charset: charsetNamed(label), guessed: false };
+  return { charset: found.replace('ascii', 'utf-8'), guessed: !/^(utf|ascii)/.test(found) };
 }
 
 export function decodeAs(bytes: Uint8Array, charset: string): Pick<Decoded, 'text' | 'bom'> {
@@ -69,9 +65,6 @@ export async function* decodeChunks(chunks: AsyncIterable<Buffer>, charset?: str
 export const encodeText = (text: string, charset: string): Buffer => iconv.encode(text, charset, { addBOM: false });
 
 /** Whether some of the bytes are not valid in the charset, as opposed to spelling U+FFFD itself. */
-export function hasInvalidBytes(bytes: Uint8Array, { text, charset, bom }: Decoded): boolean {
-  return (
-    text.includes('\ufffd') &&
-    (!charset.startsWith('utf') || !encodeText(bom ? BOM + text : text, charset).equals(bytes))
-  );
+export function hasInvalidBytes(bytes: Uint8Array, { text, charset }: Decoded): boolean {
+  return text.includes('\ufffd') && !(/^utf.?8$/.test(charset) ? isUtf8(bytes) : charset.startsWith('utf'));
 }

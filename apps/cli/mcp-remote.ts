@@ -3,7 +3,10 @@ import type { Remote } from '../../toolkits/mcp/remote.js';
 import { isHarmless, maskFromNowOn } from '../../platform/credentials.js';
 import { TakebackError } from '../../contract/errors.js';
 
-const SOUNDS_SECRET = /auth|token|key|secret|pass|cookie|sig|credential/i;
+/** A credential can go in a header of any name, so all but these are masked. */
+const PUBLIC_HEADER = /^(accept(-\w+)?|content-type|user-agent|origin|mcp-protocol-version)$/;
+/** The other parameters may name a project, and so are part of the tools' target. */
+const SECRET_PARAMETER = /auth|token|key|secret|pass|cookie|sig|credential|session|^code$/i;
 /** Some services put the token in the path. */
 const TOKEN_IN_PATH = /[^/]{32,}/g;
 
@@ -45,8 +48,10 @@ export function remoteOf(address: string, given: [string, string][]): Remote {
       );
     }
   }
-  const secrets = [...headers, ...url.searchParams]
-    .filter(([name, value]) => SOUNDS_SECRET.test(name) && !isHarmless(name, value))
+  const secrets = [
+    ...[...headers].filter(([name]) => !PUBLIC_HEADER.test(name)),
+    ...[...url.searchParams].filter(([name, value]) => SECRET_PARAMETER.test(name) && !isHarmless(name, value)),
+  ]
     // A server may quote the token without "Bearer", or one cookie of several.
     .flatMap(([, value]) => [value, value.replace(/^\w+ +/, ''), ...(value.match(/(?<==)[^;]{16,}/g) ?? [])]);
   maskFromNowOn([...secrets, ...(url.pathname.match(TOKEN_IN_PATH) ?? [])]);

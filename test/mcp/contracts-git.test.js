@@ -113,6 +113,16 @@ describe('through takeback mcp', SLOW, () => {
     await host.undoes(observe, ...calls(['checkout', { target: 'flat' }]));
   });
 
+  test('an ignored file comes back after a checkout has put a file in the place of its parent', async () => {
+    const { git, commit, put, observe, calls } = repository();
+    git('checkout', '-b', 'flat');
+    commit('conf', 'a file\n');
+    git('checkout', 'main');
+    commit('conf/local/tracked.txt', 'tracked\n');
+    put('conf/local/keys.env', 'in no commit\n');
+    await host.undoes(observe, ...calls(['checkout', { target: 'flat' }]));
+  });
+
   test("cleaning ignored files asks if takeback's own data is among them", async () => {
     const { put, observe, calls } = repository();
     put('.takeback/.gitignore', '*\n');

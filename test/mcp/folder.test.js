@@ -183,6 +183,26 @@ describe('a database that the call', () => {
     expect(fs.readdirSync(made.root).filter((each) => /-(wal|shm)$/.test(each))).toEqual([]);
   });
 
+  test.each([
+    ['an empty file', 'data.store', { path: 'data.store', text: 'PRAGMA journal_mode = WAL; CREATE TABLE t (a)' }],
+    ['a text file', 'old.db', { path: 'old.db', text: '' }],
+  ])('made of %s goes back to that file, unless a person has changed it', async (_name, path, args) => {
+    const made = shop();
+    made.put(path, args.text ? '' : 'text');
+    const { call, observe, at } = await setUp(made);
+    const first = observe();
+    const tool = args.text ? 'sql' : 'overwrite';
+    const created = await call(tool, args);
+    expect(await created.verify()).toBe(`not as before the call: ${path}`);
+    expect([await created.undo(), await created.verify(), observe()]).toEqual([{}, true, first]);
+    expect([await created.undo({ interrupted: true }), observe()]).toEqual([{}, first]);
+
+    const again = await call(tool, args);
+    using(at(path), (database) => database.exec('CREATE TABLE theirs (a)'));
+    await expect(again.undo()).rejects.toThrow(Conflict);
+    expect(contentOf(at(path))).toContain('theirs');
+  });
+
   test('created is not removed while another program has it open', async () => {
     const { at, call } = await setUp();
     const created = await call('sql', { path: 'b.db', text: create });

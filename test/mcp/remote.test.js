@@ -13,6 +13,7 @@ import { ID, object, rawServer } from './raw-server.js';
 vi.setConfig({ testTimeout: 180_000, hookTimeout: 180_000 });
 
 const TOKEN = 'made-up-token-4471-for-this-test';
+const TENANT = 'made-up-value-3318-in-a-header';
 const KEY = 'made-up-key-9920-in-the-query';
 
 async function listening(handler) {
@@ -45,13 +46,14 @@ describe('a remote server with sessions', () => {
     const json = next === 'json';
     response.writeHead(200, { ...session, 'content-type': json ? 'application/json' : 'text/event-stream' });
     const send = (line) => next !== 'cut' && response.write(json ? line : `event: message\r\ndata: ${line}\r\n\r\n`);
-    await handle(body, send, `${request.headers.authorization} ${request.url}`);
+    await handle(body, send, `${request.headers.authorization} ${request.url} ${request.headers['x-tenant']}`);
     response.end();
   }
 
   beforeAll(async () => {
     remote = await listening(serve);
     const flags = ['--url', `${remote.url}?api_key=${KEY}`, '--header', 'Authorization: Bearer ${REMOTE}'];
+    flags.push('--header', `X-Tenant: ${TENANT}`);
     host = await proxied(project, [...flagsFor(project), ...flags], ANSWERS_ALL);
   });
   afterAll(async () => {
@@ -109,8 +111,8 @@ describe('a remote server with sessions', () => {
       .join();
     expect(payloads).toContain(`mcp:${remote.url}`);
     const { stdout } = await project.json(['show', project.queue]);
-    expect(echoed).toContain('[redacted]');
-    for (const secret of [TOKEN, KEY])
+    expect(echoed).toContain('api_key=[redacted] [redacted]');
+    for (const secret of [TOKEN, KEY, TENANT])
       expect([echoed, error, stored, payloads, stdout, host.stderr].join()).not.toContain(secret);
   });
 

@@ -1,5 +1,7 @@
 // Files as Windows, macOS and spreadsheets save them, and files of any size.
 import * as fs from 'node:fs';
+import { files } from 'takeback/files';
+import { chatTools } from 'takeback/openai';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { liveFiles } from './files-live.js';
 
@@ -24,6 +26,7 @@ test('a file that is read, changed and written back with LF is saved as it was b
     powershell: (text) => utf16(`\ufeff${crlf(text)}`),
     'big-endian': (text) => utf16(`\ufeff${text}`).swap16(),
     'no-mark': utf16,
+    'utf-32': (text) => Buffer.from(Uint32Array.from(`\ufeff${text}`, (char) => char.codePointAt(0)).buffer).swap32(),
   };
   const [before, after] = ['café;£3 €\n"two\nlines";1\n', 'café;£3 €\n"two\nlines";2\nthé;4\n'];
   for (const [path, save] of Object.entries(savers)) {
@@ -180,9 +183,12 @@ describe('reading in parts', () => {
 test('a wide charset does not turn a credential into characters that get past its mask', async () => {
   vi.stubEnv('SHOP_API_KEY', 'sk-live-0123456789abcdefghij');
   onTestFinished(() => vi.unstubAllEnvs());
-  const { put, call } = await liveFiles();
+  const { put, live, root } = await liveFiles();
   put('.env', `SHOP_API_KEY=${process.env.SHOP_API_KEY}\n`);
-  // The host gets the real value. A model's copy is masked by matching that same text.
-  for (const charset of ['utf-16le', 'UTF_16BE', 'ucs2'])
-    expect((await call('read', { path: '.env', charset })).content).toBe(`SHOP_API_KEY=${process.env.SHOP_API_KEY}\n`);
+  const { dispatch } = chatTools(live, { tools: files({ root }) });
+  for (const charset of ['utf-16le', 'UTF_16BE', 'ucs2']) {
+    const read = { name: 'files_read', arguments: JSON.stringify({ path: '.env', charset }) };
+    const { content } = await dispatch({ id: charset, type: 'function', function: read });
+    expect(JSON.parse(content).result.content).toBe('SHOP_API_KEY=[redacted]\n');
+  }
 });

@@ -96,6 +96,47 @@ test('reading, refreshing, fetching and packing change nothing', async () => {
   expect(await step.changed()).toEqual([]);
 });
 
+describe("what a call deletes from git's storage", () => {
+  const PREPARE = `git commit -q --allow-empty -m dropped; git reset -q HEAD~; git gc -q; echo loose | git hash-object -w --stdin
+    mkdir -p .git/lfs/objects/ab/cd; echo video > .git/lfs/objects/ab/cd/abcd`;
+  const STORED = `git reflog --all; git cat-file --batch-all-objects --batch-check; cat .git/lfs/objects/*/*/*; git fsck --no-dangling`;
+  const CASES = [
+    ['git reflog expire --expire=now --all', ['the reflog']],
+    ['git gc -q --prune=now', ['unreachable objects']],
+    ['rm -r .git/lfs', ['LFS files']],
+    ['rm -r .git/logs; git gc -q --prune=now', ['the reflog', 'unreachable objects']],
+  ];
+
+  test.each(CASES)("by %s is a change, and comes back after a person's gc", async (operation, parts) => {
+    const { sh, run } = repository();
+    sh(PREPARE);
+    const start = sh(STORED);
+    const step = await run(operation);
+    expect(await step.changed()).toEqual(parts);
+    expect(await step.verify()).toMatch(/^not as before the call/);
+    sh('git gc -q');
+    expect(await step.undo()).toEqual({});
+    expect(sh(STORED)).toBe(start);
+  });
+
+  test('comes back in front of the reflog entries that were added since', async () => {
+    const { sh, run } = repository();
+    const start = sh('git reflog --format=%gs');
+    const step = await run('git reflog expire --expire=now --all');
+    sh('git commit -q --allow-empty -m theirs');
+    expect(await step.undo()).toEqual({});
+    expect(sh('git reflog --format=%gs')).toBe(`commit: theirs\n${start}`);
+  });
+
+  test.each(CASES)('by %s, outside the root, is a change that the undo names', async (operation, parts) => {
+    const { sh, run } = repository({ below: 'project' });
+    sh(PREPARE);
+    const step = await run(`cd ..; ${operation}`);
+    expect(await step.changed()).toEqual(parts);
+    expect((await step.undo()).residue).toContain(`not restored: ${parts.join(', ')}`);
+  });
+});
+
 test("a person's fetch, branch, stash and staged file are no conflict, and stay", async () => {
   const { sh, run, text } = repository();
   sh('git clone -q . ../far; git remote add -f far ../far; git -C ../far commit -q --allow-empty -m far');
@@ -248,6 +289,22 @@ describe('a repository that lies outside the root', () => {
   test('says which files outside the root a checkout has changed', async () => {
     const { run } = repository({ below: 'project' });
     expect((await (await run('git checkout -q side')).undo()).residue).toMatch(/not restored.* \.\.\/a\.txt$/);
+  });
+
+  test.each([
+    ['a commit', '', 'echo theirs > ../a.txt; git commit -qm theirs ../a.txt'],
+    ['a commit of what was staged before', 'echo theirs > a.txt; git add a.txt', 'git commit -qm theirs'],
+    ['an empty commit', '', 'git commit -q --allow-empty -m theirs'],
+    ['a stash', 'echo theirs > a.txt', 'git stash -q'],
+    ['a staged file', '', 'echo theirs > ../a.txt; git add ../a.txt'],
+  ])('keeps %s that a person made outside the root during the call, and says so', async (_name, first, theirs) => {
+    const { sh, run, at } = repository({ below: 'project' });
+    sh(first || 'true');
+    const step = await run(`echo agent > new.txt; ${theirs}`);
+    const repositoryNow = () => sh('git for-each-ref; git ls-files --stage; cat a.txt');
+    const left = repositoryNow();
+    expect((await step.undo()).residue).toContain('someone else may have done this');
+    expect([repositoryNow(), fs.existsSync(at('project/new.txt'))]).toEqual([left, false]);
   });
 
   test('is left alone if it tracks nothing in the root', async () => {

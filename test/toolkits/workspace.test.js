@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { defineTool, Refused, z } from 'takeback';
 import { files } from 'takeback/files';
+import { chatTools } from 'takeback/openai';
 import { workspace } from 'takeback/workspace';
 import { describe, expect, test } from 'vitest';
 import { blobsFor } from '../../dist/platform/blobs/content.js';
@@ -250,6 +251,14 @@ test("an operation's result is found again, and is not written to the cache", as
   expect(fs.readFileSync(join(cacheDir, 'receipts', receipt), 'utf8')).not.toContain('hunter2');
 });
 
+test('delete_tree takes a path as it was typed, and refuses one that is nearly right', async () => {
+  const { run, at } = await setUp();
+  const remove = async (path) => (await run(step('workspace.delete_tree', { path }))).steps[0];
+  expect((await remove('Project')).reason).toContain('did you mean "project"?');
+  expect((await remove('"project\\src"')).result).toMatchObject({ path: 'project/src', files: 1 });
+  expect([fs.existsSync(at('project/src')), fs.existsSync(at('project/readme.md'))]).toEqual([false, true]);
+});
+
 describe('a command', () => {
   /** A zombie has ended too, even where nothing reaps it. */
   function isAlive(pid) {
@@ -297,6 +306,21 @@ describe('a command', () => {
     const ledger = await run(node(`fs.rmSync('a.txt'); console.error('no good'); process.exit(3)`));
     expect(ledger).toMatchObject({ status: 'undone', reason: expect.stringContaining('exited with code 3: no good') });
     expect(observe()).toEqual(start);
+  });
+
+  test('that cannot be undone and fails gives the model its output', async () => {
+    const made = world();
+    const tools = [workspace({ root: made.root, cacheDir: made.cacheDir }).command({ allow: [process.execPath] })];
+    const { takeback, ops } = await sagas(made, tools);
+    const live = await takeback.open(unique('chat'));
+    const { dispatch } = chatTools(live, { tools });
+    const model = async (name, args) =>
+      JSON.parse((await dispatch({ id: unique('call'), function: { name, arguments: JSON.stringify(args) } })).content);
+    const { action } = await model('workspace_run', node(`console.log('x'.repeat(5000)); process.exit(3)`).args);
+    await ops.approve(live.id, { gate: (await takeback.get(live.id).ledger()).gates[0].code, by: 'Ana' });
+    await expect
+      .poll(() => model('action_status', { id: action }), { timeout: 30_000 })
+      .toMatchObject({ status: 'needs-attention', result: { exitCode: 3, stdout: `${'x'.repeat(5000)}\n` } });
   });
 
   test('that runs out of time is killed with its children, and undone', async () => {

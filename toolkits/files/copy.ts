@@ -6,10 +6,10 @@ import { plural } from '../../contract/text.js';
 import type { Tool } from '../../contract/tool.js';
 import { type Entry, inOrder, isWithin, listPaths, spoken, type Tree } from '../tree/entry.js';
 import { existing, missingAbove, mustHoldNoReserved } from '../tree/expect.js';
-import { pathInput, type Place } from '../tree/operation.js';
+import { fileTool, pathInput, type Place } from '../tree/operation.js';
 import { isReserved } from '../tree/reserved.js';
 import { difference } from './text.js';
-import { fileTool, fromAndTo } from './tool.js';
+import { fromAndTo } from './tool.js';
 import { contentOf, fileHolding, newDirectories, putting } from './writes.js';
 
 /** As `cp -R` leaves them: with their permissions, but a new time and owner. A link stays a link. */

@@ -7,13 +7,13 @@ import { backByOthers, recordUndo } from '../put-back.js';
 import { treeIn } from '../tree/checkpoint.js';
 import { afterMove, ancestorsOf, changesBetween, isWithin, listPaths, sameEntry, spoken } from '../tree/entry.js';
 import type { Hashes } from '../tree/hashes.js';
-import { pathInput, type Place } from '../tree/operation.js';
+import { fileTool, pathInput, type Place } from '../tree/operation.js';
 import { mustBeSameRoot, type Notes, type RestoreContext, type Verdict } from '../tree/restore.js';
 import { Root } from '../tree/root.js';
 import { scan } from '../tree/scan.js';
 import { Writer } from '../tree/writer.js';
 import { existing, missingAbove, mustHoldNoReserved, mustNotBeRoot } from '../tree/expect.js';
-import { fileTool, fromAndTo } from './tool.js';
+import { fromAndTo } from './tool.js';
 
 function rename(writer: Writer, from: string, stamp: string | undefined, to: string): void {
   writer.commit(

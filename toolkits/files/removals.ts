@@ -2,10 +2,9 @@ import { rmdirSync, unlinkSync } from 'node:fs';
 import { z } from 'zod';
 import type { Tool } from '../../contract/tool.js';
 import { spoken, type Tree } from '../tree/entry.js';
-import { pathInput, type Place } from '../tree/operation.js';
+import { fileTool, pathInput, type Place } from '../tree/operation.js';
 import { existing, mustNotBeRoot } from '../tree/expect.js';
 import { difference } from './text.js';
-import { fileTool } from './tool.js';
 import { contentOf } from './writes.js';
 
 const without = (tree: Tree, path: string): Tree => new Map([...tree].filter(([each]) => each !== path));

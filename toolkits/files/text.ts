@@ -40,7 +40,10 @@ const isWide = (charset?: string): boolean => charset !== undefined && encodeTex
  */
 export function textIn(bytes: Buffer, charset?: string): Decoded | undefined {
   const decoded = decodeText(bytes, isWide(charset) ? undefined : charset);
-  return decoded.text.includes('\0') ? undefined : decoded;
+  if (decoded.text.includes('\0')) return undefined;
+  // iconv-lite reads these two in either byte order, and writes only one. An edit must save the file's own.
+  const orders = /^utf-(16|32)$/.test(decoded.charset) ? [`${decoded.charset}le`, `${decoded.charset}be`] : [];
+  return { ...decoded, charset: orders.find((each) => decodeAs(bytes, each).text === decoded.text) ?? decoded.charset };
 }
 
 const nameTheCharset = ({ charset }: Decoded): string =>

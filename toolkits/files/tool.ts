@@ -4,36 +4,12 @@ import type { z } from 'zod';
 import { messageOf, Refused } from '../../contract/errors.js';
 import type { HookContext, Tool } from '../../contract/tool.js';
 import { spoken } from '../tree/entry.js';
-import { type Place, toolOf } from '../tree/operation.js';
+import type { Find, Place } from '../tree/operation.js';
 import { codeOf, type Root, statsAt } from '../tree/root.js';
-import { type Finding, findPath } from '../tree/typed-path.js';
+import { findPath } from '../tree/typed-path.js';
 
 /** What one call returns, as JSON. */
 export const MAX_RESULT_BYTES = 200 * 1024;
-
-type Find = (given: string, finding?: Finding) => string;
-
-type Change<Input extends z.ZodType> = Omit<Parameters<typeof toolOf<Input>>[1], 'paths'> & {
-  paths: (args: z.output<Input>, find: Find) => string[];
-};
-
-/**
- * A tool that changes files. A mistyped path is refused by `resources`, which runs only before the call. A snapshot is
- * also taken for the undo, and must not fail because the call has since made or removed a similar name.
- */
-export function fileTool<Input extends z.ZodType>(place: Place, change: Change<Input>): Tool {
-  const strictly: Find = (given, finding) => findPath(place.root, given, finding);
-  const leniently: Find = (given, finding) => {
-    try {
-      return strictly(given, finding);
-    } catch (error) {
-      if (error instanceof Refused) return given;
-      throw error;
-    }
-  };
-  const using = (find: Find): Tool => toolOf(place, { ...change, paths: (args) => change.paths(args, find) });
-  return { ...using(leniently), resources: using(strictly).resources };
-}
 
 /** As with `mv` and `cp`, a `to` that is a directory means the same name inside it. */
 export function fromAndTo(

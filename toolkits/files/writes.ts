@@ -10,12 +10,11 @@ import { plural } from '../../contract/text.js';
 import type { Tool } from '../../contract/tool.js';
 import { ancestorsOf, type Entry, type FileEntry, sameEntry, spoken, type Tree } from '../tree/entry.js';
 import { refOf } from '../tree/hashes.js';
-import { type Intent, pathInput, type Place } from '../tree/operation.js';
+import { fileTool, type Intent, pathInput, type Place } from '../tree/operation.js';
 import { inParallel } from '../tree/parallel.js';
 import { create, setAttributes } from '../tree/writer.js';
 import { existing, missingAbove } from '../tree/expect.js';
 import { charsetInput, difference, editedBytes, MAX_TEXT_BYTES, writtenBytes } from './text.js';
-import { fileTool } from './tool.js';
 
 const NOTHING = Buffer.alloc(0);
 

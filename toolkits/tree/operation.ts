@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { Blobs } from '../../contract/blobs.js';
-import { Unavailable } from '../../contract/errors.js';
+import { Refused, Unavailable } from '../../contract/errors.js';
 import type { HookContext, Tool, UndoContext } from '../../contract/tool.js';
 import { type Checkpoint, checkpointOf, sameCheckpoint, storeContent, treeIn } from './checkpoint.js';
 import { ancestorsOf, changesBetween, isWithin, listPaths, sameEntry, type Tree } from './entry.js';
@@ -11,6 +11,7 @@ import type { RootOptions } from './options.js';
 import { type Notes, restore, type RestoreContext, type Verdict, verifyRestore } from './restore.js';
 import type { Root } from './root.js';
 import { type Scan, scan } from './scan.js';
+import { type Finding, findPath } from './typed-path.js';
 import { sweep, Writer } from './writer.js';
 
 export interface Place extends Omit<RootOptions, 'root'> {
@@ -28,12 +29,14 @@ export interface Intent {
   commit: (writer: Writer, stampOf: (path: string) => string, seen: Scan) => Promise<void> | void;
 }
 
+export type Find = (given: string, finding?: Finding) => string;
+
 interface Operation<Input extends z.ZodType> {
   verb: string;
   description: string;
   input: Input;
   output: z.ZodType;
-  paths: (args: z.output<Input>) => string[];
+  paths: (args: z.output<Input>, find: Find) => string[];
   /** Whether it changes what the paths hold, too. */
   deep?: boolean;
   /** Whether it leaves alone whatever is at the paths already. */
@@ -53,11 +56,22 @@ type Call = HookContext & { before: Snapshot };
 export const pathInput = (what: string): z.ZodString =>
   z.string().min(1).max(1024).describe(`${what}, relative to the root, with / between names`);
 
-export function toolOf<Input extends z.ZodType>(place: Place, operation: Operation<Input>): Tool {
+export function fileTool<Input extends z.ZodType>(place: Place, operation: Operation<Input>): Tool {
   const { root, hashes, name, timeout, owner, queue } = place;
   const { verb, description, input, output, deep, reverse } = operation;
-  function locate(args: unknown): string[] {
-    const paths = operation.paths(args as z.output<Input>).map((path) => root.locate(path));
+  // A mistyped path is refused by `resources`, which runs only before the call. A snapshot is also taken for the undo,
+  // and must not fail because the call has since made or removed a similar name.
+  const strictly: Find = (given, finding) => findPath(root, given, finding);
+  const leniently: Find = (given, finding) => {
+    try {
+      return strictly(given, finding);
+    } catch (error) {
+      if (error instanceof Refused) return given;
+      throw error;
+    }
+  };
+  function locate(args: unknown, find: Find): string[] {
+    const paths = operation.paths(args as z.output<Input>, find).map((path) => root.locate(path));
     if (!operation.onlyAdds) for (const path of paths) root.mustLeadToNoReserved(path);
     return paths;
   }
@@ -106,12 +120,12 @@ export function toolOf<Input extends z.ZodType>(place: Place, operation: Operati
     idempotency: 'natural',
     // The clock is read just before the system call that commits.
     settleWithin: '2s',
-    resources: ({ args }) => locate(args).map((path) => root.resource(path)),
+    resources: ({ args }) => locate(args, strictly).map((path) => root.resource(path)),
     same: sameCheckpoint,
 
     async snapshot({ args, blobs, signal, result }): Promise<Snapshot> {
       root.mustExist();
-      const paths = locate(args);
+      const paths = locate(args, leniently);
       const { tree } = await look(paths, signal);
       // Only the state before the call is ever restored.
       if (!reverse && result === undefined) await storeContent(root.path, tree, blobs, signal);

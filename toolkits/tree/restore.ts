@@ -21,6 +21,8 @@ import { create, setAttributes, sweep, Writer } from './writer.js';
 export type Undoing = Pick<UndoContext, 'blobs' | 'signal' | 'notAfter' | 'forwardKey' | 'force'> & {
   before: Summary;
   interrupted?: boolean;
+  /** @internal Paths at which the caller has ruled out a conflict. */
+  overwritable?: string[];
 };
 export type RestoreContext = Undoing & { before: Checkpoint; after: Checkpoint };
 
@@ -125,7 +127,7 @@ export function restoreSides(
   read: () => Promise<Sides>,
   reservedToo = false,
 ): Promise<Notes> {
-  const { blobs, signal, notAfter, forwardKey: key, force } = context;
+  const { blobs, signal, notAfter, forwardKey: key, force, overwritable = [] } = context;
   return Writer.run(root, { key, signal, notAfter }, Conflict, async (writer) => {
     mustBeSameRoot(root, context);
     const sides = await read();
@@ -137,7 +139,7 @@ export function restoreSides(
     const seen = await look(root, changes, hashes, signal);
     const found = survey(root, changes, seen, reservedToo);
     const { tasks, blocked } = found;
-    const conflicts = [...(other?.conflicts ?? []), ...found.conflicts];
+    const conflicts = [...(other?.conflicts ?? []), ...found.conflicts.filter((path) => !overwritable.includes(path))];
     for (const path of missingParents(tasks, seen)) {
       (seen.tree.has(path) ? blocked : conflicts).push(path);
       tasks.push({ path, before: original.get(path) });

@@ -11,6 +11,7 @@ import { pathInput, type Place } from '../tree/operation.js';
 import { checkOptions } from '../tree/options.js';
 import { isReserved } from '../tree/reserved.js';
 import { follow, RESERVED, statsAt } from '../tree/root.js';
+import { findPath } from '../tree/typed-path.js';
 import { protectReserved } from './protect.js';
 import { type Finished, runProgram } from './spawn.js';
 import { withTimeToSpare, type WorkspaceTool } from './wrap.js';
@@ -92,7 +93,7 @@ export function command(place: Place, wrap: (tool: WorkspaceTool) => Tool, optio
     const fitting = prefixes.filter((prefix) => prefix.every((each, index) => argv[index] === each));
     if (fitting.length === 0)
       throw new Refused(`${spoken(lineOf(argv))} is not allowed; a command must start with one of: ${allowed}`);
-    const path = root.locate(cwd, { reading: true });
+    const path = findPath(root, cwd, { reading: true });
     if (!statsAt(join(root.path, path))?.isDirectory()) throw new Refused(`${spoken(cwd)} is not a directory`);
     const chosen = argv.slice(Math.max(...fitting.map(({ length }) => length)));
     const reserved = chosen.find((each) => namesReserved(each, root.path, path));

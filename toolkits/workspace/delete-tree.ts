@@ -8,16 +8,16 @@ import { clip, plural } from '../../contract/text.js';
 import type { Tool } from '../../contract/tool.js';
 import { afterMove, changesBetween, isWithin, listPaths, spoken, treeOf } from '../tree/entry.js';
 import { existing, mustHoldNoReserved, mustNotBeRoot } from '../tree/expect.js';
-import { pathInput, type Place, toolOf } from '../tree/operation.js';
+import { fileTool, pathInput, type Place } from '../tree/operation.js';
 import { scan } from '../tree/scan.js';
 
 export const deleteTree = (place: Place): Tool =>
-  toolOf(place, {
+  fileTool(place, {
     verb: 'delete_tree',
     description: 'Delete a directory and everything in it. Can be undone.',
     input: z.strictObject({ path: pathInput('The directory') }),
     output: z.object({ path: z.string(), files: z.int(), bytes: z.int() }),
-    paths: ({ path }) => [path],
+    paths: ({ path }, find) => [find(path)],
     deep: true,
     intend({ paths: [path = ''], before }) {
       mustNotBeRoot(path);

@@ -11,11 +11,14 @@ import type { Sides, Undoing } from '../tree/restore.js';
 import { statsAt } from '../tree/root.js';
 import { nonFile } from '../tree/scan.js';
 import { filesIn, type Folder, type Rules, walk } from '../tree/walk.js';
-import { type Changes, changesIn, namesOf } from './git/changes.js';
-import { Finder, type Found, recordOf, type Repository } from './git/find.js';
+import { markOutsideWork } from './git/above-root.js';
+import { changesIn, nameOf, namesOf } from './git/changes.js';
+import { findDestroyed } from './git/destroyed.js';
+import { Finder, type Found, recordOf } from './git/find.js';
 import { isOutside } from './git/layout.js';
 import { idsOf, storePack } from './git/objects.js';
 import { Git, unlessGitFailed } from './git/run.js';
+import type { Changes, Repository } from './git/types.js';
 import { GitUndo } from './git/undo.js';
 
 export type Whole = Summary & { tree: BlobRef; repositories: Repository[] };
@@ -35,14 +38,20 @@ const digestOf = ({ location: { dir }, state, files }: Found): string[] => [
   isOutside(dir) ? files.node.digest : '',
 ];
 
-/** A repository outside the root has no copy of its objects in the checkpoint, so those at risk are stored now. */
-async function storeDropped(root: string, before: Whole, after: Whole, { blobs, signal }: Taking): Promise<void> {
-  const outside = ({ repositories }: Whole): Repository[] => repositories.filter(({ common }) => isOutside(common));
-  for (const changes of await changesIn(outside(before), outside(after), blobs)) {
-    const wanted = idsOf(changes, 'before');
-    if (!changes.after || wanted.length === 0) continue;
-    const known = [...idsOf(changes, 'after'), ...outside(after).flatMap(({ commit }) => commit ?? [])];
+/** Adds to `after` what only git can tell, and only before its next `gc`. */
+async function inspectRepositories(root: string, before: Whole, after: Whole, taking: Taking): Promise<void> {
+  const { blobs, signal } = taking;
+  const all = (await changesIn(before.repositories, after.repositories, blobs)).filter((each) => each.before);
+  await markOutsideWork(root, all, signal);
+  const heads = after.repositories.flatMap(({ common, commit }) => (isOutside(common) && commit) || []);
+  for (const changes of all) {
+    if (!changes.after) continue;
     const git = new Git(join(root, changes.after.dir), { signal });
+    changes.after.destroyed = await findDestroyed(root, git, changes, blobs);
+    // The checkpoint has no copy of the objects of a repository outside the root, so those at risk are stored now.
+    const wanted = isOutside(changes.after.common) && !changes.after.outsideWork ? idsOf(changes, 'before') : [];
+    if (wanted.length === 0) continue;
+    const known = [...idsOf(changes, 'after'), ...heads];
     changes.after.dropped = await storePack(git, wanted, known, blobs).catch(unlessGitFailed);
   }
 }
@@ -85,7 +94,7 @@ export function wholeTaker(hashes: Hashes, skip: Rules['skip']): (root: string, 
 
     const digest = sha256([top.digest, ...found.flatMap(digestOf)].join('\0'));
     const checkpoint = { root, digest, tree: top.ref, repositories: found.map(recordOf) };
-    if (before) await storeDropped(root, before, checkpoint, taking);
+    if (before) await inspectRepositories(root, before, checkpoint, taking);
     return checkpoint;
   };
 }
@@ -94,7 +103,7 @@ async function compare(before: Whole, after: Whole, blobs: Blobs): Promise<{ fil
   const files = await compareFolders('.', { before: before.tree, after: after.tree }, blobs);
   const git = await changesIn(before.repositories, after.repositories, blobs);
   for (const { repository, ...sides } of git) {
-    if (isOutside(repository.dir) && sides.before && sides.after)
+    if (isOutside(repository.dir) && sides.before && sides.after && !sides.after.outsideWork)
       await compareFolders(repository.dir, { before: sides.before.files, after: sides.after.files }, blobs, files);
   }
   return { files, git };
@@ -111,7 +120,11 @@ export async function changedIn(before: Whole, after: Whole, blobs: Blobs): Prom
     .filter((each) => each.before ?? !isOutside(each.repository.dir))
     .map(({ repository }) => repository.dir);
   const paths = changesBetween(files.before, files.after).map(({ path }) => path);
-  return [...paths.filter((path) => !dirs.some((dir) => isWithin(path, dir))), ...dirs, ...lasting.flatMap(namesOf)];
+  const parts = lasting.flatMap((each) => [
+    ...namesOf(each),
+    ...(each.after?.destroyed?.parts ?? []).map((part) => nameOf(part, each.repository)),
+  ]);
+  return [...paths.filter((path) => !dirs.some((dir) => isWithin(path, dir))), ...dirs, ...parts];
 }
 
 export async function wholeSides(

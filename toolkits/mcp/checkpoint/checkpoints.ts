@@ -69,11 +69,19 @@ export function serverCheckpoints(
     });
 
     async function restore(context: Restoring, scratch: string): Promise<Notes> {
-      const states = { before: databasesIn(context.before), after: databasesIn(context.after) };
-      const { tasks, alreadyBack } = await planRestore({ folder, databases, scratch }, states, context);
+      const [before, left] = [databasesIn(context.before), databasesIn(context.after)];
+      const changedFiles = await files.changed(context);
+      // An ordinary file that the call turned into a database is compared as a database, and restored as a file.
+      const converted = changedFiles.filter((path) => stateAt(left, path) && !stateAt(before, path));
+      const current = await folder.databases();
+      const overwritable = converted.filter((path) => current.includes(path));
+      const compared = Object.entries(left).filter(([path]) => !converted.includes(path) || current.includes(path));
+      const states = { before, after: Object.fromEntries(compared) };
+      const { alreadyBack, ...plan } = await planRestore({ folder, databases, scratch }, states, context);
+      const tasks = plan.tasks.filter(({ path }) => !converted.includes(path));
       // Files come first: their restore makes the folders, and meets its own conflicts before it writes.
-      let notes = await files.undo(context);
-      let wrote = (await files.changed(context)).length > 0;
+      let notes = await files.undo({ ...context, overwritable });
+      let wrote = changedFiles.length > 0;
       try {
         for (const task of tasks) {
           await restoreDatabase(folder, task, context);
@@ -112,7 +120,10 @@ export function serverCheckpoints(
       async verifyUndo(given) {
         const context = await withAfter(given);
         const before = databasesIn(context.before);
-        const concerned = differences(before, databasesIn(context.after));
+        const asFiles = await files.changed(context);
+        const concerned = differences(before, databasesIn(context.after)).filter(
+          (path) => stateAt(before, path) ?? !asFiles.includes(path),
+        );
         const now = await read(context, false, context.before);
         const wrong = concerned.filter((path) => !sameState(stateAt(now, path), stateAt(before, path)));
         if (wrong.length > 0) return `not as before the call: ${listPaths(wrong)}`;

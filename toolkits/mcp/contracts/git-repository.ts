@@ -5,6 +5,7 @@ import { isAbsolute, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { Refused } from '../../../contract/errors.js';
 import { LIMITS } from '../../../contract/limits.js';
+import { ancestorsOf, isWithin } from '../../tree/entry.js';
 import type { Upstream } from '../contract.js';
 import { read } from './server.js';
 
@@ -60,7 +61,7 @@ export class Repositories {
 
   /**
    * `.gitignore` lines for what git cannot touch, such as node_modules: it is ignored, and no commit holds any of it.
-   * A checkout or a merge does overwrite an ignored file that a commit holds.
+   * A checkout or a merge does overwrite an ignored file that a commit holds, and deletes one whose parent it replaces.
    */
   async untouchable(root: string, revisions: string[], signal: AbortSignal): Promise<string[]> {
     const status = ['status', '--porcelain', '-z', '--no-renames', '--ignored=matching', '--untracked-files=normal'];
@@ -77,8 +78,13 @@ export class Repositories {
     const from = ['--ignore-missing', '--end-of-options', ...revisions];
     // With no slash, since a commit may hold a file or a link in the place of an ignored folder.
     const paths = ignored.map((path) => path.replace(/\/$/, ''));
-    const held = (await this.git(root, [...log, ...names, ...from, '--', ...paths], signal)).split('\0');
-    const isHeld = (path: string): boolean => held.some((name) => `${name}/`.startsWith(path.replace(/\/?$/, '/')));
+    const parents = new Set(paths.flatMap((path) => ancestorsOf(path).slice(1)));
+    // The glob matches a file in the place of the folder, and nothing that the folder holds.
+    const specs = [...paths.map((path) => `:(literal)${path}`), ...[...parents].map((path) => `:(glob)${path}*`)];
+    const listing = await this.git(root, ['--no-literal-pathspecs', ...log, ...names, ...from, '--', ...specs], signal);
+    const held = [...new Set(listing.split('\0'))];
+    const isHeld = (path: string): boolean =>
+      held.some((name) => isWithin(name, path.replace(/\/$/, '')) || isWithin(path, name));
     return ignored.filter((path) => !isHeld(path)).map((path) => `/${path}`);
   }
 

@@ -1,23 +1,8 @@
 // What a call did to each repository.
 import type { BlobRef, Blobs } from '../../../contract/blobs.js';
 import { changedRows } from '../../tree/nodes.js';
-import type { Repository } from './find.js';
 import { CONFIG, remoteOf, STASH } from './state.js';
-
-export interface Change {
-  name: string;
-  before?: string;
-  after?: string;
-}
-
-/** A side is absent if git could read no repository there. */
-export interface Changes {
-  repository: Repository;
-  before?: Repository;
-  after?: Repository;
-  refs: Change[];
-  index: Change[];
-}
+import type { Change, Changes, Repository } from './types.js';
 
 async function between(before: BlobRef | undefined, after: BlobRef | undefined, blobs: Blobs): Promise<Change[]> {
   const rows = await changedRows<string>(before, after, blobs);

@@ -1,9 +1,9 @@
 // Finds the repositories that an operation in the root can change, while the root is being walked.
 import { join, posix } from 'node:path';
-import type { BlobRef } from '../../../contract/blobs.js';
 import { isWithin } from '../../tree/entry.js';
 import { childOf } from '../../tree/scan.js';
 import type { Folder, Rules } from '../../tree/walk.js';
+import { inventoryOf } from './destroyed.js';
 import {
   checkoutAbove,
   commonFolderOf,
@@ -15,25 +15,15 @@ import {
   looksLikeGitFolder,
   partOf,
 } from './layout.js';
-import { type Location, readState, type State } from './state.js';
-
-/** A repository, as a checkpoint holds it. */
-export interface Repository extends Location, Pick<State, 'head' | 'commit' | 'unfinished'> {
-  refs: BlobRef;
-  index: BlobRef;
-  /** Inside the root, its `storage` files. Outside it, only those of a merge or the like. */
-  files: BlobRef;
-  /** It lies above the root, and tracks no file in it. */
-  unrelated?: true;
-  /** Outside the root: a pack of the objects that the call left with nothing pointing to them. */
-  dropped?: BlobRef;
-}
+import { readState, type State } from './state.js';
+import type { Inventory, Location, Repository } from './types.js';
 
 export interface Found {
   location: Location;
   state: State;
   files: Folder;
   unrelated?: true;
+  inventory?: Inventory;
 }
 
 const within = (dir: string, path: string): string => (dir === '.' ? path : path.slice(dir.length + 1));
@@ -131,6 +121,7 @@ export class Finder {
         state,
         files: await walk(location.dir, rulesForFiles(location.dir)),
         ...(isUnrelated && { unrelated: true }),
+        ...(!isUnrelated && isOutside(location.dir) && { inventory: inventoryOf(join(root, location.dir)) }),
       });
     }
     return found.sort((a, b) => (a.location.dir < b.location.dir ? -1 : 1));
@@ -143,8 +134,8 @@ export class Finder {
   }
 }
 
-export const recordOf = ({ location, state, files, unrelated }: Found): Repository => ({
+export const recordOf = ({ location, state, files, unrelated, inventory }: Found): Repository => ({
   ...location,
-  ...{ head: state.head, commit: state.commit, unfinished: state.unfinished, unrelated },
+  ...{ head: state.head, commit: state.commit, unfinished: state.unfinished, unrelated, inventory },
   ...{ refs: state.refs.node.ref, index: state.index.node.ref, files: files.node.ref },
 });

@@ -5,8 +5,8 @@ import { upwardFrom } from '../../../platform/server/lease.js';
 import { follow, statsAt } from '../../tree/root.js';
 
 /**
- * - `storage`: how git happens to store things. A fetch or a gc rewrites it, so it is never compared. It is used only
- *   to bring back pruned objects, or a repository that was deleted.
+ * - `storage`: how git happens to store things. A fetch or a gc rewrites it, so it never conflicts. It is used only
+ *   to bring back what was deleted from it.
  * - `transient`: locks, drafts and caches. The index is one, since its entries are read through git.
  * - `plain`: treated as any other file, such as the config, the hooks and the state of a merge.
  */

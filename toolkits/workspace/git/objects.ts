@@ -1,9 +1,9 @@
 // Keeps the commits and blobs that an undo needs, or would leave unreachable, out of reach of `git gc`.
 import { Readable } from 'node:stream';
 import type { BlobRef, Blobs } from '../../../contract/blobs.js';
-import type { Change, Changes } from './changes.js';
 import { asLines, type Git, linesOf, unlessGitFailed } from './run.js';
 import { STASH } from './state.js';
+import type { Change, Edits } from './types.js';
 
 export type Side = 'before' | 'after';
 
@@ -31,15 +31,14 @@ function tipsOfEntry({ name, ...sides }: Change, side: Side): [string, string][]
 }
 
 /** The objects that one side of these changes points to, each with a ref's name for it. */
-export function tipsOf({ refs, index }: Pick<Changes, 'refs' | 'index'>, side: Side): [id: string, name: string][] {
+export function tipsOf({ refs, index }: Edits, side: Side): [id: string, name: string][] {
   const tips = [...refs.flatMap((each) => tipsOfRef(each, side)), ...index.flatMap((each) => tipsOfEntry(each, side))];
   return tips.filter(([id]) => isId(id));
 }
 
-export const idsOf = (changes: Pick<Changes, 'refs' | 'index'>, side: Side): string[] =>
-  tipsOf(changes, side).map(([id]) => id);
+export const idsOf = (changes: Edits, side: Side): string[] => tipsOf(changes, side).map(([id]) => id);
 
-async function present(git: Git, ids: string[]): Promise<string[]> {
+export async function present(git: Git, ids: string[]): Promise<string[]> {
   return linesOf(await git.run(['cat-file', '--batch-check=%(objectname)'], asLines(ids))).filter(isId);
 }
 
@@ -78,7 +77,7 @@ export async function unpack(git: Git, pack: BlobRef, blobs: Blobs): Promise<voi
 /** Stores a bundle, which `git fetch` can read, of the `after` side of these changes. */
 export async function storeBundle(
   git: Git,
-  changes: Pick<Changes, 'refs' | 'index'>,
+  changes: Edits,
   known: string[],
   blobs: Blobs,
 ): Promise<BlobRef | undefined> {

@@ -7,22 +7,14 @@ import { type Node, nodeOf } from '../../tree/nodes.js';
 import { scan } from '../../tree/scan.js';
 import { branchesElsewhere, fromRoot, isForeignWorktree, isOutside, unfinishedIn } from './layout.js';
 import { Git, linesOf, unlessGitFailed } from './run.js';
-
-/** Paths count from the root, and start with `../` outside it. */
-export interface Location {
-  dir: string;
-  /** Holds the refs and objects. If it is not `dir`, they belong to the location of that folder. */
-  common: string;
-  /** Absent if the repository is bare, or if its checkout is none of ours. */
-  workTree?: string;
-}
+import type { Location, Position } from './types.js';
 
 export interface Values {
   values: Map<string, string>;
   node: Node;
 }
 
-export interface State {
+export interface State extends Position {
   /**
    * `HEAD` and each ref: an object id, `ref: NAME` or `ELSEWHERE`. `STASH`: a line for each entry, the oldest first.
    * `remote NAME`: there while that remote has remote-tracking branches. `CONFIG`: a hash of a config outside the root.
@@ -30,9 +22,6 @@ export interface State {
   refs: Values;
   /** By path, a line `MODE ID STAGE FLAGS` for each stage. */
   index: Values;
-  head?: string;
-  commit?: string;
-  unfinished: string[];
 }
 
 export const STASH = 'refs/stash';

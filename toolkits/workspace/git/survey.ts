@@ -1,15 +1,12 @@
 // What is left to do to take a call's changes to a repository back, and what stands in the way. It only compares.
-import { posix } from 'node:path';
 import { listPaths } from '../../tree/entry.js';
-import { type Change, type Changes, nameOf, namesOf } from './changes.js';
-import type { Repository } from './find.js';
-import { isOutside } from './layout.js';
+import { nameOf, namesOf } from './changes.js';
 import { linesOf } from './run.js';
 import { CONFIG, ELSEWHERE, remoteOf, STASH, type State } from './state.js';
-import type { Work } from './write.js';
+import type { Change, Changes, Edits, Repository } from './types.js';
 
 export interface Survey {
-  work: Work;
+  work: Edits;
   conflicts: string[];
   back: string[];
   residue: string[];
@@ -33,9 +30,9 @@ function movedCheckout(before: Repository, after: Repository, now: State, resume
   return now.unfinished.find((name) => !sides.some(({ unfinished }) => unfinished.includes(name)));
 }
 
-export function survey(changes: Changes, now: State, { root, resumed }: { root: string; resumed: boolean }): Survey {
+export function survey(changes: Changes, now: State, resumed: boolean): Survey {
   const { repository, before, after } = changes;
-  const none = (): Work => ({ refs: [], index: [] });
+  const none = (): Edits => ({ refs: [], index: [] });
   const [work, conflicts, back, left] = [none(), none(), none(), none()];
   for (const part of ['refs', 'index'] as const) {
     for (const change of changes[part]) {
@@ -56,7 +53,7 @@ export function survey(changes: Changes, now: State, { root, resumed }: { root: 
     }
   }
 
-  const names = (parts: Work): string[] => namesOf({ repository, ...parts });
+  const names = (parts: Edits): string[] => namesOf({ repository, ...parts });
   const movesCheckout = changes.index.length > 0 || before?.head !== after?.head || before?.commit !== after?.commit;
   const moved = before && after && movesCheckout && movedCheckout(before, after, now, resumed);
   return {
@@ -64,22 +61,11 @@ export function survey(changes: Changes, now: State, { root, resumed }: { root: 
     conflicts: [...new Set([...(moved ? [nameOf(moved, repository)] : []), ...names(conflicts)])],
     // The index counts as one part.
     back: names({ refs: back.refs, index: work.index.length === 0 ? back.index : [] }),
-    residue: [
-      ...(left.refs.length > 0
+    residue:
+      left.refs.length > 0
         ? [`left as it is, because it is shared with a worktree outside the root: ${listPaths(names(left))}`]
-        : []),
-      ...filesOutside(root, changes),
-    ],
+        : [],
   };
-}
-
-/** A checkout or a merge changes files in all of the repository, and a checkpoint holds only those in the root. */
-function filesOutside(root: string, { repository: { workTree }, index }: Changes): string[] {
-  if (!workTree || !isOutside(workTree)) return [];
-  const paths = index.map(({ name }) => posix.relative(root, posix.join(root, workTree, name))).filter(isOutside);
-  return paths.length > 0
-    ? [`files outside the root are not restored, and the call may have changed ${listPaths(paths)}`]
-    : [];
 }
 
 /** What someone else has done in a repository that the call made. What a fetch brings does not count. */

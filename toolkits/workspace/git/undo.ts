@@ -10,17 +10,19 @@ import type { OtherState, Undoing } from '../../tree/restore.js';
 import { statsAt } from '../../tree/root.js';
 import { scan } from '../../tree/scan.js';
 import type { Writer } from '../../tree/writer.js';
-import { type Changes, namesOf } from './changes.js';
+import { nameOf, namesOf } from './changes.js';
+import { planRecovery } from './destroyed.js';
 import { IN_PROGRESS, isOutside, partOf } from './layout.js';
 import { hasAll, idsOf, storeBundle, unpack } from './objects.js';
 import { Git } from './run.js';
 import { ELSEWHERE, readState, type State } from './state.js';
 import { changedSince, survey, type Survey } from './survey.js';
-import { mustBeUnlocked, type Work, write } from './write.js';
+import type { Changes, Destroyed, Edits } from './types.js';
+import { mustBeUnlocked, write } from './write.js';
 
 const OBJECT_FILE = /^objects(\/([\da-f]{2}(\/\w+)?|pack(\/pack-\w+\.(pack|idx|promisor))?))?$/;
 
-const isEmpty = ({ refs, index }: Work): boolean => refs.length + index.length === 0;
+const isEmpty = ({ refs, index }: Edits): boolean => refs.length + index.length === 0;
 
 /** The commits that the files of a merge or a rebase name, if the call changed those files. */
 async function idsInProgress(dir: string, { before, after }: Pair, blobs: Blobs): Promise<string[]> {
@@ -40,7 +42,7 @@ export class GitUndo implements OtherState {
   readonly back: string[] = [];
   readonly residue: string[] = [];
   /** `needed` are objects that are missing, and that no file of the checkpoint brings back. */
-  readonly #planned: { changes: Changes; work: Work; needed: string[] }[] = [];
+  readonly #planned: { changes: Changes; work: Edits; needed: string[] }[] = [];
   readonly #deleted: Changes[] = [];
 
   private constructor(
@@ -55,7 +57,9 @@ export class GitUndo implements OtherState {
     const undo = new GitUndo(root, all, files, context);
     for (const changes of all) {
       const { repository, before, after } = changes;
-      if (before && after) await undo.#planChanged(changes);
+      if (after?.destroyed) await undo.#planDestroyed(changes, after.destroyed, hashes);
+      if (after?.outsideWork) undo.#leaveAlone(changes, after.outsideWork);
+      else if (before && after) await undo.#planChanged(changes);
       else if (!isOutside(repository.dir))
         await (before ? undo.#planDeleted(changes) : undo.#planCreated(changes, hashes));
       else if (before)
@@ -74,7 +78,7 @@ export class GitUndo implements OtherState {
   }
 
   #survey(changes: Changes, now: State): Survey {
-    return survey(changes, now, { root: this.root, resumed: this.context.interrupted === true });
+    return survey(changes, now, this.context.interrupted === true);
   }
 
   async #planChanged(changes: Changes): Promise<void> {
@@ -93,6 +97,25 @@ export class GitUndo implements OtherState {
     const isWhole = await hasAll(this.#git(changes), ids);
     if (!isWhole && !isOutside(repository.common)) await this.#bringBackObjects(repository.common);
     this.#planned.push({ changes, work, needed: !isWhole && isOutside(repository.common) ? ids : [] });
+  }
+
+  async #planDestroyed(changes: Changes, { parts, list }: Destroyed, hashes: Hashes): Promise<void> {
+    const { repository } = changes;
+    if (!list) {
+      const names = listPaths(parts.map((part) => nameOf(part, repository)));
+      return void this.residue.push(`git may have deleted data outside the root, which is not restored: ${names}`);
+    }
+    const ids = await planRecovery(this.root, list, this.files, { hashes, blobs: this.context.blobs });
+    if (!(await hasAll(this.#git(changes), ids))) await this.#bringBackObjects(repository.common);
+  }
+
+  #leaveAlone(changes: Changes, outside: string[]): void {
+    const names = namesOf(changes);
+    if (names.length === 0) return;
+    const paths = outside.length > 0 ? `, such as ${listPaths(outside)}` : '';
+    this.residue.push(
+      `${listPaths(names)}: not restored, since someone else may have done this work outside the root${paths}`,
+    );
   }
 
   /** `git gc` has pruned something. Object files never clash, so all that the checkpoint has and git lacks are added. */
@@ -163,7 +186,7 @@ export class GitUndo implements OtherState {
     for (const { changes, work } of this.#planned) await this.#write(changes, work, writer);
   }
 
-  async #write(changes: Changes, work: Work, writer: Writer): Promise<void> {
+  async #write(changes: Changes, work: Edits, writer: Writer): Promise<void> {
     if (isEmpty(work)) return;
     const workTree = changes.repository.workTree && join(this.root, changes.repository.workTree);
     const git = await this.#git(changes).forWriting(workTree && statsAt(workTree) ? workTree : undefined);

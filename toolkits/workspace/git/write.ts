@@ -3,11 +3,10 @@ import { join } from 'node:path';
 import { Unavailable } from '../../../contract/errors.js';
 import { statsAt } from '../../tree/root.js';
 import type { Writer } from '../../tree/writer.js';
-import type { Change, Changes } from './changes.js';
 import { asLines, type Git, linesOf } from './run.js';
 import { readStash, STASH } from './state.js';
+import type { Change, Edits } from './types.js';
 
-export type Work = Pick<Changes, 'refs' | 'index'>;
 type Run = (args: string[], input?: string) => Promise<string>;
 
 const REASON = 'takeback: undo';
@@ -16,7 +15,7 @@ const targetOf = (value: string | undefined): string | undefined => value?.match
 const withNuls = (items: string[]): string => items.map((item) => `${item}\0`).join('');
 
 /** A lock means that git is at work, so the undo waits for it before it changes anything. */
-export function mustBeUnlocked(dir: string, { refs, index }: Work): void {
+export function mustBeUnlocked(dir: string, { refs, index }: Edits): void {
   const names = refs.flatMap(({ name, before }) => (before === undefined ? [name, 'packed-refs'] : [name]));
   const locks = [...(index.length > 0 ? ['index'] : []), ...names].map((name) => join(dir, `${name}.lock`));
   const held = locks.find(statsAt);
@@ -94,7 +93,7 @@ async function writeIndex(run: Run, changes: Change[]): Promise<void> {
   if (announced.length > 0) await run(['add', '--intent-to-add', '--force', '--', ...announced]);
 }
 
-export async function write(git: Git, { refs, index }: Work, writer: Writer): Promise<void> {
+export async function write(git: Git, { refs, index }: Edits, writer: Writer): Promise<void> {
   const run: Run = (args, input) => writer.begin(() => git.run(args, input));
   if (index.length > 0) await writeIndex(run, index);
   const stash = refs.find(({ name }) => name === STASH);
