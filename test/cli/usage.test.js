@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { commandsOf } from '../../dist/apps/cli/program.js';
 import { BIN, Project, until } from './project.js';
 
 const project = new Project();
@@ -18,11 +19,13 @@ test('help loads no package but commander, and the manual has every command and 
   const manual = readFileSync(new URL('../../docs/reference/cli.md', import.meta.url), 'utf8');
   const names = [...help.stdout.matchAll(/^ {2}([a-z]+) /gm)].map(([, name]) => name).filter((name) => name !== 'help');
   expect(names).toEqual(expect.arrayContaining(['init', 'run', 'approve', 'undo']));
+  const { commands } = commandsOf();
   for (const name of names) {
-    expect(manual).toContain(`\`${name}`);
-    const { stdout } = await project.run([name, '--help']);
-    for (const [flag] of stdout.matchAll(/--[a-z-]+/g)) expect(manual).toContain(flag);
+    expect(manual).toContain(`\`takeback ${name}`);
+    const text = commands.find((command) => command.name() === name).helpInformation();
+    for (const [flag] of text.matchAll(/--[a-z-]+/g)) expect(manual).toContain(flag);
   }
+  expect(await project.run(['undo', '--help'])).toMatchObject({ code: 0, stdout: expect.stringContaining('--force') });
 });
 
 test.each([
