@@ -45,7 +45,7 @@ function stepIdFault(id: unknown): string | undefined {
 }
 
 /** A list or an object that was sent as a string of JSON. Undefined, with a fault, when that string is broken. */
-export function parseIfText(value: Json, path: Path, findings: Findings): Json | undefined {
+export function unstring(value: Json, path: Path, findings: Findings): Json | undefined {
   return typeof value === 'string' && /^\s*[{[]/.test(value) ? readText(parseJson, value, path, findings) : value;
 }
 
