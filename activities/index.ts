@@ -8,6 +8,7 @@ import { authoriseDecision } from './authorisation/signatures.js';
 import { checkLiveOptions, checkRequest, declineCheck, refuseIfDisabled } from './check.js';
 import { cannotPerform } from './failure.js';
 import { createHost } from './host.js';
+import { LateAnswers } from './late-answers.js';
 import { loadPage } from './load.js';
 import { performWork } from './perform.js';
 import type { Activities, Ports, Task } from './ports.js';
@@ -17,7 +18,8 @@ export type { Activities, Clock, Ports, RunInfo, Task, Workflows } from './ports
 
 /** The activities of one worker process. */
 export function createActivities(ports: Ports): Activities {
-  const host = createHost(ports);
+  const lateAnswers = new LateAnswers(ports);
+  const host = createHost(ports, (work, outcome) => lateAnswers.report(work, outcome));
   async function checkAndPrepare(request: CheckRequest, task: Task): Promise<CheckedPlan> {
     const checked = await refuseIfDisabled(await checkRequest(request, host), host.switches);
     return withFirstBatch(request.workflowId, checked, host, task);
@@ -45,7 +47,7 @@ export function createActivities(ports: Ports): Activities {
       const elsewhere = sendElsewhere(work, host.catalog, task.taskQueue);
       if (elsewhere) return elsewhere;
       const perform = (): Promise<Outcome> => performWork(work, host, task);
-      return task.isLocal ? perform() : host.lateAnswers.around(work, task, perform);
+      return task.isLocal ? perform() : lateAnswers.around(work, task, perform);
     },
   };
 }

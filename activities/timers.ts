@@ -1,6 +1,14 @@
 import { LONGEST_TIMER } from '../contract/duration.js';
 import type { Clock } from './ports.js';
 
+export const realClock: Clock = {
+  now: () => Date.now(),
+  monotonic: () => performance.now(),
+  behind: () => 0,
+  setTimeout: (callback, delay) => setTimeout(callback, delay),
+  clearTimeout: (timer) => clearTimeout(timer as NodeJS.Timeout),
+};
+
 export function sleep(clock: Clock, delay: number): Promise<void> {
   return new Promise((resolve) => clock.setTimeout(resolve, delay));
 }

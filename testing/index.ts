@@ -1,3 +1,3 @@
-export { drill } from './drill.js';
-export type { DrillOptions } from './options.js';
-export type { Change, Difference, DrillCell, DrillFault, DrillReport, DrillRow, Leftover } from './report.js';
+export { drill } from './drill/index.js';
+export type { DrillOptions } from './drill/options.js';
+export type { Change, Difference, DrillCell, DrillFault, DrillReport, DrillRow, Leftover } from './drill/report.js';

@@ -14,7 +14,7 @@ import { ensureSearchAttributes } from './search-attributes.js';
 /** These bound how long a saga waits for a worker that has died. */
 export const WORKER_OPTIONS = { stickyQueueScheduleToStartTimeout: 2000, maxHeartbeatThrottleInterval: 1000 };
 
-interface Host {
+interface Options {
   client: Client;
   store: BlobStore;
   logger: Logger;
@@ -22,10 +22,10 @@ interface Host {
   embedded?: boolean;
 }
 
-/** Readies the namespace, and makes the activities that serve the catalog. */
+/** Prepares the namespace, and makes the activities that serve the catalog. */
 export async function activitiesFor(
   catalog: Catalog,
-  { client, store, logger, embedded = reachesEmbedded(client) }: Host,
+  { client, store, logger, embedded = reachesEmbedded(client) }: Options,
 ): Promise<{ activities: Record<string, (input: never) => Promise<unknown>>; namespaceId: string }> {
   if ((catalog.encrypted || readKeys()) && !keysOf(client)) {
     throw new TakebackError(

@@ -21,8 +21,8 @@ async function holdsAny(store: BlobStore, folder: string): Promise<boolean> {
   return false;
 }
 
-/** The stamp is in the store, so a namespace's workers and commands share one turn an hour. */
-async function takeTurn({ store, namespaceId }: Options): Promise<boolean> {
+/** The stamp is in the store, so among a namespace's workers and commands only one collects each hour. */
+async function claimHour({ store, namespaceId }: Options): Promise<boolean> {
   const stamp = `${COLLECTED}/${shortHash(namespaceId)}`;
   let used = false;
   for await (const { name, writtenAt } of store.list(COLLECTED)) {
@@ -36,7 +36,7 @@ async function takeTurn({ store, namespaceId }: Options): Promise<boolean> {
 }
 
 async function collectIfDue(options: Options, signal: AbortSignal): Promise<void> {
-  if (!(await takeTurn(options))) return;
+  if (!(await claimHour(options))) return;
   const { store, client, namespaceId, logger } = options;
   const [{ collect }, { needsIn }] = await Promise.all([
     import('../platform/blobs/collect.js'),
@@ -47,7 +47,7 @@ async function collectIfDue(options: Options, signal: AbortSignal): Promise<void
   if (doubts.length > 0 && !signal.aborted) logger.warn({ doubts }, 'Some blobs were kept out of doubt');
 }
 
-/** Returns the way to stop it, which waits for nothing: a collection may be cut off anywhere. */
+/** Returns a function that stops it at once: a collection can safely be interrupted anywhere. */
 export function startCollector(options: Options): () => void {
   const stopping = new AbortController();
   const { signal } = stopping;

@@ -6,7 +6,7 @@ import { grpcReason } from '../platform/temporal/connect.js';
 import { parseFollowUpId, pointerOptions } from '../contract/follow-up.js';
 import { WORKFLOWS } from '../contract/names.js';
 import { rowsOf } from '../platform/history/rows.js';
-import { asking } from './bounded.js';
+import { requestWithin } from './timeouts.js';
 
 const TIME = 5000;
 /** Nothing else closes these pointers. If the follow-up is still open after this, the next worker to start adds another. */
@@ -30,7 +30,7 @@ async function add(client: Client): Promise<void> {
 
 /** Gives a pointer to each open follow-up that lacks one. Never throws. */
 export function addMissingPointers(client: Client, logger: Logger): Promise<void> {
-  return asking(client, TIME, new AbortController().signal, () => add(client)).catch((error: unknown) =>
+  return requestWithin(client, TIME, new AbortController().signal, () => add(client)).catch((error: unknown) =>
     logger.warn({ reason: grpcReason(error) }, 'Could not check that each reopened saga has its pointer'),
   );
 }

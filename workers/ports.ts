@@ -3,7 +3,8 @@ import { randomUUID } from 'node:crypto';
 import { Context } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import { z } from 'zod';
-import { type Clock, createActivities, type Ports, type Task, type Workflows } from '../activities/index.js';
+import { createActivities, type Ports, type Task, type Workflows } from '../activities/index.js';
+import { realClock } from '../activities/timers.js';
 import { credentialsIn } from '../platform/credentials.js';
 import { SENDING } from '../contract/heartbeat.js';
 import { LATE_ANSWER_SIGNAL } from '../contract/names.js';
@@ -22,21 +23,13 @@ const SUSPECT_GAP = 2500;
 /** Twice the most is still short of Temporal's limits of 51,200 events and 2,000 Updates a run. */
 const historyEvents = z.coerce.number().int().min(20).max(4000).catch(3000);
 
-export const workerClock: Clock = {
-  now: () => Date.now(),
-  monotonic: () => performance.now(),
-  behind: clockBehind,
-  setTimeout: (callback, delay) => setTimeout(callback, delay),
-  clearTimeout: (timer) => clearTimeout(timer as NodeJS.Timeout),
-};
-
 export function temporalActivities(
   client: Client,
   given: Pick<Ports, 'catalog' | 'logger' | 'store' | 'namespaceId' | 'searchAttributes'>,
 ): Record<string, (input: never) => Promise<unknown>> {
   const activities = createActivities({
     ...given,
-    clock: workerClock,
+    clock: { ...realClock, behind: clockBehind },
     workflows: workflowsOf(client),
     lockStore: temporalLockStore(client, given.catalog.taskQueue),
     readSwitch: (target) => client.withDeadline(Date.now() + SWITCH_TIMEOUT, () => readSwitch(client, target)),

@@ -9,7 +9,7 @@ type Name = keyof typeof SEARCH_ATTRIBUTES;
 interface SearchAttributeReport {
   /** Every attribute exists with its type. A saga that set any other would stall. */
   ready: boolean;
-  /** What is wrong with each of the others, and the command that mends it. */
+  /** What is wrong with each of the others, and the command that fixes it. */
   missing: { name: string; type: string; reason: string; command: string }[];
 }
 
@@ -17,7 +17,7 @@ const NAMES = Object.keys(SEARCH_ATTRIBUTES) as Name[];
 /** Temporal's `IndexedValueType`, in the order of its numbers. */
 const TYPES = ['Unspecified', 'Text', 'Keyword', 'Int', 'Double', 'Bool', 'Datetime', 'KeywordList'];
 const CALL_TIMEOUT = 10_000;
-const SPREAD_TIMEOUT = 15_000;
+const PROPAGATION_TIMEOUT = 15_000;
 const ABSENT = 'it is not registered';
 
 /** Registers the search attributes that the namespace lacks, or with `checkOnly` only reports them. Never throws. */
@@ -52,7 +52,7 @@ export async function ensureSearchAttributes(
       grpcReason,
     );
     // A new attribute takes a moment to reach the server's caches. After a refusal, another worker may have added it.
-    const deadline = Date.now() + (refusal ? 0 : SPREAD_TIMEOUT);
+    const deadline = Date.now() + (refusal ? 0 : PROPAGATION_TIMEOUT);
     for (const name of absent) {
       let reason;
       while ((reason = await probe(name)) === ABSENT && Date.now() < deadline) await sleep(200);

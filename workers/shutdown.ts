@@ -29,7 +29,7 @@ export function abandonAfterGrace(activities: Record<string, Activity>): Record<
  * Resolves `true` once every worker has been stopping, with nothing to do, for some seconds, and `false` once they have
  * stopped. The SDK waits for the server to end each open poll, and a server that is down never does.
  */
-export async function waitsInVain(workers: Worker[]): Promise<boolean> {
+export async function idleWhileStopping(workers: Worker[]): Promise<boolean> {
   const idle = (worker: Worker): boolean => {
     const { runState, numInFlightActivities, numInFlightWorkflowActivations } = worker.getStatus();
     return runState !== 'RUNNING' && numInFlightActivities + numInFlightWorkflowActivations === 0;

@@ -80,8 +80,8 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
   const closers = [() => server.release()];
   const workers: Worker[] = [];
   const runs: Promise<void>[] = [];
-  /** What runs beside the workers. Each ends once `stopping` is aborted. */
-  const duties: Promise<void>[] = [];
+  /** Tasks that run beside the workers. Each ends once `stopping` is aborted. */
+  const background: Promise<void>[] = [];
   const stopping = new AbortController();
   let started = false;
   let monitorUrl: string | undefined;
@@ -90,12 +90,12 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
     workers.forEach((worker) => worker.getState() === 'RUNNING' && worker.shutdown());
   };
   const finish = async (): Promise<void> => {
-    const { waitsInVain } = await import('./shutdown.js');
+    const { idleWhileStopping } = await import('./shutdown.js');
     const settled = Promise.allSettled(runs);
-    const stranded = await Promise.race([settled.then(() => false), waitsInVain(workers)]);
-    if (stranded) logger.warn({ address }, 'No call is running, so the worker stops without an answer from Temporal');
-    const results = stranded ? [] : await settled;
-    await Promise.all(duties);
+    const serverIsDown = await Promise.race([settled.then(() => false), idleWhileStopping(workers)]);
+    if (serverIsDown) logger.warn({ address }, 'No call is running, so the worker stops without an answer from Temporal');
+    const results = serverIsDown ? [] : await settled;
+    await Promise.all(background);
     for (const close of closers.reverse()) await close().catch((err: unknown) => logger.debug({ err }, 'Close failed'));
     for (const result of results) if (result.status === 'rejected') throw result.reason;
   };
@@ -167,7 +167,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
       const { noticeWorkerOptions, watchSagas } = await import('./notify/index.js');
       const host = { notify, taskQueue, client, logger, uiUrl: server.target.uiUrl };
       await poll({ ...noticeWorkerOptions(host), workflowBundle: { code } });
-      duties.push(watchSagas(host, stopping.signal));
+      background.push(watchSagas(host, stopping.signal));
     }
     stopping.signal.addEventListener('abort', startCollector({ store, client, namespaceId, logger }));
   } catch (error) {

@@ -25,7 +25,7 @@ function claimOf({ work, terms }: Invocation, { resources, until }: NonNullable<
 /** While a request may still land, its lock stays until it is answered or found, or its lease runs out. */
 export async function underLock(handle: Handler, invocation: Invocation): Promise<Outcome> {
   const { work, terms, host, secrets, job } = invocation;
-  const reportLate: OnLate = (late) => host.lateAnswers.report(job.stored, secrets.redact(late, job.stored));
+  const reportLate: OnLate = (late) => host.reportLate(job.stored, secrets.redact(late, job.stored));
   if (!work.lock) return handle(invocation, reportLate);
   const claim = claimOf(invocation, work.lock);
   if (work.kind === 'run' || work.kind === 'undo') return write(handle, invocation, claim, reportLate);

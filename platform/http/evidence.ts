@@ -43,8 +43,8 @@ export function possibleWrite(watch: RequestWatch): string | undefined {
 }
 
 /**
- * For a tool that gives its own verdict. Its author knows which of its requests only read, even as a POST, but does
- * not see a request that the HTTP client adds: a retry, or a followed redirect. The verdict is about that one alone.
+ * For a tool that gives its own classification of an error. Its author knows which of its requests only read, even as a POST, but does
+ * not see a request that the HTTP client adds: a retry, or a followed redirect. Its classification is about that one alone.
  */
 export function hiddenWrite({ requests }: RequestWatch): string | undefined {
   const last = requests.at(-1);

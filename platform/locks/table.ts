@@ -47,7 +47,7 @@ export function endOf({ holds, until, giveUpAt }: Entry): number {
 /** The entries that `waiter` must wait for. A saga orders its own steps, so they never wait for each other here. */
 export function blockersOf(table: Table, waiter: Entry): Entry[] {
   const overlapping = table.filter((other) => other !== waiter && overlap(other.paths, waiter.paths));
-  // The line may be waiting for this saga's unanswered attempt, which only its retry can end early.
+  // Others may be waiting for this saga's unanswered attempt. Only its retry can end that early, so the retry goes first.
   const skipsLine = overlapping.some(({ saga, holds }) => holds && saga === waiter.saga);
   const place = table.indexOf(waiter);
   const isAhead = (other: Entry): boolean => !skipsLine && table.indexOf(other) < place;
@@ -56,7 +56,7 @@ export function blockersOf(table: Table, waiter: Entry): Entry[] {
 
 export function applyChange(table: Table, change: Change, now: number): Table {
   const arrived = change.kind === 'ask' ? change.entry : undefined;
-  // However late it asks, it gets what is free: a worker that finds the table empty does not read it back.
+  // A new entry gets what is free even past its `giveUpAt`, because a worker that finds the table empty does not read it back.
   const next = edit(table, change, now).filter((each) => each === arrived || now < endOf(each));
   for (const [index, waiter] of next.entries()) {
     const wantsIt = !waiter.holds && (now < waiter.giveUpAt || waiter === arrived);

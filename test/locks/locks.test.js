@@ -3,8 +3,8 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { createLocks } from '../../dist/activities/locks/index.js';
+import { realClock } from '../../dist/activities/timers.js';
 import { temporalLockStore } from '../../dist/platform/locks/temporal.js';
-import { workerClock } from '../../dist/workers/ports.js';
 import { shortHash } from '../../dist/contract/hash.js';
 import { overlap } from '../../dist/contract/resources.js';
 import { open, unique, until } from '../support/harness.js';
@@ -14,7 +14,7 @@ beforeAll(async () => ({ takeback, taskQueue } = await open({ tools: [] })));
 afterAll(() => takeback.disconnect());
 
 const worker = (queue = taskQueue) =>
-  createLocks({ clock: workerClock, random: Math.random, lockStore: temporalLockStore(takeback.temporal, queue) });
+  createLocks({ clock: realClock, random: Math.random, lockStore: temporalLockStore(takeback.temporal, queue) });
 function claim(resources, { wait = 60_000, lease = 120_000, saga = randomUUID(), ...more } = {}) {
   const now = Date.now();
   return {

@@ -7,7 +7,7 @@ import { memoOf, rowsOf, withAttributes } from '../../platform/history/rows.js';
 import { IS_CUT_OFF, IS_HELD, IS_OPEN, type Survey } from '../../platform/history/survey.js';
 
 const MINUTE = 60_000;
-/** The endings that can be many. Temporal counts these; the others are listed. */
+/** The outcomes that are common. Temporal counts these; the others are listed. */
 const COMMON = "('completed', 'undone')";
 
 export interface Figures {
@@ -29,7 +29,7 @@ interface Reading {
 }
 
 interface Conditions {
-  endedLately: string;
+  endedRecently: string;
   overdue: string;
 }
 
@@ -41,10 +41,10 @@ async function countBoth(client: Client, open: string, completed: string): Promi
   return [countOf('Running'), countOf('Completed')];
 }
 
-async function byCounting(survey: Survey, { endedLately, overdue }: Conditions): Promise<Reading> {
+async function byCounting(survey: Survey, { endedRecently, overdue }: Conditions): Promise<Reading> {
   const { client, sagas } = survey;
-  const rarely = `${endedLately} AND (TakebackStatus NOT IN ${COMMON} OR TakebackStatus IS NULL)`;
-  const endedAs = (status: Status): string => `${sagas} AND ${endedLately} AND TakebackStatus = '${status}'`;
+  const rarely = `${endedRecently} AND (TakebackStatus NOT IN ${COMMON} OR TakebackStatus IS NULL)`;
+  const endedAs = (status: Status): string => `${sagas} AND ${endedRecently} AND TakebackStatus = '${status}'`;
   const rows = await survey.rows(`(${IS_HELD}) OR ${IS_CUT_OFF} OR (${rarely})`);
   const [[open, completed], [overdueNotices, undone]] = await Promise.all([
     countBoth(client, `${sagas} AND ${IS_OPEN}`, endedAs('completed')),
@@ -54,8 +54,8 @@ async function byCounting(survey: Survey, { endedLately, overdue }: Conditions):
 }
 
 /** For a namespace with no search attributes, or a queue whose name a query cannot match exactly. */
-async function byListing(survey: Survey, { endedLately, overdue }: Conditions): Promise<Reading> {
-  const rows = await survey.rows(`${IS_OPEN} OR ${IS_CUT_OFF} OR (${endedLately})`);
+async function byListing(survey: Survey, { endedRecently, overdue }: Conditions): Promise<Reading> {
+  const rows = await survey.rows(`${IS_OPEN} OR ${IS_CUT_OFF} OR (${endedRecently})`);
   const notices = await rowsOf(survey.client, overdue);
   return {
     rows,
@@ -71,7 +71,7 @@ export async function readFigures(survey: Survey): Promise<Figures> {
   const since = ago(60);
   const notices = mayEqual('TaskQueue', noticeQueue(survey.taskQueue));
   const conditions = {
-    endedLately: `ExecutionStatus = 'Completed' AND CloseTime > ${literal(since.toISOString())}`,
+    endedRecently: `ExecutionStatus = 'Completed' AND CloseTime > ${literal(since.toISOString())}`,
     overdue: `${notices} AND ${IS_OPEN} AND StartTime < ${literal(ago(5).toISOString())}`,
   };
   const list = (): Promise<Reading> => byListing(survey, conditions);

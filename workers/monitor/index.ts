@@ -7,11 +7,11 @@ import type { Logger } from 'pino';
 import { grpcReason } from '../../platform/temporal/connect.js';
 import { messageOf, TakebackError } from '../../contract/errors.js';
 import { Survey } from '../../platform/history/survey.js';
-import { asking } from '../bounded.js';
+import { requestWithin } from '../timeouts.js';
 import { readFigures } from './figures.js';
 import { metricsOf } from './metrics.js';
 
-/** Under Prometheus's default timeout of 10 seconds, so that it hears why there are no figures. */
+/** Under Prometheus's default timeout of 10 seconds, so that it gets `takeback_temporal_up 0` and not a timeout. */
 const SCRAPE_TIME = 8000;
 const HEALTH_TIME = 3000;
 
@@ -36,7 +36,7 @@ const json = (status: number, body: object): Reply => ({
   body: `${JSON.stringify(body)}\n`,
 });
 
-/** Those who ask at the same time share one answer, so that many requests cost Temporal no more than one. */
+/** Concurrent requests share one answer, so they cost Temporal no more than one does. */
 function shared(answer: () => Promise<Reply>): () => Promise<Reply> {
   let pending: Promise<Reply> | undefined;
   return () => (pending ??= answer().finally(() => (pending = undefined)));
@@ -51,14 +51,14 @@ function routes(options: MonitorOptions, closing: AbortSignal): Map<string, () =
   };
 
   async function metrics(): Promise<Reply> {
-    const figures = await asking(client, SCRAPE_TIME, closing, () => readFigures(survey)).catch(unreadable);
+    const figures = await requestWithin(client, SCRAPE_TIME, closing, () => readFigures(survey)).catch(unreadable);
     const registry = metricsOf(figures, { temporal_namespace: namespace, task_queue: taskQueue });
     return { status: 200, type: registry.contentType, body: await registry.metrics() };
   }
 
   async function health(): Promise<Reply> {
     const ask = (): Promise<object> => client.workflowService.describeNamespace({ namespace });
-    const reached = state() === 'running' && (await asking(client, HEALTH_TIME, closing, ask).catch(unreadable));
+    const reached = state() === 'running' && (await requestWithin(client, HEALTH_TIME, closing, ask).catch(unreadable));
     if (state() !== 'running') return json(503, { status: state() });
     return reached ? json(200, { status: 'ok' }) : json(503, { status: 'no-server' });
   }

@@ -1,4 +1,4 @@
-// The activity of a notice's workflow. Each attempt reads the ledger anew, so what it sends is true as it sends it.
+// The activity of a notice's workflow. Each attempt reads the ledger again, so a notice is never out of date.
 import { Context } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import { ApplicationFailure } from '@temporalio/common';
@@ -10,7 +10,7 @@ import { withoutCredentials } from '../../platform/credentials.js';
 import { redactLedger } from '../../contract/secrets.js';
 import { readLedger } from '../../platform/history/ledger.js';
 import { locate, unlessNoSaga } from '../../platform/history/locate.js';
-import { asking } from '../bounded.js';
+import { requestWithin } from '../timeouts.js';
 import { eventsOfLedger, warningOf } from './events.js';
 import { Routes } from './routes.js';
 import { send } from './send.js';
@@ -39,13 +39,13 @@ export async function deliver(host: NotifierHost, { id, type, saga, channel }: D
   const { notify, client, uiUrl } = host;
   const { cancellationSignal: stop, info } = Context.current();
   const log = host.logger.child({ notice: id, type, saga, channel, attempt: info.attempt });
-  const whole = await asking(client, READ_TIME, stop, () => currentLedger(client, saga));
-  if (!whole) return 'outdated';
-  // A notice starts only once, and this one is true again if the saga comes to wait again.
-  if (type === 'undo.closing' && isAtWork(whole.status) && hasOpenWindow(whole))
+  const current = await requestWithin(client, READ_TIME, stop, () => currentLedger(client, saga));
+  if (!current) return 'outdated';
+  // A notice starts only once, and this one applies again if the saga waits for a person again.
+  if (type === 'undo.closing' && isAtWork(current.status) && hasOpenWindow(current))
     throw tryAgain('the saga is at work for now');
 
-  const ledger = redactLedger(whole);
+  const ledger = redactLedger(current);
   const event = eventsOfLedger(ledger, warningOf(notify)).find((each) => each.id === id);
   if (!event || event.endsAt <= Date.now()) return 'outdated';
 

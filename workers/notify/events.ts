@@ -1,4 +1,4 @@
-// What there is to tell of a saga, and from when until when. The watcher and the delivery both go by this.
+// The notices that a saga calls for, and when each is due. The watcher and the delivery both use this.
 import { parseDuration } from '../../contract/duration.js';
 import { shortHash } from '../../contract/hash.js';
 import { type Ledger, type SagaSummary, waitsForPerson } from '../../contract/ledger.js';
@@ -19,14 +19,14 @@ export interface SagaEvent {
 
 export const warningOf = ({ warnBefore }: Notify): number => parseDuration(warnBefore) ?? 3_600_000;
 
-/** The start time is in it because a saga's id can be used again once retention has forgotten it. */
+/** The start time is in it because a saga's id can be used again once retention has deleted it. */
 function event(
   { id: saga, startedAt }: { id: string; startedAt: string },
   subject: NoticeSubject,
-  marks: unknown[],
+  identity: unknown[],
   { owners, dueAt = 0, endsAt = Infinity }: Pick<SagaEvent, 'owners'> & Partial<SagaEvent>,
 ): SagaEvent {
-  const hash = shortHash(JSON.stringify([saga, startedAt, subject.type, ...marks]));
+  const hash = shortHash(JSON.stringify([saga, startedAt, subject.type, ...identity]));
   return { id: `takeback-notify-${hash}`, saga, subject, owners, dueAt, endsAt };
 }
 
@@ -34,16 +34,16 @@ function event(
 export function eventsOfSummary(saga: SagaSummary, warning: number): SagaEvent[] {
   const events: SagaEvent[] = [];
   for (const gate of saga.gates.filter(({ kind }) => kind !== 'confirm')) {
-    const [marks, owners, endsAt] = [[gate.code, gate.openedAt], [gate.owner], Date.parse(gate.deadline)];
+    const [identity, owners, endsAt] = [[gate.code, gate.openedAt], [gate.owner], Date.parse(gate.deadline)];
     const dueAt = endsAt - Math.min(warning, (endsAt - Date.parse(gate.openedAt)) / 2);
     events.push(
-      event(saga, { type: 'gate.opened', gate }, marks, { owners, endsAt }),
-      event(saga, { type: 'gate.expiring', gate }, marks, { owners, dueAt, endsAt }),
+      event(saga, { type: 'gate.opened', gate }, identity, { owners, endsAt }),
+      event(saga, { type: 'gate.expiring', gate }, identity, { owners, dueAt, endsAt }),
     );
   }
   for (const stuck of [saga.stuck ?? [], saga.alsoStuck ?? []].flat()) {
-    const marks = [stuck.step, stuck.cause, stuck.since];
-    events.push(event(saga, { type: 'saga.stuck', stuck }, marks, { owners: [stuck.owner] }));
+    const identity = [stuck.step, stuck.cause, stuck.since];
+    events.push(event(saga, { type: 'saga.stuck', stuck }, identity, { owners: [stuck.owner] }));
   }
   return events;
 }

@@ -5,15 +5,15 @@ import { messageOf } from '../../contract/errors.js';
 import type { Notice } from '../../contract/notice.js';
 import type { Channel } from '../../contract/notify.js';
 import { clip } from '../../contract/text.js';
-import { within } from '../bounded.js';
+import { within } from '../timeouts.js';
 import { slackMessage } from './slack.js';
 
 const TIMEOUT = 10_000;
 
 interface NotSent {
-  /** Fit for history. */
+  /** Safe to store in history. */
   reason: string;
-  /** For the log alone. */
+  /** Only for the log. */
   detail?: string;
   retryAfter?: number;
 }

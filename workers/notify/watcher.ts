@@ -1,4 +1,4 @@
-// Looks at the sagas from outside, so that they pay nothing for it, and starts a workflow for each notice that is due.
+// Polls the sagas from outside, which adds nothing to their histories, and starts a workflow for each notice that is due.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { grpcCode, grpcReason } from '../../platform/temporal/connect.js';
@@ -10,23 +10,23 @@ import { unlessGone } from '../../platform/history/fetch.js';
 import { readLedger } from '../../platform/history/ledger.js';
 import { runsOf } from '../../platform/history/rows.js';
 import { Survey } from '../../platform/history/survey.js';
-import { asking } from '../bounded.js';
+import { requestWithin } from '../timeouts.js';
 import type { NotifierHost } from './deliver.js';
 import { eventsOfLedger, eventsOfSummary, type SagaEvent, warningOf } from './events.js';
 import { Routes } from './routes.js';
 
-const ASK_TIME = 30_000;
-/** It rests this many times as long as the listing took, up to a minute, so that a long list is read less often. */
-const REST = 20;
-const LONGEST_REST = 60_000;
+const REQUEST_TIMEOUT = 30_000;
+/** It sleeps this many times as long as the listing took, up to a minute, so that a long list is read less often. */
+const PAUSE_FACTOR = 20;
+const LONGEST_PAUSE = 60_000;
 
 class Watcher {
   readonly #survey: Survey;
   readonly #routes: Routes;
   readonly #warning: number;
-  /** The notices that have a workflow, and were still due at the last look. */
+  /** The notices that have a workflow, and were still due at the last poll. */
   #started = new Set<string>();
-  /** What ledgers gave, under a key that changes when they may have. */
+  /** The events of each ledger that was read, under a key that changes when the ledger may have. */
   #read = new Map<string, SagaEvent[]>();
   listingTime = 0;
 
@@ -39,34 +39,34 @@ class Watcher {
     this.#warning = warningOf(host.notify);
   }
 
-  #ask<T>(task: () => Promise<T>): Promise<T> {
-    return asking(this.host.client, ASK_TIME, this.stop, task);
+  #request<T>(task: () => Promise<T>): Promise<T> {
+    return requestWithin(this.host.client, REQUEST_TIMEOUT, this.stop, task);
   }
 
-  async look(): Promise<void> {
+  async poll(): Promise<void> {
     const began = performance.now();
-    const held = await this.#ask(() => this.#survey.held());
+    const held = await this.#request(() => this.#survey.held());
     this.listingTime = performance.now() - began;
     const events = held.flatMap(({ saga }) => eventsOfSummary(saga, this.#warning));
-    // These need no history, so nothing that is slow or unreadable below keeps them back.
-    await this.#announce(events);
+    // These need no history, so nothing that is slow or unreadable below delays them.
+    await this.#startDue(events);
 
     const runs = new Map<string, RunRef>();
     for (const { run, saga } of held) {
       const isNear = Date.parse(saga.undoWindow?.closesAt ?? '') - this.#warning <= Date.now();
       if (isNear) runs.set(JSON.stringify([run.runId, saga]), run);
     }
-    for (const run of await this.#ask(() => this.#survey.abandoned())) runs.set(run.runId, run);
+    for (const run of await this.#request(() => this.#survey.abandoned())) runs.set(run.runId, run);
     for (const [key, run] of runs) if (!this.#read.has(key)) await this.#readLedger(key, run);
     this.#read = new Map([...this.#read].filter(([key]) => runs.has(key)));
     const more = [...this.#read.values()].flat();
-    await this.#announce(more);
+    await this.#startDue(more);
     this.#started = new Set([...events, ...more].map(({ id }) => id).filter((id) => this.#started.has(id)));
   }
 
   async #readLedger(key: string, run: RunRef): Promise<void> {
     try {
-      const ledger = await this.#ask(() => unlessGone(readLedger(this.host.client, run)));
+      const ledger = await this.#request(() => unlessGone(readLedger(this.host.client, run)));
       this.#read.set(key, ledger ? eventsOfLedger(ledger, this.#warning) : []);
     } catch (error) {
       if (this.stop.aborted || typeof grpcCode(error) === 'number') throw error;
@@ -74,7 +74,7 @@ class Watcher {
     }
   }
 
-  async #announce(events: SagaEvent[]): Promise<void> {
+  async #startDue(events: SagaEvent[]): Promise<void> {
     const now = Date.now();
     const due = events
       .filter(({ id, dueAt, endsAt }) => dueAt <= now && now < endsAt && !this.#started.has(id))
@@ -85,13 +85,13 @@ class Watcher {
       .filter(({ channels }) => channels.length > 0);
     // After a restart nearly all have been started, and a query is far cheaper than a start that is refused.
     const ids = due.map(({ id }) => id);
-    for (const { workflowId } of await this.#ask(() => runsOf(this.host.client, ids))) this.#started.add(workflowId);
+    for (const { workflowId } of await this.#request(() => runsOf(this.host.client, ids))) this.#started.add(workflowId);
     for (const request of due) if (!this.#started.has(request.id)) await this.#start(request);
   }
 
   async #start(request: NoticeRequest): Promise<void> {
     const { client, taskQueue } = this.host;
-    await this.#ask(() =>
+    await this.#request(() =>
       client.workflow.start(WORKFLOWS.notify, {
         ...START_OPTIONS,
         workflowId: request.id,
@@ -106,14 +106,14 @@ class Watcher {
   }
 }
 
-/** Resolves once `stop` is aborted and the look under way has ended. It never rejects. */
+/** Resolves once `stop` is aborted and the current poll has ended. It never rejects. */
 export async function watchSagas(host: NotifierHost, stop: AbortSignal): Promise<void> {
   const watcher = new Watcher(host, stop);
   const every = parseDuration(host.notify.every) ?? 5000;
   let failing = false;
   while (!stop.aborted) {
     try {
-      await watcher.look();
+      await watcher.poll();
       if (failing) host.logger.info('The sagas can be watched again');
       failing = false;
     } catch (error) {
@@ -121,7 +121,7 @@ export async function watchSagas(host: NotifierHost, stop: AbortSignal): Promise
         host.logger.warn({ reason: grpcReason(error) }, 'The sagas cannot be watched, so notices will be late');
       failing = true;
     }
-    const rest = Math.max(every, Math.min(watcher.listingTime * REST, LONGEST_REST));
-    await sleep(rest, undefined, { signal: stop, ref: false }).catch(() => undefined);
+    const pause = Math.max(every, Math.min(watcher.listingTime * PAUSE_FACTOR, LONGEST_PAUSE));
+    await sleep(pause, undefined, { signal: stop, ref: false }).catch(() => undefined);
   }
 }

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../../contract/json.js';
 import { drill as runDrill, type DrillOptions } from '../../../testing/index.js';
-import { DRILL_FAULTS } from '../../../testing/report.js';
+import { DRILL_FAULTS } from '../../../testing/drill/report.js';
 import { loadConfig } from '../../../workers/load-config.js';
 import { createLogger } from '../../../workers/logger.js';
 import { EXIT } from '../exit.js';

@@ -1,7 +1,7 @@
 import { groupBy } from '../../../contract/group-by.js';
 import { excerpt, oneLine, plural } from '../../../contract/text.js';
 import { type Change, type Difference, type DrillCell, type DrillReport } from '../../../testing/index.js';
-import { DRILL_FAULTS } from '../../../testing/report.js';
+import { DRILL_FAULTS } from '../../../testing/drill/report.js';
 import { section } from './ledger.js';
 import { bold, brief, dim, green, indent, paragraphs, red, table, yellow } from './style.js';
 

@@ -1,19 +1,18 @@
-// The drill's own requests about one call. The machine never hears of them.
+// The drill's own requests about one call. The saga does not see them.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { explain } from '../activities/failure.js';
-import type { Host } from '../activities/host.js';
-import { unpackValue } from '../platform/blobs/values.js';
-import type { Json } from '../contract/json.js';
-import type { Terms } from '../contract/ledger.js';
-import type { CheckReport, Effect, Work } from '../contract/messages.js';
-import type { Clock } from './clock.js';
-import { invoke, perform } from './host.js';
+import { explain } from '../../activities/failure.js';
+import type { Host } from '../../activities/host.js';
+import { unpackValue } from '../../platform/blobs/values.js';
+import type { Json } from '../../contract/json.js';
+import type { Terms } from '../../contract/ledger.js';
+import type { CheckReport, Effect, Work } from '../../contract/messages.js';
+import { invoke, type RealTime } from './host.js';
 import type { Change } from './report.js';
 import { changesBetween, readWorld } from './world.js';
 
-export interface Stage {
+export interface DrillContext {
   host: Host;
-  clock: Clock;
+  time: RealTime;
   observe?: () => unknown;
   lag: number;
 }
@@ -29,28 +28,28 @@ export class Probe {
   failure: string | undefined;
 
   constructor(
-    private readonly stage: Stage,
+    private readonly context: DrillContext,
     private readonly terms: Terms,
     /** The work of the step's call. */
     public work: Work,
   ) {}
 
   world(): Promise<Json | undefined> {
-    const { observe } = this.stage;
+    const { observe } = this.context;
     return this.#try('observe', async () => observe && readWorld(observe));
   }
 
   async read(result: Json | undefined): Promise<Reading> {
-    const { host, clock } = this.stage;
+    const { host, time } = this.context;
     const now = await this.#try('snapshot', async () =>
-      (await invoke(clock.toReal(this.work), host)).snapshot(result && (await unpackValue(host.store, result))),
+      (await invoke(time.rebase(this.work), host)).snapshot(result && (await unpackValue(host.store, result))),
     );
     return { world: await this.world(), state: now?.blind ? undefined : now?.state };
   }
 
   /** The snapshot that the call was prepared with. */
   before(): Promise<Json | undefined> {
-    return this.#try('snapshot', async () => (await invoke(this.work, this.stage.host)).work.before);
+    return this.#try('snapshot', async () => (await invoke(this.work, this.context.host)).work.before);
   }
 
   /** Snapshots are compared by the tool's own `same`. */
@@ -59,18 +58,18 @@ export class Probe {
     const { state } = to;
     if (inWorld.length > 0 || state === undefined || from.state === undefined) return inWorld;
     const same = await this.#try('same', async () =>
-      (await invoke(this.work, this.stage.host)).same(state, from.state),
+      (await invoke(this.work, this.context.host)).same(state, from.state),
     );
     return same === false ? changesBetween('snapshot', from.state, state) : [];
   }
 
   lookUp(): Promise<CheckReport> {
-    return this.#check({ ...this.work, kind: 'lookup' } as Work);
+    return this.#ask({ ...this.work, kind: 'lookup' } as Work);
   }
 
   /** Looks for a call that has happened, for as long as the provider may take to show it. */
   async find(): Promise<CheckReport & { waited: number }> {
-    const waited = Math.min(this.terms.settleWithin ?? Infinity, this.stage.lag);
+    const waited = Math.min(this.terms.settleWithin ?? Infinity, this.context.lag);
     const deadline = Date.now() + waited;
     for (let pause = 50; ; pause *= 2) {
       const left = deadline - Date.now();
@@ -80,13 +79,13 @@ export class Probe {
     }
   }
 
-  /** The engine's own test of an undo: `verifyUndo`, or else the snapshot against `before`. */
+  /** Verifies the undo as the engine does: `verifyUndo`, or else the snapshot against `before`. */
   verify({ result, after }: Partial<Effect>, key = this.work.otherKey ?? ''): Promise<CheckReport> {
-    return this.#check({ ...this.work, kind: 'verify', key, otherKey: this.work.key, result, after } as Work);
+    return this.#ask({ ...this.work, kind: 'verify', key, otherKey: this.work.key, result, after } as Work);
   }
 
-  /** Waits out a pending undo, within the tool's `retry`. */
-  async verifyPatiently(effect: Partial<Effect>, key?: string): Promise<CheckReport> {
+  /** Waits for a pending undo, within the tool's `retry`. */
+  async verifyWithRetries(effect: Partial<Effect>, key?: string): Promise<CheckReport> {
     const { attempts, initial, max } = this.terms.retry;
     for (let count = 1; ; count++) {
       const check = await this.verify(effect, key);
@@ -95,9 +94,9 @@ export class Probe {
     }
   }
 
-  async #check(work: Work): Promise<CheckReport> {
-    const { host, clock } = this.stage;
-    const outcome = await this.#try(work.kind, () => perform(clock.toReal(work), host));
+  async #ask(work: Work): Promise<CheckReport> {
+    const { host, time } = this.context;
+    const outcome = await this.#try(work.kind, () => time.perform(work, host));
     return outcome?.kind === 'checked' ? outcome.check : { answer: 'error', message: this.failure };
   }
 

@@ -1,7 +1,7 @@
-// The drill stands in for the on-call engineer. It saw what really happened, and says only that.
-import type { Step, Stuck } from '../contract/ledger.js';
-import type { Command } from '../contract/messages.js';
-import type { Witness } from './witness.js';
+// The drill stands in for the on-call engineer. It resolves a stuck step by what it observed.
+import type { Step, Stuck } from '../../contract/ledger.js';
+import type { Command } from '../../contract/messages.js';
+import type { StepObserver } from './observer.js';
 
 export const SENDER = { by: 'the drill', reason: 'it saw what happened' };
 
@@ -11,7 +11,7 @@ interface Answer {
   needsPerson?: string;
 }
 
-/** The machine's clock has skipped ahead, so the times that it gives would match nothing at the provider. */
+/** The saga's clock has skipped ahead, so the times that it gives would match nothing at the provider. */
 function withoutTimes(discrepancy: string, { undo, undoableUntil }: Step): string {
   const times = [undoableUntil, ...(undo?.attempts ?? []).map(({ endedAt }) => endedAt)];
   return times
@@ -19,8 +19,8 @@ function withoutTimes(discrepancy: string, { undo, undoableUntil }: Step): strin
     .replace(/it can land until \S+Z/, 'it may still land');
 }
 
-export async function answer(stuck: Stuck, step: Step, witness: Witness): Promise<Answer> {
-  const [effect] = witness.effects;
+export async function answer(stuck: Stuck, step: Step, observer: StepObserver): Promise<Answer> {
+  const [effect] = observer.effects;
   const advice = stuck.advice ? ` ${stuck.advice}` : '';
   if (stuck.cause === 'unknown-outcome' && stuck.on === 'call' && effect) {
     return {
@@ -28,7 +28,7 @@ export async function answer(stuck: Stuck, step: Step, witness: Witness): Promis
       needsPerson: `The engine cannot tell whether the call happened.${advice}`,
     };
   }
-  if (stuck.cause === 'unknown-outcome' && stuck.on === 'undo' && witness.undos.length > 0) {
+  if (stuck.cause === 'unknown-outcome' && stuck.on === 'undo' && observer.undos.length > 0) {
     return {
       command: { ...SENDER, action: 'resolve', as: 'undone' },
       needsPerson: `The engine cannot tell whether the undo happened.${advice}`,
@@ -38,9 +38,9 @@ export async function answer(stuck: Stuck, step: Step, witness: Witness): Promis
     const command: Command = { ...SENDER, action: 'undo', force: true };
     if (stuck.cause === 'undo-expired')
       return { command, needsPerson: 'The undo window closes before the engine can send the undo.' };
-    if (stuck.cause === 'conflict' && (await witness.isUntouched()))
+    if (stuck.cause === 'conflict' && (await observer.isUntouched()))
       return { command, needsPerson: `The engine cannot tell the call's change from someone else's.${advice}` };
   }
-  witness.abandoned = withoutTimes(stuck.discrepancy, step);
+  observer.abandoned = withoutTimes(stuck.discrepancy, step);
   return { command: { ...SENDER, action: 'resolve', as: 'kept' } };
 }

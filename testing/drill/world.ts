@@ -1,31 +1,27 @@
 // Reads the whole world through the user's `observe`, and says how two states differ.
 import diff from 'microdiff';
-import { explain } from '../activities/failure.js';
-import { evidence, storable } from '../contract/storable.js';
-import { formatDuration } from '../contract/duration.js';
-import { TakebackError } from '../contract/errors.js';
-import type { Json } from '../contract/json.js';
-import { formatPath } from '../contract/plan/faults.js';
-import { excerpt } from '../contract/text.js';
+import { explain } from '../../activities/failure.js';
+import { realClock, withTimeout } from '../../activities/timers.js';
+import { evidence, storable } from '../../contract/storable.js';
+import { formatDuration } from '../../contract/duration.js';
+import { TakebackError } from '../../contract/errors.js';
+import type { Json } from '../../contract/json.js';
+import { formatPath } from '../../contract/plan/faults.js';
+import { excerpt } from '../../contract/text.js';
 import type { Change } from './report.js';
 
 const TIMEOUT = 60_000;
 
 /** A copy, since `observe` may return the very object that a tool goes on to change. */
 export async function readWorld(observe: () => unknown): Promise<Json> {
-  let timer: NodeJS.Timeout | undefined;
-  const late = new Promise<never>((_resolve, reject) => {
-    timer = setTimeout(() => reject(new Error(`no answer within ${formatDuration(TIMEOUT)}`)), TIMEOUT);
+  const world = await withTimeout(realClock, Promise.resolve(observe()), TIMEOUT, () => {
+    throw new Error(`no answer within ${formatDuration(TIMEOUT)}`);
   });
-  try {
-    return storable('what it returned', await Promise.race([observe(), late]), Infinity);
-  } finally {
-    clearTimeout(timer);
-  }
+  return storable('what it returned', world, Infinity);
 }
 
 /** Reads it twice: a world that changes by itself would be blamed on the tools. */
-export async function readStillWorld(observe: () => unknown): Promise<Json> {
+export async function readStableWorld(observe: () => unknown): Promise<Json> {
   const read = (): Promise<Json> =>
     readWorld(observe).catch((cause) => {
       throw new TakebackError('usage', `observe failed: ${explain(cause)}. Nothing was run.`, { cause });

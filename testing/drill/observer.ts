@@ -1,13 +1,13 @@
-// What really happened to one step in one scenario, whatever the machine was told, and what follows from it.
-import { formatDuration } from '../contract/duration.js';
-import { isObject, type Json, sameJson } from '../contract/json.js';
-import type { Step } from '../contract/ledger.js';
-import type { CheckReport, Effect, Outcome, Work } from '../contract/messages.js';
-import { Probe, type Reading, type Stage } from './probe.js';
+// What really happened to one step in one scenario, whatever the saga was told, and what that shows about its tool.
+import { formatDuration } from '../../contract/duration.js';
+import { isObject, type Json, sameJson } from '../../contract/json.js';
+import type { Step } from '../../contract/ledger.js';
+import type { CheckReport, Effect, Outcome, Work } from '../../contract/messages.js';
+import { Probe, type Reading, type DrillContext } from './probe.js';
 import type { Change, Difference, Leftover } from './report.js';
 import { changesBetween } from './world.js';
 
-export class Witness {
+export class StepObserver {
   readonly probe: Probe;
   /** One for each delivery of the call that was acknowledged. */
   readonly effects: Effect[] = [];
@@ -30,21 +30,21 @@ export class Witness {
   #undoRepeated = false;
 
   private constructor(
-    private readonly stage: Stage,
+    private readonly context: DrillContext,
     private readonly step: Step,
     work: Work,
   ) {
-    this.probe = new Probe(stage, step.terms, work);
+    this.probe = new Probe(context, step.terms, work);
   }
 
-  static async before(stage: Stage, step: Step, work: Work): Promise<Witness> {
-    const witness = new Witness(stage, step, work);
-    witness.#before = { world: await witness.probe.world() };
-    return witness;
+  static async before(context: DrillContext, step: Step, work: Work): Promise<StepObserver> {
+    const observer = new StepObserver(context, step, work);
+    observer.#before = { world: await observer.probe.world() };
+    return observer;
   }
 
-  /** Whether it has left the world in a state that the steps before it cannot be judged by. */
-  get spoils(): boolean {
+  /** Whether it has left the world changed, so that the undos of earlier steps cannot be assessed. */
+  get taintsWorld(): boolean {
     return this.left !== undefined && (this.difference !== undefined || !this.left.certain);
   }
 
@@ -52,7 +52,7 @@ export class Witness {
     return this.step.call?.reversibility === 'read';
   }
 
-  /** Takes note of a delivery of the call, or of a lookup that found it. */
+  /** Notes a delivery of the call, or of a lookup that found it. */
   async sawCall(outcome: Outcome): Promise<void> {
     const [first] = this.effects;
     const effect = 'effect' in outcome ? outcome.effect : undefined;
@@ -66,7 +66,7 @@ export class Witness {
     this.#latest = now;
     this.#callDoubled ||= changes.length > 0;
     if (changes.length > 0)
-      this.#differ('A second delivery of the call changed the world.', changes, this.#false('run'));
+      this.#noteDifference('A second delivery of the call changed the world.', changes, this.#whyRepeated('run'));
   }
 
   async #sawFirst(effect: Effect): Promise<void> {
@@ -76,12 +76,12 @@ export class Witness {
     const changes = (this.#callChanged = await this.probe.changes(this.#before, this.#latest));
     if (this.#isRead) {
       const cause = 'The tool is declared a read, but it writes. Declare its real reversibility.';
-      if (changes.length > 0) this.#differ('A read changed the world.', changes, cause);
+      if (changes.length > 0) this.#noteDifference('A read changed the world.', changes, cause);
     } else if (this.step.terms.hooks.includes('verifyUndo')) {
       this.#verifies = (await this.probe.verify(effect)).answer !== 'found';
       if (!this.#verifies && changes.length > 0) {
         const cause = 'verifyUndo does not read the state that the call changes.';
-        this.#differ('verifyUndo said that the call was undone before any undo was sent.', changes, cause);
+        this.#noteDifference('verifyUndo said that the call was undone before any undo was sent.', changes, cause);
       }
     }
   }
@@ -93,14 +93,14 @@ export class Witness {
     if (changedNothing) return true;
     if (early.answer === 'found') {
       const cause = 'lookup matches something other than this call. Match on `key`, and return null otherwise.';
-      this.#differ('lookup found the call before it was sent.', [], cause);
+      this.#noteDifference('lookup found the call before it was sent.', [], cause);
       return false;
     }
     if (early.answer !== 'absent') this.unobserved = `lookup failed for a call that was never sent: ${early.message}`;
     const { answer, message, waited } = await this.probe.find();
     if (answer === 'found') return true;
     const slow = waited === this.step.terms.settleWithin ? 'settleWithin' : "the drill's lag";
-    this.#differ(
+    this.#noteDifference(
       `lookup had not found a call that happened after ${formatDuration(waited)}${message ? `: ${message}` : ''}.`,
       this.#callChanged,
       `lookup does not search by what run sends. If the provider is only slow to show a call, raise ${slow}.`,
@@ -115,8 +115,8 @@ export class Witness {
     return (await this.probe.changes({ state: this.#latest.state }, { state })).length === 0;
   }
 
-  /** Compares the world with what it was before the call. `spoiled`: a later step has left it changed. */
-  async judge(step: Step, spoiled: boolean): Promise<void> {
+  /** Compares the world with what it was before the call. `tainted`: a later step has left it changed. */
+  async assess(step: Step, tainted: boolean): Promise<void> {
     const [effect] = this.effects;
     if (!effect) {
       if (this.abandoned ?? step.inDoubt) this.left = { certain: false, reason: 'its outcome is unknown' };
@@ -128,7 +128,7 @@ export class Witness {
     }
     const key = step.undo?.key;
     // The engine has already spent the tool's retry on an undo that it gave up.
-    const check = await (this.abandoned ? this.probe.verify(effect, key) : this.probe.verifyPatiently(effect, key));
+    const check = await (this.abandoned ? this.probe.verify(effect, key) : this.probe.verifyWithRetries(effect, key));
     if (this.undos.length > 0 && (check.answer === 'pending' || check.answer === 'error')) {
       this.unobserved = `its undo could not be verified within the tool's retry: ${check.message}`;
       this.left = { certain: false, reason: this.unobserved };
@@ -136,29 +136,29 @@ export class Witness {
     }
 
     const now = await this.probe.read(effect.result);
-    const failed = [check, ...(await this.#verifyOthers(effect, key))].find(isDisproof);
-    const inWorld = spoiled ? [] : changesBetween('observe()', this.#before.world, now.world);
+    const failed = [check, ...(await this.#verifyOthers(effect, key))].find(showsNotUndone);
+    const inWorld = tainted ? [] : changesBetween('observe()', this.#before.world, now.world);
     if (failed || this.abandoned || inWorld.length > 0) {
       const inState = changesBetween('snapshot', this.#before.state, failed?.found ?? now.state);
       const changes = inWorld.length > 0 ? inWorld : inState;
       const reason = this.abandoned ?? failed?.message ?? 'the world is not as it was before the call';
       this.left = { certain: failed !== undefined || changes.length > 0, reason: this.#duplicate() ?? reason };
       const what = this.abandoned ?? `After the unwind, ${failed?.message ? `verifyUndo says: ${reason}` : reason}.`;
-      if (!spoiled) this.#differ(what, changes, await this.#whyNotRestored(step, now));
+      if (!tainted) this.#noteDifference(what, changes, await this.#whyNotRestored(step, now));
     } else if (step.undo?.residue) this.left = { certain: true, reason: step.undo.residue };
     this.#latest = now;
     this.#undoRepeated = this.undos.length > 1;
     this.unobserved ??= this.#whyUnobserved(check);
   }
 
-  /** Takes note of one more delivery of an undo that had taken effect. */
+  /** Notes one more delivery of an undo that had taken effect. */
   async sawUndoAgain(key: string): Promise<void> {
     const [effect = {}] = this.effects as Partial<Effect>[];
     this.#undoRepeated = true;
-    const check = await this.probe.verifyPatiently(effect, key);
+    const check = await this.probe.verifyWithRetries(effect, key);
     const changes = await this.probe.changes(this.#latest, await this.probe.read(effect.result));
-    if (changes.length > 0 || isDisproof(check)) {
-      this.#differ('A second delivery of the undo changed the world.', changes, this.#false('undo'));
+    if (changes.length > 0 || showsNotUndone(check)) {
+      this.#noteDifference('A second delivery of the undo changed the world.', changes, this.#whyRepeated('undo'));
       this.left = { certain: true, reason: 'its undo took effect twice' };
     } else if (check.answer === 'pending' || check.answer === 'error') {
       this.unobserved ??= `its repeated undo could not be verified within the tool's retry: ${check.message}`;
@@ -193,18 +193,18 @@ export class Witness {
     }
     const looked = now.world !== undefined || now.state !== undefined;
     const didNothing = looked && (await this.probe.changes(this.#latest, now)).length === 0;
-    if (this.#duplicate()) return this.#false('run');
+    if (this.#duplicate()) return this.#whyRepeated('run');
     if (didNothing) return 'The undo does nothing.';
-    if (this.undos.length > 1) return this.#false('undo');
+    if (this.undos.length > 1) return this.#whyRepeated('undo');
     return 'The undo does not take back all that the call did.';
   }
 
   #whyUnobserved({ answer }: CheckReport): string | undefined {
     if (this.probe.failure) return this.probe.failure;
     const { hooks } = this.step.terms;
-    const canRead = this.stage.observe !== undefined || hooks.includes('snapshot');
+    const canRead = this.context.observe !== undefined || hooks.includes('snapshot');
     if (this.#callChanged.length > 0) {
-      const seen = answer === 'found' || this.stage.observe !== undefined;
+      const seen = answer === 'found' || this.context.observe !== undefined;
       return seen ? undefined : 'verifyUndo gave no verdict; return true or false from it, or give observe';
     }
     const verified = this.#verifies && answer === 'found';
@@ -215,7 +215,7 @@ export class Witness {
       : 'nothing reads what it changes; declare snapshot or verifyUndo, or give observe';
   }
 
-  #false(hook: 'run' | 'undo'): string {
+  #whyRepeated(hook: 'run' | 'undo'): string {
     const { idempotency } = this.step.terms;
     if (idempotency === 'none')
       return `${hook} went twice, because the tool's own check said that it had done nothing.`;
@@ -224,11 +224,11 @@ export class Witness {
   }
 
   /** The first difference is kept: those that follow are its consequences. */
-  #differ(what: string, changes: Change[], cause: string): void {
+  #noteDifference(what: string, changes: Change[], cause: string): void {
     this.difference ??= { what, changes, cause };
   }
 }
 
-const isDisproof = ({ answer }: CheckReport): boolean => answer === 'absent' || answer === 'changed';
+const showsNotUndone = ({ answer }: CheckReport): boolean => answer === 'absent' || answer === 'changed';
 
 const shapeOf = (result: Json | undefined): Json => (isObject(result) ? Object.keys(result).sort() : typeof result);

@@ -1,19 +1,19 @@
 // What a scenario that has been played adds to the report.
-import type { Ledger, Step } from '../contract/ledger.js';
-import { type Json, sameJson } from '../contract/json.js';
-import { REDACTED, redactValue, redactWith } from '../contract/secrets.js';
+import type { Ledger, Step } from '../../contract/ledger.js';
+import { type Json, sameJson } from '../../contract/json.js';
+import { REDACTED, redactValue, redactWith } from '../../contract/secrets.js';
 import type { Change, DrillCell, DrillReport } from './report.js';
 import type { ScenarioRun } from './scenario.js';
 
 /** The whole world around a scenario: how it changed, or why that is not known. */
-export type Outlook = { changes: Change[] } | { failure: string } | undefined;
+export type WorldDiff = { changes: Change[] } | { failure: string } | undefined;
 
 /** The step that went wrong with no help from the drill, and would again. */
 export function failedByItself(run: ScenarioRun): Step | undefined {
   return run.ledger.steps.find(({ id, state, reason, broken, attempts }) => {
-    if (id === run.withheld?.step) return false;
+    if (id === run.blocked?.step) return false;
     if (id === run.scenario.step && run.injected && run.scenario.fault === 'fail-before') return false;
-    const [effect] = run.witnesses.get(id)?.effects ?? [];
+    const [effect] = run.observers.get(id)?.effects ?? [];
     if (effect) return broken && effect.broken !== undefined;
     const interrupted = run.ledger.stop?.cause === 'cancelled' && state === 'failed';
     return !interrupted && reason !== undefined && (state === 'failed' || attempts.length > 0);
@@ -43,7 +43,7 @@ function shown(ledger: Ledger, step: string, change: Change): Change {
 }
 
 /** Adds the run's findings to the report, and returns its cell. */
-export function addFindings(report: DrillReport, run: ScenarioRun, outlook: Outlook, aborted: boolean): DrillCell {
+export function addFindings(report: DrillReport, run: ScenarioRun, worldDiff: WorldDiff, aborted: boolean): DrillCell {
   const { scenario, needsPerson } = run;
   const own = run.step(scenario.step);
   for (const { step, tool, kind, why } of run.gates) addOnce(report.gatesPassed, { step, tool, kind, why });
@@ -55,7 +55,7 @@ export function addFindings(report: DrillReport, run: ScenarioRun, outlook: Outl
     cells.push({ outcome, note, ...(id !== own.id && { dueTo: id }) });
     if (outcome === 'unobserved') addOnce(report.unobserved, { step: id, tool, reason: note });
   };
-  for (const [id, { difference, unobserved, left, effects }] of [...run.witnesses].reverse()) {
+  for (const [id, { difference, unobserved, left, effects }] of [...run.observers].reverse()) {
     const step = run.step(id);
     const { tool, args, key } = redactWith(run.ledger, step);
     const results = effects.map(({ result }) => redactValue(run.ledger, id, 'result', result ?? null));
@@ -66,9 +66,9 @@ export function addFindings(report: DrillReport, run: ScenarioRun, outlook: Outl
     } else if (unobserved) add('unobserved', step, unobserved);
   }
 
-  const explained = [...run.witnesses.values()].some(({ difference, spoils }) => difference ?? spoils);
-  if (outlook && 'failure' in outlook) add('unobserved', own, outlook.failure);
-  else if (outlook && outlook.changes.length > 0 && !explained) {
+  const explained = [...run.observers.values()].some(({ difference, taintsWorld }) => difference ?? taintsWorld);
+  if (worldDiff && 'failure' in worldDiff) add('unobserved', own, worldDiff.failure);
+  else if (worldDiff && worldDiff.changes.length > 0 && !explained) {
     const cause = 'A hook that should only read, such as a guard, writes; or something else is using this world.';
     const what = 'The world changed outside any call or undo.';
     report.differences.push({
@@ -76,17 +76,17 @@ export function addFindings(report: DrillReport, run: ScenarioRun, outlook: Outl
       step: own.id,
       tool: own.tool,
       what,
-      changes: hide(own.id, outlook.changes),
+      changes: hide(own.id, worldDiff.changes),
       cause,
     });
     add('differs', own, cause);
   }
 
   const failed = failedByItself(run);
-  const blind = !outlook && !own.terms.hooks.includes('snapshot') && run.witnesses.size === 0;
+  const blind = !worldDiff && !own.terms.hooks.includes('snapshot') && run.observers.size === 0;
   if (failed) add('unobserved', failed, whyItFailed(failed));
-  else if (run.withheld?.step === own.id) add('not-applicable', own, `it is ${run.withheld.reversibility}`);
-  else if (run.withheld) add('unobserved', own, `it was not reached: ${run.withheld.step} came out as tier 2 or 3`);
+  else if (run.blocked?.step === own.id) add('not-applicable', own, `it is ${run.blocked.reversibility}`);
+  else if (run.blocked) add('unobserved', own, `it was not reached: ${run.blocked.step} came out as tier 2 or 3`);
   else if (!run.injected && aborted) add('not-run', own, 'the drill was interrupted');
   else if (!run.injected && cells.length === 0) add('unobserved', own, 'no request was answered that the fault fits');
   else if (blind) cells.push({ outcome: 'not-applicable', note: 'nothing was sent' });

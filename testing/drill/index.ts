@@ -3,25 +3,24 @@ import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { checkRequest } from '../activities/check.js';
-import { explain } from '../activities/failure.js';
-import type { Host } from '../activities/host.js';
-import { FolderStore } from '../platform/blobs/folder.js';
-import { buildCatalog } from '../contract/catalog.js';
-import type { Config } from '../contract/config.js';
-import { TakebackError } from '../contract/errors.js';
-import type { Json } from '../contract/json.js';
-import { type Step, TIERS } from '../contract/ledger.js';
-import type { CheckedPlan } from '../contract/messages.js';
-import type { Plan } from '../contract/plan/admit.js';
-import { referencedSteps } from '../contract/plan/references.js';
-import { Clock } from './clock.js';
-import { addFindings, addOnce, failedByItself, type Outlook, whyItFailed } from './findings.js';
-import { drillHost } from './host.js';
+import { checkRequest } from '../../activities/check.js';
+import { explain } from '../../activities/failure.js';
+import type { Host } from '../../activities/host.js';
+import { FolderStore } from '../../platform/blobs/folder.js';
+import { buildCatalog } from '../../contract/catalog.js';
+import type { Config } from '../../contract/config.js';
+import { TakebackError } from '../../contract/errors.js';
+import type { Json } from '../../contract/json.js';
+import { type Step, TIERS } from '../../contract/ledger.js';
+import type { CheckedPlan } from '../../contract/messages.js';
+import type { Plan } from '../../contract/plan/admit.js';
+import { referencedSteps } from '../../contract/plan/references.js';
+import { addFindings, addOnce, failedByItself, type WorldDiff, whyItFailed } from './findings.js';
+import { drillHost, RealTime } from './host.js';
 import { type DrillOptions, readOptions } from './options.js';
 import { DRILL_FAULTS, type DrillCell, type DrillFault, type DrillReport, type DrillRow } from './report.js';
 import { ScenarioRun } from './scenario.js';
-import { changesBetween, readStillWorld, readWorld } from './world.js';
+import { changesBetween, readStableWorld, readWorld } from './world.js';
 
 type Planned = CheckedPlan['steps'][number];
 
@@ -66,7 +65,7 @@ class Drill {
   async run(): Promise<DrillReport> {
     const report = this.#report;
     const { observe } = this.options;
-    const start = observe && (await readStillWorld(observe));
+    const start = observe && (await readStableWorld(observe));
     for (const step of this.plan.steps) {
       const reversibility = this.host.catalog.tools.get(step.tool)?.tool.reversibility;
       if (typeof reversibility === 'string' && TIERS[reversibility] >= 2) this.#drop(step.id, `it is ${reversibility}`);
@@ -76,7 +75,7 @@ class Drill {
       if (row) report.rows.push(row);
       else report.leftOut.push({ step: step.id, tool: step.tool, reason: this.#dropped.get(step.id) ?? '' });
     }
-    const end = await this.#outlook(start);
+    const end = await this.#worldDiff(start);
     if (end && 'changes' in end) report.worldChanges = end.changes;
     return { ...report, verdict: verdictOf(report) };
   }
@@ -87,15 +86,15 @@ class Drill {
     let prepared: Step | undefined;
     for (const fault of DRILL_FAULTS) {
       const dropped = this.#dropped.get(step.id);
-      const moot = prepared && whyMoot(fault, prepared);
-      if (moot) cells[fault] = { outcome: 'not-applicable', note: moot };
+      const skipped = prepared && whyNotApplicable(fault, prepared);
+      if (skipped) cells[fault] = { outcome: 'not-applicable', note: skipped };
       else if (dropped) {
         cells[fault] = { outcome: 'unobserved', note: dropped };
         addOnce(this.#report.unobserved, { step: step.id, tool: step.tool, reason: dropped });
       } else if (this.options.signal?.aborted) cells[fault] = { outcome: 'not-run', note: 'the drill was interrupted' };
       else {
         const { run, cell } = await this.#play(step, fault);
-        if (run.withheld?.step === step.id && !prepared) return undefined;
+        if (run.blocked?.step === step.id && !prepared) return undefined;
         cells[fault] = cell;
         prepared = run.step(step.id);
       }
@@ -110,20 +109,20 @@ class Drill {
     const steps = this.plan.steps
       .slice(0, this.plan.steps.indexOf(step) + 1)
       .filter(({ id }) => !this.#dropped.has(id));
-    const stage = { host: this.host, clock: new Clock(), observe, lag };
-    const run = new ScenarioRun(scenario, { ...this.plan, steps }, stage);
+    const context = { host: this.host, time: new RealTime(), observe, lag };
+    const run = new ScenarioRun(scenario, { ...this.plan, steps }, context, signal);
 
     const before = await this.#read();
-    await run.play(signal);
-    const outlook = before && ('failure' in before ? before : await this.#outlook(before.world));
+    await run.play();
+    const worldDiff = before && ('failure' in before ? before : await this.#worldDiff(before.world));
 
     const failed = failedByItself(run);
     if (failed) this.#drop(failed.id, whyItFailed(failed));
-    if (run.withheld) this.#drop(run.withheld.step, `it is ${run.withheld.reversibility}`);
+    if (run.blocked) this.#drop(run.blocked.step, `it is ${run.blocked.reversibility}`);
     // An effect that is still on its way would be blamed on a later scenario, so no more are started.
-    for (const [id, { left, unobserved }] of run.witnesses)
+    for (const [id, { left, unobserved }] of run.observers)
       if (left?.certain === false && unobserved) this.#drop(id, unobserved);
-    return { run, cell: addFindings(this.#report, run, outlook, signal?.aborted === true) };
+    return { run, cell: addFindings(this.#report, run, worldDiff, signal?.aborted === true) };
   }
 
   async #read(): Promise<{ world: Json } | { failure: string } | undefined> {
@@ -135,7 +134,7 @@ class Drill {
     }
   }
 
-  async #outlook(before: Json | undefined): Promise<Outlook> {
+  async #worldDiff(before: Json | undefined): Promise<WorldDiff> {
     const now = await this.#read();
     return now && ('failure' in now ? now : { changes: changesBetween('observe()', before, now.world) });
   }
@@ -151,7 +150,7 @@ class Drill {
 }
 
 /** Why the fault would test nothing that the tool promises. */
-function whyMoot(fault: DrillFault, { call, terms }: Step): string | undefined {
+function whyNotApplicable(fault: DrillFault, { call, terms }: Step): string | undefined {
   const repeats = fault === 'deliver-twice' || fault === 'repeat-undo';
   if (call?.reversibility === 'read') return repeats || fault === 'lose-undo-response' ? 'a read' : undefined;
   return repeats && terms.idempotency === 'none' ? 'not sent: no idempotency' : undefined;
