@@ -17,7 +17,7 @@ import { whyDisabled } from '../contract/switches.js';
 import type { Switches } from './authorisation/switches.js';
 import type { Ports } from './ports.js';
 import { missingTool } from './routing.js';
-import { packSteps, unpackPlan } from './stored-values.js';
+import { packSteps, unpackPlan } from './hooks/stored-values.js';
 
 function setupOf({ workflowId, runId, caller }: CheckRequest, ports: Ports, hash = ''): Setup {
   const { catalog, searchAttributes } = ports;

@@ -6,7 +6,7 @@ import { ACTIVITIES } from '../contract/names.js';
 import { prepareAhead, withFirstBatch } from './ahead.js';
 import { authoriseDecision } from './authorisation/signatures.js';
 import { checkLiveOptions, checkRequest, declineCheck, refuseIfDisabled } from './check.js';
-import { cannotPerform } from './failure.js';
+import { cannotPerform } from './hooks/failure.js';
 import { createHost } from './host.js';
 import { LateAnswers } from './late-answers.js';
 import { loadPage } from './load.js';

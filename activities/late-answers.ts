@@ -4,7 +4,7 @@ import { LATE } from '../platform/blobs/layout.js';
 import { sha256 } from '../contract/hash.js';
 import type { Time } from '../contract/ledger.js';
 import type { Outcome, Work } from '../contract/messages.js';
-import { explain } from './failure.js';
+import { explain } from './hooks/failure.js';
 import type { Ports, Task } from './ports.js';
 
 const REMEMBERED = 500;

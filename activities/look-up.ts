@@ -3,9 +3,9 @@ import { isObject, type Json } from '../contract/json.js';
 import type { CheckReport, Effect, Outcome } from '../contract/messages.js';
 import { evidence } from '../contract/storable.js';
 import { excerpt } from '../contract/text.js';
-import { effectOf, readStateAfter } from './effect.js';
-import { failedRead } from './failure.js';
-import type { Invocation } from './invocation.js';
+import { effectOf, readStateAfter } from './hooks/effect.js';
+import { failedRead } from './hooks/failure.js';
+import type { Invocation } from './hooks/invocation.js';
 
 export async function lookUp(invocation: Invocation): Promise<Outcome> {
   const { tool, work } = invocation;

@@ -11,10 +11,10 @@ import { outOfScope } from '../contract/scopes.js';
 import { misnamedSecrets } from '../contract/secret-checks.js';
 import { clip, excerpt } from '../contract/text.js';
 import type { Tool } from '../contract/tool.js';
-import { argumentsOf } from './arguments.js';
-import { classify, explain, notSent, objectionIn } from './failure.js';
-import { Invocation, type Job } from './invocation.js';
-import { approvalsFor, resourcesOf, ruleContextOf } from './policy.js';
+import { argumentsOf } from './hooks/arguments.js';
+import { classify, explain, notSent, objectionIn } from './hooks/failure.js';
+import { Invocation, type Job } from './hooks/invocation.js';
+import { approvalsFor, resourcesOf, ruleContextOf } from './authorisation/policy.js';
 import { storable, Unstorable } from '../contract/storable.js';
 
 const AHEAD = 'ahead:';

@@ -2,7 +2,7 @@
 import type { Catalog } from '../contract/catalog.js';
 import type { Outcome, Work } from '../contract/messages.js';
 import type { Declinable } from '../contract/routing.js';
-import { cannotPerform } from './failure.js';
+import { cannotPerform } from './hooks/failure.js';
 
 /** Says what is missing, if this worker, on the queue `here`, does not have the tool with that target. */
 export function missingTool({ tools }: Catalog, tool: string, target: string, here: string): string | undefined {

@@ -2,9 +2,9 @@
 import type { Outcome } from '../contract/messages.js';
 import { evidence } from '../contract/storable.js';
 import { authorise } from './authorisation/index.js';
-import { effectOf, packResult, readStateAfter } from './effect.js';
-import { explain, notSent } from './failure.js';
-import type { Invocation, OnLate, Sent } from './invocation.js';
+import { effectOf, packResult, readStateAfter } from './hooks/effect.js';
+import { explain, notSent } from './hooks/failure.js';
+import { forwardLate, type Invocation, type OnLate, type Sent } from './hooks/invocation.js';
 import { callLookup } from './look-up.js';
 import { refuseIfStale } from './prepare.js';
 
@@ -51,6 +51,6 @@ export async function runCall(invocation: Invocation, onLate: OnLate): Promise<O
     tool.run({ ...context, before: structuredClone(work.before), wrote: (after) => (reported = { after }) }),
   );
   // By then its lock may have lapsed, so the state may be someone else's.
-  void sent.late?.then(async (late) => late && onLate(await outcomeOf(late, false)));
+  forwardLate(sent, (late) => outcomeOf(late, false), onLate);
   return outcomeOf(sent, ownsState);
 }

@@ -7,8 +7,8 @@ import { savedOf } from '../contract/saved.js';
 import { clip } from '../contract/text.js';
 import type { HookContext, UndoContext } from '../contract/tool.js';
 import { authorise } from './authorisation/index.js';
-import { explain, failedRead, notSent } from './failure.js';
-import type { Invocation, OnLate, Sent, Snapshot } from './invocation.js';
+import { explain, failedRead, notSent } from './hooks/failure.js';
+import { forwardLate, type Invocation, type OnLate, type Sent, type Snapshot } from './hooks/invocation.js';
 import { evidence, storable } from '../contract/storable.js';
 
 /** The most parts that the ledger names as taken back by someone else. */
@@ -37,7 +37,7 @@ export async function runUndo(invocation: Invocation, onLate: OnLate): Promise<O
     : await invocation.send((context) => undo(undoContext(invocation, context)));
   const answerTo = async (each: Sent): Promise<Attempted> =>
     withSaved(invocation, await outcomeOf(invocation, each, now));
-  void sent.late?.then(async (late) => late && onLate(await answerTo(late)));
+  forwardLate(sent, answerTo, onLate);
   return answerTo(sent);
 }
 

@@ -6,10 +6,10 @@ import type { AttemptReport } from '../../contract/messages.js';
 import { limitsResources, outOfScope } from '../../contract/scopes.js';
 import { whyDisabled } from '../../contract/switches.js';
 import { clip } from '../../contract/text.js';
-import { argumentsOf } from '../arguments.js';
-import { classify } from '../failure.js';
-import { Invocation } from '../invocation.js';
-import { approvalsFor, resourcesOf, ruleContextOf } from '../policy.js';
+import { argumentsOf } from '../hooks/arguments.js';
+import { classify } from '../hooks/failure.js';
+import { Invocation } from '../hooks/invocation.js';
+import { approvalsFor, resourcesOf, ruleContextOf } from './policy.js';
 import { countSigners } from './signatures.js';
 
 const refusal = (cause: NotSentCause, message: string): AttemptReport => ({ outcome: 'not-sent', cause, message });

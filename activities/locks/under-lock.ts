@@ -2,8 +2,8 @@
 import { messageOf } from '../../contract/errors.js';
 import type { Outcome, Work } from '../../contract/messages.js';
 import { clip } from '../../contract/text.js';
-import { notSent } from '../failure.js';
-import type { Invocation, OnLate } from '../invocation.js';
+import { notSent } from '../hooks/failure.js';
+import type { Invocation, OnLate } from '../hooks/invocation.js';
 import type { Claim, Locks } from './index.js';
 
 type Handler = (invocation: Invocation, onLate: OnLate) => Promise<Outcome>;

@@ -2,10 +2,10 @@
 import { randomUUID } from 'node:crypto';
 import { type Logger, pino } from 'pino';
 import { createHost, type Host } from '../../activities/host.js';
-import { Invocation } from '../../activities/invocation.js';
+import { Invocation } from '../../activities/hooks/invocation.js';
 import { createJob, performWork } from '../../activities/perform.js';
 import type { Ports, Task } from '../../activities/ports.js';
-import { unpackWork } from '../../activities/stored-values.js';
+import { unpackWork } from '../../activities/hooks/stored-values.js';
 import { realClock } from '../../activities/timers.js';
 import type { BlobStore } from '../../contract/blobs.js';
 import type { Catalog } from '../../contract/catalog.js';

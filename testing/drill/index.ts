@@ -4,7 +4,7 @@ import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { checkRequest } from '../../activities/check.js';
-import { explain } from '../../activities/failure.js';
+import { explain } from '../../activities/hooks/failure.js';
 import type { Host } from '../../activities/host.js';
 import { FolderStore } from '../../platform/blobs/folder.js';
 import { buildCatalog } from '../../contract/catalog.js';

@@ -1,6 +1,6 @@
 // The drill's own requests about one call. The saga does not see them.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { explain } from '../../activities/failure.js';
+import { explain } from '../../activities/hooks/failure.js';
 import type { Host } from '../../activities/host.js';
 import { unpackValue } from '../../platform/blobs/values.js';
 import type { Json } from '../../contract/json.js';

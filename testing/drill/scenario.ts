@@ -2,7 +2,7 @@
 // The saga runs in memory. The drill takes over its activities, to inject the fault and to watch the world.
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { explain, notSent } from '../../activities/failure.js';
+import { explain, notSent } from '../../activities/hooks/failure.js';
 import { LONGEST_TIMER } from '../../contract/duration.js';
 import type { Gate, Ledger, Step, Stuck } from '../../contract/ledger.js';
 import type { Ahead, CheckedPlan, Command, Outcome, Verdict, Work } from '../../contract/messages.js';

@@ -1,6 +1,6 @@
 // Reads the whole world through the user's `observe`, and says how two states differ.
 import diff from 'microdiff';
-import { explain } from '../../activities/failure.js';
+import { explain } from '../../activities/hooks/failure.js';
 import { realClock, withTimeout } from '../../activities/timers.js';
 import { evidence, storable } from '../../contract/storable.js';
 import { formatDuration } from '../../contract/duration.js';

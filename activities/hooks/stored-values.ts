@@ -1,13 +1,13 @@
 // History holds references to large values. Hooks and the plan's check get the values themselves.
-import { BlobLost, blobsFor } from '../platform/blobs/content.js';
-import { packValue, unpackValue } from '../platform/blobs/values.js';
-import { type BlobStore, isStored } from '../contract/blobs.js';
-import { messageOf } from '../contract/errors.js';
-import { type Json, jsonBytes } from '../contract/json.js';
-import { LIMITS } from '../contract/limits.js';
-import type { CheckedPlan, CheckRequest, Work } from '../contract/messages.js';
-import { referencedSteps } from '../contract/plan/references.js';
-import type { Ports } from './ports.js';
+import { BlobLost, blobsFor } from '../../platform/blobs/content.js';
+import { packValue, unpackValue } from '../../platform/blobs/values.js';
+import { type BlobStore, isStored } from '../../contract/blobs.js';
+import { messageOf } from '../../contract/errors.js';
+import { type Json, jsonBytes } from '../../contract/json.js';
+import { LIMITS } from '../../contract/limits.js';
+import type { CheckedPlan, CheckRequest, Work } from '../../contract/messages.js';
+import { referencedSteps } from '../../contract/plan/references.js';
+import type { Ports } from '../ports.js';
 
 export type Storage = Pick<Ports, 'store' | 'namespaceId'>;
 

@@ -1,11 +1,11 @@
-import type { CatalogEntry } from '../contract/catalog.js';
-import { type Fault, formatFault, TakebackError } from '../contract/errors.js';
-import type { Json } from '../contract/json.js';
-import { maskFaults, withheldFaults, withLiterals } from '../contract/masks.js';
-import type { Work } from '../contract/messages.js';
-import { readArgumentText } from '../contract/plan/argument-text.js';
-import { resolveArguments } from '../contract/plan/arguments.js';
-import { under } from '../contract/plan/faults.js';
+import type { CatalogEntry } from '../../contract/catalog.js';
+import { type Fault, formatFault, TakebackError } from '../../contract/errors.js';
+import type { Json } from '../../contract/json.js';
+import { maskFaults, withheldFaults, withLiterals } from '../../contract/masks.js';
+import type { Work } from '../../contract/messages.js';
+import { readArgumentText } from '../../contract/plan/argument-text.js';
+import { resolveArguments } from '../../contract/plan/arguments.js';
+import { under } from '../../contract/plan/faults.js';
 
 /** The arguments of a call to be prepared: `args` with their references resolved, and `value` as its hooks get them. */
 export async function argumentsOf(

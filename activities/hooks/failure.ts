@@ -1,14 +1,14 @@
 // What a thrown error says about the world.
-import { parseDuration } from '../contract/duration.js';
-import { Conflict, messageOf, Refused, Unavailable } from '../contract/errors.js';
-import { isObject, type Json } from '../contract/json.js';
-import type { NotSentCause } from '../contract/ledger.js';
-import type { AttemptReport, CheckReport, Outcome, Work } from '../contract/messages.js';
-import { clip } from '../contract/text.js';
-import type { Tool } from '../contract/tool.js';
-import { hiddenWrite, neverConnected, possibleWrite, REFUSALS } from '../platform/http/evidence.js';
-import { type HeaderSource, isThrottled, retryAfterOf } from '../platform/http/rate-limit.js';
-import type { RequestWatch } from '../platform/http/watch-requests.js';
+import { parseDuration } from '../../contract/duration.js';
+import { Conflict, messageOf, Refused, Unavailable } from '../../contract/errors.js';
+import { isObject, type Json } from '../../contract/json.js';
+import type { NotSentCause } from '../../contract/ledger.js';
+import type { AttemptReport, CheckReport, Outcome, Work } from '../../contract/messages.js';
+import { clip } from '../../contract/text.js';
+import type { Tool } from '../../contract/tool.js';
+import { hiddenWrite, neverConnected, possibleWrite, REFUSALS } from '../../platform/http/evidence.js';
+import { type HeaderSource, isThrottled, retryAfterOf } from '../../platform/http/rate-limit.js';
+import type { RequestWatch } from '../../platform/http/watch-requests.js';
 
 export class TimedOut extends Error {}
 

@@ -1,23 +1,23 @@
 import type { Logger } from 'pino';
-import { packValue, type PackOptions } from '../platform/blobs/values.js';
-import type { Blobs } from '../contract/blobs.js';
-import type { CatalogEntry } from '../contract/catalog.js';
-import { formatDuration } from '../contract/duration.js';
-import { messageOf } from '../contract/errors.js';
-import { type Json, sameJson } from '../contract/json.js';
-import type { Terms } from '../contract/ledger.js';
-import type { AttemptReport, Outcome, Work } from '../contract/messages.js';
-import { clip } from '../contract/text.js';
-import type { HookContext, Tool } from '../contract/tool.js';
-import { traceIdOf } from '../contract/trace.js';
+import { packValue, type PackOptions } from '../../platform/blobs/values.js';
+import type { Blobs } from '../../contract/blobs.js';
+import type { CatalogEntry } from '../../contract/catalog.js';
+import { formatDuration } from '../../contract/duration.js';
+import { messageOf } from '../../contract/errors.js';
+import { type Json, sameJson } from '../../contract/json.js';
+import type { Terms } from '../../contract/ledger.js';
+import type { AttemptReport, Outcome, Work } from '../../contract/messages.js';
+import { clip } from '../../contract/text.js';
+import type { HookContext, Tool } from '../../contract/tool.js';
+import { traceIdOf } from '../../contract/trace.js';
 import { classify, NotStored, TimedOut } from './failure.js';
-import type { Host } from './host.js';
-import type { Task } from './ports.js';
+import type { Host } from '../host.js';
+import type { Task } from '../ports.js';
 import type { Secrets } from './secrets.js';
-import { withTimeout } from './timers.js';
-import { followedRedirect, onlyAccepted } from '../platform/http/evidence.js';
-import { RequestWatch, unwatched } from '../platform/http/watch-requests.js';
-import { storable } from '../contract/storable.js';
+import { withTimeout } from '../timers.js';
+import { followedRedirect, onlyAccepted } from '../../platform/http/evidence.js';
+import { RequestWatch, unwatched } from '../../platform/http/watch-requests.js';
+import { storable } from '../../contract/storable.js';
 
 /** The least time that the store gets for one value, however short the tool's timeout. */
 const STORE_TIME = 10_000;
@@ -51,6 +51,11 @@ export interface Sent {
 
 /** Takes the outcome of a write that timed out, if its hook still returns. */
 export type OnLate = (outcome: Outcome) => unknown;
+
+/** Passes on the answer of a write that timed out, if one still comes. If that fails, the step settles without it. */
+export function forwardLate({ late }: Sent, outcomeOf: (answer: Sent) => Promise<Outcome>, onLate: OnLate): void {
+  late?.then(async (answer) => answer && onLate(await outcomeOf(answer))).catch(() => undefined);
+}
 
 const isThenable = <T>(value: T | Promise<T>): value is Promise<T> =>
   typeof (value as Partial<Promise<T>> | undefined)?.then === 'function';
