@@ -93,7 +93,8 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
     const { idleWhileStopping } = await import('./shutdown.js');
     const settled = Promise.allSettled(runs);
     const serverIsDown = await Promise.race([settled.then(() => false), idleWhileStopping(workers)]);
-    if (serverIsDown) logger.warn({ address }, 'No call is running, so the worker stops without an answer from Temporal');
+    if (serverIsDown)
+      logger.warn({ address }, 'No call is running, so the worker stops without an answer from Temporal');
     const results = serverIsDown ? [] : await settled;
     await Promise.all(background);
     for (const close of closers.reverse()) await close().catch((err: unknown) => logger.debug({ err }, 'Close failed'));

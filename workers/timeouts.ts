@@ -28,7 +28,12 @@ export function within<T>(millis: number, stop: AbortSignal, task: (signal: Abor
 }
 
 /** `within`, for requests to Temporal. One that `task` makes after its time is over fails at once. */
-export function requestWithin<T>(client: Client, millis: number, stop: AbortSignal, task: () => Promise<T>): Promise<T> {
+export function requestWithin<T>(
+  client: Client,
+  millis: number,
+  stop: AbortSignal,
+  task: () => Promise<T>,
+): Promise<T> {
   return within(millis, stop, (signal) =>
     client.withDeadline(Date.now() + millis, () => client.withAbortSignal(signal, task)),
   );

@@ -63,6 +63,14 @@ describe('honest tools', () => {
     expect(files.observe()).toEqual({ a: 'old' });
   });
 
+  test('are drilled one after another when they are parallel', async () => {
+    const provider = await startProvider();
+    const steps = [{ parallel: plan('add:a', 'add:b').steps }];
+    const report = await drill({ tools: [provider.tool('add')] }, steps, { observe: () => provider.items });
+    expect([...outcomes(report, 0), ...outcomes(report, 1)]).toEqual(Array(12).fill(OK));
+    expect(provider.record.slice(-4)).toEqual(['add a', 'add b', 'remove b', 'remove a']);
+  });
+
   test('may reject a duplicate', async () => {
     const files = folder();
     const run = ({ args }) => {
@@ -262,7 +270,7 @@ describe('what cannot be seen or run', () => {
     });
     const seen = new Set();
     const observe = () => (seen.add(files.read('a')), files.observe());
-    const config = { tools: [tool], gates: { review: 'write' } };
+    const config = { tools: [tool], gates: { review: 'write' }, gateTimeout: 1 };
     const report = await drill(config, plan('write:a'), { observe, identity: { user: 'u-1' } });
     expect(report).toMatchObject({
       verdict: 'passed',

@@ -74,7 +74,10 @@ export class RealTime {
     const outcome = await performWork({ ...real, lock: undefined }, host, TASK);
     if (outcome.kind !== 'attempted' || outcome.attempt.notAfter === undefined) return outcome;
     const shift = Date.parse(work.scheduledAt) - Date.parse(real.scheduledAt);
-    return { ...outcome, attempt: { ...outcome.attempt, notAfter: timeOf(Date.parse(outcome.attempt.notAfter) + shift) } };
+    return {
+      ...outcome,
+      attempt: { ...outcome.attempt, notAfter: timeOf(Date.parse(outcome.attempt.notAfter) + shift) },
+    };
   }
 }
 

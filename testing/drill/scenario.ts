@@ -17,6 +17,8 @@ import type { Scenario } from './report.js';
 
 /** One more step, which always fails, so that the saga unwinds. No plan can have this id. */
 const LAST_STEP = 'end of drill';
+/** The drill answers each gate itself, so the config's `gateTimeout` must not expire one first. */
+const GATE_TIMEOUT = 3_600_000;
 const LOST = 'the drill lost the response';
 
 export class ScenarioRun {
@@ -51,7 +53,7 @@ export class ScenarioRun {
       [ACTIVITIES.check]: {
         ...plan,
         steps: [...steps, { id: LAST_STEP, tool: steps.at(-1)?.tool ?? '', args: {} }],
-        setup: { ...plan.setup, keySeed: randomBytes(16).toString('hex') },
+        setup: { ...plan.setup, keySeed: randomBytes(16).toString('hex'), gateTimeout: GATE_TIMEOUT },
       },
       [ACTIVITIES.ahead]: { tried: [], steps: [], terms: [] },
       [ACTIVITIES.verify]: { signed: false },

@@ -85,7 +85,8 @@ class Watcher {
       .filter(({ channels }) => channels.length > 0);
     // After a restart nearly all have been started, and a query is far cheaper than a start that is refused.
     const ids = due.map(({ id }) => id);
-    for (const { workflowId } of await this.#request(() => runsOf(this.host.client, ids))) this.#started.add(workflowId);
+    for (const { workflowId } of await this.#request(() => runsOf(this.host.client, ids)))
+      this.#started.add(workflowId);
     for (const request of due) if (!this.#started.has(request.id)) await this.#start(request);
   }
 
