@@ -2,12 +2,12 @@
 import type { BlobRef } from './blobs.js';
 import type { Step, Time } from './step.js';
 
-/** The `step` of an entry in `remaining` or `kept` that stands for archived steps. Their blobs are pinned under it too. */
+/** The `step` of an entry in `remaining` or `kept` that counts archived steps. Their blobs are pinned under it too. */
 export const ARCHIVED = 'archived steps';
 
 /** What the ledger knows of its archive. `ledger()` reads the steps back in, and so has none, unless it cannot read them. */
 export interface Archive {
-  /** How many steps it holds. Each has an effect that stands. */
+  /** How many steps it holds. Each has an effect, or may have. */
   steps: number;
   /** How many of them could be undone when they were archived. */
   undoable: number;

@@ -47,7 +47,7 @@ export interface Identity {
 export interface Ledger extends Identity {
   format: (typeof FORMATS)[number];
   id: string;
-  /** The host named no agent, so `agent` is the plan's own word. No scope applies to it. */
+  /** The host named no agent, so `agent` is only what the plan says. No scope applies to it. */
   agentFromPlan?: true;
   /** Rises with each change that is stored. */
   revision: number;
@@ -66,7 +66,7 @@ export interface Ledger extends Identity {
   /** What made the plan `invalid`. */
   faults: Fault[];
   decisions: Decision[];
-  /** The latest signals that counted for nothing. */
+  /** The latest signals that were refused. */
   ignored: Ignored[];
   /** Set once the saga no longer moves forward. */
   stop?: Stop;
@@ -90,7 +90,7 @@ export interface Setup {
   searchAttributes: boolean;
   /** How many events a run may add to its history before it continues as new. */
   historyEvents: number;
-  /** The worker had approvers then. For display only: each decision is judged by the worker's present config. */
+  /** The worker had approvers then. For display only: each decision is authorised with the worker's present config. */
   signed?: true;
   /** @internal Who started the plan, if it had a worker of its own. */
   caller?: Caller;
@@ -134,7 +134,7 @@ export interface Decision {
     | 'undo';
   /** Self-declared, unless `signed`. Absent when the engine acted, or the sender gave no name. */
   by?: string;
-  /** A worker verified that the approver `by` signed it. */
+  /** A worker has authorised it: the approver `by` signed it. */
   signed?: true;
   via: 'signal' | 'update' | 'engine';
   reason?: string;

@@ -42,9 +42,9 @@ export interface Live extends UndoLimits {
   notes?: Note[];
   /** An idle saga closes by itself, and its next call opens it again. */
   closing?: 'asked' | 'idle';
-  /** Set when older steps that still stand are in the blob store, and not in `steps`. */
+  /** Set when older steps with effects are in the blob store, and not in `steps`. */
   archive?: Archive;
-  /** What is left of the steps and undos that a long saga's ledger has let go of. Earlier runs' histories have the rest. */
+  /** What is left of the steps and undos that a long saga's ledger has dropped. Earlier runs' histories have the rest. */
   retired?: {
     /** How many of those steps left an effect, or may have. */
     effects: number;
@@ -65,7 +65,7 @@ export interface UndoSelector {
   /** Everything back to this step, and including it. */
   to?: string;
   all?: boolean;
-  /** @internal `matching` also heeds order, roles, negation and signs. Requests in older histories lack it. */
+  /** @internal `matching` also compares order, roles, negation and signs. Requests in older histories lack it. */
   strict?: true;
   /** @internal The latest effect is undone only if its `sender` is of this session. */
   session?: string;
@@ -78,9 +78,9 @@ export interface UndoRequest {
   force?: true;
   /** It concerns only the calls that came before it. */
   afterCalls: number;
-  /** Fixed once those calls have come to rest. */
+  /** Fixed once those calls have finished, or wait for a person. */
   choice?: UndoChoice;
-  /** Present while it is at rest: finished, or waiting for a person. */
+  /** Present once it has finished, or while it waits for a person. */
   reply?: UndoReply;
   done?: true;
 }
@@ -137,7 +137,7 @@ export interface UndoReply {
 }
 
 /** A call's entry in the ledger. */
-export interface CallReply extends Step {
+export type CallReply = Step & {
   /** One plain sentence, fit to be spoken. */
   message: string;
   /** The gate that it waits at. */
@@ -146,9 +146,9 @@ export interface CallReply extends Step {
   cutOff?: true;
   /** On an undone call: what it has left behind, or may have. */
   remaining?: Remaining[];
-}
+};
 
-/** What a call would need, as things stand. */
+/** What a call would need, if it were made now. */
 export interface CheckReply {
   /** False when the call would be stopped; `message` says why. */
   allowed: boolean;
@@ -176,7 +176,7 @@ export interface LiveCall {
   sender?: string;
 }
 
-/** `digest` stands for the whole request, so that one which is sent again is known. */
+/** `digest` is a hash of the whole request, by which a repeat is recognised. */
 export type LiveRequest = { digest: string; agent?: string; user?: string } & (
   | ({ ask: 'call' | 'check' } & LiveCall)
   | { ask: 'undo'; select: UndoSelector; sender?: string }

@@ -25,14 +25,14 @@ export type Command = Sender &
     | { action: 'undo'; to?: string; force?: boolean; step?: string; since?: Time; until?: Time }
   );
 
-/** Asks a worker whether a command may count. */
+/** Asks a worker to authorise a command. */
 export interface VerifyRequest {
   command: Command;
   /** What its sender must have signed. */
   statement: string;
   /** Whether it takes a signature wherever there are approvers. */
   guarded: boolean;
-  /** The saga's agent, whose own name decides nothing. */
+  /** The saga's agent, which may not approve or repair its own saga. */
   agent?: string;
   agentFromPlan?: true;
   /** The tools that it concerns, each with the roles that the ledger has for it. */
@@ -72,7 +72,7 @@ export interface CheckReport
   unverified?: true;
 }
 
-/** What an undo, or its check, says besides that it is done. */
+/** What an undo, or its verification, says besides that it is done. */
 export interface UndoNotes {
   /** What stays of the call. */
   residue?: string;
@@ -85,7 +85,7 @@ export interface Attempted extends UndoNotes {
   attempt: AttemptReport;
   effect?: Effect;
   check?: CheckReport;
-  /** Why an acknowledged undo may have missed, unless a check shows that it did not. */
+  /** Why an acknowledged undo may have missed, unless its verification shows that it did not. */
   doubt?: string;
 }
 
@@ -102,12 +102,12 @@ type Answer =
   | { kind: 'scoped'; terms: Terms; resources?: string[] }
   | { kind: 'objected'; reason: string }
   | Attempted
-  /** In place of a check: the answer of the attempt that began at `startedAt`. */
+  /** In place of a read: the answer of the attempt that began at `startedAt`. */
   | { kind: 'late'; startedAt: Time; answer: Attempted }
   /** `terms` are the worker's present ones: a `lookup` deployed since the call can settle it. */
   | { kind: 'checked'; check: CheckReport; effect?: Effect; terms?: Pick<Terms, 'hooks' | 'settleWithin'> };
 
-/** The steps that could be prepared before their turn, and their tools' terms. */
+/** The steps that could be prepared before their turn, and their tools' settings. */
 export interface Ahead {
   tried: string[];
   steps: [step: string, prepared: Omit<Extract<Outcome, { kind: 'prepared' }>, 'terms'>][];

@@ -1,14 +1,17 @@
-// One step of a ledger: what was sent and read for it, and what can hold it up.
+// One step of a ledger.
 import type { BlobRef } from './blobs.js';
 import type { Caller } from './caller.js';
 import type { Json } from './json.js';
+import type { OneOf } from './one-of.js';
+import type { Stuck } from './stuck.js';
+import type { Approval, Proof, Time, Track } from './track.js';
+
+export * from './stuck.js';
+export * from './track.js';
 
 export const TIERS = { read: 0, staged: 0, compensable: 1, irreversible: 2, catastrophic: 3 } as const;
 export type Reversibility = keyof typeof TIERS;
 export type Tier = (typeof TIERS)[Reversibility];
-
-/** ISO 8601, in UTC. */
-export type Time = string;
 
 export type StepState =
   | 'pending'
@@ -22,63 +25,49 @@ export type StepState =
   | 'undone'
   | 'kept';
 
-/** Everything that was sent and read for one direction of a step: its call, or its undo. */
-export interface Track {
-  key: string;
-  attempts: Attempt[];
-  /** Reads made to learn whether an attempt took effect. */
-  checks: Check[];
-  /** @internal Where the retry budget starts, after a person has granted a new one. */
-  round?: { attempts: number; checks: number };
-  /** @internal Where the attempts and checks of the present undo start, once a step is being undone again. */
-  again?: { attempts: number; checks: number };
-  /** The gate that let it through, and what that gate showed. */
-  approval?: Approval;
+/** Any field can be read in any state. One that the state cannot have is `undefined`. */
+export type Step = StepBase & OneOf<NotSent | Rejected | NoEffect | Submitted | Confirmed | Undoing | Kept>;
+
+interface NotSent {
+  state: 'pending' | 'awaiting-approval';
 }
 
-export interface Approval {
-  gate: string;
-  by: string[];
-  fingerprint: string;
-  proofs?: Proof[];
+interface Rejected {
+  state: 'rejected';
+  reason: string;
 }
 
-export interface Signature {
-  at: Time;
-  /** Ed25519, in base64url. */
-  value: string;
+interface NoEffect extends Pick<Happened, 'unchanged' | 'accepted' | 'passedOver' | 'undo'> {
+  state: 'failed' | 'skipped';
+  reason: string;
 }
 
-/** One signed approval. It fits its own gate, call and workflow, and nothing else. */
-export interface Proof {
-  by: string;
+interface Submitted extends Pick<Happened, 'reason' | 'inDoubt' | 'passedOver' | 'undo'> {
+  state: 'submitted';
+}
+
+interface Confirmed extends Happened {
+  state: 'confirmed';
+}
+
+interface Undoing extends Happened {
+  state: 'undoing' | 'undone';
+  undo: Undo;
+}
+
+interface Kept extends Happened {
+  state: 'kept';
+  reason: string;
+  /** Set when a later `undo` leaves it alone unless it is forced. */
+  keptOnPurpose?: true;
+  /** Set when a live saga's limits have ended its undo, and dropped its checkpoint. */
+  expired?: true;
+}
+
+/** What is known of a call that happened, or may have. */
+interface Happened {
+  /** Why it broke a postcondition, or is in doubt. */
   reason?: string;
-  signature: Signature;
-}
-
-export interface Step extends Track {
-  id: string;
-  tool: string;
-  /** As planned; once the step has `call`, with references resolved and defaults filled in. */
-  args: Json;
-  /** The same number on each step of one `parallel` group. */
-  group?: number;
-  state: StepState;
-  /** Why it failed, was rejected, skipped or kept, or broke a postcondition. */
-  reason?: string;
-  /** @internal */
-  terms: Terms;
-  /** What preparing found out. Absent until the step has been prepared. */
-  call?: Call;
-  before?: Json;
-  after?: Json;
-  result?: Json;
-  /** The secret values that it holds, its own or passed on to it. `redactLedger` removes them, and this list. */
-  secrets?: string[];
-  /** Why there is no `result` although the call happened. */
-  resultLost?: string;
-  /** Set when a person said that the call happened. Its `result`, if any, is theirs. */
-  resultByHand?: true;
   /** Set when a postcondition objected to the result. */
   broken?: true;
   /** Set on a broken step that a live saga does not undo by itself, because its tool has `onBroken: 'keep'`. */
@@ -91,16 +80,34 @@ export interface Step extends Track {
   inDoubt?: true;
   /** Set when a person chose to carry on past it, although it broke a postcondition. */
   passedOver?: true;
-  /** Set on a kept step that a later `undo` leaves alone unless it is forced. */
-  keptOnPurpose?: true;
-  /** The end user's yes, and what it was given to. */
-  confirmation?: Approval;
   undoableUntil?: Time;
-  /** Set when a live saga's limits have ended its undo, and dropped its checkpoint. */
-  expired?: true;
-  live?: LiveStep;
   undo?: Undo;
-  /** @internal The engine's own notes on work under way. */
+}
+
+interface StepBase extends Track {
+  id: string;
+  tool: string;
+  /** As planned; once the step has `call`, with references resolved and defaults filled in. */
+  args: Json;
+  /** The same number on each step of one `parallel` group. */
+  group?: number;
+  /** @internal */
+  terms: Terms;
+  /** The result of preparing. Absent until the step has been prepared. */
+  call?: Call;
+  before?: Json;
+  after?: Json;
+  result?: Json;
+  /** The secret values that it holds, its own or passed on to it. `redactLedger` removes them, and this list. */
+  secrets?: string[];
+  /** Why there is no `result` although the call happened. */
+  resultLost?: string;
+  /** Set when a person said that the call happened. Its `result`, if any, is theirs. */
+  resultByHand?: true;
+  /** The end user's confirmation, and what its gate showed. */
+  confirmation?: Approval;
+  live?: LiveStep;
+  /** @internal The state of the work under way. */
   engine: {
     busy?: 'prepare' | 'run' | 'lookup' | 'undo' | 'verify';
     /** Prepared just now, with nothing sent or waited for since. */
@@ -113,7 +120,7 @@ export interface Step extends Track {
   };
 }
 
-/** What a live saga notes of a call. */
+/** What a live saga stores about a call. */
 export interface LiveStep {
   callId: string;
   /** @internal */
@@ -129,7 +136,7 @@ export interface LiveStep {
   caller?: Caller;
   /** @internal Its resources, where those were needed before it could be prepared. */
   scope?: string[];
-  /** The earlier step with the same tool and arguments, whose effect still stood when this one came. */
+  /** The earlier step with the same tool and arguments, whose effect was still there when this one came. */
   repeats?: string;
   /** The identical step at whose gate it was, and which answers for it. */
   joined?: string;
@@ -137,6 +144,8 @@ export interface LiveStep {
   heldBy?: string;
   /** Set once the call itself needs nothing more. */
   settledAt?: Time;
+  /** @internal Which limit ended its undo. Absent in older ledgers. */
+  expiredFor?: 'late' | 'too-deep';
   /** Several steps of a live saga can be stuck at once; the ledger's `stuck` is the first. */
   stuck?: Stuck;
 }
@@ -180,7 +189,7 @@ export interface Terms {
   onUnknown: 'ask' | 'undo';
   /** Which of the optional hooks the tool has. */
   hooks: ('lookup' | 'snapshot' | 'verifyUndo')[];
-  /** Nothing in preparing its calls waits on the world, so a plan can prepare several at a time. */
+  /** Preparing its calls does no I/O, so a plan can prepare several at a time. */
   plain?: true;
   undoWindow?: number;
   undoNeedsApproval?: boolean;
@@ -215,88 +224,10 @@ export interface Call {
   preview?: Json;
   /** What a gate shows in place of large arguments that hold a secret. */
   shownArgs?: Json;
-  /** Stands for all that an approver sees: an approval holds only while this is unchanged. A call prepared ahead has one too. */
+  /** A hash of all that an approver sees: an approval holds only while this is unchanged. A call prepared ahead has one too. */
   fingerprint?: string;
   /** One plain sentence about the undo. */
   undoSummary?: string;
-}
-
-/**
- * - `ok`: the provider acknowledged it.
- * - `refused`, `unavailable`, `conflict`: the provider answered that it did nothing.
- * - `not-sent`: the tool was never called; `cause` says why.
- * - `unknown`: it may have happened, and may still.
- */
-export type AttemptOutcome = 'in-flight' | 'ok' | 'refused' | 'unavailable' | 'conflict' | 'not-sent' | 'unknown';
-
-/**
- * - `no-worker`, `locked`: no worker took it in time, or another call held the resource.
- * - `changed`: the state was not what the attempt expected.
- * - `unreadable`: the state could not be read first.
- * - `needless`: the call changed nothing, or an earlier attempt has already restored the state.
- * - `already-back`: someone else has restored the state.
- * - `no-result`: an undo needs the result, and the one that a person gave is missing or does not fit.
- * - `barred`: its tool or agent is disabled, or it is outside the agent's scope.
- * - `unapproved`: it lacks a signed approval that still counts.
- * - `unfit`: the worker's tool cannot take this call as recorded.
- */
-export type NotSentCause =
-  | 'no-worker'
-  | 'locked'
-  | 'changed'
-  | 'unreadable'
-  | 'needless'
-  | 'already-back'
-  | 'unfit'
-  | 'no-result'
-  | 'barred'
-  | 'unapproved';
-
-export interface Attempt {
-  key: string;
-  startedAt: Time;
-  /** The attempt sends nothing after this. */
-  notAfter: Time;
-  endedAt?: Time;
-  outcome: AttemptOutcome;
-  cause?: NotSentCause;
-  message?: string;
-  /** From the tool's `record()`. */
-  requestId?: string;
-  status?: number | string;
-  retryAfter?: number;
-  /** The state that the attempt found instead of the one it expected. */
-  found?: Json;
-  /** @internal All of that state, for a forced undo to compare with. */
-  foundWhole?: BlobRef;
-  /** The provider answered 202: it will do this later. The outcome of such a call is `unknown` until a check sees it. */
-  accepted?: true;
-  /** The answer came after the saga had stopped waiting for it. */
-  late?: true;
-  /** @internal The worker of this undo was lost before it marked the request as about to be sent. */
-  unsent?: true;
-  /** Set when it was later shown, by a check or a person, that the attempt did nothing. */
-  ruledOut?: 'check' | 'person';
-}
-
-/**
- * - `found`: the call, or the undo, has taken effect. `absent`: it has not, so far.
- * - `changed`: the state is neither the old one nor the expected one.
- * - `pending`, `error`: no answer yet. `blind`: the tool has no way to tell.
- */
-export type CheckAnswer = 'found' | 'absent' | 'changed' | 'pending' | 'error' | 'blind';
-
-export interface Check {
-  startedAt: Time;
-  endedAt?: Time;
-  /** How many attempts had been made before it. */
-  afterAttempts: number;
-  answer?: CheckAnswer;
-  message?: string;
-  retryAfter?: number;
-  found?: Json;
-  /** @internal */
-  foundWhole?: BlobRef;
 }
 
 /** A tool that may take over a minute is prepared in a regular activity, where it holds up nothing else. */
@@ -346,52 +277,3 @@ export interface Remaining {
   correction?: string;
 }
 
-export type StuckCause =
-  /** A call or an undo got no clear answer, and the tool cannot find out whether it happened. */
-  | 'unknown-outcome'
-  /** An undo was refused, used all its attempts, or could not be verified. */
-  | 'undo-failed'
-  /** Someone else changed the state after the call, so the undo would overwrite their change. */
-  | 'conflict'
-  /** The tool's `undoWindow` has passed, so no undo was sent. */
-  | 'undo-expired'
-  /** The saga had to stop after a call that cannot be undone. */
-  | 'past-point-of-no-return'
-  /** Someone reset the workflow in Temporal. */
-  | 'reset';
-
-export const RESOLUTIONS = ['happened', 'not-happened', 'undone', 'kept', 'skipped'] as const;
-export type Resolution = (typeof RESOLUTIONS)[number];
-
-/** One way out of a stuck saga. */
-export interface Repair {
-  action: 'retry' | 'resolve' | 'undo';
-  as?: Resolution;
-  force?: true;
-  /** Whether `--result` belongs with it. */
-  takesResult?: true;
-  /** When to choose it, and what follows. */
-  meaning: string;
-}
-
-export interface Stuck {
-  cause: StuckCause;
-  /** Absent only when no single step is at fault: after a reset, or a cancel with no step left. */
-  step?: string;
-  tool?: string;
-  /** Whether the step's call or its undo is in question. */
-  on?: 'call' | 'undo';
-  /** Exactly what is not known, or not as it should be. */
-  discrepancy: string;
-  expected?: Json;
-  found?: Json;
-  /** What the tool could declare so that no person is needed next time. */
-  advice?: string;
-  owner?: string;
-  /** Whoever repairs it needs one of these. */
-  roles?: string[];
-  since: Time;
-  /** The other steps whose undo waits behind this one, in the order that they would be undone. */
-  owed: string[];
-  repairs: Repair[];
-}

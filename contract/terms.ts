@@ -17,7 +17,7 @@ function isPlain(tool: Tool, { gates, waivers }: Config): boolean {
   );
 }
 
-/** A checked tool's terms. A field that does not apply to the tool is left out. */
+/** A checked tool's settings. A field that does not apply to the tool is left out. */
 export function termsOf(tool: Tool, config: Config): Terms {
   const { idempotency = 'none', retry = {}, queue, owner, alternative, correction } = tool;
   const max = parseDuration(retry.max);

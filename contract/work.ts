@@ -81,7 +81,7 @@ interface LookupWork extends Prepared, Reads {
   after?: Json;
 }
 
-interface Undoing extends Prepared {
+export interface UndoFields {
   /** The key of the call. */
   otherKey: string;
   result?: Json;
@@ -98,7 +98,7 @@ interface Undoing extends Prepared {
 }
 
 /** Sends the undo. */
-interface UndoWork extends Undoing, Writes {
+interface UndoWork extends Prepared, UndoFields, Writes {
   kind: 'undo';
   /**
    * On a new undo of a step that someone else had taken back: the state that the saga has restored since then, by
@@ -108,6 +108,6 @@ interface UndoWork extends Undoing, Writes {
 }
 
 /** Reads the world to learn whether the undo worked. */
-interface VerifyWork extends Undoing, Reads {
+interface VerifyWork extends Prepared, UndoFields, Reads {
   kind: 'verify';
 }

@@ -1,102 +1,61 @@
-// Reads a command from whatever a signal or an Update holds, and applies it.
-import { isObject, jsonBytes } from '../../contract/json.js';
-import { type Decision, hasEnded, type Ledger, RESOLUTIONS } from '../../contract/ledger.js';
-import { formatBytes, LIMITS } from '../../contract/limits.js';
+// Applies a person's command to a saga.
+import { isObject } from '../../contract/json.js';
+import { type Decision, hasEnded, type Ledger } from '../../contract/ledger.js';
 import type { Command } from '../../contract/messages.js';
-import { excerpt, personOf } from '../../contract/text.js';
+import { readCommand } from '../../contract/read-command.js';
+import { REDACTED } from '../../contract/scrub.js';
+import { clip, excerpt } from '../../contract/text.js';
+import { reasonText } from '../../contract/wording/reasons.js';
+import { type Refusal, refusalText } from '../../contract/wording/refusals.js';
+import { closeLive, openLive, withdrawGates } from './live/lifecycle.js';
+import { repair } from './repair.js';
+import { requestUndo } from './request-undo.js';
+import { edit } from './step/draft.js';
 import { answerGate } from './step/gate.js';
-import { close, openAgain, showLive, withdrawGates } from './live/lifecycle.js';
 import { type Env, timeOf } from './step/move.js';
-import { pause, resume } from './pause.js';
-import { showProgress } from './plan/plan.js';
-import { repair, requestUndo, unpark } from './repair.js';
+import { clearStuck, updateStatus } from './step/status.js';
 
-const FIELDS = {
-  approve: ['gate'],
-  reject: ['gate'],
-  confirm: ['gate'],
-  decline: ['gate'],
-  cancel: [],
-  open: [],
-  close: [],
-  pause: [],
-  resume: [],
-  retry: ['step'],
-  resolve: ['as', 'result', 'step'],
-  undo: ['to', 'force', 'step', 'since', 'until'],
-} as const satisfies Record<Command['action'], readonly string[]>;
+const MAX_IGNORED = 100;
 
-const ACTIONS = Object.keys(FIELDS) as Command['action'][];
-
-/** The command, or why it is not one. An unknown field is refused: `{ "approved": false }` must not approve. */
-export function readCommand(data: unknown): Command | string {
-  if (!isObject(data)) return `expected an object, got ${excerpt(data, 60)}`;
-  const action = ACTIONS.find((each) => each === data.action);
-  if (!action) return `action: expected one of ${ACTIONS.join(', ')}`;
-  const allowed: string[] = [...FIELDS[action], 'by', 'reason'];
-  const command: Record<string, unknown> = { action };
-
-  for (const [field, value] of Object.entries(data)) {
-    if (field === 'action' || value === undefined || (value === null && field !== 'result')) continue;
-    if (field === 'signature') {
-      const { at, value: signed } = isObject(value) ? value : {};
-      if (![at, signed].every((part) => typeof part === 'string' && part.length <= LIMITS.nameLength))
-        return 'signature: expected one that the SDK made';
-      command.signature = { at, value: signed };
-      continue;
-    }
-    if (!allowed.includes(field)) return `unknown field ${excerpt(field, 60)}; ${action} takes ${allowed.join(', ')}`;
-    const limit = field === 'reason' ? LIMITS.textLength : LIMITS.nameLength;
-    if (field === 'result') {
-      if (jsonBytes(value) > LIMITS.valueBytes) return `result: larger than ${formatBytes(LIMITS.valueBytes)}`;
-    } else if (field === 'force') {
-      if (typeof value !== 'boolean') return `force: expected true or false, got ${excerpt(value, 60)}`;
-    } else if (typeof value !== 'string' || value.length > limit) {
-      return `${field}: expected text of at most ${limit} characters, got ${excerpt(value, 60)}`;
-    }
-    const isWords = typeof value === 'string' && (field === 'by' || field === 'reason');
-    if (!isWords) command[field] = value;
-    else if (personOf(value) !== '') command[field] = value.trim();
-  }
-
-  const needed =
-    action === 'resolve'
-      ? ['as', 'by', 'reason']
-      : action === 'undo'
-        ? ['by']
-        : allowed.filter((field) => field === 'gate');
-  const missing = needed.filter((field) => command[field] === undefined);
-  if (missing.length > 0) return `${action} needs ${missing.map((field) => `"${field}"`).join(' and ')}`;
-  if (action === 'resolve' && !RESOLUTIONS.some((each) => each === command.as)) {
-    return `as: expected one of ${RESOLUTIONS.join(', ')}`;
-  }
-  return command as unknown as Command;
+/** Applies whatever a signal or an Update holds, or says why not. The caller must have authorised its signature, if any. */
+export function applyCommand(
+  ledger: Ledger,
+  data: unknown,
+  via: Decision['via'],
+  env: Env,
+): { ledger: Ledger } | { refusal: string } {
+  const command = readCommand(data);
+  if (typeof command === 'string') return { refusal: command };
+  let refusal: Refusal | undefined;
+  const next = edit(ledger, (saga) => {
+    const decision = decisionOf(command, via, env.now);
+    refusal = dispatch(saga, command, decision, env);
+    saga.decisions.push(decision);
+    if (decision.signed) saga.signedDecisions = (saga.signedDecisions ?? 0) + 1;
+    if (!hasEnded(saga.status)) updateStatus(saga);
+  });
+  return refusal ? { refusal: refusalText(refusal) } : { ledger: next };
 }
 
-/**
- * Returns why the command does not count, if so. The caller then discards any change.
- * A command keeps its signature only if a worker has verified it.
- */
-export function applyCommand(saga: Ledger, command: Command, via: Decision['via'], env: Env): string | undefined {
+export function noteIgnoredSignal(ledger: Ledger, signal: string, data: unknown, why: string, now: number): Ledger {
+  // No step holds a result that was refused, so nothing could tell later which of its values are secret.
+  const shown = isObject(data) && data.result !== undefined ? { ...data, result: REDACTED } : data;
+  const entry = { at: timeOf(now), signal: clip(signal, 100), data: excerpt(shown, 100), why: clip(why, 300) };
+  return { ...ledger, ignored: [...ledger.ignored, entry].slice(-MAX_IGNORED) };
+}
+
+function decisionOf(command: Command, via: Decision['via'], now: number): Decision {
   const { action, by, reason } = command;
-  const decision: Decision = { at: timeOf(env.now), action, via, by, reason };
-  if (command.signature) {
-    decision.signed = true;
-    saga.signedDecisions = (saga.signedDecisions ?? 0) + 1;
-  }
+  const decision: Decision = { at: timeOf(now), action, via, by, reason };
+  if (command.signature) decision.signed = true;
   if (action === 'resolve') decision.as = command.as;
   if (action === 'undo' && command.force) decision.force = true;
   if (action === 'undo' && command.since) decision.since = command.since;
   if (action === 'undo' && command.until) decision.until = command.until;
-  const refusal = dispatch(saga, command, decision, env);
-  saga.decisions.push(decision);
-  if (hasEnded(saga.status)) return refusal;
-  if (saga.live && !saga.stop) showLive(saga);
-  else if (!saga.stuck) showProgress(saga);
-  return refusal;
+  return decision;
 }
 
-function dispatch(saga: Ledger, command: Command, decision: Decision, env: Env): string | undefined {
+function dispatch(saga: Ledger, command: Command, decision: Decision, env: Env): Refusal | undefined {
   switch (command.action) {
     case 'approve':
     case 'reject':
@@ -110,9 +69,9 @@ function dispatch(saga: Ledger, command: Command, decision: Decision, env: Env):
       decision.step = command.step ?? (command.force && saga.stuck?.on === 'undo' ? saga.stuck.step : command.to);
       return requestUndo(saga, command);
     case 'open':
-      return openAgain(saga, env);
+      return openLive(saga, env);
     case 'close':
-      return close(saga);
+      return closeLive(saga);
     case 'pause':
       return pause(saga, command, env);
     case 'resume':
@@ -122,13 +81,26 @@ function dispatch(saga: Ledger, command: Command, decision: Decision, env: Env):
   }
 }
 
-function cancel(saga: Ledger, { by, reason }: Command, env: Env): string | undefined {
-  if (hasEnded(saga.status)) return `the saga has ended as ${saga.status}; \`takeback undo\` takes back what remains`;
+function pause(saga: Ledger, { by, reason }: Command, env: Env): Refusal | undefined {
+  if (hasEnded(saga.status)) return { code: 'pause-ended', status: saga.status };
+  if (saga.stop && !saga.stuck) return { code: 'pause-unwinding' };
+  saga.paused ??= { by, reason, since: timeOf(env.now) };
+  return undefined;
+}
+
+function resume(saga: Ledger): Refusal | undefined {
+  if (!saga.paused || hasEnded(saga.status)) return { code: 'not-paused', status: saga.status };
+  delete saga.paused;
+  return undefined;
+}
+
+function cancel(saga: Ledger, { by, reason }: Command, env: Env): Refusal | undefined {
+  if (hasEnded(saga.status)) return { code: 'cancel-ended', status: saga.status };
   // A second cancel changes nothing, and never interrupts the unwind.
   if (saga.stop) return undefined;
-  saga.stop = { cause: 'cancelled', reason: `cancelled${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : ''}` };
-  // What is stuck is worked out again, since a saga that is stopping has fewer ways on.
-  unpark(saga);
+  saga.stop = { cause: 'cancelled', reason: reasonText({ code: 'cancelled', by, reason }) };
+  // A saga that is stopping offers fewer repairs, so they are worked out again.
+  clearStuck(saga);
   if (saga.live) withdrawGates(saga, env);
   return undefined;
 }

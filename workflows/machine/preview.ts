@@ -1,10 +1,13 @@
 import { ARCHIVED } from '../../contract/archive.js';
 import type { Ledger, Remaining, Step } from '../../contract/ledger.js';
-import { plural } from '../../contract/text.js';
-import { isUndoable, listSteps, owed, placeOf, remaining } from './step/effects.js';
+import { undoSummary } from '../../contract/wording/phrases.js';
+import { reasonText } from '../../contract/wording/reasons.js';
+import { type PreviewNote, previewText } from '../../contract/wording/undos.js';
+import { foundChange } from './step/attempts.js';
+import { isUndoable, positionOf, stepsToUndo } from './step/effects.js';
 import { timeOf } from './step/move.js';
-import { metChange } from './step/track.js';
-import { windowEnd, windowHasClosed } from './step/undo.js';
+import { remainingEffects } from './step/remaining.js';
+import { undoDeadline, undoWindowHasClosed } from './step/undo.js';
 
 export interface UndoPreview {
   /** What would be undone, in that order. `note` says what may hold a step up. */
@@ -13,32 +16,28 @@ export interface UndoPreview {
   message: string;
 }
 
-/** What the unwind of a stopping saga is set to do. It reads no provider, so it cannot foresee a conflict. */
+/** What the unwind of a stopping saga would do. It reads no provider, so it cannot foresee a conflict. */
 export function previewUnwind(saga: Ledger, now: number): UndoPreview {
-  const undo: UndoPreview['undo'] = owed(saga).map((step) => ({
-    step: step.id,
-    tool: step.tool,
-    summary: step.call?.undoSummary ?? `Undo: ${step.call?.summary}`,
-    note: obstacle(step, saga.stop?.force === true, now),
-  }));
+  const { to, force = false } = saga.stop ?? {};
+  const undo = stepsToUndo(saga).map((step) => {
+    const note = obstacle(step, force, now);
+    return { step: step.id, tool: step.tool, summary: undoSummary(step), note: note && previewText(note) };
+  });
   const archive = saga.live?.archive;
-  if (archive?.undoable && placeOf(saga, saga.stop?.to) < archive.range[1]) {
-    const summary = `Undo up to ${plural(archive.undoable, 'older step')}`;
-    undo.push({ step: ARCHIVED, tool: '', summary, note: 'they are in the blob store, and have not been read' });
+  if (archive?.undoable && positionOf(saga, to) < archive.range[1]) {
+    const summary = previewText({ code: 'archive', count: archive.undoable });
+    undo.push({ step: ARCHIVED, tool: '', summary, note: previewText({ code: 'archive-unread' }) });
   }
   const undone = new Set(undo.map(({ step }) => step));
-  const why = (step: Step): string =>
-    isUndoable(step) ? `it comes before ${saga.stop?.to}` : `it is ${step.call?.reversibility}`;
-  const kept = remaining(saga, why).filter(({ step }) => !undone.has(step));
-  const would = undo.length > 0 ? `This would undo ${listSteps([...undone])}.` : 'There is nothing to undo.';
-  return { undo, kept, message: kept.length > 0 ? `${would} ${plural(kept.length, 'effect')} would stay.` : would };
+  const why = (step: Step): string => reasonText({ code: isUndoable(step) ? 'before-preview-range' : 'no-undo', step, to });
+  const kept = remainingEffects(saga, why).filter(({ step }) => !undone.has(step));
+  return { undo, kept, message: previewText({ code: 'message', steps: [...undone], kept: kept.length }) };
 }
 
-function obstacle(step: Step, force: boolean, now: number): string | undefined {
-  if (step.state === 'submitted') return 'its outcome must be settled first';
-  if (force && step.undo && metChange(step.undo)) return "it met someone else's change, and would write over it";
-  if (!force && step.resultLost) return 'its result was not recorded, so the saga would be stuck here';
-  if (!force && windowHasClosed(step, now))
-    return `its undo window closed at ${timeOf(windowEnd(step))}, so the saga would be stuck here`;
-  return step.terms.undoNeedsApproval && !step.undo?.approval ? 'its undo needs approval' : undefined;
+function obstacle(step: Step, force: boolean, now: number): PreviewNote | undefined {
+  if (step.state === 'submitted') return { code: 'unsettled' };
+  if (force && step.undo && foundChange(step.undo)) return { code: 'overwrites' };
+  if (!force && step.resultLost) return { code: 'result-lost' };
+  if (!force && undoWindowHasClosed(step, now)) return { code: 'window-closed', at: timeOf(undoDeadline(step)) };
+  return step.terms.undoNeedsApproval && !step.undo?.approval ? { code: 'needs-approval' } : undefined;
 }

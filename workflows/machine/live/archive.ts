@@ -2,10 +2,10 @@
 import type { Archive } from '../../../contract/archive.js';
 import type { Step } from '../../../contract/ledger.js';
 import type { UndoSelector } from '../../../contract/live.js';
-import { inOrderOfEffect, stands, wasTakenBackByOthers } from '../step/effects.js';
-import { numberOf } from './turns.js';
+import { lastSentAt } from '../step/attempts.js';
+import { inOrderOfEffect, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
 
-/** Whether an archived step could change which of `steps` an undo means. */
+/** Whether an archived step could change which of `steps` an undo selects. */
 export function reachesArchive(archive: Archive | undefined, steps: readonly Step[], select: UndoSelector): boolean {
   if (!archive) return false;
   if (select.all || select.matching !== undefined) return true;
@@ -13,10 +13,10 @@ export function reachesArchive(archive: Archive | undefined, steps: readonly Ste
   const joined = steps.find((step) => step.id === id)?.live?.joined;
   const oldest =
     id === undefined
-      ? inOrderOfEffect(steps.filter(stands)).findLast((step) => !wasTakenBackByOthers(step))
+      ? inOrderOfEffect(steps.filter(mayHaveEffect)).findLast((step) => !wasTakenBackByOthers(step))
       : steps.find((step) => step.id === (joined ?? id));
   if (!oldest || numberOf(oldest) <= archive.range[1]) return true;
-  return stands(oldest) && Date.parse(oldest.attempts.at(-1)?.startedAt ?? '') < archive.lastSentAt;
+  return mayHaveEffect(oldest) && lastSentAt(oldest) < archive.lastSentAt;
 }
 
 /** Whether the unwind must look in the archive before it undoes `next`, or ends for lack of one. */

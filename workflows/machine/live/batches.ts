@@ -1,21 +1,19 @@
-// An undo of more steps than the ledger holds goes a batch at a time, with a new run for each batch.
+// An undo of more steps than the ledger holds runs a batch at a time, with a new run for each batch.
 import { ARCHIVED } from '../../../contract/archive.js';
 import { jsonBytes } from '../../../contract/json.js';
 import type { Ledger, Remaining, Step } from '../../../contract/ledger.js';
 import type { Batches, Live, UndoChoice } from '../../../contract/live.js';
 import { overlap } from '../../../contract/resources.js';
-import { plural } from '../../../contract/text.js';
-import { stands } from '../step/effects.js';
-import { stepOf } from '../step/move.js';
-import { isUnmade } from './calls.js';
-import { undoReply } from './replies.js';
-import { parkedBy, resourcesOf } from './turns.js';
+import { resourcesOf } from '../step/conflicts.js';
+import { editStep } from '../step/draft.js';
+import { idsOf, isOutstanding } from '../step/effects.js';
+import { entryForMany } from '../step/remaining.js';
+import { blockingStep, isWaitingToRun } from './blocking.js';
+import { undoReply } from './undo-replies.js';
 
 /** The most that each list of an undo takes, so that its answer fits in one payload. */
 const LIST_BYTES = 300_000;
 const UNLISTED = 'other steps';
-
-const isToDo = (step: Step): boolean => stands(step) && step.state !== 'kept';
 
 function asManyAsFit<T>(items: T[]): T[] {
   let bytes = 0;
@@ -28,11 +26,10 @@ export function nextBatch(saga: Ledger, choice: UndoChoice, size: number): { cho
     return { choice, queue: [] };
   const byId = new Map(saga.steps.map((step) => [step.id, step]));
   const steps = choice.steps.flatMap((id) => byId.get(id) ?? []);
-  const ids = (list: Step[]): string[] => list.map(({ id }) => id);
-  const toDo = steps.filter(isToDo);
+  const toDo = steps.filter(isOutstanding);
   const queue = toDo.slice(size);
 
-  const finished = ids(steps.filter((step) => !isToDo(step)));
+  const finished = idsOf(steps.filter((step) => !isOutstanding(step)));
   const reply = undoReply(saga, { steps: finished, withdrawn: [], kept: [], candidates: [] });
   const allKept = [...choice.kept.filter(({ step }) => step !== UNLISTED), ...reply.kept];
   const kept = asManyAsFit(allKept);
@@ -46,18 +43,16 @@ export function nextBatch(saga: Ledger, choice: UndoChoice, size: number): { cho
     resources: jsonBytes(resources) <= LIST_BYTES ? resources : undefined,
   };
   return {
-    choice: { ...choice, steps: ids(toDo.slice(0, size)), kept: [...kept, ...notListed(batches)], batches },
-    queue: ids(queue),
+    choice: { ...choice, steps: idsOf(toDo.slice(0, size)), kept: [...kept, ...notListed(batches)], batches },
+    queue: idsOf(queue),
   };
 }
 
 /** An answer that comes before the last batch says that more is to be undone. */
 function notListed({ unlistedKept, queued }: Batches): Remaining[] {
-  const entry = (step: string, count: number, reason: (steps: string) => string): Remaining[] =>
-    count > 0 ? [{ step, tool: '', certain: false, reason: reason(plural(count, 'more step')) }] : [];
   return [
-    ...entry(UNLISTED, unlistedKept, (steps) => `${steps} could not be undone, and this list has no room for them`),
-    ...entry(ARCHIVED, queued, (steps) => `this undo has not reached ${steps}`),
+    ...(unlistedKept > 0 ? [entryForMany(UNLISTED, false, { code: 'not-listed', count: unlistedKept })] : []),
+    ...(queued > 0 ? [entryForMany(ARCHIVED, false, { code: 'not-reached', count: queued })] : []),
   ];
 }
 
@@ -80,13 +75,13 @@ export function waitsForBatches(saga: Ledger, live: Live, step: Step): boolean {
     const theirs = choice?.batches?.resources;
     return !reply || !theirs || overlap(resources ?? [], theirs);
   });
-  const isReady = isUnmade(step) && step.state !== 'awaiting-approval' && !step.engine.busy && resources !== undefined;
+  const isReady = isWaitingToRun(step) && step.state !== 'awaiting-approval' && !step.engine.busy && resources !== undefined;
   if (!undo || !isReady || live.closing || !step.live) return false;
 
-  const left = (undo.choice?.steps ?? []).map((id) => stepOf(saga, id)).filter(isToDo);
-  const heldBy = undo.reply && (left.find((each) => parkedBy(saga, each)) ?? left[0])?.id;
+  const left = (undo.choice?.steps ?? []).map((id) => editStep(saga, id)).filter(isOutstanding);
+  const heldBy = undo.reply && (left.find((each) => blockingStep(saga, each)) ?? left[0])?.id;
   if (heldBy !== step.live.heldBy) step.live.heldBy = heldBy;
-  // What was seen before the wait will be out of date after it.
+  // It must be prepared again after the wait.
   delete step.engine.fresh;
   return true;
 }

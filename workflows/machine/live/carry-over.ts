@@ -1,14 +1,13 @@
-// What a live saga's next run starts from: the steps that it needs in the ledger, and the other standing ones in the archive.
+// What a live saga's next run starts from: the steps that it needs in the ledger, and the others with an effect in the archive.
 import type { Archive, ArchiveContents } from '../../../contract/archive.js';
 import { hasEnded, type Ledger, type Step } from '../../../contract/ledger.js';
 import type { Live } from '../../../contract/live.js';
-import { awaitsUndo, inOrderOfEffect, isUndoable, owed, stands, stepsFrom, surelyStands } from '../step/effects.js';
+import { awaitsUndo, idsOf, inOrderOfEffect, isUndoable, mayHaveEffect, numberOf, stepsFrom, stepsToUndo, surelyHasEffect } from '../step/effects.js';
 import { gateOf } from '../step/gate.js';
-import { reopen } from '../repair.js';
+import { reopen } from '../step/undo.js';
 import { nextBatch } from './batches.js';
 import { compact, digestsWith, KEPT_IN_FULL, mayStillLand } from './compact.js';
 import { expireOldSteps } from './lifecycle.js';
-import { numberOf } from './turns.js';
 import { unarchive } from './unarchive.js';
 import { fixChoice, mayChoose } from './undos.js';
 
@@ -27,7 +26,7 @@ export function carryOver(
 ): CarriedOver {
   // A depth bounds the ledger by itself.
   if (!ledger.live || ledger.live.undoDepth !== undefined) return { ledger: compact(ledger, size) };
-  // Changed in place from here on: drafts are too slow for this many steps.
+  // Changed in place from here on: nearly every step may change.
   const whole = structuredClone(archived ? unarchive(ledger, archived) : ledger);
   const live = whole.live as Live;
   if (archived) catchUp(whole, ledger, now);
@@ -63,10 +62,10 @@ function catchUp(whole: Ledger, last: Ledger, now: number): void {
 
 function split(whole: Ledger, queues: ArchiveContents['queues'], size: number): CarriedOver {
   const live = whole.live as Live;
-  const toUnwind = whole.stop && !hasEnded(whole.status) ? owed(whole).map(({ id }) => id) : undefined;
+  const toUnwind = whole.stop && !hasEnded(whole.status) ? idsOf(stepsToUndo(whole)) : undefined;
   const unwind = toUnwind && { steps: toUnwind.slice(0, size), more: toUnwind.length > size };
   const needed = new Set([...neededInLedger(whole, live, size), ...(unwind?.steps ?? [])]);
-  const steps = whole.steps.filter((step) => isAtRest(whole, live, step) && !needed.has(step.id));
+  const steps = whole.steps.filter((step) => isArchivable(whole, live, step) && !needed.has(step.id));
   if (steps.length + queues.length === 0) return { ledger: whole };
 
   const leaving = new Set(steps);
@@ -74,7 +73,7 @@ function split(whole: Ledger, queues: ArchiveContents['queues'], size: number): 
   const summary: Omit<Archive, 'index'> = {
     steps: steps.length,
     undoable: steps.filter(awaitsUndo).length,
-    certain: steps.every((step) => surelyStands(step) && !step.accepted),
+    certain: steps.every((step) => surelyHasEffect(step) && !step.accepted),
     range: first && last ? [numberOf(first), numberOf(last)] : [0, 0],
     lastSentAt: Date.parse(inOrderOfEffect(steps).at(-1)?.attempts.at(-1)?.startedAt ?? '') || 0,
     tools: [...new Map(steps.map(({ tool, terms }) => [tool, terms.roles ?? null]))],
@@ -87,12 +86,12 @@ function split(whole: Ledger, queues: ArchiveContents['queues'], size: number): 
   };
 }
 
-/** Whether its effect stands, and nothing will happen to it until an undo is asked for. */
-function isAtRest(saga: Ledger, live: Live, step: Step): boolean {
+/** Whether it has an effect, and nothing will happen to it until an undo is asked for. */
+function isArchivable(saga: Ledger, live: Live, step: Step): boolean {
   const settled = step.live?.settledAt !== undefined && (step.state === 'confirmed' || step.state === 'kept');
   return (
     settled &&
-    stands(step) &&
+    mayHaveEffect(step) &&
     !step.live?.stuck &&
     !step.engine.busy &&
     !gateOf(saga, step) &&
@@ -100,14 +99,14 @@ function isAtRest(saga: Ledger, live: Live, step: Step): boolean {
   );
 }
 
-/** The ids of the standing steps that the next run looks at without asking for the archive. */
+/** The ids of the steps that the next run looks at without asking for the archive. */
 function neededInLedger({ steps }: Ledger, live: Live, size: number): (string | undefined)[] {
-  const effects = inOrderOfEffect(steps.filter(stands));
+  const effects = inOrderOfEffect(steps.filter(mayHaveEffect));
   const [firstWindowToClose] = effects
     .filter((step) => awaitsUndo(step) && step.terms.undoWindow !== undefined)
     .sort((a, b) => Date.parse(a.undoableUntil ?? '') - Date.parse(b.undoableUntil ?? ''));
   return [
-    ...effects.slice(-size).map(({ id }) => id),
+    ...idsOf(effects.slice(-size)),
     ...live.undos.flatMap(({ done, choice }) => (done ? [] : (choice?.steps ?? []))),
     ...steps.map((step) => step.live?.joined),
     // A cancel stops at the point of no return.

@@ -2,10 +2,13 @@ import type { RetiredCause } from '../../../contract/archive.js';
 import { jsonBytes } from '../../../contract/json.js';
 import type { Ledger, Step } from '../../../contract/ledger.js';
 import type { Live, UndoRequest } from '../../../contract/live.js';
-import { inOrderOfEffect, isUndoable, remaining, stands, wasTakenBackByOthers } from '../step/effects.js';
-import { quietAt, unanswered } from '../step/track.js';
-import { TOO_LATE } from './lifecycle.js';
-import { numberOf, shareResources } from './turns.js';
+import { reasonText } from '../../../contract/wording/reasons.js';
+import { landsBy, unanswered } from '../step/attempts.js';
+import { shareResources } from '../step/conflicts.js';
+import { inOrderOfEffect, isUndoable, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
+import { remainingEffects } from '../step/remaining.js';
+
+// A live saga drops old entries from its ledger between runs, so that it can go on without end.
 
 /** How many finished steps, undos and decisions a run takes over in full. */
 export const KEPT_IN_FULL = 100;
@@ -15,7 +18,7 @@ const KEPT_UNDO_BYTES = 1_000_000;
 
 type Retired = NonNullable<Live['retired']>;
 
-/** The ledger that a new run starts from. A live saga's lets go of old entries, so that it can go on without end. */
+/** The ledger that a new run starts from. */
 export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
   // What was prepared in the last run may have waited a long time for this one.
   const stale = (step: Step): Step =>
@@ -32,12 +35,12 @@ export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
     !unsettled.has(step.id) &&
     !unsettled.has(step.live?.joined ?? '') &&
     !wanted.has(step.id) &&
-    (!stands(step) || (step.state === 'kept' && !wasTakenBackByOthers(step)) || !isUndoable(step));
-  // By when they finished: a call that was long at its gate is news to whoever waits for it.
+    (!mayHaveEffect(step) || (step.state === 'kept' && !wasTakenBackByOthers(step)) || !isUndoable(step));
+  // Sorted by when they finished: a client may still wait for an old call that has only just left its gate.
   const settledAt = ({ live }: Step): number => Date.parse(live?.settledAt ?? '');
   const finished = steps.filter(isFinished).sort((a, b) => settledAt(a) - settledAt(b));
   const old = new Set(finished.slice(0, -inFull));
-  for (const step of stillDecisive(ledger, live, new Set(finished))) if (step) old.delete(step);
+  for (const step of stillNeeded(ledger, live, new Set(finished))) if (step) old.delete(step);
   const answering = new Set(steps.filter((step) => !old.has(step)).map(({ live }) => live?.joined));
   for (const step of old) if (answering.has(step.id)) old.delete(step);
   const oldUndos = undosToRetire(live, inFull);
@@ -61,7 +64,7 @@ function undosToRetire({ undos }: Live, inFull: number): Set<UndoRequest> {
   return new Set(latestFirst.filter(isOld).reverse());
 }
 
-/** The digests by which the saga knows a resend, once these steps and undos have left the ledger too. */
+/** The digests by which the saga recognises a repeated request, once these steps and undos have left the ledger too. */
 export function digestsWith(live: Live, steps: Iterable<Step>, undos: Iterable<UndoRequest> = []): Retired['digests'] {
   // A step that has been archived leaves more than once. It keeps its place, so that it pushes out no later one.
   const digests = new Map(live.retired?.digests.map((entry) => [entry[0], entry]));
@@ -77,11 +80,11 @@ export function digestsWith(live: Live, steps: Iterable<Step>, undos: Iterable<U
 function countEffects(ledger: Ledger, old: Set<Step>): Omit<Retired, 'digests'> {
   const { effects = 0, causes, lastStep } = ledger.live?.retired ?? {};
   const counted = { effects, causes: { ...causes }, lastStep };
-  const entries = remaining(ledger, () => 'it stands');
+  const entries = remainingEffects(ledger, () => reasonText({ code: 'not-undone' }));
   const staying = new Set(entries.map(({ step }) => step));
   const sure = new Set(entries.filter(({ certain }) => certain).map(({ step }) => step));
   for (const step of [...old].filter(({ id }) => staying.has(id))) {
-    const cause = sure.has(step.id) ? causeOf(step) : 'unsure';
+    const cause = sure.has(step.id) ? causeOf(step, ledger.live?.undoDepth) : 'unsure';
     counted.effects++;
     counted.causes[cause] = (counted.causes[cause] ?? 0) + 1;
     counted.lastStep = Math.max(counted.lastStep ?? 0, numberOf(step));
@@ -89,29 +92,29 @@ function countEffects(ledger: Ledger, old: Set<Step>): Omit<Retired, 'digests'> 
   return counted;
 }
 
-function causeOf(step: Step): RetiredCause {
-  if (step.expired) return step.reason === TOO_LATE ? 'late' : 'too-deep';
+function causeOf(step: Step, undoDepth: number | undefined): RetiredCause {
+  if (step.expired) return step.live?.expiredFor ?? (undoDepth === undefined ? 'late' : 'other');
   return isUndoable(step) ? 'other' : 'irreversible';
 }
 
 /** Whether an unanswered request of the step, or of its undo, could still reach the provider. */
 export function mayStillLand(step: Step, { lastActiveAt }: Live): boolean {
   return [step, step.undo].some(
-    (track) => track && unanswered(track).length > 0 && (quietAt(track, step.terms) ?? 0) > Date.parse(lastActiveAt),
+    (track) => track && unanswered(track).length > 0 && (landsBy(track, step.terms) ?? 0) > Date.parse(lastActiveAt),
   );
 }
 
 /** The finished steps without which the saga would decide something differently. */
-function stillDecisive({ steps, stop }: Ledger, live: Live, finished: Set<Step>): (Step | undefined)[] {
-  const effects = inOrderOfEffect(steps.filter(stands));
+function stillNeeded({ steps, stop }: Ledger, live: Live, finished: Set<Step>): (Step | undefined)[] {
+  const effects = inOrderOfEffect(steps.filter(mayHaveEffect));
   const staying = [...effects.entries()].filter(([, step]) => finished.has(step));
   return [
     // "Undo that" stops at the latest effect, and at each that becomes the latest as others are undone.
     effects.at(-1),
     ...effects.flatMap((step, index) => {
       if (finished.has(step)) return [];
-      const inItsWay = staying.findLast(([at, later]) => at > index && shareResources(step, later))?.[1];
-      return [effects[index - 1], inItsWay];
+      const inTheWay = staying.findLast(([at, later]) => at > index && shareResources(step, later))?.[1];
+      return [effects[index - 1], inTheWay];
     }),
     // A cancel stops at the point of no return, and an unwind where it was asked to.
     effects.findLast((step) => !isUndoable(step)),

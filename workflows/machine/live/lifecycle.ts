@@ -1,50 +1,38 @@
-// A live saga's status, its limits on undo, and its closing and opening.
+// A live saga's limits on undo, and its closing and opening.
 import { hasEnded, type Ledger, type Step } from '../../../contract/ledger.js';
 import type { Live } from '../../../contract/live.js';
-import { awaitsUndo, inOrderOfEffect, keep } from '../step/effects.js';
+import type { Refusal } from '../../../contract/wording/refusals.js';
+import { editStep } from '../step/draft.js';
+import { awaitsUndo, endStep, inOrderOfEffect, keep } from '../step/effects.js';
 import { withdrawGate } from '../step/gate.js';
-import { type Env, stepOf, stepsOf, timeOf } from '../step/move.js';
-import { showProgress } from '../plan/plan.js';
+import { type Env, timeOf } from '../step/move.js';
 import { withdraw } from './calls.js';
-import { dropUndos } from './replies.js';
-
-export function showLive(saga: Ledger): void {
-  const first = stepsOf(saga).find(({ live }) => live?.stuck);
-  if (!first) {
-    delete saga.stuck;
-    return showProgress(saga);
-  }
-  saga.stuck = stepOf(saga, first.id).live?.stuck;
-  saga.status = 'stuck';
-  saga.reason = `${first.id} (${first.tool}): ${saga.stuck?.cause}`;
-}
+import { stoppedUndoReply } from './undo-replies.js';
 
 /** A step that is stuck, or whose undo has been asked for, never loses its checkpoint. */
 export function expireOldSteps(saga: Ledger, live: Live, now: number): void {
   const pending = live.undos.filter(({ done }) => !done);
   if (pending.some(({ choice }) => !choice || choice.batches?.queued)) return;
   const asked = new Set(pending.flatMap(({ choice }) => choice?.steps ?? []));
-  const candidates = stepsOf(saga).filter((step) => awaitsUndo(step) && step.live?.settledAt && !asked.has(step.id));
+  const candidates = saga.steps.filter((step) => awaitsUndo(step) && step.live?.settledAt && !asked.has(step.id));
   const tooDeep = candidates.length - (live.undoDepth ?? Infinity);
   for (const [index, { id, undoableUntil }] of (tooDeep > 0 ? inOrderOfEffect(candidates) : candidates).entries()) {
     if (index >= tooDeep && now <= Date.parse(undoableUntil ?? '')) continue;
-    expire(stepOf(saga, id), index < tooDeep ? `only the last ${live.undoDepth} actions can be undone` : TOO_LATE);
+    expire(editStep(saga, id), index < tooDeep ? 'too-deep' : 'late', live.undoDepth);
     if (live.archive) live.archive.expiredAt = timeOf(now);
   }
 }
 
-export const TOO_LATE = 'the time to undo it has passed';
-
-export function expire(step: Step, reason: string): void {
-  keep(step, reason);
-  step.expired = true;
+export function expire(step: Step, code: 'late' | 'too-deep', depth?: number): void {
+  keep(step, { code, depth });
+  Object.assign(step, { expired: true, live: { ...step.live, expiredFor: code } });
   delete step.before;
   delete step.after;
   delete step.undoableUntil;
 }
 
-export function close(saga: Ledger): string | undefined {
-  if (!saga.live) return 'only a live saga is closed; a plan is cancelled';
+export function closeLive(saga: Ledger): Refusal | undefined {
+  if (!saga.live) return { code: 'close-plan' };
   if (!hasEnded(saga.status)) saga.live.closing = 'asked';
   return undefined;
 }
@@ -52,22 +40,26 @@ export function close(saga: Ledger): string | undefined {
 /** No call of a stopped saga will be made, and an undo's gate opens again if the unwind gets to it. */
 export function withdrawGates(saga: Ledger, env: Env): void {
   for (const { kind, step } of [...saga.gates]) {
-    if (kind === 'undo') withdrawGate(saga, stepOf(saga, step), env);
-    else withdraw(saga, stepOf(saga, step), 'the saga was stopped first', env);
+    if (kind === 'undo') withdrawGate(saga, editStep(saga, step), env);
+    else withdraw(saga, editStep(saga, step), { code: 'saga-stopped' }, env);
   }
 }
 
-export function openAgain(saga: Ledger, { now }: Env): string | undefined {
+/** The undos that a stop interrupted have been answered as stopped, so they never go on. */
+export function dropUndos(saga: Ledger, live: Live): void {
+  for (const undo of live.undos.filter(({ done }) => !done))
+    Object.assign(undo, { reply: stoppedUndoReply(saga, undo), done: true });
+}
+
+export function openLive(saga: Ledger, { now }: Env): Refusal | undefined {
   const { live, status, stop } = saga;
-  if (!live) return 'it is not a live saga';
+  if (!live) return { code: 'not-live' };
   if (status === 'abandoned')
-    return 'it was terminated with effects outstanding; `takeback undo` unwinds it, or use a new id';
-  if (stop && !hasEnded(status)) return `it is being stopped (${stop.reason})`;
+    return { code: 'open-abandoned' };
+  if (stop && !hasEnded(status)) return { code: 'stopping', stop };
   if (stop) {
     // Nothing that was waiting when the saga stopped may run now.
-    for (const { id } of stepsOf(saga).filter(({ state }) => state === 'pending')) {
-      Object.assign(stepOf(saga, id), { state: 'skipped', reason: 'the saga was stopped first' });
-    }
+    for (const { id } of saga.steps.filter(({ state }) => state === 'pending')) endStep(editStep(saga, id), 'skipped', { code: 'saga-stopped' });
     dropUndos(saga, live);
   }
   live.lastActiveAt = timeOf(now);

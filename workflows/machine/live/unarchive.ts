@@ -2,11 +2,10 @@
 import type { ArchiveContents } from '../../../contract/archive.js';
 import type { Ledger, Step, Stuck } from '../../../contract/ledger.js';
 import type { UndoRequest } from '../../../contract/live.js';
-import { plural } from '../../../contract/text.js';
-import { awaitsUndo, owed } from '../step/effects.js';
+import { awaitsUndo, idsOf, numberOf, stepsToUndo } from '../step/effects.js';
+import { EARLIER_STEPS, entryForMany } from '../step/remaining.js';
 import { withQueue } from './batches.js';
-import { expire, TOO_LATE } from './lifecycle.js';
-import { numberOf } from './turns.js';
+import { expire } from './lifecycle.js';
 
 export function unarchive(ledger: Ledger, contents: ArchiveContents): Ledger {
   if (!ledger.live?.archive) return ledger;
@@ -15,7 +14,7 @@ export function unarchive(ledger: Ledger, contents: ArchiveContents): Ledger {
     if (!awaitsUndo(step) || !archive.expiredAt || !step.undoableUntil || step.undoableUntil >= archive.expiredAt)
       return step;
     const expired = { ...step };
-    expire(expired, TOO_LATE);
+    expire(expired, 'late');
     return expired;
   };
   const steps = [...contents.steps.map(expireIfDue), ...ledger.steps].sort((a, b) => numberOf(a) - numberOf(b));
@@ -29,7 +28,7 @@ export function unarchive(ledger: Ledger, contents: ArchiveContents): Ledger {
 /** For display: what waits behind a stuck step includes archived steps, which the workflow did not see. */
 export function withAllOwed(ledger: Ledger): Ledger {
   const { stop, stuck, steps, live } = ledger;
-  const toDo = new Set(owed(ledger).map(({ id }) => id));
+  const toDo = new Set(idsOf(stepsToUndo(ledger)));
   const behind = ({ step = '' }: Stuck): string[] => {
     if (stop) return [...toDo];
     return live?.undos.find(({ done, choice }) => !done && choice?.steps.includes(step))?.choice?.steps ?? [];
@@ -59,11 +58,8 @@ export function withoutArchive(ledger: Ledger): Ledger {
     const queued = undo.choice?.batches?.queued;
     if (!undo.choice || !queued) return undo;
     const choice = withQueue(undo.choice, []);
-    const reason = `the blob store has lost the record of ${plural(queued, 'step')} that this undo had not reached`;
-    return {
-      ...undo,
-      choice: { ...choice, kept: [...choice.kept, { step: 'earlier steps', tool: '', certain: false, reason }] },
-    };
+    const lost = entryForMany(EARLIER_STEPS, false, { code: 'queue-lost', count: queued });
+    return { ...undo, choice: { ...choice, kept: [...choice.kept, lost] } };
   });
   return { ...ledger, live: { ...live, undos, retired } };
 }

@@ -1,56 +1,52 @@
 // One request to undo: choose its steps once, then undo them in turn.
+import { sameJson } from '../../../contract/json.js';
 import type { Ledger, Step } from '../../../contract/ledger.js';
 import type { Live, UndoChoice, UndoRequest } from '../../../contract/live.js';
-import { stands, wasTakenBackByOthers } from '../step/effects.js';
-import { BUSY, DONE, type Env, type Move, stepOf, stepsOf } from '../step/move.js';
-import { forceUndo } from '../repair.js';
-import { driveUndo, undoAgain } from '../step/undo.js';
-import { TAKEN_BACK, withdraw } from './calls.js';
-import { choose } from './choose.js';
-import { undoReply } from './replies.js';
-import { contends, numberOf, parkedBy, parkIfStuck } from './turns.js';
+import { editStep } from '../step/draft.js';
+import { idsOf, isOutstanding, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
+import { BUSY, DONE, type Env, type Move } from '../step/move.js';
+import { advanceUndo, forceUndo, undoAgain } from '../step/undo.js';
+import { blockingStep, markStepIfStuck, mustWaitFor } from './blocking.js';
+import { withdraw } from './calls.js';
+import { chooseSteps } from './choose.js';
+import { undoReply } from './undo-replies.js';
 
-/** "That" may be a call still on its way, so the calls and undos that came first must come to rest. */
+/** "Undo that" may mean a call under way, so each earlier call and undo must first finish or wait for a person. */
 export function mayChoose(saga: Ledger, live: Live, request: UndoRequest, unsettled: Step[]): boolean {
-  const callsMoving = unsettled.some((step) => numberOf(step) <= request.afterCalls && !parkedBy(saga, step));
+  const callsMoving = unsettled.some((step) => numberOf(step) <= request.afterCalls && !blockingStep(saga, step));
   return !callsMoving && live.undos.slice(0, live.undos.indexOf(request)).every(({ reply }) => reply);
 }
 
 export function fixChoice(saga: Ledger, request: UndoRequest, env: Env): UndoChoice {
-  const choice = choose(saga, request.select, request.afterCalls, env.now);
-  for (const id of choice.withdrawn) withdraw(saga, stepOf(saga, id), TAKEN_BACK, env);
+  const choice = chooseSteps(saga, request.select, request.afterCalls, env.now);
+  for (const id of choice.withdrawn) withdraw(saga, editStep(saga, id), { code: 'withdrawn' }, env);
   const chosen = new Set(choice.steps);
-  for (const step of stepsOf(saga))
-    if (chosen.has(step.id) && wasTakenBackByOthers(step)) undoAgain(stepOf(saga, step.id));
+  for (const step of saga.steps)
+    if (chosen.has(step.id) && wasTakenBackByOthers(step)) undoAgain(editStep(saga, step.id));
   return choice;
 }
 
-export function driveUndoRequest(saga: Ledger, live: Live, request: UndoRequest, open: Step[], env: Env): Move {
+export function advanceUndoRequest(saga: Ledger, live: Live, request: UndoRequest, open: Step[], env: Env): Move {
   const unsettled = open.filter((step) => !step.live?.settledAt);
   if (!request.choice) {
     if (!mayChoose(saga, live, request, unsettled)) return BUSY;
     request.choice = fixChoice(saga, request, env);
-    const known = new Set(open.map(({ id }) => id));
-    open.push(...request.choice.steps.filter((id) => !known.has(id)).map((id) => stepOf(saga, id)));
+    const known = new Set(idsOf(open));
+    open.push(...request.choice.steps.filter((id) => !known.has(id)).map((id) => editStep(saga, id)));
   }
 
   const [step, ...behind] = request.choice.steps
     .map((id) => open.find((each) => each.id === id) as Step)
-    .filter((each) => stands(each) && each.state !== 'kept');
-  const rival = step && unsettled.find((other) => other !== step && stands(other) && contends(saga, step, other));
+    .filter(isOutstanding);
+  const blocker = step && unsettled.find((other) => other !== step && mayHaveEffect(other) && mustWaitFor(saga, step, other));
   let move = step ? BUSY : DONE;
-  if (step && !rival && !step.live?.stuck) {
-    move = driveUndo(saga, step, env);
+  if (step && !blocker && !step.live?.stuck) {
+    move = advanceUndo(saga, step, env);
     if (move.kind === 'stuck' && request.force && !step.undo?.forced && move.stuck.repairs.some(({ force }) => force)) {
       forceUndo(step);
-      move = driveUndo(saga, step, env);
+      move = advanceUndo(saga, step, env);
     }
-    parkIfStuck(
-      step,
-      move,
-      behind.map(({ id }) => id),
-      env.now,
-    );
+    markStepIfStuck(step, move, idsOf(behind), env.now);
   }
 
   if (!step && request.choice.batches?.queued && live.archive) {
@@ -58,10 +54,12 @@ export function driveUndoRequest(saga: Ledger, live: Live, request: UndoRequest,
     live.archive.wanted = true;
     return BUSY;
   }
-  if (step && !parkedBy(saga, rival ?? step)) delete request.reply;
+  if (step && !blockingStep(saga, blocker ?? step)) delete request.reply;
   else {
     const reply = undoReply(saga, request.choice);
-    if (reply.message !== request.reply?.message) request.reply = reply;
+    // Format 1 histories have a journal entry only where the message changed.
+    const isSame = saga.format === 1 ? reply.message === request.reply?.message : sameJson(reply, request.reply);
+    if (!isSame) request.reply = reply;
   }
   if (!step) request.done = true;
   return move;

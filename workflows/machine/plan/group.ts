@@ -1,41 +1,51 @@
-// A parallel group. Its steps run together only where they are shown to be independent, and otherwise as written.
-import type { Call, Ledger, Step } from '../../../contract/ledger.js';
-import { overlap } from '../../../contract/resources.js';
-import { stands } from '../step/effects.js';
-import { stepsOf } from '../step/move.js';
+// A parallel group. Its steps run together only if they are known to be independent, and otherwise in written order.
+import type { Ledger, Step } from '../../../contract/ledger.js';
+import { compareSteps } from '../step/conflicts.js';
+import { editStep } from '../step/draft.js';
+import { isUndoable, mayHaveEffect } from '../step/effects.js';
+import { BUSY, type Env, type Move } from '../step/move.js';
+import { advanceCall, type Turn } from '../step/run.js';
 
 /** The steps of this one's group, in their written order. A step outside any group is alone. */
 export function groupOf(saga: Ledger, step: Step): Step[] {
-  return step.group === undefined ? [step] : stepsOf(saga).filter(({ group }) => group === step.group);
+  return step.group === undefined ? [step] : saga.steps.filter(({ group }) => group === step.group);
 }
 
-/** Still to be made or settled. */
+/** Still to be run or settled. */
 export function isOpen({ state, inDoubt }: Step): boolean {
   return state === 'pending' || state === 'awaiting-approval' || (state === 'submitted' && !inDoubt);
 }
 
-function areIndependent(one: Call, other: Call): boolean {
-  if ([one, other].some(({ tier, needs, confirm }) => tier >= 2 || needs !== undefined || confirm)) return false;
-  if (one.reversibility === 'read' && other.reversibility === 'read') return true;
-  return one.resources.length > 0 && other.resources.length > 0 && !overlap(one.resources, other.resources);
+function runsAlone(step: Step): boolean {
+  return !isUndoable(step) || Boolean(step.call?.needs ?? step.call?.confirm);
 }
 
-/**
- * Whether a prepared step may go. No step goes until all have been prepared: `soon` is a wait for those being prepared
- * now, and `later` one after which this step must be prepared again.
- */
-export function turnInGroup(saga: Ledger, step: Step): 'now' | 'soon' | 'later' | { overtakenBy: string } {
-  const { call } = step;
-  if (!call || step.group === undefined) return 'now';
+/** No step of a group runs until all have been prepared, since only then are their resources known. */
+export function turnInGroup(saga: Ledger, step: Step): Turn {
+  if (!step.call || step.group === undefined) return 'now';
   const members = groupOf(saga, step);
-  const place = members.findIndex(({ id }) => id === step.id);
-  const clashes = (other: Step): boolean => other.call !== undefined && !areIndependent(call, other.call);
+  const position = members.findIndex(({ id }) => id === step.id);
+  const isOrdered = (other: Step): boolean =>
+    other.call !== undefined && (runsAlone(step) || runsAlone(other) || compareSteps(step, other) !== 'independent');
 
-  // Only a step whose tier or resources have changed since it was first prepared can find itself behind.
-  const ahead = members.slice(place + 1).find((other) => stands(other) && clashes(other));
+  // A step is overtaken only if its tier or its resources have changed since it was first prepared.
+  const ahead = members.slice(position + 1).find((other) => mayHaveEffect(other) && isOrdered(other));
   if (ahead) return { overtakenBy: ahead.id };
-  if (members.slice(0, place).some((other) => isOpen(other) && clashes(other))) return 'later';
+  if (members.slice(0, position).some((other) => isOpen(other) && isOrdered(other))) return 'later';
   const unprepared = members.filter((other) => isOpen(other) && !other.call);
   if (unprepared.length === 0) return 'now';
   return unprepared.some(({ attempts }) => attempts.length > 0) ? 'later' : 'soon';
+}
+
+/** The saga is stuck on one of these steps only when none of the others can move. */
+export function advanceGroup(saga: Ledger, steps: Step[], env: Env): Move {
+  let wait: Extract<Move, { kind: 'wait' }> | undefined;
+  let stuck: Move | undefined;
+  for (const { id } of steps.filter(({ engine }) => !engine.busy)) {
+    const move = advanceCall(saga, editStep(saga, id), env, turnInGroup);
+    if (move.kind === 'work' || move.kind === 'done') return move;
+    if (move.kind === 'stuck') stuck ??= move;
+    if (move.kind === 'wait' && move.until < (wait?.until ?? Infinity)) wait = move;
+  }
+  return wait ?? (steps.some(({ engine }) => engine.busy) ? BUSY : (stuck ?? BUSY));
 }

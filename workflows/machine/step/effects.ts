@@ -1,23 +1,50 @@
-// What a saga has done to the world: which effects stand, which are owed an undo, and which will stay.
-import { ARCHIVED, type RetiredCause } from '../../../contract/archive.js';
-import { sameJson } from '../../../contract/json.js';
-import type { Ledger, Remaining, Step } from '../../../contract/ledger.js';
-import { overlap } from '../../../contract/resources.js';
-import { clip, plural } from '../../../contract/text.js';
-import { stepsOf } from './move.js';
-import { acknowledged, quietAt, unanswered } from './track.js';
+// What a step has done to the world, and which steps an unwind must undo.
+import type { Ledger, Step } from '../../../contract/ledger.js';
+import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
+import { lastSentAt, mayHaveLanded, unanswered } from './attempts.js';
+
+export const idsOf = (steps: readonly Step[]): string[] => steps.map(({ id }) => id);
+export const isRead = ({ call }: Step): boolean => call?.reversibility === 'read';
+export const isUndoable = ({ call }: Step): boolean => (call?.tier ?? 0) < 2;
 
 /** Whether the step's effect is in the world, or may be. */
-export function stands(step: Step): boolean {
-  if (!step.call || step.call.reversibility === 'read' || step.unchanged) return false;
-  if (step.state === 'submitted') return unanswered(step).length > 0;
-  return step.state === 'confirmed' || step.state === 'undoing' || step.state === 'kept';
+export function mayHaveEffect(step: Step): boolean {
+  if (!step.call || isRead(step) || step.unchanged) return false;
+  switch (step.state) {
+    case 'confirmed':
+    case 'undoing':
+    case 'kept':
+      return true;
+    case 'submitted':
+      return unanswered(step).length > 0;
+    case 'pending':
+    case 'awaiting-approval':
+    case 'rejected':
+    case 'skipped':
+    case 'failed':
+    case 'undone':
+      return false;
+  }
 }
 
-/** Whether the effect is known to have happened, and no undo can have taken it away. */
-export function surelyStands(step: Step): boolean {
+export function effectsOf({ steps }: Ledger): Step[] {
+  return steps.filter(mayHaveEffect);
+}
+
+/** Whether the effect is known to have happened, and no undo can have removed it. */
+export function surelyHasEffect(step: Step): boolean {
   const mayBeGone = undoWasSent(step) || step.undo?.alreadyBack !== undefined || undoFoundNothing(step);
-  return stands(step) && step.state !== 'submitted' && !step.inDoubt && !mayBeGone;
+  return mayHaveEffect(step) && step.state !== 'submitted' && !step.inDoubt && !mayBeGone;
+}
+
+/** Whether it may have an effect that nobody has decided to keep. */
+export function isOutstanding(step: Step): boolean {
+  return mayHaveEffect(step) && step.state !== 'kept';
+}
+
+/** Whether the call broke a postcondition, or its outcome stayed unknown. */
+export function wentWrong({ broken, inDoubt }: Step): boolean {
+  return Boolean(broken ?? inDoubt);
 }
 
 /** Whether the provider refused the undo with "not found": the effect is gone, or hidden from this caller. */
@@ -33,173 +60,61 @@ export function wasTakenBackByOthers({ state, undo, keptOnPurpose, expired }: St
   );
 }
 
-/** Whether its effect stands, or may come back, and a request to undo would take it up. */
+/** Whether a request to undo would include it. */
 export function awaitsUndo(step: Step): boolean {
-  return (step.state === 'confirmed' || wasTakenBackByOthers(step)) && stands(step) && isUndoable(step);
+  return (step.state === 'confirmed' || wasTakenBackByOthers(step)) && mayHaveEffect(step) && isUndoable(step);
 }
 
 export function undoWasSent({ undo }: Step): boolean {
-  return undo !== undefined && unanswered(undo).length + acknowledged(undo).length > 0;
+  return undo !== undefined && mayHaveLanded(undo);
 }
 
-export function isUndoable(step: Step): boolean {
-  return (step.call?.tier ?? 0) < 2;
-}
-
-/** The steps that an unwind would undo, in its order. */
-export function owed(saga: Ledger): Step[] {
-  const standing = stepsFrom(saga, saga.stop?.to).filter(
-    (step) => stands(step) && isUndoable(step) && step.state !== 'kept',
-  );
-  return (saga.live ? inOrderOfEffect(standing) : standing).reverse();
-}
-
-/** A step's place in its saga, from 0. A live saga's is in its id, since the ledger may not hold the step. */
-export function placeOf(saga: Ledger, id: string | undefined): number {
-  if (id === undefined) return 0;
-  return Math.max(
-    saga.live ? Number(id.slice('step-'.length)) - 1 : stepsOf(saga).findIndex((step) => step.id === id),
-    0,
-  );
-}
-
-/** The step with this id and all later ones. With no id, every step. */
-export function stepsFrom(saga: Ledger, id: string | undefined): Step[] {
-  const first = placeOf(saga, id);
-  return stepsOf(saga).filter((step, index) => (saga.live ? placeOf(saga, step.id) : index) >= first);
-}
-
-/** A live call that waited at a gate takes effect after calls that came later. */
-export function inOrderOfEffect(steps: readonly Step[]): Step[] {
-  const sentAt = ({ attempts }: Step): number => Date.parse(attempts.at(-1)?.startedAt ?? '') || 0;
-  return steps.toSorted((a, b) => sentAt(a) - sentAt(b));
-}
-
-/** The effects of the steps that a long live saga's ledger has let go of: one entry for each cause. */
-export function retiredEffects({ live }: Ledger): Remaining[] {
-  if (!live?.retired) return [];
-  const { effects, causes = {} } = live.retired;
-  const reasons: Record<RetiredCause, (calls: string) => string> = {
-    late: (calls) => `the time to undo ${calls} has passed`,
-    'too-deep': (calls) => `only the last ${live.undoDepth} actions can be undone, which leaves out ${calls}`,
-    irreversible: (calls) => `${calls} cannot be taken back`,
-    lost: (calls) => `the blob store has lost the record of ${calls}`,
-    unsure: (calls) => `${calls} may have left an effect, and can no longer be undone`,
-    other: (calls) => `${calls} left an effect that can no longer be undone`,
-  };
-  const withoutCause = effects - Object.values(causes).reduce((sum, count) => sum + count, 0);
-  return Object.entries(reasons).flatMap(([cause, reason]) => {
-    const count = (causes[cause as RetiredCause] ?? 0) + (cause === 'other' ? withoutCause : 0);
-    const certain = cause !== 'unsure';
-    return count > 0
-      ? [{ step: 'earlier steps', tool: '', certain, reason: reason(plural(count, 'earlier call')) }]
-      : [];
-  });
-}
-
-function archivedEffects({ live }: Ledger): Remaining[] {
-  if (!live?.archive?.steps) return [];
-  const { steps, certain } = live.archive;
-  return [{ step: ARCHIVED, tool: '', certain, reason: `nothing has undone ${plural(steps, 'older call')}` }];
-}
-
-/** The first step that cannot be taken back, if one has happened or may have. */
-export function pointOfNoReturn(saga: Ledger): Step | undefined {
-  return stepsOf(saga).find((step) => !isUndoable(step) && stands(step));
-}
-
-export function keep(step: Step, reason: string, { onPurpose = false } = {}): void {
-  if (step.state === 'submitted') step.inDoubt = true;
-  step.state = 'kept';
-  step.reason = reason;
-  if (onPurpose) step.keptOnPurpose = true;
-}
-
-/** Each effect that stays, or may. `standing` says why for a step that has no reason of its own. */
-export function remaining(saga: Ledger, standing: (step: Step) => string | undefined): Remaining[] {
-  const steps = stepsOf(saga);
-  const restoring = steps.flatMap((step, index) => {
-    const until = step.terms.hooks.includes('snapshot') ? undoWritesUntil(step) : 0;
-    return until > 0 ? [{ step, index, until }] : [];
-  });
-  const listed = steps.flatMap((step, index): Remaining[] => {
-    const entry = (certain: boolean, reason: string | undefined): Remaining[] =>
-      reason
-        ? [{ step: step.id, tool: step.tool, certain, reason: clip(reason, 500), correction: step.terms.correction }]
-        : [];
-    if (step.state === 'undone') {
-      const doubt = doubtAfterUndo(step) ?? broughtBack(step, index, restoring);
-      return [...entry(true, step.undo?.residue), ...entry(false, doubt)];
-    }
-    if (!stands(step)) return [];
-    const reason = step.state === 'kept' ? step.reason : standing(step);
-    if (step.state === 'submitted' || step.inDoubt) return entry(false, `it may have happened; ${reason}`);
-    if (step.undo?.alreadyBack) return [...entry(true, step.undo.residue), ...entry(false, reason)];
-    if (undoFoundNothing(step))
-      return entry(false, reason && `its undo did not find it, so it is gone or hidden; ${reason}`);
-    if (step.accepted && !undoWasSent(step)) return entry(false, reason && `the provider accepted it; ${reason}`);
-    return undoWasSent(step)
-      ? entry(
-          false,
-          step.state === 'kept'
-            ? `its undo may have taken effect; ${reason}`
-            : reason && 'its undo was sent, and has not been shown to have taken effect',
-        )
-      : entry(true, reason);
-  });
-  return [...retiredEffects(saga), ...archivedEffects(saga), ...listed];
-}
-
-function doubtAfterUndo(step: Step): string | undefined {
-  // After an undo by hand, that nothing is left is the word of the person who made it.
-  if (!step.undo || step.undo.byHand) return undefined;
-  if (step.accepted) return 'the provider had only accepted the call, and may carry it out after the undo';
-  if (step.undo.doubt && !step.undo.verified) return step.undo.doubt;
-  if (unanswered(step).length === 0) return undefined;
-  if (unanswered(step).some(({ accepted }) => accepted))
-    return 'the provider accepted the call, which was never seen and may still be carried out';
-  if (step.inDoubt && !step.undo.verified) return 'it may have happened, and its undo could not be verified';
-  if ((step.inDoubt || step.terms.idempotency === 'natural') && step.terms.settleWithin === undefined) {
-    return 'an unanswered request may still land after the undo, because the tool declares no settleWithin';
-  }
-  return undefined;
-}
-
-/** Whether an unanswered request of the undo could still write. That a call in doubt is gone does not show that one landed. */
+/** Whether an unanswered undo could still write. For a call in doubt, a restored state does not show that it landed. */
 export function undoMayStillLand({ state, undo, terms, inDoubt }: Step): boolean {
   if (!undo || undo.byHand || unanswered(undo).length === 0) return false;
   return state !== 'undone' || terms.idempotency === 'natural' || inDoubt === true;
 }
 
-function undoWritesUntil(step: Step): number {
-  const { undo, terms } = step;
-  if (!undo) return 0;
-  const sentAt = [...unanswered(undo), ...acknowledged(undo)].map(({ startedAt }) => Date.parse(startedAt));
-  return Math.max(undoMayStillLand(step) ? (quietAt(undo, terms) ?? Infinity) : 0, ...sentAt);
+/** The steps that an unwind would undo, in its order. */
+export function stepsToUndo(saga: Ledger): Step[] {
+  const steps = stepsFrom(saga, saga.stop?.to).filter((step) => isOutstanding(step) && isUndoable(step));
+  return (saga.live ? inOrderOfEffect(steps) : steps).reverse();
 }
 
-/** A later step's snapshot holds this step's effect, so an undo of it that writes last puts the effect back. */
-function broughtBack(
-  { undo, call, after }: Step,
-  index: number,
-  restoring: { step: Step; index: number; until: number }[],
-): string | undefined {
-  const undoneAt = Date.parse(undo?.endedAt ?? '');
-  const overlaps = (other: Step): boolean =>
-    other.call?.resources.length && call?.resources.length
-      ? overlap(other.call.resources, call.resources)
-      : after !== undefined && sameJson(other.before, after);
-  // A call that was sent after this undo had ended took its snapshot without this effect.
-  const sawIt = ({ attempts }: Step): boolean => !(Date.parse(attempts[0]?.startedAt ?? '') > undoneAt);
-  const later = restoring.find(
-    (each) => each.index > index && each.until > undoneAt && sawIt(each.step) && overlaps(each.step),
-  );
-  return (
-    later && `it was undone, but the undo of ${later.step.id} may have written later, and restores a state that held it`
-  );
+/** A step's position in its saga, from 0. In a live saga it comes from the id, since the ledger may not hold the step. */
+export function positionOf(saga: Ledger, id: string | undefined): number {
+  if (id === undefined) return 0;
+  return Math.max(saga.live ? numberOf({ id }) - 1 : saga.steps.findIndex((step) => step.id === id), 0);
 }
 
-/** A list of step ids that stays short in a sentence. */
-export function listSteps(ids: string[]): string {
-  return ids.length <= 5 ? ids.join(', ') : `${ids.slice(0, 4).join(', ')} and ${ids.length - 4} more`;
+/** The N of a live saga's `step-N`. */
+export function numberOf({ id }: Pick<Step, 'id'>): number {
+  return Number(id.slice('step-'.length));
+}
+
+/** The step with this id and all later ones. With no id, every step. */
+export function stepsFrom(saga: Ledger, id: string | undefined): Step[] {
+  const first = positionOf(saga, id);
+  return saga.steps.filter((step, index) => (saga.live ? positionOf(saga, step.id) : index) >= first);
+}
+
+/** A live call that waited at a gate takes effect after calls that came later. */
+export function inOrderOfEffect(steps: readonly Step[]): Step[] {
+  return steps.toSorted((a, b) => (lastSentAt(a) || 0) - (lastSentAt(b) || 0));
+}
+
+/** The first step that cannot be undone, if one has happened or may have. */
+export function pointOfNoReturn(saga: Ledger): Step | undefined {
+  return saga.steps.find((step) => !isUndoable(step) && mayHaveEffect(step));
+}
+
+/** Ends a step that has no effect. */
+export function endStep(step: Step, state: 'failed' | 'rejected' | 'skipped', reason: Reason): void {
+  Object.assign(step, { state, reason: reasonText(reason) });
+}
+
+/** Ends a step whose effect stays, or may. */
+export function keep(step: Step, reason: Reason, { onPurpose = false } = {}): void {
+  if (step.state === 'submitted') step.inDoubt = true;
+  Object.assign(step, { state: 'kept', reason: reasonText(reason) }, onPurpose && { keptOnPurpose: true });
 }

@@ -1,6 +1,5 @@
-import { current, isDraft } from 'immer';
-import type { Ledger, Setup, Step, Stuck, Time } from '../../../contract/ledger.js';
-import type { Work } from '../../../contract/messages.js';
+import type { Ledger, Setup, Stuck, Time } from '../../../contract/ledger.js';
+import type { Work } from '../../../contract/work.js';
 
 /** All that the machine takes from outside. */
 export interface Env {
@@ -9,16 +8,17 @@ export interface Env {
   random: () => number;
 }
 
-/** What a step needs next. */
+/** What a step, or a saga, needs next. */
 export type Move =
   | { kind: 'work'; work: Work }
-  /** `why` is fit to show as a timer's summary. A `lazy` wait may end early, at no cost. */
+  /** `why` is a timer's summary. A `lazy` wait may end early, at no cost. */
   | { kind: 'wait'; until: number; why: string; lazy?: true }
+  /** It waits for work under way, for another step or for a person. */
   | { kind: 'busy' }
-  | { kind: 'stuck'; stuck: Trouble }
+  | { kind: 'stuck'; stuck: Omit<Stuck, 'since' | 'owed'> }
   | { kind: 'done' };
 
-export type Trouble = Omit<Stuck, 'since' | 'owed'>;
+export type StuckMove = Extract<Move, { kind: 'stuck' }>;
 
 export const DONE: Move = { kind: 'done' };
 export const BUSY: Move = { kind: 'busy' };
@@ -30,16 +30,4 @@ export function timeOf(millis: number): Time {
 export function setupOf(saga: Ledger): Setup {
   if (!saga.setup) throw new Error(`Saga ${saga.id} has steps but was never checked.`);
   return saga.setup;
-}
-
-/** The steps, for reading only. Scanning the draft itself would wrap each of them in a proxy. */
-export function stepsOf(saga: Ledger): readonly Step[] {
-  return isDraft(saga.steps) ? current(saga.steps) : saga.steps;
-}
-
-/** The step with this id, for changing. */
-export function stepOf(saga: Ledger, id: string): Step {
-  const step = saga.steps[stepsOf(saga).findIndex((each) => each.id === id)];
-  if (!step) throw new Error(`Saga ${saga.id} has no step ${id}.`);
-  return step;
 }

@@ -1,32 +1,51 @@
-// What an activity's answer means for its step.
-import type { Ledger, Step, Track } from '../../../contract/ledger.js';
-import type { Attempted, AttemptReport, Effect, Outcome, Work } from '../../../contract/messages.js';
-import { isUndoable } from './effects.js';
-import { stepOf, timeOf } from './move.js';
-import { acceptedAttempt, metChange, noteCheck, sent, unanswered } from './track.js';
-import { undoAnswered, undoChecked } from './undo-outcome.js';
+// Applies an activity's outcome to its step.
+import { hasEnded, type Ledger, type Step, type Track } from '../../../contract/ledger.js';
+import type { Attempted, AttemptReport, Effect, Outcome } from '../../../contract/messages.js';
+import type { Work } from '../../../contract/work.js';
+import { acceptedAttempt, applyRead, foundChange, sent, unanswered } from './attempts.js';
+import { edit, editStep } from './draft.js';
+import { endStep, isUndoable } from './effects.js';
+import { timeOf } from './move.js';
+import { clearStuck, updateStatus } from './status.js';
+import { applyUndoAnswer, applyVerification } from './undo-outcome.js';
 import { undoOf, undoWindowEnd } from './undo.js';
 
-export function applyOutcome(saga: Ledger, work: Work, outcome: Outcome, now: number): void {
-  const step = stepOf(saga, work.step);
-  const knewOfChange = step.undo !== undefined && metChange(step.undo);
-  delete step.engine.busy;
-  noteOutcome(step, work, outcome, now);
-  const { saved } = outcome.kind === 'late' ? (outcome.answer as Outcome) : outcome;
-  if (saved) undoOf(step).saved = saved;
-  if (outcome.secrets) noteSecrets(step, outcome.secrets);
-  // A change that comes to light after an undo was forced takes a decision of its own.
-  if (step.undo && step.state !== 'undone' && !knewOfChange && metChange(step.undo)) delete step.undo.forced;
+export function applyOutcome(ledger: Ledger, work: Work, outcome: Outcome, now: number): Ledger {
+  return edit(ledger, (saga) => applyToStep(editStep(saga, work.step), work, outcome, now));
 }
 
-function noteSecrets(step: Step, { names, values }: NonNullable<Outcome['secrets']>): void {
-  // A live call that is stopped at once never gets its tool's terms.
-  if (names) step.terms.secrets ??= names;
+/** A worker holds a late answer for the step with this id. The step reads once more, even if it is stuck. */
+export function noteLateAnswer(ledger: Ledger, id: unknown): Ledger {
+  const step = ledger.steps.find((each) => each.id === id);
+  const isOpen = step && (step.state === 'submitted' || step.state === 'undoing') && !step.inDoubt;
+  if (!isOpen || hasEnded(ledger.status) || unanswered(step.undo ?? step).length === 0) return ledger;
+  return edit(ledger, (saga) => {
+    editStep(saga, step.id).engine.lateAnswer = true;
+    if (!step.live?.stuck && saga.stuck?.step !== step.id) return;
+    clearStuck(saga, step.id);
+    updateStatus(saga);
+  });
+}
+
+function applyToStep(step: Step, work: Work, outcome: Outcome, now: number): void {
+  const knewOfChange = step.undo !== undefined && foundChange(step.undo);
+  delete step.engine.busy;
+  applyAnswer(step, work, outcome, now);
+  const { saved } = outcome.kind === 'late' ? (outcome.answer as Outcome) : outcome;
+  if (saved) undoOf(step).saved = saved;
+  if (outcome.secrets) applySecrets(step, outcome.secrets);
+  // A change that is found after an undo was forced needs a new decision.
+  if (step.undo && step.state !== 'undone' && !knewOfChange && foundChange(step.undo)) delete step.undo.forced;
+}
+
+function applySecrets(step: Step, { names, values }: NonNullable<Outcome['secrets']>): void {
+  // A live call that is stopped at once never gets its tool's settings.
+  if (names && !step.terms.secrets) step.terms = { ...step.terms, secrets: names };
   const added = values.filter((value) => !step.secrets?.includes(value));
   if (added.length > 0) step.secrets = [...(step.secrets ?? []), ...added];
 }
 
-function noteOutcome(step: Step, work: Work, outcome: Outcome, now: number): void {
+function applyAnswer(step: Step, work: Work, outcome: Outcome, now: number): void {
   switch (outcome.kind) {
     case 'prepared': {
       const { args, call, terms, before, bytes } = outcome;
@@ -42,17 +61,16 @@ function noteOutcome(step: Step, work: Work, outcome: Outcome, now: number): voi
       if (step.live) step.live.scope = outcome.resources;
       return;
     case 'objected':
-      Object.assign(step, { state: 'failed', reason: outcome.reason });
-      return;
+      return endStep(step, 'failed', { code: 'quoted', text: outcome.reason });
     case 'attempted':
-      noteAttempt(work.kind === 'undo' ? undoOf(step) : step, work, outcome.attempt, now);
-      return work.kind === 'undo' ? undoAnswered(step, outcome, work.scheduledAt, now) : callAnswered(step, outcome);
+      applyAttempt(work.kind === 'undo' ? undoOf(step) : step, work, outcome.attempt, now);
+      return work.kind === 'undo' ? applyUndoAnswer(step, outcome, work.scheduledAt, now) : applyCallAnswer(step, outcome);
     case 'late':
-      return noteLateAnswer(step, work, outcome, now);
+      return applyLateAnswer(step, work, outcome, now);
     case 'checked':
       if (outcome.terms) Object.assign(step.terms, { settleWithin: undefined }, outcome.terms);
-      if (work.kind === 'verify') return undoChecked(step, outcome.check, now);
-      noteCheck(step, step, outcome.check, now);
+      if (work.kind === 'verify') return applyVerification(step, outcome.check, now);
+      applyRead(step, step, outcome.check, now);
       if (!outcome.effect) return;
       Object.assign(acceptedAttempt(step) ?? {}, { outcome: 'ok', message: undefined });
       confirm(step, outcome.effect);
@@ -66,10 +84,10 @@ export function noAnswer(work: Work, taken: boolean, message: string): Outcome {
   return { kind: 'attempted', attempt: { outcome: 'not-sent', cause: taken ? 'unreadable' : 'no-worker', message } };
 }
 
-function noteAttempt(track: Track, work: Work, report: AttemptReport, now: number): void {
+function applyAttempt(track: Track, work: Work, report: AttemptReport, now: number): void {
   // Preparing has no attempt of its own until it fails.
   if (work.kind !== 'prepare') track.attempts.pop();
-  // Its gate opens again.
+  // With no approval, its gate opens again.
   if (report.cause === 'unapproved') delete track.approval;
   track.attempts.push({
     key: work.key,
@@ -80,8 +98,8 @@ function noteAttempt(track: Track, work: Work, report: AttemptReport, now: numbe
   });
 }
 
-/** The attempt gets the answer that it should have had, in place of the check that fetched it. */
-function noteLateAnswer(step: Step, work: Work, late: Extract<Outcome, { kind: 'late' }>, now: number): void {
+/** The attempt gets the answer that it should have had, in place of the read that fetched it. */
+function applyLateAnswer(step: Step, work: Work, late: Extract<Outcome, { kind: 'late' }>, now: number): void {
   const { startedAt, answer } = late;
   const track = work.kind === 'verify' ? undoOf(step) : step;
   track.checks.pop();
@@ -89,11 +107,11 @@ function noteLateAnswer(step: Step, work: Work, late: Extract<Outcome, { kind: '
   if (!attempt) return;
   Object.assign(attempt, { message: undefined }, answer.attempt, { endedAt: timeOf(now), late: true });
   if (attempt.cause === 'unapproved') delete track.approval;
-  if (work.kind === 'verify') undoAnswered(step, answer, startedAt, now);
-  else callAnswered(step, answer);
+  if (work.kind === 'verify') applyUndoAnswer(step, answer, startedAt, now);
+  else applyCallAnswer(step, answer);
 }
 
-function callAnswered(step: Step, { attempt, effect }: Attempted): void {
+function applyCallAnswer(step: Step, { attempt, effect }: Attempted): void {
   if (effect && attempt.outcome === 'unknown') {
     // The provider has accepted it. These say where to look for it, and what to wait for.
     const { result, resultLost, after } = effect;

@@ -1,36 +1,26 @@
-// The ladder that settles an unknown outcome, of a call or of an undo: send it again, look for it, or ask a person.
+// Settles the unknown outcome of a call or an undo: send it again, read the provider, or ask a person.
 import type { Check, Terms, Track } from '../../../contract/ledger.js';
-import {
-  acceptedAttempt,
-  asksTooLongAWait,
-  backOff,
-  lastNotAfter,
-  latestChecks,
-  mayTryAgain,
-  nextAttemptAt,
-  quietAt,
-  sent,
-  thisRound,
-} from './track.js';
+import { acceptedAttempt, landsBy, lastNotAfter, latestReads, sent, thisRound } from './attempts.js';
+import { backOff, mayTryAgain, nextAttemptAt, retryAfterIsTooLong } from './retry.js';
 
 const LONGEST_POLL_PAUSE = 30_000;
 
-type Rung = { next: 'resend' | 'check'; at: number } | { next: 'ask' };
+type SettleAction = { next: 'resend' | 'read'; at: number } | { next: 'ask' };
 
-export interface Situation {
+export interface SettleOptions {
   now: number;
   queueTimeout: number;
-  /** `last`: only when checking cannot settle it. */
+  /** `last`: only when reading cannot settle it. */
   resend: 'first' | 'last' | 'never';
 }
 
-export function nextRung(track: Track, terms: Terms, situation: Situation): Rung {
+export function settle(track: Track, terms: Terms, options: SettleOptions): SettleAction {
   // What the provider has accepted is on its way, so it is never sent again.
-  const resendAt = acceptedAttempt(track) ? undefined : nextResendAt(track, terms, situation);
-  const checkAt = nextCheckAt(track, terms, situation);
-  const checkCanSettle = latestChecks(track).length === 0 || terms.settleWithin !== undefined;
-  const checkFirst = resendAt === undefined || (situation.resend === 'last' && checkCanSettle);
-  if (checkAt !== undefined && checkFirst) return { next: 'check', at: checkAt };
+  const resendAt = acceptedAttempt(track) ? undefined : nextResendAt(track, terms, options);
+  const readAt = nextReadAt(track, terms, options);
+  const readCanSettle = latestReads(track).length === 0 || terms.settleWithin !== undefined;
+  const readFirst = resendAt === undefined || (options.resend === 'last' && readCanSettle);
+  if (readAt !== undefined && readFirst) return { next: 'read', at: readAt };
   return resendAt === undefined ? { next: 'ask' } : { next: 'resend', at: resendAt };
 }
 
@@ -42,9 +32,9 @@ export function keyGoodUntil(track: Track, terms: Terms): number {
 }
 
 /** When it can be sent again without taking effect twice, if ever. */
-export function nextResendAt(track: Track, terms: Terms, { now, queueTimeout, resend }: Situation): number | undefined {
+export function nextResendAt(track: Track, terms: Terms, { now, queueTimeout, resend }: SettleOptions): number | undefined {
   if (resend === 'never' || terms.idempotency === 'none' || !mayTryAgain(track, terms, queueTimeout)) return undefined;
-  // The state has moved on, by this call or by someone else's hand: writing again could overwrite their edit.
+  // The state has changed, through this call or through someone else. Writing again could overwrite their edit.
   if (thisRound(track).at(-1)?.cause === 'changed') return undefined;
   // A resend that lands first starts the key's lifetime, which must outlast every request still on its way.
   const outlasts = lastNotAfter(track) + (terms.settleWithin ?? 0) - (terms.keyLifetime ?? Infinity);
@@ -53,33 +43,33 @@ export function nextResendAt(track: Track, terms: Terms, { now, queueTimeout, re
 }
 
 /** When to read the provider next, unless reading can tell no more. */
-export function nextCheckAt(track: Track, terms: Terms, { queueTimeout }: Situation): number | undefined {
-  const checks = latestChecks(track);
-  const last = checks.at(-1);
+export function nextReadAt(track: Track, terms: Terms, { queueTimeout }: SettleOptions): number | undefined {
+  const reads = latestReads(track);
+  const last = reads.at(-1);
   if (!last) return 0;
-  if (acceptedAttempt(track)) return nextPollAt(checks, Math.max(terms.settleWithin ?? 0, queueTimeout), terms);
+  if (acceptedAttempt(track)) return nextPollAt(reads, Math.max(terms.settleWithin ?? 0, queueTimeout), terms);
   if (last.answer === 'pending' || last.answer === 'error') {
-    const failures = checks.filter(({ answer }) => answer !== 'absent').length;
-    return failures < terms.retry.attempts && !asksTooLongAWait(last, terms)
+    const failures = reads.filter(({ answer }) => answer !== 'absent').length;
+    return failures < terms.retry.attempts && !retryAfterIsTooLong(last, terms)
       ? backOff(last, failures, terms)
       : undefined;
   }
   if (last.answer !== 'absent') return undefined;
   // The call may still land, so an empty answer proves nothing yet.
-  const quiet = quietAt(track, terms);
+  const quiet = landsBy(track, terms);
   if (quiet === undefined)
-    return checks.length < terms.retry.attempts ? backOff(last, checks.length, terms) : undefined;
-  const pause = Math.max(terms.retry.initial, 100) * 2 ** (checks.length - 1);
+    return reads.length < terms.retry.attempts ? backOff(last, reads.length, terms) : undefined;
+  const pause = Math.max(terms.retry.initial, 100) * 2 ** (reads.length - 1);
   return Math.min(quiet, Date.parse(last.endedAt ?? last.startedAt) + pause);
 }
 
-/** Watches for what a provider has accepted, for `within` milliseconds from the first of these checks. */
-function nextPollAt(checks: Check[], within: number, terms: Terms): number | undefined {
-  const [first, last] = [checks[0] as Check, checks.at(-1) as Check];
+/** Polls for what a provider has accepted, for `within` milliseconds from the first of these reads. */
+function nextPollAt(reads: Check[], within: number, terms: Terms): number | undefined {
+  const [first, last] = [reads[0] as Check, reads.at(-1) as Check];
   const end = Date.parse(first.startedAt) + within;
-  if (last.answer === 'blind' || Date.parse(last.startedAt) >= end || asksTooLongAWait(last, terms)) return undefined;
-  // A long wait takes few checks too, since each stays in the ledger.
-  const pause = Math.min(250 * 2 ** (checks.length - 1), Math.max(LONGEST_POLL_PAUSE, within / 50));
+  if (last.answer === 'blind' || Date.parse(last.startedAt) >= end || retryAfterIsTooLong(last, terms)) return undefined;
+  // A long wait takes few reads too, since each stays in the ledger.
+  const pause = Math.min(250 * 2 ** (reads.length - 1), Math.max(LONGEST_POLL_PAUSE, within / 50));
   const lookedAt = Date.parse(last.endedAt ?? last.startedAt);
   return Math.max(Math.min(lookedAt + pause, end), lookedAt + (last.retryAfter ?? 0));
 }

@@ -1,15 +1,14 @@
-// What the answer of an undo, or of its check, means for its step.
+// Applies the answer of an undo, or of its verification, to its step.
 import { sameJson } from '../../../contract/json.js';
 import type { Step, Time, Undo } from '../../../contract/ledger.js';
 import type { Attempted, CheckReport, UndoNotes } from '../../../contract/messages.js';
-import { fewOf } from '../../../contract/text.js';
+import { acceptedAttempt, acknowledged, applyRead, unanswered } from './attempts.js';
 import { keep } from './effects.js';
 import { timeOf } from './move.js';
-import { acceptedAttempt, acknowledged, noteCheck, unanswered } from './track.js';
 import { undoOf } from './undo.js';
 
 /** The attempt itself is already in the ledger. */
-export function undoAnswered(step: Step, answer: Attempted, startedAt: Time, now: number): void {
+export function applyUndoAnswer(step: Step, answer: Attempted, startedAt: Time, now: number): void {
   const { attempt, check, residue, doubt } = answer;
   const undo = undoOf(step);
   if (residue) undo.residue = residue;
@@ -21,16 +20,16 @@ export function undoAnswered(step: Step, answer: Attempted, startedAt: Time, now
   if (attempt.cause === 'needless') return undoFound(step, answer, !check?.unverified, now);
   if (!check) return;
   if (check.answer !== 'blind') undo.checks.push({ startedAt, afterAttempts: undo.attempts.length });
-  undoChecked(step, check, now);
+  applyVerification(step, check, now);
 }
 
-export function undoChecked(step: Step, given: CheckReport, now: number): void {
+export function applyVerification(step: Step, given: CheckReport, now: number): void {
   const { residue, alreadyBack, unverified, ...report } = given;
   const undo = undoOf(step);
   if (residue) undo.residue ??= residue;
-  if (undo.checks.at(-1)?.answer === undefined) noteCheck(step, undo, report, now);
+  if (undo.checks.at(-1)?.answer === undefined) applyRead(step, undo, report, now);
   if (report.answer === 'found') undoFound(step, { alreadyBack }, !unverified, now);
-  // With no way to look, the provider's word stands, unless an earlier look has shown it wrong.
+  // A tool that cannot verify trusts the provider's answer, unless an earlier read has disproved it.
   const disproved = undo.checks.some(
     ({ answer, afterAttempts }) =>
       afterAttempts === undo.attempts.length && (answer === 'absent' || answer === 'changed'),
@@ -40,7 +39,7 @@ export function undoChecked(step: Step, given: CheckReport, now: number): void {
 
 function undoFound(step: Step, notes: UndoNotes, verified: boolean, now: number): void {
   const undo = undoOf(step);
-  // An undo that answered has said so itself.
+  // An acknowledged undo has already reported what others had taken back.
   if (acknowledged(undo).length === 0)
     undo.alreadyBack = stillOthers(undo, { alreadyBack: notes.alreadyBack ?? (cannotBeOwnWork(step) || undefined) });
   // What the provider had only accepted has now been seen.
@@ -65,8 +64,7 @@ function stillOthers({ alreadyBack: earlier }: Undo, { alreadyBack: now }: UndoN
 function finish(step: Step, verified: boolean, now: number): void {
   const undo = undoOf(step);
   if (!undo.alreadyBack) return markUndone(step, verified, now);
-  const what = undo.alreadyBack === true ? 'it' : `its change to ${fewOf(undo.alreadyBack)}`;
-  keep(step, `someone else had already taken ${what} back; if they undo that, it returns and can be undone again`);
+  keep(step, { code: 'taken-back-by-others', parts: undo.alreadyBack });
   undo.endedAt = timeOf(now);
 }
 

@@ -1,35 +1,50 @@
 // A step on its way back: gate, undo, verify, settle.
 import type { Ledger, Step, Undo } from '../../../contract/ledger.js';
+import { acceptedAttempt, acknowledged, grantRetry, lastNotAfter, latestConflict, latestReads, newRound, sent, thisRound, unanswered } from './attempts.js';
+import { lateWritesEndAt } from './conflicts.js';
+import { isUndoable, wasTakenBackByOthers } from './effects.js';
 import { gateOf, openGate, waitAtGate } from './gate.js';
-import { BUSY, type Env, type Move, setupOf, timeOf, type Trouble } from './move.js';
-import { nextCheckAt, nextResendAt, nextRung, type Situation } from './settle.js';
-import * as trouble from './trouble.js';
-import {
-  acceptedAttempt,
-  acknowledged,
-  lastNotAfter,
-  latestChecks,
-  latestConflict,
-  mayTryAgain,
-  newRound,
-  nextAttemptAt,
-  thisRound,
-  unanswered,
-} from './track.js';
-import { startAt, strayRequestsEndAt, undoKeyOf } from './work.js';
-
-const stuck = (why: Trouble): Move => ({ kind: 'stuck', stuck: why });
+import { BUSY, type Env, type Move, setupOf } from './move.js';
+import { mayTryAgain, nextAttemptAt } from './retry.js';
+import { nextReadAt, nextResendAt, settle, type SettleOptions } from './settle.js';
+import * as stuck from './stuck.js';
+import { startWorkAt, undoKeyOf } from './work.js';
 
 export function undoOf(step: Step): Undo {
   step.undo ??= { key: undoKeyOf(step), attempts: [], checks: [] };
   return step.undo;
 }
 
-/** Force writes over the conflict that the person was shown, if there has been one, and over no later change. */
-export function force(undo: Undo): void {
+/** Force overwrites the conflict that the person was shown, if there has been one, and no later change. */
+export function forceUndo(step: Step): void {
+  const undo = undoOf(step);
   undo.forced = true;
   const shown = latestConflict(undo);
   if (shown) undo.forcedOver = shown;
+  grantRetry(undo);
+}
+
+/** Lets a new unwind try again a step of a saga that had ended. */
+export function reopen(step: Step, force: boolean): void {
+  if (step.state === 'kept') {
+    if (!isUndoable(step) || step.expired || (step.keptOnPurpose && !force)) return;
+    if (wasTakenBackByOthers(step)) return undoAgain(step);
+    leaveKept(step);
+  }
+  if (step.state === 'submitted') newRound(step);
+  if (!step.undo || step.state === 'undone') return;
+  if (force) return forceUndo(step);
+  delete step.undo.forced;
+  grantRetry(step.undo);
+}
+
+/** Returns a kept step to the state that it was in before. */
+function leaveKept(step: Step): void {
+  const undoBegun = step.undo !== undefined && sent(step.undo).length > 0;
+  step.state = undoBegun ? 'undoing' : step.inDoubt ? 'submitted' : 'confirmed';
+  if (!undoBegun) delete step.inDoubt;
+  delete step.reason;
+  delete step.keptOnPurpose;
 }
 
 /** Makes a step that someone else had taken back ready for a new undo, under a new key. */
@@ -43,33 +58,33 @@ export function undoAgain(step: Step): void {
   delete step.reason;
 }
 
-export function driveUndo(saga: Ledger, step: Step, env: Env): Move {
+export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
   if (step.engine.busy) return BUSY;
   const { terms } = step;
   const undo = undoOf(step);
   if (saga.stop?.force) undo.forced = true;
-  const situation: Situation = { now: env.now, queueTimeout: setupOf(saga).queueTimeout, resend: 'first' };
+  const options: SettleOptions = { now: env.now, queueTimeout: setupOf(saga).queueTimeout, resend: 'first' };
 
-  if (acknowledged(undo).length > 0) return verify(saga, step, situation, env);
+  if (acknowledged(undo).length > 0) return verify(saga, step, options, env);
   if (unanswered(undo).length > 0) {
-    if (step.engine.lateAnswer) return startAt(0, 'verify', saga, step, env);
-    const rung = nextRung(undo, terms, situation);
-    if (rung.next !== 'ask') return startAt(rung.at, rung.next === 'resend' ? 'undo' : 'verify', saga, step, env);
-    const check = latestChecks(undo).at(-1);
-    return stuck(check?.answer === 'changed' ? trouble.conflict(step, check) : trouble.unknownUndo(step));
+    if (step.engine.lateAnswer) return startWorkAt(0, 'verify', saga, step, env);
+    const action = settle(undo, terms, options);
+    if (action.next !== 'ask') return startWorkAt(action.at, action.next === 'resend' ? 'undo' : 'verify', saga, step, env);
+    const read = latestReads(undo).at(-1);
+    return read?.answer === 'changed' ? stuck.conflict(step, undo, read) : stuck.undoUnknown(step, undo);
   }
 
-  // From here on, the undo has done nothing so far.
+  // From here on, no attempt to undo has taken effect.
   const last = thisRound(undo).at(-1);
-  if (last?.outcome === 'conflict' || last?.cause === 'changed') return stuck(trouble.conflict(step, last));
-  if (last?.cause === 'no-result') return stuck(trouble.resultLost(step, last.message));
-  if (!mayTryAgain(undo, terms, situation.queueTimeout)) return stuck(trouble.undoFailed(step));
+  if (last?.outcome === 'conflict' || last?.cause === 'changed') return stuck.conflict(step, undo, last);
+  if (last?.cause === 'no-result') return stuck.resultMissing(step, undo, last.message);
+  if (!mayTryAgain(undo, terms, options.queueTimeout)) return stuck.undoFailed(step, undo);
   if (gateOf(saga, step)) return waitAtGate(saga, step);
-  if (!undo.forced && step.resultLost) return stuck(trouble.resultLost(step));
-  if (!undo.forced && windowHasClosed(step, env.now)) return stuck(trouble.undoExpired(step, timeOf(windowEnd(step))));
+  if (!undo.forced && step.resultLost) return stuck.resultMissing(step, undo);
+  if (!undo.forced && undoWindowHasClosed(step, env.now)) return stuck.undoExpired(step, undo, undoDeadline(step));
   if (terms.undoNeedsApproval && !undo.approval) return openGate('undo', saga, step, env);
-  const at = Math.max(nextAttemptAt(undo, terms), ownRequestsEndAt(step), strayRequestsEndAt(saga, step));
-  return startAt(at, 'undo', saga, step, env);
+  const at = Math.max(nextAttemptAt(undo, terms), ownRequestsEndAt(step), lateWritesEndAt(saga, step));
+  return startWorkAt(at, 'undo', saga, step, env);
 }
 
 /** The provider's clock started with whichever attempt landed, so count from the first that could have. */
@@ -79,13 +94,13 @@ export function undoWindowEnd(step: Step): number | undefined {
   return first && undoWindow !== undefined ? Date.parse(first.startedAt) + undoWindow : undefined;
 }
 
-export function windowEnd(step: Step): number {
+export function undoDeadline(step: Step): number {
   // A live saga's own limit, which `undoableUntil` may show instead, never stops an undo that was asked for in time.
   return (step.live ? undoWindowEnd(step) : Date.parse(step.undoableUntil ?? '')) ?? Infinity;
 }
 
-export function windowHasClosed(step: Step, now: number): boolean {
-  return now > windowEnd(step);
+export function undoWindowHasClosed(step: Step, now: number): boolean {
+  return now > undoDeadline(step);
 }
 
 /** Whether a request of the call could land after its undo. A key that has been used stops that. */
@@ -98,18 +113,18 @@ function ownRequestsEndAt(step: Step): number {
 }
 
 /** The provider acknowledged the undo, and the state has not been seen restored yet. */
-function verify(saga: Ledger, step: Step, situation: Situation, env: Env): Move {
+function verify(saga: Ledger, step: Step, options: SettleOptions, env: Env): Move {
   const undo = undoOf(step);
-  const answer = latestChecks(undo).at(-1)?.answer;
+  const answer = latestReads(undo).at(-1)?.answer;
   const disproved = answer === 'absent' || answer === 'changed';
   // An undo that was only accepted is not expected to show at once.
   const accepted = acceptedAttempt(undo) !== undefined;
   if (!disproved || accepted) {
-    const at = nextCheckAt(undo, step.terms, situation);
-    return at === undefined ? stuck(trouble.notVerified(step)) : startAt(at, 'verify', saga, step, env);
+    const at = nextReadAt(undo, step.terms, options);
+    return at === undefined ? stuck.undoNotVerified(step, undo) : startWorkAt(at, 'verify', saga, step, env);
   }
   // It failed verification. It goes again only on a person's retry, and only where repeating it is safe.
   const retried = !thisRound(undo).some(({ outcome }) => outcome === 'ok');
-  const at = retried && (answer === 'absent' || undo.forced) ? nextResendAt(undo, step.terms, situation) : undefined;
-  return at === undefined ? stuck(trouble.notVerified(step)) : startAt(at, 'undo', saga, step, env);
+  const at = retried && (answer === 'absent' || undo.forced) ? nextResendAt(undo, step.terms, options) : undefined;
+  return at === undefined ? stuck.undoNotVerified(step, undo) : startWorkAt(at, 'undo', saga, step, env);
 }

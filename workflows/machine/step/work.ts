@@ -1,23 +1,16 @@
-// Turns a decision into an activity's input, and notes in the ledger that it is under way.
+// Builds an activity's input, and registers the attempt in the ledger before the activity starts.
 import type { Json } from '../../../contract/json.js';
-import type { Ledger, Step, Track } from '../../../contract/ledger.js';
-import type { Work, WorkKind } from '../../../contract/messages.js';
+import type { Ledger, Step, Time, Track } from '../../../contract/ledger.js';
 import { referencedSteps } from '../../../contract/plan/references.js';
-import { overlap } from '../../../contract/resources.js';
 import { secretsFor } from '../../../contract/secrets.js';
-import { undoMayStillLand } from './effects.js';
-import { type Env, type Move, setupOf, stepsOf, timeOf } from './move.js';
+import { waitText } from '../../../contract/wording/waits.js';
+import type { CommonWork, UndoFields, Work, WorkKind } from '../../../contract/work.js';
+import { acceptedAttempt, attemptsOf, foundChange, lastSentAt, mayHaveLanded, unanswered } from './attempts.js';
+import { shareResources } from './conflicts.js';
+import { isRead } from './effects.js';
+import { type Env, type Move, setupOf, timeOf } from './move.js';
+import { MAX_QUEUE_WAIT, queueWait } from './retry.js';
 import { keyGoodUntil } from './settle.js';
-import {
-  acceptedAttempt,
-  acknowledged,
-  attemptsOf,
-  MAX_PATIENCE,
-  metChange,
-  patience,
-  quietAt,
-  unanswered,
-} from './track.js';
 
 export function keyOf(keySeed: string, index: number): string {
   return `tb_${keySeed}_${index + 1}`;
@@ -27,138 +20,139 @@ export function undoKeyOf(step: Step): string {
   return `${step.key.replace(/_r\d+$/, '')}_undo`;
 }
 
-export function start(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): Move {
-  const { terms, call, undo } = step;
-  const backward = kind === 'undo' || kind === 'verify';
-  const track: Track = backward && undo ? undo : step;
-  const writes = kind === 'run' || kind === 'undo';
-  const again = writes && call?.reversibility !== 'read' && unanswered(track).length + acknowledged(track).length > 0;
+export function startWork(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): Move {
+  const work = workFor(kind, saga, step, now);
+  const { key, scheduledAt: startedAt, notAfter } = work;
+  const track = trackFor(kind, step);
+  step.engine.busy = kind;
+  delete step.engine.fresh;
+  if (kind === 'run' || kind === 'undo') {
+    track.attempts.push({ key, startedAt, notAfter, outcome: 'in-flight' });
+    step.state = kind === 'undo' ? 'undoing' : 'submitted';
+  } else if (kind !== 'prepare') {
+    track.checks.push({ startedAt, afterAttempts: track.attempts.length });
+    delete step.engine.lateAnswer;
+  }
+  return { kind: 'work', work };
+}
+
+/** Starts the work if `at` has come, and otherwise waits until then. */
+export function startWorkAt(at: number, kind: WorkKind, saga: Ledger, step: Step, env: Env): Move {
+  if (at <= env.now) return startWork(kind, saga, step, env);
+  return { kind: 'wait', until: at, why: waitText({ code: 'work', kind, tool: step.tool }) };
+}
+
+function trackFor(kind: WorkKind, step: Step): Track {
+  return kind === 'undo' || kind === 'verify' ? (step.undo ?? step) : step;
+}
+
+export function workFor(kind: WorkKind, saga: Ledger, step: Step, now: number): Work {
+  const { terms, call, live, before } = step;
+  const track = trackFor(kind, step);
+  const again = ((kind === 'run' || kind === 'undo') && !isRead(step) && mayHaveLanded(track)) || undefined;
   const { queueTimeout } = setupOf(saga);
   const wait =
-    kind === 'lookup' || kind === 'verify' ? Math.min(MAX_PATIENCE, queueTimeout) : patience(track, queueTimeout);
+    kind === 'lookup' || kind === 'verify' ? Math.min(MAX_QUEUE_WAIT, queueTimeout) : queueWait(track, queueTimeout);
   const notAfter = Math.min(now + wait + terms.timeout, again ? keyGoodUntil(track, terms) : Infinity);
+  const results = call ? undefined : live ? [] : referencedResults(saga, step);
+  const first = call || !live ? undefined : live.scope ? 'rest' : isAlone(saga, step) ? 'all' : 'scope';
+  const secrets = secretsFor(step, results?.map(([id]) => id) ?? [], saga);
+  const scheduledAt = timeOf(now);
 
-  const work: Work = {
-    kind,
+  const common: CommonWork = {
     saga: saga.id,
     step: step.id,
     tool: step.tool,
+    target: targetOf(saga, step),
     args: step.args,
     key: track.key,
-    startedAt: track.attempts.find(({ key }) => key === track.key)?.startedAt ?? timeOf(now),
-    scheduledAt: timeOf(now),
+    startedAt: track.attempts.find(({ key }) => key === track.key)?.startedAt ?? scheduledAt,
+    scheduledAt,
     patience: wait,
     notAfter: timeOf(notAfter),
     agent: saga.agent,
     agentFromPlan: saga.agentFromPlan,
     user: saga.user,
-    context: step.live?.traceparent ? { ...saga.context, traceparent: step.live.traceparent } : saga.context,
+    context: live?.traceparent ? { ...saga.context, traceparent: live.traceparent } : saga.context,
+    secrets: secrets.length > 0 ? secrets : undefined,
   };
-  if (!call) work.results = step.live ? [] : resultsFor(saga, step);
-  if (!call && step.live) work.first = step.live.scope ? 'rest' : isAlone(saga, step) ? 'all' : 'scope';
-  work.target = targetOf(saga, step, work);
-  const sources = work.results?.map(([id]) => id) ?? [];
-  const secrets = secretsFor(step, sources, { steps: stepsOf(saga), context: saga.context });
-  if (secrets.length > 0) work.secrets = secrets;
-  if (kind !== 'prepare') work.before = step.before;
-  if (kind === 'run') Object.assign(work, { otherKey: undoKeyOf(step), fingerprint: call?.fingerprint });
-  if (backward) {
-    const { key: otherKey, after, result, inDoubt } = step;
-    // Forcing an undo past its window, or without its result, is no leave to write over a change that nobody has seen.
-    const force = saga.stop?.force ?? (metChange(track) ? undo?.forced : undefined);
-    const resultByHand = undo?.forced ? undefined : step.resultByHand;
-    const forcedOver = force && undo?.forcedOver && { ...undo.forcedOver };
-    const interrupted = attemptsOf(track).some(({ outcome }) => outcome === 'unknown') || undefined;
-    Object.assign(work, { otherKey, after, result, inDoubt, force, forcedOver, resultByHand, interrupted });
-  }
-  if (kind === 'undo' && undo?.again && !again) work.restoredSince = restoredSince(saga, step);
-  if (kind === 'run' && call?.reversibility === 'read') work.reads = true;
-  if (kind === 'lookup' && acceptedAttempt(step))
-    Object.assign(work, { accepted: true, result: step.result, after: step.after });
-  if (kind === 'lookup' || kind === 'verify') {
-    const lost = unanswered(track).filter(({ accepted }) => !accepted);
-    if (lost.length > 0) work.unanswered = lost.slice(-10).map(({ startedAt }) => startedAt);
-    delete step.engine.lateAnswer;
-  }
-  if (writes && track.approval?.proofs) work.approval = { gate: track.approval.gate, proofs: track.approval.proofs };
-  if (again) work.again = true;
-  if (kind !== 'prepare' && call?.reversibility !== 'read' && call?.resources.length) {
-    // The lock lapses by itself, once a dead holder's request can no longer land.
-    const until = notAfter + Math.max(terms.settleWithin ?? 0, Math.min(terms.timeout, 5000));
-    work.lock = { resources: call.resources, until: timeOf(until) };
-  }
+  if (kind === 'prepare') return { ...common, kind, results, first };
 
-  step.engine.busy = kind;
-  delete step.engine.fresh;
-  if (writes) {
-    track.attempts.push({ key: track.key, startedAt: work.scheduledAt, notAfter: work.notAfter, outcome: 'in-flight' });
-    step.state = backward ? 'undoing' : 'submitted';
-  } else if (kind !== 'prepare') {
-    track.checks.push({ startedAt: work.scheduledAt, afterAttempts: track.attempts.length });
+  const lock = lockFor(step, notAfter);
+  const approval = track.approval?.proofs && { gate: track.approval.gate, proofs: track.approval.proofs };
+  switch (kind) {
+    case 'run': {
+      const [otherKey, fingerprint, reads] = [undoKeyOf(step), call?.fingerprint, isRead(step) || undefined];
+      return { ...common, kind, before, lock, approval, again, otherKey, fingerprint, reads };
+    }
+    case 'lookup': {
+      const accepted = acceptedAttempt(step) && { accepted: true as const, result: step.result, after: step.after };
+      return { ...common, kind, before, lock, unanswered: unansweredTimes(track), ...accepted };
+    }
+    case 'undo': {
+      const restoredSince = track.again && !again ? latestRestored(saga, step) : undefined;
+      return { ...common, kind, before, lock, approval, again, restoredSince, ...undoFields(saga, step, track) };
+    }
+    case 'verify':
+      return { ...common, kind, before, lock, unanswered: unansweredTimes(track), ...undoFields(saga, step, track) };
   }
-  return { kind: 'work', work };
 }
 
-/** Starts the work at `at`, and waits until then. */
-export function startAt(at: number, kind: WorkKind, saga: Ledger, step: Step, env: Env): Move {
-  if (at <= env.now) return start(kind, saga, step, env);
-  const verb = { prepare: 'try', run: 'try', lookup: 'look up', undo: 'undo', verify: 'verify the undo of' }[kind];
-  return { kind: 'wait', until: at, why: `Waiting to ${verb} ${step.tool}` };
+function undoFields(saga: Ledger, step: Step, track: Track): UndoFields {
+  const { key: otherKey, after, result, inDoubt, undo } = step;
+  // Forcing past the undo window, or without a result, does not skip the comparison with the present state.
+  const force = saga.stop?.force ?? (foundChange(track) ? undo?.forced : undefined);
+  const resultByHand = undo?.forced ? undefined : step.resultByHand;
+  const interrupted = attemptsOf(track).some(({ outcome }) => outcome === 'unknown') || undefined;
+  return { otherKey, after, result, inDoubt, force, forcedOver: force && undo?.forcedOver, resultByHand, interrupted };
+}
+
+/** The lock expires by itself, once the request of a dead holder can no longer land. */
+function lockFor(step: Step, notAfter: number): Work['lock'] {
+  const { call, terms } = step;
+  if (isRead(step) || !call?.resources.length) return undefined;
+  const until = notAfter + Math.max(terms.settleWithin ?? 0, Math.min(terms.timeout, 5000));
+  return { resources: call.resources, until: timeOf(until) };
+}
+
+function unansweredTimes(track: Track): Time[] | undefined {
+  const lost = unanswered(track).filter(({ accepted }) => !accepted);
+  return lost.length > 0 ? lost.slice(-10).map(({ startedAt }) => startedAt) : undefined;
 }
 
 /** The `before` of the step that was undone last, of those that ran before this one on the same resources. */
-function restoredSince(saga: Ledger, step: Step): Json | undefined {
-  const sentAt = ({ attempts }: Step): number => Date.parse(attempts.at(-1)?.startedAt ?? '');
+function latestRestored(saga: Ledger, step: Step): Json | undefined {
   const undoneAt = ({ undo }: Step): number => Date.parse(undo?.endedAt ?? '');
-  const resources = step.call?.resources ?? [];
-  const isOnSame = ({ call, tool }: Step): boolean =>
-    resources.length > 0 ? overlap(resources, call?.resources ?? []) : tool === step.tool && !call?.resources.length;
-  return stepsOf(saga)
+  const isOnSame = (other: Step): boolean =>
+    step.call?.resources.length ? shareResources(step, other) : other.tool === step.tool && !other.call?.resources.length;
+  return saga.steps
     .filter((other) => other.state === 'undone' && isOnSame(other))
-    .filter((other) => sentAt(other) <= sentAt(step) && undoneAt(other) > sentAt(step))
+    .filter((other) => lastSentAt(other) <= lastSentAt(step) && undoneAt(other) > lastSentAt(step))
     .sort((a, b) => undoneAt(a) - undoneAt(b))
     .at(-1)?.before;
 }
 
 /** Once a step is prepared, it keeps that worker's target. Before that, the client that asked for it decides. */
-function targetOf(saga: Ledger, { tool, terms, call, live }: Step, { first }: Work): Work['target'] {
+function targetOf(saga: Ledger, { tool, terms, call, live }: Step): string | undefined {
   if (call) return terms.target ?? '';
   const asked = (live ?? setupOf(saga)).caller?.targets.find(([name]) => name === tool)?.[1];
-  // The saga's worker may have only a stand-in for a tool that has a queue of its own.
+  // The saga's worker may have only a placeholder for a tool that has a queue of its own.
   const known = asked ?? (terms.queue ? undefined : terms.target);
-  // A live call may name a tool that no worker has, and that is refused at once.
-  return first && first !== 'rest' ? known : (known ?? '');
+  // A live call may name a tool that no worker has. With no target, it is refused at once.
+  return live && !live.scope ? known : (known ?? '');
 }
 
-/** With other work about, a live call is not snapshot or guarded until its turn on its resources has come. */
+/** If other work is open, a live call's snapshot and guards must wait until its resources are free. */
 function isAlone(saga: Ledger, step: Step): boolean {
-  const others = stepsOf(saga).some(({ id, live }) => id !== step.id && !live?.settledAt);
+  const others = saga.steps.some(({ id, live }) => id !== step.id && !live?.settledAt);
   return !others && saga.live?.undos.every(({ done }) => done) === true;
 }
 
-/** Only a step whose effect stands can be referred to. */
-function resultsFor(saga: Ledger, step: Step): [string, Json][] {
+/** Only a confirmed step's result can be referred to. */
+function referencedResults(saga: Ledger, step: Step): [string, Json][] {
   const wanted = new Set(referencedSteps(step.args));
   if (wanted.size === 0) return [];
-  return stepsOf(saga).flatMap(({ id, state, result }): [string, Json][] =>
+  return saga.steps.flatMap(({ id, state, result }): [string, Json][] =>
     wanted.has(id) && state === 'confirmed' && result !== undefined ? [[id, result]] : [],
   );
-}
-
-/**
- * Nothing deduplicates a `'natural'` request, so an unanswered one can land after a later write and overwrite it.
- * So can an undo that was left unsettled. Returns when every such request that could touch this step's resources has had its time.
- */
-export function strayRequestsEndAt(saga: Ledger, step: Step): number {
-  const mine = step.call?.resources ?? [];
-  const overlaps = (theirs: string[]): boolean => mine.length === 0 || theirs.length === 0 || overlap(mine, theirs);
-  let end = 0;
-  for (const other of stepsOf(saga)) {
-    const { terms, call, undo } = other;
-    if (!call || call.reversibility === 'read' || other.id === step.id) continue;
-    const strayCall = terms.idempotency === 'natural' && unanswered(other).length > 0;
-    const strays = [...(strayCall ? [other] : []), ...(undo && undoMayStillLand(other) ? [undo] : [])];
-    for (const track of strays) if (overlaps(call.resources)) end = Math.max(end, quietAt(track, terms) ?? 0);
-  }
-  return end;
 }

@@ -1,4 +1,4 @@
-// Words as a description of an action uses them. Running sagas replay through these, so a change needs a new flag.
+// The vocabulary for matching a description to a step. Running sagas replay through it, so a change needs a new flag.
 
 /** Words that point at an action without describing it. */
 export const FILLER = new Set(

@@ -1,11 +1,11 @@
-// Which commands take an approver, and what each one's signature is bound to.
+// Which commands need an approver's signature, and what each signature is bound to.
 import type { Ledger, Step, Stuck, Time } from '../../contract/ledger.js';
 import type { Command, VerifyRequest } from '../../contract/messages.js';
 import { gateSubject, statement, type Venue } from '../../contract/statement.js';
-import { pointOfNoReturn, stands } from './step/effects.js';
+import { mayHaveEffect, pointOfNoReturn } from './step/effects.js';
 
 /** Anyone who can start a saga may stop it, or take back what can be taken back cleanly. */
-export function isGuarded(saga: Ledger, command: Command): boolean {
+export function needsSignature(saga: Ledger, command: Command): boolean {
   if (command.action !== 'undo') return ['approve', 'reject', 'retry', 'resolve', 'resume'].includes(command.action);
   return command.force === true || saga.stuck !== undefined || pointOfNoReturn(saga) !== undefined;
 }
@@ -35,7 +35,7 @@ function subjectOf(saga: Ledger, command: Command): { subject: unknown; steps: S
   const forcesAll = command.action === 'undo' && command.force && stuck?.on !== 'undo';
   return {
     subject: [id, seen, signedDecisions],
-    steps: forcesAll ? steps.filter(stands) : only(stuck?.step),
+    steps: forcesAll ? steps.filter(mayHaveEffect) : only(stuck?.step),
     all: forcesAll,
   };
 }
@@ -44,13 +44,13 @@ export function statementFor(saga: Ledger, command: Command, venue: Venue, at: T
   return statement(venue, command, subjectOf(saga, command).subject, at);
 }
 
-export function verifyRequest(saga: Ledger, command: Command, venue: Venue): VerifyRequest {
+export function authorizationRequest(saga: Ledger, command: Command, venue: Venue): VerifyRequest {
   const { subject, steps, all } = subjectOf(saga, command);
   const archived = (all && saga.live?.archive?.tools) || [];
   return {
     command,
     statement: statement(venue, command, subject, command.signature?.at ?? ''),
-    guarded: isGuarded(saga, command),
+    guarded: needsSignature(saga, command),
     agent: saga.agent,
     agentFromPlan: saga.agentFromPlan,
     tools: [...new Map([...archived, ...steps.map(({ tool, terms }) => [tool, terms.roles ?? null] as const)])],

@@ -1,13 +1,13 @@
 // A step can hold every word of a description and still be another action: the opposite transfer, or -50 for 50.
-import { isObject, type Json } from '../../../contract/json.js';
-import type { Step } from '../../../contract/ledger.js';
-import { FILLER, stem, UNSPACED } from './words.js';
+import { isObject, type Json } from '../json.js';
+import type { Step } from '../ledger.js';
+import { FILLER, stem, UNSPACED } from './match-words.js';
 
 interface Word {
   text: string;
   /** Its place among the words that are not filler. */
   at: number;
-  /** What the nearest preposition before it, or its argument's name, makes of it. */
+  /** Given by the nearest preposition before it, or by its argument's name. */
   role?: string;
   negated: boolean;
   /** The argument that holds it. */
@@ -35,7 +35,7 @@ const OPPOSITES = [
 const TOKEN = /(?:(?<![\p{L}\p{N}])-\p{Sc}?)?\d+(?:[.,]\d+)*(?![\p{L}\p{N}])|[\p{L}\p{M}\p{N}]+/gu;
 const isNumber = (text: string): boolean => /^-?\d[\d.,]*$/.test(text);
 
-/** `fit` reads no further into the arguments than this either. */
+/** `matchScore` reads no further into the arguments than this either. */
 const ARGUMENT_CHARS = 500;
 
 function tokens(text: string): string[] {
@@ -88,7 +88,7 @@ function fieldsOf(args: Json): [path: string, value: string][] {
 }
 
 /** Whether the description, although the step holds all its words, uses them in a way that the step does not. */
-export function couldMeanAnother(description: string, step: Step): boolean {
+export function couldMatchAnother(description: string, step: Step): boolean {
   const fields = fieldsOf(step.args);
   const inPaths = [description, ...fields.map(([, value]) => value)].flatMap(pathParts);
   const names = new Set(
@@ -110,11 +110,11 @@ export function couldMeanAnother(description: string, step: Step): boolean {
       const inside = UNSPACED.test(word.text) ? held.text.indexOf(word.text) : held.text === word.text ? 0 : -1;
       return inside < 0 ? [] : [{ ...held, at: held.at + inside / 1000 }];
     });
-  /** The sentence says what the step did, so it is believed before the arguments, and they before the tool's name. */
+  /** Looks in the summary first, then in the arguments, then in the names of the tool and its fields. */
   const held = (word: Word): Word[] =>
     [summary, values, labels].map((source) => uses(word, source)).find((found) => found.length > 0) ?? [];
   const rolesOf = (word: Word): string[] => uses(word, [...summary, ...values]).flatMap(({ role }) => role ?? []);
-  /** Who or what the action was about, as against its verb and its kind. */
+  /** Who or what the action was about, as opposed to its verb and its kind. */
   const isParty = (word: Word): boolean =>
     uses(word, values).length > 0 || (uses(word, labels).length === 0 && uses(word, summary.slice(1)).length > 0);
 

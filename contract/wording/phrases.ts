@@ -1,0 +1,45 @@
+// Parts that several messages share.
+import type { Step, Track } from '../step.js';
+import { clip, oneLine } from '../text.js';
+
+export interface Sender {
+  by?: string;
+  reason?: string;
+}
+
+/** "rejected by Ana: too much" */
+export function withSender(verb: string, { by, reason }: Sender): string {
+  return `${verb}${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : ''}`;
+}
+
+/** A list of step ids that stays short in a sentence. */
+export function listSteps(ids: string[]): string {
+  return ids.length <= 5 ? ids.join(', ') : `${ids.slice(0, 4).join(', ')} and ${ids.length - 4} more`;
+}
+
+export function lastAnswer({ attempts }: Track): string {
+  const last = attempts.at(-1);
+  const wait = last?.retryAfter ? ` (retry after ${Math.ceil(last.retryAfter / 1000)} s)` : '';
+  return `${last?.message ?? last?.outcome ?? 'it was never sent'}${wait}`;
+}
+
+export function undoSummary({ call }: Step): string {
+  return call?.undoSummary ?? `Undo: ${call?.summary}`;
+}
+
+/** Text as the middle of a sentence. A name or an acronym at its start keeps its capitals. */
+export function clause(text: string): string {
+  const trimmed = oneLine(text).trim();
+  const line = clip(trimmed.replace(/[.!]+$/, ''), 300);
+  return /^\p{Lu}\p{Ll}*(\s|$)/u.test(line) ? line.charAt(0).toLowerCase() + line.slice(1) : line;
+}
+
+/** "delete the project Apollo" */
+export function actionPhrase({ call, tool }: Step): string {
+  return call ? clause(call.summary) : `call ${clause(tool)}`;
+}
+
+/** A step's reason, without the name of the rule that gave it. */
+export function reasonPhrase({ reason = 'it failed' }: Step): string {
+  return clause(reason.replace(/(^|; )(guard|postcondition) "[^"]*": /g, '$1'));
+}

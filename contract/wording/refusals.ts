@@ -1,0 +1,73 @@
+// Why a saga does not take a command, or a live saga a request.
+import type { Decision, Gate, Status, Stop, Stuck } from '../ledger.js';
+import { type Coded, renderer, type Texts } from './coded.js';
+import { listSteps } from './phrases.js';
+
+type OfGate = { gate: Gate };
+type OfStatus = { status: Status };
+type OfStuck = { stuck: Stuck };
+
+const GATE_ENDINGS: Partial<Record<Decision['action'], string>> = {
+  approve: 'was already approved',
+  reject: 'was already rejected',
+  confirm: 'was already confirmed',
+  decline: 'was already declined',
+  expire: 'has expired',
+};
+
+const REFUSALS = {
+  'gate-not-open': ({ gate, last, others }: { gate: string; last?: Decision; others: boolean }) => {
+    const what = last ? `gate ${gate} ${GATE_ENDINGS[last.action] ?? 'was withdrawn'}` : `there is no gate ${gate}`;
+    return `${what}; ${others ? 'read the open gate with `takeback show`' : 'no gate is open'}`;
+  },
+  'gate-terminated': 'its workflow was terminated; `takeback undo` unwinds what it had done',
+  'gate-expired': ({ gate }: OfGate) => `gate ${gate.code} expired at ${gate.deadline}`,
+  'gate-of-user': ({ gate }: OfGate) => `gate ${gate.code} belongs to the end user, and takes confirm or decline`,
+  'gate-of-operators': ({ gate }: OfGate) => `gate ${gate.code} belongs to operators, and takes approve or reject`,
+  'name-needed': ({ gate }: OfGate) =>
+    `gate ${gate.code} takes ${gate.needs} different people, so send a name: {"by": "NAME"}`,
+  'same-approver': ({ gate, by }: OfGate & { by: string }) =>
+    `${by} has already approved gate ${gate.code}, and it takes a different person`,
+
+  'cancel-ended': ({ status }: OfStatus) =>
+    `the saga has ended as ${status}; \`takeback undo\` takes back what remains`,
+  'pause-ended': ({ status }: OfStatus) => `the saga has ended as ${status}`,
+  'pause-unwinding': 'it is being unwound, and a pause never holds an undo',
+  'not-paused': ({ status }: OfStatus) => `the saga is ${status}, not paused`,
+
+  'not-stuck': ({ status }: OfStatus) => `the saga is ${status}, not stuck`,
+  'stuck-elsewhere': ({ stuck, step }: OfStuck & { step: string }) =>
+    `the saga is stuck on ${stuck.step ?? 'no step'}, not on ${step}; read it again with \`takeback show\``,
+  'repair-not-offered': ({ stuck }: OfStuck) => {
+    const repairs = stuck.repairs.map(({ action, as, force }) =>
+      [action, as && `--as ${as}`, force && '--force'].filter(Boolean).join(' '),
+    );
+    return `that does not apply to this ${stuck.cause}; choose from: ${repairs.join(', ')}`;
+  },
+  'result-not-taken': 'a result goes only with "happened"',
+  'result-needed': 'give the result',
+
+  'plan-invalid': 'the plan was invalid, so nothing ran',
+  'no-such-step': ({ to, ids }: { to: string; ids: string[] }) =>
+    `there is no step ${to}; the steps are ${listSteps(ids)}`,
+  'unwind-stuck': ({ stuck }: OfStuck) =>
+    `the unwind is already under way, and stuck on ${stuck.step}; \`takeback show\` gives the ways on`,
+  'force-too-early': 'an unwind is under way; force an undo once it is stuck, and you have seen why',
+
+  'not-live': 'it is not a live saga',
+  'close-plan': 'only a live saga is closed; a plan is cancelled',
+  'open-abandoned': 'it was terminated with effects outstanding; `takeback undo` unwinds it, or use a new id',
+  stopping: ({ stop }: { stop: Stop }) => `it is being stopped (${stop.reason})`,
+  stopped: ({ stop }: { stop: Stop }) => `it has been stopped (${stop.reason})`,
+  closed: 'it is closed; open it again first',
+  'closed-idle': 'it closed for being idle; open it again first',
+  'other-owner': 'it belongs to another agent or user',
+  'too-many-waiting': ({ count }: { count: number }) =>
+    `${count} of its calls are still waiting; let some finish first`,
+  'note-too-long': 'the note is too long',
+  'already-taken': ({ id, state }: { id: string; state?: string }) =>
+    `it was already taken as ${id}${state ? `, which ended ${state}` : ''}`,
+} satisfies Texts;
+
+export type Refusal = Coded<typeof REFUSALS>;
+export const refusalText = renderer(REFUSALS);

@@ -1,0 +1,115 @@
+// What a stuck saga tells the on-call engineer. workflows/machine/step/stuck.ts chooses the codes.
+import type { Stop } from '../ledger.js';
+import { redactValue } from '../secrets.js';
+import type { Attempt, Check, Step, Time, Track } from '../step.js';
+import { excerpt, plural } from '../text.js';
+import { type Coded, renderer, type Texts } from './coded.js';
+import { lastAnswer } from './phrases.js';
+
+type OfStep = { step: Step };
+
+interface Unanswered extends OfStep {
+  track: Track;
+  attempt?: Attempt;
+  read?: Check;
+  /** Absent if the request may land at any time. */
+  landsBy?: Time;
+}
+
+const stateText = (step: Step, state: Step['before']): string =>
+  excerpt(redactValue({ steps: [step] }, step.id, 'snapshot', state));
+
+const effectText = (certain: boolean): string => `The effect ${certain ? 'is still' : 'may be'} there.`;
+
+function unansweredText(what: string, { track, attempt, read, landsBy }: Unanswered): string {
+  const looked = {
+    absent: `A check did not find it, but it ${landsBy ? `can land until ${landsBy}` : 'may still land'}.`,
+    changed: `The state is now ${excerpt(read?.found)}, which may be its doing or someone else's.`,
+    error: `It could not be checked: ${read?.message}.`,
+    pending: `It could not be checked: ${read?.message}.`,
+    blind: 'The tool has no way to check.',
+    found: '',
+  }[read?.answer ?? 'blind'];
+  return `${what} was sent under key ${track.key} and got no clear answer (${attempt?.message}), so it may or may not have happened. ${looked}`;
+}
+
+const DISCREPANCIES = {
+  'call-unanswered': (facts: Unanswered) => unansweredText(facts.step.tool, facts),
+  'undo-unanswered': (facts: Unanswered) => unansweredText(`The undo of ${facts.step.tool}`, facts),
+  conflict: ({ step, seen, unanswered }: OfStep & { seen: Attempt | Check; unanswered: boolean }) => {
+    const again = step.undo?.forcedOver ? 'The state has changed again since the undo was forced. ' : '';
+    const left =
+      step.after === undefined ? 'What the call left is not known' : `The call left ${stateText(step, step.after)}`;
+    const states =
+      seen.found === undefined
+        ? `The provider found the state changed: ${seen.message}.`
+        : `${left}, its undo would restore ${stateText(step, step.before)}, and the state is now ${excerpt(seen.found)}.`;
+    return `${again}${states} ${unanswered ? 'An earlier attempt to undo it got no answer.' : 'The undo wrote nothing.'}`;
+  },
+  'undo-failed': ({ step, undo, attempts, certain }: OfStep & { undo: Track; attempts: number; certain: boolean }) => {
+    const how = undo.attempts.at(-1)?.outcome === 'refused' ? 'was refused' : `failed in ${plural(attempts, 'attempt')}`;
+    return `The undo of ${step.tool} ${how}: ${lastAnswer(undo)}. ${effectText(certain)}`;
+  },
+  'undo-not-verified': ({ step, acknowledgedAt, read }: OfStep & { acknowledgedAt?: Time; read?: Check }) => {
+    const state =
+      read?.found === undefined ? undefined : `the state is ${excerpt(read.found)}, not ${stateText(step, step.before)}`;
+    const disproved = read?.answer === 'absent' || read?.answer === 'changed';
+    const but = disproved ? (read.message ?? state) : `it could not be verified: ${read?.message}`;
+    return `The provider acknowledged the undo of ${step.tool} at ${acknowledgedAt}, but ${but}.`;
+  },
+  'result-missing': ({ step, why }: OfStep & { why?: string }) =>
+    `${step.tool} happened, but its undo may need its result, and ${why}. The undo was not sent.`,
+  'window-closed': ({ step, closedAt }: OfStep & { closedAt: Time }) =>
+    `The undo window of ${step.tool} closed at ${closedAt}. ${effectText(!step.inDoubt)}`,
+  'cannot-unwind': ({ stop, past }: { stop: Stop; past: Step }) =>
+    `${stop.reason}. ${past.id} (${past.tool}) cannot be taken back, so the saga does not unwind by itself.`,
+  'broken-irreversible': ({ step }: OfStep) => `${step.tool} happened and cannot be taken back, but ${step.reason}.`,
+  reset:
+    'The workflow was reset in Temporal, which would repeat calls and reuse old approvals. It has made no call since; this is the ledger of the run that the reset replaced.',
+} satisfies Texts;
+
+const ADVICE = {
+  declare: ({ fields, orKey }: { fields: string[]; orKey: boolean }) =>
+    `To settle this without a person, declare ${fields.map((field) => `\`${field}\``).join(' and ')} on the tool${orKey ? ", or `idempotency: 'key'` if the provider deduplicates" : ''}.`,
+  'report-state': 'Report the state with `wrote()` in `run`, and as `after` from `lookup`.',
+  'return-less': 'Return only the JSON that the undo and later steps need.',
+} satisfies Texts;
+
+const overAnyChange = (overwrites: boolean): string => (overwrites ? ', over any change' : '');
+
+/** When to choose a repair, and what follows. */
+const REPAIRS = {
+  'look-up-again': 'check again, and resend only where that is safe',
+  'verify-again': 'verify again, and resend only where that is safe',
+  'compare-again': 'the change has been reverted: compare again',
+  'undo-again': 'you have fixed the cause: send the undo again',
+  'run-again': ({ step }: { step?: Step }) => (step ? `try ${step.id} again, and carry on` : 'let the saga complete'),
+  'call-happened': ({ unwinding }: { unwinding: boolean }) =>
+    `the provider has it: ${unwinding ? 'go on with the unwind' : 'carry on'}`,
+  'call-not-happened': 'the provider does not have it, and never will: the step fails',
+  'call-undone': 'it happened and you took it back by hand: the saga stops',
+  'call-kept': 'you cannot tell: list it as remaining, and stop the saga',
+  'call-skipped': 'it did not happen: carry on without it',
+  'next-step': ({ step }: OfStep) => `carry on with the step after ${step.id}`,
+  'give-result': 'give the result, or null if it has none: the undo runs with it',
+  'undo-happened': 'the undo happened, or you made it by hand: unwind the rest',
+  'undo-not-happened': 'the undo did nothing: send it again',
+  undone: 'you took it back by hand: unwind the rest',
+  kept: 'leave it as it is: unwind the rest',
+  'dealt-with': 'you have dealt with it: leave it as it is',
+  overwrite: 'undo it anyway, over the change',
+  'force-without-result': ({ overwrites }: { overwrites: boolean }) =>
+    `run the undo without a result${overAnyChange(overwrites)}`,
+  'force-past-window': ({ overwrites }: { overwrites: boolean }) =>
+    `send the undo all the same${overAnyChange(overwrites)}`,
+  'stop-and-keep': 'stop here, and keep what was done',
+  'close-and-keep': 'close it, and keep what was done',
+  'undo-all': 'undo all that can be undone',
+} satisfies Texts;
+
+export type Discrepancy = Coded<typeof DISCREPANCIES>;
+export type Advice = Coded<typeof ADVICE>;
+export type RepairHint = Coded<typeof REPAIRS>;
+export const discrepancyText = renderer(DISCREPANCIES);
+export const adviceText = renderer(ADVICE);
+export const repairText = renderer(REPAIRS);

@@ -1,0 +1,44 @@
+// What a gate shows, and the summaries of the timers in Temporal's UI.
+import type { WorkKind } from '../messages.js';
+import type { Gate, Step } from '../step.js';
+import { type Coded, renderer, type Texts } from './coded.js';
+import { listSteps } from './phrases.js';
+
+const VERBS = { prepare: 'try', run: 'try', lookup: 'look up', undo: 'undo', verify: 'verify the undo of' };
+
+const WAITS = {
+  work: ({ kind, tool }: { kind: WorkKind; tool: string }) => `Waiting to ${VERBS[kind]} ${tool}`,
+  gate: ({ gate: { kind, code, needs, approvals, summary } }: { gate: Gate }) =>
+    kind === 'confirm'
+      ? `Waiting for the user: ${summary}`
+      : `Approve${needs > 1 ? ` (${approvals.length} of ${needs})` : ''} ${code}? ${summary}`,
+  idle: 'Open for calls',
+} satisfies Texts;
+
+const REJECTIONS = {
+  'keeps-effect': 'A rejection keeps this effect, and the unwind goes on.',
+  'stops-call': 'A rejection stops this call alone.',
+  'undoes-nothing': ({ past }: { past: string }) =>
+    `A rejection undoes nothing by itself, because ${past} cannot be taken back.`,
+  unwinds: ({ steps }: { steps: string[] }) =>
+    `A rejection stops the saga and ${steps.length > 0 ? `undoes ${listSteps(steps)}` : 'has nothing to undo'}.`,
+} satisfies Texts;
+
+export type RejectionEffect = Coded<typeof REJECTIONS>;
+export const waitText = renderer(WAITS);
+export const rejectionText = renderer(REJECTIONS);
+
+/** Why the step needs a gate of this kind. */
+export function gateReason(kind: Gate['kind'], { call, live }: Step, reopened: boolean): string {
+  if (kind === 'undo') return 'its undo needs approval';
+  return [
+    kind === 'call' ? call?.needs?.why : 'the user must confirm it',
+    reopened && 'it changed after it was approved',
+    live?.repeats && `it repeats ${live.repeats}, which was already done`,
+  ]
+    .filter(Boolean)
+    .join(', and ');
+}
+
+export const unnamedApprover = (kind: Gate['kind']): string =>
+  kind === 'confirm' ? 'the user' : 'an unnamed operator';

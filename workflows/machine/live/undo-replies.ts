@@ -1,0 +1,89 @@
+// What a live saga answers to a request to undo.
+import type { Ledger, Remaining, Step, StuckCause } from '../../../contract/ledger.js';
+import type { Action, UndoChoice, UndoReply, UndoRequest, UndoSelector } from '../../../contract/live.js';
+import { savedNote } from '../../../contract/saved.js';
+import { reasonPhrase } from '../../../contract/wording/phrases.js';
+import type { Reason } from '../../../contract/wording/reasons.js';
+import { undoMessage } from '../../../contract/wording/undos.js';
+import { awaitsUndo, idsOf, inOrderOfEffect, undoWasSent } from '../step/effects.js';
+import { gateOf } from '../step/gate.js';
+import { remainingEffects } from '../step/remaining.js';
+import { actionOf, chooseSteps, keptEntry, undoObstacle } from './choose.js';
+
+const STUCK_REASONS = {
+  conflict: 'undo-conflict',
+  'unknown-outcome': 'undo-unknown',
+  'undo-expired': 'undo-expired',
+  'undo-failed': 'undo-failed',
+  'past-point-of-no-return': 'undo-failed',
+  reset: 'undo-failed',
+} as const satisfies Record<StuckCause, Reason['code']>;
+
+export function undoReply(saga: Ledger, choice: UndoChoice, dryRun = false): UndoReply {
+  const { candidates } = choice;
+  if (choice.refusal)
+    return { undone: [], kept: choice.kept, candidates, message: undoMessage({ code: 'refused', choice, dryRun }) };
+  const named = (ids: string[]): Step[] => ids.flatMap((id) => saga.steps.find((step) => step.id === id) ?? []);
+  const chosen = named(choice.steps);
+  const ended = chosen.filter(({ state }) => dryRun || state === 'undone');
+  const leftBehind = leftBehindBy(saga, ended);
+  // A step whose effect may still be there is only in `kept`.
+  const undone = ended.filter(({ id }) => !leftBehind.some(({ step, certain }) => step === id && !certain));
+  const held = chosen.filter((step) => !ended.includes(step)).map((step) => keptEntry(step, whyNotUndone(saga, step)));
+  const kept = [...held, ...leftBehind, ...choice.kept];
+  const { undone: earlier = [], undoneCount = 0 } = choice.batches ?? {};
+  const message = undoMessage({
+    code: 'result',
+    dryRun,
+    undone,
+    undoneEarlier: undoneCount,
+    dropped: named(choice.withdrawn),
+    kept,
+    firstKept: saga.steps.find(({ id }) => id === kept[0]?.step),
+    someUndoWasSent: chosen.some(undoWasSent),
+  });
+  return {
+    undone: [...earlier, ...undone.map(actionOf)],
+    ...(undoneCount > earlier.length && { unlisted: undoneCount - earlier.length }),
+    kept,
+    candidates,
+    message: message + (dryRun ? '' : savedNote(saga.id, chosen)),
+  };
+}
+
+function whyNotUndone(saga: Ledger, step: Step): Reason {
+  if (step.state === 'kept') return { code: 'quoted', text: reasonPhrase(step) };
+  if (gateOf(saga, step)) return { code: 'undo-at-gate' };
+  const cause = step.live?.stuck?.cause;
+  return { code: cause ? STUCK_REASONS[cause] : saga.stop ? 'saga-stopped' : 'undo-queued' };
+}
+
+/** What the undone ones among these steps have left behind. */
+export function leftBehindBy(saga: Ledger, steps: Step[]): Remaining[] {
+  const undone = new Set(idsOf(steps.filter(({ state }) => state === 'undone')));
+  return undone.size > 0 ? remainingEffects(saga, () => undefined).filter(({ step }) => undone.has(step)) : [];
+}
+
+/** A stored reply does not hold this, so it is read from the choice. */
+export function droppedBy(choice: UndoChoice | undefined): Pick<UndoReply, 'dropped'> {
+  return choice?.withdrawn.length ? { dropped: choice.withdrawn } : {};
+}
+
+export function emptyUndoReply(code: 'already-answered' | 'saga-stopped'): UndoReply {
+  return { undone: [], kept: [], candidates: [], message: undoMessage({ code }) };
+}
+
+export function stoppedUndoReply(saga: Ledger, { choice }: UndoRequest): UndoReply {
+  return choice ? undoReply(saga, choice) : emptyUndoReply('saga-stopped');
+}
+
+export function undoDryRun(saga: Ledger, select: UndoSelector, now: number): UndoReply {
+  const choice = chooseSteps(saga, select, saga.live?.calls ?? 0, now);
+  return { ...undoReply(saga, choice, true), ...droppedBy(choice) };
+}
+
+/** What can be undone, the latest first. */
+export function undoable(saga: Ledger, now: number): Action[] {
+  const steps = saga.steps.filter((step) => awaitsUndo(step) && !undoObstacle(step, now));
+  return inOrderOfEffect(steps).reverse().map(actionOf);
+}

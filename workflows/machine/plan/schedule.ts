@@ -1,0 +1,28 @@
+// A plan runs its steps in order, and stops at the first that goes wrong. ../unwind.ts then undoes them.
+import type { Ledger, Step } from '../../../contract/ledger.js';
+import { reasonText } from '../../../contract/wording/reasons.js';
+import { DONE, type Env, type Move } from '../step/move.js';
+import { endSaga } from '../step/status.js';
+import { advanceGroup, groupOf, isOpen } from './group.js';
+
+export function advancePlan(saga: Ledger, env: Env): Move {
+  const step = currentStep(saga);
+  if (!step) return endSaga(saga, 'completed', env.now);
+  if (isOpen(step)) return advanceGroup(saga, groupOf(saga, step).filter(isOpen), env);
+
+  const expired = saga.decisions.findLast((decision) => decision.step === step.id)?.action === 'expire';
+  const cause = step.state !== 'rejected' ? 'failed' : expired ? 'expired' : 'rejected';
+  saga.stop = { cause, step: step.id, reason: reasonText({ code: 'step-stopped', step }) };
+  return DONE;
+}
+
+/** The first step that the plan has not passed. In a group, one that has gone wrong comes before the others. */
+export function currentStep(saga: Ledger): Step | undefined {
+  const first = saga.steps.find((step) => !isPassed(step));
+  const wrong = first ? groupOf(saga, first).filter((step) => !isPassed(step) && !isOpen(step)) : [];
+  return wrong.find(({ id }) => id === saga.stop?.step) ?? wrong[0] ?? first;
+}
+
+function isPassed({ state, broken, passedOver }: Step): boolean {
+  return passedOver === true || state === 'skipped' || (state === 'confirmed' && !broken);
+}

@@ -1,0 +1,76 @@
+// The `undo` command: it starts an unwind, extends one, or forces the undo that a saga is stuck on.
+import { mayBeArchived } from '../../contract/archive.js';
+import { hasEnded, type Ledger, type Stop } from '../../contract/ledger.js';
+import type { Command } from '../../contract/messages.js';
+import { reasonText } from '../../contract/wording/reasons.js';
+import type { Refusal } from '../../contract/wording/refusals.js';
+import { stuckAt } from './repair.js';
+import { editStep } from './step/draft.js';
+import { idsOf, pointOfNoReturn, positionOf, stepsFrom } from './step/effects.js';
+import { gateOf } from './step/gate.js';
+import { clearStuck } from './step/status.js';
+import { forceUndo, reopen } from './step/undo.js';
+
+export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'undo' }>): Refusal | undefined {
+  const { to, force, by, reason } = command;
+  const { stop, live } = saga;
+  const [ids, ended] = [idsOf(saga.steps), hasEnded(saga.status)];
+  if (saga.faults.length > 0) return { code: 'plan-invalid' };
+  if (to !== undefined && !ids.includes(to) && !mayBeArchived(live?.archive, to)) return { code: 'no-such-step', to, ids };
+  const stuck = command.step === undefined ? saga.stuck : stuckAt(saga, command.step);
+  if (stuck && 'code' in stuck) return stuck;
+
+  // On a saga that is stuck on one undo, force covers that undo alone: the person has seen no other conflict.
+  if (stuck?.on === 'undo' && stuck.step !== undefined) {
+    if (!force || !stuck.repairs.some((each) => each.force)) return { code: 'unwind-stuck', stuck };
+    forceUndo(editStep(saga, stuck.step));
+    clearStuck(saga, stuck.step);
+    return undefined;
+  }
+  if (force && (stop ? !ended && !stuck && !stop.force : isUndoingLive(saga))) return { code: 'force-too-early' };
+  // A live saga stays open, and treats the command as a request from its agent.
+  if (live && !stop && !ended) {
+    const request = { digest: `operator-${saga.revision}-${saga.decisions.length}`, afterCalls: live.calls };
+    live.undos.push({ ...request, select: to === undefined ? { all: true } : { to }, force: force || undefined });
+    return undefined;
+  }
+
+  // Of two requests at once, the one that goes further back wins.
+  const restarts = ended || stuck?.cause === 'reset';
+  const earlier = restarts ? undefined : unwindUnderWay(saga);
+  const position = (id: string | undefined): number => positionOf(saga, id);
+  const furthest = earlier && position(earlier.to) < position(to) ? earlier.to : to;
+  // Force goes no further back than the request that it came with.
+  const forced = [command, earlier].some((request) => request?.force && position(request.to) === position(furthest));
+  const asked = reasonText({ code: 'undo-asked', by, reason });
+  saga.stop = {
+    ...(stop && !ended ? stop : { cause: 'undo', reason: asked, recovering: stop?.recovering }),
+    choice: 'undo',
+    to: furthest,
+    force: forced || undefined,
+  };
+  if (restarts) {
+    for (const { id } of stepsFrom(saga, to)) reopen(editStep(saga, id), force === true);
+    if (live?.archive) live.archive.reopen = true;
+  }
+  delete live?.archive?.unwind;
+  saga.status = 'unwinding';
+  delete saga.stuck;
+  delete saga.endedAt;
+  return undefined;
+}
+
+/** A live call that went wrong is undone with no request. */
+function isUndoingLive({ live, steps }: Ledger): boolean {
+  if (!live) return false;
+  return live.undos.some(({ done }) => !done) || steps.some((step) => step.undo && !step.live?.settledAt);
+}
+
+/** How far back the saga is already set to go. Past the point of no return, that is only a step that went wrong. */
+function unwindUnderWay(saga: Ledger): Pick<Stop, 'to' | 'force'> | undefined {
+  const { stop } = saga;
+  if (!stop || stop.choice === 'keep') return undefined;
+  if (stop.choice === 'undo' || !pointOfNoReturn(saga)) return stop;
+  const begun = saga.steps.find((step) => step.state === 'undoing' || gateOf(saga, step)?.kind === 'undo');
+  return begun && { to: begun.id };
+}

@@ -1,0 +1,110 @@
+// Questions about the attempts of one call or one undo, and about its reads: the lookups or verifications in `checks`.
+import type { BlobRef } from '../../../contract/blobs.js';
+import type { Attempt, Check, Step, Terms, Track } from '../../../contract/ledger.js';
+import type { CheckReport } from '../../../contract/messages.js';
+import { timeOf } from './move.js';
+
+/** Leaves out the attempts of an earlier undo of the same step, which has ended. */
+export function attemptsOf({ attempts, again }: Track): Attempt[] {
+  return again ? attempts.slice(again.attempts) : attempts;
+}
+
+function readsOf({ checks, again }: Track): Check[] {
+  return again ? checks.slice(again.checks) : checks;
+}
+
+/** The attempts that may have taken effect, or may yet. */
+export function unanswered(track: Track): Attempt[] {
+  return attemptsOf(track).filter(
+    ({ outcome, ruledOut }) => (outcome === 'unknown' || outcome === 'in-flight') && !ruledOut,
+  );
+}
+
+export function acknowledged(track: Track): Attempt[] {
+  return attemptsOf(track).filter(({ outcome, ruledOut }) => outcome === 'ok' && !ruledOut);
+}
+
+export function mayHaveLanded(track: Track): boolean {
+  return unanswered(track).length > 0 || acknowledged(track).length > 0;
+}
+
+/** NaN if there has been no attempt. */
+export function lastSentAt({ attempts }: Track): number {
+  return Date.parse(attempts.at(-1)?.startedAt ?? '');
+}
+
+/** The attempt that the provider has promised to carry out later, if any. */
+export function acceptedAttempt(track: Track): Attempt | undefined {
+  return attemptsOf(track).findLast(({ accepted, ruledOut }) => accepted && !ruledOut);
+}
+
+export function sent(track: Track): Attempt[] {
+  return track.attempts.filter(({ outcome }) => outcome !== 'not-sent');
+}
+
+/** The attempts since a person last granted a retry. */
+export function thisRound(track: Track): Attempt[] {
+  return track.attempts.slice(track.round?.attempts ?? 0);
+}
+
+/** The reads of this round that came after the latest attempt. */
+export function latestReads(track: Track): Check[] {
+  return track.checks.slice(track.round?.checks ?? 0).filter((check) => check.afterAttempts === track.attempts.length);
+}
+
+/** Whether an attempt or a read has found someone else's change. */
+export function foundChange(track: Track): boolean {
+  return (
+    attemptsOf(track).some(({ outcome, cause }) => outcome === 'conflict' || cause === 'changed') ||
+    readsOf(track).some(({ answer }) => answer === 'changed')
+  );
+}
+
+/** The latest conflicting state that an attempt or a read has found. */
+export function latestConflict(track: Track): BlobRef | undefined {
+  const attempt = attemptsOf(track).findLast(({ foundWhole }) => foundWhole);
+  const check = readsOf(track).findLast(({ foundWhole }) => foundWhole);
+  const checkIsLater = check && (!attempt || check.afterAttempts > track.attempts.indexOf(attempt));
+  return (checkIsLater ? check : attempt)?.foundWhole;
+}
+
+export function newRound(track: Track): void {
+  track.round = { attempts: track.attempts.length, checks: track.checks.length };
+}
+
+/**
+ * Starts a new round. A provider repeats its refusal for the same key, so a retry needs a new one. The old key stays
+ * while anything sent under it could have landed, even if a person says that it did not.
+ */
+export function grantRetry(track: Track): void {
+  newRound(track);
+  const underKey = sent(track).filter(({ key }) => key === track.key);
+  const didNothing = ({ outcome, ruledOut }: Attempt): boolean =>
+    outcome === 'unknown' || outcome === 'in-flight'
+      ? ruledOut === 'check'
+      : outcome !== 'ok' || ruledOut !== undefined;
+  if (underKey.length > 0 && underKey.every(didNothing)) {
+    track.key = `${track.key.replace(/_r\d+$/, '')}_r${track.attempts.length}`;
+  }
+}
+
+/** When the last unanswered request can no longer be sent; 0 if there is none. */
+export function lastNotAfter(track: Track): number {
+  return Math.max(0, ...unanswered(track).map(({ notAfter }) => Date.parse(notAfter)));
+}
+
+/** When no unanswered request can land any more. Without `settleWithin` there is no such time. */
+export function landsBy(track: Track, terms: Terms): number | undefined {
+  return terms.settleWithin === undefined ? undefined : lastNotAfter(track) + terms.settleWithin;
+}
+
+export function applyRead({ terms }: Step, track: Track, report: CheckReport, now: number): void {
+  const check = track.checks.at(-1);
+  if (!check) return;
+  Object.assign(check, report, { endedAt: timeOf(now) });
+  // Only a read that began after the last request could land shows that none did. An accepted one has landed.
+  if (report.answer === 'absent' && Date.parse(check.startedAt) >= (landsBy(track, terms) ?? Infinity)) {
+    for (const attempt of unanswered(track)) if (!attempt.accepted) attempt.ruledOut = 'check';
+  }
+}
+

@@ -1,0 +1,112 @@
+// The ledger's `remaining`: each effect that stays or may stay, and whether that is certain.
+import { ARCHIVED, type RetiredCause } from '../../../contract/archive.js';
+import { sameJson } from '../../../contract/json.js';
+import type { Ledger, Remaining, Step, Undo } from '../../../contract/ledger.js';
+import { clip } from '../../../contract/text.js';
+import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
+import { acknowledged, landsBy, unanswered } from './attempts.js';
+import { compareSteps } from './conflicts.js';
+import { mayHaveEffect, undoFoundNothing, undoMayStillLand, undoWasSent } from './effects.js';
+
+/** The `step` of an entry that counts steps which have left a live saga's ledger. */
+export const EARLIER_STEPS = 'earlier steps';
+const RETIRED_CAUSES: RetiredCause[] = ['late', 'too-deep', 'irreversible', 'lost', 'unsure', 'other'];
+
+type Entry = [certain: boolean, reason: string | undefined];
+
+/** `why` gives the reason for a step that is not `kept`. With no reason, it is left out unless its call is in doubt. */
+export function remainingEffects(saga: Ledger, why: (step: Step) => string | undefined): Remaining[] {
+  const restores = saga.steps.flatMap((step, index): Restore[] => {
+    const until = step.terms.hooks.includes('snapshot') ? undoWritesUntil(step) : 0;
+    return until > 0 ? [{ step, index, until }] : [];
+  });
+  const entriesOf = (step: Step, index: number): Entry[] => {
+    if (step.state !== 'undone') return mayHaveEffect(step) ? whatStays(step, why) : [];
+    const doubt = doubtAfterUndo(step) ?? restoredLater(step, index, restores);
+    return [
+      [true, step.undo.residue],
+      [false, doubt && reasonText(doubt)],
+    ];
+  };
+  const listed = saga.steps.flatMap((step, index) => {
+    const { id, tool, terms } = step;
+    return entriesOf(step, index).flatMap(([certain, reason]) =>
+      reason ? [{ step: id, tool, certain, reason: clip(reason, 500), correction: terms.correction }] : [],
+    );
+  });
+  const { steps: count = 0, certain = true } = saga.live?.archive ?? {};
+  const archived = count > 0 ? [entryForMany(ARCHIVED, certain, { code: 'archived', count })] : [];
+  return [...retiredEffects(saga), ...archived, ...listed];
+}
+
+function whatStays(step: Step, why: (step: Step) => string | undefined): Entry[] {
+  const reason = step.state === 'kept' ? step.reason : why(step);
+  const uncertain = (doubt: Reason): Entry[] => [[false, reasonText(doubt)]];
+  if (step.state === 'submitted' || step.inDoubt) return uncertain({ code: 'may-have-happened', reason });
+  if (step.undo?.alreadyBack)
+    return [
+      [true, step.undo.residue],
+      [false, reason],
+    ];
+  if (!reason) return [];
+  if (undoFoundNothing(step)) return uncertain({ code: 'undo-found-nothing', reason });
+  if (undoWasSent(step))
+    return uncertain({ code: step.state === 'kept' ? 'undo-may-have-worked' : 'undo-not-verified', reason });
+  return step.accepted ? uncertain({ code: 'only-accepted', reason }) : [[true, reason]];
+}
+
+export function entryForMany(step: string, certain: boolean, reason: Reason): Remaining {
+  return { step, tool: '', certain, reason: reasonText(reason) };
+}
+
+/** The effects of the steps that a long live saga has dropped from its ledger: one entry for each cause. */
+export function retiredEffects({ live }: Ledger): Remaining[] {
+  if (!live?.retired) return [];
+  const { effects, causes = {} } = live.retired;
+  const withoutCause = effects - Object.values(causes).reduce((sum, count) => sum + count, 0);
+  return RETIRED_CAUSES.flatMap((cause) => {
+    const count = (causes[cause] ?? 0) + (cause === 'other' ? withoutCause : 0);
+    const reason: Reason = { code: `retired-${cause}`, count, depth: live.undoDepth };
+    return count > 0 ? [entryForMany(EARLIER_STEPS, cause !== 'unsure', reason)] : [];
+  });
+}
+
+function doubtAfterUndo(step: Step & { undo: Undo }): Reason | undefined {
+  const { undo, terms, inDoubt } = step;
+  // The person who undid it by hand has said that nothing is left.
+  if (undo.byHand) return undefined;
+  if (step.accepted) return { code: 'accepted-may-follow-undo' };
+  if (undo.doubt && !undo.verified) return { code: 'quoted', text: undo.doubt };
+  if (unanswered(step).length === 0) return undefined;
+  if (unanswered(step).some(({ accepted }) => accepted)) return { code: 'accepted-never-seen' };
+  if (inDoubt && !undo.verified) return { code: 'in-doubt-not-verified' };
+  const mayLand = (inDoubt || terms.idempotency === 'natural') && terms.settleWithin === undefined;
+  return mayLand ? { code: 'may-land-after-undo' } : undefined;
+}
+
+/** An undo that restores a snapshot, and the last moment at which it may have written. */
+interface Restore {
+  step: Step;
+  index: number;
+  until: number;
+}
+
+function undoWritesUntil(step: Step): number {
+  const { undo, terms } = step;
+  if (!undo) return 0;
+  const sentAt = [...unanswered(undo), ...acknowledged(undo)].map(({ startedAt }) => Date.parse(startedAt));
+  return Math.max(undoMayStillLand(step) ? (landsBy(undo, terms) ?? Infinity) : 0, ...sentAt);
+}
+
+/** A later step's snapshot holds this step's effect. If the later step's undo writes last, it puts the effect back. */
+function restoredLater(step: Step & { undo: Undo }, index: number, restores: Restore[]): Reason | undefined {
+  const undoneAt = Date.parse(step.undo.endedAt ?? '');
+  const holdsEffect = (other: Step): boolean => {
+    // A call that was sent after this undo had ended took its snapshot without the effect.
+    if (Date.parse(other.attempts[0]?.startedAt ?? '') > undoneAt) return false;
+    const relation = compareSteps(step, other);
+    return relation === 'unknown' ? step.after !== undefined && sameJson(other.before, step.after) : relation === 'conflict';
+  };
+  const later = restores.find((each) => each.index > index && each.until > undoneAt && holdsEffect(each.step));
+  return later && { code: 'restored-by-later-undo', id: later.step.id };
+}
