@@ -276,4 +276,3 @@ export interface Remaining {
   /** The tool that corrects an irreversible call. */
   correction?: string;
 }
-

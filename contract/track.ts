@@ -116,4 +116,3 @@ export interface Check {
   /** @internal */
   foundWhole?: BlobRef;
 }
-

@@ -32,7 +32,8 @@ const CALLS = {
   broken: ({ step }: OfStep) =>
     `The ${theStep(step)} went through and has not been rolled back, although ${reasonPhrase(step)}`,
   'no-change': ({ step }: OfStep) => `Done, and nothing was changed${outside(step)}: ${actionPhrase(step)}`,
-  accepted: ({ step }: OfStep) => `Accepted by the provider, which has not confirmed that it is done: ${repeated(step)}`,
+  accepted: ({ step }: OfStep) =>
+    `Accepted by the provider, which has not confirmed that it is done: ${repeated(step)}`,
   'done-expired': ({ step }: OfStep) => `Done, and the time to undo it has passed: ${repeated(step)}`,
   'done-result-lost': ({ step }: OfStep) => `Done, but it takes a person to undo: ${repeated(step)}`,
   done: ({ step, undoable }: OfStep & { undoable: boolean }) =>

@@ -47,12 +47,15 @@ const DISCREPANCIES = {
     return `${again}${states} ${unanswered ? 'An earlier attempt to undo it got no answer.' : 'The undo wrote nothing.'}`;
   },
   'undo-failed': ({ step, undo, attempts, certain }: OfStep & { undo: Track; attempts: number; certain: boolean }) => {
-    const how = undo.attempts.at(-1)?.outcome === 'refused' ? 'was refused' : `failed in ${plural(attempts, 'attempt')}`;
+    const how =
+      undo.attempts.at(-1)?.outcome === 'refused' ? 'was refused' : `failed in ${plural(attempts, 'attempt')}`;
     return `The undo of ${step.tool} ${how}: ${lastAnswer(undo)}. ${effectText(certain)}`;
   },
   'undo-not-verified': ({ step, acknowledgedAt, read }: OfStep & { acknowledgedAt?: Time; read?: Check }) => {
     const state =
-      read?.found === undefined ? undefined : `the state is ${excerpt(read.found)}, not ${stateText(step, step.before)}`;
+      read?.found === undefined
+        ? undefined
+        : `the state is ${excerpt(read.found)}, not ${stateText(step, step.before)}`;
     const disproved = read?.answer === 'absent' || read?.answer === 'changed';
     const but = disproved ? (read.message ?? state) : `it could not be verified: ${read?.message}`;
     return `The provider acknowledged the undo of ${step.tool} at ${acknowledgedAt}, but ${but}.`;

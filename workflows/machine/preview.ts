@@ -29,7 +29,8 @@ export function previewUnwind(saga: Ledger, now: number): UndoPreview {
     undo.push({ step: ARCHIVED, tool: '', summary, note: previewText({ code: 'archive-unread' }) });
   }
   const undone = new Set(undo.map(({ step }) => step));
-  const why = (step: Step): string => reasonText({ code: isUndoable(step) ? 'before-preview-range' : 'no-undo', step, to });
+  const why = (step: Step): string =>
+    reasonText({ code: isUndoable(step) ? 'before-preview-range' : 'no-undo', step, to });
   const kept = remainingEffects(saga, why).filter(({ step }) => !undone.has(step));
   return { undo, kept, message: previewText({ code: 'message', steps: [...undone], kept: kept.length }) };
 }

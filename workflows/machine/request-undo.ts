@@ -16,7 +16,8 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
   const { stop, live } = saga;
   const [ids, ended] = [idsOf(saga.steps), hasEnded(saga.status)];
   if (saga.faults.length > 0) return { code: 'plan-invalid' };
-  if (to !== undefined && !ids.includes(to) && !mayBeArchived(live?.archive, to)) return { code: 'no-such-step', to, ids };
+  if (to !== undefined && !ids.includes(to) && !mayBeArchived(live?.archive, to))
+    return { code: 'no-such-step', to, ids };
   const stuck = command.step === undefined ? saga.stuck : stuckAt(saga, command.step);
   if (stuck && 'code' in stuck) return stuck;
 

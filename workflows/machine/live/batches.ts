@@ -75,7 +75,8 @@ export function waitsForBatches(saga: Ledger, live: Live, step: Step): boolean {
     const theirs = choice?.batches?.resources;
     return !reply || !theirs || overlap(resources ?? [], theirs);
   });
-  const isReady = isWaitingToRun(step) && step.state !== 'awaiting-approval' && !step.engine.busy && resources !== undefined;
+  const isReady =
+    isWaitingToRun(step) && step.state !== 'awaiting-approval' && !step.engine.busy && resources !== undefined;
   if (!undo || !isReady || live.closing || !step.live) return false;
 
   const left = (undo.choice?.steps ?? []).map((id) => editStep(saga, id)).filter(isOutstanding);

@@ -4,7 +4,16 @@ import type { Live } from '../../../contract/live.js';
 import type { Reason } from '../../../contract/wording/reasons.js';
 import { sent } from '../step/attempts.js';
 import { resourcesOf } from '../step/conflicts.js';
-import { endStep, isOutstanding, isRead, isUndoable, mayHaveEffect, numberOf, surelyHasEffect, wentWrong } from '../step/effects.js';
+import {
+  endStep,
+  isOutstanding,
+  isRead,
+  isUndoable,
+  mayHaveEffect,
+  numberOf,
+  surelyHasEffect,
+  wentWrong,
+} from '../step/effects.js';
 import { withdrawGate } from '../step/gate.js';
 import { BUSY, DONE, type Env, type Move, timeOf } from '../step/move.js';
 import { advanceCall } from '../step/run.js';
@@ -62,10 +71,14 @@ function mayRun(saga: Ledger, live: Live, step: Step, open: Step[]): boolean {
   );
   // A later call that got ahead while this one was at a gate finishes first.
   const ahead = unfinished.filter((other) => numberOf(other) > number && mayHaveEffect(other));
-  const blockers = [...earlier, ...ahead, ...asked].filter((other) => other === identical || mustWaitFor(saga, step, other));
+  const blockers = [...earlier, ...ahead, ...asked].filter(
+    (other) => other === identical || mustWaitFor(saga, step, other),
+  );
   const undoStuckOn = (other: Step): string | undefined => {
     const waiting = undos.find(({ reply, choice }) => reply && choice?.steps.includes(other.id))?.choice?.steps;
-    return waiting && (waiting.find((id) => asked.some((each) => each.id === id && blockingStep(saga, each))) ?? other.id);
+    return (
+      waiting && (waiting.find((id) => asked.some((each) => each.id === id && blockingStep(saga, each))) ?? other.id)
+    );
   };
   const heldBy = blockers.map((other) => blockingStep(saga, other) ?? undoStuckOn(other)).find(Boolean);
   if (heldBy !== call.heldBy) call.heldBy = heldBy;
@@ -93,3 +106,4 @@ function noteRepeat(saga: Ledger, step: Step, call: LiveStep): void {
   )?.id;
   if (repeats !== call.repeats) call.repeats = repeats;
 }
+export { isWaitingToRun as isUnmade }; // TEMP

@@ -7,7 +7,17 @@ import { matchScore } from '../../../contract/wording/match.js';
 import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
 import { type UndoRefusal, undoRefusalText } from '../../../contract/wording/undos.js';
 import { shareResources } from '../step/conflicts.js';
-import { awaitsUndo, idsOf, inOrderOfEffect, isRead, isUndoable, mayHaveEffect, numberOf, surelyHasEffect, wasTakenBackByOthers } from '../step/effects.js';
+import {
+  awaitsUndo,
+  idsOf,
+  inOrderOfEffect,
+  isRead,
+  isUndoable,
+  mayHaveEffect,
+  numberOf,
+  surelyHasEffect,
+  wasTakenBackByOthers,
+} from '../step/effects.js';
 import { EARLIER_STEPS, entryForMany, retiredEffects } from '../step/remaining.js';
 import { reachesArchive } from './archive.js';
 import { answeringStep, isWaitingToRun } from './blocking.js';
@@ -84,13 +94,15 @@ export function chooseSteps(saga: Ledger, select: UndoSelector, afterCalls: numb
   // If the latest call still waits, "undo that" means that call, and not the effect before it.
   const last = steps.findLast((step) => mayHaveEffect(step) || (isWaitingToRun(step) && !isRead(step)));
   // A step that others have taken back has had its undo, and must not hide earlier steps.
-  const latest = last && isWaitingToRun(last) ? last : (effects.find((step) => !wasTakenBackByOthers(step)) ?? effects[0]);
+  const latest =
+    last && isWaitingToRun(last) ? last : (effects.find((step) => !wasTakenBackByOthers(step)) ?? effects[0]);
   if (!latest) {
     const [entry] = retiredEffects(saga);
     return entry ? refuse({ code: 'all-retired', entry }, { kept: [entry] }) : refuse({ code: 'nothing' });
   }
   const choice = single(latest, effects, now);
-  if (choice.refusal || session === undefined || !latest.live || isOfSession(latest.live.sender, session)) return choice;
+  if (choice.refusal || session === undefined || !latest.live || isOfSession(latest.live.sender, session))
+    return choice;
   return offerCandidate(actionOf(latest), latest.live.askedAt, now);
 }
 

@@ -54,12 +54,12 @@ export function dropUndos(saga: Ledger, live: Live): void {
 export function openLive(saga: Ledger, { now }: Env): Refusal | undefined {
   const { live, status, stop } = saga;
   if (!live) return { code: 'not-live' };
-  if (status === 'abandoned')
-    return { code: 'open-abandoned' };
+  if (status === 'abandoned') return { code: 'open-abandoned' };
   if (stop && !hasEnded(status)) return { code: 'stopping', stop };
   if (stop) {
     // Nothing that was waiting when the saga stopped may run now.
-    for (const { id } of saga.steps.filter(({ state }) => state === 'pending')) endStep(editStep(saga, id), 'skipped', { code: 'saga-stopped' });
+    for (const { id } of saga.steps.filter(({ state }) => state === 'pending'))
+      endStep(editStep(saga, id), 'skipped', { code: 'saga-stopped' });
     dropUndos(saga, live);
   }
   live.lastActiveAt = timeOf(now);

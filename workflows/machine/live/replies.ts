@@ -62,7 +62,8 @@ export function replyFor(
 }
 
 function callStatus(saga: Ledger, step: Step, left: Remaining[], now: number): CallStatus {
-  if (isHeldByPause(saga, step) && !(step.state === 'pending' && hasEnded(saga.status))) return { code: 'paused', step };
+  if (isHeldByPause(saga, step) && !(step.state === 'pending' && hasEnded(saga.status)))
+    return { code: 'paused', step };
   switch (step.state) {
     case 'pending':
       // A saga that has stopped leaves its waiting calls pending, and never runs them.
@@ -103,3 +104,4 @@ export function checkReply(step: Step): CheckReply {
   const [approvals, { alternative }] = [needs?.approvals ?? 0, step.terms];
   return { allowed: true, reversibility, tier, approvals, confirm, summary, preview, alternative, message };
 }
+export { undoReply } from './undo-replies.js'; // TEMP

@@ -32,7 +32,11 @@ export function hasRequest({ steps, live }: Ledger, digest: string): boolean {
 }
 
 /** The ledger with the request in it, or why the saga will not take it. A check adds nothing. */
-export function acceptRequest(ledger: Ledger, request: LiveRequest, now: number): { ledger: Ledger } | { refusal: string } {
+export function acceptRequest(
+  ledger: Ledger,
+  request: LiveRequest,
+  now: number,
+): { ledger: Ledger } | { refusal: string } {
   const refusal = whyRefused(ledger, request);
   if (refusal) return { refusal: refusalText(refusal) };
   if (request.ask === 'check' || hasRequest(ledger, request.digest)) return { ledger };

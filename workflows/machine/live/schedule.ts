@@ -21,7 +21,9 @@ const MIN_IDLE = 3_600_000;
 export function advanceLive(saga: Ledger, live: Live, env: Env): Move {
   expireGates(saga, env);
   const asked = new Set(live.undos.flatMap(({ done, choice }) => (done ? [] : (choice?.steps ?? []))));
-  const open = saga.steps.filter((step) => !step.live?.settledAt || asked.has(step.id)).map(({ id }) => editStep(saga, id));
+  const open = saga.steps
+    .filter((step) => !step.live?.settledAt || asked.has(step.id))
+    .map(({ id }) => editStep(saga, id));
   const atLimit = open.filter(({ engine }) => engine.busy).length >= MAX_AT_ONCE;
 
   let next: Move | undefined;
@@ -45,7 +47,9 @@ export function advanceLive(saga: Ledger, live: Live, env: Env): Move {
   const idleAt = Date.parse(live.lastActiveAt) + Math.max(live.keepUndoFor, MIN_IDLE);
   if (allDone && env.now >= idleAt) live.closing ??= 'idle';
   if (allDone && live.closing) return endSaga(saga, 'completed', env.now);
-  return next ?? (env.now < idleAt ? { kind: 'wait', until: idleAt, why: waitText({ code: 'idle' }), lazy: true } : DONE);
+  return (
+    next ?? (env.now < idleAt ? { kind: 'wait', until: idleAt, why: waitText({ code: 'idle' }), lazy: true } : DONE)
+  );
 }
 
 /** A request that may select archived steps gets its choice when the next run loads them. */

@@ -38,7 +38,8 @@ export function advanceUndoRequest(saga: Ledger, live: Live, request: UndoReques
   const [step, ...behind] = request.choice.steps
     .map((id) => open.find((each) => each.id === id) as Step)
     .filter(isOutstanding);
-  const blocker = step && unsettled.find((other) => other !== step && mayHaveEffect(other) && mustWaitFor(saga, step, other));
+  const blocker =
+    step && unsettled.find((other) => other !== step && mayHaveEffect(other) && mustWaitFor(saga, step, other));
   let move = step ? BUSY : DONE;
   if (step && !blocker && !step.live?.stuck) {
     move = advanceUndo(saga, step, env);

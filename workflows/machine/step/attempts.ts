@@ -107,4 +107,3 @@ export function applyRead({ terms }: Step, track: Track, report: CheckReport, no
     for (const attempt of unanswered(track)) if (!attempt.accepted) attempt.ruledOut = 'check';
   }
 }
-

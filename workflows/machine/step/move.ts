@@ -31,3 +31,4 @@ export function setupOf(saga: Ledger): Setup {
   if (!saga.setup) throw new Error(`Saga ${saga.id} has steps but was never checked.`);
   return saga.setup;
 }
+export { editStep as stepOf } from './draft.js'; // TEMP

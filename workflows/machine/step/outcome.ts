@@ -64,7 +64,9 @@ function applyAnswer(step: Step, work: Work, outcome: Outcome, now: number): voi
       return endStep(step, 'failed', { code: 'quoted', text: outcome.reason });
     case 'attempted':
       applyAttempt(work.kind === 'undo' ? undoOf(step) : step, work, outcome.attempt, now);
-      return work.kind === 'undo' ? applyUndoAnswer(step, outcome, work.scheduledAt, now) : applyCallAnswer(step, outcome);
+      return work.kind === 'undo'
+        ? applyUndoAnswer(step, outcome, work.scheduledAt, now)
+        : applyCallAnswer(step, outcome);
     case 'late':
       return applyLateAnswer(step, work, outcome, now);
     case 'checked':

@@ -105,7 +105,9 @@ function restoredLater(step: Step & { undo: Undo }, index: number, restores: Res
     // A call that was sent after this undo had ended took its snapshot without the effect.
     if (Date.parse(other.attempts[0]?.startedAt ?? '') > undoneAt) return false;
     const relation = compareSteps(step, other);
-    return relation === 'unknown' ? step.after !== undefined && sameJson(other.before, step.after) : relation === 'conflict';
+    return relation === 'unknown'
+      ? step.after !== undefined && sameJson(other.before, step.after)
+      : relation === 'conflict';
   };
   const later = restores.find((each) => each.index > index && each.until > undoneAt && holdsEffect(each.step));
   return later && { code: 'restored-by-later-undo', id: later.step.id };

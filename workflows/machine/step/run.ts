@@ -69,7 +69,8 @@ function settleCall(saga: Ledger, step: Step, env: Env): Move {
   let resend: SettleOptions['resend'] = saga.paused ? 'last' : 'first';
   if (saga.stop) resend = !isUndoable(step) || saga.stop.recovering ? 'never' : 'last';
   const action = settle(step, step.terms, { now: env.now, queueTimeout: setupOf(saga).queueTimeout, resend });
-  if (action.next !== 'ask') return startWorkAt(action.at, action.next === 'resend' ? 'run' : 'lookup', saga, step, env);
+  if (action.next !== 'ask')
+    return startWorkAt(action.at, action.next === 'resend' ? 'run' : 'lookup', saga, step, env);
   if (!isUndoable(step) || step.terms.onUnknown === 'ask') return stuck.callUnknown(saga, step);
   step.inDoubt = true;
   step.reason = reasonText({ code: 'outcome-unknown', step });

@@ -32,7 +32,11 @@ export function keyGoodUntil(track: Track, terms: Terms): number {
 }
 
 /** When it can be sent again without taking effect twice, if ever. */
-export function nextResendAt(track: Track, terms: Terms, { now, queueTimeout, resend }: SettleOptions): number | undefined {
+export function nextResendAt(
+  track: Track,
+  terms: Terms,
+  { now, queueTimeout, resend }: SettleOptions,
+): number | undefined {
   if (resend === 'never' || terms.idempotency === 'none' || !mayTryAgain(track, terms, queueTimeout)) return undefined;
   // The state has changed, through this call or through someone else. Writing again could overwrite their edit.
   if (thisRound(track).at(-1)?.cause === 'changed') return undefined;
@@ -57,8 +61,7 @@ export function nextReadAt(track: Track, terms: Terms, { queueTimeout }: SettleO
   if (last.answer !== 'absent') return undefined;
   // The call may still land, so an empty answer proves nothing yet.
   const quiet = landsBy(track, terms);
-  if (quiet === undefined)
-    return reads.length < terms.retry.attempts ? backOff(last, reads.length, terms) : undefined;
+  if (quiet === undefined) return reads.length < terms.retry.attempts ? backOff(last, reads.length, terms) : undefined;
   const pause = Math.max(terms.retry.initial, 100) * 2 ** (reads.length - 1);
   return Math.min(quiet, Date.parse(last.endedAt ?? last.startedAt) + pause);
 }
@@ -67,7 +70,8 @@ export function nextReadAt(track: Track, terms: Terms, { queueTimeout }: SettleO
 function nextPollAt(reads: Check[], within: number, terms: Terms): number | undefined {
   const [first, last] = [reads[0] as Check, reads.at(-1) as Check];
   const end = Date.parse(first.startedAt) + within;
-  if (last.answer === 'blind' || Date.parse(last.startedAt) >= end || retryAfterIsTooLong(last, terms)) return undefined;
+  if (last.answer === 'blind' || Date.parse(last.startedAt) >= end || retryAfterIsTooLong(last, terms))
+    return undefined;
   // A long wait takes few reads too, since each stays in the ledger.
   const pause = Math.min(250 * 2 ** (reads.length - 1), Math.max(LONGEST_POLL_PAUSE, within / 50));
   const lookedAt = Date.parse(last.endedAt ?? last.startedAt);

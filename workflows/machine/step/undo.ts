@@ -1,6 +1,17 @@
 // A step on its way back: gate, undo, verify, settle.
 import type { Ledger, Step, Undo } from '../../../contract/ledger.js';
-import { acceptedAttempt, acknowledged, grantRetry, lastNotAfter, latestConflict, latestReads, newRound, sent, thisRound, unanswered } from './attempts.js';
+import {
+  acceptedAttempt,
+  acknowledged,
+  grantRetry,
+  lastNotAfter,
+  latestConflict,
+  latestReads,
+  newRound,
+  sent,
+  thisRound,
+  unanswered,
+} from './attempts.js';
 import { lateWritesEndAt } from './conflicts.js';
 import { isUndoable, wasTakenBackByOthers } from './effects.js';
 import { gateOf, openGate, waitAtGate } from './gate.js';
@@ -69,7 +80,8 @@ export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
   if (unanswered(undo).length > 0) {
     if (step.engine.lateAnswer) return startWorkAt(0, 'verify', saga, step, env);
     const action = settle(undo, terms, options);
-    if (action.next !== 'ask') return startWorkAt(action.at, action.next === 'resend' ? 'undo' : 'verify', saga, step, env);
+    if (action.next !== 'ask')
+      return startWorkAt(action.at, action.next === 'resend' ? 'undo' : 'verify', saga, step, env);
     const read = latestReads(undo).at(-1);
     return read?.answer === 'changed' ? stuck.conflict(step, undo, read) : stuck.undoUnknown(step, undo);
   }
@@ -128,3 +140,4 @@ function verify(saga: Ledger, step: Step, options: SettleOptions, env: Env): Mov
   const at = retried && (answer === 'absent' || undo.forced) ? nextResendAt(undo, step.terms, options) : undefined;
   return at === undefined ? stuck.undoNotVerified(step, undo) : startWorkAt(at, 'undo', saga, step, env);
 }
+export { undoWindowHasClosed as windowHasClosed }; // TEMP

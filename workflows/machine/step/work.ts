@@ -124,7 +124,9 @@ function unansweredTimes(track: Track): Time[] | undefined {
 function latestRestored(saga: Ledger, step: Step): Json | undefined {
   const undoneAt = ({ undo }: Step): number => Date.parse(undo?.endedAt ?? '');
   const isOnSame = (other: Step): boolean =>
-    step.call?.resources.length ? shareResources(step, other) : other.tool === step.tool && !other.call?.resources.length;
+    step.call?.resources.length
+      ? shareResources(step, other)
+      : other.tool === step.tool && !other.call?.resources.length;
   return saga.steps
     .filter((other) => other.state === 'undone' && isOnSame(other))
     .filter((other) => lastSentAt(other) <= lastSentAt(step) && undoneAt(other) > lastSentAt(step))

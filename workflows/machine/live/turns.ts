@@ -1,0 +1,1 @@
+export { blockingStep as parkedBy } from './blocking.js';
