@@ -3,21 +3,18 @@
 // Each start leaves a marker: a workflow that never runs, whose id is the plan's fingerprint and whose memo names the
 // saga. It is read by id, so it does not lag as visibility does, and Temporal lets only one client at a time create it.
 import { createHmac, randomBytes } from 'node:crypto';
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import type { Caller } from '../contract/caller.js';
-import { keysOf } from '../platform/codec/codec.js';
 import { canonical } from '../contract/json.js';
 import type { Identity } from '../contract/ledger.js';
 import { MEMO_KEY } from '../contract/names.js';
-import { unlessGone } from '../platform/history/fetch.js';
-import { readLedger } from '../platform/history/ledger.js';
-import { describe, type Head } from '../platform/history/locate.js';
-import { type Link, reach } from './link.js';
+import type { Execution } from './backend.js';
+import type { Link } from './link.js';
+import { ledgerAt } from './read.js';
 
 /** The marker's workflow type, and its task queue, which nothing polls. */
 const MARKER = 'takebackPlanMarker';
 /** A marker is open while its saga is being started. After that, it can be read for the namespace's retention. */
-const MARKER_OPEN_FOR = '2 minutes';
+const MARKER_OPEN_FOR = 2 * 60_000;
 /** See `isUnfinished`. */
 const JUST_ENDED_MS = 10 * 60_000;
 const REMEMBERED_PLANS = 10_000;
@@ -59,12 +56,10 @@ export async function startOrAttach(link: Link, request: Request): Promise<Start
   if (known.has(fingerprint)) {
     await known.get(fingerprint);
     if (!known.has(fingerprint)) return startOrAttach(link, request);
-    return request.start(await reach(link, () => markNewSaga(link, fingerprint)));
+    return request.start(await markNewSaga(link, fingerprint));
   }
 
-  const first = reach(link, () => choose(link, fingerprint)).then(({ id, unfinished }) =>
-    unfinished ? { id } : request.start(id),
-  );
+  const first = choose(link, fingerprint).then(({ id, unfinished }) => (unfinished ? { id } : request.start(id)));
   // A start that failed may still have reached the server, so its retry must be able to attach.
   const settled = first.catch(() => known.delete(fingerprint));
   known.set(fingerprint, settled);
@@ -79,15 +74,15 @@ export function idForCaller(
   plan: Omit<Request, 'start'>,
   sagaIdOf: (id: string) => string,
 ): Promise<Choice> {
-  return reach(link, () => choose(link, `api-${fingerprintOf(link, plan)}`, sagaIdOf));
+  return choose(link, `api-${fingerprintOf(link, plan)}`, sagaIdOf);
 }
 
 /** A workflow id is never encrypted, so with a key the fingerprint is keyed: nobody can guess a plan's secret from it. */
-function fingerprintOf({ client, taskQueue }: Link, { hash, identity, caller }: Omit<Request, 'start'>): string {
+function fingerprintOf(link: Link, { hash, identity, caller }: Omit<Request, 'start'>): string {
   const { traceparent: _differsEachRun, ...context } = identity.context ?? {};
   const targets = Object.fromEntries(caller?.targets.filter(([, target]) => target) ?? []);
-  return createHmac('sha256', keysOf(client)?.[0].secret ?? '')
-    .update(canonical([MARKER, hash, taskQueue, identity.agent ?? null, identity.user ?? null, context, targets]))
+  return createHmac('sha256', link.keys()?.[0].secret ?? '')
+    .update(canonical([MARKER, hash, link.taskQueue, identity.agent ?? null, identity.user ?? null, context, targets]))
     .digest('hex')
     .slice(0, 32);
 }
@@ -95,12 +90,12 @@ function fingerprintOf({ client, taskQueue }: Link, { hash, identity, caller }: 
 async function choose(link: Link, fingerprint: string, sagaIdOf = (id: string) => id): Promise<Choice> {
   const fresh = newSagaId();
   for (;;) {
-    const marker = await describe(link.client, markerId(fingerprint));
+    const marker = await link.backend.describe(markerId(fingerprint));
     if (marker) {
-      const { id } = marker.memo?.[MEMO_KEY] as { id: string };
-      const saga = await describe(link.client, sagaIdOf(id));
+      const { id } = marker.memo as { id: string };
+      const saga = await link.backend.describe(sagaIdOf(id));
       // Another client is starting it, or died before it could. With the same id, only one saga can start.
-      if (!saga && !marker.closeTime) return { id, unfinished: false };
+      if (!saga && marker.status === 'running') return { id, unfinished: false };
       if (saga && (await isUnfinished(link, saga))) return { id, unfinished: true };
     }
     if (await mark(link, fingerprint, fresh, marker)) return { id: fresh, unfinished: false };
@@ -110,42 +105,35 @@ async function choose(link: Link, fingerprint: string, sagaIdOf = (id: string) =
 /** If another start of the plan takes the marker at the same moment, the marker names that saga instead. */
 async function markNewSaga(link: Link, fingerprint: string): Promise<string> {
   const id = newSagaId();
-  await mark(link, fingerprint, id, await describe(link.client, markerId(fingerprint)));
+  await mark(link, fingerprint, id, await link.backend.describe(markerId(fingerprint)));
   return id;
 }
 
 const markerId = (fingerprint: string): string => `takeback-plan/${fingerprint}`;
 
 /** Creates the marker, in place of `old` if there is one. Returns false if another marker is in the way. */
-async function mark({ client }: Link, fingerprint: string, id: string, old: Head | undefined): Promise<boolean> {
-  const workflowId = markerId(fingerprint);
-  if (old && !old.closeTime)
-    await unlessGone(client.workflow.getHandle(workflowId, old.runId).terminate('The plan was started again'));
-  try {
-    await client.workflow.start(MARKER, {
-      workflowId,
-      taskQueue: MARKER,
-      workflowExecutionTimeout: MARKER_OPEN_FOR,
-      memo: { [MEMO_KEY]: { id } },
-      staticSummary: 'Names the saga of a plan that has no id. It needs no worker, and is meant to time out.',
-    });
-    return true;
-  } catch (error) {
-    if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
-    throw error;
-  }
+async function mark({ backend }: Link, fingerprint: string, id: string, old: Execution | undefined): Promise<boolean> {
+  if (old?.status === 'running') await backend.terminate(old, 'The plan was started again');
+  const runId = await backend.start(MARKER, {
+    workflowId: markerId(fingerprint),
+    taskQueue: MARKER,
+    workflowExecutionTimeout: MARKER_OPEN_FOR,
+    memo: { [MEMO_KEY]: { id } },
+    staticSummary: 'Names the saga of a plan that has no id. It needs no worker, and is meant to time out.',
+  });
+  return runId !== undefined;
 }
 
 /**
  * A saga that was unfinished when this process began still counts for a few minutes after it ends. The process's own
  * worker may have finished it before the program reached its `start`.
  */
-async function isUnfinished({ client }: Link, saga: Head): Promise<boolean> {
+async function isUnfinished(link: Link, saga: Execution): Promise<boolean> {
   const began = performance.timeOrigin;
-  const counts = (ended: number): boolean =>
-    saga.startTime.getTime() < began && ended > Math.max(began, Date.now() - JUST_ENDED_MS);
-  if (saga.closeTime && !counts(saga.closeTime.getTime())) return false;
+  const counts = (ended: number | undefined): boolean =>
+    ended === undefined || (saga.startedAt < began && ended > Math.max(began, link.backend.now() - JUST_ENDED_MS));
+  if (!counts(saga.closedAt)) return false;
   // The ledger can end before its workflow closes.
-  const { endedAt = saga.closeTime?.toISOString() } = await readLedger(client, saga);
-  return endedAt === undefined || counts(Date.parse(endedAt));
+  const { endedAt } = await ledgerAt(link, saga);
+  return counts(endedAt === undefined ? saga.closedAt : Date.parse(endedAt));
 }

@@ -1,6 +1,5 @@
 // Large values on their way to a saga, and back from its ledger.
 import { blobsFor } from '../platform/blobs/content.js';
-import { namespaceIdOf } from '../platform/blobs/locate.js';
 import { inline, packValue, unpackValue } from '../platform/blobs/values.js';
 import { type BlobStore, isStored } from '../contract/blobs.js';
 import { messageOf, TakebackError } from '../contract/errors.js';
@@ -9,7 +8,7 @@ import { formatBytes, LIMITS } from '../contract/limits.js';
 import { planHash } from '../contract/plan/admit.js';
 import { capped, faultAt } from '../contract/plan/faults.js';
 import { normalize } from '../contract/plan/shapes.js';
-import { type Link, reach } from './link.js';
+import type { Link } from './link.js';
 
 const NAME_A_STORE = "pass the workers' store as `blobs` to connect(), or set `blobs` in the config";
 
@@ -23,7 +22,7 @@ async function storeFor(link: Link, fitsInline: boolean): Promise<BlobStore | un
 }
 
 async function send(link: Link, store: BlobStore, saga: string, value: Json): Promise<Json> {
-  const namespaceId = await reach(link, () => namespaceIdOf(link.client));
+  const { id: namespaceId } = await link.backend.namespace();
   try {
     return await packValue(blobsFor(store, { namespaceId, saga }), value, { sentTo: saga });
   } catch (cause) {

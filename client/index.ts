@@ -3,7 +3,8 @@ import type { BlobStore } from '../contract/blobs.js';
 import { TakebackError } from '../contract/errors.js';
 import { attachEmbedded, configuredTarget, type TargetOptions } from '../platform/temporal/target.js';
 import type { FoundStore } from './link.js';
-import { openTakeback, type Takeback } from './takeback.js';
+import type { Takeback } from './takeback.js';
+import { openTakeback } from './temporal/open.js';
 
 export { dataConverter } from '../platform/codec/codec.js';
 export type { Action, CallReply, CheckReply, UndoReply, UndoSelector } from '../contract/live.js';

@@ -1,34 +1,30 @@
-import type { Client } from '@temporalio/client';
-import type { SagaSummary, Time } from '../contract/ledger.js';
-import { SAGA_WORKFLOWS } from '../contract/names.js';
-import { findHeld, findSagas, type ListFilter } from '../platform/history/list.js';
-import { literal } from '../platform/history/query.js';
-import { type Link, reach } from './link.js';
+import { TakebackError } from '../contract/errors.js';
+import { type SagaSummary, STATUSES } from '../contract/ledger.js';
+import { excerpt } from '../contract/text.js';
+import type { ListFilter } from '../platform/history/list.js';
+import type { Link } from './link.js';
 
 export type { ListFilter };
 
-/** A visibility query for the runs of every saga. */
-export const SAGA_RUNS = `WorkflowType IN (${SAGA_WORKFLOWS.map(literal).join(', ')})`;
-
-/** A saga that began long before `since` can have acted after it, so runs are chosen by when they closed. */
-export function runsSince(since: Time): string {
-  return `${SAGA_RUNS} AND (ExecutionStatus = 'Running' OR CloseTime >= ${literal(since)})`;
-}
-
-export function listSagas(
+export async function listSagas(
   link: Link,
-  filter: ListFilter,
-  test?: (saga: SagaSummary) => boolean,
+  { status, agent, tool, limit = 100 }: ListFilter,
+  test: (saga: SagaSummary) => boolean = () => true,
 ): Promise<SagaSummary[]> {
-  return reach(link, () => findSagas(link.client, filter, test), 300_000);
+  if (status !== undefined && !STATUSES.includes(status))
+    throw new TakebackError('usage', `status: expected one of ${STATUSES.join(', ')}, got ${excerpt(status)}.`);
+  if (!(limit >= 1)) throw new TakebackError('usage', `limit: expected a number from 1 up, got ${excerpt(limit)}.`);
+  const wanted = (saga: SagaSummary): boolean =>
+    test(saga) &&
+    (!status || saga.status === status) &&
+    (!agent || saga.agent === agent) &&
+    (!tool || saga.tools.includes(tool));
+  return link.backend.listSagas({ status, agent, limit }, wanted);
 }
 
-export function listHeld(link: Link): Promise<SagaSummary[]> {
-  return reach(link, () => findHeld(link.client), 300_000);
-}
-
-/** For how many milliseconds the namespace keeps a closed workflow; 0 if it does not say. */
-export async function retentionOf(client: Client): Promise<number> {
+export { IS_SAGA as SAGA_RUNS } from '../platform/history/rows.js';
+export const listHeld = (link: Link): Promise<SagaSummary[]> => link.backend.listHeld();
+export async function retentionOf(client: import('@temporalio/client').Client): Promise<number> {
   const { config } = await client.workflowService.describeNamespace({ namespace: client.options.namespace });
   return Number(config?.workflowExecutionRetentionTtl?.seconds ?? 0) * 1000;
 }

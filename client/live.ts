@@ -7,11 +7,11 @@ import type { Action, CallReply, CheckReply, LiveCall, Note, UndoReply, UndoSele
 import { readCallArguments, readName, readSelector } from '../contract/live-input.js';
 import { excerpt } from '../contract/text.js';
 import { answerTo, replyFor, undoable, undoDryRun } from '../workflows/machine/index.js';
-import { withArchive } from './archive.js';
-import type { Asker } from './ask.js';
 import { packArguments, unpack } from './blobs.js';
 import { send } from './command.js';
 import type { Link } from './link.js';
+import type { LiveRequests } from './live-requests.js';
+import { withArchive } from './read.js';
 import { type Saga, sagaHandle } from './saga.js';
 import { chooseTrace, type Traced } from './trace.js';
 import { type WaitOptions, watch } from './watch.js';
@@ -50,7 +50,7 @@ export const digestOf = (...parts: unknown[]): string =>
 
 const ORIGIN = Symbol.for('takeback.origin');
 
-/** What the agent integrations need of a handle, beyond its public face. */
+/** What the agent integrations need of a handle, beyond its public API. */
 interface Origin {
   link: Link;
   identity: Identity;
@@ -67,9 +67,9 @@ export function originOf(live: LiveSaga): Origin {
 export const undoDigest = (callId: string, select: UndoSelector = {}): string =>
   digestOf('undo', readName('callId', callId), select);
 
-export function liveHandle(asker: Asker, identity: Identity): LiveSaga {
+export function liveHandle(requests: LiveRequests, identity: Identity): LiveSaga {
   const who = { agent: identity.agent, user: identity.user };
-  const { link, id } = asker;
+  const { link, id } = requests;
   const saga = sagaHandle(link, id);
 
   async function callOf(
@@ -80,10 +80,10 @@ export function liveHandle(asker: Asker, identity: Identity): LiveSaga {
   ): Promise<LiveCall & { digest: string }> {
     const args = readCallArguments(given);
     const traceparent = chooseTrace(trace);
-    const likeness = digestOf(readName('tool', tool), args);
-    const digest = digestOf(readName('callId', callId), likeness);
+    const argsHash = digestOf(readName('tool', tool), args);
+    const digest = digestOf(readName('callId', callId), argsHash);
     const caller = callerFor(link.caller, [tool]);
-    return { tool, args: await packArguments(link, id, args), likeness, callId, digest, traceparent, caller };
+    return { tool, args: await packArguments(link, id, args), likeness: argsHash, callId, digest, traceparent, caller };
   }
 
   /** The ledger holds a large result as a reference. Its caller gets all of it. */
@@ -92,12 +92,12 @@ export function liveHandle(asker: Asker, identity: Identity): LiveSaga {
   }
 
   function entry(ledger: Ledger, step: string): CallReply {
-    const found = replyFor(ledger, step, Date.now());
+    const found = replyFor(ledger, step, link.backend.now());
     if (found) return found;
     throw new TakebackError('not-found', `Saga ${id} has no step ${excerpt(step)}, or no longer holds it.`);
   }
 
-  async function entryOnce(
+  async function entryWhen(
     step: string,
     isReady: (reply: CallReply, ledger: Ledger) => unknown,
     options?: WaitOptions,
@@ -117,17 +117,19 @@ export function liveHandle(asker: Asker, identity: Identity): LiveSaga {
   ): Promise<CallReply> {
     const { decisions } = await send(link, id, { by: who.user, ...options, action, gate });
     const step = decisions.findLast((decision) => decision.gate === gate.trim().toUpperCase())?.step ?? '';
-    return entryOnce(step, (reply, ledger) => answerTo(ledger, reply.live?.digest ?? ''));
+    return entryWhen(step, (reply, ledger) => answerTo(ledger, reply.live?.digest ?? ''));
   }
 
   return {
-    ...{ [ORIGIN]: { link, identity, note: (note) => asker.ask({ ask: 'note', ...who, ...note }) } satisfies Origin },
+    ...{
+      [ORIGIN]: { link, identity, note: (note) => requests.send({ ask: 'note', ...who, ...note }) } satisfies Origin,
+    },
     id,
     url: saga.url,
     ledger: () => saga.ledger(),
     call: async (tool, args, { callId, traceparent, sender } = {}) =>
-      whole(await asker.ask({ ask: 'call', ...who, sender, ...(await callOf(tool, args, callId, traceparent)) })),
-    check: async (tool, args) => asker.ask({ ask: 'check', ...who, ...(await callOf(tool, args)) }),
+      whole(await requests.send({ ask: 'call', ...who, sender, ...(await callOf(tool, args, callId, traceparent)) })),
+    check: async (tool, args) => requests.send({ ask: 'check', ...who, ...(await callOf(tool, args)) }),
     async undo({ dryRun, callId = randomUUID(), sender, session, ...selector } = {}) {
       const given = readSelector(selector);
       // Neither is in the digest, so a resend from another session or release is still the same request.
@@ -136,13 +138,13 @@ export function liveHandle(asker: Asker, identity: Identity): LiveSaga {
         ...(given.matching !== undefined && { strict: true }),
         ...(session !== undefined && { session }),
       };
-      if (dryRun) return undoDryRun(await saga.ledger(), select, Date.now());
-      return asker.ask({ ask: 'undo', ...who, select, sender, digest: undoDigest(callId, given) });
+      if (dryRun) return undoDryRun(await saga.ledger(), select, link.backend.now());
+      return requests.send({ ask: 'undo', ...who, select, sender, digest: undoDigest(callId, given) });
     },
-    undoable: async () => undoable(await saga.ledger(), Date.now()),
+    undoable: async () => undoable(await saga.ledger(), link.backend.now()),
     step: async (step) => whole(entry(await saga.ledger(), step)),
     wait: (step, options) =>
-      entryOnce(step, ({ live }) => live?.settledAt ?? (options?.until !== 'end' && live?.stuck), options),
+      entryWhen(step, ({ live }) => live?.settledAt ?? (options?.until !== 'end' && live?.stuck), options),
     confirm: (code, options) => answerGate('confirm', code, options),
     decline: (code, options) => answerGate('decline', code, options),
     async close() {

@@ -5,13 +5,12 @@ import type { LiveLimits } from '../contract/live.js';
 import { readLimits, readSagaId } from '../contract/live-input.js';
 import { START_OPTIONS, WORKFLOWS } from '../contract/names.js';
 import { excerpt } from '../contract/text.js';
-import { readLedger } from '../platform/history/ledger.js';
-import { locate } from '../platform/history/locate.js';
-import { Asker } from './ask.js';
 import { send } from './command.js';
-import { startFirst } from './first.js';
-import { type Link, reach } from './link.js';
+import type { Link } from './link.js';
 import { liveHandle, type LiveSaga } from './live.js';
+import { LiveRequests } from './live-requests.js';
+import { ledgerAt } from './read.js';
+import { startFirst } from './start.js';
 import { type Traced, withTrace } from './trace.js';
 
 export type LiveOptions = Identity & LiveLimits & Traced;
@@ -23,7 +22,7 @@ export async function openLive(
 ): Promise<LiveSaga> {
   const { identity, faults } = readIdentity(withTrace(given));
   if (faults.length > 0) throw new TakebackError('usage', 'The options of open are not usable.', { faults });
-  const { client, taskQueue } = link;
+  const { backend, taskQueue } = link;
   const who = { agent: identity.agent, user: identity.user };
   const options = {
     ...START_OPTIONS,
@@ -32,10 +31,10 @@ export async function openLive(
     args: [identity, readLimits({ keepUndoFor, undoDepth })],
   };
   if ((await startFirst(link, WORKFLOWS.live, options)) !== undefined)
-    return liveHandle(new Asker(link, id, options), identity);
+    return liveHandle(new LiveRequests(link, id, options), identity);
 
-  const head = await reach(link, () => locate(client, id));
-  const ledger = await reach(link, () => readLedger(client, head));
+  const head = await backend.locate(id);
+  const ledger = await ledgerAt(link, head);
   const isOurs = ledger.setup
     ? ledger.live && ledger.agent === who.agent && ledger.user === who.user
     : head.type === WORKFLOWS.live;
@@ -46,5 +45,5 @@ export async function openLive(
     );
   }
   if (ledger.live?.closing ?? hasEnded(ledger.status)) await send(link, id, { action: 'open' });
-  return liveHandle(new Asker(link, id, head), identity);
+  return liveHandle(new LiveRequests(link, id, head), identity);
 }

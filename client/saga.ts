@@ -1,9 +1,7 @@
 import type { Ledger } from '../contract/ledger.js';
-import { readLedger } from '../platform/history/ledger.js';
-import { locate } from '../platform/history/locate.js';
-import { withArchive } from './archive.js';
 import { send } from './command.js';
-import { type Link, reach } from './link.js';
+import type { Link } from './link.js';
+import { ledgerNow } from './read.js';
 import { type WaitOptions, watch } from './watch.js';
 
 export interface Saga {
@@ -25,10 +23,6 @@ export interface Saga {
   decline(code: string, options?: { by?: string; reason?: string }): Promise<Ledger>;
 }
 
-export async function ledgerNow(link: Link, id: string): Promise<Ledger> {
-  return withArchive(link, await reach(link, async () => readLedger(link.client, await locate(link.client, id))));
-}
-
 /** For this long, a run that was just started is taken to be its saga's latest. */
 const JUST_STARTED = 50;
 
@@ -45,7 +39,7 @@ export function sagaHandle(link: Link, id: string, startedRun?: string): Saga {
       let last: Ledger | undefined;
       const started = fresh && performance.now() < fresh.until ? fresh.runId : undefined;
       fresh = undefined;
-      for await (const ledger of watch(link, id, options, { lazy: true, started })) last = ledger;
+      for await (const ledger of watch(link, id, options, { lastOnly: true, startedRun: started })) last = ledger;
       return last as Ledger;
     },
     confirm: (gate, { by } = {}) => send(link, id, { action: 'confirm', gate, by }),

@@ -1,6 +1,6 @@
-// Where a saga stands. An open live saga's status does not say: it is `running` when idle, and `stuck` while other calls run.
+// Whether a saga is open, stuck or idle. An open live saga's status does not say: it is `running` when idle, and `stuck` while other calls run.
 import { hasEnded, isAtWork, type Ledger, type Step, type Stuck } from '../contract/ledger.js';
-import { isHeld } from '../workflows/machine/index.js';
+import { isHeldByPause } from '../workflows/machine/index.js';
 
 /** A live saga that has been stopped unwinds as a plan does. */
 export function isOpen({ live, stop, status }: Ledger): boolean {
@@ -16,8 +16,8 @@ export function everyStuck(ledger: Ledger): Stuck[] {
 export function isAtRest(ledger: Ledger): boolean {
   if (!isOpen(ledger)) return !isAtWork(ledger.status);
   const gated = new Set(ledger.gates.map(({ step }) => step));
-  const held = new Set(ledger.steps.filter((step) => isHeld(ledger, step)).map(({ id }) => id));
-  const rests = ({ id, engine, live }: Step): boolean =>
+  const held = new Set(ledger.steps.filter((step) => isHeldByPause(ledger, step)).map(({ id }) => id));
+  const isWaiting = ({ id, engine, live }: Step): boolean =>
     !engine.busy && (gated.has(id) || held.has(id) || (live?.settledAt ?? live?.stuck ?? live?.heldBy) !== undefined);
-  return ledger.steps.every(rests) && (ledger.live?.undos ?? []).every(({ reply }) => reply);
+  return ledger.steps.every(isWaiting) && (ledger.live?.undos ?? []).every(({ reply }) => reply);
 }

@@ -8,13 +8,10 @@ import { admitPlan } from '../contract/plan/admit.js';
 import { goalWithoutSecrets } from '../contract/plan/hide.js';
 import { normalize } from '../contract/plan/shapes.js';
 import { codeSpan, excerpt } from '../contract/text.js';
-import { readRun } from '../platform/history/fetch.js';
-import { ledgerOf } from '../platform/history/ledger.js';
-import { findHead } from '../platform/history/locate.js';
+import type { StartOptions } from './backend.js';
 import { type Started, startOrAttach } from './attach.js';
 import { hashOfSent, packPlan } from './blobs.js';
-import { startFirst } from './first.js';
-import { type Link, reach } from './link.js';
+import { type Link, unlessNotFound } from './link.js';
 import { type Traced, withTrace } from './trace.js';
 
 export { newSagaId } from './attach.js';
@@ -35,7 +32,7 @@ export async function startPlan(link: Link, input: unknown, options: Identity & 
     const first = { ...START_OPTIONS, workflowId: id, taskQueue: link.taskQueue, args, staticSummary };
     const runId = await startFirst(link, WORKFLOWS.plan, first, { isNewId: given === undefined });
     if (runId !== undefined) return { id, runId };
-    if ((await reach(link, () => hashOfSaga(link, id))) === hash) return { id };
+    if ((await hashOfSaga(link, id)) === hash) return { id };
     throw new TakebackError(
       'id-in-use',
       `The id ${excerpt(id)} belongs to another plan. Give this one a new id. Nothing was run.`,
@@ -44,14 +41,26 @@ export async function startPlan(link: Link, input: unknown, options: Identity & 
   return given === undefined ? startOrAttach(link, { hash, identity, caller, start }) : start(given);
 }
 
+/** Starts a saga's first workflow, and returns its run id. Returns nothing if the saga's id is taken. */
+export async function startFirst(
+  { backend }: Link,
+  type: string,
+  options: StartOptions,
+  { isNewId = false } = {},
+): Promise<string | undefined> {
+  // Temporal forgets the id when retention deletes the first workflow, although a follow-up may still be running.
+  if (!isNewId && (await backend.hasFollowUp(options.workflowId))) return undefined;
+  return backend.start(type, options);
+}
+
 function withoutSecrets(goal: string, plan: Json, { secrets = [] }: Link): string {
   const args = normalize(plan).steps.map((step) => step.args);
   return goalWithoutSecrets(goal, args, secrets);
 }
 
-async function hashOfSaga({ client }: Link, id: string): Promise<string | undefined> {
-  const found = await findHead(client, id);
-  if (found?.type !== WORKFLOWS.plan && found?.type !== WORKFLOWS.resume) return undefined;
-  const log = await readRun(client, { workflowId: found.workflowId, runId: found.runId });
-  return log.plan ? hashOfSent(log.plan.value) : (await ledgerOf(client, log)).setup?.planHash;
+async function hashOfSaga({ backend }: Link, id: string): Promise<string | undefined> {
+  const head = await unlessNotFound(backend.locate(id));
+  if (head?.type !== WORKFLOWS.plan && head?.type !== WORKFLOWS.resume) return undefined;
+  const run = await backend.readRun(head);
+  return run.plan ? hashOfSent(run.plan.value) : (await run.sagaLedger()).setup?.planHash;
 }

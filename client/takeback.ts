@@ -1,20 +1,13 @@
-import { setMaxListeners } from 'node:events';
 import type { Client } from '@temporalio/client';
-import { sealedStore } from '../platform/blobs/sealed.js';
-import { keysOf, type LateKeys } from '../platform/codec/codec.js';
-import { connectClient } from '../platform/temporal/connect.js';
 import type { Json } from '../contract/json.js';
 import type { Identity, SagaSummary } from '../contract/ledger.js';
-import { DEFAULT_TASK_QUEUE } from '../contract/names.js';
 import type { Plan } from '../contract/plan/admit.js';
-import type { Target } from '../platform/temporal/target.js';
 import { wholeValue } from './blobs.js';
 import { hasWorker } from './health.js';
 import type { Link } from './link.js';
 import { type ListFilter, listSagas } from './list.js';
 import type { LiveSaga } from './live.js';
 import { type LiveOptions, openLive } from './open.js';
-import { keyCheck } from './require-key.js';
 import { type Saga, sagaHandle } from './saga.js';
 import { startPlan } from './start.js';
 import { type Traced, traced } from './trace.js';
@@ -39,65 +32,29 @@ export interface Takeback {
   disconnect(): Promise<void>;
 }
 
-interface OpenOptions {
-  taskQueue?: string;
-  /** This process runs a worker on the queue. */
-  ownWorker?: boolean;
-  wakeWorker?: Link['wakeWorker'];
-  blobs?: Link['blobs'];
-  encryptionKeys?: string;
-  lateKeys?: LateKeys;
-  secrets?: string[];
-  onDisconnect?: () => Promise<void>;
-}
-
 const LINK = Symbol.for('takeback.link');
 
 export function linkOf(takeback: Takeback): Link {
   return Reflect.get(takeback, LINK) as Link;
 }
 
-export async function openTakeback(target: Target, options: OpenOptions = {}): Promise<Takeback> {
-  const client = await connectClient(target, options.encryptionKeys, options.lateKeys);
-  const closing = new AbortController();
-  setMaxListeners(0, closing.signal);
-  const taskQueue = options.taskQueue ?? (process.env.TAKEBACK_TASK_QUEUE || DEFAULT_TASK_QUEUE);
-  const link: Link = {
-    client,
-    target,
-    taskQueue,
-    ownWorker: options.ownWorker ?? false,
-    wakeWorker: options.wakeWorker,
-    closed: closing.signal,
-    secrets: options.secrets,
-    async blobs() {
-      const found = await options.blobs?.();
-      return found && { ...found, store: sealedStore(found.store, keysOf(client)) };
-    },
-  };
-  const requireKeys = keyCheck(link);
-  let closed: Promise<void> | undefined;
-
-  const takeback: Takeback = {
-    temporal: client,
+/** The part of a client that is the same on every back end. */
+export function createTakeback(link: Link): Omit<Takeback, 'temporal' | 'disconnect'> {
+  const takeback: Omit<Takeback, 'temporal' | 'disconnect'> = {
     async start(plan, identity = {}) {
-      await requireKeys();
+      await link.requireKeys?.();
       const { id, runId } = await startPlan(link, plan, identity);
       return sagaHandle(link, id, runId);
     },
     async open(id, given = {}) {
-      await requireKeys();
+      await link.requireKeys?.();
       return openLive(link, id, given);
     },
     get: (id) => sagaHandle(link, id),
     list: (filter = {}) => listSagas(link, filter),
-    hasWorker: (queue = taskQueue) => hasWorker(link, queue),
+    hasWorker: (queue = link.taskQueue) => hasWorker(link, queue),
     value: async (value) => value && wholeValue(link, value),
     traced,
-    disconnect() {
-      closing.abort();
-      return (closed ??= client.connection.close().then(options.onDisconnect));
-    },
   };
   return Object.defineProperty(takeback, LINK, { value: link });
 }

@@ -18,7 +18,7 @@ export class ApiError extends Error {
 const RESEND =
   'It may have been taken, and may still be carried out. If it had a callId or plan id, send it again later with the same one, and it takes effect once. If not, do not send it again: it could happen twice.';
 
-/** With a `message`, the error's own words are for the host alone: they name its addresses and folders. */
+/** A `message` replaces the error's own, which names the host's addresses and folders. */
 const ANSWERS: Record<ApiCode, { status: number; next: string; message?: string }> = {
   usage: { status: 400, next: 'Mend the request; /openapi.json describes it.' },
   unauthorized: { status: 401, next: 'Get a token from the host, and send it as "Authorization: Bearer TOKEN".' },

@@ -5,7 +5,7 @@ import { checkPlan } from '../../contract/plan/check.js';
 import { invalidPlan } from '../../contract/plan/faults.js';
 import { idForCaller } from '../../client/attach.js';
 import { startPlan } from '../../client/start.js';
-import { sendOf } from '../../client/agents/call-ids.js';
+import { sendIdsOf } from '../../client/agents/call-ids.js';
 import { Plans } from '../../client/agents/plans.js';
 import { faultsOf } from './errors.js';
 import { route } from './route.js';
@@ -59,7 +59,7 @@ export const planRoutes = [
     async handle({ params, body, bearer, sagas }) {
       const { ledger } = await sagas.find(bearer, params.id, 'plan');
       const plans = new Plans(sagas.link, ledger.id, bearer.identity);
-      return { ...(await plans.undo(ledger, sendOf(body))), action: undefined };
+      return { ...(await plans.undo(ledger, sendIdsOf(body))), action: undefined };
     },
   }),
 ];

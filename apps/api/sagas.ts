@@ -1,17 +1,16 @@
-// The sagas that a token reaches. Each agent and user has ids of their own, so none can take or test for another's.
+// The sagas that a token has access to. Each agent and user has ids of their own, so none can take or test for another's.
 import { createHash } from 'node:crypto';
 import type { Config } from '../../contract/config.js';
-import { TakebackError } from '../../contract/errors.js';
 import { canonical } from '../../contract/json.js';
 import type { Identity, Ledger } from '../../contract/ledger.js';
 import { readSagaId } from '../../contract/live-input.js';
 import { WORKFLOWS } from '../../contract/names.js';
 import { excerpt } from '../../contract/text.js';
-import { readLedger } from '../../platform/history/ledger.js';
-import { type Head, locate } from '../../platform/history/locate.js';
-import { Asker } from '../../client/ask.js';
-import { type Link, reach } from '../../client/link.js';
+import type { Head } from '../../client/backend.js';
+import { type Link, unlessNotFound } from '../../client/link.js';
 import { liveHandle, type LiveSaga } from '../../client/live.js';
+import { LiveRequests } from '../../client/live-requests.js';
+import { ledgerAt } from '../../client/read.js';
 import { watch } from '../../client/watch.js';
 import { type AgentSession, agentSession } from '../../client/agents/session.js';
 import { ApiError } from './errors.js';
@@ -43,7 +42,7 @@ interface Waiting {
   isReady?: (ledger: Ledger) => unknown;
 }
 
-/** One that is let go of loses only its untold updates, which `action_status` still gives. */
+/** An evicted session loses only its undelivered updates, which `action_status` still gives. */
 const MOST_ATTACHED = 500;
 
 export class Sagas {
@@ -67,10 +66,9 @@ export class Sagas {
     const { link } = this;
     const sagaId = this.idFor(bearer, id);
     const missing = new ApiError('not-found', `There is no saga ${excerpt(id)} for this agent and user.`);
-    const head = await reach(link, () => locate(link.client, sagaId)).catch((error: unknown) => {
-      throw error instanceof TakebackError && error.code === 'not-found' ? missing : error;
-    });
-    const ledger = await reach(link, () => readLedger(link.client, head));
+    const head = await unlessNotFound(link.backend.locate(sagaId));
+    if (!head) throw missing;
+    const ledger = await ledgerAt(link, head);
     // The SDK can start a saga under any id.
     if (ledger.setup && (ledger.agent !== bearer.identity.agent || ledger.user !== bearer.identity.user)) throw missing;
     // Its hooks get the context that it started with, which may be another tenant's.
@@ -98,7 +96,7 @@ export class Sagas {
         await this.#begun(sagaId);
         await this.find(bearer, id, 'live');
       }
-      const live = liveHandle(new Asker(this.link, sagaId, head), bearer.identity);
+      const live = liveHandle(new LiveRequests(this.link, sagaId, head), bearer.identity);
       attached = this.#attached.get(key) ?? { live, session: agentSession(live, this.config) };
     }
     this.#attached.delete(key);

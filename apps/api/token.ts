@@ -14,7 +14,7 @@ export type Purpose = 'agent' | 'confirm';
 
 export interface TokenClaims extends Identity {
   agent: string;
-  /** The only saga that it reaches. */
+  /** The only saga that it has access to. */
   saga?: string;
   /** The default is `agent`. */
   purpose?: Purpose;
@@ -36,7 +36,7 @@ const scope = z.object({
   purpose: z.enum(['agent', 'confirm']).default('agent'),
 });
 
-/** A mistyped claim is refused: the token would reach further than was meant. */
+/** A mistyped claim is refused: the token would allow more than was meant. */
 function bearerOf({ saga, purpose, ...who }: Record<string, unknown>): Bearer {
   const { identity, faults } = readIdentity(who);
   const parsed = scope.safeParse({ agent: who.agent, saga, purpose });

@@ -1,7 +1,8 @@
 import type { Logger } from 'pino';
 import { notedStore, openStore } from '../../platform/blobs/locate.js';
 import type { FoundStore } from '../../client/link.js';
-import { linkOf, openTakeback, type Takeback } from '../../client/takeback.js';
+import type { Takeback } from '../../client/takeback.js';
+import { openTakeback } from '../../client/temporal/open.js';
 import type { Config } from '../../contract/config.js';
 import { type Keys, readKeys } from '../../platform/codec/keys.js';
 import { callerOf } from '../../contract/routing.js';
@@ -28,7 +29,7 @@ export interface SessionOptions
 }
 
 export interface Session {
-  /** Its `disconnect` also stops the worker and lets go of the server. */
+  /** Its `disconnect` also stops the worker and releases the server. */
   takeback: Takeback;
   target: Target;
   worker?: RunningWorker;
@@ -65,9 +66,9 @@ export async function openSession(options: SessionOptions): Promise<Session> {
     const worker = hasWorker && !lateWorker ? await start(config) : undefined;
     const ownWorker = worker ? worker.queues.some((queue) => queue === taskQueue) : hasWorker;
     // The client counts on this worker, and would wait for it for ever.
-    const giveUp = (): void => void takeback.disconnect().catch(() => undefined);
+    const disconnect = (): void => void takeback.disconnect().catch(() => undefined);
     const wakeWorker = async (): Promise<void> => {
-      if (hasWorker && !starting) await start(config).then(({ done }) => void done.catch(giveUp), giveUp);
+      if (hasWorker && !starting) await start(config).then(({ done }) => void done.catch(disconnect), disconnect);
     };
     let found: Promise<FoundStore | undefined> | undefined;
     const blobs = (): Promise<FoundStore | undefined> => (found ??= findStore(options, ownWorker || !configured));
@@ -76,13 +77,13 @@ export async function openSession(options: SessionOptions): Promise<Session> {
       taskQueue,
       ownWorker,
       wakeWorker,
+      caller: hasWorker && catalog ? callerOf(catalog, options.queues) : undefined,
       blobs,
       encryptionKeys,
       lateKeys,
       onDisconnect,
     });
-    if (hasWorker && catalog) linkOf(takeback).caller = callerOf(catalog, options.queues);
-    worker?.done.catch(giveUp);
+    worker?.done.catch(disconnect);
     return { takeback, target, worker };
   } catch (error) {
     await onDisconnect();

@@ -16,8 +16,6 @@ import type { Gate } from '../../contract/ledger.js';
 import { withRoundedNumbers } from '../../platform/mcp/exact-numbers.js';
 import type { Requester } from '../../platform/mcp/requester.js';
 import { excerpt, oneLine } from '../../contract/text.js';
-import { locate } from '../../platform/history/locate.js';
-import { reach } from '../../client/link.js';
 import { type LiveSaga, originOf } from '../../client/live.js';
 import { type AgentResult, hasResult, resultOf } from '../../client/agents/results.js';
 import { type AgentSession, agentSession } from '../../client/agents/session.js';
@@ -31,7 +29,7 @@ const QUESTIONS_KEPT = 200;
 export class Calls {
   #opening: Promise<{ id: string; session: AgentSession }> | undefined;
   #session: AgentSession | undefined;
-  readonly #untold: AgentResult[] = [];
+  readonly #undelivered: AgentResult[] = [];
   /** The questions put to the user, by a random token: a gate's code never leaves this process. */
   readonly #questions = new Map<string, { callId: string; gate: string }>();
   /** The calls whose client is answering a question of the server's. */
@@ -55,13 +53,13 @@ export class Calls {
   async #attach(): Promise<{ id: string; session: AgentSession }> {
     const live = await this.open();
     const { link } = originOf(live);
-    const { taskQueue } = await reach(link, () => locate(link.client, live.id));
+    const { taskQueue } = await link.backend.locate(live.id);
     if (taskQueue !== link.taskQueue)
       throw new TakebackError('id-in-use', `Saga ${live.id} was opened with other tools. Give another --id.`);
     const session = (this.#session = agentSession(live, this.config, { onUpdate: this.onUpdate }));
     // What was waiting before a restart is watched again.
     for (const step of (await live.ledger()).steps.filter((each) => !each.live?.settledAt))
-      this.#untold.push(...((await session.call('action_status', { id: step.id })).updates ?? []));
+      this.#undelivered.push(...((await session.call('action_status', { id: step.id })).updates ?? []));
     return { id: live.id, session };
   }
 
@@ -80,7 +78,7 @@ export class Calls {
       const answer = await wrapped.upstream
         .call(wrapped.listed.name, args, { signal: pending.gone, requester: readerOf(pending) })
         .catch(rethrowMasked);
-      return withUpdates(withoutCredentials(answer), takesUpdates ? this.#news(pending.gone) : []);
+      return withUpdates(withoutCredentials(answer), takesUpdates ? this.#takeUpdates(pending.gone) : []);
     });
   }
 
@@ -129,27 +127,27 @@ export class Calls {
       .call(name, this.#argumentsFor(name, args), { callId, confirm, session })
       .catch(inDoubt)
       .finally(answered);
-    this.#untold.push(...updates);
+    this.#undelivered.push(...updates);
     // The client will not read this answer.
-    if (pending.gone.aborted && outcome.action !== undefined) this.#untold.push(outcome);
+    if (pending.gone.aborted && outcome.action !== undefined) this.#undelivered.push(outcome);
     if (unasked && canAnswer(capabilities, { method: 'elicitation/create' })) return this.#ask(unasked, callId);
 
     const { status, result, action = '' } = outcome;
     // The server's own error may quote a secret, and the step's message has the same words without it.
     const error = wrapped?.tool.secrets?.length ? undefined : wrapped?.errorOf(saga.id, action);
     const answer = hasResult(status) ? result : withoutCredentials(error);
-    // An untold "done" is no longer true of what has just been undone.
+    // An undelivered "done" is no longer true of what has just been undone.
     const outdated = [action, ...(outcome.undone ?? []).map(({ step }) => step)];
-    const news = this.#news(pending.gone).filter((update) => !outdated.some((each) => each === update.action));
+    const fresh = this.#takeUpdates(pending.gone).filter((update) => !outdated.some((each) => each === update.action));
     return mcpResult(
-      { ...outcome, ...(news.length > 0 && { updates: news }) },
+      { ...outcome, ...(fresh.length > 0 && { updates: fresh }) },
       wrapped && isServerAnswer(answer) ? answer : undefined,
     );
   }
 
-  /** A result that the client has given up on carries no news, since nobody would read it. */
-  #news(signal: AbortSignal): AgentResult[] {
-    return signal.aborted ? [] : [...this.#untold.splice(0), ...(this.#session?.takeUpdates() ?? [])];
+  /** A result that the client has given up on carries no updates, since nobody would read them. */
+  #takeUpdates(signal: AbortSignal): AgentResult[] {
+    return signal.aborted ? [] : [...this.#undelivered.splice(0), ...(this.#session?.takeUpdates() ?? [])];
   }
 
   #ask(gate: Gate, callId: string): InputRequiredResult {

@@ -1,6 +1,5 @@
 // The connected clients that can be told or asked something at any time: those of the 2025 revisions.
 import { EventEmitter, once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type ClientCapabilities, ProtocolError, ProtocolErrorCode, type Server } from '@modelcontextprotocol/server';
 import { withoutCredentials } from '../../platform/credentials.js';
 import { LONGEST_TIMER } from '../../contract/duration.js';
@@ -46,10 +45,10 @@ export class Clients {
 
   /** Asks the client that connected last, of those that can answer. */
   async ask(request: ServerRequest, signal: AbortSignal): Promise<unknown> {
-    await (this.#firstJoined ??= Promise.race([
-      once(this.#events, 'joined'),
-      sleep(HANDSHAKE_TIME, undefined, { ref: false }),
-    ]));
+    this.#firstJoined ??= once(this.#events, 'joined', { signal: AbortSignal.timeout(HANDSHAKE_TIME) }).catch(
+      () => undefined,
+    );
+    await this.#firstJoined;
     const server = [...this.#connected].findLast((each) => canAnswer(each.getClientCapabilities(), request));
     this.#rootsGiven ||= request.method === 'roots/list';
     if (server) return server.request(withoutCredentials(request), { signal, timeout: LONGEST_TIMER });

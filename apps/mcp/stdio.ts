@@ -1,11 +1,11 @@
 // The client on this process's stdin and stdout.
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   CLIENT_CAPABILITIES_META_KEY,
   type ClientCapabilities,
   type JSONRPCMessage,
 } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import pTimeout from 'p-timeout';
 import { isObject } from '../../contract/json.js';
 import { LineTransport } from '../../platform/mcp/lines.js';
 import type { Service } from './server.js';
@@ -20,7 +20,7 @@ export class StdioClient extends LineTransport {
 
   /** What the client says that it can do, if it has spoken yet. Its message is still served later. */
   async capabilities(): Promise<ClientCapabilities | undefined> {
-    const first = await Promise.race([this.#first, sleep(FIRST_MESSAGE_TIME, undefined)]);
+    const first = await pTimeout(this.#first, { milliseconds: FIRST_MESSAGE_TIME, message: false });
     const message = first?.value as JSONRPCMessage | undefined;
     const params = message && 'params' in message ? message.params : undefined;
     const declared = params?.capabilities ?? params?._meta?.[CLIENT_CAPABILITIES_META_KEY];

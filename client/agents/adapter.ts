@@ -1,18 +1,18 @@
-// What the framework adapters share: a session that never throws at a model, and the rule for a framework's yes.
+// What the framework adapters share: a session that never throws at a model, and the rule for what a framework's approval covers.
 import { randomUUID } from 'node:crypto';
 import type { Config } from '../../contract/config.js';
-import { TakebackError } from '../../contract/errors.js';
 import type { Json } from '../../contract/json.js';
 import type { Gate, Ledger } from '../../contract/ledger.js';
+import { hasCode } from '../link.js';
 import { digestOf, type LiveSaga, originOf } from '../live.js';
-import type { Writing } from './arguments.js';
+import type { ModelOutput } from './arguments.js';
 import type { CallIds } from './call-ids.js';
 import type { AgentTool } from './definitions.js';
 import { type AgentResult, resultOf } from './results.js';
 import { type AgentOptions, agentSession, type Confirm } from './session.js';
 
 export interface AdapterOptions extends AgentOptions {
-  /** Told of what the model is not: why takeback could not be reached, or `confirm` threw. The default is a process warning. */
+  /** Gets the errors that the model is not shown: takeback could not be reached, or `confirm` threw. The default is a process warning. */
   onError?: (error: unknown) => void;
   /** Stops the watching for late outcomes. */
   signal?: AbortSignal;
@@ -34,15 +34,15 @@ export interface ApprovalOptions extends AdapterOptions {
 interface Adapter {
   tools: AgentTool[];
   report: (error: unknown) => void;
-  /** `ask` is the framework's way to the user. Where it has no answer, the host's `confirm` is tried. It rejects only with what `ask` throws. */
-  call(name: string, args: unknown, ids: CallIds & Writing, ask?: Confirm): Promise<AgentResult>;
+  /** `ask` is how the framework asks the user. Where it has no answer, the host's `confirm` is tried. It rejects only with what `ask` throws. */
+  call(name: string, args: unknown, ids: CallIds & ModelOutput, ask?: Confirm): Promise<AgentResult>;
   needsApproval(tool: AgentTool, args: unknown, callId?: string): Promise<boolean>;
   /** A yes to a call answers that call's first gate. It covers no step of a plan, and no call that has changed since the question. */
   approvalOf(tool: AgentTool, args: unknown, callId?: string): Confirm;
 }
 
 /** Options of a dispatcher that sees one tool call, and not the conversation. */
-export type DispatchOptions = Pick<CallIds, 'turn'> & Pick<Writing, 'stopReason'>;
+export type DispatchOptions = Pick<CallIds, 'turn'> & Pick<ModelOutput, 'stopReason'>;
 
 const questionKey = (callId: string, tool: string, args: unknown): string => digestOf(callId, tool, args);
 const shownHash = ({ summary, preview }: Pick<Question, 'summary' | 'preview'>): string =>
@@ -124,7 +124,7 @@ export function adapter(live: LiveSaga, config: Config, options: ApprovalOptions
       if (!source || !mayConfirm) return false;
       const check = await live.check(source, args as object).catch((error: unknown) => {
         // The call will be refused for the same reason, and the model told why.
-        if (error instanceof TakebackError && ['usage', 'refused'].includes(error.code)) return { confirm: false };
+        if (hasCode(error, 'usage', 'refused')) return { confirm: false };
         report(error);
         return { confirm: true };
       });

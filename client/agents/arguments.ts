@@ -9,7 +9,7 @@ import { toolSchema } from '../../contract/plan/schema.js';
 import { CUT_OFF } from '../../contract/plan/shapes.js';
 
 /** What is known of how the model wrote a call. */
-export interface Writing {
+export interface ModelOutput {
   /** Why the model stopped: the response's `stop_reason` or `finish_reason`. No call of a cut-off response runs. */
   stopReason?: string | null;
   /** @internal The text that a framework made the arguments from. It may have completed it, or dropped a part. */
@@ -23,7 +23,7 @@ export const isCutOff = (stopReason: unknown): stopReason is string =>
   typeof stopReason === 'string' && CUT_OFF.includes(stopReason.toLowerCase());
 
 /** The arguments as a value. Throws `usage`, with the place of each fault. */
-export function readArguments(given: unknown, { stopReason, written }: Writing = {}): unknown {
+export function readArguments(given: unknown, { stopReason, written }: ModelOutput = {}): unknown {
   if (isCutOff(stopReason))
     throw new TakebackError('usage', `the reply was cut off ("${stopReason}"), so the call may be incomplete`);
   try {
@@ -36,7 +36,7 @@ export function readArguments(given: unknown, { stopReason, written }: Writing =
 }
 
 /** Repairs and checks the arguments of one of takeback's own tools, as a worker does for the others. */
-export async function fitOwn<Schema extends z.ZodObject>(schema: Schema, args: unknown): Promise<z.output<Schema>> {
+export async function parseOwn<Schema extends z.ZodObject>(schema: Schema, args: unknown): Promise<z.output<Schema>> {
   const { parsed, faults } = await fitArguments(readCallArguments(args), toolSchema(schema), []);
   if (faults.length > 0) throw badArguments(under(['args'], faults));
   return parsed as z.output<Schema>;

@@ -17,21 +17,21 @@ export interface CallIds {
   session?: string;
 }
 
-export interface Send {
+export interface SendIds {
   callId: string;
   sender: string;
   session?: string;
   /** The id for a request that is safe to repeat, and so should not get an earlier call's answer. */
   repeatableId: string;
   /** Whether an answer that `first` asked for may belong to another call with the same id. */
-  mayBeAnothers(first: string | undefined): boolean;
+  mayBeOtherCall(first: string | undefined): boolean;
 }
 
-export function sendOf({ callId, toolCallId, turn, task = randomUUID(), session }: CallIds): Send {
+export function sendIdsOf({ callId, toolCallId, turn, task = randomUUID(), session }: CallIds): SendIds {
   const sender = senderOf(session ?? '', digestOf(task));
   if (callId !== undefined || !toolCallId) {
     const id = callId ?? randomUUID();
-    return { callId: id, sender, session, repeatableId: id, mayBeAnothers: () => false };
+    return { callId: id, sender, session, repeatableId: id, mayBeOtherCall: () => false };
   }
   const id = turn ? digestOf(turn, toolCallId) : toolCallId;
   return {
@@ -39,13 +39,13 @@ export function sendOf({ callId, toolCallId, turn, task = randomUUID(), session 
     sender,
     session,
     repeatableId: digestOf(id, sender),
-    mayBeAnothers: (first) => first !== sender,
+    mayBeOtherCall: (first) => first !== sender,
   };
 }
 
 const IF_RESENT = 'If it is the same request sent again, nothing more is needed.';
 
-/** The answer to a write or a plan that has an earlier one's id. `earlier` says how that one stands now. */
+/** The answer to a write or a plan that has an earlier one's id. `earlier` is that one's result now. */
 export function notRunAgain(earlier: AgentResult, { overwritten = false } = {}): AgentResult {
   const since = overwritten ? ' A later action has changed the same thing.' : '';
   const message = `Nothing was run now, because this call has the id and arguments of ${earlier.action}. About that one: ${earlier.message}${since}`;

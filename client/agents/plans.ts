@@ -7,30 +7,24 @@ import { hasEnded, type Identity, type Ledger } from '../../contract/ledger.js';
 import { admitPlan } from '../../contract/plan/admit.js';
 import { savedNote } from '../../contract/saved.js';
 import { clip } from '../../contract/text.js';
-import { literal, sagaIdOf } from '../../platform/history/locate.js';
 import { effectsOf, wasTakenBackByOthers } from '../../workflows/machine/index.js';
 import { send } from '../command.js';
-import { type Link, reach } from '../link.js';
+import { hasCode, type Link, unlessNotFound } from '../link.js';
 import { type LiveSaga, originOf } from '../live.js';
-import { ledgerNow, sagaHandle } from '../saga.js';
+import { ledgerNow } from '../read.js';
+import { sagaHandle } from '../saga.js';
 import { startPlan } from '../start.js';
-import { notUndoneAgain, type Send } from './call-ids.js';
+import { notUndoneAgain, type SendIds } from './call-ids.js';
 import { type AgentResult, planResult, resultOf } from './results.js';
 
 /** Well within the minute after which many clients give up on a tool call. */
-const PATIENCE = 20_000;
+const WAIT_TIMEOUT = 20_000;
 const RECENT = 40;
 const READ_AT_ONCE = 8;
 
 const hash = (value: unknown): string => createHash('sha256').update(canonical(value)).digest('hex');
 
 const tokenOf = (id: string): string => hash(id).slice(0, 16);
-
-/** A noted plan may never have started, or may be past retention. */
-function unlessGone(error: unknown): never[] {
-  if (error instanceof TakebackError && error.code === 'not-found') return [];
-  throw error;
-}
 
 export class Plans {
   readonly #prefix: string;
@@ -45,16 +39,16 @@ export class Plans {
     this.#prefix = `${clip(liveId, 60)}:${hash([liveId, identity.agent, identity.user]).slice(0, 12)}:plan-`;
   }
 
-  /** A model reaches no saga but these. */
+  /** A model can read and undo only these sagas. */
   owns(id: string): boolean {
     return id.startsWith(this.#prefix) && /^[0-9a-f]+$/.test(id.slice(this.#prefix.length));
   }
 
-  /** `first` is the sender that started it. */
+  /** `first` is the sender that first started it. */
   async start(
     live: LiveSaga,
     plan: { goal?: string | null; steps: unknown[] },
-    { callId, sender }: Send,
+    { callId, sender }: SendIds,
   ): Promise<{ id: string; first: string }> {
     const id = `${this.#prefix}${hash([callId, plan]).slice(0, 16)}`;
     const whole = { id, goal: plan.goal ?? undefined, steps: plan.steps };
@@ -73,10 +67,9 @@ export class Plans {
   /** The ledger at its next stop, or as it is if that takes long. */
   async settle(id: string): Promise<Ledger> {
     try {
-      return await sagaHandle(this.link, id).wait({ timeout: PATIENCE });
+      return await sagaHandle(this.link, id).wait({ timeout: WAIT_TIMEOUT });
     } catch (error) {
-      if (error instanceof TakebackError && (error.code === 'timeout' || error.code === 'no-worker'))
-        return this.ledger(id);
+      if (hasCode(error, 'timeout', 'no-worker')) return this.ledger(id);
       throw error;
     }
   }
@@ -86,19 +79,14 @@ export class Plans {
     const noted = (live?.notes ?? []).flatMap(({ kind, key }) => (kind === 'plan' ? [key] : []));
     const unnoted = !live || live.notesPlans ? [] : (this.#unnoted ??= await this.#listed());
     const ids = [...new Set([...unnoted, ...noted.slice(-RECENT)])].filter((id) => this.owns(id));
-    const ledgers = await pLimit(READ_AT_ONCE).map(ids, (id) => this.ledger(id).catch(unlessGone));
-    return ledgers.flat().sort((a, b) => b.startedAt.localeCompare(a.startedAt));
+    // A noted plan may never have started, or may be past retention.
+    const ledgers = await pLimit(READ_AT_ONCE).map(ids, (id) => unlessNotFound(this.ledger(id)));
+    return ledgers.filter((ledger) => ledger !== undefined).sort((a, b) => b.startedAt.localeCompare(a.startedAt));
   }
 
-  #listed(): Promise<string[]> {
-    return reach(this.link, async () => {
-      const ids = new Set<string>();
-      const query = `WorkflowId STARTS_WITH ${literal(this.#prefix)}`;
-      for await (const { workflowId } of this.link.client.workflow.list({ query })) {
-        if (ids.add(sagaIdOf(workflowId)).size >= RECENT) break;
-      }
-      return [...ids];
-    });
+  async #listed(): Promise<string[]> {
+    const runs = await this.link.backend.listRuns({ idPrefix: this.#prefix, limit: 1000 });
+    return [...new Set(runs.map(({ saga }) => saga))].filter((id) => this.owns(id)).slice(0, RECENT);
   }
 
   /** Whether an undo of the plan was asked for under this call id, or by this sender. The decision records a token of each. */
@@ -107,13 +95,13 @@ export class Plans {
   }
 
   /** What is past the point of no return, or stuck, is for an operator to decide. */
-  async undo(ledger: Ledger, asked: Send): Promise<AgentResult> {
+  async undo(ledger: Ledger, asked: SendIds): Promise<AgentResult> {
     const { id, status, steps } = ledger;
     const { callId, sender } = asked;
     const reason = `the agent asked (${tokenOf(callId)}, ${tokenOf(sender)})`;
     const by = this.identity.agent ?? 'the agent';
     if (Plans.wasAsked(ledger, callId)) {
-      if (asked.mayBeAnothers(Plans.wasAsked(ledger, sender) ? sender : undefined)) return notUndoneAgain();
+      if (asked.mayBeOtherCall(Plans.wasAsked(ledger, sender) ? sender : undefined)) return notUndoneAgain();
     } else {
       const final = steps.find(
         ({ call, state }) => call && call.tier >= 2 && (state === 'confirmed' || state === 'kept'),

@@ -47,8 +47,8 @@ export interface AgentResult {
 }
 
 /** A long saga can hold thousands of steps, which would fill a model's context. */
-export const MOST_LISTED = 100;
-export const pastMost = (list: unknown[]): number => Math.max(0, list.length - MOST_LISTED);
+export const MAX_LISTED = 100;
+export const countUnlisted = (list: unknown[]): number => Math.max(0, list.length - MAX_LISTED);
 
 const LATER = 'Do not call it again. Tell the user; its outcome will come with a later result, or from action_status.';
 
@@ -108,7 +108,7 @@ export function callResult(reply: CallReply): AgentResult {
     }),
     action: reply.id,
     result:
-      hasResult(status) || failedAndStays || reply.unchanged
+      hasResult(status) || failedAndStays || reply.unchanged || (reply.broken && status === 'needs-attention')
         ? redactValue({ steps: [reply] }, reply.id, 'result', reply.result)
         : undefined,
     error: status === 'unknown' ? reply.attempts.at(-1)?.message : undefined,
@@ -133,9 +133,9 @@ export function undoResult(reply: UndoReply): AgentResult {
   const status = statusOfUndo(reply);
   const next = nextAfterUndo(status, candidates);
   return resultOf(status, message, {
-    undone: some(undone.slice(0, MOST_LISTED)),
-    kept: some(kept.slice(0, MOST_LISTED)),
-    unlisted: (reply.unlisted ?? 0) + pastMost(undone) + pastMost(kept) || undefined,
+    undone: some(undone.slice(0, MAX_LISTED)),
+    kept: some(kept.slice(0, MAX_LISTED)),
+    unlisted: (reply.unlisted ?? 0) + countUnlisted(undone) + countUnlisted(kept) || undefined,
     candidates: some(candidates),
     ...(next && { next }),
   });

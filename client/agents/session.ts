@@ -9,10 +9,11 @@ import { type Findings, unstring } from '../../contract/plan/steps.js';
 import { suggest } from '../../contract/suggest.js';
 import { excerpt, oneLine } from '../../contract/text.js';
 import { effectsOf, shareResources } from '../../workflows/machine/index.js';
+import { hasCode } from '../link.js';
 import { type LiveSaga, originOf } from '../live.js';
 import { sagaHandle } from '../saga.js';
-import { badArguments, fitOwn, readArguments, type Writing } from './arguments.js';
-import { type CallIds, notRunAgain, type Send, sendOf } from './call-ids.js';
+import { badArguments, parseOwn, readArguments, type ModelOutput } from './arguments.js';
+import { type CallIds, notRunAgain, type SendIds, sendIdsOf } from './call-ids.js';
 import {
   type AgentTool,
   defineAgentTools,
@@ -22,11 +23,10 @@ import {
   PLAN_OUTLINE,
 } from './definitions.js';
 import { type Spelling, withConfigNames } from './names.js';
-import { newsOfCall, newsOfPlan } from './news.js';
 import { Plans } from './plans.js';
 import { type AgentResult, callResult, isWaiting, planResult, resultOf } from './results.js';
 import { UndoTools } from './undo-tools.js';
-import { Updates } from './updates.js';
+import { callUpdates, planUpdates, Updates } from './updates.js';
 
 /** The end user's answer, which the host gets from them and never from the model. Nothing leaves the gate open. */
 export type Confirm = (gate: Gate) => boolean | undefined | Promise<boolean | undefined>;
@@ -43,7 +43,7 @@ export interface AgentSession {
   readonly tools: AgentTool[];
   readonly instructions: string;
   /** Runs a model's tool call. Whatever the model got wrong comes back as a result; it throws only if takeback cannot be reached. */
-  call(name: string, args: unknown, options?: CallIds & Writing & { confirm?: Confirm }): Promise<AgentResult>;
+  call(name: string, args: unknown, options?: CallIds & ModelOutput & { confirm?: Confirm }): Promise<AgentResult>;
   /** Whether the call would stop for the end user, for a framework that asks before it runs a tool. */
   needsConfirmation(name: string, args: unknown): Promise<boolean>;
   /** @internal Takes the outcomes that the model has not been told yet. */
@@ -66,10 +66,10 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
   const updates = new Updates(options.onUpdate);
   const undoTools = new UndoTools(live, plans, updates);
 
-  async function callTool(tool: string, args: unknown, ids: Send, confirm?: Confirm): Promise<AgentResult> {
+  async function callTool(tool: string, args: unknown, ids: SendIds, confirm?: Confirm): Promise<AgentResult> {
     const send = (): Promise<CallReply> => live.call(tool, args as object, { callId: ids.callId, sender: ids.sender });
     let reply = await send();
-    if (ids.mayBeAnothers(reply.live?.sender) && reply.live?.settledAt && ids.callId !== ids.repeatableId) {
+    if (ids.mayBeOtherCall(reply.live?.sender) && reply.live?.settledAt && ids.callId !== ids.repeatableId) {
       if (reply.call?.reversibility === 'read')
         return callTool(tool, args, { ...ids, callId: ids.repeatableId }, confirm);
       return notRunAgain(callResult(reply), { overwritten: await isOverwritten(reply) });
@@ -108,30 +108,30 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
     const findings: Findings = { faults: [], warnings: [] };
     if (isObject(args)) unstring(args.steps as Json, ['args', 'steps'], findings);
     if (findings.faults.length > 0) throw badArguments(findings.faults);
-    const plan = await fitOwn(PLAN_OUTLINE, args);
+    const plan = await parseOwn(PLAN_OUTLINE, args);
     return { ...plan, steps: withConfigNames(plan.steps, tools) };
   }
 
-  async function callOwn(name: OwnTool, args: unknown, ids: Send, confirm?: Confirm): Promise<AgentResult> {
+  async function callOwn(name: OwnTool, args: unknown, ids: SendIds, confirm?: Confirm): Promise<AgentResult> {
     switch (name) {
       case 'undo_last_action':
-        await fitOwn(OWN_INPUTS.undo_last_action, args);
+        await parseOwn(OWN_INPUTS.undo_last_action, args);
         return undoTools.undoLast(ids);
       case 'undo_action': {
-        const { id, description } = await fitOwn(OWN_INPUTS.undo_action, args);
+        const { id, description } = await parseOwn(OWN_INPUTS.undo_action, args);
         if (!id && !description) throw new TakebackError('usage', 'give the id of the action, or a description of it');
         return id ? undoTools.undoById(id, ids) : undoTools.undoCalls({ matching: description ?? '' }, ids);
       }
       case 'list_actions':
         return undoTools.listActions();
       case 'action_status': {
-        const { id } = await fitOwn(OWN_INPUTS.action_status, args);
+        const { id } = await parseOwn(OWN_INPUTS.action_status, args);
         return plans.owns(id) ? planResult(await plans.ledger(id)) : callResult(await live.step(id));
       }
       case 'run_plan': {
         const { id: action, first } = await plans.start(live, await readPlan(args), ids);
         const outcome = async (): Promise<AgentResult> => {
-          const earlier = ids.mayBeAnothers(first) && planResult(await plans.ledger(action));
+          const earlier = ids.mayBeOtherCall(first) && planResult(await plans.ledger(action));
           return earlier && !isWaiting(earlier) ? notRunAgain(earlier) : followPlan(action, confirm);
         };
         return outcome().catch((error: unknown) => {
@@ -147,8 +147,8 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
   async function dispatch(
     name: string,
     given: unknown,
-    writing: Writing,
-    ids: Send,
+    output: ModelOutput,
+    ids: SendIds,
     confirm?: Confirm,
   ): Promise<AgentResult> {
     const tool = toolNamed(name);
@@ -160,7 +160,7 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
         );
         throw new TakebackError('usage', `there is no tool ${excerpt(name)}${hint}`);
       }
-      const args = readArguments(given, writing);
+      const args = readArguments(given, output);
       if (!tool.source) return await callOwn(name as OwnTool, args, ids, confirm);
       // Plain JSON is sent as it was written, because a saga knows a resent call by a digest of that text.
       const sent = typeof given === 'string' && /^\s*\{/.test(given) ? given : args;
@@ -180,15 +180,18 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
     tools,
     instructions: INSTRUCTIONS,
     async call(name, args, { confirm = options.confirm, stopReason, written, ...ids } = {}) {
-      const result = await dispatch(name, args, { stopReason, written }, sendOf(ids), confirm);
+      const result = await dispatch(name, args, { stopReason, written }, sendIdsOf(ids), confirm);
       const { action } = result;
       if (action !== undefined && !isWaiting(result)) updates.forget(action);
       else if (action !== undefined)
-        updates.watch(action, plans.owns(action) ? newsOfPlan(link, action, result) : newsOfCall(live, action, result));
-      // An untold "done" is no longer true of these.
+        updates.watch(
+          action,
+          plans.owns(action) ? planUpdates(link, action, result) : callUpdates(live, action, result),
+        );
+      // An undelivered "done" is no longer true of these.
       for (const { step } of result.undone ?? []) updates.forget(step);
-      const news = updates.take();
-      return news.length > 0 ? { ...result, updates: news } : result;
+      const undelivered = updates.take();
+      return undelivered.length > 0 ? { ...result, updates: undelivered } : result;
     },
     async needsConfirmation(name, args) {
       const tool = toolNamed(name);
@@ -202,7 +205,7 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
 
 function unlessRefused<T>(instead: () => Promise<T>): (error: unknown) => Promise<T> {
   return (error) => {
-    if (error instanceof TakebackError && error.code === 'refused') return instead();
+    if (hasCode(error, 'refused')) return instead();
     throw error;
   };
 }

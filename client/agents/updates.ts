@@ -1,56 +1,102 @@
+// What becomes of an action after the model was told that it waits: that it is stuck, and how it ends.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { TakebackError } from '../../contract/errors.js';
-import type { AgentResult } from './results.js';
+import { hasEnded } from '../../contract/ledger.js';
+import type { UndoReply } from '../../contract/live.js';
+import { answerTo } from '../../workflows/machine/index.js';
+import { hasCode, type Link } from '../link.js';
+import { type LiveSaga, originOf } from '../live.js';
+import { watch } from '../watch.js';
+import { type AgentResult, callResult, planResult, undoResult } from './results.js';
 
 const RETRY_AFTER = 3000;
 
-/** Yields what becomes of one action, until it has ended. */
-export type News = (signal: AbortSignal) => AsyncIterable<AgentResult>;
+/** Yields one action's updates until it has ended. Called again after a lost connection, it repeats none. */
+type UpdateSource = (signal: AbortSignal) => AsyncIterable<AgentResult>;
 
-/** Watches the actions that were waiting when the model last heard of them, and keeps their outcomes until it is told. */
+/** In these three, `told` is the result that the model already has. */
+export function callUpdates(live: LiveSaga, step: string, told: AgentResult): UpdateSource {
+  let toldStuck = told.status === 'unknown';
+  return async function* (signal) {
+    if (!toldStuck) {
+      const reply = await live.wait(step, { signal });
+      yield callResult(reply);
+      if (!reply.live?.stuck) return;
+      toldStuck = true;
+    }
+    yield callResult(await live.wait(step, { until: 'end', signal }));
+  };
+}
+
+export function planUpdates(link: Link, id: string, told: AgentResult): UpdateSource {
+  let toldStuck: string | undefined;
+  return async function* (signal) {
+    for await (const ledger of watch(link, id, { until: 'end', signal })) {
+      const update = planResult(ledger);
+      const stuck = ledger.stuck ? `${ledger.stuck.cause} ${ledger.stuck.step}` : '';
+      toldStuck ??= update.status === told.status ? stuck : '';
+      if (hasEnded(ledger.status) || (stuck && stuck !== toldStuck)) yield update;
+      toldStuck = stuck || toldStuck;
+    }
+  };
+}
+
+const outcomeOf = ({ status, undone = [], kept = [] }: AgentResult): string =>
+  JSON.stringify([status, undone.map(({ step }) => step), kept.map(({ step, certain }) => [step, certain])]);
+
+/** An undo that waits for an operator goes on by itself once they have acted. */
+export function undoUpdates(live: LiveSaga, digest: string, told: AgentResult): UpdateSource {
+  let hasWaited = false;
+  return async function* (signal) {
+    for await (const ledger of watch(originOf(live).link, live.id, { until: 'end', signal })) {
+      const undo = ledger.live?.undos.find((each) => each.digest === digest);
+      const update = undo?.done && undo.reply && undoResult(answerTo(ledger, digest) as UndoReply);
+      if (update && (hasWaited || outcomeOf(update) !== outcomeOf(told))) yield update;
+      if (!undo || undo.done) return;
+      hasWaited = true;
+    }
+  };
+}
+
+/** Watches the actions that are waiting, and keeps their updates until the model's next result can carry them. */
 export class Updates {
   readonly #watched = new Map<string, AbortController>();
-  #untold: AgentResult[] = [];
+  #undelivered: AgentResult[] = [];
 
   constructor(readonly onUpdate: ((update: AgentResult) => void) | undefined) {}
 
-  watch(action: string, news: News): void {
+  watch(action: string, source: UpdateSource): void {
     if (this.#watched.has(action)) return;
     const controller = new AbortController();
     this.#watched.set(action, controller);
     // The outcome is in the ledger whatever happens here, and `action_status` reads it from there.
-    this.#follow(action, news, controller.signal).catch(() => this.#watched.delete(action));
+    this.#follow(action, source, controller.signal).catch(() => this.#watched.delete(action));
   }
 
-  async #follow(action: string, news: News, signal: AbortSignal): Promise<void> {
-    for (let told = ''; ;) {
+  async #follow(action: string, source: UpdateSource, signal: AbortSignal): Promise<void> {
+    for (;;) {
       try {
-        for await (const update of news(signal)) {
+        for await (const update of source(signal)) {
           signal.throwIfAborted();
-          // After a lost connection, the same news comes again.
-          if (update.message === told) continue;
-          told = update.message;
-          this.#untold = [...this.#untold.filter((older) => older.action !== action), update];
+          this.#undelivered = [...this.#undelivered.filter((older) => older.action !== action), update];
           this.onUpdate?.(update);
         }
         return void this.#watched.delete(action);
       } catch (error) {
-        if (!(error instanceof TakebackError) || !['no-server', 'no-worker', 'stalled'].includes(error.code))
-          throw error;
+        if (!hasCode(error, 'no-server', 'no-worker', 'stalled')) throw error;
         await sleep(RETRY_AFTER, undefined, { signal, ref: false });
       }
     }
   }
 
-  /** The model has heard its outcome some other way. */
+  /** The model has got its outcome some other way. */
   forget(action: string): void {
     this.#watched.get(action)?.abort();
     this.#watched.delete(action);
-    this.#untold = this.#untold.filter((update) => update.action !== action);
+    this.#undelivered = this.#undelivered.filter((update) => update.action !== action);
   }
 
   take(): AgentResult[] {
-    return this.#untold.splice(0);
+    return this.#undelivered.splice(0);
   }
 
   stop(): void {

@@ -5,6 +5,7 @@ import { TakebackError } from '../../contract/errors.js';
 import { isObject } from '../../contract/json.js';
 import { LIMITS } from '../../contract/limits.js';
 import { readTextFile } from '../../platform/text-file.js';
+import type { Signer } from '../command.js';
 
 const FORMAT = 'takeback-approver-1';
 
@@ -14,11 +15,6 @@ export interface Credential {
   name: string;
   /** PKCS #8, in base64. */
   privateKey: string;
-}
-
-export interface Signer {
-  name: string;
-  sign(statement: string): string;
 }
 
 /** A new credential, and the public `key` for the config's `approvers`. */

@@ -6,8 +6,7 @@ import type { Ledger, Resolution, SagaSummary, Time } from '../../contract/ledge
 import type { Command } from '../../contract/messages.js';
 import { excerpt } from '../../contract/text.js';
 import { previewUnwind, undoDryRun, type UndoPreview } from '../../workflows/machine/index.js';
-import { rehearse, send } from '../command.js';
-import type { Signer } from './credential.js';
+import { dryRun, send, type Signer } from '../command.js';
 import { listSagas } from '../list.js';
 import { linkOf, type Takeback } from '../takeback.js';
 
@@ -93,10 +92,11 @@ export function decisions(takeback: Takeback, signer: Signer | undefined): Decis
     undo: (id, decision) => decide(id, { ...decision, action: 'undo' }),
     async previewUndo(id, { to, force } = {}) {
       const ledger = await takeback.get(id).ledger();
-      const decided = rehearse(ledger, { action: 'undo', by: 'a dry run', to, force });
-      if (decided.stop) return previewUnwind(decided, Date.now());
+      const now = link.backend.now();
+      const decided = dryRun(ledger, { action: 'undo', by: 'a dry run', to, force }, now);
+      if (decided.stop) return previewUnwind(decided, now);
       // An open live saga takes it as it would take its agent's.
-      const { undone, kept, message } = undoDryRun(ledger, to === undefined ? { all: true } : { to }, Date.now());
+      const { undone, kept, message } = undoDryRun(ledger, to === undefined ? { all: true } : { to }, now);
       return { undo: undone.map(({ step, tool, summary }) => ({ step, tool, summary })), kept, message };
     },
   };

@@ -1,21 +1,15 @@
 // Turns a tool or an agent off, and on again, for every worker in the namespace. It needs no worker.
-import { setTimeout as sleep } from 'node:timers/promises';
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { isAgentProcess, notForAgents } from '../../platform/agent-process.js';
 import { whyOwnName } from '../../contract/approvers.js';
-import { isLine } from '../../contract/checks.js';
-import { keysOf } from '../../platform/codec/codec.js';
 import { isToolName } from '../../contract/config-fields.js';
 import { withoutCredentials } from '../../platform/credentials.js';
 import { TakebackError } from '../../contract/errors.js';
 import { LIMITS } from '../../contract/limits.js';
 import { MEMO_KEY, WORKFLOWS } from '../../contract/names.js';
 import { type Disabled, nameOfSwitch, SWITCH_LAG, type Switchable, switchId } from '../../contract/switches.js';
-import { codeSpan } from '../../contract/text.js';
-import { unlessGone } from '../../platform/history/fetch.js';
-import { listSwitches, readSwitch } from '../../platform/history/switches.js';
+import { codeSpan, isLine } from '../../contract/text.js';
 import type { Signed } from './decisions.js';
-import { type Link, reach } from '../link.js';
+import type { Link } from '../link.js';
 
 export interface Switches {
   /** Resolves once no worker will start a call of the tool, or for the agent. Undos and lookups go on. */
@@ -38,7 +32,7 @@ function checked({ tool, agent }: Switchable, { by, reason }: Signed): Switchabl
 }
 
 export function switches(link: Link, name: string | undefined): Switches {
-  const { client } = link;
+  const { backend } = link;
   return {
     async disable(given, { by = name, reason } = {}) {
       const target = checked(given, { by, reason });
@@ -49,11 +43,9 @@ export function switches(link: Link, name: string | undefined): Switches {
         memo: { [MEMO_KEY]: { ...target, by, reason: withoutCredentials(reason) } },
         staticSummary: `Disables ${codeSpan(nameOfSwitch(target))} for as long as it runs`,
       };
-      await reach(link, () => client.workflow.start(WORKFLOWS.switch, options)).catch((error: unknown) => {
-        if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-      });
-      await sleep(SWITCH_LAG);
-      const off = await reach(link, () => readSwitch(client, target));
+      await backend.start(WORKFLOWS.switch, options);
+      await backend.sleep(SWITCH_LAG);
+      const off = await backend.readSwitch(target);
       if (!off) throw new TakebackError('refused', `Someone has just enabled ${nameOfSwitch(target)} again.`);
       return off;
     },
@@ -62,17 +54,17 @@ export function switches(link: Link, name: string | undefined): Switches {
       if (isAgentProcess()) throw notForAgents('enable');
       const ownName = whyOwnName(by, target.agent);
       if (ownName) throw new TakebackError('refused', `${ownName}. Nothing was changed.`);
-      const off = await reach(link, () => readSwitch(client, target));
+      const off = await backend.readSwitch(target);
       if (!off) return undefined;
-      const handle = client.workflow.getHandle(switchId(target));
+      const workflowId = switchId(target);
       const why = `enabled by ${by}${reason ? `: ${withoutCredentials(reason)}` : ''}`;
       // Temporal stores the reason of a termination in clear, so with keys it goes in a signal's payload.
-      const encrypts = keysOf(client) !== undefined;
-      if (encrypts) await reach(link, () => unlessGone(handle.signal('enable', why)));
-      await reach(link, () => unlessGone(handle.terminate(encrypts ? 'enabled' : why)));
-      await sleep(SWITCH_LAG);
+      const encrypts = link.keys() !== undefined;
+      if (encrypts) await backend.signal(workflowId, 'enable', why);
+      await backend.terminate({ workflowId }, encrypts ? 'enabled' : why);
+      await backend.sleep(SWITCH_LAG);
       return off;
     },
-    disabled: () => reach(link, () => listSwitches(client)),
+    disabled: () => backend.listSwitches(),
   };
 }

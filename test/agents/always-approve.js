@@ -2,12 +2,12 @@
 import { randomUUID } from 'node:crypto';
 import { Agent, run, setTracingDisabled } from '@openai/agents';
 import { assistantMessage, functionCall, ScriptedModel } from '@openai/agents/testing';
-import { embed } from 'takeback/embedded';
 import { openaiAgentsTools } from 'takeback/openai-agents';
+import { testClient } from 'takeback/testing';
 import { config, showFiles } from '../../examples/agent-project.js';
 
 setTracingDisabled(true);
-const takeback = await embed(config);
+const takeback = await testClient(config);
 const live = await takeback.open(randomUUID());
 const model = new ScriptedModel([
   [functionCall('workspace_delete_tree', { path: 'apollo' }, { callId: 'c1' })],

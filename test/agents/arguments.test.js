@@ -13,8 +13,9 @@ import { anthropicTools } from 'takeback/anthropic';
 import { createApi, mintToken } from 'takeback/api';
 import { langchainTools } from 'takeback/langchain';
 import { chatTools, responsesTools } from 'takeback/openai';
+import { testClient } from 'takeback/testing';
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { open, unique } from '../support/harness.js';
+import { unique } from '../support/harness.js';
 
 for (const name of Object.keys(process.env)) if (/^LANG(SMITH|CHAIN)_TRACING/.test(name)) delete process.env[name];
 vi.setConfig({ testTimeout: 120_000 });
@@ -35,7 +36,7 @@ const config = {
   tools: [tool('write', { alternative: RENAMED[0] }), ...RENAMED.map((name) => tool(name, { confirm: true }))],
 };
 
-beforeAll(async () => void ({ takeback } = await open(config)));
+beforeAll(async () => void (takeback = await testClient(config)));
 afterAll(() => takeback.disconnect());
 beforeEach(async () => {
   const controller = new AbortController();

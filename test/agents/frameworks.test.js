@@ -8,8 +8,9 @@ import { aiTools } from 'takeback/ai';
 import { anthropicTools } from 'takeback/anthropic';
 import { langchainTools } from 'takeback/langchain';
 import { chatTools, responsesTools } from 'takeback/openai';
+import { testClient } from 'takeback/testing';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
-import { open, unique } from '../support/harness.js';
+import { unique } from '../support/harness.js';
 
 for (const name of Object.keys(process.env)) if (/^LANG(SMITH|CHAIN)_TRACING/.test(name)) delete process.env[name];
 
@@ -32,7 +33,7 @@ const config = {
   ],
 };
 
-beforeAll(async () => void ({ takeback } = await open(config)));
+beforeAll(async () => void (takeback = await testClient(config)));
 afterAll(() => takeback.disconnect());
 beforeEach(async () => {
   const controller = new AbortController();

@@ -2,8 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import { Agent, run, setTracingDisabled } from '@openai/agents';
 import { assistantMessage, functionCall, ScriptedModel } from '@openai/agents/testing';
-import { embed } from 'takeback/embedded';
 import { openaiAgentsTools } from 'takeback/openai-agents';
+import { testClient } from 'takeback/testing';
 
 setTracingDisabled(true);
 const ran = [];
@@ -15,10 +15,9 @@ const tool = (name, confirm) => ({
   undo() {},
 });
 const config = {
-  taskQueue: randomUUID(),
   tools: [tool('close-account', true), tool('close_account', false), tool('close.account-now', true)],
 };
-const takeback = await embed(config);
+const takeback = await testClient(config);
 const live = await takeback.open(randomUUID());
 // Only the gate of a plan's step goes to `confirm`.
 const tools = openaiAgentsTools(live, config, { confirm: ({ args }) => args.inPlan });

@@ -2,8 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import { Agent, run, setTracingDisabled } from '@openai/agents';
 import { assistantMessage, functionCall, ScriptedModel } from '@openai/agents/testing';
-import { embed } from 'takeback/embedded';
 import { openaiAgentsTools } from 'takeback/openai-agents';
+import { testClient } from 'takeback/testing';
 
 setTracingDisabled(true);
 let value = 0;
@@ -15,8 +15,8 @@ const add = {
   run: () => void value++,
   undo: () => void value--,
 };
-const config = { taskQueue: randomUUID(), tools: [add] };
-const takeback = await embed(config);
+const config = { tools: [add] };
+const takeback = await testClient(config);
 const live = await takeback.open(randomUUID());
 const tools = openaiAgentsTools(live, config, { onQuestion() {} });
 

@@ -2,8 +2,9 @@ import { defineTool, TakebackError, z } from 'takeback';
 import { agentSession } from 'takeback/agents';
 import { expect, onTestFinished, test } from 'vitest';
 import { undoResult } from '../../client/agents/results.ts';
-import { serve, unique, until } from '../support/harness.js';
+import { unique, until } from '../support/harness.js';
 import { plan, startProvider } from '../support/provider.js';
+import { inMemory } from '../testing/support.js';
 
 async function setUp(options, moreTools = () => []) {
   // It has no keys, so anything that is sent twice shows in its record.
@@ -17,7 +18,7 @@ async function setUp(options, moreTools = () => []) {
       ...moreTools(tool),
     ],
   };
-  const served = await serve(config);
+  const served = await inMemory(config);
   const live = await served.takeback.open(unique('chat'), { agent: 'bot' });
   const attach = () => {
     const session = agentSession(live, config, options);

@@ -2,36 +2,44 @@
 import { defineTool, z } from 'takeback';
 import { agentSession } from 'takeback/agents';
 import { createApi, mintToken } from 'takeback/api';
-import { expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { countVisibilityCalls } from '../limits/support.js';
-import { serve, unique, until } from '../support/harness.js';
+import { open, unique, until } from '../support/harness.js';
+import { inMemory } from '../testing/support.js';
 
-async function setUp() {
-  const world = { pages: {}, mails: [] };
-  const config = {
-    tools: [
-      defineTool({
-        name: 'page',
-        input: z.object({ name: z.string() }),
-        reversibility: 'compensable',
-        resources: ({ args }) => [`page:${args.name}`],
-        describe: ({ args }) => args.name,
-        snapshot: ({ args }) => args.name in world.pages,
-        run: ({ args }) => void (world.pages[args.name] = true),
-        undo: ({ args }) => void delete world.pages[args.name],
-      }),
-      defineTool({
-        name: 'mail',
-        reversibility: 'compensable',
-        run({ record }) {
-          record({ status: 202 });
-          return { queued: world.mails.push('mail') };
-        },
-        undo: () => void world.mails.pop(),
-      }),
-    ],
-  };
-  const served = await serve(config);
+let world;
+const config = {
+  tools: [
+    defineTool({
+      name: 'page',
+      input: z.object({ name: z.string() }),
+      reversibility: 'compensable',
+      resources: ({ args }) => [`page:${args.name}`],
+      describe: ({ args }) => args.name,
+      snapshot: ({ args }) => args.name in world.pages,
+      run: ({ args }) => void (world.pages[args.name] = true),
+      undo: ({ args }) => void delete world.pages[args.name],
+    }),
+    defineTool({
+      name: 'mail',
+      reversibility: 'compensable',
+      run({ record }) {
+        record({ status: 202 });
+        return { queued: world.mails.push('mail') };
+      },
+      undo: () => void world.mails.pop(),
+    }),
+  ],
+};
+
+// Visibility calls can be counted only on a server.
+let onServer;
+beforeAll(async () => void (onServer = await open(config)));
+afterAll(() => onServer.takeback.disconnect());
+
+async function setUp(served) {
+  world = { pages: {}, mails: [] };
+  served ??= await inMemory(config);
   const name = unique('bot');
   const live = await served.takeback.open(unique('chat'), { agent: name });
   function attach() {
@@ -176,7 +184,7 @@ test("an agent's words in a summary change no status", async () => {
 });
 
 test("the model's tools make no visibility call, and a new process finds a plan at once", async () => {
-  const { agent, attach, world } = await setUp();
+  const { agent, attach, world } = await setUp(onServer);
   await agent.call('page', { name: 'a' });
   const calls = countVisibilityCalls();
   const { action } = await agent.call('run_plan', { steps: [{ tool: 'page', args: { name: 'b' } }] });
@@ -190,7 +198,7 @@ test("the model's tools make no visibility call, and a new process finds a plan 
 });
 
 test('the plans of a saga from before plans were noted are still found, with one list', async () => {
-  const { agent, attach, live, world } = await setUp();
+  const { agent, attach, live, world } = await setUp(onServer);
   await agent.call('run_plan', { steps: [{ tool: 'page', args: { name: 'a' } }] });
   const { ledger } = live;
   live.ledger = async () => {

@@ -1,10 +1,8 @@
 import { apiSagaId, createApi, mintToken } from 'takeback/api';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { until } from '../support/harness.js';
 import { plan } from '../support/provider.js';
 import { secret, startApi } from './client.js';
-
-vi.setConfig({ testTimeout: 180_000 });
 
 const call = (tool, name, callId) => ({ tool, args: { name }, callId });
 const failure = (http, code) => ({ http, error: { code } });

@@ -3,8 +3,9 @@ import Ajv from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
 import { createApi, listen, mintToken } from 'takeback/api';
 import { expect, onTestFinished } from 'vitest';
-import { serve, unique } from '../support/harness.js';
+import { unique } from '../support/harness.js';
 import { startProvider } from '../support/provider.js';
+import { inMemory } from '../testing/support.js';
 
 export const secret = 'a secret of more than thirty-two characters';
 
@@ -20,7 +21,7 @@ export async function startApi(options) {
       tool('send', { reversibility: 'irreversible' }),
     ],
   };
-  const served = await serve(config);
+  const served = await inMemory(config);
   const server = await listen(createApi(served.takeback, config, { secret, ...options }), { port: 0 });
   onTestFinished(() => server.close());
   const url = server.url + (options?.basePath ?? '');

@@ -1,19 +1,18 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { defineTool, z } from 'takeback';
 import { connect } from 'takeback/client';
 import { operator } from 'takeback/operator';
-import { expect, inject, onTestFinished, test, vi } from 'vitest';
+import { expect, inject, onTestFinished, test } from 'vitest';
 import { earlierWindow } from '../../dist/client/operator/bulk/agent/window.js';
+import { linkOf } from '../../dist/client/takeback.js';
 import { reaches, serve, unique, until } from '../support/harness.js';
 import { held, plan, startProvider } from '../support/provider.js';
-
-vi.setConfig({ testTimeout: 120_000 });
+import { inMemory } from '../testing/support.js';
 
 const by = 'Ana';
 const stepsOf = (effects) => effects.map(({ step }) => step);
 const reasons = ({ remaining }) => Object.fromEntries(remaining.map(({ step, why }) => [step, why]));
 
-async function setUp() {
+async function setUp(connectTo = inMemory) {
   const provider = await startProvider();
   const cells = {};
   const writes = [];
@@ -36,7 +35,7 @@ async function setUp() {
       undo: ({ args, before }) => write(args.name[0], before),
     }),
   ];
-  const served = await serve({ tools, allowUnencryptedSecrets: true });
+  const served = await connectTo({ tools, allowUnencryptedSecrets: true });
   const { takeback, ops } = served;
   const agent = unique("o'bot");
   const start = (...steps) => takeback.start(plan(...steps), { agent });
@@ -50,10 +49,10 @@ async function setUp() {
 }
 
 /** A time after all that has happened, and before all that will. */
-async function mark() {
-  await sleep(5);
-  const time = new Date();
-  await sleep(5);
+async function mark(takeback) {
+  await takeback.advance(5);
+  const time = takeback.now();
+  await takeback.advance(5);
   return time;
 }
 
@@ -98,9 +97,9 @@ test('interleaved plans and live sagas on one resource unwind in reverse, once, 
 });
 
 test('a running plan is stopped, its call under way lands and is undone, and so is an abandoned one', async () => {
-  const { provider, start, run, listed, undo, handle } = await setUp();
+  const { takeback, provider, start, run, listed, undo } = await setUp();
   const abandoned = await run('add:z', 'send:mail');
-  await handle(abandoned.id).terminate();
+  await linkOf(takeback).backend.terminate({ workflowId: abandoned.id }, 'by hand');
   const slow = held();
   provider.fail('add b', slow);
   const saga = await start('add:a', 'add:b', 'add:c', 'add:d');
@@ -123,6 +122,7 @@ test('the report says what remains and why, and the rest is undone once a person
   await ops.approve(mailed.id, { gate: mailed.gates[0].code, by });
   await takeback.get(mailed.id).wait();
   await Promise.all([run('brief:late'), run('guarded:asks'), run('add:down')]);
+  await takeback.advance('1s');
   provider.fail('remove down', 403);
   await listed(6);
 
@@ -148,12 +148,12 @@ test('only steps inside the window are undone, also in a saga that began before 
   const [straddles, goesOn] = [await chat(), await chat()];
   await straddles.call('add', { name: 'old' });
   const gated = await run('add:early', 'send:mail', 'add:inside');
-  const since = await mark();
+  const since = await mark(takeback);
   await ops.approve(gated.id, { gate: gated.gates[0].code, by });
   await takeback.get(gated.id).wait();
   await straddles.call('add', { name: 'new' });
   await goesOn.call('add', { name: 'buried' });
-  const end = await mark();
+  const end = await mark(takeback);
   await goesOn.call('add', { name: 'after' });
   await listed(4);
 
@@ -165,12 +165,12 @@ test('only steps inside the window are undone, also in a saga that began before 
 });
 
 test('a closed live saga is not unwound through an earlier effect of a later call', async () => {
-  const { ops, provider, chat, listed, undo } = await setUp();
+  const { takeback, ops, provider, chat, listed, undo } = await setUp();
   const live = await chat();
   provider.fail('add first', 500, 500, 500);
   const first = await live.call('add', { name: 'first' });
   await live.call('add', { name: 'second' });
-  const since = await mark();
+  const since = await mark(takeback);
   await ops.retryAll([{ id: live.id, step: first.id }], { by, wait: '50s' });
   await live.close();
   await listed(1);
@@ -196,7 +196,7 @@ test('a call that waits in a paused live saga is dropped, and is not made on res
 });
 
 test('a call that was to be tried again is reported as dropped', async () => {
-  const { takeback, ops, provider, chat, listed, undo } = await setUp();
+  const { takeback, ops, provider, chat, listed, undo } = await setUp(serve);
   const live = await chat();
   provider.fail('add a', 429);
   const waiting = live.call('patient', { name: 'a' });
@@ -209,10 +209,10 @@ test('a call that was to be tried again is reported as dropped', async () => {
 });
 
 test('a dry run does not promise to drop a call that lies before an effect which stays', async () => {
-  const { chat, listed, undo, preview } = await setUp();
+  const { takeback, chat, listed, undo, preview } = await setUp();
   const live = await chat();
   await live.call('send', { name: 'a' });
-  const until = await mark();
+  const until = await mark(takeback);
   await live.call('add', { name: 'b' });
   await listed(1);
   const left = { stopped: [], gaps: [expect.stringContaining('is left at its gate')] };
@@ -236,7 +236,7 @@ test('a plan that no worker has begun is not passed over', async () => {
 test('a saga whose own unwind will reach outside the window says so', async () => {
   const { ops, takeback, provider, run, listed, preview } = await setUp();
   const { id, gates } = await run('add:early', 'send:mail', 'add:inside');
-  const since = await mark();
+  const since = await mark(takeback);
   await ops.approveAll([{ id, gate: gates[0].code }], { by, wait: '50s' });
   provider.fail('remove inside', 403);
   await ops.undo(id, { by });
@@ -251,7 +251,7 @@ test('a saga whose own unwind will reach outside the window says so', async () =
 test('an interrupted undo resumes, and a window that has slid since is not widened, nor passed as complete', async () => {
   const { provider, takeback, run, listed, undo } = await setUp();
   await run('add:a');
-  const slid = await mark();
+  const slid = await mark(takeback);
   await run('add:b');
   const last = await run('add:c');
   await listed(3);
@@ -287,8 +287,10 @@ test("an earlier undo's window comes from its fields, or from the reason that 0.
 });
 
 test('a window past retention is a gap, and one that cannot be read is refused', async () => {
-  const { undo, preview } = await setUp();
-  expect(await preview({ since: '5y' })).toMatchObject({
+  const { undo, agent } = await setUp();
+  const onServer = await connect(inject('temporal'));
+  onTestFinished(() => onServer.disconnect());
+  expect(await operator(onServer).previewUndoAgent({ agent, since: '5y' })).toMatchObject({
     complete: false,
     gaps: [expect.stringContaining('retention')],
   });

@@ -2,18 +2,19 @@ import { expect, test } from 'vitest';
 import { WORKFLOWS } from '../../dist/contract/names.js';
 import { serve, unique, until } from '../support/harness.js';
 import { plan, startProvider } from '../support/provider.js';
+import { inMemory } from '../testing/support.js';
 
 const numbered = (count) => Array.from({ length: count }, (_, index) => `n${index}`);
 const refOf = ({ id, gates }) => ({ id, gate: gates[0].code });
 
-async function setUp() {
+async function setUp(start = inMemory) {
   const provider = await startProvider();
   const tools = [
     provider.tool('charge', { owner: 'payments' }),
     provider.tool('send', { reversibility: 'irreversible' }),
     provider.tool('drop', { reversibility: 'catastrophic' }),
   ];
-  const served = await serve({ tools });
+  const served = await start({ tools });
   const agent = unique('agent');
   const run = async (...steps) => (await served.takeback.start(plan(...steps), { agent })).wait();
   return { ...served, provider, agent, run };
@@ -64,7 +65,7 @@ test('a group has its owner and age, and a retry is tied to the step and the cau
   const names = numbered(3);
   for (const name of names) provider.fail(`remove ${name}`, ...Array(name === 'n0' ? 6 : 3).fill(429));
   const charged = await Promise.all(names.map((name) => run(`charge:${name}`)));
-  await Promise.all(charged.map(({ id }) => ops.undo(id, { by: 'Bo' })));
+  await Promise.all(charged.map(({ id }) => ops.undo(id, { by: 'Bo' }).then(() => takeback.get(id).wait())));
 
   const [group, ...others] = await until(async () => {
     const groups = await ops.stuckGroups({ agent });
@@ -108,7 +109,7 @@ test('each stuck step of a live saga is a member, and is retried', async () => {
 });
 
 test('with no worker on their queue, gates are reported as not sent, and those of a served queue are decided', async () => {
-  const { ops, provider, takeback, run } = await setUp();
+  const { ops, provider, takeback, run } = await setUp(serve);
   const id = unique('unserved');
   const options = { workflowId: id, taskQueue: unique('queue'), args: [null] };
   const unserved = await takeback.temporal.workflow.start(WORKFLOWS.plan, options);

@@ -31,7 +31,7 @@ export function sagaRecord(ledger: Ledger): SagaRecord {
   };
 }
 
-/** When its first attempt began, and when the last news of it came. Nothing has ended while a request is out. */
+/** When its first attempt began, and when its last attempt or lookup ended. There is no end while a request is in flight. */
 function spanOf({ attempts, checks }: Track, otherwise?: string): Pick<Sent, 'at' | 'endedAt'> {
   if (attempts.length === 0) return { at: otherwise, endedAt: otherwise };
   const ends = [...attempts, ...checks].map(({ startedAt, endedAt = startedAt }) => endedAt);

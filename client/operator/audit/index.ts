@@ -21,8 +21,9 @@ export interface Audit {
 }
 
 export function audit(takeback: Takeback): Audit {
+  const link = linkOf(takeback);
   const read = (filter: AuditFilter = {}): AsyncGenerator<AuditRecord> =>
-    auditRecords({ link: linkOf(takeback), selection: readFilter(filter), snapshots: filter.snapshots === true });
+    auditRecords({ link, selection: readFilter(filter, link.backend.now()), snapshots: filter.snapshots === true });
 
   async function write(
     file: string,
@@ -44,7 +45,7 @@ export function audit(takeback: Takeback): Audit {
     async exportIncident(file, options = {}) {
       const chain = new Chain();
       const end = await write(file, { snapshots: true, ...options }, async function* (records) {
-        yield chain.add({ type: 'incident', format: INCIDENT_FORMAT, at: new Date().toISOString() });
+        yield chain.add({ type: 'incident', format: INCIDENT_FORMAT, at: new Date(link.backend.now()).toISOString() });
         for await (const record of records) yield chain.add(record);
       });
       return { ...end, head: chain.head };

@@ -18,7 +18,7 @@ export const AUDIT_FORMAT = 1;
 export interface Subject {
   saga: string;
   agent?: string;
-  /** The host named no agent, so `agent` is the plan's own word. */
+  /** The host named no agent, so `agent` is the name that the plan gave. */
   agentFromPlan?: true;
   user?: string;
 }

@@ -1,6 +1,6 @@
 import type { Ledger, Step } from '../../../contract/ledger.js';
 import { shellWord } from '../../../contract/text.js';
-import { isUndoable, stands } from '../../../workflows/machine/step/effects.js';
+import { isUndoable, mayHaveEffect } from '../../../workflows/machine/index.js';
 import type { Reversal } from './records.js';
 
 function command(name: string, id: string, ...flags: string[]): string {
@@ -8,9 +8,10 @@ function command(name: string, id: string, ...flags: string[]): string {
   return ['takeback', name, ...words].map(shellWord).join(' ');
 }
 
-/** How the step's effect can be taken back as things stand. `saga` is the latest ledger, which may have let go of it. */
+/** How the step's effect can be taken back now. `saga` is the latest ledger, which may have dropped the step. */
 export function reversalOf(step: Step, saga: Ledger, now: number): Reversal | undefined {
-  if (!stands(step)) return step.undo?.residue ? { how: 'By hand: its undo ran, and left something.' } : undefined;
+  if (!mayHaveEffect(step))
+    return step.undo?.residue ? { how: 'By hand: its undo ran, and left something.' } : undefined;
   const show = command('show', saga.id);
   if (saga.stuck?.step === step.id || step.live?.stuck)
     return { how: 'The saga is stuck on it. This lists the ways out.', command: show };

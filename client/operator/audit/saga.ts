@@ -4,16 +4,16 @@ import { messageOf } from '../../../contract/errors.js';
 import { canonical } from '../../../contract/json.js';
 import type { Ledger, Step, Time } from '../../../contract/ledger.js';
 import { redactLedger, redactWith } from '../../../contract/secrets.js';
-import { isUndoable, remaining } from '../../../workflows/machine/step/effects.js';
+import { isUndoable, remainingEffects } from '../../../workflows/machine/index.js';
 import { wholeValue } from '../../blobs.js';
 import type { Link } from '../../link.js';
 import { callRecord, decisionRecord, ignoredRecord, sagaRecord, subjectOf, undoRecord } from './describe.js';
 import { overlaps, type Selection } from './filter.js';
-import { type Past, readIfKept } from './past.js';
+import { type EarlierRuns, readIfKept } from './earlier-runs.js';
 import type { AuditRecord, CallRecord, EndRecord, GapRecord } from './records.js';
 import { reversalOf } from './reversal.js';
 
-export interface Reading {
+export interface AuditRequest {
   link: Link;
   selection: Selection;
   snapshots: boolean;
@@ -22,13 +22,13 @@ export interface Reading {
 type Entry = Exclude<AuditRecord, EndRecord>;
 
 /** The saga's own record comes first, if it or any other is selected. */
-export async function* recordsOf(past: Past, reading: Reading): AsyncGenerator<Entry> {
-  const { head } = past;
-  const own = sagaRecord(redactWith(knowing(head, past.secrets), { ...head, steps: [] }));
+export async function* recordsOf(history: EarlierRuns, request: AuditRequest): AsyncGenerator<Entry> {
+  const { head } = history;
+  const own = sagaRecord(redactWith(withSecrets(head, history.secrets), { ...head, steps: [] }));
   const moments = [head.startedAt, head.endedAt];
-  let told = moments.some((at) => at && overlaps(reading.selection, at, at));
+  let told = moments.some((at) => at && overlaps(request.selection, at, at));
   if (told) yield own;
-  for await (const record of contentsOf(past, reading)) {
+  for await (const record of contentsOf(history, request)) {
     if (!told) yield own;
     told = true;
     yield record;
@@ -36,36 +36,36 @@ export async function* recordsOf(past: Past, reading: Reading): AsyncGenerator<E
 }
 
 /** A value that is secret in one run is secret in all. */
-function knowing(ledger: Ledger, secrets: string[]): Ledger {
+function withSecrets(ledger: Ledger, secrets: string[]): Ledger {
   const withAll = (step: Step): Step => ({ ...step, secrets: [...(step.secrets ?? []), ...secrets] });
   return { ...ledger, steps: ledger.steps.map((step, index) => (index === 0 ? withAll(step) : step)) };
 }
 
-async function* contentsOf(past: Past, reading: Reading): AsyncGenerator<Entry> {
-  const { head, runs, lostBefore } = past;
+async function* contentsOf(history: EarlierRuns, request: AuditRequest): AsyncGenerator<Entry> {
+  const { head, runs, lostBefore } = history;
   const gap = (reason: string): GapRecord => ({ type: 'gap', ...subjectOf(head), reason });
-  if (lostBefore && overlaps(reading.selection, head.startedAt, lostBefore))
+  if (lostBefore && overlaps(request.selection, head.startedAt, lostBefore))
     yield gap(`some steps or decisions from before ${lostBefore} are past the namespace's retention`);
   if (head.live?.archive)
     yield gap('its older steps are in a blob store that could not be read, and are given as their last run held them');
 
   let earlier: Ledger | undefined;
   for (const run of [...runs, undefined]) {
-    const ledger = run ? (await readIfKept(reading.link, run))?.ledger : head;
+    const ledger = run ? (await readIfKept(request.link, run))?.ledger : head;
     if (!ledger) {
       yield gap(`its run ${run?.runId} passed the namespace's retention during the export`);
       continue;
     }
-    if (earlier) yield* entriesOf(earlier, ledger, past, reading);
+    if (earlier) yield* entriesOf(earlier, ledger, history, request);
     earlier = ledger;
   }
-  yield* entriesOf(head, undefined, past, reading);
+  yield* entriesOf(head, undefined, history, request);
 }
 
-/** A test for the entries that the next ledger does not take over. Equal entries count one by one. */
-function leftBehind(takenOver: unknown[] = []): (entry: unknown) => boolean {
+/** A test for the entries that the next run's ledger does not carry over. Equal entries count one by one. */
+function notCarriedOver(carriedOver: unknown[] = []): (entry: unknown) => boolean {
   const counts = new Map<string, number>();
-  for (const key of takenOver.map(canonical)) counts.set(key, (counts.get(key) ?? 0) + 1);
+  for (const key of carriedOver.map(canonical)) counts.set(key, (counts.get(key) ?? 0) + 1);
   return (entry) => {
     const key = canonical(entry);
     const count = counts.get(key) ?? 0;
@@ -74,16 +74,16 @@ function leftBehind(takenOver: unknown[] = []): (entry: unknown) => boolean {
   };
 }
 
-/** What `ledger` is the last to hold, in the order of time. */
+/** The records of what no later run holds, in time order. */
 async function* entriesOf(
   given: Ledger,
   next: Ledger | undefined,
-  past: Past,
-  reading: Reading,
+  history: EarlierRuns,
+  request: AuditRequest,
 ): AsyncGenerator<Entry> {
-  const { head } = past;
-  const ledger = knowing(given, past.secrets);
-  const left = remaining(ledger, (step) =>
+  const { head } = history;
+  const ledger = withSecrets(given, history.secrets);
+  const left = remainingEffects(ledger, (step) =>
     isUndoable(step) ? 'it has not been undone' : `it is ${step.call?.reversibility}`,
   );
   const shown = redactLedger({ ...ledger, remaining: left });
@@ -91,9 +91,9 @@ async function* entriesOf(
   const kept = new Set(next?.steps.map(({ id }) => id));
   const inHead = new Set(head.steps.map(({ id }) => id));
   const heldLater = (id: string): boolean =>
-    next !== undefined && (inHead.has(id) || (past.lastHeld.get(id) ?? 0) > given.revision);
-  const isLastOf = (entries: unknown[], takenOver?: unknown[]): ((entry: unknown, index: number) => boolean) => {
-    const test = leftBehind(takenOver);
+    next !== undefined && (inHead.has(id) || (history.lastHeld.get(id) ?? 0) > given.revision);
+  const isLastOf = (entries: unknown[], carriedOver?: unknown[]): ((entry: unknown, index: number) => boolean) => {
+    const test = notCarriedOver(carriedOver);
     return (_entry, index) => test(entries[index]);
   };
 
@@ -101,7 +101,12 @@ async function* entriesOf(
     const remains = shown.remaining
       .filter((each) => each.step === step.id)
       .map(({ certain, reason }) => ({ certain, reason }));
-    return callRecord(subject, step, { reverse: reversalOf(step, head, Date.now()), remains }, reading.snapshots);
+    return callRecord(
+      subject,
+      step,
+      { reverse: reversalOf(step, head, request.link.backend.now()), remains },
+      request.snapshots,
+    );
   };
   // A decision comes before what it set off in the same millisecond.
   const records = [
@@ -110,13 +115,13 @@ async function* entriesOf(
       .filter(({ id }) => !kept.has(id) && !heldLater(id))
       .flatMap((step) => [call(step), undoRecord(subject, step) ?? []].flat()),
     ...shown.ignored.filter(isLastOf(ledger.ignored, next?.ignored)).map((each) => ignoredRecord(subject, each)),
-  ].filter((record) => overlaps(reading.selection, ...timesOf(record, head)));
+  ].filter((record) => overlaps(request.selection, ...timesOf(record, head)));
 
   const steps = new Map(ledger.steps.map((step) => [step.id, step]));
   const order = ({ at }: { at?: Time }): number => (at ? Date.parse(at) : Number.MAX_SAFE_INTEGER);
   for (const record of records.sort((a, b) => order(a) - order(b))) {
     const held = record.type === 'call' ? steps.get(record.step) : undefined;
-    const { whole, lost } = held ? await wholeStep(held, reading) : { whole: undefined, lost: [] };
+    const { whole, lost } = held ? await wholeStep(held, request) : { whole: undefined, lost: [] };
     if (whole && whole !== held) yield call(redactWith({ ...ledger, steps: [...ledger.steps, whole] }, whole));
     else yield record;
     for (const reason of lost) yield { type: 'gap', ...subject, step: held?.id, reason };
@@ -130,7 +135,7 @@ function timesOf(record: { type: string; at?: Time; endedAt?: Time }, saga: Ledg
 }
 
 /** The step with its large values read from the blob store. One that cannot be read stays a reference with a preview. */
-async function wholeStep(step: Step, { link, snapshots }: Reading): Promise<{ whole: Step; lost: string[] }> {
+async function wholeStep(step: Step, { link, snapshots }: AuditRequest): Promise<{ whole: Step; lost: string[] }> {
   let whole = step;
   const lost: string[] = [];
   for (const field of ['args', 'result', ...(snapshots ? (['before', 'after'] as const) : [])] as const) {

@@ -1,59 +1,60 @@
-import { TakebackError } from '../../../contract/errors.js';
 import { excerpt } from '../../../contract/text.js';
-import { isNotFound } from '../../../platform/history/fetch.js';
-import { type Link, reach } from '../../link.js';
-import { candidates } from './find.js';
-import { pastOf, readHead } from './past.js';
+import { unlessNotFound } from '../../link.js';
+import { earlierRunsOf, readHead } from './earlier-runs.js';
 import { AUDIT_FORMAT, type AuditRecord } from './records.js';
-import { type Reading, recordsOf } from './saga.js';
+import { type AuditRequest, recordsOf } from './saga.js';
 
-type Head = Awaited<ReturnType<typeof readHead>>;
-
-/** How many sagas' histories are read, and held, at a time. */
+/** How many sagas' histories are read, and kept in memory, at a time. */
 const AT_ONCE = 8;
-const LIST_TIME = 600_000;
 
-async function headIfKept(link: Link, id: string): Promise<Head | undefined> {
-  try {
-    return await readHead(link, id);
-  } catch (error) {
-    if (isNotFound(error) || (error instanceof TakebackError && error.code === 'not-found')) return undefined;
-    throw error;
+/**
+ * The sagas that may have records in the selection, the oldest first. Runs that continued as new count too: a saga
+ * that does so while the pages are read would otherwise be on none of them.
+ */
+async function candidates({ link, selection: { agent, since, until } }: AuditRequest): Promise<string[]> {
+  const starts = new Map<string, string>();
+  for (const { saga, startedAt, summary } of await link.backend.listRuns({ since })) {
+    if (summary && ((agent && summary.agent !== agent) || (until && summary.startedAt > until))) continue;
+    const start = summary?.startedAt ?? startedAt;
+    if (start <= (starts.get(saga) ?? start)) starts.set(saga, start);
   }
+  return [...starts].sort(([, a], [, b]) => a.localeCompare(b)).map(([id]) => id);
 }
 
-async function* entries(reading: Reading): AsyncGenerator<AuditRecord> {
-  const { link, selection } = reading;
-  const ids = selection.sagas ?? (await reach(link, () => candidates(link.client, selection), LIST_TIME));
+async function* entries(request: AuditRequest): AsyncGenerator<AuditRecord> {
+  const { link, selection } = request;
+  const ids = selection.sagas ?? (await candidates(request));
   for (let start = 0; start < ids.length; start += AT_ONCE) {
     const batch = ids.slice(start, start + AT_ONCE);
-    const heads = await Promise.all(batch.map((id) => (selection.sagas ? readHead : headIfKept)(link, id)));
+    const heads = await Promise.all(
+      batch.map((id) => (selection.sagas ? readHead(link, id) : unlessNotFound(readHead(link, id)))),
+    );
     for (const [index, saga] of batch.entries()) {
       const found = heads[index];
       if (!found)
         yield { type: 'gap', saga, reason: `Temporal lists the saga ${excerpt(saga)}, but no longer has its history` };
       else if (!selection.agent || found.head.agent === selection.agent)
-        yield* recordsOf(await pastOf(link, found.head, found.log), reading);
+        yield* recordsOf(await earlierRunsOf(link, found.head, found.log), request);
     }
   }
 }
 
 /** Only a stream that was read to its end, with no error, has an `end` record. */
-export async function* auditRecords(reading: Reading): AsyncGenerator<AuditRecord> {
+export async function* auditRecords(request: AuditRequest): AsyncGenerator<AuditRecord> {
   const counts = { sagas: 0, records: 0, gaps: 0 };
-  for await (const record of entries(reading)) {
+  for await (const record of entries(request)) {
     counts.records++;
     if (record.type === 'saga') counts.sagas++;
     if (record.type === 'gap') counts.gaps++;
     yield record;
   }
-  const { namespace } = reading.link.target;
+  const { namespace } = request.link.target;
   yield {
     type: 'end',
     format: AUDIT_FORMAT,
-    at: new Date().toISOString(),
+    at: new Date(request.link.backend.now()).toISOString(),
     namespace,
-    filter: reading.selection,
+    filter: request.selection,
     ...counts,
   };
 }

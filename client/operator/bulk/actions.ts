@@ -8,7 +8,7 @@ import type { Decisions, Signed } from '../decisions.js';
 import { everyStuck } from '../../standing.js';
 import type { Takeback } from '../../takeback.js';
 import type { Action } from './each.js';
-import { hasRested } from './rest.js';
+import { isIdleSince } from './wait.js';
 
 export interface GateRef {
   id: string;
@@ -29,14 +29,14 @@ function requireText<Item>(item: Item, ...names: (keyof Item & string)[]): void 
   if (missing) throw new TakebackError('usage', `${excerpt(item)} needs "${missing}" as text. Nothing was sent.`);
 }
 
-export function answering(one: Decisions, action: 'approve' | 'reject', { by, reason }: Signed): Action<GateRef> {
+export function gateAction(one: Decisions, action: 'approve' | 'reject', { by, reason }: Signed): Action<GateRef> {
   return {
-    aim(item) {
+    target(item) {
       requireText(item, 'id', 'gate');
       return { id: item.id, gate: item.gate };
     },
     send: ({ id, gate }) => one[action](id, { gate, by, reason }),
-    judge({ gate }, held, latest) {
+    outcome({ gate }, held, latest) {
       const code = gate.trim().toUpperCase();
       const decision = held.decisions.findLast((each) => each.gate === code && each.action === action);
       if (!decision)
@@ -51,9 +51,9 @@ export function answering(one: Decisions, action: 'approve' | 'reject', { by, re
   };
 }
 
-export function retrying(takeback: Takeback, one: Decisions, { by, reason }: Signed): Action<StepRef> {
+export function retryAction(takeback: Takeback, one: Decisions, { by, reason }: Signed): Action<StepRef> {
   return {
-    aim(item) {
+    target(item) {
       requireText(item, 'id');
       return { id: item.id, step: item.step };
     },
@@ -69,14 +69,14 @@ export function retrying(takeback: Takeback, one: Decisions, { by, reason }: Sig
       }
       return one.retry(id, { step, by, reason });
     },
-    judge({ step }, held, latest) {
+    outcome({ step }, held, latest) {
       if (!held.decisions.some((each) => each.action === 'retry' && each.step === step)) {
         return { ok: false, message: `The ledger does not hold the retry; the saga is ${held.status}.` };
       }
       const all = everyStuck(redactLedger(latest));
       const again = all.find((each) => each.step === step);
       if (again) return { ok: false, message: `Retried, and stuck again: ${again.discrepancy}` };
-      if (!hasRested(held, latest)) return { ok: true, message: 'Retried, and still at work.' };
+      if (!isIdleSince(held, latest)) return { ok: true, message: 'Retried, and still at work.' };
       return { ok: true, message: all[0] ? `Retried, and the saga is stuck on ${all[0].step}.` : 'Retried.' };
     },
   };

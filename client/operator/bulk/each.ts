@@ -6,8 +6,8 @@ import type { Ledger, Status } from '../../../contract/ledger.js';
 import type { Signed } from '../decisions.js';
 import type { Link } from '../../link.js';
 import { readMillis } from '../../watch.js';
-import { waitingOnce } from './patience.js';
-import { rest } from './rest.js';
+import { failFastWithoutWorker } from './no-worker.js';
+import { untilIdle } from './wait.js';
 
 export interface BulkOutcome {
   id: string;
@@ -31,14 +31,14 @@ export interface BulkOptions extends Signed {
   signal?: AbortSignal;
 }
 
-type Aim = Pick<BulkOutcome, 'id' | 'gate' | 'step'>;
+type Target = Pick<BulkOutcome, 'id' | 'gate' | 'step'>;
 
 export interface Action<Item> {
-  /** What the item names. It throws if that is not enough to tie a decision to. */
-  aim: (item: Item) => Aim;
+  /** What the item names. It throws if that does not identify one gate or step. */
+  target: (item: Item) => Target;
   send: (item: Item) => Promise<Ledger>;
   /** `held` is the first ledger with the decision, and `latest` the last that was seen. */
-  judge: (item: Item, held: Ledger, latest: Ledger) => Pick<BulkOutcome, 'ok' | 'message'>;
+  outcome: (item: Item, held: Ledger, latest: Ledger) => Pick<BulkOutcome, 'ok' | 'message'>;
 }
 
 /** Under Temporal's limit of 10 Updates in flight for one workflow, since all may be for one live saga. */
@@ -50,25 +50,25 @@ export async function decideEach<Item>(
   link: Link,
   items: readonly Item[],
   { onOutcome, wait = 0, signal }: BulkOptions,
-  { aim, send, judge }: Action<Item>,
+  { target, send, outcome }: Action<Item>,
 ): Promise<BulkOutcome[]> {
   const within = readMillis('wait', wait);
-  const aimed = items.map((item) => ({ item, aim: aim(item) }));
+  const targets = items.map((item) => ({ item, target: target(item) }));
   const [sending, following] = [pLimit(SENT_AT_ONCE), pLimit(FOLLOWED_AT_ONCE)];
-  const patiently = waitingOnce(link);
+  const failFast = failFastWithoutWorker(link);
 
   async function deliver(item: Item, id: string): Promise<Ledger> {
     if (signal?.aborted) throw new Error('Interrupted: nothing was sent.');
-    return patiently(id, () => send(item));
+    return failFast(id, () => send(item));
   }
 
-  async function outcomeOf(item: Item, at: Aim): Promise<BulkOutcome> {
+  async function outcomeOf(item: Item, at: Target): Promise<BulkOutcome> {
     try {
       const held = await sending(deliver, item, at.id);
       const deadline = Date.now() + within;
       // The decision stands, whatever becomes of the waiting.
-      const latest = await following(() => rest(link, held, deadline - Date.now(), signal)).catch(() => held);
-      return { ...at, ...judge(item, held, latest), status: latest.status };
+      const latest = await following(() => untilIdle(link, held, deadline - Date.now(), signal)).catch(() => held);
+      return { ...at, ...outcome(item, held, latest), status: latest.status };
     } catch (error) {
       return {
         ...at,
@@ -80,15 +80,15 @@ export async function decideEach<Item>(
   }
 
   return Promise.all(
-    aimed.map(async (each) => {
-      const outcome = await outcomeOf(each.item, each.aim);
-      tell(onOutcome, outcome);
-      return outcome;
+    targets.map(async (each) => {
+      const result = await outcomeOf(each.item, each.target);
+      notify(onOutcome, result);
+      return result;
     }),
   );
 }
 
 /** A listener that fails must neither stop the work nor hide what was done. */
-export function tell<News>(listener: ((news: News) => unknown) | undefined, news: News): void {
-  void new Promise((resolve) => resolve(listener?.(news))).catch(() => undefined);
+export function notify<Event>(listener: ((event: Event) => unknown) | undefined, event: Event): void {
+  void new Promise((resolve) => resolve(listener?.(event))).catch(() => undefined);
 }

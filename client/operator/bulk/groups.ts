@@ -11,11 +11,11 @@ export interface StuckGroup {
   /** Absent when no single step is at fault, as after a reset. */
   tool?: string;
   cause: StuckCause;
-  /** If the tool has changed hands, that of the newest member. */
+  /** The newest member's, if the tool's owner has changed. */
   owner?: string;
   /** When its oldest member got stuck. */
   since: Time;
-  /** Whether a retry only tries the same thing again. Past the point of no return, it would set a stopped plan going. */
+  /** Whether a retry only tries the same thing again. Past the point of no return, it would restart a stopped plan. */
   retryable: boolean;
   /** The oldest first. `retryAll` takes them as they are. */
   members: StuckMember[];

@@ -1,7 +1,7 @@
 // What an operator decides for many sagas at once.
 import type { Decisions } from '../decisions.js';
 import { linkOf, type Takeback } from '../../takeback.js';
-import { answering, type GateRef, retrying, type StepRef } from './actions.js';
+import { gateAction, type GateRef, retryAction, type StepRef } from './actions.js';
 import { previewUndoAgent } from './agent/preview.js';
 import type { AgentScope, AgentUndoOptions, AgentUndoReport } from './agent/types.js';
 import { undoAgent } from './agent/undo.js';
@@ -26,10 +26,10 @@ export interface Bulk {
 export function bulk(takeback: Takeback, one: Decisions): Bulk {
   const link = linkOf(takeback);
   return {
-    approveAll: (gates, options) => decideEach(link, gates, options, answering(one, 'approve', options)),
-    rejectAll: (gates, options) => decideEach(link, gates, options, answering(one, 'reject', options)),
+    approveAll: (gates, options) => decideEach(link, gates, options, gateAction(one, 'approve', options)),
+    rejectAll: (gates, options) => decideEach(link, gates, options, gateAction(one, 'reject', options)),
     retryAll: (steps, options) =>
-      decideEach(link, steps, { ...options, wait: options.wait ?? '15s' }, retrying(takeback, one, options)),
+      decideEach(link, steps, { ...options, wait: options.wait ?? '15s' }, retryAction(takeback, one, options)),
     stuckGroups: async (filter = {}) => groupStuck(await one.stuck({ agent: filter.agent }), filter),
     undoAgent: (options) => undoAgent(link, one, options),
     previewUndoAgent: (scope) => previewUndoAgent(link, scope),

@@ -1,18 +1,19 @@
 import type { Ledger } from '../../../../contract/ledger.js';
-import { stands } from '../../../../workflows/machine/step/effects.js';
-import { isUnmade } from '../../../../workflows/machine/live/calls.js';
+import { isWaitingToRun, mayHaveEffect } from '../../../../workflows/machine/index.js';
 import { isOpen } from '../../../standing.js';
 import { callsToDrop, type Effect, effectsOf, keyOf, mustStop, newestFirst, surelyUndone } from './effects.js';
 import { describe } from './report.js';
 import type { AgentUndoReport, UndoneEffect } from './types.js';
 import { covers, type Window } from './window.js';
 
-/** The effects that stood in `first`, and have since been undone and left the ledger. */
+/** The effects that were in place in `first`, and have since been undone and left the ledger. */
 function undoneAndGone(first: Ledger | undefined, { live, steps }: Ledger): Effect[] {
   const gone = new Set(live?.retired?.digests.flatMap(([, id, state]) => (state === 'undone' ? [id] : [])));
   for (const { id } of steps) gone.delete(id);
   // The undo of a call that was only accepted leaves it in doubt.
-  return (first ? effectsOf(first) : []).filter(({ step }) => stands(step) && !step.accepted && gone.has(step.id));
+  return (first ? effectsOf(first) : []).filter(
+    ({ step }) => mayHaveEffect(step) && !step.accepted && gone.has(step.id),
+  );
 }
 
 /** What was undone and stopped between two readings of the agent's ledgers. */
@@ -45,14 +46,14 @@ export function changesBetween(
     const earlier = before.get(id);
     if (!earlier) return [];
     if (mustStop(earlier, window)) return stop ? [{ id }] : [];
-    const unmade = new Set(isOpen(earlier) ? earlier.steps.filter(isUnmade).map((step) => step.id) : []);
+    const unmade = new Set(isOpen(earlier) ? earlier.steps.filter(isWaitingToRun).map((step) => step.id) : []);
     const withdrawn = new Set(live?.undos.flatMap(({ choice }) => choice?.withdrawn ?? []));
     const dropped = steps.filter((step) => withdrawn.has(step.id) && unmade.has(step.id));
     return dropped.map((step) => ({ id, step: step.id }));
   });
   const gaps = touched
     .flatMap(effectsOf)
-    .filter((effect) => waited(effect) && stands(effect.step) && !covers(window, effect.at))
+    .filter((effect) => waited(effect) && mayHaveEffect(effect.step) && !covers(window, effect.at))
     .map(
       ({ saga, step }) =>
         `Call ${step.id} of ${saga.id} was asked for in the window, and made after it. It has not been undone.`,

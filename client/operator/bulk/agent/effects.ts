@@ -1,15 +1,15 @@
-// What one saga has done in the window, and what stands in the way of undoing it.
+// What one saga has done in the window, and what prevents undoing it.
 import { hasEnded, type Ledger, type Step, type Stuck, type Time } from '../../../../contract/ledger.js';
 import {
   isUndoable,
-  owed as owedBy,
-  remaining,
-  stands,
+  isWaitingToRun,
+  mayHaveEffect,
+  remainingEffects,
+  stepsToUndo,
+  undoWindowHasClosed,
   wasTakenBackByOthers,
-} from '../../../../workflows/machine/step/effects.js';
-import { isUnmade } from '../../../../workflows/machine/live/calls.js';
-import { whyKept } from '../../../../workflows/machine/live/choose.js';
-import { windowHasClosed } from '../../../../workflows/machine/step/undo.js';
+  whyKept,
+} from '../../../../workflows/machine/index.js';
 import { everyStuck, isOpen } from '../../../standing.js';
 import type { RemainsBecause } from './types.js';
 import { covers, isAfter, type Window } from './window.js';
@@ -37,7 +37,7 @@ export function newestFirst(a: Effect, b: Effect): number {
 export function effectsOf(saga: Ledger): Effect[] {
   let previous = '';
   return saga.steps.flatMap((step, index) => {
-    if (!stands(step) && step.state !== 'undone') return [];
+    if (!mayHaveEffect(step) && step.state !== 'undone') return [];
     const sentAt = step.attempts.at(-1)?.startedAt ?? saga.startedAt;
     // A plan's steps are in order, even if a clock was set back between two of them.
     previous = saga.live || sentAt > previous ? sentAt : previous;
@@ -45,8 +45,8 @@ export function effectsOf(saga: Ledger): Effect[] {
   });
 }
 
-/** Why an effect that stands is one that no unwind will take back, if so. */
-export function forGood({ saga, step }: Effect, now: number): Obstacle | undefined {
+/** Why no unwind will ever take this effect back, if that is so. */
+export function permanentObstacle({ saga, step }: Effect, now: number): Obstacle | undefined {
   if (!isUndoable(step)) return { why: 'irreversible', reason: `it is ${step.call?.reversibility}` };
   if (step.state === 'kept' && !wasTakenBackByOthers(step)) {
     const stays = step.expired ?? step.keptOnPurpose ?? !hasEnded(saga.status);
@@ -57,29 +57,31 @@ export function forGood({ saga, step }: Effect, now: number): Obstacle | undefin
 }
 
 export function isOwed(effect: Effect, now: number): boolean {
-  return stands(effect.step) && !forGood(effect, now);
+  return mayHaveEffect(effect.step) && !permanentObstacle(effect, now);
 }
 
 /** The effects that were undone, leaving no doubt that they are gone. */
 export function surelyUndone(saga: Ledger): Effect[] {
-  const doubted = new Set(remaining(saga, () => undefined).flatMap(({ step, certain }) => (certain ? [] : [step])));
+  const doubted = new Set(
+    remainingEffects(saga, () => undefined).flatMap(({ step, certain }) => (certain ? [] : [step])),
+  );
   return effectsOf(saga).filter(({ step }) => step.state === 'undone' && !doubted.has(step.id));
 }
 
-export function putBack({ step }: Effect): Obstacle | undefined {
+export function putBackObstacle({ step }: Effect): Obstacle | undefined {
   return wasTakenBackByOthers(step)
     ? { why: 'put-back', reason: step.reason ?? 'someone else put it back' }
     : undefined;
 }
 
-/** These two ask a person which way to go, and an undo is one of the answers. */
-function takesUndo({ cause }: Stuck): boolean {
+/** With these two causes a person chooses between going on and undoing. */
+function acceptsUndo({ cause }: Stuck): boolean {
   return cause === 'past-point-of-no-return' || cause === 'reset';
 }
 
 /** What the step waits for a person to do, if anything. */
-export function parked({ saga, step }: Effect): Obstacle | undefined {
-  const stuck = everyStuck(saga).find((each) => each.step === step.id && !takesUndo(each));
+export function waitingObstacle({ saga, step }: Effect): Obstacle | undefined {
+  const stuck = everyStuck(saga).find((each) => each.step === step.id && !acceptsUndo(each));
   if (stuck) {
     const why = stuck.cause === 'conflict' ? 'conflict' : stuck.cause === 'undo-expired' ? 'window-closed' : 'stuck';
     return { why, reason: stuck.discrepancy };
@@ -88,10 +90,10 @@ export function parked({ saga, step }: Effect): Obstacle | undefined {
   return gate && { why: 'needs-approval', reason: `its undo waits at gate ${gate.code}` };
 }
 
-/** Where its undo is bound to stop. No provider is read, so a conflict cannot be foreseen. */
-export function foreseen({ step }: Effect, now: number): Obstacle | undefined {
+/** What is certain to stop its undo. No provider is read, so a conflict cannot be predicted. */
+export function predictedObstacle({ step }: Effect, now: number): Obstacle | undefined {
   if (step.resultLost) return { why: 'stuck', reason: 'its result was not recorded, so its undo takes a person' };
-  if (windowHasClosed(step, now)) return { why: 'window-closed', reason: 'its undo window has closed' };
+  if (undoWindowHasClosed(step, now)) return { why: 'window-closed', reason: 'its undo window has closed' };
   const gated = step.terms.undoNeedsApproval && !step.undo?.approval;
   return gated ? { why: 'needs-approval', reason: 'its undo needs approval' } : undefined;
 }
@@ -100,7 +102,7 @@ export function foreseen({ step }: Effect, now: number): Obstacle | undefined {
 function waitingCalls({ gates, steps }: Ledger): { step: string; at: Time }[] {
   return steps.flatMap((step) => {
     const gate = gates.find((each) => each.step === step.id && each.kind !== 'undo');
-    const writes = isUnmade(step) && step.call?.reversibility !== 'read';
+    const writes = isWaitingToRun(step) && step.call?.reversibility !== 'read';
     const at = gate?.openedAt ?? (writes ? step.live?.askedAt : undefined);
     return at === undefined ? [] : [{ step: step.id, at }];
   });
@@ -110,7 +112,11 @@ function waitingCalls({ gates, steps }: Ledger): { step: string; at: Time }[] {
  * A saga undoes back to a step, with all that comes after it. For each effect, this gives the step outside the window
  * that would go with it, if any. `owed` are all of the saga's, inside the window or not.
  */
-export function overreach(saga: Ledger, owed: Effect[], window: Window): (effect: Effect) => Obstacle | undefined {
+export function outsideWindowCheck(
+  saga: Ledger,
+  owed: Effect[],
+  window: Window,
+): (effect: Effect) => Obstacle | undefined {
   const lateCall = waitingCalls(saga).find(({ at }) => isAfter(window, at));
   const outside = owed.findLast(({ at }) => (isOpen(saga) ? isAfter(window, at) : !covers(window, at)));
   return ({ index }) => {
@@ -121,10 +127,10 @@ export function overreach(saga: Ledger, owed: Effect[], window: Window): (effect
 }
 
 /** The effects outside the window that a saga is already set to undo, for reasons of its own. */
-export function ownReach(saga: Ledger, window: Window): Effect[] {
+export function undoneAnywayOutside(saga: Ledger, window: Window): Effect[] {
   const { stop, status, stuck } = saga;
-  if (!stop || hasEnded(status) || (stuck && takesUndo(stuck))) return [];
-  const due = new Set(owedBy(saga));
+  if (!stop || hasEnded(status) || (stuck && acceptsUndo(stuck))) return [];
+  const due = new Set(stepsToUndo(saga));
   return effectsOf(saga).filter(({ step, at }) => due.has(step) && !covers(window, at));
 }
 
@@ -140,7 +146,7 @@ export function callsToDrop(saga: Ledger, window: Window): string[] {
   return isOpen(saga) ? waitingCalls(saga).flatMap(({ step, at }) => (covers(window, at) ? [step] : [])) : [];
 }
 
-/** An undo back to a waiting call drops it, and reaches every later call too. These reach nothing that is to stay. */
+/** The waiting calls that can be dropped. Undoing back to a call also undoes every later one, so none of those may be one to keep. */
 export function droppable(saga: Ledger, window: Window, stays: (effect: Effect) => boolean): string[] {
   if (waitingCalls(saga).some(({ at }) => isAfter(window, at))) return [];
   const waiting = callsToDrop(saga, window);

@@ -1,20 +1,29 @@
-// The order of the undos across sagas: the newest first, and none beneath a later one that is still owed.
+// The order of the undos across sagas: the newest first, and none before a later effect that depends on it is undone.
 import { sameJson } from '../../../../contract/json.js';
 import type { Ledger } from '../../../../contract/ledger.js';
 import { overlap } from '../../../../contract/resources.js';
 import { isOpen } from '../../../standing.js';
-import { type Effect, effectsOf, isOwed, keyOf, newestFirst, type Obstacle, overreach, parked } from './effects.js';
+import {
+  type Effect,
+  effectsOf,
+  isOwed,
+  keyOf,
+  newestFirst,
+  type Obstacle,
+  outsideWindowCheck,
+  waitingObstacle,
+} from './effects.js';
 import { covers, type Window } from './window.js';
 
 /** Undoing `earlier` first would meet `later`'s write, or be overwritten by its undo. */
-function builtOn({ step: later }: Effect, { step: earlier }: Effect): boolean {
+function dependsOn({ step: later }: Effect, { step: earlier }: Effect): boolean {
   const [ours, theirs] = [later.call?.resources ?? [], earlier.call?.resources ?? []];
   if (ours.length > 0 && theirs.length > 0) return overlap(ours, theirs);
   return earlier.after !== undefined && later.tool === earlier.tool && sameJson(later.before, earlier.after);
 }
 
 /** An open live saga unwinds past a call whose outcome is unknown. Anything else holds up the steps before it. */
-function holdsItsSaga({ saga, step }: Effect): boolean {
+function blocksEarlierSteps({ saga, step }: Effect): boolean {
   return !(isOpen(saga) && step.state === 'submitted');
 }
 
@@ -26,16 +35,16 @@ export class Order {
   readonly #queue: Effect[] = [];
   readonly #obstacles = new Map<Effect, Obstacle | undefined>();
   /** The effects that have been passed over, and those after the window. */
-  readonly #standing: Effect[] = [];
+  readonly #notUndone: Effect[] = [];
   readonly #blocked = new Map<string, Effect>();
 
   constructor(ledgers: Ledger[], window: Window, now: number) {
     for (const saga of ledgers) {
       const owed = effectsOf(saga).filter((effect) => isOwed(effect, now));
-      const reaches = overreach(saga, owed, window);
+      const outside = outsideWindowCheck(saga, owed, window);
       for (const effect of owed.filter(({ at }) => at >= window.since)) {
-        (covers(window, effect.at) ? this.#queue : this.#standing).push(effect);
-        this.#obstacles.set(effect, parked(effect) ?? reaches(effect));
+        (covers(window, effect.at) ? this.#queue : this.#notUndone).push(effect);
+        this.#obstacles.set(effect, waitingObstacle(effect) ?? outside(effect));
       }
     }
     this.#queue.sort(newestFirst).reverse();
@@ -54,19 +63,19 @@ export class Order {
     return turn;
   }
 
-  /** Notes that an effect was not undone. Those beneath it are then held. */
+  /** Notes that an effect was not undone. The earlier ones that it depends on are then held. */
   leave(effect: Effect, obstacle: Obstacle): void {
     this.left.set(keyOf(effect), obstacle);
     // Its state is what it was before, so it is in no earlier undo's way.
     if (obstacle.why === 'put-back') return;
-    this.#standing.push(effect);
-    if (holdsItsSaga(effect) && !this.#blocked.has(effect.saga.id)) this.#blocked.set(effect.saga.id, effect);
+    this.#notUndone.push(effect);
+    if (blocksEarlierSteps(effect) && !this.#blocked.has(effect.saga.id)) this.#blocked.set(effect.saga.id, effect);
   }
 
   #behind(effect: Effect): Obstacle | undefined {
     const own = this.#blocked.get(effect.saga.id);
-    if (own) return heldBy(own);
-    const later = this.#standing.find((other) => builtOn(other, effect));
+    if (own) return heldBehind(own);
+    const later = this.#notUndone.find((other) => dependsOn(other, effect));
     return (
       later && {
         why: 'held',
@@ -76,6 +85,6 @@ export class Order {
   }
 }
 
-export function heldBy({ step }: Effect): Obstacle {
+export function heldBehind({ step }: Effect): Obstacle {
   return { why: 'held', reason: `it waits behind the undo of ${step.id}` };
 }

@@ -1,20 +1,19 @@
-import { parkedBy } from '../../../../workflows/machine/live/turns.js';
-import { stepOf } from '../../../../workflows/machine/step/move.js';
+import { blockingStep } from '../../../../workflows/machine/index.js';
 import type { Link } from '../../../link.js';
 import {
   callsToDrop,
   droppable,
   type Effect,
-  foreseen,
+  predictedObstacle,
   isOwed,
   keyOf,
   mustStop,
   type Obstacle,
-  putBack,
+  putBackObstacle,
 } from './effects.js';
-import { heldBy, Order } from './order.js';
+import { heldBehind, Order } from './order.js';
 import { describe, report, stillWaits } from './report.js';
-import { survey } from './survey.js';
+import { findAgentSagas } from './find.js';
 import type { AgentScope, AgentUndoReport, UndoneEffect } from './types.js';
 import { fixWindow } from './window.js';
 
@@ -25,15 +24,15 @@ const ONLY_ACCEPTED: Obstacle = {
 
 /** Walks the same order as the undo itself, and takes each undo to succeed unless the ledger shows that it cannot. */
 export async function previewUndoAgent(link: Link, scope: AgentScope): Promise<AgentUndoReport> {
-  const window = fixWindow(scope);
-  const found = await survey(link, window);
-  const now = Date.now();
+  const window = fixWindow(scope, link.backend.now());
+  const found = await findAgentSagas(link, window);
+  const now = link.backend.now();
   const order = new Order(found.ledgers, window, now);
   const taken = new Map<string, UndoneEffect>();
   for (let turn; (turn = order.next()).length > 0;) {
     let first: Effect | undefined;
     for (const effect of turn) {
-      const obstacle = first ? heldBy(first) : (foreseen(effect, now) ?? putBack(effect));
+      const obstacle = first ? heldBehind(first) : (predictedObstacle(effect, now) ?? putBackObstacle(effect));
       if (obstacle) order.leave(effect, obstacle);
       else if (effect.step.accepted) order.left.set(keyOf(effect), ONLY_ACCEPTED);
       else taken.set(keyOf(effect), describe(effect));
@@ -48,7 +47,8 @@ export async function previewUndoAgent(link: Link, scope: AgentScope): Promise<A
     const dropped = droppable(saga, window, stays);
     for (const step of callsToDrop(saga, window)) {
       // An undo lets a call that is on its way finish first.
-      if (dropped.includes(step) && parkedBy(saga, stepOf(saga, step))) stopped.push({ id: saga.id, step });
+      if (dropped.includes(step) && saga.steps.some((each) => each.id === step && blockingStep(saga, each)))
+        stopped.push({ id: saga.id, step });
       else gaps.push(stillWaits(saga, step));
     }
   }

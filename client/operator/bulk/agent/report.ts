@@ -3,26 +3,26 @@ import type { Ledger } from '../../../../contract/ledger.js';
 import type { Scrubber } from '../../../../contract/scrub.js';
 import { scrubberOf } from '../../../../contract/secrets.js';
 import { plural } from '../../../../contract/text.js';
-import { listSteps, remaining, stands, surelyStands } from '../../../../workflows/machine/step/effects.js';
+import { listSteps, mayHaveEffect, remainingEffects, surelyHasEffect } from '../../../../workflows/machine/index.js';
 import type { Link } from '../../../link.js';
 import {
   type Effect,
   effectsOf,
-  forGood,
+  permanentObstacle,
   isOwed,
   keyOf,
   newestFirst,
   type Obstacle,
-  ownReach,
-  parked,
-  putBack,
+  undoneAnywayOutside,
+  waitingObstacle,
+  putBackObstacle,
   surelyUndone,
 } from './effects.js';
-import { type Survey, survey } from './survey.js';
+import { type AgentSagas, findAgentSagas } from './find.js';
 import type { AgentEffect, AgentUndoReport, RemainingEffect, UndoneEffect } from './types.js';
 import { covers, earlierWindow, type Window } from './window.js';
 
-interface Findings extends Survey {
+interface Findings extends AgentSagas {
   window: Window;
   dryRun: boolean;
   undone: UndoneEffect[];
@@ -57,27 +57,27 @@ function entry(effect: Effect, { why, reason }: Obstacle): RemainingEffect {
     ...describe(effect),
     why,
     reason: withoutSecrets(saga, reason),
-    certain: surelyStands(step) && !step.accepted,
+    certain: surelyHasEffect(step) && !step.accepted,
     correction: step.terms.correction,
   };
 }
 
 function residues(saga: Ledger, window: Window): RemainingEffect[] {
   const undone = effectsOf(saga).filter(({ step, at }) => step.state === 'undone' && covers(window, at));
-  return remaining(saga, () => undefined).flatMap(({ step, reason, certain }) => {
+  return remainingEffects(saga, () => undefined).flatMap(({ step, reason, certain }) => {
     const effect = undone.find((each) => each.step.id === step);
     return effect ? [{ ...entry(effect, { why: 'residue', reason }), certain }] : [];
   });
 }
 
-/** `2h`, typed again after a crash, starts later than it did. What has slipped out is reported, and not undone. */
-async function slippedOut(link: Link, { window, ledgers }: Findings): Promise<[Window, RemainingEffect[]] | []> {
+/** `2h`, typed again after a crash, starts later than the first time. What now lies before it is reported, and not undone. */
+async function missedByWindow(link: Link, { window, ledgers }: Findings): Promise<[Window, RemainingEffect[]] | []> {
   const earlier = earlierWindow(window, ledgers);
   if (!earlier) return [];
   const reason = `it is before this window, and an earlier undo since ${earlier.since} has not taken it back`;
-  const effects = (await survey(link, earlier, ledgers)).ledgers
+  const effects = (await findAgentSagas(link, earlier, ledgers)).ledgers
     .flatMap(effectsOf)
-    .filter((effect) => effect.at < window.since && covers(earlier, effect.at) && isOwed(effect, Date.now()));
+    .filter((effect) => effect.at < window.since && covers(earlier, effect.at) && isOwed(effect, link.backend.now()));
   return effects.length > 0 ? [earlier, effects.map((effect) => entry(effect, { why: 'outside-window', reason }))] : [];
 }
 
@@ -86,20 +86,20 @@ export function stillWaits({ id, gates }: Ledger, step: string): string {
   return `Call ${step} of ${id} ${gated ? 'is left at its gate: reject it' : 'is left waiting, and can yet be made'}.`;
 }
 
-function forgotten({ id, live }: Ledger, { since }: Window): string[] {
+function droppedEffectsGap({ id, live }: Ledger, { since }: Window): string[] {
   const count = live && live.lastActiveAt >= since ? (live.retired?.effects ?? 0) : 0;
   const what = `Live saga ${id} has let go of ${plural(count, 'older effect')}`;
   return count > 0 ? [`${what}, which cannot be undone, and which may lie in the window.`] : [];
 }
 
-function unread({ id, live }: Ledger): string[] {
+function unreadArchiveGap({ id, live }: Ledger): string[] {
   if (!live?.archive) return [];
   const what = `Live saga ${id} has ${plural(live.archive.steps, 'older effect')}`;
   return [`${what} in a blob store that this client cannot read. They may lie in the window.`];
 }
 
-function beyond(saga: Ledger, window: Window): string[] {
-  const steps = ownReach(saga, window).map(({ step }) => step.id);
+function outsideWindowGap(saga: Ledger, window: Window): string[] {
+  const steps = undoneAnywayOutside(saga, window).map(({ step }) => step.id);
   const what = `Saga ${saga.id} was already unwinding, and will go on to ${listSteps(steps)}`;
   return steps.length > 0 ? [`${what}, outside the window.`] : [];
 }
@@ -128,31 +128,33 @@ function sentence(
 
 export async function report(link: Link, findings: Findings): Promise<AgentUndoReport> {
   const { window, ledgers, undone, stopped, left, otherwise, dryRun } = findings;
-  const now = Date.now();
+  const now = link.backend.now();
   const taken = new Set(undone.map(({ id, step }) => JSON.stringify([id, step])));
   const others = ledgers.flatMap(effectsOf).filter((effect) => !taken.has(keyOf(effect)));
   const inside = others.filter(({ at }) => covers(window, at)).sort(newestFirst);
   const touched = new Set([...inside.map(({ saga }) => saga.id), ...[...undone, ...stopped].map(({ id }) => id)]);
   const why = (effect: Effect): Obstacle =>
-    forGood(effect, now) ??
-    parked(effect) ??
-    putBack(effect) ??
+    permanentObstacle(effect, now) ??
+    waitingObstacle(effect) ??
+    putBackObstacle(effect) ??
     left.get(keyOf(effect)) ?? { why: 'unfinished', reason: otherwise };
-  const [earlier, slipped = []] = await slippedOut(link, findings);
+  const [earlier, missed = []] = await missedByWindow(link, findings);
 
   const stays = [
-    ...inside.filter(({ step }) => stands(step)).map((effect) => entry(effect, why(effect))),
+    ...inside.filter(({ step }) => mayHaveEffect(step)).map((effect) => entry(effect, why(effect))),
     ...ledgers.flatMap((saga) => residues(saga, window)),
-    ...slipped,
+    ...missed,
   ].sort((a, b) => b.at.localeCompare(a.at));
   const involved = ledgers.filter(({ id }) => touched.has(id));
-  const goingAnyway = new Set(involved.flatMap((saga) => ownReach(saga, window)).map(keyOf));
-  const outside = others.filter(({ saga, step, at }) => touched.has(saga.id) && stands(step) && !covers(window, at));
+  const goingAnyway = new Set(involved.flatMap((saga) => undoneAnywayOutside(saga, window)).map(keyOf));
+  const outside = others.filter(
+    ({ saga, step, at }) => touched.has(saga.id) && mayHaveEffect(step) && !covers(window, at),
+  );
   const gaps = [
     ...findings.gaps,
-    ...ledgers.flatMap((saga) => forgotten(saga, window)),
-    ...ledgers.flatMap(unread),
-    ...involved.flatMap((saga) => beyond(saga, window)),
+    ...ledgers.flatMap((saga) => droppedEffectsGap(saga, window)),
+    ...ledgers.flatMap(unreadArchiveGap),
+    ...involved.flatMap((saga) => outsideWindowGap(saga, window)),
   ];
   const facts = {
     ...window,

@@ -25,7 +25,7 @@ export interface AgentUndoProgress {
   undone: number;
   left: number;
   total: number;
-  /** The saga in hand. */
+  /** The saga being undone now. */
   id?: string;
 }
 

@@ -6,12 +6,12 @@ import { hasEnded, type Ledger } from '../../../../contract/ledger.js';
 import { LIMITS } from '../../../../contract/limits.js';
 import type { Decisions } from '../../decisions.js';
 import type { Link } from '../../../link.js';
-import { ledgerNow } from '../../../saga.js';
+import { ledgerNow } from '../../../read.js';
 import { isAtRest, isOpen } from '../../../standing.js';
 import { readMillis } from '../../../watch.js';
-import { tell } from '../each.js';
-import { waitingOnce } from '../patience.js';
-import { rest } from '../rest.js';
+import { notify } from '../each.js';
+import { failFastWithoutWorker } from '../no-worker.js';
+import { untilIdle } from '../wait.js';
 import { changesBetween } from './changes.js';
 import {
   callsToDrop,
@@ -22,13 +22,13 @@ import {
   keyOf,
   mustStop,
   newestFirst,
-  overreach,
-  parked,
-  putBack,
+  outsideWindowCheck,
+  waitingObstacle,
+  putBackObstacle,
 } from './effects.js';
-import { heldBy, Order } from './order.js';
+import { heldBehind, Order } from './order.js';
 import { report, stillWaits } from './report.js';
-import { survey } from './survey.js';
+import { findAgentSagas } from './find.js';
 import type { AgentUndoOptions, AgentUndoReport } from './types.js';
 import { covers, fixWindow, reasonFor, type Window } from './window.js';
 
@@ -39,14 +39,14 @@ interface Job {
   window: Window;
   /** Asks a saga to undo back to a step. */
   ask: (id: string, to: string | undefined) => Promise<Ledger>;
-  settle: (ledger: Ledger) => Promise<Ledger>;
+  wait: (ledger: Ledger) => Promise<Ledger>;
   /** Why each saga that refused a request, or did not answer, did so. */
   failures: Map<string, string>;
 }
 
 export async function undoAgent(link: Link, one: Decisions, options: AgentUndoOptions): Promise<AgentUndoReport> {
   const { by, signal, onProgress } = options;
-  const window = fixWindow(options);
+  const window = fixWindow(options, link.backend.now());
   const within = readMillis('wait', options.wait ?? '5m');
   const reason = reasonFor(window, options.reason);
   if (reason.length > LIMITS.textLength) {
@@ -54,12 +54,12 @@ export async function undoAgent(link: Link, one: Decisions, options: AgentUndoOp
     throw new TakebackError('usage', `reason: expected at most ${most} characters. Nothing was undone.`);
   }
   const request = { by, reason, since: window.since, until: window.until };
-  const patiently = waitingOnce(link);
+  const failFast = failFastWithoutWorker(link);
   const job: Job = {
     link,
     window,
-    ask: (id, to) => patiently(id, () => one.undo(id, { ...request, to })),
-    settle: (ledger) => rest(link, ledger, within, signal),
+    ask: (id, to) => failFast(id, () => one.undo(id, { ...request, to })),
+    wait: (ledger) => untilIdle(link, ledger, within, signal),
     failures: new Map(),
   };
   /** One saga's failure stops no other. */
@@ -72,36 +72,36 @@ export async function undoAgent(link: Link, one: Decisions, options: AgentUndoOp
           return saga;
         });
 
-  const { ledgers: first } = await survey(link, window);
+  const { ledgers: first } = await findAgentSagas(link, window);
   // Every plan is stopped, and every call under way has landed, before the order is fixed.
   const limit = pLimit(STOPPED_AT_ONCE);
   const stopping = await limit.map(first, (saga) => attempt(saga, () => stop(job, saga)));
-  const rested = await limit.map(stopping, (saga) =>
-    attempt(saga, async () => (concerns(saga, window) ? job.settle(saga) : saga)),
+  const idle = await limit.map(stopping, (saga) =>
+    attempt(saga, async () => (concerns(saga, window) ? job.wait(saga) : saga)),
   );
 
-  const order = new Order(rested, window, Date.now());
+  const order = new Order(idle, window, link.backend.now());
   let undone = 0;
-  const progress = (id?: string): void => tell(onProgress, { undone, left: order.left.size, total: order.total, id });
+  const progress = (id?: string): void => notify(onProgress, { undone, left: order.left.size, total: order.total, id });
   for (let turn; !signal?.aborted && (turn = order.next()).length > 0;) {
     const { saga } = turn[0] as Effect;
     const asked = turn;
     progress(saga.id);
     if (signal?.aborted) break;
     const after = job.failures.has(saga.id) ? saga : await attempt(saga, () => unwind(job, saga.id, asked));
-    undone += account(job, order, turn, after);
+    undone += countUndone(job, order, turn, after);
   }
   progress();
-  await limit.map(rested, (saga) => attempt(saga, () => dropCalls(job, saga)));
+  await limit.map(idle, (saga) => attempt(saga, () => dropCalls(job, saga)));
 
-  const last = await survey(link, window, first);
+  const last = await findAgentSagas(link, window, first);
   const otherwise = signal?.aborted ? 'the undo was interrupted first' : 'the agent did it while this undo ran';
   const changes = changesBetween(first, last.ledgers, window);
-  const gaps = [...last.gaps, ...changes.gaps, ...last.ledgers.flatMap((saga) => stillGoing(job, saga))];
+  const gaps = [...last.gaps, ...changes.gaps, ...last.ledgers.flatMap((saga) => unfinishedGaps(job, saga))];
   return report(link, { ...last, ...changes, gaps, window, dryRun: false, left: order.left, otherwise });
 }
 
-/** Whether what the saga is doing now can bear on the window. */
+/** Whether what the saga is doing now can change an effect in the window. */
 function concerns(saga: Ledger, window: Window): boolean {
   return effectsOf(saga).some(({ at }) => covers(window, at)) || (saga.stop !== undefined && !hasEnded(saga.status));
 }
@@ -111,41 +111,44 @@ function stop({ ask, window }: Job, saga: Ledger): Promise<Ledger> {
   return mustStop(saga, window) ? ask(saga.id, saga.steps.at(-1)?.id) : Promise.resolve(saga);
 }
 
-async function unwind({ link, window, ask, settle }: Job, id: string, turn: Effect[]): Promise<Ledger> {
+async function unwind({ link, window, ask, wait }: Job, id: string, turn: Effect[]): Promise<Ledger> {
   const saga = await ledgerNow(link, id);
-  const owed = effectsOf(saga).filter((effect) => isOwed(effect, Date.now()));
+  const owed = effectsOf(saga).filter((effect) => isOwed(effect, link.backend.now()));
   const wanted = new Set(turn.map(keyOf));
   // An open live saga goes by when each call took effect, and any other by the order of its steps.
   const due = owed.filter((effect) => wanted.has(keyOf(effect)));
   const furthest = isOpen(saga) ? due.sort(newestFirst).at(-1) : due[0];
   if (!furthest) return saga;
-  const obstacle = overreach(saga, owed, window)(furthest);
+  const obstacle = outsideWindowCheck(saga, owed, window)(furthest);
   if (obstacle) throw new Error(obstacle.reason);
-  return settle(await ask(id, furthest.step.id));
+  return wait(await ask(id, furthest.step.id));
 }
 
 /** Counts the effects of a turn that are undone, and tells the order why each other one is not. */
-function account({ failures }: Job, order: Order, turn: Effect[], after: Ledger): number {
+function countUndone({ failures }: Job, order: Order, turn: Effect[], after: Ledger): number {
   const effects = new Map(effectsOf(after).map((effect) => [keyOf(effect), effect]));
   const failure = failures.get(after.id);
   const still = turn.flatMap((each) => effects.get(keyOf(each)) ?? []).filter(({ step }) => step.state !== 'undone');
-  const blocker = [...effects.values()].findLast((effect) => parked(effect));
+  const blocker = [...effects.values()].findLast((effect) => waitingObstacle(effect));
   for (const effect of still) {
     const unfinished = failure ?? (isAtRest(after) ? 'its saga passed over it' : 'its saga is still at work');
-    const behind = failure === undefined && blocker ? heldBy(blocker) : undefined;
-    order.leave(effect, parked(effect) ?? putBack(effect) ?? behind ?? { why: 'unfinished', reason: unfinished });
+    const behind = failure === undefined && blocker ? heldBehind(blocker) : undefined;
+    order.leave(
+      effect,
+      waitingObstacle(effect) ?? putBackObstacle(effect) ?? behind ?? { why: 'unfinished', reason: unfinished },
+    );
   }
   return turn.length - still.length;
 }
 
-async function dropCalls({ link, window, ask, settle }: Job, known: Ledger): Promise<Ledger> {
+async function dropCalls({ link, window, ask, wait }: Job, known: Ledger): Promise<Ledger> {
   if (callsToDrop(known, window).length === 0) return known;
   const saga = await ledgerNow(link, known.id);
-  const [call] = droppable(saga, window, (effect) => isOwed(effect, Date.now()));
-  return call ? settle(await ask(saga.id, call)) : saga;
+  const [call] = droppable(saga, window, (effect) => isOwed(effect, link.backend.now()));
+  return call ? wait(await ask(saga.id, call)) : saga;
 }
 
-function stillGoing({ window, failures }: Job, saga: Ledger): string[] {
+function unfinishedGaps({ window, failures }: Job, saga: Ledger): string[] {
   const why = failures.has(saga.id) ? ` ${failures.get(saga.id)}` : '';
   if (mustStop(saga, window)) return [`Plan ${saga.id} has not been stopped, and can go on.${why}`];
   return callsToDrop(saga, window).map((step) => stillWaits(saga, step) + why);

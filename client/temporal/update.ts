@@ -2,49 +2,31 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, WorkflowUpdateRPCTimeoutOrCancelledError } from '@temporalio/client';
-import { GRPC, grpcCode, grpcReason } from '../platform/temporal/connect.js';
-import { TakebackError } from '../contract/errors.js';
-import { COMMAND_REFUSED, RUN_CLOSING } from '../contract/names.js';
-import { isNotFound } from '../platform/history/fetch.js';
-import { hasWorker, noWorker } from './health.js';
-import { type Link, reach } from './link.js';
+import { TakebackError } from '../../contract/errors.js';
+import { COMMAND_REFUSED, RUN_CLOSING } from '../../contract/names.js';
+import { isNotFound } from '../../platform/history/fetch.js';
+import { GRPC, grpcCode, grpcReason } from '../../platform/temporal/connect.js';
+import type { UpdateOutcome } from '../backend.js';
+import { type Connection, request } from './request.js';
 
 const UPDATE_TIMEOUT = 30_000;
-
-/** `closing` and `closed`: the run is not taking it, and its successor may. `timeout`: it may or may not have been taken. */
-export type Sent<Answer> = { answer: Answer } | { refused: string } | { missed: 'closing' | 'closed' | 'timeout' };
-
-export async function requireWorker(link: Link, taskQueue: string): Promise<void> {
-  void link.wakeWorker?.();
-  // The check only spares a caller a wait, so it stops nothing when Temporal Cloud throttles it, as it does lists.
-  const isServed = (): Promise<boolean> =>
-    hasWorker(link, taskQueue).catch((error: unknown) => {
-      if (grpcCode(error) === GRPC.resourceExhausted) return true;
-      throw error;
-    });
-  // A worker that has only just started takes a moment to be listed.
-  for (let tries = 0; !(await isServed()); tries++) {
-    if (tries === 10) throw noWorker(taskQueue, 'Nothing was sent.');
-    await sleep(200);
-  }
-}
 
 /** The server drops a workflow's open Updates when it refuses one as too many. Only its text tells that from an outage. */
 const wasAborted = (error: unknown): boolean =>
   grpcCode(error) === GRPC.unavailable && /update was aborted/i.test(grpcReason((error as Error).cause ?? error));
 
 export async function sendUpdate<Answer>(
-  link: Link,
+  connection: Connection,
   workflowId: string,
   name: string,
   data: unknown,
-): Promise<Sent<Answer>> {
+): Promise<UpdateOutcome<Answer>> {
   const deadline = Date.now() + UPDATE_TIMEOUT;
   // The same for each try, so that the run takes the Update at most once.
   const updateId = randomUUID();
-  const request = async (): Promise<Sent<Answer> | 'not-ready'> => {
+  const send = async (): Promise<UpdateOutcome<Answer> | 'not-ready'> => {
     try {
-      const handle = link.client.workflow.getHandle(workflowId);
+      const handle = connection.client.workflow.getHandle(workflowId);
       return { answer: await handle.executeUpdate<Answer, [unknown]>(name, { args: [data], updateId }) };
     } catch (error) {
       if (error instanceof WorkflowUpdateRPCTimeoutOrCancelledError) return { missed: 'timeout' };
@@ -54,13 +36,12 @@ export async function sendUpdate<Answer>(
       if (type === RUN_CLOSING) return { missed: 'closing' };
       if (isNotFound(error) || type === 'AcceptedUpdateCompletedWorkflow') return { missed: 'closed' };
       // Temporal takes no Update while a workflow task is being retried, as it is when a worker is cold or busy.
-      if (grpcCode(error) === GRPC.failedPrecondition) return 'not-ready';
-      if (wasAborted(error)) return 'not-ready';
+      if (grpcCode(error) === GRPC.failedPrecondition || wasAborted(error)) return 'not-ready';
       throw error;
     }
   };
   for (let pause = 100; Date.now() < deadline; pause = Math.min(pause * 2, 2000)) {
-    const sent = await reach(link, request, deadline - Date.now());
+    const sent = await request(connection, send, deadline - Date.now());
     if (sent !== 'not-ready') return sent;
     await sleep(pause * (0.5 + Math.random()));
   }

@@ -1,18 +1,15 @@
-// A live saga's ledger lets go of old steps and decisions with each new run. The earlier runs' histories have them.
+// A live saga's ledger drops old steps and decisions with each new run. The earlier runs' histories have them.
 import type { Ledger, Time } from '../../../contract/ledger.js';
 import type { RunRef } from '../../../contract/messages.js';
 import { secretsOf } from '../../../contract/secrets.js';
-import { readRun, unlessGone } from '../../../platform/history/fetch.js';
-import { ledgerOf } from '../../../platform/history/ledger.js';
-import { describe, locate } from '../../../platform/history/locate.js';
-import type { RunLog } from '../../../platform/history/run-log.js';
-import { KEPT_IN_FULL } from '../../../workflows/machine/live/compact.js';
-import { withArchive } from '../../archive.js';
-import { type Link, reach } from '../../link.js';
+import { KEPT_IN_FULL } from '../../../workflows/machine/index.js';
+import type { StoredRun } from '../../backend.js';
+import { type Link, unlessNotFound } from '../../link.js';
+import { withArchive } from '../../read.js';
 
 type Run = Required<RunRef>;
 
-export interface Past {
+export interface EarlierRuns {
   head: Ledger;
   /** The earlier runs that have a ledger, the oldest first. They are read again one at a time, so none is held. */
   runs: Run[];
@@ -26,35 +23,27 @@ export interface Past {
 
 const READ_TIME = 300_000;
 
-export function readHead(link: Link, id: string): Promise<{ head: Ledger; log: RunLog }> {
-  const { client } = link;
-  const read = async (): Promise<{ head: Ledger; log: RunLog }> => {
-    const { workflowId, runId } = await locate(client, id);
-    const log = await readRun(client, { workflowId, runId });
-    return { head: await withArchive(link, await ledgerOf(client, log)), log };
-  };
-  return reach(link, read, READ_TIME);
+export async function readHead(link: Link, id: string): Promise<{ head: Ledger; log: StoredRun }> {
+  const log = await link.backend.readRun(await link.backend.locate(id), READ_TIME);
+  return { head: await withArchive(link, await log.sagaLedger()), log };
 }
 
-export function readIfKept(link: Link, { workflowId, runId }: RunRef): Promise<RunLog | undefined> {
-  const read = async (): Promise<RunLog | undefined> => {
-    const run = runId ?? (await describe(link.client, workflowId))?.runId;
-    return run ? unlessGone(readRun(link.client, { workflowId, runId: run })) : undefined;
-  };
-  return reach(link, read, READ_TIME);
+export async function readIfKept({ backend }: Link, { workflowId, runId }: RunRef): Promise<StoredRun | undefined> {
+  runId ??= (await backend.describe(workflowId))?.runId;
+  return runId ? unlessNotFound(backend.readRun({ workflowId, runId }, READ_TIME)) : undefined;
 }
 
 /** A reset goes back to an earlier run, and the runs that had followed that one still happened. */
-function neighbours({ workflowId, from, resets, closed }: RunLog): RunRef[] {
+function linkedRuns({ workflowId, from, resets, closed }: StoredRun): RunRef[] {
   const runIds = [...resets.flatMap((reset) => reset.runIds), closed?.next].filter(Boolean);
   return [...(from ? [from] : []), ...runIds.map((runId) => ({ workflowId, runId }))];
 }
 
-export async function pastOf(link: Link, head: Ledger, headLog: RunLog): Promise<Past> {
+export async function earlierRunsOf(link: Link, head: Ledger, headLog: StoredRun): Promise<EarlierRuns> {
   const secrets = new Set(head.steps.flatMap(secretsOf));
   const runs: (Run & { revision: number })[] = [];
   const seen = new Set<string | undefined>([headLog.runId, headLog.closed?.next ?? '']);
-  const pending = head.live ? neighbours(headLog) : [];
+  const pending = head.live ? linkedRuns(headLog) : [];
   let oldest = { ledger: head, startedAt: headLog.startedAt };
   let isCut = false;
   const lastHeld = new Map<string, number>();
@@ -70,7 +59,7 @@ export async function pastOf(link: Link, head: Ledger, headLog: RunLog): Promise
     }
     if (next.runId === undefined && seen.has(log.runId)) continue;
     seen.add(log.runId);
-    pending.push(...neighbours(log));
+    pending.push(...linkedRuns(log));
     if (!ledger || ledger.revision > head.revision) continue;
     runs.push({ workflowId: log.workflowId, runId: log.runId, revision: ledger.revision });
     for (const { id } of ledger.steps) lastHeld.set(id, Math.max(lastHeld.get(id) ?? 0, ledger.revision));
@@ -78,12 +67,12 @@ export async function pastOf(link: Link, head: Ledger, headLog: RunLog): Promise
     if (ledger.revision < oldest.ledger.revision) oldest = { ledger, startedAt: log.startedAt };
   }
   const { live, decisions } = oldest.ledger;
-  const letGo = Boolean(live?.retired?.digests.length) || decisions.length >= KEPT_IN_FULL;
+  const hasDropped = Boolean(live?.retired?.digests.length) || decisions.length >= KEPT_IN_FULL;
   return {
     head,
     runs: runs.sort((a, b) => a.revision - b.revision),
     lastHeld,
     secrets: [...secrets],
-    lostBefore: isCut && letGo ? new Date(oldest.startedAt).toISOString() : undefined,
+    lostBefore: isCut && hasDropped ? new Date(oldest.startedAt).toISOString() : undefined,
   };
 }

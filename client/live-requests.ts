@@ -1,16 +1,15 @@
 // Sends a live saga's requests. Each carries its digest, so it can be sent again until it is known to be taken.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { GRPC, grpcCode } from '../platform/temporal/connect.js';
+import { GRPC } from '../platform/temporal/connect.js';
 import { type ErrorCode, messageOf, TakebackError } from '../contract/errors.js';
 import type { LiveRequest } from '../contract/live.js';
 import { LIVE_UPDATE } from '../contract/names.js';
-import { readLedger } from '../platform/history/ledger.js';
-import { locate } from '../platform/history/locate.js';
-import { answerTo, isKnown, take } from '../workflows/machine/index.js';
+import { acceptRequest, answerIn, answerTo, hasRequest } from '../workflows/machine/index.js';
 import { followUp, refusal } from './command.js';
-import { noWorker } from './health.js';
-import { type Link, reach } from './link.js';
-import { requireWorker, sendUpdate } from './update.js';
+import { NoWorker, requireWorker } from './health.js';
+import type { Link } from './link.js';
+import { ledgerAt } from './read.js';
+import { onStatus } from './temporal/request.js';
 import { withUpdateSlot } from './update-slots.js';
 import { watch } from './watch.js';
 
@@ -29,7 +28,7 @@ interface Delivery {
   reopens?: boolean;
 }
 
-export class Asker {
+export class LiveRequests {
   #head: { workflowId: string; taskQueue: string };
   #workerSeenAt = 0;
 
@@ -41,12 +40,12 @@ export class Asker {
     this.#head = head;
   }
 
-  async ask<Reply>(request: LiveRequest): Promise<Reply> {
+  async send<Reply>(request: LiveRequest): Promise<Reply> {
     const delivery = { request, mayBeTaken: false };
     let answer: object;
     try {
       const direct = await withUpdateSlot(this.link, this.id, () => this.#deliver(delivery));
-      answer = direct ?? (await this.#fromHistory(request));
+      answer = direct ?? (await this.#answerFromHistory(request));
     } catch (error) {
       throw delivery.mayBeTaken && (request.ask === 'call' || request.ask === 'undo')
         ? this.#unanswered(request, error)
@@ -75,18 +74,15 @@ export class Asker {
       if (!delivery.mayBeTaken && Date.now() - this.#workerSeenAt > WORKER_SEEN_FOR)
         await requireWorker(link, this.#head.taskQueue);
       delivery.mayBeTaken = true;
-      const sent = await sendUpdate<object | null>(link, this.#head.workflowId, LIVE_UPDATE, request).catch(
-        (error: unknown) => {
-          if (grpcCode(error) === GRPC.resourceExhausted) return { missed: 'closing' } as const;
-          throw error;
-        },
-      );
+      const sent = await link.backend
+        .update<object | null>(this.#head.workflowId, LIVE_UPDATE, request)
+        .catch(onStatus(GRPC.resourceExhausted, { missed: 'closing' } as const));
       if (!('missed' in sent)) this.#workerSeenAt = Date.now();
-      if ('answer' in sent) return sent.answer;
+      if ('answer' in sent) return answerIn(sent.answer);
       // A saga never refuses a request that it has.
       if ('refused' in sent) delivery.mayBeTaken = false;
       const outcome = 'missed' in sent ? sent.missed : 'refused';
-      if (outcome !== 'closing' && (await this.#catchUp(delivery, outcome))) return null;
+      if (outcome !== 'closing' && (await this.#relocate(delivery, outcome))) return null;
       if ('refused' in sent && !delivery.reopens && ++refusals === REFUSED_TRIES)
         throw refusal(id, request.ask, sent.refused);
       await sleep(pause * (0.5 + Math.random()));
@@ -94,30 +90,30 @@ export class Asker {
   }
 
   /** Finds where the saga is now, and opens it again if it closed for being idle. True if it has the request. */
-  async #catchUp(delivery: Delivery, outcome: 'closed' | 'timeout' | 'refused'): Promise<boolean> {
+  async #relocate(delivery: Delivery, outcome: 'closed' | 'timeout' | 'refused'): Promise<boolean> {
     const { link, id } = this;
     const { request } = delivery;
-    const head = await reach(link, () => locate(link.client, id));
+    const head = await link.backend.locate(id);
     this.#head = head;
-    const isRunning = head.status.name === 'RUNNING' || head.status.name === 'CONTINUED_AS_NEW';
+    const isRunning = head.status !== 'closed';
     if (outcome === 'closed' && isRunning) return false;
 
-    const ledger = await reach(link, () => readLedger(link.client, head));
-    if (outcome !== 'refused' && isKnown(ledger, request.digest)) return true;
+    const ledger = await ledgerAt(link, head);
+    if (outcome !== 'refused' && hasRequest(ledger, request.digest)) return true;
     // Temporal still holds the request. Whatever the ledger says now, a worker may take it later.
-    if (outcome === 'timeout' && isRunning) throw noWorker(head.taskQueue, 'None answered in time.');
+    if (outcome === 'timeout' && isRunning) throw new NoWorker(head.taskQueue, 'None answered in time.');
 
     delivery.mayBeTaken = false;
-    const taken = take(ledger, request, Date.now());
+    const taken = acceptRequest(ledger, request, link.backend.now());
     delivery.reopens = ledger.live?.closing === 'idle' && !ledger.stop;
     if ('refusal' in taken && !delivery.reopens) throw refusal(id, request.ask, taken.refusal);
     if (!isRunning) await followUp(link, id, head, { action: 'open' });
     return false;
   }
 
-  async #fromHistory({ digest, ask }: LiveRequest): Promise<object> {
+  async #answerFromHistory({ digest, ask }: LiveRequest): Promise<object> {
     for await (const ledger of watch(this.link, this.id, { until: 'end' })) {
-      const answer = answerTo(ledger, digest, Date.now());
+      const answer = answerTo(ledger, digest, this.link.backend.now());
       if (answer) return answer;
     }
     throw new TakebackError('refused', `Saga ${this.id} ended before it answered the ${ask}.`);

@@ -1,9 +1,20 @@
-import { readArchive } from '../platform/blobs/archive.js';
-import { BlobLost } from '../platform/blobs/content.js';
+// Reads a saga's ledger from history and the blob store. It needs no worker.
 import { messageOf, TakebackError } from '../contract/errors.js';
 import type { Ledger } from '../contract/ledger.js';
-import { unarchive, withAllOwed } from '../workflows/machine/live/unarchive.js';
+import type { RunRef } from '../contract/messages.js';
+import { readArchive } from '../platform/blobs/archive.js';
+import { BlobLost } from '../platform/blobs/content.js';
+import { unarchive, withAllOwed } from '../workflows/machine/index.js';
 import type { Link } from './link.js';
+
+/** The saga's ledger as of this run, without its archived steps. */
+export async function ledgerAt({ backend }: Link, run: Required<RunRef>): Promise<Ledger> {
+  return (await backend.readRun(run)).sagaLedger();
+}
+
+export async function ledgerNow(link: Link, id: string): Promise<Ledger> {
+  return withArchive(link, await ledgerAt(link, await link.backend.locate(id)));
+}
 
 /** The ledger with its archived steps. A client without the workers' blob store gets it as it is, with `live.archive`. */
 export async function withArchive(link: Link, ledger: Ledger): Promise<Ledger> {
