@@ -4,7 +4,8 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { checkpointed } from '../../toolkits/mcp/checkpoint/index.js';
 import type { Contract } from '../../toolkits/mcp/contract.js';
-import { isDataPath, type Launch as ServerLaunch } from '../../toolkits/mcp/upstream.js';
+import { isDataPath } from '../../toolkits/shared/targets.js';
+import type { Launch as ServerLaunch } from '../../toolkits/mcp/upstream.js';
 import { checkConfigFields } from '../../contract/config-fields.js';
 import type { Config, McpServerConfig } from '../../contract/config.js';
 import { TakebackError } from '../../contract/errors.js';
@@ -37,7 +38,7 @@ interface Launch extends ServerLaunch {
 
 /** Variables that say which account or data a server works on, less those that change with each login or client. */
 const SETTING = /(^|_)(TOKEN|KEY|SECRET|URL|URI|DSN|HOST|PROFILE|FILE|DIR)$|_PATH$/;
-const PASSING = /^(TAKEBACK|TEMPORAL|XDG|SSH|NODE|NVM|FNM|VSCODE|CURSOR|CLAUDE|TERM|ITERM|GNOME|STARSHIP|LD|DYLD)_/;
+const PER_SESSION = /^(TAKEBACK|TEMPORAL|XDG|SSH|NODE|NVM|FNM|VSCODE|CURSOR|CLAUDE|TERM|ITERM|GNOME|STARSHIP|LD|DYLD)_/;
 
 function launchOf(server: McpServerConfig, directory: string): Launch {
   const { command = [], cwd = '.', env, url, headers = {} } = server;
@@ -81,11 +82,11 @@ async function contractFor(options: SetupOptions, command: string[]): Promise<Co
 
 const settingsIn = (env: Launch['env']): unknown =>
   Object.entries(env)
-    .filter(([name]) => SETTING.test(name) && !PASSING.test(name))
+    .filter(([name]) => SETTING.test(name) && !PER_SESSION.test(name))
     .sort();
 
-/** Processes with one saga take each other's tasks, so two launches get the same only if they look like one server. */
-function likenessOf({ command, cwd, env }: Launch): unknown[] {
+/** Processes that share a saga id also share a task queue, so two launches get the same id only if they look like one server. */
+function identityOf({ command, cwd, env }: Launch): unknown[] {
   const isPath = (word: string): boolean =>
     word !== '' && (existsSync(resolve(cwd, word)) || (isDataPath(word) && !/^[-~]/.test(word)));
   return [
@@ -103,8 +104,8 @@ function labelOf([program = '', ...args]: string[]): string {
     : program;
 }
 
-function defaultId(label: string, likeness: unknown[]): string {
-  const hash = createHash('sha256').update(JSON.stringify(likeness)).digest('hex').slice(0, 8);
+function defaultId(label: string, identity: unknown[]): string {
+  const hash = createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 8);
   return ['mcp', ...(basename(label).match(/[a-z\d]+/gi) ?? []).slice(0, 3), hash].join('-').slice(-60);
 }
 
@@ -129,7 +130,7 @@ function firstIdOf({ command, cwd, env }: Launch, directory: string, hasOthers: 
 function idFor(given: Launch | undefined, directory: string, hasOthers: boolean): string {
   if (!given) return defaultId(directory, [directory, hasOthers, undefined]);
   if (given.remote) return defaultId(new URL(given.remote.url).hostname, [directory, hasOthers, given.remote]);
-  const id = defaultId(labelOf(given.command), [directory, hasOthers, likenessOf(given)]);
+  const id = defaultId(labelOf(given.command), [directory, hasOthers, identityOf(given)]);
   return firstIdOf(given, directory, hasOthers, id);
 }
 

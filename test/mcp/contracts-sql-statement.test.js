@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { sqlOf, tokensOf, writeIn } from '../../dist/toolkits/mcp/contracts/sql-statement.js';
+import { sqlOf, tokensOf, writeIn } from '../../dist/toolkits/mcp/contracts/databases/sql-statement.js';
 
 test.each([
   'SELECT 1; SELECT 2',

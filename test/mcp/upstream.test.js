@@ -2,7 +2,7 @@
 import { mkdirSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { wrapTools } from '../../dist/toolkits/mcp/tools.js';
-import { mcpTarget } from '../../dist/toolkits/targets.js';
+import { mcpTarget } from '../../dist/toolkits/shared/targets.js';
 import { setUpMcp } from '../../dist/apps/cli/mcp-setup.js';
 import { buildCatalog } from '../../dist/contract/catalog.js';
 import { Project } from '../cli/project.js';

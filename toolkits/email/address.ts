@@ -6,7 +6,7 @@ import { oneLine } from '../../contract/text.js';
 /** nodemailer is given the two parts, since it would read a comma in one string as the end of an address. */
 export interface Mailbox {
   name: string;
-  /** With an international domain in its `xn--` form, in which it cannot pass for another. */
+  /** With an international domain in its `xn--` form, in which it cannot look like another. */
   address: string;
 }
 
@@ -48,7 +48,7 @@ function recipientFault(text: string): string | undefined {
   if (!mailbox || !/@.+\.[a-z][a-z\d-]+$/i.test(mailbox.address))
     return 'expected one address, such as "ana@example.com" or "Ana Silva <ana@example.com>"';
   if (hasEncodedWord(text)) return 'must be plain text, with no encoded word (=?…?=)';
-  // Either it is a list, of which only the last would get the message, or the name passes for the recipient.
+  // Either it is a list, of which only the last would get the message, or the name looks like the recipient.
   const holdsAnother = /[@<>]/.test(mailbox.name) && readMailbox(mailbox.name)?.address !== mailbox.address;
   return holdsAnother ? 'the name holds another address; give each recipient as its own item of the list' : undefined;
 }

@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { defineTool, type Tool } from '../../contract/tool.js';
-import { aimedAt, smtpTarget } from '../targets.js';
+import { checkOptions } from '../shared/options.js';
+import { withTarget, smtpTarget } from '../shared/targets.js';
 import {
   type Draft,
   draftId,
@@ -12,7 +13,7 @@ import {
   previewOf,
   readDraft,
 } from './draft.js';
-import { checkOptions, type EmailOptions } from './options.js';
+import { type EmailOptions, optionsSchema } from './options.js';
 import { deliver, loadDriver } from './smtp.js';
 
 export type { Draft, DraftStore } from './draft.js';
@@ -21,7 +22,7 @@ export type { Sent } from './smtp.js';
 
 /** Tools to draft an email, which can be undone, and to send a draft, which waits for an approval. */
 export function email(options: EmailOptions): Tool[] {
-  checkOptions(options);
+  checkOptions('email()', optionsSchema, options);
   const { name = 'mail', smtp, from, drafts, tools = {} } = options;
   const store = typeof drafts === 'string' ? folderStore(drafts) : drafts;
   const resources = (id: string): string[] => [`${name}.draft:${id}`];
@@ -86,7 +87,7 @@ export function email(options: EmailOptions): Tool[] {
   });
 
   const target = typeof drafts === 'string' ? `${smtpTarget(smtp)} ${resolve(drafts)}` : smtpTarget(smtp);
-  return aimedAt(target, [
+  return withTarget(target, [
     { ...draft, ...tools.draft },
     { ...read, ...tools.read_draft },
     { ...send, ...tools.send },

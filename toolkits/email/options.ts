@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isObject } from '../../contract/json.js';
 import type { Tool } from '../../contract/tool.js';
-import { mustFit, own } from '../options.js';
+import { supplied } from '../shared/options.js';
 import { readMailbox } from './address.js';
 import type { DraftStore } from './draft.js';
 import type { Smtp } from './smtp.js';
@@ -33,9 +33,9 @@ function isPlainSmtp(smtp: unknown): boolean {
 const isStore = (store: unknown): boolean =>
   isObject(store) && ['get', 'set', 'delete'].every((method) => typeof store[method] === 'function');
 
-const overlay = z.looseObject(Object.fromEntries(OWN.map((field) => [field, own]))).optional();
+const overlay = z.looseObject(Object.fromEntries(OWN.map((field) => [field, supplied]))).optional();
 
-const shape = z.strictObject({
+export const optionsSchema = z.strictObject({
   name: z.string().min(1).optional(),
   smtp: z.custom(isPlainSmtp, "expected an smtp:// or smtps:// URL, or nodemailer's options for SMTP without a pool"),
   from: z.string().max(300).refine(readMailbox, 'expected one address, such as "Shop <shop@example.com>"'),
@@ -45,7 +45,3 @@ const shape = z.strictObject({
   ),
   tools: z.strictObject({ draft: overlay, read_draft: overlay, send: overlay }).optional(),
 });
-
-export function checkOptions(options: unknown): void {
-  mustFit('email', shape, options);
-}

@@ -3,6 +3,7 @@ import { Readable } from 'node:stream';
 import { messageOf, Refused, Unavailable } from '../../contract/errors.js';
 import { faultOfPeer } from '../../platform/peers.js';
 import type { HookContext } from '../../contract/tool.js';
+import { timeLeft } from '../shared/deadline.js';
 import { mailboxOf } from './address.js';
 import type { Draft } from './draft.js';
 
@@ -36,13 +37,13 @@ export async function loadDriver(): Promise<Driver> {
   }
 }
 
-function verdictOn(error: unknown, dataSent: boolean, messageId: string): Error {
+function classifyError(error: unknown, dataSent: boolean, messageId: string): Error {
   const { code, command, responseCode = 0 } = error as Failure;
   const answered = command === 'DATA' && responseCode >= 400;
   if (dataSent && !answered)
     return new Error(`the server did not say whether it took the message ${messageId}: ${messageOf(error)}`);
-  const lasting = responseCode ? responseCode >= 500 : code === 'EAUTH' || code === 'EENVELOPE';
-  return lasting ? new Refused(messageOf(error)) : new Unavailable(messageOf(error));
+  const isPermanent = responseCode ? responseCode >= 500 : code === 'EAUTH' || code === 'EENVELOPE';
+  return isPermanent ? new Refused(messageOf(error)) : new Unavailable(messageOf(error));
 }
 
 export async function deliver(smtp: Smtp, from: string, draft: Draft, call: HookContext): Promise<Sent> {
@@ -53,10 +54,10 @@ export async function deliver(smtp: Smtp, from: string, draft: Draft, call: Hook
 
   let dataSent = false;
   const stalled = new AbortController();
-  // A server that stalls before the data is given up on while that can still be reported.
+  // If the server stalls before DATA, nothing was sent. Abort early enough to report that.
   const timer = setTimeout(
     () => dataSent || stalled.abort(new Error('the server did not ask for the message in time')),
-    (call.notAfter.getTime() - Date.now()) * 0.8,
+    timeLeft(call),
   );
   const signal = AbortSignal.any([call.signal, stalled.signal]);
   // It is first read when the server has accepted the DATA command.
@@ -97,7 +98,7 @@ export async function deliver(smtp: Smtp, from: string, draft: Draft, call: Hook
     return { messageId, accepted, rejected, response };
   } catch (error) {
     call.record({ status: (error as Failure).responseCode });
-    throw verdictOn(error, dataSent, messageId);
+    throw classifyError(error, dataSent, messageId);
   } finally {
     clearTimeout(timer);
   }

@@ -4,10 +4,10 @@ import { Refused } from '../../contract/errors.js';
 import { formatBytes } from '../../contract/limits.js';
 import { plural } from '../../contract/text.js';
 import type { Tool } from '../../contract/tool.js';
-import { type Entry, inOrder, isWithin, listPaths, spoken, type Tree } from '../tree/entry.js';
-import { existing, missingAbove, mustHoldNoReserved } from '../tree/expect.js';
-import { fileTool, pathInput, type Place } from '../tree/operation.js';
-import { isReserved } from '../tree/reserved.js';
+import { type Entry, inOrder, isWithin, listPaths, displayPath, type Tree } from '../shared/tree/entry.js';
+import { existing, missingAbove, mustHoldNoReserved } from '../shared/tree/preconditions.js';
+import { fileTool, pathInput, type RootContext } from '../shared/tree/operation.js';
+import { isReserved } from '../shared/tree/reserved.js';
 import { difference } from './text.js';
 import { fromAndTo } from './tool.js';
 import { contentOf, fileHolding, newDirectories, putting } from './writes.js';
@@ -24,7 +24,7 @@ function copiesOf(before: Tree, from: string, to: string): Entry[] {
   });
 }
 
-export const copy = (place: Place): Tool =>
+export const copy = (place: RootContext): Tool =>
   fileTool(place, {
     verb: 'copy',
     description:
@@ -38,14 +38,14 @@ export const copy = (place: Place): Tool =>
     output: z.object({ from: z.string(), to: z.string(), files: z.int(), bytes: z.int() }),
     paths: (args, find) => fromAndTo(place.root, args, find),
     deep: true,
-    intend({ args, paths: [from = '', to = ''], before, blobs }) {
+    planChange({ args, paths: [from = '', to = ''], before, blobs }) {
       const source = existing(before, from, 'file', 'directory');
-      if (isWithin(to, from)) throw new Refused(`${spoken(from)} cannot be copied into or onto itself`);
+      if (isWithin(to, from)) throw new Refused(`${displayPath(from)} cannot be copied into or onto itself`);
       const old = before.get(to);
       const replaceable = old?.kind === 'file' && source.kind === 'file';
       if (old && !(replaceable && args.overwrite))
         throw new Refused(
-          `${spoken(to)} exists already; ${replaceable ? 'set overwrite, or ' : ''}choose another name`,
+          `${displayPath(to)} exists already; ${replaceable ? 'set overwrite, or ' : ''}choose another name`,
         );
 
       const copies = copiesOf(before, from, to);
@@ -53,8 +53,8 @@ export const copy = (place: Place): Tool =>
       const bytes = copies.reduce((sum, entry) => sum + (entry.kind === 'file' ? entry.content.bytes : 0), 0);
       const entries = [...newDirectories(before, missingAbove(before, to)), ...copies];
       const { after, commit } = putting(before, entries, ({ content }) => blobs.open(content));
-      const what = source.kind === 'file' ? spoken(from) : `${spoken(from)} and its ${plural(files, 'file')}`;
-      const summary = `Copy ${what} ${old ? 'over' : 'to'} ${spoken(to)}`;
+      const what = source.kind === 'file' ? displayPath(from) : `${displayPath(from)} and its ${plural(files, 'file')}`;
+      const summary = `Copy ${what} ${old ? 'over' : 'to'} ${displayPath(to)}`;
       return {
         after,
         commit(writer, stampOf, seen) {
@@ -66,7 +66,7 @@ export const copy = (place: Place): Tool =>
         },
         result: { from, to, files, bytes },
         summary,
-        undoSummary: old ? `Restore ${spoken(to)}` : `Remove the copy ${spoken(to)}`,
+        undoSummary: old ? `Restore ${displayPath(to)}` : `Remove the copy ${displayPath(to)}`,
         async preview() {
           const content = old && (await contentOf(source, blobs));
           return content ? difference(to, await contentOf(old, blobs), content) : `${summary}, ${formatBytes(bytes)}`;

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import type { Tool } from '../../contract/tool.js';
-import { aimedAt } from '../targets.js';
-import { Hashes } from '../tree/hashes.js';
-import { checkOptions, type RootOptions, rootOptions } from '../tree/options.js';
-import { reserveProcess } from '../tree/reserved.js';
-import { Root } from '../tree/root.js';
+import { checkOptions } from '../shared/options.js';
+import { withTarget } from '../shared/targets.js';
+import { Hashes } from '../shared/tree/hashes.js';
+import { type RootOptions, rootOptions } from '../shared/tree/options.js';
+import { reserveProcess } from '../shared/tree/reserved.js';
+import { Root } from '../shared/tree/root.js';
 import { copy } from './copy.js';
 import { list } from './list.js';
 import { move } from './move.js';
@@ -27,7 +28,7 @@ export interface FilesOptions extends RootOptions {
 /** Tools that read and change the files under `root`, each change with an exact undo. */
 export function files(options: FilesOptions): Tool[] {
   const verbs = z.array(z.enum(VERBS)).optional();
-  checkOptions('files()', { ...rootOptions, only: verbs, confirm: verbs }, options);
+  checkOptions('files()', z.strictObject({ ...rootOptions, only: verbs, confirm: verbs }), options);
   reserveProcess();
   const { root, name = 'files', only = VERBS, confirm = [], ...shared } = options;
   const place = { ...shared, name, root: new Root(root), hashes: new Hashes() };
@@ -35,5 +36,5 @@ export function files(options: FilesOptions): Tool[] {
     ...TOOLS[verb](place),
     ...(confirm.includes(verb) && { confirm: true }),
   }));
-  return aimedAt(place.root.path, tools);
+  return withTarget(place.root.path, tools);
 }

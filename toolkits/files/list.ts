@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { jsonBytes } from '../../contract/json.js';
 import type { Tool } from '../../contract/tool.js';
-import { spoken } from '../tree/entry.js';
-import { pathInput, type Place } from '../tree/operation.js';
-import { isHidden } from '../tree/reserved.js';
-import { statsAt } from '../tree/root.js';
-import { childOf } from '../tree/scan.js';
+import { displayPath } from '../shared/tree/entry.js';
+import { pathInput, type RootContext } from '../shared/tree/operation.js';
+import { isHidden } from '../shared/tree/reserved.js';
+import { statsAt } from '../shared/tree/root.js';
+import { childOf } from '../shared/tree/scan.js';
 import { MAX_RESULT_BYTES, readingTool } from './tool.js';
 
 const listed = z.object({
@@ -28,7 +28,7 @@ export async function* entriesIn(root: string, directory: string): AsyncGenerato
   }
 }
 
-export const list = (place: Place): Tool =>
+export const list = (place: RootContext): Tool =>
   readingTool(place, {
     verb: 'list',
     description: 'List a directory, by default the root. If truncated is true, list a directory further down.',
@@ -53,5 +53,5 @@ export const list = (place: Place): Tool =>
       }
       return { entries, truncated: false };
     },
-    summary: ({ path }) => `List the files in ${spoken(path)}`,
+    summary: ({ path }) => `List the files in ${displayPath(path)}`,
   });

@@ -8,9 +8,9 @@ import { jsonBytes } from '../../contract/json.js';
 import { formatBytes } from '../../contract/limits.js';
 import { LONGEST, Scrubber } from '../../contract/scrub.js';
 import type { Tool } from '../../contract/tool.js';
-import { spoken } from '../tree/entry.js';
-import { openFile } from '../tree/hashes.js';
-import { pathInput, type Place } from '../tree/operation.js';
+import { displayPath } from '../shared/tree/entry.js';
+import { openFile } from '../shared/tree/hashes.js';
+import { pathInput, type RootContext } from '../shared/tree/operation.js';
 import { bytesAt, openText, type OpenText } from './open.js';
 import { charsetInput, MAX_TEXT_BYTES } from './text.js';
 import { MAX_RESULT_BYTES, readingTool } from './tool.js';
@@ -56,10 +56,10 @@ function cutBefore(text: string, at: number, step = 1): number {
   return Math.max(cut, 0);
 }
 
-/** A part is never returned unasked: whoever wrote it back would lose the rest. */
+/** Part of a file is returned only on request, since a model that wrote it back would lose the rest. */
 const tooLarge = ({ path }: Args, start: string): Refused =>
   new Refused(
-    `${spoken(path)} is too large for one call, which returns ${formatBytes(MAX_RESULT_BYTES)}. Read it in parts: give ${start}: 1, and then what each result has in next`,
+    `${displayPath(path)} is too large for one call, which returns ${formatBytes(MAX_RESULT_BYTES)}. Read it in parts: give ${start}: 1, and then what each result has in next`,
   );
 
 function mustStartWhole(text: string, at: number, argument: string, given: number): void {
@@ -118,7 +118,7 @@ async function windowOf(file: OpenText, args: Args, count: boolean, signal: Abor
 
 function mustReach({ path, fromLine = 1, fromColumn = 1 }: Args, length: number): void {
   if (fromColumn > Math.max(length, 1))
-    throw new Refused(`line ${fromLine} of ${spoken(path)} ends at column ${length}; give a lower fromColumn`);
+    throw new Refused(`line ${fromLine} of ${displayPath(path)} ends at column ${length}; give a lower fromColumn`);
 }
 
 function noteOn({ charset, guessed, hasInvalid }: OpenText): Pick<Part, 'charset' | 'note'> {
@@ -135,7 +135,7 @@ function noteOn({ charset, guessed, hasInvalid }: OpenText): Pick<Part, 'charset
 
 async function readText(handle: FileHandle, size: number, args: Args, signal: AbortSignal): Promise<Part> {
   const file = await openText(handle, size, args.charset);
-  if (!file) throw new Refused(`${spoken(args.path)} is not text; read it as base64`);
+  if (!file) throw new Refused(`${displayPath(args.path)} is not text; read it as base64`);
   const { fromLine = 1, fromColumn = 1 } = args;
   const { text, lead, totalLines } = await windowOf(file, args, size <= MAX_TEXT_BYTES, signal);
   mustStartWhole(text, lead, 'fromColumn', fromColumn);
@@ -158,7 +158,7 @@ async function readText(handle: FileHandle, size: number, args: Args, signal: Ab
   return { content, ...about, next: { fromLine, fromColumn: fromColumn + content.length } };
 }
 
-export const read = (place: Place): Tool =>
+export const read = (place: RootContext): Tool =>
   readingTool(place, {
     verb: 'read',
     description:
@@ -175,5 +175,5 @@ export const read = (place: Place): Tool =>
         args.encoding === 'base64' ? readBytes(handle, found.bytes, args) : readText(handle, found.bytes, args, signal);
       return { ...found, ...(await part.finally(() => handle.close())) };
     },
-    summary: ({ path }) => `Read ${spoken(path)}`,
+    summary: ({ path }) => `Read ${displayPath(path)}`,
   });

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { createContext, Script } from 'node:vm';
 import ignoring, { type Ignore } from 'ignore';
 import { Refused } from '../../contract/errors.js';
-import { ancestorsOf } from '../tree/entry.js';
-import { openFile } from '../tree/hashes.js';
-import { isReserved } from '../tree/reserved.js';
-import { codeOf } from '../tree/root.js';
+import { ancestorsOf } from '../shared/tree/entry.js';
+import { openFile } from '../shared/tree/hashes.js';
+import { isReserved } from '../shared/tree/reserved.js';
+import { codeOf } from '../shared/tree/root.js';
 import { entriesIn, type Listed } from './list.js';
 import { bytesAt } from './open.js';
 import { textIn } from './text.js';
@@ -80,7 +80,7 @@ export async function* walk({ root, top, name, ignored, onForbidden }: Walk): As
   const pending = [{ directory: top, above: outer }];
   for (const { directory, above } of pending) {
     const rules = ignored ? [] : await withRulesOf(root, directory, above);
-    function sift(entries: Listed[]): Listed[] {
+    function filterEntries(entries: Listed[]): Listed[] {
       const kept = ignored
         ? entries
         : timeLimited('a .gitignore', () => entries.filter((each) => !isIgnored(rules, each)));
@@ -91,11 +91,11 @@ export async function* walk({ root, top, name, ignored, onForbidden }: Walk): As
     const batch: Listed[] = [];
     try {
       for await (const entry of entriesIn(root, directory))
-        if (batch.push(entry) === NAMES_AT_ONCE) yield sift(batch.splice(0));
+        if (batch.push(entry) === NAMES_AT_ONCE) yield filterEntries(batch.splice(0));
     } catch (error) {
       if (isForbidden(error)) onForbidden(directory);
       else if (codeOf(error) !== 'ENOENT') throw error;
     }
-    yield sift(batch);
+    yield filterEntries(batch);
   }
 }

@@ -1,6 +1,6 @@
 // search: paths by their names, and lines by their text.
 import { join } from 'node:path';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { z } from 'zod';
 import { credentialsIn } from '../../platform/credentials.js';
 import { messageOf, Refused } from '../../contract/errors.js';
@@ -9,10 +9,10 @@ import { WITHHELD } from '../../contract/masks.js';
 import { REDACTED, Scrubber } from '../../contract/scrub.js';
 import { excerpt } from '../../contract/text.js';
 import type { Tool } from '../../contract/tool.js';
-import { spoken } from '../tree/entry.js';
-import { openFile } from '../tree/hashes.js';
-import { pathInput, type Place } from '../tree/operation.js';
-import { codeOf, statsAt } from '../tree/root.js';
+import { displayPath } from '../shared/tree/entry.js';
+import { openFile } from '../shared/tree/hashes.js';
+import { pathInput, type RootContext } from '../shared/tree/operation.js';
+import { codeOf, statsAt } from '../shared/tree/root.js';
 import type { Listed } from './list.js';
 import { openText, type OpenText } from './open.js';
 import { globs, timeLimited, walk } from './search-walk.js';
@@ -139,7 +139,7 @@ class Search {
         if (this.mustStop()) return;
         this.#inLines(path, line, lines, pattern);
         line += lines.length;
-        await breathe();
+        await yieldToEventLoop();
       }
     } catch (error) {
       if (isForbidden(error) || error instanceof LineTooLong) this.skip(path);
@@ -164,7 +164,7 @@ class Search {
   }
 }
 
-export const search = (place: Place): Tool =>
+export const search = (place: RootContext): Tool =>
   readingTool(place, {
     verb: 'search',
     description:
@@ -190,10 +190,10 @@ export const search = (place: Place): Tool =>
           else if (entry.kind === 'file') await found.inFile(root, entry, pattern);
         }
         if (found.mustStop()) break;
-        await breathe();
+        await yieldToEventLoop();
       }
       const { matches, truncated, skipped } = found;
       return { matches, truncated, ...(skipped.length > 0 && { skipped }) };
     },
-    summary: ({ text, name, path }) => `Search ${spoken(path)} for ${excerpt(text ?? name ?? '', 60)}`,
+    summary: ({ text, name, path }) => `Search ${displayPath(path)} for ${excerpt(text ?? name ?? '', 60)}`,
   });

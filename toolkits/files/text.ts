@@ -62,7 +62,7 @@ function mustFit(name: string, text: string, charset: string): void {
 }
 
 /** A character that the file has already is stored as the same bytes again, even if the guess is wrong. */
-function mustNotRestOnGuess(name: string, old: Decoded, text: string): void {
+function mustNotDependOnGuess(name: string, old: Decoded, text: string): void {
   if (!old.guessed) return;
   const known = new Set(old.text);
   const risky = [...new Set(text)].find((char) => char > '\x7f' && !known.has(char));
@@ -97,7 +97,7 @@ export function writtenBytes(name: string, original: Buffer, { content, lineEndi
     throw new Refused(
       `${name} has bytes that are not valid ${old.charset}, and writing \ufffd in their place would lose them. Use edit, or read it with its real charset`,
     );
-  if (old && !asked.charset) mustNotRestOnGuess(name, old, text);
+  if (old && !asked.charset) mustNotDependOnGuess(name, old, text);
   mustFit(name, text, charset);
   return encodeText(bom ? BOM + text : text, charset);
 }
@@ -125,7 +125,7 @@ export function editedBytes(name: string, original: Buffer, edit: Edit): { bytes
     throw new Refused(
       `${name} is not UTF-8 and its charset is a guess, so the text to replace could be half of a character. ${nameTheCharset(old)}`,
     );
-  mustNotRestOnGuess(name, old, newText);
+  mustNotDependOnGuess(name, old, newText);
   mustFit(name, newText, old.charset);
 
   const changes = replacements(old.text, spans, newText);

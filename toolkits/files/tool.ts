@@ -1,12 +1,12 @@
-// What the file tools share: how their paths are found.
+// What the file tools share: the paths of a move or a copy, and the hooks of a tool that only reads.
 import { basename, join } from 'node:path';
 import type { z } from 'zod';
 import { messageOf, Refused } from '../../contract/errors.js';
 import type { HookContext, Tool } from '../../contract/tool.js';
-import { spoken } from '../tree/entry.js';
-import type { Find, Place } from '../tree/operation.js';
-import { codeOf, type Root, statsAt } from '../tree/root.js';
-import { findPath } from '../tree/typed-path.js';
+import { displayPath } from '../shared/tree/entry.js';
+import type { Find, RootContext } from '../shared/tree/operation.js';
+import { codeOf, type Root, statsAt } from '../shared/tree/root.js';
+import { findPath } from '../shared/tree/typed-path.js';
 
 /** What one call returns, as JSON. */
 export const MAX_RESULT_BYTES = 200 * 1024;
@@ -36,7 +36,10 @@ interface Reading<Input extends z.ZodType<{ path: string }>> {
   summary: (args: z.output<Input>) => string;
 }
 
-export function readingTool<Input extends z.ZodType<{ path: string }>>(place: Place, reading: Reading<Input>): Tool {
+export function readingTool<Input extends z.ZodType<{ path: string }>>(
+  place: RootContext,
+  reading: Reading<Input>,
+): Tool {
   const { root, name, timeout, owner, queue } = place;
   const { verb, description, input, output, kinds } = reading;
   const argsOf = ({ args }: HookContext): z.output<Input> => args as z.output<Input>;
@@ -49,9 +52,9 @@ export function readingTool<Input extends z.ZodType<{ path: string }>>(place: Pl
       root.mustExist();
       const [args, path] = [argsOf(context), pathOf(context)];
       const stats = statsAt(join(root.path, path));
-      if (!stats || stats.isSymbolicLink()) throw new Refused(`${spoken(args.path)} does not exist`);
+      if (!stats || stats.isSymbolicLink()) throw new Refused(`${displayPath(args.path)} does not exist`);
       if (!kinds.some((kind) => (kind === 'file' ? stats.isFile() : stats.isDirectory())))
-        throw new Refused(`${spoken(args.path)} is not a ${kinds.join(' or a ')}`);
+        throw new Refused(`${displayPath(args.path)} is not a ${kinds.join(' or a ')}`);
       return reading.run(args, { path, bytes: Number(stats.size) }, context);
     },
     onError: (error) => (isForbidden(error) ? new Refused(messageOf(error)) : undefined),

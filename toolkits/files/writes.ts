@@ -8,12 +8,12 @@ import { Refused } from '../../contract/errors.js';
 import { formatBytes } from '../../contract/limits.js';
 import { plural } from '../../contract/text.js';
 import type { Tool } from '../../contract/tool.js';
-import { ancestorsOf, type Entry, type FileEntry, sameEntry, spoken, type Tree } from '../tree/entry.js';
-import { refOf } from '../tree/hashes.js';
-import { fileTool, type Intent, pathInput, type Place } from '../tree/operation.js';
-import { inParallel } from '../tree/parallel.js';
-import { create, setAttributes } from '../tree/writer.js';
-import { existing, missingAbove } from '../tree/expect.js';
+import { ancestorsOf, type Entry, type FileEntry, sameEntry, displayPath, type Tree } from '../shared/tree/entry.js';
+import { refOf } from '../shared/tree/hashes.js';
+import { fileTool, type PlannedChange, pathInput, type RootContext } from '../shared/tree/operation.js';
+import { inParallel } from '../shared/tree/parallel.js';
+import { create, setAttributes } from '../shared/tree/writer.js';
+import { existing, missingAbove } from '../shared/tree/preconditions.js';
 import { charsetInput, difference, editedBytes, MAX_TEXT_BYTES, writtenBytes } from './text.js';
 
 const NOTHING = Buffer.alloc(0);
@@ -29,7 +29,7 @@ export function putting(
   before: Tree,
   entries: Entry[],
   contentFor: (file: FileEntry) => Readable | Buffer = () => NOTHING,
-): Pick<Intent, 'after' | 'commit'> {
+): Pick<PlannedChange, 'after' | 'commit'> {
   const [top] = entries;
   if (!top || sameEntry(top, before.get(top.path))) return { after: before, commit: () => undefined };
   return {
@@ -60,7 +60,7 @@ export function fileHolding(
   const file = { path, kind: 'file', content } as const;
   if (old?.kind !== 'file') return { ...file, mode };
   // A rename would replace it whatever its mode.
-  if (!(old.mode & 0o200)) throw new Refused(`${spoken(path)} is read-only`);
+  if (!(old.mode & 0o200)) throw new Refused(`${displayPath(path)} is read-only`);
   return { ...file, mode: old.mode & 0o777, ...(old.owner && { owner: old.owner }) };
 }
 
@@ -87,7 +87,7 @@ function fromBase64(content: string): Buffer {
   return bytes;
 }
 
-export const write = (place: Place): Tool =>
+export const write = (place: RootContext): Tool =>
   fileTool(place, {
     verb: 'write',
     description:
@@ -103,12 +103,12 @@ export const write = (place: Place): Tool =>
     }),
     output: z.object({ path: z.string(), bytes: z.int(), created: z.boolean() }),
     paths: ({ path }, find) => [find(path)],
-    async intend({ args, paths: [path = ''], before, blobs }) {
+    async planChange({ args, paths: [path = ''], before, blobs }) {
       if (!before.has(path) && /[\\/]$/.test(args.path))
-        throw new Refused(`${spoken(args.path)} ends with a slash, so it names a directory; add the file's name`);
+        throw new Refused(`${displayPath(args.path)} ends with a slash, so it names a directory; add the file's name`);
       const directories = newDirectories(before, missingAbove(before, path));
       const old = before.has(path) ? existing(before, path, 'file', 'symlink') : undefined;
-      const name = spoken(path);
+      const name = displayPath(path);
       const bytes =
         args.encoding === 'base64' ? fromBase64(args.content) : writtenBytes(name, await startOf(old, blobs), args);
       return {
@@ -122,7 +122,7 @@ export const write = (place: Place): Tool =>
     },
   });
 
-export const edit = (place: Place): Tool =>
+export const edit = (place: RootContext): Tool =>
   fileTool(place, {
     verb: 'edit',
     description:
@@ -137,8 +137,8 @@ export const edit = (place: Place): Tool =>
     }),
     output: z.object({ path: z.string(), bytes: z.int(), replaced: z.int() }),
     paths: ({ path }, find) => [find(path)],
-    async intend({ args, paths: [path = ''], before, blobs }) {
-      const [old, name] = [existing(before, path, 'file'), spoken(path)];
+    async planChange({ args, paths: [path = ''], before, blobs }) {
+      const [old, name] = [existing(before, path, 'file'), displayPath(path)];
       const original = await contentOf(old, blobs);
       if (!original) throw new Refused(`${name} can be edited only up to ${formatBytes(MAX_TEXT_BYTES)}`);
       const { bytes, count } = editedBytes(name, original, args);
@@ -152,7 +152,7 @@ export const edit = (place: Place): Tool =>
     },
   });
 
-export const mkdir = (place: Place): Tool =>
+export const mkdir = (place: RootContext): Tool =>
   fileTool(place, {
     verb: 'mkdir',
     description: 'Make a directory, and any missing directories above it. Can be undone.',
@@ -160,13 +160,15 @@ export const mkdir = (place: Place): Tool =>
     output: z.object({ path: z.string(), created: z.boolean() }),
     paths: ({ path }, find) => [find(path)],
     onlyAdds: true,
-    intend({ paths: [path = ''], before }) {
+    planChange({ paths: [path = ''], before }) {
       const old = before.has(path) ? existing(before, path, 'directory') : undefined;
       return {
         ...putting(before, old ? [] : newDirectories(before, [...missingAbove(before, path), path])),
         result: { path, created: !old },
-        summary: `Make the directory ${spoken(path)}`,
-        undoSummary: old ? `Leave ${spoken(path)}, which was there already` : `Remove the directory ${spoken(path)}`,
+        summary: `Make the directory ${displayPath(path)}`,
+        undoSummary: old
+          ? `Leave ${displayPath(path)}, which was there already`
+          : `Remove the directory ${displayPath(path)}`,
       };
     },
   });

@@ -3,10 +3,11 @@ import { messageOf, Unavailable } from '../../contract/errors.js';
 import { isObject } from '../../contract/json.js';
 import { clip, oneLine } from '../../contract/text.js';
 import type { HookContext, Tool } from '../../contract/tool.js';
+import { withDefaults } from '../shared/options.js';
 import type { Address, AnyCall } from './options.js';
 import type { Answer, Origin } from './origin.js';
 import { fillPath, placeholders } from './path.js';
-import { get, sameResource, Watched } from './resource.js';
+import { get, sameResource, SnapshotResource } from './resource.js';
 
 const KNOWN_LATER = ['before', 'after', 'result', 'forwardKey'];
 
@@ -46,7 +47,7 @@ export function callTool(origin: Origin, name: string, call: AnyCall): Tool {
   const { result: _result, ...overlay } = rest;
   const { name: prefix, defaults } = origin.options;
   const request = { method, path, query, headers, body, statuses };
-  const watched = snapshot && new Watched(origin, snapshot);
+  const watched = snapshot && new SnapshotResource(origin, snapshot);
   const [action = name] = (call.description ?? name.replace(/[_.-]+/g, ' ')).split(/\.(?:\s|$)|\n/);
   const reading = <Context extends HookContext>(context: Context): Context & { get: typeof read } => {
     async function read(address: Address<Context>): Promise<unknown> {
@@ -107,9 +108,6 @@ export function callTool(origin: Origin, name: string, call: AnyCall): Tool {
       undo &&
       (({ args }) =>
         sentence(`Take back the request to ${action.replace(/^./, (first) => first.toLowerCase())}`, args)),
-    ...defaults,
-    ...overlay,
-    guards: { ...defaults?.guards, ...overlay.guards },
-    postconditions: { ...defaults?.postconditions, ...overlay.postconditions },
+    ...withDefaults(defaults, overlay),
   };
 }

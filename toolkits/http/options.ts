@@ -1,12 +1,11 @@
 import { z } from 'zod';
-import type { HookContext, Objection, ResultContext, Tool, UndoContext } from '../../contract/tool.js';
-import { hook, mustFit, own } from '../options.js';
+import type { HookContext, ResultContext, Tool, UndoContext } from '../../contract/tool.js';
+import { type Awaitable, hook, supplied, type TypedHooks } from '../shared/options.js';
 import { templateFault } from './path.js';
 
 // A provider's JSON has no type that could be inferred.
 // eslint-disable-next-line @typescript-eslint/no-explicit-any
 type Untyped = any;
-type Awaitable<T> = T | Promise<T>;
 type ArgsOf<Input> = Input extends z.ZodType ? z.output<Input> : Untyped;
 type Scalar = string | number | boolean | null | undefined;
 
@@ -52,13 +51,7 @@ type Undoing<Args> = UndoContext<Args, Untyped, Resource>;
 /** A hook's context with `get`, which gives the body at a path of the origin, or `null` when there is none. */
 type Reading<Context> = Context & { get: (address: Address<Context>) => Promise<Untyped> };
 
-interface Hooks<Args> {
-  guards?: Record<string, (context: Before<Args>) => Awaitable<Objection>>;
-  postconditions?: Record<string, (context: After<Args>) => Awaitable<Objection>>;
-  confirm?: boolean | ((context: Before<Args>) => Awaitable<boolean>);
-  preview?: (context: Before<Args>) => unknown;
-  describe?: (context: Before<Args>) => Awaitable<string>;
-  describeUndo?: (context: After<Args>) => Awaitable<string>;
+interface Hooks<Args> extends TypedHooks<Before<Args>, After<Args>> {
   lookup?: (context: Reading<Before<Args>>) => Awaitable<{ result: unknown; after?: Resource } | null>;
   verifyUndo?: (context: Reading<Undoing<Args>>) => Awaitable<boolean | string | { residue: string } | void>;
 }
@@ -114,9 +107,9 @@ const address = (...roots: string[]): z.ZodRawShape => ({
 const call = z.looseObject({
   ...address('before'),
   ...request,
-  name: own,
-  run: own,
-  same: own,
+  name: supplied,
+  run: supplied,
+  same: supplied,
   result: hook.optional(),
   lookup: hook.optional(),
   verifyUndo: hook.optional(),
@@ -126,7 +119,7 @@ const call = z.looseObject({
   undo: z.strictObject({ ...address('result', 'before', 'after', 'forwardKey'), ...request }).optional(),
 });
 
-const shape = z.strictObject({
+export const optionsSchema = z.strictObject({
   name: z.string().min(1).optional(),
   origin: z.string().refine(isOrigin, 'expected an http or https URL with no credentials, query or fragment'),
   headers: z.union([z.record(z.string(), z.string()), hook], 'expected strings by name, or a function').optional(),
@@ -136,7 +129,9 @@ const shape = z.strictObject({
     .optional(),
   statuses,
   maxResponseBytes: z.int().positive().optional(),
-  defaults: z.looseObject({ name: own, run: own, undo: own, snapshot: own, same: own }).optional(),
+  defaults: z
+    .looseObject({ name: supplied, run: supplied, undo: supplied, snapshot: supplied, same: supplied })
+    .optional(),
   calls: z.record(
     z.string(),
     // A failed GET is taken to have done nothing, and is repeated freely.
@@ -147,8 +142,3 @@ const shape = z.strictObject({
     ),
   ),
 });
-
-export function checkOptions(options: unknown): AnyOptions {
-  mustFit('http', shape, options);
-  return options as AnyOptions;
-}

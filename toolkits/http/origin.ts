@@ -8,7 +8,7 @@ import type { HookContext } from '../../contract/tool.js';
 import { readTraceparent } from '../../contract/trace.js';
 import { retryAfterOf } from '../../platform/http/rate-limit.js';
 import { storable } from '../../contract/storable.js';
-import { timeLeft } from '../time.js';
+import { timeLeft } from '../shared/deadline.js';
 import { Credentials } from './credentials.js';
 import type { Address, AnyOptions, Request } from './options.js';
 import { fillPath } from './path.js';
@@ -27,12 +27,12 @@ export interface Answer {
 }
 
 /** Failures that come before the first byte of a request. */
-const UNREACHED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|UNABLE_TO_\w+)$|CERT/;
+const NOT_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|UNABLE_TO_\w+)$|CERT/;
 const MAX_REDIRECTS = 5;
 
 function neverConnected(error: unknown): boolean {
   const cause = isObject(error) ? error.cause : undefined;
-  return isObject(cause) && (UNREACHED.test(String(cause.code)) || cause.syscall === 'connect');
+  return isObject(cause) && (NOT_CONNECTED.test(String(cause.code)) || cause.syscall === 'connect');
 }
 
 function setHeader(headers: Headers, name: string, value: string): void {
@@ -92,8 +92,8 @@ export class Origin {
     // An undo builds its request from the call's result, in which a credential may have been withheld.
     const [withheld] = method === 'GET' ? [] : withheldFaults([url.href, String(body ?? '')]);
     if (withheld) throw new Refused(`the request was not sent: ${withheld.message}`);
-    const standing = await this.#standingHeaders(context);
-    const credentials = new Credentials(standing);
+    const common = await this.#commonHeaders(context);
+    const credentials = new Credentials(common);
 
     // A proxy that compresses an answer weakens its ETag.
     const headers = new Headers({ accept: 'application/json, */*;q=0.5', 'accept-encoding': 'identity' });
@@ -101,7 +101,7 @@ export class Origin {
     const own = building(() => request.headers?.(context));
     const key = method === 'GET' ? {} : { [this.options.keyHeader ?? 'idempotency-key']: context.key };
     const trace = { traceparent: readTraceparent(context.context?.traceparent) };
-    const layers: (typeof own)[] = [trace, own, standing, conditions, key];
+    const layers: (typeof own)[] = [trace, own, common, conditions, key];
     for (const [name, value] of layers.flatMap((layer) => Object.entries(layer ?? {}))) {
       if (value != null) setHeader(headers, name, String(value));
     }
@@ -134,12 +134,12 @@ export class Origin {
     if (meaning === 'conflict') throw new Conflict(message);
     if (meaning === 'refused' || (method === 'GET' && status >= 300 && status < 400)) throw new Refused(message);
     if (meaning === 'unavailable' || method === 'GET') throw new Unavailable(message, { retryAfter });
-    // Only "nothing happened" can carry a wait to the engine, so an unknown outcome waits here.
+    // Only `Unavailable` can pass Retry-After to the engine, so for an unknown outcome the wait happens here.
     if (retryAfter) await sleep(Math.min(retryAfter, timeLeft(context)));
     throw new Error(message);
   }
 
-  async #standingHeaders(context: HookContext): Promise<Record<string, string>> {
+  async #commonHeaders(context: HookContext): Promise<Record<string, string>> {
     const { headers = {} } = this.options;
     try {
       return typeof headers === 'function' ? await headers(context) : headers;

@@ -4,8 +4,8 @@ import { choices } from '../../contract/suggest.js';
 import { excerpt } from '../../contract/text.js';
 
 const PLACEHOLDER = /\{([\w.-]+)\}/g;
-/** URLs drop or climb over these however they are encoded, and an empty one would address the collection. */
-const UNSAYABLE = /^(\.|%2e){0,2}$/i;
+/** A URL resolves `.` and `..` however they are encoded, and an empty one would address the collection. */
+const INVALID_SEGMENT = /^(\.|%2e){0,2}$/i;
 
 export function placeholders(template: string): string[] {
   return [...template.matchAll(PLACEHOLDER)].map(([, name = '']) => name);
@@ -37,7 +37,7 @@ export function fillPath(template: string, context: object, later: string[] = []
     const filled = segment.replace(PLACEHOLDER, (whole, name: string) =>
       later.includes(rootOf(name)) ? whole : valueAt(context, name),
     );
-    if (filled !== segment && UNSAYABLE.test(filled))
+    if (filled !== segment && INVALID_SEGMENT.test(filled))
       throw new Refused(`${segment} is ${excerpt(filled)}, which cannot be a segment of a path`);
     return filled;
   };

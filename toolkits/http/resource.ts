@@ -2,7 +2,7 @@
 import { Conflict, Refused, Unavailable } from '../../contract/errors.js';
 import { isObject, sameJson } from '../../contract/json.js';
 import type { HookContext, UndoContext } from '../../contract/tool.js';
-import { timeLeft } from '../time.js';
+import { timeLeft } from '../shared/deadline.js';
 import type { Address, Request, Resource, Snapshot } from './options.js';
 import type { Answer, Origin } from './origin.js';
 import { placeholders, rootOf } from './path.js';
@@ -37,7 +37,7 @@ export async function get<Context extends HookContext>(
   return answer;
 }
 
-export class Watched {
+export class SnapshotResource {
   /** The call creates the resource, so only its result can say where that is. */
   readonly created: boolean;
 
@@ -72,7 +72,7 @@ export class Watched {
     return conditionsOn(now, request);
   }
 
-  /** The state that the call left, where its answer can vouch for one. The call has happened, so this never throws. */
+  /** The state that the call left, if its answer proves one. The call has happened, so this never throws. */
   async left<Context extends Looking>(
     request: Request<Context>,
     context: Context,

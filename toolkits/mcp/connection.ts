@@ -138,7 +138,7 @@ export class Connection {
       return await this.client.request(result, specTypeSchemas.CallToolResult, options);
     } catch (error) {
       if (taskId !== undefined && options.signal?.aborted) cancelTask();
-      // That a later request was refused does not show that the first did nothing.
+      // The first request was sent, so the refusal of a later one does not prove that nothing happened.
       const hadBegun = taskId !== undefined || ids.length > 1;
       throw hadBegun && !(error instanceof ProtocolError) ? new Error(messageOf(error)) : error;
     } finally {

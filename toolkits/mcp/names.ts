@@ -1,4 +1,5 @@
 // A server may name a tool anything. In the ledger it needs a valid name that no other tool has.
+import { groupBy } from '../../contract/group-by.js';
 import { shortHash } from '../../contract/hash.js';
 import { LIMITS } from '../../contract/limits.js';
 
@@ -12,13 +13,12 @@ const flat = (name: string): string => name.replaceAll('.', '_');
 export function ledgerNames(wanted: Map<string, string>, prefix = '', taken: string[] = []): Map<string, string> {
   const plain = (name: string): string => [prefix, name.replace(/^\W|[^\w.-]/g, '_')].filter(Boolean).join('.');
   const used = new Set(taken.map(flat));
-  const rivals = new Map<string, string[]>();
-  for (const name of wanted.values()) rivals.set(flat(plain(name)), [...(rivals.get(flat(plain(name))) ?? []), name]);
+  const sameName = groupBy([...wanted.values()], (name) => flat(plain(name)));
 
   return new Map(
     [...wanted].map(([source, name]) => {
       const full = plain(name);
-      const others = rivals.get(flat(full)) ?? [];
+      const others = sameName.get(flat(full)) ?? [];
       const wins =
         others.length === 1 || (/^\w[\w-]*$/.test(name) && others.filter((each) => each === name).length === 1);
       const keeps = wins && !used.has(flat(full)) && full.length <= LIMITS.nameLength;

@@ -2,9 +2,9 @@
 import type { ChildProcessByStdio } from 'node:child_process';
 import { once } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
 import spawn from 'cross-spawn';
+import pTimeout from 'p-timeout';
 import { agentEnvironment } from '../../platform/agent-process.js';
 import { LineTransport } from '../../platform/mcp/lines.js';
 import type { Upstream } from './contract.js';
@@ -55,7 +55,7 @@ export class ProcessTransport extends LineTransport {
     for (const stop of [() => child?.stdin.end(), () => child?.kill('SIGTERM'), () => child?.kill('SIGKILL')]) {
       if (!this.isRunning) return;
       stop();
-      await Promise.race([this.#exited, sleep(EXIT_TIME, undefined, { ref: false })]);
+      await pTimeout(this.#exited, { milliseconds: EXIT_TIME, message: false });
     }
   }
 }

@@ -1,5 +1,4 @@
 // The transport to a server at a URL: streamable HTTP.
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type FetchLike,
   INTERNAL_ERROR,
@@ -8,6 +7,7 @@ import {
   SdkHttpError,
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client';
+import pTimeout from 'p-timeout';
 import { messageOf, Refused, Unavailable } from '../../contract/errors.js';
 import { LIMITS } from '../../contract/limits.js';
 import { withMessages } from '../../platform/mcp/bodies.js';
@@ -21,14 +21,14 @@ export interface Remote {
   headers: Record<string, string>;
 }
 
-/** How long the end waits for the server to drop the session. */
-const GOODBYE_TIME = 2000;
+/** How long `close` waits for the server to end the session. */
+const CLOSE_TIME = 2000;
 
-/** Every MCP message is a POST, so a step's outcome cannot be read from its traffic. `verdictOn` decides in its place. */
+/** Every MCP message is a POST, so a step's outcome cannot be read from its traffic. `classifyError` decides in its place. */
 const network = unwatched({ fetch: (url: string | URL, init: RequestInit) => fetch(url, init) });
 
 /** `Refused` or `Unavailable`, if the error shows that the server did not run the request. */
-export function verdictOn(error: unknown): unknown {
+export function classifyError(error: unknown): unknown {
   if (neverConnected(error)) return new Unavailable('the MCP server cannot be reached');
   if (!(error instanceof SdkHttpError)) return error;
   const message = `the MCP server answered HTTP ${error.status}: ${clip(messageOf(error), 300)}`;
@@ -57,8 +57,7 @@ export class RemoteTransport extends StreamableHTTPClientTransport {
   }
 
   override async close(): Promise<void> {
-    const ending = this.terminateSession().catch(() => undefined);
-    await Promise.race([ending, sleep(GOODBYE_TIME, undefined, { ref: false })]);
+    await pTimeout(this.terminateSession(), { milliseconds: CLOSE_TIME }).catch(() => undefined);
     await super.close();
   }
 

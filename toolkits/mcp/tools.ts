@@ -10,7 +10,7 @@ import { toolSchema } from '../../contract/plan/schema.js';
 import { didYouMean } from '../../contract/suggest.js';
 import { clip, excerpt } from '../../contract/text.js';
 import type { Schema, Tool } from '../../contract/tool.js';
-import { mcpTarget } from '../targets.js';
+import { mcpTarget } from '../shared/targets.js';
 import type { CallToolResult, Contract, Overlay, Upstream, UpstreamTool } from './contract.js';
 import { knownContract } from './contracts/index.js';
 import { UpstreamError } from './errors.js';
@@ -45,7 +45,7 @@ function usable(schema: object): Schema {
     const input = forwarded(schema);
     if (toolSchema(input).outline.allows('object')) return input;
   } catch {
-    // As below.
+    // It gets the schema that allows any object.
   }
   return forwarded({ type: 'object' });
 }
@@ -89,7 +89,7 @@ export async function wrapTools(
       const step = running.getStore();
       const requester = step?.name === name ? step.requester : undefined;
       const result = await server.call(name, args, { ...options, requester }).catch((error: unknown) => {
-        // That this call was not run says nothing of those before it.
+        // An earlier request of this attempt was sent, so the attempt may have had an effect.
         const notRun = error instanceof Unavailable || error instanceof Refused;
         throw attempt?.sent && notRun ? new Error(error.message) : error;
       });

@@ -1,5 +1,4 @@
 // A wrapped MCP server, which is connected to again whenever its process exits or its session ends.
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Client,
   ProtocolError,
@@ -7,16 +6,15 @@ import {
   SdkHttpError,
   type Transport,
 } from '@modelcontextprotocol/client';
+import pTimeout from 'p-timeout';
 import { messageOf, TakebackError, Unavailable } from '../../contract/errors.js';
 import type { Askable, AskClient, Requester } from '../../platform/mcp/requester.js';
 import { clip, shellWord } from '../../contract/text.js';
-import { httpTarget } from '../targets.js';
+import { httpTarget } from '../shared/targets.js';
 import { type CallOptions, Connection, type Listeners, type Notification } from './connection.js';
 import type { CallToolResult, Upstream, UpstreamTool } from './contract.js';
 import { ProcessTransport } from './process.js';
-import { type Remote, RemoteTransport, verdictOn } from './remote.js';
-
-export { isDataPath } from '../targets.js';
+import { type Remote, RemoteTransport, classifyError } from './remote.js';
 
 /** With `remote`, the command is empty. */
 export type Launch = Pick<Upstream, 'command' | 'cwd' | 'env'> & { remote?: Remote };
@@ -31,7 +29,7 @@ export interface RunningUpstream extends Upstream {
   read<T>(request: (client: Client) => Promise<T>): Promise<T>;
   /** The resources that a client has subscribed to. A new connection subscribes to them again. */
   subscriptions: Set<string>;
-  /** Hears the notifications that the server sends of its own accord. */
+  /** Receives the notifications that belong to no request. */
   onNotification?: (notification: Notification) => void;
   close(): Promise<void>;
 }
@@ -133,10 +131,7 @@ export async function startUpstream(launch: Launch, version: string, clients = N
   async function whileStopped<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
     while (stopped) await stopped;
     const turn = (async () => {
-      await Promise.race([
-        Promise.allSettled(calls.keys()),
-        sleep(DRAIN_TIME, undefined, { signal, ref: false }),
-      ]).catch(() => undefined);
+      await pTimeout(Promise.allSettled(calls.keys()), { milliseconds: DRAIN_TIME, signal }).catch(() => undefined);
       if (signal?.aborted) throw new Unavailable('the MCP server was still busy, so it was not stopped');
       await disconnect();
       if ([...processes].some(({ isRunning }) => isRunning))
@@ -166,7 +161,7 @@ export async function startUpstream(launch: Launch, version: string, clients = N
       tools: [...tools.values()],
       call: (name, args, options = {}) =>
         send((open) => open.call(toolNamed(name), args, options), options.requester).catch((error: unknown) => {
-          throw verdictOn(error);
+          throw classifyError(error);
         }),
       client: () => send(({ client }) => Promise.resolve(client)),
       read: (request) => send(({ client }) => request(client)),

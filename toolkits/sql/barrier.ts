@@ -1,6 +1,6 @@
 // One row for each call, committed with its write: it makes a duplicate do nothing, and holds what the undo needs.
 import type { JsonObject } from '../../contract/json.js';
-import type { Filters } from './confine.js';
+import type { Filters } from './enforce-filters.js';
 import { query, type Row, type Sql, type Table, texts } from './database.js';
 import { BARRIER_TABLE } from './options.js';
 import { BATCH, identify, type Session, Values } from './session.js';
@@ -51,7 +51,7 @@ interface Barrier {
 }
 
 /** Expired rows that one write clears away. */
-const SWEEP = 100;
+const EXPIRED_PER_WRITE = 100;
 
 export function* readBarrier({ dialect }: Session, key: string): Sql<Barrier | undefined> {
   if (!(yield* dialect.exists(BARRIER_TABLE))) return undefined;
@@ -59,13 +59,13 @@ export function* readBarrier({ dialect }: Session, key: string): Sql<Barrier | u
   return row && (JSON.parse(row[0]) as Barrier);
 }
 
-/** Reads it once no other transaction is at work on the key, and keeps them out until this one ends. */
+/** Reads it after locking the key against other transactions, until this one ends. */
 export function* holdBarrier(session: Session, key: string): Sql<Barrier | undefined> {
   yield* session.dialect.hold(key);
   return yield* readBarrier(session, key);
 }
 
-/** Values that triggers wrote during an undo, and that it could not put back. They are nobody's edit. */
+/** Stores the values that triggers wrote during an undo and that it could not restore, so they cause no later conflict. */
 export function* writeLeftovers(
   session: Session,
   table: Table,
@@ -110,7 +110,7 @@ function* writeRecords(session: Session, records: [string, Barrier | Row][], not
   }
   yield* query(
     `DELETE FROM ${BARRIER_TABLE} WHERE call_key IN
-      (SELECT call_key FROM ${BARRIER_TABLE} WHERE expires_at < $1 LIMIT ${SWEEP} ${dialect.skipLocked})`,
+      (SELECT call_key FROM ${BARRIER_TABLE} WHERE expires_at < $1 LIMIT ${EXPIRED_PER_WRITE} ${dialect.skipLocked})`,
     [new Date().toISOString()],
   );
 }

@@ -15,7 +15,7 @@ export function impactOf({ table, write, cells }: Request): Impact {
 }
 
 /** What an impact on a parent does to its children. Nothing, if the database would rather refuse. */
-export function across(link: Link, { table, deleted, written }: Impact): Omit<Impact, 'table'> | undefined {
+export function cascadeThrough(link: Link, { table, deleted, written }: Impact): Omit<Impact, 'table'> | undefined {
   // A generated column can change with any other, to a value that is not known beforehand.
   const moved = link.pairs.filter(([, to]) => written.has(to) || !stored(table).includes(to));
   const action = deleted ? link.onDelete : moved.length > 0 ? link.onUpdate : 'none';

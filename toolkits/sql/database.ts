@@ -1,7 +1,7 @@
 // What the toolkit needs of a database. Work is a generator of statements, so PostgreSQL can await each one while
 // SQLite runs a whole transaction in one tick, where nothing else on the connection can slip into it.
 import type { Json } from '../../contract/json.js';
-import type { HookContext } from '../../contract/tool.js';
+import type { Deadline } from '../shared/deadline.js';
 
 /** A value, exactly. PostgreSQL's are all text; SQLite's keep their storage class. */
 export type Cell = string | null | { integer: string } | { real: string } | { hex: string };
@@ -55,7 +55,7 @@ export interface Reference {
 export type Action = 'cascade' | 'reset' | 'none';
 
 /** Why a write, or the opposite write that undoes it, cannot be captured. */
-export interface Hazard {
+export interface Obstacle {
   on: Write[];
   why: string;
   /** It holds even when a cascade finds no row in the table. */
@@ -110,7 +110,7 @@ export interface Table {
   stamped?: boolean;
   /** Such a trigger runs an UPDATE of its own row. */
   selfUpdating?: boolean;
-  hazards: Hazard[];
+  obstacles: Obstacle[];
   /** Why a cascade could reach rows here that cannot be read. */
   opaque?: string;
   /** Row security or a NOT VALID constraint may refuse a row's old values, so only a trial shows if an undo works. */
@@ -149,12 +149,10 @@ export interface Dialect {
   timeType: string;
 }
 
-/** `settle` only reads, but can wait for a write that is under way. `trial` writes, and is always rolled back. */
+/** `settle`, which lookups use, only reads, but can wait for a write that is under way. `trial` writes, and is always rolled back. */
 export type Mode = 'read' | 'settle' | 'write' | 'trial';
 
 export const endOf = (mode: Mode): string => (mode === 'trial' ? 'ROLLBACK' : 'COMMIT');
-
-export type Deadline = Pick<HookContext, 'signal' | 'notAfter'>;
 
 export interface Database {
   dialect: Dialect;
@@ -193,7 +191,7 @@ export function keyAmong(primary: string[], uniques: string[][], notNull: string
   return primary.length > 0 ? primary : (uniques.find((names) => names.every((name) => notNull.includes(name))) ?? []);
 }
 
-/** The undo of an insert is a delete and the reverse, so what fires on either one taints both. */
+/** The undo of an insert is a delete and the reverse, so a trigger on either one affects both. */
 export function withOpposites(writes: Write[]): Write[] {
   return writes.flatMap((write): Write[] => (write === 'update' ? [write] : ['insert', 'delete']));
 }

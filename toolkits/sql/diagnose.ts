@@ -3,9 +3,9 @@ import type { Finding } from '../../contract/diagnosis.js';
 import { messageOf } from '../../contract/errors.js';
 import { groupBy } from '../../contract/group-by.js';
 import { fewOf } from '../../contract/text.js';
-import { across, type Impact } from './cascade.js';
-import { canInherit } from './confine.js';
-import type { Database, Hazard, Sql, Table, Write } from './database.js';
+import { cascadeThrough, type Impact } from './cascade.js';
+import { canInherit } from './enforce-filters.js';
+import type { Database, Obstacle, Sql, Table, Write } from './database.js';
 import { rowsOptionOf } from './filter.js';
 import { configLine, type Grant, literal, type Operation, type Settings } from './options.js';
 import { columnOf, Session } from './session.js';
@@ -85,7 +85,7 @@ function* cascadeOf(session: Session, table: Table): Sql<Impact[]> {
   const impacts: Impact[] = [{ table, deleted: true, written: new Map() }];
   for (const parent of impacts) {
     for (const link of parent.table.links) {
-      const impact = across(link, parent);
+      const impact = cascadeThrough(link, parent);
       if (!impact) continue;
       const child = yield* session.table(link.child);
       if (!impacts.some((one) => one.table === child && one.deleted === impact.deleted))
@@ -95,30 +95,35 @@ function* cascadeOf(session: Session, table: Table): Sql<Impact[]> {
   return impacts;
 }
 
-interface Cause extends Pick<Hazard, 'why' | 'fix' | 'trigger' | 'always'> {
+interface Cause extends Pick<Obstacle, 'why' | 'fix' | 'trigger' | 'always'> {
   table: Table;
   operation: Operation;
   cascaded: boolean;
 }
 
-function hazardsOn(table: Table, write: Write, cascaded: boolean): Hazard[] {
+function obstaclesOn(table: Table, write: Write, cascaded: boolean): Obstacle[] {
   const noKey = { on: [write], why: `${table.name} has no primary key`, fix: `Add a primary key to ${table.name}.` };
-  const hazards = table.hazards.filter(({ on }) => on.includes(write));
+  const obstacles = table.obstacles.filter(({ on }) => on.includes(write));
   const unreadable = cascaded && table.opaque ? [{ on: [write], why: table.opaque, always: true }] : [];
-  return [...unreadable, ...hazards, ...(table.key.length === 0 && !table.view ? [noKey] : [])];
+  return [...unreadable, ...obstacles, ...(table.key.length === 0 && !table.view ? [noKey] : [])];
 }
 
 function* causesOf(session: Session, table: Table, operation: Operation): Sql<Cause[]> {
   const write = operation === 'insert' || operation === 'delete' ? operation : 'update';
-  const causes = hazardsOn(table, write, false).map((hazard) => ({ ...hazard, table, operation, cascaded: false }));
+  const causes = obstaclesOn(table, write, false).map((obstacle) => ({
+    ...obstacle,
+    table,
+    operation,
+    cascaded: false,
+  }));
   if (write === 'update') return causes;
   for (const { table: child, deleted } of (yield* cascadeOf(session, table)).slice(1)) {
     // A new row has no children, so its undo only meets what holds for a direct child even with no rows.
     const isDirect = table.links.some((link) => link.child === child.name && link.onDelete !== 'none');
-    const hazards = hazardsOn(child, deleted ? 'delete' : 'update', true).filter(
+    const obstacles = obstaclesOn(child, deleted ? 'delete' : 'update', true).filter(
       ({ always }) => write === 'delete' || (always && isDirect),
     );
-    causes.push(...hazards.map((hazard) => ({ ...hazard, table: child, operation, cascaded: true })));
+    causes.push(...obstacles.map((obstacle) => ({ ...obstacle, table: child, operation, cascaded: true })));
   }
   return causes;
 }

@@ -1,6 +1,7 @@
 import { messageOf, Refused, Unavailable } from '../../contract/errors.js';
 import { faultOfPeer, type Peer } from '../../platform/peers.js';
-import type { Answer, Deadline, Statement } from './database.js';
+import { type Deadline, isTooLate } from '../shared/deadline.js';
+import type { Answer, Statement } from './database.js';
 
 /** Opens on first use, and tries again after a failure. */
 export function lazily<T>(open: () => Promise<T>): () => Promise<T> {
@@ -30,6 +31,6 @@ export function refusalOf({ optional }: Statement, error: unknown): Answer {
   throw error;
 }
 
-export function checkTime({ signal, notAfter }: Deadline): void {
-  if (signal.aborted || Date.now() >= notAfter.getTime()) throw new Unavailable('its time ran out before it committed');
+export function checkTime(deadline: Deadline): void {
+  if (isTooLate(deadline)) throw new Unavailable('its time ran out before it committed');
 }

@@ -1,8 +1,8 @@
 import type { Tool } from '../../contract/tool.js';
-import { aimedAt, postgresTarget, sqliteTarget } from '../targets.js';
+import { withTarget, postgresTarget, sqliteTarget } from '../shared/targets.js';
 import { readOptions, type SqlOptions } from './options.js';
-import { openPostgres, type PostgresPool } from './postgres.js';
-import { openSqlite, type SqliteDatabase } from './sqlite.js';
+import { openPostgres, type PostgresPool } from './postgres/connection.js';
+import { openSqlite, type SqliteDatabase } from './sqlite/connection.js';
 import { sqlTools } from './tools.js';
 
 export type { RowFilter, SqlOptions, TableOptions } from './options.js';
@@ -18,12 +18,12 @@ export type SqliteOptions = SqlOptions &
 export function postgres(options: PostgresOptions): Tool[] {
   const settings = readOptions('postgres', options, { text: 'url', handle: 'pool', member: 'totalCount' });
   const source = options.pool ?? options.url ?? '';
-  return aimedAt(postgresTarget(source), sqlTools(openPostgres(source), settings));
+  return withTarget(postgresTarget(source), sqlTools(openPostgres(source), settings));
 }
 
 /** Tools that read and reversibly write rows of SQLite. Nothing is opened until the first call. */
 export function sqlite(options: SqliteOptions): Tool[] {
   const settings = readOptions('sqlite', options, { text: 'file', handle: 'database', member: 'inTransaction' });
   const source = options.database ?? options.file;
-  return aimedAt(sqliteTarget(source), sqlTools(openSqlite(source), settings));
+  return withTarget(sqliteTarget(source), sqlTools(openSqlite(source), settings));
 }

@@ -1,15 +1,15 @@
-// How the rows stand now, against what a call found and what it left.
+// Compares the rows as they are now with what a call found and what it left.
 import { groupBy } from '../../contract/group-by.js';
 import { type JsonObject, sameJson } from '../../contract/json.js';
 import { excerpt } from '../../contract/text.js';
 import { type Change, type Overwritten, readLeftovers, type Receipt } from './barrier.js';
 import { matching } from './conditions.js';
 import type { Row, Sql, Table } from './database.js';
-import { hazardOf } from './reach.js';
+import { obstacleTo } from './affected-rows.js';
 import { identify, keyOf, pick, type Session, stored } from './session.js';
 import { digestOf, sample, type State } from './state.js';
 
-export interface Standing extends Omit<Change, 'table'> {
+export interface RowStatus extends Omit<Change, 'table'> {
   table: Table;
   now: Row | undefined;
   /** The row is outside the call's `rows` filter now, so it is neither shown nor written. */
@@ -33,20 +33,19 @@ export const differing = (now: Row, image: Row): string[] =>
 export const rowDigest = (table: Table, row: Row): string => digestOf(pick(row, stored(table)));
 
 /** Whether what the call itself wrote is back. Stamps do not count. */
-export function isRestored({ before, after, now, leftovers = [] }: Standing): boolean {
+export function isRestored({ before, after, now, leftovers = [] }: RowStatus): boolean {
   if (!before || !now) return !before && !now;
   return differing(now, before).every((name) => !after && leftovers.includes(name));
 }
 
 /** An update that set a column to the value that it had still fires the triggers. */
-export const onlyStamped = ({ before, after }: Standing): boolean => sameJson(before, after);
+export const onlyStamped = ({ before, after }: RowStatus): boolean => sameJson(before, after);
 
-export function* standingsOf(session: Session, { changes, zone, filters = {} }: Receipt): Sql<Standing[]> {
+export function* rowStatuses(session: Session, { changes, zone, filters = {} }: Receipt): Sql<RowStatus[]> {
   yield* session.dialect.zone(zone);
-  const standings: Standing[] = [];
-  for (const change of changes)
-    standings.push({ ...change, table: yield* session.table(change.table), now: undefined });
-  for (const [table, group] of groupBy(standings, (one) => one.table)) {
+  const statuses: RowStatus[] = [];
+  for (const change of changes) statuses.push({ ...change, table: yield* session.table(change.table), now: undefined });
+  for (const [table, group] of groupBy(statuses, (one) => one.table)) {
     // A row whose key the call changed may be under either one.
     for (const side of ['after', 'before'] as const) {
       const sought = group.filter((one) => one[side] && !one.now);
@@ -66,7 +65,7 @@ export function* standingsOf(session: Session, { changes, zone, filters = {} }: 
       one.untouched = !one.foreign && !!one.left && (one.left === rowDigest(table, now) || one.leftovers.length > 0);
     }
   }
-  return standings;
+  return statuses;
 }
 
 export function nameRow(session: Session, table: Table, row: Row): string {
@@ -75,8 +74,8 @@ export function nameRow(session: Session, table: Table, row: Row): string {
   return `the row of ${table.name} with ${key.map(([name, value]) => `${name} ${excerpt(value, 40)}`).join(' and ')}`;
 }
 
-function editsOf(session: Session, standing: Standing): string[] {
-  const { table, before, after, now, leftovers = [] } = standing;
+function editsOf(session: Session, status: RowStatus): string[] {
+  const { table, before, after, now, leftovers = [] } = status;
   const row = nameRow(session, table, after ?? before ?? {});
   if (!now) return before && after ? [`${row} has been deleted`] : [];
   if (!after) return [`${row} exists again, with other values`];
@@ -92,8 +91,8 @@ function editsOf(session: Session, standing: Standing): string[] {
   );
 }
 
-export function* conflictsOf(session: Session, { filters }: Receipt, standings: Standing[]): Sql<Conflicts> {
-  const unrestored = standings.filter((one) => !isRestored(one));
+export function* conflictsOf(session: Session, { filters }: Receipt, statuses: RowStatus[]): Sql<Conflicts> {
+  const unrestored = statuses.filter((one) => !isRestored(one));
   const open = unrestored.filter(({ foreign }) => !foreign);
   const edits = open.flatMap((one) => editsOf(session, one));
   const dependents = unrestored
@@ -101,11 +100,11 @@ export function* conflictsOf(session: Session, { filters }: Receipt, standings: 
     .map(
       ({ table, before, after }) => `${nameRow(session, table, after ?? before ?? {})} is now outside the rows filter`,
     );
-  const own = new Set(standings.flatMap(({ table, now }) => (now ? [identify(table, now)] : [])));
+  const own = new Set(statuses.flatMap(({ table, now }) => (now ? [identify(table, now)] : [])));
   for (const [table, group] of groupBy(open, (one) => one.table)) {
-    const hazards = group.map(({ before, after }) => hazardOf(table, before && after ? 'update' : 'delete'));
-    const hazard = hazards.find(Boolean);
-    if (hazard) edits.push(`since the call, ${hazard}`);
+    const obstacles = group.map(({ before, after }) => obstacleTo(table, before && after ? 'update' : 'delete'));
+    const obstacle = obstacles.find(Boolean);
+    if (obstacle) edits.push(`since the call, ${obstacle}`);
 
     for (const link of table.links) {
       // The rows that the undo would remove, or whose referenced columns it would change.
@@ -135,24 +134,24 @@ export function* conflictsOf(session: Session, { filters }: Receipt, standings: 
 
 /** The snapshot once a call has happened: its `before`, its `after`, or else what was found. */
 export function* stateNow(session: Session, receipt: Receipt): Sql<State> {
-  const standings = yield* standingsOf(session, receipt);
-  const isBack = standings.every(isRestored) && (standings.length === 0 || !standings.every(onlyStamped));
+  const statuses = yield* rowStatuses(session, receipt);
+  const isBack = statuses.every(isRestored) && (statuses.length === 0 || !statuses.every(onlyStamped));
   if (isBack && !receipt.before.irreversible) return receipt.before;
-  const { edits, dependents } = yield* conflictsOf(session, receipt, standings);
+  const { edits, dependents } = yield* conflictsOf(session, receipt, statuses);
   const conflicts = [...dependents, ...edits];
   const table = yield* session.table(receipt.table);
-  const differences = differencesOf(session, table, standings);
+  const differences = differencesOf(session, table, statuses);
   if (conflicts.length === 0) return { ...receipt.after, ...differences };
-  const found = standings.map(atStake);
-  const rows = found.flatMap((row, index) => (row && standings[index]?.table === table ? [row] : []));
-  // A conflict's words cut values short and leave hidden ones out, and force is bound to the exact state.
+  const found = statuses.map(overwritable);
+  const rows = found.flatMap((row, index) => (row && statuses[index]?.table === table ? [row] : []));
+  // The messages shorten values and omit hidden ones. A forced undo applies to one exact state, so the digest has them all.
   const digest = digestOf([conflicts, found]);
   return { conflicts: conflicts.slice(0, 20), rows: sample(session, table, rows), ...differences, digest };
 }
 
 /** Left out unless every difference can be shown whole. */
-function differencesOf(session: Session, table: Table, standings: Standing[]): Pick<State, 'differences'> {
-  const open = standings.filter((one) => !isRestored(one));
+function differencesOf(session: Session, table: Table, statuses: RowStatus[]): Pick<State, 'differences'> {
+  const open = statuses.filter((one) => !isRestored(one));
   if (open.length === 0 || open.some((one) => one.table !== table || one.foreign || !one.before)) return {};
   const rows = open.flatMap(({ before, now }) =>
     now ? [pick(now, [...table.key, ...differing(now, before ?? {})])] : [],
@@ -164,14 +163,14 @@ function differencesOf(session: Session, table: Table, standings: Standing[]): P
 }
 
 /** What the row holds now in the columns that the undo would write. */
-function atStake({ before, after, now, foreign }: Standing): Row | null {
+function overwritable({ before, after, now, foreign }: RowStatus): Row | null {
   return now && !foreign ? pick(now, Object.keys(after ?? before ?? {})) : null;
 }
 
 /** The values of others that a forced undo would write over. */
 export function* editedRows(session: Session, receipt: Receipt): Sql<Overwritten[]> {
-  return (yield* standingsOf(session, receipt)).flatMap((one) => {
-    const row = atStake(one);
+  return (yield* rowStatuses(session, receipt)).flatMap((one) => {
+    const row = overwritable(one);
     return row && !isRestored(one) && editsOf(session, one).length > 0 ? [{ table: one.table.name, row }] : [];
   });
 }

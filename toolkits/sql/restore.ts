@@ -4,18 +4,18 @@ import { groupBy } from '../../contract/group-by.js';
 import { fewOf, plural } from '../../contract/text.js';
 import type { Receipt, Restored } from './barrier.js';
 import { query, type Sql } from './database.js';
-import { conflictsOf, differing, isRestored, nameRow, type Standing, standingsOf } from './inspect.js';
+import { conflictsOf, differing, isRestored, nameRow, type RowStatus, rowStatuses } from './inspect.js';
 import { columnOf, matches, pick, type Session, Values } from './session.js';
 import { putStampsBack } from './stamps.js';
 import { UNLIMITED, watchWrites } from './triggers.js';
 
 /** An updated row that someone has deleted. Only its written columns were kept, so it cannot come back. */
-const isLost = ({ before, after, now }: Standing): boolean => before !== null && after !== null && !now;
+const isLost = ({ before, after, now }: RowStatus): boolean => before !== null && after !== null && !now;
 
 export function* restore(session: Session, receipt: Receipt, force: boolean, notAfter: Date): Sql<Restored> {
-  const { standings, written, elsewhere } = yield* restoreRows(session, receipt, force);
-  const stamped = standings.filter((one) => written.has(one) || (one.untouched && one.stamps));
-  const lost = standings.filter(isLost).length;
+  const { statuses, written, elsewhere } = yield* restoreRows(session, receipt, force);
+  const stamped = statuses.filter((one) => written.has(one) || (one.untouched && one.stamps));
+  const lost = statuses.filter(isLost).length;
   const residue = [
     ...(lost > 0 ? [`${plural(lost, 'row')} that someone has since deleted could not be changed back`] : []),
     ...(elsewhere.length > 0
@@ -23,14 +23,14 @@ export function* restore(session: Session, receipt: Receipt, force: boolean, not
       : []),
     ...(yield* putStampsBack(session, stamped, notAfter)),
   ].join('; ');
-  const alreadyBack = standings.flatMap((one) => takenBackIn(session, one));
+  const alreadyBack = statuses.flatMap((one) => alreadyRestoredIn(session, one));
   return { ...(residue && { residue }), ...(alreadyBack.length > 0 && { alreadyBack }) };
 }
 
 interface RestoredRows {
   /** As they were found. */
-  standings: Standing[];
-  written: Set<Standing>;
+  statuses: RowStatus[];
+  written: Set<RowStatus>;
   /** The other tables that triggers wrote to. */
   elsewhere: string[];
 }
@@ -38,55 +38,55 @@ interface RestoredRows {
 /** Restores what the call itself wrote. */
 export function* restoreRows(session: Session, receipt: Receipt, force: boolean): Sql<RestoredRows> {
   if (receipt.before.irreversible) throw new Refused(`it cannot be undone: ${receipt.before.irreversible}`);
-  const standings = yield* standingsOf(session, receipt);
-  const { edits, dependents } = yield* conflictsOf(session, receipt, standings);
+  const statuses = yield* rowStatuses(session, receipt);
+  const { edits, dependents } = yield* conflictsOf(session, receipt, statuses);
   if (!force && edits.length + dependents.length > 0)
     throw new Conflict([...dependents, ...edits].slice(0, 5).join('; '));
   if (dependents.length > 0)
     throw new Refused(`${dependents.join('; ')}; force does not reach that row, so change or remove it, then retry`);
 
-  const open = standings.filter((one) => !isRestored(one) && !isLost(one));
+  const open = statuses.filter((one) => !isRestored(one) && !isLost(one));
   // A forced change of a key may carry on to rows that the call did not write.
-  const expected = new Map(standings.map(({ table }) => [table, UNLIMITED]));
+  const expected = new Map(statuses.map(({ table }) => [table, UNLIMITED]));
   for (const { child } of force ? [...expected.keys()].flatMap(({ links }) => links) : [])
     expected.set(yield* session.table(child), UNLIMITED);
   const [, elsewhere] = yield* watchWrites(session.dialect, expected, writeBack(session, receipt, open));
 
-  const result = yield* standingsOf(session, receipt);
+  const result = yield* rowStatuses(session, receipt);
   // A harmless trigger may have changed the values on their way in. They are put back later, or reported.
-  const isBack = (one: Standing): boolean => isRestored(one) || !!(one.table.stamped && one.before && one.now);
-  const wrong = result.find((one, index) => !isBack(one) && !isLost(standings[index] ?? one));
+  const isBack = (one: RowStatus): boolean => isRestored(one) || !!(one.table.stamped && one.before && one.now);
+  const wrong = result.find((one, index) => !isBack(one) && !isLost(statuses[index] ?? one));
   if (wrong) {
     const row = nameRow(session, wrong.table, wrong.before ?? wrong.after ?? {});
     throw new Refused(`${row} did not come back as it was, so the undo was rolled back`);
   }
   if (yield* session.schemaChanged()) throw new Conflict('the definition of a table changed during the undo');
-  return { standings, written: new Set(open), elsewhere };
+  return { statuses, written: new Set(open), elsewhere };
 }
 
-function* writeBack(session: Session, receipt: Receipt, open: Standing[]): Sql<void> {
+function* writeBack(session: Session, receipt: Receipt, open: RowStatus[]): Sql<void> {
   const deleted = open.filter(({ now }) => !now);
   const groups = [...groupBy(deleted, (one) => one.table)];
   if (groups.length > 0)
     yield* session.dialect.reinsert(
       new Map(groups.map(([table, group]) => [table, group.map((one) => one.before ?? {})])),
     );
-  const rekeyed = ({ table, before, now }: Standing): boolean =>
+  const rekeyed = ({ table, before, now }: RowStatus): boolean =>
     !!before && !!now && differing(now, pick(before, table.key)).length > 0;
   // A child that follows its parent back gets the parent's spelling of a key that ignores case, and not its own. So
   // children go first where the database allows it, and are otherwise written a second time.
   const follows = open.length > 1 && open.some(rekeyed);
   const childrenFirst = follows && (yield* session.dialect.deferForeignKeys());
-  for (const standing of childrenFirst ? [...open].reverse() : open) yield* putBack(standing);
+  for (const status of childrenFirst ? [...open].reverse() : open) yield* putBack(status);
   if (!follows || childrenFirst) return;
-  for (const standing of (yield* standingsOf(session, receipt)).filter(rekeyed)) yield* putBack(standing);
+  for (const status of (yield* rowStatuses(session, receipt)).filter(rekeyed)) yield* putBack(status);
 }
 
 /** Names the row if someone has put it back, or else each of its columns that someone has. */
-function takenBackIn(session: Session, standing: Standing): string[] {
-  const { table, before, after, now } = standing;
+function alreadyRestoredIn(session: Session, status: RowStatus): string[] {
+  const { table, before, after, now } = status;
   const row = nameRow(session, table, after ?? before ?? {});
-  if (!before || !after) return isRestored(standing) ? [row] : [];
+  if (!before || !after) return isRestored(status) ? [row] : [];
   const isBack = (name: string): boolean => now !== undefined && !differing(now, before).includes(name);
   return differing(after, before)
     .filter(isBack)
@@ -94,7 +94,7 @@ function takenBackIn(session: Session, standing: Standing): string[] {
 }
 
 /** A child whose key has followed its parent back is simply not matched. */
-function* putBack({ table, before, now }: Standing): Sql<void> {
+function* putBack({ table, before, now }: RowStatus): Sql<void> {
   if (!now) return;
   const values = new Values();
   if (!before) {

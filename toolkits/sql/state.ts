@@ -4,7 +4,7 @@ import { shortHash } from '../../contract/hash.js';
 import { canonical, jsonBytes, type JsonObject, sameJson } from '../../contract/json.js';
 import { truncate } from '../../contract/text.js';
 import type { Row, Table, Write } from './database.js';
-import { imageOf, type Reach } from './reach.js';
+import { imageOf, type AffectedRows } from './affected-rows.js';
 import type { Request } from './request.js';
 import type { Session } from './session.js';
 
@@ -26,7 +26,7 @@ export interface State {
   write?: Write;
   /** Before an undo, the key and the values of each row that is not as the call found it. `null` is a row that is gone. */
   differences?: (JsonObject | null)[];
-  /** Covers every value at stake, seen or not. Two states are the same if their digests are. */
+  /** Covers every value that the write may change, also hidden ones. Two states are the same if their digests are. */
   digest: string;
 }
 
@@ -62,7 +62,11 @@ export function sample(session: Session, table: Table, rows: Row[]): JsonObject[
   return shown;
 }
 
-export function stateBefore(session: Session, { table, write }: Request, { count, rows, irreversible }: Reach): State {
+export function stateBefore(
+  session: Session,
+  { table, write }: Request,
+  { count, rows, irreversible }: AffectedRows,
+): State {
   const images = rows.map(imageOf);
   const cascades = [...groupBy(rows.slice(count), (one) => one.table.name)];
   return {

@@ -9,13 +9,13 @@ import { holdBarrier, readBarrier, type Receipt, type Restored, writeBarrier } f
 import type { Database, Mode, Sql } from './database.js';
 import { diagnoseTables } from './diagnose.js';
 import { type Args, descriptionOf, inputOf, outputOf } from './input.js';
-import { editedRows, isRestored, onlyStamped, standingsOf, stateNow } from './inspect.js';
+import { editedRows, isRestored, onlyStamped, rowStatuses, stateNow } from './inspect.js';
 import { BARRIER_TABLE, type Operation, OPERATIONS, type Settings } from './options.js';
-import { reachOf } from './reach.js';
-import { checkUndo, needsTrial, whyUndoFails } from './rehearse.js';
+import { findAffectedRows } from './affected-rows.js';
+import { checkUndo, needsTrial, whyUndoFails } from './trial-undo.js';
 import { requestOf, select } from './request.js';
 import { restore } from './restore.js';
-import { describeSelect, describeUndo, describeWrite } from './sentences.js';
+import { describeSelect, describeUndo, describeWrite } from './describe.js';
 import { Session } from './session.js';
 import { lockStampedTables } from './stamps.js';
 import { sameState, type State, stateBefore } from './state.js';
@@ -58,7 +58,7 @@ export function sqlTools(database: Database, settings: Settings): Tool[] {
   return withDiagnosis(tools, () => diagnoseTables(database, settings));
 }
 
-interface Sight {
+interface Inspection {
   state: State;
   resources: string[];
   needsTrial: boolean;
@@ -66,40 +66,42 @@ interface Sight {
 
 function writing(operation: Operation, transact: Transact, settings: Settings): Omit<Tool, 'name'> {
   // The hooks of one preparation share their `args`, so the tier comes from the very reading that is kept as `before`.
-  const sights = new WeakMap<Args, Sight>();
-  const sightOf = async (context: Context): Promise<Sight> =>
-    sights.get(context.args) ??
-    tried(context, await transact('read', context, (session) => survey(session, operation, context)));
+  const inspections = new WeakMap<Args, Inspection>();
+  const inspectionOf = async (context: Context): Promise<Inspection> =>
+    inspections.get(context.args) ??
+    withTrialUndo(context, await transact('read', context, (session) => inspectCall(session, operation, context)));
 
-  async function tried(context: Context, sight: Sight): Promise<Sight> {
-    if (!sight.needsTrial) return sight;
+  async function withTrialUndo(context: Context, inspection: Inspection): Promise<Inspection> {
+    if (!inspection.needsTrial) return inspection;
     const irreversible = await whyUndoFails(
       (work) => transact('trial', context, work),
       (session) => requestOf(session, operation, context.args, context.startedAt),
     );
-    return irreversible ? { ...sight, state: { ...sight.state, irreversible, failedTrial: true } } : sight;
+    return irreversible
+      ? { ...inspection, state: { ...inspection.state, irreversible, failedTrial: true } }
+      : inspection;
   }
 
   return {
     idempotency: 'key',
     keyLifetime: settings.keepFor,
     undoWindow: settings.keepFor,
-    // A lookup waits for a transaction that holds the key, and no other commits after `notAfter`. This is for clocks.
+    // A lookup waits for a transaction that holds the key, and no other commits after `notAfter`. This allows for clock skew.
     settleWithin: '5s',
     // An outcome stays unknown only when the barrier cannot be read, and an undo needs that too.
     onUnknown: 'ask',
     reversibility: async (context: Context) =>
-      (await sightOf(context)).state.irreversible === undefined ? 'compensable' : 'irreversible',
-    resources: async (context: Context) => (await sightOf(context)).resources,
+      (await inspectionOf(context)).state.irreversible === undefined ? 'compensable' : 'irreversible',
+    resources: async (context: Context) => (await inspectionOf(context)).resources,
     async snapshot(context: Context) {
-      const seen = await transact<State | Sight>('read', context, function* (session) {
+      const seen = await transact<State | Inspection>('read', context, function* (session) {
         const receipt = yield* receiptOf(session, context, readBarrier);
-        return receipt ? yield* stateNow(session, receipt) : yield* survey(session, operation, context);
+        return receipt ? yield* stateNow(session, receipt) : yield* inspectCall(session, operation, context);
       });
       if (!('state' in seen)) return seen;
-      const sight = await tried(context, seen);
-      sights.set(context.args, sight);
-      return sight.state;
+      const inspection = await withTrialUndo(context, seen);
+      inspections.set(context.args, inspection);
+      return inspection.state;
     },
     same: sameState,
     async run(context: RunContext<Args>) {
@@ -132,9 +134,9 @@ function* receiptOf(session: Session, { key, args }: Context, read: typeof readB
   return receipt;
 }
 
-function* survey(session: Session, operation: Operation, { args, startedAt }: Context): Sql<Sight> {
+function* inspectCall(session: Session, operation: Operation, { args, startedAt }: Context): Sql<Inspection> {
   const request = yield* requestOf(session, operation, args, startedAt);
-  const reach = yield* reachOf(session, request);
+  const reach = yield* findAffectedRows(session, request);
   const state = stateBefore(session, request, reach);
   const { name, key } = request.table;
   const whole = (table: string): string => `${session.settings.name}:${table}`;
@@ -175,7 +177,7 @@ function* undo(session: Session, context: UndoContext<Args>): Sql<Restored> {
   return undone;
 }
 
-/** An undo that left rows to someone else does not answer for a later undo of the same call. */
+/** If an undo found rows that someone else had restored, a later undo of the same call must run again. */
 const isSuperseded = (undone: Restored & { key?: string }, key: string): boolean =>
   undone.alreadyBack !== undefined && undone.key !== key;
 
@@ -184,5 +186,5 @@ function* isUndone(session: Session, { key, forwardKey }: UndoContext<Args>): Sq
   const { receipt, undone } = (yield* holdBarrier(session, forwardKey)) ?? {};
   if (undone && !isSuperseded(undone, key)) return (undone.residue ?? undone.alreadyBack) ? undone : true;
   if (!receipt || receipt.before.irreversible) return false;
-  return (yield* standingsOf(session, receipt)).every((one) => isRestored(one) && !(onlyStamped(one) && one.untouched));
+  return (yield* rowStatuses(session, receipt)).every((one) => isRestored(one) && !(onlyStamped(one) && one.untouched));
 }

@@ -1,27 +1,28 @@
-// `harmlessTriggers`: triggers that only stamp their own row. The config's word is checked as far as it can be.
+// `harmlessTriggers`: triggers that only stamp their own row. That claim is checked where it can be.
 import { Refused } from '../../contract/errors.js';
 import { suggest } from '../../contract/suggest.js';
 import { excerpt } from '../../contract/text.js';
-import type { Dialect, Hazard, Sql, Table, WriteCount } from './database.js';
+import type { Dialect, Obstacle, Sql, Table, WriteCount } from './database.js';
 import { writesIn } from './trigger-source.js';
 
-/** The table without the hazards of the named triggers, unless a trigger's source shows a write to another row. */
+/** The table without the obstacles of the named triggers, unless a trigger's source shows a write to another row. */
 export function withHarmless(table: Table, names: string[]): Table {
   const declared = table.triggers
     .filter(({ name }) => names.includes(name))
     .map(({ name, body }) => ({ name, ...writesIn(body, table) }));
-  const updating = table.hazards
+  const updating = table.obstacles
     .filter(({ trigger }) => declared.some(({ name, updatesOwnRow }) => name === trigger && updatesOwnRow))
     .flatMap(({ on }) => on);
-  const hazards = table.hazards.flatMap((hazard): Hazard[] => {
-    const own = declared.filter(({ name }) => name === hazard.trigger);
+  const obstacles = table.obstacles.flatMap((obstacle): Obstacle[] => {
+    const own = declared.filter(({ name }) => name === obstacle.trigger);
     const elsewhere = own.find((one) => one.elsewhere)?.elsewhere;
-    if (elsewhere) return [{ ...hazard, why: `${hazard.why}, which is declared harmless but writes to ${elsewhere}` }];
+    if (elsewhere)
+      return [{ ...obstacle, why: `${obstacle.why}, which is declared harmless but writes to ${elsewhere}` }];
     if (own.length > 0) return [];
     // A harmless trigger's own UPDATE fires the table's other triggers.
-    return [hazard.on.includes('update') ? { ...hazard, on: [...hazard.on, ...updating] } : hazard];
+    return [obstacle.on.includes('update') ? { ...obstacle, on: [...obstacle.on, ...updating] } : obstacle];
   });
-  return declared.length > 0 ? { ...table, hazards, stamped: true, selfUpdating: updating.length > 0 } : table;
+  return declared.length > 0 ? { ...table, obstacles, stamped: true, selfUpdating: updating.length > 0 } : table;
 }
 
 export function checkTriggerNames({ name, triggers }: Table, names: string[] = []): void {

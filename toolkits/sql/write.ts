@@ -4,12 +4,12 @@ import { groupBy } from '../../contract/group-by.js';
 import { sameJson } from '../../contract/json.js';
 import { fewOf } from '../../contract/text.js';
 import type { Change, Receipt } from './barrier.js';
-import { across, impactOf } from './cascade.js';
+import { cascadeThrough, impactOf } from './cascade.js';
 import { matching } from './conditions.js';
-import { checkParents } from './confine.js';
+import { checkParents } from './enforce-filters.js';
 import { query, type Row, type Sql } from './database.js';
 import { rowDigest } from './inspect.js';
-import { imageOf, type Reach, type Reached, reachOf } from './reach.js';
+import { imageOf, type AffectedRows, type AffectedRow, findAffectedRows } from './affected-rows.js';
 import { outsideFilter, type Request } from './request.js';
 import { columnOf, listed, pick, rowOf, type Session, stored, Values } from './session.js';
 import { digestOf, sample, type State, stateBefore } from './state.js';
@@ -19,13 +19,13 @@ import { type Expected, UNLIMITED, watchWrites } from './triggers.js';
 const moved = (what: string): Error => new Unavailable(`${what} changed after the call was prepared`);
 
 /** The write went through, but this role can no longer lock the row, so no undo could reach it. */
-export class OutOfReach extends Refused {}
+export class RowHidden extends Refused {}
 
 export function* write(session: Session, request: Request, prepared: State): Sql<Receipt> {
   const { table } = request;
   // Row security may let this role delete a row that it cannot lock. No before-image is kept then, so none is needed.
   const reader = prepared.failedTrial ? session.withoutLocks() : session;
-  const reach = yield* reachOf(reader, request);
+  const reach = yield* findAffectedRows(reader, request);
   const found = stateBefore(session, request, reach);
   if (reach.irreversible !== undefined && reach.irreversible !== prepared.irreversible)
     throw new Refused(`since it was prepared, it has become irreversible: ${reach.irreversible}`);
@@ -35,7 +35,7 @@ export function* write(session: Session, request: Request, prepared: State): Sql
   const captures = before.irreversible === undefined;
   const expected: Expected = captures ? expectedOf(request, reach) : new Map<never, never>();
   const [{ count, row }, elsewhere] = yield* watchWrites(session.dialect, expected, send(session, request, captures));
-  // The rows that were read are locked, so one more is a newcomer that has no before-image.
+  // The rows that were read are locked, so any further row was added since, and has no before-image.
   if (request.write !== 'insert' && count > reach.count) throw moved('the rows');
   if (elsewhere.length > 0)
     throw new Refused(
@@ -64,12 +64,13 @@ export function* write(session: Session, request: Request, prepared: State): Sql
 }
 
 /** A cascade, or a trigger's UPDATE of its own row, can write one row several times. */
-function expectedOf(request: Request, { count, rows }: Reach): Expected {
+function expectedOf(request: Request, { count, rows }: AffectedRows): Expected {
   const { table, write } = request;
   const most = { written: write === 'delete' ? 0 : count, deleted: write === 'insert' ? 0 : count };
   const cascaded = rows.slice(count).map((one) => one.table);
   const isExact =
-    !table.selfUpdating && !table.links.some((link) => link.child === table.name && across(link, impactOf(request)));
+    !table.selfUpdating &&
+    !table.links.some((link) => link.child === table.name && cascadeThrough(link, impactOf(request)));
   return new Map([[table, isExact ? most : UNLIMITED], ...cascaded.map((child) => [child, UNLIMITED] as const)]);
 }
 
@@ -77,11 +78,11 @@ function expectedOf(request: Request, { count, rows }: Reach): Expected {
 function changedBy(
   session: Session,
   { table, cells }: Request,
-  matched: Reached[],
+  matched: AffectedRow[],
   set: Row,
 ): Pick<State, 'count' | 'columns'> {
   const names = Object.keys(cells);
-  const differs = ({ row }: Reached, name: string): boolean => !sameJson(row[name], set[name]);
+  const differs = ({ row }: AffectedRow, name: string): boolean => !sameJson(row[name], set[name]);
   return {
     count: matched.filter((one) => names.some((name) => differs(one, name))).length,
     columns: Object.keys(session.show(table, set)).filter((name) => matched.some((one) => differs(one, name))),
@@ -113,8 +114,8 @@ function* send(session: Session, request: Request, captures: boolean): Sql<{ cou
 }
 
 /** Reads each row again, so that the record holds what the database did and not what it was expected to do. */
-function* changesTo(session: Session, reached: Reached[], set: Row): Sql<Change[]> {
-  const now = new Map<Reached, Row | undefined>();
+function* changesTo(session: Session, reached: AffectedRow[], set: Row): Sql<Change[]> {
+  const now = new Map<AffectedRow, Row | undefined>();
   for (const [table, group] of groupBy(reached, (one) => one.table)) {
     const expected = group.map(({ row, written }) => {
       const known = [...written].flatMap(([name, from]) => (from === undefined ? [] : [[name, set[from] ?? null]]));
@@ -129,8 +130,7 @@ function* changesTo(session: Session, reached: Reached[], set: Row): Sql<Change[
     if (!after && deleted) return [{ table: table.name, before: imageOf(one), after: null }];
     if (after && deleted)
       throw new Refused(`a row of ${table.name} was not deleted, as when row security forbids it, so nothing was`);
-    if (!after)
-      throw new OutOfReach(`a row of ${table.name} could not be found after the write, so it was rolled back`);
+    if (!after) throw new RowHidden(`a row of ${table.name} could not be found after the write, so it was rolled back`);
     const changed = stored(table).filter((name) => !sameJson(row[name], after[name]));
     if (changed.length === 0) return [];
     const stamps = table.stamped ? changed.filter((name) => !written.has(name)) : [];

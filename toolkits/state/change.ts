@@ -5,16 +5,17 @@ import type { Json } from '../../contract/json.js';
 import { clip, oneLine } from '../../contract/text.js';
 import type { Tool } from '../../contract/tool.js';
 import { storable } from '../../contract/storable.js';
-import { recordUndoOfState } from '../put-back.js';
+import { withDefaults } from '../shared/options.js';
+import { saveUndoRecordOfState } from '../shared/undo-record.js';
 import type { AnyChange, Written } from './options.js';
 import { type Call, type Store, words } from './store.js';
 
 type Prepared = Call & { before: unknown };
 
-/** " to 42" for a value that can be said aloud, and nothing for any other. */
+/** " to 42" for a number, a boolean or a string, and nothing for any other. */
 export function toValue(value: unknown): string {
-  const sayable = typeof value === 'number' || typeof value === 'boolean' || (typeof value === 'string' && value);
-  return sayable ? ` to ${clip(oneLine(String(value)), 60)}` : '';
+  const isScalar = typeof value === 'number' || typeof value === 'boolean' || (typeof value === 'string' && value);
+  return isScalar ? ` to ${clip(oneLine(String(value)), 60)}` : '';
 }
 
 function outcome(store: Store, apply: AnyChange['apply'], { before, args, key, startedAt }: Prepared): Written<Json> {
@@ -38,7 +39,7 @@ export function changeTool(store: Store, name: string, { apply, input, ...overla
     description: `${action} in the ${words(store.options.name)}. Returns the new state. It can be undone.`,
     input: (input ?? z.object({})).safeExtend(select?.shape ?? {}),
     reversibility: 'compensable',
-    // Sagas take turns on a state: none loses an update, or takes another's for its own.
+    // Sagas lock the state, so none loses an update or mistakes another saga's write for its own.
     resources: store.resources,
     snapshot: (call: Call) => store.get(call),
     same: store.same,
@@ -55,22 +56,19 @@ export function changeTool(store: Store, name: string, { apply, input, ...overla
       const now = await store.get(call);
       if (store.same(now, written.value)) return found;
       if (store.same(now, call.before)) return null;
-      // The write may lie under a later edit, so this is no proof that it did not happen.
+      // Someone may have overwritten the write, so this is no proof that it did not happen.
       throw new Error(`${store.label(call)} is neither as it was nor as the call would have left it`);
     },
     async undo(call) {
       const unconditional = call.force || call.after === undefined;
       const state: unknown = unconditional ? await store.get(call) : call.after;
       // The ledger holds the state that the call left, but not one that someone else wrote.
-      if (unconditional) await recordUndoOfState(call, { name: `${store.options.name}.json`, state });
+      if (unconditional) await saveUndoRecordOfState(call, { name: `${store.options.name}.json`, state });
       await store.set(call, call.before, state);
     },
     describe: (call: Prepared) => `${action} in ${store.label(call)}`,
     describeUndo: (call) => `Put ${store.label(call)} back${toValue(call.before) || ' as it was'}`,
-    ...defaults,
-    ...overlay,
-    guards: { ...defaults?.guards, ...overlay.guards },
-    postconditions: { ...defaults?.postconditions, ...overlay.postconditions },
+    ...withDefaults(defaults, overlay),
     preview:
       overlay.preview ??
       defaults?.preview ??

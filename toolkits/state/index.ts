@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { Tool } from '../../contract/tool.js';
+import { checkOptions } from '../shared/options.js';
 import { changeTool, toValue } from './change.js';
-import { checkOptions, type StateOptions } from './options.js';
+import { type AnyOptions, optionsSchema, type StateOptions } from './options.js';
 import { type Call, Store, words } from './store.js';
 
 export type { StateOptions } from './options.js';
@@ -10,7 +11,8 @@ export type { StateOptions } from './options.js';
 export function state<State, Select extends z.ZodObject | undefined = undefined, Inputs = unknown>(
   options: StateOptions<State, Select, Inputs>,
 ): Tool[] {
-  const store = new Store(checkOptions(options));
+  checkOptions('state()', optionsSchema, options);
+  const store = new Store(options as unknown as AnyOptions);
   const { name, select, schema, changes = {}, tools: readyMade = {} } = store.options;
   const { get = true, set = Object.keys(changes).length === 0 } = readyMade;
   const tools: Tool[] = [];

@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import type { HookContext, Objection, ResultContext, Tool } from '../../contract/tool.js';
-import { hook, mustFit, own } from '../options.js';
+import type { HookContext, ResultContext, Tool } from '../../contract/tool.js';
+import { type Awaitable, hook, supplied, type TypedHooks } from '../shared/options.js';
 
-type Awaitable<T> = T | Promise<T>;
 type Fields<Schema> = Schema extends z.ZodObject ? z.output<Schema> : unknown;
 
 /** A hook's context, with the id of the state that the call is about. */
@@ -17,17 +16,10 @@ export interface Written<State> {
 type Before<Args, State> = HookContext<Args> & { before: State };
 type After<Args, State> = ResultContext<Args, Written<State>, State>;
 type Own = 'name' | 'input' | 'output' | 'run' | 'undo' | 'snapshot' | 'same';
-type Typed = 'guards' | 'postconditions' | 'confirm' | 'preview' | 'describe' | 'describeUndo';
 
-/** The fields of the tool contract that can be laid over a tool. */
-export interface Overlay<Args, State> extends Partial<Omit<Tool, Own | Typed>> {
-  guards?: Record<string, (context: Before<Args, State>) => Awaitable<Objection>>;
-  postconditions?: Record<string, (context: After<Args, State>) => Awaitable<Objection>>;
-  confirm?: boolean | ((context: Before<Args, State>) => Awaitable<boolean>);
-  preview?: (context: Before<Args, State>) => unknown;
-  describe?: (context: Before<Args, State>) => Awaitable<string>;
-  describeUndo?: (context: After<Args, State>) => Awaitable<string>;
-}
+/** The fields of a tool that the options can set. */
+export type Overlay<Args, State> = Partial<Omit<Tool, Own | keyof TypedHooks<never, never>>> &
+  TypedHooks<Before<Args, State>, After<Args, State>>;
 
 export interface Change<State, Selected, Input> extends Overlay<Selected & Fields<Input>, State> {
   input?: Input;
@@ -65,10 +57,17 @@ export type AnyChange = Change<unknown, Record<string, unknown>, z.ZodObject>;
 export type AnyOptions = StateOptions<unknown, z.ZodObject, Record<string, z.ZodObject>>;
 
 const fields = z.instanceof(z.ZodObject, { error: 'expected z.object({ … })' });
-const overlay = z.looseObject({ name: own, output: own, run: own, undo: own, snapshot: own, same: own });
-const readyMade = z.union([z.boolean(), overlay.extend({ input: own })]).optional();
+const overlay = z.looseObject({
+  name: supplied,
+  output: supplied,
+  run: supplied,
+  undo: supplied,
+  snapshot: supplied,
+  same: supplied,
+});
+const readyMade = z.union([z.boolean(), overlay.extend({ input: supplied })]).optional();
 
-const shape = z.strictObject({
+export const optionsSchema = z.strictObject({
   name: z.string().min(1),
   select: fields.optional(),
   id: hook.optional(),
@@ -79,10 +78,5 @@ const shape = z.strictObject({
   same: hook.optional(),
   changes: z.record(z.string(), overlay.extend({ input: fields.optional(), apply: hook })).optional(),
   tools: z.strictObject({ get: readyMade, set: readyMade }).optional(),
-  defaults: overlay.extend({ input: own }).optional(),
+  defaults: overlay.extend({ input: supplied }).optional(),
 });
-
-export function checkOptions(options: unknown): AnyOptions {
-  mustFit('state', shape, options);
-  return options as AnyOptions;
-}

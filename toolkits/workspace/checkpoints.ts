@@ -1,25 +1,25 @@
 // Checkpoints of a tree, as the hooks of any tool that changes it.
 import type { HookContext } from '../../contract/tool.js';
-import { type Checkpoint as List, checkpointOf, sameCheckpoint, storeContent } from '../tree/checkpoint.js';
-import { changesBetween } from '../tree/entry.js';
-import type { Place } from '../tree/operation.js';
+import { type Checkpoint as List, checkpointOf, sameCheckpoint, storeContent } from '../shared/tree/checkpoint.js';
+import { changesBetween } from '../shared/tree/entry.js';
+import type { RootContext } from '../shared/tree/operation.js';
 import {
-  type Notes,
+  type RestoreNotes,
   restoreSides,
-  type Sides,
+  type BeforeAndAfter,
   sidesOf,
   type Undoing,
-  type Verdict,
+  type VerifyResult,
   verifySides,
-} from '../tree/restore.js';
-import { scan, type Scope } from '../tree/scan.js';
-import { changedIn, type Whole, wholeSides, wholeTaker } from './whole.js';
+} from '../shared/tree/restore.js';
+import { scan, type Scope } from '../shared/tree/scan.js';
+import { changedIn, type WorkspaceCheckpoint, compareWorkspace, checkpointTaker } from './workspace-checkpoint.js';
 
 /**
  * `paths` narrows a checkpoint to those paths and all that they hold, ignored or not, as plain files. A list with no
  * `paths` is the first format of a whole checkpoint.
  */
-export type Checkpoint = Whole | (List & { paths?: string[] });
+export type Checkpoint = WorkspaceCheckpoint | (List & { paths?: string[] });
 
 type Reading = Pick<HookContext, 'blobs'> & { signal?: AbortSignal };
 type Undo = Undoing & { before: Checkpoint; after?: Checkpoint };
@@ -33,12 +33,12 @@ export interface Checkpoints {
   changed: (context: Pick<HookContext, 'blobs'> & { before: Checkpoint; after: Checkpoint }) => Promise<string[]>;
   same: (a: Checkpoint, b: Checkpoint) => boolean;
   /** Takes back the differences between `before` and `after`. With no `after`, every difference from `before`. */
-  undo: (context: Undo) => Promise<Notes>;
-  verifyUndo: (context: Undo) => Promise<Verdict>;
+  undo: (context: Undo) => Promise<RestoreNotes>;
+  verifyUndo: (context: Undo) => Promise<VerifyResult>;
 }
 
-export function checkpointsOf({ root, hashes }: Place, skip: Scope['skip']): Checkpoints {
-  const takeWhole = wholeTaker(hashes, skip);
+export function checkpointsOf({ root, hashes }: RootContext, skip: Scope['skip']): Checkpoints {
+  const takeWorkspace = checkpointTaker(hashes, skip);
 
   async function takeList({ blobs, signal }: Reading, paths: string[] | undefined, store: boolean): Promise<List> {
     const { tree } = await scan(root.path, paths ? { paths, deep: true } : { skip, deep: true }, hashes, signal);
@@ -50,16 +50,16 @@ export function checkpointsOf({ root, hashes }: Place, skip: Scope['skip']): Che
   // It has the format of `before`, so that the two can be compared.
   const after: Checkpoints['after'] = async ({ before, blobs, signal }) => ({
     ...('tree' in before
-      ? await takeWhole(root.path, { blobs, signal, store: false, before })
+      ? await takeWorkspace(root.path, { blobs, signal, store: false, before })
       : await takeList({ blobs, signal }, before.paths, false)),
     left: true,
   });
 
-  async function sides(context: Undo): Promise<Sides> {
+  async function sides(context: Undo): Promise<BeforeAndAfter> {
     const { before, blobs } = context;
     const left = context.after ?? (await after(context));
     const found = await ('tree' in before
-      ? wholeSides(root.path, hashes, { ...context, before, after: left as Whole })
+      ? compareWorkspace(root.path, hashes, { ...context, before, after: left as WorkspaceCheckpoint })
       : sidesOf({ before, after: left as List, blobs }));
     // With no record of what the call left, a new time may be the one that this undo gave to a restored file.
     if (!context.after) for (const entry of found.after.values()) delete entry.mtime;
@@ -69,13 +69,13 @@ export function checkpointsOf({ root, hashes }: Place, skip: Scope['skip']): Che
   return {
     async snapshot({ blobs, signal, result }, given) {
       const store = result === undefined;
-      if (!given) return takeWhole(root.path, { blobs, signal, store });
+      if (!given) return takeWorkspace(root.path, { blobs, signal, store });
       const paths = given.map((path) => root.locate(path));
       return { ...(await takeList({ blobs, signal }, paths, store)), paths };
     },
     after,
     async changed({ before, after, blobs }) {
-      if ('tree' in before) return changedIn(before, after as Whole, blobs);
+      if ('tree' in before) return changedIn(before, after as WorkspaceCheckpoint, blobs);
       const trees = await sidesOf({ before, after: after as List, blobs });
       return changesBetween(trees.before, trees.after).map(({ path }) => path);
     },

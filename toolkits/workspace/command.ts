@@ -5,22 +5,21 @@ import { z } from 'zod';
 import { Refused, TakebackError } from '../../contract/errors.js';
 import { clip, oneLine, shellWord } from '../../contract/text.js';
 import type { HookContext, Tool } from '../../contract/tool.js';
-import { passedOn } from '../options.js';
-import { spoken } from '../tree/entry.js';
-import { pathInput, type Place } from '../tree/operation.js';
-import { checkOptions } from '../tree/options.js';
-import { isReserved } from '../tree/reserved.js';
-import { follow, RESERVED, statsAt } from '../tree/root.js';
-import { findPath } from '../tree/typed-path.js';
+import { checkOptions, unchecked } from '../shared/options.js';
+import { displayPath } from '../shared/tree/entry.js';
+import { pathInput, type RootContext } from '../shared/tree/operation.js';
+import { isReserved } from '../shared/tree/reserved.js';
+import { follow, RESERVED, statsAt } from '../shared/tree/root.js';
+import { findPath } from '../shared/tree/typed-path.js';
 import { protectReserved } from './protect.js';
 import { type Finished, runProgram } from './spawn.js';
-import { withTimeToSpare, type WorkspaceTool } from './wrap.js';
+import { withEarlierDeadline, type WorkspaceTool } from './wrap.js';
 
 export interface CommandOptions extends Pick<WorkspaceTool, 'confirm' | 'timeout' | 'description'> {
   /** Each is a program, or a program and its first arguments, such as `['npm', 'test']`. */
   allow: (string | string[])[];
   /**
-   * `irreversible`, the default, needs an approval and has no undo. `compensable` is your word that these commands
+   * `irreversible`, the default, needs an approval and has no undo. With `compensable`, you promise that these commands
    * change nothing that matters outside the checkpointed tree.
    */
   reversibility?: 'irreversible' | 'compensable';
@@ -66,21 +65,21 @@ function namesReserved(word: string, root: string, cwd: string): boolean {
     try {
       return isReserved(root, follow(resolve(root, cwd, path)), 'read');
     } catch {
-      // No path can be spelled so.
+      // The word is not a valid path.
       return false;
     }
   });
 }
 
-export function command(place: Place, wrap: (tool: WorkspaceTool) => Tool, options: CommandOptions): Tool {
+export function command(place: RootContext, wrap: (tool: WorkspaceTool) => Tool, options: CommandOptions): Tool {
   const shape = {
     allow: z.array(z.union([word.min(1), z.array(word).min(1)])).min(1),
     reversibility: z.enum(['irreversible', 'compensable']).optional(),
     env: z.record(word, word).optional(),
     exitCodes: z.array(z.int()).optional(),
-    ...{ name: passedOn, description: passedOn, confirm: passedOn, timeout: passedOn },
+    ...{ name: unchecked, description: unchecked, confirm: unchecked, timeout: unchecked },
   };
-  checkOptions('command()', shape, options);
+  checkOptions('command()', z.strictObject(shape), options);
   if (process.platform === 'win32')
     throw new TakebackError('invalid-config', 'command() needs process groups, which Windows lacks. Use WSL.');
   const { root, name, timeout, owner, queue } = place;
@@ -89,26 +88,26 @@ export function command(place: Place, wrap: (tool: WorkspaceTool) => Tool, optio
   const allowed = prefixes.map(lineOf).join('; ');
 
   /** The directory to run in, if the call is allowed. */
-  function admit({ args: { argv, cwd } }: Call): string {
+  function checkCall({ args: { argv, cwd } }: Call): string {
     const fitting = prefixes.filter((prefix) => prefix.every((each, index) => argv[index] === each));
     if (fitting.length === 0)
-      throw new Refused(`${spoken(lineOf(argv))} is not allowed; a command must start with one of: ${allowed}`);
+      throw new Refused(`${displayPath(lineOf(argv))} is not allowed; a command must start with one of: ${allowed}`);
     const path = findPath(root, cwd, { reading: true });
-    if (!statsAt(join(root.path, path))?.isDirectory()) throw new Refused(`${spoken(cwd)} is not a directory`);
+    if (!statsAt(join(root.path, path))?.isDirectory()) throw new Refused(`${displayPath(cwd)} is not a directory`);
     const chosen = argv.slice(Math.max(...fitting.map(({ length }) => length)));
     const reserved = chosen.find((each) => namesReserved(each, root.path, path));
-    if (reserved !== undefined) throw new Refused(`${spoken(reserved)} ${RESERVED}`);
+    if (reserved !== undefined) throw new Refused(`${displayPath(reserved)} ${RESERVED}`);
     return path;
   }
 
   function run(call: Call): Promise<Finished> {
     const inherited = Object.fromEntries(INHERITED.map((variable) => [variable, process.env[variable]]));
-    return runProgram(call.args.argv, { cwd: join(root.path, admit(call)), env: { ...inherited, ...env } }, call);
+    return runProgram(call.args.argv, { cwd: join(root.path, checkCall(call)), env: { ...inherited, ...env } }, call);
   }
 
-  async function runForGood(call: Call): Promise<Ran> {
+  async function runIrreversible(call: Call): Promise<Ran> {
     const putBack = await protectReserved(root.path, call);
-    const finished = await run(withTimeToSpare(call));
+    const finished = await run(withEarlierDeadline(call));
     const objection = await putBack();
     return objection ? { ...finished, objection } : finished;
   }
@@ -124,10 +123,10 @@ export function command(place: Place, wrap: (tool: WorkspaceTool) => Tool, optio
     // Its process group is killed at the deadline, whatever has become of the worker.
     settleWithin: '2s',
     describe(call: Call) {
-      const path = admit(call);
-      return `Run ${clip(oneLine(lineOf(call.args.argv)), 110)}${path === '.' ? '' : ` in ${spoken(path)}`}`;
+      const path = checkCall(call);
+      return `Run ${clip(oneLine(lineOf(call.args.argv)), 110)}${path === '.' ? '' : ` in ${displayPath(path)}`}`;
     },
-    preview: (call: Call) => ({ argv: call.args.argv, cwd: join(root.path, admit(call)) }),
+    preview: (call: Call) => ({ argv: call.args.argv, cwd: join(root.path, checkCall(call)) }),
     postconditions: {
       succeeded({ result }: { result: Ran | null }) {
         if (result?.objection) return result.objection;
@@ -139,5 +138,5 @@ export function command(place: Place, wrap: (tool: WorkspaceTool) => Tool, optio
     ...given,
   };
   if (undoable) return wrap({ ...tool, run });
-  return { ...tool, reversibility, resources: () => [root.resource('.')], run: runForGood };
+  return { ...tool, reversibility, resources: () => [root.resource('.')], run: runIrreversible };
 }

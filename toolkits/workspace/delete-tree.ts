@@ -6,12 +6,12 @@ import { Refused, Unavailable } from '../../contract/errors.js';
 import { formatBytes } from '../../contract/limits.js';
 import { clip, plural } from '../../contract/text.js';
 import type { Tool } from '../../contract/tool.js';
-import { afterMove, changesBetween, isWithin, listPaths, spoken, treeOf } from '../tree/entry.js';
-import { existing, mustHoldNoReserved, mustNotBeRoot } from '../tree/expect.js';
-import { fileTool, pathInput, type Place } from '../tree/operation.js';
-import { scan } from '../tree/scan.js';
+import { afterMove, changesBetween, isWithin, listPaths, displayPath, treeOf } from '../shared/tree/entry.js';
+import { existing, mustHoldNoReserved, mustNotBeRoot } from '../shared/tree/preconditions.js';
+import { fileTool, pathInput, type RootContext } from '../shared/tree/operation.js';
+import { scan } from '../shared/tree/scan.js';
 
-export const deleteTree = (place: Place): Tool =>
+export const deleteTree = (place: RootContext): Tool =>
   fileTool(place, {
     verb: 'delete_tree',
     description: 'Delete a directory and everything in it. Can be undone.',
@@ -19,7 +19,7 @@ export const deleteTree = (place: Place): Tool =>
     output: z.object({ path: z.string(), files: z.int(), bytes: z.int() }),
     paths: ({ path }, find) => [find(path)],
     deep: true,
-    intend({ paths: [path = ''], before }) {
+    planChange({ paths: [path = ''], before }) {
       mustNotBeRoot(path);
       existing(before, path, 'directory');
       const files = [...before.values()].filter((entry) => entry.kind !== 'directory' && isWithin(entry.path, path));
@@ -27,7 +27,7 @@ export const deleteTree = (place: Place): Tool =>
       if (special.length > 0)
         throw new Refused(`a socket, pipe or device could not be restored: ${listPaths(special)}`);
       const bytes = files.reduce((sum, entry) => sum + (entry.kind === 'file' ? entry.content.bytes : 0), 0);
-      const what = `${spoken(path)} and its ${plural(files.length, 'file')}`;
+      const what = `${displayPath(path)} and its ${plural(files.length, 'file')}`;
       return {
         after: treeOf([...before.values()].filter((entry) => !isWithin(entry.path, path))),
         async commit(writer, stampOf, { tree, reserved }) {
@@ -40,7 +40,7 @@ export const deleteTree = (place: Place): Tool =>
           const late = taken && changesBetween(afterMove(tree, path, aside), taken.tree);
           if (late && !late.some((change) => isWithin(change.path, aside))) return;
           writer.retract(draft, path);
-          throw new Unavailable(`${spoken(path)} changed just before it was to be deleted`);
+          throw new Unavailable(`${displayPath(path)} changed just before it was to be deleted`);
         },
         result: { path, files: files.length, bytes },
         summary: `Delete ${what}`,

@@ -5,12 +5,12 @@ import { cacheDirectory } from '../../platform/cache.js';
 import { shortHash } from '../../contract/hash.js';
 import { reserve } from '../../platform/reserved.js';
 import type { Schema, Tool } from '../../contract/tool.js';
-import { hook } from '../options.js';
-import { aimedAt } from '../targets.js';
-import { Hashes } from '../tree/hashes.js';
-import { aPath, checkOptions, type RootOptions, rootOptions } from '../tree/options.js';
-import { reserveProcess } from '../tree/reserved.js';
-import { Root } from '../tree/root.js';
+import { checkOptions, hook, supplied, unchecked } from '../shared/options.js';
+import { withTarget } from '../shared/targets.js';
+import { Hashes } from '../shared/tree/hashes.js';
+import { aPath, type RootOptions, rootOptions } from '../shared/tree/options.js';
+import { reserveProcess } from '../shared/tree/reserved.js';
+import { Root } from '../shared/tree/root.js';
 import { type Checkpoint, type Checkpoints, checkpointsOf } from './checkpoints.js';
 import { command, type CommandOptions } from './command.js';
 import { deleteTree } from './delete-tree.js';
@@ -48,7 +48,7 @@ export function workspace(options: WorkspaceOptions): Workspace {
     skip: hook.optional(),
     extend: hook.optional(),
   };
-  checkOptions('workspace()', shape, options);
+  checkOptions('workspace()', z.strictObject(shape), options);
   const { root: given, name = 'workspace', timeout = '5m', ignore = [], cacheDir, skip, extend, ...rest } = options;
   const [root, cache] = [new Root(given), new Root(cacheDir ?? join(cacheDirectory(), 'workspaces')).path];
   reserveProcess();
@@ -66,26 +66,25 @@ export function workspace(options: WorkspaceOptions): Workspace {
   );
   const checkpoints = extend?.(files) ?? files;
 
-  const aimed = (made: Tool): Tool => aimedAt(home, [made])[0] as Tool;
+  const targeted = (made: Tool): Tool => withTarget(home, [made])[0] as Tool;
 
   function tool(operation: WorkspaceTool): Tool {
-    const supplied = z.never('the workspace supplies this field').optional();
     const checked = {
       ...Object.fromEntries(SUPPLIED.map((field) => [field, supplied])),
       run: hook,
       reversibility: z.enum(['staged', 'compensable']).optional(),
     };
-    checkOptions('tool()', checked, operation, z.looseObject);
-    return aimed(wrap(place, checkpoints, receipts, operation));
+    checkOptions('tool()', z.looseObject(checked), operation);
+    return targeted(wrap(place, checkpoints, receipts, operation));
   }
 
   return {
     tool: tool as Workspace['tool'],
     deleteTree(more) {
-      checkOptions('deleteTree()', { confirm: z.unknown().optional() }, more);
-      return aimed({ ...deleteTree(place), ...more });
+      checkOptions('deleteTree()', z.strictObject({ confirm: unchecked }), more);
+      return targeted({ ...deleteTree(place), ...more });
     },
-    command: (more) => aimed(command(place, tool, more)),
+    command: (more) => targeted(command(place, tool, more)),
     checkpoints,
   };
 }

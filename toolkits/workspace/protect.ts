@@ -7,21 +7,29 @@ import { messageOf, Unavailable } from '../../contract/errors.js';
 import { sha256 } from '../../contract/hash.js';
 import { shellWord } from '../../contract/text.js';
 import type { HookContext } from '../../contract/tool.js';
-import { checkpointOf } from '../tree/checkpoint.js';
-import { ancestorsOf, changesBetween, identityOf, inOrder, listPaths, sameEntry, type Tree } from '../tree/entry.js';
-import { Hashes } from '../tree/hashes.js';
-import { reservedFilesIn } from '../tree/reserved.js';
-import { restore } from '../tree/restore.js';
-import { scan } from '../tree/scan.js';
+import { checkpointOf } from '../shared/tree/checkpoint.js';
+import {
+  ancestorsOf,
+  changesBetween,
+  identityOf,
+  inOrder,
+  listPaths,
+  sameEntry,
+  type Tree,
+} from '../shared/tree/entry.js';
+import { Hashes } from '../shared/tree/hashes.js';
+import { reservedFilesIn } from '../shared/tree/reserved.js';
+import { restore } from '../shared/tree/restore.js';
+import { scan } from '../shared/tree/scan.js';
 
 const PUT_BACK_TIME = 30_000;
 const hashes = new Hashes();
 
-const look = async (root: string, paths: string[]): Promise<Tree> => (await scan(root, { paths }, hashes)).tree;
+const readNow = async (root: string, paths: string[]): Promise<Tree> => (await scan(root, { paths }, hashes)).tree;
 
 /** Changes when a reserved file under the root does. */
 export async function reservedDigest(root: string): Promise<string | undefined> {
-  const tree = await look(root, reservedFilesIn(root));
+  const tree = await readNow(root, reservedFilesIn(root));
   const files = inOrder(tree.keys()).filter((path) => tree.get(path)?.kind !== 'directory');
   return files.length > 0
     ? sha256(files.map((path) => `${path}\0${identityOf(tree.get(path))}`).join('\0'))
@@ -37,7 +45,7 @@ export async function protectReserved(root: string, call: HookContext): Promise<
   const held = new Map<string, Buffer>();
   let before: Tree;
   try {
-    before = await look(root, paths);
+    before = await readNow(root, paths);
     for (const entry of before.values()) {
       const bytes = entry.kind === 'file' ? await readFile(join(root, entry.path)) : undefined;
       if (bytes) held.set(sha256(bytes), bytes);
@@ -66,7 +74,7 @@ export async function protectReserved(root: string, call: HookContext): Promise<
   return async () => {
     let what = 'a reserved file may have changed while it ran';
     try {
-      const after = await look(root, paths);
+      const after = await readNow(root, paths);
       const changed = changesBetween(before, after)
         .filter((change) => !sameEntry(change.before, change.after))
         .filter(

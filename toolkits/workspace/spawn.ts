@@ -4,7 +4,7 @@ import type { Readable } from 'node:stream';
 import { agentEnvironment } from '../../platform/agent-process.js';
 import { Refused, Unavailable } from '../../contract/errors.js';
 import type { HookContext } from '../../contract/tool.js';
-import { spoken } from '../tree/entry.js';
+import { displayPath } from '../shared/tree/entry.js';
 
 const KEPT_BYTES = 16 * 1024;
 
@@ -12,7 +12,7 @@ const KEPT_BYTES = 16 * 1024;
  * The leader of the program's process group. It kills the group when the program ends, when the time is up, and when
  * its channel closes, which the death of the worker does too.
  */
-const GUARD = `
+const SUPERVISOR = `
 const end = () => process.kill(-process.pid, 'SIGKILL');
 process.on('disconnect', end);
 process.once('message', ({ argv, env, notAfter }) => {
@@ -52,17 +52,17 @@ export function runProgram(
   { signal, notAfter }: Pick<HookContext, 'signal' | 'notAfter'>,
 ): Promise<Finished> {
   if (signal.aborted) throw new Unavailable('its time ran out');
-  const guard = spawn(process.execPath, ['--input-type=commonjs', '--eval', GUARD], {
+  const supervisor = spawn(process.execPath, ['--input-type=commonjs', '--eval', SUPERVISOR], {
     cwd,
     env: {},
     detached: true,
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
   });
   return new Promise((resolve, reject) => {
-    guard.on('error', (error) => guard.pid === undefined && reject(new Unavailable(error.message)));
-    const { pid } = guard;
+    supervisor.on('error', (error) => supervisor.pid === undefined && reject(new Unavailable(error.message)));
+    const { pid } = supervisor;
     if (pid === undefined) return;
-    const streams = [guard.stdout, guard.stderr] as [Readable, Readable];
+    const streams = [supervisor.stdout, supervisor.stderr] as [Readable, Readable];
     const [stdout, stderr] = [tailOf(streams[0]), tailOf(streams[1])];
     const killGroup = (): void => {
       try {
@@ -71,26 +71,26 @@ export function runProgram(
         // It is gone already.
       }
     };
-    // The guard learns of the program only once it is ready, so one that is killed before then has started nothing.
+    // The supervisor learns of the program only once it is ready, so one that is killed before then has started nothing.
     let outcome: { exitCode?: number | null; unstarted?: string; late?: true } = { late: true };
     signal.addEventListener('abort', killGroup);
-    guard.on('message', (message) => {
+    supervisor.on('message', (message) => {
       if (message !== 'ready') outcome = message as typeof outcome;
       else if (!signal.aborted) {
         outcome = {};
-        guard.send({ argv, env: agentEnvironment(env), notAfter: notAfter.getTime() });
+        supervisor.send({ argv, env: agentEnvironment(env), notAfter: notAfter.getTime() });
       }
     });
-    guard.on('exit', () => {
+    supervisor.on('exit', () => {
       signal.removeEventListener('abort', killGroup);
       killGroup();
       // A process that has left the group may hold the pipes open.
       setTimeout(() => streams.forEach((stream) => stream.destroy()), 1000).unref();
     });
-    guard.on('close', () => {
+    supervisor.on('close', () => {
       if (outcome.late) reject(new Unavailable('it was not started in time'));
       else if (outcome.unstarted)
-        reject(new Refused(`${spoken(argv[0] ?? '')} could not be started (${outcome.unstarted})`));
+        reject(new Refused(`${displayPath(argv[0] ?? '')} could not be started (${outcome.unstarted})`));
       else resolve({ exitCode: outcome.exitCode ?? null, stdout: stdout(), stderr: stderr() });
     });
   });

@@ -4,9 +4,9 @@ import { LONGEST_TIMER } from '../../contract/duration.js';
 import { Conflict, messageOf, Refused, Unavailable } from '../../contract/errors.js';
 import { clip } from '../../contract/text.js';
 import type { HookContext, Schema, Tool } from '../../contract/tool.js';
-import { timeLeft } from '../time.js';
-import { listPaths } from '../tree/entry.js';
-import type { Place } from '../tree/operation.js';
+import { timeLeft } from '../shared/deadline.js';
+import { listPaths } from '../shared/tree/entry.js';
+import type { RootContext } from '../shared/tree/operation.js';
 import type { Checkpoint, Checkpoints } from './checkpoints.js';
 import { protectReserved, reservedDigest } from './protect.js';
 import type { Receipts } from './receipts.js';
@@ -31,31 +31,30 @@ export interface WorkspaceTool<Input extends Schema | undefined = undefined> ext
 type Before = Checkpoint & { reserved?: string };
 type After = Checkpoint & { failure?: string };
 
-/** Ends an operation's time early enough to record what it did. */
-export function withTimeToSpare<Context extends HookContext>(context: Context): Context {
+/** Shortens the deadline, to leave time for the checkpoint after the operation. */
+export function withEarlierDeadline<Context extends HookContext>(context: Context): Context {
   const allowed = Math.min(timeLeft(context), LONGEST_TIMER);
   const controller = new AbortController();
   setTimeout(() => controller.abort(new Error('its time ran out')), allowed).unref();
-  context.signal.addEventListener('abort', () => controller.abort(context.signal.reason));
-  if (context.signal.aborted) controller.abort(context.signal.reason);
-  return { ...context, signal: controller.signal, notAfter: new Date(Date.now() + allowed) };
+  const signal = AbortSignal.any([context.signal, controller.signal]);
+  return { ...context, signal, notAfter: new Date(Date.now() + allowed) };
 }
 
 export function wrap(
-  place: Place & Pick<Tool, 'unchecked'>,
+  place: RootContext & Pick<Tool, 'unchecked'>,
   checkpoints: Checkpoints,
   receipts: Receipts,
   operation: WorkspaceTool,
 ): Tool {
   const { root, timeout, owner, queue, unchecked } = place;
-  /** The keys whose operation is at work in this process, in case one overstays its signal. */
+  /** The keys of the operations that are running in this process. One may go on after its signal has aborted. */
   const running = new Set<string>();
   return {
     ...{ timeout, owner, queue, unchecked },
     reversibility: 'compensable',
     // The operation stops when its signal aborts, and a restore reads the clock before each change.
     settleWithin: '2s',
-    // What changed while it ran may be someone else's work, so a failure does not undo it unasked.
+    // What changed while it ran may be someone else's work, so a failed call is not undone automatically.
     onBroken: 'keep',
     resources: () => [root.resource('.')],
     async describeUndo(context) {
@@ -66,9 +65,9 @@ export function wrap(
     changedNothing: async (context) => (await checkpoints.changed(context)).length === 0,
     ...operation,
 
-    // So operations on one workspace take turns, and none is put down to another.
+    // This makes operations on one workspace run one at a time, so none is blamed for another's changes.
     idempotency: 'none',
-    // Once the operation has started, only the tree can say that nothing happened.
+    // Once the operation has started, no error proves that nothing happened. Only an unchanged tree does.
     onError: () => undefined,
     same: checkpoints.same,
     undo: checkpoints.undo,
@@ -86,7 +85,7 @@ export function wrap(
       const putBack = await protectReserved(root.path, context);
       running.add(key);
       try {
-        result = (await operation.run({ ...withTimeToSpare(context), root: root.path })) ?? null;
+        result = (await operation.run({ ...withEarlierDeadline(context), root: root.path })) ?? null;
       } catch (error) {
         thrown = { error };
       }
@@ -105,8 +104,8 @@ export function wrap(
       }
       if (thrown) {
         const { error } = thrown;
-        const isVerdict = error instanceof Unavailable || error instanceof Conflict;
-        if (didNothing) throw isVerdict ? error : new Refused(messageOf(error));
+        const isClassified = error instanceof Unavailable || error instanceof Conflict;
+        if (didNothing) throw isClassified ? error : new Refused(messageOf(error));
         after.failure = clip(messageOf(error), 500);
       }
       await receipts

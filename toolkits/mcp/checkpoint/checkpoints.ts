@@ -1,17 +1,17 @@
 // A server's checkpoints: the workspace's for its files, backups for its databases, and a stop around each restore.
 import { Conflict } from '../../../contract/errors.js';
-import { backByOthers } from '../../put-back.js';
-import { listPaths } from '../../tree/entry.js';
-import { statsAt } from '../../tree/root.js';
+import { restoredByOthers } from '../../shared/undo-record.js';
+import { withScratchFolder } from '../../shared/scratch.js';
+import { listPaths } from '../../shared/tree/entry.js';
+import { statsAt } from '../../shared/tree/root.js';
 import type { Checkpoints } from '../../workspace/index.js';
 import type { Upstream } from '../contract.js';
 import { Databases, type DatabaseStates, differences, type Reading, sameState, stateAt } from './databases.js';
 import type { Folder } from './folder.js';
 import { planRestore, restoreDatabase } from './restore.js';
-import { withScratchFolder } from './sqlite.js';
 
 type Undoing = Parameters<Checkpoints['undo']>[0];
-type Notes = Awaited<ReturnType<Checkpoints['undo']>>;
+type RestoreNotes = Awaited<ReturnType<Checkpoints['undo']>>;
 type State = Undoing['before'];
 type Restoring = Omit<Undoing, 'after'> & { after: State };
 /** `isAfter` marks the state that a call left. It matches any other, since the undo compares path by path. */
@@ -19,7 +19,7 @@ type Added = { databases?: DatabaseStates; isAfter?: true };
 
 const databasesIn = (state: State): DatabaseStates => (state as Added).databases ?? {};
 
-function withNotes(notes: Notes, residue: string | false, back: string[] = []): Notes {
+function withNotes(notes: RestoreNotes, residue: string | false, back: string[] = []): RestoreNotes {
   const [text, alreadyBack] = [[notes.residue, residue].filter(Boolean), [...(notes.alreadyBack ?? []), ...back]];
   return { ...(text.length > 0 && { residue: text.join('; ') }), ...(alreadyBack.length > 0 && { alreadyBack }) };
 }
@@ -62,13 +62,13 @@ export function serverCheckpoints(
         ...(await files.changed(context)),
       ]),
     ];
-    /** A call that a person settled has no `after` on record. */
+    /** A call that an operator resolved by hand has no `after`. */
     const withAfter = async (context: Undoing): Promise<Restoring> => ({
       ...context,
       after: context.after ?? (await after(context)),
     });
 
-    async function restore(context: Restoring, scratch: string): Promise<Notes> {
+    async function restore(context: Restoring, scratch: string): Promise<RestoreNotes> {
       const [before, left] = [databasesIn(context.before), databasesIn(context.after)];
       const changedFiles = await files.changed(context);
       // An ordinary file that the call turned into a database is compared as a database, and restored as a file.
@@ -103,10 +103,10 @@ export function serverCheckpoints(
         const { blobs, signal, before, force } = given;
         if (before.root !== folder.root && !force)
           throw new Conflict(`the call was made in ${before.root}, but this server's folder is ${folder.root}`);
-        const look = (): Promise<State> => snapshot({ blobs, signal, result: null });
-        const running = await look();
+        const readNow = (): Promise<State> => snapshot({ blobs, signal, result: null });
+        const running = await readNow();
         return whileStopped(async () => {
-          const stopped = await look();
+          const stopped = await readNow();
           const context = await withAfter(given);
           const known = new Set(await changed(context));
           const flushed = same(stopped, running) ? [] : await changed({ blobs, before: running, after: stopped });
@@ -128,8 +128,8 @@ export function serverCheckpoints(
         const wrong = concerned.filter((path) => !sameState(stateAt(now, path), stateAt(before, path)));
         if (wrong.length > 0) return `not as before the call: ${listPaths(wrong)}`;
         const verdict = await files.verifyUndo(context);
-        // An undo that answered has said itself what it found.
-        const back = context.interrupted ? await backByOthers(context, concerned) : [];
+        // An undo that was not interrupted has already reported what it found restored.
+        const back = context.interrupted ? await restoredByOthers(context, concerned) : [];
         if (typeof verdict === 'string' || back.length === 0) return verdict;
         return withNotes(verdict === true ? {} : verdict, false, back);
       },

@@ -5,10 +5,11 @@ import { copyFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { BlobRef, Blobs } from '../../../contract/blobs.js';
 import { messageOf, Refused, Unavailable } from '../../../contract/errors.js';
-import { spoken } from '../../tree/entry.js';
-import { statsAt } from '../../tree/root.js';
+import { withScratchFolder } from '../../shared/scratch.js';
+import { displayPath } from '../../shared/tree/entry.js';
+import { statsAt } from '../../shared/tree/root.js';
 import type { Folder } from './folder.js';
-import { backUp, digestOf, isDatabase, versionOf, withScratchFolder } from './sqlite.js';
+import { backUp, digestOf, isDatabase, versionOf } from './sqlite.js';
 
 export type DatabaseState = {
   digest: string;
@@ -45,7 +46,7 @@ async function hashOf(file: string): Promise<string> {
   return hash.digest('hex');
 }
 
-function hasSettled(file: string): boolean {
+function isStampReliable(file: string): boolean {
   return [file, `${file}-wal`].every((each) => {
     const stats = statsAt(each);
     return !stats?.size || Date.now() - Number(stats.mtimeMs) > CLOCK_TICK;
@@ -80,7 +81,7 @@ export class Databases {
     }
     return withScratchFolder(async (scratch) => {
       const copy = join(scratch, 'copy');
-      const version = hasSettled(file) ? versionOf(file) : undefined;
+      const version = isStampReliable(file) ? versionOf(file) : undefined;
       const plain = await this.#copy(path, copy, context);
       const bytes = await hashOf(copy);
       // A table that needs the application's own collation cannot be read here. Its bytes are a stricter test.
@@ -101,7 +102,7 @@ export class Databases {
       await (plain ? copyFile(file, to) : backUp(file, to, () => signal?.throwIfAborted()));
       return plain;
     } catch (error) {
-      const problem = `the database ${spoken(path)} cannot be copied: ${messageOf(error)}`;
+      const problem = `the database ${displayPath(path)} cannot be copied: ${messageOf(error)}`;
       if (error instanceof Unavailable) throw new Unavailable(problem);
       throw new Refused(
         error instanceof Refused ? problem : `${problem}. If no call changes it, --ignore leaves it out`,

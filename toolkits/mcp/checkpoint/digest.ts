@@ -1,6 +1,6 @@
 // A hash of what a database holds. A WAL checkpoint, a VACUUM or an ANALYZE changes its bytes, and not this.
 import { createHash } from 'node:crypto';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Connection } from './driver.js';
 
 const ROWS_PER_TURN = 2000;
@@ -30,7 +30,7 @@ export async function contentDigest(database: Connection): Promise<string> {
   for (const query of queries) {
     for (const row of database.prepare(query).iterate()) {
       hash.update(JSON.stringify(row));
-      if (++rows % ROWS_PER_TURN === 0) await breathe();
+      if (++rows % ROWS_PER_TURN === 0) await yieldToEventLoop();
     }
     hash.update('\n');
   }

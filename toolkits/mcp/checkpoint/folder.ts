@@ -5,8 +5,8 @@ import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import ignoring, { type Ignore } from 'ignore';
 import { sha256 } from '../../../contract/hash.js';
-import { isHidden } from '../../tree/reserved.js';
-import { Root, statsAt } from '../../tree/root.js';
+import { isHidden } from '../../shared/tree/reserved.js';
+import { Root, statsAt } from '../../shared/tree/root.js';
 import { isDatabase, JOURNALS } from './sqlite.js';
 
 /** SQLite writes a new database's header only with its first change. Until then, only the name says what it is. */

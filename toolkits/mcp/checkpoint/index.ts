@@ -5,8 +5,9 @@ import { TakebackError } from '../../../contract/errors.js';
 import { matches } from '../../../contract/patterns.js';
 import { suggest } from '../../../contract/suggest.js';
 import { excerpt } from '../../../contract/text.js';
-import { aPath, checkOptions } from '../../tree/options.js';
-import { Root, statsAt } from '../../tree/root.js';
+import { checkOptions } from '../../shared/options.js';
+import { aPath } from '../../shared/tree/options.js';
+import { Root, statsAt } from '../../shared/tree/root.js';
 import { SUPPLIED } from '../../workspace/wrap.js';
 import type { Contract, Overlay } from '../contract.js';
 import { knownContract } from '../contracts/index.js';
@@ -34,7 +35,7 @@ const invalid = (message: string): TakebackError => new TakebackError('invalid-c
 
 /** Gives an undo to the tools that `undoable` names. The rest follow `contract`, or the one that takeback ships. */
 export function checkpointed(options: CheckpointOptions, contract?: Contract): Contract {
-  checkOptions('the checkpoint', SHAPE, options);
+  checkOptions('the checkpoint', z.strictObject(SHAPE), options);
   const patterns = [options.undoable].flat().flatMap((text) => text.split(/[\s,]+/));
   const wanted = patterns.filter((pattern) => pattern !== '' && !pattern.startsWith('!'));
   const unwanted = patterns.filter((pattern) => pattern.startsWith('!')).map((pattern) => pattern.slice(1));
@@ -42,7 +43,7 @@ export function checkpointed(options: CheckpointOptions, contract?: Contract): C
   const root = new Root(options.path);
 
   return async (upstream) => {
-    // Checked once the server has started, since it may make the folder. A mistyped path would ungate calls for nothing.
+    // Checked once the server has started, since it may make the folder. A mistyped path would remove approvals and give no undo.
     if (!statsAt(root.path))
       throw invalid(`There is nothing to checkpoint at ${root.path}. Check the path, or create the folder first.`);
     const names = upstream.tools.map(({ name }) => name);
@@ -57,7 +58,7 @@ export function checkpointed(options: CheckpointOptions, contract?: Contract): C
       const isNamed = wanted.includes(name);
       const isChosen = wanted.some((each) => matches(each, name)) && !unwanted.some((each) => matches(each, name));
       const reads = own.reversibility ? own.reversibility === 'read' : annotations?.readOnlyHint === true;
-      // A wildcard is no word on a tool that a contract has judged, such as a push.
+      // A wildcard does not override a reversibility that a contract has set, such as that of a push.
       if (isChosen && own.reversibility && isNamed && !contract)
         return [name, { ...folder.undoable(name), screen: own.screen }];
       if (isChosen && !own.reversibility && (isNamed || !reads)) {

@@ -5,11 +5,12 @@ import { pipeline } from 'node:stream/promises';
 import type { BlobRef } from '../../../contract/blobs.js';
 import { Conflict, messageOf, Refused, Unavailable } from '../../../contract/errors.js';
 import type { UndoContext } from '../../../contract/tool.js';
-import { backByOthers, recordUndo } from '../../put-back.js';
-import { listPaths, spoken } from '../../tree/entry.js';
-import { stampOf } from '../../tree/hashes.js';
-import { statsAt } from '../../tree/root.js';
-import { create, sweep, Writer } from '../../tree/writer.js';
+import { restoredByOthers, saveUndoRecord } from '../../shared/undo-record.js';
+import { isTooLate } from '../../shared/deadline.js';
+import { listPaths, displayPath } from '../../shared/tree/entry.js';
+import { stampOf } from '../../shared/tree/hashes.js';
+import { statsAt } from '../../shared/tree/root.js';
+import { create, removeOldDrafts, Writer } from '../../shared/tree/writer.js';
 import {
   type Databases,
   type DatabaseState,
@@ -60,15 +61,15 @@ export async function planRestore(
   for (const task of tasks) {
     const { path, now, source } = task;
     if (!goesInPlace(task) && isWhole(now) && (await about(path, () => isOpenElsewhere(folder.at(path)))))
-      throw new Unavailable(`another program has ${spoken(path)} open, so it cannot be removed; close it there`);
+      throw new Unavailable(`another program has ${displayPath(path)} open, so it cannot be removed; close it there`);
     try {
       if (task.before) await pipeline(context.blobs.open(task.before.copy as BlobRef), createWriteStream(source));
     } catch (error) {
       if (error instanceof Unavailable) throw error;
-      throw new Refused(`the checkpoint of ${spoken(path)} cannot be read: ${messageOf(error)}`);
+      throw new Refused(`the checkpoint of ${displayPath(path)} cannot be read: ${messageOf(error)}`);
     }
   }
-  return { tasks, alreadyBack: await backByOthers(context, back) };
+  return { tasks, alreadyBack: await restoredByOthers(context, back) };
 }
 
 /** Saves what the database holds now for `takeback restore`, and then restores it. A throw has changed nothing of it. */
@@ -77,21 +78,21 @@ export async function restoreDatabase(folder: Folder, task: Task, context: Resto
   const { forwardKey: key, signal, notAfter } = context;
   const file = folder.at(path);
   const saved = now?.copy ? [{ path, mode: now.mode, content: now.copy }] : [];
-  await recordUndo(context, { root: folder.root, files: saved, restoring: [path] });
-  const changed = (): Conflict => new Conflict(`${spoken(path)} changed just before it was to be written`);
+  await saveUndoRecord(context, { root: folder.root, files: saved, restoring: [path] });
+  const changed = (): Conflict => new Conflict(`${displayPath(path)} changed just before it was to be written`);
 
   if (before && goesInPlace(task)) {
     await about(path, () =>
       backUp(source, file, (untouched) => {
         if (untouched && versionOf(file) !== version) throw changed();
-        if (signal.aborted || Date.now() >= notAfter.getTime()) throw new Unavailable('its time ran out');
+        if (isTooLate(context)) throw new Unavailable('its time ran out');
       }),
     );
     if (before.mode !== now?.mode) chmodSync(file, before.mode);
     return;
   }
 
-  await sweep(dirname(file), key);
+  await removeOldDrafts(dirname(file), key);
   await Writer.run(folder.root, { key, signal, notAfter }, Conflict, async (writer) => {
     const draft = writer.draftBeside(path);
     if (before) {
@@ -113,7 +114,7 @@ async function about<T>(path: string, work: () => Promise<T>): Promise<T> {
     return await work();
   } catch (error) {
     if (error instanceof Conflict) throw error;
-    const problem = `the database ${spoken(path)} cannot be restored: ${messageOf(error)}`;
+    const problem = `the database ${displayPath(path)} cannot be restored: ${messageOf(error)}`;
     throw error instanceof Unavailable ? new Unavailable(problem) : new Refused(problem);
   }
 }

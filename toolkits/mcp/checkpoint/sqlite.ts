@@ -1,11 +1,8 @@
 // Copies a SQLite database out and back in, always through SQLite, so that its locks and its journal are respected.
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { Refused, Unavailable } from '../../../contract/errors.js';
-import { openFile, stampOf } from '../../tree/hashes.js';
-import { statsAt } from '../../tree/root.js';
+import { openFile, stampOf } from '../../shared/tree/hashes.js';
+import { statsAt } from '../../shared/tree/root.js';
 import { contentDigest } from './digest.js';
 import { type Connection, type Driver, isBusy, NO_DRIVER, type Size, sqliteDriver } from './driver.js';
 
@@ -34,15 +31,6 @@ export async function isDatabase(file: string, stats = statsAt(file)): Promise<b
 export function versionOf(file: string): string {
   const log = statsAt(`${file}-wal`);
   return `${stampOf(statsAt(file))} ${log?.size ? `${log.size} ${log.mtimeNs}` : ''}`;
-}
-
-export async function withScratchFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
-  const folder = await mkdtemp(join(tmpdir(), 'takeback-sqlite-'));
-  try {
-    return await work(folder);
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
 }
 
 const locked = (): Unavailable => new Unavailable('another connection has it locked');

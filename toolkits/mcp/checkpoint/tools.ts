@@ -5,8 +5,8 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import { type Duration, parseDuration } from '../../../contract/duration.js';
 import { TakebackError, Unavailable } from '../../../contract/errors.js';
 import type { HookContext, ResultContext, Tool } from '../../../contract/tool.js';
-import { spoken } from '../../tree/entry.js';
-import { Root } from '../../tree/root.js';
+import { displayPath } from '../../shared/tree/entry.js';
+import { Root } from '../../shared/tree/root.js';
 import { workspace } from '../../workspace/index.js';
 import type { CallToolResult, Upstream } from '../contract.js';
 import { UpstreamError } from '../errors.js';
@@ -67,10 +67,10 @@ export async function folderTools(upstream: Upstream, options: FolderOptions): P
   const times = settle === undefined ? DEFAULT_SETTLE : { quiet: settle, firstWrite: settle };
   const queue = queues.get(folder.root) ?? pLimit(1);
   queues.set(folder.root, queue);
-  /** The calls whose snapshot no other tool has run since. */
+  /** The keys of the calls whose snapshot is still current, because no other tool has run since. */
   const fresh = new Set<string>();
   /** The calls that got no answer from a server that could not be stopped. They may still take effect. */
-  const adrift = new Set<string>();
+  const maybeRunning = new Set<string>();
 
   function turn<Context extends HookContext, T>(hook: (context: Context) => T): (context: Context) => Promise<T> {
     return async (context) => {
@@ -88,8 +88,8 @@ export async function folderTools(upstream: Upstream, options: FolderOptions): P
     try {
       answer = await upstream.call(name, args as Record<string, unknown>, { signal });
     } catch (error) {
-      // What the call did can be read only once it can do no more.
-      if (!hasEnded(error)) await whileStopped?.(() => Promise.resolve()).catch(() => adrift.add(key));
+      // The server may still be running the call, so it is stopped before the folder is read.
+      if (!hasEnded(error)) await whileStopped?.(() => Promise.resolve()).catch(() => maybeRunning.add(key));
       throw error;
     }
     if (settle !== 0) await folder.settle(answer.isError ? '' : start, times, signal);
@@ -98,12 +98,13 @@ export async function folderTools(upstream: Upstream, options: FolderOptions): P
   }
 
   function mustHaveEnded(key: string): void {
-    if (adrift.has(key)) throw new Error('the server did not answer and could not be stopped, so it may still write');
+    if (maybeRunning.has(key))
+      throw new Error('the server did not answer and could not be stopped, so it may still write');
   }
 
   const sawNoChange = ({ before, after }: ResultContext): boolean =>
     !confined && after !== undefined && space.checkpoints.same(after as never, before as never);
-  const noChange = `it changed nothing in ${spoken(basename(folder.place))}, and any effect elsewhere stays`;
+  const noChange = `it changed nothing in ${displayPath(basename(folder.place))}, and any effect elsewhere stays`;
 
   function undoable(name: string): Partial<Tool> {
     const { name: _name, ...tool } = space.tool({ name, run: (context) => send(name, context) }) as Required<Tool>;

@@ -3,7 +3,7 @@ import { isObject, sameJson } from '../../../contract/json.js';
 import type { Reversibility } from '../../../contract/ledger.js';
 import type { HookContext, Tool } from '../../../contract/tool.js';
 import type { CallToolResult } from '../contract.js';
-import { WRITE_TERMS } from './server.js';
+import { WRITE_DEFAULTS } from './server.js';
 
 /** How one call is handled, as JSON. It is recorded, so the undo works on the place that the call did. */
 export interface Choice {
@@ -24,7 +24,7 @@ export function byCall<C extends Choice>(
   hooksFor: (choice: C) => Hooks,
 ): Partial<Tool> {
   type State = { choice?: C };
-  // Each piece of work has a logger of its own. It chooses once, so its snapshot and its reversibility agree.
+  // Each activity has a logger of its own, which serves as the cache key. It chooses once, so its snapshot and its reversibility agree.
   const chosen = new WeakMap<HookContext['log'], Promise<C>>();
   function choiceNow(call: HookContext): Promise<C> {
     const choice = chosen.get(call.log) ?? choose(call);
@@ -39,7 +39,7 @@ export function byCall<C extends Choice>(
   }
 
   return {
-    ...WRITE_TERMS,
+    ...WRITE_DEFAULTS,
     // What a failed call left may be work that someone wants, such as a merge with conflicts.
     onBroken: 'keep',
     reversibility: async (call) => (await choiceNow(call)).reversibility,

@@ -1,16 +1,16 @@
 // The contract of @negokaz/excel-mcp-server. Each write changes one workbook, so its undo restores that file.
-import { copyFile, mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { copyFile } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { Refused } from '../../../contract/errors.js';
 import { clip, oneLine } from '../../../contract/text.js';
 import type { HookContext } from '../../../contract/tool.js';
-import { spoken } from '../../tree/entry.js';
-import { follow, Root, statsAt } from '../../tree/root.js';
+import { withScratchFolder } from '../../shared/scratch.js';
+import { displayPath } from '../../shared/tree/entry.js';
+import { follow, Root, statsAt } from '../../shared/tree/root.js';
 import type { Contract, Upstream } from '../contract.js';
 import { byCall, type Hooks } from './by-call.js';
 import { onDisk } from './on-disk.js';
-import { applicable, type Clause, read, withErrorsAsAnswers } from './server.js';
+import { applicable, type ToolRule, read, withErrorsAsAnswers } from './server.js';
 
 type Args = Record<string, string>;
 type Workbook = { reversibility: 'compensable'; file: string } | { reversibility: 'irreversible' };
@@ -24,16 +24,12 @@ const named = (text = ''): string => clip(oneLine(text), 40);
 const cells = ({ sheetName, range }: Args): string => `${named(sheetName)}${range ? `!${named(range)}` : ''}`;
 
 /** Whether the server runs on this machine: only then can it open a copy in a new temporary folder. */
-async function seesThisDisk(upstream: Upstream, file: string, signal: AbortSignal): Promise<boolean> {
-  const folder = await mkdtemp(join(tmpdir(), 'takeback-excel-'));
-  try {
+const seesThisDisk = (upstream: Upstream, file: string, signal: AbortSignal): Promise<boolean> =>
+  withScratchFolder(async (folder) => {
     const fileAbsolutePath = join(folder, basename(file));
     await copyFile(file, fileAbsolutePath);
     return !(await upstream.call('excel_describe_sheets', { fileAbsolutePath }, { signal })).isError;
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
-}
+  });
 
 export const excel: Contract = (server) => {
   const upstream = withErrorsAsAnswers(server);
@@ -43,7 +39,7 @@ export const excel: Contract = (server) => {
     const { fileAbsolutePath = '' } = args;
     // On Windows the server writes through a running Excel, which would save over a restored file.
     if (process.platform === 'win32') return { reversibility: 'irreversible' };
-    if (!isAbsolute(fileAbsolutePath)) throw new Refused(`${spoken(fileAbsolutePath)} is not an absolute path`);
+    if (!isAbsolute(fileAbsolutePath)) throw new Refused(`${displayPath(fileAbsolutePath)} is not an absolute path`);
     const file = follow(fileAbsolutePath);
     const isHere = statsAt(file)?.isFile() === true;
     if (isHere) new Root(dirname(file)).locate(file);
@@ -54,8 +50,9 @@ export const excel: Contract = (server) => {
     return { reversibility: 'irreversible' };
   }
 
-  function writing(name: string, takes: string[], what: (args: Args) => string): Clause {
-    const describe = ({ args }: HookContext<Args>): string => `${what(args)} in ${spoken(args.fileAbsolutePath ?? '')}`;
+  function writing(name: string, takes: string[], what: (args: Args) => string): ToolRule {
+    const describe = ({ args }: HookContext<Args>): string =>
+      `${what(args)} in ${displayPath(args.fileAbsolutePath ?? '')}`;
     function hooksFor(choice: Workbook): Hooks {
       if (choice.reversibility === 'irreversible')
         return { describe, run: ({ args, signal }) => upstream.call(name, args as Args, { signal }) };
@@ -73,11 +70,11 @@ export const excel: Contract = (server) => {
     return [['fileAbsolutePath', ...takes], byCall(choose, hooksFor)];
   }
 
-  const reading = (takes: string[], what: (args: Args) => string): Clause => [
+  const reading = (takes: string[], what: (args: Args) => string): ToolRule => [
     ['fileAbsolutePath', ...takes],
     {
       reversibility: 'read',
-      describe: ({ args }: HookContext<Args>) => `${what(args)} in ${spoken(args.fileAbsolutePath ?? '')}`,
+      describe: ({ args }: HookContext<Args>) => `${what(args)} in ${displayPath(args.fileAbsolutePath ?? '')}`,
     },
   ];
 

@@ -1,10 +1,10 @@
-// The contracts that ship with takeback, and the servers that they are true of.
+// The contracts that ship with takeback, and how each one's server is recognised. A new contract is listed here.
 import type { Contract, Upstream } from '../contract.js';
-import { dbhub, postgres } from './databases.js';
+import { dbhub, postgres } from './databases/index.js';
 import { excel } from './excel.js';
-import { filesystem } from './filesystem.js';
-import { git } from './git.js';
-import { memory, MEMORY_WRITES } from './memory.js';
+import { filesystem } from './filesystem/index.js';
+import { git } from './git/index.js';
+import { memory, MEMORY_WRITES } from './memory/index.js';
 
 const KNOWN = [
   { name: 'secure-filesystem-server', needs: ['list_allowed_directories', 'get_file_info'], contract: filesystem },

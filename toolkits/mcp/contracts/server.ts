@@ -5,10 +5,10 @@ import type { Tool } from '../../../contract/tool.js';
 import type { CallToolResult, Upstream } from '../contract.js';
 
 /** These servers have no idempotency keys, and go on with a request that was cancelled. */
-export const WRITE_TERMS = { reversibility: 'compensable', idempotency: 'none', settleWithin: '10s' } as const;
+export const WRITE_DEFAULTS = { reversibility: 'compensable', idempotency: 'none', settleWithin: '10s' } as const;
 
-/** `takes` names each argument that the fields allow for, also those inside a list. */
-export type Clause = [takes: string[], fields: Partial<Tool>];
+/** A tool's fields, and every argument that they were written for, also those inside a list. */
+export type ToolRule = [takes: string[], fields: Partial<Tool>];
 
 function argumentsIn(schema: unknown): string[] {
   if (!isObject(schema)) return [];
@@ -17,10 +17,10 @@ function argumentsIn(schema: unknown): string[] {
   return [...properties.flatMap(([name, inner]) => [name, ...argumentsIn(inner)]), ...others.flatMap(argumentsIn)];
 }
 
-/** A write with a new argument may do something new, so its clause no longer covers it. */
-export function applicable({ tools }: Upstream, clauses: Record<string, Clause>): Record<string, Partial<Tool>> {
+/** A write with a new argument may do something new, so its rule no longer applies. */
+export function applicable({ tools }: Upstream, rules: Record<string, ToolRule>): Record<string, Partial<Tool>> {
   return Object.fromEntries(
-    Object.entries(clauses).flatMap(([name, [takes, fields]]) => {
+    Object.entries(rules).flatMap(([name, [takes, fields]]) => {
       const tool = tools.find((each) => each.name === name);
       return tool && argumentsIn(tool.inputSchema).every((each) => takes.includes(each)) ? [[name, fields]] : [];
     }),

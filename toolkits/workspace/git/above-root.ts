@@ -1,6 +1,6 @@
 // A repository whose top is above the root is also used for work outside the root, perhaps while a call runs.
 import { join } from 'node:path';
-import { isWithin } from '../../tree/entry.js';
+import { isWithin } from '../../shared/tree/entry.js';
 import { fromRoot, isOutside } from './layout.js';
 import { idsOf, present } from './objects.js';
 import { asLines, Git } from './run.js';

@@ -1,8 +1,8 @@
 // What a call did to each repository.
 import type { BlobRef, Blobs } from '../../../contract/blobs.js';
-import { changedRows } from '../../tree/nodes.js';
+import { changedRows } from '../../shared/tree/nodes.js';
 import { CONFIG, remoteOf, STASH } from './state.js';
-import type { Change, Changes, Repository } from './types.js';
+import type { Change, Changes, Edits, Repository } from './types.js';
 
 async function between(before: BlobRef | undefined, after: BlobRef | undefined, blobs: Blobs): Promise<Change[]> {
   const rows = await changedRows<string>(before, after, blobs);
@@ -40,7 +40,7 @@ export function nameOf(part: string, { workTree, dir }: Repository): string {
   return /^(\.\.?(\/|$))/.test(place) ? name : `${name} of ${place}`;
 }
 
-export function namesOf({ repository, refs, index }: Pick<Changes, 'repository' | 'refs' | 'index'>): string[] {
+export function namesOf({ repository, refs, index }: Edits & Pick<Changes, 'repository'>): string[] {
   return [...refs.map(({ name }) => name), ...(index.length > 0 ? ['index'] : [])].map((part) =>
     nameOf(part, repository),
   );

@@ -1,8 +1,8 @@
 // Finds the repositories that an operation in the root can change, while the root is being walked.
 import { join, posix } from 'node:path';
-import { isWithin } from '../../tree/entry.js';
-import { childOf } from '../../tree/scan.js';
-import type { Folder, Rules } from '../../tree/walk.js';
+import { isWithin } from '../../shared/tree/entry.js';
+import { childOf } from '../../shared/tree/scan.js';
+import type { Folder, Rules } from '../../shared/tree/walk.js';
 import { inventoryOf } from './destroyed.js';
 import {
   checkoutAbove,
@@ -134,7 +134,7 @@ export class Finder {
   }
 }
 
-export const recordOf = ({ location, state, files, unrelated, inventory }: Found): Repository => ({
+export const repositoryOf = ({ location, state, files, unrelated, inventory }: Found): Repository => ({
   ...location,
   ...{ head: state.head, commit: state.commit, unfinished: state.unfinished, unrelated, inventory },
   ...{ refs: state.refs.node.ref, index: state.index.node.ref, files: files.node.ref },

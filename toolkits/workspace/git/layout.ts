@@ -2,7 +2,7 @@
 import { accessSync, constants, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { upwardFrom } from '../../../platform/server/lease.js';
-import { follow, statsAt } from '../../tree/root.js';
+import { follow, statsAt } from '../../shared/tree/root.js';
 
 /**
  * - `storage`: how git happens to store things. A fetch or a gc rewrites it, so it never conflicts. It is used only

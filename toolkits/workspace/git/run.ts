@@ -4,7 +4,7 @@ import { devNull } from 'node:os';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { clip, oneLine } from '../../../contract/text.js';
-import { codeOf } from '../../tree/root.js';
+import { codeOf } from '../../shared/tree/root.js';
 
 /** Git is not installed, or it ended with an error. */
 export class GitFailed extends Error {}

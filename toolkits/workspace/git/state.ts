@@ -1,10 +1,10 @@
 // What a repository holds, as git reports it. `git status`, `gc` and `pack-refs` change none of it.
 import { join } from 'node:path';
 import { sha256 } from '../../../contract/hash.js';
-import { identityOf } from '../../tree/entry.js';
-import { Hashes } from '../../tree/hashes.js';
-import { type Node, nodeOf } from '../../tree/nodes.js';
-import { scan } from '../../tree/scan.js';
+import { identityOf } from '../../shared/tree/entry.js';
+import { Hashes } from '../../shared/tree/hashes.js';
+import { type Node, nodeOf } from '../../shared/tree/nodes.js';
+import { scan } from '../../shared/tree/scan.js';
 import { branchesElsewhere, fromRoot, isForeignWorktree, isOutside, unfinishedIn } from './layout.js';
 import { Git, linesOf, unlessGitFailed } from './run.js';
 import type { Location, Position } from './types.js';
@@ -85,7 +85,7 @@ const hashes = new Hashes();
 const remembered = new Map<string, { key: string; value: unknown }>();
 
 /** Starting git takes longer than a checkpoint, so its answer is used again while the files behind it stay the same. */
-async function unlessKnown<T>(slot: string, keyOf: () => Promise<string>, read: () => Promise<T>): Promise<T> {
+async function cached<T>(slot: string, keyOf: () => Promise<string>, read: () => Promise<T>): Promise<T> {
   const key = await keyOf();
   const known = remembered.get(slot);
   if (known?.key === key) return known.value as T;
@@ -140,9 +140,9 @@ export async function readState(
     ].join();
   try {
     const [refs, index] = await Promise.all([
-      unlessKnown(`refs ${dir}`, refsKey, readAllRefs),
+      cached(`refs ${dir}`, refsKey, readAllRefs),
       hasCheckout
-        ? unlessKnown(
+        ? cached(
             `index ${dir}`,
             () => digestOf(dir, ['index']),
             () => readIndex(git),

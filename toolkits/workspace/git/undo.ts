@@ -1,22 +1,22 @@
-// Takes back what a call did to repositories, as part of the restore of its files.
+// Undoes what a call did to repositories, as part of the restore of its files.
 import { join, posix } from 'node:path';
 import type { Blobs } from '../../../contract/blobs.js';
 import { Refused } from '../../../contract/errors.js';
 import type { Copy } from '../../../contract/saved.js';
-import { isWithin, listPaths, sameEntry, spoken } from '../../tree/entry.js';
-import { compareFolders, type Pair } from '../../tree/folders.js';
-import type { Hashes } from '../../tree/hashes.js';
-import type { OtherState, Undoing } from '../../tree/restore.js';
-import { statsAt } from '../../tree/root.js';
-import { scan } from '../../tree/scan.js';
-import type { Writer } from '../../tree/writer.js';
+import { isWithin, listPaths, sameEntry, displayPath } from '../../shared/tree/entry.js';
+import { compareFolders, type Pair } from '../../shared/tree/folders.js';
+import type { Hashes } from '../../shared/tree/hashes.js';
+import type { OtherState, Undoing } from '../../shared/tree/restore.js';
+import { statsAt } from '../../shared/tree/root.js';
+import { scan } from '../../shared/tree/scan.js';
+import type { Writer } from '../../shared/tree/writer.js';
 import { nameOf, namesOf } from './changes.js';
 import { planRecovery } from './destroyed.js';
 import { IN_PROGRESS, isOutside, partOf } from './layout.js';
 import { hasAll, idsOf, storeBundle, unpack } from './objects.js';
 import { Git } from './run.js';
 import { ELSEWHERE, readState, type State } from './state.js';
-import { changedSince, survey, type Survey } from './survey.js';
+import { changedSince, planUndo, type UndoPlan } from './undo-plan.js';
 import type { Changes, Destroyed, Edits } from './types.js';
 import { mustBeUnlocked, write } from './write.js';
 
@@ -63,7 +63,7 @@ export class GitUndo implements OtherState {
       else if (!isOutside(repository.dir))
         await (before ? undo.#planDeleted(changes) : undo.#planCreated(changes, hashes));
       else if (before)
-        undo.residue.push(`git could not read ${spoken(repository.dir)} after the call, so it is left as it is`);
+        undo.residue.push(`git could not read ${displayPath(repository.dir)} after the call, so it is left as it is`);
     }
     return undo;
   }
@@ -77,8 +77,8 @@ export class GitUndo implements OtherState {
     return readState(this.root, repository, outside, this.context.signal);
   }
 
-  #survey(changes: Changes, now: State): Survey {
-    return survey(changes, now, this.context.interrupted === true);
+  #planUndo(changes: Changes, now: State): UndoPlan {
+    return planUndo(changes, now, this.context.interrupted === true);
   }
 
   async #planChanged(changes: Changes): Promise<void> {
@@ -86,8 +86,8 @@ export class GitUndo implements OtherState {
     const inProgress = await idsInProgress(repository.dir, this.files, this.context.blobs);
     if (isEmpty(changes) && inProgress.length === 0 && changes.before?.commit === changes.after?.commit) return;
     const now = await this.#now(changes);
-    if (!now) throw new Refused(`git is not installed, or cannot read ${spoken(repository.dir)} any more`);
-    const { work, conflicts, back, residue } = this.#survey(changes, now);
+    if (!now) throw new Refused(`git is not installed, or cannot read ${displayPath(repository.dir)} any more`);
+    const { work, conflicts, back, residue } = this.#planUndo(changes, now);
     this.pending.push(...namesOf({ repository, ...work }));
     this.conflicts.push(...conflicts);
     this.back.push(...back);
@@ -146,10 +146,10 @@ export class GitUndo implements OtherState {
       if (isWithin(path, repository.dir) && partOf(posix.relative(repository.dir, path)) === 'transient')
         this.files.after.delete(path);
     const now = await this.#now(changes);
-    const found = now && this.#survey({ ...changes, refs: [] }, now);
+    const found = now && this.#planUndo({ ...changes, refs: [] }, now);
     if (!found || !isEmpty(found.work)) this.pending.push(repository.dir);
     if (changes.refs.some(({ before }) => before === ELSEWHERE))
-      this.residue.push(`the links from ${spoken(repository.dir)} to worktrees outside the root are not restored`);
+      this.residue.push(`the links from ${displayPath(repository.dir)} to worktrees outside the root are not restored`);
     this.#deleted.push(changes);
   }
 
@@ -180,8 +180,8 @@ export class GitUndo implements OtherState {
   async restore(writer: Writer): Promise<void> {
     for (const changes of this.#deleted) {
       const now = await this.#now(changes);
-      if (!now) throw new Error(`git cannot read ${spoken(changes.repository.dir)}, although its files are back`);
-      await this.#write(changes, this.#survey({ ...changes, refs: [] }, now).work, writer);
+      if (!now) throw new Error(`git cannot read ${displayPath(changes.repository.dir)}, although its files are back`);
+      await this.#write(changes, this.#planUndo({ ...changes, refs: [] }, now).work, writer);
     }
     for (const { changes, work } of this.#planned) await this.#write(changes, work, writer);
   }

@@ -1,8 +1,8 @@
 // Sets refs, the stash and index entries back. In each change, `after` is the value now.
 import { join } from 'node:path';
 import { Unavailable } from '../../../contract/errors.js';
-import { statsAt } from '../../tree/root.js';
-import type { Writer } from '../../tree/writer.js';
+import { statsAt } from '../../shared/tree/root.js';
+import type { Writer } from '../../shared/tree/writer.js';
 import { asLines, type Git, linesOf } from './run.js';
 import { readStash, STASH } from './state.js';
 import type { Change, Edits } from './types.js';
@@ -14,7 +14,7 @@ const REASON = 'takeback: undo';
 const targetOf = (value: string | undefined): string | undefined => value?.match(/^ref: (.*)/)?.[1];
 const withNuls = (items: string[]): string => items.map((item) => `${item}\0`).join('');
 
-/** A lock means that git is at work, so the undo waits for it before it changes anything. */
+/** A lock means that git is running, so the undo waits for it before it changes anything. */
 export function mustBeUnlocked(dir: string, { refs, index }: Edits): void {
   const names = refs.flatMap(({ name, before }) => (before === undefined ? [name, 'packed-refs'] : [name]));
   const locks = [...(index.length > 0 ? ['index'] : []), ...names].map((name) => join(dir, `${name}.lock`));
