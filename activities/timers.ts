@@ -1,3 +1,4 @@
+import pTimeout, { type Options } from 'p-timeout';
 import { LONGEST_TIMER } from '../contract/duration.js';
 import type { Clock } from './ports.js';
 
@@ -20,9 +21,9 @@ export function withTimeout<T, Late>(
   delay: number,
   onTimeout: () => Late,
 ): Promise<T | Late> {
-  let timer: unknown;
-  const timedOut = new Promise<void>((resolve) => {
-    timer = clock.setTimeout(resolve, Math.min(Math.max(delay, 1), LONGEST_TIMER));
+  return pTimeout(promise, {
+    milliseconds: Math.min(Math.max(delay, 1), LONGEST_TIMER),
+    fallback: onTimeout,
+    customTimers: clock as unknown as Options<Late>['customTimers'],
   });
-  return Promise.race([promise, timedOut.then(onTimeout)]).finally(() => clock.clearTimeout(timer));
 }

@@ -89,9 +89,7 @@ export class Invocation {
     const allowed = deadline - clock.now();
     const result = task();
     if (!isThenable(result)) return result;
-    // p-timeout would call a promise's own `cancel`, and its late answer would be lost.
-    const plain = new Promise<T>((resolve) => resolve(result));
-    return withTimeout(clock, plain, deadline - clock.now(), () => {
+    return withTimeout(clock, result, deadline - clock.now(), () => {
       throw new TimedOut(`no answer within ${formatDuration(allowed)}`);
     });
   }
