@@ -8,6 +8,7 @@ import { files } from 'takeback/files';
 import { workspace } from 'takeback/workspace';
 import { expect, onTestFinished, test } from 'vitest';
 import { reaches, serve, unique } from '../support/harness.js';
+import { inMemory } from '../testing/support.js';
 
 function gate() {
   let open;
@@ -56,7 +57,7 @@ test.each(['key', 'natural', 'none'])(
       run: ({ before }) => sleep(50).then(() => (count = before + 1)),
       undo: ({ before }) => void (count = before),
     });
-    const { takeback } = await serve({ tools: [add] });
+    const { takeback } = await inMemory({ tools: [add] });
     const ends = await Promise.all(
       Array.from({ length: 6 }, async () => (await takeback.start([{ tool: 'add' }])).wait()),
     );
@@ -75,7 +76,7 @@ test('a resend under its key waits for no lock, and frees that of its unanswered
     run: () => (++requests === 1 ? Promise.reject(new Error('the answer was lost')) : null),
     undo: () => null,
   });
-  const { takeback } = await serve({ tools: [charge] });
+  const { takeback } = await inMemory({ tools: [charge] });
   const outcomes = async () =>
     (await (await takeback.start([{ tool: 'charge' }])).wait()).steps[0].attempts.map(({ outcome }) => outcome);
   expect([await outcomes(), await outcomes()]).toEqual([['unknown', 'ok'], ['ok']]);

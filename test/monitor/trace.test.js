@@ -7,7 +7,8 @@ import { readTraceparent } from '../../dist/contract/trace.js';
 import { choosePorts } from '../../dist/platform/server/ports.js';
 import { Project } from '../cli/project.js';
 import { startReceiver } from '../notify/receiver.js';
-import { serve, unique, until } from '../support/harness.js';
+import { unique, until } from '../support/harness.js';
+import { inMemory } from '../testing/support.js';
 
 const idOf = (digit) => digit.repeat(32);
 const trace = (digit) => `00-${idOf(digit)}-00f067aa0ba902b7-01`;
@@ -36,7 +37,7 @@ test("the host's trace reaches hooks, logs and HTTP requests, for a plan, each l
   const tools = http({ name: 'api', origin: receiver.url(''), calls: { add } });
   const lines = [];
   const logger = pino({}, { write: (line) => lines.push(JSON.parse(line)) });
-  const { takeback, ops } = await serve({ tools }, { logger });
+  const { takeback, ops } = await inMemory({ tools }, { logger });
 
   const steps = [{ tool: 'api.add', args: { name: 'plan' } }];
   const saga = await takeback.start({ steps }, { traceparent: trace('a'), context: { tenant: 'acme' } });

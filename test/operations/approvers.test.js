@@ -4,6 +4,7 @@ import { expect, inject, onTestFinished, test } from 'vitest';
 import { nextFollowUpId } from '../../dist/platform/history/locate.js';
 import { open, reaches, serve, unique, until } from '../support/harness.js';
 import { plan, startProvider } from '../support/provider.js';
+import { inMemory } from '../testing/support.js';
 
 const people = Object.fromEntries(['ana', 'ben', 'cy'].map((name) => [name, createCredential(name)]));
 const approvers = {
@@ -27,7 +28,7 @@ async function setUp({ start = serve, ...rest } = {}) {
   const park = async (...steps) => {
     const saga = await served.takeback.start(plan(...steps), { agent: 'bot' });
     const ledger = await saga.wait();
-    return { saga, ledger, gate: ledger.gates[0]?.code, handle: served.handle(saga.id) };
+    return { saga, ledger, gate: ledger.gates[0]?.code, handle: served.handle?.(saga.id) };
   };
   const [ana, ben, cy] = ['ana', 'ben', 'cy'].map((name) => as(served.takeback, name));
   return { provider, config, park, ana, ben, cy, ...served };
@@ -49,7 +50,7 @@ const refusalOf = (handle, command) =>
   );
 
 test('an approver with the role approves, and the ledger says that it was signed', async () => {
-  const { provider, park, ana, cy } = await setUp();
+  const { provider, park, ana, cy } = await setUp({ start: inMemory });
   const { saga, gate, ledger } = await park('add:a', 'pay:b');
   expect(ledger.gates[0].roles).toEqual(['finance']);
   await expect(cy.approve(saga.id, { gate })).rejects.toThrow('pay takes the role finance, which cy does not have');
@@ -187,7 +188,7 @@ test('a repair takes a signature and the role, and its signature fits no later t
 });
 
 test('an undo that is forced or passes the point of no return is signed, also once the saga has ended', async () => {
-  const { provider, park, ops, ana } = await setUp();
+  const { provider, park, ops, ana } = await setUp({ start: inMemory });
   const { saga, gate } = await park('hold:a', 'pay:b');
   await ana.approve(saga.id, { gate });
   await saga.wait();
@@ -228,7 +229,7 @@ test('an approval by someone who is then revoked sends nothing, and the gate ope
 });
 
 test('a live call is approved the same way', async () => {
-  const { provider, takeback, ops, ana } = await setUp();
+  const { provider, takeback, ops, ana } = await setUp({ start: inMemory });
   const saga = await takeback.open(unique('chat'), { agent: 'bot', user: 'u1', context: { tenant: 7 } });
   const { gate } = await saga.call('pay', { name: 'a' });
   await expect(ops.approve(saga.id, { gate: gate.code, by: 'ana' })).rejects.toThrow('only if an approver signs');
@@ -239,7 +240,7 @@ test('a live call is approved the same way', async () => {
 
 test('with no approvers configured, a signature proves nothing and the name is self-declared', async () => {
   const provider = await startProvider();
-  const { takeback } = await serve({ tools: [provider.tool('send', { reversibility: 'irreversible' })] });
+  const { takeback } = await inMemory({ tools: [provider.tool('send', { reversibility: 'irreversible' })] });
   const saga = await takeback.start(plan('send:a'));
   const [gate] = (await saga.wait()).gates;
   const { decisions } = await as(takeback, 'ana').approve(saga.id, { gate: gate.code });
@@ -256,7 +257,7 @@ test.each([
   [{}, 'it names nobody'],
   [{ ana: { key: people.ana.credential.privateKey } }, 'expected the public key'],
 ])('a config with which no gate could be trusted is refused (%#)', async (given, message) => {
-  const error = await setUp({ approvers: given }).catch((thrown) => thrown);
+  const error = await setUp({ approvers: given, start: inMemory }).catch((thrown) => thrown);
   expect(error.message).toContain(message);
   expect(error.message).not.toContain(people.ana.credential.privateKey.slice(0, 30));
 });

@@ -3,19 +3,20 @@ import { operator } from 'takeback/operator';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { reaches, serve, states, unique, until } from '../support/harness.js';
 import { held, plan, startProvider } from '../support/provider.js';
+import { inMemory } from '../testing/support.js';
 
 const ana = { by: 'Ana', reason: 'incident' };
 
 /** A switch holds for the whole namespace, so each test has its own names to disable. */
-async function setUp(overrides = {}) {
+async function setUp(start = inMemory) {
   const provider = await startProvider();
   const [tool, agent] = [unique('my.tool'), unique('agent')];
   const tools = [
     provider.tool('add'),
-    provider.tool(tool, overrides),
+    provider.tool(tool),
     provider.tool('send', { reversibility: 'irreversible' }),
   ];
-  return { provider, tool, agent, tools, ...(await serve({ tools })) };
+  return { provider, tool, agent, tools, ...(await start({ tools })) };
 }
 
 test('a pause lets the call in flight finish, and holds the next until resume', async () => {
@@ -39,11 +40,12 @@ test('a pause lets the call in flight finish, and holds the next until resume', 
 });
 
 test('a call approved during a pause waits, and a cancel still unwinds', async () => {
-  const { provider, takeback, ops, handle } = await setUp();
+  const { provider, takeback, ops, handle } = await setUp(serve);
   const saga = await takeback.start(plan('add:a', 'send:b'));
   const [gate] = (await saga.wait()).gates;
   await handle(saga.id).signal('pause');
   expect((await ops.approve(saga.id, { gate: gate.code, by: 'Ben' })).status).toBe('paused');
+  await until(async () => (await takeback.list({ status: 'paused' })).some(({ id }) => id === saga.id));
   await ops.cancel(saga.id, ana);
   expect((await saga.wait()).status).toBe('undone');
   expect(provider.record).toEqual(['add a', 'remove a']);
@@ -71,7 +73,7 @@ test('a paused live saga answers that a call waits, still undoes, and stays paus
 });
 
 test('a disabled tool stops on every worker, its undo goes on, and enable lifts it', async () => {
-  const { provider, tool, tools, takeback, ops } = await setUp();
+  const { provider, tool, tools, takeback, ops } = await setUp(serve);
   const other = await serve({ tools });
   const chat = await other.takeback.open(unique('chat'));
   await chat.call(tool, { name: 'x' });

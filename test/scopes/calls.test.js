@@ -7,6 +7,7 @@ import { Project } from '../cli/project.js';
 import { example, launch } from '../mcp/host.js';
 import { open, serve, states, unique } from '../support/harness.js';
 import { plan, startProvider } from '../support/provider.js';
+import { inMemory } from '../testing/support.js';
 
 const BOT = { agent: 'bot' };
 const PAST = '2001-01-01T00:00:00Z';
@@ -18,7 +19,7 @@ const lasting = (rest) => ({ tools: ['*'], expires: '2999-01-01T00:00:00Z', ...r
 test('a plan with one step out of scope runs none, whatever agent its text names', async () => {
   const provider = await startProvider();
   const scopes = { bot: { tools: ['add'] }, admin: { tools: ['*'] } };
-  const { takeback } = await serve({ tools: [provider.tool('add'), provider.tool('other')], scopes });
+  const { takeback } = await inMemory({ tools: [provider.tool('add'), provider.tool('other')], scopes });
   for (const [identity, fault] of [
     [BOT, { path: 'steps[1]', message: expect.stringContaining('"bot" may not use other') }],
     [{}, { path: '', message: expect.stringContaining('the host named no agent') }],
@@ -36,7 +37,7 @@ test('a resource that comes from a result is refused before its snapshot is read
     provider.tool('add', { resources }),
     provider.tool('edit', { resources, snapshot: () => read.push(1) }),
   ];
-  const { takeback } = await serve({ tools, scopes: { bot: { tools: ['*'], resources: ['item:a'] } } });
+  const { takeback } = await inMemory({ tools, scopes: { bot: { tools: ['*'], resources: ['item:a'] } } });
   const steps = [...plan('add:a').steps, { tool: 'edit', args: { name: { $from: 'a.id' } } }];
   const ledger = await (await takeback.start({ steps }, BOT)).wait();
   expect(states(ledger)).toEqual(['undone', 'failed']);
@@ -48,7 +49,7 @@ test('a scope that expires at a gate outlasts no approval, and blocks no undo', 
   const provider = await startProvider();
   const bot = lasting();
   const tools = [provider.tool('add'), provider.tool('send', { reversibility: 'irreversible' })];
-  const { takeback, ops } = await serve({ tools, scopes: { bot } });
+  const { takeback, ops } = await inMemory({ tools, scopes: { bot } });
   const saga = await takeback.start(plan('add:a', 'send:b'), BOT);
   const [{ code }] = (await saga.wait()).gates;
   bot.expires = PAST;
@@ -61,7 +62,7 @@ test('a scope that expires after the call was prepared stops it from being sent'
   const provider = await startProvider();
   const bot = lasting();
   const describe = async () => ((bot.expires = PAST), 'Add');
-  const { takeback } = await serve({ tools: [provider.tool('add', { describe })], scopes: { bot } });
+  const { takeback } = await inMemory({ tools: [provider.tool('add', { describe })], scopes: { bot } });
   const { steps } = await (await takeback.start(plan('add:a'), BOT)).wait();
   expect(steps).toMatchObject([{ state: 'failed', attempts: [{ outcome: 'not-sent', cause: 'barred' }] }]);
   expect(provider.requests).toEqual([]);
@@ -75,7 +76,7 @@ test.each([
   const bot = lasting();
   provider.fail('add a', (commit) => (commit(), (bot.expires = PAST), 'lose'));
   const tools = [provider.tool('add', canLook ? { lookup: provider.lookup } : {})];
-  const { takeback } = await serve({ tools, scopes: { bot } });
+  const { takeback } = await inMemory({ tools, scopes: { bot } });
   expect(await (await takeback.start(plan('add:a'), BOT)).wait()).toMatchObject(expected);
   expect(provider.requests).toHaveLength(1);
   expect(provider.items).toEqual(['a']);
@@ -101,7 +102,7 @@ test('a live saga stays in its folder, also by way of ".." or a link, and can un
   for (const name of ['own', 'other']) mkdirSync(join(root, name));
   symlinkSync(join(root, 'other'), join(root, 'own', 'door'));
   const bot = lasting({ resources: [`file:${root}/own`] });
-  const { takeback } = await serve({ tools: files({ root }), scopes: { bot }, blobs: join(root, 'blobs') });
+  const { takeback } = await inMemory({ tools: files({ root }), scopes: { bot } });
   const live = await takeback.open(unique('live'), BOT);
   const write = (path) => live.call('files.write', { path, content: 'x' });
 
