@@ -10,7 +10,8 @@ import type { Ports, Task } from './ports.js';
 const REMEMBERED = 500;
 
 /** A key belongs to one step of one saga, and no two of its attempts begin at the same time. */
-const nameOf = (key: string, startedAt: Time): string => `${LATE}/${sha256(`${key} ${startedAt}`).slice(0, 32)}`;
+const attemptId = (key: string, startedAt: Time): string => `${key} ${startedAt}`;
+const blobName = (attempt: string): string => `${LATE}/${sha256(attempt).slice(0, 32)}`;
 
 function isConclusive(outcome: Outcome | undefined): boolean {
   return outcome?.kind === 'attempted' && (outcome.attempt.outcome !== 'unknown' || outcome.attempt.accepted === true);
@@ -44,7 +45,7 @@ export class LateAnswers {
     this.#remember(work, Promise.resolve(outcome));
     logger.warn({ saga, step, key }, `the ${work.kind === 'undo' ? 'undo' : 'call'} was answered late`);
     try {
-      await store.write(nameOf(key, scheduledAt), Buffer.from(JSON.stringify(outcome)));
+      await store.write(blobName(attemptId(key, scheduledAt)), Buffer.from(JSON.stringify(outcome)));
       await workflows.signalLateAnswer(saga, step);
     } catch (error) {
       logger.warn({ saga, step, reason: explain(error) }, 'a late answer could not be passed on');
@@ -53,7 +54,7 @@ export class LateAnswers {
 
   #remember({ key, scheduledAt }: Work, outcome: Promise<Outcome>): void {
     this.#recent.set(
-      nameOf(key, scheduledAt),
+      attemptId(key, scheduledAt),
       outcome.catch(() => undefined),
     );
     const [oldest = ''] = this.#recent.keys();
@@ -62,9 +63,9 @@ export class LateAnswers {
 
   async #find({ key, unanswered = [] }: Work): Promise<Outcome | undefined> {
     for (const startedAt of unanswered) {
-      const name = nameOf(key, startedAt);
+      const attempt = attemptId(key, startedAt);
       // A write that is still running here ends within its own timeouts.
-      const outcome = await (this.#recent.get(name) ?? this.#read(name));
+      const outcome = await (this.#recent.get(attempt) ?? this.#read(blobName(attempt)));
       if (outcome?.kind !== 'attempted' || !isConclusive(outcome)) continue;
       const { secrets, ...answer } = outcome;
       return { kind: 'late', startedAt, answer, secrets };

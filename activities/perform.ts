@@ -7,6 +7,7 @@ import { didYouMean } from '../contract/suggest.js';
 import { clip, excerpt } from '../contract/text.js';
 import { traceIdOf } from '../contract/trace.js';
 import { blobsFor } from '../platform/blobs/content.js';
+import { unwatched } from '../platform/http/watch-requests.js';
 import { authorise } from './authorisation/index.js';
 import { cannotPerform, explain } from './hooks/failure.js';
 import type { Host } from './host.js';
@@ -29,7 +30,7 @@ export function createJob(stored: Work, host: Host, task: Task, log: Logger): Jo
   const candidates = tools.has(tool) ? [tools.get(tool)] : [...tools.values()];
   const secretFields = new Set(candidates.flatMap((entry) => entry?.tool.secrets ?? []));
   const secrets = new Secrets(stored, [...secretFields], host.credentials());
-  const blobs = blobsFor(host.store, { namespaceId: host.namespaceId, saga, step });
+  const blobs = unwatched(blobsFor(host.store, { namespaceId: host.namespaceId, saga, step }));
   return { stored, host, task, secrets, blobs, log: secrets.logger(log) };
 }
 

@@ -108,7 +108,7 @@ async function describeCall(invocation: Invocation, args: Json, before: Json | u
     resources,
     guards: Object.keys(tool.guards ?? {}),
   };
-  Object.assign(call, await invocation.within(() => approvalsFor(ruleContext, catalog)));
+  Object.assign(call, await approvalsFor(invocation, ruleContext));
   if (typeof tool.confirm === 'function' ? await withBefore(tool.confirm) : tool.confirm) call.confirm = true;
   if (!call.needs && !call.confirm) return call;
 

@@ -61,10 +61,8 @@ async function lacksApproval(invocation: Invocation): Promise<boolean> {
   const { catalog, workflows } = invocation.host;
   if (!catalog.approvers || work.kind === 'prepare') return false;
   let needed = terms.undoNeedsApproval ? 1 : 0;
-  if (work.kind === 'run') {
-    const call = await ruleContextOf(invocation);
-    needed = (await invocation.within(() => approvalsFor(call, catalog))).needs?.approvals ?? 0;
-  }
+  if (work.kind === 'run')
+    needed = (await approvalsFor(invocation, await ruleContextOf(invocation))).needs?.approvals ?? 0;
   if (needed === 0) return false;
   const { workflowId, runId } = job.task;
   const run = await invocation.within(() => workflows.describe({ workflowId, runId }));

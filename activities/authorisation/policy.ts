@@ -1,5 +1,4 @@
 // A call's tier and resources, and the approvals that the config asks for it.
-import type { Catalog } from '../../contract/catalog.js';
 import type { Rule, RuleContext } from '../../contract/config.js';
 import { Refused } from '../../contract/errors.js';
 import { type Call, TIERS } from '../../contract/ledger.js';
@@ -31,24 +30,27 @@ export async function resourcesOf(invocation: Invocation): Promise<string[]> {
 
 /** A rule in `gates` overrides a waiver, and nothing waives tier 3. */
 export async function approvalsFor(
+  invocation: Invocation,
   call: RuleContext,
-  { gates, waivers }: Catalog,
 ): Promise<Pick<Call, 'needs' | 'waivedBy'>> {
+  const { gates, waivers } = invocation.host.catalog;
+  async function firstMatch(
+    rules: Record<string, Rule>,
+    counts: (answer: unknown) => boolean,
+  ): Promise<string | undefined> {
+    for (const [name, rule] of Object.entries(rules)) {
+      const matches =
+        typeof rule === 'function'
+          ? counts(await invocation.within<unknown>(() => rule(call)))
+          : [rule].flat().includes(call.tool);
+      if (matches) return name;
+    }
+    return undefined;
+  }
   if (call.tier === 3) return { needs: { approvals: 2, why: 'it is catastrophic' } };
-  const gate = await firstMatch(gates, call, Boolean);
+  const gate = await firstMatch(gates, Boolean);
   if (gate !== undefined) return { needs: { approvals: 1, why: `the rule "${gate}" asks for it` } };
   if (call.tier < 2) return {};
-  const waivedBy = await firstMatch(waivers, call, (answer) => answer === true);
+  const waivedBy = await firstMatch(waivers, (answer) => answer === true);
   return waivedBy === undefined ? { needs: { approvals: 1, why: 'it is irreversible' } } : { waivedBy };
-}
-
-async function firstMatch(
-  rules: Record<string, Rule>,
-  call: RuleContext,
-  counts: (answer: unknown) => boolean,
-): Promise<string | undefined> {
-  for (const [name, rule] of Object.entries(rules)) {
-    if (typeof rule === 'function' ? counts(await rule(call)) : [rule].flat().includes(call.tool)) return name;
-  }
-  return undefined;
 }

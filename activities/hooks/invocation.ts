@@ -1,11 +1,12 @@
 import type { Logger } from 'pino';
-import { packValue, type PackOptions } from '../../platform/blobs/values.js';
+import { inline, packValue, type PackOptions } from '../../platform/blobs/values.js';
 import type { Blobs } from '../../contract/blobs.js';
 import type { CatalogEntry } from '../../contract/catalog.js';
 import { formatDuration } from '../../contract/duration.js';
 import { messageOf } from '../../contract/errors.js';
-import { type Json, sameJson } from '../../contract/json.js';
+import { type Json, jsonBytes, sameJson } from '../../contract/json.js';
 import type { Terms } from '../../contract/ledger.js';
+import { LIMITS } from '../../contract/limits.js';
 import type { AttemptReport, Outcome, Work } from '../../contract/messages.js';
 import { clip } from '../../contract/text.js';
 import type { HookContext, Tool } from '../../contract/tool.js';
@@ -16,7 +17,7 @@ import type { Task } from '../ports.js';
 import type { Secrets } from './secrets.js';
 import { withTimeout } from '../timers.js';
 import { followedRedirect, onlyAccepted } from '../../platform/http/evidence.js';
-import { RequestWatch, unwatched } from '../../platform/http/watch-requests.js';
+import { RequestWatch } from '../../platform/http/watch-requests.js';
 import { storable } from '../../contract/storable.js';
 
 /** The least time that the store gets for one value, however short the tool's timeout. */
@@ -112,7 +113,7 @@ export class Invocation {
       context,
       traceId: traceIdOf(context),
       log: this.job.log,
-      blobs: unwatched(this.job.blobs),
+      blobs: this.job.blobs,
       record: this.#record,
       startedAt: new Date(startedAt),
       notAfter: new Date(deadline),
@@ -185,6 +186,7 @@ export class Invocation {
 
   /** The value as the ledger holds it. A large one is durable in the store before this resolves. */
   async pack(what: string, value: Json, options?: PackOptions): Promise<Json> {
+    if (jsonBytes(value) <= (options?.over ?? LIMITS.ledgerValueBytes)) return inline(value);
     const deadline = this.host.clock.now() + Math.max(this.terms.timeout, STORE_TIME);
     try {
       return await this.within(() => packValue(this.job.blobs, value, options), deadline);

@@ -11,11 +11,7 @@ const ana = { by: 'Ana', reason: 'incident' };
 async function setUp(start = inMemory) {
   const provider = await startProvider();
   const [tool, agent] = [unique('my.tool'), unique('agent')];
-  const tools = [
-    provider.tool('add'),
-    provider.tool(tool),
-    provider.tool('send', { reversibility: 'irreversible' }),
-  ];
+  const tools = [provider.tool('add'), provider.tool(tool), provider.tool('send', { reversibility: 'irreversible' })];
   return { provider, tool, agent, tools, ...(await start({ tools })) };
 }
 
