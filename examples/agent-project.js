@@ -1,4 +1,4 @@
-// The world of the framework examples: a folder with one project in it, and the tools that act on it.
+// Shared by the framework examples: a folder with one project in it, and the tools that act on it.
 import { appendFileSync, mkdirSync, mkdtempSync, readdirSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';

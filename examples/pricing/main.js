@@ -21,7 +21,7 @@ const setMarkup = defineTool({
   snapshot: ({ args }) => shop.get(args.product),
   run: ({ args }) => shop.setMarkup(args.product, args.percent),
   undo: ({ args, before }) => void shop.setMarkup(args.product, before.percent),
-  // Only the shop knows the price, so these judge its answer. A rule on the arguments belongs in `guards`.
+  // Only the shop knows the price, so these rules test its answer. A rule on the arguments belongs in `guards`.
   postconditions: {
     'not doubled': ({ before, result }) =>
       result.cents > 2 * before.cents &&

@@ -34,7 +34,7 @@ try {
   const asked = await live.call('workspace.delete_tree', { path: 'apollo' });
   say(asked);
 
-  // The application answers this gate for the user. The model is never given the means to.
+  // The application answers this gate for the user. The model cannot.
   if (await userSays('yes')) await live.confirm(asked.gate.code, { by: 'u_17' });
   else await live.decline(asked.gate.code);
   const step = await live.wait(asked.id);
