@@ -1,4 +1,4 @@
-// Runs each `ts` block of the manual in a reader's project, on that project's embedded server.
+// Runs each `ts` block of the manual in a reader's project: in memory, or on the project's embedded server if it needs one.
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { NativeConnection } from '@temporalio/worker';
@@ -8,6 +8,7 @@ import { redactLedger } from 'takeback';
 import { connect } from 'takeback/client';
 import { embed } from 'takeback/embedded';
 import { operator } from 'takeback/operator';
+import { testClient } from 'takeback/testing';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { buildCatalog } from '../../dist/contract/catalog.js';
 import { acquireServer } from '../../dist/platform/server/server.js';
@@ -44,8 +45,10 @@ afterAll(async () => {
   rmSync(directory, { recursive: true, force: true, maxRetries: 5 });
 });
 
-async function open(config = globalThis.config) {
-  const takeback = await embed(config);
+const openOnServer = (config) => open(config, embed);
+
+async function open(config = globalThis.config, client = testClient) {
+  const takeback = await client(config);
   onTestFinished(() => takeback.disconnect());
   const ops = operator(takeback);
   give({ takeback, ops });
@@ -75,7 +78,7 @@ const runs = {
   'README-1': async (block) => thereAndBack((await block()).default, globalThis.plan, charged, [4200]),
   async 'tutorial-1'(block) {
     const { live } = await block();
-    const { takeback } = await open();
+    const { takeback } = await openOnServer();
     expect((await takeback.get(live.id).ledger()).steps).toMatchObject([{ tool: 'files.write', state: 'undone' }]);
     expect(text('site/pricing.md')).toBeNull();
   },
@@ -130,7 +133,7 @@ const runs = {
     expect([(await ended(id)).status, charged()]).toEqual(['undone', []]);
   },
   async 'reference-undo-agent-1'(block) {
-    const { takeback, run } = await open();
+    const { takeback, run } = await openOnServer();
     const { id } = await run(globalThis.plan);
     await until(async () =>
       expect(await takeback.list({ status: 'completed' })).toContainEqual(expect.objectContaining({ id })),
@@ -139,7 +142,7 @@ const runs = {
     expect(charged()).toEqual([]);
   },
   async 'reference-audit-1'(block) {
-    await (await open()).run({ id: 'order-7', ...globalThis.plan });
+    await (await openOnServer()).run({ id: 'order-7', ...globalThis.plan });
     expect((await block()).verdict.intact).toBe(true);
     expect(text('order-7.jsonl')).toContain('billing.charge');
   },
@@ -184,7 +187,7 @@ const runs = {
   },
   async 'testing-1'(block) {
     const { steps } = await (await block()).saga.ledger();
-    expect([steps[0].call.attempts.length, charged()]).toEqual([2, [4200]]);
+    expect([steps[0].attempts.length, charged()]).toEqual([2, [4200]]);
   },
   'testing-2': async (block) => expect([await block(), charged(), world.sent]).toEqual([expect.anything(), [], []]),
   'testing-3': async (block) => expect(await (await block()).observe()).toEqual({ balance: 0, tickets: 0 }),
@@ -193,7 +196,7 @@ const runs = {
     const receiver = await startReceiver();
     const settings = { SLACK_URL: receiver.url('/slack'), HOOK_URL: receiver.url('/hook'), HOOK_SECRET: SECRET };
     for (const [name, value] of Object.entries(settings)) vi.stubEnv(name, value);
-    const { run, undo } = await open((await block()).default);
+    const { run, undo } = await openOnServer((await block()).default);
     world.refundsFail = true;
     await undo(await run(globalThis.plan, {}));
     await until(() => expect([world.pages.length, receiver.at('/hook')[0]?.type]).toEqual([1, 'saga.stuck']));

@@ -35,6 +35,12 @@ test('every page that the source names is there, with its heading', () => {
   expect(mentions.filter(isDead)).toEqual([]);
 });
 
+test('every file and folder that the architecture names is there', () => {
+  const paths = [...prose('docs/architecture.md').matchAll(/`([a-z]+\/[a-z/.-]*)`/g)].map(([, path]) => path);
+  expect(paths).toContain('workflows/saga.ts');
+  expect(paths.filter((to) => isDead({ to }))).toEqual([]);
+});
+
 test.each([
   ['README.md', guidePages],
   ['docs/reference/README.md', lookUpPages],
