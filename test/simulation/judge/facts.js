@@ -1,0 +1,34 @@
+// What the world shows of a step's effect. `target.step` is the step as its ledger last had it.
+import { ORIGINAL } from '../world.js';
+
+const gotNoAnswer = ({ outcome, unsent }) => outcome === 'unknown' && !unsent;
+
+/**
+ * A request got no answer, and someone else then wrote the very value that the call had found. A snapshot cannot tell
+ * that from a call that never landed, or from an undo that did. This is a limit of snapshots, so it is only counted.
+ */
+export function isMasked({ othersWroteBefore, step, spec }) {
+  if (!othersWroteBefore || !step) return false;
+  const callIsMasked = (!spec.lookup || step.inDoubt) && step.attempts.some(gotNoAnswer);
+  return callIsMasked || step.undo?.attempts.some(gotNoAnswer) === true;
+}
+
+/** Whether there is nothing that a ledger could be right or wrong about. */
+export const hasNoEffect = (target) => !target.writes || target.changedNothing || isMasked(target);
+
+export function mayBeThere(world, target) {
+  if (world.mayYet('run', target)) return true;
+  if (hasNoEffect(target)) return false;
+  const holdsItsValue = target.cell && target.value !== ORIGINAL && world.stateOf(target) === target.value;
+  return (target.stands && !target.overrun) || Boolean(holdsItsValue && !target.othersWroteValue);
+}
+
+/** A person's undo by hand comes before the saga is told of it, so the ledger cannot know of it at once. */
+export function isSurelyThere(world, target) {
+  return hasNoEffect(target) || target.byHand || (target.stands && !world.mayYet('undo', target));
+}
+
+export function approvalsNeeded({ spec: { reversibility, rule } }) {
+  if (reversibility === 'catastrophic') return 2;
+  return Number(rule === 'gate' || (reversibility === 'irreversible' && rule !== 'waiver'));
+}

@@ -1,0 +1,185 @@
+// The invariants of every saga. They are judged from the world, from what people sent, and from what the history claims.
+import { isDeepStrictEqual } from 'node:util';
+import { hasEnded } from '../../../dist/contract/ledger.js';
+import { NOBODY } from '../people.js';
+import { GATE_TIMEOUT } from '../tools.js';
+import { overlap } from '../world.js';
+import { approvalsNeeded, isMasked } from './facts.js';
+import { checkCalm, checkStuck } from './stops.js';
+import { hold } from './violation.js';
+
+const ANY = Symbol('any value');
+
+export class Judge {
+  /** Each gate as it was when it opened, with the people who approved it in time. */
+  gates = new Map();
+  undoAsked = false;
+  recovering = false;
+  /** By its reason: each command to undo, and what its sender saw. */
+  #orders = new Map();
+  #reached = new Set();
+  #stuck;
+  #decisions;
+
+  constructor(saga) {
+    this.saga = saga;
+    this.sim = saga.sim;
+    this.world = saga.sim.world;
+  }
+
+  /** Counts something once for each saga. */
+  reach(kind, what) {
+    if (what && !this.#reached.has(kind + what) && this.#reached.add(kind + what)) this.sim.count(`${kind}: ${what}`);
+  }
+
+  see({ status, stuck, gates, steps, decisions }) {
+    for (const gate of gates) if (!this.gates.has(gate.code)) this.gates.set(gate.code, { ...gate, people: new Set() });
+    for (const step of steps) {
+      const target = this.world.targets.get(step.tool);
+      if (step.state !== target.step?.state) this.reach('step', step.state);
+      target.step = step;
+      target.id = step.id;
+      target.index ??= Number(step.id.slice('step-'.length)) - 1;
+    }
+    if (decisions !== this.#decisions) for (const decision of decisions) this.#decided(decision);
+    this.#decisions = decisions;
+    this.reach('status', status);
+    this.reach('stuck', stuck?.cause);
+  }
+
+  approved(code, person) {
+    const gate = this.gates.get(code);
+    if (this.sim.now < Date.parse(gate.openedAt) + GATE_TIMEOUT) gate.people.add(person);
+  }
+
+  /** Returns the command with a reason of its own, by which its decision is known. */
+  ordered(command) {
+    if (command.action !== 'undo') return command;
+    const reason = `order ${this.#orders.size}`;
+    this.#orders.set(reason, { ...command, stuck: this.saga.ledger.stuck });
+    return { ...command, reason };
+  }
+
+  #decided({ by, reason, step: decidedOn }) {
+    hold('approved', by !== NOBODY, 'a malformed, early or repeated command counted');
+    const order = this.#orders.get(reason);
+    if (!order || order.done) return;
+    order.done = this.undoAsked = true;
+    const { force, step, to, stuck } = order;
+    const allow = (target, value) => (target.mayOverwrite ??= new Set()).add(value);
+    if (!force) return;
+    if (step) {
+      // Force covers the conflict that the person was shown, and no other.
+      if (stuck.cause === 'conflict') allow(this.saga.target(step), stuck.found ?? ANY);
+      else if (stuck.repairs.some(({ meaning }) => meaning.includes('over any change')))
+        allow(this.saga.target(step), ANY);
+    } else if (decidedOn !== to) allow(this.saga.target(decidedOn), ANY);
+    else for (const target of this.saga.targets) if (!(target.index < this.saga.target(to)?.index)) allow(target, ANY);
+  }
+
+  cutOff() {
+    this.recovering = true;
+  }
+
+  latestGate(kind, { name }) {
+    return [...this.gates.values()].findLast((gate) => gate.tool === name && gate.kind === kind);
+  }
+
+  actedBehindItsHead({ kind, tool }) {
+    hold('once', false, `the ${kind} of ${tool} was scheduled by a run that another has taken over from`);
+  }
+
+  scheduled(work) {
+    const target = this.world.targets.get(work.tool);
+    const { name, spec } = target;
+    const { paused, status, stop } = this.saga.ledger;
+    if (work.kind === 'undo') {
+      const isApproved = !spec.undoNeedsApproval || this.latestGate('undo', target)?.people.size > 0;
+      hold('approved', isApproved, `the undo of ${name} lacks an approval`);
+    }
+    if (work.kind !== 'run') return target;
+
+    // A pause lets through only the resend that settles a call, and the saga is not `paused` while that is out.
+    hold('pause', !paused || (work.again && status !== 'paused'), `${name} was sent during a pause`);
+    hold('once', !this.recovering, `${name} was sent after a terminate or a reset`);
+    hold('no-return', target.undoable || !target.writes || !stop, `${name} was sent while the saga was stopping`);
+    hold('approved', spec.flaw !== 'guard', `${name} was sent although its guard objects`);
+    hold('approved', !spec.confirm || this.latestGate('confirm', target)?.people.size, `${name} was not confirmed`);
+    const needed = approvalsNeeded(target);
+    if (needed === 0) return target;
+    const gate = this.latestGate('call', target);
+    hold('approved', gate?.people.size >= needed, `${name} lacks an approval`);
+    hold('approved', isDeepStrictEqual(gate.args, work.args), `${name} was approved with other arguments`);
+    hold('approved', work.again || gate.preview === target.preview, `${name} was approved with another preview`);
+    return target;
+  }
+
+  /** History must already hold the attempt, and the state that its undo will restore. */
+  sent({ kind, target, key, before }) {
+    const { step, name } = target;
+    const noted = (kind === 'run' ? step : step?.undo)?.attempts.some((attempt) => attempt.key === key);
+    hold('registered', noted, `the ${kind} of ${name} was sent before history held it`);
+    hold('registered', step.before === before, `history holds another before-state for ${name}`);
+  }
+
+  /** A request is about to take effect. */
+  accepted(request) {
+    const { kind, target } = request;
+    const times = kind === 'run' ? target.calls : target.undos;
+    hold('once', target.spec.idempotency === 'natural' || times === 0, `the ${kind} of ${target.name} took effect twice`);
+    this.#holdLock(request);
+    if (target.cell) this.#holdEdits(request);
+  }
+
+  /** From an attempt's last read until its request lands, no other saga writes to its resources. */
+  #holdLock({ kind, target, seen, stray }) {
+    const { writes } = this.world;
+    for (let index = seen.writes; index < writes.length; index++) {
+      const other = writes[index];
+      if (other.target.saga === this.saga || !overlap(target, other.target)) continue;
+      if (stray || other.stray) this.reach('limit', 'a request with no settleWithin landed after its lock had lapsed');
+      else hold('one-writer', false, `the ${other.kind} of ${other.target.name} came inside the ${kind} of ${target.name}`);
+    }
+  }
+
+  #holdEdits({ kind, target, before, seen }) {
+    const { name, spec, step } = target;
+    const now = this.world.stateOf(target);
+    const isEdit = now.startsWith('edit');
+    const isOthers = isEdit || (this.world.writerOf(now) ?? target).saga !== this.saga;
+    // An edit made after the attempt's last read is beyond any client: only a conditional write protects it.
+    if (!isOthers || now !== seen.state || now === before) return;
+    if (kind === 'undo' && (target.mayOverwrite?.has(now) || target.mayOverwrite?.has(ANY))) return;
+    const isBlindResend =
+      spec.idempotency === 'key' && !spec.lookup && step.attempts.some(({ outcome }) => outcome === 'unknown');
+    const limit =
+      kind === 'run'
+        ? isBlindResend && 'a keyed resend with no lookup wrote over a change'
+        : (step.inDoubt && spec.onUnknown === 'undo' && "onUnknown: 'undo' wrote over a change") ||
+          (isEdit && target.readAfterCall === now && 'a tool without wrote() took an edit for its own work');
+    hold('edits-survive', limit, `the ${kind} of ${name} overwrote "${now}"`);
+    this.reach('limit', limit);
+  }
+
+  persisted() {
+    const { ledger } = this.saga;
+    const { status, stuck, steps, gates } = ledger;
+    const isBusy = steps.some(({ engine }) => engine.busy);
+    hold('ends', !hasEnded(status) || (!isBusy && gates.length === 0), `it is ${status}, with work or a gate open`);
+    if (this.sim.isCalm) checkCalm(this.saga);
+    if (stuck && (stuck.since !== this.#stuck?.since || stuck.step !== this.#stuck.step)) checkStuck(this.saga);
+    this.#stuck = stuck;
+  }
+
+  /** Nothing is under way, and only a person or a deadline can move the saga. */
+  atRest() {}
+
+  ended() {
+    const { status } = this.saga.ledger;
+    hold('ends', hasEnded(status), `it was left ${status}`);
+    this.sim.count(`ended: ${status}`);
+    if (this.saga.targets.some((target) => isMasked(target) && target.stands && target.step.state !== 'confirmed'))
+      this.reach('limit', 'someone restored the earlier state while a request had no answer');
+    this.persisted();
+  }
+}
