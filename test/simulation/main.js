@@ -37,7 +37,10 @@ const { seed = 1, until, sagas = until === undefined ? 10_000 : undefined, repla
 if (replay !== undefined) {
   const { transcript, violation, sagas: played } = await simulate(replay, { transcribe: true });
   for (const { name, spec } of played.flatMap(({ targets }) => targets))
-    console.log(name, JSON.stringify(spec, (_key, value) => (value === false ? undefined : value)));
+    console.log(
+      name,
+      JSON.stringify(spec, (_key, value) => (value === false ? undefined : value)),
+    );
   console.log([...transcript, violation?.message ?? 'The judge has no objection.'].join('\n'));
   process.exitCode = violation ? 1 : 0;
 } else {

@@ -25,7 +25,13 @@ const WRITE_FAULTS = weighted(
 const CALL_FAULTS = [...WRITE_FAULTS, 'accepted'];
 const UNDO_FAULTS = [...WRITE_FAULTS, ...weighted(['pending', 2], ['hollow', 2])];
 const READ_FAULTS = weighted(['none', 14], ['error', 1], ['unavailable', 1], ['hangs', 1]);
-const REVERSIBILITY = weighted(['compensable', 9], ['staged', 2], ['read', 1], ['irreversible', 2], ['catastrophic', 1]);
+const REVERSIBILITY = weighted(
+  ['compensable', 9],
+  ['staged', 2],
+  ['read', 1],
+  ['irreversible', 2],
+  ['catastrophic', 1],
+);
 const CELLS = weighted([undefined, 4], ['x', 3], ['y', 1]);
 const SNAPSHOTS = weighted([undefined, 3], ['plain', 2], ['by-result', 1]);
 const SETTLE_WITHIN = weighted([undefined, 2], [0, 1], [3000, 2], [40_000, 1]);

@@ -183,7 +183,7 @@ export class Workflow {
     for (const action of actions) {
       if (action.type === 'start' && !action.activity.remote) this.#startLocal(action.id, action.activity);
       else task.commands.push(() => this.#perform(action));
-      if (action.type === 'persist' || action.type === 'signal-parent')
+      if (action.type === 'persist' || action.type === 'signal-parent' || action.type === 'yield')
         queue.push({ type: 'completed', id: action.id });
       if (action.type === 'complete' || action.type === 'continue-as-new') task.closes = true;
     }
@@ -347,6 +347,7 @@ export class Workflow {
       case 'continue-as-new':
         return server.continueAsNew(run, { from: { workflowId: run.workflowId, runId: run.runId } });
       case 'signal-parent':
+      case 'yield':
         return;
     }
   }

@@ -126,7 +126,11 @@ export class Judge {
   accepted(request) {
     const { kind, target } = request;
     const times = kind === 'run' ? target.calls : target.undos;
-    hold('once', target.spec.idempotency === 'natural' || times === 0, `the ${kind} of ${target.name} took effect twice`);
+    hold(
+      'once',
+      target.spec.idempotency === 'natural' || times === 0,
+      `the ${kind} of ${target.name} took effect twice`,
+    );
     this.#holdLock(request);
     if (target.cell) this.#holdEdits(request);
   }
@@ -138,7 +142,12 @@ export class Judge {
       const other = writes[index];
       if (other.target.saga === this.saga || !overlap(target, other.target)) continue;
       if (stray || other.stray) this.reach('limit', 'a request with no settleWithin landed after its lock had lapsed');
-      else hold('one-writer', false, `the ${other.kind} of ${other.target.name} came inside the ${kind} of ${target.name}`);
+      else
+        hold(
+          'one-writer',
+          false,
+          `the ${other.kind} of ${other.target.name} came inside the ${kind} of ${target.name}`,
+        );
     }
   }
 

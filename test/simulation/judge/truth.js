@@ -29,7 +29,8 @@ export function checkTruth(ledger, world) {
       truthful(surelyStands, `${name} is said to be still there, but is not`);
   }
 
-  if (status === 'undone' || status === 'invalid') truthful(remaining.length === 0, `${status}, with effects remaining`);
+  if (status === 'undone' || status === 'invalid')
+    truthful(remaining.length === 0, `${status}, with effects remaining`);
   if (status === 'partly-undone' || status === 'abandoned') truthful(remaining.length > 0, `${status}, with none`);
   truthful((status === 'stuck') === (stuck !== undefined), () => `${status}, and stuck is ${stuck?.cause}`);
   for (const words of [ledger.reason, stuck?.discrepancy, ...[...steps, ...remaining].map(({ reason }) => reason)])
@@ -46,7 +47,8 @@ export function checkTruth(ledger, world) {
 /** The path of the first difference, as JSON sees them. */
 function difference(a, b) {
   if (a === b) return undefined;
-  if (!a || !b || typeof a !== 'object' || typeof b !== 'object') return `: ${JSON.stringify(a)}, not ${JSON.stringify(b)}`;
+  if (!a || !b || typeof a !== 'object' || typeof b !== 'object')
+    return `: ${JSON.stringify(a)}, not ${JSON.stringify(b)}`;
   for (const key in a) {
     const found = difference(a[key], b[key]);
     if (found) return `.${key}${found}`;
