@@ -5,7 +5,7 @@ import ts from 'typescript';
 import { z } from 'zod';
 import { ROUTES } from '../dist/apps/api/app.js';
 import { commandsOf } from '../dist/apps/cli/program.js';
-import { GIT_TOOLS } from '../dist/toolkits/mcp/contracts/git-tools.js';
+import { GIT_TOOLS } from '../dist/toolkits/mcp/contracts/git/tools.js';
 
 const ENTRY = 'contract/index.ts';
 const CONTRACTS = 'toolkits/mcp/contracts';
@@ -111,9 +111,9 @@ function toolsIn(file) {
 }
 
 const mcpTools = {
-  Filesystem: toolsIn('filesystem.ts'),
-  Memory: toolsIn('memory.ts'),
-  Git: [...Object.keys(GIT_TOOLS), ...toolsIn('git.ts')],
+  Filesystem: toolsIn('filesystem/index.ts'),
+  Memory: toolsIn('memory/index.ts'),
+  Git: [...Object.keys(GIT_TOOLS), ...toolsIn('git/index.ts')],
   Excel: toolsIn('excel.ts'),
 };
 
