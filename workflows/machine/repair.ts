@@ -86,12 +86,17 @@ function continuePlan(saga: Ledger, { action, by, reason }: RepairCommand): void
   if (action === 'retry') {
     Object.assign(step, { state: 'pending', engine: { bytes: step.engine.bytes } });
     for (const field of ['reason', 'approval', 'confirmation'] as const) delete step[field];
-    // That the last call changed nothing says nothing about the next.
-    if (saga.format > 1) for (const field of ['unchanged', 'accepted'] as const) delete step[field];
+    if (step.unchanged && saga.format > 1) forgetUnchangedCall(step);
     grantRetry(step);
   } else if (step.state === 'pending' || step.state === 'failed' || step.state === 'rejected') {
     endStep(step, 'skipped', { code: 'skipped', by, reason });
   } else {
     step.passedOver = true;
   }
+}
+
+/** The last call was seen to change nothing. The next is a new call, not a resend, and may change something. */
+function forgetUnchangedCall(step: Step): void {
+  for (const attempt of acknowledged(step)) attempt.ruledOut = 'check';
+  for (const field of ['unchanged', 'accepted', 'result', 'resultLost', 'after'] as const) delete step[field];
 }

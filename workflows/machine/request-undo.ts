@@ -9,7 +9,7 @@ import { editStep } from './step/draft.js';
 import { idsOf, pointOfNoReturn, positionOf, stepsFrom } from './step/effects.js';
 import { gateOf } from './step/gate.js';
 import { clearStuck } from './step/status.js';
-import { forceUndo, reopen } from './step/undo.js';
+import { forceUndo, reopen } from './step/undo-again.js';
 
 export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'undo' }>): Refusal | undefined {
   const { to, force, by, reason } = command;

@@ -1,19 +1,10 @@
 // One call of a live saga. If it fails, only this call is undone.
 import type { Ledger, LiveStep, Step } from '../../../contract/ledger.js';
-import type { Live } from '../../../contract/live.js';
+import type { Live, UndoRequest } from '../../../contract/live.js';
 import type { Reason } from '../../../contract/wording/reasons.js';
 import { sent } from '../step/attempts.js';
 import { resourcesOf } from '../step/conflicts.js';
-import {
-  endStep,
-  isOutstanding,
-  isRead,
-  isUndoable,
-  mayHaveEffect,
-  numberOf,
-  surelyHasEffect,
-  wentWrong,
-} from '../step/effects.js';
+import { endStep, isOutstanding, isRead, isUndoable, mayHaveEffect, numberOf, surelyHasEffect, wentWrong } from '../step/effects.js';
 import { withdrawGate } from '../step/gate.js';
 import { BUSY, DONE, type Env, type Move, timeOf } from '../step/move.js';
 import { advanceCall } from '../step/run.js';
@@ -74,13 +65,7 @@ function mayRun(saga: Ledger, live: Live, step: Step, open: Step[]): boolean {
   const blockers = [...earlier, ...ahead, ...asked].filter(
     (other) => other === identical || mustWaitFor(saga, step, other),
   );
-  const undoStuckOn = (other: Step): string | undefined => {
-    const waiting = undos.find(({ reply, choice }) => reply && choice?.steps.includes(other.id))?.choice?.steps;
-    return (
-      waiting && (waiting.find((id) => asked.some((each) => each.id === id && blockingStep(saga, each))) ?? other.id)
-    );
-  };
-  const heldBy = blockers.map((other) => blockingStep(saga, other) ?? undoStuckOn(other)).find(Boolean);
+  const heldBy = blockers.map((other) => blockingStep(saga, other) ?? blockingUndo(saga, undos, asked, other)).find(Boolean);
   if (heldBy !== call.heldBy) call.heldBy = heldBy;
 
   const waits = blockers.length > 0 || behindUndo;
@@ -88,6 +73,12 @@ function mayRun(saga: Ledger, live: Live, step: Step, open: Step[]): boolean {
   if (waits) delete step.engine.fresh;
   else noteRepeat(saga, step, call);
   return !waits;
+}
+
+/** If `step` is part of an undo that waits for a person: the step at which that undo waits. */
+function blockingUndo(saga: Ledger, undos: UndoRequest[], asked: Step[], step: Step): string | undefined {
+  const ids = undos.find(({ reply, choice }) => reply && choice?.steps.includes(step.id))?.choice?.steps;
+  return ids && (ids.find((id) => asked.some((each) => each.id === id && blockingStep(saga, each))) ?? step.id);
 }
 
 /** One call can answer for both only if nothing else is to happen to their resources in between. */

@@ -1,1 +1,2 @@
+
 export { matchScore as fit } from '../../../contract/wording/match.js';

@@ -62,12 +62,12 @@ export function replyFor(
 }
 
 function callStatus(saga: Ledger, step: Step, left: Remaining[], now: number): CallStatus {
-  if (isHeldByPause(saga, step) && !(step.state === 'pending' && hasEnded(saga.status)))
-    return { code: 'paused', step };
+  // A saga that has stopped leaves its waiting calls pending, and never runs them.
+  if (step.state === 'pending' && (saga.stop ?? hasEnded(saga.status))) return { code: 'cut-off', step };
+  if (isHeldByPause(saga, step)) return { code: 'paused', step };
   switch (step.state) {
     case 'pending':
-      // A saga that has stopped leaves its waiting calls pending, and never runs them.
-      return { code: saga.stop || hasEnded(saga.status) ? 'cut-off' : 'queued', step };
+      return { code: 'queued', step };
     case 'awaiting-approval':
       return { code: 'at-gate', step, gate: gateOf(saga, step) };
     case 'submitted':

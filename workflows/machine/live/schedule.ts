@@ -33,7 +33,10 @@ export function advanceLive(saga: Ledger, live: Live, env: Env): Move {
   };
   const mayGoOn = (): boolean => !atLimit && next?.kind !== 'work';
   // An undo can withdraw a call or free its resources, and a call that finishes can let an undo choose its steps.
-  for (let before = ''; mayGoOn() && before !== (before = progress(open, live));) {
+  for (let last = ''; mayGoOn(); ) {
+    const present = progress(open, live);
+    if (present === last) break;
+    last = present;
     next = undefined;
     for (const step of open)
       if (mayGoOn() && !step.live?.settledAt && !waitsForBatches(saga, live, step))

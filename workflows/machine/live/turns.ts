@@ -1,1 +1,2 @@
+
 export { blockingStep as parkedBy } from './blocking.js';

@@ -1,19 +1,7 @@
 // A step on its way back: gate, undo, verify, settle.
 import type { Ledger, Step, Undo } from '../../../contract/ledger.js';
-import {
-  acceptedAttempt,
-  acknowledged,
-  grantRetry,
-  lastNotAfter,
-  latestConflict,
-  latestReads,
-  newRound,
-  sent,
-  thisRound,
-  unanswered,
-} from './attempts.js';
+import { acceptedAttempt, acknowledged, lastNotAfter, latestReads, thisRound, unanswered } from './attempts.js';
 import { lateWritesEndAt } from './conflicts.js';
-import { isUndoable, wasTakenBackByOthers } from './effects.js';
 import { gateOf, openGate, waitAtGate } from './gate.js';
 import { BUSY, type Env, type Move, setupOf } from './move.js';
 import { mayTryAgain, nextAttemptAt } from './retry.js';
@@ -24,49 +12,6 @@ import { startWorkAt, undoKeyOf } from './work.js';
 export function undoOf(step: Step): Undo {
   step.undo ??= { key: undoKeyOf(step), attempts: [], checks: [] };
   return step.undo;
-}
-
-/** Force overwrites the conflict that the person was shown, if there has been one, and no later change. */
-export function forceUndo(step: Step): void {
-  const undo = undoOf(step);
-  undo.forced = true;
-  const shown = latestConflict(undo);
-  if (shown) undo.forcedOver = shown;
-  grantRetry(undo);
-}
-
-/** Lets a new unwind try again a step of a saga that had ended. */
-export function reopen(step: Step, force: boolean): void {
-  if (step.state === 'kept') {
-    if (!isUndoable(step) || step.expired || (step.keptOnPurpose && !force)) return;
-    if (wasTakenBackByOthers(step)) return undoAgain(step);
-    leaveKept(step);
-  }
-  if (step.state === 'submitted') newRound(step);
-  if (!step.undo || step.state === 'undone') return;
-  if (force) return forceUndo(step);
-  delete step.undo.forced;
-  grantRetry(step.undo);
-}
-
-/** Returns a kept step to the state that it was in before. */
-function leaveKept(step: Step): void {
-  const undoBegun = step.undo !== undefined && sent(step.undo).length > 0;
-  step.state = undoBegun ? 'undoing' : step.inDoubt ? 'submitted' : 'confirmed';
-  if (!undoBegun) delete step.inDoubt;
-  delete step.reason;
-  delete step.keptOnPurpose;
-}
-
-/** Makes a step that someone else had taken back ready for a new undo, under a new key. */
-export function undoAgain(step: Step): void {
-  const undo = undoOf(step);
-  newRound(undo);
-  undo.again = { attempts: undo.attempts.length, checks: undo.checks.length };
-  undo.key = `${undoKeyOf(step)}_r${undo.attempts.length}`;
-  for (const field of ['approval', 'forced', 'forcedOver', 'endedAt'] as const) delete undo[field];
-  step.state = 'confirmed';
-  delete step.reason;
 }
 
 export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
@@ -99,6 +44,12 @@ export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
   return startWorkAt(at, 'undo', saga, step, env);
 }
 
+/** When no request of the call can land after its undo any more. A key that has been used stops such a request. */
+function ownRequestsEndAt(step: Step): number {
+  const mayLand = unanswered(step).length > 0 && (step.inDoubt === true || step.terms.idempotency === 'natural');
+  return mayLand ? lastNotAfter(step) + (step.terms.settleWithin ?? 0) : 0;
+}
+
 /** The provider's clock started with whichever attempt landed, so count from the first that could have. */
 export function undoWindowEnd(step: Step): number | undefined {
   const first = unanswered(step)[0] ?? acknowledged(step)[0];
@@ -113,15 +64,6 @@ export function undoDeadline(step: Step): number {
 
 export function undoWindowHasClosed(step: Step, now: number): boolean {
   return now > undoDeadline(step);
-}
-
-/** Whether a request of the call could land after its undo. A key that has been used stops that. */
-function callMayStillLand(step: Step): boolean {
-  return unanswered(step).length > 0 && (step.inDoubt === true || step.terms.idempotency === 'natural');
-}
-
-function ownRequestsEndAt(step: Step): number {
-  return callMayStillLand(step) ? lastNotAfter(step) + (step.terms.settleWithin ?? 0) : 0;
 }
 
 /** The provider acknowledged the undo, and the state has not been seen restored yet. */
