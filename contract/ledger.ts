@@ -1,6 +1,6 @@
 import type { Caller } from './caller.js';
 import type { Fault } from './errors.js';
-import type { Json, JsonObject } from './json.js';
+import type { JsonObject } from './json.js';
 import type { Live } from './live.js';
 import type { Gate, Remaining, Resolution, Step, Stuck, Time } from './step.js';
 

@@ -219,7 +219,7 @@ export interface Call {
   needs?: { approvals: number; why: string };
   /** The end user must say yes first. */
   confirm?: true;
-  /** The standing rule that waived the gate. */
+  /** The rule in `waivers` that waived the gate. */
   waivedBy?: string;
   preview?: Json;
   /** What a gate shows in place of large arguments that hold a secret. */

@@ -26,7 +26,7 @@ function plan(...ids) {
 /** Runs until the saga waits or ends. Every ledger is frozen, so changing one in place throws. */
 function run(start, answer) {
   const sent = [];
-  for (let ledger = start; ; ) {
+  for (let ledger = start; ;) {
     const { ledger: next, move } = advance(frozen(ledger), env);
     if (move.kind !== 'work') return { ledger: frozen(next), sent };
     const { work } = move;

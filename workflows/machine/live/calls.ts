@@ -4,7 +4,16 @@ import type { Live, UndoRequest } from '../../../contract/live.js';
 import type { Reason } from '../../../contract/wording/reasons.js';
 import { sent } from '../step/attempts.js';
 import { resourcesOf } from '../step/conflicts.js';
-import { endStep, isOutstanding, isRead, isUndoable, mayHaveEffect, numberOf, surelyHasEffect, wentWrong } from '../step/effects.js';
+import {
+  endStep,
+  isOutstanding,
+  isRead,
+  isUndoable,
+  mayHaveEffect,
+  numberOf,
+  surelyHasEffect,
+  wentWrong,
+} from '../step/effects.js';
 import { withdrawGate } from '../step/gate.js';
 import { BUSY, DONE, type Env, type Move, timeOf } from '../step/move.js';
 import { advanceCall } from '../step/run.js';
@@ -65,7 +74,9 @@ function mayRun(saga: Ledger, live: Live, step: Step, open: Step[]): boolean {
   const blockers = [...earlier, ...ahead, ...asked].filter(
     (other) => other === identical || mustWaitFor(saga, step, other),
   );
-  const heldBy = blockers.map((other) => blockingStep(saga, other) ?? blockingUndo(saga, undos, asked, other)).find(Boolean);
+  const heldBy = blockers
+    .map((other) => blockingStep(saga, other) ?? blockingUndo(saga, undos, asked, other))
+    .find(Boolean);
   if (heldBy !== call.heldBy) call.heldBy = heldBy;
 
   const waits = blockers.length > 0 || behindUndo;

@@ -2,7 +2,17 @@
 import type { Archive, ArchiveContents } from '../../../contract/archive.js';
 import { hasEnded, type Ledger, type Step } from '../../../contract/ledger.js';
 import type { Live } from '../../../contract/live.js';
-import { awaitsUndo, idsOf, inOrderOfEffect, isUndoable, mayHaveEffect, numberOf, stepsFrom, stepsToUndo, surelyHasEffect } from '../step/effects.js';
+import {
+  awaitsUndo,
+  idsOf,
+  inOrderOfEffect,
+  isUndoable,
+  mayHaveEffect,
+  numberOf,
+  stepsFrom,
+  stepsToUndo,
+  surelyHasEffect,
+} from '../step/effects.js';
 import { gateOf } from '../step/gate.js';
 import { reopen } from '../step/undo-again.js';
 import { nextBatch } from './batches.js';

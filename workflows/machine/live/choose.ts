@@ -7,7 +7,17 @@ import { matchScore } from '../../../contract/wording/match.js';
 import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
 import { type UndoRefusal, undoRefusalText } from '../../../contract/wording/undos.js';
 import { shareResources } from '../step/conflicts.js';
-import { awaitsUndo, idsOf, inOrderOfEffect, isRead, isUndoable, mayHaveEffect, numberOf, surelyHasEffect, wasTakenBackByOthers } from '../step/effects.js';
+import {
+  awaitsUndo,
+  idsOf,
+  inOrderOfEffect,
+  isRead,
+  isUndoable,
+  mayHaveEffect,
+  numberOf,
+  surelyHasEffect,
+  wasTakenBackByOthers,
+} from '../step/effects.js';
 import { EARLIER_STEPS, entryForMany, retiredEffects } from '../step/remaining.js';
 import { reachesArchive } from './archive.js';
 import { answeringStep, isWaitingToRun } from './blocking.js';

@@ -1,2 +1,1 @@
-
 export { matchScore as fit } from '../../../contract/wording/match.js';

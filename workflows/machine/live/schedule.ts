@@ -33,7 +33,7 @@ export function advanceLive(saga: Ledger, live: Live, env: Env): Move {
   };
   const mayGoOn = (): boolean => !atLimit && next?.kind !== 'work';
   // An undo can withdraw a call or free its resources, and a call that finishes can let an undo choose its steps.
-  for (let last = ''; mayGoOn(); ) {
+  for (let last = ''; mayGoOn();) {
     const present = progress(open, live);
     if (present === last) break;
     last = present;

@@ -1,2 +1,1 @@
-
 export { blockingStep as parkedBy } from './blocking.js';

@@ -6,7 +6,13 @@ import { personOf } from '../../../contract/text.js';
 import { undoSummary } from '../../../contract/wording/phrases.js';
 import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
 import type { Refusal } from '../../../contract/wording/refusals.js';
-import { gateReason, type RejectionEffect, rejectionText, unnamedApprover, waitText } from '../../../contract/wording/waits.js';
+import {
+  gateReason,
+  type RejectionEffect,
+  rejectionText,
+  unnamedApprover,
+  waitText,
+} from '../../../contract/wording/waits.js';
 import { editStep } from './draft.js';
 import { endStep, idsOf, keep, pointOfNoReturn, stepsToUndo } from './effects.js';
 import { type Env, type Move, setupOf, timeOf } from './move.js';

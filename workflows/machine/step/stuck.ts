@@ -1,7 +1,26 @@
 // Every way in which a saga gets stuck: its cause, its facts, and the repairs that a person is offered.
 // To add one: write its function here, its text in contract/wording/stuck.ts, and a new cause in contract/stuck.ts.
-import type { Attempt, Check, Ledger, Repair, Resolution, Step, Stop, Stuck, Terms, Track, Undo } from '../../../contract/ledger.js';
-import { type Advice, adviceText, type Discrepancy, discrepancyText, type RepairHint, repairText } from '../../../contract/wording/stuck.js';
+import type {
+  Attempt,
+  Check,
+  Ledger,
+  Repair,
+  Resolution,
+  Step,
+  Stop,
+  Stuck,
+  Terms,
+  Track,
+  Undo,
+} from '../../../contract/ledger.js';
+import {
+  type Advice,
+  adviceText,
+  type Discrepancy,
+  discrepancyText,
+  type RepairHint,
+  repairText,
+} from '../../../contract/wording/stuck.js';
 import { acceptedAttempt, acknowledged, foundChange, landsBy, latestReads, thisRound, unanswered } from './attempts.js';
 import { undoFoundNothing } from './effects.js';
 import { type StuckMove, timeOf } from './move.js';

@@ -76,25 +76,34 @@ export function workFor(kind: WorkKind, saga: Ledger, step: Step, now: number): 
     context: live?.traceparent ? { ...saga.context, traceparent: live.traceparent } : saga.context,
     secrets: secrets.length > 0 ? secrets : undefined,
   };
-  if (kind === 'prepare') return { ...common, kind, results, first };
+  // Not a spread: V8 is slow to add fields after one.
+  if (kind === 'prepare') return Object.assign(common, { kind, results, first } as const);
 
   const lock = lockFor(step, notAfter);
   const approval = track.approval?.proofs && { gate: track.approval.gate, proofs: track.approval.proofs };
   switch (kind) {
     case 'run': {
       const [otherKey, fingerprint, reads] = [undoKeyOf(step), call?.fingerprint, isRead(step) || undefined];
-      return { ...common, kind, before, lock, approval, again, otherKey, fingerprint, reads };
+      return Object.assign(common, { kind, before, lock, approval, again, otherKey, fingerprint, reads });
     }
     case 'lookup': {
       const accepted = acceptedAttempt(step) && { accepted: true as const, result: step.result, after: step.after };
-      return { ...common, kind, before, lock, unanswered: unansweredTimes(track), ...accepted };
+      return Object.assign(common, { kind, before, lock, unanswered: unansweredTimes(track) }, accepted);
     }
     case 'undo': {
       const restoredSince = track.again && !again ? latestRestored(saga, step) : undefined;
-      return { ...common, kind, before, lock, approval, again, restoredSince, ...undoFields(saga, step, track) };
+      return Object.assign(
+        common,
+        { kind, before, lock, approval, again, restoredSince },
+        undoFields(saga, step, track),
+      );
     }
     case 'verify':
-      return { ...common, kind, before, lock, unanswered: unansweredTimes(track), ...undoFields(saga, step, track) };
+      return Object.assign(
+        common,
+        { kind, before, lock, unanswered: unansweredTimes(track) },
+        undoFields(saga, step, track),
+      );
   }
 }
 
