@@ -3,7 +3,7 @@ import type { Client } from '@temporalio/client';
 import { FolderStore } from '../../platform/blobs/folder.js';
 import { PINS } from '../../platform/blobs/layout.js';
 import { openStore } from '../../platform/blobs/locate.js';
-import { retentionOf } from '../../client/list.js';
+import { linkOf } from '../../client/takeback.js';
 import type { BlobStore } from '../../contract/blobs.js';
 import { buildCatalog, type Catalog } from '../../contract/catalog.js';
 import { diagnosesOf, type Finding } from '../../contract/diagnosis.js';
@@ -86,10 +86,10 @@ async function binary(): Promise<Finding> {
   }
 }
 
-async function retention(client: Client, catalog: Catalog | undefined): Promise<Finding> {
+async function retention({ takeback, target }: Session, catalog: Catalog | undefined): Promise<Finding> {
   const name = 'retention';
-  const { namespace } = client.options;
-  const kept = await retentionOf(client);
+  const { namespace } = target;
+  const { retention: kept } = await linkOf(takeback).backend.namespace();
   const [longest] = [...(catalog?.tools.values() ?? [])]
     .map(({ tool, terms }) => ({ tool: tool.name, window: terms.undoWindow ?? 0 }))
     .sort((a, b) => b.window - a.window);
@@ -143,7 +143,7 @@ async function* server(options: Options, catalog: Catalog | undefined): AsyncGen
       state: 'ok',
       detail: `${address} (${source === 'embedded' ? source : `from the ${source}`})`,
     };
-    const kept = await retention(client, catalog);
+    const kept = await retention(session, catalog);
     yield { name: 'namespace', state: 'ok', detail: namespace };
     yield kept;
     yield* await searchAttributes(client);

@@ -1,12 +1,9 @@
 // All that waits for a person. It comes from Temporal's lists, so it needs no worker.
 import { groupStuck } from '../../client/operator/bulk/groups.js';
-import { reach } from '../../client/link.js';
-import { listHeld, SAGA_RUNS } from '../../client/list.js';
 import type { Operator } from '../../client/operator/index.js';
 import { linkOf, type Takeback } from '../../client/takeback.js';
 import type { Overview } from './views.js';
 
-const OPEN_SAGAS = `${SAGA_RUNS} AND ExecutionStatus = 'Running'`;
 const SAMPLE = 1000;
 
 /** Shares one reading among all who ask while it is under way, and for `lifetime` milliseconds after. */
@@ -15,17 +12,11 @@ function shared<T>(read: () => Promise<T>, lifetime: number): () => Promise<T> {
   return () => (reading ??= read().finally(() => setTimeout(() => (reading = undefined), lifetime).unref()));
 }
 
-/** Judged by the queues that the open sagas are on, or by the client's own if there are none. */
+/** Looks at the queues that the open sagas are on, or at the client's own if there are none. */
 async function unservedQueues(takeback: Takeback): Promise<string[]> {
   const link = linkOf(takeback);
-  const queues = new Set<string>();
-  await reach(link, async () => {
-    let count = 0;
-    for await (const { taskQueue } of link.client.workflow.list({ query: OPEN_SAGAS, pageSize: SAMPLE })) {
-      queues.add(taskQueue);
-      if (++count === SAMPLE) break;
-    }
-  });
+  const runs = await link.backend.listRuns({ open: true, limit: SAMPLE });
+  const queues = new Set(runs.map(({ taskQueue }) => taskQueue));
   const unserved: string[] = [];
   for (const queue of queues.size > 0 ? queues : [link.taskQueue]) {
     if (!(await takeback.hasWorker(queue))) unserved.push(queue);
@@ -37,7 +28,7 @@ export function overviewReader(takeback: Takeback, ops: Operator): () => Promise
   const readUnserved = shared(() => unservedQueues(takeback), 3000);
   return shared(async () => {
     const link = linkOf(takeback);
-    const [held, disabled, unserved] = await Promise.all([listHeld(link), ops.disabled(), readUnserved()]);
+    const [held, disabled, unserved] = await Promise.all([link.backend.listHeld(), ops.disabled(), readUnserved()]);
     const gates = held.flatMap(({ id, agent, gates }) => gates.map((gate) => ({ ...gate, id, agent })));
     const stuck = held
       .filter(({ status }) => status === 'stuck')

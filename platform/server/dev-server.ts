@@ -1,6 +1,7 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import type { Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import pTimeout from 'p-timeout';
 import type { ServerAddress } from './lease.js';
 import { SEARCH_ATTRIBUTES } from '../../contract/names.js';
 import { clip, oneLine } from '../../contract/text.js';
@@ -71,11 +72,11 @@ export function startDevServer(binary: string, { port, uiPort }: Ports, dynamicC
     }
   });
   const server = { address: `${LOOPBACK}:${port}`, namespace: NAMESPACE, uiUrl: `http://${LOOPBACK}:${uiPort}` };
-  const ready = Promise.race([
+  const started = Promise.race([
     Promise.all([announced, import('@temporalio/client')]).then(() => raiseRetention(server)),
     exited.then(() => Promise.reject(new Error(lastError(output)))),
-    sleep(START_TIMEOUT, undefined, { ref: false }).then(() => Promise.reject(new Error('it took too long'))),
-  ]).then(() => server);
+  ]);
+  const ready = pTimeout(started, { milliseconds: START_TIMEOUT, message: 'it took too long' }).then(() => server);
 
   return {
     pid: child.pid,

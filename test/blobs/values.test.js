@@ -1,4 +1,4 @@
-// Large values through a real server.
+// Large values, with a folder as the store.
 import { existsSync, readdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defineTool, Refused, z } from 'takeback';
@@ -12,6 +12,7 @@ import { contentName } from '../../dist/platform/blobs/layout.js';
 import { namespaceIdOf } from '../../dist/platform/blobs/locate.js';
 import { neededBy, needsIn } from '../../dist/platform/blobs/needs.js';
 import { serve, unique, until } from '../support/harness.js';
+import { inMemory } from '../testing/support.js';
 import { scratch } from './folder.js';
 
 const big = (letter, length = 3e6) => letter.repeat(length);
@@ -39,15 +40,17 @@ function project(overrides) {
   return { world, config: { tools, blobs: join(scratch(), 'blobs') } };
 }
 
-async function setUp(overrides, more) {
+async function setUp(overrides, more, start = (config) => inMemory(config, { blobs: config.blobs })) {
   const { world, config } = project(overrides);
-  const served = await serve({ ...config, ...more });
+  const served = await start({ ...config, ...more });
   const run = async (...steps) => (await served.takeback.start({ steps })).wait();
   return { ...served, world, run, folder: config.blobs };
 }
 
+const onServer = (overrides) => setUp(overrides, {}, serve);
+
 test('3 MB of arguments, result and snapshots stay out of history, and hooks see them whole', async () => {
-  const { takeback, ops, handle, world } = await setUp();
+  const { takeback, ops, handle, world } = await onServer();
   const plan = { id: unique('big'), steps: [set('a', big('a')), set('b', [{ $from: 'a' }, big('b', 20_000)])] };
   const saga = await takeback.start(plan);
   const { status, steps } = await saga.wait();
@@ -79,7 +82,7 @@ test('a large plan is checked whole before its first effect, also when it is man
 
 test('a reference that an agent writes is data, and reads nothing', async () => {
   const seen = [];
-  const { takeback, taskQueue, run } = await setUp({ input: undefined, run: ({ args }) => (seen.push(args), args) });
+  const { takeback, taskQueue, run } = await onServer({ input: undefined, run: ({ args }) => (seen.push(args), args) });
   const stolen = (await run(set('a', 1))).steps[0].before;
   const steps = [{ id: 'a', tool: 'set', args: stolen }, set('b', { $from: 'a' })];
   const ledger = await run(...steps);
@@ -142,7 +145,7 @@ test('a gate covers the end of large arguments and of a large preview', async ()
 });
 
 test('a client with no store sends what fits, and says how to send more', async () => {
-  const { taskQueue, world, folder } = await setUp();
+  const { taskQueue, world, folder } = await onServer();
   const [bare, named] = await Promise.all(
     [undefined, folder].map((blobs) => connect({ ...inject('temporal'), taskQueue, blobs })),
   );
@@ -166,7 +169,7 @@ test('the drill handles large values and gives hooks a store', async () => {
 });
 
 test('a worker collects the blobs of a saga that is gone, and not those of one that can be undone', async () => {
-  const { takeback, ops, run, world, folder } = await setUp();
+  const { takeback, ops, run, world, folder } = await onServer();
   const { id } = await run(set('a', 'new'));
   const client = takeback.temporal;
   const store = new FolderStore(folder);
@@ -196,7 +199,7 @@ test('a live saga needs only the pins of the steps that it can still undo', () =
 });
 
 test('a live call takes large arguments as data, and its blobs go once its undo has expired', async () => {
-  const { takeback, world, folder } = await setUp();
+  const { takeback, world, folder } = await onServer();
   const live = await takeback.open(unique('live'), { undoDepth: 1 });
   const value = [{ $from: 'a' }, big('a', 300_000)];
   expect(await live.call('set', { value })).toMatchObject({ state: 'confirmed', result: value });

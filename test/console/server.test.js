@@ -23,7 +23,7 @@ function ask({ url, token }, path, { body, headers } = {}) {
 const read = async (served, path) => JSON.parse((await ask(served, path)).text);
 
 test('only its own page, with its token, can read or decide', async () => {
-  const shop = await startShop({ allowedHosts: ['Ops.Example.com'] });
+  const shop = await startShop({ inMemory: true, allowedHosts: ['Ops.Example.com'] });
   const saga = await shop.start('order', plan('send:ship'));
   const body = { by: 'Ana', targets: [{ id: 'order', gate: (await saga.ledger()).gates[0].code }] };
   const { host, hostname, port } = new URL(shop.url);
@@ -73,7 +73,7 @@ test('only its own page, with its token, can read or decide', async () => {
 });
 
 test('an undo holds only for its dry run, and a resolution only for the stuck step that was seen', async () => {
-  const shop = await startShop();
+  const shop = await startShop({ inMemory: true });
   const { provider, ops } = shop;
   const live = await shop.takeback.open('chat', { agent: 'shop-bot' });
   await live.call('charge', { name: 'one' });
@@ -107,6 +107,7 @@ test('no secret reaches the browser', async () => {
   };
   const undo = ({ args }) => Promise.reject(Object.assign(new Error(`no refund to ${args.card}`), { status: 400 }));
   const shop = await startShop({
+    inMemory: true,
     config: ({ tool }) => ({
       allowUnencryptedSecrets: true,
       tools: [

@@ -2,6 +2,7 @@
 import { Client, Connection } from '@temporalio/client';
 import { embed } from 'takeback/embedded';
 import { operator } from 'takeback/operator';
+import { testClient } from 'takeback/testing';
 import { expect, inject, onTestFinished } from 'vitest';
 import { startConsole } from '../../dist/apps/console/index.js';
 import { silent, unique, until } from '../support/harness.js';
@@ -18,7 +19,7 @@ export async function newNamespace() {
   return { address, namespace };
 }
 
-/** `config` is given the provider, and returns more of the config. The caller closes it. */
+/** `config` is given the provider, and returns more of the config. With no `place` it runs in memory. The caller closes it. */
 export async function openShop(place, provider, config = () => ({})) {
   const { tools = [], ...rest } = config(provider);
   const all = [
@@ -26,7 +27,8 @@ export async function openShop(place, provider, config = () => ({})) {
     provider.tool('send', { reversibility: 'irreversible' }),
     ...tools,
   ];
-  return embed({ tools: all, taskQueue: 'shop', ...rest }, { ...place, logger: silent });
+  const shop = { tools: all, taskQueue: 'shop', ...rest };
+  return place ? embed(shop, { ...place, logger: silent }) : testClient(shop);
 }
 
 export async function serveConsole(takeback, { credential, ...options } = {}) {
@@ -41,8 +43,8 @@ export async function serveConsole(takeback, { credential, ...options } = {}) {
 }
 
 /** For the running test alone. `start` resolves to the saga once it rests. */
-export async function startShop({ config, ...options } = {}) {
-  const [place, provider] = await Promise.all([newNamespace(), startProvider()]);
+export async function startShop({ config, inMemory, ...options } = {}) {
+  const [place, provider] = await Promise.all([inMemory ? undefined : newNamespace(), startProvider()]);
   const takeback = await openShop(place, provider, config);
   onTestFinished(() => takeback.disconnect());
   async function start(id, plan, identity = { agent: 'shop-bot' }) {

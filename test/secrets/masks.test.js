@@ -6,10 +6,12 @@ import { defineTool } from 'takeback';
 import { agentSession } from 'takeback/agents';
 import { files } from 'takeback/files';
 import { http } from 'takeback/http';
+import { testClient } from 'takeback/testing';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { credentialsIn } from '../../dist/platform/credentials.js';
-import { open, serve, unique } from '../support/harness.js';
+import { unique } from '../support/harness.js';
 import { plan, startProvider } from '../support/provider.js';
+import { inMemory } from '../testing/support.js';
 import { startDesk, TOKEN } from '../toolkits/http-desk.js';
 import { canary, leaks } from './search.js';
 
@@ -28,10 +30,10 @@ describe('files and a tool of your own', () => {
     run: ({ args }) => sent.push(args),
     undo() {},
   });
-  const config = { tools: [...files({ root }), post], blobs: join(folder, 'blobs') };
+  const config = { tools: [...files({ root }), post] };
   let takeback;
 
-  beforeAll(async () => ({ takeback } = await open(config)));
+  beforeAll(async () => (takeback = await testClient(config)));
   afterEach(() => sent.splice(0));
   afterAll(async () => {
     await takeback.disconnect();
@@ -127,7 +129,7 @@ test('a credential that an HTTP answer quotes is sent on as a mask by no step an
       },
     },
   });
-  const { takeback, ops } = await serve({ tools });
+  const { takeback, ops } = await inMemory({ tools });
   const quote = () => ({ status: 200, body: JSON.stringify({ title: `key ${TOKEN}`, order: 'created_at' }) });
 
   desk.faults.GET.push(quote);
@@ -150,7 +152,7 @@ test('a credential that an HTTP answer quotes is sent on as a mask by no step an
 test("an operator's result that holds a mask is refused, so no undo sends it", async () => {
   const provider = await startProvider({ keys: false });
   provider.fail('add a', 500);
-  const { takeback, ops } = await serve({ tools: [provider.tool('add', { idempotency: 'none' })] });
+  const { takeback, ops } = await inMemory({ tools: [provider.tool('add', { idempotency: 'none' })] });
   const saga = await takeback.start(plan('add:a'));
   expect((await saga.wait()).stuck.cause).toBe('unknown-outcome');
   const resolution = { as: 'happened', result: { id: '[redacted]' }, by: 'Ana', reason: 'seen' };

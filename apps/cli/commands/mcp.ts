@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import pTimeout from 'p-timeout';
 import type { Logger } from 'pino';
 import { wrapTools } from '../../../toolkits/mcp/tools.js';
 import { type RunningUpstream, startUpstream } from '../../../toolkits/mcp/upstream.js';
@@ -150,7 +151,7 @@ export default async function mcp(options: McpOptions, _program: string, command
     service?.stop();
     service = undefined;
     // Running calls finish before their servers are stopped.
-    const session = await Promise.race([opening?.catch(() => undefined), sleep(START_GRACE, undefined)]);
+    const session = opening && (await pTimeout(opening, { milliseconds: START_GRACE }).catch(() => undefined));
     await session?.takeback.disconnect();
     await Promise.all(upstreams.map((upstream) => upstream.close()));
   }

@@ -1,1 +1,0 @@
-export { isLine } from './text.js';
