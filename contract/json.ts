@@ -42,10 +42,12 @@ export function canonical(value: unknown): string {
 }
 
 export function sameJson(a: unknown, b: unknown): boolean {
+  if (typeof a === 'string' && typeof b === 'string') return a === b;
   return a === b || canonical(a) === canonical(b);
 }
 
 /** The size of a value as UTF-8 JSON. */
 export function jsonBytes(value: unknown): number {
-  return new TextEncoder().encode(JSON.stringify(value ?? null)).length;
+  const text = JSON.stringify(value ?? null) ?? '';
+  return /[\u0080-\uffff]/.test(text) ? new TextEncoder().encode(text).length : text.length;
 }
