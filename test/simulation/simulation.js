@@ -1,4 +1,5 @@
 // One scenario on the in-memory runtime: its world, workers and sagas, with the faults of workers and the network.
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { parseFollowUpId } from '../../dist/contract/follow-up.js';
 import { MemoryRuntime } from '../../dist/testing/memory/index.js';
 import { hold, Violation } from './judge/violation.js';
@@ -155,9 +156,11 @@ export class Simulation {
 
   /** Runs the clock until `story` is over, then lets every late request land, and judges what is left. */
   async play(story) {
-    const realNow = performance.now;
+    const [realNow, realRun] = [performance.now, AsyncLocalStorage.prototype.run];
     // Checking arguments gives up the event loop after 50 ms of real time, which would make runs differ.
     performance.now = () => 0;
+    // Only secrets and HTTP requests are followed through async calls. These tools have neither, and it slows every promise.
+    AsyncLocalStorage.prototype.run = (_store, task) => task();
     try {
       let isOver = false;
       story().then(
@@ -169,7 +172,7 @@ export class Simulation {
       this.judged(() => hold('ends', isOver && !this.clock.next(), `it never comes to an end: ${open}`));
       for (const saga of this.sagas) if (!this.violation) await saga.judgeTheEnd().catch((error) => this.fail(error));
     } finally {
-      performance.now = realNow;
+      [performance.now, AsyncLocalStorage.prototype.run] = [realNow, realRun];
     }
     return this;
   }

@@ -23,6 +23,7 @@ export class Target {
   /** Someone else has written the value that its call found, or the value that its call wrote. */
   othersWroteBefore = false;
   othersWroteValue = false;
+  changedWhileQueued = false;
   byHand = false;
   calls = 0;
   undos = 0;
@@ -84,6 +85,7 @@ export class World {
       if (target.calls > 0 && value === target.before) target.othersWroteBefore = true;
       if (value === target.value && target.saga !== by?.saga) target.othersWroteValue = true;
     }
+    for (const { queued, target } of this.inFlight) if (queued && target.cell === cell) target.changedWhileQueued = true;
     this.sim.note?.(`${by?.name ?? 'a person'} writes ${cell} = ${value}`);
   }
 

@@ -48,7 +48,7 @@ export class VirtualClock {
   }
 
   setTimeout(callback: () => void, delay: number, kind: Timer['kind'] = 'work'): Timer {
-    const timer: Timer = { at: this.#now + delay, kind, callback };
+    const timer: Timer = { at: this.#now + Math.ceil(delay), kind, callback };
     if (delay <= 0) void Promise.resolve(timer).then(fire);
     else if (delay < Infinity) this.#timers.splice(this.#placeOf(timer.at), 0, timer);
     return timer;

@@ -20,7 +20,7 @@ import {
 } from '../../workflows/machine/index.js';
 import type { Timer, VirtualClock } from './clock.js';
 import type { RuntimeOptions } from './options.js';
-import type { Run } from './run.js';
+import { copyAsJson, type Run } from './run.js';
 import type { Ending, TaskQueues } from './task-queues.js';
 import type { MemoryWorker } from './worker.js';
 
@@ -256,7 +256,7 @@ export class Workflow {
       if (this.#task.committing) this.#localEndings.push(event);
       else this.#handle(this.#task, [event]);
     };
-    this.server.queues.schedule(this.run, { ...call, args: copyOf(call.args) }, end, session?.worker);
+    this.server.queues.schedule(this.run, { ...call, args: copyAsJson(call.args) as unknown[] }, end, session?.worker);
   }
 
   /** Those that came while a task was being committed. They are lost with their worker. */
@@ -374,5 +374,3 @@ export class Workflow {
     });
   }
 }
-
-const copyOf = <T>(value: T): T => JSON.parse(JSON.stringify(value)) as T;

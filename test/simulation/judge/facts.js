@@ -13,11 +13,14 @@ export function isMasked({ othersWroteBefore, step, spec }) {
   return callIsMasked || step.undo?.attempts.some(gotNoAnswer) === true;
 }
 
+/** The provider had only accepted the call, and its tool names no state to wait for, so any change passes for its own. */
+export const isMistaken = ({ changedWhileQueued, spec }) => changedWhileQueued && !spec.wrote && !spec.lookup;
+
 /** Whether there is nothing that a ledger could be right or wrong about. */
-export const hasNoEffect = (target) => !target.writes || target.changedNothing || isMasked(target);
+export const hasNoEffect = (target) => !target.writes || target.changedNothing || isMasked(target) || isMistaken(target);
 
 export function mayBeThere(world, target) {
-  if (world.mayYet('run', target)) return true;
+  if (world.mayYet('run', target) && !isMistaken(target)) return true;
   if (hasNoEffect(target)) return false;
   const holdsItsValue = target.cell && target.value !== ORIGINAL && world.stateOf(target) === target.value;
   return (target.stands && !target.overrun) || Boolean(holdsItsValue && !target.othersWroteValue);

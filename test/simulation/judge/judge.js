@@ -4,7 +4,7 @@ import { hasEnded } from '../../../dist/contract/ledger.js';
 import { NOBODY } from '../people.js';
 import { GATE_TIMEOUT } from '../tools.js';
 import { overlap } from '../world.js';
-import { approvalsNeeded, isMasked } from './facts.js';
+import { approvalsNeeded, hasNoEffect, isMasked, isMistaken } from './facts.js';
 import { checkCalm, checkStuck } from './stops.js';
 import { hold } from './violation.js';
 
@@ -125,7 +125,7 @@ export class Judge {
   /** A request is about to take effect. */
   accepted(request) {
     const { kind, target } = request;
-    const times = kind === 'run' ? target.calls : target.undos;
+    const times = hasNoEffect(target) ? 0 : kind === 'run' ? target.calls : target.undos;
     hold(
       'once',
       target.spec.idempotency === 'natural' || times === 0,
@@ -189,6 +189,7 @@ export class Judge {
     this.sim.count(`ended: ${status}`);
     if (this.saga.targets.some((target) => isMasked(target) && target.stands && target.step.state !== 'confirmed'))
       this.reach('limit', 'someone restored the earlier state while a request had no answer');
+    if (this.saga.targets.some(isMistaken)) this.reach('limit', 'a tool without wrote() took a change for its accepted call');
     this.persisted();
   }
 }
