@@ -85,7 +85,8 @@ export class World {
       if (target.calls > 0 && value === target.before) target.othersWroteBefore = true;
       if (value === target.value && target.saga !== by?.saga) target.othersWroteValue = true;
     }
-    for (const { queued, target } of this.inFlight) if (queued && target.cell === cell) target.changedWhileQueued = true;
+    for (const { queued, target } of this.inFlight)
+      if (queued && target.cell === cell) target.changedWhileQueued = true;
     this.sim.note?.(`${by?.name ?? 'a person'} writes ${cell} = ${value}`);
   }
 

@@ -1,7 +1,8 @@
 // One worker process: the real activities, over ports that stop when the process is frozen or has crashed.
+import { Readable } from 'node:stream';
 import { createActivities } from '../../activities/index.js';
 import type { Activities, Ports } from '../../activities/ports.js';
-import type { BlobStore } from '../../contract/blobs.js';
+import type { BlobStore, StoreEntry } from '../../contract/blobs.js';
 import type { Catalog, CatalogEntry } from '../../contract/catalog.js';
 import type { Timer, VirtualClock } from './clock.js';
 import type { RuntimeOptions } from './options.js';
@@ -16,6 +17,11 @@ const SYNCHRONOUS = ['same', 'onError'];
 const HOOK_GROUPS = ['guards', 'postconditions'];
 const isThenable = (value: unknown): value is PromiseLike<unknown> =>
   typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
+
+/** Virtual time would pass while a stream is still being read from a disk. */
+async function inMemory(stream: Readable): Promise<Readable> {
+  return Readable.from(await stream.toArray(), { objectMode: false });
+}
 
 export class MemoryWorker {
   readonly activities: Activities;
@@ -149,9 +155,11 @@ export class MemoryWorker {
     return {
       location: store.location,
       write: (name, content) => use('store write', () => store.write(name, content)),
-      read: (name) => use('store read', () => store.read(name)),
+      read: (name) => use('store read', () => store.read(name).then((stream) => stream && inMemory(stream))),
       sizes: (names) => use('store read', () => store.sizes(names)),
-      list: (folder) => store.list(folder),
+      async *list(folder) {
+        yield* (await use('store read', () => Readable.from(store.list(folder)).toArray())) as StoreEntry[];
+      },
       move: (from, to) => use('store write', () => store.move(from, to)),
       remove: (name) => use('store write', () => store.remove(name)),
     };

@@ -17,7 +17,8 @@ export function isMasked({ othersWroteBefore, step, spec }) {
 export const isMistaken = ({ changedWhileQueued, spec }) => changedWhileQueued && !spec.wrote && !spec.lookup;
 
 /** Whether there is nothing that a ledger could be right or wrong about. */
-export const hasNoEffect = (target) => !target.writes || target.changedNothing || isMasked(target) || isMistaken(target);
+export const hasNoEffect = (target) =>
+  !target.writes || target.changedNothing || isMasked(target) || isMistaken(target);
 
 export function mayBeThere(world, target) {
   if (world.mayYet('run', target) && !isMistaken(target)) return true;

@@ -189,7 +189,8 @@ export class Judge {
     this.sim.count(`ended: ${status}`);
     if (this.saga.targets.some((target) => isMasked(target) && target.stands && target.step.state !== 'confirmed'))
       this.reach('limit', 'someone restored the earlier state while a request had no answer');
-    if (this.saga.targets.some(isMistaken)) this.reach('limit', 'a tool without wrote() took a change for its accepted call');
+    if (this.saga.targets.some(isMistaken))
+      this.reach('limit', 'a tool without wrote() took a change for its accepted call');
     this.persisted();
   }
 }
