@@ -108,4 +108,3 @@ function noteRepeat(saga: Ledger, step: Step, call: LiveStep): void {
   )?.id;
   if (repeats !== call.repeats) call.repeats = repeats;
 }
-export { isWaitingToRun as isUnmade }; // TEMP

@@ -104,4 +104,3 @@ export function checkReply(step: Step): CheckReply {
   const [approvals, { alternative }] = [needs?.approvals ?? 0, step.terms];
   return { allowed: true, reversibility, tier, approvals, confirm, summary, preview, alternative, message };
 }
-export { undoReply } from './undo-replies.js'; // TEMP

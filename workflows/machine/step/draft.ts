@@ -39,7 +39,7 @@ export function editStep(saga: Ledger, id: string): Step {
 
 function copy(value: unknown, shape: Shape): unknown {
   if (Array.isArray(shape)) {
-    const [each] = shape;
+    const each = shape[0];
     return each ? (value as unknown[]).map((item) => copy(item, each)) : (value as unknown[]).slice();
   }
   const result = { ...(value as Fields) };
@@ -50,14 +50,20 @@ function copy(value: unknown, shape: Shape): unknown {
 /** `draft`, with the original in place of each part that is still equal to it. */
 function reuse(original: unknown, draft: unknown, shape: Shape): unknown {
   if (original === draft || !original || !draft) return draft;
-  if (Array.isArray(shape)) {
-    const [old, items, [each]] = [original as unknown[], draft as unknown[], shape];
-    if (each) items.forEach((item, index) => (items[index] = reuse(old[index], item, each)));
-    return old.length === items.length && items.every((item, index) => item === old[index]) ? old : items;
-  }
-  const [old, fields] = [original as Fields, draft as Fields];
+  if (Array.isArray(shape)) return reuseList(original as unknown[], draft as unknown[], shape[0]);
+  const old = original as Fields;
+  const fields = draft as Fields;
   for (const field in shape) if (fields[field]) fields[field] = reuse(old[field], fields[field], shape[field] as Shape);
-  const names = Object.keys(fields);
-  const isEqual = names.every((name) => fields[name] === old[name] && name in old);
-  return isEqual && names.length === Object.keys(old).length ? old : fields;
+  for (const field in fields) if (fields[field] !== old[field] || !(field in old)) return fields;
+  for (const field in old) if (!(field in fields)) return fields;
+  return old;
+}
+
+function reuseList(old: unknown[], items: unknown[], each: Shape | undefined): unknown[] {
+  let isEqual = old.length === items.length;
+  for (let index = 0; index < items.length; index++) {
+    if (each) items[index] = reuse(old[index], items[index], each);
+    isEqual &&= items[index] === old[index];
+  }
+  return isEqual ? old : items;
 }

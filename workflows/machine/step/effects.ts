@@ -118,6 +118,3 @@ export function keep(step: Step, reason: Reason, { onPurpose = false } = {}): vo
   if (step.state === 'submitted') step.inDoubt = true;
   Object.assign(step, { state: 'kept', reason: reasonText(reason) }, onPurpose && { keptOnPurpose: true });
 }
-export { mayHaveEffect as stands, surelyHasEffect as surelyStands, stepsToUndo as owed }; // TEMP
-export { remainingEffects as remaining } from './remaining.js'; // TEMP
-export { listSteps } from '../../../contract/wording/phrases.js'; // TEMP

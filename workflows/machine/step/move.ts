@@ -23,12 +23,15 @@ export type StuckMove = Extract<Move, { kind: 'stuck' }>;
 export const DONE: Move = { kind: 'done' };
 export const BUSY: Move = { kind: 'busy' };
 
+/** Formatting is slow, and one move asks for the same time many times. */
+let lastTime = { millis: NaN, text: '' };
+
 export function timeOf(millis: number): Time {
-  return new Date(millis).toISOString();
+  if (millis !== lastTime.millis) lastTime = { millis, text: new Date(millis).toISOString() };
+  return lastTime.text;
 }
 
 export function setupOf(saga: Ledger): Setup {
   if (!saga.setup) throw new Error(`Saga ${saga.id} has steps but was never checked.`);
   return saga.setup;
 }
-export { editStep as stepOf } from './draft.js'; // TEMP

@@ -82,4 +82,3 @@ function verify(saga: Ledger, step: Step, options: SettleOptions, env: Env): Mov
   const at = retried && (answer === 'absent' || undo.forced) ? nextResendAt(undo, step.terms, options) : undefined;
   return at === undefined ? stuck.undoNotVerified(step, undo) : startWorkAt(at, 'undo', saga, step, env);
 }
-export { undoWindowHasClosed as windowHasClosed }; // TEMP

@@ -1,1 +1,0 @@
-export { blockingStep as parkedBy } from './blocking.js';
