@@ -37,6 +37,7 @@ const SNAPSHOTS = weighted([undefined, 3], ['plain', 2], ['by-result', 1]);
 const SETTLE_WITHIN = weighted([undefined, 2], [0, 1], [3000, 2], [40_000, 1]);
 const KEY_LIFETIME = weighted([undefined, 3], [8000, 1], [60_000, 1]);
 const RULES = weighted([undefined, 8], ['gate', 1], ['waiver', 1]);
+const SHORT_KINDS = weighted(['plan', 7], ['groups', 1], ['live', 2]);
 const FLAWS = weighted([undefined, 24], ['guard', 1], ['postcondition', 2], ['result-not-json', 1]);
 
 /** What people do at a moment that they do not choose. */
@@ -116,8 +117,8 @@ function stepOf(random, { crowded, faulty }) {
 function sagaOf(random, traits) {
   const events = (kinds, most) =>
     random.list(most, () => ({ kind: random.among(kinds), n: random.below(12), force: random.oneIn(4) }));
-  const kind = traits.kind ?? random.among(['plan', 'plan', 'plan', 'groups', 'live']);
-  const length = 1 + random.below(kind === 'plan' ? 3 : 6);
+  const kind = traits.kind ?? random.among(traits.short ? SHORT_KINDS : ['plan', 'groups', 'live']);
+  const length = 1 + random.below(traits.short ? 2 : kind === 'plan' ? 4 : 8);
   const steps = Array.from({ length }, () => ({ ...stepOf(random, traits), ...traits.everyStep }));
   let group = 1;
   if (kind === 'groups') for (const step of steps) step.group = random.oneIn(5) ? ++group : group;
@@ -130,7 +131,7 @@ function sagaOf(random, traits) {
     /** The agent of a live saga takes these in turn. */
     requests: kind === 'live' ? [{ kind: 'call' }, ...events(REQUESTS, 3 * length)] : [],
     /** Each comes after that many writes to the saga's history. */
-    interruptions: events(INTERRUPTIONS, traits.faulty ? 2 : 0).map((event) => ({
+    interruptions: events(INTERRUPTIONS, traits.faulty ? Math.min(length, 3) : 0).map((event) => ({
       ...event,
       after: 1 + random.below(5 * length),
     })),
@@ -139,13 +140,15 @@ function sagaOf(random, traits) {
     /** One is taken each time that the saga is stuck. `n` chooses among the repairs that would be truthful. */
     repairs: events(REPAIRS, 4),
     /** One is taken each time that the saga ends. */
-    afterwards: events(AFTERWARDS, 2),
+    afterwards: events(AFTERWARDS, traits.short ? 1 : 3),
   };
 }
 
 /** `steer` fixes some of what the seed would choose, for a search that is after one rule. */
 export function scenarioOf(random, steer = {}) {
   const traits = {
+    /** Most faults need few steps to show, and a short saga costs a quarter of a long one. */
+    short: !random.oneIn(8),
     count: random.among([1, 2, 2, 3, 3, 4]),
     /** All steps overwrite one cell, which is where order and locks matter most. */
     crowded: random.oneIn(3),
@@ -153,7 +156,7 @@ export function scenarioOf(random, steer = {}) {
     /** The chance that a worker crashes or freezes after each thing that it does. */
     stopRate: random.among([0, 0.005, 0.02]),
     workers: 1 + random.below(3),
-    historyEvents: random.among([3000, 3000, 40, 20]),
+    historyEvents: random.among([3000, 3000, 3000, 3000, 40, 20]),
     keptInFull: random.among([undefined, 1, 2]),
     checksJournal: random.oneIn(4),
     ...steer,

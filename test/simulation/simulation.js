@@ -156,7 +156,9 @@ export class Simulation {
 
   /** Runs the clock until `story` is over, then lets every late request land, and judges what is left. */
   async play(story) {
-    const [realNow, realRun] = [performance.now, AsyncLocalStorage.prototype.run];
+    const real = [performance.now, AsyncLocalStorage.prototype.run, Error.stackTraceLimit];
+    // Each timeout makes an error in advance. Stacks are needed only when a failure is played again.
+    if (!this.note) Error.stackTraceLimit = 0;
     // Checking arguments gives up the event loop after 50 ms of real time, which would make runs differ.
     performance.now = () => 0;
     // Only secrets and HTTP requests are followed through async calls. These tools have neither, and it slows every promise.
@@ -172,7 +174,7 @@ export class Simulation {
       this.judged(() => hold('ends', isOver && !this.clock.next(), `it never comes to an end: ${open}`));
       for (const saga of this.sagas) if (!this.violation) await saga.judgeTheEnd().catch((error) => this.fail(error));
     } finally {
-      [performance.now, AsyncLocalStorage.prototype.run] = [realNow, realRun];
+      [performance.now, AsyncLocalStorage.prototype.run, Error.stackTraceLimit] = real;
     }
     return this;
   }

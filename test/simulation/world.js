@@ -18,7 +18,7 @@ export class Target {
   stands = false;
   /** Set when an earlier step's request, which had no `settleWithin` to wait out, has landed over its write. */
   overrun = false;
-  /** Its call wrote the value that the cell already had. */
+  /** Its call wrote the value that the cell already had, so no snapshot can show it. */
   changedNothing = false;
   /** Someone else has written the value that its call found, or the value that its call wrote. */
   othersWroteBefore = false;
@@ -240,7 +240,7 @@ export class World {
       const covered = target.cell && this.writerOf(now);
       if (stray && covered?.saga === target.saga && covered.index > target.index) covered.overrun = true;
       target.results.set(key, { id: `${target.name}-receipt` });
-      target.changedNothing = now === target.value && (target.changedNothing || target.calls === 1);
+      target.changedNothing = before === target.value || (now === target.value && target.calls === 1);
       target.before = before;
     } else if (target.cell && this.writerOf(before)) {
       // An effect that another step's undo puts back can be undone once more.

@@ -9,6 +9,7 @@ import { checkCalm, checkStuck } from './stops.js';
 import { hold } from './violation.js';
 
 const ANY = Symbol('any value');
+const MISTAKEN = 'a tool without wrote() took a change for its accepted call';
 
 export class Judge {
   /** Each gate as it was when it opened, with the people who approved it in time. */
@@ -165,7 +166,8 @@ export class Judge {
       kind === 'run'
         ? isBlindResend && 'a keyed resend with no lookup wrote over a change'
         : (step.inDoubt && spec.onUnknown === 'undo' && "onUnknown: 'undo' wrote over a change") ||
-          (isEdit && target.readAfterCall === now && 'a tool without wrote() took an edit for its own work');
+          (isEdit && target.readAfterCall === now && 'a tool without wrote() took an edit for its own work') ||
+          (!spec.wrote && step.after === now && step.attempts.some(({ accepted }) => accepted) && MISTAKEN);
     hold('edits-survive', limit, `the ${kind} of ${name} overwrote "${now}"`);
     this.reach('limit', limit);
   }
@@ -190,7 +192,7 @@ export class Judge {
     if (this.saga.targets.some((target) => isMasked(target) && target.stands && target.step.state !== 'confirmed'))
       this.reach('limit', 'someone restored the earlier state while a request had no answer');
     if (this.saga.targets.some(isMistaken))
-      this.reach('limit', 'a tool without wrote() took a change for its accepted call');
+      this.reach('limit', MISTAKEN);
     this.persisted();
   }
 }
