@@ -230,7 +230,7 @@ export class Workflow {
     const checked = result as Declinable<CheckedPlan> | undefined;
     if (!checked)
       return void this.#startLocal(OPENING, { ...OPENING_OPTIONS, name: ACTIVITIES.check, args: [request] });
-    const offerUntil = run.startedAt + checked.setup.queueTimeout;
+    const offerUntil = checked.declined ? run.startedAt + checked.setup.queueTimeout : 0;
     if (checked.declined && server.clock.now() < offerUntil) return remotely(ACTIVITIES.check, request, offerUntil);
     return { type: 'checked', checked };
   }

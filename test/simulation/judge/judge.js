@@ -191,8 +191,7 @@ export class Judge {
     this.sim.count(`ended: ${status}`);
     if (this.saga.targets.some((target) => isMasked(target) && target.stands && target.step.state !== 'confirmed'))
       this.reach('limit', 'someone restored the earlier state while a request had no answer');
-    if (this.saga.targets.some(isMistaken))
-      this.reach('limit', MISTAKEN);
+    if (this.saga.targets.some(isMistaken)) this.reach('limit', MISTAKEN);
     this.persisted();
   }
 }
