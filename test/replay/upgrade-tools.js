@@ -1,0 +1,12 @@
+// The tools of the upgrade test, which an earlier release and today's both load.
+import { toolsFor } from '../support/provider-tools.js';
+
+export function upgradeTools(url) {
+  const { tool } = toolsFor(url);
+  return [
+    tool('add'),
+    tool('guarded', { guards: { allowed: () => false } }),
+    tool('once', { idempotency: 'none' }),
+    tool('send', { reversibility: 'irreversible' }),
+  ];
+}
