@@ -1,10 +1,13 @@
 // The ledger is stored in the workflow's history as a series of changes, so it can be read without a worker.
 import { TakebackError } from './errors.js';
 import { jsonBytes } from './json.js';
-import { FORMAT, type Ledger } from './ledger.js';
+import { FORMATS, type Ledger } from './ledger.js';
 
-/** Sets the value at a dotted path, or removes it when there is no value. The empty path is the whole ledger. */
-export type Change = [path: string, value?: unknown];
+/**
+ * Sets the value at a dotted path, or removes it when there is no value. The empty path is the whole ledger.
+ * With `source`, the value is a copy of one that history already holds: see workflows/machine/transition/copies.ts.
+ */
+export type Change = [path: string, value?: unknown, source?: 'work' | 'effect' | number];
 
 export interface Page {
   changes: Change[];
@@ -60,7 +63,11 @@ export function paginate(changes: Change[], bytes: number): Page[] {
 }
 
 /** Returns the changed ledger, and leaves `ledger` as it was. */
-export function applyChanges(ledger: Ledger | undefined, changes: Change[]): Ledger {
+export function applyChanges(
+  ledger: Ledger | undefined,
+  changes: Change[],
+  valueOf: (change: Change, ledger: Ledger) => unknown = ([, value]) => value,
+): Ledger {
   const copies = new Set<unknown>();
   const change = (node: unknown, [key, ...rest]: string[], value: unknown): unknown => {
     if (key === undefined) return value;
@@ -74,11 +81,11 @@ export function applyChanges(ledger: Ledger | undefined, changes: Change[]): Led
     return copy;
   };
   const changed = changes.reduce<unknown>(
-    (root, [path, value]) => change(root, path ? path.split('.') : [], value),
+    (root, each) => change(root, each[0] ? each[0].split('.') : [], valueOf(each, root as Ledger)),
     ledger,
   );
   const { format, id } = changed as { format: unknown; id: string };
-  if (format !== FORMAT) {
+  if (!FORMATS.some((known) => known === format)) {
     throw new TakebackError(
       'unknown-format',
       `Saga ${id} has ledger format ${String(format)}. Upgrade takeback to read it.`,

@@ -94,6 +94,38 @@ describe.each(releases)('from %s', (name) => {
     ]);
   });
 
+  test("its client refuses a new saga's ledger, and says why", async () => {
+    const { place, upgrade, old } = await setUp(name);
+    const { takeback } = await upgrade();
+    const { id } = await (await takeback.start(plan('add:a', 'send:b'))).wait();
+    await old.ask('connect', place);
+    await expect(old.ask('ledger', id)).rejects.toMatchObject({
+      code: 'unknown-format',
+      message: `Saga ${id} has ledger format 2. Upgrade takeback to read it.`,
+    });
+  });
+
+  test("its worker leaves a new saga alone, and today's then finishes it", async () => {
+    const { place, provider, upgrade, old } = await setUp(name);
+    const first = await upgrade();
+    const { id, gates } = await (await first.takeback.start(plan('add:a', 'send:b'))).wait();
+    await first.takeback.disconnect();
+
+    await old.ask('embed', place, provider.url);
+    const client = await connect(place);
+    onTestFinished(() => client.disconnect());
+    const handle = client.temporal.workflow.getHandle(id);
+    await handle.signal('approve', { gate: gates[0].code, ...by });
+    const hasFailed = ({ workflowTaskFailedEventAttributes: failed }) => failed;
+    await until(async () => (await handle.fetchHistory()).events.some(hasFailed));
+    expect(provider.record).toEqual(['add a']);
+    await old.kill();
+
+    const { takeback } = await upgrade();
+    await until(async () => (await takeback.get(id).ledger()).status === 'completed');
+    expect(provider.record).toEqual(['add a', 'add b']);
+  });
+
   test('histories in which signals, Updates, timers and results came together replay', async () => {
     const { place, provider, old } = await setUp(name);
     const client = await connect(place);

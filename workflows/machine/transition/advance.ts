@@ -4,7 +4,7 @@ import { hasEnded } from '../../../contract/ledger.js';
 import { shortLine } from '../../../contract/text.js';
 import { advance as nextMove } from '../core.js';
 import { isBehind, nextRevision, persist } from './journal.js';
-import { answerRequests } from './requests.js';
+import { answerRequests, answerWithChanges } from './requests.js';
 import { show } from './show.js';
 import { addTask, hasTask, ledgerOf, removeTask, type SagaState, type Turn, type Wait } from './state.js';
 import type { SagaResult } from './types.js';
@@ -67,7 +67,9 @@ function move(turn: Turn, handlersRunning: boolean): void {
     return complete(turn, state.ledger);
   }
   // A local activity ends within this workflow task, and whatever follows it persists the ledger.
-  if (state.working.local === 0 && isBehind(state)) {
+  const mustPersist = (): boolean => state.working.local === 0 && isBehind(state);
+  if (mustPersist() && ledger.format > 1) answerWithChanges(turn);
+  if (mustPersist()) {
     persist(state);
     state.phase = { is: 'persisting', wait, idle };
   } else rest(turn, wait, idle);

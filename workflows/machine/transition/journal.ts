@@ -2,6 +2,8 @@
 import { changesBetween, type Page, paginate } from '../../../contract/journal.js';
 import { jsonBytes } from '../../../contract/json.js';
 import type { Ledger } from '../../../contract/ledger.js';
+import type { Work } from '../../../contract/messages.js';
+import { withCopies } from './copies.js';
 import { addTask, ledgerOf, type SagaState, type Turn } from './state.js';
 import type { SagaAction } from './types.js';
 
@@ -20,13 +22,18 @@ export function nextRevision(ledger: Ledger): Ledger {
   return { ...ledger, revision: ledger.revision + 1 };
 }
 
-function takePages(state: SagaState): Page[] {
-  if (!hasChanges(state)) return [];
+/** The pages of the next revision. Only a page that an activity will carry can copy from its `work`. */
+function takePages(state: SagaState, work?: Work): { pages: Page[]; canCarry: boolean } {
+  const isNext = state.writes.length === 0;
+  if (!hasChanges(state)) return { pages: [], canCarry: isNext };
   const ledger = nextRevision(ledgerOf(state));
-  const changes = changesBetween(state.journaled, ledger);
+  const pages = paginate(changesBetween(state.journaled, ledger), PAGE_BYTES);
+  const canCarry = isNext && pages.length === 1 && jsonBytes(pages) <= PAGE_BYTES;
+  const inHistory = { work: canCarry ? work : undefined, effects: state.effects };
   state.ledger = state.journaled = ledger;
   state.hasJournaled = true;
-  return paginate(changes, PAGE_BYTES);
+  if (state.effects.size > 0) state.effects = new Map();
+  return { pages: ledger.format === 1 ? pages : pages.map((page) => withCopies(page, ledger, inHistory)), canCarry };
 }
 
 function queuePages(state: SagaState, pages: Page[]): void {
@@ -34,16 +41,16 @@ function queuePages(state: SagaState, pages: Page[]): void {
 }
 
 export function persist(state: SagaState): void {
-  queuePages(state, takePages(state));
+  queuePages(state, takePages(state).pages);
 }
 
 /**
  * Takes an action that carries the ledger's changes, so that history has both or neither.
  * Changes that it cannot carry are written first, and the action waits for them.
  */
-export function carry({ state, actions }: Turn, actionWith: (page?: Page) => SagaAction): void {
-  const pages = takePages(state);
-  if (state.writes.length === 0 && pages.length <= 1 && jsonBytes(pages) <= PAGE_BYTES) {
+export function carry({ state, actions }: Turn, actionWith: (page?: Page) => SagaAction, work?: Work): void {
+  const { pages, canCarry } = takePages(state, work);
+  if (canCarry) {
     state.persisted = state.journaled;
     actions.push(actionWith(pages[0]));
   } else {

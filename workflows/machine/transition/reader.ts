@@ -2,9 +2,10 @@
 import { applyChanges, type Change, type Page } from '../../../contract/journal.js';
 import { isObject } from '../../../contract/json.js';
 import type { Ledger } from '../../../contract/ledger.js';
-import type { Outcome, Work } from '../../../contract/messages.js';
+import type { Effect, Outcome, Work } from '../../../contract/messages.js';
 import type { Declinable } from '../../../contract/routing.js';
 import { applyOutcome } from '../core.js';
+import { copied } from './copies.js';
 
 /** The ledger in a run's result, if it was small enough to be there. */
 export function ledgerIn(result: unknown): Ledger | undefined {
@@ -16,6 +17,8 @@ export class LedgerReader {
   hasWritten = false;
   #ledger: Ledger | undefined;
   #partial: Change[] = [];
+  readonly #waiting: { page: Page; work?: Work }[] = [];
+  readonly #effects = new Map<string, Effect>();
   readonly #scheduled = new Map<unknown, Work>();
   /** For each step, an outcome that history has and the journal may not have yet. */
   readonly #outcomes = new Map<string, { work: Work; outcome: Outcome; at: number }>();
@@ -41,7 +44,7 @@ export class LedgerReader {
     const [work, page] = args as [Work, Page?];
     this.#outcomes.delete(work.step);
     if (work.kind !== 'prepare') this.#scheduled.set(id, work);
-    if (page) this.persisted(page);
+    if (page) this.persisted(page, work);
   }
 
   completed(id: unknown, result: unknown, at: number): void {
@@ -49,12 +52,17 @@ export class LedgerReader {
     this.#scheduled.delete(id);
     const outcome = result as Declinable<Outcome>;
     // The workflow offers declined work again, within the same attempt.
-    if (work && !outcome.declined) this.#outcomes.set(work.step, { work, outcome, at });
+    if (!work || outcome.declined) return;
+    this.#outcomes.set(work.step, { work, outcome, at });
+    if ('effect' in outcome && outcome.effect) this.#effects.set(work.step, outcome.effect);
   }
 
-  persisted(page: Page): void {
+  /** Within one workflow task, a reply can come after an activity that carries a later page. So revisions decide the order. */
+  persisted(page: Page, work?: Work): void {
     this.hasWritten = true;
-    this.#apply(page);
+    this.#waiting.push({ page, work });
+    for (let index; (index = this.#waiting.findIndex(({ page }) => this.#isNext(page))) >= 0; )
+      for (const next of this.#waiting.splice(index, 1)) this.#apply(next.page, next.work);
   }
 
   replied(value: unknown): void {
@@ -66,10 +74,17 @@ export class LedgerReader {
     if (ledger) this.persisted({ changes: [['', ledger]] });
   }
 
-  #apply({ changes, more }: Page): void {
+  #isNext({ changes }: Page): boolean {
+    const revision = changes.find(([path]) => path === 'revision')?.[1] as number | undefined;
+    return revision === undefined || revision <= (this.#ledger?.revision ?? 0) + 1;
+  }
+
+  #apply({ changes, more }: Page, work?: Work): void {
     this.#partial = this.#partial.concat(changes);
     if (more) return;
-    this.#ledger = applyChanges(this.#ledger, this.#partial);
+    this.#ledger = applyChanges(this.#ledger, this.#partial, (change, ledger) =>
+      change[2] === undefined ? change[1] : copied(change, ledger, { work, effects: this.#effects }),
+    );
     this.#partial = [];
   }
 }

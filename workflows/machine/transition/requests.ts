@@ -15,6 +15,7 @@ import {
   scratchLedger,
 } from '../core.js';
 import { refused } from './commands.js';
+import { carry } from './journal.js';
 import { addTask, type DryRun, ledgerOf, type Turn, update as updateLedger } from './state.js';
 import type { Refusal } from './types.js';
 import { startActivity } from './work.js';
@@ -84,6 +85,17 @@ export function answerRequests(turn: Turn): void {
       if (answer) signalParent(turn, answer);
       return !answer;
     });
+}
+
+/** Sends the first answer that the ledger has, and has the reply carry the ledger's changes. That saves a marker. */
+export function answerWithChanges(turn: Turn): void {
+  const { state, env } = turn;
+  for (const open of state.requests) {
+    const answer = answerTo(ledgerOf(state), open.request.digest, env.now);
+    if (!answer || jsonBytes(answer) > ANSWER_BYTES) continue;
+    state.requests = state.requests.filter((other) => other !== open);
+    return carry(turn, (journal) => ({ type: 'reply', update: open.update, value: journal ? { ...answer, journal } : answer }));
+  }
 }
 
 /** The answer in a live Update's reply, without the page of the journal that it may carry. */

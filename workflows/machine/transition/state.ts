@@ -2,7 +2,7 @@
 import type { Page } from '../../../contract/journal.js';
 import type { Ledger, Step } from '../../../contract/ledger.js';
 import type { LiveRequest } from '../../../contract/live.js';
-import type { Ahead, Command, Work } from '../../../contract/messages.js';
+import type { Ahead, Command, Effect, Work } from '../../../contract/messages.js';
 import type { Move } from '../core.js';
 import type { RunEnv, RunInfo, SagaAction, SagaEvent } from './types.js';
 
@@ -72,6 +72,8 @@ export interface SagaState {
   /** The ledger as history holds it. Callers are answered from this one only. */
   persisted?: Ledger;
   hasJournaled: boolean;
+  /** By step, the effects that regular activities have reported since the last page. */
+  effects: ReadonlyMap<string, Effect>;
   /** Pages, and the activities that must not start before them. The first is being written if `writing` is set. */
   writes: readonly ({ page: Page; ledger: Ledger | undefined } | SagaAction)[];
   writing: boolean;
@@ -104,6 +106,7 @@ export function initialState(run: RunInfo, awaited: string[] = []): SagaState {
     taskBytes: 0,
     declined: [],
     hasJournaled: false,
+    effects: new Map(),
     writes: [],
     writing: false,
     commands: [],

@@ -50,14 +50,16 @@ export function checkRequest(
   { workflowId, runId }: RunInfo,
   given: Pick<CheckRequest, 'plan' | 'identity' | 'limits' | 'caller'>,
 ): CheckRequest {
-  return { ...given, workflowId, runId };
+  return { ...given, workflowId, runId, format: 2 };
 }
 
 function handle(turn: Turn, event: SagaEvent): void {
   const { state, env } = turn;
   switch (event.type) {
     case 'checked': {
-      const { checked } = event;
+      // The activity's result names the format, so a replay of an older history finds none and stays in format 1.
+      const given = event.checked;
+      const checked = 'checked' in given ? { ...given.checked, format: given.format } : given;
       state.ledger = createLedger(state.run.workflowId, checked, env.now);
       state.historyAtOpen = env.history;
       state.batch = checked.ahead && { at: env.now, steps: checked.ahead.tried, result: checked.ahead };

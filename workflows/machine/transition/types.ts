@@ -29,7 +29,7 @@ export interface RunEnv extends Env {
 
 export type SagaEvent =
   /** The first run of a saga has checked its plan. */
-  | { type: 'checked'; checked: CheckedPlan }
+  | { type: 'checked'; checked: CheckedPlan | { format: 2; checked: CheckedPlan } }
   /** A later run has loaded the ledger. A follow-up's `command` is applied before any other. */
   | { type: 'loaded'; ledger: Ledger; command?: Command }
   /** Sent whenever `Ready.advance` was true. Other events may come in between. */

@@ -1,4 +1,5 @@
 // Starts the work that the machine asks for, and applies its outcome.
+import type { Page } from '../../../contract/journal.js';
 import { jsonBytes } from '../../../contract/json.js';
 import { preparesLocally, type Step } from '../../../contract/ledger.js';
 import type { Ahead, Outcome, Work } from '../../../contract/messages.js';
@@ -8,7 +9,7 @@ import { mayGoAhead, applyOutcome, workAhead } from '../core.js';
 import { activityFor, outcomeOfFailure } from './activity.js';
 import { carry } from './journal.js';
 import { addTask, type DryRun, ledgerOf, type SagaState, type Task, type Turn, update } from './state.js';
-import type { SagaEvent } from './types.js';
+import type { ActivityCall, SagaEvent } from './types.js';
 
 const INPUT_BYTES = 1_200_000;
 /** After a longer wait, a step that was prepared ahead is prepared again. */
@@ -49,11 +50,8 @@ export function startActivity(turn: Turn, work: Work, step: Step, dryRun?: DryRu
   const id = addTask(turn.state, { kind: 'work', work, step, local, dryRun });
   if (local || dryRun) return void turn.actions.push({ type: 'start', id, activity });
   // This registers the undo: the attempt is in history no later than the activity that makes it.
-  carry(turn, (page) => ({
-    type: 'start',
-    id,
-    activity: page ? { ...activity, args: [...activity.args, page] } : activity,
-  }));
+  const withPage = (page?: Page): ActivityCall => (page ? { ...activity, args: [...activity.args, page] } : activity);
+  carry(turn, (page) => ({ type: 'start', id, activity: withPage(page) }), work);
 }
 
 export function outcomeOf(turn: Turn, { work, step, local }: WorkTask, event: Ended): Outcome {
@@ -70,6 +68,7 @@ export function finishWork({ state, env }: Turn, work: Work, local: boolean, out
   // A regular activity's result begins a new workflow task. A local one's is in this task twice: as a marker and in the journal.
   if (!local) state.taskBytes = 0;
   else if (outcome.kind === 'prepared') state.taskBytes += 2 * outcome.bytes;
+  if (!local && 'effect' in outcome && outcome.effect) state.effects = new Map(state.effects).set(work.step, outcome.effect);
   update(state, applyOutcome(ledgerOf(state), work, outcome, env.now));
 }
 

@@ -1,0 +1,95 @@
+// What a saga adds to its history, and that the ledger is still whole when it is read from there.
+import { z } from 'takeback';
+import { expect, test } from 'vitest';
+import { serve, unique } from '../support/harness.js';
+
+const note = (mark, length) => mark.padEnd(length, '.');
+
+function shop() {
+  const stock = new Map();
+  const tool = {
+    input: z.object({ item: z.string(), amount: z.number(), note: z.string().optional() }),
+    reversibility: 'compensable',
+    idempotency: 'key',
+    resources: ({ args }) => [args.item],
+    run: ({ args }) => (stock.set(args.item, args.amount), { amount: args.amount }),
+    undo: ({ args }) => void stock.delete(args.item),
+  };
+  const wordy = {
+    ...tool,
+    name: 'wordy',
+    describe: ({ args }) => `Stock ${args.item}`,
+    snapshot: ({ args }) => note(stock.has(args.item) ? 'AFTER' : 'BEFORE', 2000),
+    run: (context) => ({ ...tool.run(context), receipt: note('RESULT', 2000) }),
+  };
+  return { stock, tools: [{ ...tool, name: 'add' }, wordy] };
+}
+
+const stepsOf = (count) =>
+  Array.from({ length: count }, (_, index) => ({ tool: 'add', args: { item: `item-${index}`, amount: index + 1 } }));
+
+/** The text of each payload in a history. */
+function payloadsIn(node) {
+  if (!node || typeof node !== 'object') return [];
+  return node.data instanceof Uint8Array ? [Buffer.from(node.data).toString()] : Object.values(node).flatMap(payloadsIn);
+}
+
+const countIn = (texts, part) => texts.join().split(part).length - 1;
+const pagesIn = (history) =>
+  payloadsIn(history).flatMap((text) => text.match(/\{"changes":.*/s) ?? []);
+
+test("a plan of five steps takes 40 events, and its journal has the tool's terms once", async () => {
+  const { stock, tools } = shop();
+  const { takeback, handle } = await serve({ tools });
+  const { id } = await takeback.start({ steps: stepsOf(5) });
+  await handle(id).result();
+
+  const { historyLength, historySize } = await handle(id).describe();
+  expect([stock.size, historyLength]).toEqual([5, 40]);
+  expect(historySize).toBeLessThan(21_500);
+  expect(countIn(pagesIn(await handle(id).fetchHistory()), '"idempotency"')).toBe(1);
+});
+
+test('a live call takes 12 events, with no marker after its activity', async () => {
+  const { stock, tools } = shop();
+  const { takeback, handle } = await serve({ tools });
+  const live = await takeback.open(unique('chat'), { agent: 'bot' });
+  const [first, second] = stepsOf(2);
+  await live.call(first.tool, first.args);
+  const { historyLength } = await handle(live.id).describe();
+  await live.call(second.tool, second.args);
+
+  const events = (await handle(live.id).fetchHistory()).events.slice(historyLength);
+  const kinds = events.map((event) => Object.keys(event).find((field) => field.endsWith('EventAttributes')));
+  expect(kinds.map((kind) => kind.replace('EventAttributes', ''))).toEqual([
+    ...['workflowTaskScheduled', 'workflowTaskStarted', 'workflowTaskCompleted'],
+    ...['workflowExecutionUpdateAccepted', 'markerRecorded'],
+    ...['activityTaskScheduled', 'activityTaskStarted', 'activityTaskCompleted'],
+    ...['workflowTaskScheduled', 'workflowTaskStarted', 'workflowTaskCompleted'],
+    'workflowExecutionUpdateCompleted',
+  ]);
+  expect(stock.size).toBe(2);
+});
+
+test('the journal repeats no argument, snapshot or result, and after a terminate the ledger has all that callers were told', async () => {
+  const { stock, tools } = shop();
+  const { takeback, ops, handle } = await serve({ tools });
+  const live = await takeback.open(unique('chat'), { agent: 'bot' });
+  const call = (item) => live.call('wordy', { item, amount: 1, note: note('ARGS', 2000) });
+  const told = [await call('a'), await call('b')];
+  const pages = pagesIn(await handle(live.id).fetchHistory());
+  expect(['ARGS.', 'BEFORE.', 'RESULT.', 'AFTER.'].map((mark) => countIn(pages, mark))).toEqual([0, 0, 0, 0]);
+
+  // Calls side by side put replies and activities, each with a page, in the same workflow tasks.
+  told.push(...(await Promise.all([...'cdefgh'].map(call))));
+  const inMemory = await handle(live.id).query('ledger');
+  expect(await takeback.get(live.id).ledger()).toEqual(inMemory);
+  await handle(live.id).terminate('a test');
+  const { steps, status } = await takeback.get(live.id).ledger();
+  expect([status, stock.size]).toEqual(['abandoned', 8]);
+  for (const reply of told)
+    expect({ ...steps.find(({ id }) => id === reply.id), message: reply.message }).toEqual(reply);
+
+  await ops.undo(live.id, { by: 'Ana', reason: 'tidying' });
+  expect([(await takeback.get(live.id).wait()).status, stock.size]).toEqual(['undone', 0]);
+});
