@@ -1,4 +1,5 @@
 // Runs inside an earlier release's package, and does what the test asks with that release's worker and client.
+import { pino } from 'pino';
 import { connect } from 'takeback/client';
 import { embed } from 'takeback/embedded';
 import { operator } from 'takeback/operator';
@@ -12,7 +13,7 @@ const requests = {
     takeback = await connect(options);
   },
   async embed({ taskQueue, ...server }, url) {
-    takeback = await embed({ taskQueue, tools: upgradeTools(url) }, server);
+    takeback = await embed({ taskQueue, tools: upgradeTools(url) }, { ...server, logger: pino({ level: 'silent' }) });
   },
   start: async (plan) => (await takeback.start(plan)).id,
   wait: (id) => takeback.get(id).wait(),

@@ -3,9 +3,10 @@ import { toolsFor } from '../support/provider-tools.js';
 
 export function upgradeTools(url) {
   const { tool } = toolsFor(url);
+  const resources = ({ args }) => [args.name];
   return [
-    tool('add'),
-    tool('guarded', { guards: { allowed: () => false } }),
+    tool('add', { resources }),
+    tool('guarded', { resources, guards: { allowed: () => false } }),
     tool('once', { idempotency: 'none' }),
     tool('send', { reversibility: 'irreversible' }),
   ];

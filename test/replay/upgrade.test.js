@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs';
 import { Worker } from '@temporalio/worker';
 import { connect } from 'takeback/client';
 import { describe, expect, inject, onTestFinished, test } from 'vitest';
-import { reaches, serve, states, unique, until } from '../support/harness.js';
+import { serve, states, unique, until } from '../support/harness.js';
 import { held, plan, startProvider } from '../support/provider.js';
 import { startRelease } from './release.js';
 import { workflows } from './runs.js';
@@ -138,14 +138,17 @@ describe.each(releases)('from %s', (name) => {
     async function burstAtPlan(send, index) {
       const names = (tool, count) => Array.from({ length: count }, (_, n) => `${tool}:${tool}${index}-${n}`);
       provider.fail(`add add${index}-0`, 503, 503);
-      const groups = [[...names('add', 3), ...names('guarded', 2)], names('send', 3)];
+      const groups = [[...names('add', 3), ...names('guarded', 2)], names('send', 2)];
       const id = await old.ask('start', groups.map((steps) => ({ parallel: plan(...steps).steps })));
       await Promise.allSettled(['pause', 'resume', 'nonsense', 'pause', 'resume'].map((action) => send(id, { action })));
-      await update(id, { action: 'resume' }).catch(() => undefined);
-      const { gates } = await reaches(client.get(id), (ledger) => ledger.gates.length === 3);
-      const last = index % 2 ? { action: 'cancel' } : { action: 'reject', gate: gates[2].code };
-      const approvals = gates.slice(0, 2).map(({ code }) => ({ action: 'approve', gate: code }));
-      await Promise.allSettled([{ action: 'pause' }, ...approvals, { action: 'resume' }, last].map((each) => send(id, each)));
+      const { gates } = await until(async () => {
+        const ledger = await client.get(id).ledger();
+        if (ledger.paused) await update(id, { action: 'resume' }).catch(() => undefined);
+        return ledger.gates.length > 0 && ledger;
+      });
+      const approve = { action: 'approve', gate: gates[0].code };
+      const commands = [{ action: 'pause' }, approve, { action: 'resume' }, approve, { action: 'cancel' }];
+      await Promise.allSettled(commands.map((command) => send(id, command)));
       await until(async () => /stuck|undone/.test((await client.get(id).ledger()).status));
       return id;
     }

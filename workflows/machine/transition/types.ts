@@ -3,7 +3,7 @@ import type { Page } from '../../../contract/journal.js';
 import type { Ledger, Status } from '../../../contract/ledger.js';
 import type { ParentAnswer } from '../../../contract/live.js';
 import type { Memo } from '../../../contract/memo.js';
-import type { CheckedPlan, Command } from '../../../contract/messages.js';
+import type { CheckResult, Command } from '../../../contract/messages.js';
 import type { Env } from '../core.js';
 
 /** One run of a saga's workflow. */
@@ -29,7 +29,7 @@ export interface RunEnv extends Env {
 
 export type SagaEvent =
   /** The first run of a saga has checked its plan. */
-  | { type: 'checked'; checked: CheckedPlan | { format: 2; checked: CheckedPlan } }
+  | { type: 'checked'; checked: CheckResult }
   /** A later run has loaded the ledger. A follow-up's `command` is applied before any other. */
   | { type: 'loaded'; ledger: Ledger; command?: Command }
   /** Sent whenever `Ready.advance` was true. Other events may come in between. */
