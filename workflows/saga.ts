@@ -3,17 +3,17 @@
 // A saga's state is its ledger. A pure state machine decides each move, and activities make them:
 //
 //   1. Check     An activity checks the whole plan before anything runs.                activities/check.ts
-//   2. Gate      A step is prepared: its guards, and a snapshot of what it will change.  machine/step/call.ts
+//   2. Gate      A step is prepared: its guards, and a snapshot of what it will change.  machine/step/run.ts
 //                If it needs approval, the saga waits for a signal or an Update.         machine/step/gate.ts
 //   3. Register  The attempt, the snapshot and the undo's key go in the input of the     machine/transition/work.ts
 //                activity that makes the call. So history has the undo before the effect.
 //   4. Run       That activity calls the tool once. Temporal never retries it.           activities/run.ts
 //   5. Settle    If no answer comes, the call may have happened. The saga sends it       machine/step/settle.ts
 //                again under the same key, looks it up, or is stuck until a person says.
-//   6. Unwind    When a step fails, or a person rejects or cancels, the steps that       machine/plan/plan.ts
+//   6. Unwind    When a step fails, or a person rejects or cancels, the steps that       machine/unwind.ts
 //                happened are undone in reverse order, and each undo is verified.        machine/step/undo.ts
 //
-// A live saga has no plan. It takes each call and undo as an Update, and runs 2 to 5 for it: machine/live/drive.ts.
+// A live saga has no plan. It takes each call and undo as an Update, and runs 2 to 5 for it: machine/live/schedule.ts.
 // machine/transition/step.ts turns each event into actions, and runtime/driver.ts carries them out on Temporal.
 import { allHandlersFinished, CancellationScope, condition, workflowInfo } from '@temporalio/workflow';
 import type { Caller } from '../contract/caller.js';
@@ -56,6 +56,7 @@ export function takebackResume({ from, command, awaited = [], afterReset }: Resu
 
 async function runToEnd(saga: Driver): Promise<SagaResult> {
   saga.watchForReset();
+  saga.advance();
   while (!saga.ending) {
     // Something has happened: an activity has ended, a timer has fired, or a signal or an Update has come.
     await saga.canAdvance();

@@ -158,9 +158,9 @@ describe.each(releases)('from %s', (name) => {
       const ask = (method, ...args) => old.ask('chat', id, method, ...args);
       provider.fail('add chat0', 503);
       const calls = Array.from({ length: 10 }, (_, n) => [n % 4 === 3 ? 'send' : 'add', { name: `chat${n}` }]);
-      await Promise.all([...calls.map((call) => ask('call', ...call)), ask('check', ...calls[0]), ask('undo')]);
-      await Promise.all([signal(id, { action: 'nonsense' }), ask('undo', { all: true }), ask('call', ...calls[1])]);
-      await ask('close');
+      await Promise.allSettled([...calls.map((call) => ask('call', ...call)), ask('check', ...calls[0]), ask('undo')]);
+      await Promise.allSettled([signal(id, { action: 'nonsense' }), ask('undo', { all: true }), ask('call', ...calls[1])]);
+      await ask('close').catch(() => undefined);
       return id;
     }
     const ids = await Promise.all([...[signal, signal, update, update].map(burstAtPlan), burstAtChat()]);

@@ -1,7 +1,7 @@
 // Drives the transition on Temporal: handlers turn signals and Updates into events, and actions become commands.
 //
 // A replay must see the same order as the first run did, and that depends on how many promise callbacks lie between a
-// cause and its event. Signals and Updates take none, activities and timers two, and `advance` one more.
+// cause and its event. Change none of them: test/replay/upgrade.test.js replays histories in which events came together.
 import {
   allHandlersFinished,
   ApplicationFailure,
@@ -88,8 +88,8 @@ export class Driver {
     const { state, actions, advance } = step(this.#state, event, runEnv());
     this.#state = state;
     this.#needsAdvance = advance;
-    if (actions.length > 0) this.#inScope(() => actions.forEach((action) => this.#perform(action)));
     if (advance) this.#wake?.();
+    if (actions.length > 0) this.#inScope(() => actions.forEach((action) => this.#perform(action)));
   }
 
   /** Resolves when the saga can move. A `condition` would do, but costs two more trips into the sandbox. */
@@ -112,10 +112,14 @@ export class Driver {
   #perform(action: SagaAction): void {
     const send = (event: SagaEvent): void => this.send(event);
     switch (action.type) {
-      case 'start':
-        return void runActivity(action.id, action.activity).then(send);
+      case 'start': {
+        const isBatch = action.activity.name === ACTIVITIES.ahead;
+        return void runActivity(action.id, action.activity).then((ended) => after(isBatch ? 2 : 0, () => send(ended)));
+      }
       case 'persist':
-        return void runActivity(action.id, { ...PERSIST, args: [action.page] }).then(send);
+        return after(1, () => void runActivity(action.id, { ...PERSIST, args: [action.page] }).then(send));
+      case 'yield':
+        return after(action.callbacks, () => send({ type: 'completed', id: action.id }));
       case 'timer': {
         const { id, ms, summary } = action;
         const scope = new CancellationScope();
@@ -182,6 +186,11 @@ export class Driver {
     if (jsonBytes(ledger) <= QUERY_BYTES) return ledger;
     throw new Error('The ledger is too large for a query. Read it with `takeback show`.');
   }
+}
+
+function after(callbacks: number, run: () => void): void {
+  if (callbacks === 0) run();
+  else void Promise.resolve().then(() => after(callbacks - 1, run));
 }
 
 function ignore(): void {}

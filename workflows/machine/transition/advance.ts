@@ -20,7 +20,6 @@ const MAX_LOCAL = 16;
 export function needsAdvance(state: SagaState): boolean {
   const { phase } = state;
   if (phase.is === 'closed') return false;
-  if (state.commands[0]?.applied) return true;
   if (phase.is === 'opening') return state.ledger !== undefined;
   if (phase.is === 'persisting') return state.writes.length === 0;
   return phase.is === 'draining' ? isDrained(state) : state.changed;

@@ -11,6 +11,8 @@ import type { Refusal } from './types.js';
 import type { Ended } from './work.js';
 
 const REFUSAL_LENGTH = 4000;
+/** How long a command yields before the next. The order of commands in stored histories depends on these. */
+const CALLBACKS = { signal: 3, authorisedSignal: 2, other: 1 };
 
 export function refused(why: string): Refusal {
   return { type: COMMAND_REFUSED, message: clip(why, REFUSAL_LENGTH) };
@@ -27,9 +29,7 @@ export function queueCommand(turn: Turn, command: QueuedCommand): void {
   if (turn.state.commands.length === 1) beginCommand(turn);
 }
 
-/** The machine moves between two commands. Call this once it has. */
 export function nextCommand(turn: Turn): void {
-  if (!turn.state.commands[0]?.applied) return;
   turn.state.commands = turn.state.commands.slice(1);
   if (turn.state.commands.length > 0) beginCommand(turn);
 }
@@ -39,10 +39,12 @@ const subjectOf = (state: SagaState): Ledger => state.unopened ?? ledgerOf(state
 function beginCommand(turn: Turn): void {
   const { name, data, via } = turn.state.commands[0] as QueuedCommand;
   const sent = via === 'signal' ? commandOf(name, data) : data;
-  const command = via === 'signal' && typeof sent === 'string' ? sent : readCommand(sent);
-  if (typeof command !== 'string' && (command.signature ?? needsSignature(subjectOf(turn.state), command)))
-    authorise(turn, command);
-  else apply(turn, command);
+  if (via === 'signal' && typeof sent === 'string') return apply(turn, sent, CALLBACKS.other);
+  const command = readCommand(sent);
+  const callbacks = via === 'signal' ? CALLBACKS.signal : CALLBACKS.other;
+  const isGuarded = typeof command !== 'string' && (command.signature ?? needsSignature(subjectOf(turn.state), command));
+  if (isGuarded) authorise(turn, command, callbacks);
+  else apply(turn, command, callbacks);
 }
 
 function requestFor(state: SagaState, command: Command): VerifyRequest {
@@ -51,10 +53,10 @@ function requestFor(state: SagaState, command: Command): VerifyRequest {
   return authorizationRequest(subjectOf(state), command, { workflowId: state.run.workflowId, firstRunId });
 }
 
-function authorise(turn: Turn, command: Command): void {
+function authorise(turn: Turn, command: Command, callbacks: number): void {
   const { state, env, actions } = turn;
   const refusal = whyRefused(subjectOf(state), command, env.now);
-  if (refusal !== undefined) return apply(turn, refusal);
+  if (refusal !== undefined) return apply(turn, refusal, callbacks);
   const request = requestFor(state, command);
   const id = addTask(state, { kind: 'authorise', command, statement: request.statement });
   const options = { summary: 'Authorise a decision', startToCloseTimeout: 60_000, maximumAttempts: 3 };
@@ -66,16 +68,17 @@ export function onVerdict(
   { command, statement }: Extract<Task, { kind: 'authorise' }>,
   event: Ended,
 ): void {
-  if (event.type === 'failed') return apply(turn, `it could not be verified: ${clip(event.failure.message, 200)}`);
+  const callbacks = turn.state.commands[0]?.via === 'signal' ? CALLBACKS.authorisedSignal : CALLBACKS.other;
+  if (event.type === 'failed') return apply(turn, `it could not be verified: ${clip(event.failure.message, 200)}`, callbacks);
   const verdict = event.result as Verdict;
-  if ('refusal' in verdict) return apply(turn, verdict.refusal);
+  if ('refusal' in verdict) return apply(turn, verdict.refusal, callbacks);
   // A verdict counts only for the state that the command meets.
-  if (requestFor(turn.state, command).statement !== statement) return authorise(turn, command);
-  apply(turn, verdict.signed ? command : { ...command, signature: undefined });
+  if (requestFor(turn.state, command).statement !== statement) return authorise(turn, command, callbacks);
+  apply(turn, verdict.signed ? command : { ...command, signature: undefined }, callbacks);
 }
 
 /** Applies the first command. Given a reason in its place, the ledger notes it as ignored. */
-function apply({ state, env, actions }: Turn, command: Command | string): void {
+function apply({ state, env, actions }: Turn, command: Command | string, callbacks: number): void {
   const [first, ...rest] = state.commands as [QueuedCommand, ...QueuedCommand[]];
   const ledger = subjectOf(state);
   const via = first.via === 'signal' ? 'signal' : 'update';
@@ -84,10 +87,14 @@ function apply({ state, env, actions }: Turn, command: Command | string): void {
     state,
     'ledger' in decided ? decided.ledger : noteIgnoredSignal(ledger, first.name, first.data, decided.refusal, env.now),
   );
-  state.commands = state.unopened ? rest : [{ ...first, applied: true }, ...rest];
+  if (first.update !== undefined)
+    actions.push(
+      'refusal' in decided
+        ? { type: 'refuse', update: first.update, refusal: refused(decided.refusal) }
+        : // The revision that will hold it.
+          { type: 'reply', update: first.update, value: decided.ledger.revision + 1 },
+    );
+  if (state.unopened) state.commands = rest;
+  else actions.push({ type: 'yield', id: addTask(state, { kind: 'next-command' }), callbacks });
   state.unopened = undefined;
-  if (first.update === undefined) return;
-  if ('refusal' in decided) actions.push({ type: 'refuse', update: first.update, refusal: refused(decided.refusal) });
-  // The revision that will hold it.
-  else actions.push({ type: 'reply', update: first.update, value: decided.ledger.revision + 1 });
 }

@@ -13,7 +13,7 @@ export type Task =
   | { kind: 'work'; work: Work; step: Step; local: boolean; dryRun?: DryRun }
   | { kind: 'batch'; waiting: { work: Work; step: Step }[] }
   | { kind: 'authorise'; command: Command; statement: string }
-  | { kind: 'persist' | 'timer' | 'next-task' }
+  | { kind: 'persist' | 'timer' | 'next-task' | 'next-command' }
   | { kind: 'signal-parent'; digest: string };
 
 /** A live saga's `check`: the call is prepared on a scratch ledger, which is then thrown away. */
@@ -79,7 +79,7 @@ export interface SagaState {
   writing: boolean;
 
   /** The first is being authorised, or was applied and waits for the machine to move. */
-  commands: readonly (QueuedCommand & { applied?: true })[];
+  commands: readonly QueuedCommand[];
   /** A follow-up's ledger, while its first command is being authorised. */
   unopened?: Ledger;
   /** The live Updates that wait for an answer. One that may not `stay` is told only that it was taken. */

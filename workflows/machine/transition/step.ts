@@ -76,10 +76,6 @@ function handle(turn: Turn, event: SagaEvent): void {
     case 'advance':
       if (!state.ledger) return;
       advance(turn, event.handlersRunning);
-      if (state.phase.is === 'closed') return;
-      // Stored histories have this order: the page comes before the command that follows a signal, and after any other.
-      if (state.commands[0]?.via === 'signal') writeNext(turn);
-      nextCommand(turn);
       writeNext(turn);
       return handleEarly(turn);
     case 'signal':
@@ -133,6 +129,8 @@ function onEnded(turn: Turn, event: Ended): void {
       return onBatch(turn, task, event);
     case 'authorise':
       return onVerdict(turn, task, event);
+    case 'next-command':
+      return nextCommand(turn);
     case 'persist':
       if (event.type === 'failed') throw new Error(`The ledger could not be persisted: ${event.failure.message}`);
       return onPersisted(state);

@@ -37,7 +37,7 @@ export type SagaEvent =
   /** Any signal. A cancellation is the signal `cancel`. */
   | { type: 'signal'; name: string; data: unknown }
   | UpdateEvent
-  /** The end of a `start`, `persist`, `timer` or `signal-parent` action. */
+  /** The end of a `start`, `persist`, `timer`, `yield` or `signal-parent` action. */
   | { type: 'completed'; id: number; result?: unknown }
   | { type: 'failed'; id: number; failure: Failure }
   /** The run has passed its reset point. */
@@ -94,6 +94,8 @@ export type SagaAction =
   | { type: 'persist'; id: number; page: Page }
   /** A `deadline` only ends a wait for a person: at a gate, or for a live saga's next call. */
   | { type: 'timer'; id: number; ms: number; summary?: string; deadline?: boolean }
+  /** Completes at once, but lets the `advance` that is due go first. On Temporal, it waits for this many promise callbacks. */
+  | { type: 'yield'; id: number; callbacks: number }
   /** A cancelled timer never completes. */
   | { type: 'cancel-timer'; id: number }
   /** History must hold the value, which may carry a page of the journal. */
