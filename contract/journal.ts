@@ -23,7 +23,7 @@ const BRANCH =
 
 /** What turns `old` into `next`. Unchanged parts must be the same objects. */
 export function changesBetween(old: Ledger | undefined, next: Ledger): Change[] {
-  if (old) return compare('', old, next);
+  if (old) return compare('', old, next, []);
   const empty = {
     ...next,
     steps: [],
@@ -31,18 +31,24 @@ export function changesBetween(old: Ledger | undefined, next: Ledger): Change[] 
     remaining: [],
     ...(next.live && { live: { ...next.live, undos: [] } }),
   };
-  return [['', empty], ...compare('', empty, next)];
+  return compare('', empty, next, [['', empty]]);
 }
 
-function compare(path: string, old: unknown, next: unknown): Change[] {
-  if (old === next) return [];
-  if (next === undefined) return [[path]];
-  const shrank = Array.isArray(old) && Array.isArray(next) && next.length < old.length;
-  if (shrank) return [[path, []], ...compare(path, [], next)];
-  if (old === undefined || !BRANCH.test(path)) return [[path, next]];
-  const [a, b] = [old as Node, next as Node];
-  const changed = Object.keys({ ...a, ...b }).filter((key) => a[key] !== b[key]);
-  return changed.flatMap((key) => compare(path ? `${path}.${key}` : key, a[key], b[key]));
+/** Adds to `changes`, and returns it. */
+function compare(path: string, old: unknown, next: unknown, changes: Change[]): Change[] {
+  if (old === next) return changes;
+  if (next === undefined) changes.push([path]);
+  else if (Array.isArray(old) && Array.isArray(next) && next.length < old.length) {
+    changes.push([path, []]);
+    compare(path, [], next, changes);
+  } else if (old === undefined || !BRANCH.test(path)) changes.push([path, next]);
+  else {
+    const [a, b] = [old as Node, next as Node];
+    const prefix = path && `${path}.`;
+    for (const key in a) if (a[key] !== b[key]) compare(prefix + key, a[key], b[key], changes);
+    for (const key in b) if (!(key in a)) compare(prefix + key, undefined, b[key], changes);
+  }
+  return changes;
 }
 
 /** Splits changes into pages of about `bytes` each. */

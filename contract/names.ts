@@ -28,10 +28,13 @@ export const START_OPTIONS = {
 /** The engine's own activities. A tool's are named by `activityName`. */
 export const ACTIVITIES = {
   check: 'takeback:check',
+  /** Prepares a batch of steps before their turn. */
   ahead: 'takeback:ahead',
   load: 'takeback:load',
+  /** Persists a page of the journal. */
   record: 'takeback:record',
   deliver: 'takeback:deliver',
+  /** Authorises a decision. */
   verify: 'takeback:verify',
 } as const;
 
@@ -50,7 +53,7 @@ export const RUN_CLOSING = 'TakebackRunClosing';
 export const LEDGER_QUERY = 'ledger';
 /** Between a user's workflow and the saga that it runs as a child. */
 export const PARENT_SIGNALS = { ask: 'takeback:ask', answer: 'takeback:answer' } as const;
-/** A worker tells a saga that it holds a late answer. The signal only prompts a check, so anyone may send it. */
+/** A worker tells a saga that it holds a late answer. The signal only prompts a lookup, so anyone may send it. */
 export const LATE_ANSWER_SIGNAL = 'takeback:late-answer';
 export const GATE_TOOL = 'takeback.gate';
 export const RELEASE_SIGNAL = 'release';

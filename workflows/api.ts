@@ -98,7 +98,7 @@ export async function saga<T>(
     };
     await send(PARENT_SIGNALS.ask, request);
     await condition(() => answers.has(digest) || status !== undefined).catch(async (error: unknown) => {
-      // A step that nobody waits for any more could still run, so cancelling one stops the saga.
+      // A cancelled step could still run, so cancelling one stops the saga.
       await stop(error);
       throw error;
     });

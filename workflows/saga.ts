@@ -5,7 +5,7 @@
 //   1. Check     An activity checks the whole plan before anything runs.                activities/check.ts
 //   2. Gate      A step is prepared: its guards, and a snapshot of what it will change.  machine/step/run.ts
 //                If it needs approval, the saga waits for a signal or an Update.         machine/step/gate.ts
-//   3. Register  The attempt, the snapshot and the undo's key go in the input of the     machine/transition/work.ts
+//   3. Register  The attempt, the snapshot and the undo's key go in the input of the     machine/step/work.ts
 //                activity that makes the call. So history has the undo before the effect.
 //   4. Run       That activity calls the tool once. Temporal never retries it.           activities/run.ts
 //   5. Settle    If no answer comes, the call may have happened. The saga sends it       machine/step/settle.ts

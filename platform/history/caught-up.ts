@@ -5,9 +5,9 @@ import { MARKER_OPTIONS, MARKER_PREFIX } from '../../contract/markers.js';
 import { WORKFLOWS } from '../../contract/names.js';
 import { literal } from './query.js';
 
-/** Waits until Temporal's list shows a workflow that starts now. False if it does not within `patience` milliseconds. */
-export async function listCatchesUp(client: Client, patience: number): Promise<boolean> {
-  const deadline = Date.now() + patience;
+/** Waits until Temporal's list shows a workflow that starts now. False if it does not within `timeoutMs`. */
+export async function listCatchesUp(client: Client, timeoutMs: number): Promise<boolean> {
+  const deadline = Date.now() + timeoutMs;
   const workflowId = `${MARKER_PREFIX}list-${randomUUID()}`;
   await client.workflow.start(WORKFLOWS.marker, { ...MARKER_OPTIONS, workflowId });
   for (let pause = 100; Date.now() < deadline; pause = Math.min(pause * 2, 2000)) {

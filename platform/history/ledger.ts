@@ -29,7 +29,7 @@ function inherited(client: Client, log: RunLog): Promise<Ledger> {
   return log.from ? readLedger(client, log.from) : Promise.resolve(queued(log));
 }
 
-/** No worker has begun it. It names its agent all the same, so that `undo --agent` does not pass over it. */
+/** The ledger of a saga that no worker has begun. It names the agent, so that `undo --agent` does not miss the saga. */
 function queued({ workflowId, startedAt, plan }: RunLog): Ledger {
   const given = isStored(plan?.value) ? plan.value.preview : plan?.value;
   const [agent] = [plan?.options, given].flatMap((each) =>
@@ -38,7 +38,7 @@ function queued({ workflowId, startedAt, plan }: RunLog): Ledger {
   return { ...emptyLedger(workflowId, startedAt), ...(agent !== undefined && { agent }) };
 }
 
-/** A reset can go back past later runs and earlier resets, so the truth is the furthest that any run of the workflow got. */
+/** A reset can go back past later runs and earlier resets, so this takes the highest revision that any run of the workflow reached. */
 async function supersededLedger(client: Client, log: RunLog): Promise<Ledger> {
   const { workflowId } = log;
   const runIds = new Set(log.resets.flatMap((each) => each.runIds));

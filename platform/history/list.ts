@@ -1,9 +1,7 @@
 // Lists sagas from Temporal's visibility store and their memos, with no help from a worker.
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
-import { TakebackError } from '../../contract/errors.js';
-import { hasEnded, type SagaSummary, type Status, STATUSES } from '../../contract/ledger.js';
+import { hasEnded, type SagaSummary, type Status } from '../../contract/ledger.js';
 import { summarize } from '../../contract/summary.js';
-import { excerpt } from '../../contract/text.js';
 import { unlessGone } from './fetch.js';
 import { readLedger } from './ledger.js';
 import { locate, sagaIdOf, unlessNoSaga } from './locate.js';
@@ -25,21 +23,15 @@ const SAGAS = `${IS_SAGA} AND ExecutionStatus != 'ContinuedAsNew'`;
 /** A condition that holds for each of the agent's sagas. It may hold for others too: check each row. */
 export const mayBeOf = (agent: string): string => `(${mayEqual('TakebackAgent', agent)} OR TakebackStatus IS NULL)`;
 
-/** Open sagas first, then the most recently closed. The list can lag a moment behind the ledgers. */
+/** The sagas that are `wanted`; the filter only narrows the query. Open sagas first, then the most recently closed. The list can lag a moment behind the ledgers. */
 export async function findSagas(
   client: Client,
-  filter: ListFilter,
-  test: (saga: SagaSummary) => boolean = () => true,
+  { status, agent, limit = Infinity }: ListFilter,
+  wanted: (saga: SagaSummary) => boolean,
 ): Promise<SagaSummary[]> {
-  const { status, agent, tool, limit = 100 } = filter;
-  if (status !== undefined && !STATUSES.includes(status)) {
-    throw new TakebackError('usage', `status: expected one of ${STATUSES.join(', ')}, got ${excerpt(status)}.`);
-  }
-  if (!(limit >= 1)) throw new TakebackError('usage', `limit: expected a number from 1 up, got ${excerpt(limit)}.`);
-
   const open = status !== undefined && !hasEnded(status);
   const plain = open ? `${SAGAS} AND ExecutionStatus = 'Running'` : SAGAS;
-  // The query only narrows the search. A terminated workflow's attribute is out of date, and a saga that ran
+  // A terminated workflow's attribute is out of date, and a saga that ran
   // before the attributes were registered has none.
   const unsure = `TakebackStatus IS NULL${open ? '' : " OR ExecutionStatus != 'Completed'"}`;
   const narrowed = [
@@ -47,12 +39,6 @@ export async function findSagas(
     ...(status ? [`(TakebackStatus = ${literal(status)} OR ${unsure})`] : []),
     ...(agent ? [mayBeOf(agent)] : []),
   ].join(' AND ');
-  const wanted = (saga: SagaSummary): boolean =>
-    test(saga) &&
-    (!status || saga.status === status) &&
-    (!agent || saga.agent === agent) &&
-    (!tool || saga.tools.includes(tool));
-
   return withAttributes(
     () => collect(client, narrowed, wanted, limit),
     () => collect(client, plain, wanted, limit),
@@ -87,10 +73,10 @@ async function collect(
 }
 
 async function summaryOf(client: Client, id: string, row: WorkflowExecutionInfo): Promise<SagaSummary | undefined> {
-  // A closed workflow may have a follow-up, which has the last word.
+  // A closed workflow may have a follow-up, whose ledger is newer.
   const head = row.status.name === 'RUNNING' && row.workflowId === id ? row : await locate(client, id);
   const memo = memoOf(head);
-  // Whoever starts a workflow sets its id and first memo, so a follow-up could show a real gate with other words.
+  // Whoever starts a workflow sets its id and first memo, so a follow-up's memo could describe a real gate falsely.
   const current = head.status.name === 'COMPLETED' || (head.status.name === 'RUNNING' && head.workflowId === id);
   const summary = memo && current ? await wholeSummary(client, head, memo) : summarize(await readLedger(client, head));
   return summary && { ...summary, id };

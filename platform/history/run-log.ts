@@ -23,7 +23,7 @@ async function decode(
   return payloads.map((payload) => payloadConverter.fromPayload(payload));
 }
 
-/** A failure's message, which may be encrypted. No ledger depends on it, so one that cannot be read stops nothing. */
+/** A failure's message, which may be encrypted. No ledger depends on it, so a failure to decrypt it is ignored. */
 export async function messageIn(
   failure: temporal.api.failure.v1.IFailure | null | undefined,
   converter: LoadedDataConverter,

@@ -1,4 +1,4 @@
-// One queue's sagas, for those who look again and again. A closed history is read once; the rest comes from visibility.
+// Lists one queue's sagas for callers that poll. A closed history is read once; the rest comes from visibility.
 import type { Client, WorkflowExecutionInfo as Row } from '@temporalio/client';
 import { hasEnded, type SagaSummary, type Status } from '../../contract/ledger.js';
 import type { RunRef } from '../../contract/messages.js';
@@ -76,7 +76,7 @@ export class Survey {
     const found = new Map<string, CutOff>();
     for (const row of rows?.filter(({ status }) => CUT_OFF.includes(status.name)) ?? (await this.rows(IS_CUT_OFF))) {
       const cutOff = this.#cutOff.get(row.runId) ?? (await this.#examine(row));
-      // Kept at once, so that a look which runs out of time still spares the next one some work.
+      // Cached at once, so that a poll which times out still saves the next one some work.
       this.#cutOff.set(row.runId, cutOff);
       found.set(row.runId, cutOff);
     }

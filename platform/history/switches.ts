@@ -1,4 +1,4 @@
-// A switch is off while a workflow with its id is open, so Temporal stores it and no worker has to be running.
+// A tool or an agent is disabled while a workflow with its id is open, so Temporal stores it and no worker has to be running.
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
 import { MEMO_KEY, WORKFLOWS } from '../../contract/names.js';
 import { type Disabled, type Switchable, switchId } from '../../contract/switches.js';

@@ -31,12 +31,13 @@ const stepsOf = (count) =>
 /** The text of each payload in a history. */
 function payloadsIn(node) {
   if (!node || typeof node !== 'object') return [];
-  return node.data instanceof Uint8Array ? [Buffer.from(node.data).toString()] : Object.values(node).flatMap(payloadsIn);
+  return node.data instanceof Uint8Array
+    ? [Buffer.from(node.data).toString()]
+    : Object.values(node).flatMap(payloadsIn);
 }
 
 const countIn = (texts, part) => texts.join().split(part).length - 1;
-const pagesIn = (history) =>
-  payloadsIn(history).flatMap((text) => text.match(/\{"changes":.*/s) ?? []);
+const pagesIn = (history) => payloadsIn(history).flatMap((text) => text.match(/\{"changes":.*/s) ?? []);
 
 test("a plan of five steps takes 40 events, and its journal has the tool's terms once", async () => {
   const { stock, tools } = shop();

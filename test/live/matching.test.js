@@ -1,7 +1,7 @@
 // A step can hold every word of a description and still be another action.
 import { defineTool } from 'takeback';
 import { expect, test } from 'vitest';
-import { fit } from '../../workflows/machine/live/matching.ts';
+import { matchScore } from '../../dist/contract/wording/match.js';
 import { serve, unique } from '../support/harness.js';
 
 const step = (tool, summary, args) => ({ tool, args, call: { summary } });
@@ -24,8 +24,8 @@ test.each([
   ['turn on the lights', lights],
   ['lock the door', door],
 ])('"%s" is only a candidate', (description, other) => {
-  expect(fit(description, other)).toBe(1);
-  expect(fit(description, other, true)).toSatisfy((score) => score > 0 && score < 1);
+  expect(matchScore(description, other)).toBe(1);
+  expect(matchScore(description, other, true)).toSatisfy((score) => score > 0 && score < 1);
 });
 
 test.each([
@@ -38,7 +38,7 @@ test.each([
   ['the deletion of Apollo', project],
   ['adjust the balance by -50', credit],
   ['turn off the lights', lights],
-])('"%s" fits', (description, meant) => expect(fit(description, meant, true)).toBe(1));
+])('"%s" fits', (description, meant) => expect(matchScore(description, meant, true)).toBe(1));
 
 test('the opposite transfer is offered and not undone, and of two the right one is', async () => {
   const undone = [];

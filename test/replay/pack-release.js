@@ -12,10 +12,19 @@ const [commit, name] = process.argv.slice(2);
 if (!name) throw new Error('Usage: node test/replay/pack-release.js COMMIT NAME');
 const source = mkdtempSync(join(tmpdir(), 'takeback-release-'));
 try {
-  execFileSync('tar', ['-x', '-C', source], { input: execFileSync('git', ['archive', commit], { maxBuffer: 1 << 28 }) });
+  execFileSync('tar', ['-x', '-C', source], {
+    input: execFileSync('git', ['archive', commit], { maxBuffer: 1 << 28 }),
+  });
   const { version, dependencies, exports } = JSON.parse(readFileSync(join(source, 'package.json'), 'utf8'));
   const compile = async (entryPoints, options) => {
-    const fixed = { bundle: true, packages: 'external', format: 'esm', platform: 'node', target: 'node20', write: false };
+    const fixed = {
+      bundle: true,
+      packages: 'external',
+      format: 'esm',
+      platform: 'node',
+      target: 'node20',
+      write: false,
+    };
     const places = { absWorkingDir: source, outbase: source, outdir: join(source, 'dist') };
     return (await build({ entryPoints, ...fixed, ...places, ...options })).outputFiles;
   };

@@ -32,7 +32,9 @@ export function startRelease(name) {
   child.on('message', ({ id, value, error }) =>
     error ? waiting[id].reject(Object.assign(new Error(error.message), error)) : waiting[id].resolve(value),
   );
-  void exited.then(([code]) => waiting.forEach(({ reject }) => reject(new Error(`Release ${name} exited with ${code}.`))));
+  void exited.then(([code]) =>
+    waiting.forEach(({ reject }) => reject(new Error(`Release ${name} exited with ${code}.`))),
+  );
   async function kill() {
     child.kill('SIGKILL');
     await exited;

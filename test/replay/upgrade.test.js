@@ -139,8 +139,13 @@ describe.each(releases)('from %s', (name) => {
       const names = (tool, count) => Array.from({ length: count }, (_, n) => `${tool}:${tool}${index}-${n}`);
       provider.fail(`add add${index}-0`, 503, 503);
       const groups = [[...names('add', 3), ...names('guarded', 2)], names('send', 2)];
-      const id = await old.ask('start', groups.map((steps) => ({ parallel: plan(...steps).steps })));
-      await Promise.allSettled(['pause', 'resume', 'nonsense', 'pause', 'resume'].map((action) => send(id, { action })));
+      const id = await old.ask(
+        'start',
+        groups.map((steps) => ({ parallel: plan(...steps).steps })),
+      );
+      await Promise.allSettled(
+        ['pause', 'resume', 'nonsense', 'pause', 'resume'].map((action) => send(id, { action })),
+      );
       const { gates } = await until(async () => {
         const ledger = await client.get(id).ledger();
         if (ledger.paused) await update(id, { action: 'resume' }).catch(() => undefined);
@@ -159,15 +164,22 @@ describe.each(releases)('from %s', (name) => {
       provider.fail('add chat0', 503);
       const calls = Array.from({ length: 10 }, (_, n) => [n % 4 === 3 ? 'send' : 'add', { name: `chat${n}` }]);
       await Promise.allSettled([...calls.map((call) => ask('call', ...call)), ask('check', ...calls[0]), ask('undo')]);
-      await Promise.allSettled([signal(id, { action: 'nonsense' }), ask('undo', { all: true }), ask('call', ...calls[1])]);
+      await Promise.allSettled([
+        signal(id, { action: 'nonsense' }),
+        ask('undo', { all: true }),
+        ask('call', ...calls[1]),
+      ]);
       await ask('close').catch(() => undefined);
       return id;
     }
     const ids = await Promise.all([...[signal, signal, update, update].map(burstAtPlan), burstAtChat()]);
 
-    const histories = await Promise.all(ids.map(async (id) => ({ workflowId: id, history: await handle(id).fetchHistory() })));
+    const histories = await Promise.all(
+      ids.map(async (id) => ({ workflowId: id, history: await handle(id).fetchHistory() })),
+    );
     const errors = [];
-    for await (const { error } of Worker.runReplayHistories({ workflowBundle: await workflows() }, histories)) errors.push(error);
+    for await (const { error } of Worker.runReplayHistories({ workflowBundle: await workflows() }, histories))
+      errors.push(error);
     expect(errors).toEqual(ids.map(() => undefined));
   });
 });

@@ -4,14 +4,14 @@ import { messageOf } from '../../contract/errors.js';
 import { applyChanges, type Change } from '../../contract/journal.js';
 import { jsonBytes } from '../../contract/json.js';
 import type { Ledger } from '../../contract/ledger.js';
-import type { CheckedPlan, CheckRequest, Loaded, LoadRequest, RunRef } from '../../contract/messages.js';
+import type { CheckedPlan, CheckRequest, CheckResult, Loaded, LoadRequest, RunRef } from '../../contract/messages.js';
 import { ACTIVITIES } from '../../contract/names.js';
 import type { Declinable } from '../../contract/routing.js';
 import { shortLine } from '../../contract/text.js';
 import { type ActivityCall, type Failure, HEARTBEAT_TIMEOUT, type SagaEvent } from '../machine/index.js';
 import { offerAgain } from './routing.js';
 
-export async function checkPlan(request: CheckRequest): Promise<CheckedPlan> {
+export async function checkPlan(request: CheckRequest): Promise<CheckResult> {
   const options = { startToCloseTimeout: 120_000, summary: request.limits ? 'Open the saga' : 'Check the plan' };
   const first = await scheduleLocalActivity<Declinable<CheckedPlan>>(ACTIVITIES.check, [request], options);
   if (!first.declined) return first;

@@ -1,4 +1,4 @@
-// Offers declined work to the queue again, until it reaches a worker that has its tool and target.
+// Schedules a declined activity again, until it reaches a worker that has its tool and target.
 import { ActivityFailure, type ActivityOptions, sleep, TimeoutFailure, workflowInfo } from '@temporalio/workflow';
 import type { Declinable } from '../../contract/routing.js';
 

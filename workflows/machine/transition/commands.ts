@@ -42,7 +42,8 @@ function beginCommand(turn: Turn): void {
   if (via === 'signal' && typeof sent === 'string') return apply(turn, sent, CALLBACKS.other);
   const command = readCommand(sent);
   const callbacks = via === 'signal' ? CALLBACKS.signal : CALLBACKS.other;
-  const isGuarded = typeof command !== 'string' && (command.signature ?? needsSignature(subjectOf(turn.state), command));
+  const isGuarded =
+    typeof command !== 'string' && (command.signature ?? needsSignature(subjectOf(turn.state), command));
   if (isGuarded) authorise(turn, command, callbacks);
   else apply(turn, command, callbacks);
 }
@@ -69,7 +70,8 @@ export function onVerdict(
   event: Ended,
 ): void {
   const callbacks = turn.state.commands[0]?.via === 'signal' ? CALLBACKS.authorisedSignal : CALLBACKS.other;
-  if (event.type === 'failed') return apply(turn, `it could not be verified: ${clip(event.failure.message, 200)}`, callbacks);
+  if (event.type === 'failed')
+    return apply(turn, `it could not be verified: ${clip(event.failure.message, 200)}`, callbacks);
   const verdict = event.result as Verdict;
   if ('refusal' in verdict) return apply(turn, verdict.refusal, callbacks);
   // A verdict counts only for the state that the command meets.

@@ -30,7 +30,9 @@ export function withCopies(page: Page, { steps }: Ledger, { work, effects }: InH
           : ['effect', effects.get(step.id)?.[field]];
     if (value === undefined) return undefined;
     const text = JSON.stringify(value);
-    return text.length >= MIN_LENGTH && (value === step[field] || text === JSON.stringify(step[field])) ? source : undefined;
+    return text.length >= MIN_LENGTH && (value === step[field] || text === JSON.stringify(step[field]))
+      ? source
+      : undefined;
   }
 
   const changes = page.changes.flatMap((change): Change[] => {

@@ -27,8 +27,10 @@ function takePages(state: SagaState, work?: Work): { pages: Page[]; canCarry: bo
   const isNext = state.writes.length === 0;
   if (!hasChanges(state)) return { pages: [], canCarry: isNext };
   const ledger = nextRevision(ledgerOf(state));
-  const pages = paginate(changesBetween(state.journaled, ledger), PAGE_BYTES);
-  const canCarry = isNext && pages.length === 1 && jsonBytes(pages) <= PAGE_BYTES;
+  const changes = changesBetween(state.journaled, ledger);
+  const fits = jsonBytes([{ changes }]) <= PAGE_BYTES;
+  const pages = fits ? [{ changes }] : paginate(changes, PAGE_BYTES);
+  const canCarry = isNext && fits;
   const inHistory = { work: canCarry ? work : undefined, effects: state.effects };
   state.ledger = state.journaled = ledger;
   state.hasJournaled = true;

@@ -61,7 +61,7 @@ export class LedgerReader {
   persisted(page: Page, work?: Work): void {
     this.hasWritten = true;
     this.#waiting.push({ page, work });
-    for (let index; (index = this.#waiting.findIndex(({ page }) => this.#isNext(page))) >= 0; )
+    for (let index; (index = this.#waiting.findIndex(({ page }) => this.#isNext(page))) >= 0;)
       for (const next of this.#waiting.splice(index, 1)) this.#apply(next.page, next.work);
   }
 

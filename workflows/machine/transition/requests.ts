@@ -94,7 +94,11 @@ export function answerWithChanges(turn: Turn): void {
     const answer = answerTo(ledgerOf(state), open.request.digest, env.now);
     if (!answer || jsonBytes(answer) > ANSWER_BYTES) continue;
     state.requests = state.requests.filter((other) => other !== open);
-    return carry(turn, (journal) => ({ type: 'reply', update: open.update, value: journal ? { ...answer, journal } : answer }));
+    return carry(turn, (journal) => ({
+      type: 'reply',
+      update: open.update,
+      value: journal ? { ...answer, journal } : answer,
+    }));
   }
 }
 

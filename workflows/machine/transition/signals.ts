@@ -1,4 +1,4 @@
-// The signals of a saga. An open gate or a stuck step offers its own, so that an operator picks instead of typing.
+// The signals of a saga. An open gate or a stuck step registers its own, so that an operator can pick one in the Temporal UI.
 import { isObject } from '../../../contract/json.js';
 import type { Ledger } from '../../../contract/ledger.js';
 import { clip, excerpt, oneLine } from '../../../contract/text.js';
@@ -43,7 +43,7 @@ export function offeredSignals({ gates, stuck }: Ledger): OfferedSignal[] {
   return [...answers, ...repairs];
 }
 
-/** What a signal's name alone says. */
+/** The fields of a command that a signal's name gives. */
 function namedBy(name: string): Record<string, string | undefined> | undefined {
   if (FIXED_SIGNALS.some((signal) => signal.name === name)) return { action: name };
   const patterns = [
@@ -59,7 +59,7 @@ export function commandOf(name: string, data: unknown): object | string {
   const named = namedBy(name);
   if (!named)
     return `there is no such signal; the fixed ones are ${FIXED_SIGNALS.map((signal) => signal.name).join(', ')}`;
-  // Where the name has said all the rest, bare text is the sender's name.
+  // When the name gives the gate or the step, plain text as the data is the sender's name.
   const fields = typeof data === 'string' && named.action !== name ? { by: data } : (data ?? {});
   if (!isObject(fields)) return `expected an object as its data, got ${excerpt(data, 60)}`;
   const clash = Object.keys(named).find((field) => field in fields && fields[field] !== named[field]);

@@ -68,7 +68,8 @@ export function finishWork({ state, env }: Turn, work: Work, local: boolean, out
   // A regular activity's result begins a new workflow task. A local one's is in this task twice: as a marker and in the journal.
   if (!local) state.taskBytes = 0;
   else if (outcome.kind === 'prepared') state.taskBytes += 2 * outcome.bytes;
-  if (!local && 'effect' in outcome && outcome.effect) state.effects = new Map(state.effects).set(work.step, outcome.effect);
+  if (!local && 'effect' in outcome && outcome.effect)
+    state.effects = new Map(state.effects).set(work.step, outcome.effect);
   update(state, applyOutcome(ledgerOf(state), work, outcome, env.now));
 }
 
