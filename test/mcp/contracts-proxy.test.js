@@ -12,8 +12,7 @@ async function hostIn({ base }, command, more) {
   return host;
 }
 
-async function writeAndUndo(made, command, more, [tool, args], observe) {
-  const host = await hostIn(made, command, more);
+async function writeAndUndo(host, [tool, args], observe) {
   const start = observe();
   const poll = { timeout: 90_000 };
 
@@ -23,20 +22,18 @@ async function writeAndUndo(made, command, more, [tool, args], observe) {
   await expect.poll(observe, poll).toEqual(start);
 }
 
-test('undo_last_action brings back a file that the filesystem server overwrote', { timeout: 240_000 }, async () => {
-  const made = world();
-  const call = ['write_file', { path: 'logo.png', content: 'gone' }];
-  await writeAndUndo(made, commandOf('filesystem', made.root), {}, call, made.observe);
-});
-
 test(
-  'a read of the config is refused, although other reads go straight to the server',
+  'the filesystem server: an overwritten file comes back, and a read of the config is refused',
   { timeout: 240_000 },
   async () => {
     const made = world();
     made.put('project/takeback.config.mjs', 'export default { password: "hunter2" };');
-    const { client } = await hostIn(made, commandOf('filesystem', made.root));
-    const read = async (path) => JSON.stringify(await client.callTool({ name: 'read_text_file', arguments: { path } }));
+    const host = await hostIn(made, commandOf('filesystem', made.root));
+    await writeAndUndo(host, ['write_file', { path: 'logo.png', content: 'gone' }], made.observe);
+
+    // Other reads go straight to the server, with no saga.
+    const read = async (path) =>
+      JSON.stringify(await host.client.callTool({ name: 'read_text_file', arguments: { path } }));
     expect(await read('project/readme.md')).toContain('# Project');
     const refusal = await read('project/takeback.config.mjs');
     expect([refusal.includes('reserved for takeback'), refusal.includes('hunter2')]).toEqual([true, false]);
@@ -47,5 +44,7 @@ test('undo_last_action brings back an entity and its relations', { timeout: 240_
   const made = world();
   made.put('memory.jsonl', GRAPH);
   const call = ['delete_entities', { entityNames: ['Acme'] }];
-  await writeAndUndo(made, commandOf('memory'), memoryIn(made.root), call, () => unordered(made.text('memory.jsonl')));
+  await writeAndUndo(await hostIn(made, commandOf('memory'), memoryIn(made.root)), call, () =>
+    unordered(made.text('memory.jsonl')),
+  );
 });

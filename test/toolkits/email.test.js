@@ -7,7 +7,8 @@ import { text } from 'node:stream/consumers';
 import { SMTPServer } from 'smtp-server';
 import { email } from 'takeback/email';
 import { expect, onTestFinished, test } from 'vitest';
-import { reaches, serve, states, unique, until } from '../support/harness.js';
+import { reaches, states, unique, until } from '../support/harness.js';
+import { inMemory } from '../testing/support.js';
 import { toolkitContract } from './contract.js';
 
 const from = 'Shop <shop@example.com>';
@@ -60,7 +61,7 @@ async function startMail(overlay) {
 async function setUp(overlay, more, sender = from) {
   const mail = await startMail(overlay);
   const smtp = more ? { url: mail.options.smtp, ...more } : mail.options.smtp;
-  const { takeback, ops } = await serve({ tools: email({ ...mail.options, smtp, from: sender }) });
+  const { takeback, ops } = await inMemory({ tools: email({ ...mail.options, smtp, from: sender }) });
   const park = async (args) => {
     const saga = await takeback.start({ steps: [draft(args), send] });
     const ledger = await saga.wait();

@@ -5,22 +5,28 @@ import { files } from 'takeback/files';
 import { workspace } from 'takeback/workspace';
 import { describe, expect, inject, onTestFinished, test } from 'vitest';
 import { Project } from '../cli/project.js';
-import { unique } from '../support/harness.js';
+import { serve, unique } from '../support/harness.js';
 import { sagas, step, world } from './files-world.js';
 
-async function setUp(run = () => {}, options, alter = (tool) => tool) {
+async function setUp(run = () => {}, options, alter = (tool) => tool, start) {
   const made = world();
-  const { root, cacheDir, blobs } = made;
+  const { root, cacheDir } = made;
   const space = workspace({ root, cacheDir, ...options });
   const tools = [
     ...files({ root }),
     space.tool({ name: 'change', run: () => run(made) }),
     space.command({ allow: [process.execPath], reversibility: 'compensable' }),
   ].map(alter);
+  return { ...made, ...(await sagas(made, tools, {}, start)) };
+}
+
+/** On the real server, where the CLI can read the saga. */
+async function withCli(run, options, alter) {
+  const made = await setUp(run, options, alter, serve);
   const project = new Project({ address: inject('temporal').address, config: false });
   onTestFinished(() => project.remove());
-  project.write('takeback.config.mjs', `export default { tools: [], blobs: ${JSON.stringify(blobs)} };`);
-  return { ...made, project, ...(await sagas(made, tools)) };
+  project.write('takeback.config.mjs', `export default { tools: [], blobs: ${JSON.stringify(made.blobs)} };`);
+  return { ...made, project };
 }
 
 /** The first undo does its work, and then its answer is lost. */
@@ -37,7 +43,7 @@ function losingAnswer(tool) {
 
 describe('what an undo replaces', () => {
   test("comes back by the command that `show` prints, beside the file that is there: a person's edit", async () => {
-    const { project, put, text, run, undo } = await setUp();
+    const { project, put, text, run, undo } = await withCli();
     const ledger = await run(step('files.write', { path: 'a.txt', content: 'agent' }));
     put('a.txt', 'an hour of work');
     expect((await undo(ledger)).stuck.cause).toBe('conflict');
@@ -58,7 +64,7 @@ describe('what an undo replaces', () => {
       fs.renameSync(at('drafts/only.md'), at('project/only.md'));
       fs.symlinkSync('only.md', at('project/latest'));
     };
-    const { project, base, at, put, text, run, undo } = await setUp(moveIn, { ignore: ['drafts/'] }, losingAnswer);
+    const { project, base, at, put, text, run, undo } = await withCli(moveIn, { ignore: ['drafts/'] }, losingAnswer);
     put('drafts/only.md', 'the only copy', 0o640);
     const ledger = await undo(await run(step('change')));
     expect(ledger).toMatchObject({ status: 'undone' });
@@ -90,7 +96,7 @@ describe('what an undo replaces', () => {
 
 describe('an operation that fails in a live saga', () => {
   test('leaves what changed meanwhile, and an undo that is asked for names its copies', async () => {
-    const { takeback, project, text } = await setUp(({ put }) => {
+    const { takeback, project, text } = await withCli(({ put }) => {
       put('a.txt', 'a person saved this');
       put('half.txt', 'half');
       throw new Error('2 tests failed');

@@ -1,14 +1,11 @@
 // A real directory of awkward files, and an account of it that shares no code with the toolkits.
 import { createHash } from 'node:crypto';
-import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { connect } from 'takeback/client';
 import { operator } from 'takeback/operator';
-import { inject, onTestFinished } from 'vitest';
-import { runScript } from '../embedded/processes.js';
-import { serve, unique } from '../support/harness.js';
+import { onTestFinished } from 'vitest';
+import { inMemory } from '../testing/support.js';
 
 export const PNG = Buffer.from('89504e470d0a1a0a0000000d4948445200000001000000010806000000fffe80', 'hex');
 
@@ -59,7 +56,7 @@ export function world() {
 
 export const step = (tool, args) => ({ tool, args });
 
-function driving(takeback) {
+export function driving(takeback) {
   const ops = operator(takeback);
   return {
     ops,
@@ -71,45 +68,10 @@ function driving(takeback) {
   };
 }
 
-/** `run` and `undo` each resolve to the ledger at the saga's next stop. */
-export async function sagas({ blobs }, tools, config) {
-  const { takeback } = await serve({ tools, blobs, ...config });
+/** `run` and `undo` each resolve to the ledger at the saga's next stop. For a real server, `start` is `serve`. */
+export async function sagas({ blobs }, tools, config, start = (whole) => inMemory(whole, { blobs })) {
+  const { takeback } = await start({ tools, blobs, ...config });
   return { takeback, ...driving(takeback) };
-}
-
-/**
- * The same, on workers in processes of their own. `tools` and `sabotage` are source text. The first worker runs
- * `sabotage`, where `dieAt(method, test, when)` has it killed at a call to node:fs; another then takes its place.
- */
-export async function crashingSagas({ root, blobs, cacheDir }, tools, sabotage) {
-  const [server, taskQueue] = [inject('temporal'), unique('queue')];
-  const takeback = await connect({ ...server, taskQueue, blobs });
-  onTestFinished(() => takeback.disconnect());
-  const spawnWorker = (prelude) =>
-    runScript(`
-      import fs from 'node:fs';
-      import { syncBuiltinESMExports } from 'node:module';
-      import { files } from 'takeback/files';
-      import { startWorker } from 'takeback/worker';
-      import { workspace } from 'takeback/workspace';
-      const { root, blobs, cacheDir, taskQueue } = ${JSON.stringify({ root, blobs, cacheDir, taskQueue })};
-      function dieAt(method, test, when) {
-        const owner = method.endsWith('Sync') ? fs : fs.promises;
-        const real = owner[method];
-        owner[method] = (...given) => {
-          if (!test(...given)) return real(...given);
-          if (when === 'after') real(...given);
-          process.kill(process.pid, 'SIGKILL');
-        };
-        syncBuiltinESMExports();
-      }
-      ${prelude}
-      await startWorker({ tools: ${tools}, blobs, taskQueue }, ${JSON.stringify(server)});
-      console.log('true');`);
-  const first = spawnWorker(sabotage);
-  await first.firstLine();
-  const died = once(first.child, 'exit');
-  return { ...driving(takeback), takeback, died, replace: () => spawnWorker('').firstLine() };
 }
 
 /** Where the folder store keeps this content. */

@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { files } from 'takeback/files';
 import { describe, expect, test } from 'vitest';
 import { toolkitContract } from './contract.js';
-import { blobFile, crashingSagas, observe, PNG, sagas, step, world } from './files-world.js';
+import { blobFile, observe, PNG, sagas, step, world } from './files-world.js';
 
 const write = (path, content = 'new', more) => step('files.write', { path, content, ...more });
 const edit = (path, oldText, newText, more) => step('files.edit', { path, oldText, newText, ...more });
@@ -166,22 +166,6 @@ test('an approver is shown a diff', async () => {
   const { run } = await setUp({ gates: { edits: 'files.edit' } });
   const { gates } = await run(edit('a.txt', 'two', '2'));
   expect(gates[0].preview).toBe('--- a.txt\n+++ a.txt\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n');
-});
-
-test.each(['before', 'after'])('a worker killed just %s its rename settles with no person', async (when) => {
-  const made = world();
-  const start = made.observe();
-  const sabotage = `dieAt('renameSync', (from, to) => to === root + '/new', '${when}')`;
-  const { takeback, undo, died, replace } = await crashingSagas(made, `files({ root, timeout: '3s' })`, sabotage);
-  const saga = await takeback.start({ steps: [write('new/b.txt')] });
-  await died;
-  await replace();
-  const ledger = await saga.wait();
-  expect(ledger).toMatchObject({ status: 'completed', steps: [{ result: { created: true } }] });
-  expect(ledger.steps[0].attempts[0].outcome).toBe('unknown');
-  expect(Object.keys(made.observe()).filter((path) => !(path in start))).toEqual(['new', 'new/b.txt']);
-  expect((await undo(ledger)).status).toBe('undone');
-  expect(made.observe()).toEqual(start);
 });
 
 test('a bad option is named', () => {

@@ -4,7 +4,8 @@ import { createServer } from 'node:http';
 import { defineTool } from 'takeback';
 import { http } from 'takeback/http';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { serve, unique } from '../support/harness.js';
+import { unique } from '../support/harness.js';
+import { inMemory } from '../testing/support.js';
 
 const retry = { initial: 20, max: 100 };
 
@@ -12,13 +13,13 @@ const retry = { initial: 20, max: 100 };
 async function open(toolsFor, answer) {
   const requests = [];
   const server = createServer((request, response) => {
-    requests.push({ method: request.method, at: Date.now() });
+    requests.push({ method: request.method, at: takeback.now().getTime() });
     const [status, headers, body] = answer(request.method);
     response.writeHead(status, headers).end(body);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close().closeAllConnections());
-  const { takeback } = await serve({ tools: toolsFor(`http://127.0.0.1:${server.address().port}`) });
+  const { takeback } = await inMemory({ tools: toolsFor(`http://127.0.0.1:${server.address().port}`) });
   return { live: await takeback.open(unique('chat')), requests };
 }
 

@@ -6,9 +6,10 @@ import { z } from 'takeback';
 import { http } from 'takeback/http';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { serve, unique, until } from '../support/harness.js';
+import { inMemory } from '../testing/support.js';
 
 /** `answer` gives `[status, body]`, or nothing to drop the connection. */
-async function open(call, answer, config) {
+async function open(call, answer, config, start = inMemory) {
   const writes = [];
   const server = createServer(async (request, response) => {
     const body = JSON.parse((await text(request)) || 'null');
@@ -21,7 +22,7 @@ async function open(call, answer, config) {
   onTestFinished(() => server.close().closeAllConnections());
   const origin = `http://127.0.0.1:${server.address().port}`;
   const defaults = { retry: { initial: 20, max: 100 } };
-  const { takeback, ops } = await serve({ tools: http({ name: 'x', origin, defaults, calls: { call } }), ...config });
+  const { takeback, ops } = await start({ tools: http({ name: 'x', origin, defaults, calls: { call } }), ...config });
   return { live: await takeback.open(unique('chat')), ops, writes };
 }
 
@@ -47,9 +48,10 @@ describe('a write that is answered 202', () => {
     return world;
   }
 
+  // On the real server: virtual time would pass before the test applied the write.
   test('is watched until it shows, and so is its undo, with nothing sent twice', async () => {
     const world = queueing();
-    const { live, writes } = await open(watched, world.answer);
+    const { live, writes } = await open(watched, world.answer, {}, serve);
     const call = live.call('x.call', { plan: 'pro' });
     await world.polled();
     const undo = live.undo();

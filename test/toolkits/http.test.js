@@ -1,6 +1,7 @@
 import { http } from 'takeback/http';
 import { expect, test } from 'vitest';
 import { serve } from '../support/harness.js';
+import { inMemory } from '../testing/support.js';
 import { toolkitContract } from './contract.js';
 import { deskTools, startDesk, TOKEN } from './http-desk.js';
 
@@ -11,9 +12,9 @@ const show = (id, note) => ({ tool: 'desk.show', args: { id, note } });
 const outcomes = ({ steps }) => steps[0].attempts.map(({ outcome }) => outcome);
 const loseAnswer = (handle, response) => void (handle(), response.destroy());
 
-async function setUp(options) {
+async function setUp(options, client = inMemory) {
   const desk = await startDesk();
-  const { takeback, ops } = await serve({ tools: deskTools(desk, options) });
+  const { takeback, ops } = await client({ tools: deskTools(desk, options) });
   const run = async (...steps) => (await takeback.start({ steps })).wait();
   const undo = async ({ id }, scope) => {
     await ops.undo(id, { by: 'Ana', ...scope });
@@ -59,7 +60,8 @@ test('a status is taken to mean that nothing happened only where it must, or is 
 });
 
 test('Retry-After is honoured, in seconds and as a date', async () => {
-  const { desk, run } = await setUp(keyed);
+  // On the real server: after an unknown outcome the tool itself waits, in real time.
+  const { desk, run } = await setUp(keyed, serve);
   const date = { date: 'Wed, 01 Jan 2020 00:00:00 GMT', 'retry-after': 'Wed, 01 Jan 2020 00:00:01 GMT' };
   desk.faults.POST.push(
     () => ({ status: 429, headers: date }),

@@ -1,6 +1,7 @@
 // Two sagas on the same rows, undone in any order, and undos that have little or nothing to do.
 import { describe, expect, test } from 'vitest';
-import { serve, unique } from '../support/harness.js';
+import { unique } from '../support/harness.js';
+import { inMemory } from '../testing/support.js';
 import { withoutPostgres } from '../support/postgres.js';
 import { usePostgres, useSqlite } from './sql-databases.js';
 import { by, prepared, SHOP, step } from './sql-shared.js';
@@ -8,7 +9,7 @@ import { by, prepared, SHOP, step } from './sql-shared.js';
 function putBackTests(create) {
   async function shop() {
     const db = await create(SHOP);
-    const { takeback, ops } = await serve({ tools: db.toolkit({ tables: ['people'] }) });
+    const { takeback, ops } = await inMemory({ tools: db.toolkit({ tables: ['people'] }) });
     const run = async (operation, args) => (await takeback.start([step(operation, 'people', args)])).wait();
     const undo = ({ id }, options) => ops.undo(id, { ...by, ...options }).then(() => takeback.get(id).wait());
     const ages = async () => (await db.all('SELECT age FROM people WHERE id < 3 ORDER BY id')).flat();

@@ -1,7 +1,7 @@
 // `rows`: an agent that works for one customer neither sees nor changes the rows of another.
 import { Conflict, Refused } from 'takeback';
 import { describe, expect, test } from 'vitest';
-import { serve } from '../support/harness.js';
+import { inMemory } from '../testing/support.js';
 import { withoutPostgres } from '../support/postgres.js';
 import { usePostgres, useSqlite } from './sql-databases.js';
 import { by, prepared, step } from './sql-shared.js';
@@ -40,7 +40,7 @@ function rowsTests(create) {
   test("a saga reads, counts, changes and undoes its user's rows only", async () => {
     const { db, tools } = await shop({ orders: { columns: ['id', 'code', 'total'] } });
     const start = await db.dump();
-    const { takeback, ops } = await serve({ tools });
+    const { takeback, ops } = await inMemory({ tools });
     const steps = [
       step('select', 'orders', { columns: ['id'] }),
       step('select', 'orders', { where: { code: 'secret' } }),

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { Conflict, Refused, Unavailable } from 'takeback';
 import { expect, test } from 'vitest';
-import { serve } from '../support/harness.js';
+import { inMemory } from '../testing/support.js';
 import { toolkitContract } from './contract.js';
 
 export const by = { by: 'Ana', reason: 'on call' };
@@ -35,7 +35,7 @@ const found = step('insert', 'teams', { values: { code: 'new', name: 'New' } });
 
 /** Runs the steps as a real saga. */
 export async function saga(tools, ...steps) {
-  const { takeback, ops } = await serve({ tools });
+  const { takeback, ops } = await inMemory({ tools });
   const handle = await takeback.start({ steps });
   const then = (decision) => decision.then(() => handle.wait());
   const ledger = await handle.wait();

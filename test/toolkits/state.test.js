@@ -3,7 +3,8 @@ import { Conflict, z } from 'takeback';
 import { state } from 'takeback/state';
 import ts from 'typescript';
 import { expect, test } from 'vitest';
-import { serve, unique } from '../support/harness.js';
+import { unique } from '../support/harness.js';
+import { inMemory } from '../testing/support.js';
 import { toolkitContract } from './contract.js';
 
 const by = { by: 'Ana' };
@@ -47,7 +48,7 @@ function carts({ conditional = false, ...options } = {}) {
 
 async function setUp(options) {
   const { world, tools } = carts(options);
-  const { takeback, ops } = await serve({ tools });
+  const { takeback, ops } = await inMemory({ tools });
   const user = unique('user');
   const run = async (...steps) => (await takeback.start({ steps }, { user })).wait();
   const undo = async ({ id }, scope) => {
@@ -159,7 +160,7 @@ test('a state chosen by arguments takes guards, and its undo restores absence', 
     set: ({ id, value }) => (value === null ? prices.delete(id) : prices.set(id, value)),
     tools: { set: { guards: { sane: ({ args, before }) => before && args.value > 2 * before && 'more than double' } } },
   });
-  const { takeback } = await serve({ tools });
+  const { takeback } = await inMemory({ tools });
   const set = (sku, value) => ({ tool: 'price.set', args: { sku, value } });
   const ledger = await (await takeback.start({ steps: [set('jam', 1), set('tea', 500), set('tea', 5000)] })).wait();
   expect(ledger).toMatchObject({ status: 'undone', reason: expect.stringContaining('more than double') });

@@ -6,6 +6,7 @@ import { expect, inject, onTestFinished, test } from 'vitest';
 import { chargeTool } from '../../examples/stripe/charge.js';
 import { startFakeStripe } from '../../examples/stripe/fake-stripe.js';
 import { reaches, serve, until } from '../support/harness.js';
+import { inMemory } from '../testing/support.js';
 import { toolkitContract } from './contract.js';
 
 const charge = (paymentMethod = 'pm_card_visa') => ({
@@ -22,9 +23,9 @@ async function startStripe(options, overlay) {
   return { stripe, config: { tools: [tool] } };
 }
 
-async function setUp(options, overlay) {
+async function setUp(options, overlay, client = inMemory) {
   const { stripe, config } = await startStripe(options, overlay);
-  const { takeback } = await serve(config);
+  const { takeback } = await client(config);
   const start = (...steps) => takeback.start({ steps });
   return { stripe, start, run: async (...steps) => (await start(...steps)).wait() };
 }
@@ -88,7 +89,7 @@ test.each([
   ['succeeded', { status: 'undone', steps: [{ undo: { verified: true } }, {}] }, 0],
   ['failed', { status: 'stuck', stuck: { cause: 'undo-failed' } }, 4200],
 ])('a pending refund is watched until it has %s', async (status, expected, balance) => {
-  const { stripe, start } = await setUp({}, { retry: { attempts: 200, initial: 100, max: 200 } });
+  const { stripe, start } = await setUp({}, { retry: { attempts: 200, initial: 100, max: 200 } }, serve);
   stripe.refundStatus = 'pending';
   const saga = await start(charge(), declined);
   const pending = await reaches(saga, ({ steps }) => steps[0]?.undo?.checks.some(({ answer }) => answer === 'pending'));

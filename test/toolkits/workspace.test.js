@@ -9,7 +9,8 @@ import { blobsFor } from '../../dist/platform/blobs/content.js';
 import { FolderStore } from '../../dist/platform/blobs/folder.js';
 import { unique, until } from '../support/harness.js';
 import { toolkitContract } from './contract.js';
-import { blobFile, crashingSagas, sagas, step, world } from './files-world.js';
+import { blobFile, sagas, step, world } from './files-world.js';
+import { isAlive, lingering, node } from './workspace-commands.js';
 
 /** Makes every kind of change. */
 function upheaval({ root }) {
@@ -26,7 +27,6 @@ function upheaval({ root }) {
   fs.renameSync(at('secret.env'), at('link'));
 }
 
-const node = (code) => step('workspace.run', { argv: [process.execPath, '-e', code] });
 const toolsOf = (space, run = upheaval) => [
   space.tool({ name: 'change', run, describe: () => 'Change the files' }),
   space.deleteTree(),
@@ -260,21 +260,6 @@ test('delete_tree takes a path as it was typed, and refuses one that is nearly r
 });
 
 describe('a command', () => {
-  /** A zombie has ended too, even where nothing reaps it. */
-  function isAlive(pid) {
-    try {
-      process.kill(pid, 0);
-      return process.platform !== 'linux' || !/\) Z /.test(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
-    } catch {
-      return false;
-    }
-  }
-  const lingering = (pidFile) =>
-    node(`
-      fs.writeFileSync('a.txt', 'half');
-      const { pid } = child_process.spawn('sleep', ['60']);
-      fs.writeFileSync(${JSON.stringify(pidFile)}, String(pid));`);
-
   test("gets its arguments as they are, and none of the worker's own variables", async () => {
     const { run } = await setUp();
     const { args } = node(`console.log(process.argv[1], process.env.VITEST)`);
@@ -329,69 +314,5 @@ describe('a command', () => {
     expect(await run(lingering('../pid'))).toMatchObject({ status: 'undone', steps: [{ state: 'undone' }] });
     expect(isAlive(Number(fs.readFileSync(at('../pid'))))).toBe(false);
     expect(observe()).toEqual(start);
-  });
-
-  test('is irreversible by default, and dies with its worker', async () => {
-    const made = world();
-    const tools = `[workspace({ root, cacheDir }).command({ allow: [process.execPath] })]`;
-    const sabotage = `setInterval(() => fs.statSync(root + '/../pid', { throwIfNoEntry: false })?.size && process.kill(process.pid, 'SIGKILL'), 20);`;
-    const { run, ops, died } = await crashingSagas(made, tools, sabotage);
-    const { id, gates, steps } = await run(lingering('../pid'));
-    expect(steps[0]).toMatchObject({ state: 'awaiting-approval', call: { tier: 2 } });
-    await ops.approve(id, { gate: gates[0].code, by: 'Ana' });
-    await died;
-    await until(() => !isAlive(Number(made.text('../pid'))));
-  });
-});
-
-describe('a worker that is killed', () => {
-  const tools = `[workspace({ root, cacheDir, timeout: '4s' }).tool({
-    name: 'clear',
-    run: () => fs.readdirSync(root).forEach((name) => fs.rmSync(root + '/' + name, { recursive: true })),
-  })]`;
-  const nth = (count, test) => `(() => { let n = 0; return (from, to) => ${test} && ++n === ${count}; })()`;
-
-  test('while it takes a checkpoint leaves the workspace unchanged, and the next one takes it again', async () => {
-    const made = world();
-    const start = made.observe();
-    const sabotage = `dieAt('rename', ${nth(4, `to.startsWith(blobs + '/content')`)}, 'before')`;
-    const { takeback, undo, died, replace } = await crashingSagas(made, tools, sabotage);
-    const saga = await takeback.start({ steps: [step('clear')] });
-    await died;
-    expect(made.observe()).toEqual(start);
-    await replace();
-    const ledger = await saga.wait();
-    expect([ledger.status, made.observe()]).toEqual(['completed', {}]);
-    expect((await undo(ledger)).status).toBe('undone');
-    expect(made.observe()).toEqual(start);
-  });
-
-  test('part of the way through an operation leaves it to a person, who can have it undone', async () => {
-    const made = world();
-    const start = made.observe();
-    const sabotage = `dieAt('rmSync', (path) => path === root + '/project', 'after')`;
-    const quick = `${tools}.map((tool) => ({ ...tool, retry: { attempts: 1 } }))`;
-    const { takeback, ops, undo, died, replace } = await crashingSagas(made, quick, sabotage);
-    const saga = await takeback.start({ steps: [step('clear')] });
-    await died;
-    await replace();
-    expect((await saga.wait()).stuck.cause).toBe('unknown-outcome');
-    await ops.resolve(saga.id, { as: 'happened', by: 'Ana', reason: 'some files are gone' });
-    expect((await undo(await saga.wait(), { force: true })).status).toBe('undone');
-    expect(made.observe()).toEqual(start);
-  });
-
-  test('while it restores is followed by one that finishes the job', async () => {
-    const made = world();
-    const start = made.observe();
-    const sabotage = `dieAt('renameSync', ${nth(4, `to.startsWith(root)`)}, 'before')`;
-    const { takeback, run, ops, died, replace } = await crashingSagas(made, tools, sabotage);
-    const { id } = await run(step('clear'));
-    await ops.undo(id, { by: 'Ana' });
-    await died;
-    expect([{}, start]).not.toContainEqual(made.observe());
-    await replace();
-    expect(await takeback.get(id).wait()).toMatchObject({ status: 'undone', steps: [{ undo: { verified: true } }] });
-    expect(made.observe()).toEqual(start);
   });
 });
