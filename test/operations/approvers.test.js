@@ -1,6 +1,7 @@
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { createCredential, operator } from 'takeback/operator';
-import { expect, inject, onTestFinished, test } from 'vitest';
+import { afterAll, expect, inject, onTestFinished, test, vi } from 'vitest';
+import { linkOf } from '../../dist/client/takeback.js';
 import { nextFollowUpId } from '../../dist/platform/history/locate.js';
 import { open, reaches, serve, unique, until } from '../support/harness.js';
 import { plan, startProvider } from '../support/provider.js';
@@ -14,14 +15,22 @@ const approvers = {
 };
 const as = (takeback, name) => operator(takeback, { credential: people[name].credential });
 
-async function setUp({ start = serve, ...rest } = {}) {
-  const provider = await startProvider();
+/** The running test's provider. */
+let current;
+let shared;
+const sharedWorker = (config) => (shared ??= open(config));
+afterAll(async () => (await shared)?.takeback.disconnect());
+
+async function setUp({ start = sharedWorker, ...rest } = {}) {
+  const provider = (current = await startProvider());
+  const run = (context) => current.ask('add', context);
+  const undo = (context) => current.ask('remove', context);
   const tools = [
-    provider.tool('add'),
-    provider.tool('pay', { reversibility: 'irreversible', approvers: 'finance' }),
-    provider.tool('drop', { reversibility: 'catastrophic' }),
-    provider.tool('book', { approvers: 'security' }),
-    provider.tool('hold', { undoNeedsApproval: true }),
+    provider.tool('add', { run, undo }),
+    provider.tool('pay', { run, reversibility: 'irreversible', approvers: 'finance' }),
+    provider.tool('drop', { run, reversibility: 'catastrophic' }),
+    provider.tool('book', { run, undo, approvers: 'security' }),
+    provider.tool('hold', { run, undo, undoNeedsApproval: true }),
   ];
   const config = { tools, approvers, taskQueue: unique('queue'), ...rest };
   const served = await start(config);
@@ -48,6 +57,16 @@ const refusalOf = (handle, command) =>
     () => 'it was accepted',
     (error) => error.cause.message,
   );
+
+/** The signed commands that a test client sends, and a way to send one again as it is. */
+function spyOnCommands(takeback) {
+  const { backend } = linkOf(takeback);
+  const { mock } = vi.spyOn(backend, 'update');
+  return {
+    sent: () => mock.calls.map(([, , command]) => command),
+    refusalOf: async (id, command) => (await backend.update(id, 'command', command)).refused,
+  };
+}
 
 test('an approver with the role approves, and the ledger says that it was signed', async () => {
   const { provider, park, ana, cy } = await setUp({ start: inMemory });
@@ -154,12 +173,13 @@ test('a workflow with a made-up memo puts no other words on a real gate in the i
 });
 
 test('a catastrophic call takes the signatures of two people', async () => {
-  const { provider, park, ana, cy } = await setUp();
-  const { saga, gate, handle } = await park('drop:a');
+  const { provider, park, ana, cy, takeback } = await setUp({ start: inMemory });
+  const commands = spyOnCommands(takeback);
+  const { saga, gate } = await park('drop:a');
   await ana.approve(saga.id, { gate });
   await expect(ana.approve(saga.id, { gate })).rejects.toThrow('takes a different person');
-  const [first] = await commandsIn(handle);
-  expect(await refusalOf(handle, { ...first, by: 'ben' })).toMatch('does not fit');
+  const [first] = commands.sent();
+  expect(await commands.refusalOf(saga.id, { ...first, by: 'ben' })).toMatch('does not fit');
   expect(provider.record).toEqual([]);
   await cy.approve(saga.id, { gate });
   expect((await saga.wait()).status).toBe('completed');
@@ -167,10 +187,11 @@ test('a catastrophic call takes the signatures of two people', async () => {
 });
 
 test('a repair takes a signature and the role, and its signature fits no later trouble', async () => {
-  const { provider, park, ops, ana, ben } = await setUp();
+  const { provider, park, ops, ana, ben, takeback } = await setUp({ start: inMemory });
+  const commands = spyOnCommands(takeback);
   provider.fail('add b', 400);
   provider.fail('remove a', 400, 400);
-  const { saga, ledger, handle } = await park('book:a', 'add:b');
+  const { saga, ledger } = await park('book:a', 'add:b');
   expect(ledger.stuck).toMatchObject({ cause: 'undo-failed', roles: ['security'] });
   const word = { as: 'undone', reason: 'trust me' };
   await expect(ops.resolve(saga.id, { ...word, by: 'ben' })).rejects.toThrow('only if an approver signs');
@@ -178,9 +199,9 @@ test('a repair takes a signature and the role, and its signature fits no later t
 
   await ben.retry(saga.id);
   expect((await saga.wait()).stuck.since).not.toBe(ledger.stuck.since);
-  const retry = (await commandsIn(handle)).at(-1);
-  expect(await refusalOf(handle, retry)).toMatch('does not fit');
-  expect(await refusalOf(handle, { ...retry, ...word, action: 'resolve' })).toMatch('does not fit');
+  const retry = commands.sent().at(-1);
+  expect(await commands.refusalOf(saga.id, retry)).toMatch('does not fit');
+  expect(await commands.refusalOf(saga.id, { ...retry, ...word, action: 'resolve' })).toMatch('does not fit');
   expect(provider.items).toEqual(['a']);
   await ben.retry(saga.id);
   expect((await saga.wait()).status).toBe('undone');

@@ -8,15 +8,16 @@ import { BIN, Project } from '../cli/project.js';
 import { example, launch } from '../mcp/host.js';
 import { serve, unique, until } from '../support/harness.js';
 import { plan, startProvider } from '../support/provider.js';
+import { inMemory } from '../testing/support.js';
 
 const { address } = inject('temporal');
 const OWN_NAME = "the agent's own name";
 const NOT_FOR_AGENTS = 'takeback started this process for an agent';
 
-async function setUp({ tools = [], ...config } = {}) {
+async function setUp({ start = serve, tools = [], ...config } = {}) {
   const provider = await startProvider();
   const own = [provider.tool('add'), provider.tool('send', { reversibility: 'irreversible' })];
-  return { provider, agent: unique('bot'), ...(await serve({ tools: [...own, ...tools], ...config })) };
+  return { provider, agent: unique('bot'), ...(await start({ tools: [...own, ...tools], ...config })) };
 }
 
 function newProject() {
@@ -45,7 +46,7 @@ test("an agent's name answers no gate, by SDK, CLI or signal, however it is spel
 });
 
 test("an agent's name lifts no pause or disable, and repairs nothing, but may stop its saga", async () => {
-  const { provider, takeback, ops, agent } = await setUp();
+  const { provider, takeback, ops, agent } = await setUp({ start: inMemory });
   const self = { by: agent, reason: 'fine' };
   provider.fail('remove a', 403);
   const saga = await takeback.start(plan('add:a', 'send:b'), { agent });
@@ -66,7 +67,7 @@ test("an agent's name lifts no pause or disable, and repairs nothing, but may st
 
 test("an agent's own credential does not count, and a plan cannot shut an approver out by taking her name", async () => {
   const [ana, bot] = [createCredential('ana'), createCredential('bot')];
-  const { takeback } = await setUp({ approvers: { ana: { key: ana.key }, bot: { key: bot.key } } });
+  const { takeback } = await setUp({ start: inMemory, approvers: { ana: { key: ana.key }, bot: { key: bot.key } } });
   const approve = async (saga, { credential }) =>
     operator(takeback, { credential }).approve(saga.id, { gate: (await saga.wait()).gates[0].code });
   await expect(approve(await takeback.start(plan('send:a'), { agent: 'bot' }), bot)).rejects.toThrow(OWN_NAME);
