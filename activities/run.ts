@@ -17,7 +17,7 @@ export async function runCall(invocation: Invocation, onLate: OnLate): Promise<O
   try {
     const now = await invocation.snapshot(undefined);
     const unchanged = now && invocation.same(now.state, work.before);
-    // The change may be this call's own. A lookup can tell; without one, only the key can.
+    // An earlier attempt may have made the change. A lookup can tell; without one, a resend under the same key is the only way.
     const resendsBlindly = work.again && terms.idempotency === 'key' && !tool.lookup;
     if (now && !unchanged && !resendsBlindly) {
       return notSent('changed', 'the state changed after the call was prepared', evidence(now.state));

@@ -188,7 +188,7 @@ async function mayWriteOver(invocation: Invocation, state: Json): Promise<boolea
   if (!force || !forcedOver) return force ?? inDoubt ?? invocation.same(state, after);
   const stored = await invocation.within(() => invocation.job.blobs.read(forcedOver));
   const shown = (JSON.parse(stored.toString()) as { state: Json }).state;
-  // Both ways round, since a tool that compares inside its undo lets `after` match any state.
+  // Compared in both directions, since a tool that compares inside its undo lets `after` match any state.
   const isAsLeft = after !== undefined && invocation.same(state, after) && invocation.same(after, state);
   return isAsLeft || invocation.same(state, shown);
 }

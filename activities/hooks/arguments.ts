@@ -28,7 +28,7 @@ function asValue(args: Json): { args: Json } | { faults: Fault[] } {
   }
 }
 
-/** Done once for each call. From then on, a `[redacted]` in its arguments is the word itself. */
+/** Done once for each call. From then on, a `[redacted]` in its arguments is literal text. */
 async function resolve(work: Work, { input, tool }: CatalogEntry): Promise<{ args: Json } | { faults: Fault[] }> {
   const given = asValue(work.args);
   if ('faults' in given) return given;

@@ -26,7 +26,7 @@ export function cannotPerform({ kind }: Work, message: string, cause: NotSentCau
     : notSent(cause, message);
 }
 
-/** What a guard or a postcondition returned, as a reason. Anything but text or nothing is a mistake, and objects. */
+/** What a guard or a postcondition returned, as a reason. Any other truthy value is a mistake, and also counts as an objection. */
 export function objectionIn(returned: unknown): string | undefined {
   if (!returned) return undefined;
   return typeof returned === 'string' ? clip(returned, 500) : 'it must return a reason to object, or nothing';
@@ -40,7 +40,7 @@ const isClassified = (error: unknown): boolean =>
   error instanceof Refused || error instanceof Unavailable || error instanceof Conflict;
 
 /**
- * Only an error that is known to mean "nothing happened" is taken so. Any other leaves the outcome unknown.
+ * Only an error that is known to mean "nothing happened" is classified so. Any other leaves the outcome unknown.
  * `requests` is what the hook sent, if it is one that writes.
  */
 export function classify(error: unknown, tool: Tool, requests?: RequestWatch): AttemptReport {
@@ -83,7 +83,7 @@ function defaultOnError(error: unknown): Refused | Unavailable | undefined {
   return neverConnected(error) ? new Unavailable(messageOf(error)) : undefined;
 }
 
-/** SDKs put them on the error or on its response, as a plain object or as one with `get`. */
+/** SDKs put the headers on the error or on its response, as a plain object or as one with `get`. */
 function headersOf(error: unknown): HeaderSource {
   const { headers, response } = (error ?? {}) as { headers?: unknown; response?: { headers?: unknown } };
   const all = (headers ?? response?.headers ?? {}) as Partial<HeaderSource>;

@@ -50,7 +50,7 @@ export class Secrets {
     return mask(value, this.#names, place, this.text);
   }
 
-  /** The outcome with no secret in its messages and evidence. Its values stay real, and it lists the secrets in them. */
+  /** The outcome with no secret in its messages and evidence. Its values are not masked, since an undo needs them; it lists the secrets in them. */
   redact(outcome: Outcome, { kind, first }: Work): Outcome {
     const redacted = this.#scrubbed(outcome);
     if (kind !== 'prepare' && !('effect' in outcome && outcome.effect)) return redacted;
@@ -129,7 +129,7 @@ export class Secrets {
 
     switch (outcome.kind) {
       case 'prepared':
-        // Resources stay real, since locks and the order of calls depend on them.
+        // Resources are not masked, since locks and the order of calls depend on them.
         return { ...outcome, call: texts(outcome.call, 'summary') };
       case 'scoped':
       case 'late':

@@ -38,7 +38,7 @@ export interface Locks {
 }
 
 /** Resources can overlap only if they have the same first part, such as `db:orders` or `https://example.com`. */
-const familyOf = (resource: string): string => /^[^/]*(\/\/[^/]*)?/.exec(resource)?.[0] ?? '';
+const prefixOf = (resource: string): string => /^[^/]*(\/\/[^/]*)?/.exec(resource)?.[0] ?? '';
 
 const hashed = (text: string): string => shortHash(text).slice(0, 12);
 
@@ -52,9 +52,9 @@ function pathOf(resource: string): string {
     .join('/');
 }
 
-/** Everyone takes the families in the same order, and all of one family at once, so no two calls can deadlock. */
-function familiesOf({ resources }: Claim): [family: string, resources: string[]][] {
-  return [...groupBy(resources, familyOf)].sort(([one], [other]) => (one < other ? -1 : 1));
+/** Everyone takes the prefixes in the same order, and all of one prefix at once, so no two calls can deadlock. */
+function byPrefix({ resources }: Claim): [prefix: string, resources: string[]][] {
+  return [...groupBy(resources, prefixOf)].sort(([one], [other]) => (one < other ? -1 : 1));
 }
 
 export function createLocks(ports: Pick<Ports, 'clock' | 'lockStore' | 'random'>): Locks {
@@ -62,13 +62,13 @@ export function createLocks(ports: Pick<Ports, 'clock' | 'lockStore' | 'random'>
   const queues = new Map<string, LockQueue>();
   let sweptAt = clock.now();
 
-  function queueOf(family: string): LockQueue {
+  function queueOf(prefix: string): LockQueue {
     if (clock.now() - sweptAt > SEGMENT_LENGTH) {
       for (const [name, queue] of queues) if (queue.isIdle) queues.delete(name);
       sweptAt = clock.now();
     }
-    const queue = queues.get(family) ?? new LockQueue(lockStore.log(family), clock);
-    queues.set(family, queue);
+    const queue = queues.get(prefix) ?? new LockQueue(lockStore.log(prefix), clock);
+    queues.set(prefix, queue);
     return queue;
   }
 
@@ -96,16 +96,16 @@ export function createLocks(ports: Pick<Ports, 'clock' | 'lockStore' | 'random'>
         : { kind: 'release', call, from: attempt, to: attempt };
       await Promise.allSettled([
         ...[...named].map(([resource, holdId]) => lockStore.releaseNamed(resource, key, holdId)),
-        ...asked.map((family) => queueOf(family).append(change)),
+        ...asked.map((prefix) => queueOf(prefix).append(change)),
       ]);
     };
 
     /** Returns the resource that it did not get, if any. */
     async function takeAll(): Promise<string | undefined> {
-      for (const [family, resources] of familiesOf(claim)) {
-        asked.push(family);
+      for (const [prefix, resources] of byPrefix(claim)) {
+        asked.push(prefix);
         const entry = { saga, call, attempt, since, paths: resources.map(pathOf), giveUpAt, until, holds: false };
-        const taken = await queueOf(family).take(entry);
+        const taken = await queueOf(prefix).take(entry);
         if (taken) return resources.find((resource) => overlap([pathOf(resource)], taken)) ?? resources[0];
       }
       for (const resource of claim.once ? claim.resources.toSorted() : []) {
@@ -129,7 +129,7 @@ export function createLocks(ports: Pick<Ports, 'clock' | 'lockStore' | 'random'>
     const change: Change = { kind: 'release', call: hashed(claim.key), from: 0, to: claim.attempt - 1 };
     await Promise.allSettled([
       ...(claim.once ? claim.resources.map((resource) => lockStore.releaseNamed(resource, claim.key)) : []),
-      ...familiesOf(claim).map(([family]) => queueOf(family).append(change)),
+      ...byPrefix(claim).map(([prefix]) => queueOf(prefix).append(change)),
     ]);
   }
 

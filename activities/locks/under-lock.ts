@@ -54,7 +54,7 @@ async function write(handle: Handler, invocation: Invocation, claim: Claim, repo
   async function release(outcome: Outcome): Promise<void> {
     if (outcome.kind !== 'attempted' || outcome.attempt.outcome === 'unknown') return;
     const { cause, outcome: answer } = outcome.attempt;
-    // It is prepared again at once. At the back of the line, it could find a new change every time.
+    // A call whose state changed is prepared again at once. If it lost its place, it could find a new change every time.
     await own.release({ keepPlace: work.kind === 'run' && cause === 'changed' && !work.again });
     // The provider has now used the key, so an earlier request that is still on its way will do nothing.
     const usedKey = terms.idempotency === 'key' && (answer === 'ok' || cause === 'needless');

@@ -22,7 +22,7 @@ export class StepObserver {
   #before: Reading = {};
   #latest: Reading = {};
   #callChanged: Change[] = [];
-  /** Whether `verifyUndo` tells a call that stands from one that is undone. */
+  /** Whether `verifyUndo` tells a call that is still in effect from one that is undone. */
   #verifies = false;
   #callRepeated = false;
   /** A second delivery of the call was seen to change the world. */
@@ -166,7 +166,7 @@ export class StepObserver {
     this.unobserved ??= this.#whyUnobserved(check);
   }
 
-  /** A duplicate may have made a second thing, which only its own result leads to. */
+  /** A duplicate may have created a second resource, which only its own result identifies. */
   async #verifyOthers(first: Effect, key: string | undefined): Promise<CheckReport[]> {
     const checks: CheckReport[] = [];
     for (const other of this.effects.slice(1)) {
