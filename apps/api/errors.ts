@@ -20,14 +20,14 @@ const RESEND =
 
 /** A `message` replaces the error's own, which names the host's addresses and folders. */
 const ANSWERS: Record<ApiCode, { status: number; next: string; message?: string }> = {
-  usage: { status: 400, next: 'Mend the request; /openapi.json describes it.' },
+  usage: { status: 400, next: 'Fix the request; /openapi.json describes it.' },
   unauthorized: { status: 401, next: 'Get a token from the host, and send it as "Authorization: Bearer TOKEN".' },
   forbidden: { status: 403, next: 'Use a token that was minted for this.' },
   'not-found': { status: 404, next: 'Check the path and the id. A live saga is opened with PUT /sagas/{id}.' },
   'id-in-use': { status: 409, next: 'Choose another id.' },
   refused: { status: 409, next: 'Do not send it again unchanged. Read the status of the saga.' },
   'too-large': { status: 413, next: 'Pass large values by name, or ask the host to raise the limit.' },
-  'invalid-plan': { status: 422, next: 'Mend each fault, and send the plan again.' },
+  'invalid-plan': { status: 422, next: 'Fix each fault, and send the plan again.' },
   internal: { status: 500, next: RESEND, message: 'The server failed; its log says why.' },
   'invalid-config': { status: 500, next: 'Tell the operator.', message: "The server's config is not usable." },
   'unknown-format': { status: 500, next: 'Tell the operator.', message: 'This server cannot read the saga.' },

@@ -1,4 +1,4 @@
-// Reads a request strictly: no digit is lost, no key is doubled, and no unknown field is passed over.
+// Reads a request strictly: it refuses a number that would lose digits, a duplicate key and an unknown field.
 import type { z } from 'zod';
 import { TakebackError } from '../../contract/errors.js';
 import { formatBytes } from '../../contract/limits.js';

@@ -16,8 +16,7 @@ function entry(ledger: Ledger, step: string): CallReply {
   throw new ApiError('not-found', `The saga has no step ${excerpt(step)}, or no longer holds it.`);
 }
 
-/** Whether the step is past its gates: finished, or stuck. */
-function isAtRest(ledger: Ledger, step: string): boolean {
+function isFinishedOrStuck(ledger: Ledger, step: string): boolean {
   // A plan has no steps until a worker has checked it.
   if (!ledger.setup) return false;
   const reply = entry(ledger, step);
@@ -49,7 +48,7 @@ export const statusRoutes = [
     query: requests.stepQuery,
     response: 'Step',
     async handle({ params: { id, step }, query, bearer, sagas, signal }) {
-      const isReady = (ledger: Ledger): boolean => isAtRest(ledger, step);
+      const isReady = (ledger: Ledger): boolean => isFinishedOrStuck(ledger, step);
       const found = await sagas.find(bearer, id);
       const { ledger } = await sagas.poll(bearer, found, { ...query, until: 'end', signal, isReady });
       const reply = entry(ledger, step);

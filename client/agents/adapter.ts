@@ -5,7 +5,7 @@ import type { Json } from '../../contract/json.js';
 import type { Gate, Ledger } from '../../contract/ledger.js';
 import { hasCode } from '../link.js';
 import { digestOf, type LiveSaga, originOf } from '../live.js';
-import type { ModelOutput } from './arguments.js';
+import type { Writing } from './arguments.js';
 import type { CallIds } from './call-ids.js';
 import type { AgentTool } from './definitions.js';
 import { type AgentResult, resultOf } from './results.js';
@@ -35,14 +35,14 @@ interface Adapter {
   tools: AgentTool[];
   report: (error: unknown) => void;
   /** `ask` is how the framework asks the user. Where it has no answer, the host's `confirm` is tried. It rejects only with what `ask` throws. */
-  call(name: string, args: unknown, ids: CallIds & ModelOutput, ask?: Confirm): Promise<AgentResult>;
+  call(name: string, args: unknown, ids: CallIds & Writing, ask?: Confirm): Promise<AgentResult>;
   needsApproval(tool: AgentTool, args: unknown, callId?: string): Promise<boolean>;
   /** A yes to a call answers that call's first gate. It covers no step of a plan, and no call that has changed since the question. */
   approvalOf(tool: AgentTool, args: unknown, callId?: string): Confirm;
 }
 
 /** Options of a dispatcher that sees one tool call, and not the conversation. */
-export type DispatchOptions = Pick<CallIds, 'turn'> & Pick<ModelOutput, 'stopReason'>;
+export type DispatchOptions = Pick<CallIds, 'turn'> & Pick<Writing, 'stopReason'>;
 
 const questionKey = (callId: string, tool: string, args: unknown): string => digestOf(callId, tool, args);
 const shownHash = ({ summary, preview }: Pick<Question, 'summary' | 'preview'>): string =>

@@ -9,7 +9,7 @@ import { toolSchema } from '../../contract/plan/schema.js';
 import { CUT_OFF } from '../../contract/plan/shapes.js';
 
 /** What is known of how the model wrote a call. */
-export interface ModelOutput {
+export interface Writing {
   /** Why the model stopped: the response's `stop_reason` or `finish_reason`. No call of a cut-off response runs. */
   stopReason?: string | null;
   /** @internal The text that a framework made the arguments from. It may have completed it, or dropped a part. */
@@ -23,7 +23,7 @@ export const isCutOff = (stopReason: unknown): stopReason is string =>
   typeof stopReason === 'string' && CUT_OFF.includes(stopReason.toLowerCase());
 
 /** The arguments as a value. Throws `usage`, with the place of each fault. */
-export function readArguments(given: unknown, { stopReason, written }: ModelOutput = {}): unknown {
+export function readArguments(given: unknown, { stopReason, written }: Writing = {}): unknown {
   if (isCutOff(stopReason))
     throw new TakebackError('usage', `the reply was cut off ("${stopReason}"), so the call may be incomplete`);
   try {

@@ -8,7 +8,7 @@ import { checkPeers } from '../../platform/peers.js';
 import type { Gate } from '../../contract/ledger.js';
 import type { LiveSaga } from '../live.js';
 import { adapter, type AdapterOptions } from './adapter.js';
-import { isCutOff, type ModelOutput } from './arguments.js';
+import { isCutOff, type Writing } from './arguments.js';
 import type { CallIds } from './call-ids.js';
 
 export type { AdapterOptions } from './adapter.js';
@@ -45,7 +45,7 @@ function textOfCall(message: AIMessageChunk, id: string): string | undefined {
 }
 
 /** LangChain completes streamed arguments that were cut off, so only the model's message shows that they were. */
-function outputOf(runConfig: RunConfig): ModelOutput {
+function outputOf(runConfig: RunConfig): Writing {
   const id = runConfig.toolCall?.id;
   const message = messagesOf(runConfig).findLast(
     (each) => AIMessage.isInstance(each) && each.tool_calls?.some((call) => call.id === id),

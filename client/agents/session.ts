@@ -1,7 +1,7 @@
 // A live saga as a model's tools. Every integration is a thin layer over this, and none of it can approve or resolve.
 import { buildCatalog } from '../../contract/catalog.js';
 import type { Config } from '../../contract/config.js';
-import { TakebackError } from '../../contract/errors.js';
+import { type ErrorCode, TakebackError } from '../../contract/errors.js';
 import { isObject, type Json } from '../../contract/json.js';
 import type { Gate } from '../../contract/ledger.js';
 import type { CallReply } from '../../contract/live.js';
@@ -12,7 +12,7 @@ import { effectsOf, shareResources } from '../../workflows/machine/index.js';
 import { hasCode } from '../link.js';
 import { type LiveSaga, originOf } from '../live.js';
 import { sagaHandle } from '../saga.js';
-import { badArguments, parseOwn, readArguments, type ModelOutput } from './arguments.js';
+import { badArguments, parseOwn, readArguments, type Writing } from './arguments.js';
 import { type CallIds, notRunAgain, type SendIds, sendIdsOf } from './call-ids.js';
 import {
   type AgentTool,
@@ -43,7 +43,7 @@ export interface AgentSession {
   readonly tools: AgentTool[];
   readonly instructions: string;
   /** Runs a model's tool call. Whatever the model got wrong comes back as a result; it throws only if takeback cannot be reached. */
-  call(name: string, args: unknown, options?: CallIds & ModelOutput & { confirm?: Confirm }): Promise<AgentResult>;
+  call(name: string, args: unknown, options?: CallIds & Writing & { confirm?: Confirm }): Promise<AgentResult>;
   /** Whether the call would stop for the end user, for a framework that asks before it runs a tool. */
   needsConfirmation(name: string, args: unknown): Promise<boolean>;
   /** @internal Takes the outcomes that the model has not been told yet. */
@@ -53,7 +53,7 @@ export interface AgentSession {
 }
 
 /** The codes of errors that mean that nothing was run, and that the model can do something about. */
-const MODEL_ERRORS = ['usage', 'invalid-plan', 'not-found', 'no-store'];
+const MODEL_ERRORS: ErrorCode[] = ['usage', 'invalid-plan', 'not-found', 'no-store'];
 
 export function agentSession(live: LiveSaga, config: Config, options: AgentOptions = {}): AgentSession {
   const tools = defineAgentTools(buildCatalog(config), options.spell);
@@ -136,7 +136,7 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
         };
         return outcome().catch((error: unknown) => {
           // Its steps may have run by now, whatever the error's code.
-          if (!(error instanceof TakebackError) || !MODEL_ERRORS.includes(error.code) || link.closed.aborted)
+          if (!hasCode(error, ...MODEL_ERRORS) || link.closed.aborted)
             throw error;
           return resultOf('unknown', 'The plan has started, and it is not known how far it got.', { action });
         });
@@ -147,7 +147,7 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
   async function dispatch(
     name: string,
     given: unknown,
-    output: ModelOutput,
+    output: Writing,
     ids: SendIds,
     confirm?: Confirm,
   ): Promise<AgentResult> {

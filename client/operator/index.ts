@@ -6,8 +6,14 @@ import { type Decisions, decisions } from './decisions.js';
 import { type Switches, switches } from './switches.js';
 import { linkOf, type Takeback } from '../takeback.js';
 
-export * from './audit/public.js';
-export * from './bulk/public.js';
+export type { AuditFilter } from './audit/filter.js';
+export { auditLines, type AuditFormat } from './audit/lines.js';
+export type { AuditRecord } from './audit/records.js';
+export { verifyIncident, type Verdict as IncidentVerdict } from './audit/verify.js';
+export type { GateRef, StepRef } from './bulk/actions.js';
+export type * from './bulk/agent/types.js';
+export type { BulkOptions, BulkOutcome } from './bulk/each.js';
+export type { StuckFilter, StuckGroup, StuckMember } from './bulk/groups.js';
 export type { Disabled, Switchable } from '../../contract/switches.js';
 export { createCredential, type Credential } from './credential.js';
 export type { UndoPreview } from './decisions.js';

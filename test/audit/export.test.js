@@ -3,10 +3,11 @@ import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs
 import { Refused, z } from 'takeback';
 import { connect } from 'takeback/client';
 import { createCredential, operator, verifyIncident } from 'takeback/operator';
-import { expect, inject, onTestFinished, test, vi } from 'vitest';
+import { afterAll, beforeAll, expect, inject, onTestFinished, test, vi } from 'vitest';
 import { Project } from '../cli/project.js';
-import { serve, unique, until } from '../support/harness.js';
+import { open, serve, unique, until } from '../support/harness.js';
 import { plan, startProvider } from '../support/provider.js';
+import { toolsFor } from '../support/provider-tools.js';
 
 async function all(records) {
   const found = [];
@@ -15,19 +16,28 @@ async function all(records) {
 }
 const ofType = (records, wanted) => records.filter(({ type }) => type === wanted);
 
-async function setUp(toolsOf, config) {
-  const provider = await startProvider();
+let provider, shared;
+const { tool } = toolsFor({ toString: () => provider.url });
+const tools = [
+  tool('add'),
+  tool('send', { reversibility: 'irreversible', correction: 'add' }),
+  tool('say', { describe: ({ args }) => args.name }),
+];
+beforeAll(async () => void (shared = await open({ tools })));
+afterAll(() => shared.takeback.disconnect());
+
+/** With a config, the test gets a worker and a blob store of its own. */
+async function setUp(config) {
+  provider = await startProvider();
   const project = new Project({ address: inject('temporal').address, config: false });
   onTestFinished(() => project.remove());
-  const send = provider.tool('send', { reversibility: 'irreversible', correction: 'add' });
-  const tools = [provider.tool('add'), send, ...(toolsOf?.(provider) ?? [])];
-  const served = await serve({ tools, blobs: project.path('blobs'), ...config });
+  const served = config ? await serve({ tools, blobs: project.path('blobs'), ...config }) : shared;
   return { ...served, provider, project, agent: unique('bot') };
 }
 
 test('it says who did what, who allowed it, and what remains, with no worker', async () => {
   const { credential, key } = createCredential('ana');
-  const { takeback, ops, handle, provider, agent } = await setUp(undefined, { approvers: { ana: { key } } });
+  const { takeback, ops, handle, provider, agent } = await setUp({ approvers: { ana: { key } } });
   provider.fail('add b', 429);
   const saga = await takeback.start(plan('add:a', 'add:b', 'send:c'), {
     agent,
@@ -117,7 +127,7 @@ test(
   async () => {
     vi.stubEnv('TAKEBACK_HISTORY_EVENTS', '150');
     onTestFinished(() => vi.unstubAllEnvs());
-    const { takeback, ops, handle, provider, agent } = await setUp();
+    const { takeback, ops, handle, provider, agent } = await setUp({});
     const live = await takeback.open(unique('long'), { agent, undoDepth: 1 });
     const names = Array.from({ length: 130 }, (_, index) => `n${index}`);
     for (let at = 0; at < names.length; at += 10)
@@ -170,8 +180,8 @@ test(
 
 test('no export has a secret, an incident copy has large values whole, and a lost one is a gap', async () => {
   const [password, token, padding] = [randomUUID(), randomUUID(), 'é'.repeat(20_000)];
-  const { takeback, ops, project, agent } = await setUp(
-    ({ tool }) => [
+  const { takeback, ops, project, agent } = await setUp({
+    tools: [
       tool('login', {
         input: z.object({ padding: z.string(), password: z.string() }),
         secrets: ['password', 'token'],
@@ -186,8 +196,8 @@ test('no export has a secret, an incident copy has large values whole, and a los
         },
       }),
     ],
-    { allowUnencryptedSecrets: true },
-  );
+    allowUnencryptedSecrets: true,
+  });
   const steps = [
     { id: 'in', tool: 'login', args: { padding, password } },
     { tool: 'fail', args: { name: { $from: 'in.token' } } },
@@ -215,7 +225,7 @@ test('no export has a secret, an incident copy has large values whole, and a los
 });
 
 test("an agent's Markdown, HTML, escapes and formulas stay text in CSV and JSON Lines", async () => {
-  const { takeback, project, agent } = await setUp(({ tool }) => [tool('say', { describe: ({ args }) => args.name })]);
+  const { takeback, project, agent } = await setUp();
   const cells = new Map([
     ['=cmd()', "'=cmd()"],
     ['+1', "'+1"],

@@ -88,7 +88,7 @@ describe('virtual time', () => {
     await live.call('charge', { name: 'a' });
     const { id } = await run('cash:b', 'mail:m');
 
-    await takeback.advance('119m');
+    await Promise.all([takeback.advance('1h'), takeback.advance('59m')]);
     expect(await live.undoable()).toHaveLength(1);
     await takeback.advance('2m');
     expect([await live.undoable(), (await live.undo()).undone]).toEqual([[], []]);
@@ -100,17 +100,21 @@ describe('virtual time', () => {
   });
 
   test('neither real time nor a retry passes a deadline, and the wait says so', async () => {
-    const { takeback, record, run } = await setUp(undefined, { gateTimeout: 20 });
+    const { takeback, ops, record, run } = await setUp(undefined, { gateTimeout: 200 });
+    await (await takeback.start(plan('cash:b'), { agent: 'bot' })).wait();
+    takeback.fault('cash', 'unavailable', { on: 'undo' });
     const gated = takeback.get((await run('mail:m')).id);
     takeback.fault('charge', 'unavailable');
     const saga = await takeback.start(plan('charge:a'));
+    const undoing = ops.undoAgent({ agent: 'bot', since: '1h', by: 'ana' });
     await expect(saga.wait()).rejects.toThrow(/next timer comes after the deadline of gate \w+ of saga-.*`advance`/);
+    expect(await undoing).toMatchObject({ remaining: [{ step: 'b', why: 'unfinished' }] });
     expect((await gated.ledger()).status).toBe('awaiting-approval');
 
     const waiting = saga.wait();
-    await takeback.advance(20);
+    await takeback.advance('1s');
     expect([(await waiting).status, (await gated.ledger()).status]).toEqual(['completed', 'undone']);
-    expect(record).toEqual(['charge a']);
+    expect(record.toSorted()).toEqual(['cash b', 'charge a', 'refund b']);
   });
 
   test('a wait that can never end says why, and one that the test ends later does not', async () => {

@@ -2,6 +2,7 @@
 //
 // While someone waits for a saga that is at work, time jumps from timer to timer, so retries and settling take no real
 // time. It never jumps over a gate's deadline or the end of an undo window: only `advance` does.
+import pLimit from 'p-limit';
 import { TakebackError } from '../../contract/errors.js';
 import type { Ledger } from '../../contract/ledger.js';
 import { sagaIdOf } from '../../platform/history/locate.js';
@@ -43,6 +44,8 @@ export class Time {
   /** The latest ledger of each saga. */
   readonly #ledgers = new Map<string, Ledger>();
   readonly #deadlines = new WeakMap<Ledger, Deadline[]>();
+  /** Two calls of `advance` at once add up. */
+  readonly #inOrder = pLimit(1);
   #isJumping = false;
   #grace: NodeJS.Timeout | undefined;
 
@@ -60,12 +63,14 @@ export class Time {
     if (to + MARGIN < (this.#nextDeadline()?.at ?? Infinity)) clock.nudge(to);
   }
 
-  async advance(millis: number): Promise<void> {
+  advance(millis: number): Promise<void> {
     const { clock } = this.runtime;
-    // What has been started is timed from before the jump.
-    await clock.idle();
-    await clock.advanceTo(clock.now() + millis);
-    this.#wake();
+    return this.#inOrder(async () => {
+      // What has been started is timed from before the jump.
+      await clock.idle();
+      await clock.advanceTo(clock.now() + millis);
+      this.#wake();
+    });
   }
 
   /** As `advance`, but if no timer falls due it does not wait for a tool's I/O, which the test may be holding. */

@@ -53,7 +53,7 @@ function sent({ attempts, checks, approval }: Track): Pick<Sent, 'requestIds' | 
 export function callRecord(
   subject: Subject,
   step: Step,
-  standing: Pick<CallRecord, 'reverse' | 'remains'>,
+  whatIsLeft: Pick<CallRecord, 'reverse' | 'remains'>,
   snapshots: boolean,
 ): CallRecord {
   const { id, tool, state, call, args, result, resultByHand, accepted, before, after, reason } = step;
@@ -75,7 +75,7 @@ export function callRecord(
     waivedBy: call?.waivedBy,
     reason,
     ...sent(step),
-    ...standing,
+    ...whatIsLeft,
   };
 }
 

@@ -28,23 +28,10 @@ export function reversalOf(step: Step, saga: Ledger, now: number): Reversal | un
   if (saga.live && step.state === 'kept') return { how: 'By hand: it was kept, and a live saga passes over it.' };
 
   const undo = (...flags: string[]): string => command('undo', saga.id, '--to', step.id, ...flags);
-  if (late)
-    return {
-      how: 'Its undo window has closed. This tries anyway, with every later step.',
-      command: undo('--force'),
-      until,
-    };
-  if (step.keptOnPurpose)
-    return {
-      how: 'It was kept on purpose. This undoes it anyway, with every later step.',
-      command: undo('--force'),
-      until,
-    };
-  if (step.resultLost)
-    return {
-      how: 'Its result was not recorded. This tries without it, with every later step.',
-      command: undo('--force'),
-      until,
-    };
+  const needsForce =
+    (late && 'Its undo window has closed. This tries anyway') ||
+    (step.keptOnPurpose && 'It was kept on purpose. This undoes it anyway') ||
+    (step.resultLost && 'Its result was not recorded. This tries without it');
+  if (needsForce) return { how: `${needsForce}, with every later step.`, command: undo('--force'), until };
   return { how: 'This undoes it, with every later step.', command: undo(), until };
 }

@@ -1,7 +1,7 @@
 // Waits for the work that a decision has started.
 import type { Ledger } from '../../../contract/ledger.js';
 import { withArchive } from '../../read.js';
-import type { Link } from '../../link.js';
+import { hasCode, type Link } from '../../link.js';
 import { isAtRest } from '../../standing.js';
 import { watch } from '../../watch.js';
 
@@ -14,20 +14,15 @@ export function isIdleSince(from: Ledger, ledger: Ledger): boolean {
 /** The ledger once the saga is idle, or the latest that was seen when `within` ran out or `signal` fired. */
 export async function untilIdle(link: Link, from: Ledger, within: number, signal?: AbortSignal): Promise<Ledger> {
   if (within <= 0 || isAtRest(from)) return withArchive(link, from);
-  const late = new AbortController();
-  const timer = setTimeout(() => late.abort(), Math.min(within, 2 ** 31 - 1));
-  const stop = AbortSignal.any([late.signal, ...(signal ? [signal] : [])]);
   let latest = from;
   try {
-    for await (const ledger of watch(link, from.id, { until: 'end', signal: stop })) {
+    for await (const ledger of watch(link, from.id, { until: 'end', signal, timeout: within })) {
       if (ledger.revision < from.revision) continue;
       latest = ledger;
       if (isIdleSince(from, ledger)) break;
     }
   } catch (error) {
-    if (!stop.aborted) throw error;
-  } finally {
-    clearTimeout(timer);
+    if (!signal?.aborted && !hasCode(error, 'timeout')) throw error;
   }
   return withArchive(link, latest);
 }

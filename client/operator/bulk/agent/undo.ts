@@ -5,7 +5,7 @@ import { messageOf, TakebackError } from '../../../../contract/errors.js';
 import { hasEnded, type Ledger } from '../../../../contract/ledger.js';
 import { LIMITS } from '../../../../contract/limits.js';
 import type { Decisions } from '../../decisions.js';
-import type { Link } from '../../../link.js';
+import { hasCode, type Link } from '../../../link.js';
 import { ledgerNow } from '../../../read.js';
 import { isAtRest, isOpen } from '../../../standing.js';
 import { readMillis } from '../../../watch.js';
@@ -67,7 +67,7 @@ export async function undoAgent(link: Link, one: Decisions, options: AgentUndoOp
     signal?.aborted
       ? Promise.resolve(saga)
       : work().catch((error: unknown) => {
-          if (error instanceof TakebackError && error.code === 'no-server') throw error;
+          if (hasCode(error, 'no-server')) throw error;
           job.failures.set(saga.id, messageOf(error));
           return saga;
         });
