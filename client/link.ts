@@ -14,7 +14,6 @@ export interface FoundStore {
 /** One client's back end and settings, which every part of the SDK takes. */
 export interface Link {
   backend: Backend;
-  client: import('@temporalio/client').Client;
   target: Pick<Target, 'namespace' | 'uiUrl'>;
   taskQueue: string;
   /** This process runs a worker on `taskQueue`. */
@@ -34,8 +33,6 @@ export interface Link {
   /** The tools of this process's worker, with their targets. */
   caller?: Caller;
 }
-
-export const reach = <T>(_link: Link, send: () => Promise<T>): Promise<T> => send();
 
 export const disconnected = (): TakebackError => new TakebackError('usage', 'This client has been disconnected.');
 

@@ -21,10 +21,3 @@ export async function listSagas(
     (!tool || saga.tools.includes(tool));
   return link.backend.listSagas({ status, agent, limit }, wanted);
 }
-
-export { IS_SAGA as SAGA_RUNS } from '../platform/history/rows.js';
-export const listHeld = (link: Link): Promise<SagaSummary[]> => link.backend.listHeld();
-export async function retentionOf(client: import('@temporalio/client').Client): Promise<number> {
-  const { config } = await client.workflowService.describeNamespace({ namespace: client.options.namespace });
-  return Number(config?.workflowExecutionRetentionTtl?.seconds ?? 0) * 1000;
-}

@@ -28,7 +28,6 @@ export async function openTakeback(target: Target, options: OpenOptions = {}): P
   const link: Link = {
     ...settings,
     backend: temporalBackend(connection),
-    client,
     target,
     taskQueue,
     ownWorker,

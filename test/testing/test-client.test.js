@@ -214,7 +214,9 @@ test("large values stay in memory, and not in the config's store, unless the cli
   const [configured, given] = [folder(), folder()];
   for (const options of [undefined, { blobs: given }]) {
     const { takeback } = await inMemory({ tools: bank().tools, blobs: configured }, options);
-    await (await takeback.open('chat')).call('charge', { name: 'a', note: 'x'.repeat(200_000) });
+    const note = 'x'.repeat(200_000);
+    const { attempts, result } = await (await takeback.open('chat')).call('charge', { name: 'a', note });
+    expect([attempts, result.note === note]).toMatchObject([[{ outcome: 'ok' }], true]);
   }
   expect([readdirSync(configured), readdirSync(given).length > 0]).toEqual([[], true]);
 });

@@ -59,7 +59,6 @@ export async function testClient(config: Config, { logger, blobs }: TestClientOp
   setMaxListeners(0, closing.signal);
   const client = createTakeback({
     backend: memoryBackend(runtime, time, worker.queues, closing.signal),
-    client: undefined as never,
     target: { namespace: 'test' },
     taskQueue: catalog.taskQueue,
     ownWorker: true,
