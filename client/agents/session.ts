@@ -136,8 +136,7 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
         };
         return outcome().catch((error: unknown) => {
           // Its steps may have run by now, whatever the error's code.
-          if (!hasCode(error, ...MODEL_ERRORS) || link.closed.aborted)
-            throw error;
+          if (!hasCode(error, ...MODEL_ERRORS) || link.closed.aborted) throw error;
           return resultOf('unknown', 'The plan has started, and it is not known how far it got.', { action });
         });
       }

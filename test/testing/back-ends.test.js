@@ -79,7 +79,7 @@ describe.each(Object.keys(backEnds))('%s', (backEnd) => {
   test('a live saga calls, confirms, undoes, closes and opens again', async () => {
     const id = unique('chat');
     const live = await takeback.open(id, { agent });
-    for (const _resend of [1, 2]) await live.call('charge', { name: 'a' }, { callId: 'c1' });
+    for (const callId of ['c1', 'c1']) await live.call('charge', { name: 'a' }, { callId });
     expect(await live.check('mail', { name: 'm' })).toMatchObject({ approvals: 1 });
     const { gate } = await live.call('wipe', { name: 'b' });
     expect((await live.confirm(gate.code)).state).toBe('confirmed');

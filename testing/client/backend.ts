@@ -93,9 +93,9 @@ export function memoryBackend(runtime: MemoryRuntime, time: Time, queues: string
 
   return {
     now: () => runtime.clock.now(),
-    sleep: request((millis) => time.sleep(millis)),
+    sleep: request((millis: number) => time.sleep(millis)),
     namespace: request(() => ({ id: runtime.namespaceId, retention: 0 })),
-    isPolled: request((queue) => queues.includes(queue)),
+    isPolled: request((queue: string) => queues.includes(queue)),
 
     start: request((type, { workflowId, taskQueue, args, memo, workflowIdReusePolicy }) => {
       time.catchUp();
