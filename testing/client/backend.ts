@@ -73,7 +73,10 @@ export function memoryBackend(runtime: MemoryRuntime, time: Time, queues: string
     return [...ids].map((id) => copy(summarize(runtime.readLedger(headOf(id)))));
   }
 
-  async function* follow(id: string, { signal, cancellable }: FollowOptions): AsyncGenerator<Progress> {
+  async function* follow(
+    id: string,
+    { signal, cancellable }: FollowOptions,
+  ): AsyncGenerator<Progress, void, undefined> {
     let notify = (): void => undefined;
     const unsubscribe = runtime.onChange(({ workflowId }) => sagaIdOf(workflowId) === id && notify());
     try {
