@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { explain, notSent } from '../../activities/hooks/failure.js';
 import { LONGEST_TIMER } from '../../contract/duration.js';
 import type { Gate, Ledger, Step, Stuck } from '../../contract/ledger.js';
-import type { Ahead, CheckedPlan, Command, Outcome, Verdict, Work } from '../../contract/messages.js';
+import type { Ahead, CheckedPlan, CheckResult, Command, Outcome, Verdict, Work } from '../../contract/messages.js';
 import { ACTIVITIES, COMMAND_UPDATE, WORKFLOWS } from '../../contract/names.js';
 import { noAnswer } from '../../workflows/machine/index.js';
 import { MemoryRuntime } from '../memory/index.js';
@@ -49,12 +49,13 @@ export class ScenarioRun {
   ) {
     // Parallel steps run one after another, so that each change in the world has one cause.
     const steps = plan.steps.map((step) => ({ ...step, group: undefined }));
-    const answers: Record<string, CheckedPlan | Ahead | Verdict> = {
-      [ACTIVITIES.check]: {
-        ...plan,
-        steps: [...steps, { id: LAST_STEP, tool: steps.at(-1)?.tool ?? '', args: {} }],
-        setup: { ...plan.setup, keySeed: randomBytes(16).toString('hex'), gateTimeout: GATE_TIMEOUT },
-      },
+    const checked = {
+      ...plan,
+      steps: [...steps, { id: LAST_STEP, tool: steps.at(-1)?.tool ?? '', args: {} }],
+      setup: { ...plan.setup, keySeed: randomBytes(16).toString('hex'), gateTimeout: GATE_TIMEOUT },
+    };
+    const answers: Record<string, CheckResult | Ahead | Verdict> = {
+      [ACTIVITIES.check]: { format: 2, checked },
       [ACTIVITIES.ahead]: { tried: [], steps: [], terms: [] },
       [ACTIVITIES.verify]: { signed: false },
     };
