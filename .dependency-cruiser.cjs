@@ -31,7 +31,10 @@ module.exports = {
       'contract-does-no-io',
       'Files, sockets and processes belong in platform/.',
       { path: '^contract/' },
-      { dependencyTypes: ['core'], pathNot: '^(node:)?(async_hooks|crypto|module|stream|timers/promises|util)$' },
+      {
+        dependencyTypes: ['core'],
+        pathNot: '^(node:)?(async_hooks|buffer|crypto|module|stream|timers/promises|util)$',
+      },
     ),
     forbid(
       'machine-has-no-temporal',

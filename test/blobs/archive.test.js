@@ -49,7 +49,9 @@ test('the ledger stays small through an undo of 2,000 steps, and collection keep
     expect(Math.max(...changesBetween(undefined, ledger).map(jsonBytes))).toBeLessThan(500_000);
     const batch = ledger.live.undos[0].choice.steps;
     order.push(...batch);
-    for (const step of ledger.steps) if (batch.includes(step.id)) step.state = 'undone';
+    for (const step of ledger.steps)
+      if (batch.includes(step.id))
+        Object.assign(step, { state: 'undone', undo: { attempts: [], checks: [], verified: true } });
   } while (ledger.live.archive);
 
   expect(order).toEqual(first.steps.map(({ id }) => id).reverse());

@@ -72,7 +72,7 @@ test('3 MB of arguments, result and snapshots stay out of history, and hooks see
 });
 
 test('a large plan is checked whole before its first effect, also when it is many small steps', async () => {
-  const { run, world } = await onServer();
+  const { run, world } = await setUp();
   const many = Array.from({ length: 300 }, (_, index) => set(`s${index}`, big('x', 15_000) + index));
   expect((await run(...many, { tool: 'set', args: {} })).faults).toMatchObject([{ path: 'steps[300].args.value' }]);
   expect(world.writes).toBe(0);
@@ -99,7 +99,7 @@ test.each([
   ['missing', (file) => rmSync(file)],
   ['damaged', (file) => writeFileSync(file, JSON.stringify(big('?')))],
 ])('with a checkpoint that is %s, the undo writes nothing until it is back', async (state, spoil) => {
-  const { takeback, ops, run, world, folder } = await onServer();
+  const { takeback, ops, run, world, folder } = await setUp();
   const { id, steps } = await run(set('a', 'new'));
   const file = join(folder, contentName(steps[0].before.$value));
   const backup = readFileSync(file);
