@@ -21,7 +21,7 @@ import { expireOldSteps } from './lifecycle.js';
 import { unarchive } from './unarchive.js';
 import { fixChoice, mayChoose } from './undos.js';
 
-export interface CarriedOver {
+interface CarriedOver {
   ledger: Ledger;
   /** To be stored. The ledger's `live.archive` is then `summary`, with the index of what was stored. */
   archive?: { contents: ArchiveContents; summary: Omit<Archive, 'index'> };
