@@ -8,7 +8,7 @@ export * from './step.js';
 
 /** The versions of the ledger and of the journal that stores it. A saga keeps the one that it began with. */
 export const FORMATS = [1, 2] as const;
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 export const STATUSES = [
   'running',

@@ -24,7 +24,6 @@ export { authorizationRequest, needsSignature, statementFor } from './signatures
 
 // Questions about a ledger.
 export { listSteps } from '../../contract/wording/phrases.js';
-export { matchScore } from '../../contract/wording/match.js';
 export { blockingStep, isWaitingToRun } from './live/blocking.js';
 export { previewUnwind, type UndoPreview } from './preview.js';
 export { shareResources } from './step/conflicts.js';
@@ -50,7 +49,7 @@ export { undoable, undoDryRun, undoReply } from './live/undo-replies.js';
 
 // A long live saga, between two runs.
 export { carryOver } from './live/carry-over.js';
-export { compact, KEPT_IN_FULL } from './live/compact.js';
+export { KEPT_IN_FULL } from './live/compact.js';
 export { unarchive, withAllOwed, withoutArchive } from './live/unarchive.js';
 
 // Earlier names.

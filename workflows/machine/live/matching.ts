@@ -1,1 +1,0 @@
-export { matchScore as fit } from '../../../contract/wording/match.js';
