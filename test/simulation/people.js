@@ -11,7 +11,7 @@ const PEOPLE = [
 export const SIGNED = { by: 'Cy', reason: 'checked' };
 /** The sender of every command that must count for nothing. */
 export const NOBODY = 'Nobody';
-const THINKING = [0, 10, 500, 4000, 15_000];
+const THINKING = [1, 10, 500, 4000, 15_000];
 
 function approval(saga, gate, person = gate.approvals.length % PEOPLE.length, spelling = 0) {
   saga.judge.approved(gate.code, person);
@@ -54,7 +54,7 @@ function groundsFor({ action, as }, { cause, on, step }, saga) {
   const target = saga.target(step);
   const nothing = () => {};
   // A person can have the provider drop a request, but cannot reach into a worker that may yet send one.
-  const isQuiet = () => ![...target.attemptsAlive].some(({ notAfter }) => Date.parse(notAfter) >= now);
+  const isQuiet = () => ![...target.attemptsAlive.values()].some((notAfter) => Date.parse(notAfter) >= now);
   const recall = (kind) => isQuiet() && (() => world.recall(target, kind));
   if (as === 'undone') return isQuiet() && (() => world.undoByHand(target));
   if (cause === 'past-point-of-no-return' || cause === 'reset' || action === 'undo' || as === 'kept') return nothing;

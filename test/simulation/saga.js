@@ -52,6 +52,8 @@ export class Saga {
 
   scheduled(run, work) {
     if (run !== this.head) return this.judge.actedBehindItsHead(work);
+    if (work.kind === 'run' || work.kind === 'undo')
+      this.sim.world.targets.get(work.tool).attemptsAlive.set(work.scheduledAt, work.notAfter);
     this.#see(run.ledger);
     this.judge.scheduled(work);
   }

@@ -128,8 +128,7 @@ export class Simulation {
   }
 
   async #intercept(input, task, perform) {
-    const target = input.notAfter && !task.isLocal && this.world.targets.get(input.tool);
-    if (target) target.attemptsAlive.add(input);
+    const target = input.runId === task.runId && this.world.targets.get(input.tool);
     try {
       const result = await perform(input);
       if (this.note && input.kind) this.note(`${input.kind} ${input.tool}: ${briefly(result)}`);
@@ -138,7 +137,7 @@ export class Simulation {
       this.fail(error);
       throw error;
     } finally {
-      if (target) target.attemptsAlive.delete(input);
+      if (target) target.attemptsAlive.delete(input.scheduledAt);
     }
   }
 

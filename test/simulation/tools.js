@@ -51,7 +51,7 @@ function toolOf(target, world) {
   if (spec.verifyUndo) {
     tool.verifyUndo = () =>
       world.read(target, () => {
-        for (const each of world.inFlight) if (each.target === target && each.queued) throw new Unavailable('pending');
+        if (world.hasQueued(target)) throw new Unavailable('pending');
         return !target.stands;
       });
   }

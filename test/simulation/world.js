@@ -33,8 +33,8 @@ export class Target {
   keys = new Map();
   /** What each attempt has read, by the arguments object that all of its hooks get. */
   reads = new Map();
-  /** The attempts that a worker has begun and not finished. */
-  attemptsAlive = new Set();
+  /** The `notAfter` of each attempt that no worker has finished, by the time that it was scheduled. */
+  attemptsAlive = new Map();
 
   constructor(spec, name, saga) {
     const undoable = spec.reversibility === 'compensable' || spec.reversibility === 'staged';
@@ -99,6 +99,11 @@ export class World {
     for (const request of this.inFlight)
       if (request.target === target && request.kind === kind && (request.queued || !this.#isRepeat(request)))
         return true;
+    return false;
+  }
+
+  hasQueued(target) {
+    for (const request of this.inFlight) if (request.target === target && request.queued) return true;
     return false;
   }
 
@@ -179,7 +184,6 @@ export class World {
       case 'accepted':
         if (!lookup && target.snapshot !== 'plain') break;
         request.takes = 1 + part(Math.min(latest - delay - 1, 20_000));
-        context.record({ status: 202 });
         break;
       case 'pending':
         if (verifyUndo && !target.cell) request.takes = fault.delay * 200;
@@ -192,6 +196,8 @@ export class World {
     if (fault?.kind === 'answer-lost') return fault.delay < 50 ? Promise.reject(new Error('reset by peer')) : never();
     if (fault?.kind === 'very-slow') await sim.sleep(1, 'work');
     if (refusal) throw refusal;
+    // A repeat of a call that is still queued gets the same answer.
+    if (kind === 'run' && this.hasQueued(target)) context.record({ status: 202 });
     seen.answered = kind === 'run';
     return { id: `${target.name}-receipt` };
   }
@@ -229,6 +235,10 @@ export class World {
     this.writes.push(request);
     if (kind === 'run') target.calls++;
     else if (target.stands) target.undos++;
+    if (request.takes && kind === 'run') {
+      target.changedNothing = request.before === target.value;
+      target.changedWhileQueued ||= target.cell !== undefined && this.stateOf(target) !== request.before;
+    }
     if (request.takes) void this.#travel({ ...request, queued: true }, request.takes);
     else this.#apply(request);
     return undefined;

@@ -298,8 +298,8 @@ export class Workflow {
     this.resetPoints.push({ replayed: task.replayed, events: task.events, remote: task.remote });
     run.size.events += 3;
     const goesOn = this.#replayed.local.size > 0;
-    run.caughtUp = this.#inbox.length === 0 && !goesOn && run.resetAt === undefined;
     for (const command of task.commands) command();
+    run.caughtUp = run.history.hasWritten && this.#inbox.length === 0 && !goesOn && run.resetAt === undefined;
     if (run.closed) return;
     server.changed(run);
     if (goesOn && !run.closed) {

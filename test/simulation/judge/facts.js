@@ -14,14 +14,18 @@ export function isMasked({ othersWroteBefore, step, spec }) {
 }
 
 /** The provider had only accepted the call, and its tool names no state to wait for, so any change passes for its own. */
-export const isMistaken = ({ changedWhileQueued, spec }) => changedWhileQueued && !spec.wrote && !spec.lookup;
+export const isMistaken = ({ changedWhileQueued, spec, value }) =>
+  changedWhileQueued && !spec.lookup && (!spec.wrote || value === ORIGINAL);
 
 /** Whether there is nothing that a ledger could be right or wrong about. */
 export const hasNoEffect = (target) =>
   !target.writes || target.changedNothing || isMasked(target) || isMistaken(target);
 
+export const mayYetHappen = (world, target) =>
+  world.mayYet('run', target) && !target.changedNothing && !isMistaken(target);
+
 export function mayBeThere(world, target) {
-  if (world.mayYet('run', target) && !isMistaken(target)) return true;
+  if (mayYetHappen(world, target)) return true;
   if (hasNoEffect(target)) return false;
   const holdsItsValue = target.cell && target.value !== ORIGINAL && world.stateOf(target) === target.value;
   return (target.stands && !target.overrun) || Boolean(holdsItsValue && !target.othersWroteValue);

@@ -1,7 +1,7 @@
 // The invariants of a live saga: turns on a resource, which step "undo that" means, and the truth of every sentence.
 import { answerTo, replyFor, undoDryRun } from '../../../dist/workflows/machine/index.js';
 import { overlap } from '../world.js';
-import { hasNoEffect, isSurelyThere } from './facts.js';
+import { hasNoEffect, isSurelyThere, mayYetHappen } from './facts.js';
 import { Judge } from './judge.js';
 import { checkTruth } from './truth.js';
 import { hold } from './violation.js';
@@ -84,7 +84,7 @@ export class LiveJudge extends Judge {
   #isGone(id) {
     const target = this.saga.target(id);
     if (!target) return true;
-    return (hasNoEffect(target) || !target.stands || target.overrun) && !this.world.mayYet('run', target);
+    return (hasNoEffect(target) || !target.stands || target.overrun) && !mayYetHappen(this.world, target);
   }
 
   #checkCallReply({ id, message }, ledger) {

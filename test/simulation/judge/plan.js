@@ -1,6 +1,6 @@
 // The invariants of a plan: its calls go in the written order, and its undos in the reverse.
 import { overlap } from '../world.js';
-import { approvalsNeeded, hasNoEffect } from './facts.js';
+import { approvalsNeeded, hasNoEffect, mayYetHappen } from './facts.js';
 import { Judge } from './judge.js';
 import { checkTruth } from './truth.js';
 import { hold } from './violation.js';
@@ -35,7 +35,7 @@ export class PlanJudge extends Judge {
     const { broken, inDoubt } = target.step;
     for (const later of this.saga.targets.slice(target.index + 1)) {
       const { state } = later.step;
-      if ((!later.stands || later.overrun || hasNoEffect(later)) && !this.world.mayYet('run', later)) continue;
+      if ((!later.stands || later.overrun || hasNoEffect(later)) && !mayYetHappen(this.world, later)) continue;
       // Past the point of no return, a step of a group that went wrong is undone, and the others wait for a person.
       if ((broken || inDoubt) && independent(target, later)) continue;
       const isExcused =

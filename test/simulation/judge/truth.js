@@ -1,4 +1,5 @@
 // What a saga says agrees with the world, also with the requests that are still to land.
+import { ARCHIVED } from '../../../dist/contract/archive.js';
 import { hasEnded } from '../../../dist/contract/ledger.js';
 import { hasNoEffect, isSurelyThere, mayBeThere } from './facts.js';
 import { hold } from './violation.js';
@@ -22,7 +23,9 @@ export function checkTruth(ledger, world) {
 
     const listed = remaining.filter((each) => each.step === step.id);
     const entries = listed.filter(({ reason }) => reason !== step.undo?.residue);
-    if (mayStand) truthful(entries.length > 0, `${name} is ${state} and not in remaining, but is or will be there`);
+    // A step that has come back from the archive is still counted in the archive's entry.
+    const isListed = entries.length > 0 || (state !== 'undone' && remaining.some((each) => each.step === ARCHIVED));
+    if (mayStand) truthful(isListed, `${name} is ${state} and not in remaining, but is or will be there`);
     if (entries.some(({ certain }) => certain)) truthful(surelyStands, `${name} is said to remain, but does not`);
     if (step.undo?.residue) truthful(listed.length > 0, `the residue of ${name} is not in remaining`);
     if (stuck?.step === step.id && stuck.discrepancy.includes('is still there'))
