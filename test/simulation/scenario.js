@@ -141,6 +141,7 @@ function sagaOf(random, traits) {
     repairs: events(REPAIRS, 4),
     /** One is taken each time that the saga ends. */
     afterwards: events(AFTERWARDS, traits.short ? 1 : 3),
+    ...traits.everySaga,
   };
 }
 

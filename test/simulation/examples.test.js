@@ -1,56 +1,64 @@
 // Corners that few random cases reach. Every invariant is checked in each, as well as what it expects.
 import { expect, test } from 'vitest';
-import * as machine from '../../workflows/machine/index.js';
-import { PLAIN_STEP } from './model/cases.js';
-import { simulate } from './model/simulate.js';
+import { tell } from './story.js';
 
-const play = (steps, script) =>
-  simulate(machine, { steps: steps.map((step) => ({ ...PLAIN_STEP, ...step })), ...script });
-/** A step with no fault takes four events: before and after its prepare, and before and after its call. */
-const after = (count, ...events) => [...Array(count).fill({ kind: 'none' }), ...events];
+const play = (...given) => tell('plan', ...given);
 const fault = (kind, delay = 99) => [{ kind, delay }];
 const choosing = (...names) => names.map((choose) => ({ kind: 'repair', choose }));
 const states = ({ steps }) => steps.map(({ state }) => state);
 const REFUSED = { callFaults: fault('refused') };
 const UNDO = { kind: 'undo' };
+const SLOW = fault('slow', 50);
 
 test('a call is not resent under a key that its first request could outlive', async () => {
   const step = { idempotency: 'key', keyLifetime: 8000, timeout: 30_000, settleWithin: 0, lookup: true };
   const { ledger, world } = await play([{ ...step, callFaults: fault('late') }]);
   expect(ledger.status).toBe('completed');
-  expect(world.targets[0].calls).toBe(1);
+  expect(world.targets.get('s0').calls).toBe(1);
 });
 
 test('an undo is resent only once its key will outlast the first request', async () => {
   const step = { idempotency: 'key', keyLifetime: 60_000, timeout: 30_000, settleWithin: 40_000 };
   const { ledger, world } = await play([{ ...step, undoFaults: fault('late') }, REFUSED]);
   expect(ledger.status).toBe('undone');
-  expect(world.targets[0].undos).toBe(1);
+  expect(world.targets.get('s0').undos).toBe(1);
 });
 
 test('an undo with "to" does not cut short an unwind that is under way', async () => {
-  const { ledger, world } = await play([{}, REFUSED], { events: after(8, { ...UNDO, to: 's1' }) });
+  const { ledger, world } = await play([{ undoFaults: SLOW }, REFUSED], {}, async (run) => {
+ await run.reaches(0, 'undoing');
+ expect(await run.send({ action: 'undo', to: 's1' })).toBe(true);
+});
   expect(ledger.status).toBe('undone');
-  expect(world.targets[0].stands).toBe(false);
+  expect(world.targets.get('s0').stands).toBe(false);
 });
 
 test('past the point of no return, an undo with "to" still finishes the undo that has begun', async () => {
-  const steps = [{ reversibility: 'irreversible', rule: 'waiver' }, { flaw: 'postcondition' }, {}];
-  const { ledger } = await play(steps, { events: after(8, { ...UNDO, to: 's2' }) });
+  const steps = [{ reversibility: 'irreversible', rule: 'waiver' }, { flaw: 'postcondition', undoFaults: SLOW }, {}];
+  const { ledger } = await play(steps, {}, async (run) => {
+ await run.reaches(1, 'undoing');
+ expect(await run.send({ action: 'undo', to: 's2' })).toBe(true);
+});
   expect(states(ledger)).toEqual(['kept', 'undone', 'pending']);
 });
 
 test('force goes no further back than the "to" that it came with', async () => {
-  const events = after(7, { kind: 'edit' }, { ...UNDO, to: 's1', force: true }, UNDO);
-  const { world } = await play([{ cell: 'x' }, {}, {}], { events, repairs: choosing('kept') });
+  const steps = [{ cell: 'x' }, { callFaults: SLOW }, {}];
+  const { world, sim } = await play(steps, { repairs: choosing('kept') }, async (run) => {
+    await run.reaches(1, 'submitted');
+    run.world.edit('x');
+    expect(await run.send({ action: 'undo', to: 's1', force: true })).toBe(true);
+    expect(await run.send({ action: 'undo' })).toBe(true);
+  });
+  expect(sim.counts.has('stuck: conflict')).toBe(true);
   expect(world.cells.x.at(-1)).toBe('edit 1');
 });
 
 test('forcing an undo past its window does not overwrite an edit that nobody has seen', async () => {
-  const afterwards = [{ kind: 'outage', n: 9 }, { kind: 'edit' }, UNDO];
+  const afterwards = [{ kind: 'wait', n: 9 }, { kind: 'edit' }, UNDO];
   const script = { afterwards, repairs: choosing('undo', 'retry', 'undo') };
-  const { seen, world } = await play([{ cell: 'x', undoWindow: 20_000 }], script);
-  expect(seen).toContain('repair conflict: retry');
+  const { sim, world } = await play([{ cell: 'x', undoWindow: 20_000 }], script);
+  expect(sim.counts.has('repair: conflict, retry')).toBe(true);
   expect(world.cells.x).toEqual(['original', 's0', 'edit 1', 's0', 'original']);
 });
 
@@ -71,13 +79,15 @@ test('an effect that is put back by forcing the undo of a kept step is listed as
 
 test('an undo waits for an unsettled undo of a later step on the same resource', async () => {
   const unsettled = { cell: 'x', settleWithin: 40_000, attempts: 1, undoFaults: fault('late') };
-  const steps = [{ cell: 'x' }, { ...unsettled, idempotency: 'key', readFaults: after(1, { kind: 'error' }) }];
+  // The fifth read is the one that would verify the undo.
+  const readFaults = [...Array(4).fill({ kind: 'none' }), { kind: 'error' }];
+  const steps = [{ cell: 'x' }, { ...unsettled, idempotency: 'key', readFaults }];
   const { world } = await play(steps, { afterwards: [UNDO], repairs: choosing('kept', 'undo') });
   expect(world.cells.x).toEqual(['original', 's0', 's1', 's0', 'original']);
 });
 
 test('a reset leaves an invalid saga invalid', async () => {
-  const { ledger, seen } = await play([{}], { invalid: true, afterwards: [{ kind: 'reset' }] });
+  const { ledger, sim } = await play([{}], { invalid: true, afterwards: [{ kind: 'reset' }] });
   expect(ledger.status).toBe('invalid');
-  expect(seen).not.toContain('stuck');
+  expect([sim.counts.has('fault: reset'), sim.counts.has('status: stuck')]).toEqual([true, false]);
 });

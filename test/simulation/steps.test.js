@@ -1,6 +1,6 @@
 // The machine alone, with each activity's outcome written out.
 import { expect, test } from 'vitest';
-import { advance, applyCommand, applyOutcome, createLedger } from '../../workflows/machine/index.js';
+import { advance, applyCommand, applyOutcome, createLedger } from '../../dist/workflows/machine/index.js';
 
 const env = { now: 1_000_000, random: () => 0 };
 const terms = {
