@@ -26,9 +26,9 @@ test('an undo is resent only once its key will outlast the first request', async
 
 test('an undo with "to" does not cut short an unwind that is under way', async () => {
   const { ledger, world } = await play([{ undoFaults: SLOW }, REFUSED], {}, async (run) => {
- await run.reaches(0, 'undoing');
- expect(await run.send({ action: 'undo', to: 's1' })).toBe(true);
-});
+    await run.reaches(0, 'undoing');
+    expect(await run.send({ action: 'undo', to: 's1' })).toBe(true);
+  });
   expect(ledger.status).toBe('undone');
   expect(world.targets.get('s0').stands).toBe(false);
 });
@@ -36,9 +36,9 @@ test('an undo with "to" does not cut short an unwind that is under way', async (
 test('past the point of no return, an undo with "to" still finishes the undo that has begun', async () => {
   const steps = [{ reversibility: 'irreversible', rule: 'waiver' }, { flaw: 'postcondition', undoFaults: SLOW }, {}];
   const { ledger } = await play(steps, {}, async (run) => {
- await run.reaches(1, 'undoing');
- expect(await run.send({ action: 'undo', to: 's2' })).toBe(true);
-});
+    await run.reaches(1, 'undoing');
+    expect(await run.send({ action: 'undo', to: 's2' })).toBe(true);
+  });
   expect(states(ledger)).toEqual(['kept', 'undone', 'pending']);
 });
 

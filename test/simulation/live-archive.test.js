@@ -1,6 +1,14 @@
 // Stories of a live saga with more standing steps than its ledger holds. The live judge watches each of them too.
 import { expect, test } from 'vitest';
-import { applyCommand, authorizationRequest, previewUnwind, undoable, undoDryRun, withAllOwed, withoutArchive } from '../../dist/workflows/machine/index.js';
+import {
+  applyCommand,
+  authorizationRequest,
+  previewUnwind,
+  undoable,
+  undoDryRun,
+  withAllOwed,
+  withoutArchive,
+} from '../../dist/workflows/machine/index.js';
 import { tell } from './story.js';
 
 const by = { by: 'Cy', reason: 'checked' };

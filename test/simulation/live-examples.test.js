@@ -22,15 +22,19 @@ story(
   },
 );
 
-story('an identical call does not join one that an earlier undo will drop', [{ rule: 'gate' }, { callFaults: fault('slow') }, {}], async (run) => {
-  await run.call(1, 'same');
-  run.startCall();
-  await run.reaches(1, 'submitted');
-  run.startUndo({ all: true });
-  run.startCall('same');
-  await run.rest();
-  expect(run.standing).toEqual(['step-3']);
-});
+story(
+  'an identical call does not join one that an earlier undo will drop',
+  [{ rule: 'gate' }, { callFaults: fault('slow') }, {}],
+  async (run) => {
+    await run.call(1, 'same');
+    run.startCall();
+    await run.reaches(1, 'submitted');
+    run.startUndo({ all: true });
+    run.startCall('same');
+    await run.rest();
+    expect(run.standing).toEqual(['step-3']);
+  },
+);
 
 story(
   'an identical call waits for one whose outcome is unknown, and is no repeat if that did not happen',
@@ -70,7 +74,10 @@ story(
     expect([run.standing, run.said('step-1')]).toEqual([[], expect.stringContaining('may not be undone yet')]);
     await run.command({ action: 'resolve', as: 'kept' });
     expect(run.said('step-1')).toContain('may stay');
-    expect(await run.undo()).toMatchObject({ kept: [{ certain: false }], message: expect.stringContaining('may stay') });
+    expect(await run.undo()).toMatchObject({
+      kept: [{ certain: false }],
+      message: expect.stringContaining('may stay'),
+    });
   },
 );
 

@@ -1,8 +1,7 @@
 // Builds a copy of the simulation and the engine, with one passage of the engine's source replaced.
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { compileFunction } from 'node:vm';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
 
 const root = fileURLToPath(new URL('../../', import.meta.url));
@@ -12,13 +11,13 @@ export async function mutant({ file, from, to }) {
   const parts = readFileSync(join(root, file), 'utf8').split(from);
   if (parts.length !== 2) throw new Error(`${file} holds this ${parts.length - 1} times, not once: ${from}`);
   const built = join(root, 'dist', file.replace(/ts$/, 'js'));
-  const packages = new Map();
   let isUsed = false;
   const setup = (plugin) => {
-    plugin.onResolve({ filter: /^[^./]/ }, ({ path, kind }) => {
-      if (kind === 'entry-point') return undefined;
-      packages.set(path, undefined);
-      return { external: true };
+    // The copy shares the packages that are already loaded.
+    plugin.onResolve({ filter: /^(?!node:)[@a-z]/ }, async ({ path, kind, resolveDir, pluginData }) => {
+      if (kind === 'entry-point' || pluginData) return undefined;
+      const found = await plugin.resolve(path, { kind, resolveDir, pluginData: true });
+      return { path: pathToFileURL(found.path).href, external: true };
     });
     plugin.onLoad({ filter: new RegExp(file.split('/').at(-1).replace(/ts$/, 'js$')) }, ({ path }) => {
       if (path !== built) return undefined;
@@ -30,13 +29,12 @@ export async function mutant({ file, from, to }) {
     entryPoints: [join(root, 'test/simulation/simulation.js')],
     bundle: true,
     write: false,
-    format: 'cjs',
+    format: 'esm',
+    define: { 'import.meta.url': JSON.stringify(import.meta.url) },
     platform: 'node',
     plugins: [{ name: 'mutation', setup }],
   });
   if (!isUsed) throw new Error(`The simulation does not use ${file}.`);
-  for (const name of packages.keys()) packages.set(name, { __esModule: true, ...(await import(name)) });
-  const module = { exports: {} };
-  compileFunction(outputFiles[0].text, ['module', 'require'])(module, (name) => packages.get(name));
-  return module.exports.simulate;
+  return (await import(`data:text/javascript;base64,${Buffer.from(outputFiles[0].contents).toString('base64')}`))
+    .simulate;
 }

@@ -36,7 +36,9 @@ async function unreached(wanted, ...searches) {
 }
 
 test('every invariant holds for sagas that share resources, under faults, commands and time', async () => {
-  const repairs = Object.entries(REPAIRS).flatMap(([cause, ways]) => ways.split(' ').map((way) => `repair: ${cause}, ${way}`));
+  const repairs = Object.entries(REPAIRS).flatMap(([cause, ways]) =>
+    ways.split(' ').map((way) => `repair: ${cause}, ${way}`),
+  );
   const faults = [
     ...each('fault', 'edit outage terminate reset'),
     ...['run', 'lock ask', 'activity start'].flatMap((step) =>
@@ -68,7 +70,11 @@ test('every invariant holds for sagas that share resources, under faults, comman
 
 test('every invariant holds for parallel groups', async () => {
   const causes = each('stuck', Object.keys(REPAIRS).join(' '));
-  const wanted = ['reached: calls side by side', ...ALL_STATUSES.filter((status) => !/invalid/.test(status)), ...causes];
+  const wanted = [
+    'reached: calls side by side',
+    ...ALL_STATUSES.filter((status) => !/invalid/.test(status)),
+    ...causes,
+  ];
   expect(await unreached(wanted, { sagas: 200, steer: { kind: 'groups', short: false } })).toEqual([]);
 });
 
@@ -78,7 +84,13 @@ test('every invariant holds for live sagas', async () => {
     ...STEP_STATES,
     ...each('closed', 'idle asked'),
     ...each('stuck', 'unknown-outcome undo-failed conflict past-point-of-no-return reset'),
-    ...['retired steps', 'live calls side by side', 'undo in batches', 'undo from the archive', 'unwind from the archive'].map((what) => `reached: ${what}`),
+    ...[
+      'retired steps',
+      'live calls side by side',
+      'undo in batches',
+      'undo from the archive',
+      'unwind from the archive',
+    ].map((what) => `reached: ${what}`),
   ];
   expect(await unreached(wanted, { sagas: 200, steer: { kind: 'live', short: false, keptInFull: 1 } })).toEqual([]);
 });
@@ -111,5 +123,8 @@ test('the command adds up ranges of seeds, replays one, and refuses a bad number
   expect(JSON.parse(readFileSync(join(folder, 'part.json'), 'utf8'))).toMatchObject({ counts, sagas, failures: [] });
   expect(run('--add', 'part.json', '--add', 'part.json').stdout).toContain(`${2 * sagas} sagas in 6 scenarios`);
   expect(run('--replay', '3').stdout).toContain('The judge has no objection.');
-  expect(run('--sagas', 'many')).toMatchObject({ status: 2, stderr: expect.stringContaining('expected a whole number') });
+  expect(run('--sagas', 'many')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('expected a whole number'),
+  });
 });

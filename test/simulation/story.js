@@ -26,7 +26,8 @@ class Story {
   /** Goes on until it takes a person, a deadline or the next request. */
   async rest() {
     const { sim } = this;
-    for (let next = sim.now; next !== undefined; next = sim.clock.nextWork()) await sim.sleep(Math.max(next - sim.now, 1));
+    for (let next = sim.now; next !== undefined; next = sim.clock.nextWork())
+      await sim.sleep(Math.max(next - sim.now, 1));
   }
 
   /** Waits until the history holds this state for the step at this place. */

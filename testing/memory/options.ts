@@ -2,10 +2,16 @@ import type { Logger } from 'pino';
 import type { Task } from '../../activities/ports.js';
 import type { BlobStore } from '../../contract/blobs.js';
 import type { Run } from './run.js';
-import type { MemoryWorker } from './worker.js';
 
 /** What travels between a worker and the server. */
 export type Trip = 'workflow-task' | 'commit' | 'activity-task' | 'activity-result' | 'request';
+
+export interface WorkerProcess {
+  /** It calls no more hooks and gives no more answers. What it has already sent still arrives. */
+  crash(): void;
+  /** Stops the process for a time, as a blocked event loop or a suspended machine does. */
+  freeze(time: number): void;
+}
 
 export interface RuntimeOptions {
   /** The time at which the clock starts. The default is the real time. */
@@ -31,5 +37,5 @@ export interface RuntimeOptions {
   /** How many milliseconds this trip takes. The default is none. */
   latency?: (trip: Trip) => number;
   /** Called each time that a worker has finished a hook or a request. It may crash or freeze the worker. */
-  afterStep?: (worker: MemoryWorker, step: string) => void;
+  afterStep?: (worker: WorkerProcess, step: string) => void;
 }

@@ -5,7 +5,7 @@ import type { Activities, Ports } from '../../activities/ports.js';
 import type { BlobStore, StoreEntry } from '../../contract/blobs.js';
 import type { Catalog, CatalogEntry } from '../../contract/catalog.js';
 import type { Timer, VirtualClock } from './clock.js';
-import type { RuntimeOptions } from './options.js';
+import type { RuntimeOptions, WorkerProcess } from './options.js';
 
 /** The ports that all workers share. */
 export type ServerPorts = Omit<Ports, 'catalog' | 'clock'>;
@@ -23,7 +23,7 @@ async function inMemory(stream: Readable): Promise<Readable> {
   return Readable.from(await stream.toArray(), { objectMode: false });
 }
 
-export class MemoryWorker {
+export class MemoryWorker implements WorkerProcess {
   readonly activities: Activities;
   /** Told for how long the process stops: `Infinity` for a crash. */
   readonly onStop = new Set<(time: number) => void>();
@@ -72,12 +72,10 @@ export class MemoryWorker {
     return this.stoppedUntil <= this.clock.now();
   }
 
-  /** It calls no more hooks and gives no more answers. What it has already sent still arrives. */
   crash(): void {
     this.freeze(Infinity);
   }
 
-  /** Stops the process for a time, as a blocked event loop or a suspended machine does. */
   freeze(time: number): void {
     if (this.clock.now() + time <= this.stoppedUntil) return;
     this.stoppedUntil = this.clock.now() + time;
