@@ -51,14 +51,3 @@ export { undoable, undoDryRun, undoReply } from './live/undo-replies.js';
 export { carryOver } from './live/carry-over.js';
 export { KEPT_IN_FULL } from './live/compact.js';
 export { unarchive, withAllOwed, withoutArchive } from './live/unarchive.js';
-
-// Earlier names.
-export { createLedger as begin, emptyLedger as unchecked } from './create.js';
-export { applyOutcome as record } from './step/outcome.js';
-export { applyCommand as decide, noteIgnoredSignal as ignore } from './command.js';
-export { markReset as reset, markTerminated as terminated } from './recover.js';
-export { acceptRequest as take, scratchLedger as trialOf, hasRequest as isKnown } from './live/requests.js';
-export { isHeldByPause as isHeld } from './step/pause.js';
-export { offerCandidate as offer } from './live/choose.js';
-export { authorizationRequest as verifyRequest, needsSignature as isGuarded } from './signatures.js';
-export const CLOSED_IDLE = 'it closed for being idle; open it again first';
