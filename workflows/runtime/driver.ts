@@ -188,9 +188,12 @@ export class Driver {
   }
 }
 
-function after(callbacks: number, run: () => void): void {
-  if (callbacks === 0) run();
-  else void Promise.resolve().then(() => after(callbacks - 1, run));
+function after(callbacks: number | 'all', run: () => void): void {
+  // A condition is tested at once, and again when no callback is left.
+  let tests = 0;
+  if (callbacks === 'all') void condition(() => tests++ > 0).then(run);
+  else if (callbacks > 0) void Promise.resolve().then(() => after(callbacks - 1, run));
+  else run();
 }
 
 function ignore(): void {}

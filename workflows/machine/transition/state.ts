@@ -13,7 +13,7 @@ export type Task =
   | { kind: 'work'; work: Work; step: Step; local: boolean; dryRun?: DryRun }
   | { kind: 'batch'; waiting: { work: Work; step: Step }[] }
   | { kind: 'authorise'; command: Command; statement: string }
-  | { kind: 'persist' | 'timer' | 'next-task' | 'next-command' }
+  | { kind: 'persist' | 'timer' | 'next-task' | 'next-command' | 'early-requests' }
   | { kind: 'signal-parent'; digest: string };
 
 /** A live saga's `check`: the call is prepared on a scratch ledger, which is then thrown away. */

@@ -8,7 +8,7 @@ import { advance, needsAdvance } from './advance.js';
 import { nextCommand, onVerdict, queueCommand, refused, whyRefused } from './commands.js';
 import { onPersisted, writeNext } from './journal.js';
 import { answerRequests, CLOSING, continueDryRun, isLiveRequest, onParentRequest, onRequest } from './requests.js';
-import { ledgerOf, removeTask, type SagaState, type Turn, update } from './state.js';
+import { addTask, ledgerOf, removeTask, type SagaState, type Turn, update } from './state.js';
 import type { Refusal, RunEnv, RunInfo, SagaAction, SagaEvent, UpdateEvent } from './types.js';
 import { finishWork, type Ended, onBatch, outcomeOf } from './work.js';
 
@@ -75,14 +75,15 @@ function handle(turn: Turn, event: SagaEvent): void {
       return queueCommand(turn, { name: event.command.action, data: event.command, via: 'follow-up' });
     case 'advance':
       if (!state.ledger) return;
-      advance(turn, event.handlersRunning);
-      writeNext(turn);
-      return handleEarly(turn);
+      // The live requests that came early are taken once the saga has made its first move.
+      if (state.phase.is === 'opening' && state.early.length > 0)
+        turn.actions.push({ type: 'yield', id: addTask(state, { kind: 'early-requests' }), callbacks: 'all' });
+      return advance(turn, event.handlersRunning);
     case 'signal':
     case 'update': {
-      const isReady =
-        event.name === LIVE_UPDATE && event.type === 'update' ? state.phase.is !== 'opening' : state.ledger;
-      if (!isReady) return void (state.early = [...state.early, event]);
+      const isLive = event.type === 'update' && event.name === LIVE_UPDATE;
+      const mustWait = isLive ? state.phase.is === 'opening' || state.early.length > 0 : !state.ledger;
+      if (mustWait) return void (state.early = [...state.early, event]);
       return event.type === 'signal' ? onSignal(turn, event.name, event.data) : onUpdate(turn, event);
     }
     case 'completed':
@@ -129,6 +130,8 @@ function onEnded(turn: Turn, event: Ended): void {
       return onBatch(turn, task, event);
     case 'authorise':
       return onVerdict(turn, task, event);
+    case 'early-requests':
+      return handleEarly(turn);
     case 'next-command':
       return nextCommand(turn);
     case 'persist':

@@ -95,7 +95,7 @@ export type SagaAction =
   /** A `deadline` only ends a wait for a person: at a gate, or for a live saga's next call. */
   | { type: 'timer'; id: number; ms: number; summary?: string; deadline?: boolean }
   /** Completes at once, but lets the `advance` that is due go first. On Temporal, it waits for this many promise callbacks. */
-  | { type: 'yield'; id: number; callbacks: number }
+  | { type: 'yield'; id: number; callbacks: number | 'all' }
   /** A cancelled timer never completes. */
   | { type: 'cancel-timer'; id: number }
   /** History must hold the value, which may carry a page of the journal. */
