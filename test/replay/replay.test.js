@@ -1,5 +1,6 @@
 // Sagas that are running when a worker is upgraded must replay, and stored ledgers must still open.
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
+import { gunzipSync } from 'node:zlib';
 import { defaultFailureConverter, defaultPayloadConverter } from '@temporalio/common';
 import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
 import { Worker } from '@temporalio/worker';
@@ -37,6 +38,11 @@ const scenarios = releases.flatMap((release) =>
 
 test.each(scenarios)('each run of %s/%s replays, and holds its ledger', async (release, name) => {
   await expectToReplay(load(release, 'scenarios', name));
+});
+
+test('v1 histories in which signals, Updates and results shared a workflow task replay', async () => {
+  const histories = JSON.parse(gunzipSync(readFileSync(new URL('races-v1.json.gz', import.meta.url))));
+  await expectToReplay({ runs: histories.map(({ workflowId, history }) => ({ run: { workflowId }, history })) });
 });
 
 test.each(releases)("a user's own workflow from %s replays", async (release) => {
