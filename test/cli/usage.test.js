@@ -53,7 +53,7 @@ test('an invalid plan gets every fault in a ledger, and starts no server', async
   const plan = { id: 'bad', steps: [{ tool: 'file.wrte' }, { tool: 'file.write', args: { name: 7 } }] };
   const { code, document } = await project.json(['run', '-'], { input: JSON.stringify(plan) });
   expect(code).toBe(2);
-  expect(document).toMatchObject({ format: 1, id: 'bad', status: 'invalid', steps: [], gates: [], remaining: [] });
+  expect(document).toMatchObject({ format: 2, id: 'bad', status: 'invalid', steps: [], gates: [], remaining: [] });
   expect(document.faults.map(({ path }) => path)).toEqual(['steps[0].tool', 'steps[1].args.name']);
   expect(existsSync(project.path('.takeback'))).toBe(false);
 });
