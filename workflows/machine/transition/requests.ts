@@ -45,7 +45,7 @@ export function isLiveRequest(request: unknown): request is LiveRequest {
 
 export function onRequest(turn: Turn, update: string, request: LiveRequest): void {
   const { state, env, actions } = turn;
-  if (state.closing || env.reset) return void actions.push({ type: 'refuse', update, refusal: CLOSING });
+  if (state.closing) return void actions.push({ type: 'refuse', update, refusal: CLOSING });
   const ledger = ledgerOf(state);
   const taken = acceptRequest(ledger, request, env.now);
   if ('refusal' in taken) return void actions.push({ type: 'refuse', update, refusal: refused(taken.refusal) });

@@ -108,9 +108,10 @@ function onSignal(turn: Turn, name: string, data: unknown): void {
 }
 
 function onUpdate(turn: Turn, { name, update, data }: UpdateEvent): void {
+  // Before the reset point, the run replays the old history's Updates as they went.
   const wasReset = turn.env.reset?.();
   if (wasReset) turn.state.changed = true;
-  if (name === LIVE_UPDATE) return onRequest(turn, update, data as LiveRequest);
+  if (!wasReset && name === LIVE_UPDATE) return onRequest(turn, update, data as LiveRequest);
   if (!wasReset) return queueCommand(turn, { name, data, via: 'update', update });
   const refusal = { type: RUN_CLOSING, message: 'The run was reset, and is closing.' };
   turn.actions.push({ type: 'refuse', update, refusal });
