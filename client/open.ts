@@ -1,6 +1,6 @@
 import { TakebackError } from '../contract/errors.js';
 import { readIdentity } from '../contract/identity.js';
-import { hasEnded, type Identity } from '../contract/ledger.js';
+import { FORMAT, hasEnded, type Identity } from '../contract/ledger.js';
 import type { LiveLimits } from '../contract/live.js';
 import { readLimits, readSagaId } from '../contract/live-input.js';
 import { START_OPTIONS, WORKFLOWS } from '../contract/names.js';
@@ -28,7 +28,7 @@ export async function openLive(
     ...START_OPTIONS,
     workflowId: readSagaId(id),
     taskQueue,
-    args: [identity, readLimits({ keepUndoFor, undoDepth })],
+    args: [identity, readLimits({ keepUndoFor, undoDepth }), FORMAT],
   };
   if ((await startFirst(link, WORKFLOWS.live, options)) !== undefined)
     return liveHandle(new LiveRequests(link, id, options), identity);

@@ -2,7 +2,7 @@ import { callerFor } from '../contract/caller.js';
 import { TakebackError } from '../contract/errors.js';
 import { readIdentity } from '../contract/identity.js';
 import type { Json } from '../contract/json.js';
-import type { Identity } from '../contract/ledger.js';
+import { FORMAT, type Identity } from '../contract/ledger.js';
 import { START_OPTIONS, WORKFLOWS } from '../contract/names.js';
 import { admitPlan } from '../contract/plan/admit.js';
 import { goalWithoutSecrets } from '../contract/plan/hide.js';
@@ -28,7 +28,7 @@ export async function startPlan(link: Link, input: unknown, options: Identity & 
 
   async function start(id: string): Promise<Started> {
     const sent = await packPlan(link, id, plan, hash);
-    const args = caller ? [sent, identity, caller] : [sent, identity];
+    const args = [sent, identity, caller, FORMAT];
     const first = { ...START_OPTIONS, workflowId: id, taskQueue: link.taskQueue, args, staticSummary };
     const runId = await startFirst(link, WORKFLOWS.plan, first, { isNewId: given === undefined });
     if (runId !== undefined) return { id, runId };
