@@ -10,7 +10,7 @@ import {
 } from '@temporalio/workflow';
 import { messageOf } from '../contract/errors.js';
 import { type Json, jsonBytes } from '../contract/json.js';
-import type { Identity, Status } from '../contract/ledger.js';
+import { FORMAT, type Identity, type Status } from '../contract/ledger.js';
 import { formatBytes, LIMITS } from '../contract/limits.js';
 import type { ParentAnswer, ParentRequest } from '../contract/live.js';
 import { GATE_TOOL, PARENT_SIGNALS, START_OPTIONS, WORKFLOWS } from '../contract/names.js';
@@ -59,7 +59,7 @@ export async function saga<T>(
     startChild<(...args: unknown[]) => Promise<SagaResult>>(WORKFLOWS.live, {
       ...START_OPTIONS,
       workflowId: id,
-      args: [identity, NO_EXPIRY],
+      args: [identity, NO_EXPIRY, FORMAT],
       parentClosePolicy: 'REQUEST_CANCEL',
     }),
   );

@@ -6,7 +6,7 @@
 //   2. Gate      A step is prepared: its guards, and a snapshot of what it will change.  machine/step/run.ts
 //                If it needs approval, the saga waits for a signal or an Update.         machine/step/gate.ts
 //   3. Register  The attempt, the snapshot and the undo's key go in the input of the     machine/step/work.ts
-//                activity that makes the call. So history has the undo before the effect.
+//                activity that makes the call. So history holds all that the undo needs before the call.
 //   4. Run       That activity calls the tool once. Temporal never retries it.           activities/run.ts
 //   5. Settle    If no answer comes, the call may have happened. The saga sends it       machine/step/settle.ts
 //                again under the same key, looks it up, or is stuck until a person says.
@@ -17,6 +17,7 @@
 // machine/transition/step.ts turns each event into actions, and runtime/driver.ts carries them out on Temporal.
 import { allHandlersFinished, CancellationScope, condition, workflowInfo } from '@temporalio/workflow';
 import type { Caller } from '../contract/caller.js';
+import { FORMAT } from '../contract/ledger.js';
 import type { UndoLimits } from '../contract/live.js';
 import { checkRequest, type SagaResult } from './machine/index.js';
 import { checkPlan, loadLedger } from './runtime/activities.js';
@@ -26,14 +27,17 @@ import { markRunAfterReset } from './runtime/resets.js';
 import { continueAsNew, isResetRun, type Resume, runInfo } from './runtime/run.js';
 
 /** Runs a plan to its end, or unwinds it. */
-export function takebackPlan(plan: unknown, identity?: unknown, caller?: Caller): Promise<SagaResult> {
-  return start({ plan, identity, caller });
+export function takebackPlan(plan: unknown, identity?: unknown, caller?: Caller, format?: number): Promise<SagaResult> {
+  return start({ plan, identity, caller, format: formatFor(format) });
 }
 
 /** Takes an agent's calls as they come, until it is closed or has been idle for long. */
-export function takebackLive(identity?: unknown, limits?: Partial<UndoLimits>): Promise<SagaResult> {
-  return start({ plan: null, identity, limits: limits ?? {} });
+export function takebackLive(identity?: unknown, limits?: Partial<UndoLimits>, format?: number): Promise<SagaResult> {
+  return start({ plan: null, identity, limits: limits ?? {}, format: formatFor(format) });
 }
+
+/** A client names the newest ledger format that it can read. One that names none gets format 1. */
+const formatFor = (readable = 1): typeof FORMAT | undefined => (readable >= FORMAT ? FORMAT : undefined);
 
 function start(given: Parameters<typeof checkRequest>[1]): Promise<SagaResult> {
   return withDriver([], async (saga) => {

@@ -94,6 +94,20 @@ describe.each(releases)('from %s', (name) => {
     ]);
   });
 
+  test("its client's sagas keep their format on today's worker", async () => {
+    const { place, provider, upgrade, old } = await setUp(name);
+    await upgrade();
+    await old.ask('connect', place);
+    expect(await old.ask('wait', await old.ask('start', plan('add:a')))).toMatchObject({
+      format: 1,
+      status: 'completed',
+    });
+    const chat = unique('chat');
+    await old.ask('open', chat);
+    const reply = await old.ask('chat', chat, 'call', 'add', { name: 'b' });
+    expect([reply.state, reply.journal, provider.record]).toEqual(['confirmed', undefined, ['add a', 'add b']]);
+  });
+
   test("its client refuses a new saga's ledger, and says why", async () => {
     const { place, upgrade, old } = await setUp(name);
     const { takeback } = await upgrade();

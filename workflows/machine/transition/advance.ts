@@ -32,7 +32,7 @@ export function advance(turn: Turn, handlersRunning = false): void {
   if (phase.is === 'draining' && !isDrained(state)) return;
   state.phase = { is: 'running' };
   if (state.changed || phase.is === 'opening') move(turn, handlersRunning);
-  else if (phase.is === 'persisting') rest(turn, phase.wait, phase.idle);
+  else if (phase.is === 'persisting') waitOrDrain(turn, phase.wait, phase.idle);
   else if (phase.is === 'draining') close(turn);
 }
 
@@ -59,8 +59,8 @@ function move(turn: Turn, handlersRunning: boolean): void {
   if (ledger.live?.archive?.wanted && isIdle(state)) state.closing = true;
 
   // A plan's result is its last ledger, so that needs no page. A saga that owes someone an answer persists first.
-  const owesNothing = !handlersRunning && !env.reset && isDrained(state) && state.writes.length === 0;
-  if (!ledger.live && hasEnded(ledger.status) && owesNothing && jsonBytes(ledger) < RESULT_BYTES) {
+  const hasNoOpenRequests = !handlersRunning && !env.reset && isDrained(state) && state.writes.length === 0;
+  if (!ledger.live && hasEnded(ledger.status) && hasNoOpenRequests && jsonBytes(ledger) < RESULT_BYTES) {
     state.ledger = nextRevision(ledger);
     show(turn);
     return complete(turn, state.ledger);
@@ -71,11 +71,11 @@ function move(turn: Turn, handlersRunning: boolean): void {
   if (mustPersist()) {
     persist(state);
     state.phase = { is: 'persisting', wait, idle };
-  } else rest(turn, wait, idle);
+  } else waitOrDrain(turn, wait, idle);
   for (const fail of unstarted) fail();
 }
 
-function rest(turn: Turn, wait: Wait | undefined, idle: boolean): void {
+function waitOrDrain(turn: Turn, wait: Wait | undefined, idle: boolean): void {
   const { state } = turn;
   show(turn);
   setTimer(turn, wait);
@@ -106,7 +106,7 @@ const isIdle = ({ working }: SagaState): boolean => working.local + working.remo
 
 function isDrained(state: SagaState): boolean {
   const isChecking = hasTask(state, (task) => task.kind === 'work' && task.dryRun !== undefined);
-  return state.commands.length + state.requests.length + state.early.length === 0 && !isChecking;
+  return state.commands.length + state.requests.length + state.buffered.length === 0 && !isChecking;
 }
 
 /** Counts growth since the ledger was opened. Temporal's own hint would count the loaded ledger too, and never clear. */

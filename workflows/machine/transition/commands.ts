@@ -6,7 +6,7 @@ import { ACTIVITIES, COMMAND_REFUSED } from '../../../contract/names.js';
 import { clip } from '../../../contract/text.js';
 import { applyCommand, noteIgnoredSignal, needsSignature, readCommand, authorizationRequest } from '../core.js';
 import { commandOf } from './signals.js';
-import { addTask, ledgerOf, type QueuedCommand, type SagaState, type Task, type Turn, update } from './state.js';
+import { addTask, ledgerOf, type QueuedCommand, type SagaState, type Task, type Turn, setLedger } from './state.js';
 import type { Refusal } from './types.js';
 import type { Ended } from './work.js';
 
@@ -71,7 +71,7 @@ export function onVerdict(
 ): void {
   const callbacks = turn.state.commands[0]?.via === 'signal' ? CALLBACKS.authorisedSignal : CALLBACKS.other;
   if (event.type === 'failed')
-    return apply(turn, `it could not be verified: ${clip(event.failure.message, 200)}`, callbacks);
+    return apply(turn, `it could not be authorised: ${clip(event.failure.message, 200)}`, callbacks);
   const verdict = event.result as Verdict;
   if ('refusal' in verdict) return apply(turn, verdict.refusal, callbacks);
   // A verdict counts only for the state that the command meets.
@@ -85,7 +85,7 @@ function apply({ state, env, actions }: Turn, command: Command | string, callbac
   const ledger = subjectOf(state);
   const via = first.via === 'signal' ? 'signal' : 'update';
   const decided = typeof command === 'string' ? { refusal: command } : applyCommand(ledger, command, via, env);
-  update(
+  setLedger(
     state,
     'ledger' in decided ? decided.ledger : noteIgnoredSignal(ledger, first.name, first.data, decided.refusal, env.now),
   );

@@ -16,7 +16,7 @@ import {
 } from '../core.js';
 import { refused } from './commands.js';
 import { carry } from './journal.js';
-import { addTask, type DryRun, ledgerOf, type Turn, update as updateLedger } from './state.js';
+import { addTask, type DryRun, ledgerOf, type Turn, setLedger } from './state.js';
 import type { Refusal } from './types.js';
 import { startActivity } from './work.js';
 
@@ -50,9 +50,9 @@ export function onRequest(turn: Turn, update: string, request: LiveRequest): voi
   const taken = acceptRequest(ledger, request, env.now);
   if ('refusal' in taken) return void actions.push({ type: 'refuse', update, refusal: refused(taken.refusal) });
   if (request.ask === 'check') return continueDryRun(turn, { update, ledger: scratchLedger(ledger, request, env.now) });
-  if (taken.ledger !== ledger) updateLedger(state, taken.ledger);
-  const stays = state.requests.filter((open) => open.stays).length < MAX_OPEN;
-  state.requests = [...state.requests, { update, request, stays }];
+  if (taken.ledger !== ledger) setLedger(state, taken.ledger);
+  const keptOpen = state.requests.filter((open) => open.keptOpen).length < MAX_OPEN;
+  state.requests = [...state.requests, { update, request, keptOpen }];
 }
 
 /** Prepares the call, and stops before anything that would follow. */
@@ -69,12 +69,12 @@ export function answerRequests(turn: Turn): void {
   const { state, env, actions } = turn;
   const { persisted, closing } = state;
   if (state.requests.length > 0)
-    state.requests = state.requests.filter(({ update, request: { digest }, stays }) => {
+    state.requests = state.requests.filter(({ update, request: { digest }, keptOpen }) => {
       const answer = persisted && answerTo(persisted, digest, env.now);
       const isTaken = (): boolean => persisted !== undefined && hasRequest(persisted, digest);
       // `null` means that the request is taken, and its answer will be in history.
       if (answer) actions.push({ type: 'reply', update, value: jsonBytes(answer) <= ANSWER_BYTES ? answer : null });
-      else if ((closing || !stays) && isTaken()) actions.push({ type: 'reply', update, value: null });
+      else if ((closing || !keptOpen) && isTaken()) actions.push({ type: 'reply', update, value: null });
       else if (closing) actions.push({ type: 'refuse', update, refusal: CLOSING });
       else return true;
       return false;
@@ -113,13 +113,13 @@ export function onParentRequest(turn: Turn, request: unknown): void {
   const { state, env } = turn;
   if (request === 'close') {
     const closed = applyCommand(ledgerOf(state), { action: 'close' }, 'signal', env);
-    if ('ledger' in closed) updateLedger(state, closed.ledger);
+    if ('ledger' in closed) setLedger(state, closed.ledger);
   } else if (isLiveRequest(request)) {
     const { digest } = request;
     const taken = acceptRequest(ledgerOf(state), request, env.now);
     if ('refusal' in taken)
       return signalParent(turn, { digest, ok: false, message: `The saga refused it: ${taken.refusal}.` });
-    updateLedger(state, taken.ledger);
+    setLedger(state, taken.ledger);
     state.awaited = [...new Set(state.awaited).add(digest)];
     state.unsent = [...state.unsent, digest];
   }

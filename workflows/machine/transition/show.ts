@@ -11,11 +11,11 @@ export function show({ state, actions }: Turn): void {
   const added = steps.filter(({ live, call, tool }) => (!live || call) && !shown?.tools.has(tool));
   const sameStatus = shown?.ledger.status === ledger.status;
   const same = sameStatus && shown.ledger.gates === ledger.gates && shown.ledger.stuck === ledger.stuck;
-  const rest = JSON.stringify([ledger.paused, whileWaiting(ledger)]);
-  if (same && added.length === 0 && rest === shown.rest) return;
+  const pauseAndWaits = JSON.stringify([ledger.paused, whileWaiting(ledger)]);
+  if (same && added.length === 0 && pauseAndWaits === shown.pauseAndWaits) return;
 
   const tools = new Set([...(shown?.tools ?? []), ...added.map(({ tool }) => tool)]);
-  state.shown = { ledger, rest, tools };
+  state.shown = { ledger, pauseAndWaits, tools };
   const attributes = {
     status: ledger.status,
     agent: shown ? undefined : ledger.agent,

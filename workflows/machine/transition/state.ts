@@ -53,7 +53,7 @@ export interface SagaState {
   /** The size of the history when the ledger was opened. */
   historyAtOpen: RunEnv['history'];
   /** The events that came before they could be handled. */
-  early: readonly SagaEvent[];
+  buffered: readonly SagaEvent[];
 
   lastId: number;
   tasks: ReadonlyMap<number, Task>;
@@ -82,13 +82,13 @@ export interface SagaState {
   commands: readonly QueuedCommand[];
   /** A follow-up's ledger, while its first command is being authorised. */
   unopened?: Ledger;
-  /** The live Updates that wait for an answer. One that may not `stay` is told only that it was taken. */
-  requests: readonly { update: string; request: LiveRequest; stays: boolean }[];
+  /** The live Updates that wait for an answer. One that is not `keptOpen` is told only that it was taken. */
+  requests: readonly { update: string; request: LiveRequest; keptOpen: boolean }[];
   /** The digests of the calls whose answers the parent has not received, and of those that have not been sent to it. */
   awaited: readonly string[];
   unsent: readonly string[];
 
-  shown?: { ledger: Ledger; rest: string; tools: ReadonlySet<string> };
+  shown?: { ledger: Ledger; pauseAndWaits: string; tools: ReadonlySet<string> };
 }
 
 export function initialState(run: RunInfo, awaited: string[] = []): SagaState {
@@ -99,7 +99,7 @@ export function initialState(run: RunInfo, awaited: string[] = []): SagaState {
     changed: false,
     closing: false,
     historyAtOpen: { events: 0, bytes: 0 },
-    early: [],
+    buffered: [],
     lastId: 0,
     tasks: new Map(),
     working: { local: 0, remote: 0 },
@@ -129,7 +129,7 @@ export function ledgerOf({ ledger }: SagaState): Ledger {
 }
 
 /** Replaces the ledger, and has the machine move. */
-export function update(state: SagaState, ledger: Ledger): void {
+export function setLedger(state: SagaState, ledger: Ledger): void {
   state.ledger = ledger;
   state.changed = true;
 }

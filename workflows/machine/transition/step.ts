@@ -1,5 +1,6 @@
 // The one transition. The Temporal workflow and the in-memory runtime both call it, and decide nothing themselves.
 import { jsonBytes } from '../../../contract/json.js';
+import { FORMAT } from '../../../contract/ledger.js';
 import type { LiveRequest } from '../../../contract/live.js';
 import type { CheckRequest } from '../../../contract/messages.js';
 import { LATE_ANSWER_SIGNAL, LIVE_UPDATE, PARENT_SIGNALS, RUN_CLOSING } from '../../../contract/names.js';
@@ -8,7 +9,7 @@ import { advance, needsAdvance } from './advance.js';
 import { nextCommand, onVerdict, queueCommand, refused, whyRefused } from './commands.js';
 import { onPersisted, writeNext } from './journal.js';
 import { answerRequests, CLOSING, continueDryRun, isLiveRequest, onParentRequest, onRequest } from './requests.js';
-import { addTask, ledgerOf, removeTask, type SagaState, type Turn, update } from './state.js';
+import { addTask, ledgerOf, removeTask, type SagaState, type Turn, setLedger } from './state.js';
 import type { Refusal, RunEnv, RunInfo, SagaAction, SagaEvent, UpdateEvent } from './types.js';
 import { finishWork, type Ended, onBatch, outcomeOf } from './work.js';
 
@@ -25,7 +26,7 @@ export function step(state: SagaState, event: SagaEvent, env: RunEnv): Ready {
   if (state.phase.is === 'closed') return { state, actions: [], advance: false };
   const turn: Turn = { state: { ...state }, env, actions: [] };
   handle(turn, event);
-  if (!state.ledger && turn.state.ledger) handleEarly(turn);
+  if (!state.ledger && turn.state.ledger) handleBuffered(turn);
   writeNext(turn);
   if (!needsAdvance(turn.state)) answerRequests(turn);
   return { state: turn.state, actions: turn.actions, advance: needsAdvance(turn.state) };
@@ -45,12 +46,12 @@ export function validate({ ledger, closing }: SagaState, event: UpdateEvent, env
   return taken && 'refusal' in taken ? refused(taken.refusal) : undefined;
 }
 
-/** The input of the activity that checks a new saga's plan. */
+/** The input of the activity that checks a new saga's plan. An undefined `format` asks for format 1. */
 export function checkRequest(
   { workflowId, runId }: RunInfo,
-  given: Pick<CheckRequest, 'plan' | 'identity' | 'limits' | 'caller'>,
+  given: Pick<CheckRequest, 'plan' | 'identity' | 'limits' | 'caller' | 'format'>,
 ): CheckRequest {
-  return { ...given, workflowId, runId, format: 2 };
+  return { format: FORMAT, ...given, workflowId, runId };
 }
 
 function handle(turn: Turn, event: SagaEvent): void {
@@ -76,14 +77,14 @@ function handle(turn: Turn, event: SagaEvent): void {
     case 'advance':
       if (!state.ledger) return;
       // The live requests that came early are taken once the saga has made its first move.
-      if (state.phase.is === 'opening' && state.early.length > 0)
+      if (state.phase.is === 'opening' && state.buffered.length > 0)
         turn.actions.push({ type: 'yield', id: addTask(state, { kind: 'early-requests' }), callbacks: 'all' });
       return advance(turn, event.handlersRunning);
     case 'signal':
     case 'update': {
       const isLive = event.type === 'update' && event.name === LIVE_UPDATE;
-      const mustWait = isLive ? state.phase.is === 'opening' || state.early.length > 0 : !state.ledger;
-      if (mustWait) return void (state.early = [...state.early, event]);
+      const mustWait = isLive ? state.phase.is === 'opening' || state.buffered.length > 0 : !state.ledger;
+      if (mustWait) return void (state.buffered = [...state.buffered, event]);
       return event.type === 'signal' ? onSignal(turn, event.name, event.data) : onUpdate(turn, event);
     }
     case 'completed':
@@ -94,15 +95,15 @@ function handle(turn: Turn, event: SagaEvent): void {
   }
 }
 
-function handleEarly(turn: Turn): void {
-  const { early } = turn.state;
-  if (early.length > 0) turn.state.early = [];
-  for (const event of early) handle(turn, event);
+function handleBuffered(turn: Turn): void {
+  const { buffered } = turn.state;
+  if (buffered.length > 0) turn.state.buffered = [];
+  for (const event of buffered) handle(turn, event);
 }
 
 function onSignal(turn: Turn, name: string, data: unknown): void {
   const { state } = turn;
-  if (name === LATE_ANSWER_SIGNAL) update(state, noteLateAnswer(ledgerOf(state), data));
+  if (name === LATE_ANSWER_SIGNAL) setLedger(state, noteLateAnswer(ledgerOf(state), data));
   else if (name === PARENT_SIGNALS.ask && state.run.hasParent) onParentRequest(turn, data);
   else queueCommand(turn, { name, data, via: 'signal' });
 }
@@ -132,7 +133,7 @@ function onEnded(turn: Turn, event: Ended): void {
     case 'authorise':
       return onVerdict(turn, task, event);
     case 'early-requests':
-      return handleEarly(turn);
+      return handleBuffered(turn);
     case 'next-command':
       return nextCommand(turn);
     case 'persist':

@@ -8,7 +8,7 @@ import type { Declinable } from '../../../contract/routing.js';
 import { mayGoAhead, applyOutcome, workAhead } from '../core.js';
 import { activityFor, outcomeOfFailure } from './activity.js';
 import { carry } from './journal.js';
-import { addTask, type DryRun, ledgerOf, type SagaState, type Task, type Turn, update } from './state.js';
+import { addTask, type DryRun, ledgerOf, type SagaState, type Task, type Turn, setLedger } from './state.js';
 import type { ActivityCall, SagaEvent } from './types.js';
 
 const INPUT_BYTES = 1_200_000;
@@ -70,7 +70,7 @@ export function finishWork({ state, env }: Turn, work: Work, local: boolean, out
   else if (outcome.kind === 'prepared') state.taskBytes += 2 * outcome.bytes;
   if (!local && 'effect' in outcome && outcome.effect)
     state.effects = new Map(state.effects).set(work.step, outcome.effect);
-  update(state, applyOutcome(ledgerOf(state), work, outcome, env.now));
+  setLedger(state, applyOutcome(ledgerOf(state), work, outcome, env.now));
 }
 
 /** What preparing this step gives, if a batch has it, or `pending` if the step now waits for a batch. */
