@@ -86,7 +86,7 @@ function continuePlan(saga: Ledger, { action, by, reason }: RepairCommand): void
   if (action === 'retry') {
     Object.assign(step, { state: 'pending', engine: { bytes: step.engine.bytes } });
     for (const field of ['reason', 'approval', 'confirmation'] as const) delete step[field];
-    if (step.unchanged && saga.format > 1) forgetUnchangedCall(step);
+    if (step.unchanged) forgetUnchangedCall(step);
     grantRetry(step);
   } else if (step.state === 'pending' || step.state === 'failed' || step.state === 'rejected') {
     endStep(step, 'skipped', { code: 'skipped', by, reason });

@@ -20,7 +20,7 @@ export function unwind(saga: Ledger, stop: Stop, env: Env): Move {
   if (saga.steps.some(({ engine }) => engine.busy)) return BUSY;
 
   const past = stop.choice ? undefined : pointOfNoReturn(saga);
-  const next = past ? lastIfWrong(stepsToUndo(saga)) : stepsToUndo(saga)[0];
+  const next = past ? failedStepOfLastGroup(stepsToUndo(saga)) : stepsToUndo(saga)[0];
   if (past && !next) return stuck.pastPointOfNoReturn(saga, stop, stoppedAt(saga), past);
   const archive = saga.live?.archive;
   if (archive && !past && unwindNeedsArchive(archive, next)) {
@@ -44,7 +44,7 @@ function stoppedAt(saga: Ledger): Step | undefined {
 }
 
 /** Past the point of no return, the only step undone without a person is one of the last group that went wrong itself. */
-function lastIfWrong(steps: Step[]): Step | undefined {
+function failedStepOfLastGroup(steps: Step[]): Step | undefined {
   const group = steps[0]?.group;
   const last = group === undefined ? steps.slice(0, 1) : steps.filter((step) => step.group === group);
   return last.find((step) => !step.passedOver && wentWrong(step));

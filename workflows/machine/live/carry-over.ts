@@ -19,7 +19,7 @@ import { nextBatch } from './batches.js';
 import { compact, digestsWith, KEPT_IN_FULL, mayStillLand } from './compact.js';
 import { expireOldSteps } from './lifecycle.js';
 import { unarchive } from './unarchive.js';
-import { fixChoice, mayChoose } from './undos.js';
+import { decideSteps, mayChoose } from './undos.js';
 
 interface CarriedOver {
   ledger: Ledger;
@@ -66,7 +66,7 @@ function catchUp(whole: Ledger, last: Ledger, now: number): void {
   const request = live.undos.find(({ done, choice }) => !done && !choice);
   const unsettled = steps.filter((step) => !step.live?.settledAt);
   if (request && mayChoose(whole, live, request, unsettled))
-    request.choice = fixChoice(whole, request, { now, random: () => 0 });
+    request.choice = decideSteps(whole, request, { now, random: () => 0 });
   expireOldSteps(whole, live, now);
 }
 

@@ -18,7 +18,7 @@ export function mayChoose(saga: Ledger, live: Live, request: UndoRequest, unsett
   return !callsMoving && live.undos.slice(0, live.undos.indexOf(request)).every(({ reply }) => reply);
 }
 
-export function fixChoice(saga: Ledger, request: UndoRequest, env: Env): UndoChoice {
+export function decideSteps(saga: Ledger, request: UndoRequest, env: Env): UndoChoice {
   const choice = chooseSteps(saga, request.select, request.afterCalls, env.now);
   for (const id of choice.withdrawn) withdraw(saga, editStep(saga, id), { code: 'withdrawn' }, env);
   const chosen = new Set(choice.steps);
@@ -31,7 +31,7 @@ export function advanceUndoRequest(saga: Ledger, live: Live, request: UndoReques
   const unsettled = open.filter((step) => !step.live?.settledAt);
   if (!request.choice) {
     if (!mayChoose(saga, live, request, unsettled)) return BUSY;
-    request.choice = fixChoice(saga, request, env);
+    request.choice = decideSteps(saga, request, env);
     const known = new Set(idsOf(open));
     open.push(...request.choice.steps.filter((id) => !known.has(id)).map((id) => editStep(saga, id)));
   }

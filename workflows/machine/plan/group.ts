@@ -4,7 +4,7 @@ import { compareSteps } from '../step/conflicts.js';
 import { editStep } from '../step/draft.js';
 import { isUndoable, mayHaveEffect } from '../step/effects.js';
 import { BUSY, type Env, type Move } from '../step/move.js';
-import { advanceCall, type Turn } from '../step/run.js';
+import { advanceCall, type WhenToRun } from '../step/run.js';
 
 /** The steps of this one's group, in their written order. A step outside any group is alone. */
 export function groupOf(saga: Ledger, step: Step): Step[] {
@@ -21,7 +21,7 @@ function runsAlone(step: Step): boolean {
 }
 
 /** No step of a group runs until all have been prepared, since only then are their resources known. */
-function turnInGroup(saga: Ledger, step: Step): Turn {
+function turnInGroup(saga: Ledger, step: Step): WhenToRun {
   if (!step.call || step.group === undefined) return 'now';
   const members = groupOf(saga, step);
   const position = members.findIndex(({ id }) => id === step.id);

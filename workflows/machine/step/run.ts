@@ -20,9 +20,14 @@ const MAX_GATES = 4;
  * A scheduler's answer to whether a step may go. After a `soon` wait the step is sent as it was prepared; after a
  * `later` one it is prepared again.
  */
-export type Turn = 'now' | 'soon' | 'later' | { overtakenBy: string };
+export type WhenToRun = 'now' | 'soon' | 'later' | { overtakenBy: string };
 
-export function advanceCall(saga: Ledger, step: Step, env: Env, turnOf?: (saga: Ledger, step: Step) => Turn): Move {
+export function advanceCall(
+  saga: Ledger,
+  step: Step,
+  env: Env,
+  turnOf?: (saga: Ledger, step: Step) => WhenToRun,
+): Move {
   if (step.engine.busy) return BUSY;
   const { terms, call } = step;
   if (call && !isRead(step) && unanswered(step).length > 0) return settleCall(saga, step, env);

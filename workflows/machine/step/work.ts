@@ -5,7 +5,15 @@ import { referencedSteps } from '../../../contract/plan/references.js';
 import { secretsFor } from '../../../contract/secrets.js';
 import { waitText } from '../../../contract/wording/waits.js';
 import type { CommonWork, UndoFields, Work, WorkKind } from '../../../contract/work.js';
-import { acceptedAttempt, attemptsOf, foundChange, lastSentAt, mayHaveLanded, unanswered } from './attempts.js';
+import {
+  acceptedAttempt,
+  acknowledged,
+  attemptsOf,
+  foundChange,
+  lastSentAt,
+  mayHaveLanded,
+  unanswered,
+} from './attempts.js';
 import { shareResources } from './conflicts.js';
 import { isRead } from './effects.js';
 import { type Env, type Move, setupOf, timeOf } from './move.js';
@@ -79,7 +87,11 @@ export function workFor(kind: WorkKind, saga: Ledger, step: Step, now: number): 
   // Not a spread: V8 is slow to add fields after one.
   if (kind === 'prepare') return Object.assign(common, { kind, results, first } as const);
 
-  const lock = lockFor(step, notAfter);
+  // A read that finds the request releases its lock. Nothing deduplicates a 'natural' request, so if one of several
+  // has landed, the others still can.
+  const mayLand = unanswered(track).length + acknowledged(track).length;
+  const othersMayLand = (kind === 'lookup' || kind === 'verify') && terms.idempotency === 'natural' && mayLand > 1;
+  const lock = othersMayLand ? undefined : lockFor(step, notAfter);
   const approval = track.approval?.proofs && { gate: track.approval.gate, proofs: track.approval.proofs };
   switch (kind) {
     case 'run': {
