@@ -39,7 +39,11 @@ export async function runCall(invocation: Invocation, onLate: OnLate): Promise<O
     }
     const effect = await effectOf(invocation, returned, async (result) => {
       if (reported) return wrote;
-      if (mayReadState) return readStateAfter(invocation, result);
+      if (mayReadState) {
+        const state = await readStateAfter(invocation, result);
+        // A worker that was frozen may have read it after its lock had lapsed, when it can be another saga's.
+        if (!invocation.lockHasLapsed()) return state;
+      }
       return tool.lookup && (await callLookup(invocation))?.after;
     });
     return { kind: 'attempted', attempt, effect };

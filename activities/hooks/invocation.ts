@@ -195,6 +195,11 @@ export class Invocation {
     }
   }
 
+  lockHasLapsed(): boolean {
+    const { lock } = this.work;
+    return lock !== undefined && this.host.clock.now() + this.#clockBehind >= Date.parse(lock.until);
+  }
+
   same(a: Json, b: Json | undefined): boolean {
     return b !== undefined && (this.tool.same ? this.tool.same(a, b) === true : sameJson(a, b));
   }

@@ -24,17 +24,14 @@ function claimOf({ work, terms }: Invocation, { resources, until }: NonNullable<
 
 /** While a request may still land, its lock stays until it is answered or found, or its lease runs out. */
 export async function underLock(handle: Handler, invocation: Invocation): Promise<Outcome> {
-  const { work, terms, host, secrets, job } = invocation;
+  const { work, host, secrets, job } = invocation;
   const reportLate: OnLate = (late) => host.reportLate(job.stored, secrets.redact(late, job.stored));
   if (!work.lock) return handle(invocation, reportLate);
   const claim = claimOf(invocation, work.lock);
   if (work.kind === 'run' || work.kind === 'undo') return write(handle, invocation, claim, reportLate);
 
   const outcome = await handle(invocation, reportLate);
-  // Nothing deduplicates a 'natural' request. If one of several has landed, the others still can.
-  const othersMayLand = terms.idempotency === 'natural' && (work.unanswered?.length ?? 0) > 1;
-  if (outcome.kind === 'checked' && outcome.check.answer === 'found' && !othersMayLand)
-    await host.locks.releaseEarlier(claim);
+  if (outcome.kind === 'checked' && outcome.check.answer === 'found') await host.locks.releaseEarlier(claim);
   return outcome;
 }
 
