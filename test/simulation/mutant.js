@@ -14,7 +14,7 @@ export async function mutant({ file, from, to }) {
   let isUsed = false;
   const setup = (plugin) => {
     // The copy shares the packages that are already loaded.
-    plugin.onResolve({ filter: /^(?!node:)[@a-z]/ }, async ({ path, kind, resolveDir, pluginData }) => {
+    plugin.onResolve({ filter: /^[@a-z][^:]*$/ }, async ({ path, kind, resolveDir, pluginData }) => {
       if (kind === 'entry-point' || pluginData) return undefined;
       const found = await plugin.resolve(path, { kind, resolveDir, pluginData: true });
       return { path: pathToFileURL(found.path).href, external: true };

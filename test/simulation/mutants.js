@@ -71,6 +71,14 @@ export const MUTANTS = [
     steer: writers({ settleWithin: 40_000, timeout: 2000, conditional: false }),
   },
   {
+    rule: 'finding one of several requests frees no lock, since the others can still land',
+    invariant: 'one-writer',
+    file: `${STEP}/work.ts`,
+    from: 'unanswered(track).length + acknowledged(track).length > 1',
+    to: 'unanswered(track).filter(({ accepted }) => !accepted).length > 1',
+    steer: writers({ idempotency: 'natural', attempts: 3, settleWithin: 40_000, conditional: false, callFaults: fault('late', 'accepted') }),
+  },
+  {
     rule: 'a lock is released when its call is answered',
     invariant: 'no-needless-stop',
     file: 'activities/locks/under-lock.ts',

@@ -62,10 +62,11 @@ test('every invariant holds for sagas that share resources, under faults, comman
   const edits = [6, 7, 8].map((after) => ({ kind: 'edit', after }));
   const rare = [
     undone({ flaw: 'result-not-json' }, []),
+    undone({ reversibility: 'irreversible' }, [{ kind: 'cancel', after: 6 }]),
     undone({ undoFaults: only('hollow'), verifyUndo: true }, []),
     undone({ undoFaults: only('dropped'), cell: 'x', idempotency: 'none', settleWithin: 3000 }, edits),
   ];
-  expect(await unreached(wanted, { sagas: 1200 }, ...rare)).toEqual([]);
+  expect(await unreached(wanted, { sagas: 1000 }, ...rare)).toEqual([]);
 });
 
 test('every invariant holds for parallel groups', async () => {

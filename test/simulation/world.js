@@ -117,6 +117,8 @@ export class World {
     this.recall(target);
     target.stands = false;
     target.byHand = true;
+    // If the saga is never told, a snapshot shows it a call that did not happen.
+    if (!target.spec.lookup) target.calls = 0;
     if (target.cell && target.value !== ORIGINAL && this.stateOf(target) === target.value) {
       const earlier = this.cells[target.cell].findLast((value) => this.writerOf(value)?.stands !== false);
       this.write(target.cell, earlier);
@@ -252,6 +254,7 @@ export class World {
       target.results.set(key, { id: `${target.name}-receipt` });
       target.changedNothing = before === target.value || (now === target.value && target.calls === 1);
       target.before = before;
+      target.byHand = false;
     } else if (target.cell && this.writerOf(before)) {
       // An effect that another step's undo puts back can be undone once more.
       this.writerOf(before).undos = 0;

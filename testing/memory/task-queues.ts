@@ -124,7 +124,8 @@ export class TaskQueues {
       );
     };
 
-    if (!remote) return local?.whenRunning(() => start(local));
+    // It starts only after the transition has returned, since its worker may crash at once.
+    if (!remote) return void clock.setTimeout(() => local?.whenRunning(() => start(local)), 0);
     deadline = clock.setTimeout(timeOut('queue'), remote.scheduleToStartTimeout);
     this.after('activity-task', () => this.withWorker(remote.taskQueue, start));
   }
