@@ -79,6 +79,17 @@ export const MUTANTS = [
     steer: writers({ idempotency: 'natural', attempts: 3, settleWithin: 40_000, conditional: false, callFaults: fault('late', 'accepted') }),
   },
   {
+    rule: 'a state that is read after the lock has lapsed is not the work of the call',
+    invariant: 'truthful',
+    file: 'activities/run.ts',
+    from: 'if (!invocation.lockHasLapsed())',
+    to: 'if (true)',
+    steer: writers(
+      { callFaults: [], readFaults: [], wrote: false, lookup: false, idempotency: 'none', timeout: 2000, settleWithin: 0 },
+      { stopRate: 0.02, workers: 3, everySaga: { interruptions: [], repairs: [{ kind: 'wait', n: 10 }] } },
+    ),
+  },
+  {
     rule: 'a lock is released when its call is answered',
     invariant: 'no-needless-stop',
     file: 'activities/locks/under-lock.ts',

@@ -60,7 +60,7 @@ const ANSWERS = weighted(
   ['preview', 3],
   ['noise', 1],
 );
-const REPAIRS = weighted(['repair', 12], ['outage', 1], ['edit', 2], ['cancel', 1], ['undo', 1], ['terminate', 1]);
+const REPAIRS = weighted(['repair', 12], ['wait', 2], ['outage', 1], ['edit', 2], ['cancel', 1], ['undo', 1], ['terminate', 1]);
 const AFTERWARDS = weighted(['undo', 8], ['edit', 2], ['wait', 1], ['reset', 1], ['noise', 1]);
 const REQUESTS = weighted(
   ['call', 14],
@@ -159,6 +159,8 @@ export function scenarioOf(random, steer = {}) {
     workers: 1 + random.below(3),
     historyEvents: random.among([3000, 3000, 3000, 3000, 40, 20]),
     keptInFull: random.among([undefined, 1, 2]),
+    /** The sagas have the ledger format of the first release, as those that were running during an upgrade do. */
+    oldFormat: random.oneIn(5),
     checksJournal: random.oneIn(4),
     ...steer,
   };

@@ -45,7 +45,7 @@ test('every invariant holds for sagas that share resources, under faults, comman
       ['crashes', 'freezes'].map((how) => `fault: worker ${how} after ${step}`),
     ),
   ];
-  const wanted = [...ALL_STATUSES, ...STEP_STATES, ...repairs, ...faults, 'continued as new', 'follow-up'];
+  const wanted = [...ALL_STATUSES, ...STEP_STATES, ...repairs, ...faults, 'continued as new', 'follow-up', ...each('ledger format', '1 2')];
   // Few sagas get as far as an undo that goes wrong, so these are led there.
   const undone = (everyStep, interruptions) => ({
     sagas: 40,

@@ -1,6 +1,7 @@
 // One scenario on the in-memory runtime: its world, workers and sagas, with the faults of workers and the network.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { parseFollowUpId } from '../../dist/contract/follow-up.js';
+import { ACTIVITIES } from '../../dist/contract/names.js';
 import { MemoryRuntime } from '../../dist/testing/memory/index.js';
 import { hold, Violation } from './judge/violation.js';
 import { attend, converse } from './people.js';
@@ -14,6 +15,8 @@ const START = Date.UTC(2030, 0, 1);
 const MAX_STOPS = 4;
 /** For each step of a saga. An honest one needs far fewer. */
 const MAX_WRITES = 500;
+/** Workers stop most often just before and after they write. */
+const STOP_WEIGHTS = { run: 6, undo: 6, 'mark sending': 6, 'lock ask': 2, snapshot: 1, lookup: 2, verifyUndo: 2 };
 const FREEZES = [1000, 3000, 6000, 12_000, 20_000, 50_000, 90_000];
 
 export class Simulation {
@@ -119,7 +122,8 @@ export class Simulation {
   #afterStep(worker, step) {
     const { random, scenario } = this;
     this.onStep?.(worker, step);
-    if (!scenario.stopRate || this.#stops === MAX_STOPS || random() >= scenario.stopRate) return;
+    const rate = (scenario.stopRate ?? 0) * (STOP_WEIGHTS[step] ?? 0.4);
+    if (rate === 0 || this.#stops === MAX_STOPS || random() >= rate) return;
     this.#stops++;
     const time = random.oneIn(2) ? Infinity : random.among(FREEZES);
     this.fault(`worker ${time === Infinity ? 'crashes' : 'freezes'} after ${step}`, time);
@@ -130,7 +134,8 @@ export class Simulation {
   async #intercept(input, task, perform) {
     const target = input.runId === task.runId && this.world.targets.get(input.tool);
     try {
-      const result = await perform(input);
+      const isOld = this.scenario.oldFormat && task.activityType === ACTIVITIES.check;
+      const result = await perform(isOld ? { ...input, format: undefined } : input);
       if (this.note && input.kind) this.note(`${input.kind} ${input.tool}: ${briefly(result)}`);
       return result;
     } catch (error) {

@@ -147,6 +147,8 @@ export class World {
     // A tool without `wrote` takes whatever it reads after its call for the call's own work.
     if (earlier?.answered) target.readAfterCall = state;
     else target.reads.set(args, { state, writes: this.writes.length });
+    const last = earlier?.answered && this.writes.findLast((each) => each.target.cell === target.cell);
+    if (last && target.cell && last.target.saga !== target.saga && !last.stray) target.readAnotherSaga = state;
     return state;
   }
 

@@ -189,6 +189,7 @@ export class Judge {
     const { status } = this.saga.ledger;
     hold('ends', hasEnded(status), `it was left ${status}`);
     this.sim.count(`ended: ${status}`);
+    this.sim.count(`ledger format: ${this.saga.ledger.format}`);
     if (this.saga.targets.some((target) => isMasked(target) && target.stands && target.step.state !== 'confirmed'))
       this.reach('limit', 'someone restored the earlier state while a request had no answer');
     if (this.saga.targets.some(isMistaken)) this.reach('limit', MISTAKEN);

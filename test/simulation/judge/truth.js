@@ -19,6 +19,8 @@ export function checkTruth(ledger, world) {
     if (NO_EFFECT.has(state))
       truthful(!mayStand && (target.calls === 0 || hasNoEffect(target)), () => `${name} is ${state}, but it happens`);
     if (state === 'confirmed') truthful(surelyStands, () => `${name} is confirmed, but is not there`);
+    if (target.readAnotherSaga && target.readAnotherSaga !== target.value && !step.attempts.some(({ accepted }) => accepted))
+      truthful(step.after !== target.readAnotherSaga, () => `${name} is said to have left "${step.after}", which it did not`);
     if (!listsRemaining || (status === 'completed' && state === 'confirmed')) continue;
 
     const listed = remaining.filter((each) => each.step === step.id);

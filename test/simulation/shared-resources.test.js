@@ -1,0 +1,63 @@
+// Stories of two sagas on one cell. Each ends with the second saga's write still in place.
+import { expect, test } from 'vitest';
+import { attend } from './people.js';
+import { seeded } from './random.js';
+import { PLAIN_STEP } from './scenario.js';
+import { Simulation } from './simulation.js';
+
+const fault = (kind, delay) => ({ kind, delay });
+const CELL = { ...PLAIN_STEP, cell: 'x', settleWithin: 10_000 };
+
+async function play(first, story, script) {
+  const sagas = [
+    { kind: 'plan', steps: [{ ...CELL, ...first }], ...script },
+    { kind: 'plan', steps: [CELL] },
+  ];
+  const sim = new Simulation({ workers: 2, sagas }, seeded(1), { transcribe: true });
+  const { violation, transcript } = await sim.play(async () => {
+    await story(sim, ...sim.sagas);
+    await Promise.all(sim.sagas.map((saga) => attend(saga)));
+  });
+  expect(violation?.message, transcript.join('\n')).toBeUndefined();
+  return sim;
+}
+
+test('a call that is accepted and found keeps the lock of an earlier request that is still on its way', async () => {
+  const callFaults = [fault('late', 99), fault('accepted', 1)];
+  const { world } = await play({ idempotency: 'natural', callFaults }, async (_sim, a, b) => {
+    a.start();
+    await a.until(({ status }) => status === 'completed');
+    b.start();
+  });
+  expect(world.cells.x).toEqual(['original', 'a0', 'a0', 'b0']);
+});
+
+test('an undo that is acknowledged and verified keeps the lock of an earlier request that is still on its way', async () => {
+  // The sixth read is the first that would verify the undo.
+  const readFaults = [...Array(5).fill({ kind: 'none' }), { kind: 'error' }];
+  const first = { idempotency: 'natural', flaw: 'postcondition', undoFaults: [fault('late', 99)], readFaults };
+  const { world, sagas } = await play(first, async (_sim, a, b) => {
+    a.start();
+    await a.until(({ steps }) => steps[0]?.state === 'undone');
+    b.start();
+  });
+  expect(sagas[0].ledger.steps[0].undo.checks.map(({ answer }) => answer)).toEqual(['error', 'found']);
+  expect(world.cells.x).toEqual(['original', 'a0', 'original', 'original', 'b0']);
+});
+
+test("a worker that wakes after its lock has lapsed does not take another saga's write for its own", async () => {
+  const story = async (sim, a, b) => {
+    sim.onStep = (worker, step) => {
+      if (step !== 'run') return;
+      sim.onStep = undefined;
+      sim.fault('worker freezes after run');
+      worker.freeze(60_000);
+      b.start();
+    };
+    a.start();
+    await a.until(({ status }) => status === 'completed');
+  };
+  const script = { afterwards: [{ kind: 'undo' }], repairs: [{ kind: 'repair', choose: 'kept' }] };
+  const { world, counts } = await play({ settleWithin: 0 }, story, script);
+  expect([counts.has('stuck: conflict'), world.cells.x]).toEqual([true, ['original', 'a0', 'b0']]);
+});
