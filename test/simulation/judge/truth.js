@@ -1,7 +1,7 @@
 // What a saga says agrees with the world, also with the requests that are still to land.
 import { ARCHIVED } from '../../../dist/contract/archive.js';
 import { hasEnded } from '../../../dist/contract/ledger.js';
-import { hasNoEffect, isSurelyThere, mayBeThere } from './facts.js';
+import { hasNoEffect, isMasked, isSurelyThere, mayBeThere } from './facts.js';
 import { hold } from './violation.js';
 
 const NO_EFFECT = new Set(['pending', 'awaiting-approval', 'rejected', 'skipped', 'failed']);
@@ -19,8 +19,9 @@ export function checkTruth(ledger, world) {
     if (NO_EFFECT.has(state))
       truthful(!mayStand && (target.calls === 0 || hasNoEffect(target)), () => `${name} is ${state}, but it happens`);
     if (state === 'confirmed') truthful(surelyStands, () => `${name} is confirmed, but is not there`);
-    if (target.readAnotherSaga && target.readAnotherSaga !== target.value && !step.attempts.some(({ accepted }) => accepted))
-      truthful(step.after !== target.readAnotherSaga, () => `${name} is said to have left "${step.after}", which it did not`);
+    const { readAnotherSaga: others, value } = target;
+    if (others && others !== value && !isMasked(target) && !step.attempts.some(({ accepted }) => accepted))
+      truthful(step.after !== others, `${name} is said to have left "${others}", which another saga wrote`);
     if (!listsRemaining || (status === 'completed' && state === 'confirmed')) continue;
 
     const listed = remaining.filter((each) => each.step === step.id);
