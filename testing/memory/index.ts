@@ -11,12 +11,13 @@ import { clip } from '../../contract/text.js';
 import { emptyLedger, markReset, markTerminated } from '../../workflows/machine/index.js';
 import { memoryLockStore } from '../memory-locks.js';
 import { VirtualClock } from './clock.js';
+import type { Server } from './commands.js';
 import type { RuntimeOptions } from './options.js';
 import { Run, type RunStatus, type StartOptions } from './run.js';
 import { memoryBlobStore } from './store.js';
 import { TaskQueues } from './task-queues.js';
 import { MemoryWorker, type ServerPorts } from './worker.js';
-import { type ResetPoint, type Server, Workflow } from './workflow.js';
+import { type ResetPoint, Workflow } from './workflow.js';
 
 export type { MemoryWorker, Run, RunStatus, RuntimeOptions, StartOptions, VirtualClock };
 
