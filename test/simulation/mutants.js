@@ -51,7 +51,7 @@ export const MUTANTS = [
     invariant: 'one-writer',
     file: 'activities/locks/under-lock.ts',
     from: 'if (!work.lock)',
-    to: "if (!work.lock || terms.idempotency !== 'none')",
+    to: "if (!work.lock || invocation.terms.idempotency !== 'none')",
     steer: writers(),
   },
   {
@@ -74,9 +74,15 @@ export const MUTANTS = [
     rule: 'finding one of several requests frees no lock, since the others can still land',
     invariant: 'one-writer',
     file: `${STEP}/work.ts`,
-    from: 'unanswered(track).length + acknowledged(track).length > 1',
+    from: 'mayLand > 1',
     to: 'unanswered(track).filter(({ accepted }) => !accepted).length > 1',
-    steer: writers({ idempotency: 'natural', attempts: 3, settleWithin: 40_000, conditional: false, callFaults: fault('late', 'accepted') }),
+    steer: writers({
+      idempotency: 'natural',
+      attempts: 3,
+      settleWithin: 40_000,
+      conditional: false,
+      callFaults: fault('late', 'accepted'),
+    }),
   },
   {
     rule: 'a state that is read after the lock has lapsed is not the work of the call',
@@ -85,7 +91,15 @@ export const MUTANTS = [
     from: 'if (!invocation.lockHasLapsed())',
     to: 'if (true)',
     steer: writers(
-      { callFaults: [], readFaults: [], wrote: false, lookup: false, idempotency: 'none', timeout: 2000, settleWithin: 0 },
+      {
+        callFaults: [],
+        readFaults: [],
+        wrote: false,
+        lookup: false,
+        idempotency: 'none',
+        timeout: 2000,
+        settleWithin: 0,
+      },
       { stopRate: 0.02, workers: 3, everySaga: { interruptions: [], repairs: [{ kind: 'wait', n: 10 }] } },
     ),
   },

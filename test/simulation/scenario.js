@@ -60,7 +60,15 @@ const ANSWERS = weighted(
   ['preview', 3],
   ['noise', 1],
 );
-const REPAIRS = weighted(['repair', 12], ['wait', 2], ['outage', 1], ['edit', 2], ['cancel', 1], ['undo', 1], ['terminate', 1]);
+const REPAIRS = weighted(
+  ['repair', 12],
+  ['wait', 2],
+  ['outage', 1],
+  ['edit', 2],
+  ['cancel', 1],
+  ['undo', 1],
+  ['terminate', 1],
+);
 const AFTERWARDS = weighted(['undo', 8], ['edit', 2], ['wait', 1], ['reset', 1], ['noise', 1]);
 const REQUESTS = weighted(
   ['call', 14],

@@ -25,14 +25,20 @@ const REPAIRS = {
   reset: 'kept undo',
 };
 
-/** The scenarios prove something only if they go everywhere, so this returns what they did not reach. */
+/**
+ * The scenarios prove something only if they go everywhere, so this returns what they did not reach. A change to the
+ * engine changes what each seed does, so it goes on to further seeds before it gives up.
+ */
 async function unreached(wanted, ...searches) {
-  const reached = new Set();
-  for (const { sagas, steer } of searches) {
-    const onFailure = async (seed) => expect.fail(await describeFailure(seed, steer));
-    for (const what of Object.keys((await search({ seed: 1, sagas, steer, onFailure })).counts)) reached.add(what);
+  let missing = wanted;
+  for (let round = 0; round < 4 && missing.length > 0; round++) {
+    for (const { sagas, steer } of searches) {
+      const onFailure = async (seed) => expect.fail(await describeFailure(seed, steer));
+      const { counts } = await search({ seed: 1 + 1000 * round, sagas, steer, onFailure });
+      missing = missing.filter((what) => !counts[what]);
+    }
   }
-  return wanted.filter((what) => !reached.has(what));
+  return missing;
 }
 
 test('every invariant holds for sagas that share resources, under faults, commands and time', async () => {
@@ -45,7 +51,15 @@ test('every invariant holds for sagas that share resources, under faults, comman
       ['crashes', 'freezes'].map((how) => `fault: worker ${how} after ${step}`),
     ),
   ];
-  const wanted = [...ALL_STATUSES, ...STEP_STATES, ...repairs, ...faults, 'continued as new', 'follow-up', ...each('ledger format', '1 2')];
+  const wanted = [
+    ...ALL_STATUSES,
+    ...STEP_STATES,
+    ...repairs,
+    ...faults,
+    'continued as new',
+    'follow-up',
+    ...each('ledger format', '1 2'),
+  ];
   // Few sagas get as far as an undo that goes wrong, so these are led there.
   const undone = (everyStep, interruptions) => ({
     sagas: 40,
@@ -59,12 +73,22 @@ test('every invariant holds for sagas that share resources, under faults, comman
     },
   });
   const only = (kind) => [{ kind, delay: 50 }];
-  const edits = [6, 7, 8].map((after) => ({ kind: 'edit', after }));
+  const edits = [8, 9, 10, 11].map((after) => ({ kind: 'edit', after }));
   const rare = [
     undone({ flaw: 'result-not-json' }, []),
     undone({ reversibility: 'irreversible' }, [{ kind: 'cancel', after: 6 }]),
     undone({ undoFaults: only('hollow'), verifyUndo: true }, []),
-    undone({ undoFaults: only('dropped'), cell: 'x', idempotency: 'none', settleWithin: 3000 }, edits),
+    undone(
+      {
+        undoFaults: only('dropped'),
+        cell: 'x',
+        idempotency: 'none',
+        settleWithin: 3000,
+        verifyUndo: false,
+        deletes: false,
+      },
+      edits,
+    ),
   ];
   expect(await unreached(wanted, { sagas: 1000 }, ...rare)).toEqual([]);
 });

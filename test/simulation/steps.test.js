@@ -18,9 +18,9 @@ function frozen(value) {
   return value;
 }
 
-function plan(...ids) {
+function plan(ids, format = 2) {
   const steps = ids.map((id) => ({ id, tool: 'tool', args: {} }));
-  return frozen(createLedger('saga', { format: 2, steps, terms: [['tool', terms]], faults: [], setup }, env.now));
+  return frozen(createLedger('saga', { format, steps, terms: [['tool', terms]], faults: [], setup }, env.now));
 }
 
 /** Runs until the saga waits or ends. Every ledger is frozen, so changing one in place throws. */
@@ -38,8 +38,8 @@ function run(start, answer) {
   }
 }
 
-test('a step that changed nothing and is retried is a new call, whose effect is then undone', () => {
-  const first = run(plan('mail', 'edit'), ({ step }) =>
+test.each([1, 2])('in format %i, a step that changed nothing and is retried is a new call, with an undo', (format) => {
+  const first = run(plan(['mail', 'edit'], format), ({ step }) =>
     ok(step === 'edit' ? { unchanged: true, broken: 'nothing was edited' } : {}),
   );
   expect(first.ledger.stuck.cause).toBe('past-point-of-no-return');
@@ -57,7 +57,7 @@ test('a step that changed nothing and is retried is a new call, whose effect is 
 });
 
 test('a move keeps the identity of all that it does not change', () => {
-  const before = plan('first', 'second');
+  const before = plan(['first', 'second']);
   const { ledger } = advance(before, env);
   expect(ledger.steps[0].engine).toEqual({ busy: 'prepare' });
   for (const field of ['attempts', 'terms', 'args']) expect(ledger.steps[0][field]).toBe(before.steps[0][field]);

@@ -101,7 +101,10 @@ export class Commands {
       const event = eventOf(run, id, ending, 2);
       const result = 'result' in event ? (event.result as Declinable<object>) : undefined;
       if (result?.declined && server.clock.now() < (call.remote?.offerUntil ?? 0))
-        return void server.clock.setTimeout(() => this.schedule(id, call, offers + 1), offers < QUICK_OFFERS ? 0 : 1000);
+        return void server.clock.setTimeout(
+          () => this.schedule(id, call, offers + 1),
+          offers < QUICK_OFFERS ? 0 : 1000,
+        );
       this.activities.delete(id);
       if (isWork && result) run.history.completed(id, result, server.clock.now());
       this.deliver(event);

@@ -1,7 +1,6 @@
 // How a run gets its ledger: a first run checks its plan, and a later one loads the ledger of the run before.
 import type { Caller } from '../../contract/caller.js';
 import { applyChanges, type Page } from '../../contract/journal.js';
-import type { UndoLimits } from '../../contract/live.js';
 import type { CheckedPlan, Loaded, LoadRequest, ResumeRequest } from '../../contract/messages.js';
 import { ACTIVITIES, WORKFLOWS } from '../../contract/names.js';
 import type { Declinable } from '../../contract/routing.js';
@@ -25,7 +24,7 @@ export function open(run: Run, result: unknown, pages: Page[], now: number): Ope
     run,
     run.type === WORKFLOWS.plan
       ? { plan: first, identity: second, caller: caller as Caller | undefined }
-      : { plan: null, identity: first, limits: (second ?? {}) as Partial<UndoLimits> },
+      : { plan: null, identity: first, limits: second ?? {} },
   );
   const checked = result as Declinable<CheckedPlan> | undefined;
   if (!checked) return { start: callOf(ACTIVITIES.check, request) };

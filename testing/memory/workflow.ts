@@ -1,7 +1,16 @@
 // Drives the transition for one run, in workflow tasks. What a task does counts only once the task has been committed.
 import type { Page } from '../../contract/journal.js';
 import type { Ledger } from '../../contract/ledger.js';
-import { type ActivityCall, initialState, type RunEnv, type SagaAction, type SagaEvent, type SagaState, step, validate } from '../../workflows/machine/index.js';
+import {
+  type ActivityCall,
+  initialState,
+  type RunEnv,
+  type SagaAction,
+  type SagaEvent,
+  type SagaState,
+  step,
+  validate,
+} from '../../workflows/machine/index.js';
 import type { Timer } from './clock.js';
 import { Commands, eventOf, type Server } from './commands.js';
 import { open, OPENING } from './opening.js';
@@ -58,7 +67,11 @@ export class Workflow {
   ) {
     const { workflowId, runId, firstRunId, taskQueue } = run;
     this.#commands = new Commands(run, server, (event) => this.deliver(event));
-    this.#replayed = resetTo?.replayed ?? { saga: initialState({ workflowId, runId, firstRunId, taskQueue }), loaded: [], local: new Map() };
+    this.#replayed = resetTo?.replayed ?? {
+      saga: initialState({ workflowId, runId, firstRunId, taskQueue }),
+      loaded: [],
+      local: new Map(),
+    };
     const again = resetTo?.events.filter(({ type }) => type !== 'update');
     this.#inbox = again ? [...again, { type: 'reset' }] : [{ type: 'started' }];
     for (const [id, call] of resetTo?.remote ?? []) this.#commands.schedule(id, call);
@@ -95,7 +108,14 @@ export class Workflow {
     if (this.run.closed) return;
     const events = this.#inbox.splice(0);
     const onStop = (time: number): void => void (time >= TASK_TIMEOUT && this.#loseTask(TASK_TIMEOUT));
-    this.#task = { worker, replayed: this.#replayed, events, remote: [...this.#commands.activities], commands: [], onStop };
+    this.#task = {
+      worker,
+      replayed: this.#replayed,
+      events,
+      remote: [...this.#commands.activities],
+      commands: [],
+      onStop,
+    };
     worker.onStop.add(onStop);
     this.server.clock.tick();
     if (this.#session?.worker !== worker) {

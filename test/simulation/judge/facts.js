@@ -10,7 +10,7 @@ const gotNoAnswer = ({ outcome, unsent }) => outcome === 'unknown' && !unsent;
 export function isMasked({ othersWroteBefore, step, spec }) {
   if (!othersWroteBefore || !step) return false;
   const callIsMasked = (!spec.lookup || step.inDoubt) && step.attempts.some(gotNoAnswer);
-  return callIsMasked || step.undo?.attempts.some(gotNoAnswer) === true;
+  return callIsMasked || (!spec.verifyUndo && step.undo?.attempts.some(gotNoAnswer) === true);
 }
 
 /** The provider had only accepted the call, and its tool names no state to wait for, so any change passes for its own. */
