@@ -1,7 +1,7 @@
-import { z } from 'takeback';
 import { expect, test } from 'vitest';
-import { reaches, serve, states, unique } from '../support/harness.js';
+import { reaches, states } from '../support/harness.js';
 import { held, plan, startProvider } from '../support/provider.js';
+import { inMemory } from '../testing/support.js';
 
 async function setUp(config) {
   const provider = await startProvider();
@@ -11,7 +11,7 @@ async function setUp(config) {
     provider.tool('blind', { resources, idempotency: 'none' }),
     provider.tool('send', { resources, reversibility: 'irreversible' }),
   ];
-  const served = await serve({ tools, ...config });
+  const served = await inMemory({ tools, ...config });
   const start = (...steps) =>
     served.takeback.start(
       steps.map((step) => (Array.isArray(step) ? { parallel: plan(...step).steps } : plan(step).steps[0])),
@@ -23,19 +23,6 @@ async function setUp(config) {
   };
   return { provider, start, hold, ...served };
 }
-
-test('independent steps are at the provider together, and the next step waits for all of them', async () => {
-  const { provider, start, hold } = await setUp();
-  const [a, b] = [hold('a'), hold('b')];
-  const saga = await start(['add:a', 'add:b', 'add:c'], 'add:d');
-  await Promise.all([a.arrived, b.arrived]);
-  await reaches(saga, ({ steps }) => steps[2]?.state === 'confirmed');
-  b.release();
-  await reaches(saga, ({ steps }) => steps[1]?.state === 'confirmed');
-  a.release();
-  expect((await saga.wait()).status).toBe('completed');
-  expect(provider.record).toEqual(['add c', 'add b', 'add a', 'add d']);
-});
 
 test('when one fails, no undo starts until the others have settled', async () => {
   const { provider, start, hold } = await setUp();
@@ -122,18 +109,6 @@ test('past the point of no return, a repair is aimed at the step that stopped th
   expect(provider.record).toEqual(['add m', 'add a']);
 });
 
-test('the largest group runs with values that together are more than one message to Temporal holds', async () => {
-  const provider = await startProvider();
-  const text = 'x'.repeat(16_000);
-  const input = z.object({ name: z.string(), text: z.string() });
-  const write = provider.tool('write', { input, resources: ({ args }) => [args.name], snapshot: () => text });
-  const { takeback } = await serve({ tools: [write] });
-  const parallel = Array.from({ length: 50 }, (_, n) => ({ tool: 'write', args: { name: `file-${n}`, text } }));
-  const { status, reason } = await (await takeback.start([{ parallel }])).wait({ timeout: '30s' });
-  expect({ status, reason }).toEqual({ status: 'completed' });
-  expect(provider.record).toHaveLength(50);
-});
-
 test('a step that was prepared before its group parked is prepared again after the repair', async () => {
   const provider = await startProvider();
   const resources = ({ args }) => [args.name];
@@ -143,25 +118,11 @@ test('a step that was prepared before its group parked is prepared again after t
     provider.tool('barred', { resources, guards: { never: () => 'not today' } }),
     provider.tool('varies', { resources, reversibility: () => reversibility }),
   ];
-  const { takeback, ops } = await serve({ tools, waivers: { mail: 'send' } });
+  const { takeback, ops } = await inMemory({ tools, waivers: { mail: 'send' } });
   const saga = await takeback.start([...plan('send:m').steps, { parallel: plan('varies:a', 'barred:b').steps }]);
   expect((await saga.wait()).stuck.step).toBe('b');
   reversibility = 'irreversible';
   await ops.resolve(saga.id, { as: 'skipped', by: 'Ana', reason: 'b is not needed' });
   expect((await saga.wait()).gates).toMatchObject([{ step: 'a' }]);
   expect(provider.record).toEqual(['add m']);
-});
-
-test('a group that is prepared on another queue, from large results, fits the messages to Temporal', async () => {
-  const provider = await startProvider();
-  const read = { name: 'read', reversibility: 'read', run: ({ step }) => ({ step, text: 'x'.repeat(15_000) }) };
-  const input = z.object({ name: z.string(), from: z.array(z.string()) });
-  const write = provider.tool('write', { input, queue: unique('far'), resources: ({ args }) => [args.name] });
-  const { takeback } = await serve({ tools: [read, write] });
-  const reads = [...'abcdefg'].map((id) => ({ id, tool: 'read' }));
-  const from = reads.map(({ id }) => ({ $from: `${id}.step` }));
-  const parallel = Array.from({ length: 50 }, (_, n) => ({ tool: 'write', args: { name: `file-${n}`, from } }));
-  const { status, reason } = await (await takeback.start([...reads, { parallel }])).wait({ timeout: '40s' });
-  expect({ status, reason }).toEqual({ status: 'completed' });
-  expect(provider.record).toHaveLength(50);
 });

@@ -4,14 +4,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { files } from 'takeback/files';
 import { expect, onTestFinished, test } from 'vitest';
-import { serve, states, unique } from '../support/harness.js';
+import { states, unique } from '../support/harness.js';
+import { inMemory } from '../testing/support.js';
 
 const by = 'Ana';
 
 async function site() {
   const root = mkdtempSync(join(tmpdir(), 'takeback-site-'));
   onTestFinished(() => rmSync(root, { recursive: true }));
-  const { takeback, ops } = await serve({ tools: files({ root }) });
+  const { takeback, ops } = await inMemory({ tools: files({ root }) });
   const run = async (tool, args) => (await takeback.start([{ tool, args }])).wait();
   async function undo({ id }, options) {
     await ops.undo(id, { by, ...options });
@@ -98,7 +99,7 @@ test("force compares by the tool's own `same`, and the ledger keeps what it wrot
     run: () => void (price = 20),
     undo: ({ before }) => void (price = before.price),
   };
-  const { takeback, ops } = await serve({ tools: [tool] });
+  const { takeback, ops } = await inMemory({ tools: [tool] });
   const saga = await takeback.start([{ tool: 'price' }]);
   await saga.wait();
   price = 30;
@@ -122,7 +123,7 @@ test('an undo without its result waits for one, however the hook is written, and
     throw new Error('socket hang up');
   }
   const undo = traced(({ result }) => void items.delete(result?.id));
-  const { takeback, ops } = await serve({ tools: [{ name: 'add', reversibility: 'compensable', run, undo }] });
+  const { takeback, ops } = await inMemory({ tools: [{ name: 'add', reversibility: 'compensable', run, undo }] });
   async function parked(id) {
     const saga = await takeback.start([{ tool: 'add', args: { id } }]);
     await saga.wait();

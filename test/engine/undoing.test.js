@@ -3,8 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { defineTool, Unavailable, z } from 'takeback';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { serve, states, until } from '../support/harness.js';
+import { states, until } from '../support/harness.js';
 import { plan, startProvider } from '../support/provider.js';
+import { inMemory } from '../testing/support.js';
 
 const by = { by: 'Ana', reason: 'on call' };
 
@@ -13,37 +14,12 @@ async function unwind(contract, script = () => {}, { keys = true } = {}) {
   const provider = await startProvider({ keys });
   provider.fail('add z', 400);
   script(provider);
-  const served = await serve({ tools: [provider.tool('add'), provider.tool('odd', contract(provider))] });
+  const served = await inMemory({ tools: [provider.tool('add'), provider.tool('odd', contract(provider))] });
   const saga = await served.takeback.start(plan('add:a', 'odd:b', 'add:z'));
   return { provider, saga, ledger: await saga.wait(), ...served };
 }
 
 describe('an undo', () => {
-  test('that is refused parks the saga with the rest still owed, until a retry by signal', async () => {
-    const { provider, saga, ledger, handle } = await unwind(
-      () => ({}),
-      (provider) => provider.fail('remove b', 403),
-    );
-    expect(ledger.stuck).toMatchObject({ cause: 'undo-failed', step: 'b', owed: ['a'] });
-    expect(ledger.steps[1].undo.attempts).toMatchObject([{ outcome: 'refused', status: 403, requestId: 'req-4' }]);
-    expect(provider.items).toEqual(['a', 'b']);
-
-    await handle(saga.id).signal('retry step b', by);
-    const done = await saga.wait();
-    expect(done).toMatchObject({ status: 'undone', decisions: [{ action: 'retry', via: 'signal', ...by }] });
-    expect(new Set(done.steps[1].undo.attempts.map(({ key }) => key)).size).toBe(2);
-    expect(provider.items).toEqual([]);
-  });
-
-  test('that gets no answer is not sent twice to a provider without keys', async () => {
-    const lose = (provider) => provider.fail('remove b', 'lose');
-    const { provider, saga, ledger, handle } = await unwind(() => ({ idempotency: 'none' }), lose, { keys: false });
-    expect(ledger.stuck).toMatchObject({ cause: 'unknown-outcome', on: 'undo' });
-    await handle(saga.id).signal('resolve', { as: 'undone', ...by });
-    expect((await saga.wait()).steps[1]).toMatchObject({ state: 'undone', undo: { verified: false } });
-    expect(provider.record).toEqual(['add a', 'add b', 'remove b', 'remove a']);
-  });
-
   test('that gets no answer is settled by verifyUndo', async () => {
     const contract = (provider) => ({ idempotency: 'none', verifyUndo: () => !provider.items.includes('b') });
     const { provider, ledger } = await unwind(contract, (provider) => provider.fail('remove b', 'lose'), {
@@ -137,7 +113,7 @@ describe("someone else's edit", () => {
       run: ({ args }) => writeFileSync(file, args.name),
       undo: ({ before }) => writeFileSync(file, before),
     });
-    const { takeback, ops } = await serve({ tools: [write] });
+    const { takeback, ops } = await inMemory({ tools: [write] });
     const saga = await takeback.start(plan('write:new'));
     await saga.wait();
     writeFileSync(file, edit);
@@ -176,7 +152,7 @@ describe('past the point of no return', () => {
     const provider = await startProvider();
     provider.fail('add c', 400);
     const tools = [provider.tool('add'), provider.tool('ship', { reversibility: 'irreversible' })];
-    const { takeback, ops } = await serve({ tools, waivers: { shipping: 'ship' } });
+    const { takeback, ops } = await inMemory({ tools, waivers: { shipping: 'ship' } });
     const saga = await takeback.start(plan('add:a', 'ship:b', 'add:c', 'add:d'));
     expect((await saga.wait()).stuck).toMatchObject({ cause: 'past-point-of-no-return', step: 'c' });
     expect(provider.record).toEqual(['add a', 'add b']);

@@ -2,7 +2,8 @@
 import { defineTool } from 'takeback';
 import { expect, test } from 'vitest';
 import { matchScore } from '../../dist/contract/wording/match.js';
-import { serve, unique } from '../support/harness.js';
+import { unique } from '../support/harness.js';
+import { inMemory } from '../testing/support.js';
 
 const step = (tool, summary, args) => ({ tool, args, call: { summary } });
 const transfer = step('bank.move', 'Move 50 from savings to checking', { from: 'savings', to: 'checking', cents: 50 });
@@ -49,7 +50,7 @@ test('the opposite transfer is offered and not undone, and of two the right one 
     run() {},
     undo: ({ args }) => void undone.push(args.from),
   });
-  const live = await (await serve({ tools: [move] })).takeback.open(unique('chat'));
+  const live = await (await inMemory({ tools: [move] })).takeback.open(unique('chat'));
   await live.call('bank.move', { from: 'savings', to: 'checking' });
   const matching = 'move 50 from checking to savings';
   for (const dryRun of [true, false])

@@ -3,12 +3,13 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defineTool, z } from 'takeback';
 import { folderWith } from '../embedded/processes.js';
-import { serve, unique } from '../support/harness.js';
+import { unique } from '../support/harness.js';
 import { startProvider } from '../support/provider.js';
+import { inMemory } from '../testing/support.js';
 
 export const by = { by: 'Ana', reason: 'checked' };
 
-export async function openShop({ config, ...options } = {}) {
+export async function openShop({ config, ...options } = {}, start = inMemory) {
   const folder = folderWith();
   const read = (name) => (existsSync(join(folder, name)) ? readFileSync(join(folder, name), 'utf8') : null);
   const put = (name, text) => (text === null ? rmSync(join(folder, name)) : writeFileSync(join(folder, name), text));
@@ -50,7 +51,7 @@ export async function openShop({ config, ...options } = {}) {
       confirm: ({ args }) => args.text === 'ask',
     }),
   ];
-  const served = await serve({ tools, ...config });
+  const served = await start({ tools, ...config });
   const live = await served.takeback.open(unique('chat'), { agent: 'bot', ...options });
   return { ...served, live, provider, read, put, write: (name, text) => live.call('write', { name, text }) };
 }

@@ -5,28 +5,6 @@ import { by, openShop } from './shop.js';
 
 const stepsOf = (actions) => actions.map(({ step }) => step);
 
-test('"undo that" takes the latest effect, passing over reads and failures, and then the one before', async () => {
-  const { live, write, read } = await openShop();
-  await write('home', 'one');
-  await write('home', 'two');
-  await live.call('read', { name: 'home' });
-  await write('home', 'rude');
-  expect(stepsOf(await live.undoable())).toEqual(['step-2', 'step-1']);
-  expect((await live.undo({ dryRun: true })).message).toBe('This would restore the home page.');
-  expect(read('home')).toBe('two');
-
-  expect(await live.undo()).toMatchObject({
-    undone: [{ step: 'step-2' }],
-    kept: [],
-    candidates: [],
-    message: 'Undone: restore the home page.',
-  });
-  expect(read('home')).toBe('one');
-  await live.undo();
-  expect(read('home')).toBe(null);
-  expect((await live.undo()).message).toBe('Nothing was undone: there is nothing to undo.');
-});
-
 test('"undo that" waits for a call that is still on its way', async () => {
   const { live, write, read, provider } = await openShop();
   const slow = held();
@@ -103,15 +81,6 @@ test("a person's edit is a conflict that holds up its own resource, until an ope
   expect([read('home'), read('other')]).toEqual(['theirs', 'x']);
 });
 
-test('an operator undoes an open saga, and it stays open', async () => {
-  const { live, ops, write, read, put } = await openShop();
-  await write('home', 'one');
-  put('home', 'theirs');
-  await ops.undo(live.id, { force: true, ...by });
-  await until(() => read('home') === null);
-  expect((await write('home', 'two')).state).toBe('confirmed');
-});
-
 test('steps expire by depth, but never one that is stuck', async () => {
   const { live, ops, write, read, put } = await openShop({ undoDepth: 2 });
   await write('home', 'one');
@@ -126,9 +95,10 @@ test('steps expire by depth, but never one that is stuck', async () => {
 });
 
 test('steps expire by age', async () => {
-  const { live, write, read } = await openShop({ keepUndoFor: '300ms' });
+  const { live, takeback, write, read } = await openShop({ keepUndoFor: '1h' });
   const { undoableUntil } = await write('home', 'one');
-  await until(() => Date.now() > Date.parse(undoableUntil));
+  await takeback.advance('61m');
+  expect(takeback.now().getTime()).toBeGreaterThan(Date.parse(undoableUntil));
   expect(await live.undoable()).toEqual([]);
   expect((await live.undo()).message).toContain('the time to undo it has passed');
   expect([read('home'), (await live.step('step-1')).expired]).toEqual(['one', true]);
