@@ -1,4 +1,5 @@
 // The activities: the only code that calls a tool. They reach Temporal and time only through their ports.
+import { checkResult } from '../contract/check-result.js';
 import type { Page } from '../contract/journal.js';
 import { isObject } from '../contract/json.js';
 import type { CheckedPlan, CheckRequest, LoadRequest, Outcome, VerifyRequest, Work } from '../contract/messages.js';
@@ -29,8 +30,7 @@ export function createActivities(ports: Ports): Activities {
       const declined = !request.limits && declineCheck(request, host);
       if (declined) return declined;
       const checked = request.limits ? checkLiveOptions(request, host) : await checkAndPrepare(request, task);
-      // An older worker cannot read this shape, so it stalls instead of writing the older format into this saga.
-      return request.format ? { format: request.format, checked } : checked;
+      return checkResult(checked, request.format);
     },
     [ACTIVITIES.ahead]: (batch: Work[], task) => prepareAhead(batch, host, task),
     [ACTIVITIES.verify]: (request: VerifyRequest) =>

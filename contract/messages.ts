@@ -114,6 +114,11 @@ export interface Ahead {
   terms: [tool: string, terms: Terms][];
 }
 
+/** A plan's first batch, without the arguments and settings that are the same as the plan's. */
+export interface ShortAhead extends Omit<Ahead, 'steps'> {
+  steps: [step: string, prepared: Omit<Ahead['steps'][number][1], 'kind' | 'args'> & { args?: Json }][];
+}
+
 export interface CheckRequest {
   /** The ledger's format. Absent in format 1. */
   format?: 2;
@@ -141,7 +146,7 @@ export interface CheckedPlan {
 }
 
 /** What the check activity returns. In format 2 the plan is nested. */
-export type CheckResult = CheckedPlan | { format: 2; checked: CheckedPlan };
+export type CheckResult = CheckedPlan | { format: 2; checked: Omit<CheckedPlan, 'ahead'> & { ahead?: ShortAhead } };
 
 /** A workflow's run; without `runId`, its latest. */
 export interface RunRef {

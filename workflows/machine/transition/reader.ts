@@ -1,8 +1,9 @@
 // Reads the ledger back from what one run wrote to history.
+import { checkedPlanIn } from '../../../contract/check-result.js';
 import { applyChanges, type Change, type Page } from '../../../contract/journal.js';
 import { isObject } from '../../../contract/json.js';
 import type { Ledger } from '../../../contract/ledger.js';
-import type { Effect, Outcome, Work } from '../../../contract/messages.js';
+import type { CheckedPlan, CheckResult, Effect, Outcome, Work } from '../../../contract/messages.js';
 import type { Declinable } from '../../../contract/routing.js';
 import { applyOutcome } from '../core.js';
 import { copied } from './copies.js';
@@ -16,6 +17,7 @@ export class LedgerReader {
   /** Whether the run has written a page of its own. */
   hasWritten = false;
   #ledger: Ledger | undefined;
+  #plan: CheckedPlan | undefined;
   #partial: Change[] = [];
   readonly #waiting: { page: Page; work?: Work }[] = [];
   readonly #effects = new Map<string, Effect>();
@@ -32,6 +34,11 @@ export class LedgerReader {
       else this.#outcomes.delete(work.step);
     }
     return ledger;
+  }
+
+  /** The activity that checks a first run's plan has ended. */
+  checked(result: CheckResult): void {
+    this.#plan = checkedPlanIn(result);
   }
 
   /** A run that carries on from another has loaded its ledger, or one page of it. */

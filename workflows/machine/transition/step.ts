@@ -1,4 +1,5 @@
 // The one transition. The Temporal workflow and the in-memory runtime both call it, and decide nothing themselves.
+import { checkedPlanIn } from '../../../contract/check-result.js';
 import { jsonBytes } from '../../../contract/json.js';
 import { FORMAT } from '../../../contract/ledger.js';
 import type { LiveRequest } from '../../../contract/live.js';
@@ -59,8 +60,7 @@ function handle(turn: Turn, event: SagaEvent): void {
   switch (event.type) {
     case 'checked': {
       // The activity's result names the format, so a replay of an older history finds none and stays in format 1.
-      const given = event.checked;
-      const checked = 'checked' in given ? { ...given.checked, format: given.format } : given;
+      const checked = checkedPlanIn(event.checked);
       state.ledger = createLedger(state.run.workflowId, checked, env.now);
       state.historyAtOpen = env.history;
       state.batch = checked.ahead && { at: env.now, steps: checked.ahead.tried, result: checked.ahead };
