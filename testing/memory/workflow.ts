@@ -189,6 +189,7 @@ export class Workflow {
     if ('opened' in next) {
       const { opened } = next;
       if (opened.type === 'loaded') task.commands.push(() => run.history.loaded(opened.ledger));
+      if (opened.type === 'checked') task.commands.push(() => run.history.checked(opened.checked));
       return this.#apply(task, opened, queue);
     }
     if ('start' in next) {
