@@ -61,7 +61,10 @@ export interface Ledger extends Identity {
   /** The open gates. */
   gates: Gate[];
   stuck?: Stuck;
-  /** Once the saga has stopped or is stuck: each effect that stays, or may. */
+  /**
+   * Once the saga has stopped or is stuck: each effect that stays, or may. At other times a live saga lists what was
+   * not meant to stay: each call that was kept in doubt, and whatever an undo has left.
+   */
   remaining: Remaining[];
   /** What made the plan `invalid`. */
   faults: Fault[];

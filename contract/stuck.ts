@@ -2,19 +2,35 @@
 import type { Json } from './json.js';
 import type { Time } from './track.js';
 
-export type StuckCause =
+export const STUCK_CAUSES = [
   /** A call or an undo got no clear answer, and the tool cannot find out whether it happened. */
-  | 'unknown-outcome'
+  'unknown-outcome',
   /** An undo was refused, used all its attempts, or could not be verified. */
-  | 'undo-failed'
+  'undo-failed',
   /** Someone else changed the state after the call, so the undo would overwrite their change. */
-  | 'conflict'
+  'conflict',
   /** The tool's `undoWindow` has passed, so no undo was sent. */
-  | 'undo-expired'
+  'undo-expired',
   /** The saga had to stop after a call that cannot be undone. */
-  | 'past-point-of-no-return'
+  'past-point-of-no-return',
   /** Someone reset the workflow in Temporal. */
-  | 'reset';
+  'reset',
+] as const;
+export type StuckCause = (typeof STUCK_CAUSES)[number];
+
+/** Whether a stopped saga with this cause waits for a choice between keeping and undoing all its steps. */
+export function concernsWholeSaga(cause: StuckCause): boolean {
+  switch (cause) {
+    case 'past-point-of-no-return':
+    case 'reset':
+      return true;
+    case 'unknown-outcome':
+    case 'undo-failed':
+    case 'conflict':
+    case 'undo-expired':
+      return false;
+  }
+}
 
 export const RESOLUTIONS = ['happened', 'not-happened', 'undone', 'kept', 'skipped'] as const;
 export type Resolution = (typeof RESOLUTIONS)[number];

@@ -1,6 +1,9 @@
 // Parts that several messages share.
+import { isStored } from '../blobs.js';
+import { isObject } from '../json.js';
+import { redactValue } from '../secrets.js';
 import type { Step, Track } from '../step.js';
-import { clip, oneLine } from '../text.js';
+import { clip, excerpt, oneLine } from '../text.js';
 
 export interface Sender {
   by?: string;
@@ -37,6 +40,15 @@ export function clause(text: string): string {
 /** "delete the project Apollo" */
 export function actionPhrase({ call, tool }: Step): string {
   return call ? clause(call.summary) : `call ${clause(tool)}`;
+}
+
+/** "book (what: first)" */
+export function callPhrase(step: Step): string {
+  const args = redactValue({ steps: [step] }, step.id, 'args', step.args);
+  const fields = Object.entries(isObject(args) && !isStored(args) ? args : {}).map(
+    ([name, value]) => `${name}: ${typeof value === 'string' ? clip(value, 60) : excerpt(value, 60)}`,
+  );
+  return oneLine(fields.length > 0 ? `${step.tool} (${clip(fields.join(', '), 160)})` : step.tool);
 }
 
 /** A step's reason, without the name of the rule that gave it. */

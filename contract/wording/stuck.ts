@@ -2,9 +2,10 @@
 import type { Stop } from '../ledger.js';
 import { redactValue } from '../secrets.js';
 import type { Attempt, Check, Step, Time, Track } from '../step.js';
-import { excerpt, plural } from '../text.js';
+import { clip, excerpt, plural } from '../text.js';
 import { type Coded, renderer, type Texts } from './coded.js';
 import { lastAnswer } from './phrases.js';
+import { conflictsIn, readableState } from './states.js';
 
 type OfStep = { step: Step };
 
@@ -16,15 +17,31 @@ interface Unanswered extends OfStep {
   landsBy?: Time;
 }
 
+function foundText(state: Step['before']): string {
+  const readable = readableState(state);
+  return readable === undefined && state !== undefined ? 'content that is in the blob store' : excerpt(readable);
+}
+
 const stateText = (step: Step, state: Step['before']): string =>
-  excerpt(redactValue({ steps: [step] }, step.id, 'snapshot', state));
+  foundText(redactValue({ steps: [step] }, step.id, 'snapshot', state));
+
+/** The tool's own words come first. Without any, the three states are shown. */
+function conflictText(step: Step, { found, message }: Attempt | Check): string {
+  if (found === undefined) return `The provider found the state changed: ${message}.`;
+  const own = conflictsIn(found);
+  if (own.length > 0) return `Since the call: ${clip(own.join('; '), 600)}.`;
+  if (readableState(found) === undefined) return 'The content is not as the call left it.';
+  const left =
+    step.after === undefined ? 'What the call left is not known' : `The call left ${stateText(step, step.after)}`;
+  return `${left}, its undo would restore ${stateText(step, step.before)}, and the state is now ${foundText(found)}.`;
+}
 
 const effectText = (certain: boolean): string => `The effect ${certain ? 'is still' : 'may be'} there.`;
 
 function unansweredText(what: string, { track, attempt, read, landsBy }: Unanswered): string {
   const looked = {
     absent: `A check did not find it, but it ${landsBy ? `can land until ${landsBy}` : 'may still land'}.`,
-    changed: `The state is now ${excerpt(read?.found)}, which may be its doing or someone else's.`,
+    changed: `The state is now ${foundText(read?.found)}, which may be its doing or someone else's.`,
     error: `It could not be checked: ${read?.message}.`,
     pending: `It could not be checked: ${read?.message}.`,
     blind: 'The tool has no way to check.',
@@ -38,13 +55,7 @@ const DISCREPANCIES = {
   'undo-unanswered': (facts: Unanswered) => unansweredText(`The undo of ${facts.step.tool}`, facts),
   conflict: ({ step, seen, unanswered }: OfStep & { seen: Attempt | Check; unanswered: boolean }) => {
     const again = step.undo?.forcedOver ? 'The state has changed again since the undo was forced. ' : '';
-    const left =
-      step.after === undefined ? 'What the call left is not known' : `The call left ${stateText(step, step.after)}`;
-    const states =
-      seen.found === undefined
-        ? `The provider found the state changed: ${seen.message}.`
-        : `${left}, its undo would restore ${stateText(step, step.before)}, and the state is now ${excerpt(seen.found)}.`;
-    return `${again}${states} ${unanswered ? 'An earlier attempt to undo it got no answer.' : 'The undo wrote nothing.'}`;
+    return `${again}${conflictText(step, seen)} ${unanswered ? 'An earlier attempt to undo it got no answer.' : 'The undo wrote nothing.'}`;
   },
   'undo-failed': ({ step, undo, attempts, certain }: OfStep & { undo: Track; attempts: number; certain: boolean }) => {
     const how =
@@ -55,7 +66,7 @@ const DISCREPANCIES = {
     const state =
       read?.found === undefined
         ? undefined
-        : `the state is ${excerpt(read.found)}, not ${stateText(step, step.before)}`;
+        : `the state is ${foundText(read.found)}, not ${stateText(step, step.before)}`;
     const disproved = read?.answer === 'absent' || read?.answer === 'changed';
     const but = disproved ? (read.message ?? state) : `it could not be verified: ${read?.message}`;
     return `The provider acknowledged the undo of ${step.tool} at ${acknowledgedAt}, but ${but}.`;
@@ -90,8 +101,10 @@ const REPAIRS = {
   'call-happened': ({ unwinding }: { unwinding: boolean }) =>
     `the provider has it: ${unwinding ? 'go on with the unwind' : 'carry on'}`,
   'call-not-happened': 'the provider does not have it, and never will: the step fails',
-  'call-undone': 'it happened and you took it back by hand: the saga stops',
-  'call-kept': 'you cannot tell: list it as remaining, and stop the saga',
+  'call-undone': ({ staysOpen }: { staysOpen: boolean }) =>
+    `it happened and you took it back by hand: ${staysOpen ? 'carry on' : 'the saga stops'}`,
+  'call-kept': ({ staysOpen }: { staysOpen: boolean }) =>
+    `you cannot tell: list it as remaining, and ${staysOpen ? 'carry on' : 'stop the saga'}`,
   'call-skipped': 'it did not happen: carry on without it',
   'next-step': ({ step }: OfStep) => `carry on with the step after ${step.id}`,
   'give-result': 'give the result, or null if it has none: the undo runs with it',

@@ -1,9 +1,10 @@
 // The answer to a request to undo, and the preview of an unwind.
+import type { Ledger } from '../ledger.js';
 import type { UndoChoice } from '../live.js';
 import type { Remaining, Step, Time } from '../step.js';
 import { excerpt, fewOf, plural } from '../text.js';
 import { type Coded, renderer, type Texts } from './coded.js';
-import { actionPhrase, clause, listSteps } from './phrases.js';
+import { actionPhrase, callPhrase, clause, listSteps } from './phrases.js';
 
 const theStep = (step: Step): string => `the step to ${actionPhrase(step)}`;
 
@@ -25,6 +26,7 @@ const UNDO_REFUSALS = {
 } satisfies Texts;
 
 interface UndoResult {
+  format: Ledger['format'];
   dryRun: boolean;
   undone: Step[];
   /** How many steps the earlier batches of a long undo have undone. */
@@ -34,6 +36,13 @@ interface UndoResult {
   /** The step of the first entry in `kept`, if the ledger has it. */
   firstKept?: Step;
   someUndoWasSent: boolean;
+}
+
+function undoText(step: Step, { format, dryRun }: UndoResult): string {
+  if (step.call?.undoSummary !== undefined) return clause(step.call.undoSummary);
+  // A format 1 saga compares this sentence with the one that it has stored, so it must replay with the same words.
+  if (format === 1) return clause(`take back ${theStep(step)}`);
+  return `${dryRun ? 'undo ' : ''}${callPhrase(step)}`;
 }
 
 function keptText({ kept, firstKept }: UndoResult): string | undefined {
@@ -52,7 +61,7 @@ const UNDO_MESSAGES = {
     const restored =
       undoneEarlier > 0
         ? [plural(undoneEarlier + undone.length, 'step')]
-        : undone.map((step) => clause(step.call?.undoSummary ?? `take back ${theStep(step)}`));
+        : undone.map((step) => undoText(step, result));
     const did = fewOf([...restored, ...dropped.map((step) => `drop the waiting step to ${actionPhrase(step)}`)]);
     const stays = keptText(result);
     if (did) return `${dryRun ? 'This would' : 'Undone:'} ${did}${stays ? `; but ${stays}` : ''}.`;

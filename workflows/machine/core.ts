@@ -37,7 +37,7 @@ export {
   wasTakenBackByOthers,
 } from './step/effects.js';
 export { isHeldByPause } from './step/pause.js';
-export { remainingEffects } from './step/remaining.js';
+export { remainingEffects, withLiveRemaining } from './step/remaining.js';
 export { undoWindowHasClosed } from './step/undo.js';
 
 // A live saga's replies.

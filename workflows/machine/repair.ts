@@ -2,6 +2,7 @@
 import { jsonBytes } from '../../contract/json.js';
 import type { Decision, Ledger, Step, Stuck, Track } from '../../contract/ledger.js';
 import type { Command } from '../../contract/messages.js';
+import { concernsWholeSaga } from '../../contract/stuck.js';
 import { reasonText } from '../../contract/wording/reasons.js';
 import type { Refusal } from '../../contract/wording/refusals.js';
 import { currentStep } from './plan/schedule.js';
@@ -35,7 +36,7 @@ export function repair(saga: Ledger, command: RepairCommand, decision: Decision,
 
   decision.step = stuck.step;
   clearStuck(saga, stuck.step);
-  if (saga.stop && (stuck.cause === 'past-point-of-no-return' || stuck.cause === 'reset')) {
+  if (saga.stop && concernsWholeSaga(stuck.cause)) {
     if (as === 'kept') saga.stop.choice = 'keep';
     else continuePlan(saga, command);
     return undefined;

@@ -8,6 +8,7 @@ import type {
   Track,
 } from '../../../contract/ledger.js';
 import { excerpt, oneLine } from '../../../contract/text.js';
+import { readableState } from '../../../contract/wording/states.js';
 import { dim, table, timestamp } from './style.js';
 
 const OUTCOMES: Record<AttemptOutcome, string> = {
@@ -49,7 +50,8 @@ function whyNotSent(cause: NotSentCause, step: Step): string {
 
 /** How an attempt ended, with the provider's answer. */
 export function describeAttempt(attempt: Attempt, step: Step): string {
-  const { outcome, cause, message, status, requestId, found, ruledOut } = attempt;
+  const { outcome, cause, message, status, requestId, ruledOut } = attempt;
+  const found = readableState(attempt.found);
   const details = [
     status !== undefined && `status ${status}`,
     requestId !== undefined && `request ${requestId}`,
@@ -61,7 +63,8 @@ export function describeAttempt(attempt: Attempt, step: Step): string {
   return oneLine(`${head}${message ? `: ${message}` : ''}${details.length > 0 ? ` (${details.join(', ')})` : ''}`);
 }
 
-export function describeCheck({ answer, message, found }: Check): string {
+export function describeCheck({ answer, message, found: state }: Check): string {
+  const found = readableState(state);
   const head = answer ? ANSWERS[answer] : 'no answer yet';
   return oneLine(`${head}${message ? `: ${message}` : ''}${found === undefined ? '' : ` (found ${excerpt(found)})`}`);
 }

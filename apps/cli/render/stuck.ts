@@ -1,6 +1,7 @@
 import type { Ledger, Stuck } from '../../../contract/ledger.js';
 import { redactWith } from '../../../contract/secrets.js';
 import { oneLine } from '../../../contract/text.js';
+import { readableState } from '../../../contract/wording/states.js';
 import { renderAttempts } from './attempts.js';
 import { repairCommand } from './command.js';
 import { bold, fields, indent, moment, red } from './style.js';
@@ -14,8 +15,8 @@ export function renderStuck(ledger: Ledger, held: Stuck): string[] {
     ...fields({
       step: step && oneLine(`${step.id} (${step.tool})${stuck.on ? `, its ${stuck.on}` : ''}`),
       args: valueLines(step?.args),
-      expected: valueLines(stuck.expected),
-      found: valueLines(stuck.found),
+      expected: valueLines(readableState(stuck.expected)),
+      found: valueLines(readableState(stuck.found)),
       attempts: step && renderAttempts(step),
       since: moment(stuck.since),
       owner: oneLine(stuck.owner ?? ''),

@@ -1,15 +1,6 @@
 import { Option } from 'commander';
-import { RESOLUTIONS, STATUSES, type StuckCause } from '../../../contract/ledger.js';
+import { RESOLUTIONS, STATUSES, STUCK_CAUSES } from '../../../contract/ledger.js';
 import { type Add, credential, limit } from './flags.js';
-
-const CAUSES: StuckCause[] = [
-  'unknown-outcome',
-  'undo-failed',
-  'conflict',
-  'undo-expired',
-  'past-point-of-no-return',
-  'reset',
-];
 
 export function addRepairing(add: Add): void {
   add('list', 'list sagas', () => import('../commands/list.js'))
@@ -23,14 +14,14 @@ export function addRepairing(add: Add): void {
   add('stuck', 'list what needs repair, by tool and cause', () => import('../commands/stuck.js'))
     .option('--agent <name>', 'only those of this agent')
     .option('--tool <name>', 'only those of this tool')
-    .addOption(new Option('--cause <cause>', 'only those with this cause').choices(CAUSES))
+    .addOption(new Option('--cause <cause>', 'only those with this cause').choices(STUCK_CAUSES))
     .option('--owner <name>', 'only those with this owner')
     .option('--groups', 'list the groups, and not their members')
     .addOption(limit());
   add('retry [id]', "try a stuck step again, or all of a tool's", () => import('../commands/retry.js'))
     .addOption(new Option('--step <step>', 'the stuck step that you have seen').conflicts('tool'))
     .option('--tool <name>', 'in place of an id: every stuck step of this tool')
-    .addOption(new Option('--cause <cause>', 'with --tool: only those with this cause').choices(CAUSES))
+    .addOption(new Option('--cause <cause>', 'with --tool: only those with this cause').choices(STUCK_CAUSES))
     .option('--agent <name>', 'with --tool: only those of this agent')
     .option('--owner <name>', 'with --tool: only those with this owner')
     .addOption(credential())

@@ -14,6 +14,7 @@ import {
   surelyHasEffect,
 } from '../step/effects.js';
 import { gateOf } from '../step/gate.js';
+import { wasLeftBehind } from '../step/remaining.js';
 import { reopen } from '../step/undo-again.js';
 import { nextBatch } from './batches.js';
 import { compact, digestsWith, KEPT_IN_FULL, mayStillLand } from './compact.js';
@@ -119,6 +120,8 @@ function neededInLedger({ steps }: Ledger, live: Live, size: number): (string | 
     ...idsOf(effects.slice(-size)),
     ...live.undos.flatMap(({ done, choice }) => (done ? [] : (choice?.steps ?? []))),
     ...steps.map((step) => step.live?.joined),
+    // `remaining` lists them.
+    ...idsOf(effects.filter(wasLeftBehind).slice(-size)),
     // A cancel stops at the point of no return.
     effects.findLast((step) => !isUndoable(step))?.id,
     // Lists show it while the saga waits for a person.

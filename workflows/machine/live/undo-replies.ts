@@ -34,6 +34,7 @@ export function undoReply(saga: Ledger, choice: UndoChoice, dryRun = false): Und
   const { undone: earlier = [], undoneCount = 0 } = choice.batches ?? {};
   const message = undoMessage({
     code: 'result',
+    format: saga.format,
     dryRun,
     undone,
     undoneEarlier: undoneCount,

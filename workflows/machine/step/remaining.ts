@@ -6,7 +6,7 @@ import { clip } from '../../../contract/text.js';
 import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
 import { acknowledged, landsBy, unanswered } from './attempts.js';
 import { compareSteps } from './conflicts.js';
-import { mayHaveEffect, undoFoundNothing, undoMayStillLand, undoWasSent } from './effects.js';
+import { isUndoable, mayHaveEffect, undoFoundNothing, undoMayStillLand, undoWasSent } from './effects.js';
 
 /** The `step` of an entry that counts steps which have left a live saga's ledger. */
 export const EARLIER_STEPS = 'earlier steps';
@@ -39,6 +39,32 @@ export function remainingEffects(saga: Ledger, why: (step: Step) => string | und
   return [...retiredEffects(saga), ...archived, ...listed];
 }
 
+export function notUndone(step: Step): string {
+  return reasonText({ code: isUndoable(step) ? 'not-undone' : 'no-undo', step });
+}
+
+/**
+ * `remaining` of a live saga that has not been stopped. While it is stuck, that is every effect, as in a plan. Otherwise
+ * a call that succeeded is meant to stay, even past its time to undo, and only what a failure or an undo left is listed.
+ */
+export function liveRemaining(saga: Ledger): Remaining[] {
+  if (saga.stuck) return remainingEffects(saga, notUndone);
+  const steps = saga.steps.filter((step) => step.undo ?? wasLeftBehind(step));
+  const left = new Set(steps.filter((step) => step.state === 'undone' || wasLeftBehind(step)).map(({ id }) => id));
+  const listed = left.size > 0 ? remainingEffects({ ...saga, steps }, () => undefined) : [];
+  return [...retiredEffects(saga, ['unsure', 'other']), ...listed.filter(({ step }) => left.has(step))];
+}
+
+/** For readers: a format 1 ledger does not store `remaining` for a live saga that has not been stopped. */
+export function withLiveRemaining(ledger: Ledger): Ledger {
+  return ledger.format === 1 && ledger.live && !ledger.stop ? { ...ledger, remaining: liveRemaining(ledger) } : ledger;
+}
+
+/** Whether the step is kept for another reason than that its time to undo ran out. */
+export function wasLeftBehind({ state, expired, undo }: Step): boolean {
+  return state === 'kept' && (!expired || undo !== undefined);
+}
+
 function whatStays(step: Step, why: (step: Step) => string | undefined): Entry[] {
   const reason = step.state === 'kept' ? step.reason : why(step);
   const uncertain = (doubt: Reason): Entry[] => [[false, reasonText(doubt)]];
@@ -60,11 +86,11 @@ export function entryForMany(step: string, certain: boolean, reason: Reason): Re
 }
 
 /** The effects of the steps that a long live saga has dropped from its ledger: one entry for each cause. */
-export function retiredEffects({ live }: Ledger): Remaining[] {
+export function retiredEffects({ live }: Ledger, only = RETIRED_CAUSES): Remaining[] {
   if (!live?.retired) return [];
   const { effects, causes = {} } = live.retired;
   const withoutCause = effects - Object.values(causes).reduce((sum, count) => sum + count, 0);
-  return RETIRED_CAUSES.flatMap((cause) => {
+  return only.flatMap((cause) => {
     const count = (causes[cause] ?? 0) + (cause === 'other' ? withoutCause : 0);
     const reason: Reason = { code: `retired-${cause}`, count, depth: live.undoDepth };
     return count > 0 ? [entryForMany(EARLIER_STEPS, cause !== 'unsure', reason)] : [];

@@ -11,7 +11,7 @@ import { isHeldByPause } from './pause.js';
 import { isFinalRefusal, mayTryAgain, nextAttemptAt } from './retry.js';
 import { settle, type SettleOptions } from './settle.js';
 import * as stuck from './stuck.js';
-import { startWork, startWorkAt } from './work.js';
+import { registerWork, registerWorkAt } from './work.js';
 
 /** How often a gate opens for one call whose preview keeps changing. */
 const MAX_GATES = 4;
@@ -53,7 +53,7 @@ export function advanceCall(
   const at = Math.max(nextAttemptAt(step, terms), call ? lateWritesEndAt(saga, step) : 0);
   if (!call || !step.engine.fresh || at > env.now) {
     delete step.engine.fresh;
-    return startWorkAt(at, 'prepare', saga, step, env);
+    return registerWorkAt(at, 'prepare', saga, step, env);
   }
   const bytes = saga.steps.reduce((sum, { engine }) => sum + (engine.bytes ?? 0), 0);
   if (bytes > LIMITS.ledgerBytes) return fail(step, { code: 'ledger-full' });
@@ -65,17 +65,17 @@ export function advanceCall(
     if ((step.engine.gatesOpened ?? 0) >= count) return fail(step, { code: 'keeps-changing', count });
     return openGate(unconfirmed ? 'confirm' : 'call', saga, step, env);
   }
-  return startWork('run', saga, step, env);
+  return registerWork('run', saga, step, env);
 }
 
 /** An attempt got no clear answer, so the call may have happened. */
 function settleCall(saga: Ledger, step: Step, env: Env): Move {
-  if (step.engine.lateAnswer) return startWork('lookup', saga, step, env);
+  if (step.engine.lateAnswer) return registerWork('lookup', saga, step, env);
   let resend: SettleOptions['resend'] = saga.paused ? 'last' : 'first';
   if (saga.stop) resend = !isUndoable(step) || saga.stop.recovering ? 'never' : 'last';
   const action = settle(step, step.terms, { now: env.now, queueTimeout: setupOf(saga).queueTimeout, resend });
   if (action.next !== 'ask')
-    return startWorkAt(action.at, action.next === 'resend' ? 'run' : 'lookup', saga, step, env);
+    return registerWorkAt(action.at, action.next === 'resend' ? 'run' : 'lookup', saga, step, env);
   if (!isUndoable(step) || step.terms.onUnknown === 'ask') return stuck.callUnknown(saga, step);
   step.inDoubt = true;
   step.reason = reasonText({ code: 'outcome-unknown', step });

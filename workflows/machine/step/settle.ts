@@ -24,7 +24,10 @@ export function settle(track: Track, terms: Terms, options: SettleOptions): Sett
   return resendAt === undefined ? { next: 'ask' } : { next: 'resend', at: resendAt };
 }
 
-/** The last moment at which a resend is sure to land while the provider still remembers the key. */
+/**
+ * The last moment at which a resend is sure to land while the provider still remembers the key. At the earliest, the
+ * provider forgets it `keyLifetime` after the first attempt began, and a request can take `settleWithin` to land.
+ */
 export function keyGoodUntil(track: Track, terms: Terms): number {
   const first = sent(track).find(({ key }) => key === track.key);
   if (terms.keyLifetime === undefined || !first) return Infinity;
@@ -41,8 +44,10 @@ export function nextResendAt(
   // The state has changed, through this call or through someone else. Writing again could overwrite their edit.
   if (thisRound(track).at(-1)?.cause === 'changed') return undefined;
   // A resend that lands first starts the key's lifetime, which must outlast every request still on its way.
+  // Those have landed by their last `notAfter` plus `settleWithin`, so resend at most `keyLifetime` before that.
   const outlasts = lastNotAfter(track) + (terms.settleWithin ?? 0) - (terms.keyLifetime ?? Infinity);
   const at = Math.max(nextAttemptAt(track, terms), outlasts);
+  // The resend needs some time to run before the key is too old: a second, or the tool's timeout if that is shorter.
   return Math.max(at, now) + Math.min(terms.timeout, 1000) <= keyGoodUntil(track, terms) ? at : undefined;
 }
 
@@ -62,6 +67,7 @@ export function nextReadAt(track: Track, terms: Terms, { queueTimeout }: SettleO
   // The call may still land, so an empty answer proves nothing yet.
   const quiet = landsBy(track, terms);
   if (quiet === undefined) return reads.length < terms.retry.attempts ? backOff(last, reads.length, terms) : undefined;
+  // The pause doubles with each read. The last read is at `quiet`, when no request can land any more.
   const pause = Math.max(terms.retry.initial, 100) * 2 ** (reads.length - 1);
   return Math.min(quiet, Date.parse(last.endedAt ?? last.startedAt) + pause);
 }
@@ -72,8 +78,9 @@ function nextPollAt(reads: Check[], within: number, terms: Terms): number | unde
   const end = Date.parse(first.startedAt) + within;
   if (last.answer === 'blind' || Date.parse(last.startedAt) >= end || retryAfterIsTooLong(last, terms))
     return undefined;
-  // A long wait takes few reads too, since each stays in the ledger.
+  // The pause doubles from 250 ms, up to 30 s or a fiftieth of the wait: each read stays in the ledger, so they must be few.
   const pause = Math.min(250 * 2 ** (reads.length - 1), Math.max(LONGEST_POLL_PAUSE, within / 50));
   const lookedAt = Date.parse(last.endedAt ?? last.startedAt);
+  // The last poll is at `end`, unless the provider's Retry-After asks for a later one.
   return Math.max(Math.min(lookedAt + pause, end), lookedAt + (last.retryAfter ?? 0));
 }

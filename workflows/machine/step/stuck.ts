@@ -60,6 +60,7 @@ const UNDO_ALL: Repair = { action: 'undo', meaning: repairText({ code: 'undo-all
 
 export function callUnknown(saga: Ledger, step: Step): StuckMove {
   const found = latestReads(step).at(-1)?.found;
+  const staysOpen = saga.live !== undefined && !saga.stop;
   return stuckOn(step, {
     cause: 'unknown-outcome',
     on: 'call',
@@ -70,8 +71,8 @@ export function callUnknown(saga: Ledger, step: Step): StuckMove {
       retry({ code: 'look-up-again' }),
       resolve('happened', { code: 'call-happened', unwinding: saga.stop !== undefined }),
       resolve('not-happened', { code: 'call-not-happened' }),
-      resolve('undone', { code: 'call-undone' }),
-      resolve('kept', { code: 'call-kept' }),
+      resolve('undone', { code: 'call-undone', staysOpen }),
+      resolve('kept', { code: 'call-kept', staysOpen }),
       !saga.stop && resolve('skipped', { code: 'call-skipped' }),
     ],
   });

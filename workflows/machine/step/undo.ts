@@ -7,7 +7,7 @@ import { BUSY, type Env, type Move, setupOf } from './move.js';
 import { mayTryAgain, nextAttemptAt } from './retry.js';
 import { nextReadAt, nextResendAt, settle, type SettleOptions } from './settle.js';
 import * as stuck from './stuck.js';
-import { startWorkAt, undoKeyOf } from './work.js';
+import { registerWorkAt, undoKeyOf } from './work.js';
 
 export function undoOf(step: Step): Undo {
   step.undo ??= { key: undoKeyOf(step), attempts: [], checks: [] };
@@ -23,10 +23,10 @@ export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
 
   if (acknowledged(undo).length > 0) return verify(saga, step, options, env);
   if (unanswered(undo).length > 0) {
-    if (step.engine.lateAnswer) return startWorkAt(0, 'verify', saga, step, env);
+    if (step.engine.lateAnswer) return registerWorkAt(0, 'verify', saga, step, env);
     const action = settle(undo, terms, options);
     if (action.next !== 'ask')
-      return startWorkAt(action.at, action.next === 'resend' ? 'undo' : 'verify', saga, step, env);
+      return registerWorkAt(action.at, action.next === 'resend' ? 'undo' : 'verify', saga, step, env);
     const read = latestReads(undo).at(-1);
     return read?.answer === 'changed' ? stuck.conflict(step, undo, read) : stuck.undoUnknown(step, undo);
   }
@@ -41,7 +41,7 @@ export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
   if (!undo.forced && undoWindowHasClosed(step, env.now)) return stuck.undoExpired(step, undo, undoDeadline(step));
   if (terms.undoNeedsApproval && !undo.approval) return openGate('undo', saga, step, env);
   const at = Math.max(nextAttemptAt(undo, terms), ownRequestsEndAt(step), lateWritesEndAt(saga, step));
-  return startWorkAt(at, 'undo', saga, step, env);
+  return registerWorkAt(at, 'undo', saga, step, env);
 }
 
 /** When no request of the call can land after its undo any more. A key that has been used stops such a request. */
@@ -75,10 +75,10 @@ function verify(saga: Ledger, step: Step, options: SettleOptions, env: Env): Mov
   const accepted = acceptedAttempt(undo) !== undefined;
   if (!disproved || accepted) {
     const at = nextReadAt(undo, step.terms, options);
-    return at === undefined ? stuck.undoNotVerified(step, undo) : startWorkAt(at, 'verify', saga, step, env);
+    return at === undefined ? stuck.undoNotVerified(step, undo) : registerWorkAt(at, 'verify', saga, step, env);
   }
   // It failed verification. It goes again only on a person's retry, and only where repeating it is safe.
   const retried = !thisRound(undo).some(({ outcome }) => outcome === 'ok');
   const at = retried && (answer === 'absent' || undo.forced) ? nextResendAt(undo, step.terms, options) : undefined;
-  return at === undefined ? stuck.undoNotVerified(step, undo) : startWorkAt(at, 'undo', saga, step, env);
+  return at === undefined ? stuck.undoNotVerified(step, undo) : registerWorkAt(at, 'undo', saga, step, env);
 }

@@ -28,11 +28,13 @@ export function undoKeyOf(step: Step): string {
   return `${step.key.replace(/_r\d+$/, '')}_undo`;
 }
 
-export function startWork(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): Move {
+/** Adds the attempt to the ledger, and returns the work. transition/work.ts then starts its activity. */
+export function registerWork(kind: WorkKind, saga: Ledger, step: Step, { now }: Env): Move {
   const work = workFor(kind, saga, step, now);
   const { key, scheduledAt: startedAt, notAfter } = work;
   const track = trackFor(kind, step);
   step.engine.busy = kind;
+  // `fresh` says that nothing has happened since the step was prepared, which is no longer so.
   delete step.engine.fresh;
   if (kind === 'run' || kind === 'undo') {
     track.attempts.push({ key, startedAt, notAfter, outcome: 'in-flight' });
@@ -44,9 +46,9 @@ export function startWork(kind: WorkKind, saga: Ledger, step: Step, { now }: Env
   return { kind: 'work', work };
 }
 
-/** Starts the work if `at` has come, and otherwise waits until then. */
-export function startWorkAt(at: number, kind: WorkKind, saga: Ledger, step: Step, env: Env): Move {
-  if (at <= env.now) return startWork(kind, saga, step, env);
+/** Registers the work if `at` has come, and otherwise waits until then. */
+export function registerWorkAt(at: number, kind: WorkKind, saga: Ledger, step: Step, env: Env): Move {
+  if (at <= env.now) return registerWork(kind, saga, step, env);
   return { kind: 'wait', until: at, why: waitText({ code: 'work', kind, tool: step.tool }) };
 }
 
@@ -57,6 +59,7 @@ function trackFor(kind: WorkKind, step: Step): Track {
 export function workFor(kind: WorkKind, saga: Ledger, step: Step, now: number): Work {
   const { terms, call, live, before } = step;
   const track = trackFor(kind, step);
+  // `again`: an earlier attempt may have taken effect, so this one must end while the provider still has the key.
   const again = ((kind === 'run' || kind === 'undo') && !isRead(step) && mayHaveLanded(track)) || undefined;
   const { queueTimeout } = setupOf(saga);
   const wait =
@@ -95,6 +98,7 @@ export function workFor(kind: WorkKind, saga: Ledger, step: Step, now: number): 
   const approval = track.approval?.proofs && { gate: track.approval.gate, proofs: track.approval.proofs };
   switch (kind) {
     case 'run': {
+      // `otherKey` is the undo's key in a call, and the call's key in an undo.
       const [otherKey, fingerprint, reads] = [undoKeyOf(step), call?.fingerprint, isRead(step) || undefined];
       return Object.assign(common, { kind, before, lock, approval, again, otherKey, fingerprint, reads });
     }
@@ -103,6 +107,7 @@ export function workFor(kind: WorkKind, saga: Ledger, step: Step, now: number): 
       return Object.assign(common, { kind, before, lock, unanswered: unansweredTimes(track) }, accepted);
     }
     case 'undo': {
+      // `track.again` is another fact: this is a new undo, under a new key, of a step that someone else had taken back.
       const restoredSince = track.again && !again ? latestRestored(saga, step) : undefined;
       return Object.assign(
         common,
