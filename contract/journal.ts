@@ -5,9 +5,9 @@ import { FORMATS, type Ledger } from './ledger.js';
 
 /**
  * Sets the value at a dotted path, or removes it when there is no value. The empty path is the whole ledger.
- * With `source`, the value is a copy of one that history already holds: see workflows/machine/transition/copies.ts.
+ * `copies` are the paths within the value that are left out because history holds them: see workflows/machine/transition/copies.ts.
  */
-export type Change = [path: string, value?: unknown, source?: 'work' | 'effect' | number];
+export type Change = [path: string, value?: unknown, copies?: string[]];
 
 export interface Page {
   changes: Change[];

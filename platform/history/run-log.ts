@@ -3,7 +3,7 @@ import type { LoadedDataConverter, Payload } from '@temporalio/common';
 import type { temporal } from '@temporalio/proto';
 import type { Page } from '../../contract/journal.js';
 import type { Ledger } from '../../contract/ledger.js';
-import type { Loaded, ResumeRequest, RunRef } from '../../contract/messages.js';
+import type { CheckResult, Loaded, ResumeRequest, RunRef } from '../../contract/messages.js';
 import { ACTIVITIES, WORKFLOWS } from '../../contract/names.js';
 import { ledgerIn, LedgerReader } from '../../workflows/machine/index.js';
 
@@ -62,7 +62,7 @@ export class RunLog {
   readonly #reader = new LedgerReader();
   #taskOpen = true;
   /** By the id of the event that scheduled it, each activity whose result the ledger depends on. */
-  readonly #open = new Map<string, 'load' | 'work'>();
+  readonly #open = new Map<string, 'check' | 'load' | 'work'>();
 
   constructor(run: Required<RunRef>, converter: LoadedDataConverter) {
     this.workflowId = run.workflowId;
@@ -93,8 +93,8 @@ export class RunLog {
     const reader = this.#reader;
     if (event.activityTaskScheduledEventAttributes) {
       const { activityType, input } = event.activityTaskScheduledEventAttributes;
-      if (activityType?.name === ACTIVITIES.check) return;
-      const kind = activityType?.name === ACTIVITIES.load ? 'load' : 'work';
+      const name = activityType?.name;
+      const kind = name === ACTIVITIES.check ? 'check' : name === ACTIVITIES.load ? 'load' : 'work';
       this.#open.set(String(event.eventId), kind);
       if (kind === 'work') reader.scheduled(String(event.eventId), await this.#decode(input));
     } else if (event.activityTaskCompletedEventAttributes) {
@@ -102,15 +102,18 @@ export class RunLog {
       const id = String(scheduledEventId);
       const kind = this.#open.get(id);
       if (!this.#open.delete(id)) return;
-      const [value] = (await this.#decode(result)) as [Loaded];
+      const [value] = (await this.#decode(result)) as [Loaded | CheckResult];
       if (kind === 'work') reader.completed(id, value, at);
+      else if (kind === 'check') reader.checked(value as CheckResult);
       else if ('page' in value) reader.loaded(value.page);
     } else if (event.markerRecordedEventAttributes) {
       const { details } = event.markerRecordedEventAttributes;
-      const about = details?.data?.payloads?.[0]?.data;
-      if (!about || !Buffer.from(about).includes(`"${ACTIVITIES.record}"`)) return;
-      const [page] = (await this.#decode(details.result)) as [Page?];
-      if (page) reader.persisted(page);
+      const about = Buffer.from(details?.data?.payloads?.[0]?.data ?? []);
+      const name = [ACTIVITIES.record, ACTIVITIES.check].find((each) => about.includes(`"${each}"`));
+      const [result] = name ? await this.#decode(details?.result) : [];
+      if (!result) return;
+      if (name === ACTIVITIES.check) reader.checked(result as CheckResult);
+      else reader.persisted(result as Page);
     } else if (event.workflowExecutionUpdateCompletedEventAttributes) {
       reader.replied((await this.#decode(event.workflowExecutionUpdateCompletedEventAttributes.outcome?.success))[0]);
     } else if (event.workflowExecutionCompletedEventAttributes) {

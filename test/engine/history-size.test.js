@@ -39,7 +39,7 @@ function payloadsIn(node) {
 const countIn = (texts, part) => texts.join().split(part).length - 1;
 const pagesIn = (history) => payloadsIn(history).flatMap((text) => text.match(/\{"changes":.*/s) ?? []);
 
-test("a plan of five steps takes 40 events, and its journal has the tool's terms once", async () => {
+test("a plan of five steps takes 40 events, and has the tool's terms once before its result", async () => {
   const { stock, tools } = shop();
   const { takeback, handle } = await serve({ tools });
   const { id } = await takeback.start({ steps: stepsOf(5) });
@@ -47,8 +47,36 @@ test("a plan of five steps takes 40 events, and its journal has the tool's terms
 
   const { historyLength, historySize } = await handle(id).describe();
   expect([stock.size, historyLength]).toEqual([5, 40]);
-  expect(historySize).toBeLessThan(21_500);
-  expect(countIn(pagesIn(await handle(id).fetchHistory()), '"idempotency"')).toBe(1);
+  expect(historySize).toBeLessThan(19_000);
+  const { events } = await handle(id).fetchHistory();
+  expect(countIn(payloadsIn(events.slice(0, -1)), '"idempotency"')).toBe(1);
+  expect(['"fingerprint"', '"keySeed"', '"notAfter":'].map((field) => countIn(pagesIn(events), field))).toEqual([
+    0, 0, 0,
+  ]);
+});
+
+test("a plan's journal repeats no argument, and after a terminate the ledger is whole", async () => {
+  const { stock, tools } = shop();
+  const held = { ...tools[0], name: 'held', reversibility: 'irreversible', undo: undefined };
+  const { takeback, ops, handle } = await serve({ tools: [...tools, held] });
+  const steps = ['add', 'wordy', 'held', 'add'].map((tool, index) => ({
+    tool,
+    args: { item: `item-${index}`, amount: 1, ...(tool !== 'held' && { note: note('ARGS', 1000) }) },
+  }));
+  const { id } = await takeback.start({ steps });
+  await expect
+    .poll(async () => (await takeback.get(id).ledger()).status, { timeout: 30_000 })
+    .toBe('awaiting-approval');
+  expect(countIn(pagesIn(await handle(id).fetchHistory()), 'ARGS.')).toBe(0);
+  const inMemory = await handle(id).query('ledger');
+  expect(await takeback.get(id).ledger()).toEqual(inMemory);
+
+  await handle(id).terminate('a test');
+  const ledger = await takeback.get(id).ledger();
+  expect([ledger.status, stock.size]).toEqual(['abandoned', 2]);
+  expect(ledger.steps.slice(0, 2)).toEqual(inMemory.steps.slice(0, 2));
+  await ops.undo(id, { by: 'Ana', reason: 'tidying' });
+  expect([(await takeback.get(id).wait()).status, stock.size]).toEqual(['undone', 0]);
 });
 
 test('a live call takes 12 events, with no marker after its activity', async () => {

@@ -1,68 +1,117 @@
 // From format 2 on, a page names a value that history already holds, and does not repeat it.
 // A copy is plain data, with no rule of the machine in it, so every later release reads the same ledger from it.
-import type { Change, Page } from '../../../contract/journal.js';
+import { applyChanges, type Change, type Page } from '../../../contract/journal.js';
 import type { Ledger, Step } from '../../../contract/ledger.js';
-import type { Effect, Work } from '../../../contract/messages.js';
+import type { CheckedPlan, Effect, Work } from '../../../contract/messages.js';
 
-const FIELDS = ['terms', 'args', 'before', 'result', 'after'] as const;
-type Field = (typeof FIELDS)[number];
-/** The field of the same name: in the work that carries the page, in the step's latest effect, or in the step at this index. */
-type Source = NonNullable<Change[2]>;
-
+const STEP_FIELDS = ['key', 'terms', 'call', 'args', 'before', 'result', 'after'];
+const ATTEMPT_FIELDS = ['key', 'startedAt', 'notAfter'];
 /** A shorter value takes less room than a copy of it. */
-const MIN_LENGTH = 32;
-const STEP_PATH = /^steps\.(\d+)(?:\.(\w+))?$/;
+const MIN_LENGTH = 24;
 
 export interface InHistory {
+  /** Absent in a run that loaded its ledger. */
+  planned?: Planned;
+  /** The input of the activity that carries the page. */
   work?: Work;
   /** By step, what its latest regular activity reported. */
   effects: ReadonlyMap<string, Effect>;
 }
 
-export function withCopies(page: Page, { steps }: Ledger, { work, effects }: InHistory): Page {
-  function sourceOf(index: number, field: Field): Source | undefined {
-    const step = steps[index] as Step;
-    const [source, value]: [Source, unknown] =
-      field === 'terms'
-        ? termsBefore(steps, index)
-        : field === 'args' || field === 'before'
-          ? ['work', work?.step === step.id ? work[field] : undefined]
-          : ['effect', effects.get(step.id)?.[field]];
-    if (value === undefined) return undefined;
-    const text = JSON.stringify(value);
-    return text.length >= MIN_LENGTH && (value === step[field] || text === JSON.stringify(step[field]))
-      ? source
-      : undefined;
-  }
+/** What the result of the check activity holds of a ledger. */
+export interface Planned {
+  setup: Ledger['setup'];
+  steps: ReadonlyMap<string, Partial<Pick<Step, 'args' | 'terms' | 'call'>>>;
+}
 
-  const changes = page.changes.flatMap((change): Change[] => {
-    const [, index, only] = STEP_PATH.exec(change[0]) ?? [];
-    if (index === undefined) return [change];
-    const copies = new Map<Field, Change>();
-    for (const field of FIELDS.filter((each) => (only ?? each) === each)) {
-      const source = sourceOf(Number(index), field);
-      if (source !== undefined) copies.set(field, [`steps.${index}.${field}`, null, source]);
-    }
-    if (copies.size === 0) return [change];
-    const rest = only ? [] : Object.entries(change[1] as Step).filter(([field]) => !copies.has(field as Field));
-    return only ? [...copies.values()] : [[change[0], Object.fromEntries(rest)], ...copies.values()];
+export function plannedIn({ setup, steps, terms, ahead }: CheckedPlan): Planned {
+  const [termsOf, prepared] = [new Map(terms), new Map(ahead?.steps)];
+  const held = steps.map(
+    ({ id, tool, args }) => [id, { args, terms: termsOf.get(tool), call: prepared.get(id)?.call }] as const,
+  );
+  return { setup, steps: new Map(held) };
+}
+
+/** What a copy at this path of the ledger stands for. This is a stored format: a case may be added, but never changed. */
+function original(path: string[], { steps }: Ledger, { planned, work, effects }: InHistory): unknown {
+  const [index, field] = [Number(path[1]), path.at(-1)];
+  const step = steps[index];
+  if (!step) return field === 'setup' ? planned?.setup : undefined;
+  const own = work?.step === step.id ? work : undefined;
+  const inPlan = planned?.steps.get(step.id);
+  switch (field) {
+    case 'key':
+    case 'before':
+    case 'notAfter':
+      return own?.[field];
+    case 'startedAt':
+      return own?.scheduledAt;
+    case 'args':
+      return own ? own.args : inPlan?.args;
+    case 'result':
+    case 'after':
+      return effects.get(step.id)?.[field];
+    case 'call':
+      return inPlan?.call;
+    case 'terms':
+      // A page changes steps in order, so an earlier step already has its new terms.
+      return inPlan?.terms ?? steps.findLast(({ tool }, at) => at < index && tool === step.tool)?.terms;
+  }
+  return undefined;
+}
+
+/** The paths at or under `path` that a copy could stand for. */
+function candidates(path: string, { steps }: Ledger): string[] {
+  if (path === '') return ['setup'];
+  const [prefix, index] = /^steps\.(\d+)/.exec(path) ?? [];
+  const step = steps[Number(index)];
+  if (!step) return [];
+  const attempt = `${step.undo ? 'undo.' : ''}attempts.${(step.undo ?? step).attempts.length - 1}`;
+  return [...STEP_FIELDS, ...ATTEMPT_FIELDS.map((field) => `${attempt}.${field}`)]
+    .map((field) => `${prefix}.${field}`)
+    .filter((each) => each === path || each.startsWith(`${path}.`));
+}
+
+export function withCopies(page: Page, ledger: Ledger, inHistory: InHistory): Page {
+  const changes = page.changes.map((change): Change => {
+    const [path, value] = change;
+    const copies = candidates(path, ledger).flatMap((candidate) => {
+      const within = path ? candidate.slice(path.length + 1) : candidate;
+      const part = keysOf(within).reduce((node, key) => (node as Node | undefined)?.[key], value);
+      return part !== undefined && isWorthCopying(part, original(keysOf(candidate), ledger, inHistory)) ? [within] : [];
+    });
+    return copies.length > 0 ? [path, copies.map(keysOf).reduce(without, value), copies] : change;
   });
   return { ...page, changes };
 }
 
-/** A page changes steps in order, so an earlier step already has its new terms. */
-function termsBefore(steps: Step[], index: number): [Source, unknown] {
-  let earlier = index - 1;
-  while (earlier >= 0 && steps[earlier]?.tool !== steps[index]?.tool) earlier--;
-  return [earlier, steps[earlier]?.terms];
+/** Applies the changes of one revision. Copies come last, since the steps' ids and tools decide what they stand for. */
+export function applyWithCopies(ledger: Ledger | undefined, changes: Change[], inHistory: InHistory): Ledger {
+  const copies = changes.flatMap(([path, , within = []]) =>
+    within.map((each): Change => [[...keysOf(path), ...keysOf(each)].join('.')]),
+  );
+  return applyChanges(applyChanges(ledger, changes), copies, ([path], changed) => {
+    const value = original(keysOf(path), changed, inHistory);
+    if (value === undefined) throw new Error(`The journal copies ${path}, which history does not hold.`);
+    return value;
+  });
 }
 
-/** The value that a copy stands for. `ledger` has all the changes before the copy. */
-export function copied([path, , source]: Change, { steps }: Ledger, { work, effects }: InHistory): unknown {
-  const [, index, field = ''] = STEP_PATH.exec(path) ?? [];
-  const id = steps[Number(index)]?.id ?? '';
-  const holder = source === 'work' ? work : source === 'effect' ? effects.get(id) : steps[source ?? -1];
-  const value = (holder as Record<string, unknown> | undefined)?.[field];
-  if (value === undefined) throw new Error(`The journal copies ${path} from ${source}, which history does not hold.`);
-  return value;
+type Node = Record<string, unknown>;
+
+const keysOf = (path: string): string[] => (path ? path.split('.') : []);
+
+function isWorthCopying(value: unknown, held: unknown): boolean {
+  if (held === undefined) return false;
+  const text = JSON.stringify(held);
+  return text.length >= MIN_LENGTH && (value === held || text === JSON.stringify(value));
+}
+
+/** `node` without the part at `keys`, or null if that is all of it. */
+function without(node: unknown, [key, ...rest]: string[]): unknown {
+  if (key === undefined) return null;
+  const copy = (Array.isArray(node) ? [...(node as unknown[])] : { ...(node as Node) }) as Node;
+  if (rest.length > 0) copy[key] = without(copy[key], rest);
+  else delete copy[key];
+  return copy;
 }

@@ -31,7 +31,7 @@ function takePages(state: SagaState, work?: Work): { pages: Page[]; canCarry: bo
   const fits = jsonBytes([{ changes }]) <= PAGE_BYTES;
   const pages = fits ? [{ changes }] : paginate(changes, PAGE_BYTES);
   const canCarry = isNext && fits;
-  const inHistory = { work: canCarry ? work : undefined, effects: state.effects };
+  const inHistory = { planned: state.planned, work: canCarry ? work : undefined, effects: state.effects };
   state.ledger = state.journaled = ledger;
   state.hasJournaled = true;
   if (state.effects.size > 0) state.effects = new Map();

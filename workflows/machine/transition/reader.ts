@@ -3,10 +3,10 @@ import { checkedPlanIn } from '../../../contract/check-result.js';
 import { applyChanges, type Change, type Page } from '../../../contract/journal.js';
 import { isObject } from '../../../contract/json.js';
 import type { Ledger } from '../../../contract/ledger.js';
-import type { CheckedPlan, CheckResult, Effect, Outcome, Work } from '../../../contract/messages.js';
+import type { CheckResult, Effect, Outcome, Work } from '../../../contract/messages.js';
 import type { Declinable } from '../../../contract/routing.js';
 import { applyOutcome } from '../core.js';
-import { copied } from './copies.js';
+import { applyWithCopies, type Planned, plannedIn } from './copies.js';
 
 /** The ledger in a run's result, if it was small enough to be there. */
 export function ledgerIn(result: unknown): Ledger | undefined {
@@ -17,7 +17,7 @@ export class LedgerReader {
   /** Whether the run has written a page of its own. */
   hasWritten = false;
   #ledger: Ledger | undefined;
-  #plan: CheckedPlan | undefined;
+  #planned: Planned | undefined;
   #partial: Change[] = [];
   readonly #waiting: { page: Page; work?: Work }[] = [];
   readonly #effects = new Map<string, Effect>();
@@ -38,7 +38,8 @@ export class LedgerReader {
 
   /** The activity that checks a first run's plan has ended. */
   checked(result: CheckResult): void {
-    this.#plan = checkedPlanIn(result);
+    // Only format 2 has copies. That also leaves out the result of a worker that declined.
+    if ('checked' in result) this.#planned = plannedIn(checkedPlanIn(result));
   }
 
   /** A run that carries on from another has loaded its ledger, or one page of it. */
@@ -89,9 +90,11 @@ export class LedgerReader {
   #apply({ changes, more }: Page, work?: Work): void {
     this.#partial = this.#partial.concat(changes);
     if (more) return;
-    this.#ledger = applyChanges(this.#ledger, this.#partial, (change, ledger) =>
-      change[2] === undefined ? change[1] : copied(change, ledger, { work, effects: this.#effects }),
-    );
+    this.#ledger = applyWithCopies(this.#ledger, this.#partial, {
+      planned: this.#planned,
+      work,
+      effects: this.#effects,
+    });
     this.#partial = [];
   }
 }

@@ -4,6 +4,7 @@ import type { Ledger, Step } from '../../../contract/ledger.js';
 import type { LiveRequest } from '../../../contract/live.js';
 import type { Ahead, Command, Effect, Work } from '../../../contract/messages.js';
 import type { Move } from '../core.js';
+import type { Planned } from './copies.js';
 import type { RunEnv, RunInfo, SagaAction, SagaEvent } from './types.js';
 
 export type Wait = Extract<Move, { kind: 'wait' }>;
@@ -72,6 +73,8 @@ export interface SagaState {
   /** The ledger as history holds it. Callers are answered from this one only. */
   persisted?: Ledger;
   hasJournaled: boolean;
+  /** What the check activity has put in this run's history. */
+  planned?: Planned;
   /** By step, the effects that regular activities have reported since the last page. */
   effects: ReadonlyMap<string, Effect>;
   /** Pages, and the activities that must not start before them. The first is being written if `writing` is set. */

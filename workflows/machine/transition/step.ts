@@ -8,6 +8,7 @@ import { LATE_ANSWER_SIGNAL, LIVE_UPDATE, PARENT_SIGNALS, RUN_CLOSING } from '..
 import { createLedger, noteLateAnswer, applyOutcome, acceptRequest } from '../core.js';
 import { advance, needsAdvance } from './advance.js';
 import { nextCommand, onVerdict, queueCommand, refused, whyRefused } from './commands.js';
+import { plannedIn } from './copies.js';
 import { onPersisted, writeNext } from './journal.js';
 import { answerRequests, CLOSING, continueDryRun, isLiveRequest, onParentRequest, onRequest } from './requests.js';
 import { addTask, ledgerOf, removeTask, type SagaState, type Turn, setLedger } from './state.js';
@@ -62,6 +63,7 @@ function handle(turn: Turn, event: SagaEvent): void {
       // The activity's result names the format, so a replay of an older history finds none and stays in format 1.
       const checked = checkedPlanIn(event.checked);
       state.ledger = createLedger(state.run.workflowId, checked, env.now);
+      state.planned = plannedIn(checked);
       state.historyAtOpen = env.history;
       state.batch = checked.ahead && { at: env.now, steps: checked.ahead.tried, result: checked.ahead };
       // It is in this workflow task twice: as a marker, and in the journal.
