@@ -218,6 +218,14 @@ export const MUTANTS = [
     to: 'false',
   },
   {
+    rule: 'a live saga lists what it leaves behind',
+    invariant: 'truthful',
+    file: `${STEP}/status.ts`,
+    from: 'saga.format === 1 ? [] : liveRemaining(saga)',
+    to: '[]',
+    steer: { kind: 'live' },
+  },
+  {
     rule: 'a retry grants a new round of attempts',
     invariant: 'ends',
     file: `${STEP}/attempts.ts`,

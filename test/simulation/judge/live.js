@@ -1,5 +1,5 @@
 // The invariants of a live saga: turns on a resource, which step "undo that" means, and the truth of every sentence.
-import { answerTo, replyFor, undoDryRun } from '../../../dist/workflows/machine/index.js';
+import { answerTo, replyFor, undoDryRun, withLiveRemaining } from '../../../dist/workflows/machine/index.js';
 import { overlap } from '../world.js';
 import { hasNoEffect, isSurelyThere, mayYetHappen } from './facts.js';
 import { Judge } from './judge.js';
@@ -116,7 +116,7 @@ export class LiveJudge extends Judge {
     super.persisted();
     const ledger = whole ?? this.saga.ledger;
     const { now } = this.sim;
-    checkTruth(this.saga.ledger, this.world);
+    checkTruth(withLiveRemaining(this.saga.ledger), this.world);
     for (const step of ledger.steps) {
       if (whole ?? this.#isNew(step)) this.#checkCallReply(replyFor(ledger, step.id, now), ledger);
     }

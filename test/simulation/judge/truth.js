@@ -9,8 +9,7 @@ const truthful = (condition, detail) => hold('truthful', condition, detail);
 
 export function checkTruth(ledger, world) {
   const { status, steps, remaining, gates, stuck, live } = ledger;
-  // A live saga lists what remains only once it has been stopped.
-  const listsRemaining = (status === 'stuck' || hasEnded(status)) && (!live || ledger.stop);
+  const listsRemaining = status === 'stuck' || hasEnded(status);
   for (const step of steps) {
     const target = world.targets.get(step.tool);
     if (!target.writes) continue;
@@ -22,7 +21,9 @@ export function checkTruth(ledger, world) {
     const { readAnotherSaga: others, value } = target;
     if (others && others !== value && !isMasked(target) && !step.attempts.some(({ accepted }) => accepted))
       truthful(step.after !== others, `${name} is said to have left "${others}", which another saga wrote`);
-    if (!listsRemaining || (status === 'completed' && state === 'confirmed')) continue;
+    // A call that succeeded is meant to stay, also once a live saga's time to undo it has passed.
+    const isMeantToStay = state === 'confirmed' || (step.expired && !step.undo && !step.inDoubt);
+    if (!listsRemaining || (status === 'completed' && isMeantToStay)) continue;
 
     const listed = remaining.filter((each) => each.step === step.id);
     const entries = listed.filter(({ reason }) => reason !== step.undo?.residue);
