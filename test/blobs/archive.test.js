@@ -1,5 +1,6 @@
 // The archive of a live saga with thousands of steps, in a real blob store.
 import { rmSync } from 'node:fs';
+import { testClient } from 'takeback/testing';
 import { expect, test } from 'vitest';
 import { carryOverTo } from '../../activities/archive.js';
 import { collect } from '../../platform/blobs/collect.js';
@@ -8,13 +9,15 @@ import { neededBy } from '../../platform/blobs/needs.js';
 import { changesBetween } from '../../contract/journal.js';
 import { jsonBytes } from '../../contract/json.js';
 import { undoReply } from '../../workflows/machine/index.js';
-import { PLAIN_STEP } from '../machine/model/cases.js';
-import { LiveRun } from '../machine/model/live.js';
 import { scratch } from './folder.js';
 
 /** A ledger with `count` copies of one confirmed call, and the load of a next run. */
 async function longSaga(count) {
-  const { stored, world } = await LiveRun.play([PLAIN_STEP], {}, (run) => (run.call(), run.rest()));
+  const takeback = await testClient({ tools: [{ name: 'add', reversibility: 'compensable', run() {}, undo() {} }] });
+  const live = await takeback.open('chat');
+  await live.call('add');
+  const [stored, now] = [await live.ledger(), takeback.now().getTime()];
+  await takeback.disconnect();
   const [one] = stored.steps;
   const steps = Array.from({ length: count }, (_, index) => ({
     ...one,
@@ -28,7 +31,7 @@ async function longSaga(count) {
     store,
     storage,
     first: { ...stored, steps, live: { ...stored.live, calls: count } },
-    load: async (ledger) => (await carryOverTo(storage, ledger, { now: world.now })).ledger,
+    load: async (ledger) => (await carryOverTo(storage, ledger, { now })).ledger,
   };
 }
 
