@@ -21,14 +21,15 @@ const table = (head, rows) =>
 const program = ts.createProgram([ENTRY], { module: ts.ModuleKind.NodeNext, strict: true, types: [] });
 const checker = program.getTypeChecker();
 
-/** The declaration of a type in contract/, whichever file has it. */
+/** The declaration of a type or a constant in contract/, whichever file has it. */
 function declarationOf(name) {
   const declaration = program
     .getSourceFiles()
     .filter(({ fileName }) => !fileName.includes('node_modules/'))
     .flatMap(({ statements }) => statements)
+    .flatMap((node) => node.declarationList?.declarations ?? node)
     .find((node) => node.name?.text === name);
-  if (!declaration) throw new Error(`${ENTRY} does not reach a type named ${name}.`);
+  if (!declaration) throw new Error(`${ENTRY} does not reach a declaration of ${name}.`);
   return declaration;
 }
 
@@ -47,13 +48,13 @@ function fields(name, base) {
     .map((field) => documented(name, field.name, ts.displayPartsToString(field.getDocumentationComment(checker))));
 }
 
-/** A row for each string of a union. The compiler attaches no comment to these, so they are read from the text. */
-const members = (name) =>
-  [
-    ...declarationOf(name)
-      .getText()
-      .matchAll(/(?:\/\*\*(.*?)\*\/[\s|]*)?'([a-z-]+)'/gs),
-  ].map(([, comment, value]) => documented(name, value, comment?.replace(/^\s*\* /gm, '').trim()));
+/** A row for each string of a union or a list. The compiler attaches no comment to these, so they are read from the text. */
+function members(name) {
+  const text = declarationOf(name).getText();
+  const found = [...text.matchAll(/(?:\/\*\*(.*?)\*\/[\s|]*)?'([a-z-]+)'/gs)];
+  if (found.length === 0) throw new Error(`${name} lists no strings. Update scripts/reference.mjs.`);
+  return found.map(([, comment, value]) => documented(name, value, comment?.replace(/^\s*\* /gm, '').trim()));
+}
 
 function hookContext() {
   const given = (hooks, rows) => rows.map(([name, meaning]) => [name, hooks, meaning]);
@@ -123,7 +124,7 @@ const regions = {
   'config-fields': () => table(['Field', 'Meaning'], fields('Config')),
   'mcp-server-fields': () => table(['Field', 'Meaning'], fields('McpServerConfig')),
   'error-codes': () => table(['`code`', 'Meaning'], members('ErrorCode')),
-  'stuck-causes': () => table(['`cause`', 'Meaning'], members('StuckCause')),
+  'stuck-causes': () => table(['`cause`', 'Meaning'], members('STUCK_CAUSES')),
   'global-flags': () => flags(cli),
   commands: () => cli.commands.map(commandSection).join('\n\n'),
   routes: () => table(['Route', 'Takes', 'Does'], ROUTES.map(routeRow)),
