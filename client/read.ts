@@ -4,7 +4,7 @@ import type { Ledger } from '../contract/ledger.js';
 import type { RunRef } from '../contract/messages.js';
 import { readArchive } from '../platform/blobs/archive.js';
 import { BlobLost } from '../platform/blobs/content.js';
-import { unarchive, withAllOwed } from '../workflows/machine/index.js';
+import { unarchive, withAllOwed, withLiveRemaining } from '../workflows/machine/index.js';
 import type { Link } from './link.js';
 
 /** The saga's ledger as of this run, without its archived steps. */
@@ -17,12 +17,13 @@ export async function ledgerNow(link: Link, id: string): Promise<Ledger> {
 }
 
 /** The ledger with its archived steps. A client without the workers' blob store gets it as it is, with `live.archive`. */
-export async function withArchive(link: Link, ledger: Ledger): Promise<Ledger> {
+export async function withArchive(link: Link, stored: Ledger): Promise<Ledger> {
+  const ledger = withLiveRemaining(stored);
   const index = ledger.live?.archive?.index;
   const found = index && (await link.blobs());
   if (!index || !found) return ledger;
   try {
-    return withAllOwed(unarchive(ledger, await readArchive(found.store, index)));
+    return withLiveRemaining(withAllOwed(unarchive(ledger, await readArchive(found.store, index))));
   } catch (cause) {
     if (cause instanceof BlobLost) return ledger;
     if (cause instanceof TakebackError) throw cause;

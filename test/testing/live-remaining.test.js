@@ -3,6 +3,7 @@ import { defineTool, z } from 'takeback';
 import { operator } from 'takeback/operator';
 import { testClient } from 'takeback/testing';
 import { expect, test } from 'vitest';
+import { withLiveRemaining } from '../../dist/workflows/machine/index.js';
 
 const ANA = { by: 'Ana', reason: 'she looked' };
 
@@ -42,7 +43,9 @@ test('a call in doubt is listed while the saga is stuck, once it is kept, and af
   await live.call('desk.open', { title: 't' });
   expect(world).toEqual({ tickets: ['t'], colour: 'blue' });
   expect(await listed()).toEqual(['stuck', 'step-1 stays', 'step-2 may stay']);
-  const { stuck } = await takeback.get('chat').ledger();
+  const ledger = await takeback.get('chat').ledger();
+  const { stuck, remaining } = ledger;
+  expect(withLiveRemaining({ ...ledger, format: 1, remaining: [] }).remaining).toEqual(remaining);
   expect(stuck.repairs.find(({ as }) => as === 'kept').meaning).toMatch(/list it as remaining, and carry on$/);
 
   await operator(takeback).resolve('chat', { as: 'kept', ...ANA });

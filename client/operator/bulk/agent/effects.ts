@@ -1,5 +1,6 @@
 // What one saga has done in the window, and what prevents undoing it.
 import { hasEnded, type Ledger, type Step, type Stuck, type Time } from '../../../../contract/ledger.js';
+import { concernsWholeSaga } from '../../../../contract/stuck.js';
 import {
   isUndoable,
   isWaitingToRun,
@@ -74,9 +75,9 @@ export function putBackObstacle({ step }: Effect): Obstacle | undefined {
     : undefined;
 }
 
-/** With these two causes a person chooses between going on and undoing. */
+/** With these causes a person chooses between going on and undoing. */
 function acceptsUndo({ cause }: Stuck): boolean {
-  return cause === 'past-point-of-no-return' || cause === 'reset';
+  return concernsWholeSaga(cause);
 }
 
 /** What the step waits for a person to do, if anything. */
