@@ -27,6 +27,9 @@ interface Conflicts {
   dependents: string[];
 }
 
+/** A forced undo is refused while there is such a row. */
+const NO_FORCE = 'a forced undo cannot write that row either, so change it by hand and retry, or keep the step';
+
 export const differing = (now: Row, image: Row): string[] =>
   Object.keys(image).filter((name) => !sameJson(now[name], image[name]));
 
@@ -146,7 +149,8 @@ export function* stateNow(session: Session, receipt: Receipt): Sql<State> {
   const rows = found.flatMap((row, index) => (row && statuses[index]?.table === table ? [row] : []));
   // The messages shorten values and omit hidden ones. A forced undo applies to one exact state, so the digest has them all.
   const digest = digestOf([conflicts, found]);
-  return { conflicts: conflicts.slice(0, 20), rows: sample(session, table, rows), ...differences, digest };
+  const shown = [...dependents.map((text) => `${text} (${NO_FORCE})`), ...edits];
+  return { conflicts: shown.slice(0, 20), rows: sample(session, table, rows), ...differences, digest };
 }
 
 /** Left out unless every difference can be shown whole. */

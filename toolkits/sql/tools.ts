@@ -104,6 +104,8 @@ function writing(operation: Operation, transact: Transact, settings: Settings): 
       return inspection.state;
     },
     same: sameState,
+    // The state after a write keeps the digest from before it only if no row differs, whatever triggers did.
+    changedNothing: ({ before, after }: Context & { before: State; after?: State }) => after?.digest === before.digest,
     async run(context: RunContext<Args>) {
       const { result, after } = await transact('write', context, (session) => call(session, operation, context));
       context.wrote(after);

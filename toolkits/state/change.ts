@@ -43,6 +43,7 @@ export function changeTool(store: Store, name: string, { apply, input, ...overla
     resources: store.resources,
     snapshot: (call: Call) => store.get(call),
     same: store.same,
+    changedNothing: ({ result }) => !(result as Written<Json>).changed,
     async run(call) {
       const written = outcome(store, apply, call);
       if (written.changed) await store.set(call, written.value, call.before);

@@ -31,6 +31,17 @@ export interface WorkspaceTool<Input extends Schema | undefined = undefined> ext
 type Before = Checkpoint & { reserved?: string };
 type After = Checkpoint & { failure?: string };
 
+/** " (from commit 1a2b3c4 back to 5d6e7f8)", if the call moved one repository to another commit. */
+function movedCommit({ before, after }: { before: Checkpoint; after?: Checkpoint }): string {
+  if (!('tree' in before) || !after || !('tree' in after)) return '';
+  const moves = after.repositories.flatMap(({ dir, commit, outsideWork, unrelated }) => {
+    const old = before.repositories.find((each) => each.dir === dir);
+    if (!old || !commit || commit === old.commit || (outsideWork ?? unrelated)) return [];
+    return ` (from commit ${commit.slice(0, 7)} back to ${old.commit?.slice(0, 7) ?? 'none'})`;
+  });
+  return moves.length === 1 ? moves.join('') : '';
+}
+
 /** Shortens the deadline, to leave time for the checkpoint after the operation. */
 export function withEarlierDeadline<Context extends HookContext>(context: Context): Context {
   const allowed = Math.min(timeLeft(context), LONGEST_TIMER);
@@ -60,7 +71,7 @@ export function wrap(
     async describeUndo(context) {
       const paths = await checkpoints.changed(context);
       if (paths.length === 0) return 'Leave the files as they are';
-      return `Take back the changes to ${listPaths(paths)}${unchecked ? `, but none to ${unchecked}` : ''}`;
+      return `Take back the changes to ${listPaths(paths)}${movedCommit(context)}${unchecked ? `, but none to ${unchecked}` : ''}`;
     },
     changedNothing: async (context) => (await checkpoints.changed(context)).length === 0,
     ...operation,

@@ -127,6 +127,7 @@ export function fileTool<Input extends z.ZodType>(place: RootContext, operation:
     settleWithin: '2s',
     resources: ({ args }) => locate(args, strictly).map((path) => root.resource(path)),
     same: sameCheckpoint,
+    changedNothing: ({ before, after }: Call & { after?: Checkpoint }) => after?.digest === before.digest,
 
     async snapshot({ args, blobs, signal, result }): Promise<Snapshot> {
       root.mustExist();

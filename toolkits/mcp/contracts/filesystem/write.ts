@@ -117,6 +117,9 @@ export function fileWrite(upstream: Upstream, allowed: Allowed, operation: FileW
       return paths.map((path) => new Root(root).resource(path));
     },
     same: sameCheckpoint,
+    // The server rewrites a file even with equal content. Its new time is a change, which the undo takes back.
+    changedNothing: async ({ before, after, blobs }: Call & { after?: Checkpoint }) =>
+      after !== undefined && changesBetween(await treeIn(before, blobs), await treeIn(after, blobs)).length === 0,
 
     async snapshot(call): Promise<Snapshot> {
       const { blobs, signal } = call;

@@ -80,6 +80,8 @@ export function graphWrite<Args>(upstream: Upstream, name: string, operation: Gr
     resources: ['mcp:memory'],
     // The state that a call left matches any other, because `planRestore` compares fact by fact.
     same: (a: State, b: State) => b.left === true || (sameFacts(a.facts, b.facts) && a.fails === b.fails),
+    changedNothing: ({ before, after }: Call & { after?: State }) =>
+      after !== undefined && changesBetween(before.facts, after.facts).length === 0,
 
     async snapshot({ args, signal }: HookContext<Args>): Promise<State> {
       const graph = await readGraph(signal);
