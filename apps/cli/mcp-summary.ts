@@ -18,14 +18,16 @@ const ADVICE = {
 /** `from` is how the server was given, which decides the advice. */
 export function summaryOf(name: string, tools: Tool[], from: keyof typeof ADVICE): string[] {
   const count = (kind: ReturnType<typeof kindOf>): number => tools.filter((tool) => kindOf(tool) === kind).length;
+  // A contract that decides by the call, such as git's, may have no tool that is undoable whatever its arguments.
+  const byCall = count('varies') > 0;
   const counts = [
-    `${count('undoable')} undoable`,
+    ...(count('undoable') > 0 || !byCall ? [`${count('undoable')} undoable`] : []),
+    ...(byCall ? [`${count('varies')} undoable where the call allows it (any other write asks for approval)`] : []),
     `${count('asks')} with no undo (a call asks for approval)`,
     `${count('reads')} read-only`,
-    ...(count('varies') > 0 ? [`${count('varies')} where it depends on the call`] : []),
   ];
   return [
     oneLine(`takeback: ${name} has ${plural(tools.length, 'tool')}: ${counts.join(', ')}.`),
-    ...(count('asks') > 0 ? [`takeback: You can give more tools an undo. ${ADVICE[from]}`] : []),
+    ...(count('asks') > 0 && !byCall ? [`takeback: You can give more tools an undo. ${ADVICE[from]}`] : []),
   ];
 }

@@ -1,7 +1,8 @@
 // The files that `init` writes.
 
 /** TypeScript refuses `import.meta` in a CommonJS package, and an ES module has no `__dirname`. */
-const config = (commonJs: boolean): string => `import { randomUUID } from 'node:crypto';
+const config = (commonJs: boolean): string => `import { isUtf8 } from 'node:buffer';
+import { randomUUID } from 'node:crypto';
 import { appendFile, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 ${commonJs ? '' : "import { fileURLToPath } from 'node:url';\n"}import { defineConfig, defineTool, z } from 'takeback';
@@ -27,6 +28,13 @@ async function write(file: string, content: Buffer): Promise<void> {
   await rename(draft, join(notes, file));
 }
 
+// A snapshot is JSON, and is shown in a conflict. So it is the note's text, unless that would lose bytes.
+type Saved = string | { base64: string };
+const save = (content: Buffer): Saved =>
+  isUtf8(content) ? content.toString() : { base64: content.toString('base64') };
+const load = (saved: Saved): Buffer =>
+  typeof saved === 'string' ? Buffer.from(saved) : Buffer.from(saved.base64, 'base64');
+
 const readNote = defineTool({
   name: 'notes.read',
   description: 'Read a note',
@@ -47,15 +55,15 @@ const writeNote = defineTool({
   idempotency: 'natural',
   resources: ({ args }) => [\`note:\${args.name}\`],
   // With a snapshot, each undo is verified, and one that would overwrite someone else's edit is refused.
-  snapshot: async ({ args }) => (await read(args.name))?.toString('base64') ?? null,
+  snapshot: ({ args }) => read(args.name).then((content) => content && save(content)),
   async run({ args, wrote }) {
     const content = Buffer.from(args.text);
     await write(args.name, content);
-    wrote(content.toString('base64'));
+    wrote(save(content));
     return { name: args.name };
   },
   undo: ({ args, before }) =>
-    before === null ? rm(join(notes, args.name), { force: true }) : write(args.name, Buffer.from(before, 'base64')),
+    before === null ? rm(join(notes, args.name), { force: true }) : write(args.name, load(before)),
   describe: ({ args }) => \`Write \${args.name}\`,
   describeUndo: ({ args, before }) => (before === null ? \`Remove \${args.name}\` : \`Restore \${args.name}\`),
 });

@@ -32,7 +32,7 @@ async function open(more = () => []) {
     ...more(root),
   ];
   const takeback = await testClient({ tools });
-  onTestFinished( () => {
+  onTestFinished(() => {
     db.close();
     rmSync(folder, { recursive: true });
   });
@@ -67,8 +67,14 @@ test('an update that only fires a trigger is a change', async () => {
 });
 
 test.each([
-  ["status = 'sent'", /^Since the call: in the row of orders with id 1, status is now "sent", and the call left "held"\./],
-  ["customer = 'bob'", /^Since the call: the row of orders with id 1 is now outside the rows filter \(a forced undo cannot/],
+  [
+    "status = 'sent'",
+    /^Since the call: in the row of orders with id 1, status is now "sent", and the call left "held"\./,
+  ],
+  [
+    "customer = 'bob'",
+    /^Since the call: the row of orders with id 1 is now outside the rows filter \(a forced undo cannot/,
+  ],
 ])("a conflict over %s leads with the tool's sentence", async (change, sentence) => {
   const { db, live, status, ledger } = await open();
   await live.call('db.update', setStatus(1, 'held'));
@@ -86,7 +92,9 @@ test('a conflict over many rows, too large for the ledger, leads with the same s
   await live.call('db.update', { table: 'orders', where: { status: 'new' }, set: { status: 'held' } });
   db.exec("update orders set status = 'sent'");
   await live.undo();
-  expect((await ledger()).stuck.discrepancy).toMatch(/^Since the call: in the row of orders with id 1, status is now "sent"/);
+  expect((await ledger()).stuck.discrepancy).toMatch(
+    /^Since the call: in the row of orders with id 1, status is now "sent"/,
+  );
   expect(db.prepare('select distinct status from orders').pluck().all()).toEqual(['sent']);
 });
 
@@ -103,9 +111,14 @@ test('a conflict over a file names it, and shows no hashes', async () => {
 
 test("a commit's undo names both commits", async () => {
   const git = (cwd, ...words) =>
-    execFileSync('git', ['-c', 'user.name=Ann', '-c', 'user.email=ann@example.com', ...words], { cwd, encoding: 'utf8' });
+    execFileSync('git', ['-c', 'user.name=Ann', '-c', 'user.email=ann@example.com', ...words], {
+      cwd,
+      encoding: 'utf8',
+    });
   const commit = (root) => void git(root, 'commit', '--allow-empty', '-qm', 'work');
-  const { root, live } = await open((root) => [workspace({ root, cacheDir: join(root, "..", "cache") }).tool({ name: 'commit', run: () => commit(root) })]);
+  const { root, live } = await open((root) => [
+    workspace({ root, cacheDir: join(root, '..', 'cache') }).tool({ name: 'commit', run: () => commit(root) }),
+  ]);
   const head = () => git(root, 'rev-parse', 'HEAD').slice(0, 7);
   git(root, 'init', '-q');
   commit(root);
