@@ -164,7 +164,12 @@ function rowsTests(create) {
     await db.exec(sql);
     const theirs = await db.dump();
     const { digest, ...found } = await hook('snapshot');
-    expect(found).toEqual({ conflicts: ['the row of orders with id 1 is now outside the rows filter'], rows: [] });
+    expect(found).toEqual({
+      conflicts: [
+        'the row of orders with id 1 is now outside the rows filter (a forced undo cannot write that row either, so change it by hand and retry, or keep the step)',
+      ],
+      rows: [],
+    });
     await expect(undo()).rejects.toThrow(Conflict);
     await expect(undo({ force: true })).rejects.toThrow(Refused);
     expect(await db.dump()).toEqual(theirs);

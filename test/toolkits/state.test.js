@@ -107,8 +107,8 @@ test("a lost answer under someone else's edit is neither repeated nor called fai
 test('a change that changes nothing writes nothing, and nor does its undo', async () => {
   const { world, run, undo } = await setUp();
   const ledger = await run({ tool: 'cart.clear' });
-  expect(ledger.steps[0]).toMatchObject({ state: 'confirmed', result: { changed: false } });
-  expect((await undo(ledger)).status).toBe('undone');
+  expect(ledger.steps[0]).toMatchObject({ state: 'confirmed', unchanged: true, result: { changed: false } });
+  expect((await undo(ledger)).status).toBe('completed');
   expect(world.writes).toBe(0);
 });
 
