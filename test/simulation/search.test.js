@@ -33,6 +33,7 @@ async function unreached(wanted, ...searches) {
   let missing = wanted;
   for (let round = 0; round < 4 && missing.length > 0; round++) {
     for (const { sagas, steer } of searches) {
+      if (round > 0 && missing.length === 0) break;
       const onFailure = async (seed) => expect.fail(await describeFailure(seed, steer));
       const { counts } = await search({ seed: 1 + 1000 * round, sagas, steer, onFailure });
       missing = missing.filter((what) => !counts[what]);
@@ -62,21 +63,22 @@ test('every invariant holds for sagas that share resources, under faults, comman
   ];
   // Few sagas get as far as an undo that goes wrong, so these are led there.
   const undone = (everyStep, interruptions) => ({
-    sagas: 40,
+    sagas: 60,
     steer: {
       count: 1,
       kind: 'plan',
       short: true,
       faulty: true,
       everyStep: { reversibility: 'compensable', callFaults: [], readFaults: [], flaw: undefined, ...everyStep },
-      everySaga: { interruptions, afterwards: [{ kind: 'undo' }] },
+      everySaga: { interruptions, answers: [], afterwards: [{ kind: 'undo' }] },
     },
   });
   const only = (kind) => [{ kind, delay: 50 }];
   const edits = [8, 9, 10, 11].map((after) => ({ kind: 'edit', after }));
   const rare = [
     undone({ flaw: 'result-not-json' }, []),
-    undone({ reversibility: 'irreversible' }, [{ kind: 'cancel', after: 6 }]),
+    undone({ reversibility: 'irreversible', rule: 'waiver', confirm: false }, [{ kind: 'cancel', after: 2 }]),
+    undone({ undoWindow: 1 }, []),
     undone({ undoFaults: only('hollow'), verifyUndo: true }, []),
     undone(
       {
@@ -90,7 +92,7 @@ test('every invariant holds for sagas that share resources, under faults, comman
       edits,
     ),
   ];
-  expect(await unreached(wanted, { sagas: 1000 }, ...rare)).toEqual([]);
+  expect(await unreached(wanted, ...rare, { sagas: 1000 })).toEqual([]);
 });
 
 test('every invariant holds for parallel groups', async () => {
