@@ -122,3 +122,24 @@ test('the journal repeats no argument, snapshot or result, and after a terminate
   await ops.undo(live.id, { by: 'Ana', reason: 'tidying' });
   expect([(await takeback.get(live.id).wait()).status, stock.size]).toEqual(['undone', 0]);
 });
+
+test('a page copies from a check that another worker first declined', async () => {
+  const { stock, tools } = shop();
+  const send = { ...tools[0], name: 'send', reversibility: 'irreversible', undo: undefined };
+  const taskQueue = unique('shared');
+  await serve({ taskQueue, tools: [{ ...tools[0], name: 'other' }] });
+  const { takeback, handle } = await serve({ taskQueue, tools: [...tools, send] });
+  const [first, second] = stepsOf(2);
+
+  // Temporal chooses the worker, so plans are started until one has gone to the wrong one first.
+  for (let declined = false; !declined; stock.clear()) {
+    const { id } = await takeback.start({ steps: [first, { ...second, tool: 'send' }] });
+    const ledger = await takeback.get(id).wait();
+    expect([ledger.status, stock.size]).toEqual(['awaiting-approval', 1]);
+    expect(ledger).toEqual(await handle(id).query('ledger'));
+    const { events } = await handle(id).fetchHistory();
+    declined = events.some(
+      (event) => event.activityTaskScheduledEventAttributes?.activityType.name === 'takeback:check',
+    );
+  }
+});

@@ -34,7 +34,7 @@ export function plannedIn({ setup, steps, terms, ahead }: CheckedPlan): Planned 
 
 /** What a copy at this path of the ledger stands for. This is a stored format: a case may be added, but never changed. */
 function original(path: string[], { steps }: Ledger, { planned, work, effects }: InHistory): unknown {
-  const [index, field] = [Number(path[1]), path.at(-1)];
+  const [index, field] = [Number(path[1]), path.at(-1) ?? ''];
   const step = steps[index];
   if (!step) return field === 'setup' ? planned?.setup : undefined;
   const own = work?.step === step.id ? work : undefined;
