@@ -31,7 +31,9 @@ export async function underLock(handle: Handler, invocation: Invocation): Promis
   if (work.kind === 'run' || work.kind === 'undo') return write(handle, invocation, claim, reportLate);
 
   const outcome = await handle(invocation, reportLate);
-  if (outcome.kind === 'checked' && outcome.check.answer === 'found') await host.locks.releaseEarlier(claim);
+  // A call in doubt may never have happened. That its effect is not there does not show that its undo has landed.
+  if (outcome.kind === 'checked' && outcome.check.answer === 'found' && !work.inDoubt)
+    await host.locks.releaseEarlier(claim);
   return outcome;
 }
 
@@ -54,7 +56,7 @@ async function write(handle: Handler, invocation: Invocation, claim: Claim, repo
     // A call whose state changed is prepared again at once. If it lost its place, it could find a new change every time.
     await own.release({ keepPlace: work.kind === 'run' && cause === 'changed' && !work.again });
     // The provider has now used the key, so an earlier request that is still on its way will do nothing.
-    const usedKey = terms.idempotency === 'key' && (answer === 'ok' || cause === 'needless');
+    const usedKey = terms.idempotency === 'key' && (answer === 'ok' || (cause === 'needless' && !work.inDoubt));
     if (work.again && usedKey) await locks.releaseEarlier(claim);
   }
   const outcome = await handle(invocation, (late) => Promise.all([reportLate(late), release(late)]));

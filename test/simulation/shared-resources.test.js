@@ -1,4 +1,4 @@
-// Stories of two sagas on one cell. Each ends with the second saga's write still in place.
+// Stories of two sagas on one resource. In each, the second saga's write is the last.
 import { expect, test } from 'vitest';
 import { attend } from './people.js';
 import { seeded } from './random.js';
@@ -11,7 +11,7 @@ const CELL = { ...PLAIN_STEP, cell: 'x', settleWithin: 10_000 };
 async function play(first, story, script) {
   const sagas = [
     { kind: 'plan', steps: [{ ...CELL, ...first }], ...script },
-    { kind: 'plan', steps: [CELL] },
+    { kind: 'plan', steps: [{ ...CELL, cell: first.locks ? undefined : 'x', locks: first.locks }] },
   ];
   const sim = new Simulation({ workers: 2, sagas }, seeded(1), { transcribe: true });
   const { violation, transcript } = await sim.play(async () => {
@@ -60,4 +60,16 @@ test("a worker that wakes after its lock has lapsed does not take another saga's
   const script = { afterwards: [{ kind: 'undo' }], repairs: [{ kind: 'repair', choose: 'kept' }] };
   const { world, counts } = await play({ settleWithin: 0 }, story, script);
   expect([counts.has('stuck: conflict'), world.cells.x]).toEqual([true, ['original', 'a0', 'b0']]);
+});
+
+test('a call in doubt that is not there keeps the lock of its undo, which is still on its way', async () => {
+  const faults = { callFaults: [fault('dropped')], undoFaults: [fault('late', 99)] };
+  const first = { cell: undefined, locks: true, verifyUndo: true, onUnknown: 'undo', ...faults };
+  const { world } = await play(first, async (sim, a, b) => {
+    a.start();
+    await a.until(({ steps }) => steps[0]?.state === 'undone');
+    await sim.sleep(5000);
+    b.start();
+  });
+  expect(world.writes.map(({ kind, target }) => `${kind} ${target.name}`)).toEqual(['undo a0', 'run b0']);
 });

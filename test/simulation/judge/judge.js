@@ -9,6 +9,7 @@ import { checkCalm, checkStuck } from './stops.js';
 import { hold } from './violation.js';
 
 const ANY = Symbol('any value');
+const MASKED = 'someone restored the earlier state while a request had no answer';
 const MISTAKEN = 'a tool without wrote() took a change for its accepted call';
 
 export class Judge {
@@ -143,6 +144,7 @@ export class Judge {
       const other = writes[index];
       if (other.target.saga === this.saga || !overlap(target, other.target)) continue;
       if (stray || other.stray) this.reach('limit', 'a request with no settleWithin landed after its lock had lapsed');
+      else if (isMasked(target) || isMasked(other.target)) this.reach('limit', MASKED);
       else
         hold(
           'one-writer',
@@ -191,7 +193,7 @@ export class Judge {
     this.sim.count(`ended: ${status}`);
     this.sim.count(`ledger format: ${this.saga.ledger.format}`);
     if (this.saga.targets.some((target) => isMasked(target) && target.stands && target.step.state !== 'confirmed'))
-      this.reach('limit', 'someone restored the earlier state while a request had no answer');
+      this.reach('limit', MASKED);
     if (this.saga.targets.some(isMistaken)) this.reach('limit', MISTAKEN);
     this.persisted();
   }
