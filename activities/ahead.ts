@@ -1,5 +1,5 @@
 // Prepares a plan's simple steps in batches, before their turn, which saves an activity for each.
-import type { Terms } from '../contract/ledger.js';
+import type { ToolSettings } from '../contract/ledger.js';
 import type { Ahead, CheckedPlan, Work } from '../contract/messages.js';
 import { createLedger, workAhead } from '../workflows/machine/index.js';
 import type { Host } from './host.js';
@@ -15,7 +15,7 @@ const MAX_BATCH_TIME = 1000;
 export async function prepareAhead(batch: Work[], host: Host, task: Task): Promise<Ahead> {
   const { catalog, clock } = host;
   const steps: Ahead['steps'] = [];
-  const termsOf = new Map<string, Terms>();
+  const termsOf = new Map<string, ToolSettings>();
   const deadline = clock.monotonic() + MAX_BATCH_TIME;
   for (const work of batch) {
     if (!catalog.tools.get(work.tool)?.terms.plain) continue;

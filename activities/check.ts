@@ -3,7 +3,7 @@ import { callerFor } from '../contract/caller.js';
 import { type Fault, messageOf } from '../contract/errors.js';
 import { shortHash } from '../contract/hash.js';
 import { readIdentity } from '../contract/identity.js';
-import type { Setup, Terms } from '../contract/ledger.js';
+import type { Setup, ToolSettings } from '../contract/ledger.js';
 import { readLimits } from '../contract/live-input.js';
 import type { CheckedPlan, CheckRequest } from '../contract/messages.js';
 import { FOLLOW_UP_MARK } from '../contract/names.js';
@@ -64,7 +64,7 @@ export async function checkRequest(request: CheckRequest, ports: Ports): Promise
     steps,
     terms: [...catalog.tools]
       .filter(([name]) => used.has(name))
-      .map(([name, { terms }]): [string, Terms] => [name, terms]),
+      .map(([name, { terms }]): [string, ToolSettings] => [name, terms]),
     faults: [...storeFaults, ...faults],
     setup: setupOf(request, ports, planHash(plan)),
   };

@@ -5,7 +5,7 @@ import type { CatalogEntry } from '../contract/catalog.js';
 import { formatFault, Refused } from '../contract/errors.js';
 import { shortHash } from '../contract/hash.js';
 import { canonical, isObject, type Json, jsonBytes, sameJson } from '../contract/json.js';
-import { type Call, preparesLocally, type Terms } from '../contract/ledger.js';
+import { type Call, preparesLocally, type ToolSettings } from '../contract/ledger.js';
 import type { Outcome, Work } from '../contract/messages.js';
 import { outOfScope } from '../contract/scopes.js';
 import { misnamedSecrets } from '../contract/secret-checks.js';
@@ -121,7 +121,7 @@ function digestOf(...parts: unknown[]): string {
 }
 
 /** The terms count too: a worker deployed since may have given the tool a snapshot. */
-function aheadFingerprint(args: Json, call: Call, terms: Terms): string {
+function aheadFingerprint(args: Json, call: Call, terms: ToolSettings): string {
   return `${AHEAD}${digestOf(args, call, terms)}`;
 }
 

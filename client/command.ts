@@ -5,7 +5,7 @@ import { TakebackError } from '../contract/errors.js';
 import type { Ledger } from '../contract/ledger.js';
 import type { Command, ResumeRequest } from '../contract/messages.js';
 import { COMMAND_UPDATE, START_OPTIONS, WORKFLOWS } from '../contract/names.js';
-import type { Venue } from '../contract/statement.js';
+import type { RunChain } from '../contract/statement.js';
 import { codeSpan } from '../contract/text.js';
 import { applyCommand, needsSignature, previewUnwind, readCommand, statementFor } from '../workflows/machine/index.js';
 import type { Head } from './backend.js';
@@ -31,11 +31,11 @@ export function dryRun(ledger: Ledger, command: Command, now: number): Ledger {
   return decided.ledger;
 }
 
-function signed(given: Command, ledger: Ledger, venue: Venue, signer: Signer, now: number): Command {
+function signed(given: Command, ledger: Ledger, chain: RunChain, signer: Signer, now: number): Command {
   const command = readCommand(given);
   if (typeof command === 'string') throw refusal(ledger.id, given.action, command);
   const at = new Date(now).toISOString();
-  return { ...command, signature: { at, value: signer.sign(statementFor(ledger, command, venue, at)) } };
+  return { ...command, signature: { at, value: signer.sign(statementFor(ledger, command, chain, at)) } };
 }
 
 /** Resolves to the ledger once it holds the decision. */
@@ -47,15 +47,15 @@ export async function send(link: Link, id: string, command: Command, signer?: Si
     if (isAgentProcess() && (command.action === 'confirm' || needsSignature(await read(), command)))
       throw notForAgents(command.action);
     if (head.status === 'running') {
-      const venue = { workflowId: head.workflowId, firstRunId: head.firstRunId };
-      const sent = signer ? signed(command, await read(), venue, signer, backend.now()) : command;
+      const chain = { workflowId: head.workflowId, firstRunId: head.firstRunId };
+      const sent = signer ? signed(command, await read(), chain, signer, backend.now()) : command;
       const revision = await update(link, id, head, sent);
       if (revision !== undefined) return persisted(link, id, command, revision);
     } else if (head.status === 'closed') {
       const ledger = await read();
       if (!needsFollowUp(ledger, command, backend.now())) return ledger;
-      const venue = { workflowId: head.nextFollowUpId, firstRunId: '' };
-      if (await followUp(link, id, head, signer ? signed(command, ledger, venue, signer, backend.now()) : command))
+      const chain = { workflowId: head.nextFollowUpId, firstRunId: '' };
+      if (await followUp(link, id, head, signer ? signed(command, ledger, chain, signer, backend.now()) : command))
         return unlessIgnored(ledger, await persisted(link, id, command, ledger.revision + 1), command);
     }
     await sleep(50);

@@ -4,7 +4,7 @@ import type { Config, Rule } from './config.js';
 import { parseDuration } from './duration.js';
 import { messageOf, TakebackError, type Fault } from './errors.js';
 import { isObject } from './json.js';
-import type { Terms } from './ledger.js';
+import type { ToolSettings } from './ledger.js';
 import { DEFAULT_TASK_QUEUE } from './names.js';
 import { notifyFaults } from './notify.js';
 import { faultAt, type Path } from './plan/faults.js';
@@ -19,7 +19,7 @@ import type { Tool } from './tool.js';
 
 export interface CatalogEntry {
   tool: Tool;
-  terms: Terms;
+  terms: ToolSettings;
   input: ToolSchema;
   output: ToolSchema | undefined;
 }

@@ -3,7 +3,7 @@ import type { Caller } from './caller.js';
 import type { Fault } from './errors.js';
 import type { Page } from './journal.js';
 import type { Json } from './json.js';
-import type { Attempt, Call, Check, Identity, Resolution, Saved, Setup, Signature, Terms, Time } from './ledger.js';
+import type { Attempt, Call, Check, Identity, Resolution, Saved, Setup, Signature, ToolSettings, Time } from './ledger.js';
 import type { UndoLimits } from './live.js';
 
 export type { Work, WorkKind, WorkOf } from './work.js';
@@ -97,21 +97,21 @@ export type Outcome = Answer & {
 };
 
 type Answer =
-  | { kind: 'prepared'; args: Json; call: Call; terms: Terms; before?: Json; bytes: number }
+  | { kind: 'prepared'; args: Json; call: Call; terms: ToolSettings; before?: Json; bytes: number }
   /** Without `resources`, only a worker on the tool's own queue can tell them. */
-  | { kind: 'scoped'; terms: Terms; resources?: string[] }
+  | { kind: 'scoped'; terms: ToolSettings; resources?: string[] }
   | { kind: 'objected'; reason: string }
   | Attempted
   /** In place of a read: the answer of the attempt that began at `startedAt`. */
   | { kind: 'late'; startedAt: Time; answer: Attempted }
   /** `terms` are the worker's present ones: a `lookup` deployed since the call can settle it. */
-  | { kind: 'checked'; check: CheckReport; effect?: Effect; terms?: Pick<Terms, 'hooks' | 'settleWithin'> };
+  | { kind: 'checked'; check: CheckReport; effect?: Effect; terms?: Pick<ToolSettings, 'hooks' | 'settleWithin'> };
 
 /** The steps that could be prepared before their turn, and their tools' settings. */
 export interface Ahead {
   tried: string[];
   steps: [step: string, prepared: Omit<Extract<Outcome, { kind: 'prepared' }>, 'terms'>][];
-  terms: [tool: string, terms: Terms][];
+  terms: [tool: string, terms: ToolSettings][];
 }
 
 /** A plan's first batch, without the arguments and settings that are the same as the plan's. */
@@ -137,7 +137,7 @@ export interface CheckedPlan {
   identity: Identity & { agentFromPlan?: true };
   goal?: string;
   steps: { id: string; tool: string; args: Json; group?: number }[];
-  terms: [tool: string, terms: Terms][];
+  terms: [tool: string, terms: ToolSettings][];
   faults: Fault[];
   setup: Setup;
   ahead?: Ahead;

@@ -4,7 +4,7 @@ import type { Identity, Time } from './ledger.js';
 import type { Command } from './messages.js';
 
 /** The chain of runs that takes a command. A follow-up's first command comes before it has a run, and names none. */
-export interface Venue {
+export interface RunChain {
   workflowId: string;
   firstRunId: string;
 }
@@ -24,7 +24,7 @@ export function gateSubject({ kind, step, tool, args, key, fingerprint, agent, u
   return { kind, step, tool, args, key, agent, user, context, fingerprint: kind === 'undo' ? undefined : fingerprint };
 }
 
-export function statement({ workflowId, firstRunId }: Venue, command: Command, subject: unknown, at: Time): string {
+export function statement({ workflowId, firstRunId }: RunChain, command: Command, subject: unknown, at: Time): string {
   const said = { ...command, signature: undefined };
   if ('gate' in said) said.gate = said.gate.trim().toUpperCase();
   return canonical(['takeback decision 1', workflowId, firstRunId, said, subject, at]);

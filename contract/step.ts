@@ -92,7 +92,7 @@ interface StepBase extends Track {
   /** The same number on each step of one `parallel` group. */
   group?: number;
   /** @internal */
-  terms: Terms;
+  terms: ToolSettings;
   /** The result of preparing. Absent until the step has been prepared. */
   call?: Call;
   before?: Json;
@@ -180,7 +180,7 @@ export interface Saved {
 }
 
 /** The part of a tool's contract that the engine decides by. Durations are in milliseconds. */
-export interface Terms {
+export interface ToolSettings {
   idempotency: 'key' | 'natural' | 'none';
   keyLifetime?: number;
   settleWithin?: number;
@@ -231,7 +231,7 @@ export interface Call {
 }
 
 /** A tool that may take over a minute is prepared in a regular activity, where it holds up nothing else. */
-export function preparesLocally({ queue, timeout }: Terms, taskQueue: string): boolean {
+export function preparesLocally({ queue, timeout }: ToolSettings, taskQueue: string): boolean {
   return (queue ?? taskQueue) === taskQueue && timeout <= 60_000;
 }
 

@@ -1,7 +1,7 @@
 import { rolesOf } from './approvers.js';
 import type { Config } from './config.js';
 import { parseDuration } from './duration.js';
-import { type Terms, TIERS } from './ledger.js';
+import { type ToolSettings, TIERS } from './ledger.js';
 import type { Tool } from './tool.js';
 
 const DEFAULTS = { keyLifetime: 24 * 3_600_000, timeout: 30_000, attempts: 5, initial: 500, max: 30_000 };
@@ -18,11 +18,11 @@ function isPlain(tool: Tool, { gates, waivers }: Config): boolean {
 }
 
 /** A checked tool's settings. A field that does not apply to the tool is left out. */
-export function termsOf(tool: Tool, config: Config): Terms {
+export function termsOf(tool: Tool, config: Config): ToolSettings {
   const { idempotency = 'none', retry = {}, queue, owner, alternative, correction } = tool;
   const max = parseDuration(retry.max);
   const initial = parseDuration(retry.initial) ?? Math.min(DEFAULTS.initial, max ?? Infinity);
-  const terms: Terms = {
+  const terms: ToolSettings = {
     idempotency,
     keyLifetime: idempotency === 'key' ? (parseDuration(tool.keyLifetime) ?? DEFAULTS.keyLifetime) : undefined,
     settleWithin: parseDuration(tool.settleWithin),
@@ -42,5 +42,5 @@ export function termsOf(tool: Tool, config: Config): Terms {
     correction,
     secrets: tool.secrets?.length ? tool.secrets : undefined,
   };
-  return Object.fromEntries(Object.entries(terms).filter(([, value]) => value !== undefined)) as unknown as Terms;
+  return Object.fromEntries(Object.entries(terms).filter(([, value]) => value !== undefined)) as unknown as ToolSettings;
 }

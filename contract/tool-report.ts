@@ -2,7 +2,7 @@ import type { Catalog, CatalogEntry } from './catalog.js';
 import { namingRules, type Rule } from './config.js';
 import { formatDuration } from './duration.js';
 import type { JsonObject } from './json.js';
-import { TIERS, type Reversibility, type Terms, type Tier } from './ledger.js';
+import { TIERS, type Reversibility, type ToolSettings, type Tier } from './ledger.js';
 
 export interface ToolReport {
   name: string;
@@ -21,7 +21,7 @@ export interface ToolReport {
   };
   /** Whether the end user must say yes first. */
   confirm: boolean | 'depends on the call';
-  terms: Terms;
+  terms: ToolSettings;
   guards: string[];
   postconditions: string[];
   input: JsonObject;

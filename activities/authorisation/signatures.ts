@@ -7,7 +7,7 @@ import type { Signature } from '../../contract/ledger.js';
 import { hasMask } from '../../contract/masks.js';
 import type { Verdict, VerifyRequest, Work } from '../../contract/messages.js';
 import { REDACTED } from '../../contract/scrub.js';
-import { gateSubject, statement, type Venue } from '../../contract/statement.js';
+import { gateSubject, statement, type RunChain } from '../../contract/statement.js';
 import { excerpt } from '../../contract/text.js';
 
 /** An answer to a gate is valid for as long as the gate is open, and any other decision for this long. */
@@ -61,7 +61,7 @@ function authoriseSigner(request: VerifyRequest, catalog: Catalog, now: number):
 }
 
 /** How many different approvers, each with one of the roles, have signed for exactly this work. */
-export function countSigners(work: Work, workflow: Venue, approvers: Approvers, roles: string[] | undefined): number {
+export function countSigners(work: Work, workflow: RunChain, approvers: Approvers, roles: string[] | undefined): number {
   const { gate = '', proofs = [] } = work.approval ?? {};
   const subject = gateSubject(
     work.kind === 'undo' ? { ...work, kind: 'undo', key: work.otherKey ?? '' } : { ...work, kind: 'call' },

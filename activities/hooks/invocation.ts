@@ -5,7 +5,7 @@ import type { CatalogEntry } from '../../contract/catalog.js';
 import { formatDuration } from '../../contract/duration.js';
 import { messageOf } from '../../contract/errors.js';
 import { type Json, jsonBytes, sameJson } from '../../contract/json.js';
-import type { Terms } from '../../contract/ledger.js';
+import type { ToolSettings } from '../../contract/ledger.js';
 import { LIMITS } from '../../contract/limits.js';
 import type { AttemptReport, Outcome, Work } from '../../contract/messages.js';
 import { clip } from '../../contract/text.js';
@@ -64,7 +64,7 @@ const isThenable = <T>(value: T | Promise<T>): value is Promise<T> =>
 /** Calls a tool's hooks for one job, each with a timeout, and keeps what they `record`. */
 export class Invocation {
   readonly tool: Tool;
-  readonly terms: Terms;
+  readonly terms: ToolSettings;
   readonly host: Host;
   readonly secrets: Secrets;
   /** How far this worker's clock is known to be behind the server's: work cannot arrive before it was scheduled. */

@@ -1,5 +1,5 @@
 import type { Operator } from '../../client/operator/index.js';
-import { everyStuck, isAtRest, isOpen } from '../../client/standing.js';
+import { allStuck, isIdle, isOpen } from '../../client/saga-state.js';
 import type { Takeback } from '../../client/takeback.js';
 import { TakebackError } from '../../contract/errors.js';
 import type { Ledger, Stuck } from '../../contract/ledger.js';
@@ -39,9 +39,9 @@ export function requireFlags(flags: Record<string, string | undefined>, hint = '
 function leftStuck(before: Ledger, after: Ledger): boolean {
   if (!isOpen(after)) return after.status === 'stuck';
   const mark = ({ step, since }: Stuck): string => `${step} ${since}`;
-  const known = new Set(everyStuck(before).map(mark));
+  const known = new Set(allStuck(before).map(mark));
   const held = new Set(undoReplies(before, after).flatMap(({ kept }) => kept.map(({ step }) => step)));
-  return everyStuck(after).some((stuck) => !known.has(mark(stuck)) || held.has(stuck.step ?? ''));
+  return allStuck(after).some((stuck) => !known.has(mark(stuck)) || held.has(stuck.step ?? ''));
 }
 
 /** What an open live saga has answered to undos in the meantime. */
@@ -83,7 +83,7 @@ export function decide(
       const ledger = await follower.follow();
       for (const { message } of undoReplies(before, ledger)) print('', oneLine(message));
       follower.conclude(ledger);
-      if (!isAtRest(ledger)) return EXIT.interrupted;
+      if (!isIdle(ledger)) return EXIT.interrupted;
       return failIfStuck && leftStuck(before, ledger) ? EXIT.waiting : EXIT.ok;
     },
     { lateWorker: true },

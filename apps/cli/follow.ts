@@ -1,5 +1,5 @@
 import type { Saga } from '../../client/saga.js';
-import { everyStuck, isAtRest, isOpen } from '../../client/standing.js';
+import { allStuck, isIdle, isOpen } from '../../client/saga-state.js';
 import { TakebackError } from '../../contract/errors.js';
 import { hasEnded, type Ledger } from '../../contract/ledger.js';
 import { redactLedger } from '../../contract/secrets.js';
@@ -21,7 +21,7 @@ const QUIET_MS = 1000;
 
 /** A key for what the saga waits on. A first approval of two does not change it. */
 const waitsOn = (ledger: Ledger): string =>
-  JSON.stringify([ledger.status, ledger.gates.map(({ code }) => code), everyStuck(ledger).map(({ since }) => since)]);
+  JSON.stringify([ledger.status, ledger.gates.map(({ code }) => code), allStuck(ledger).map(({ since }) => since)]);
 
 /** Follows one saga for a person: prints each step as it happens, and may ask when it stops. */
 export class Follower {
@@ -42,7 +42,7 @@ export class Follower {
   async follow({ ask = false, wait = false } = {}): Promise<Ledger> {
     for (;;) {
       const open = (): boolean => this.ledger !== undefined && isOpen(this.ledger);
-      if (open()) await this.watch('end', (latest) => !isOpen(latest) || isAtRest(latest));
+      if (open()) await this.watch('end', (latest) => !isOpen(latest) || isIdle(latest));
       if (!open()) await this.watch('stop');
       // An interrupted watch may not have reached the present.
       const ledger = this.ledger && !interrupted.aborted ? this.ledger : await this.saga.ledger();
@@ -60,7 +60,7 @@ export class Follower {
   /** Prints where the saga stands, and how to move it on. `again` is a command that would carry it on. */
   conclude(ledger: Ledger, again = command('dev')): void {
     printJson(ledger);
-    if (!interrupted.aborted || isAtRest(ledger)) {
+    if (!interrupted.aborted || isIdle(ledger)) {
       return print(
         '',
         paragraphs([statusLine(redactLedger(ledger))], this.newFindings(ledger), renderNextSteps(ledger)),

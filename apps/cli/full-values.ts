@@ -1,6 +1,6 @@
 // Reads large values back from the blob store, for a person who has to decide.
 import { withWhole } from '../../client/blobs.js';
-import { everyStuck } from '../../client/standing.js';
+import { allStuck } from '../../client/saga-state.js';
 import { linkOf, type Takeback } from '../../client/takeback.js';
 import { messageOf } from '../../contract/errors.js';
 import type { Json } from '../../contract/json.js';
@@ -16,7 +16,7 @@ import { isTruncated, valueLines } from './render/value.js';
 export async function ledgerWithValues(takeback: Takeback, ledger: Ledger, everything: boolean): Promise<Ledger> {
   const link = linkOf(takeback);
   const { gates, steps, stuck } = ledger;
-  const stuckSteps = new Set(everyStuck(ledger).map(({ step }) => step));
+  const stuckSteps = new Set(allStuck(ledger).map(({ step }) => step));
   const wholeStep = async (step: Step): Promise<Step> => {
     if (!everything && !stuckSteps.has(step.id)) return step;
     const whole = await withWhole(link, step, ['args', 'before', 'after', 'result']);

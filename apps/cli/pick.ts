@@ -1,5 +1,5 @@
 // Picks the gate or the stuck step that a command applies to. A live saga can have several of each.
-import { everyStuck } from '../../client/standing.js';
+import { allStuck } from '../../client/saga-state.js';
 import type { Takeback } from '../../client/takeback.js';
 import { TakebackError } from '../../contract/errors.js';
 import type { Gate, Ledger, Stuck } from '../../contract/ledger.js';
@@ -52,7 +52,7 @@ export async function showGate(
 
 /** The stuck step that a repair is for. Among several, it is never guessed. */
 export async function pickStuck(ledger: Ledger, step: string | undefined): Promise<Stuck | undefined> {
-  const all = everyStuck(ledger);
+  const all = allStuck(ledger);
   if (step !== undefined) return all.find((stuck) => stuck.step === step);
   if (all.length < 2) return all[0];
   if (canAsk()) return askWhich('Which step?', all, (stuck) => [stuck.step ?? '', stuck.tool ?? '', stuck.cause]);

@@ -6,7 +6,7 @@ import { type Json, sameJson } from '../../contract/json.js';
 import { parseJson } from '../../contract/plan/read-json.js';
 import { readBytes, readJson, readPart } from '../api/request.js';
 import type { BulkOptions, Operator } from '../../client/operator/index.js';
-import { everyStuck } from '../../client/standing.js';
+import { allStuck } from '../../client/saga-state.js';
 import type { Takeback } from '../../client/takeback.js';
 import { overviewReader } from './overview.js';
 import { MAX_BODY_BYTES, requests } from './requests.js';
@@ -40,7 +40,7 @@ export function routes(takeback: Takeback, ops: Operator, closing: AbortSignal):
 
   /** Refuses if the step was repaired, or got stuck again, since the person read about it. */
   async function requireStuck(id: string, step: string | undefined, since: string): Promise<void> {
-    const stuck = everyStuck(await takeback.get(id).ledger());
+    const stuck = allStuck(await takeback.get(id).ledger());
     if (!stuck.some((each) => each.step === step && each.since === since))
       throw changed(`Saga ${id} is no longer stuck in the way that you saw.`);
   }

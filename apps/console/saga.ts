@@ -3,7 +3,7 @@ import { redactLedger, redactWith } from '../../contract/secrets.js';
 import { pointOfNoReturn } from '../../workflows/machine/index.js';
 import { withWhole } from '../../client/blobs.js';
 import type { Operator } from '../../client/operator/index.js';
-import { everyStuck } from '../../client/standing.js';
+import { allStuck } from '../../client/saga-state.js';
 import { linkOf, type Takeback } from '../../client/takeback.js';
 import type { DryRun, Outcome, SagaView } from './views.js';
 
@@ -15,13 +15,13 @@ export async function sagaView(takeback: Takeback, id: string): Promise<SagaView
   const link = linkOf(takeback);
   const saga = takeback.get(id);
   const stored = await saga.ledger();
-  const judged = new Set([...stored.gates, ...everyStuck(stored)].map(({ step }) => step));
+  const judged = new Set([...stored.gates, ...allStuck(stored)].map(({ step }) => step));
   const gates = stored.gates.map((gate) => withWhole(link, gate, ['args', 'preview'], WHOLE_BYTES));
   const steps = stored.steps.map(async (step) =>
     judged.has(step.id) ? withWhole(link, step, ['args', 'before', 'after', 'result'], WHOLE_BYTES) : step,
   );
   const ledger = redactLedger({ ...stored, gates: await Promise.all(gates), steps: await Promise.all(steps) });
-  return { ledger, stuck: everyStuck(ledger), noReturn: pointOfNoReturn(stored)?.id, temporalUrl: saga.url };
+  return { ledger, stuck: allStuck(ledger), noReturn: pointOfNoReturn(stored)?.id, temporalUrl: saga.url };
 }
 
 export async function dryRun(

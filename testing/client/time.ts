@@ -6,7 +6,7 @@ import pLimit from 'p-limit';
 import { TakebackError } from '../../contract/errors.js';
 import type { Ledger } from '../../contract/ledger.js';
 import { sagaIdOf } from '../../platform/history/locate.js';
-import { everyStuck, isAtRest } from '../../client/standing.js';
+import { allStuck, isIdle } from '../../client/saga-state.js';
 import type { MemoryRuntime } from '../memory/index.js';
 
 /** How long, in real milliseconds, a wait may last with nothing left to run. The test may be about to decide. */
@@ -119,7 +119,7 @@ export class Time {
 
   #isWorking({ saga, jumps }: Wait): boolean {
     const head = this.runtime.head(saga);
-    return head?.status === 'RUNNING' && jumps < MOST_JUMPS && !(head.ledger && head.caughtUp && isAtRest(head.ledger));
+    return head?.status === 'RUNNING' && jumps < MOST_JUMPS && !(head.ledger && head.caughtUp && isIdle(head.ledger));
   }
 
   #nextDeadline(): Deadline | undefined {
@@ -142,13 +142,13 @@ export class Time {
 
   #whyBlocked(wait: Wait): string {
     const ledger = this.#ledgers.get(wait.saga);
-    const [gate, stuck, deadline] = [ledger?.gates[0], ledger && everyStuck(ledger)[0], this.#nextDeadline()];
+    const [gate, stuck, deadline] = [ledger?.gates[0], ledger && allStuck(ledger)[0], this.#nextDeadline()];
     if (this.#isWorking(wait) && deadline)
       return `its next timer comes after ${deadline.what}, which only \`advance\` passes. Call it while you wait`;
     if (gate) return `it waits at gate ${gate.code}. Decide the gate, or call \`advance\` to pass its deadline`;
     if (stuck) return `it is stuck (${stuck.cause}). Retry, resolve or undo it through operator(takeback)`;
     if (ledger?.paused) return 'it is paused. Resume it through operator(takeback)';
-    return ledger?.live && isAtRest(ledger)
+    return ledger?.live && isIdle(ledger)
       ? 'it is open, and has nothing to do. Close it first'
       : 'no timer makes it move. Call `advance`, or read its ledger to see what it waits for';
   }

@@ -4,7 +4,7 @@ import { explain } from '../../activities/hooks/failure.js';
 import type { Host } from '../../activities/host.js';
 import { unpackValue } from '../../platform/blobs/values.js';
 import type { Json } from '../../contract/json.js';
-import type { Terms } from '../../contract/ledger.js';
+import type { ToolSettings } from '../../contract/ledger.js';
 import type { CheckReport, Effect, Work } from '../../contract/messages.js';
 import { invoke, type RealTime } from './host.js';
 import type { Change } from './report.js';
@@ -29,7 +29,7 @@ export class Probe {
 
   constructor(
     private readonly context: DrillContext,
-    private readonly terms: Terms,
+    private readonly terms: ToolSettings,
     /** The work of the step's call. */
     public work: Work,
   ) {}

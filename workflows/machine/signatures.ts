@@ -1,7 +1,7 @@
 // Which commands need an approver's signature, and what each signature is bound to.
 import type { Ledger, Step, Stuck, Time } from '../../contract/ledger.js';
 import type { Command, VerifyRequest } from '../../contract/messages.js';
-import { gateSubject, statement, type Venue } from '../../contract/statement.js';
+import { gateSubject, statement, type RunChain } from '../../contract/statement.js';
 import { mayHaveEffect, pointOfNoReturn } from './step/effects.js';
 
 /** Anyone who can start a saga may stop it, or take back what can be taken back cleanly. */
@@ -40,16 +40,16 @@ function subjectOf(saga: Ledger, command: Command): { subject: unknown; steps: S
   };
 }
 
-export function statementFor(saga: Ledger, command: Command, venue: Venue, at: Time): string {
-  return statement(venue, command, subjectOf(saga, command).subject, at);
+export function statementFor(saga: Ledger, command: Command, chain: RunChain, at: Time): string {
+  return statement(chain, command, subjectOf(saga, command).subject, at);
 }
 
-export function authorizationRequest(saga: Ledger, command: Command, venue: Venue): VerifyRequest {
+export function authorizationRequest(saga: Ledger, command: Command, chain: RunChain): VerifyRequest {
   const { subject, steps, all } = subjectOf(saga, command);
   const archived = (all && saga.live?.archive?.tools) || [];
   return {
     command,
-    statement: statement(venue, command, subject, command.signature?.at ?? ''),
+    statement: statement(chain, command, subject, command.signature?.at ?? ''),
     guarded: needsSignature(saga, command),
     agent: saga.agent,
     agentFromPlan: saga.agentFromPlan,

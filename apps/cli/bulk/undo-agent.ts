@@ -1,5 +1,5 @@
 // `undo --agent`: takes back all that an agent did in a window.
-import { fixWindow, type Window } from '../../../client/operator/bulk/agent/window.js';
+import { resolveWindow, type Window } from '../../../client/operator/bulk/agent/window.js';
 import type { AgentUndoReport, Operator } from '../../../client/operator/index.js';
 import { TakebackError } from '../../../contract/errors.js';
 import { excerpt } from '../../../contract/text.js';
@@ -112,7 +112,7 @@ export async function undoAgent(options: AgentOptions): Promise<number> {
     throw new TakebackError('usage', `Give ${needed}.\nSee: takeback undo --help`);
   }
   // Fixed here, so that the time spent at the prompt does not move it.
-  const window = fixWindow({ agent, since, until });
+  const window = resolveWindow({ agent, since, until });
   if (options.dryRun) return withClient(options, (session) => preview(session, options, window));
   return withWorker(options, (session) => run(session, options, window), { lateWorker: true }).catch(
     (error: unknown) => {

@@ -1,4 +1,4 @@
-import { isAtRest } from '../../../client/standing.js';
+import { isIdle } from '../../../client/saga-state.js';
 import { oneLine } from '../../../contract/text.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
@@ -16,7 +16,7 @@ export default function show(options: Options & { attempts?: boolean; whole?: bo
     const url = target.source === 'embedded' ? undefined : saga.url;
     printJson(ledger);
     print(renderLedger(ledger, { url, attempts: options.attempts }));
-    if (!isAtRest(ledger)) {
+    if (!isIdle(ledger)) {
       const here = target.source === 'embedded';
       const next = here
         ? `It moves only while a worker runs here, such as that of ${command('dev')}`

@@ -1,5 +1,5 @@
 import { operator } from '../../../client/operator/index.js';
-import { everyStuck, isOpen } from '../../../client/standing.js';
+import { allStuck, isOpen } from '../../../client/saga-state.js';
 import { TakebackError } from '../../../contract/errors.js';
 import type { Ledger } from '../../../contract/ledger.js';
 import { oneLine } from '../../../contract/text.js';
@@ -40,7 +40,7 @@ async function dryRun({ to, force, ...options }: UndoOptions, id: string): Promi
 /** The stuck step that the undo is tied to, if any. */
 async function stepFor(ledger: Ledger, { step, force }: UndoOptions): Promise<string | undefined> {
   if (!isOpen(ledger)) return step;
-  if (step === undefined && !(force && everyStuck(ledger).some(({ on }) => on === 'undo'))) return undefined;
+  if (step === undefined && !(force && allStuck(ledger).some(({ on }) => on === 'undo'))) return undefined;
   const stuck = await pickStuck(ledger, step);
   if (stuck?.on === 'undo') return stuck.step;
   // The saga would take it as a request to undo everything.

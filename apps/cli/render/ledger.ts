@@ -1,4 +1,4 @@
-import { everyStuck, isOpen } from '../../../client/standing.js';
+import { allStuck, isOpen } from '../../../client/saga-state.js';
 import { formatFault, type Fault } from '../../../contract/errors.js';
 import { type Ledger, type Remaining, type Step, waitsForPerson } from '../../../contract/ledger.js';
 import { savedPaths } from '../../../contract/saved.js';
@@ -48,7 +48,7 @@ export function renderFindings(ledger: Ledger): string[] {
   return paragraphs(
     section('Faults', faultLines(ledger.faults)),
     ...ledger.gates.map(renderGate),
-    ...everyStuck(ledger).map((stuck) => renderStuck(ledger, stuck)),
+    ...allStuck(ledger).map((stuck) => renderStuck(ledger, stuck)),
     section('Saved before the undo replaced it', savedLines(ledger)),
     section('Remaining', remainingLines(ledger.remaining)),
   );
@@ -60,7 +60,7 @@ export function renderNextSteps(ledger: Ledger): string[] {
   const signer = ledger.setup?.signed && ['--credential', 'FILE'];
   if (status === 'abandoned') return section('To unwind it', [command('undo', id)]);
   return paragraphs(
-    ...everyStuck(ledger).map((stuck) => repairCommands(id, stuck, signer)),
+    ...allStuck(ledger).map((stuck) => repairCommands(id, stuck, signer)),
     ...gates.map((gate) => [
       ...(live ? [bold(`The gate of ${oneLine(gate.step)}`)] : []),
       ...gateCommands(id, gate, signer),

@@ -5,7 +5,7 @@ import { redactLedger } from '../../../contract/secrets.js';
 import { excerpt } from '../../../contract/text.js';
 import { refusal } from '../../command.js';
 import type { Decisions, Signed } from '../decisions.js';
-import { everyStuck } from '../../standing.js';
+import { allStuck } from '../../saga-state.js';
 import type { Takeback } from '../../takeback.js';
 import type { Action } from './each.js';
 import { isIdleSince } from './wait.js';
@@ -60,7 +60,7 @@ export function retryAction(takeback: Takeback, one: Decisions, { by, reason }: 
     async send({ id, step, cause }) {
       // The saga itself checks a step that is named, and nothing else.
       if (step === undefined || cause !== undefined) {
-        const all = everyStuck(await takeback.get(id).ledger());
+        const all = allStuck(await takeback.get(id).ledger());
         const stuck = all.find((each) => each.step === step);
         if (!stuck && step === undefined && all[0]) throw refusal(id, 'retry', `name its step, ${all[0].step}`);
         if (stuck && cause !== undefined && stuck.cause !== cause) {
@@ -73,7 +73,7 @@ export function retryAction(takeback: Takeback, one: Decisions, { by, reason }: 
       if (!held.decisions.some((each) => each.action === 'retry' && each.step === step)) {
         return { ok: false, message: `The ledger does not hold the retry; the saga is ${held.status}.` };
       }
-      const all = everyStuck(redactLedger(latest));
+      const all = allStuck(redactLedger(latest));
       const again = all.find((each) => each.step === step);
       if (again) return { ok: false, message: `Retried, and stuck again: ${again.discrepancy}` };
       if (!isIdleSince(held, latest)) return { ok: true, message: 'Retried, and still at work.' };

@@ -1,6 +1,6 @@
 // Adds a call, an undo or a note to a live saga: once, however often it is sent.
 import { callerFor } from '../../../contract/caller.js';
-import { hasEnded, type Ledger, type Step, type Terms } from '../../../contract/ledger.js';
+import { hasEnded, type Ledger, type Step, type ToolSettings } from '../../../contract/ledger.js';
 import type { Live, LiveCall, LiveRequest, Note } from '../../../contract/live.js';
 import { readTraceparent } from '../../../contract/trace.js';
 import { type Refusal, refusalText } from '../../../contract/wording/refusals.js';
@@ -14,7 +14,7 @@ const MAX_NOTES = 100;
 const NOTE_LENGTH = 500;
 
 /** A call's settings until a worker has reported those of its tool. */
-const PROVISIONAL: Terms = {
+const PROVISIONAL: ToolSettings = {
   idempotency: 'none',
   timeout: 60_000,
   retry: { attempts: 5, initial: 500, max: 30_000 },

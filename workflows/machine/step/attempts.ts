@@ -1,6 +1,6 @@
 // Questions about the attempts of one call or one undo, and about its reads: the lookups or verifications in `checks`.
 import type { BlobRef } from '../../../contract/blobs.js';
-import type { Attempt, Check, Step, Terms, Track } from '../../../contract/ledger.js';
+import type { Attempt, Check, Step, ToolSettings, Track } from '../../../contract/ledger.js';
 import type { CheckReport } from '../../../contract/messages.js';
 import { timeOf } from './move.js';
 
@@ -94,7 +94,7 @@ export function lastNotAfter(track: Track): number {
 }
 
 /** When no unanswered request can land any more. Without `settleWithin` there is no such time. */
-export function landsBy(track: Track, terms: Terms): number | undefined {
+export function landsBy(track: Track, terms: ToolSettings): number | undefined {
   return terms.settleWithin === undefined ? undefined : lastNotAfter(track) + terms.settleWithin;
 }
 

@@ -1,5 +1,5 @@
 // Whether a failed attempt is made again, and when. Temporal's own retries are off, so that each attempt is in the ledger.
-import type { Attempt, Check, Terms, Track } from '../../../contract/ledger.js';
+import type { Attempt, Check, ToolSettings, Track } from '../../../contract/ledger.js';
 import { thisRound } from './attempts.js';
 
 /** How often a call is prepared again because its state changed just before it was sent. */
@@ -34,7 +34,7 @@ function tries(track: Track): Attempt[] {
 }
 
 /** A provider may ask for a wait of up to an hour, or the tool's own `retry.max`. Past that, a person should know. */
-export function retryAfterIsTooLong({ retryAfter = 0 }: Attempt | Check, { retry }: Terms): boolean {
+export function retryAfterIsTooLong({ retryAfter = 0 }: Attempt | Check, { retry }: ToolSettings): boolean {
   return retryAfter > Math.max(retry.max, 3_600_000);
 }
 
@@ -43,7 +43,7 @@ export function isFinalRefusal(attempt: Attempt | undefined): boolean {
 }
 
 /** Whether another attempt could help, and the retry budget allows one. */
-export function mayTryAgain(track: Track, terms: Terms, queueTimeout: number): boolean {
+export function mayTryAgain(track: Track, terms: ToolSettings, queueTimeout: number): boolean {
   const round = thisRound(track);
   const last = round.at(-1);
   if (!last) return true;
@@ -55,12 +55,12 @@ export function mayTryAgain(track: Track, terms: Terms, queueTimeout: number): b
 }
 
 /** When to go again after the `count`th failure. A provider's own `retryAfter` is never cut short. */
-export function backOff(last: Attempt | Check, count: number, { retry }: Terms): number {
+export function backOff(last: Attempt | Check, count: number, { retry }: ToolSettings): number {
   const delay = Math.min(retry.initial * 2 ** Math.min(count - 1, 40), retry.max);
   return Date.parse(last.endedAt ?? last.startedAt) + Math.max(delay, last.retryAfter ?? 0);
 }
 
-export function nextAttemptAt(track: Track, terms: Terms): number {
+export function nextAttemptAt(track: Track, terms: ToolSettings): number {
   const last = thisRound(track).at(-1);
   return !last || queued(last) || last.cause === 'changed' ? 0 : backOff(last, tries(track).length, terms);
 }

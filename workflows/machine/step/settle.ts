@@ -1,5 +1,5 @@
 // Settles the unknown outcome of a call or an undo: send it again, read the provider, or ask a person.
-import type { Check, Terms, Track } from '../../../contract/ledger.js';
+import type { Check, ToolSettings, Track } from '../../../contract/ledger.js';
 import { acceptedAttempt, landsBy, lastNotAfter, latestReads, sent, thisRound } from './attempts.js';
 import { backOff, mayTryAgain, nextAttemptAt, retryAfterIsTooLong } from './retry.js';
 
@@ -14,7 +14,7 @@ export interface SettleOptions {
   resend: 'first' | 'last' | 'never';
 }
 
-export function settle(track: Track, terms: Terms, options: SettleOptions): SettleAction {
+export function settle(track: Track, terms: ToolSettings, options: SettleOptions): SettleAction {
   // What the provider has accepted is on its way, so it is never sent again.
   const resendAt = acceptedAttempt(track) ? undefined : nextResendAt(track, terms, options);
   const readAt = nextReadAt(track, terms, options);
@@ -28,7 +28,7 @@ export function settle(track: Track, terms: Terms, options: SettleOptions): Sett
  * The last moment at which a resend is sure to land while the provider still remembers the key. At the earliest, the
  * provider forgets it `keyLifetime` after the first attempt began, and a request can take `settleWithin` to land.
  */
-export function keyGoodUntil(track: Track, terms: Terms): number {
+export function keyGoodUntil(track: Track, terms: ToolSettings): number {
   const first = sent(track).find(({ key }) => key === track.key);
   if (terms.keyLifetime === undefined || !first) return Infinity;
   return Date.parse(first.startedAt) + terms.keyLifetime - (terms.settleWithin ?? 0);
@@ -37,7 +37,7 @@ export function keyGoodUntil(track: Track, terms: Terms): number {
 /** When it can be sent again without taking effect twice, if ever. */
 export function nextResendAt(
   track: Track,
-  terms: Terms,
+  terms: ToolSettings,
   { now, queueTimeout, resend }: SettleOptions,
 ): number | undefined {
   if (resend === 'never' || terms.idempotency === 'none' || !mayTryAgain(track, terms, queueTimeout)) return undefined;
@@ -52,7 +52,7 @@ export function nextResendAt(
 }
 
 /** When to read the provider next, unless reading can tell no more. */
-export function nextReadAt(track: Track, terms: Terms, { queueTimeout }: SettleOptions): number | undefined {
+export function nextReadAt(track: Track, terms: ToolSettings, { queueTimeout }: SettleOptions): number | undefined {
   const reads = latestReads(track);
   const last = reads.at(-1);
   if (!last) return 0;
@@ -73,7 +73,7 @@ export function nextReadAt(track: Track, terms: Terms, { queueTimeout }: SettleO
 }
 
 /** Polls for what a provider has accepted, for `within` milliseconds from the first of these reads. */
-function nextPollAt(reads: Check[], within: number, terms: Terms): number | undefined {
+function nextPollAt(reads: Check[], within: number, terms: ToolSettings): number | undefined {
   const [first, last] = [reads[0] as Check, reads.at(-1) as Check];
   const end = Date.parse(first.startedAt) + within;
   if (last.answer === 'blind' || Date.parse(last.startedAt) >= end || retryAfterIsTooLong(last, terms))

@@ -9,7 +9,7 @@ import type {
   Step,
   Stop,
   Stuck,
-  Terms,
+  ToolSettings,
   Track,
   Undo,
 } from '../../../contract/ledger.js';
@@ -193,7 +193,7 @@ function unansweredRequest(code: 'call-unanswered' | 'undo-unanswered', step: St
 }
 
 /** What the tool lacks to settle this by itself. Any one of `hooks` is enough. */
-function missingDeclarations({ terms }: Step, hooks: Terms['hooks']): Advice | undefined {
+function missingDeclarations({ terms }: Step, hooks: ToolSettings['hooks']): Advice | undefined {
   const fields: string[] = hooks.some((hook) => terms.hooks.includes(hook)) ? [] : hooks.slice(0, 1);
   if (terms.settleWithin === undefined) fields.push('settleWithin');
   return fields.length > 0 ? { code: 'declare', fields, orKey: terms.idempotency === 'none' } : undefined;

@@ -1,6 +1,6 @@
 import type { Ledger } from '../../../../contract/ledger.js';
 import { isWaitingToRun, mayHaveEffect } from '../../../../workflows/machine/index.js';
-import { isOpen } from '../../../standing.js';
+import { isOpen } from '../../../saga-state.js';
 import { callsToDrop, type Effect, effectsOf, keyOf, mustStop, newestFirst, surelyUndone } from './effects.js';
 import { describe } from './report.js';
 import type { AgentUndoReport, UndoneEffect } from './types.js';

@@ -11,7 +11,7 @@ import {
   wasTakenBackByOthers,
   whyKept,
 } from '../../../../workflows/machine/index.js';
-import { everyStuck, isOpen } from '../../../standing.js';
+import { allStuck, isOpen } from '../../../saga-state.js';
 import type { RemainsBecause } from './types.js';
 import { covers, isAfter, type Window } from './window.js';
 
@@ -82,7 +82,7 @@ function acceptsUndo({ cause }: Stuck): boolean {
 
 /** What the step waits for a person to do, if anything. */
 export function waitingObstacle({ saga, step }: Effect): Obstacle | undefined {
-  const stuck = everyStuck(saga).find((each) => each.step === step.id && !acceptsUndo(each));
+  const stuck = allStuck(saga).find((each) => each.step === step.id && !acceptsUndo(each));
   if (stuck) {
     const why = stuck.cause === 'conflict' ? 'conflict' : stuck.cause === 'undo-expired' ? 'window-closed' : 'stuck';
     return { why, reason: stuck.discrepancy };

@@ -2,7 +2,7 @@
 import { sameJson } from '../../../../contract/json.js';
 import type { Ledger } from '../../../../contract/ledger.js';
 import { overlap } from '../../../../contract/resources.js';
-import { isOpen } from '../../../standing.js';
+import { isOpen } from '../../../saga-state.js';
 import {
   type Effect,
   effectsOf,

@@ -15,7 +15,7 @@ import { heldBehind, Order } from './order.js';
 import { describe, report, stillWaits } from './report.js';
 import { findAgentSagas } from './find.js';
 import type { AgentScope, AgentUndoReport, UndoneEffect } from './types.js';
-import { fixWindow } from './window.js';
+import { resolveWindow } from './window.js';
 
 const ONLY_ACCEPTED: Obstacle = {
   why: 'residue',
@@ -24,7 +24,7 @@ const ONLY_ACCEPTED: Obstacle = {
 
 /** Walks the same order as the undo itself, and takes each undo to succeed unless the ledger shows that it cannot. */
 export async function previewUndoAgent(link: Link, scope: AgentScope): Promise<AgentUndoReport> {
-  const window = fixWindow(scope, link.backend.now());
+  const window = resolveWindow(scope, link.backend.now());
   const found = await findAgentSagas(link, window);
   const now = link.backend.now();
   const order = new Order(found.ledgers, window, now);

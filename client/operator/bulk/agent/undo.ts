@@ -7,7 +7,7 @@ import { LIMITS } from '../../../../contract/limits.js';
 import type { Decisions } from '../../decisions.js';
 import { hasCode, type Link } from '../../../link.js';
 import { ledgerNow } from '../../../read.js';
-import { isAtRest, isOpen } from '../../../standing.js';
+import { isIdle, isOpen } from '../../../saga-state.js';
 import { readMillis } from '../../../watch.js';
 import { notify } from '../each.js';
 import { failFastWithoutWorker } from '../no-worker.js';
@@ -30,7 +30,7 @@ import { heldBehind, Order } from './order.js';
 import { report, stillWaits } from './report.js';
 import { findAgentSagas } from './find.js';
 import type { AgentUndoOptions, AgentUndoReport } from './types.js';
-import { covers, fixWindow, reasonFor, type Window } from './window.js';
+import { covers, resolveWindow, reasonFor, type Window } from './window.js';
 
 const STOPPED_AT_ONCE = 8;
 
@@ -46,7 +46,7 @@ interface Job {
 
 export async function undoAgent(link: Link, one: Decisions, options: AgentUndoOptions): Promise<AgentUndoReport> {
   const { by, signal, onProgress } = options;
-  const window = fixWindow(options, link.backend.now());
+  const window = resolveWindow(options, link.backend.now());
   const within = readMillis('wait', options.wait ?? '5m');
   const reason = reasonFor(window, options.reason);
   if (reason.length > LIMITS.textLength) {
@@ -131,7 +131,7 @@ function countUndone({ failures }: Job, order: Order, turn: Effect[], after: Led
   const still = turn.flatMap((each) => effects.get(keyOf(each)) ?? []).filter(({ step }) => step.state !== 'undone');
   const blocker = [...effects.values()].findLast((effect) => waitingObstacle(effect));
   for (const effect of still) {
-    const unfinished = failure ?? (isAtRest(after) ? 'its saga passed over it' : 'its saga is still at work');
+    const unfinished = failure ?? (isIdle(after) ? 'its saga passed over it' : 'its saga is still at work');
     const behind = failure === undefined && blocker ? heldBehind(blocker) : undefined;
     order.leave(
       effect,

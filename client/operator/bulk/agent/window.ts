@@ -31,7 +31,7 @@ function timeOf(name: string, value: unknown, now: number): Time {
   throw new TakebackError('usage', `${name}: expected ${expected}, got ${excerpt(value)}. Nothing was undone.`);
 }
 
-export function fixWindow({ agent, since, until }: AgentScope, now = Date.now()): Window {
+export function resolveWindow({ agent, since, until }: AgentScope, now = Date.now()): Window {
   if (typeof agent !== 'string' || agent.trim() === '') {
     throw new TakebackError('usage', `agent: expected an agent's name, got ${excerpt(agent)}. Nothing was undone.`);
   }

@@ -7,13 +7,13 @@ export function isOpen({ live, stop, status }: Ledger): boolean {
   return live !== undefined && !stop && !hasEnded(status);
 }
 
-export function everyStuck(ledger: Ledger): Stuck[] {
+export function allStuck(ledger: Ledger): Stuck[] {
   if (isOpen(ledger)) return ledger.steps.flatMap(({ live }) => live?.stuck ?? []);
   return ledger.stuck ? [ledger.stuck] : [];
 }
 
 /** Whether nothing in the saga moves until a person or its agent acts. */
-export function isAtRest(ledger: Ledger): boolean {
+export function isIdle(ledger: Ledger): boolean {
   if (!isOpen(ledger)) return !isAtWork(ledger.status);
   const gated = new Set(ledger.gates.map(({ step }) => step));
   const held = new Set(ledger.steps.filter((step) => isHeldByPause(ledger, step)).map(({ id }) => id));
