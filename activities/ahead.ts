@@ -1,6 +1,6 @@
 // Prepares a plan's simple steps in batches, before their turn, which saves an activity for each.
-import type { ToolSettings } from '../contract/ledger.js';
-import type { Ahead, CheckedPlan, Work } from '../contract/messages.js';
+import type { ToolSettings } from '../contract/ledger/ledger.js';
+import type { Ahead, CheckedPlan, Work } from '../contract/protocol/messages.js';
 import { createLedger, workAhead } from '../workflows/machine/index.js';
 import type { Host } from './host.js';
 import { performWork } from './perform.js';

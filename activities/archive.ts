@@ -1,8 +1,8 @@
 // Makes the ledger that a new run starts from, and moves a long live saga's steps to and from its archive.
 import { readArchive, writeArchive } from '../platform/blobs/archive.js';
 import { BlobLost } from '../platform/blobs/content.js';
-import type { ArchiveContents } from '../contract/archive.js';
-import type { Ledger } from '../contract/ledger.js';
+import type { ArchiveContents } from '../contract/ledger/archive.js';
+import type { Ledger } from '../contract/ledger/ledger.js';
 import { carryOver, withoutArchive } from '../workflows/machine/index.js';
 import type { Ports } from './ports.js';
 

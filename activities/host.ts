@@ -1,5 +1,5 @@
 // What one worker keeps between activities.
-import type { Outcome, Work } from '../contract/messages.js';
+import type { Outcome, Work } from '../contract/protocol/messages.js';
 import { cachedSwitches, type Switches } from './authorisation/switches.js';
 import { createLocks, type Locks } from './locks/index.js';
 import type { Ports } from './ports.js';

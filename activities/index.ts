@@ -1,9 +1,16 @@
 // The activities: the only code that calls a tool. They reach Temporal and time only through their ports.
 import { checkResult } from '../contract/check-result.js';
-import type { Page } from '../contract/journal.js';
-import { isObject } from '../contract/json.js';
-import type { CheckedPlan, CheckRequest, LoadRequest, Outcome, VerifyRequest, Work } from '../contract/messages.js';
-import { ACTIVITIES } from '../contract/names.js';
+import type { Page } from '../contract/protocol/journal.js';
+import { isObject } from '../contract/common/json.js';
+import type {
+  CheckedPlan,
+  CheckRequest,
+  LoadRequest,
+  Outcome,
+  VerifyRequest,
+  Work,
+} from '../contract/protocol/messages.js';
+import { ACTIVITIES } from '../contract/protocol/names.js';
 import { prepareAhead, withFirstBatch } from './ahead.js';
 import { authoriseDecision } from './authorisation/signatures.js';
 import { checkLiveOptions, checkRequest, declineCheck, refuseIfDisabled } from './check.js';

@@ -1,9 +1,9 @@
 // Answers that Temporal did not take: the worker missed its heartbeats, or the hook outlasted its timeout.
 import { json } from 'node:stream/consumers';
 import { LATE } from '../platform/blobs/layout.js';
-import { sha256 } from '../contract/hash.js';
-import type { Time } from '../contract/ledger.js';
-import type { Outcome, Work } from '../contract/messages.js';
+import { sha256 } from '../contract/common/hash.js';
+import type { Time } from '../contract/ledger/ledger.js';
+import type { Outcome, Work } from '../contract/protocol/messages.js';
 import { explain } from './hooks/failure.js';
 import type { Ports, Task } from './ports.js';
 

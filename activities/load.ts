@@ -1,7 +1,7 @@
 // Loads the ledger of the run or workflow that this one continues.
 import { ApplicationFailure } from '@temporalio/common';
-import { changesBetween, paginate } from '../contract/journal.js';
-import type { Loaded, LoadRequest, RunRef } from '../contract/messages.js';
+import { changesBetween, paginate } from '../contract/protocol/journal.js';
+import type { Loaded, LoadRequest, RunRef } from '../contract/protocol/messages.js';
 import { type Basis, carryOverTo } from './archive.js';
 import type { Ports, RunInfo, Task, Workflows } from './ports.js';
 

@@ -1,8 +1,8 @@
 // Reads the world to learn whether a call that got no answer has happened.
-import { isObject, type Json } from '../contract/json.js';
-import type { CheckReport, Effect, Outcome } from '../contract/messages.js';
-import { evidence } from '../contract/storable.js';
-import { excerpt } from '../contract/text.js';
+import { isObject, type Json } from '../contract/common/json.js';
+import type { CheckReport, Effect, Outcome } from '../contract/protocol/messages.js';
+import { evidence } from '../contract/common/storable.js';
+import { excerpt } from '../contract/common/text.js';
 import { effectOf, readStateAfter } from './hooks/effect.js';
 import { failedRead } from './hooks/failure.js';
 import type { Invocation } from './hooks/invocation.js';

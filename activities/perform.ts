@@ -1,11 +1,11 @@
 // Does one piece of work with the tool that it names: prepare, run, look up, undo or verify.
 import type { Logger } from 'pino';
-import { scrubbingClips } from '../contract/clipping.js';
+import { scrubbingClips } from '../contract/secrets/clipping.js';
 import { formatFault } from '../contract/errors.js';
-import type { Outcome, Work } from '../contract/messages.js';
-import { didYouMean } from '../contract/suggest.js';
-import { clip, excerpt } from '../contract/text.js';
-import { traceIdOf } from '../contract/trace.js';
+import type { Outcome, Work } from '../contract/protocol/messages.js';
+import { didYouMean } from '../contract/common/suggest.js';
+import { clip, excerpt } from '../contract/common/text.js';
+import { traceIdOf } from '../contract/protocol/trace.js';
 import { blobsFor } from '../platform/blobs/content.js';
 import { unwatched } from '../platform/http/watch-requests.js';
 import { authorise } from './authorisation/index.js';

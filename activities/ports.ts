@@ -1,10 +1,10 @@
 // Everything that the activities need from Temporal and from time. A worker and the in-memory runtime each supply it.
 import type { Logger } from 'pino';
 import type { BlobStore } from '../contract/blobs.js';
-import type { Catalog } from '../contract/catalog.js';
-import type { Ledger } from '../contract/ledger.js';
-import type { RunRef } from '../contract/messages.js';
-import type { Disabled, Switchable } from '../contract/switches.js';
+import type { Catalog } from '../contract/catalog/catalog.js';
+import type { Ledger } from '../contract/ledger/ledger.js';
+import type { RunRef } from '../contract/protocol/messages.js';
+import type { Disabled, Switchable } from '../contract/protocol/switches.js';
 import type { LockStore } from '../platform/locks/store.js';
 
 /** All times are in milliseconds. */

@@ -1,21 +1,21 @@
 // Everything before a call, and all of it read-only: arguments, snapshot, guards, policy and preview.
 import { PREVIEW_BYTES } from '../platform/blobs/values.js';
 import { isStored } from '../contract/blobs.js';
-import type { CatalogEntry } from '../contract/catalog.js';
+import type { CatalogEntry } from '../contract/catalog/catalog.js';
 import { formatFault, Refused } from '../contract/errors.js';
-import { shortHash } from '../contract/hash.js';
-import { canonical, isObject, type Json, jsonBytes, sameJson } from '../contract/json.js';
-import { type Call, preparesLocally, type ToolSettings } from '../contract/ledger.js';
-import type { Outcome, Work } from '../contract/messages.js';
-import { outOfScope } from '../contract/scopes.js';
-import { misnamedSecrets } from '../contract/secret-checks.js';
-import { clip, excerpt } from '../contract/text.js';
+import { shortHash } from '../contract/common/hash.js';
+import { canonical, isObject, type Json, jsonBytes, sameJson } from '../contract/common/json.js';
+import { type Call, preparesLocally, type ToolSettings } from '../contract/ledger/ledger.js';
+import type { Outcome, Work } from '../contract/protocol/messages.js';
+import { outOfScope } from '../contract/catalog/scopes.js';
+import { misnamedSecrets } from '../contract/secrets/checks.js';
+import { clip, excerpt } from '../contract/common/text.js';
 import type { Tool } from '../contract/tool.js';
 import { argumentsOf } from './hooks/arguments.js';
 import { classify, explain, notSent, objectionIn } from './hooks/failure.js';
 import { Invocation, type Job } from './hooks/invocation.js';
 import { approvalsFor, resourcesOf, ruleContextOf } from './authorisation/policy.js';
-import { storable, Unstorable } from '../contract/storable.js';
+import { storable, Unstorable } from '../contract/common/storable.js';
 
 const AHEAD = 'ahead:';
 

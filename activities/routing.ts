@@ -1,7 +1,7 @@
 // Whether a piece of work is this worker's. Only a tool's name and target count, so a new version of it can take over.
-import type { Catalog } from '../contract/catalog.js';
-import type { Outcome, Work } from '../contract/messages.js';
-import type { Declinable } from '../contract/routing.js';
+import type { Catalog } from '../contract/catalog/catalog.js';
+import type { Outcome, Work } from '../contract/protocol/messages.js';
+import type { Declinable } from '../contract/protocol/routing.js';
 import { cannotPerform } from './hooks/failure.js';
 
 /** Says what is missing, if this worker, on the queue `here`, does not have the tool with that target. */

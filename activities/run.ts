@@ -1,6 +1,6 @@
 // Sends a step's call, if the state is still the one that it was prepared with.
-import type { Outcome } from '../contract/messages.js';
-import { evidence } from '../contract/storable.js';
+import type { Outcome } from '../contract/protocol/messages.js';
+import { evidence } from '../contract/common/storable.js';
 import { authorise } from './authorisation/index.js';
 import { effectOf, packResult, readStateAfter } from './hooks/effect.js';
 import { explain, notSent } from './hooks/failure.js';

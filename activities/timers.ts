@@ -1,5 +1,5 @@
 import pTimeout, { type Options } from 'p-timeout';
-import { LONGEST_TIMER } from '../contract/duration.js';
+import { LONGEST_TIMER } from '../contract/common/duration.js';
 import type { Clock } from './ports.js';
 
 export const realClock: Clock = {

@@ -1,15 +1,15 @@
 // A step's undo: compare, write, and read back.
 import { inspect } from 'node:util';
 import { formatFault } from '../contract/errors.js';
-import { isObject, type Json } from '../contract/json.js';
-import type { Attempted, AttemptReport, CheckReport, Outcome, UndoNotes } from '../contract/messages.js';
-import { savedOf } from '../contract/saved.js';
-import { clip } from '../contract/text.js';
+import { isObject, type Json } from '../contract/common/json.js';
+import type { Attempted, AttemptReport, CheckReport, Outcome, UndoNotes } from '../contract/protocol/messages.js';
+import { savedOf } from '../contract/ledger/saved.js';
+import { clip } from '../contract/common/text.js';
 import type { HookContext, UndoContext } from '../contract/tool.js';
 import { authorise } from './authorisation/index.js';
 import { explain, failedRead, notSent } from './hooks/failure.js';
 import { forwardLate, type Invocation, type OnLate, type Sent, type Snapshot } from './hooks/invocation.js';
-import { evidence, storable } from '../contract/storable.js';
+import { evidence, storable } from '../contract/common/storable.js';
 
 /** The most parts that the ledger names as taken back by someone else. */
 const MAX_NAMED_PARTS = 50;

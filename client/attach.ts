@@ -3,10 +3,10 @@
 // Each start leaves a marker: a workflow that never runs, whose id is the plan's fingerprint and whose memo names the
 // saga. It is read by id, so it does not lag as visibility does, and Temporal lets only one client at a time create it.
 import { createHmac, randomBytes } from 'node:crypto';
-import type { Caller } from '../contract/caller.js';
-import { canonical } from '../contract/json.js';
-import type { Identity } from '../contract/ledger.js';
-import { MEMO_KEY } from '../contract/names.js';
+import type { Caller } from '../contract/protocol/caller.js';
+import { canonical } from '../contract/common/json.js';
+import type { Identity } from '../contract/ledger/ledger.js';
+import { MEMO_KEY } from '../contract/protocol/names.js';
 import type { Execution } from './backend.js';
 import type { Link } from './link.js';
 import { ledgerAt } from './read.js';

@@ -1,8 +1,8 @@
 // All that the SDK and the operator need from Temporal. `temporal/` implements it on a server, and `testClient` in memory.
 import type { WorkflowStartOptions } from '@temporalio/client';
-import type { Ledger, SagaSummary, Time } from '../contract/ledger.js';
-import type { RunRef } from '../contract/messages.js';
-import type { Disabled, Switchable } from '../contract/switches.js';
+import type { Ledger, SagaSummary, Time } from '../contract/ledger/ledger.js';
+import type { RunRef } from '../contract/protocol/messages.js';
+import type { Disabled, Switchable } from '../contract/protocol/switches.js';
 import type { ListFilter } from '../platform/history/list.js';
 import type { RunLog } from '../platform/history/run-log.js';
 

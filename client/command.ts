@@ -1,12 +1,12 @@
 // Sends a command as a validated Update, so that its sender hears a refusal.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isAgentProcess, notForAgents } from '../platform/agent-process.js';
+import { isAgentProcess, notForAgents } from '../platform/environment/agent-process.js';
 import { TakebackError } from '../contract/errors.js';
-import type { Ledger } from '../contract/ledger.js';
-import type { Command, ResumeRequest } from '../contract/messages.js';
-import { COMMAND_UPDATE, START_OPTIONS, WORKFLOWS } from '../contract/names.js';
-import type { RunChain } from '../contract/statement.js';
-import { codeSpan } from '../contract/text.js';
+import type { Ledger } from '../contract/ledger/ledger.js';
+import type { Command, ResumeRequest } from '../contract/protocol/messages.js';
+import { COMMAND_UPDATE, START_OPTIONS, WORKFLOWS } from '../contract/protocol/names.js';
+import type { RunChain } from '../contract/protocol/statement.js';
+import { codeSpan } from '../contract/common/text.js';
 import { applyCommand, needsSignature, previewUnwind, readCommand, statementFor } from '../workflows/machine/index.js';
 import type { Head } from './backend.js';
 import { NoWorker, requireWorker } from './health.js';

@@ -1,7 +1,7 @@
 import type { BlobStore } from '../contract/blobs.js';
-import type { Caller } from '../contract/caller.js';
+import type { Caller } from '../contract/protocol/caller.js';
 import { TakebackError } from '../contract/errors.js';
-import type { Keys } from '../platform/codec/keys.js';
+import type { Keys } from '../contract/secrets/keys.js';
 import type { Target } from '../platform/temporal/target.js';
 import type { Backend } from './backend.js';
 

@@ -1,6 +1,6 @@
 import { TakebackError } from '../contract/errors.js';
-import { type SagaSummary, STATUSES } from '../contract/ledger.js';
-import { excerpt } from '../contract/text.js';
+import { type SagaSummary, STATUSES } from '../contract/ledger/ledger.js';
+import { excerpt } from '../contract/common/text.js';
 import type { ListFilter } from '../platform/history/list.js';
 import type { Link } from './link.js';
 

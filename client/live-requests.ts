@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GRPC } from '../platform/temporal/connect.js';
 import { type ErrorCode, messageOf, TakebackError } from '../contract/errors.js';
-import type { LiveRequest } from '../contract/live.js';
-import { LIVE_UPDATE } from '../contract/names.js';
+import type { LiveRequest } from '../contract/ledger/live.js';
+import { LIVE_UPDATE } from '../contract/protocol/names.js';
 import { acceptRequest, answerIn, answerTo, hasRequest } from '../workflows/machine/index.js';
 import { followUp, refusal } from './command.js';
 import { NoWorker, requireWorker } from './health.js';

@@ -1,11 +1,19 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { callerFor } from '../contract/caller.js';
+import { callerFor } from '../contract/protocol/caller.js';
 import { TakebackError } from '../contract/errors.js';
-import { canonical } from '../contract/json.js';
-import { hasEnded, type Identity, type Ledger } from '../contract/ledger.js';
-import type { Action, CallReply, CheckReply, LiveCall, Note, UndoReply, UndoSelector } from '../contract/live.js';
-import { readCallArguments, readName, readSelector } from '../contract/live-input.js';
-import { excerpt } from '../contract/text.js';
+import { canonical } from '../contract/common/json.js';
+import { hasEnded, type Identity, type Ledger } from '../contract/ledger/ledger.js';
+import type {
+  Action,
+  CallReply,
+  CheckReply,
+  LiveCall,
+  Note,
+  UndoReply,
+  UndoSelector,
+} from '../contract/ledger/live.js';
+import { readCallArguments, readName, readSelector } from '../contract/protocol/live-input.js';
+import { excerpt } from '../contract/common/text.js';
 import { answerTo, replyFor, undoable, undoDryRun } from '../workflows/machine/index.js';
 import { packArguments, unpack } from './blobs.js';
 import { send } from './command.js';

@@ -1,10 +1,10 @@
 import { TakebackError } from '../contract/errors.js';
-import { readIdentity } from '../contract/identity.js';
-import { FORMAT, hasEnded, type Identity } from '../contract/ledger.js';
-import type { LiveLimits } from '../contract/live.js';
-import { readLimits, readSagaId } from '../contract/live-input.js';
-import { START_OPTIONS, WORKFLOWS } from '../contract/names.js';
-import { excerpt } from '../contract/text.js';
+import { readIdentity } from '../contract/protocol/identity.js';
+import { FORMAT, hasEnded, type Identity } from '../contract/ledger/ledger.js';
+import type { LiveLimits } from '../contract/ledger/live.js';
+import { readLimits, readSagaId } from '../contract/protocol/live-input.js';
+import { START_OPTIONS, WORKFLOWS } from '../contract/protocol/names.js';
+import { excerpt } from '../contract/common/text.js';
 import { send } from './command.js';
 import type { Link } from './link.js';
 import { liveHandle, type LiveSaga } from './live.js';

@@ -1,7 +1,7 @@
 // Reads a saga's ledger from history and the blob store. It needs no worker.
 import { messageOf, TakebackError } from '../contract/errors.js';
-import type { Ledger } from '../contract/ledger.js';
-import type { RunRef } from '../contract/messages.js';
+import type { Ledger } from '../contract/ledger/ledger.js';
+import type { RunRef } from '../contract/protocol/messages.js';
 import { readArchive } from '../platform/blobs/archive.js';
 import { BlobLost } from '../platform/blobs/content.js';
 import { unarchive, withAllOwed, withLiveRemaining } from '../workflows/machine/index.js';

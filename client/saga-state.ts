@@ -1,5 +1,5 @@
 // Whether a saga is open, stuck or idle. An open live saga's status does not say: it is `running` when idle, and `stuck` while other calls run.
-import { hasEnded, isAtWork, type Ledger, type Step, type Stuck } from '../contract/ledger.js';
+import { hasEnded, isAtWork, type Ledger, type Step, type Stuck } from '../contract/ledger/ledger.js';
 import { isHeldByPause } from '../workflows/machine/index.js';
 
 /** A live saga that has been stopped unwinds as a plan does. */

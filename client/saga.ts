@@ -1,4 +1,4 @@
-import type { Ledger } from '../contract/ledger.js';
+import type { Ledger } from '../contract/ledger/ledger.js';
 import { send } from './command.js';
 import type { Link } from './link.js';
 import { ledgerNow } from './read.js';

@@ -1,13 +1,13 @@
-import { callerFor } from '../contract/caller.js';
+import { callerFor } from '../contract/protocol/caller.js';
 import { TakebackError } from '../contract/errors.js';
-import { readIdentity } from '../contract/identity.js';
-import type { Json } from '../contract/json.js';
-import { FORMAT, type Identity } from '../contract/ledger.js';
-import { START_OPTIONS, WORKFLOWS } from '../contract/names.js';
-import { admitPlan } from '../contract/plan/admit.js';
-import { goalWithoutSecrets } from '../contract/plan/hide.js';
+import { readIdentity } from '../contract/protocol/identity.js';
+import type { Json } from '../contract/common/json.js';
+import { FORMAT, type Identity } from '../contract/ledger/ledger.js';
+import { START_OPTIONS, WORKFLOWS } from '../contract/protocol/names.js';
+import { readAndHashPlan } from '../contract/plan/plan.js';
+import { goalWithoutSecrets } from '../contract/secrets/plan.js';
 import { normalize } from '../contract/plan/shapes.js';
-import { codeSpan, excerpt } from '../contract/text.js';
+import { codeSpan, excerpt } from '../contract/common/text.js';
 import type { StartOptions } from './backend.js';
 import { type Started, startOrAttach } from './attach.js';
 import { hashOfSent, packPlan } from './blobs.js';
@@ -18,7 +18,7 @@ export { newSagaId } from './attach.js';
 
 /** Starts the plan's saga, or finds that the same plan already has one. */
 export async function startPlan(link: Link, input: unknown, options: Identity & Traced): Promise<Started> {
-  const { plan, id: given, goal, hash } = admitPlan(input);
+  const { plan, id: given, goal, hash } = readAndHashPlan(input);
   const { identity, faults } = readIdentity(withTrace(options));
   if (faults.length > 0)
     throw new TakebackError('usage', 'The options of start are not usable. Nothing was run.', { faults });

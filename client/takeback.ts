@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
-import type { Json } from '../contract/json.js';
-import type { Identity, SagaSummary } from '../contract/ledger.js';
-import type { Plan } from '../contract/plan/admit.js';
+import type { Json } from '../contract/common/json.js';
+import type { Identity, SagaSummary } from '../contract/ledger/ledger.js';
+import type { Plan } from '../contract/plan/plan.js';
 import { wholeValue } from './blobs.js';
 import { hasWorker } from './health.js';
 import type { Link } from './link.js';

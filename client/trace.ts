@@ -1,10 +1,10 @@
 // Which of the host's traces a start, an open or a call belongs to.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { TakebackError } from '../contract/errors.js';
-import { isObject } from '../contract/json.js';
-import type { Identity } from '../contract/ledger.js';
-import { excerpt } from '../contract/text.js';
-import { readTraceparent } from '../contract/trace.js';
+import { isObject } from '../contract/common/json.js';
+import type { Identity } from '../contract/ledger/ledger.js';
+import { excerpt } from '../contract/common/text.js';
+import { readTraceparent } from '../contract/protocol/trace.js';
 
 export interface Traced {
   /** The host's W3C trace context, which tool calls and their logs then carry. */

@@ -1,7 +1,7 @@
-import { type Duration, parseDuration } from '../contract/duration.js';
+import { type Duration, parseDuration } from '../contract/common/duration.js';
 import { TakebackError } from '../contract/errors.js';
-import { hasEnded, type Ledger, waitsForPerson } from '../contract/ledger.js';
-import { excerpt } from '../contract/text.js';
+import { hasEnded, type Ledger, waitsForPerson } from '../contract/ledger/ledger.js';
+import { excerpt } from '../contract/common/text.js';
 import type { FollowOptions } from './backend.js';
 import { disconnected, type Link } from './link.js';
 

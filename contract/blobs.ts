@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import { isObject, type Json } from './json.js';
+import { isObject, type Json } from './common/json.js';
 
 /** Content in the blob store, by its SHA-256 in hex. It is plain JSON, so a snapshot or a result can hold it. */
 export type BlobRef = { $blob: string; bytes: number };

@@ -1,5 +1,5 @@
 // A checked plan as history stores it.
-import type { Ahead, CheckedPlan, CheckResult, ShortAhead } from './messages.js';
+import type { Ahead, CheckedPlan, CheckResult, ShortAhead } from './protocol/messages.js';
 
 const isSame = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
 

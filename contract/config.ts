@@ -1,10 +1,10 @@
-import type { Approvers } from './approvers.js';
+import type { Approvers } from './catalog/approvers.js';
 import type { BlobStore } from './blobs.js';
-import type { Duration } from './duration.js';
-import type { Identity, Reversibility, Tier } from './ledger.js';
-import type { LiveLimits } from './live.js';
-import type { Notify } from './notify.js';
-import type { Scopes } from './scopes.js';
+import type { Duration } from './common/duration.js';
+import type { Identity, Reversibility, Tier } from './ledger/ledger.js';
+import type { LiveLimits } from './ledger/live.js';
+import type { Notify } from './catalog/notify.js';
+import type { Scopes } from './catalog/scopes.js';
 import type { Tool } from './tool.js';
 
 /** A call as a rule of the config sees it. */

@@ -1,4 +1,4 @@
-import type { Duration } from './duration.js';
+import type { Duration } from './common/duration.js';
 
 /** One thing wrong with a plan or a config. `path` is its place, such as `steps[2].args.cents` or `line 4, column 7`. */
 export interface Fault {

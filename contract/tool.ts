@@ -1,10 +1,10 @@
 import type { Logger } from 'pino';
 import type { z } from 'zod';
 import type { Blobs } from './blobs.js';
-import type { Duration } from './duration.js';
+import type { Duration } from './common/duration.js';
 import type { Conflict, Refused, Unavailable } from './errors.js';
-import type { Jsonified } from './json.js';
-import type { Identity, Reversibility } from './ledger.js';
+import type { Jsonified } from './common/json.js';
+import type { Identity, Reversibility } from './ledger/ledger.js';
 
 /** A zod schema, or a JSON Schema. */
 export type Schema = z.ZodType | { [keyword: string]: unknown };

@@ -1,6 +1,6 @@
 // Exits 0 if Temporal has lately been polled by a worker on this host. The argument is the queue, if not the default.
 import { hostname } from 'node:os';
-import { DEFAULT_TASK_QUEUE } from '../dist/contract/names.js';
+import { DEFAULT_TASK_QUEUE } from '../dist/contract/protocol/names.js';
 import { configuredTarget } from '../dist/platform/temporal/target.js';
 import { connectClient } from '../dist/platform/temporal/connect.js';
 

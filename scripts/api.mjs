@@ -9,7 +9,7 @@ import { commandsOf } from '../dist/apps/cli/program.js';
 import { ROUTES } from '../dist/apps/api/app.js';
 import { openApiDocument } from '../dist/apps/api/openapi.js';
 import { defineAgentTools } from '../dist/client/agents/definitions.js';
-import { buildCatalog } from '../dist/contract/catalog.js';
+import { buildCatalog } from '../dist/contract/catalog/catalog.js';
 import { referencePages } from './reference.mjs';
 
 const json = (value) => `${JSON.stringify(value, null, 2)}\n`;

@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import { namespaceIdOf } from '../platform/blobs/locate.js';
 import { sealedStore } from '../platform/blobs/sealed.js';
 import type { BlobStore } from '../contract/blobs.js';
-import type { Catalog } from '../contract/catalog.js';
+import type { Catalog } from '../contract/catalog/catalog.js';
 import { keysOf } from '../platform/codec/codec.js';
 import { TakebackError } from '../contract/errors.js';
 import { readKeys } from '../platform/codec/keys.js';

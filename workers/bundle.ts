@@ -2,10 +2,10 @@ import { createHash, randomUUID } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
-import { cacheDirectory } from '../platform/cache.js';
+import { cacheDirectory } from '../platform/environment/cache.js';
 import { encryptsHere, FAILURE_CONVERTER } from '../platform/codec/codec.js';
-import { sha256 } from '../contract/hash.js';
-import { findPackage, PACKAGE_ROOT, readManifest } from '../platform/manifest.js';
+import { sha256 } from '../contract/common/hash.js';
+import { findPackage, PACKAGE_ROOT, readManifest } from '../platform/environment/manifest.js';
 import { sdkLogger } from './runtime.js';
 
 const DIST = join(PACKAGE_ROOT, 'dist');

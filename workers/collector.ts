@@ -5,7 +5,7 @@ import type { Logger } from 'pino';
 import { COLLECTED, PARTIAL, PINS } from '../platform/blobs/layout.js';
 import type { BlobStore } from '../contract/blobs.js';
 import { messageOf } from '../contract/errors.js';
-import { shortHash } from '../contract/hash.js';
+import { shortHash } from '../contract/common/hash.js';
 
 const HOUR = 3_600_000;
 

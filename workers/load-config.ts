@@ -3,13 +3,13 @@ import { dirname, join, posix, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Config } from '../contract/config.js';
 import { messageOf, TakebackError } from '../contract/errors.js';
-import { CONFIG_NAMES, upwardFrom } from '../platform/server/lease.js';
-import { reserveConfigsIn, reserveModule } from '../platform/reserved.js';
-import { oneLine } from '../contract/text.js';
-import { readTextFile } from '../platform/text-file.js';
-import { cacheDirectory } from '../platform/cache.js';
-import { checkNamedImports } from '../platform/check-named-imports.js';
-import { findPackage, PACKAGE_ROOT, readManifest } from '../platform/manifest.js';
+import { CONFIG_NAMES, upwardFrom } from '../platform/project/home.js';
+import { reserveConfigsIn, reserveModule } from '../platform/project/reserved.js';
+import { oneLine } from '../contract/common/text.js';
+import { readTextFile } from '../platform/project/text-file.js';
+import { cacheDirectory } from '../platform/environment/cache.js';
+import { checkNamedImports } from '../platform/project/check-named-imports.js';
+import { findPackage, PACKAGE_ROOT, readManifest } from '../platform/environment/manifest.js';
 
 /** The config file that `path` names, or the nearest one in or above that directory (by default the working one). */
 export function findConfig(path = '.'): string | undefined {

@@ -1,11 +1,11 @@
 import { createRequire } from 'node:module';
 import { destination, levels, pino, type Logger } from 'pino';
 import type * as PinoPretty from 'pino-pretty';
-import { credentialsIn } from '../platform/credentials.js';
+import { credentialsIn } from '../platform/environment/credentials.js';
 import { TakebackError } from '../contract/errors.js';
-import { Scrubber } from '../contract/scrub.js';
-import { mask } from '../contract/secrets.js';
-import { excerpt, oneLine } from '../contract/text.js';
+import { Scrubber } from '../contract/secrets/scrub.js';
+import { mask } from '../contract/secrets/redact.js';
+import { excerpt, oneLine } from '../contract/common/text.js';
 
 const LEVELS = [...Object.keys(levels.values), 'silent'];
 

@@ -10,9 +10,8 @@ import type { BlobStore } from '../contract/blobs.js';
 import { keysOf } from '../platform/codec/codec.js';
 import type { Config } from '../contract/config.js';
 import { TakebackError } from '../contract/errors.js';
-import type { Json } from '../contract/json.js';
-import { ACTIVITIES, activityName, GATE_TOOL } from '../contract/names.js';
-import { WHOLE_RESULT } from '../contract/own-workflow.js';
+import type { Json } from '../contract/common/json.js';
+import { ACTIVITIES, activityName, GATE_TOOL, FULL_RESULT_ACTIVITY } from '../contract/protocol/names.js';
 import { defineTool } from '../contract/tool.js';
 import { createLogger } from './logger.js';
 import { activitiesFor, WORKER_OPTIONS } from './activities.js';
@@ -43,13 +42,13 @@ export async function takebackWorkerOptions(
   config: Config,
   { client, taskQueue, activities, plugins, logger = createLogger() }: OwnWorkerOptions,
 ): Promise<typeof WORKER_OPTIONS & { taskQueue: string; activities: object; plugins?: WorkerPlugin[] }> {
-  const { buildCatalog } = await import('../contract/catalog.js');
+  const { buildCatalog } = await import('../contract/catalog/catalog.js');
   const gates = { ...config.gates, 'a gate in the workflow': GATE_TOOL };
   const catalog = buildCatalog({ ...config, taskQueue, tools: [...config.tools, gate], gates });
   refuseTakenNames(activities ?? {}, [...catalog.tools.keys()]);
   const store = openStore(config.blobs, '.');
   const ours = await activitiesFor(catalog, { client, store, logger });
-  ours.activities[WHOLE_RESULT] = (value: Json) => readResult(sealedStore(store, keysOf(client)), value);
+  ours.activities[FULL_RESULT_ACTIVITY] = (value: Json) => readResult(sealedStore(store, keysOf(client)), value);
   const encrypting = keysOf(client) && { dataConverter: client.options.dataConverter };
   const { notify } = catalog;
   if (notify) {
@@ -67,7 +66,7 @@ export async function takebackWorkerOptions(
 
 function readResult(store: BlobStore, value: Json): Promise<Json> {
   // As a regular activity, it would give any blob to whoever can reach the task queue and knows its hash.
-  if (!Context.current().info.isLocal) throw new Error(`${WHOLE_RESULT} runs only as a local activity.`);
+  if (!Context.current().info.isLocal) throw new Error(`${FULL_RESULT_ACTIVITY} runs only as a local activity.`);
   return unpackValue(store, value);
 }
 
@@ -75,7 +74,7 @@ function readResult(store: BlobStore, value: Json): Promise<Json> {
 function refuseTakenNames(activities: object, tools: string[]): void {
   const kinds = ['prepare', 'run', 'lookup', 'undo', 'verify'] as const;
   const ofTools = tools.flatMap((tool) => kinds.map((kind) => activityName(kind, tool)));
-  const taken = new Set(['default', WHOLE_RESULT, ...Object.values(ACTIVITIES), ...ofTools]);
+  const taken = new Set(['default', FULL_RESULT_ACTIVITY, ...Object.values(ACTIVITIES), ...ofTools]);
   const clashes = Object.keys(activities).filter((name) => taken.has(name));
   if (clashes.length === 0) return;
   throw new TakebackError(

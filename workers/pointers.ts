@@ -3,8 +3,8 @@
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import type { Logger } from 'pino';
 import { grpcReason } from '../platform/temporal/connect.js';
-import { parseFollowUpId, pointerOptions } from '../contract/follow-up.js';
-import { WORKFLOWS } from '../contract/names.js';
+import { parseFollowUpId, pointerOptions } from '../contract/protocol/follow-up.js';
+import { WORKFLOWS } from '../contract/protocol/names.js';
 import { rowsOf } from '../platform/history/rows.js';
 import { requestWithin } from './timeouts.js';
 

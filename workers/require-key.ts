@@ -1,16 +1,17 @@
 // History holds a tool's secrets, because an undo needs them. On a shared server they must be encrypted there.
 import type { Client } from '@temporalio/client';
-import type { Catalog } from '../contract/catalog.js';
+import type { Catalog } from '../contract/catalog/catalog.js';
 import { keysOf } from '../platform/codec/codec.js';
 import { TakebackError } from '../contract/errors.js';
 import { KEYS_SETTING } from '../platform/codec/keys.js';
-import { findHome, readClaim } from '../platform/server/lease.js';
-import { fewOf } from '../contract/text.js';
+import { readOwner } from '../platform/server/lease.js';
+import { findHome } from '../platform/project/home.js';
+import { fewOf } from '../contract/common/text.js';
 
 /** For a client that the user connected: whether it reaches the embedded server of the project around us. */
 export function reachesEmbedded({ connection }: Client): boolean {
   const home = findHome('.');
-  const port = home === undefined ? undefined : readClaim(home).claim?.port;
+  const port = home === undefined ? undefined : readOwner(home).owner?.port;
   const { address } = (connection as { options?: { address?: string } }).options ?? {};
   return port !== undefined && (address === `127.0.0.1:${port}` || address === `localhost:${port}`);
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, Connection } from '@temporalio/client';
-import { SEARCH_ATTRIBUTES } from '../contract/names.js';
-import { shellWord } from '../contract/text.js';
+import { SEARCH_ATTRIBUTES } from '../contract/protocol/names.js';
+import { shellWord } from '../contract/common/text.js';
 import { GRPC, grpcCode, grpcReason } from '../platform/temporal/connect.js';
 
 type Name = keyof typeof SEARCH_ATTRIBUTES;

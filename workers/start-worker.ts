@@ -3,13 +3,13 @@ import { dirname } from 'node:path';
 import type { Worker, WorkerOptions as SdkOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { noteStore, openStore } from '../platform/blobs/locate.js';
-import type { Catalog } from '../contract/catalog.js';
+import type { Catalog } from '../contract/catalog/catalog.js';
 import { keysOf } from '../platform/codec/codec.js';
 import type { Config } from '../contract/config.js';
-import { LONGEST_TIMER, parseDuration, type Duration } from '../contract/duration.js';
+import { LONGEST_TIMER, parseDuration, type Duration } from '../contract/common/duration.js';
 import { messageOf, TakebackError } from '../contract/errors.js';
 import { HAS_KEYS } from '../platform/codec/keys.js';
-import { findHome } from '../platform/server/lease.js';
+import { findHome } from '../platform/project/home.js';
 import {
   attachEmbedded,
   configuredTarget,
@@ -18,7 +18,7 @@ import {
   type Target,
   type TargetOptions,
 } from '../platform/temporal/target.js';
-import { excerpt } from '../contract/text.js';
+import { excerpt } from '../contract/common/text.js';
 import { activitiesFor, WORKER_OPTIONS } from './activities.js';
 import { workflowBundle } from './bundle.js';
 import { startCollector } from './collector.js';
@@ -66,7 +66,7 @@ const WORKFLOW_TASK_SLOTS = 40;
 
 /** Starts serving a config's sagas and tools. It installs no signal handler: call `stop` from your own. */
 export async function startWorker(config: Config, options: WorkerOptions = {}): Promise<RunningWorker> {
-  const { buildCatalog } = await import('../contract/catalog.js');
+  const { buildCatalog } = await import('../contract/catalog/catalog.js');
   const catalog = buildCatalog(config);
   const queues = chooseQueues(catalog, options.queues);
   const grace = chooseGrace(catalog, options.shutdownGrace);

@@ -9,12 +9,12 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { messageOf } from '../contract/errors.js';
-import { type Json, jsonBytes } from '../contract/json.js';
-import { FORMAT, type Identity, type Status } from '../contract/ledger.js';
+import { type Json, jsonBytes } from '../contract/common/json.js';
+import { FORMAT, type Identity, type Status } from '../contract/ledger/ledger.js';
 import { formatBytes, LIMITS } from '../contract/limits.js';
-import type { ParentAnswer, ParentRequest } from '../contract/live.js';
-import { GATE_TOOL, PARENT_SIGNALS, START_OPTIONS, WORKFLOWS } from '../contract/names.js';
-import { clip } from '../contract/text.js';
+import type { ParentAnswer, ParentRequest } from '../contract/ledger/live.js';
+import { GATE_TOOL, PARENT_SIGNALS, START_OPTIONS, WORKFLOWS } from '../contract/protocol/names.js';
+import { clip } from '../contract/common/text.js';
 import type { SagaResult } from './machine/index.js';
 import { wholeResult } from './runtime/whole-result.js';
 

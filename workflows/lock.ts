@@ -1,5 +1,5 @@
 import { condition, defineSignal, setHandler } from '@temporalio/workflow';
-import { RELEASE_SIGNAL } from '../contract/names.js';
+import { RELEASE_SIGNAL } from '../contract/protocol/names.js';
 
 /**
  * A resource is locked for as long as the workflow with its id is open. The lease is the workflow's own

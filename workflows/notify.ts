@@ -1,6 +1,6 @@
 import { proxyActivities } from '@temporalio/workflow';
-import { ACTIVITIES } from '../contract/names.js';
-import type { Delivered, Delivery, NoticeRequest } from '../contract/notice.js';
+import { ACTIVITIES } from '../contract/protocol/names.js';
+import type { Delivered, Delivery, NoticeRequest } from '../contract/protocol/notice.js';
 
 const activities = proxyActivities<{ [ACTIVITIES.deliver]: (delivery: Delivery) => Promise<Delivered> }>({
   startToCloseTimeout: '1 minute',

@@ -16,9 +16,9 @@
 // A live saga has no plan. It takes each call and undo as an Update, and runs 2 to 5 for it: machine/live/schedule.ts.
 // machine/transition/step.ts turns each event into actions, and runtime/driver.ts carries them out on Temporal.
 import { allHandlersFinished, CancellationScope, condition, workflowInfo } from '@temporalio/workflow';
-import type { Caller } from '../contract/caller.js';
-import { FORMAT } from '../contract/ledger.js';
-import type { UndoLimits } from '../contract/live.js';
+import type { Caller } from '../contract/protocol/caller.js';
+import { FORMAT } from '../contract/ledger/ledger.js';
+import type { UndoLimits } from '../contract/ledger/live.js';
 import { checkRequest, type SagaResult } from './machine/index.js';
 import { checkPlan, loadLedger } from './runtime/activities.js';
 import { Driver } from './runtime/driver.js';

@@ -1,11 +1,11 @@
 // Whether a worker may prepare or send a piece of work. It trusts nothing that the workflow says about who allowed it.
-import { rolesOf } from '../../contract/approvers.js';
+import { rolesOf } from '../../contract/catalog/approvers.js';
 import { messageOf } from '../../contract/errors.js';
-import type { NotSentCause } from '../../contract/ledger.js';
-import type { AttemptReport } from '../../contract/messages.js';
-import { limitsResources, outOfScope } from '../../contract/scopes.js';
-import { whyDisabled } from '../../contract/switches.js';
-import { clip } from '../../contract/text.js';
+import type { NotSentCause } from '../../contract/ledger/ledger.js';
+import type { AttemptReport } from '../../contract/protocol/messages.js';
+import { limitsResources, outOfScope } from '../../contract/catalog/scopes.js';
+import { whyDisabled } from '../../contract/protocol/switches.js';
+import { clip } from '../../contract/common/text.js';
 import { argumentsOf } from '../hooks/arguments.js';
 import { classify } from '../hooks/failure.js';
 import { Invocation } from '../hooks/invocation.js';

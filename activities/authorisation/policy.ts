@@ -1,9 +1,9 @@
 // A call's tier and resources, and the approvals that the config asks for it.
 import type { Rule, RuleContext } from '../../contract/config.js';
 import { Refused } from '../../contract/errors.js';
-import { type Call, TIERS } from '../../contract/ledger.js';
+import { type Call, TIERS } from '../../contract/ledger/ledger.js';
 import { LIMITS } from '../../contract/limits.js';
-import { excerpt } from '../../contract/text.js';
+import { excerpt } from '../../contract/common/text.js';
 import type { Invocation } from '../hooks/invocation.js';
 
 export async function ruleContextOf(invocation: Invocation): Promise<RuleContext> {

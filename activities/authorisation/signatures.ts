@@ -1,14 +1,14 @@
 // Authorises a decision when it arrives, and its signatures again before an approved call is sent.
 import { createPublicKey, verify } from 'node:crypto';
-import { type Approvers, holdsRole, PUBLIC_KEY_PREFIX, rolesOf, whyOwnName } from '../../contract/approvers.js';
-import type { Catalog } from '../../contract/catalog.js';
-import { formatDuration } from '../../contract/duration.js';
-import type { Signature } from '../../contract/ledger.js';
-import { hasMask } from '../../contract/masks.js';
-import type { Verdict, VerifyRequest, Work } from '../../contract/messages.js';
-import { REDACTED } from '../../contract/scrub.js';
-import { gateSubject, statement, type RunChain } from '../../contract/statement.js';
-import { excerpt } from '../../contract/text.js';
+import { type Approvers, holdsRole, PUBLIC_KEY_PREFIX, rolesOf, whyOwnName } from '../../contract/catalog/approvers.js';
+import type { Catalog } from '../../contract/catalog/catalog.js';
+import { formatDuration } from '../../contract/common/duration.js';
+import type { Signature } from '../../contract/ledger/ledger.js';
+import { hasMask } from '../../contract/secrets/masks.js';
+import type { Verdict, VerifyRequest, Work } from '../../contract/protocol/messages.js';
+import { REDACTED } from '../../contract/secrets/scrub.js';
+import { gateSubject, statement, type RunChain } from '../../contract/protocol/statement.js';
+import { excerpt } from '../../contract/common/text.js';
 
 /** An answer to a gate is valid for as long as the gate is open, and any other decision for this long. */
 const SIGNATURE_LIFETIME = 15 * 60_000;
@@ -61,7 +61,12 @@ function authoriseSigner(request: VerifyRequest, catalog: Catalog, now: number):
 }
 
 /** How many different approvers, each with one of the roles, have signed for exactly this work. */
-export function countSigners(work: Work, workflow: RunChain, approvers: Approvers, roles: string[] | undefined): number {
+export function countSigners(
+  work: Work,
+  workflow: RunChain,
+  approvers: Approvers,
+  roles: string[] | undefined,
+): number {
   const { gate = '', proofs = [] } = work.approval ?? {};
   const subject = gateSubject(
     work.kind === 'undo' ? { ...work, kind: 'undo', key: work.otherKey ?? '' } : { ...work, kind: 'call' },

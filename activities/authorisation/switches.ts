@@ -1,5 +1,5 @@
 // A worker's view of the switches, never older than `SWITCH_LAG`.
-import { type Disabled, SWITCH_LAG, type Switchable, switchId } from '../../contract/switches.js';
+import { type Disabled, SWITCH_LAG, type Switchable, switchId } from '../../contract/protocol/switches.js';
 import type { Ports } from '../ports.js';
 
 /** The switch that disables this agent or this tool, if any. It throws if Temporal cannot say. */

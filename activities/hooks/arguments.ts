@@ -1,9 +1,9 @@
-import type { CatalogEntry } from '../../contract/catalog.js';
+import type { CatalogEntry } from '../../contract/catalog/catalog.js';
 import { type Fault, formatFault, TakebackError } from '../../contract/errors.js';
-import type { Json } from '../../contract/json.js';
-import { maskFaults, withheldFaults, withLiterals } from '../../contract/masks.js';
-import type { Work } from '../../contract/messages.js';
-import { readArgumentText } from '../../contract/plan/argument-text.js';
+import type { Json } from '../../contract/common/json.js';
+import { maskFaults, withheldFaults, withLiterals } from '../../contract/secrets/masks.js';
+import type { Work } from '../../contract/protocol/messages.js';
+import { readArgumentText } from '../../contract/plan/read/argument-text.js';
 import { resolveArguments } from '../../contract/plan/arguments.js';
 import { under } from '../../contract/plan/faults.js';
 

@@ -1,9 +1,9 @@
 // What the ledger keeps of a call that happened: its result, the state that it left, and what its postconditions say.
 import { formatFault } from '../../contract/errors.js';
-import { type Json, jsonBytes } from '../../contract/json.js';
-import type { Effect } from '../../contract/messages.js';
-import { storable } from '../../contract/storable.js';
-import { clip } from '../../contract/text.js';
+import { type Json, jsonBytes } from '../../contract/common/json.js';
+import type { Effect } from '../../contract/protocol/messages.js';
+import { storable } from '../../contract/common/storable.js';
+import { clip } from '../../contract/common/text.js';
 import type { ResultContext } from '../../contract/tool.js';
 import { explain, objectionIn } from './failure.js';
 import type { Invocation } from './invocation.js';

@@ -1,10 +1,10 @@
 // What a thrown error says about the world.
-import { parseDuration } from '../../contract/duration.js';
+import { parseDuration } from '../../contract/common/duration.js';
 import { Conflict, messageOf, Refused, Unavailable } from '../../contract/errors.js';
-import { isObject, type Json } from '../../contract/json.js';
-import type { NotSentCause } from '../../contract/ledger.js';
-import type { AttemptReport, CheckReport, Outcome, Work } from '../../contract/messages.js';
-import { clip } from '../../contract/text.js';
+import { isObject, type Json } from '../../contract/common/json.js';
+import type { NotSentCause } from '../../contract/ledger/ledger.js';
+import type { AttemptReport, CheckReport, Outcome, Work } from '../../contract/protocol/messages.js';
+import { clip } from '../../contract/common/text.js';
 import type { Tool } from '../../contract/tool.js';
 import { hiddenWrite, neverConnected, possibleWrite, REFUSALS } from '../../platform/http/evidence.js';
 import { type HeaderSource, isThrottled, retryAfterOf } from '../../platform/http/rate-limit.js';

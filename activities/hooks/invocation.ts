@@ -1,16 +1,16 @@
 import type { Logger } from 'pino';
 import { inline, packValue, type PackOptions } from '../../platform/blobs/values.js';
 import type { Blobs } from '../../contract/blobs.js';
-import type { CatalogEntry } from '../../contract/catalog.js';
-import { formatDuration } from '../../contract/duration.js';
+import type { CatalogEntry } from '../../contract/catalog/catalog.js';
+import { formatDuration } from '../../contract/common/duration.js';
 import { messageOf } from '../../contract/errors.js';
-import { type Json, jsonBytes, sameJson } from '../../contract/json.js';
-import type { ToolSettings } from '../../contract/ledger.js';
+import { type Json, jsonBytes, sameJson } from '../../contract/common/json.js';
+import type { ToolSettings } from '../../contract/ledger/ledger.js';
 import { LIMITS } from '../../contract/limits.js';
-import type { AttemptReport, Outcome, Work } from '../../contract/messages.js';
-import { clip } from '../../contract/text.js';
+import type { AttemptReport, Outcome, Work } from '../../contract/protocol/messages.js';
+import { clip } from '../../contract/common/text.js';
 import type { HookContext, Tool } from '../../contract/tool.js';
-import { traceIdOf } from '../../contract/trace.js';
+import { traceIdOf } from '../../contract/protocol/trace.js';
 import { classify, NotStored, TimedOut } from './failure.js';
 import type { Host } from '../host.js';
 import type { Task } from '../ports.js';
@@ -18,7 +18,7 @@ import type { Secrets } from './secrets.js';
 import { withTimeout } from '../timers.js';
 import { followedRedirect, onlyAccepted } from '../../platform/http/evidence.js';
 import { RequestWatch } from '../../platform/http/watch-requests.js';
-import { storable } from '../../contract/storable.js';
+import { storable } from '../../contract/common/storable.js';
 
 /** The least time that the store gets for one value, however short the tool's timeout. */
 const STORE_TIME = 10_000;

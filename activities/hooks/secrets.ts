@@ -1,9 +1,9 @@
 // Removes secret values from a job's messages, before they reach history or a log.
 import { type Logger, stdSerializers } from 'pino';
-import type { AttemptReport, CheckReport, Effect, Outcome, UndoNotes, Work } from '../../contract/messages.js';
-import { Scrubber } from '../../contract/scrub.js';
-import { plainSecretsIn } from '../../contract/secret-names.js';
-import { mask, type Place, scrubAll, secretsIn } from '../../contract/secrets.js';
+import type { AttemptReport, CheckReport, Effect, Outcome, UndoNotes, Work } from '../../contract/protocol/messages.js';
+import { Scrubber } from '../../contract/secrets/scrub.js';
+import { plainSecretsIn } from '../../contract/secrets/names.js';
+import { mask, type Place, scrubAll, secretsIn } from '../../contract/secrets/redact.js';
 
 /** The most that one answer adds to its step's list of secret values, in characters. */
 const MAX_LISTED = 64 * 1024;

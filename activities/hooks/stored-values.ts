@@ -3,9 +3,9 @@ import { BlobLost, blobsFor } from '../../platform/blobs/content.js';
 import { packValue, unpackValue } from '../../platform/blobs/values.js';
 import { type BlobStore, isStored } from '../../contract/blobs.js';
 import { messageOf } from '../../contract/errors.js';
-import { type Json, jsonBytes } from '../../contract/json.js';
+import { type Json, jsonBytes } from '../../contract/common/json.js';
 import { LIMITS } from '../../contract/limits.js';
-import type { CheckedPlan, CheckRequest, Work } from '../../contract/messages.js';
+import type { CheckedPlan, CheckRequest, Work } from '../../contract/protocol/messages.js';
 import { referencedSteps } from '../../contract/plan/references.js';
 import type { Ports } from '../ports.js';
 

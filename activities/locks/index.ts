@@ -1,7 +1,7 @@
 // Writes to overlapping resources exclude each other, across sagas and workers. The call that asked first goes first.
-import { groupBy } from '../../contract/group-by.js';
-import { shortHash } from '../../contract/hash.js';
-import { overlap } from '../../contract/resources.js';
+import { groupBy } from '../../contract/common/group-by.js';
+import { shortHash } from '../../contract/common/hash.js';
+import { overlap } from '../../contract/ledger/resources.js';
 import { SEGMENT_LENGTH } from '../../platform/locks/store.js';
 import type { Change } from '../../platform/locks/table.js';
 import type { Ports } from '../ports.js';

@@ -1,7 +1,7 @@
 // When a piece of work takes its resources, and when they are free again.
 import { messageOf } from '../../contract/errors.js';
-import type { Outcome, Work } from '../../contract/messages.js';
-import { clip } from '../../contract/text.js';
+import type { Outcome, Work } from '../../contract/protocol/messages.js';
+import { clip } from '../../contract/common/text.js';
 import { notSent } from '../hooks/failure.js';
 import type { Invocation, OnLate } from '../hooks/invocation.js';
 import type { Claim, Locks } from './index.js';

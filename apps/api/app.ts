@@ -1,11 +1,11 @@
 // The API as a fetch handler: CORS, then the token, then the route.
 import { Hono } from 'hono';
 import { cors } from 'hono/cors';
-import { buildCatalog } from '../../contract/catalog.js';
+import { buildCatalog } from '../../contract/catalog/catalog.js';
 import type { Config } from '../../contract/config.js';
 import { TakebackError } from '../../contract/errors.js';
 import { formatBytes, LIMITS } from '../../contract/limits.js';
-import { excerpt } from '../../contract/text.js';
+import { excerpt } from '../../contract/common/text.js';
 import { linkOf, type Takeback } from '../../client/takeback.js';
 import { confirmRoutes } from './confirm-routes.js';
 import { ApiError, errorResponse } from './errors.js';

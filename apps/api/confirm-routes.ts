@@ -1,6 +1,6 @@
 // The end user's side. Only a `confirm` token comes here, and only `confirm` gates are seen.
-import type { Gate } from '../../contract/ledger.js';
-import { excerpt } from '../../contract/text.js';
+import type { Gate } from '../../contract/ledger/ledger.js';
+import { excerpt } from '../../contract/common/text.js';
 import { wholeValue } from '../../client/blobs.js';
 import { send } from '../../client/command.js';
 import { Plans } from '../../client/agents/plans.js';

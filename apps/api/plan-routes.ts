@@ -1,6 +1,6 @@
 // Starting a plan, and taking one back.
 import { TakebackError } from '../../contract/errors.js';
-import { admitPlan, withId } from '../../contract/plan/admit.js';
+import { readAndHashPlan, withId } from '../../contract/plan/plan.js';
 import { checkPlan } from '../../contract/plan/check.js';
 import { invalidPlan } from '../../contract/plan/faults.js';
 import { idForCaller } from '../../client/attach.js';
@@ -23,7 +23,7 @@ export const planRoutes = [
     body: 'plan',
     response: 'Saga',
     async handle({ bytes, query, bearer, sagas, catalog, signal }) {
-      const { plan, id: own, hash } = admitPlan(bytes);
+      const { plan, id: own, hash } = readAndHashPlan(bytes);
       const given = query.id ?? own ?? bearer.saga;
       const sagaIdOf = (id: string): string => sagas.idFor(bearer, id);
       if (given !== undefined) {

@@ -2,8 +2,8 @@
 import type { z } from 'zod';
 import { TakebackError } from '../../contract/errors.js';
 import { formatBytes } from '../../contract/limits.js';
-import { decode } from '../../contract/plan/decode.js';
-import { parseJson } from '../../contract/plan/read-json.js';
+import { decode } from '../../contract/plan/read/decode.js';
+import { parseJson } from '../../contract/plan/read/json.js';
 import { ApiError, faultsOf } from './errors.js';
 
 export async function readBytes({ headers, body }: Request, limit: number): Promise<Uint8Array> {

@@ -1,6 +1,6 @@
 // One description of a route serves both the server and the OpenAPI document.
 import type { z } from 'zod';
-import type { Catalog } from '../../contract/catalog.js';
+import type { Catalog } from '../../contract/catalog/catalog.js';
 import type { Sagas } from './sagas.js';
 import type { Reply, ResponseName } from './schemas.js';
 import type { Bearer, Purpose } from './token.js';

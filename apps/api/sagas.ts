@@ -1,11 +1,11 @@
 // The sagas that a token has access to. Each agent and user has ids of their own, so none can take or test for another's.
 import { createHash } from 'node:crypto';
 import type { Config } from '../../contract/config.js';
-import { canonical } from '../../contract/json.js';
-import type { Identity, Ledger } from '../../contract/ledger.js';
-import { readSagaId } from '../../contract/live-input.js';
-import { WORKFLOWS } from '../../contract/names.js';
-import { excerpt } from '../../contract/text.js';
+import { canonical } from '../../contract/common/json.js';
+import type { Identity, Ledger } from '../../contract/ledger/ledger.js';
+import { readSagaId } from '../../contract/protocol/live-input.js';
+import { WORKFLOWS } from '../../contract/protocol/names.js';
+import { excerpt } from '../../contract/common/text.js';
 import type { Head } from '../../client/backend.js';
 import { type Link, unlessNotFound } from '../../client/link.js';
 import { liveHandle, type LiveSaga } from '../../client/live.js';

@@ -1,6 +1,6 @@
 // What the API takes and gives. Each response passes through its schema, so a field that is not named here never leaves.
 import { z } from 'zod';
-import { type Reversibility, STATUSES, type StepState, TIERS } from '../../contract/ledger.js';
+import { type Reversibility, STATUSES, type StepState, TIERS } from '../../contract/ledger/ledger.js';
 import { LIMITS } from '../../contract/limits.js';
 import type { AgentStatus } from '../../client/agents/results.js';
 

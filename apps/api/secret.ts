@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf, TakebackError } from '../../contract/errors.js';
-import { findHome, HOME_NAME } from '../../platform/server/lease.js';
+import { findHome, HOME_NAME } from '../../platform/project/home.js';
 
 export interface SecretOptions {
   /** At least 32 characters. The default is `TAKEBACK_API_SECRET`, or else the project's `.takeback/api-secret`. */

@@ -1,7 +1,7 @@
 // Reading a saga or a step, of a plan or a live saga, now or once it has moved.
-import type { Ledger } from '../../contract/ledger.js';
-import type { CallReply } from '../../contract/live.js';
-import { excerpt } from '../../contract/text.js';
+import type { Ledger } from '../../contract/ledger/ledger.js';
+import type { CallReply } from '../../contract/ledger/live.js';
+import { excerpt } from '../../contract/common/text.js';
 import { replyFor } from '../../workflows/machine/index.js';
 import { wholeValue } from '../../client/blobs.js';
 import { callResult, isWaiting } from '../../client/agents/results.js';

@@ -1,10 +1,10 @@
 // A token is a JWT that says who is acting. None carries an operator's power.
 import { errors, jwtVerify, SignJWT } from 'jose';
 import { z } from 'zod';
-import { type Duration, parseDuration } from '../../contract/duration.js';
+import { type Duration, parseDuration } from '../../contract/common/duration.js';
 import { TakebackError } from '../../contract/errors.js';
-import { readIdentity } from '../../contract/identity.js';
-import type { Identity } from '../../contract/ledger.js';
+import { readIdentity } from '../../contract/protocol/identity.js';
+import type { Identity } from '../../contract/ledger/ledger.js';
 import { ApiError, faultsOf } from './errors.js';
 import { sagaName } from './schemas.js';
 import { type SecretOptions, signingKey } from './secret.js';

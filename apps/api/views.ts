@@ -1,6 +1,6 @@
 // A ledger as an agent may see it.
 import { isStored } from '../../contract/blobs.js';
-import type { CallReply } from '../../contract/live.js';
+import type { CallReply } from '../../contract/ledger/live.js';
 import { replyFor } from '../../workflows/machine/index.js';
 import { callResult, planResult } from '../../client/agents/results.js';
 import type { Found } from './sagas.js';

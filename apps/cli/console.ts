@@ -1,6 +1,6 @@
 import { startConsole } from '../console/index.js';
 import type { Takeback } from '../../client/takeback.js';
-import { oneLine } from '../../contract/text.js';
+import { oneLine } from '../../contract/common/text.js';
 import { createLogger } from '../../workers/logger.js';
 import { operatorFor } from './operator.js';
 import { warn } from './output.js';

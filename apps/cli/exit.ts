@@ -1,6 +1,6 @@
 import { formatFault, messageOf, TakebackError, type ErrorCode } from '../../contract/errors.js';
-import type { Status } from '../../contract/ledger.js';
-import { oneLine } from '../../contract/text.js';
+import type { Status } from '../../contract/ledger/ledger.js';
+import { oneLine } from '../../contract/common/text.js';
 import { printJson, warn, withoutCredentials } from './output.js';
 
 export const EXIT = { ok: 0, failed: 1, usage: 2, undone: 3, waiting: 4, remaining: 5, interrupted: 130 } as const;

@@ -1,8 +1,8 @@
 import type { Saga } from '../../client/saga.js';
 import { allStuck, isIdle, isOpen } from '../../client/saga-state.js';
 import { TakebackError } from '../../contract/errors.js';
-import { hasEnded, type Ledger } from '../../contract/ledger.js';
-import { redactLedger } from '../../contract/secrets.js';
+import { hasEnded, type Ledger } from '../../contract/ledger/ledger.js';
+import { redactLedger } from '../../contract/secrets/redact.js';
 import { errorLines } from './exit.js';
 import { interrupted } from './interrupt.js';
 import { operatorFor } from './operator.js';

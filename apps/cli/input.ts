@@ -1,8 +1,8 @@
 import { createReadStream } from 'node:fs';
 import { messageOf, TakebackError, type Fault } from '../../contract/errors.js';
-import type { Json } from '../../contract/json.js';
+import type { Json } from '../../contract/common/json.js';
 import { formatBytes, LIMITS } from '../../contract/limits.js';
-import { parseJson } from '../../contract/plan/read-json.js';
+import { parseJson } from '../../contract/plan/read/json.js';
 
 const WHY_UNREADABLE: Record<string, string> = {
   ENOENT: 'there is no such file',

@@ -1,6 +1,6 @@
 // A remote MCP server's address and headers. No error here quotes them, since either may hold a credential.
 import type { Remote } from '../../toolkits/mcp/remote.js';
-import { isHarmless, maskFromNowOn } from '../../platform/credentials.js';
+import { isHarmless, maskFromNowOn } from '../../contract/secrets/credentials.js';
 import { TakebackError } from '../../contract/errors.js';
 
 /** A credential can go in a header of any name, so all but these are masked. */

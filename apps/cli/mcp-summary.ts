@@ -1,5 +1,5 @@
 // What `takeback mcp` says about each server as it starts.
-import { oneLine, plural } from '../../contract/text.js';
+import { oneLine, plural } from '../../contract/common/text.js';
 import type { Tool } from '../../contract/tool.js';
 
 function kindOf({ reversibility }: Tool): 'undoable' | 'asks' | 'reads' | 'varies' {

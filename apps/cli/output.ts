@@ -1,9 +1,9 @@
-import { credentialsIn } from '../../platform/credentials.js';
-import { isObject } from '../../contract/json.js';
-import type { Ledger } from '../../contract/ledger.js';
-import { Scrubber } from '../../contract/scrub.js';
-import { redactLedger } from '../../contract/secrets.js';
-import { oneLine } from '../../contract/text.js';
+import { credentialsIn } from '../../platform/environment/credentials.js';
+import { isObject } from '../../contract/common/json.js';
+import type { Ledger } from '../../contract/ledger/ledger.js';
+import { Scrubber } from '../../contract/secrets/scrub.js';
+import { redactLedger } from '../../contract/secrets/redact.js';
+import { oneLine } from '../../contract/common/text.js';
 
 const writeStdout = process.stdout.write.bind(process.stdout);
 let json = false;

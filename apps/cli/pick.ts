@@ -2,8 +2,8 @@
 import { allStuck } from '../../client/saga-state.js';
 import type { Takeback } from '../../client/takeback.js';
 import { TakebackError } from '../../contract/errors.js';
-import type { Gate, Ledger, Stuck } from '../../contract/ledger.js';
-import { oneLine } from '../../contract/text.js';
+import type { Gate, Ledger, Stuck } from '../../contract/ledger/ledger.js';
+import { oneLine } from '../../contract/common/text.js';
 import { canAsk, print } from './output.js';
 import { choose, dropTypeAhead, Unanswered } from './prompt.js';
 import { hasExpired, renderGate } from './render/gate.js';

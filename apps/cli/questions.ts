@@ -1,8 +1,8 @@
 // What a person at the terminal is asked when a saga stops for them.
 import type { Operator } from '../../client/operator/index.js';
 import type { Takeback } from '../../client/takeback.js';
-import type { Gate, Ledger, Repair, Stuck } from '../../contract/ledger.js';
-import { oneLine } from '../../contract/text.js';
+import type { Gate, Ledger, Repair, Stuck } from '../../contract/ledger/ledger.js';
+import { oneLine } from '../../contract/common/text.js';
 import { jsonArgument } from './input.js';
 import { print } from './output.js';
 import { ask, askText, choose, osUserName } from './prompt.js';

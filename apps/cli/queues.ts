@@ -1,5 +1,5 @@
 import type { Config } from '../../contract/config.js';
-import { DEFAULT_TASK_QUEUE } from '../../contract/names.js';
+import { DEFAULT_TASK_QUEUE } from '../../contract/protocol/names.js';
 import { configuredTarget } from '../../platform/temporal/target.js';
 
 /**

@@ -1,5 +1,5 @@
 import type { Takeback } from '../../client/takeback.js';
-import { oneLine, plural } from '../../contract/text.js';
+import { oneLine, plural } from '../../contract/common/text.js';
 import { loadConfig } from '../../workers/load-config.js';
 import { createLogger } from '../../workers/logger.js';
 import { EXIT } from './exit.js';

@@ -1,7 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import type { Config } from '../../contract/config.js';
 import { TakebackError } from '../../contract/errors.js';
-import { findHome } from '../../platform/server/lease.js';
+import { findHome } from '../../platform/project/home.js';
 import { configuredTarget } from '../../platform/temporal/target.js';
 import { openSession, type Session, type SessionOptions } from '../embed/session.js';
 import { findConfig, loadConfig } from '../../workers/load-config.js';

@@ -5,7 +5,7 @@ import type { MiddlewareHandler } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
 import { timingSafeEqual } from 'hono/utils/buffer';
 import { TakebackError } from '../../contract/errors.js';
-import { excerpt } from '../../contract/text.js';
+import { excerpt } from '../../contract/common/text.js';
 import { ApiError } from '../api/errors.js';
 
 export function consoleToken(given = process.env.TAKEBACK_CONSOLE_TOKEN): string {

@@ -1,6 +1,6 @@
 // What the page may ask for. A decision names what the person saw: a gate's code, a stuck step, or a dry run.
 import { z } from 'zod';
-import { RESOLUTIONS, STATUSES, type StuckCause } from '../../contract/ledger.js';
+import { RESOLUTIONS, STATUSES, type StuckCause } from '../../contract/ledger/ledger.js';
 import { LIMITS } from '../../contract/limits.js';
 
 export const MAX_BODY_BYTES = 4 * 1024 * 1024;

@@ -1,5 +1,5 @@
 // One saga as the page sees it. Whatever is made from a ledger is redacted here.
-import { redactLedger, redactWith } from '../../contract/secrets.js';
+import { redactLedger, redactWith } from '../../contract/secrets/redact.js';
 import { pointOfNoReturn } from '../../workflows/machine/index.js';
 import { withWhole } from '../../client/blobs.js';
 import type { Operator } from '../../client/operator/index.js';

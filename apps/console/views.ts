@@ -1,6 +1,14 @@
 // What the console's server sends to its page.
-import type { Ledger, Remaining, SagaSummary, Status, Stuck, StuckCause, StuckSummary } from '../../contract/ledger.js';
-import type { Disabled } from '../../contract/switches.js';
+import type {
+  Ledger,
+  Remaining,
+  SagaSummary,
+  Status,
+  Stuck,
+  StuckCause,
+  StuckSummary,
+} from '../../contract/ledger/ledger.js';
+import type { Disabled } from '../../contract/protocol/switches.js';
 
 export type GateItem = SagaSummary['gates'][number] & Pick<SagaSummary, 'id' | 'agent'>;
 

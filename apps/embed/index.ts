@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 import type { Logger } from 'pino';
 import type { Takeback } from '../../client/takeback.js';
 import type { Config } from '../../contract/config.js';
-import { findHome } from '../../platform/server/lease.js';
+import { findHome } from '../../platform/project/home.js';
 import type { TargetOptions } from '../../platform/temporal/target.js';
 import { createLogger } from '../../workers/logger.js';
 import type { WorkerOptions } from '../../workers/start-worker.js';

@@ -4,8 +4,9 @@ import type { FoundStore } from '../../client/link.js';
 import type { Takeback } from '../../client/takeback.js';
 import { openTakeback } from '../../client/temporal/open.js';
 import type { Config } from '../../contract/config.js';
-import { type Keys, readKeys } from '../../platform/codec/keys.js';
-import { callerOf } from '../../contract/routing.js';
+import { readKeys } from '../../platform/codec/keys.js';
+import { type Keys } from '../../contract/secrets/keys.js';
+import { callerOf } from '../../contract/protocol/routing.js';
 import { configuredTarget, type Target, type TargetOptions } from '../../platform/temporal/target.js';
 import type { RunningWorker, WorkerOptions } from '../../workers/start-worker.js';
 import { acquireServer } from '../../platform/server/server.js';
@@ -39,7 +40,7 @@ export interface Session {
 export async function openSession(options: SessionOptions): Promise<Session> {
   const { config, worker: when, lateWorker, ...rest } = options;
   // A bad config is refused before anything is installed or started.
-  const catalog = config && (await import('../../contract/catalog.js')).buildCatalog(config);
+  const catalog = config && (await import('../../contract/catalog/catalog.js')).buildCatalog(config);
   const taskQueue = catalog?.taskQueue;
   const encryptionKeys = options.encryptionKeys ?? config?.encryptionKeys;
   readKeys(encryptionKeys);

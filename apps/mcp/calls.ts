@@ -9,13 +9,13 @@ import {
   ProtocolErrorCode,
 } from '@modelcontextprotocol/server';
 import type { Config } from '../../contract/config.js';
-import { withoutCredentials } from '../../platform/credentials.js';
+import { withoutCredentials } from '../../platform/environment/credentials.js';
 import { messageOf, TakebackError } from '../../contract/errors.js';
-import { isObject } from '../../contract/json.js';
-import type { Gate } from '../../contract/ledger.js';
+import { isObject } from '../../contract/common/json.js';
+import type { Gate } from '../../contract/ledger/ledger.js';
 import { withRoundedNumbers } from '../../platform/mcp/exact-numbers.js';
 import type { Requester } from '../../platform/mcp/requester.js';
-import { excerpt, oneLine } from '../../contract/text.js';
+import { excerpt, oneLine } from '../../contract/common/text.js';
 import { type LiveSaga, originOf } from '../../client/live.js';
 import { type AgentResult, hasResult, resultOf } from '../../client/agents/results.js';
 import { type AgentSession, agentSession } from '../../client/agents/session.js';

@@ -1,8 +1,8 @@
 // The connected clients that can be told or asked something at any time: those of the 2025 revisions.
 import { EventEmitter, once } from 'node:events';
 import { type ClientCapabilities, ProtocolError, ProtocolErrorCode, type Server } from '@modelcontextprotocol/server';
-import { withoutCredentials } from '../../platform/credentials.js';
-import { LONGEST_TIMER } from '../../contract/duration.js';
+import { withoutCredentials } from '../../platform/environment/credentials.js';
+import { LONGEST_TIMER } from '../../contract/common/duration.js';
 import { type Askable, CAPABILITY_FOR, type ServerRequest } from '../../platform/mcp/requester.js';
 
 /** Servers ask for roots as they start, which is before any client's handshake. */

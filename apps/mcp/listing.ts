@@ -1,8 +1,8 @@
 // The tools as an MCP client is shown them.
 import type { Tool as McpTool } from '@modelcontextprotocol/server';
-import { buildCatalog } from '../../contract/catalog.js';
+import { buildCatalog } from '../../contract/catalog/catalog.js';
 import type { Config } from '../../contract/config.js';
-import type { JsonObject } from '../../contract/json.js';
+import type { JsonObject } from '../../contract/common/json.js';
 import { isForwarded } from '../../platform/mcp/forwarded.js';
 import { defineAgentTools } from '../../client/agents/definitions.js';
 import { objectSchema } from '../../client/agents/object-schema.js';

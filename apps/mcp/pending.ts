@@ -10,8 +10,8 @@ import {
   SdkError,
   type ServerContext,
 } from '@modelcontextprotocol/server';
-import { withoutCredentials } from '../../platform/credentials.js';
-import { LONGEST_TIMER } from '../../contract/duration.js';
+import { withoutCredentials } from '../../platform/environment/credentials.js';
+import { LONGEST_TIMER } from '../../contract/common/duration.js';
 import type { Requester, ServerRequest } from '../../platform/mcp/requester.js';
 import { canAnswer } from './clients.js';
 

@@ -1,8 +1,8 @@
 // The wrapped servers' resources, prompts and completions, which change nothing and so pass through.
 import type { Client } from '@modelcontextprotocol/client';
 import { ProtocolError, ProtocolErrorCode, type Server, type ServerCapabilities } from '@modelcontextprotocol/server';
-import { withoutCredentials } from '../../platform/credentials.js';
-import { excerpt } from '../../contract/text.js';
+import { withoutCredentials } from '../../platform/environment/credentials.js';
+import { excerpt } from '../../contract/common/text.js';
 import type { WrappedServer } from './wrapped.js';
 
 export interface Source extends WrappedServer {

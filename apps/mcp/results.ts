@@ -1,6 +1,6 @@
 // A call's outcome as an MCP result.
 import { type CallToolResult, isCallToolResult } from '@modelcontextprotocol/server';
-import { isObject } from '../../contract/json.js';
+import { isObject } from '../../contract/common/json.js';
 import { releaseNumbers } from '../../platform/mcp/exact-numbers.js';
 import type { AgentResult, AgentStatus } from '../../client/agents/results.js';
 

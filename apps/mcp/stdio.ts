@@ -6,7 +6,7 @@ import {
 } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import pTimeout from 'p-timeout';
-import { isObject } from '../../contract/json.js';
+import { isObject } from '../../contract/common/json.js';
 import { LineTransport } from '../../platform/mcp/lines.js';
 import type { Service } from './server.js';
 

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { isRunning, readClaim } from '../../dist/platform/server/lease.js';
+import { isRunning, readOwner } from '../../dist/platform/server/lease.js';
 import { figure, median, ratioRow, timed, turnAbout } from './measure.js';
 
 const BIN = fileURLToPath(new URL('../../dist/apps/cli/main.js', import.meta.url));
@@ -29,9 +29,9 @@ export async function start({ directory, rounds, sized }) {
   for (let round = 0; round <= rounds; round++) {
     times.push(await node(BIN, 'run', 'plan.json'));
     // The embedded server lingers for a next command, which would then not start from cold.
-    const { claim } = readClaim(join(cwd, '.takeback'));
-    if (claim && isRunning(claim.pid)) process.kill(claim.pid);
-    while (claim && isRunning(claim.serverPid)) await sleep(50);
+    const { owner } = readOwner(join(cwd, '.takeback'));
+    if (owner && isRunning(owner.pid)) process.kill(owner.pid);
+    while (owner && isRunning(owner.serverPid)) await sleep(50);
   }
   const later = times.slice(1).map((time) => time / 1000);
   return [

@@ -1,8 +1,8 @@
 // What the framework adapters share: a session that never throws at a model, and the rule for what a framework's approval covers.
 import { randomUUID } from 'node:crypto';
 import type { Config } from '../../contract/config.js';
-import type { Json } from '../../contract/json.js';
-import type { Gate, Ledger } from '../../contract/ledger.js';
+import type { Json } from '../../contract/common/json.js';
+import type { Gate, Ledger } from '../../contract/ledger/ledger.js';
 import { hasCode } from '../link.js';
 import { digestOf, type LiveSaga, originOf } from '../live.js';
 import type { Writing } from './arguments.js';

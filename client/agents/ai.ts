@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import * as sdk from 'ai';
 import type { ModelMessage, Tool } from 'ai';
 import type { Config } from '../../contract/config.js';
-import { checkPeers } from '../../platform/peers.js';
+import { checkPeers } from '../../platform/environment/peers.js';
 import type { LiveSaga } from '../live.js';
 import { adapter, type ApprovalOptions } from './adapter.js';
 import { readArguments } from './arguments.js';

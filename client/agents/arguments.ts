@@ -1,11 +1,11 @@
 // Reads a model's arguments before anything is sent, so that a call that is broken or unfinished leaves no step.
 import type { z } from 'zod';
 import { type Fault, formatFault, TakebackError } from '../../contract/errors.js';
-import { readCallArguments } from '../../contract/live-input.js';
-import { readArgumentText } from '../../contract/plan/argument-text.js';
-import { fitArguments } from '../../contract/plan/arguments.js';
+import { readCallArguments } from '../../contract/protocol/live-input.js';
+import { readArgumentText } from '../../contract/plan/read/argument-text.js';
+import { parseToolArguments } from '../../contract/plan/arguments.js';
 import { capped, under } from '../../contract/plan/faults.js';
-import { toolSchema } from '../../contract/plan/schema.js';
+import { toolSchema } from '../../contract/plan/schema/index.js';
 import { CUT_OFF } from '../../contract/plan/shapes.js';
 
 /** What is known of how the model wrote a call. */
@@ -37,7 +37,7 @@ export function readArguments(given: unknown, { stopReason, written }: Writing =
 
 /** Repairs and checks the arguments of one of takeback's own tools, as a worker does for the others. */
 export async function parseOwn<Schema extends z.ZodObject>(schema: Schema, args: unknown): Promise<z.output<Schema>> {
-  const { parsed, faults } = await fitArguments(readCallArguments(args), toolSchema(schema), []);
+  const { parsed, faults } = await parseToolArguments(readCallArguments(args), toolSchema(schema), []);
   if (faults.length > 0) throw badArguments(under(['args'], faults));
   return parsed as z.output<Schema>;
 }

@@ -1,9 +1,9 @@
 // The tools as a model is shown them.
 import { z } from 'zod';
-import type { Catalog, CatalogEntry } from '../../contract/catalog.js';
-import { formatDuration } from '../../contract/duration.js';
-import type { JsonObject } from '../../contract/json.js';
-import { reportTool } from '../../contract/tool-report.js';
+import type { Catalog, CatalogEntry } from '../../contract/catalog/catalog.js';
+import { formatDuration } from '../../contract/common/duration.js';
+import type { JsonObject } from '../../contract/common/json.js';
+import { reportTool } from '../../contract/catalog/tool-report.js';
 import { modelNames, type Spelling, withoutDots } from './names.js';
 import { objectSchema } from './object-schema.js';
 

@@ -4,8 +4,8 @@ import { AIMessage, type AIMessageChunk, ToolMessage } from '@langchain/core/mes
 import { DynamicStructuredTool, tool as langchainTool, type ToolRunnableConfig } from '@langchain/core/tools';
 import { interrupt, isGraphBubbleUp } from '@langchain/langgraph';
 import type { Config } from '../../contract/config.js';
-import { checkPeers } from '../../platform/peers.js';
-import type { Gate } from '../../contract/ledger.js';
+import { checkPeers } from '../../platform/environment/peers.js';
+import type { Gate } from '../../contract/ledger/ledger.js';
 import type { LiveSaga } from '../live.js';
 import { adapter, type AdapterOptions } from './adapter.js';
 import { isCutOff, type Writing } from './arguments.js';

@@ -1,6 +1,6 @@
 // The names under which a model is offered the config's tools.
-import { sha256 } from '../../contract/hash.js';
-import { isObject } from '../../contract/json.js';
+import { sha256 } from '../../contract/common/hash.js';
+import { isObject } from '../../contract/common/json.js';
 
 /** The providers' limit on a tool's name. */
 const NAME_LENGTH = 64;

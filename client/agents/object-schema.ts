@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, sameJson } from '../../contract/json.js';
+import { isObject, type Json, type JsonObject, sameJson } from '../../contract/common/json.js';
 
 const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
 const objectOf = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { type FunctionTool, type RunContext, tool as functionTool } from '@openai/agents';
 import type { Config } from '../../contract/config.js';
-import { checkPeers } from '../../platform/peers.js';
+import { checkPeers } from '../../platform/environment/peers.js';
 import type { LiveSaga } from '../live.js';
 import { adapter, type ApprovalOptions } from './adapter.js';
 import type { Spelling } from './names.js';

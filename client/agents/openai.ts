@@ -1,6 +1,6 @@
 // Tool definitions and a dispatcher for OpenAI's two APIs. They need no SDK.
 import type { Config } from '../../contract/config.js';
-import type { JsonObject } from '../../contract/json.js';
+import type { JsonObject } from '../../contract/common/json.js';
 import type { LiveSaga } from '../live.js';
 import { adapter, type AdapterOptions, type DispatchOptions } from './adapter.js';
 import type { AgentTool } from './definitions.js';

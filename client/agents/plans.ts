@@ -2,11 +2,11 @@
 import { createHash } from 'node:crypto';
 import pLimit from 'p-limit';
 import { TakebackError } from '../../contract/errors.js';
-import { canonical } from '../../contract/json.js';
-import { hasEnded, type Identity, type Ledger } from '../../contract/ledger.js';
-import { admitPlan } from '../../contract/plan/admit.js';
-import { savedNote } from '../../contract/saved.js';
-import { clip } from '../../contract/text.js';
+import { canonical } from '../../contract/common/json.js';
+import { hasEnded, type Identity, type Ledger } from '../../contract/ledger/ledger.js';
+import { readAndHashPlan } from '../../contract/plan/plan.js';
+import { savedNote } from '../../contract/ledger/saved.js';
+import { clip } from '../../contract/common/text.js';
 import { effectsOf, wasTakenBackByOthers } from '../../workflows/machine/index.js';
 import { send } from '../command.js';
 import { hasCode, type Link, unlessNotFound } from '../link.js';
@@ -52,7 +52,7 @@ export class Plans {
   ): Promise<{ id: string; first: string }> {
     const id = `${this.#prefix}${hash([callId, plan]).slice(0, 16)}`;
     const whole = { id, goal: plan.goal ?? undefined, steps: plan.steps };
-    admitPlan(whole);
+    readAndHashPlan(whole);
     // The note comes first, so that no plan runs where "undo that" cannot find it.
     const note = await originOf(live).note({ kind: 'plan', key: id, value: sender, digest: id });
     const { runId } = await startPlan(this.link, whole, this.identity);

@@ -1,11 +1,11 @@
 // What a model is told. It holds no gate's code and no key, and says what to do next, so that nothing is retried blindly.
-import type { Json } from '../../contract/json.js';
-import type { Ledger, Remaining, Status } from '../../contract/ledger.js';
-import type { Action, CallReply, UndoReply } from '../../contract/live.js';
+import type { Json } from '../../contract/common/json.js';
+import type { Ledger, Remaining, Status } from '../../contract/ledger/ledger.js';
+import type { Action, CallReply, UndoReply } from '../../contract/ledger/live.js';
 import { formatFault } from '../../contract/errors.js';
-import { savedNote } from '../../contract/saved.js';
-import { redactValue, redactWith } from '../../contract/secrets.js';
-import { plural } from '../../contract/text.js';
+import { savedNote } from '../../contract/ledger/saved.js';
+import { redactValue, redactWith } from '../../contract/secrets/redact.js';
+import { plural } from '../../contract/common/text.js';
 
 export type AgentStatus =
   | 'done'

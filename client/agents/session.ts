@@ -1,13 +1,13 @@
 // A live saga as a model's tools. Every integration is a thin layer over this, and none of it can approve or resolve.
-import { buildCatalog } from '../../contract/catalog.js';
+import { buildCatalog } from '../../contract/catalog/catalog.js';
 import type { Config } from '../../contract/config.js';
 import { type ErrorCode, TakebackError } from '../../contract/errors.js';
-import { isObject, type Json } from '../../contract/json.js';
-import type { Gate } from '../../contract/ledger.js';
-import type { CallReply } from '../../contract/live.js';
-import { type Findings, unstring } from '../../contract/plan/steps.js';
-import { suggest } from '../../contract/suggest.js';
-import { excerpt, oneLine } from '../../contract/text.js';
+import { isObject, type Json } from '../../contract/common/json.js';
+import type { Gate } from '../../contract/ledger/ledger.js';
+import type { CallReply } from '../../contract/ledger/live.js';
+import { type Findings, parseIfJsonText } from '../../contract/plan/steps.js';
+import { suggest } from '../../contract/common/suggest.js';
+import { excerpt, oneLine } from '../../contract/common/text.js';
 import { effectsOf, shareResources } from '../../workflows/machine/index.js';
 import { hasCode } from '../link.js';
 import { type LiveSaga, originOf } from '../live.js';
@@ -106,7 +106,7 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
 
   async function readPlan(args: unknown): Promise<{ goal?: string | null; steps: unknown[] }> {
     const findings: Findings = { faults: [], warnings: [] };
-    if (isObject(args)) unstring(args.steps as Json, ['args', 'steps'], findings);
+    if (isObject(args)) parseIfJsonText(args.steps as Json, ['args', 'steps'], findings);
     if (findings.faults.length > 0) throw badArguments(findings.faults);
     const plan = await parseOwn(PLAN_OUTLINE, args);
     return { ...plan, steps: withConfigNames(plan.steps, tools) };

@@ -1,6 +1,6 @@
 // The model's tools for undoing and listing. A plan that it started counts as one action.
-import { hasEnded, type Ledger, type Step } from '../../contract/ledger.js';
-import type { Action, UndoSelector } from '../../contract/live.js';
+import { hasEnded, type Ledger, type Step } from '../../contract/ledger/ledger.js';
+import type { Action, UndoSelector } from '../../contract/ledger/live.js';
 import {
   effectsOf,
   hasRequest,

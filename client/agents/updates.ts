@@ -1,7 +1,7 @@
 // What becomes of an action after the model was told that it waits: that it is stuck, and how it ends.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasEnded } from '../../contract/ledger.js';
-import type { UndoReply } from '../../contract/live.js';
+import { hasEnded } from '../../contract/ledger/ledger.js';
+import type { UndoReply } from '../../contract/ledger/live.js';
 import { answerTo } from '../../workflows/machine/index.js';
 import { hasCode, type Link } from '../link.js';
 import { type LiveSaga, originOf } from '../live.js';

@@ -1,10 +1,10 @@
 // An approver's credential: a name and a private key, which never leaves the process that signs with it.
 import { createPrivateKey, generateKeyPairSync, type KeyObject, sign } from 'node:crypto';
-import { isApproverName, PUBLIC_KEY_PREFIX } from '../../contract/approvers.js';
+import { isApproverName, PUBLIC_KEY_PREFIX } from '../../contract/catalog/approvers.js';
 import { TakebackError } from '../../contract/errors.js';
-import { isObject } from '../../contract/json.js';
+import { isObject } from '../../contract/common/json.js';
 import { LIMITS } from '../../contract/limits.js';
-import { readTextFile } from '../../platform/text-file.js';
+import { readTextFile } from '../../platform/project/text-file.js';
 import type { Signer } from '../command.js';
 
 const FORMAT = 'takeback-approver-1';

@@ -1,10 +1,10 @@
 // What an operator reads and decides, one saga at a time.
-import { withoutCredentials } from '../../platform/credentials.js';
+import { withoutCredentials } from '../../platform/environment/credentials.js';
 import { TakebackError } from '../../contract/errors.js';
-import type { Json } from '../../contract/json.js';
-import type { Ledger, Resolution, SagaSummary, Time } from '../../contract/ledger.js';
-import type { Command } from '../../contract/messages.js';
-import { excerpt } from '../../contract/text.js';
+import type { Json } from '../../contract/common/json.js';
+import type { Ledger, Resolution, SagaSummary, Time } from '../../contract/ledger/ledger.js';
+import type { Command } from '../../contract/protocol/messages.js';
+import { excerpt } from '../../contract/common/text.js';
 import { previewUnwind, undoDryRun, type UndoPreview } from '../../workflows/machine/index.js';
 import { dryRun, send, type Signer } from '../command.js';
 import { listSagas } from '../list.js';

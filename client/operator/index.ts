@@ -14,7 +14,7 @@ export type { GateRef, StepRef } from './bulk/actions.js';
 export type * from './bulk/agent/types.js';
 export type { BulkOptions, BulkOutcome } from './bulk/each.js';
 export type { StuckFilter, StuckGroup, StuckMember } from './bulk/groups.js';
-export type { Disabled, Switchable } from '../../contract/switches.js';
+export type { Disabled, Switchable } from '../../contract/protocol/switches.js';
 export { createCredential, type Credential } from './credential.js';
 export type { UndoPreview } from './decisions.js';
 

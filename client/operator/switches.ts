@@ -1,13 +1,19 @@
 // Turns a tool or an agent off, and on again, for every worker in the namespace. It needs no worker.
-import { isAgentProcess, notForAgents } from '../../platform/agent-process.js';
-import { whyOwnName } from '../../contract/approvers.js';
-import { isToolName } from '../../contract/config-fields.js';
-import { withoutCredentials } from '../../platform/credentials.js';
+import { isAgentProcess, notForAgents } from '../../platform/environment/agent-process.js';
+import { whyOwnName } from '../../contract/catalog/approvers.js';
+import { isToolName } from '../../contract/catalog/schema.js';
+import { withoutCredentials } from '../../platform/environment/credentials.js';
 import { TakebackError } from '../../contract/errors.js';
 import { LIMITS } from '../../contract/limits.js';
-import { MEMO_KEY, WORKFLOWS } from '../../contract/names.js';
-import { type Disabled, nameOfSwitch, SWITCH_LAG, type Switchable, switchId } from '../../contract/switches.js';
-import { codeSpan, isLine } from '../../contract/text.js';
+import { MEMO_KEY, WORKFLOWS } from '../../contract/protocol/names.js';
+import {
+  type Disabled,
+  nameOfSwitch,
+  SWITCH_LAG,
+  type Switchable,
+  switchId,
+} from '../../contract/protocol/switches.js';
+import { codeSpan, isLine } from '../../contract/common/text.js';
 import type { Signed } from './decisions.js';
 import type { Link } from '../link.js';
 

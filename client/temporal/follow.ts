@@ -1,8 +1,8 @@
 // Follows a saga through its history, across continue-as-new and follow-ups.
 import type { Client } from '@temporalio/client';
 import pTimeout from 'p-timeout';
-import { hasEnded, type Ledger, waitsForPerson } from '../../contract/ledger.js';
-import type { RunRef } from '../../contract/messages.js';
+import { hasEnded, type Ledger, waitsForPerson } from '../../contract/ledger/ledger.js';
+import type { RunRef } from '../../contract/protocol/messages.js';
 import { awaitResult, readPages } from '../../platform/history/fetch.js';
 import { ledgerOf } from '../../platform/history/ledger.js';
 import { locate } from '../../platform/history/locate.js';

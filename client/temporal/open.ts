@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { DEFAULT_TASK_QUEUE } from '../../contract/names.js';
+import { DEFAULT_TASK_QUEUE } from '../../contract/protocol/names.js';
 import { sealedStore } from '../../platform/blobs/sealed.js';
 import { keysOf, type LateKeys } from '../../platform/codec/codec.js';
 import { connectClient } from '../../platform/temporal/connect.js';

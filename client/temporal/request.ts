@@ -2,7 +2,7 @@
 import type { Client } from '@temporalio/client';
 import pTimeout from 'p-timeout';
 import { type ErrorCode, messageOf, TakebackError } from '../../contract/errors.js';
-import { oneLine } from '../../contract/text.js';
+import { oneLine } from '../../contract/common/text.js';
 import { isNotFound } from '../../platform/history/fetch.js';
 import { GRPC, grpcCode, grpcReason, noServer } from '../../platform/temporal/connect.js';
 import type { Target } from '../../platform/temporal/target.js';

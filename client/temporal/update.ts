@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, WorkflowUpdateRPCTimeoutOrCancelledError } from '@temporalio/client';
 import { TakebackError } from '../../contract/errors.js';
-import { COMMAND_REFUSED, RUN_CLOSING } from '../../contract/names.js';
+import { COMMAND_REFUSED, RUN_CLOSING } from '../../contract/protocol/names.js';
 import { isNotFound } from '../../platform/history/fetch.js';
 import { GRPC, grpcCode, grpcReason } from '../../platform/temporal/connect.js';
 import type { UpdateOutcome } from '../backend.js';

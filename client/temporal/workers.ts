@@ -1,7 +1,7 @@
 // What Temporal knows of the workers: whether one polls, whether it encrypts, and why a saga is not moving.
 import { TakebackError } from '../../contract/errors.js';
-import { ACTIVITIES } from '../../contract/names.js';
-import { excerpt, oneLine } from '../../contract/text.js';
+import { ACTIVITIES } from '../../contract/protocol/names.js';
+import { excerpt, oneLine } from '../../contract/common/text.js';
 import { keysOf } from '../../platform/codec/codec.js';
 import { HAS_KEYS, KEYS_SETTING } from '../../platform/codec/keys.js';
 import { messageIn, millisOf } from '../../platform/history/run-log.js';

@@ -1,14 +1,14 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Fault } from '../errors.js';
-import { isObject, jsonBytes, type Json } from '../json.js';
+import { isObject, jsonBytes, type Json } from '../common/json.js';
 import { formatBytes, LIMITS } from '../limits.js';
-import { suggest } from '../suggest.js';
-import { excerpt } from '../text.js';
+import { suggest } from '../common/suggest.js';
+import { excerpt } from '../common/text.js';
 import { capped, faultAt, formatPath, under, type Path } from './faults.js';
-import type { Outline } from './outline.js';
-import { ignoredKeys, repair } from './repair.js';
-import type { ToolSchema } from './schema.js';
+import type { SchemaView } from './schema/view.js';
+import { ignoredKeys, repair } from './schema/repair.js';
+import type { ToolSchema } from './schema/index.js';
 import { substitute, type Lookup } from './substitute.js';
 import { copyOf, hasMembers, mapMembers, memberOf, toJson } from './values.js';
 
@@ -29,19 +29,19 @@ async function shareEventLoop(): Promise<void> {
 }
 
 /** Repairs and validates arguments that hold no references. `holes` are the places whose values are not known yet. */
-export async function fitArguments(
+export async function parseToolArguments(
   value: unknown,
   input: ToolSchema,
   holes: Path[],
 ): Promise<{ repaired: unknown; parsed: unknown; faults: Fault[] }> {
-  const { outline } = input;
+  const { view } = input;
   await shareEventLoop();
-  const repaired = repair(value, outline);
+  const repaired = repair(value, view);
   // A zod transform may change its input in place.
   const outcome = await input.parse(input.strips ? copyOf(repaired) : repaired, holes);
   await shareEventLoop();
   const parsed = 'value' in outcome ? outcome.value : undefined;
-  const ignored = ignoredKeys(repaired, parsed, outline, input.strips);
+  const ignored = ignoredKeys(repaired, parsed, view, input.strips);
   const reported = new Set(ignored.map(({ path }) => path));
   const invalid = 'faults' in outcome ? outcome.faults.filter(({ path }) => !reported.has(path)) : [];
   return { repaired, parsed, faults: [...ignored, ...invalid] };
@@ -80,9 +80,9 @@ function nullsFrom(results: ReadonlyMap<string, Json>, args: Json): Path[] {
 }
 
 /** `given`, with the declared keys that only `parsed` has. */
-function addDefaults(given: unknown, parsed: unknown, outline: Outline): unknown {
-  if (!hasMembers(given) || outline.opaque) return given;
-  const narrowed = outline.narrow(given);
+function addDefaults(given: unknown, parsed: unknown, view: SchemaView): unknown {
+  if (!hasMembers(given) || view.opaque) return given;
+  const narrowed = view.narrow(given);
   const own = mapMembers(given, (member, key) => addDefaults(member, memberOf(parsed, key), narrowed.member(key)));
   if (!isObject(own)) return own;
   return { ...Object.fromEntries(narrowed.keys.map((key) => [key, memberOf(parsed, key)])), ...own };
@@ -91,10 +91,10 @@ function addDefaults(given: unknown, parsed: unknown, outline: Outline): unknown
 /** The JSON to store. It has the defaults filled in, and parses to the same value again, so no transform runs twice. */
 async function toStored(repaired: unknown, parsed: unknown, input: ToolSchema): Promise<Json> {
   if (isDeepStrictEqual(parsed, repaired)) return parsed as Json;
-  for (const candidate of [(): unknown => parsed, (): unknown => addDefaults(repaired, parsed, input.outline)]) {
+  for (const candidate of [(): unknown => parsed, (): unknown => addDefaults(repaired, parsed, input.view)]) {
     try {
       const json = toJson(candidate());
-      const again = await fitArguments(json, input, []);
+      const again = await parseToolArguments(json, input, []);
       const stable = isDeepStrictEqual(again.repaired, json) && isDeepStrictEqual(again.parsed, parsed);
       if (stable && again.faults.length === 0) return json;
     } catch {
@@ -103,7 +103,7 @@ async function toStored(repaired: unknown, parsed: unknown, input: ToolSchema): 
   }
   try {
     const json = toJson(await input.withHiddenDefaults(repaired));
-    if ((await fitArguments(json, input, [])).faults.length === 0) return json;
+    if ((await parseToolArguments(json, input, [])).faults.length === 0) return json;
   } catch {
     // A default is something that JSON cannot hold.
   }
@@ -122,7 +122,7 @@ export async function resolveArguments(
   const refuse = (faults: Fault[]): { faults: Fault[] } => ({ faults: capped(under(['args'], faults)) });
   const { value, holes, faults } = substitute(args, lookupIn(results));
   const places = holes.map(({ path }) => path);
-  const validated = await fitArguments(value, input, places);
+  const validated = await parseToolArguments(value, input, places);
   // A null that the plan wrote may mean "absent". One from a result does not: dropping it could widen a filter.
   for (const path of faults.length > 0 || results.size === 0 ? [] : nullsFrom(results, args)) {
     const dropped = path.reduce<unknown>(memberOf, validated.repaired) === undefined;

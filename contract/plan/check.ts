@@ -1,17 +1,17 @@
-import type { Catalog, CatalogEntry } from '../catalog.js';
+import type { Catalog, CatalogEntry } from '../catalog/catalog.js';
 import { messageOf, TakebackError, type Fault } from '../errors.js';
-import type { Json } from '../json.js';
-import type { Identity } from '../ledger.js';
-import { maskFaults } from '../masks.js';
-import { mask } from '../secrets.js';
-import { suggest } from '../suggest.js';
-import { excerpt, oneLine } from '../text.js';
-import { fitArguments, sizeFaults } from './arguments.js';
+import type { Json } from '../common/json.js';
+import type { Identity } from '../ledger/ledger.js';
+import { maskFaults } from '../secrets/masks.js';
+import { mask } from '../secrets/redact.js';
+import { suggest } from '../common/suggest.js';
+import { excerpt, oneLine } from '../common/text.js';
+import { parseToolArguments, sizeFaults } from './arguments.js';
 import { capped, faultAt, formatPath, under } from './faults.js';
 import type { KnownArguments } from './predict-resources.js';
-import { planScrubber, secretNames } from './hide.js';
-import { describeTypes, Outline } from './outline.js';
-import { loadPlan } from './read.js';
+import { planScrubber, secretNames } from '../secrets/plan.js';
+import { describeTypes, SchemaView } from './schema/view.js';
+import { loadPlan } from './read/index.js';
 import { type ScopedStep, scopeFindings } from './scope.js';
 import { normalize, type Heading } from './shapes.js';
 import { restore, substitute, type Hole, type Lookup } from './substitute.js';
@@ -42,23 +42,23 @@ function lookupOutput(earlier: Earlier, ids: Set<string>, alongside: Set<string>
     }
     const entry = earlier.get(step);
     if (!entry?.output) return {};
-    let outline = Outline.of(entry.output.jsonSchema);
+    let view = SchemaView.of(entry.output.jsonSchema);
     for (const [index, key] of path.entries()) {
-      const member = outline.member(key);
+      const member = view.member(key);
       if (member.absent) {
         const place = formatPath(path.slice(0, index + 1));
-        return { fault: `the result of ${entry.tool.name} has no ${place}${suggest(String(key), outline.keys)}` };
+        return { fault: `the result of ${entry.tool.name} has no ${place}${suggest(String(key), view.keys)}` };
       }
-      outline = member;
+      view = member;
     }
-    return { types: outline.types };
+    return { types: view.types };
   };
 }
 
 function typeMismatches(holes: Hole[], value: unknown, { input }: CatalogEntry): Fault[] {
-  const outline = Outline.of(input.jsonSchema);
+  const view = SchemaView.of(input.jsonSchema);
   return holes.flatMap(({ path, types, source }) => {
-    const target = outline.at(path, value);
+    const target = view.at(path, value);
     if (!types || !target.types || types.some((type) => target.allows(type))) return [];
     const advice = target.allows('string') && !types.includes('object') ? '; "$join" makes text of a number' : '';
     const mismatch = `expected ${describeTypes(target.types)}, but ${excerpt(source, 80)} is ${describeTypes(types)}`;
@@ -76,7 +76,7 @@ async function checkArguments(
   const { value, holes, faults } = substitute(args, lookup);
   if (!entry) return { args, faults };
   const places = holes.map(({ path }) => path);
-  const validated = await fitArguments(value, entry.input, places);
+  const validated = await parseToolArguments(value, entry.input, places);
   return {
     args: restore(validated.repaired, holes),
     faults: [

@@ -1,6 +1,6 @@
 import { TakebackError, type Fault } from '../errors.js';
 import { formatBytes, LIMITS } from '../limits.js';
-import { clip, excerpt } from '../text.js';
+import { clip, excerpt } from '../common/text.js';
 
 /** The keys and indexes that lead to a value. */
 export type Path = readonly (string | number)[];

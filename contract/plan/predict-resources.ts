@@ -1,8 +1,8 @@
 // Predicts a step's resources before the plan runs, where that is possible.
 import { z } from 'zod';
-import type { CatalogEntry } from '../catalog.js';
-import { isObject, isStrings } from '../json.js';
-import type { Identity } from '../ledger.js';
+import type { CatalogEntry } from '../catalog/catalog.js';
+import { isObject, isStrings } from '../common/json.js';
+import type { Identity } from '../ledger/ledger.js';
 import type { HookContext } from '../tool.js';
 import type { Path } from './faults.js';
 

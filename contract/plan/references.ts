@@ -1,5 +1,5 @@
 // The workflow bundle imports this file, so it must stay free of zod and Node.
-import { isObject, type Json } from '../json.js';
+import { isObject, type Json } from '../common/json.js';
 
 /** The keys that make an object something other than data. */
 export const OPERATORS = ['$from', '$join', '$literal'] as const;

@@ -1,8 +1,8 @@
 // Checks a plan against its agent's scope.
-import type { Catalog } from '../catalog.js';
+import type { Catalog } from '../catalog/catalog.js';
 import type { Fault } from '../errors.js';
-import type { Identity } from '../ledger.js';
-import { limitsResources, outOfScope, withoutScope } from '../scopes.js';
+import type { Identity } from '../ledger/ledger.js';
+import { limitsResources, outOfScope, withoutScope } from '../catalog/scopes.js';
 import { faultAt } from './faults.js';
 import { predictResources, type KnownArguments } from './predict-resources.js';
 import type { Findings } from './steps.js';

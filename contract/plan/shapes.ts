@@ -1,6 +1,6 @@
-import { isObject, type Json, type JsonObject } from '../json.js';
+import { isObject, type Json, type JsonObject } from '../common/json.js';
 import { LIMITS } from '../limits.js';
-import { FOLLOW_UP_MARK } from '../names.js';
+import { FOLLOW_UP_MARK } from '../protocol/names.js';
 import { expected, faultAt, TOO_MANY_STEPS, type Path } from './faults.js';
 import {
   ARGUMENT_KEYS,
@@ -8,7 +8,7 @@ import {
   nameFault,
   nameSteps,
   readStep,
-  unstring,
+  parseIfJsonText,
   type Draft,
   type Findings,
 } from './steps.js';
@@ -119,7 +119,7 @@ function findList(plan: Json, result: Normalized): Listing {
   checkKeys(plan, [], known, 'a plan has only "id", "agent", "goal" and "steps"', result);
   const list = plan[key];
   if (list === undefined) result.faults.push(faultAt([key], 'missing; expected a list of steps'));
-  return { list: list === undefined ? undefined : unstring(list ?? [], [key], result), path: [key] };
+  return { list: list === undefined ? undefined : parseIfJsonText(list ?? [], [key], result), path: [key] };
 }
 
 function isCall(item: Json): boolean {
@@ -146,7 +146,7 @@ function stepsIn(item: Json, path: Path, group: number, findings: Findings): Lis
     findings,
   );
   const place = [...path, 'parallel'];
-  const list = unstring(item.parallel ?? null, place, findings);
+  const list = parseIfJsonText(item.parallel ?? null, place, findings);
   const refuse = (message: string): [] => (findings.faults.push(faultAt(place, message)), []);
   if (list === undefined) return [];
   if (!Array.isArray(list)) return refuse(expected('a list of steps', list));

@@ -1,11 +1,11 @@
 import { formatFault, TakebackError, type Fault } from '../errors.js';
-import { isObject, type Json, type JsonObject } from '../json.js';
+import { isObject, type Json, type JsonObject } from '../common/json.js';
 import { LIMITS } from '../limits.js';
-import { didYouMean } from '../suggest.js';
-import { excerpt, oneLine } from '../text.js';
-import { readArgumentText } from './argument-text.js';
+import { didYouMean } from '../common/suggest.js';
+import { excerpt, oneLine } from '../common/text.js';
+import { readArgumentText } from './read/argument-text.js';
 import { expected, faultAt, formatPath, type Path } from './faults.js';
-import { parseJson } from './read-json.js';
+import { parseJson } from './read/json.js';
 
 export interface Findings {
   faults: Fault[];
@@ -45,7 +45,7 @@ function stepIdFault(id: unknown): string | undefined {
 }
 
 /** A list or an object that was sent as a string of JSON. Undefined, with a fault, when that string is broken. */
-export function unstring(value: Json, path: Path, findings: Findings): Json | undefined {
+export function parseIfJsonText(value: Json, path: Path, findings: Findings): Json | undefined {
   return typeof value === 'string' && /^\s*[{[]/.test(value) ? readText(parseJson, value, path, findings) : value;
 }
 

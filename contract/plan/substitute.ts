@@ -1,7 +1,7 @@
 import type { Fault } from '../errors.js';
-import { isObject, type Json } from '../json.js';
-import { nearest } from '../suggest.js';
-import { excerpt } from '../text.js';
+import { isObject, type Json } from '../common/json.js';
+import { nearest } from '../common/suggest.js';
+import { excerpt } from '../common/text.js';
 import { expected, faultAt, type Path } from './faults.js';
 import { operatorOf, OPERATORS, parseReference, type Reference } from './references.js';
 import { Cursor, hasMembers, mapMembers } from './values.js';

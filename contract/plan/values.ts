@@ -1,7 +1,7 @@
 import { messageOf, TakebackError, type Fault } from '../errors.js';
-import { isObject, jsonBytes, type Json } from '../json.js';
+import { isObject, jsonBytes, type Json } from '../common/json.js';
 import { LIMITS } from '../limits.js';
-import { clip, oneLine } from '../text.js';
+import { clip, oneLine } from '../common/text.js';
 import { faultAt, invalidPlan, TOO_BIG, TOO_DEEP, TOO_MANY_VALUES, type Path } from './faults.js';
 
 const PAST_SAFE = 'is past 2^53, where numbers lose digits; put it in quotes';

@@ -1,8 +1,8 @@
-import type { Catalog, CatalogEntry } from '../catalog.js';
+import type { Catalog, CatalogEntry } from '../catalog/catalog.js';
 import { namingRules } from '../config.js';
-import { formatDuration } from '../duration.js';
+import { formatDuration } from '../common/duration.js';
 import type { Fault } from '../errors.js';
-import { excerpt } from '../text.js';
+import { excerpt } from '../common/text.js';
 import { ENOUGH_FAULTS, faultAt, type Path } from './faults.js';
 import { Cursor, eachMember } from './values.js';
 

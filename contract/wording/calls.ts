@@ -1,5 +1,5 @@
 // A live saga's answer to a call or a check: one sentence, fit to be spoken.
-import type { Gate, Remaining, Step } from '../step.js';
+import type { Gate, Remaining, Step } from '../ledger/step.js';
 import { type Coded, renderer, type Texts } from './coded.js';
 import { actionPhrase, clause, reasonPhrase } from './phrases.js';
 

@@ -1,6 +1,6 @@
 // A step can hold every word of a description and still be another action: the opposite transfer, or -50 for 50.
-import { isObject, type Json } from '../json.js';
-import type { Step } from '../ledger.js';
+import { isObject, type Json } from '../common/json.js';
+import type { Step } from '../ledger/ledger.js';
 import { FILLER, stem, UNSPACED } from './match-words.js';
 
 interface Word {

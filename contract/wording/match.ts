@@ -1,5 +1,5 @@
 // How well a user's description, such as "the pricing change", matches a step.
-import type { Step } from '../ledger.js';
+import type { Step } from '../ledger/ledger.js';
 import { couldMatchAnother } from './match-strictly.js';
 import { FILLER, stem, UNSPACED } from './match-words.js';
 

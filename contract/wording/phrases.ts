@@ -1,9 +1,9 @@
 // Parts that several messages share.
 import { isStored } from '../blobs.js';
-import { isObject } from '../json.js';
-import { redactValue } from '../secrets.js';
-import type { Step, Track } from '../step.js';
-import { clip, excerpt, oneLine } from '../text.js';
+import { isObject } from '../common/json.js';
+import { redactValue } from '../secrets/redact.js';
+import type { Step, Track } from '../ledger/step.js';
+import { clip, excerpt, oneLine } from '../common/text.js';
 
 export interface Sender {
   by?: string;

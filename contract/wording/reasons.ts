@@ -1,7 +1,7 @@
 // The `reason` of a step, of a saga, and of an effect that remains.
 import { formatBytes, LIMITS } from '../limits.js';
-import type { Attempt, Gate, Step, StuckCause } from '../step.js';
-import { fewOf, plural } from '../text.js';
+import type { Attempt, Gate, Step, StuckCause } from '../ledger/step.js';
+import { fewOf, plural } from '../common/text.js';
 import { type Coded, renderer, type Texts } from './coded.js';
 import { actionPhrase, lastAnswer, type Sender, withSender } from './phrases.js';
 

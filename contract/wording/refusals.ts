@@ -1,5 +1,5 @@
 // Why a saga does not take a command, or a live saga a request.
-import type { Decision, Gate, Status, Stop, Stuck } from '../ledger.js';
+import type { Decision, Gate, Status, Stop, Stuck } from '../ledger/ledger.js';
 import { type Coded, renderer, type Texts } from './coded.js';
 import { listSteps } from './phrases.js';
 

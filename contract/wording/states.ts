@@ -1,5 +1,5 @@
 // How a tool's snapshot is shown to a person. The toolkits' snapshots also hold hashes, which tell a person nothing.
-import { isObject, type Json } from '../json.js';
+import { isObject, type Json } from '../common/json.js';
 
 type RowsState = { digest: string; rows: Json[]; conflicts?: string[] };
 

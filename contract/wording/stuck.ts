@@ -1,8 +1,8 @@
 // What a stuck saga tells the on-call engineer. workflows/machine/step/stuck.ts chooses the codes.
-import type { Stop } from '../ledger.js';
-import { redactValue } from '../secrets.js';
-import type { Attempt, Check, Step, Time, Track } from '../step.js';
-import { clip, excerpt, plural } from '../text.js';
+import type { Stop } from '../ledger/ledger.js';
+import { redactValue } from '../secrets/redact.js';
+import type { Attempt, Check, Step, Time, Track } from '../ledger/step.js';
+import { clip, excerpt, plural } from '../common/text.js';
 import { type Coded, renderer, type Texts } from './coded.js';
 import { lastAnswer } from './phrases.js';
 import { conflictsIn, readableState } from './states.js';

@@ -1,8 +1,8 @@
 // The answer to a request to undo, and the preview of an unwind.
-import type { Ledger } from '../ledger.js';
-import type { UndoChoice } from '../live.js';
-import type { Remaining, Step, Time } from '../step.js';
-import { excerpt, fewOf, plural } from '../text.js';
+import type { Ledger } from '../ledger/ledger.js';
+import type { UndoChoice } from '../ledger/live.js';
+import type { Remaining, Step, Time } from '../ledger/step.js';
+import { excerpt, fewOf, plural } from '../common/text.js';
 import { type Coded, renderer, type Texts } from './coded.js';
 import { actionPhrase, callPhrase, clause, listSteps } from './phrases.js';
 

@@ -1,6 +1,6 @@
 // What a gate shows, and the summaries of the timers in Temporal's UI.
-import type { WorkKind } from '../messages.js';
-import type { Gate, Step } from '../step.js';
+import type { WorkKind } from '../protocol/messages.js';
+import type { Gate, Step } from '../ledger/step.js';
 import { type Coded, renderer, type Texts } from './coded.js';
 import { listSteps } from './phrases.js';
 

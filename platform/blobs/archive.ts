@@ -1,9 +1,9 @@
 // A live saga's archived steps in the blob store: pages of steps, and an index that names them.
-import { ARCHIVED, type ArchiveContents, stepNumber } from '../../contract/archive.js';
+import { ARCHIVED, type ArchiveContents, stepNumber } from '../../contract/ledger/archive.js';
 import type { BlobRef, BlobStore } from '../../contract/blobs.js';
-import { groupBy } from '../../contract/group-by.js';
-import { sha256 } from '../../contract/hash.js';
-import type { Step } from '../../contract/ledger.js';
+import { groupBy } from '../../contract/common/group-by.js';
+import { sha256 } from '../../contract/common/hash.js';
+import type { Step } from '../../contract/ledger/ledger.js';
 import { blobsFor, readBlob } from './content.js';
 import type { Owner } from './layout.js';
 

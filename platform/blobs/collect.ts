@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import pLimit from 'p-limit';
 import type { BlobStore, StoreEntry } from '../../contract/blobs.js';
 import { messageOf } from '../../contract/errors.js';
-import { groupBy } from '../../contract/group-by.js';
+import { groupBy } from '../../contract/common/group-by.js';
 import {
   ASIDE,
   asideName,

@@ -2,11 +2,10 @@
 import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import pLimit from 'p-limit';
-import type { BlobRef, Blobs, BlobStore } from '../../contract/blobs.js';
+import type { BlobRef, Blobs, BlobStore, Copies } from '../../contract/blobs.js';
 import { isSealed, joined, readHeader } from '../codec/cipher.js';
-import { sha256 } from '../../contract/hash.js';
-import type { Copies } from '../../contract/saved.js';
-import { excerpt } from '../../contract/text.js';
+import { sha256 } from '../../contract/common/hash.js';
+import { excerpt } from '../../contract/common/text.js';
 import { batched } from './batch.js';
 import {
   ASIDE,

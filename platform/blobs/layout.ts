@@ -1,6 +1,6 @@
 // The names in a store.
 import { randomBytes } from 'node:crypto';
-import { sha256 } from '../../contract/hash.js';
+import { sha256 } from '../../contract/common/hash.js';
 
 export const CONTENT = 'content';
 /** Each pin says that some blobs are needed, and by whom. A pin is written once and never changed. */

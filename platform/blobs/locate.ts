@@ -5,9 +5,9 @@ import { dirname, join, relative, resolve } from 'node:path';
 import type { Client } from '@temporalio/client';
 import { type BlobStore, namesStore } from '../../contract/blobs.js';
 import { TakebackError } from '../../contract/errors.js';
-import { findHome, HOME_NAME } from '../server/lease.js';
-import { reserve, reserveConfigsIn } from '../reserved.js';
-import { excerpt } from '../../contract/text.js';
+import { findHome, HOME_NAME } from '../project/home.js';
+import { reserve, reserveConfigsIn } from '../project/reserved.js';
+import { excerpt } from '../../contract/common/text.js';
 import { FolderStore } from './folder.js';
 import { ASIDE, COLLECTED, CONTENT, freshName, LATE, LISTS, PARTIAL, PINS, SAVED } from './layout.js';
 

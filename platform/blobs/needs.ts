@@ -1,10 +1,10 @@
 // Asks a Temporal namespace which of a saga's pins it still needs.
 import type { Client } from '@temporalio/client';
 import { abortable } from '../temporal/abortable.js';
-import { ARCHIVED, mayBeArchived } from '../../contract/archive.js';
+import { ARCHIVED, mayBeArchived } from '../../contract/ledger/archive.js';
 import { isStored } from '../../contract/blobs.js';
-import type { Ledger } from '../../contract/ledger.js';
-import { WORKFLOWS } from '../../contract/names.js';
+import type { Ledger } from '../../contract/ledger/ledger.js';
+import { WORKFLOWS } from '../../contract/protocol/names.js';
 import { readLedger } from '../history/ledger.js';
 import { describe, locate, unlessNoSaga } from '../history/locate.js';
 import type { Pin } from './layout.js';

@@ -1,5 +1,5 @@
-import { isObject, type Json, jsonBytes } from '../../contract/json.js';
-import { clip } from '../../contract/text.js';
+import { isObject, type Json, jsonBytes } from '../../contract/common/json.js';
+import { clip } from '../../contract/common/text.js';
 
 /** From the most detail to the least: the characters of a string, the members of a list or object, and the depth. */
 const CUTS = [

@@ -5,8 +5,8 @@ import type { Upload } from '@aws-sdk/lib-storage';
 import pLimit from 'p-limit';
 import type { BlobStore, StoreEntry } from '../../contract/blobs.js';
 import { TakebackError } from '../../contract/errors.js';
-import { excerpt } from '../../contract/text.js';
-import { checkPeers } from '../peers.js';
+import { excerpt } from '../../contract/common/text.js';
+import { checkPeers } from '../environment/peers.js';
 import { isOwnName } from './layout.js';
 
 export interface S3Options extends Sdk.S3ClientConfig {

@@ -4,7 +4,7 @@ import pLimit from 'p-limit';
 import type { BlobStore } from '../../contract/blobs.js';
 import { contentBytes, HEAD_BYTES, isSealed, joined, readHeader, seal, unseal } from '../codec/cipher.js';
 import { TakebackError } from '../../contract/errors.js';
-import type { Keys } from '../codec/keys.js';
+import type { Keys } from '../../contract/secrets/keys.js';
 import { ASIDE, CONTENT, isList, LATE, PARTIAL } from './layout.js';
 
 const readers = pLimit(32);

@@ -1,6 +1,6 @@
 // Large JSON values as blobs, with a reference in their place.
 import { type Blobs, type BlobStore, isStored, type StoredValue } from '../../contract/blobs.js';
-import type { Json } from '../../contract/json.js';
+import type { Json } from '../../contract/common/json.js';
 import { LIMITS } from '../../contract/limits.js';
 import { BlobLost, readBlob } from './content.js';
 import { previewOf } from './preview.js';

@@ -6,7 +6,8 @@
 // piece's nonce is its number and whether it is the last, so pieces can be neither moved nor dropped.
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
 import { TakebackError } from '../../contract/errors.js';
-import { type Key, type Keys, noKey } from './keys.js';
+import { noKey } from './keys.js';
+import { type Key, type Keys } from '../../contract/secrets/keys.js';
 
 const MAGIC = Buffer.from('TBKE');
 const VERSION = 1;

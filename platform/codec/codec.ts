@@ -4,8 +4,9 @@ import type { Client } from '@temporalio/client';
 import type { DataConverter, Payload, PayloadCodec } from '@temporalio/common';
 import { isSealed, joined, seal, unseal } from './cipher.js';
 import { TakebackError } from '../../contract/errors.js';
-import { type Keys, readKeys } from './keys.js';
-import { SAGA_WORKFLOWS } from '../../contract/names.js';
+import { readKeys } from './keys.js';
+import { type Keys } from '../../contract/secrets/keys.js';
+import { SAGA_WORKFLOWS } from '../../contract/protocol/names.js';
 
 export const FAILURE_CONVERTER = fileURLToPath(new URL('failures.cjs', import.meta.url));
 

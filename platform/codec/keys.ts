@@ -1,8 +1,6 @@
 // The encryption keys of this process.
 import { TakebackError } from '../../contract/errors.js';
-import { type Key, type Keys, parseKeys } from '../../contract/secrets/keys.js';
-
-export type { Key, Keys };
+import { type Keys, parseKeys } from '../../contract/secrets/keys.js';
 
 export const KEYS_SETTING = 'TAKEBACK_ENCRYPTION_KEYS';
 

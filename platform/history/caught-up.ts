@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { MARKER_OPTIONS, MARKER_PREFIX } from '../../contract/markers.js';
-import { WORKFLOWS } from '../../contract/names.js';
+import { MARKER_OPTIONS, MARKER_PREFIX } from '../../contract/protocol/markers.js';
+import { WORKFLOWS } from '../../contract/protocol/names.js';
 import { literal } from './query.js';
 
 /** Waits until Temporal's list shows a workflow that starts now. False if it does not within `timeoutMs`. */

@@ -2,8 +2,8 @@ import type { Client } from '@temporalio/client';
 import type { temporal } from '@temporalio/proto';
 import { abortable } from '../temporal/abortable.js';
 import { GRPC, grpcCode } from '../temporal/connect.js';
-import type { Ledger } from '../../contract/ledger.js';
-import type { RunRef } from '../../contract/messages.js';
+import type { Ledger } from '../../contract/ledger/ledger.js';
+import type { RunRef } from '../../contract/protocol/messages.js';
 import { ledgerInResult, RunLog } from './run-log.js';
 
 type HistoryPage = temporal.api.workflowservice.v1.GetWorkflowExecutionHistoryResponse;

@@ -2,11 +2,11 @@
 import type { Client } from '@temporalio/client';
 import { isStored } from '../../contract/blobs.js';
 import { TakebackError } from '../../contract/errors.js';
-import { isObject } from '../../contract/json.js';
-import type { Ledger } from '../../contract/ledger.js';
-import { resetMarkerId } from '../../contract/markers.js';
-import type { RunRef } from '../../contract/messages.js';
-import { clip } from '../../contract/text.js';
+import { isObject } from '../../contract/common/json.js';
+import type { Ledger } from '../../contract/ledger/ledger.js';
+import { resetMarkerId } from '../../contract/protocol/markers.js';
+import type { RunRef } from '../../contract/protocol/messages.js';
+import { clip } from '../../contract/common/text.js';
 import { emptyLedger, markReset, markTerminated } from '../../workflows/machine/index.js';
 import { readRun, unlessGone } from './fetch.js';
 import { describe } from './locate.js';

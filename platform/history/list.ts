@@ -1,7 +1,7 @@
 // Lists sagas from Temporal's visibility store and their memos, with no help from a worker.
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
-import { hasEnded, type SagaSummary, type Status } from '../../contract/ledger.js';
-import { summarize } from '../../contract/summary.js';
+import { hasEnded, type SagaSummary, type Status } from '../../contract/ledger/ledger.js';
+import { summarize } from '../../contract/ledger/summary.js';
 import { unlessGone } from './fetch.js';
 import { readLedger } from './ledger.js';
 import { locate, sagaIdOf, unlessNoSaga } from './locate.js';

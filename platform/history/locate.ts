@@ -1,9 +1,9 @@
 // A saga is its first workflow, then each follow-up that undoes or reopens it after it has closed. The last is its head.
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import { TakebackError } from '../../contract/errors.js';
-import { type FollowUp, followUpId, parseFollowUpId, pointerId } from '../../contract/follow-up.js';
-import { FOLLOW_UP_MARK, MEMO_KEY, SAGA_WORKFLOWS, WORKFLOWS } from '../../contract/names.js';
-import { excerpt } from '../../contract/text.js';
+import { type FollowUp, followUpId, parseFollowUpId, pointerId } from '../../contract/protocol/follow-up.js';
+import { FOLLOW_UP_MARK, MEMO_KEY, SAGA_WORKFLOWS, WORKFLOWS } from '../../contract/protocol/names.js';
+import { excerpt } from '../../contract/common/text.js';
 import { unlessGone } from './fetch.js';
 import { mayStartWith } from './query.js';
 

@@ -1,7 +1,7 @@
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
 import { GRPC, grpcCode } from '../temporal/connect.js';
-import type { Memo } from '../../contract/memo.js';
-import { MEMO_KEY, SAGA_WORKFLOWS } from '../../contract/names.js';
+import type { Memo } from '../../contract/protocol/memo.js';
+import { MEMO_KEY, SAGA_WORKFLOWS } from '../../contract/protocol/names.js';
 import { literal, mayEqual } from './query.js';
 
 /** Decoding a page holds the event loop, which a worker shares with its sagas. */

@@ -1,10 +1,10 @@
 // Reads one run's history, event by event, into the ledger that it holds.
 import type { LoadedDataConverter, Payload } from '@temporalio/common';
 import type { temporal } from '@temporalio/proto';
-import type { Page } from '../../contract/journal.js';
-import type { Ledger } from '../../contract/ledger.js';
-import type { CheckResult, Loaded, ResumeRequest, RunRef } from '../../contract/messages.js';
-import { ACTIVITIES, WORKFLOWS } from '../../contract/names.js';
+import type { Page } from '../../contract/protocol/journal.js';
+import type { Ledger } from '../../contract/ledger/ledger.js';
+import type { CheckResult, Loaded, ResumeRequest, RunRef } from '../../contract/protocol/messages.js';
+import { ACTIVITIES, WORKFLOWS } from '../../contract/protocol/names.js';
 import { ledgerIn, LedgerReader } from '../../workflows/machine/index.js';
 
 type HistoryEvent = temporal.api.history.v1.IHistoryEvent;

@@ -1,8 +1,8 @@
 // The summary of a saga whose memo had to be cut comes from its ledger.
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
-import type { SagaSummary } from '../../contract/ledger.js';
-import type { Memo } from '../../contract/memo.js';
-import { summarize } from '../../contract/summary.js';
+import type { SagaSummary } from '../../contract/ledger/ledger.js';
+import type { Memo } from '../../contract/protocol/memo.js';
+import { summarize } from '../../contract/ledger/summary.js';
 import { unlessGone } from './fetch.js';
 import { readLedger } from './ledger.js';
 

@@ -1,7 +1,7 @@
 // Lists one queue's sagas for callers that poll. A closed history is read once; the rest comes from visibility.
 import type { Client, WorkflowExecutionInfo as Row } from '@temporalio/client';
-import { hasEnded, type SagaSummary, type Status } from '../../contract/ledger.js';
-import type { RunRef } from '../../contract/messages.js';
+import { hasEnded, type SagaSummary, type Status } from '../../contract/ledger/ledger.js';
+import type { RunRef } from '../../contract/protocol/messages.js';
 import { unlessGone } from './fetch.js';
 import { readLedger } from './ledger.js';
 import { describe, nextFollowUpId, unlessNoSaga } from './locate.js';

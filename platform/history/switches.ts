@@ -1,7 +1,7 @@
 // A tool or an agent is disabled while a workflow with its id is open, so Temporal stores it and no worker has to be running.
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
-import { MEMO_KEY, WORKFLOWS } from '../../contract/names.js';
-import { type Disabled, type Switchable, switchId } from '../../contract/switches.js';
+import { MEMO_KEY, WORKFLOWS } from '../../contract/protocol/names.js';
+import { type Disabled, type Switchable, switchId } from '../../contract/protocol/switches.js';
 import { describe } from './locate.js';
 
 function entryOf(target: Switchable, { memo, startTime }: Omit<WorkflowExecutionInfo, 'raw'>): Disabled {

@@ -1,6 +1,6 @@
 // What a hook's requests show about whether it changed anything.
-import { isObject } from '../../contract/json.js';
-import { clip } from '../../contract/text.js';
+import { isObject } from '../../contract/common/json.js';
+import { clip } from '../../contract/common/text.js';
 import type { Exchange, RequestWatch } from './watch-requests.js';
 
 /** The statuses that mean, with any provider, that it did nothing and that asking again will not help. */

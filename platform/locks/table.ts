@@ -1,6 +1,6 @@
 // Who holds which resources, and who waits. Every worker applies the same changes in the same order, so they all agree.
 import { z } from 'zod';
-import { overlap } from '../../contract/resources.js';
+import { overlap } from '../../contract/ledger/resources.js';
 
 /** How long a call keeps its place in line between two of its attempts. */
 const PLACE_KEPT = 5000;

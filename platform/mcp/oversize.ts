@@ -1,6 +1,6 @@
 // An MCP message that is too large gets an error answer. It is never held in memory, and the connection stays open.
 import { parse } from 'jsonc-parser';
-import { isObject } from '../../contract/json.js';
+import { isObject } from '../../contract/common/json.js';
 import { formatBytes } from '../../contract/limits.js';
 
 const [NEWLINE, QUOTE, BACKSLASH] = Buffer.from('\n"\\');

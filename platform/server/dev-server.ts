@@ -3,8 +3,8 @@ import type { Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pTimeout from 'p-timeout';
 import type { ServerAddress } from './lease.js';
-import { SEARCH_ATTRIBUTES } from '../../contract/names.js';
-import { clip, oneLine } from '../../contract/text.js';
+import { SEARCH_ATTRIBUTES } from '../../contract/protocol/names.js';
+import { clip, oneLine } from '../../contract/common/text.js';
 
 export interface Ports {
   port: number;
@@ -32,7 +32,7 @@ const STOP_TIMEOUT = 3000;
 
 const SETTINGS = {
   // FULL syncs each commit to disk before it is acknowledged. EXCLUSIVE has the operating system keep out a second
-  // server, whatever becomes of the claim files.
+  // server, whatever becomes of the owner files.
   '--sqlite-pragma': { journal_mode: 'WAL', synchronous: 'FULL', locking_mode: 'EXCLUSIVE' },
   '--search-attribute': SEARCH_ATTRIBUTES,
 };

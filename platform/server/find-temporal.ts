@@ -4,9 +4,9 @@ import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import which from 'which';
 import { messageOf, TakebackError } from '../../contract/errors.js';
-import { clip, oneLine } from '../../contract/text.js';
-import { cacheDirectory } from '../cache.js';
-import { PACKAGE_ROOT } from '../manifest.js';
+import { clip, oneLine } from '../../contract/common/text.js';
+import { cacheDirectory } from '../environment/cache.js';
+import { PACKAGE_ROOT } from '../environment/manifest.js';
 
 interface TemporalBinary {
   path: string;

@@ -1,17 +1,15 @@
 // How a process finds a project's embedded server and holds it open. A lease is a connection to the server's
 // supervisor, so the operating system ends it however its holder dies.
 
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { connect } from 'node:net';
-import { dirname, join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { TakebackError } from '../../contract/errors.js';
+import { HOME_NAME } from '../project/home.js';
 
-export const HOME_NAME = '.takeback';
-export const CONFIG_NAMES = ['ts', 'js', 'mjs', 'mts', 'cjs'].map((extension) => `takeback.config.${extension}`);
-
-/** A supervisor's claim on a `.takeback/` folder. Of the files `server-N.json`, only the highest counts. */
-export interface Claim {
+/** Says which supervisor owns a `.takeback/` folder. Of the files `server-N.json`, only the highest counts. */
+export interface ServerOwner {
   /** The folder's identity, which a copy of the folder does not share. */
   home: string;
   pid: number;
@@ -42,36 +40,23 @@ export interface Lease {
 const GREETING_TIMEOUT = 5000;
 const OUTCOME_TIMEOUT = 120_000;
 
-/** `directory` and each of its parents. */
-export function upwardFrom(directory: string): string[] {
-  const here = resolve(directory);
-  return dirname(here) === here ? [here] : [here, ...upwardFrom(dirname(here))];
-}
-
-/** The `.takeback/` of the nearest project. The search ends there: a project further up is another project. */
-export function findHome(directory: string): string | undefined {
-  const marks = [HOME_NAME, ...CONFIG_NAMES];
-  const project = upwardFrom(directory).find((folder) => marks.some((mark) => existsSync(join(folder, mark))));
-  return project && join(project, HOME_NAME);
-}
-
 export function homeIdentity(home: string): string {
   const { dev, ino } = statSync(home, { bigint: true });
   return `${dev}:${ino}`;
 }
 
-export function claimFile(home: string, generation: number): string {
+export function ownerFile(home: string, generation: number): string {
   return join(home, `server-${generation}.json`);
 }
 
-/** The latest claim. One that is damaged, or was copied from another folder, has a generation and nothing else. */
-export function readClaim(home: string): { generation: number; claim?: Claim } {
+/** The latest owner file. One that is damaged, or was copied from another folder, has a generation and nothing else. */
+export function readOwner(home: string): { generation: number; owner?: ServerOwner } {
   let generation = 0;
   try {
     generation = Math.max(0, ...readdirSync(home).map((name) => Number(/^server-(\d+)\.json$/.exec(name)?.[1] ?? 0)));
-    const claim = JSON.parse(readFileSync(claimFile(home, generation), 'utf8')) as Claim;
-    const valid = claim.home === homeIdentity(home) && claim.pid > 0 && claim.leasePort > 0 && claim.leasePort < 65_536;
-    return valid ? { generation, claim } : { generation };
+    const owner = JSON.parse(readFileSync(ownerFile(home, generation), 'utf8')) as ServerOwner;
+    const valid = owner.home === homeIdentity(home) && owner.pid > 0 && owner.leasePort > 0 && owner.leasePort < 65_536;
+    return valid ? { generation, owner } : { generation };
   } catch {
     return { generation };
   }
@@ -85,10 +70,10 @@ export function isRunning(pid: number): boolean {
   }
 }
 
-/** Waits for the claim's server to be ready. `undefined` means that its supervisor is gone. */
-export async function takeLease(claim: Claim): Promise<Lease | undefined> {
-  if (!isRunning(claim.pid)) return undefined;
-  const socket = connect({ host: '127.0.0.1', port: claim.leasePort, timeout: GREETING_TIMEOUT });
+/** Waits for the owner's server to be ready. `undefined` means that its supervisor is gone. */
+export async function takeLease(owner: ServerOwner): Promise<Lease | undefined> {
+  if (!isRunning(owner.pid)) return undefined;
+  const socket = connect({ host: '127.0.0.1', port: owner.leasePort, timeout: GREETING_TIMEOUT });
   const ended = new Promise<void>((done) => socket.once('close', () => done()));
   const reader = createInterface({ input: socket }).on('error', () => socket.destroy());
   const lines = reader[Symbol.asyncIterator]();
@@ -102,7 +87,7 @@ export async function takeLease(claim: Claim): Promise<Lease | undefined> {
     Promise.race([lines.next().then(({ value }) => value as string | undefined), ended]).catch(() => undefined);
 
   let line: string | void = undefined;
-  if ((await nextLine()) === claim.token) {
+  if ((await nextLine()) === owner.token) {
     socket.setTimeout(OUTCOME_TIMEOUT);
     line = await nextLine();
   }
@@ -121,7 +106,7 @@ export async function takeLease(claim: Claim): Promise<Lease | undefined> {
   // A supervisor that is frozen still owns the database.
   throw new TakebackError(
     'no-server',
-    `The embedded server's supervisor (process ${claim.pid}) does not answer. End that process and try again. ` +
+    `The embedded server's supervisor (process ${owner.pid}) does not answer. End that process and try again. ` +
       `If it is some other program, delete ${HOME_NAME}/server-*.json.`,
   );
 }

@@ -4,10 +4,11 @@ import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { messageOf, TakebackError } from '../../contract/errors.js';
-import { HOME_NAME, readClaim, takeLease, type Lease } from './lease.js';
+import { readOwner, takeLease, type Lease } from './lease.js';
+import { HOME_NAME } from '../project/home.js';
 import type { HeldServer } from '../temporal/target.js';
-import { excerpt } from '../../contract/text.js';
-import { PACKAGE_ROOT } from '../manifest.js';
+import { excerpt } from '../../contract/common/text.js';
+import { PACKAGE_ROOT } from '../environment/manifest.js';
 import type { DynamicConfig } from './dev-server.js';
 import type { SupervisorOptions } from './supervisor.js';
 
@@ -86,8 +87,8 @@ function makeHome(directory: string): string {
 async function leaseOrLaunch(home: string, settings: Omit<SupervisorOptions, 'binary' | 'generation'>): Promise<Lease> {
   let failure: (() => string | undefined) | undefined;
   for (let launches = 0; ; launches++) {
-    const { generation, claim } = readClaim(home);
-    const lease = claim && (await takeLease(claim));
+    const { generation, owner } = readOwner(home);
+    const lease = owner && (await takeLease(owner));
     if (lease) return lease;
     const reason =
       failure?.() ?? (launches === LAUNCHES && `The embedded server keeps stopping. See ${home}/server.log.`);
@@ -120,7 +121,7 @@ async function launch(home: string, options: SupervisorOptions): Promise<() => s
   child.on('message', (message) => (failure = message as string));
   child.on('error', (error) => (failure = `The embedded server could not be started: ${error.message}`));
   child.on('close', () => (running = false));
-  while (running && !failure && readClaim(home).generation === options.generation) await sleep(15);
+  while (running && !failure && readOwner(home).generation === options.generation) await sleep(15);
   child.unref();
   child.channel?.unref();
   return () => failure;

@@ -6,8 +6,8 @@ import { createServer, type AddressInfo, type Socket } from 'node:net';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../contract/errors.js';
-import { isRunning, readClaim, type Claim, type Outcome } from './lease.js';
-import { claimHome, type HeldClaim } from './claim.js';
+import { isRunning, readOwner, type ServerOwner, type Outcome } from './lease.js';
+import { becomeOwner, type OwnerFile } from './owner.js';
 import { LOOPBACK, startDevServer, type DevServer, type DynamicConfig, type Ports } from './dev-server.js';
 import { choosePorts, isFree } from './ports.js';
 
@@ -57,7 +57,7 @@ async function stop(): Promise<never> {
 }
 
 /** A killed supervisor's server exits soon after it, and has the database open until then. */
-async function waitForOrphan({ serverPid, port }: Partial<Claim>): Promise<void> {
+async function waitForOrphan({ serverPid, port }: Partial<ServerOwner>): Promise<void> {
   const deadline = Date.now() + ORPHAN_TIMEOUT;
   while (serverPid && port && isRunning(serverPid) && !(await isFree(port))) {
     if (Date.now() > deadline) throw new Error(`an earlier server, process ${serverPid}, is still running. End it`);
@@ -65,7 +65,7 @@ async function waitForOrphan({ serverPid, port }: Partial<Claim>): Promise<void>
   }
 }
 
-async function start(claim: HeldClaim, asked: Partial<Ports>, last: Partial<Ports>): Promise<Ports> {
+async function start(owner: OwnerFile, asked: Partial<Ports>, last: Partial<Ports>): Promise<Ports> {
   for (let attempt = 1; ; attempt++) {
     // Another project can take a port between our check and the server's start, so later attempts avoid the usual ones.
     const ports = await choosePorts(attempt === 1 ? asked : { port: 0, uiPort: 0, ...asked }, last);
@@ -73,7 +73,7 @@ async function start(claim: HeldClaim, asked: Partial<Ports>, last: Partial<Port
     server = startDevServer(options.binary, ports, options.dynamicConfig);
     server.ready.catch(() => undefined);
     try {
-      claim.update({ ...ports, serverPid: server.pid });
+      owner.update({ ...ports, serverPid: server.pid });
       const ready = { server: await server.ready };
       if (stopping) return ports;
       outcome = ready;
@@ -90,22 +90,22 @@ async function supervise(): Promise<void> {
   const listener = createServer(acceptLease).listen(0, LOOPBACK);
   await once(listener, 'listening');
   const { port: leasePort } = listener.address() as AddressInfo;
-  const { serverPid, port, uiPort } = readClaim('.').claim ?? {};
+  const { serverPid, port, uiPort } = readOwner('.').owner ?? {};
   const last = { serverPid, port, uiPort };
-  const claim = claimHome('.', options.generation, { ...last, pid: process.pid, leasePort, token });
-  if (!claim) process.exit(0);
+  const owner = becomeOwner('.', options.generation, { ...last, pid: process.pid, leasePort, token });
+  if (!owner) process.exit(0);
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => void stop());
   stopWhenIdle();
 
   await waitForOrphan(last);
   const { binary, generation, dynamicConfig, ...asked } = options;
-  const ports = await start(claim, asked, last);
+  const ports = await start(owner, asked, last);
   for (;;) {
     await server?.exited;
     if (stopping) return;
     outcome = undefined;
     // Those who hold leases keep their address, and their connections find the new server there.
-    await start(claim, ports, last);
+    await start(owner, ports, last);
   }
 }
 

@@ -3,7 +3,7 @@ import { converterFor, type LateKeys } from '../codec/codec.js';
 import { messageOf, TakebackError } from '../../contract/errors.js';
 import { readKeys } from '../codec/keys.js';
 import { connectionOptions, type Target } from './target.js';
-import { oneLine, shellWord } from '../../contract/text.js';
+import { oneLine, shellWord } from '../../contract/common/text.js';
 
 const CONNECT_TIMEOUT = 5000;
 /** A page of history can be far larger than gRPC's default of 4 MiB, which the SDK's own setting fails to raise. */

@@ -4,10 +4,11 @@ import { join } from 'node:path';
 import type { TLSConfig } from '@temporalio/client';
 import { loadClientConfigProfile, toClientOptions, type ClientConfigProfile } from '@temporalio/envconfig';
 import { messageOf, TakebackError } from '../../contract/errors.js';
-import { findHome, readClaim, takeLease } from '../server/lease.js';
-import { excerpt } from '../../contract/text.js';
-import { reserve } from '../reserved.js';
-import { readTextFile } from '../text-file.js';
+import { readOwner, takeLease } from '../server/lease.js';
+import { findHome } from '../project/home.js';
+import { excerpt } from '../../contract/common/text.js';
+import { reserve } from '../project/reserved.js';
+import { readTextFile } from '../project/text-file.js';
 
 /** A Temporal namespace, and how to reach it. */
 export interface Target {
@@ -73,8 +74,8 @@ export function configuredTarget(options: TargetOptions = {}): Target | undefine
 /** Holds open the embedded server of the project around `directory`, if it is running. Never starts one. */
 export async function attachEmbedded(directory: string): Promise<HeldServer | undefined> {
   const home = findHome(directory);
-  const claim = home === undefined ? undefined : readClaim(home).claim;
-  const lease = claim && (await takeLease(claim));
+  const owner = home === undefined ? undefined : readOwner(home).owner;
+  const lease = owner && (await takeLease(owner));
   return lease && { target: { ...lease.server, source: 'embedded' }, release: lease.release };
 }
 

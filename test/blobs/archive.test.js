@@ -6,8 +6,8 @@ import { carryOverTo } from '../../activities/archive.js';
 import { collect } from '../../platform/blobs/collect.js';
 import { FolderStore } from '../../platform/blobs/folder.js';
 import { neededBy } from '../../platform/blobs/needs.js';
-import { changesBetween } from '../../contract/journal.js';
-import { jsonBytes } from '../../contract/json.js';
+import { changesBetween } from '../../contract/protocol/journal.js';
+import { jsonBytes } from '../../contract/common/json.js';
 import { undoReply } from '../../workflows/machine/index.js';
 import { scratch } from './folder.js';
 

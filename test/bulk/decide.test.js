@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { WORKFLOWS } from '../../dist/contract/names.js';
+import { WORKFLOWS } from '../../dist/contract/protocol/names.js';
 import { serve, unique, until } from '../support/harness.js';
 import { plan, startProvider } from '../support/provider.js';
 import { inMemory } from '../testing/support.js';

@@ -1,7 +1,7 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { buildCatalog } from '../../contract/catalog.js';
-import { reportTool } from '../../contract/tool-report.js';
+import { buildCatalog } from '../../contract/catalog/catalog.js';
+import { reportTool } from '../../contract/catalog/tool-report.js';
 import { refusal, run, undoable } from '../plan/catalog.js';
 
 const faultsOf = (config) => refusal(() => buildCatalog(config), 'invalid-config');

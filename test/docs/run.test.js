@@ -10,7 +10,7 @@ import { embed } from 'takeback/embedded';
 import { operator } from 'takeback/operator';
 import { testClient } from 'takeback/testing';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
-import { buildCatalog } from '../../dist/contract/catalog.js';
+import { buildCatalog } from '../../dist/contract/catalog/catalog.js';
 import { acquireServer } from '../../dist/platform/server/server.js';
 import { SECRET, startReceiver } from '../notify/receiver.js';
 import { givens, resetWorld, world } from './given.js';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { isRunning, readClaim } from '../../dist/platform/server/lease.js';
+import { isRunning, readOwner } from '../../dist/platform/server/lease.js';
 import { eventually, folderWith, runScript } from './processes.js';
 
 test('a script is a whole application that exits by itself, and its saga waits at a gate for the next one', async () => {
@@ -34,7 +34,7 @@ test('a script is a whole application that exits by itself, and its saga waits a
 
   const before = await application(RUN);
   expect(before).toMatchObject({ status: 'awaiting-approval', handlers: 0 });
-  const { serverPid } = readClaim(join(directory, '.takeback')).claim;
+  const { serverPid } = readOwner(join(directory, '.takeback')).owner;
   await eventually(() => isRunning(serverPid)).toBe(false);
 
   expect(await application(RUN)).toEqual(before);

@@ -4,19 +4,19 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { homeIdentity, isRunning, readClaim } from '../../dist/platform/server/lease.js';
+import { homeIdentity, isRunning, readOwner } from '../../dist/platform/server/lease.js';
 import { attachEmbedded } from '../../dist/platform/temporal/target.js';
 import { acquireServer } from '../../dist/platform/server/server.js';
 import { ensureSearchAttributes } from '../../dist/workers/search-attributes.js';
 import { eventually, folderWith, runScript } from './processes.js';
 
 const FREE = { port: 0, uiPort: 0 };
-const claimOf = (directory) => readClaim(join(directory, '.takeback')).claim;
+const ownerOf = (directory) => readOwner(join(directory, '.takeback')).owner;
 const starts = (directory) => readFileSync(join(directory, '.takeback/server.log'), 'utf8').match(/Server: /g).length;
 
 async function hold(directory, ports = FREE) {
   const server = await acquireServer({ directory, ...ports });
-  const { pid } = claimOf(directory);
+  const { pid } = ownerOf(directory);
   onTestFinished(async () => {
     await server.release();
     if (isRunning(pid)) process.kill(pid);
@@ -65,7 +65,7 @@ test('racing commands share one server, which outlives its starter and stops aft
   await write(targets[0], 'kept');
   expect(starts(directory)).toBe(1);
 
-  const { serverPid } = claimOf(directory);
+  const { serverPid } = ownerOf(directory);
   last.child.kill('SIGKILL');
   await eventually(() => isRunning(serverPid)).toBe(false);
   expect(await attachEmbedded(directory)).toBeUndefined();
@@ -80,9 +80,9 @@ test('after a SIGKILL of the server, or of its supervisor, it returns on the sam
   const { target } = await hold(directory);
   for (const victim of ['serverPid', 'pid']) {
     await write(target, victim);
-    const before = claimOf(directory);
+    const before = ownerOf(directory);
     process.kill(before[victim], 'SIGKILL');
-    await eventually(() => claimOf(directory)?.serverPid ?? before.serverPid).not.toBe(before.serverPid);
+    await eventually(() => ownerOf(directory)?.serverPid ?? before.serverPid).not.toBe(before.serverPid);
     expect((await hold(directory)).target).toEqual(target);
     expect(await statusOf(target, victim)).toBe('RUNNING');
   }
@@ -101,7 +101,7 @@ test('a new server has 30 days of retention, the search attributes and the web U
   expect(readFileSync(join(directory, '.takeback/.gitignore'), 'utf8')).toBe('*\n');
 
   if (process.platform !== 'linux') return;
-  const { pid, serverPid } = claimOf(directory);
+  const { pid, serverPid } = ownerOf(directory);
   const open = [pid, serverPid].flatMap((id) =>
     readdirSync(`/proc/${id}/fd`).flatMap((fd) => {
       try {
@@ -133,14 +133,14 @@ test("a project's server is found from its subfolders, and from no other project
   cpSync(join(directory, '.takeback'), join(copy, '.takeback'), { recursive: true });
   expect(await attachEmbedded(copy)).toBeUndefined();
 
-  // A stale claim whose process id and port now belong to the other project's supervisor.
-  const stale = { ...claimOf(directory), home: homeIdentity(join(copy, '.takeback')), token: 'from before' };
+  // A stale owner file whose process id and port now belong to the other project's supervisor.
+  const stale = { ...ownerOf(directory), home: homeIdentity(join(copy, '.takeback')), token: 'from before' };
   for (const content of [JSON.stringify(stale), '', 'null']) {
     writeFileSync(join(copy, '.takeback/server-1.json'), content);
     expect(await attachEmbedded(copy)).toBeUndefined();
   }
 
-  // With its claim deleted, a running server is still the only one on its database.
+  // With its owner file deleted, a running server is still the only one on its database.
   rmSync(join(directory, '.takeback/server-1.json'));
   await expect(acquireServer({ directory, ...FREE })).rejects.toThrow(/database is locked/);
   await write(target, 'still works');

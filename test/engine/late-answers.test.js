@@ -1,7 +1,7 @@
 // An answer that comes after the saga has stopped waiting for it.
 import { Refused } from 'takeback';
 import { expect, test } from 'vitest';
-import { LATE_ANSWER_SIGNAL } from '../../dist/contract/names.js';
+import { LATE_ANSWER_SIGNAL } from '../../dist/contract/protocol/names.js';
 import { open, reaches, serve, unique, until } from '../support/harness.js';
 
 const blockFor = (millis) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, millis);

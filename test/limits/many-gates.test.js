@@ -1,8 +1,8 @@
 // The server terminates a workflow whose memo is over 40 KB.
 import { startWorker } from 'takeback/worker';
 import { expect, onTestFinished, test } from 'vitest';
-import { memoFor } from '../../dist/contract/memo.js';
-import { shortLine } from '../../dist/contract/text.js';
+import { memoFor } from '../../dist/contract/protocol/memo.js';
+import { shortLine } from '../../dist/contract/common/text.js';
 import { newKey } from '../secrets/search.js';
 import { serve, silent, until } from '../support/harness.js';
 import { startProvider } from '../support/provider.js';

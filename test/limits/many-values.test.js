@@ -1,11 +1,11 @@
 // Each shape here once took time that grew with the square of its size, or hundreds of times that of parsing it.
 import { z } from 'takeback';
 import { expect, test } from 'vitest';
-import { buildCatalog } from '../../dist/contract/catalog.js';
+import { buildCatalog } from '../../dist/contract/catalog/catalog.js';
 import { resolveArguments } from '../../dist/contract/plan/arguments.js';
 import { checkPlan } from '../../dist/contract/plan/check.js';
-import { toolSchema } from '../../dist/contract/plan/schema.js';
-import { Scrubber } from '../../dist/contract/scrub.js';
+import { toolSchema } from '../../dist/contract/plan/schema/index.js';
+import { Scrubber } from '../../dist/contract/secrets/scrub.js';
 import { serve, unique } from '../support/harness.js';
 import { startProvider } from '../support/provider.js';
 

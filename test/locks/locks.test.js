@@ -5,8 +5,8 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { createLocks } from '../../dist/activities/locks/index.js';
 import { realClock } from '../../dist/activities/timers.js';
 import { temporalLockStore } from '../../dist/platform/locks/temporal.js';
-import { shortHash } from '../../dist/contract/hash.js';
-import { overlap } from '../../dist/contract/resources.js';
+import { shortHash } from '../../dist/contract/common/hash.js';
+import { overlap } from '../../dist/contract/ledger/resources.js';
 import { open, unique, until } from '../support/harness.js';
 
 let takeback, taskQueue;

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { applyChange } from '../../dist/platform/locks/table.js';
-import { overlap } from '../../dist/contract/resources.js';
+import { overlap } from '../../dist/contract/ledger/resources.js';
 
 const ask = (saga, path, at, more) => ({
   kind: 'ask',

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { wrapTools } from '../../dist/toolkits/mcp/tools.js';
 import { mcpTarget } from '../../dist/toolkits/shared/targets.js';
 import { setUpMcp } from '../../dist/apps/cli/mcp-setup.js';
-import { buildCatalog } from '../../dist/contract/catalog.js';
+import { buildCatalog } from '../../dist/contract/catalog/catalog.js';
 import { Project } from '../cli/project.js';
 import { start } from './contracts-servers.js';
 import { program } from './proxied.js';

@@ -1,7 +1,7 @@
 // `takeback mcp -- COMMAND` with no config, on stdio and the embedded server. The tests run in order, on one saga.
 import { mkdirSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { isRunning, readClaim } from '../../dist/platform/server/lease.js';
+import { isRunning, readOwner } from '../../dist/platform/server/lease.js';
 import { acquireServer } from '../../dist/platform/server/server.js';
 import { Project, until } from '../cli/project.js';
 import { example, launch } from './host.js';
@@ -20,7 +20,7 @@ describe('a wrapped server', { timeout: 180_000 }, () => {
   afterAll(async () => {
     await host?.client.close();
     await temporal?.release();
-    const { pid, serverPid } = readClaim(project.path('data/.takeback')).claim;
+    const { pid, serverPid } = readOwner(project.path('data/.takeback')).owner;
     if (isRunning(pid)) process.kill(pid);
     await until(() => expect(isRunning(serverPid)).toBe(false));
     await project.remove();

@@ -3,7 +3,7 @@ import { z } from 'takeback';
 import { mintToken } from 'takeback/api';
 import { http } from 'takeback/http';
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { readTraceparent } from '../../dist/contract/trace.js';
+import { readTraceparent } from '../../dist/contract/protocol/trace.js';
 import { choosePorts } from '../../dist/platform/server/ports.js';
 import { Project } from '../cli/project.js';
 import { startReceiver } from '../notify/receiver.js';

@@ -1,6 +1,6 @@
 import { defineTool } from 'takeback';
 import { expect, test } from 'vitest';
-import { buildCatalog } from '../../dist/contract/catalog.js';
+import { buildCatalog } from '../../dist/contract/catalog/catalog.js';
 import { SECRET } from './receiver.js';
 
 const tools = [defineTool({ name: 'look', reversibility: 'read', owner: 'payments', run: () => null })];

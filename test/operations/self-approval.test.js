@@ -3,7 +3,7 @@ import { mkdirSync } from 'node:fs';
 import { createCredential, operator } from 'takeback/operator';
 import { workspace } from 'takeback/workspace';
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { agentEnvironment } from '../../dist/platform/agent-process.js';
+import { agentEnvironment } from '../../dist/platform/environment/agent-process.js';
 import { BIN, Project } from '../cli/project.js';
 import { example, launch } from '../mcp/host.js';
 import { serve, unique, until } from '../support/harness.js';

@@ -2,10 +2,10 @@ import { createRequire } from 'node:module';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import * as mini from 'zod/mini';
-import { buildCatalog } from '../../contract/catalog.js';
+import { buildCatalog } from '../../contract/catalog/catalog.js';
 import { formatFault } from '../../contract/errors.js';
 import { resolveArguments } from '../../contract/plan/arguments.js';
-import { toolSchema } from '../../contract/plan/schema.js';
+import { toolSchema } from '../../contract/plan/schema/index.js';
 import { faultsOf, undoable } from './catalog.js';
 
 async function resolve(schema, args, results = {}) {

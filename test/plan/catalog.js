@@ -1,4 +1,4 @@
-import { buildCatalog } from '../../contract/catalog.js';
+import { buildCatalog } from '../../contract/catalog/catalog.js';
 import { formatFault } from '../../contract/errors.js';
 import { z } from '../../contract/index.js';
 import { checkPlan } from '../../contract/plan/check.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { buildCatalog } from '../../contract/catalog.js';
+import { buildCatalog } from '../../contract/catalog/catalog.js';
 import { formatFault } from '../../contract/errors.js';
 import { checkPlan } from '../../contract/plan/check.js';
 import { referencedSteps } from '../../contract/plan/references.js';

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { LIMITS } from '../../contract/limits.js';
-import { parseJson, readPlan } from '../../contract/plan/read.js';
+import { readPlan } from '../../contract/plan/read/index.js';
+import { parseJson } from '../../contract/plan/read/json.js';
 import { faultsOf, pay, refusal } from './catalog.js';
 
 const plan = {

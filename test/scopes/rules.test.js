@@ -1,9 +1,9 @@
 // Scopes with no server: the config, the patterns, and the check of a whole plan.
 import { defineTool, z } from 'takeback';
 import { expect, onTestFinished, test } from 'vitest';
-import { buildCatalog } from '../../dist/contract/catalog.js';
+import { buildCatalog } from '../../dist/contract/catalog/catalog.js';
 import { formatFault } from '../../dist/contract/errors.js';
-import { coversResource, matches } from '../../dist/contract/patterns.js';
+import { coversResource, matches } from '../../dist/contract/catalog/patterns.js';
 import { checkPlan } from '../../dist/contract/plan/check.js';
 import { Project } from '../cli/project.js';
 

@@ -8,7 +8,7 @@ import { files } from 'takeback/files';
 import { http } from 'takeback/http';
 import { testClient } from 'takeback/testing';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { credentialsIn } from '../../dist/platform/credentials.js';
+import { credentialsIn } from '../../dist/platform/environment/credentials.js';
 import { unique } from '../support/harness.js';
 import { plan, startProvider } from '../support/provider.js';
 import { inMemory } from '../testing/support.js';

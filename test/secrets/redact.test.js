@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { buildCatalog } from '../../dist/contract/catalog.js';
-import { credentialsIn } from '../../dist/platform/credentials.js';
+import { buildCatalog } from '../../dist/contract/catalog/catalog.js';
+import { credentialsIn } from '../../dist/platform/environment/credentials.js';
 import { checkPlan } from '../../dist/contract/plan/check.js';
-import { Scrubber } from '../../dist/contract/scrub.js';
-import { redact, redactLedger } from '../../dist/contract/secrets.js';
+import { Scrubber } from '../../dist/contract/secrets/scrub.js';
+import { redact, redactLedger } from '../../dist/contract/secrets/redact.js';
 import { canary, leaks } from './search.js';
 import { vault } from './vault.js';
 

@@ -1,5 +1,5 @@
 // The people and agents around a saga. They can see the world, and what they tell the saga is true of it.
-import { hasEnded, waitsForPerson } from '../../dist/contract/ledger.js';
+import { hasEnded, waitsForPerson } from '../../dist/contract/ledger/ledger.js';
 import { hold } from './judge/violation.js';
 import { GATE_TIMEOUT } from './tools.js';
 

@@ -2,8 +2,8 @@
 import { setTimeout as realSleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { buildCatalog } from '../../dist/contract/catalog.js';
-import { WORKFLOWS } from '../../dist/contract/names.js';
+import { buildCatalog } from '../../dist/contract/catalog/catalog.js';
+import { WORKFLOWS } from '../../dist/contract/protocol/names.js';
 import { MemoryRuntime } from '../../dist/testing/memory/index.js';
 import { copyAsJson } from '../../dist/testing/memory/run.js';
 

@@ -1,6 +1,6 @@
 // One saga, as a client sees it: the ledger that its history holds, and the requests that can be sent to it.
-import { hasEnded } from '../../dist/contract/ledger.js';
-import { COMMAND_UPDATE, LATE_ANSWER_SIGNAL, LIVE_UPDATE, WORKFLOWS } from '../../dist/contract/names.js';
+import { hasEnded } from '../../dist/contract/ledger/ledger.js';
+import { COMMAND_UPDATE, LATE_ANSWER_SIGNAL, LIVE_UPDATE, WORKFLOWS } from '../../dist/contract/protocol/names.js';
 import { readArchive } from '../../dist/platform/blobs/archive.js';
 import { answerIn, applyCommand, emptyLedger, unarchive } from '../../dist/workflows/machine/index.js';
 import { LiveJudge } from './judge/live.js';

@@ -5,8 +5,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
-import { buildCatalog } from '../../dist/contract/catalog.js';
-import { STATUSES } from '../../dist/contract/ledger.js';
+import { buildCatalog } from '../../dist/contract/catalog/catalog.js';
+import { STATUSES } from '../../dist/contract/ledger/ledger.js';
 import { describeFailure, search } from './search.js';
 import { simulate } from './simulation.js';
 

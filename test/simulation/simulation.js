@@ -1,7 +1,7 @@
 // One scenario on the in-memory runtime: its world, workers and sagas, with the faults of workers and the network.
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { parseFollowUpId } from '../../dist/contract/follow-up.js';
-import { ACTIVITIES } from '../../dist/contract/names.js';
+import { parseFollowUpId } from '../../dist/contract/protocol/follow-up.js';
+import { ACTIVITIES } from '../../dist/contract/protocol/names.js';
 import { MemoryRuntime } from '../../dist/testing/memory/index.js';
 import { hold, Violation } from './judge/violation.js';
 import { attend, converse } from './people.js';

@@ -1,8 +1,8 @@
 // Real tool definitions over the simulated world. Each one's contract is true.
 import { z } from 'zod';
-import { buildCatalog } from '../../dist/contract/catalog.js';
+import { buildCatalog } from '../../dist/contract/catalog/catalog.js';
 import { Unavailable } from '../../dist/contract/errors.js';
-import { termsOf } from '../../dist/contract/terms.js';
+import { termsOf } from '../../dist/contract/catalog/terms.js';
 
 export const GATE_TIMEOUT = 100_000;
 const input = z.object({ on: z.string() });

@@ -4,7 +4,7 @@ import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isRunning, readClaim } from '../../dist/platform/server/lease.js';
+import { isRunning, readOwner } from '../../dist/platform/server/lease.js';
 import { acquireServer } from '../../dist/platform/server/server.js';
 import { skippedSuites } from './long-suites.js';
 import { PRODUCTION_LIMITS } from './production-limits.js';
@@ -40,7 +40,7 @@ export default async function setup(project) {
   project.provide('temporal', { address: target.address, namespace: target.namespace, uiUrl: target.uiUrl });
   return async () => {
     await release();
-    const { pid, serverPid } = readClaim(join(directory, '.takeback')).claim;
+    const { pid, serverPid } = readOwner(join(directory, '.takeback')).owner;
     if (isRunning(pid)) process.kill(pid);
     for (let waits = 0; waits < 100 && isRunning(serverPid); waits++) await sleep(50);
     remove();

@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { workspace } from 'takeback/workspace';
 import { describe, expect, test } from 'vitest';
-import { bringBack } from '../../dist/platform/blobs/bring-back.js';
+import { bringBack } from '../../dist/platform/blobs/restore.js';
 import { unique } from '../support/harness.js';
 import { observe, sagas, world } from './files-world.js';
 import { hooksOf } from './workspace-hooks.js';

@@ -1,9 +1,9 @@
 // Makes a tool's next `run` or `undo` go wrong in one of the ways that real requests do.
 import { TimedOut } from '../../activities/hooks/failure.js';
-import type { Catalog, CatalogEntry } from '../../contract/catalog.js';
+import type { Catalog, CatalogEntry } from '../../contract/catalog/catalog.js';
 import { TakebackError, Unavailable } from '../../contract/errors.js';
-import { suggest } from '../../contract/suggest.js';
-import { excerpt } from '../../contract/text.js';
+import { suggest } from '../../contract/common/suggest.js';
+import { excerpt } from '../../contract/common/text.js';
 import type { HookContext } from '../../contract/tool.js';
 import type { MemoryRuntime } from '../memory/index.js';
 

@@ -4,7 +4,7 @@
 // time. It never jumps over a gate's deadline or the end of an undo window: only `advance` does.
 import pLimit from 'p-limit';
 import { TakebackError } from '../../contract/errors.js';
-import type { Ledger } from '../../contract/ledger.js';
+import type { Ledger } from '../../contract/ledger/ledger.js';
 import { sagaIdOf } from '../../platform/history/locate.js';
 import { allStuck, isIdle } from '../../client/saga-state.js';
 import type { MemoryRuntime } from '../memory/index.js';

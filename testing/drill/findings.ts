@@ -1,7 +1,8 @@
 // What a scenario that has been played adds to the report.
-import type { Ledger, Step } from '../../contract/ledger.js';
-import { type Json, sameJson } from '../../contract/json.js';
-import { REDACTED, redactValue, redactWith } from '../../contract/secrets.js';
+import type { Ledger, Step } from '../../contract/ledger/ledger.js';
+import { type Json, sameJson } from '../../contract/common/json.js';
+import { redactValue, redactWith } from '../../contract/secrets/redact.js';
+import { REDACTED } from '../../contract/secrets/scrub.js';
 import type { Change, DrillCell, DrillReport } from './report.js';
 import type { ScenarioRun } from './scenario.js';
 

@@ -8,9 +8,9 @@ import type { Ports, Task } from '../../activities/ports.js';
 import { unpackWork } from '../../activities/hooks/stored-values.js';
 import { realClock } from '../../activities/timers.js';
 import type { BlobStore } from '../../contract/blobs.js';
-import type { Catalog } from '../../contract/catalog.js';
-import { credentialsIn } from '../../platform/credentials.js';
-import type { Outcome, Work } from '../../contract/messages.js';
+import type { Catalog } from '../../contract/catalog/catalog.js';
+import { credentialsIn } from '../../platform/environment/credentials.js';
+import type { Outcome, Work } from '../../contract/protocol/messages.js';
 import { memoryLockStore } from '../memory-locks.js';
 
 const done = (): Promise<undefined> => Promise.resolve(undefined);

@@ -1,8 +1,8 @@
 // What really happened to one step in one scenario, whatever the saga was told, and what that shows about its tool.
-import { formatDuration } from '../../contract/duration.js';
-import { isObject, type Json, sameJson } from '../../contract/json.js';
-import type { Step } from '../../contract/ledger.js';
-import type { CheckReport, Effect, Outcome, Work } from '../../contract/messages.js';
+import { formatDuration } from '../../contract/common/duration.js';
+import { isObject, type Json, sameJson } from '../../contract/common/json.js';
+import type { Step } from '../../contract/ledger/ledger.js';
+import type { CheckReport, Effect, Outcome, Work } from '../../contract/protocol/messages.js';
 import { Probe, type Reading, type DrillContext } from './probe.js';
 import type { Change, Difference, Leftover } from './report.js';
 import { changesBetween } from './world.js';

@@ -1,6 +1,6 @@
 // The drill stands in for the on-call engineer. It resolves a stuck step by what it observed.
-import type { Step, Stuck } from '../../contract/ledger.js';
-import type { Command } from '../../contract/messages.js';
+import type { Step, Stuck } from '../../contract/ledger/ledger.js';
+import type { Command } from '../../contract/protocol/messages.js';
 import type { StepObserver } from './observer.js';
 
 export const SENDER = { by: 'the drill', reason: 'it saw what happened' };

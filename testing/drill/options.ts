@@ -1,11 +1,11 @@
 import type { Logger } from 'pino';
-import { type Duration, parseDuration } from '../../contract/duration.js';
+import { type Duration, parseDuration } from '../../contract/common/duration.js';
 import { type Fault, TakebackError } from '../../contract/errors.js';
-import { readIdentity } from '../../contract/identity.js';
-import { isObject } from '../../contract/json.js';
-import type { Identity } from '../../contract/ledger.js';
-import { didYouMean } from '../../contract/suggest.js';
-import { excerpt } from '../../contract/text.js';
+import { readIdentity } from '../../contract/protocol/identity.js';
+import { isObject } from '../../contract/common/json.js';
+import type { Identity } from '../../contract/ledger/ledger.js';
+import { didYouMean } from '../../contract/common/suggest.js';
+import { excerpt } from '../../contract/common/text.js';
 import type { Scenario } from './report.js';
 
 export interface DrillOptions {

@@ -1,4 +1,4 @@
-import type { Json } from '../../contract/json.js';
+import type { Json } from '../../contract/common/json.js';
 
 export const DRILL_FAULTS = [
   'fail-before',

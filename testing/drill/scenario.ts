@@ -3,10 +3,18 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { explain, notSent } from '../../activities/hooks/failure.js';
-import { LONGEST_TIMER } from '../../contract/duration.js';
-import type { Gate, Ledger, Step, Stuck } from '../../contract/ledger.js';
-import type { Ahead, CheckedPlan, CheckResult, Command, Outcome, Verdict, Work } from '../../contract/messages.js';
-import { ACTIVITIES, COMMAND_UPDATE, WORKFLOWS } from '../../contract/names.js';
+import { LONGEST_TIMER } from '../../contract/common/duration.js';
+import type { Gate, Ledger, Step, Stuck } from '../../contract/ledger/ledger.js';
+import type {
+  Ahead,
+  CheckedPlan,
+  CheckResult,
+  Command,
+  Outcome,
+  Verdict,
+  Work,
+} from '../../contract/protocol/messages.js';
+import { ACTIVITIES, COMMAND_UPDATE, WORKFLOWS } from '../../contract/protocol/names.js';
 import { noAnswer } from '../../workflows/machine/index.js';
 import { MemoryRuntime } from '../memory/index.js';
 import { withoutReads } from './host.js';

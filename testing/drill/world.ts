@@ -2,12 +2,12 @@
 import diff from 'microdiff';
 import { explain } from '../../activities/hooks/failure.js';
 import { realClock, withTimeout } from '../../activities/timers.js';
-import { evidence, storable } from '../../contract/storable.js';
-import { formatDuration } from '../../contract/duration.js';
+import { evidence, storable } from '../../contract/common/storable.js';
+import { formatDuration } from '../../contract/common/duration.js';
 import { TakebackError } from '../../contract/errors.js';
-import type { Json } from '../../contract/json.js';
+import type { Json } from '../../contract/common/json.js';
 import { formatPath } from '../../contract/plan/faults.js';
-import { excerpt } from '../../contract/text.js';
+import { excerpt } from '../../contract/common/text.js';
 import type { Change } from './report.js';
 
 const TIMEOUT = 60_000;

@@ -1,7 +1,7 @@
 // Virtual time. Timers fire in the order of their times, and those with equal times in the order that they were set.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { setImmediate as afterPendingPromises } from 'node:timers/promises';
-import { LONGEST_TIMER } from '../../contract/duration.js';
+import { LONGEST_TIMER } from '../../contract/common/duration.js';
 
 export interface Timer {
   at: number;

@@ -1,7 +1,7 @@
 // Carries out the actions of a workflow task that has been committed, as the Temporal server does with its commands.
-import type { ResumeRequest } from '../../contract/messages.js';
-import { MEMO_KEY } from '../../contract/names.js';
-import type { Declinable } from '../../contract/routing.js';
+import type { ResumeRequest } from '../../contract/protocol/messages.js';
+import { MEMO_KEY } from '../../contract/protocol/names.js';
+import type { Declinable } from '../../contract/protocol/routing.js';
 import type { ActivityCall, Refusal, SagaAction, SagaEvent } from '../../workflows/machine/index.js';
 import type { Timer, VirtualClock } from './clock.js';
 import { OPENING } from './opening.js';

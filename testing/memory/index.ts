@@ -1,13 +1,19 @@
 // Stands in for the Temporal server and its workers. It runs the real transition and the real activities, and decides nothing.
 import { pino } from 'pino';
 import { type BlobStore, isStored } from '../../contract/blobs.js';
-import type { Catalog } from '../../contract/catalog.js';
-import { isObject } from '../../contract/json.js';
-import type { Ledger } from '../../contract/ledger.js';
-import type { RunRef } from '../../contract/messages.js';
-import { COMMAND_REFUSED, LATE_ANSWER_SIGNAL, MEMO_KEY, SAGA_WORKFLOWS, WORKFLOWS } from '../../contract/names.js';
-import { type Disabled, type Switchable, switchId } from '../../contract/switches.js';
-import { clip } from '../../contract/text.js';
+import type { Catalog } from '../../contract/catalog/catalog.js';
+import { isObject } from '../../contract/common/json.js';
+import type { Ledger } from '../../contract/ledger/ledger.js';
+import type { RunRef } from '../../contract/protocol/messages.js';
+import {
+  COMMAND_REFUSED,
+  LATE_ANSWER_SIGNAL,
+  MEMO_KEY,
+  SAGA_WORKFLOWS,
+  WORKFLOWS,
+} from '../../contract/protocol/names.js';
+import { type Disabled, type Switchable, switchId } from '../../contract/protocol/switches.js';
+import { clip } from '../../contract/common/text.js';
 import { emptyLedger, markReset, markTerminated } from '../../workflows/machine/index.js';
 import { memoryLockStore } from '../memory-locks.js';
 import { VirtualClock } from './clock.js';

@@ -1,9 +1,9 @@
 // How a run gets its ledger: a first run checks its plan, and a later one loads the ledger of the run before.
-import type { Caller } from '../../contract/caller.js';
-import { applyChanges, type Page } from '../../contract/journal.js';
-import type { CheckedPlan, Loaded, LoadRequest, ResumeRequest } from '../../contract/messages.js';
-import { ACTIVITIES, WORKFLOWS } from '../../contract/names.js';
-import type { Declinable } from '../../contract/routing.js';
+import type { Caller } from '../../contract/protocol/caller.js';
+import { applyChanges, type Page } from '../../contract/protocol/journal.js';
+import type { CheckedPlan, Loaded, LoadRequest, ResumeRequest } from '../../contract/protocol/messages.js';
+import { ACTIVITIES, WORKFLOWS } from '../../contract/protocol/names.js';
+import type { Declinable } from '../../contract/protocol/routing.js';
 import { type ActivityCall, checkRequest, HEARTBEAT_TIMEOUT, type SagaEvent } from '../../workflows/machine/index.js';
 import type { Run } from './run.js';
 

@@ -1,8 +1,8 @@
 // What the server knows of one run of a workflow.
-import { type FollowUp, followUpId, parseFollowUpId } from '../../contract/follow-up.js';
-import type { Ledger } from '../../contract/ledger.js';
-import type { ResumeRequest, RunRef } from '../../contract/messages.js';
-import { WORKFLOWS } from '../../contract/names.js';
+import { type FollowUp, followUpId, parseFollowUpId } from '../../contract/protocol/follow-up.js';
+import type { Ledger } from '../../contract/ledger/ledger.js';
+import type { ResumeRequest, RunRef } from '../../contract/protocol/messages.js';
+import { WORKFLOWS } from '../../contract/protocol/names.js';
 import { LedgerReader } from '../../workflows/machine/index.js';
 
 export type RunStatus = 'RUNNING' | 'COMPLETED' | 'FAILED' | 'TERMINATED' | 'CONTINUED_AS_NEW' | 'TIMED_OUT';

@@ -1,7 +1,7 @@
 // Hands activities to workers, and times them out as the Temporal server does.
 import type { Task } from '../../activities/ports.js';
 import { messageOf } from '../../contract/errors.js';
-import { SENDING } from '../../contract/heartbeat.js';
+import { SENDING } from '../../contract/protocol/names.js';
 import type { ActivityCall, Failure } from '../../workflows/machine/index.js';
 import type { Timer, VirtualClock } from './clock.js';
 import type { RuntimeOptions, Trip } from './options.js';

@@ -3,7 +3,7 @@ import { Readable } from 'node:stream';
 import { createActivities } from '../../activities/index.js';
 import type { Activities, Ports } from '../../activities/ports.js';
 import type { BlobStore, StoreEntry } from '../../contract/blobs.js';
-import type { Catalog, CatalogEntry } from '../../contract/catalog.js';
+import type { Catalog, CatalogEntry } from '../../contract/catalog/catalog.js';
 import type { Timer, VirtualClock } from './clock.js';
 import type { RuntimeOptions, WorkerProcess } from './options.js';
 

@@ -1,6 +1,6 @@
 // Drives the transition for one run, in workflow tasks. What a task does counts only once the task has been committed.
-import type { Page } from '../../contract/journal.js';
-import type { Ledger } from '../../contract/ledger.js';
+import type { Page } from '../../contract/protocol/journal.js';
+import type { Ledger } from '../../contract/ledger/ledger.js';
 import {
   type ActivityCall,
   initialState,

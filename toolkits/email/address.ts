@@ -1,7 +1,7 @@
 // One mailbox as people write it: `ana@example.com`, or `Silva, Ana <ana@example.com>`.
 import { domainToASCII } from 'node:url';
 import { z } from 'zod';
-import { oneLine } from '../../contract/text.js';
+import { oneLine } from '../../contract/common/text.js';
 
 /** nodemailer is given the two parts, since it would read a comma in one string as the end of an address. */
 export interface Mailbox {

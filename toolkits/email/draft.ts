@@ -4,10 +4,10 @@ import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { messageOf, Refused, Unavailable } from '../../contract/errors.js';
-import { isObject, jsonBytes, sameJson } from '../../contract/json.js';
+import { isObject, jsonBytes, sameJson } from '../../contract/common/json.js';
 import { formatBytes, LIMITS } from '../../contract/limits.js';
-import { readTextFile } from '../../platform/text-file.js';
-import { clip, fewOf, oneLine } from '../../contract/text.js';
+import { readTextFile } from '../../platform/project/text-file.js';
+import { clip, fewOf, oneLine } from '../../contract/common/text.js';
 import type { HookContext } from '../../contract/tool.js';
 import { hasEncodedWord, isOneLine, mailboxOf, recipient } from './address.js';
 

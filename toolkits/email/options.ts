@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isObject } from '../../contract/json.js';
+import { isObject } from '../../contract/common/json.js';
 import type { Tool } from '../../contract/tool.js';
 import { supplied } from '../shared/options.js';
 import { readMailbox } from './address.js';

@@ -1,7 +1,7 @@
 // One message over one connection, and what is known when that fails.
 import { Readable } from 'node:stream';
 import { messageOf, Refused, Unavailable } from '../../contract/errors.js';
-import { faultOfPeer } from '../../platform/peers.js';
+import { faultOfPeer } from '../../platform/environment/peers.js';
 import type { HookContext } from '../../contract/tool.js';
 import { timeLeft } from '../shared/deadline.js';
 import { mailboxOf } from './address.js';

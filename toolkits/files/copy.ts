@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { Refused } from '../../contract/errors.js';
 import { formatBytes } from '../../contract/limits.js';
-import { plural } from '../../contract/text.js';
+import { plural } from '../../contract/common/text.js';
 import type { Tool } from '../../contract/tool.js';
 import { type Entry, inOrder, isWithin, listPaths, displayPath, type Tree } from '../shared/tree/entry.js';
 import { existing, missingAbove, mustHoldNoReserved } from '../shared/tree/preconditions.js';

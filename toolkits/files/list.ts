@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { jsonBytes } from '../../contract/json.js';
+import { jsonBytes } from '../../contract/common/json.js';
 import type { Tool } from '../../contract/tool.js';
 import { displayPath } from '../shared/tree/entry.js';
 import { pathInput, type RootContext } from '../shared/tree/operation.js';

@@ -1,6 +1,6 @@
 // A file of any size as text, a piece at a time.
 import type { FileHandle } from 'node:fs/promises';
-import { type Decoded, decodeChunks, hasInvalidBytes } from '../../contract/charset.js';
+import { type Decoded, decodeChunks, hasInvalidBytes } from '../../contract/common/charset.js';
 import { separatorOf } from './lines.js';
 import { MAX_TEXT_BYTES, textIn } from './text.js';
 

@@ -2,11 +2,11 @@
 import type { FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { credentialsIn } from '../../platform/credentials.js';
+import { credentialsIn } from '../../platform/environment/credentials.js';
 import { Refused } from '../../contract/errors.js';
-import { jsonBytes } from '../../contract/json.js';
+import { jsonBytes } from '../../contract/common/json.js';
 import { formatBytes } from '../../contract/limits.js';
-import { LONGEST, Scrubber } from '../../contract/scrub.js';
+import { LONGEST, Scrubber } from '../../contract/secrets/scrub.js';
 import type { Tool } from '../../contract/tool.js';
 import { displayPath } from '../shared/tree/entry.js';
 import { openFile } from '../shared/tree/hashes.js';

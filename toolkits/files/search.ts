@@ -2,12 +2,12 @@
 import { join } from 'node:path';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { z } from 'zod';
-import { credentialsIn } from '../../platform/credentials.js';
+import { credentialsIn } from '../../platform/environment/credentials.js';
 import { messageOf, Refused } from '../../contract/errors.js';
-import { jsonBytes } from '../../contract/json.js';
-import { WITHHELD } from '../../contract/masks.js';
-import { REDACTED, Scrubber } from '../../contract/scrub.js';
-import { excerpt } from '../../contract/text.js';
+import { jsonBytes } from '../../contract/common/json.js';
+import { WITHHELD } from '../../contract/secrets/masks.js';
+import { REDACTED, Scrubber } from '../../contract/secrets/scrub.js';
+import { excerpt } from '../../contract/common/text.js';
 import type { Tool } from '../../contract/tool.js';
 import { displayPath } from '../shared/tree/entry.js';
 import { openFile } from '../shared/tree/hashes.js';

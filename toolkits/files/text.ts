@@ -10,10 +10,10 @@ import {
   encodeText,
   hasInvalidBytes,
   isCharset,
-} from '../../contract/charset.js';
+} from '../../contract/common/charset.js';
 import { Refused } from '../../contract/errors.js';
 import { formatBytes } from '../../contract/limits.js';
-import { clip, excerpt } from '../../contract/text.js';
+import { clip, excerpt } from '../../contract/common/text.js';
 import { occurrences, replaced, type Replacement, replacements, withLineEndsOf } from './lines.js';
 
 /** The most of a file that is held in memory. */

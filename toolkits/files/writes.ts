@@ -6,7 +6,7 @@ import { z } from 'zod';
 import type { BlobRef, Blobs } from '../../contract/blobs.js';
 import { Refused } from '../../contract/errors.js';
 import { formatBytes } from '../../contract/limits.js';
-import { plural } from '../../contract/text.js';
+import { plural } from '../../contract/common/text.js';
 import type { Tool } from '../../contract/tool.js';
 import { ancestorsOf, type Entry, type FileEntry, sameEntry, displayPath, type Tree } from '../shared/tree/entry.js';
 import { refOf } from '../shared/tree/hashes.js';

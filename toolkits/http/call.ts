@@ -1,7 +1,7 @@
 // A declared call as a tool.
 import { messageOf, Unavailable } from '../../contract/errors.js';
-import { isObject } from '../../contract/json.js';
-import { clip, oneLine } from '../../contract/text.js';
+import { isObject } from '../../contract/common/json.js';
+import { clip, oneLine } from '../../contract/common/text.js';
 import type { HookContext, Tool } from '../../contract/tool.js';
 import { withDefaults } from '../shared/options.js';
 import type { Address, AnyCall } from './options.js';

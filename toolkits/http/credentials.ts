@@ -1,7 +1,7 @@
 // Providers quote credentials back, in errors above all. What they quote must not reach the ledger.
-import { isHarmless } from '../../platform/credentials.js';
-import { WITHHELD } from '../../contract/masks.js';
-import { REDACTED } from '../../contract/scrub.js';
+import { isHarmless } from '../../contract/secrets/credentials.js';
+import { WITHHELD } from '../../contract/secrets/masks.js';
+import { REDACTED } from '../../contract/secrets/scrub.js';
 
 const SECRET_NAME = /auth|key|token|secret|cookie|password|credential|signature|session/i;
 /** Anything shorter turns up in ordinary text. */

@@ -1,13 +1,13 @@
 // The one place that sends a request, and it sends only to the configured origin.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Conflict, messageOf, Refused, Unavailable } from '../../contract/errors.js';
-import { isObject } from '../../contract/json.js';
-import { withheldFaults } from '../../contract/masks.js';
-import { clip, oneLine } from '../../contract/text.js';
+import { isObject } from '../../contract/common/json.js';
+import { withheldFaults } from '../../contract/secrets/masks.js';
+import { clip, oneLine } from '../../contract/common/text.js';
 import type { HookContext } from '../../contract/tool.js';
-import { readTraceparent } from '../../contract/trace.js';
+import { readTraceparent } from '../../contract/protocol/trace.js';
 import { retryAfterOf } from '../../platform/http/rate-limit.js';
-import { storable } from '../../contract/storable.js';
+import { storable } from '../../contract/common/storable.js';
 import { timeLeft } from '../shared/deadline.js';
 import { Credentials } from './credentials.js';
 import type { Address, AnyOptions, Request } from './options.js';

@@ -1,7 +1,7 @@
 // Path templates. Only the config gives a path its shape; a value fills one segment, or is refused.
 import { Refused } from '../../contract/errors.js';
-import { choices } from '../../contract/suggest.js';
-import { excerpt } from '../../contract/text.js';
+import { choices } from '../../contract/common/suggest.js';
+import { excerpt } from '../../contract/common/text.js';
 
 const PLACEHOLDER = /\{([\w.-]+)\}/g;
 /** A URL resolves `.` and `..` however they are encoded, and an empty one would address the collection. */

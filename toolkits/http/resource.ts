@@ -1,6 +1,6 @@
 // The resource that a call changes: reading it, and making a write conditional on it.
 import { Conflict, Refused, Unavailable } from '../../contract/errors.js';
-import { isObject, sameJson } from '../../contract/json.js';
+import { isObject, sameJson } from '../../contract/common/json.js';
 import type { HookContext, UndoContext } from '../../contract/tool.js';
 import { timeLeft } from '../shared/deadline.js';
 import type { Address, Request, Resource, Snapshot } from './options.js';

@@ -1,5 +1,5 @@
 // What an answer holds, and what its status says about the world.
-import { type Decoded, decodeText, hasInvalidBytes } from '../../contract/charset.js';
+import { type Decoded, decodeText, hasInvalidBytes } from '../../contract/common/charset.js';
 import { formatBytes } from '../../contract/limits.js';
 import { numberFault } from '../../contract/plan/values.js';
 import { isThrottled } from '../../platform/http/rate-limit.js';

@@ -11,7 +11,7 @@ import {
   UnsupportedProtocolVersionError,
 } from '@modelcontextprotocol/client';
 import { z } from 'zod';
-import { LONGEST_TIMER } from '../../contract/duration.js';
+import { LONGEST_TIMER } from '../../contract/common/duration.js';
 import { messageOf, Refused } from '../../contract/errors.js';
 import {
   type Askable,

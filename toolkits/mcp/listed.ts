@@ -1,6 +1,6 @@
 // The SDK refuses a whole list of tools if one of them breaks the protocol's rules. This fixes that one first.
 import { isSpecType, type JSONRPCMessage } from '@modelcontextprotocol/client';
-import { isObject } from '../../contract/json.js';
+import { isObject } from '../../contract/common/json.js';
 
 const ANY_OBJECT = { type: 'object' };
 

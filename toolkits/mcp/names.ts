@@ -1,6 +1,6 @@
 // A server may name a tool anything. In the ledger it needs a valid name that no other tool has.
-import { groupBy } from '../../contract/group-by.js';
-import { shortHash } from '../../contract/hash.js';
+import { groupBy } from '../../contract/common/group-by.js';
+import { shortHash } from '../../contract/common/hash.js';
 import { LIMITS } from '../../contract/limits.js';
 
 /** Model providers write dots as underscores, so names that differ only in that are one name. */

@@ -5,7 +5,7 @@ import type { Readable, Writable } from 'node:stream';
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
 import spawn from 'cross-spawn';
 import pTimeout from 'p-timeout';
-import { agentEnvironment } from '../../platform/agent-process.js';
+import { agentEnvironment } from '../../platform/environment/agent-process.js';
 import { LineTransport } from '../../platform/mcp/lines.js';
 import type { Upstream } from './contract.js';
 

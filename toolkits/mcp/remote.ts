@@ -12,7 +12,7 @@ import { messageOf, Refused, Unavailable } from '../../contract/errors.js';
 import { LIMITS } from '../../contract/limits.js';
 import { withMessages } from '../../platform/mcp/bodies.js';
 import { holdNumbers, releaseNumbers } from '../../platform/mcp/exact-numbers.js';
-import { clip } from '../../contract/text.js';
+import { clip } from '../../contract/common/text.js';
 import { neverConnected, REFUSALS } from '../../platform/http/evidence.js';
 import { unwatched } from '../../platform/http/watch-requests.js';
 

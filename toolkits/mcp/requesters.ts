@@ -1,8 +1,8 @@
 // Which client waits for which step. A call reaches its tool through Temporal, which carries neither progress nor a cancel.
-import { sameJson } from '../../contract/json.js';
+import { sameJson } from '../../contract/common/json.js';
 import type { Requester } from '../../platform/mcp/requester.js';
-import { repair } from '../../contract/plan/repair.js';
-import { type ToolSchema, toolSchema } from '../../contract/plan/schema.js';
+import { repair } from '../../contract/plan/schema/repair.js';
+import { type ToolSchema, toolSchema } from '../../contract/plan/schema/index.js';
 import type { Schema } from '../../contract/tool.js';
 
 interface Waiting {
@@ -39,7 +39,7 @@ export class Requesters {
   async #became(sent: unknown, args: unknown): Promise<boolean> {
     if (sameJson(sent, args)) return true;
     const schema = (this.#schema ??= toolSchema(this.input));
-    const parsed = await schema.parse(repair(sent, schema.outline));
+    const parsed = await schema.parse(repair(sent, schema.view));
     return 'value' in parsed && sameJson(parsed.value, args);
   }
 }

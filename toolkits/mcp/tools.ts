@@ -1,14 +1,14 @@
 // A server's tools as takeback's, with a contract laid over them.
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { isToolName } from '../../contract/config-fields.js';
+import { isToolName } from '../../contract/catalog/schema.js';
 import { messageOf, Refused, TakebackError, Unavailable } from '../../contract/errors.js';
-import { isObject } from '../../contract/json.js';
+import { isObject } from '../../contract/common/json.js';
 import { releaseNumbers } from '../../platform/mcp/exact-numbers.js';
 import { forwarded } from '../../platform/mcp/forwarded.js';
 import type { Requester } from '../../platform/mcp/requester.js';
-import { toolSchema } from '../../contract/plan/schema.js';
-import { didYouMean } from '../../contract/suggest.js';
-import { clip, excerpt } from '../../contract/text.js';
+import { toolSchema } from '../../contract/plan/schema/index.js';
+import { didYouMean } from '../../contract/common/suggest.js';
+import { clip, excerpt } from '../../contract/common/text.js';
 import type { Schema, Tool } from '../../contract/tool.js';
 import { mcpTarget } from '../shared/targets.js';
 import type { CallToolResult, Contract, Overlay, Upstream, UpstreamTool } from './contract.js';
@@ -43,7 +43,7 @@ const TIMEOUT_IF_SETTLED = '60s';
 function usable(schema: object): Schema {
   try {
     const input = forwarded(schema);
-    if (toolSchema(input).outline.allows('object')) return input;
+    if (toolSchema(input).view.allows('object')) return input;
   } catch {
     // It gets the schema that allows any object.
   }

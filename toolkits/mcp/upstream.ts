@@ -9,7 +9,7 @@ import {
 import pTimeout from 'p-timeout';
 import { messageOf, TakebackError, Unavailable } from '../../contract/errors.js';
 import type { Askable, AskClient, Requester } from '../../platform/mcp/requester.js';
-import { clip, shellWord } from '../../contract/text.js';
+import { clip, shellWord } from '../../contract/common/text.js';
 import { httpTarget } from '../shared/targets.js';
 import { type CallOptions, Connection, type Listeners, type Notification } from './connection.js';
 import type { CallToolResult, Upstream, UpstreamTool } from './contract.js';

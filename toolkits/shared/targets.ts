@@ -1,10 +1,10 @@
 // Each toolkit's `target`, which keeps an undo on the system that its call changed. It names only the place,
 // so a new password or a new version does not change it.
 import { resolve } from 'node:path';
-import { TARGET_LENGTH } from '../../contract/caller.js';
-import { withoutCredentials } from '../../platform/credentials.js';
-import { shortHash } from '../../contract/hash.js';
-import { isObject } from '../../contract/json.js';
+import { TARGET_LENGTH } from '../../contract/protocol/caller.js';
+import { withoutCredentials } from '../../platform/environment/credentials.js';
+import { shortHash } from '../../contract/common/hash.js';
+import { isObject } from '../../contract/common/json.js';
 import type { Tool } from '../../contract/tool.js';
 
 /** Gives the target to each tool that has none of its own. */

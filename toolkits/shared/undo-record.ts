@@ -1,7 +1,7 @@
 // An undo that takes several writes can stop half-way. Before the first one it stores a list of what it will
 // restore, so that a later attempt can tell its own work from what someone else has restored.
 import { messageOf, Unavailable } from '../../contract/errors.js';
-import type { Copies } from '../../contract/saved.js';
+import type { Copies } from '../../contract/blobs.js';
 import type { UndoContext } from '../../contract/tool.js';
 
 export type Undoing = Pick<UndoContext, 'blobs' | 'forwardKey'>;

@@ -1,7 +1,7 @@
 // Every row that a write would change, by itself or through foreign keys; or why that cannot be known.
-import { jsonBytes } from '../../contract/json.js';
+import { jsonBytes } from '../../contract/common/json.js';
 import { formatBytes } from '../../contract/limits.js';
-import { plural } from '../../contract/text.js';
+import { plural } from '../../contract/common/text.js';
 import { cascadeThrough, type Impact, impactOf } from './cascade.js';
 import { enforceRowFilters, type Filters } from './enforce-filters.js';
 import { type Row, type Sql, type Table, texts, type Write } from './database.js';

@@ -1,5 +1,5 @@
 // One row for each call, committed with its write: it makes a duplicate do nothing, and holds what the undo needs.
-import type { JsonObject } from '../../contract/json.js';
+import type { JsonObject } from '../../contract/common/json.js';
 import type { Filters } from './enforce-filters.js';
 import { query, type Row, type Sql, type Table, texts } from './database.js';
 import { BARRIER_TABLE } from './options.js';

@@ -1,4 +1,4 @@
-import { isObject, type Json } from '../../contract/json.js';
+import { isObject, type Json } from '../../contract/common/json.js';
 
 /** The digits of `{ hex: '00ff' }`, the one way to give bytes in JSON. */
 export function hexOf(value: Json): string | undefined {

@@ -1,7 +1,7 @@
 // From a `where` to SQL. A name is only ever looked up in the catalog, and a value is always a parameter.
 import { Refused } from '../../contract/errors.js';
-import { isObject, type Json } from '../../contract/json.js';
-import { excerpt } from '../../contract/text.js';
+import { isObject, type Json } from '../../contract/common/json.js';
+import { excerpt } from '../../contract/common/text.js';
 import { type Cell, type Column, quote, type Table } from './database.js';
 import type { Where } from './input.js';
 import { columnOf, type Condition, type Session } from './session.js';

@@ -1,6 +1,6 @@
 // What the toolkit needs of a database. Work is a generator of statements, so PostgreSQL can await each one while
 // SQLite runs a whole transaction in one tick, where nothing else on the connection can slip into it.
-import type { Json } from '../../contract/json.js';
+import type { Json } from '../../contract/common/json.js';
 import type { Deadline } from '../shared/deadline.js';
 
 /** A value, exactly. PostgreSQL's are all text; SQLite's keep their storage class. */

@@ -1,6 +1,6 @@
 // The one-sentence summaries of a call and of its undo.
-import type { Json } from '../../contract/json.js';
-import { clip, fewOf, oneLine, plural } from '../../contract/text.js';
+import type { Json } from '../../contract/common/json.js';
+import { clip, fewOf, oneLine, plural } from '../../contract/common/text.js';
 import { testsIn } from './conditions.js';
 import type { Args } from './input.js';
 import type { Operation } from './options.js';

@@ -1,8 +1,8 @@
 // What `takeback doctor` says of each table: which writes wait for approval or are refused, why, and what to change.
-import type { Finding } from '../../contract/diagnosis.js';
+import type { Finding } from '../../contract/catalog/diagnosis.js';
 import { messageOf } from '../../contract/errors.js';
-import { groupBy } from '../../contract/group-by.js';
-import { fewOf } from '../../contract/text.js';
+import { groupBy } from '../../contract/common/group-by.js';
+import { fewOf } from '../../contract/common/text.js';
 import { cascadeThrough, type Impact } from './cascade.js';
 import { canInherit } from './enforce-filters.js';
 import type { Database, Obstacle, Sql, Table, Write } from './database.js';

@@ -1,5 +1,5 @@
 import { messageOf, Refused, Unavailable } from '../../contract/errors.js';
-import { faultOfPeer, type Peer } from '../../platform/peers.js';
+import { faultOfPeer, type Peer } from '../../platform/environment/peers.js';
 import { type Deadline, isTooLate } from '../shared/deadline.js';
 import type { Answer, Statement } from './database.js';
 

@@ -1,7 +1,7 @@
 // Keeps a write from reaching another user's rows through foreign keys, in either direction.
 import { Refused } from '../../contract/errors.js';
-import { canonical } from '../../contract/json.js';
-import { plural } from '../../contract/text.js';
+import { canonical } from '../../contract/common/json.js';
+import { plural } from '../../contract/common/text.js';
 import { cascadeThrough, type Impact, impactOf } from './cascade.js';
 import { matching } from './conditions.js';
 import { query, quote, type Row, type Sql, type Table } from './database.js';

@@ -1,7 +1,7 @@
 // A table's `rows` option: which rows belong to the saga's user.
 import { messageOf, Refused } from '../../contract/errors.js';
-import { isObject, type Json, type JsonObject, sameJson } from '../../contract/json.js';
-import type { Identity } from '../../contract/ledger.js';
+import { isObject, type Json, type JsonObject, sameJson } from '../../contract/common/json.js';
+import type { Identity } from '../../contract/ledger/ledger.js';
 import { encode, testsIn } from './conditions.js';
 import type { Cell, Row, Table } from './database.js';
 import { conditions, type Where } from './input.js';

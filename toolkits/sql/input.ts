@@ -1,6 +1,6 @@
 // The tools as a model sees them.
 import { z } from 'zod';
-import type { Json } from '../../contract/json.js';
+import type { Json } from '../../contract/common/json.js';
 import type { Operation, Settings } from './options.js';
 
 export type Where = Record<string, Json>;

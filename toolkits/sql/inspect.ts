@@ -1,7 +1,7 @@
 // Compares the rows as they are now with what a call found and what it left.
-import { groupBy } from '../../contract/group-by.js';
-import { type JsonObject, sameJson } from '../../contract/json.js';
-import { excerpt } from '../../contract/text.js';
+import { groupBy } from '../../contract/common/group-by.js';
+import { type JsonObject, sameJson } from '../../contract/common/json.js';
+import { excerpt } from '../../contract/common/text.js';
 import { type Change, type Overwritten, readLeftovers, type Receipt } from './barrier.js';
 import { matching } from './conditions.js';
 import type { Row, Sql, Table } from './database.js';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { type Duration, parseDuration } from '../../contract/duration.js';
+import { type Duration, parseDuration } from '../../contract/common/duration.js';
 import { TakebackError } from '../../contract/errors.js';
-import { isObject, type Json, type JsonObject } from '../../contract/json.js';
+import { isObject, type Json, type JsonObject } from '../../contract/common/json.js';
 
 export const OPERATIONS = ['select', 'insert', 'update', 'delete', 'soft_delete'] as const;
 export type Operation = (typeof OPERATIONS)[number];

@@ -1,8 +1,8 @@
 // From an agent's arguments to a request, within the columns and rows that the config allows.
 import { Refused } from '../../contract/errors.js';
-import type { JsonObject } from '../../contract/json.js';
-import { didYouMean } from '../../contract/suggest.js';
-import { excerpt } from '../../contract/text.js';
+import type { JsonObject } from '../../contract/common/json.js';
+import { didYouMean } from '../../contract/common/suggest.js';
+import { excerpt } from '../../contract/common/text.js';
 import { allOf, conditionsOf, encode, matching, testsIn } from './conditions.js';
 import { type Cell, type Column, query, quote, type Row, type Sql, type Table, type Write } from './database.js';
 import { allows, filterOf, fixedCells } from './filter.js';

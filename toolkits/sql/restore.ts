@@ -1,7 +1,7 @@
 // An undo: lock and compare the rows, write the before-image back, and read it before committing.
 import { Conflict, Refused } from '../../contract/errors.js';
-import { groupBy } from '../../contract/group-by.js';
-import { fewOf, plural } from '../../contract/text.js';
+import { groupBy } from '../../contract/common/group-by.js';
+import { fewOf, plural } from '../../contract/common/text.js';
 import type { Receipt, Restored } from './barrier.js';
 import { query, type Sql } from './database.js';
 import { conflictsOf, differing, isRestored, nameRow, type RowStatus, rowStatuses } from './inspect.js';

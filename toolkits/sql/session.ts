@@ -1,8 +1,8 @@
 // One transaction's view of the tables, and the statements that address rows by key.
 import { Refused } from '../../contract/errors.js';
-import { canonical, type JsonObject } from '../../contract/json.js';
-import type { Identity } from '../../contract/ledger.js';
-import { excerpt } from '../../contract/text.js';
+import { canonical, type JsonObject } from '../../contract/common/json.js';
+import type { Identity } from '../../contract/ledger/ledger.js';
+import { excerpt } from '../../contract/common/text.js';
 import {
   type Cell,
   type Column,

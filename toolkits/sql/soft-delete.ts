@@ -1,6 +1,6 @@
 // How a table with `softDelete` marks a deleted row.
 import { Refused } from '../../contract/errors.js';
-import type { Json } from '../../contract/json.js';
+import type { Json } from '../../contract/common/json.js';
 import { compare } from './conditions.js';
 import type { Column, Table } from './database.js';
 import type { TableOptions } from './options.js';

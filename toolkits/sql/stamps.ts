@@ -1,7 +1,7 @@
 // Restores stamps: the columns that harmless triggers write, such as `updated_at`.
 // They fire on the undo too, so this is a second write.
-import { groupBy } from '../../contract/group-by.js';
-import { fewOf, plural } from '../../contract/text.js';
+import { groupBy } from '../../contract/common/group-by.js';
+import { fewOf, plural } from '../../contract/common/text.js';
 import { type Receipt, writeLeftovers } from './barrier.js';
 import { attempt, type Pause, query, type Row, type Sql, type Table } from './database.js';
 import { differing, type RowStatus } from './inspect.js';

@@ -1,8 +1,8 @@
 // What the ledger holds of the rows. The whole before-image stays in the database, on the barrier row.
-import { groupBy } from '../../contract/group-by.js';
-import { shortHash } from '../../contract/hash.js';
-import { canonical, jsonBytes, type JsonObject, sameJson } from '../../contract/json.js';
-import { truncate } from '../../contract/text.js';
+import { groupBy } from '../../contract/common/group-by.js';
+import { shortHash } from '../../contract/common/hash.js';
+import { canonical, jsonBytes, type JsonObject, sameJson } from '../../contract/common/json.js';
+import { truncate } from '../../contract/common/text.js';
 import type { Row, Table, Write } from './database.js';
 import { imageOf, type AffectedRows } from './affected-rows.js';
 import type { Request } from './request.js';

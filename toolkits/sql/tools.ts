@@ -1,9 +1,9 @@
 // The tools, on any database.
-import { withDiagnosis } from '../../contract/diagnosis.js';
+import { withDiagnosis } from '../../contract/catalog/diagnosis.js';
 import { Refused } from '../../contract/errors.js';
-import type { JsonObject } from '../../contract/json.js';
+import type { JsonObject } from '../../contract/common/json.js';
 import { LIMITS } from '../../contract/limits.js';
-import { truncate } from '../../contract/text.js';
+import { truncate } from '../../contract/common/text.js';
 import type { HookContext, RunContext, Tool, UndoContext } from '../../contract/tool.js';
 import { holdBarrier, readBarrier, type Receipt, type Restored, writeBarrier } from './barrier.js';
 import type { Database, Mode, Sql } from './database.js';

@@ -1,7 +1,7 @@
 // `harmlessTriggers`: triggers that only stamp their own row. That claim is checked where it can be.
 import { Refused } from '../../contract/errors.js';
-import { suggest } from '../../contract/suggest.js';
-import { excerpt } from '../../contract/text.js';
+import { suggest } from '../../contract/common/suggest.js';
+import { excerpt } from '../../contract/common/text.js';
 import type { Dialect, Obstacle, Sql, Table, WriteCount } from './database.js';
 import { writesIn } from './trigger-source.js';
 

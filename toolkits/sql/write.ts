@@ -1,8 +1,8 @@
 // A call: lock and read the rows, write, and read what changed.
 import { Refused, Unavailable } from '../../contract/errors.js';
-import { groupBy } from '../../contract/group-by.js';
-import { sameJson } from '../../contract/json.js';
-import { fewOf } from '../../contract/text.js';
+import { groupBy } from '../../contract/common/group-by.js';
+import { sameJson } from '../../contract/common/json.js';
+import { fewOf } from '../../contract/common/text.js';
 import type { Change, Receipt } from './barrier.js';
 import { cascadeThrough, impactOf } from './cascade.js';
 import { matching } from './conditions.js';

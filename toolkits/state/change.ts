@@ -1,10 +1,10 @@
 // A change as a tool. The new state is a function of `before` alone, so no repeat can apply it twice.
 import { z } from 'zod';
 import { messageOf, Refused } from '../../contract/errors.js';
-import type { Json } from '../../contract/json.js';
-import { clip, oneLine } from '../../contract/text.js';
+import type { Json } from '../../contract/common/json.js';
+import { clip, oneLine } from '../../contract/common/text.js';
 import type { Tool } from '../../contract/tool.js';
-import { storable } from '../../contract/storable.js';
+import { storable } from '../../contract/common/storable.js';
 import { withDefaults } from '../shared/options.js';
 import { saveUndoRecordOfState } from '../shared/undo-record.js';
 import type { AnyChange, Written } from './options.js';

@@ -1,9 +1,9 @@
 // The user's `get` and `set`, addressed by a call.
 import { Refused } from '../../contract/errors.js';
-import { canonical, type Json, sameJson } from '../../contract/json.js';
-import { clip, oneLine } from '../../contract/text.js';
+import { canonical, type Json, sameJson } from '../../contract/common/json.js';
+import { clip, oneLine } from '../../contract/common/text.js';
 import type { HookContext } from '../../contract/tool.js';
-import { storable } from '../../contract/storable.js';
+import { storable } from '../../contract/common/storable.js';
 import type { AnyOptions, StateContext } from './options.js';
 
 export type Call = HookContext<Record<string, unknown>>;

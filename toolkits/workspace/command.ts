@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
 import { Refused, TakebackError } from '../../contract/errors.js';
-import { clip, oneLine, shellWord } from '../../contract/text.js';
+import { clip, oneLine, shellWord } from '../../contract/common/text.js';
 import type { HookContext, Tool } from '../../contract/tool.js';
 import { checkOptions, unchecked } from '../shared/options.js';
 import { displayPath } from '../shared/tree/entry.js';

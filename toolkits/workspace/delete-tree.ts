@@ -4,7 +4,7 @@ import { basename, posix } from 'node:path';
 import { z } from 'zod';
 import { Refused, Unavailable } from '../../contract/errors.js';
 import { formatBytes } from '../../contract/limits.js';
-import { clip, plural } from '../../contract/text.js';
+import { clip, plural } from '../../contract/common/text.js';
 import type { Tool } from '../../contract/tool.js';
 import { afterMove, changesBetween, isWithin, listPaths, displayPath, treeOf } from '../shared/tree/entry.js';
 import { existing, mustHoldNoReserved, mustNotBeRoot } from '../shared/tree/preconditions.js';

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import ignoring from 'ignore';
 import { z } from 'zod';
-import { cacheDirectory } from '../../platform/cache.js';
-import { shortHash } from '../../contract/hash.js';
-import { reserve } from '../../platform/reserved.js';
+import { cacheDirectory } from '../../platform/environment/cache.js';
+import { shortHash } from '../../contract/common/hash.js';
+import { reserve } from '../../platform/project/reserved.js';
 import type { Schema, Tool } from '../../contract/tool.js';
 import { checkOptions, hook, supplied, unchecked } from '../shared/options.js';
 import { withTarget } from '../shared/targets.js';

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import type { Blobs } from '../../contract/blobs.js';
 import { messageOf, Unavailable } from '../../contract/errors.js';
-import { sha256 } from '../../contract/hash.js';
-import { shellWord } from '../../contract/text.js';
+import { sha256 } from '../../contract/common/hash.js';
+import { shellWord } from '../../contract/common/text.js';
 import type { HookContext } from '../../contract/tool.js';
 import { checkpointOf } from '../shared/tree/checkpoint.js';
 import {

@@ -2,7 +2,7 @@
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { BlobRef, Blobs } from '../../contract/blobs.js';
-import { sha256 } from '../../contract/hash.js';
+import { sha256 } from '../../contract/common/hash.js';
 
 const DAY = 86_400_000;
 const LIFETIME = 7 * DAY;

@@ -1,7 +1,7 @@
 // Runs a program so that neither it nor its children outlive their time, or the worker.
 import { spawn } from 'node:child_process';
 import type { Readable } from 'node:stream';
-import { agentEnvironment } from '../../platform/agent-process.js';
+import { agentEnvironment } from '../../platform/environment/agent-process.js';
 import { Refused, Unavailable } from '../../contract/errors.js';
 import type { HookContext } from '../../contract/tool.js';
 import { displayPath } from '../shared/tree/entry.js';

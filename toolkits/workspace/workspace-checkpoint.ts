@@ -1,7 +1,7 @@
 // A checkpoint of the whole root: its files as a tree of hashes, and the state of each git repository.
 import { join } from 'node:path';
 import type { BlobRef, Blobs } from '../../contract/blobs.js';
-import { sha256 } from '../../contract/hash.js';
+import { sha256 } from '../../contract/common/hash.js';
 import { putFiles, type Summary } from '../shared/tree/checkpoint.js';
 import { changesBetween, isWithin } from '../shared/tree/entry.js';
 import { compareFolders, type Pair, rowOf } from '../shared/tree/folders.js';

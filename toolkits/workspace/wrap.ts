@@ -1,8 +1,8 @@
 // Makes a tool of any operation on the tree, by a checkpoint on each side of it.
 import type { z } from 'zod';
-import { LONGEST_TIMER } from '../../contract/duration.js';
+import { LONGEST_TIMER } from '../../contract/common/duration.js';
 import { Conflict, messageOf, Refused, Unavailable } from '../../contract/errors.js';
-import { clip } from '../../contract/text.js';
+import { clip } from '../../contract/common/text.js';
 import type { HookContext, Schema, Tool } from '../../contract/tool.js';
 import { timeLeft } from '../shared/deadline.js';
 import { listPaths } from '../shared/tree/entry.js';

@@ -1,7 +1,7 @@
 // Reads a scrape's figures with three visibility calls. A cluster allows 10 a second, for the whole namespace.
 import type { Client, WorkflowExecutionInfo as Row } from '@temporalio/client';
-import { hasEnded, type SagaSummary, type Status, STATUSES } from '../../contract/ledger.js';
-import { noticeQueue } from '../../contract/names.js';
+import { hasEnded, type SagaSummary, type Status, STATUSES } from '../../contract/ledger/ledger.js';
+import { noticeQueue } from '../../contract/protocol/names.js';
 import { isPortable, literal, mayEqual } from '../../platform/history/query.js';
 import { memoOf, rowsOf, withAttributes } from '../../platform/history/rows.js';
 import { IS_CUT_OFF, IS_HELD, IS_OPEN, type Survey } from '../../platform/history/survey.js';

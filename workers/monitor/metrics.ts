@@ -1,6 +1,6 @@
 // Every figure is read from Temporal for the scrape that asks, so each worker of a queue gives the same ones.
 import { Gauge, Registry } from 'prom-client';
-import { hasEnded, STATUSES } from '../../contract/ledger.js';
+import { hasEnded, STATUSES } from '../../contract/ledger/ledger.js';
 import type { Figures } from './figures.js';
 
 /** With no `figures`, only `takeback_temporal_up`: a zero would read as "all is well". */

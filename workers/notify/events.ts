@@ -1,10 +1,10 @@
 // The notices that a saga calls for, and when each is due. The watcher and the delivery both use this.
-import { parseDuration } from '../../contract/duration.js';
-import { shortHash } from '../../contract/hash.js';
-import { type Ledger, type SagaSummary, waitsForPerson } from '../../contract/ledger.js';
-import type { NoticeSubject } from '../../contract/notice.js';
-import type { Notify } from '../../contract/notify.js';
-import { summarize } from '../../contract/summary.js';
+import { parseDuration } from '../../contract/common/duration.js';
+import { shortHash } from '../../contract/common/hash.js';
+import { type Ledger, type SagaSummary, waitsForPerson } from '../../contract/ledger/ledger.js';
+import type { NoticeSubject } from '../../contract/protocol/notice.js';
+import type { Notify } from '../../contract/catalog/notify.js';
+import { summarize } from '../../contract/ledger/summary.js';
 
 export interface SagaEvent {
   /** The same on every worker. */

@@ -1,6 +1,6 @@
 import type { WorkerOptions } from '@temporalio/worker';
-import { ACTIVITIES, noticeQueue } from '../../contract/names.js';
-import type { Delivery } from '../../contract/notice.js';
+import { ACTIVITIES, noticeQueue } from '../../contract/protocol/names.js';
+import type { Delivery } from '../../contract/protocol/notice.js';
 import { deliver, type NotifierHost } from './deliver.js';
 
 export { watchSagas } from './watcher.js';

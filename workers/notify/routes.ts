@@ -1,4 +1,4 @@
-import type { Channel, Notify } from '../../contract/notify.js';
+import type { Channel, Notify } from '../../contract/catalog/notify.js';
 import type { SagaEvent } from './events.js';
 
 /** A route's channels, each under its place in the config. */

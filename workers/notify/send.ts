@@ -2,9 +2,9 @@
 import { Webhook } from 'standardwebhooks';
 import { retryAfterOf } from '../../platform/http/rate-limit.js';
 import { messageOf } from '../../contract/errors.js';
-import type { Notice } from '../../contract/notice.js';
-import type { Channel } from '../../contract/notify.js';
-import { clip } from '../../contract/text.js';
+import type { Notice } from '../../contract/protocol/notice.js';
+import type { Channel } from '../../contract/catalog/notify.js';
+import { clip } from '../../contract/common/text.js';
 import { within } from '../timeouts.js';
 import { slackMessage } from './slack.js';
 

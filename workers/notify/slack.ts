@@ -1,6 +1,6 @@
 // A notice in the format of Slack's incoming webhooks.
-import type { Notice, NoticeType } from '../../contract/notice.js';
-import { clip, oneLine } from '../../contract/text.js';
+import type { Notice, NoticeType } from '../../contract/protocol/notice.js';
+import { clip, oneLine } from '../../contract/common/text.js';
 
 const TITLES: Record<NoticeType, string> = {
   'gate.opened': 'Approval needed',

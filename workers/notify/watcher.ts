@@ -2,10 +2,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { grpcCode, grpcReason } from '../../platform/temporal/connect.js';
-import { parseDuration } from '../../contract/duration.js';
-import type { RunRef } from '../../contract/messages.js';
-import { noticeQueue, START_OPTIONS, WORKFLOWS } from '../../contract/names.js';
-import type { NoticeRequest } from '../../contract/notice.js';
+import { parseDuration } from '../../contract/common/duration.js';
+import type { RunRef } from '../../contract/protocol/messages.js';
+import { noticeQueue, START_OPTIONS, WORKFLOWS } from '../../contract/protocol/names.js';
+import type { NoticeRequest } from '../../contract/protocol/notice.js';
 import { unlessGone } from '../../platform/history/fetch.js';
 import { readLedger } from '../../platform/history/ledger.js';
 import { runsOf } from '../../platform/history/rows.js';

@@ -1,6 +1,6 @@
-import type { Ledger } from '../../contract/ledger.js';
-import type { Notice, NoticeSubject } from '../../contract/notice.js';
-import { clip, oneLine, plural, shellWord } from '../../contract/text.js';
+import type { Ledger } from '../../contract/ledger/ledger.js';
+import type { Notice, NoticeSubject } from '../../contract/protocol/notice.js';
+import { clip, oneLine, plural, shellWord } from '../../contract/common/text.js';
 import type { SagaEvent } from './events.js';
 
 function sentence(subject: NoticeSubject): string {

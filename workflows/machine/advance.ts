@@ -1,5 +1,5 @@
 // The machine's main loop. A saga moves forward as a plan or as a live saga; once it has stopped, either kind unwinds.
-import { hasEnded, type Ledger } from '../../contract/ledger.js';
+import { hasEnded, type Ledger } from '../../contract/ledger/ledger.js';
 import { advanceLive } from './live/schedule.js';
 import { advancePlan } from './plan/schedule.js';
 import { edit } from './step/draft.js';

@@ -1,10 +1,10 @@
 // Applies a person's command to a saga.
-import { isObject } from '../../contract/json.js';
-import { type Decision, hasEnded, type Ledger } from '../../contract/ledger.js';
-import type { Command } from '../../contract/messages.js';
-import { readCommand } from '../../contract/read-command.js';
-import { REDACTED } from '../../contract/scrub.js';
-import { clip, excerpt } from '../../contract/text.js';
+import { isObject } from '../../contract/common/json.js';
+import { type Decision, hasEnded, type Ledger } from '../../contract/ledger/ledger.js';
+import type { Command } from '../../contract/protocol/messages.js';
+import { readCommand } from '../../contract/protocol/read-command.js';
+import { REDACTED } from '../../contract/secrets/scrub.js';
+import { clip, excerpt } from '../../contract/common/text.js';
 import { reasonText } from '../../contract/wording/reasons.js';
 import { type Refusal, refusalText } from '../../contract/wording/refusals.js';
 import { closeLive, openLive, withdrawGates } from './live/lifecycle.js';

@@ -19,7 +19,7 @@ export type { Env, Move } from './step/move.js';
 export { applyOutcome, noAnswer, noteLateAnswer } from './step/outcome.js';
 
 // Commands and their signatures.
-export { readCommand } from '../../contract/read-command.js';
+export { readCommand } from '../../contract/protocol/read-command.js';
 export { authorizationRequest, needsSignature, statementFor } from './signatures.js';
 
 // Questions about a ledger.

@@ -1,6 +1,6 @@
 // A saga's first ledger.
-import { FORMAT, type Ledger, type Step } from '../../contract/ledger.js';
-import type { CheckedPlan } from '../../contract/messages.js';
+import { FORMAT, type Ledger, type Step } from '../../contract/ledger/ledger.js';
+import type { CheckedPlan } from '../../contract/protocol/messages.js';
 import { reasonText } from '../../contract/wording/reasons.js';
 import { timeOf } from './step/move.js';
 import { keyOf } from './step/work.js';

@@ -1,5 +1,5 @@
-import { ARCHIVED } from '../../contract/archive.js';
-import type { Ledger, Remaining, Step } from '../../contract/ledger.js';
+import { ARCHIVED } from '../../contract/ledger/archive.js';
+import type { Ledger, Remaining, Step } from '../../contract/ledger/ledger.js';
 import { undoSummary } from '../../contract/wording/phrases.js';
 import { reasonText } from '../../contract/wording/reasons.js';
 import { type PreviewNote, previewText } from '../../contract/wording/undos.js';

@@ -1,5 +1,5 @@
 // The ledger of a run that was terminated or reset in Temporal.
-import { hasEnded, type Ledger } from '../../contract/ledger.js';
+import { hasEnded, type Ledger } from '../../contract/ledger/ledger.js';
 import { reasonText } from '../../contract/wording/reasons.js';
 import { sent } from './step/attempts.js';
 import { edit, editStep } from './step/draft.js';

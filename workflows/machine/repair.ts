@@ -1,8 +1,8 @@
 // The `retry` and `resolve` commands. A stuck saga takes only the repairs that step/stuck.ts has offered.
-import { jsonBytes } from '../../contract/json.js';
-import type { Decision, Ledger, Step, Stuck, Track } from '../../contract/ledger.js';
-import type { Command } from '../../contract/messages.js';
-import { concernsWholeSaga } from '../../contract/stuck.js';
+import { jsonBytes } from '../../contract/common/json.js';
+import type { Decision, Ledger, Step, Stuck, Track } from '../../contract/ledger/ledger.js';
+import type { Command } from '../../contract/protocol/messages.js';
+import { concernsWholeSaga } from '../../contract/ledger/stuck.js';
 import { reasonText } from '../../contract/wording/reasons.js';
 import type { Refusal } from '../../contract/wording/refusals.js';
 import { currentStep } from './plan/schedule.js';

@@ -1,7 +1,7 @@
 // The `undo` command: it starts an unwind, extends one, or forces the undo that a saga is stuck on.
-import { mayBeArchived } from '../../contract/archive.js';
-import { hasEnded, type Ledger, type Stop } from '../../contract/ledger.js';
-import type { Command } from '../../contract/messages.js';
+import { mayBeArchived } from '../../contract/ledger/archive.js';
+import { hasEnded, type Ledger, type Stop } from '../../contract/ledger/ledger.js';
+import type { Command } from '../../contract/protocol/messages.js';
 import { reasonText } from '../../contract/wording/reasons.js';
 import type { Refusal } from '../../contract/wording/refusals.js';
 import { stuckAt } from './repair.js';

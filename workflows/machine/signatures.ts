@@ -1,7 +1,7 @@
 // Which commands need an approver's signature, and what each signature is bound to.
-import type { Ledger, Step, Stuck, Time } from '../../contract/ledger.js';
-import type { Command, VerifyRequest } from '../../contract/messages.js';
-import { gateSubject, statement, type RunChain } from '../../contract/statement.js';
+import type { Ledger, Step, Stuck, Time } from '../../contract/ledger/ledger.js';
+import type { Command, VerifyRequest } from '../../contract/protocol/messages.js';
+import { gateSubject, statement, type RunChain } from '../../contract/protocol/statement.js';
 import { mayHaveEffect, pointOfNoReturn } from './step/effects.js';
 
 /** Anyone who can start a saga may stop it, or take back what can be taken back cleanly. */

@@ -1,5 +1,5 @@
 // A saga that has stopped: settle the calls under way, then undo each effect, the latest first.
-import type { Ledger, Step, Stop } from '../../contract/ledger.js';
+import type { Ledger, Step, Stop } from '../../contract/ledger/ledger.js';
 import { unwindNeedsArchive } from './live/archive.js';
 import { dropUndos } from './live/lifecycle.js';
 import { advanceGroup, groupOf, isOpen } from './plan/group.js';

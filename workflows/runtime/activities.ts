@@ -1,13 +1,20 @@
 // Schedules activities on Temporal.
 import { ActivityFailure, scheduleActivity, scheduleLocalActivity, TimeoutFailure } from '@temporalio/workflow';
 import { messageOf } from '../../contract/errors.js';
-import { applyChanges, type Change } from '../../contract/journal.js';
-import { jsonBytes } from '../../contract/json.js';
-import type { Ledger } from '../../contract/ledger.js';
-import type { CheckedPlan, CheckRequest, CheckResult, Loaded, LoadRequest, RunRef } from '../../contract/messages.js';
-import { ACTIVITIES } from '../../contract/names.js';
-import type { Declinable } from '../../contract/routing.js';
-import { shortLine } from '../../contract/text.js';
+import { applyChanges, type Change } from '../../contract/protocol/journal.js';
+import { jsonBytes } from '../../contract/common/json.js';
+import type { Ledger } from '../../contract/ledger/ledger.js';
+import type {
+  CheckedPlan,
+  CheckRequest,
+  CheckResult,
+  Loaded,
+  LoadRequest,
+  RunRef,
+} from '../../contract/protocol/messages.js';
+import { ACTIVITIES } from '../../contract/protocol/names.js';
+import type { Declinable } from '../../contract/protocol/routing.js';
+import { shortLine } from '../../contract/common/text.js';
 import { type ActivityCall, type Failure, HEARTBEAT_TIMEOUT, type SagaEvent } from '../machine/index.js';
 import { offerAgain } from './routing.js';
 

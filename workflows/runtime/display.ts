@@ -1,12 +1,12 @@
 // What Temporal shows of a saga: its memo, search attributes and details.
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
-import { jsonBytes } from '../../contract/json.js';
-import { type Gate, type Ledger, type Stuck, waitsForPerson } from '../../contract/ledger.js';
-import { firstThatFit } from '../../contract/memo.js';
-import { MEMO_KEY, SEARCH_ATTRIBUTES } from '../../contract/names.js';
-import { scrubberOf } from '../../contract/secrets.js';
-import { clip, codeBlock, codeSpan, plural } from '../../contract/text.js';
+import { jsonBytes } from '../../contract/common/json.js';
+import { type Gate, type Ledger, type Stuck, waitsForPerson } from '../../contract/ledger/ledger.js';
+import { firstThatFit } from '../../contract/protocol/memo.js';
+import { MEMO_KEY, SEARCH_ATTRIBUTES } from '../../contract/protocol/names.js';
+import { scrubberOf } from '../../contract/secrets/redact.js';
+import { clip, codeBlock, codeSpan, plural } from '../../contract/common/text.js';
 import type { SagaAction } from '../machine/index.js';
 
 const key = <Name extends keyof typeof SEARCH_ATTRIBUTES>(name: Name): Name => name;

@@ -16,9 +16,15 @@ import {
   sleep,
   workflowInfo,
 } from '@temporalio/workflow';
-import { isObject, jsonBytes } from '../../contract/json.js';
-import type { Ledger } from '../../contract/ledger.js';
-import { ACTIVITIES, COMMAND_UPDATE, LEDGER_QUERY, LIVE_UPDATE, PARENT_SIGNALS } from '../../contract/names.js';
+import { isObject, jsonBytes } from '../../contract/common/json.js';
+import type { Ledger } from '../../contract/ledger/ledger.js';
+import {
+  ACTIVITIES,
+  COMMAND_UPDATE,
+  LEDGER_QUERY,
+  LIVE_UPDATE,
+  PARENT_SIGNALS,
+} from '../../contract/protocol/names.js';
 import {
   FIXED_SIGNALS,
   initialState,

@@ -1,7 +1,7 @@
 import { log, patched, startChild, workflowInfo } from '@temporalio/workflow';
 import { messageOf } from '../../contract/errors.js';
-import { parseFollowUpId, pointerOptions } from '../../contract/follow-up.js';
-import { WORKFLOWS } from '../../contract/names.js';
+import { parseFollowUpId, pointerOptions } from '../../contract/protocol/follow-up.js';
+import { WORKFLOWS } from '../../contract/protocol/names.js';
 
 /**
  * Makes the saga's pointer name this follow-up. The pointer is a child, so the server closes it when this run closes,

@@ -1,7 +1,7 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import { startChild, workflowInfo } from '@temporalio/workflow';
-import { MARKER_OPTIONS, resetMarkerId } from '../../contract/markers.js';
-import { WORKFLOWS } from '../../contract/names.js';
+import { MARKER_OPTIONS, resetMarkerId } from '../../contract/protocol/markers.js';
+import { WORKFLOWS } from '../../contract/protocol/names.js';
 
 /**
  * Lets a later reset find this run. If that one goes back to an earlier run, its history does not name this one, and

@@ -1,6 +1,6 @@
 // Schedules a declined activity again, until it reaches a worker that has its tool and target.
 import { ActivityFailure, type ActivityOptions, sleep, TimeoutFailure, workflowInfo } from '@temporalio/workflow';
-import type { Declinable } from '../../contract/routing.js';
+import type { Declinable } from '../../contract/protocol/routing.js';
 
 /** Temporal hands tasks to a queue's workers in turn, so the right one comes soon, if it is running. */
 const QUICK_OFFERS = 20;

@@ -1,7 +1,7 @@
 // What Temporal says of this run: its ids, its clock, the size of its history, and whether a reset made it.
 import { makeContinueAsNewFunc, patched, workflowInfo } from '@temporalio/workflow';
-import type { ResumeRequest } from '../../contract/messages.js';
-import { WORKFLOWS } from '../../contract/names.js';
+import type { ResumeRequest } from '../../contract/protocol/messages.js';
+import { WORKFLOWS } from '../../contract/protocol/names.js';
 import type { RunEnv, RunInfo } from '../machine/index.js';
 
 export interface Resume extends ResumeRequest {

@@ -1,8 +1,8 @@
 // The ledger holds a large result as a reference. A user's workflow expects the value.
 import { patched, scheduleLocalActivity, sleep } from '@temporalio/workflow';
 import { isStored } from '../../contract/blobs.js';
-import type { Json } from '../../contract/json.js';
-import { WHOLE_RESULT } from '../../contract/own-workflow.js';
+import type { Json } from '../../contract/common/json.js';
+import { FULL_RESULT_ACTIVITY } from '../../contract/protocol/names.js';
 
 /** Temporal takes 2 MiB in a payload, and 4 MiB from one workflow task. */
 const RESULT_BYTES = 1024 * 1024;
@@ -15,7 +15,7 @@ export async function wholeResult(result: Json | undefined): Promise<Json | unde
   const read = lastRead
     .then(() => sleep(1))
     .then(() =>
-      scheduleLocalActivity<Json>(WHOLE_RESULT, [result], {
+      scheduleLocalActivity<Json>(FULL_RESULT_ACTIVITY, [result], {
         startToCloseTimeout: '1 minute',
         retry: { maximumInterval: '1 minute' },
         summary: 'Read a large result',

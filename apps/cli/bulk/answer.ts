@@ -1,6 +1,6 @@
 // `approve --all` and `reject --all`: lists the gates, asks, and decides those and no others.
 import { TakebackError } from '../../../contract/errors.js';
-import { plural } from '../../../contract/text.js';
+import { plural } from '../../../contract/common/text.js';
 import { type DecisionOptions, requireFlags } from '../decide.js';
 import { EXIT } from '../exit.js';
 import { catchInterrupts, reportAborted } from '../interrupt.js';

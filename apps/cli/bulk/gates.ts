@@ -1,6 +1,6 @@
 // The open gates that `inbox` lists, and that `--all` decides.
-import type { SagaSummary } from '../../../contract/ledger.js';
-import { oneLine } from '../../../contract/text.js';
+import type { SagaSummary } from '../../../contract/ledger/ledger.js';
+import { oneLine } from '../../../contract/common/text.js';
 import { approvalCount, hasExpired } from '../render/gate.js';
 import { brief, red, relativeTime } from '../render/style.js';
 import type { GATE_ORDERS } from '../usage/flags.js';

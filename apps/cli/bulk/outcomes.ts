@@ -1,6 +1,6 @@
 // Prints each outcome of a decision for many sagas as it comes, and then the count.
 import type { BulkOptions, BulkOutcome } from '../../../client/operator/index.js';
-import { oneLine } from '../../../contract/text.js';
+import { oneLine } from '../../../contract/common/text.js';
 import { EXIT } from '../exit.js';
 import { interrupted } from '../interrupt.js';
 import { print, printJson } from '../output.js';

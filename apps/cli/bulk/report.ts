@@ -1,6 +1,6 @@
 // The report of `undo --agent`, for a person.
 import type { AgentEffect, AgentUndoReport } from '../../../client/operator/index.js';
-import { oneLine, plural } from '../../../contract/text.js';
+import { oneLine, plural } from '../../../contract/common/text.js';
 import { section } from '../render/ledger.js';
 import { bold, brief, dim, paragraphs, table, timestamp, yellow } from '../render/style.js';
 

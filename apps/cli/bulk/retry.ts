@@ -1,7 +1,7 @@
 // `retry --tool`: a new round for every step that one outage has left stuck.
 import type { StuckFilter } from '../../../client/operator/index.js';
 import { TakebackError } from '../../../contract/errors.js';
-import { excerpt, plural } from '../../../contract/text.js';
+import { excerpt, plural } from '../../../contract/common/text.js';
 import { decider, type DecisionOptions } from '../decide.js';
 import { EXIT } from '../exit.js';
 import { catchInterrupts } from '../interrupt.js';

@@ -2,7 +2,7 @@
 import { resolveWindow, type Window } from '../../../client/operator/bulk/agent/window.js';
 import type { AgentUndoReport, Operator } from '../../../client/operator/index.js';
 import { TakebackError } from '../../../contract/errors.js';
-import { excerpt } from '../../../contract/text.js';
+import { excerpt } from '../../../contract/common/text.js';
 import { decider, type DecisionOptions } from '../decide.js';
 import { EXIT } from '../exit.js';
 import { catchInterrupts, reportAborted, interrupted } from '../interrupt.js';

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { createCredential } from '../../../client/operator/credential.js';
 import { messageOf, TakebackError } from '../../../contract/errors.js';
-import { oneLine } from '../../../contract/text.js';
+import { oneLine } from '../../../contract/common/text.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 

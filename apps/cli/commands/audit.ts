@@ -4,7 +4,7 @@ import type { AuditRecord, EndRecord } from '../../../client/operator/audit/reco
 import { verifyIncident } from '../../../client/operator/audit/verify.js';
 import { operator } from '../../../client/operator/index.js';
 import { TakebackError } from '../../../contract/errors.js';
-import { oneLine, plural } from '../../../contract/text.js';
+import { oneLine, plural } from '../../../contract/common/text.js';
 import { EXIT } from '../exit.js';
 import { catchInterrupts, reportAborted, interrupted } from '../interrupt.js';
 import { flush, print, printJson, warn } from '../output.js';

@@ -3,7 +3,7 @@ import { namespaceIdOf, openStore } from '../../../platform/blobs/locate.js';
 import { needsIn } from '../../../platform/blobs/needs.js';
 import { messageOf, TakebackError } from '../../../contract/errors.js';
 import { formatBytes } from '../../../contract/limits.js';
-import { oneLine, plural } from '../../../contract/text.js';
+import { oneLine, plural } from '../../../contract/common/text.js';
 import { loadConfig } from '../../../workers/load-config.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';

@@ -1,8 +1,8 @@
-import { buildCatalog } from '../../../contract/catalog.js';
+import { buildCatalog } from '../../../contract/catalog/catalog.js';
 import { TakebackError } from '../../../contract/errors.js';
-import { readIdentity } from '../../../contract/identity.js';
+import { readIdentity } from '../../../contract/protocol/identity.js';
 import { checkPlan, redactPlan } from '../../../contract/plan/check.js';
-import { oneLine, plural } from '../../../contract/text.js';
+import { oneLine, plural } from '../../../contract/common/text.js';
 import { loadConfig } from '../../../workers/load-config.js';
 import { EXIT } from '../exit.js';
 import { contextFlag, planFaults, readPlanBytes } from '../input.js';

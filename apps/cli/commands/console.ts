@@ -1,7 +1,7 @@
-import { buildCatalog } from '../../../contract/catalog.js';
+import { buildCatalog } from '../../../contract/catalog/catalog.js';
 import type { Config } from '../../../contract/config.js';
 import { messageOf } from '../../../contract/errors.js';
-import { oneLine } from '../../../contract/text.js';
+import { oneLine } from '../../../contract/common/text.js';
 import { loadConfig } from '../../../workers/load-config.js';
 import { type ConsoleFlags, openConsole } from '../console.js';
 import { EXIT } from '../exit.js';

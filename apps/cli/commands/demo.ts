@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { operator } from '../../../client/operator/index.js';
-import { hasEnded, type Ledger } from '../../../contract/ledger.js';
+import { hasEnded, type Ledger } from '../../../contract/ledger/ledger.js';
 import { createLogger } from '../../../workers/logger.js';
 import { startBilling, type Billing } from '../demo/billing.js';
 import { withScratchServer } from '../demo/server.js';

@@ -1,7 +1,7 @@
 import { operator } from '../../../client/operator/index.js';
 import type { Takeback } from '../../../client/takeback.js';
-import { type Disabled, nameOfSwitch, type Switchable, switchId } from '../../../contract/switches.js';
-import { oneLine } from '../../../contract/text.js';
+import { type Disabled, nameOfSwitch, type Switchable, switchId } from '../../../contract/protocol/switches.js';
+import { oneLine } from '../../../contract/common/text.js';
 import { decider, type DecisionOptions } from '../decide.js';
 import { EXIT } from '../exit.js';
 import { print, printJson, warn } from '../output.js';

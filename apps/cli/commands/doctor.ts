@@ -1,5 +1,5 @@
-import type { Finding } from '../../../contract/diagnosis.js';
-import { oneLine } from '../../../contract/text.js';
+import type { Finding } from '../../../contract/catalog/diagnosis.js';
+import { oneLine } from '../../../contract/common/text.js';
 import { diagnose } from '../diagnose.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';

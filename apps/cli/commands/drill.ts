@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../../contract/json.js';
+import type { JsonObject } from '../../../contract/common/json.js';
 import { drill as runDrill, type DrillOptions } from '../../../testing/index.js';
 import { DRILL_FAULTS } from '../../../testing/drill/report.js';
 import { loadConfig } from '../../../workers/load-config.js';

@@ -1,6 +1,6 @@
 import { operator } from '../../../client/operator/index.js';
-import { nameOfSwitch, type Switchable } from '../../../contract/switches.js';
-import { oneLine } from '../../../contract/text.js';
+import { nameOfSwitch, type Switchable } from '../../../contract/protocol/switches.js';
+import { oneLine } from '../../../contract/common/text.js';
 import { decider } from '../decide.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';

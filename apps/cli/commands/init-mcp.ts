@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { UpstreamTool } from '../../../toolkits/mcp/contract.js';
 import { messageOf, TakebackError } from '../../../contract/errors.js';
-import { clip, oneLine, shellWord } from '../../../contract/text.js';
+import { clip, oneLine, shellWord } from '../../../contract/common/text.js';
 import { EXIT } from '../exit.js';
 import type { RemoteOptions } from '../mcp-setup.js';
 import { print, printJson } from '../output.js';
@@ -50,7 +50,7 @@ export default async function initMcp(
     import('../../../toolkits/mcp/upstream.js'),
     import('../../../toolkits/mcp/contracts/index.js'),
     import('../mcp-setup.js'),
-    import('../../../platform/manifest.js'),
+    import('../../../platform/environment/manifest.js'),
   ]);
   const launch = givenLaunch(options, command);
   if (!options.mcp || !launch)

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { messageOf, TakebackError } from '../../../contract/errors.js';
-import { CONFIG_NAMES, upwardFrom } from '../../../platform/server/lease.js';
-import { oneLine } from '../../../contract/text.js';
-import { readTextFile } from '../../../platform/text-file.js';
+import { CONFIG_NAMES, upwardFrom } from '../../../platform/project/home.js';
+import { oneLine } from '../../../contract/common/text.js';
+import { readTextFile } from '../../../platform/project/text-file.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 import { command } from '../render/command.js';

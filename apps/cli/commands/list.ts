@@ -1,5 +1,5 @@
-import { hasEnded, type Status } from '../../../contract/ledger.js';
-import { oneLine } from '../../../contract/text.js';
+import { hasEnded, type Status } from '../../../contract/ledger/ledger.js';
+import { oneLine } from '../../../contract/common/text.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 import { listing } from '../render/listing.js';

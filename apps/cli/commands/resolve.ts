@@ -1,5 +1,5 @@
 import { TakebackError } from '../../../contract/errors.js';
-import type { Resolution } from '../../../contract/ledger.js';
+import type { Resolution } from '../../../contract/ledger/ledger.js';
 import { pickStuck } from '../pick.js';
 import { decide, requireFlags, type DecisionOptions } from '../decide.js';
 import { jsonArgument } from '../input.js';

@@ -1,15 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { bringBack } from '../../../platform/blobs/bring-back.js';
+import { bringBack } from '../../../platform/blobs/restore.js';
 import { openBlob, readCopies } from '../../../platform/blobs/content.js';
 import { notedStore, openStore } from '../../../platform/blobs/locate.js';
 import { savedPins } from '../../../platform/blobs/saved.js';
 import { sealedStore } from '../../../platform/blobs/sealed.js';
-import type { BlobStore } from '../../../contract/blobs.js';
+import type { BlobStore, Copy } from '../../../contract/blobs.js';
 import { messageOf, TakebackError } from '../../../contract/errors.js';
 import { readKeys } from '../../../platform/codec/keys.js';
-import type { Copy } from '../../../contract/saved.js';
-import { excerpt, oneLine } from '../../../contract/text.js';
+import { excerpt, oneLine } from '../../../contract/common/text.js';
 import { loadConfig } from '../../../workers/load-config.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';

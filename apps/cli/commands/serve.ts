@@ -1,6 +1,6 @@
 import { createApi, readSettings } from '../../api/app.js';
 import { listen } from '../../api/listen.js';
-import { oneLine, plural } from '../../../contract/text.js';
+import { oneLine, plural } from '../../../contract/common/text.js';
 import { loadConfig } from '../../../workers/load-config.js';
 import { createLogger } from '../../../workers/logger.js';
 import { EXIT } from '../exit.js';

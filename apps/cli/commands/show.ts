@@ -1,5 +1,5 @@
 import { isIdle } from '../../../client/saga-state.js';
-import { oneLine } from '../../../contract/text.js';
+import { oneLine } from '../../../contract/common/text.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 import { command } from '../render/command.js';

@@ -1,6 +1,6 @@
 import { groupStuck } from '../../../client/operator/bulk/groups.js';
 import { operator, type StuckFilter, type StuckGroup } from '../../../client/operator/index.js';
-import { oneLine } from '../../../contract/text.js';
+import { oneLine } from '../../../contract/common/text.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 import { command } from '../render/command.js';

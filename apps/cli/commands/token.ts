@@ -1,5 +1,5 @@
 import { mintToken } from '../../api/token.js';
-import type { JsonObject } from '../../../contract/json.js';
+import type { JsonObject } from '../../../contract/common/json.js';
 import { EXIT } from '../exit.js';
 import { contextFlag } from '../input.js';
 import { print, printJson } from '../output.js';

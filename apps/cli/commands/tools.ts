@@ -1,11 +1,11 @@
-import { buildCatalog } from '../../../contract/catalog.js';
-import { formatDuration } from '../../../contract/duration.js';
+import { buildCatalog } from '../../../contract/catalog/catalog.js';
+import { formatDuration } from '../../../contract/common/duration.js';
 import { TakebackError } from '../../../contract/errors.js';
-import type { JsonObject } from '../../../contract/json.js';
-import { Outline } from '../../../contract/plan/outline.js';
-import { suggest } from '../../../contract/suggest.js';
-import { excerpt, oneLine, plural } from '../../../contract/text.js';
-import { reportTool, type ToolReport } from '../../../contract/tool-report.js';
+import type { JsonObject } from '../../../contract/common/json.js';
+import { SchemaView } from '../../../contract/plan/schema/view.js';
+import { suggest } from '../../../contract/common/suggest.js';
+import { excerpt, oneLine, plural } from '../../../contract/common/text.js';
+import { reportTool, type ToolReport } from '../../../contract/catalog/tool-report.js';
 import { loadConfig } from '../../../workers/load-config.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
@@ -15,12 +15,10 @@ import type { Options } from '../session.js';
 /** The top level of a schema, such as `name: string, count?: integer`. */
 function shapeOf(schema: JsonObject | undefined): string {
   if (!schema) return '';
-  const outline = Outline.of(schema);
-  const typeOf = ({ values, types }: Outline): string =>
+  const view = SchemaView.of(schema);
+  const typeOf = ({ values, types }: SchemaView): string =>
     (values?.map((value) => excerpt(value, 30)) ?? types)?.join(' | ') ?? 'any';
-  const members = outline.keys.map(
-    (key) => `${key}${outline.requires(key) ? '' : '?'}: ${typeOf(outline.member(key))}`,
-  );
+  const members = view.keys.map((key) => `${key}${view.requires(key) ? '' : '?'}: ${typeOf(view.member(key))}`);
   return oneLine(members.join(', '));
 }
 

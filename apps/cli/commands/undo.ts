@@ -1,8 +1,8 @@
 import { operator } from '../../../client/operator/index.js';
 import { allStuck, isOpen } from '../../../client/saga-state.js';
 import { TakebackError } from '../../../contract/errors.js';
-import type { Ledger } from '../../../contract/ledger.js';
-import { oneLine } from '../../../contract/text.js';
+import type { Ledger } from '../../../contract/ledger/ledger.js';
+import { oneLine } from '../../../contract/common/text.js';
 import { pickStuck } from '../pick.js';
 import { refuseWithId } from '../bulk/ask.js';
 import { type AgentOptions, undoAgent } from '../bulk/undo-agent.js';

@@ -2,7 +2,8 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { HOME_NAME, isRunning, readClaim } from '../../../platform/server/lease.js';
+import { isRunning, readOwner } from '../../../platform/server/lease.js';
+import { HOME_NAME } from '../../../platform/project/home.js';
 import type { Target } from '../../../platform/temporal/target.js';
 import { acquireServer } from '../../../platform/server/server.js';
 
@@ -17,7 +18,7 @@ export async function withScratchServer<T>(use: (directory: string, target: Targ
     return await use(directory, server.target).finally(() => server.release());
   } finally {
     // The server would linger for a next command, and write to the folder meanwhile.
-    const { pid, serverPid } = readClaim(join(directory, HOME_NAME)).claim ?? {};
+    const { pid, serverPid } = readOwner(join(directory, HOME_NAME)).owner ?? {};
     if (pid && isRunning(pid)) process.kill(pid);
     for (let waits = 0; waits < 100 && serverPid && isRunning(serverPid); waits++) await sleep(50);
   }

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import type { Ledger } from '../../../contract/ledger.js';
-import { plural } from '../../../contract/text.js';
+import type { Ledger } from '../../../contract/ledger/ledger.js';
+import { plural } from '../../../contract/common/text.js';
 import { dim, indent, table } from '../render/style.js';
 import { dollars, listCharges } from './billing.js';
 import { accountFile, mailFile } from './tools.js';

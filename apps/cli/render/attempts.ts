@@ -6,8 +6,8 @@ import type {
   NotSentCause,
   Step,
   Track,
-} from '../../../contract/ledger.js';
-import { excerpt, oneLine } from '../../../contract/text.js';
+} from '../../../contract/ledger/ledger.js';
+import { excerpt, oneLine } from '../../../contract/common/text.js';
 import { readableState } from '../../../contract/wording/states.js';
 import { dim, table, timestamp } from './style.js';
 

@@ -1,5 +1,5 @@
-import type { Repair } from '../../../contract/ledger.js';
-import { oneLine, shellWord } from '../../../contract/text.js';
+import type { Repair } from '../../../contract/ledger/ledger.js';
+import { oneLine, shellWord } from '../../../contract/common/text.js';
 import { cyan } from './style.js';
 
 let config: string | undefined;

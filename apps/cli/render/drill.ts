@@ -1,5 +1,5 @@
-import { groupBy } from '../../../contract/group-by.js';
-import { excerpt, oneLine, plural } from '../../../contract/text.js';
+import { groupBy } from '../../../contract/common/group-by.js';
+import { excerpt, oneLine, plural } from '../../../contract/common/text.js';
 import { type Change, type Difference, type DrillCell, type DrillReport } from '../../../testing/index.js';
 import { DRILL_FAULTS } from '../../../testing/drill/report.js';
 import { section } from './ledger.js';

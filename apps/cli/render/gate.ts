@@ -1,5 +1,5 @@
-import type { Gate } from '../../../contract/ledger.js';
-import { oneLine } from '../../../contract/text.js';
+import type { Gate } from '../../../contract/ledger/ledger.js';
+import { oneLine } from '../../../contract/common/text.js';
 import { command } from './command.js';
 import { bold, fields, indent, moment, yellow } from './style.js';
 import { valueLines } from './value.js';

@@ -1,8 +1,8 @@
 import { allStuck, isOpen } from '../../../client/saga-state.js';
 import { formatFault, type Fault } from '../../../contract/errors.js';
-import { type Ledger, type Remaining, type Step, waitsForPerson } from '../../../contract/ledger.js';
-import { savedPaths } from '../../../contract/saved.js';
-import { oneLine } from '../../../contract/text.js';
+import { type Ledger, type Remaining, type Step, waitsForPerson } from '../../../contract/ledger/ledger.js';
+import { savedPaths } from '../../../contract/ledger/saved.js';
+import { oneLine } from '../../../contract/common/text.js';
 import { renderAttempts } from './attempts.js';
 import { command } from './command.js';
 import { gateCommands, renderGate } from './gate.js';

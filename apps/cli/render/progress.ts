@@ -1,4 +1,4 @@
-import type { Attempt, Ledger, Step, Track } from '../../../contract/ledger.js';
+import type { Attempt, Ledger, Step, Track } from '../../../contract/ledger/ledger.js';
 import { describeAttempt, describeCheck } from './attempts.js';
 import { command } from './command.js';
 import { describeDecision, MARKS, stateOf, stepLines, summaryOf, type StepLine } from './steps.js';

@@ -1,6 +1,6 @@
 // The server, as the commands that keep running announce it.
 import type { Target } from '../../../platform/temporal/target.js';
-import { oneLine } from '../../../contract/text.js';
+import { oneLine } from '../../../contract/common/text.js';
 
 export function serverLine({ address, namespace, source }: Target): string {
   return oneLine(`${address}, namespace ${namespace}${source === 'embedded' ? ' (embedded)' : ''}`);

@@ -1,5 +1,5 @@
-import type { Decision, Ledger, Step, StepState } from '../../../contract/ledger.js';
-import { oneLine } from '../../../contract/text.js';
+import type { Decision, Ledger, Step, StepState } from '../../../contract/ledger/ledger.js';
+import { oneLine } from '../../../contract/common/text.js';
 import { brief, cyan, dim, green, pad, red, widest, yellow } from './style.js';
 
 export const MARKS: Record<StepState, string> = {

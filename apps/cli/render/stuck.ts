@@ -1,6 +1,6 @@
-import type { Ledger, Stuck } from '../../../contract/ledger.js';
-import { redactWith } from '../../../contract/secrets.js';
-import { oneLine } from '../../../contract/text.js';
+import type { Ledger, Stuck } from '../../../contract/ledger/ledger.js';
+import { redactWith } from '../../../contract/secrets/redact.js';
+import { oneLine } from '../../../contract/common/text.js';
 import { readableState } from '../../../contract/wording/states.js';
 import { renderAttempts } from './attempts.js';
 import { repairCommand } from './command.js';

@@ -1,8 +1,8 @@
 import picocolors from 'picocolors';
 import stringWidth from 'string-width';
-import { formatDuration } from '../../../contract/duration.js';
-import type { Status } from '../../../contract/ledger.js';
-import { clip, oneLine } from '../../../contract/text.js';
+import { formatDuration } from '../../../contract/common/duration.js';
+import type { Status } from '../../../contract/ledger/ledger.js';
+import { clip, oneLine } from '../../../contract/common/text.js';
 
 const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
 const coloured = FORCE_COLOR ? FORCE_COLOR !== '0' : !NO_COLOR && process.stdout.isTTY === true && TERM !== 'dumb';

@@ -1,7 +1,7 @@
 import { isStored } from '../../../contract/blobs.js';
-import type { Json } from '../../../contract/json.js';
+import type { Json } from '../../../contract/common/json.js';
 import { formatBytes } from '../../../contract/limits.js';
-import { clip, oneLine, plural } from '../../../contract/text.js';
+import { clip, oneLine, plural } from '../../../contract/common/text.js';
 import { dim, yellow } from './style.js';
 
 const VALUE_LINES = 60;

@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { RESOLUTIONS, STATUSES, STUCK_CAUSES } from '../../../contract/ledger.js';
+import { RESOLUTIONS, STATUSES, STUCK_CAUSES } from '../../../contract/ledger/ledger.js';
 import { type Add, credential, limit } from './flags.js';
 
 export function addRepairing(add: Add): void {

@@ -1,6 +1,6 @@
 // An agent's text stays text. Preact never reads a string as markup; this covers the characters that hide or reorder it.
 import { options } from 'preact';
-import { oneLine } from '../../../contract/text.js';
+import { oneLine } from '../../../contract/common/text.js';
 
 /** Zero-width characters and tags. The joiners are left, since some scripts are spelled with them. */
 const HIDDEN = /[\u200b\u2060-\u2064\ufeff\u{e0000}-\u{e007f}]/gu;

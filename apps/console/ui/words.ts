@@ -8,7 +8,7 @@ import type {
   Status,
   StepState,
   StuckCause,
-} from '../../../contract/ledger.js';
+} from '../../../contract/ledger/ledger.js';
 
 export type Tone = 'plain' | 'good' | 'warn' | 'bad' | 'info';
 export type Label = [text: string, tone: Tone];

@@ -1,6 +1,6 @@
 // A ledger's parts as records. They are given parts that have been redacted.
-import type { Decision, Ignored, Ledger, Step, Track } from '../../../contract/ledger.js';
-import { traceIdOf } from '../../../contract/trace.js';
+import type { Decision, Ignored, Ledger, Step, Track } from '../../../contract/ledger/ledger.js';
+import { traceIdOf } from '../../../contract/protocol/trace.js';
 import type { CallRecord, DecisionRecord, IgnoredRecord, SagaRecord, Sent, Subject, UndoRecord } from './records.js';
 
 export function subjectOf({ id, agent, agentFromPlan, user }: Ledger): Subject {

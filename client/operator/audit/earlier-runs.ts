@@ -1,7 +1,7 @@
 // A live saga's ledger drops old steps and decisions with each new run. The earlier runs' histories have them.
-import type { Ledger, Time } from '../../../contract/ledger.js';
-import type { RunRef } from '../../../contract/messages.js';
-import { secretsOf } from '../../../contract/secrets.js';
+import type { Ledger, Time } from '../../../contract/ledger/ledger.js';
+import type { RunRef } from '../../../contract/protocol/messages.js';
+import { secretsOf } from '../../../contract/secrets/redact.js';
 import { KEPT_IN_FULL } from '../../../workflows/machine/index.js';
 import type { StoredRun } from '../../backend.js';
 import { type Link, unlessNotFound } from '../../link.js';

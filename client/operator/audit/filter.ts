@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { type Duration, parseDuration } from '../../../contract/duration.js';
+import { type Duration, parseDuration } from '../../../contract/common/duration.js';
 import { TakebackError } from '../../../contract/errors.js';
-import type { Time } from '../../../contract/ledger.js';
-import { didYouMean } from '../../../contract/suggest.js';
-import { excerpt } from '../../../contract/text.js';
+import type { Time } from '../../../contract/ledger/ledger.js';
+import { didYouMean } from '../../../contract/common/suggest.js';
+import { excerpt } from '../../../contract/common/text.js';
 import type { EndRecord } from './records.js';
 
 export interface AuditFilter {

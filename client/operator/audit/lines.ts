@@ -1,7 +1,7 @@
 // Records as lines of JSON or CSV. No value can break a line, drive a terminal or start a formula.
 import { stringify } from 'csv-stringify/sync';
 import { TakebackError } from '../../../contract/errors.js';
-import { excerpt, oneLine } from '../../../contract/text.js';
+import { excerpt, oneLine } from '../../../contract/common/text.js';
 import type { AuditRecord } from './records.js';
 
 export type AuditFormat = 'jsonl' | 'csv';

@@ -1,6 +1,6 @@
 // What an export is made of. Other systems store these, so a field may be added but never changes its meaning.
 import type { Fault } from '../../../contract/errors.js';
-import type { Json } from '../../../contract/json.js';
+import type { Json } from '../../../contract/common/json.js';
 import type {
   Attempt,
   Check,
@@ -11,7 +11,7 @@ import type {
   Stuck,
   Time,
   Undo,
-} from '../../../contract/ledger.js';
+} from '../../../contract/ledger/ledger.js';
 
 export const AUDIT_FORMAT = 1;
 

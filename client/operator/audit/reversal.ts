@@ -1,5 +1,5 @@
-import type { Ledger, Step } from '../../../contract/ledger.js';
-import { shellWord } from '../../../contract/text.js';
+import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
+import { shellWord } from '../../../contract/common/text.js';
 import { isUndoable, mayHaveEffect } from '../../../workflows/machine/index.js';
 import type { Reversal } from './records.js';
 

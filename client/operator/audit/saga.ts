@@ -1,9 +1,9 @@
 // The records of one saga, with each step and each decision once, however many runs have held it.
 import { isStored } from '../../../contract/blobs.js';
 import { messageOf } from '../../../contract/errors.js';
-import { canonical } from '../../../contract/json.js';
-import type { Ledger, Step, Time } from '../../../contract/ledger.js';
-import { redactLedger, redactWith } from '../../../contract/secrets.js';
+import { canonical } from '../../../contract/common/json.js';
+import type { Ledger, Step, Time } from '../../../contract/ledger/ledger.js';
+import { redactLedger, redactWith } from '../../../contract/secrets/redact.js';
 import { isUndoable, remainingEffects } from '../../../workflows/machine/index.js';
 import { wholeValue } from '../../blobs.js';
 import type { Link } from '../../link.js';

@@ -1,4 +1,4 @@
-import { excerpt } from '../../../contract/text.js';
+import { excerpt } from '../../../contract/common/text.js';
 import { unlessNotFound } from '../../link.js';
 import { earlierRunsOf, readHead } from './earlier-runs.js';
 import { AUDIT_FORMAT, type AuditRecord } from './records.js';

@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
-import { decodeChunks } from '../../../contract/charset.js';
+import { decodeChunks } from '../../../contract/common/charset.js';
 import { TakebackError } from '../../../contract/errors.js';
-import { excerpt } from '../../../contract/text.js';
+import { excerpt } from '../../../contract/common/text.js';
 import { type ChainLink, reachesItsHash, INCIDENT_FORMAT, NO_HASH, readLink } from './chain.js';
 import type { EndRecord } from './records.js';
 

@@ -1,8 +1,8 @@
 // What approving, rejecting and retrying each mean for one saga among many.
 import { TakebackError } from '../../../contract/errors.js';
-import type { StuckCause } from '../../../contract/ledger.js';
-import { redactLedger } from '../../../contract/secrets.js';
-import { excerpt } from '../../../contract/text.js';
+import type { StuckCause } from '../../../contract/ledger/ledger.js';
+import { redactLedger } from '../../../contract/secrets/redact.js';
+import { excerpt } from '../../../contract/common/text.js';
 import { refusal } from '../../command.js';
 import type { Decisions, Signed } from '../decisions.js';
 import { allStuck } from '../../saga-state.js';

@@ -1,8 +1,8 @@
 // One decision for each of many sagas, and an outcome for each.
 import pLimit from 'p-limit';
-import type { Duration } from '../../../contract/duration.js';
+import type { Duration } from '../../../contract/common/duration.js';
 import { type ErrorCode, messageOf, TakebackError } from '../../../contract/errors.js';
-import type { Ledger, Status } from '../../../contract/ledger.js';
+import type { Ledger, Status } from '../../../contract/ledger/ledger.js';
 import type { Signed } from '../decisions.js';
 import type { Link } from '../../link.js';
 import { readMillis } from '../../watch.js';

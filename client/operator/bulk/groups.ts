@@ -1,5 +1,5 @@
 // One outage makes many sagas stuck in one way.
-import type { SagaSummary, StuckCause, StuckSummary, Time } from '../../../contract/ledger.js';
+import type { SagaSummary, StuckCause, StuckSummary, Time } from '../../../contract/ledger/ledger.js';
 
 export interface StuckMember extends StuckSummary {
   /** The saga's. */

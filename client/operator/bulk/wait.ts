@@ -1,5 +1,5 @@
 // Waits for the work that a decision has started.
-import type { Ledger } from '../../../contract/ledger.js';
+import type { Ledger } from '../../../contract/ledger/ledger.js';
 import { withArchive } from '../../read.js';
 import { hasCode, type Link } from '../../link.js';
 import { isIdle } from '../../saga-state.js';

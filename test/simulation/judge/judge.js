@@ -1,6 +1,6 @@
 // The invariants of every saga. They are judged from the world, from what people sent, and from what the history claims.
 import { isDeepStrictEqual } from 'node:util';
-import { hasEnded } from '../../../dist/contract/ledger.js';
+import { hasEnded } from '../../../dist/contract/ledger/ledger.js';
 import { NOBODY } from '../people.js';
 import { GATE_TIMEOUT } from '../tools.js';
 import { overlap } from '../world.js';

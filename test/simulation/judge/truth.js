@@ -1,6 +1,6 @@
 // What a saga says agrees with the world, also with the requests that are still to land.
-import { ARCHIVED } from '../../../dist/contract/archive.js';
-import { hasEnded } from '../../../dist/contract/ledger.js';
+import { ARCHIVED } from '../../../dist/contract/ledger/archive.js';
+import { hasEnded } from '../../../dist/contract/ledger/ledger.js';
 import { hasNoEffect, isMasked, isSurelyThere, mayBeThere } from './facts.js';
 import { hold } from './violation.js';
 

@@ -1,5 +1,5 @@
 // The SQLite driver for checkpoints: better-sqlite3 if it is installed, or else the one that comes with Node.
-import { faultOfPeer } from '../../../platform/peers.js';
+import { faultOfPeer } from '../../../platform/environment/peers.js';
 
 export interface Connection {
   exec(sql: string): unknown;

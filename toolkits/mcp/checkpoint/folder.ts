@@ -4,7 +4,7 @@ import { readdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import ignoring, { type Ignore } from 'ignore';
-import { sha256 } from '../../../contract/hash.js';
+import { sha256 } from '../../../contract/common/hash.js';
 import { isHidden } from '../../shared/tree/reserved.js';
 import { Root, statsAt } from '../../shared/tree/root.js';
 import { isDatabase, JOURNALS } from './sqlite.js';

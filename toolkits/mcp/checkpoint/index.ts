@@ -1,10 +1,10 @@
 // A contract for any local server whose effects lie in one folder.
 import { z } from 'zod';
-import { parseDuration } from '../../../contract/duration.js';
+import { parseDuration } from '../../../contract/common/duration.js';
 import { TakebackError } from '../../../contract/errors.js';
-import { matches } from '../../../contract/patterns.js';
-import { suggest } from '../../../contract/suggest.js';
-import { excerpt } from '../../../contract/text.js';
+import { matches } from '../../../contract/catalog/patterns.js';
+import { suggest } from '../../../contract/common/suggest.js';
+import { excerpt } from '../../../contract/common/text.js';
 import { checkOptions } from '../../shared/options.js';
 import { aPath } from '../../shared/tree/options.js';
 import { Root, statsAt } from '../../shared/tree/root.js';

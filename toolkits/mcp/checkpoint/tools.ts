@@ -2,7 +2,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { basename } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { type Duration, parseDuration } from '../../../contract/duration.js';
+import { type Duration, parseDuration } from '../../../contract/common/duration.js';
 import { TakebackError, Unavailable } from '../../../contract/errors.js';
 import type { HookContext, ResultContext, Tool } from '../../../contract/tool.js';
 import { displayPath } from '../../shared/tree/entry.js';

@@ -1,6 +1,6 @@
 // A tool whose calls differ in kind: one only reads, another can be undone, a third needs an approval.
-import { isObject, sameJson } from '../../../contract/json.js';
-import type { Reversibility } from '../../../contract/ledger.js';
+import { isObject, sameJson } from '../../../contract/common/json.js';
+import type { Reversibility } from '../../../contract/ledger/ledger.js';
 import type { HookContext, Tool } from '../../../contract/tool.js';
 import type { CallToolResult } from '../contract.js';
 import { WRITE_DEFAULTS } from './server.js';

@@ -2,7 +2,7 @@
 import { copyFile } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { Refused } from '../../../contract/errors.js';
-import { clip, oneLine } from '../../../contract/text.js';
+import { clip, oneLine } from '../../../contract/common/text.js';
 import type { HookContext } from '../../../contract/tool.js';
 import { withScratchFolder } from '../../shared/scratch.js';
 import { displayPath } from '../../shared/tree/entry.js';

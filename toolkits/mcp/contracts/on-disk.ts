@@ -1,6 +1,6 @@
 // A call that a server makes on this machine's disk, with the `workspace` toolkit's checkpoint on each side of it.
 import { Unavailable } from '../../../contract/errors.js';
-import { canonical } from '../../../contract/json.js';
+import { canonical } from '../../../contract/common/json.js';
 import type { HookContext, Tool } from '../../../contract/tool.js';
 import { type Workspace, workspace } from '../../workspace/index.js';
 import type { CallToolResult } from '../contract.js';

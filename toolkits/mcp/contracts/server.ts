@@ -1,6 +1,6 @@
 // What a contract can conclude from a server's list of tools, and from its answers.
 import { messageOf, Refused, Unavailable } from '../../../contract/errors.js';
-import { isObject } from '../../../contract/json.js';
+import { isObject } from '../../../contract/common/json.js';
 import type { Tool } from '../../../contract/tool.js';
 import type { CallToolResult, Upstream } from '../contract.js';
 

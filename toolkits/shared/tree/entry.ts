@@ -1,6 +1,6 @@
 // What is at a path, as far as an undo can put it back.
 import type { BlobRef } from '../../../contract/blobs.js';
-import { clip, oneLine } from '../../../contract/text.js';
+import { clip, oneLine } from '../../../contract/common/text.js';
 
 type Common = {
   /** From the root, with `/` between names. The root itself is `.`. */

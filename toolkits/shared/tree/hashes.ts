@@ -4,7 +4,7 @@ import { type BigIntStats, constants, fstatSync } from 'node:fs';
 import { type FileHandle, mkdir, open, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { BlobRef } from '../../../contract/blobs.js';
-import { sha256 } from '../../../contract/hash.js';
+import { sha256 } from '../../../contract/common/hash.js';
 
 /** It neither follows a link nor waits on a pipe that has taken the file's place. */
 export const openFile = (absolute: string): Promise<FileHandle> =>

@@ -1,7 +1,7 @@
 // A tree of hashes. Each node is a blob that lists named rows, so two trees share every node that has not changed.
 import type { BlobRef, Blobs, BlobTree } from '../../../contract/blobs.js';
-import { groupBy } from '../../../contract/group-by.js';
-import { sha256 } from '../../../contract/hash.js';
+import { groupBy } from '../../../contract/common/group-by.js';
+import { sha256 } from '../../../contract/common/hash.js';
 import { unreadable } from './checkpoint.js';
 import { inParallel } from './parallel.js';
 

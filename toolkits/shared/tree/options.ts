@@ -1,6 +1,6 @@
 // The options that the files and workspace toolkits share.
 import { z } from 'zod';
-import type { Duration } from '../../../contract/duration.js';
+import type { Duration } from '../../../contract/common/duration.js';
 import { unchecked } from '../options.js';
 
 export interface RootOptions {

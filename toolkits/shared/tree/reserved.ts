@@ -4,9 +4,9 @@ import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { BlobRef } from '../../../contract/blobs.js';
-import { cacheDirectory } from '../../../platform/cache.js';
-import { isFile } from '../../../platform/imports.js';
-import { CONFIG_NAMES, HOME_NAME, upwardFrom } from '../../../platform/server/lease.js';
+import { cacheDirectory } from '../../../platform/environment/cache.js';
+import { isFile } from '../../../platform/project/imports.js';
+import { CONFIG_NAMES, HOME_NAME, upwardFrom } from '../../../platform/project/home.js';
 import {
   folded,
   reserve,
@@ -14,7 +14,7 @@ import {
   type ReservedKind,
   reservedPaths,
   reserveModule,
-} from '../../../platform/reserved.js';
+} from '../../../platform/project/reserved.js';
 
 /** A setting that may name a file with a key or a credential. */
 const KEY_SETTING = /(^|_)(KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL)S?(_?(FILE|PATH))?$|^TEMPORAL_\w+_(FILE|PATH)$/i;

@@ -1,5 +1,5 @@
 // Stores what is about to be replaced or deleted, so that `takeback restore` can bring it back.
-import type { Copies, Copy } from '../../../contract/saved.js';
+import type { Copies, Copy } from '../../../contract/blobs.js';
 import { saveUndoRecord, type Undoing } from '../undo-record.js';
 import { storeContent } from './checkpoint.js';
 import { type Entry, treeOf } from './entry.js';

@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Refused } from '../../../contract/errors.js';
-import { excerpt } from '../../../contract/text.js';
+import { excerpt } from '../../../contract/common/text.js';
 import type { Root } from './root.js';
 
 export interface Finding {

@@ -2,7 +2,7 @@
 import { lstatSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
-import { reservedPaths } from '../../../platform/reserved.js';
+import { reservedPaths } from '../../../platform/project/reserved.js';
 import type { Entry, FileEntry } from './entry.js';
 import { rowOf } from './folders.js';
 import { type Hashes, isStampReliable, stampOf } from './hashes.js';

@@ -5,7 +5,7 @@ import { chmod, lchown, lutimes, open, readdir, rename, rm, symlink, writeFile }
 import { dirname, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { Conflict, messageOf, Refused, Unavailable } from '../../../contract/errors.js';
-import { sha256 } from '../../../contract/hash.js';
+import { sha256 } from '../../../contract/common/hash.js';
 import type { HookContext } from '../../../contract/tool.js';
 import { isTooLate } from '../deadline.js';
 import { ancestorsOf, type Entry, type FileEntry, type LinkEntry, displayPath } from './entry.js';

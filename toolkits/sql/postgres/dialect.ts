@@ -1,6 +1,6 @@
 // Values travel as PostgreSQL's own text, which is exact for every type.
 import { Refused } from '../../../contract/errors.js';
-import type { Json } from '../../../contract/json.js';
+import type { Json } from '../../../contract/common/json.js';
 import { hexOf } from '../bytes.js';
 import { type Cell, type Column, type Dialect, nothing, query, quote, texts } from '../database.js';
 import { exists, table } from './catalog.js';

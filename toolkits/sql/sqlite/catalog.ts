@@ -1,5 +1,5 @@
 // A table, as SQLite's catalog describes it.
-import { groupBy } from '../../../contract/group-by.js';
+import { groupBy } from '../../../contract/common/group-by.js';
 import {
   type Action,
   type Obstacle,

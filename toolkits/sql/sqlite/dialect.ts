@@ -1,5 +1,5 @@
 // Values keep their storage class, so that 1, 1.0, '1' and x'31' each come back as they were.
-import type { Json } from '../../../contract/json.js';
+import type { Json } from '../../../contract/common/json.js';
 import { hexOf } from '../bytes.js';
 import { type Cell, type Dialect, nothing, query, type Sql } from '../database.js';
 import { columnOf, listed, Values } from '../session.js';

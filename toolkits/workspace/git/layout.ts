@@ -1,7 +1,7 @@
 // Where a repository keeps what, after gitrepository-layout(5).
 import { accessSync, constants, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
-import { upwardFrom } from '../../../platform/server/lease.js';
+import { upwardFrom } from '../../../platform/project/home.js';
 import { follow, statsAt } from '../../shared/tree/root.js';
 
 /**

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { devNull } from 'node:os';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { clip, oneLine } from '../../../contract/text.js';
+import { clip, oneLine } from '../../../contract/common/text.js';
 import { codeOf } from '../../shared/tree/root.js';
 
 /** Git is not installed, or it ended with an error. */

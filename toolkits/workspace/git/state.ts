@@ -1,6 +1,6 @@
 // What a repository holds, as git reports it. `git status`, `gc` and `pack-refs` change none of it.
 import { join } from 'node:path';
-import { sha256 } from '../../../contract/hash.js';
+import { sha256 } from '../../../contract/common/hash.js';
 import { identityOf } from '../../shared/tree/entry.js';
 import { Hashes } from '../../shared/tree/hashes.js';
 import { type Node, nodeOf } from '../../shared/tree/nodes.js';

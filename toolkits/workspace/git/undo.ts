@@ -1,8 +1,7 @@
 // Undoes what a call did to repositories, as part of the restore of its files.
 import { join, posix } from 'node:path';
-import type { Blobs } from '../../../contract/blobs.js';
+import type { Blobs, Copy } from '../../../contract/blobs.js';
 import { Refused } from '../../../contract/errors.js';
-import type { Copy } from '../../../contract/saved.js';
 import { isWithin, listPaths, sameEntry, displayPath } from '../../shared/tree/entry.js';
 import { compareFolders, type Pair } from '../../shared/tree/folders.js';
 import type { Hashes } from '../../shared/tree/hashes.js';

@@ -1,7 +1,7 @@
 // When a live saga needs its archived steps. The workflow never reads them: `carry-over.ts` does, between two runs.
-import type { Archive } from '../../../contract/archive.js';
-import type { Step } from '../../../contract/ledger.js';
-import type { UndoSelector } from '../../../contract/live.js';
+import type { Archive } from '../../../contract/ledger/archive.js';
+import type { Step } from '../../../contract/ledger/ledger.js';
+import type { UndoSelector } from '../../../contract/ledger/live.js';
 import { lastSentAt } from '../step/attempts.js';
 import { inOrderOfEffect, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
 

@@ -1,9 +1,9 @@
 // An undo of more steps than the ledger holds runs a batch at a time, with a new run for each batch.
-import { ARCHIVED } from '../../../contract/archive.js';
-import { jsonBytes } from '../../../contract/json.js';
-import type { Ledger, Remaining, Step } from '../../../contract/ledger.js';
-import type { Batches, Live, UndoChoice } from '../../../contract/live.js';
-import { overlap } from '../../../contract/resources.js';
+import { ARCHIVED } from '../../../contract/ledger/archive.js';
+import { jsonBytes } from '../../../contract/common/json.js';
+import type { Ledger, Remaining, Step } from '../../../contract/ledger/ledger.js';
+import type { Batches, Live, UndoChoice } from '../../../contract/ledger/live.js';
+import { overlap } from '../../../contract/ledger/resources.js';
 import { resourcesOf } from '../step/conflicts.js';
 import { editStep } from '../step/draft.js';
 import { idsOf, isOutstanding } from '../step/effects.js';

@@ -1,5 +1,5 @@
 // Which step waits for which in a live saga.
-import type { Ledger, Step } from '../../../contract/ledger.js';
+import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import { unanswered } from '../step/attempts.js';
 import { compareSteps, resourcesOf } from '../step/conflicts.js';
 import { isRead } from '../step/effects.js';

@@ -1,6 +1,6 @@
 // One call of a live saga. If it fails, only this call is undone.
-import type { Ledger, LiveStep, Step } from '../../../contract/ledger.js';
-import type { Live, UndoRequest } from '../../../contract/live.js';
+import type { Ledger, LiveStep, Step } from '../../../contract/ledger/ledger.js';
+import type { Live, UndoRequest } from '../../../contract/ledger/live.js';
 import type { Reason } from '../../../contract/wording/reasons.js';
 import { sent } from '../step/attempts.js';
 import { resourcesOf } from '../step/conflicts.js';

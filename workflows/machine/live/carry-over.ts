@@ -1,7 +1,7 @@
 // What a live saga's next run starts from: the steps that it needs in the ledger, and the others with an effect in the archive.
-import type { Archive, ArchiveContents } from '../../../contract/archive.js';
-import { hasEnded, type Ledger, type Step } from '../../../contract/ledger.js';
-import type { Live } from '../../../contract/live.js';
+import type { Archive, ArchiveContents } from '../../../contract/ledger/archive.js';
+import { hasEnded, type Ledger, type Step } from '../../../contract/ledger/ledger.js';
+import type { Live } from '../../../contract/ledger/live.js';
 import {
   awaitsUndo,
   idsOf,

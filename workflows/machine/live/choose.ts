@@ -1,8 +1,8 @@
 // Which steps a request to undo selects.
-import { stepNumber } from '../../../contract/archive.js';
-import { formatDuration } from '../../../contract/duration.js';
-import type { Ledger, Remaining, Step } from '../../../contract/ledger.js';
-import type { Action, UndoChoice, UndoSelector } from '../../../contract/live.js';
+import { stepNumber } from '../../../contract/ledger/archive.js';
+import { formatDuration } from '../../../contract/common/duration.js';
+import type { Ledger, Remaining, Step } from '../../../contract/ledger/ledger.js';
+import type { Action, UndoChoice, UndoSelector } from '../../../contract/ledger/live.js';
 import { matchScore } from '../../../contract/wording/match.js';
 import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
 import { type UndoRefusal, undoRefusalText } from '../../../contract/wording/undos.js';

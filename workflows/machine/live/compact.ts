@@ -1,7 +1,7 @@
-import type { RetiredCause } from '../../../contract/archive.js';
-import { jsonBytes } from '../../../contract/json.js';
-import type { Ledger, Step } from '../../../contract/ledger.js';
-import type { Live, UndoRequest } from '../../../contract/live.js';
+import type { RetiredCause } from '../../../contract/ledger/archive.js';
+import { jsonBytes } from '../../../contract/common/json.js';
+import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
+import type { Live, UndoRequest } from '../../../contract/ledger/live.js';
 import { reasonText } from '../../../contract/wording/reasons.js';
 import { landsBy, unanswered } from '../step/attempts.js';
 import { shareResources } from '../step/conflicts.js';

@@ -1,6 +1,6 @@
 // A live saga's limits on undo, and its closing and opening.
-import { hasEnded, type Ledger, type Step } from '../../../contract/ledger.js';
-import type { Live } from '../../../contract/live.js';
+import { hasEnded, type Ledger, type Step } from '../../../contract/ledger/ledger.js';
+import type { Live } from '../../../contract/ledger/live.js';
 import type { Refusal } from '../../../contract/wording/refusals.js';
 import { editStep } from '../step/draft.js';
 import { awaitsUndo, endStep, inOrderOfEffect, keep } from '../step/effects.js';

@@ -1,7 +1,7 @@
 // What a live saga answers. Each reply comes from the ledger alone, so a client can also work it out from history.
-import { hasEnded, type Ledger, type Remaining, type Step } from '../../../contract/ledger.js';
-import type { CallReply, CheckReply, Note, UndoReply } from '../../../contract/live.js';
-import { savedNote } from '../../../contract/saved.js';
+import { hasEnded, type Ledger, type Remaining, type Step } from '../../../contract/ledger/ledger.js';
+import type { CallReply, CheckReply, Note, UndoReply } from '../../../contract/ledger/live.js';
+import { savedNote } from '../../../contract/ledger/saved.js';
 import { callMessage, type CallStatus, checkMessage } from '../../../contract/wording/calls.js';
 import { refusalText } from '../../../contract/wording/refusals.js';
 import { isUndoable, mayHaveEffect, undoWasSent, wentWrong } from '../step/effects.js';

@@ -1,8 +1,8 @@
 // Adds a call, an undo or a note to a live saga: once, however often it is sent.
-import { callerFor } from '../../../contract/caller.js';
-import { hasEnded, type Ledger, type Step, type ToolSettings } from '../../../contract/ledger.js';
-import type { Live, LiveCall, LiveRequest, Note } from '../../../contract/live.js';
-import { readTraceparent } from '../../../contract/trace.js';
+import { callerFor } from '../../../contract/protocol/caller.js';
+import { hasEnded, type Ledger, type Step, type ToolSettings } from '../../../contract/ledger/ledger.js';
+import type { Live, LiveCall, LiveRequest, Note } from '../../../contract/ledger/live.js';
+import { readTraceparent } from '../../../contract/protocol/trace.js';
 import { type Refusal, refusalText } from '../../../contract/wording/refusals.js';
 import { edit } from '../step/draft.js';
 import { setupOf, timeOf } from '../step/move.js';

@@ -1,6 +1,6 @@
 // A live saga: each call and each undo moves by itself, and waits only for others on the same resources.
-import type { Ledger, Step } from '../../../contract/ledger.js';
-import type { Live, UndoRequest } from '../../../contract/live.js';
+import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
+import type { Live, UndoRequest } from '../../../contract/ledger/live.js';
 import { waitText } from '../../../contract/wording/waits.js';
 import { editStep } from '../step/draft.js';
 import { numberOf } from '../step/effects.js';

@@ -1,7 +1,7 @@
 // A live saga's ledger with its archived steps in it again.
-import type { ArchiveContents } from '../../../contract/archive.js';
-import type { Ledger, Step, Stuck } from '../../../contract/ledger.js';
-import type { UndoRequest } from '../../../contract/live.js';
+import type { ArchiveContents } from '../../../contract/ledger/archive.js';
+import type { Ledger, Step, Stuck } from '../../../contract/ledger/ledger.js';
+import type { UndoRequest } from '../../../contract/ledger/live.js';
 import { awaitsUndo, idsOf, numberOf, stepsToUndo } from '../step/effects.js';
 import { EARLIER_STEPS, entryForMany } from '../step/remaining.js';
 import { withQueue } from './batches.js';

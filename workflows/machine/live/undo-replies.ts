@@ -1,7 +1,7 @@
 // What a live saga answers to a request to undo.
-import type { Ledger, Remaining, Step, StuckCause } from '../../../contract/ledger.js';
-import type { Action, UndoChoice, UndoReply, UndoRequest, UndoSelector } from '../../../contract/live.js';
-import { savedNote } from '../../../contract/saved.js';
+import type { Ledger, Remaining, Step, StuckCause } from '../../../contract/ledger/ledger.js';
+import type { Action, UndoChoice, UndoReply, UndoRequest, UndoSelector } from '../../../contract/ledger/live.js';
+import { savedNote } from '../../../contract/ledger/saved.js';
 import { reasonPhrase } from '../../../contract/wording/phrases.js';
 import type { Reason } from '../../../contract/wording/reasons.js';
 import { undoMessage } from '../../../contract/wording/undos.js';

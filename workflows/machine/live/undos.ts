@@ -1,7 +1,7 @@
 // One request to undo: choose its steps once, then undo them in turn.
-import { sameJson } from '../../../contract/json.js';
-import type { Ledger, Step } from '../../../contract/ledger.js';
-import type { Live, UndoChoice, UndoRequest } from '../../../contract/live.js';
+import { sameJson } from '../../../contract/common/json.js';
+import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
+import type { Live, UndoChoice, UndoRequest } from '../../../contract/ledger/live.js';
 import { editStep } from '../step/draft.js';
 import { idsOf, isOutstanding, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
 import { BUSY, DONE, type Env, type Move } from '../step/move.js';

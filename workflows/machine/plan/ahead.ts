@@ -1,9 +1,9 @@
 // A plan prepares its plain steps in batches, which saves a local activity for each. The worker that sends such a call
 // prepares it again first, and sends nothing if it has changed.
 import { isStored } from '../../../contract/blobs.js';
-import type { Ledger, Step } from '../../../contract/ledger.js';
+import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import { referencedSteps } from '../../../contract/plan/references.js';
-import type { Work, WorkOf } from '../../../contract/work.js';
+import type { Work, WorkOf } from '../../../contract/protocol/work.js';
 import { workFor } from '../step/work.js';
 
 const BATCH = 50;

@@ -1,5 +1,5 @@
 // A parallel group. Its steps run together only if they are known to be independent, and otherwise in written order.
-import type { Ledger, Step } from '../../../contract/ledger.js';
+import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import { compareSteps } from '../step/conflicts.js';
 import { editStep } from '../step/draft.js';
 import { isUndoable, mayHaveEffect } from '../step/effects.js';

@@ -1,5 +1,5 @@
 // A plan runs its steps in order, and stops at the first that goes wrong. ../unwind.ts then undoes them.
-import type { Ledger, Step } from '../../../contract/ledger.js';
+import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import { reasonText } from '../../../contract/wording/reasons.js';
 import { DONE, type Env, type Move } from '../step/move.js';
 import { endSaga } from '../step/status.js';

@@ -1,7 +1,7 @@
 // Questions about the attempts of one call or one undo, and about its reads: the lookups or verifications in `checks`.
 import type { BlobRef } from '../../../contract/blobs.js';
-import type { Attempt, Check, Step, ToolSettings, Track } from '../../../contract/ledger.js';
-import type { CheckReport } from '../../../contract/messages.js';
+import type { Attempt, Check, Step, ToolSettings, Track } from '../../../contract/ledger/ledger.js';
+import type { CheckReport } from '../../../contract/protocol/messages.js';
 import { timeOf } from './move.js';
 
 /** Leaves out the attempts of an earlier undo of the same step, which has ended. */

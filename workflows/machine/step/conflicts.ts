@@ -1,6 +1,6 @@
 // The one rule for when two steps conflict. Each scheduler decides what to do when the answer is `unknown`.
-import type { Ledger, Step } from '../../../contract/ledger.js';
-import { overlap } from '../../../contract/resources.js';
+import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
+import { overlap } from '../../../contract/ledger/resources.js';
 import { landsBy, unanswered } from './attempts.js';
 import { isRead, undoMayStillLand } from './effects.js';
 

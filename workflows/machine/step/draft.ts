@@ -1,6 +1,6 @@
 // Copy on write for a ledger. Parts that do not change keep their identity, which is how the journal finds the changes.
 // Proxy-based drafts would cost more than all the rest of the machine.
-import type { Ledger, Step } from '../../../contract/ledger.js';
+import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 
 type Fields = Record<string, unknown>;
 

@@ -1,5 +1,5 @@
 // What a step has done to the world, and which steps an unwind must undo.
-import type { Ledger, Step } from '../../../contract/ledger.js';
+import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
 import { lastSentAt, mayHaveLanded, unanswered } from './attempts.js';
 

@@ -1,8 +1,8 @@
 // Gates. Each opening has a new code, each approval is used once, and a gate that nobody answers expires.
-import type { Decision, Gate, Ledger, Step } from '../../../contract/ledger.js';
-import type { Command } from '../../../contract/messages.js';
-import { redactWith } from '../../../contract/secrets.js';
-import { personOf } from '../../../contract/text.js';
+import type { Decision, Gate, Ledger, Step } from '../../../contract/ledger/ledger.js';
+import type { Command } from '../../../contract/protocol/messages.js';
+import { redactWith } from '../../../contract/secrets/redact.js';
+import { personOf } from '../../../contract/common/text.js';
 import { undoSummary } from '../../../contract/wording/phrases.js';
 import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
 import type { Refusal } from '../../../contract/wording/refusals.js';

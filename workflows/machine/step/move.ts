@@ -1,5 +1,5 @@
-import type { Ledger, Setup, Stuck, Time } from '../../../contract/ledger.js';
-import type { Work } from '../../../contract/work.js';
+import type { Ledger, Setup, Stuck, Time } from '../../../contract/ledger/ledger.js';
+import type { Work } from '../../../contract/protocol/work.js';
 
 /** All that the machine takes from outside. */
 export interface Env {

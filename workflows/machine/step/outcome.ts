@@ -1,7 +1,7 @@
 // Applies an activity's outcome to its step.
-import { hasEnded, type Ledger, type Step, type Track } from '../../../contract/ledger.js';
-import type { Attempted, AttemptReport, Effect, Outcome } from '../../../contract/messages.js';
-import type { Work } from '../../../contract/work.js';
+import { hasEnded, type Ledger, type Step, type Track } from '../../../contract/ledger/ledger.js';
+import type { Attempted, AttemptReport, Effect, Outcome } from '../../../contract/protocol/messages.js';
+import type { Work } from '../../../contract/protocol/work.js';
 import { acceptedAttempt, applyRead, foundChange, sent, unanswered } from './attempts.js';
 import { edit, editStep } from './draft.js';
 import { endStep, isUndoable } from './effects.js';

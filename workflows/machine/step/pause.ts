@@ -1,5 +1,5 @@
 // A pause holds each call that has not been sent. One that may have been sent is settled first, and undos go on.
-import type { Ledger, Step } from '../../../contract/ledger.js';
+import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import { mayHaveEffect } from './effects.js';
 
 export function isUnsettled(step: Step): boolean {

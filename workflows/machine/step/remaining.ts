@@ -1,8 +1,8 @@
 // The ledger's `remaining`: each effect that stays or may stay, and whether that is certain.
-import { ARCHIVED, type RetiredCause } from '../../../contract/archive.js';
-import { sameJson } from '../../../contract/json.js';
-import type { Ledger, Remaining, Step, Undo } from '../../../contract/ledger.js';
-import { clip } from '../../../contract/text.js';
+import { ARCHIVED, type RetiredCause } from '../../../contract/ledger/archive.js';
+import { sameJson } from '../../../contract/common/json.js';
+import type { Ledger, Remaining, Step, Undo } from '../../../contract/ledger/ledger.js';
+import { clip } from '../../../contract/common/text.js';
 import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
 import { acknowledged, landsBy, unanswered } from './attempts.js';
 import { compareSteps } from './conflicts.js';

@@ -1,5 +1,5 @@
 // Whether a failed attempt is made again, and when. Temporal's own retries are off, so that each attempt is in the ledger.
-import type { Attempt, Check, ToolSettings, Track } from '../../../contract/ledger.js';
+import type { Attempt, Check, ToolSettings, Track } from '../../../contract/ledger/ledger.js';
 import { thisRound } from './attempts.js';
 
 /** How often a call is prepared again because its state changed just before it was sent. */

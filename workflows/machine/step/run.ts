@@ -1,5 +1,5 @@
 // A step on its way forward: prepare, gate, register and run, settle.
-import type { Ledger, Step } from '../../../contract/ledger.js';
+import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import { LIMITS } from '../../../contract/limits.js';
 import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
 import { sent, thisRound, unanswered } from './attempts.js';

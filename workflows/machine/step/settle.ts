@@ -1,5 +1,5 @@
 // Settles the unknown outcome of a call or an undo: send it again, read the provider, or ask a person.
-import type { Check, ToolSettings, Track } from '../../../contract/ledger.js';
+import type { Check, ToolSettings, Track } from '../../../contract/ledger/ledger.js';
 import { acceptedAttempt, landsBy, lastNotAfter, latestReads, sent, thisRound } from './attempts.js';
 import { backOff, mayTryAgain, nextAttemptAt, retryAfterIsTooLong } from './retry.js';
 

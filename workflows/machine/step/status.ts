@@ -1,6 +1,6 @@
 // Keeps a saga's `status`, `reason`, `stuck` and `remaining` in line with its steps.
-import { sameJson } from '../../../contract/json.js';
-import type { Ledger } from '../../../contract/ledger.js';
+import { sameJson } from '../../../contract/common/json.js';
+import type { Ledger } from '../../../contract/ledger/ledger.js';
 import { reasonText } from '../../../contract/wording/reasons.js';
 import { editStep } from './draft.js';
 import { idsOf, stepsToUndo } from './effects.js';

@@ -1,5 +1,5 @@
 // Every way in which a saga gets stuck: its cause, its facts, and the repairs that a person is offered.
-// To add one: write its function here, its text in contract/wording/stuck.ts, and a new cause in contract/stuck.ts.
+// To add one: write its function here, its text in contract/wording/stuck.ts, and a new cause in contract/ledger/stuck.ts.
 import type {
   Attempt,
   Check,
@@ -12,7 +12,7 @@ import type {
   ToolSettings,
   Track,
   Undo,
-} from '../../../contract/ledger.js';
+} from '../../../contract/ledger/ledger.js';
 import {
   type Advice,
   adviceText,

@@ -1,5 +1,5 @@
 // Lets a step's undo be tried again, at a person's request.
-import type { Step } from '../../../contract/ledger.js';
+import type { Step } from '../../../contract/ledger/ledger.js';
 import { grantRetry, latestConflict, newRound, sent } from './attempts.js';
 import { isUndoable, wasTakenBackByOthers } from './effects.js';
 import { undoOf } from './undo.js';

@@ -1,7 +1,7 @@
 // Applies the answer of an undo, or of its verification, to its step.
-import { sameJson } from '../../../contract/json.js';
-import type { Step, Time, Undo } from '../../../contract/ledger.js';
-import type { Attempted, CheckReport, UndoNotes } from '../../../contract/messages.js';
+import { sameJson } from '../../../contract/common/json.js';
+import type { Step, Time, Undo } from '../../../contract/ledger/ledger.js';
+import type { Attempted, CheckReport, UndoNotes } from '../../../contract/protocol/messages.js';
 import { acceptedAttempt, acknowledged, applyRead, unanswered } from './attempts.js';
 import { keep } from './effects.js';
 import { timeOf } from './move.js';

@@ -1,5 +1,5 @@
 // A step on its way back: gate, undo, verify, settle.
-import type { Ledger, Step, Undo } from '../../../contract/ledger.js';
+import type { Ledger, Step, Undo } from '../../../contract/ledger/ledger.js';
 import { acceptedAttempt, acknowledged, lastNotAfter, latestReads, thisRound, unanswered } from './attempts.js';
 import { lateWritesEndAt } from './conflicts.js';
 import { gateOf, openGate, waitAtGate } from './gate.js';

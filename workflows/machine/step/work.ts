@@ -1,10 +1,10 @@
 // Builds an activity's input, and registers the attempt in the ledger before the activity starts.
-import type { Json } from '../../../contract/json.js';
-import type { Ledger, Step, Time, Track } from '../../../contract/ledger.js';
+import type { Json } from '../../../contract/common/json.js';
+import type { Ledger, Step, Time, Track } from '../../../contract/ledger/ledger.js';
 import { referencedSteps } from '../../../contract/plan/references.js';
-import { secretsFor } from '../../../contract/secrets.js';
+import { secretsFor } from '../../../contract/secrets/redact.js';
 import { waitText } from '../../../contract/wording/waits.js';
-import type { CommonWork, UndoFields, Work, WorkKind } from '../../../contract/work.js';
+import type { CommonWork, UndoFields, Work, WorkKind } from '../../../contract/protocol/work.js';
 import {
   acceptedAttempt,
   acknowledged,

@@ -1,9 +1,8 @@
 // The activity that does a piece of work, and what it means when that activity gives no result.
-import { SENDING } from '../../../contract/heartbeat.js';
-import type { Step } from '../../../contract/ledger.js';
-import type { Outcome, Work } from '../../../contract/messages.js';
-import { activityName } from '../../../contract/names.js';
-import { clip, shortLine } from '../../../contract/text.js';
+import { SENDING, activityName } from '../../../contract/protocol/names.js';
+import type { Step } from '../../../contract/ledger/ledger.js';
+import type { Outcome, Work } from '../../../contract/protocol/messages.js';
+import { clip, shortLine } from '../../../contract/common/text.js';
 import { noAnswer } from '../core.js';
 import type { Turn } from './state.js';
 import type { ActivityCall, Failure, RunInfo } from './types.js';

@@ -1,7 +1,7 @@
 // One pass of the saga: start all the work that can start, persist the ledger, then wait, end or continue as new.
-import { jsonBytes } from '../../../contract/json.js';
-import { hasEnded } from '../../../contract/ledger.js';
-import { shortLine } from '../../../contract/text.js';
+import { jsonBytes } from '../../../contract/common/json.js';
+import { hasEnded } from '../../../contract/ledger/ledger.js';
+import { shortLine } from '../../../contract/common/text.js';
 import { advance as nextMove } from '../core.js';
 import { isBehind, nextRevision, persist } from './journal.js';
 import { answerRequests, answerWithChanges } from './requests.js';

@@ -1,9 +1,9 @@
 // Applies people's commands one at a time, in the order that they arrive.
 // Only a worker's config knows the approvers, so a command that may need one is first put to an activity.
-import type { Ledger } from '../../../contract/ledger.js';
-import type { Command, Verdict, VerifyRequest } from '../../../contract/messages.js';
-import { ACTIVITIES, COMMAND_REFUSED } from '../../../contract/names.js';
-import { clip } from '../../../contract/text.js';
+import type { Ledger } from '../../../contract/ledger/ledger.js';
+import type { Command, Verdict, VerifyRequest } from '../../../contract/protocol/messages.js';
+import { ACTIVITIES, COMMAND_REFUSED } from '../../../contract/protocol/names.js';
+import { clip } from '../../../contract/common/text.js';
 import { applyCommand, noteIgnoredSignal, needsSignature, readCommand, authorizationRequest } from '../core.js';
 import { commandOf } from './signals.js';
 import { addTask, ledgerOf, type QueuedCommand, type SagaState, type Task, type Turn, setLedger } from './state.js';

@@ -1,8 +1,8 @@
 // From format 2 on, a page names a value that history already holds, and does not repeat it.
 // A copy is plain data, with no rule of the machine in it, so every later release reads the same ledger from it.
-import { applyChanges, type Change, type Page } from '../../../contract/journal.js';
-import type { Ledger, Step } from '../../../contract/ledger.js';
-import type { CheckedPlan, Effect, Work } from '../../../contract/messages.js';
+import { applyChanges, type Change, type Page } from '../../../contract/protocol/journal.js';
+import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
+import type { CheckedPlan, Effect, Work } from '../../../contract/protocol/messages.js';
 
 const STEP_FIELDS = ['key', 'terms', 'call', 'args', 'before', 'result', 'after'];
 const ATTEMPT_FIELDS = ['key', 'startedAt', 'notAfter'];

@@ -1,8 +1,8 @@
 // Persists the ledger's changes: in the input of the next activity, in the reply to an Update, or else as a marker.
-import { changesBetween, type Page, paginate } from '../../../contract/journal.js';
-import { jsonBytes } from '../../../contract/json.js';
-import type { Ledger } from '../../../contract/ledger.js';
-import type { Work } from '../../../contract/messages.js';
+import { changesBetween, type Page, paginate } from '../../../contract/protocol/journal.js';
+import { jsonBytes } from '../../../contract/common/json.js';
+import type { Ledger } from '../../../contract/ledger/ledger.js';
+import type { Work } from '../../../contract/protocol/messages.js';
 import { withCopies } from './copies.js';
 import { addTask, ledgerOf, type SagaState, type Turn } from './state.js';
 import type { SagaAction } from './types.js';

@@ -1,10 +1,10 @@
 // Reads the ledger back from what one run wrote to history.
 import { checkedPlanIn } from '../../../contract/check-result.js';
-import { applyChanges, type Change, type Page } from '../../../contract/journal.js';
-import { isObject } from '../../../contract/json.js';
-import type { Ledger } from '../../../contract/ledger.js';
-import type { CheckResult, Effect, Outcome, Work } from '../../../contract/messages.js';
-import type { Declinable } from '../../../contract/routing.js';
+import { applyChanges, type Change, type Page } from '../../../contract/protocol/journal.js';
+import { isObject } from '../../../contract/common/json.js';
+import type { Ledger } from '../../../contract/ledger/ledger.js';
+import type { CheckResult, Effect, Outcome, Work } from '../../../contract/protocol/messages.js';
+import type { Declinable } from '../../../contract/protocol/routing.js';
 import { applyOutcome } from '../core.js';
 import { applyWithCopies, type Planned, plannedIn } from './copies.js';
 

@@ -1,9 +1,9 @@
 // A live saga's calls, undos and checks. A client sends each as an Update; a parent workflow sends signals.
-import type { Page } from '../../../contract/journal.js';
-import { isObject, jsonBytes } from '../../../contract/json.js';
-import type { Ledger, Step } from '../../../contract/ledger.js';
-import type { LiveRequest, ParentAnswer } from '../../../contract/live.js';
-import { RUN_CLOSING } from '../../../contract/names.js';
+import type { Page } from '../../../contract/protocol/journal.js';
+import { isObject, jsonBytes } from '../../../contract/common/json.js';
+import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
+import type { LiveRequest, ParentAnswer } from '../../../contract/ledger/live.js';
+import { RUN_CLOSING } from '../../../contract/protocol/names.js';
 import {
   advance,
   answerTo,

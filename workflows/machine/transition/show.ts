@@ -1,6 +1,6 @@
 // Decides when Temporal's memo and search attributes are written: when what a person must know changes, not at each step.
-import { memoFor } from '../../../contract/memo.js';
-import { summarize, whileWaiting } from '../../../contract/summary.js';
+import { memoFor } from '../../../contract/protocol/memo.js';
+import { summarize, whileWaiting } from '../../../contract/ledger/summary.js';
 import { ledgerOf, type Turn } from './state.js';
 
 export function show({ state, actions }: Turn): void {

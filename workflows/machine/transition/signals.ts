@@ -1,7 +1,7 @@
 // The signals of a saga. An open gate or a stuck step registers its own, so that an operator can pick one in the Temporal UI.
-import { isObject } from '../../../contract/json.js';
-import type { Ledger } from '../../../contract/ledger.js';
-import { clip, excerpt, oneLine } from '../../../contract/text.js';
+import { isObject } from '../../../contract/common/json.js';
+import type { Ledger } from '../../../contract/ledger/ledger.js';
+import { clip, excerpt, oneLine } from '../../../contract/common/text.js';
 
 export interface OfferedSignal {
   name: string;

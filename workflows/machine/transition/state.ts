@@ -1,8 +1,8 @@
 // What one run of a saga keeps in memory. Only the ledger outlives the run.
-import type { Page } from '../../../contract/journal.js';
-import type { Ledger, Step } from '../../../contract/ledger.js';
-import type { LiveRequest } from '../../../contract/live.js';
-import type { Ahead, Command, Effect, Work } from '../../../contract/messages.js';
+import type { Page } from '../../../contract/protocol/journal.js';
+import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
+import type { LiveRequest } from '../../../contract/ledger/live.js';
+import type { Ahead, Command, Effect, Work } from '../../../contract/protocol/messages.js';
 import type { Move } from '../core.js';
 import type { Planned } from './copies.js';
 import type { RunEnv, RunInfo, SagaAction, SagaEvent } from './types.js';

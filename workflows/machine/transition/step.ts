@@ -1,10 +1,10 @@
 // The one transition. The Temporal workflow and the in-memory runtime both call it, and decide nothing themselves.
 import { checkedPlanIn } from '../../../contract/check-result.js';
-import { jsonBytes } from '../../../contract/json.js';
-import { FORMAT } from '../../../contract/ledger.js';
-import type { LiveRequest } from '../../../contract/live.js';
-import type { CheckRequest } from '../../../contract/messages.js';
-import { LATE_ANSWER_SIGNAL, LIVE_UPDATE, PARENT_SIGNALS, RUN_CLOSING } from '../../../contract/names.js';
+import { jsonBytes } from '../../../contract/common/json.js';
+import { FORMAT } from '../../../contract/ledger/ledger.js';
+import type { LiveRequest } from '../../../contract/ledger/live.js';
+import type { CheckRequest } from '../../../contract/protocol/messages.js';
+import { LATE_ANSWER_SIGNAL, LIVE_UPDATE, PARENT_SIGNALS, RUN_CLOSING } from '../../../contract/protocol/names.js';
 import { createLedger, noteLateAnswer, applyOutcome, acceptRequest } from '../core.js';
 import { advance, needsAdvance } from './advance.js';
 import { nextCommand, onVerdict, queueCommand, refused, whyRefused } from './commands.js';

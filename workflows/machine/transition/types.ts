@@ -1,9 +1,9 @@
 // What passes between the transition and a driver: the Temporal workflow, or the in-memory runtime.
-import type { Page } from '../../../contract/journal.js';
-import type { Ledger, Status } from '../../../contract/ledger.js';
-import type { ParentAnswer } from '../../../contract/live.js';
-import type { Memo } from '../../../contract/memo.js';
-import type { CheckResult, Command } from '../../../contract/messages.js';
+import type { Page } from '../../../contract/protocol/journal.js';
+import type { Ledger, Status } from '../../../contract/ledger/ledger.js';
+import type { ParentAnswer } from '../../../contract/ledger/live.js';
+import type { Memo } from '../../../contract/protocol/memo.js';
+import type { CheckResult, Command } from '../../../contract/protocol/messages.js';
 import type { Env } from '../core.js';
 
 /** One run of a saga's workflow. */

@@ -1,10 +1,10 @@
 // Starts the work that the machine asks for, and applies its outcome.
-import type { Page } from '../../../contract/journal.js';
-import { jsonBytes } from '../../../contract/json.js';
-import { preparesLocally, type Step } from '../../../contract/ledger.js';
-import type { Ahead, Outcome, Work } from '../../../contract/messages.js';
-import { ACTIVITIES } from '../../../contract/names.js';
-import type { Declinable } from '../../../contract/routing.js';
+import type { Page } from '../../../contract/protocol/journal.js';
+import { jsonBytes } from '../../../contract/common/json.js';
+import { preparesLocally, type Step } from '../../../contract/ledger/ledger.js';
+import type { Ahead, Outcome, Work } from '../../../contract/protocol/messages.js';
+import { ACTIVITIES } from '../../../contract/protocol/names.js';
+import type { Declinable } from '../../../contract/protocol/routing.js';
 import { mayGoAhead, applyOutcome, workAhead } from '../core.js';
 import { activityFor, outcomeOfFailure } from './activity.js';
 import { carry } from './journal.js';

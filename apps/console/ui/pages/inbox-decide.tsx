@@ -1,6 +1,6 @@
 // Answers gates. Every request names the code of the gate that was on screen.
 import { useRef, useState } from 'preact/hooks';
-import { plural } from '../../../../contract/text.js';
+import { plural } from '../../../../contract/common/text.js';
 import type { GateItem, Outcome } from '../../views.js';
 import { Badge } from '../parts/basics.js';
 import { decideEach, sendEach, targetKey } from '../parts/bulk.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { plural } from '../../../../contract/text.js';
+import { plural } from '../../../../contract/common/text.js';
 import type { GateItem } from '../../views.js';
 import { Empty } from '../parts/basics.js';
 import { Filter, matches, PageHead, Search, Select, TidyButton } from '../parts/controls.js';

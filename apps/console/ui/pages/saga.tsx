@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { formatFault } from '../../../../contract/errors.js';
-import { type Gate, hasEnded, type Ledger } from '../../../../contract/ledger.js';
+import { type Gate, hasEnded, type Ledger } from '../../../../contract/ledger/ledger.js';
 import type { SagaView } from '../../views.js';
 import { withQuery } from '../api.js';
 import { pause, RemainingList, resume, undo } from '../parts/actions.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { SagaSummary } from '../../../../contract/ledger.js';
-import { plural } from '../../../../contract/text.js';
+import type { SagaSummary } from '../../../../contract/ledger/ledger.js';
+import { plural } from '../../../../contract/common/text.js';
 import { withQuery } from '../api.js';
 import { Badge, Empty, sagaHref, Waiting, When } from '../parts/basics.js';
 import { matches, PageHead, Search, Select } from '../parts/controls.js';

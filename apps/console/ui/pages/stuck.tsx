@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { groupBy } from '../../../../contract/group-by.js';
-import { plural } from '../../../../contract/text.js';
+import { groupBy } from '../../../../contract/common/group-by.js';
+import { plural } from '../../../../contract/common/text.js';
 import type { SagaView, StuckItem } from '../../views.js';
 import { withQuery } from '../api.js';
 import { Badge, Empty, Facts, fullTime, SagaLink, span, Waiting } from '../parts/basics.js';

@@ -1,7 +1,7 @@
 // The decisions that concern one saga, tool or agent. Each asks first, in a dialog.
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { Remaining, Repair, Stuck } from '../../../../contract/ledger.js';
+import type { Remaining, Repair, Stuck } from '../../../../contract/ledger/ledger.js';
 import { LIMITS } from '../../../../contract/limits.js';
 import type { DryRun, Problem } from '../../views.js';
 import { post, problemOf, read, withQuery } from '../api.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import type { Attempt, Check, Step, Track } from '../../../../contract/ledger.js';
-import { excerpt } from '../../../../contract/text.js';
+import type { Attempt, Check, Step, Track } from '../../../../contract/ledger/ledger.js';
+import { excerpt } from '../../../../contract/common/text.js';
 import { ANSWER, type Label, OUTCOME } from '../words.js';
 import { Badge, Clock } from './basics.js';
 

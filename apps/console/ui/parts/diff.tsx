@@ -2,7 +2,7 @@ import { diffLines } from 'diff';
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { isStored } from '../../../../contract/blobs.js';
-import { canonical, isObject, type Json } from '../../../../contract/json.js';
+import { canonical, isObject, type Json } from '../../../../contract/common/json.js';
 import { Value } from './value.js';
 
 const MOST_LINES = 2000;

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Gate, Ledger } from '../../../../contract/ledger.js';
+import type { Gate, Ledger } from '../../../../contract/ledger/ledger.js';
 import { type Label, sentence, TIER } from '../words.js';
 import { Badge, Facts, fullTime, Note, SagaLink, Section, When } from './basics.js';
 import { Preview } from './diff.js';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Ledger, Stuck } from '../../../../contract/ledger.js';
+import type { Ledger, Stuck } from '../../../../contract/ledger/ledger.js';
 import { CAUSE, repairName, sentence } from '../words.js';
 import { repair } from './actions.js';
 import { Attempts } from './attempts.js';

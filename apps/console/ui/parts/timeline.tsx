@@ -1,8 +1,8 @@
 // A saga's steps, decisions and undos, in the order that they happened.
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Decision, Ledger, Step, Undo } from '../../../../contract/ledger.js';
-import { savedNote } from '../../../../contract/saved.js';
+import type { Decision, Ledger, Step, Undo } from '../../../../contract/ledger/ledger.js';
+import { savedNote } from '../../../../contract/ledger/saved.js';
 import type { SagaView } from '../../views.js';
 import { DECIDED, type Label, sentence, STATE, STATUS, TIER, type Tone } from '../words.js';
 import { undo } from './actions.js';

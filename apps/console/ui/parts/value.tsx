@@ -2,9 +2,9 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { isStored } from '../../../../contract/blobs.js';
-import { isObject, type Json } from '../../../../contract/json.js';
+import { isObject, type Json } from '../../../../contract/common/json.js';
 import { formatBytes } from '../../../../contract/limits.js';
-import { clip } from '../../../../contract/text.js';
+import { clip } from '../../../../contract/common/text.js';
 import { Note } from './basics.js';
 
 const [CHARACTERS, ENTRIES, DEPTH] = [2000, 30, 3];

@@ -1,4 +1,4 @@
-import type { Ledger } from '../../../../contract/ledger.js';
+import type { Ledger } from '../../../../contract/ledger/ledger.js';
 import { isWaitingToRun, mayHaveEffect } from '../../../../workflows/machine/index.js';
 import { isOpen } from '../../../saga-state.js';
 import { callsToDrop, type Effect, effectsOf, keyOf, mustStop, newestFirst, surelyUndone } from './effects.js';

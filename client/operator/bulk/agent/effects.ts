@@ -1,6 +1,6 @@
 // What one saga has done in the window, and what prevents undoing it.
-import { hasEnded, type Ledger, type Step, type Stuck, type Time } from '../../../../contract/ledger.js';
-import { concernsWholeSaga } from '../../../../contract/stuck.js';
+import { hasEnded, type Ledger, type Step, type Stuck, type Time } from '../../../../contract/ledger/ledger.js';
+import { concernsWholeSaga } from '../../../../contract/ledger/stuck.js';
 import {
   isUndoable,
   isWaitingToRun,

@@ -1,10 +1,10 @@
 // Reads the ledger of each saga in which the agent may have acted. It needs no worker.
 import pLimit from 'p-limit';
-import { formatDuration } from '../../../../contract/duration.js';
+import { formatDuration } from '../../../../contract/common/duration.js';
 import { messageOf } from '../../../../contract/errors.js';
-import type { Ledger } from '../../../../contract/ledger.js';
-import { nearest } from '../../../../contract/suggest.js';
-import { excerpt } from '../../../../contract/text.js';
+import type { Ledger } from '../../../../contract/ledger/ledger.js';
+import { nearest } from '../../../../contract/common/suggest.js';
+import { excerpt } from '../../../../contract/common/text.js';
 import { hasCode, type Link } from '../../../link.js';
 import { listSagas } from '../../../list.js';
 import { ledgerNow } from '../../../read.js';

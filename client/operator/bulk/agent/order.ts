@@ -1,7 +1,7 @@
 // The order of the undos across sagas: the newest first, and none before a later effect that depends on it is undone.
-import { sameJson } from '../../../../contract/json.js';
-import type { Ledger } from '../../../../contract/ledger.js';
-import { overlap } from '../../../../contract/resources.js';
+import { sameJson } from '../../../../contract/common/json.js';
+import type { Ledger } from '../../../../contract/ledger/ledger.js';
+import { overlap } from '../../../../contract/ledger/resources.js';
 import { isOpen } from '../../../saga-state.js';
 import {
   type Effect,

@@ -1,8 +1,8 @@
 // The report is read from the ledgers, and not from what was asked of them.
-import type { Ledger } from '../../../../contract/ledger.js';
-import type { Scrubber } from '../../../../contract/scrub.js';
-import { scrubberOf } from '../../../../contract/secrets.js';
-import { plural } from '../../../../contract/text.js';
+import type { Ledger } from '../../../../contract/ledger/ledger.js';
+import type { Scrubber } from '../../../../contract/secrets/scrub.js';
+import { scrubberOf } from '../../../../contract/secrets/redact.js';
+import { plural } from '../../../../contract/common/text.js';
 import { listSteps, mayHaveEffect, remainingEffects, surelyHasEffect } from '../../../../workflows/machine/index.js';
 import type { Link } from '../../../link.js';
 import {

@@ -1,6 +1,6 @@
 // What an undo of all of an agent's work is asked, and what it answers.
-import type { Duration } from '../../../../contract/duration.js';
-import type { Time } from '../../../../contract/ledger.js';
+import type { Duration } from '../../../../contract/common/duration.js';
+import type { Time } from '../../../../contract/ledger/ledger.js';
 import type { Signed } from '../../decisions.js';
 
 export interface AgentScope {

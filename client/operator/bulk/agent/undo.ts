@@ -2,7 +2,7 @@
 // owed, so asking again carries on, and undoes nothing twice.
 import pLimit from 'p-limit';
 import { messageOf, TakebackError } from '../../../../contract/errors.js';
-import { hasEnded, type Ledger } from '../../../../contract/ledger.js';
+import { hasEnded, type Ledger } from '../../../../contract/ledger/ledger.js';
 import { LIMITS } from '../../../../contract/limits.js';
 import type { Decisions } from '../../decisions.js';
 import { hasCode, type Link } from '../../../link.js';

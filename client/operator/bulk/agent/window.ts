@@ -1,8 +1,8 @@
 // The span of time that an undo covers. It is fixed once, and written into the ledger of each saga that it touches.
-import { parseDuration } from '../../../../contract/duration.js';
+import { parseDuration } from '../../../../contract/common/duration.js';
 import { TakebackError } from '../../../../contract/errors.js';
-import type { Decision, Ledger, Time } from '../../../../contract/ledger.js';
-import { excerpt } from '../../../../contract/text.js';
+import type { Decision, Ledger, Time } from '../../../../contract/ledger/ledger.js';
+import { excerpt } from '../../../../contract/common/text.js';
 import type { AgentScope } from './types.js';
 
 export interface Window {

@@ -1,7 +1,7 @@
 // An INSERT, UPDATE or DELETE on PostgreSQL through DBHub. Every hook goes through the server, so it may run anywhere.
 import { Conflict, Refused } from '../../../../contract/errors.js';
-import { sameJson } from '../../../../contract/json.js';
-import { clip, oneLine, plural } from '../../../../contract/text.js';
+import { sameJson } from '../../../../contract/common/json.js';
+import { clip, oneLine, plural } from '../../../../contract/common/text.js';
 import type { HookContext, RunContext, UndoContext } from '../../../../contract/tool.js';
 import { saveUndoRecordOfState } from '../../../shared/undo-record.js';
 import { timeLeft } from '../../../shared/deadline.js';

@@ -1,6 +1,6 @@
 // A tool that takes any SQL. Each call is classified as a read, an undoable write, or a write that needs approval.
 import { Refused } from '../../../../contract/errors.js';
-import { clip, oneLine } from '../../../../contract/text.js';
+import { clip, oneLine } from '../../../../contract/common/text.js';
 import type { HookContext, Tool } from '../../../../contract/tool.js';
 import type { CallToolResult, Upstream } from '../../contract.js';
 import { byCall, type Hooks } from '../by-call.js';

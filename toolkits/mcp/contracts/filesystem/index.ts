@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { applyPatch } from 'diff';
 import { Refused } from '../../../../contract/errors.js';
-import { clip, plural } from '../../../../contract/text.js';
+import { clip, plural } from '../../../../contract/common/text.js';
 import type { HookContext, Tool } from '../../../../contract/tool.js';
 import { difference } from '../../../files/text.js';
 import { contentOf } from '../../../files/writes.js';

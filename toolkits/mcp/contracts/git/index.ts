@@ -1,6 +1,6 @@
 // The contract of @cyanheads/git-mcp-server. The server runs git, and takeback checkpoints the repository around it.
-import { isObject } from '../../../../contract/json.js';
-import { clip, oneLine } from '../../../../contract/text.js';
+import { isObject } from '../../../../contract/common/json.js';
+import { clip, oneLine } from '../../../../contract/common/text.js';
 import type { HookContext, Tool } from '../../../../contract/tool.js';
 import { displayPath } from '../../../shared/tree/entry.js';
 import { holdsOwnData } from '../../../shared/tree/reserved.js';

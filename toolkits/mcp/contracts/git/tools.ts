@@ -1,5 +1,5 @@
 // What each tool of the git server does, by its arguments.
-import type { Reversibility } from '../../../../contract/ledger.js';
+import type { Reversibility } from '../../../../contract/ledger/ledger.js';
 
 export interface GitArgs extends Record<string, unknown> {
   path?: string;

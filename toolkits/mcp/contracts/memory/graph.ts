@@ -1,8 +1,8 @@
 // The memory server's graph as separate facts, so that an undo compares and restores only those that its call changed.
 import { z } from 'zod';
-import { groupBy } from '../../../../contract/group-by.js';
-import { canonical } from '../../../../contract/json.js';
-import { clip, oneLine } from '../../../../contract/text.js';
+import { groupBy } from '../../../../contract/common/group-by.js';
+import { canonical } from '../../../../contract/common/json.js';
+import { clip, oneLine } from '../../../../contract/common/text.js';
 
 export const entitySchema = z.object({ name: z.string(), entityType: z.string(), observations: z.array(z.string()) });
 export const relationSchema = z.object({ from: z.string(), to: z.string(), relationType: z.string() });

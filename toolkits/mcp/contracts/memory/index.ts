@@ -1,5 +1,5 @@
 // The contract of @modelcontextprotocol/server-memory.
-import { plural } from '../../../../contract/text.js';
+import { plural } from '../../../../contract/common/text.js';
 import type { HookContext } from '../../../../contract/tool.js';
 import type { CallToolResult, Contract, Upstream } from '../../contract.js';
 import { type GraphWrite, graphWrite } from './write.js';

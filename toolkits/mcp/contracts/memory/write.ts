@@ -1,8 +1,8 @@
 // A write to the memory server's graph. Every hook goes through the server, so it may run anywhere.
 import { isAbsolute } from 'node:path';
 import { Conflict } from '../../../../contract/errors.js';
-import { sha256 } from '../../../../contract/hash.js';
-import { canonical, sameJson } from '../../../../contract/json.js';
+import { sha256 } from '../../../../contract/common/hash.js';
+import { canonical, sameJson } from '../../../../contract/common/json.js';
 import type { HookContext, Tool, UndoContext } from '../../../../contract/tool.js';
 import { restoredByOthers, saveUndoRecordOfState } from '../../../shared/undo-record.js';
 import type { CallToolResult, Upstream } from '../../contract.js';

@@ -1,0 +1,48 @@
+import { rolesOf } from './approvers.js';
+import type { Config } from '../config.js';
+import { parseDuration } from '../common/duration.js';
+import { type ToolSettings, TIERS } from '../ledger/ledger.js';
+import type { Tool } from '../tool.js';
+
+const DEFAULTS = { keyLifetime: 24 * 3_600_000, timeout: 30_000, attempts: 5, initial: 500, max: 30_000 };
+
+function isPlain(tool: Tool, { gates, waivers }: Config): boolean {
+  const { snapshot, guards, confirm, queue, reversibility, describe, resources } = tool;
+  const rules = [gates, waivers].flatMap((named) => Object.values(named ?? {}));
+  return (
+    ![snapshot, guards, confirm, queue].some(Boolean) &&
+    typeof reversibility === 'string' &&
+    TIERS[reversibility] < 2 &&
+    [describe, resources, ...rules].every((hook) => hook?.constructor.name !== 'AsyncFunction')
+  );
+}
+
+/** A checked tool's settings. A field that does not apply to the tool is left out. */
+export function termsOf(tool: Tool, config: Config): ToolSettings {
+  const { idempotency = 'none', retry = {}, queue, owner, alternative, correction } = tool;
+  const max = parseDuration(retry.max);
+  const initial = parseDuration(retry.initial) ?? Math.min(DEFAULTS.initial, max ?? Infinity);
+  const terms: ToolSettings = {
+    idempotency,
+    keyLifetime: idempotency === 'key' ? (parseDuration(tool.keyLifetime) ?? DEFAULTS.keyLifetime) : undefined,
+    settleWithin: parseDuration(tool.settleWithin),
+    timeout: parseDuration(tool.timeout) ?? DEFAULTS.timeout,
+    retry: { attempts: retry.attempts ?? DEFAULTS.attempts, initial, max: max ?? Math.max(DEFAULTS.max, initial) },
+    onUnknown: tool.undo ? (tool.onUnknown ?? config.onUnknown ?? 'ask') : 'ask',
+    hooks: (['lookup', 'snapshot', 'verifyUndo'] as const).filter((hook) => tool[hook] !== undefined),
+    plain: isPlain(tool, config) || undefined,
+    undoWindow: tool.undo && parseDuration(tool.undoWindow),
+    undoNeedsApproval: tool.undo && tool.undoNeedsApproval,
+    queue,
+    target: tool.target,
+    unchecked: tool.unchecked,
+    owner,
+    roles: rolesOf(tool),
+    alternative,
+    correction,
+    secrets: tool.secrets?.length ? tool.secrets : undefined,
+  };
+  return Object.fromEntries(
+    Object.entries(terms).filter(([, value]) => value !== undefined),
+  ) as unknown as ToolSettings;
+}

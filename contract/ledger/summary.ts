@@ -1,0 +1,47 @@
+import { type Ledger, type SagaSummary, type Stuck, type StuckSummary, waitsForPerson } from './ledger.js';
+import { scrubberOf } from '../secrets/redact.js';
+import { clip } from '../common/text.js';
+
+export function summarize(ledger: Ledger): SagaSummary {
+  const { id, status, reason, goal, agent, startedAt, endedAt, steps, gates, stuck, paused } = ledger;
+  const secrets = scrubberOf(ledger);
+  return {
+    id,
+    status,
+    reason: reason && clip(secrets.text(reason), 300),
+    goal: goal && clip(secrets.text(goal), 300),
+    agent,
+    startedAt,
+    endedAt,
+    steps: ledger.live?.calls ?? steps.length,
+    live: ledger.live && true,
+    tools: [...new Set(steps.map((step) => step.tool))],
+    gates: gates.map(
+      ({ code, step, tool, kind, tier, summary, needs, approvals, openedAt, deadline, roles, owner }) => {
+        const brief = clip(summary, 300);
+        return { code, step, tool, kind, tier, summary: brief, needs, approvals, openedAt, deadline, roles, owner };
+      },
+    ),
+    stuck: stuck && briefly(stuck),
+    paused: paused && { ...paused, reason: paused.reason && clip(secrets.text(paused.reason), 300) },
+    ...whileWaiting(ledger),
+  };
+}
+
+function briefly({ cause, step, tool, discrepancy, owner, roles, since }: Stuck): StuckSummary {
+  return { cause, step, tool, discrepancy: clip(discrepancy, 300), owner, roles, since };
+}
+
+/** What can change in a live saga's summary while its status does not. */
+export function whileWaiting({ status, steps, stuck, stop }: Ledger): Pick<SagaSummary, 'alsoStuck' | 'undoWindow'> {
+  if (!waitsForPerson(status)) return {};
+  const others = steps.flatMap(({ id, live }) => (live?.stuck && !stop && id !== stuck?.step ? [live.stuck] : []));
+  const [undoWindow] = steps
+    .flatMap(({ id, tool, state, terms, undoableUntil }) =>
+      undoableUntil && terms.undoWindow !== undefined && (state === 'confirmed' || state === 'undoing')
+        ? [{ step: id, tool, owner: terms.owner, closesAt: undoableUntil }]
+        : [],
+    )
+    .sort((a, b) => Date.parse(a.closesAt) - Date.parse(b.closesAt));
+  return { alsoStuck: others.length > 0 ? others.map(briefly) : undefined, undoWindow };
+}

@@ -1,0 +1,118 @@
+// What was sent and read for a step's call, or for its undo.
+import type { BlobRef } from '../blobs.js';
+import type { Json } from '../common/json.js';
+
+/** ISO 8601, in UTC. */
+export type Time = string;
+
+/** Everything that was sent and read for one direction of a step: its call, or its undo. */
+export interface Track {
+  key: string;
+  attempts: Attempt[];
+  /** Reads made to learn whether an attempt took effect. */
+  checks: Check[];
+  /** @internal Where the retry budget starts, after a person has granted a new one. */
+  round?: { attempts: number; checks: number };
+  /** @internal Where the attempts and checks of the present undo start, once a step is being undone again. */
+  again?: { attempts: number; checks: number };
+  /** The gate that let it through, and what that gate showed. */
+  approval?: Approval;
+}
+
+export interface Approval {
+  gate: string;
+  by: string[];
+  fingerprint: string;
+  proofs?: Proof[];
+}
+
+export interface Signature {
+  at: Time;
+  /** Ed25519, in base64url. */
+  value: string;
+}
+
+/** One signed approval. It fits its own gate, call and workflow, and nothing else. */
+export interface Proof {
+  by: string;
+  reason?: string;
+  signature: Signature;
+}
+
+/**
+ * - `ok`: the provider acknowledged it.
+ * - `refused`, `unavailable`, `conflict`: the provider answered that it did nothing.
+ * - `not-sent`: the tool was never called; `cause` says why.
+ * - `unknown`: it may have happened, and may still.
+ */
+export type AttemptOutcome = 'in-flight' | 'ok' | 'refused' | 'unavailable' | 'conflict' | 'not-sent' | 'unknown';
+
+/**
+ * - `no-worker`, `locked`: no worker took it in time, or another call held the resource.
+ * - `changed`: the state was not what the attempt expected.
+ * - `unreadable`: the state could not be read first.
+ * - `needless`: the call changed nothing, or an earlier attempt has already restored the state.
+ * - `already-back`: someone else has restored the state.
+ * - `no-result`: an undo needs the result, and the one that a person gave is missing or does not fit.
+ * - `barred`: its tool or agent is disabled, or it is outside the agent's scope.
+ * - `unapproved`: it lacks a signed approval that still counts.
+ * - `unfit`: the worker's tool cannot take this call as recorded.
+ */
+export type NotSentCause =
+  | 'no-worker'
+  | 'locked'
+  | 'changed'
+  | 'unreadable'
+  | 'needless'
+  | 'already-back'
+  | 'unfit'
+  | 'no-result'
+  | 'barred'
+  | 'unapproved';
+
+export interface Attempt {
+  key: string;
+  startedAt: Time;
+  /** The attempt sends nothing after this. */
+  notAfter: Time;
+  endedAt?: Time;
+  outcome: AttemptOutcome;
+  cause?: NotSentCause;
+  message?: string;
+  /** From the tool's `record()`. */
+  requestId?: string;
+  status?: number | string;
+  retryAfter?: number;
+  /** The state that the attempt found instead of the one it expected. */
+  found?: Json;
+  /** @internal All of that state, for a forced undo to compare with. */
+  foundWhole?: BlobRef;
+  /** The provider answered 202: it will do this later. The outcome of such a call is `unknown` until a check sees it. */
+  accepted?: true;
+  /** The answer came after the saga had stopped waiting for it. */
+  late?: true;
+  /** @internal The worker of this undo was lost before it marked the request as about to be sent. */
+  unsent?: true;
+  /** Set when it was later shown, by a check or a person, that the attempt did nothing. */
+  ruledOut?: 'check' | 'person';
+}
+
+/**
+ * - `found`: the call, or the undo, has taken effect. `absent`: it has not, so far.
+ * - `changed`: the state is neither the old one nor the expected one.
+ * - `pending`, `error`: no answer yet. `blind`: the tool has no way to tell.
+ */
+export type CheckAnswer = 'found' | 'absent' | 'changed' | 'pending' | 'error' | 'blind';
+
+export interface Check {
+  startedAt: Time;
+  endedAt?: Time;
+  /** How many attempts had been made before it. */
+  afterAttempts: number;
+  answer?: CheckAnswer;
+  message?: string;
+  retryAfter?: number;
+  found?: Json;
+  /** @internal */
+  foundWhole?: BlobRef;
+}

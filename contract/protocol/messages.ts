@@ -1,0 +1,182 @@
+// What passes between a saga's workflow, its activities and the people who command it. History stores all of it.
+import type { Caller } from './caller.js';
+import type { Fault } from '../errors.js';
+import type { Page } from './journal.js';
+import type { Json } from '../common/json.js';
+import type {
+  Attempt,
+  Call,
+  Check,
+  Identity,
+  Resolution,
+  Saved,
+  Setup,
+  Signature,
+  ToolSettings,
+  Time,
+} from '../ledger/ledger.js';
+import type { UndoLimits } from '../ledger/live.js';
+
+export type { Work, WorkKind, WorkOf } from './work.js';
+
+interface Sender {
+  by?: string;
+  reason?: string;
+  signature?: Signature;
+}
+
+export type Command = Sender &
+  (
+    | { action: 'approve' | 'reject' | 'confirm' | 'decline'; gate: string }
+    | { action: 'cancel' | 'open' | 'close' | 'pause' | 'resume' }
+    /** With `step`, the command counts only if the saga is stuck on that step. */
+    | { action: 'retry'; step?: string }
+    | { action: 'resolve'; as: Resolution; result?: Json; step?: string }
+    /** `since` and `until` are only recorded: they are the window of the agent's undo that this is a part of. */
+    | { action: 'undo'; to?: string; force?: boolean; step?: string; since?: Time; until?: Time }
+  );
+
+/** Asks a worker to authorise a command. */
+export interface VerifyRequest {
+  command: Command;
+  /** What its sender must have signed. */
+  statement: string;
+  /** Whether it takes a signature wherever there are approvers. */
+  guarded: boolean;
+  /** The saga's agent, which may not approve or repair its own saga. */
+  agent?: string;
+  agentFromPlan?: true;
+  /** The tools that it concerns, each with the roles that the ledger has for it. */
+  tools: [tool: string, roles: string[] | null][];
+}
+
+export type Verdict = { signed: boolean } | { refusal: string };
+
+/** What a call that happened left behind. */
+export interface Effect {
+  result?: Json;
+  resultLost?: string;
+  after?: Json;
+  /** The objection of a postcondition. */
+  broken?: string;
+  /** The call is broken and changed something, and a live saga leaves it in place. */
+  stays?: true;
+  /** The call turned out to have no undo. */
+  noUndo?: true;
+  /** The tool has seen that the call changed nothing. */
+  unchanged?: true;
+  /** What the call did, where that can differ from what was asked. */
+  summary?: string;
+  undoSummary?: string;
+  bytes: number;
+}
+
+export type AttemptReport = Pick<
+  Attempt,
+  'outcome' | 'cause' | 'message' | 'requestId' | 'status' | 'retryAfter' | 'found' | 'foundWhole' | 'accepted'
+> &
+  Partial<Pick<Attempt, 'notAfter' | 'unsent'>>;
+
+export interface CheckReport
+  extends Required<Pick<Check, 'answer'>>, Pick<Check, 'message' | 'retryAfter' | 'found' | 'foundWhole'>, UndoNotes {
+  /** The undo counts as found, but losing access to the resource would look the same. */
+  unverified?: true;
+}
+
+/** What an undo, or its verification, says besides that it is done. */
+export interface UndoNotes {
+  /** What stays of the call. */
+  residue?: string;
+  /** The parts that someone else had taken back before it. */
+  alreadyBack?: string[] | true;
+}
+
+export interface Attempted extends UndoNotes {
+  kind: 'attempted';
+  attempt: AttemptReport;
+  effect?: Effect;
+  check?: CheckReport;
+  /** Why an acknowledged undo may have missed, unless its verification shows that it did not. */
+  doubt?: string;
+}
+
+export type Outcome = Answer & {
+  /** The tool's secret fields, and the secret values that the step holds. */
+  secrets?: { names?: string[]; values: string[] };
+  /** What an undo stored before it replaced it. */
+  saved?: Saved;
+};
+
+type Answer =
+  | { kind: 'prepared'; args: Json; call: Call; terms: ToolSettings; before?: Json; bytes: number }
+  /** Without `resources`, only a worker on the tool's own queue can tell them. */
+  | { kind: 'scoped'; terms: ToolSettings; resources?: string[] }
+  | { kind: 'objected'; reason: string }
+  | Attempted
+  /** In place of a read: the answer of the attempt that began at `startedAt`. */
+  | { kind: 'late'; startedAt: Time; answer: Attempted }
+  /** `terms` are the worker's present ones: a `lookup` deployed since the call can settle it. */
+  | { kind: 'checked'; check: CheckReport; effect?: Effect; terms?: Pick<ToolSettings, 'hooks' | 'settleWithin'> };
+
+/** The steps that could be prepared before their turn, and their tools' settings. */
+export interface Ahead {
+  tried: string[];
+  steps: [step: string, prepared: Omit<Extract<Outcome, { kind: 'prepared' }>, 'terms'>][];
+  terms: [tool: string, terms: ToolSettings][];
+}
+
+/** A plan's first batch, without the arguments and settings that are the same as the plan's. */
+export interface ShortAhead extends Omit<Ahead, 'steps'> {
+  steps: [step: string, prepared: Omit<Ahead['steps'][number][1], 'kind' | 'args'> & { args?: Json }][];
+}
+
+export interface CheckRequest {
+  /** The ledger's format. Absent in format 1. */
+  format?: 2;
+  plan: unknown;
+  identity: unknown;
+  workflowId: string;
+  runId: string;
+  /** Set, in place of a plan, for a live saga. */
+  limits?: Partial<UndoLimits>;
+  caller?: Caller;
+}
+
+export interface CheckedPlan {
+  /** The request's. */
+  format?: 2;
+  identity: Identity & { agentFromPlan?: true };
+  goal?: string;
+  steps: { id: string; tool: string; args: Json; group?: number }[];
+  terms: [tool: string, terms: ToolSettings][];
+  faults: Fault[];
+  setup: Setup;
+  ahead?: Ahead;
+  /** Set for a live saga. */
+  limits?: UndoLimits;
+}
+
+/** What the check activity returns. In format 2 the plan is nested. */
+export type CheckResult = CheckedPlan | { format: 2; checked: Omit<CheckedPlan, 'ahead'> & { ahead?: ShortAhead } };
+
+/** A workflow's run; without `runId`, its latest. */
+export interface RunRef {
+  workflowId: string;
+  runId?: string;
+}
+
+export interface ResumeRequest {
+  from: RunRef;
+  /** Applied as soon as the ledger is loaded. */
+  command?: Command;
+  /** The calls whose answers a parent workflow still waits for. */
+  awaited?: string[];
+}
+
+export interface LoadRequest {
+  from: RunRef;
+  page: number;
+}
+
+/** A page of the ledger and the run that it came from, or the follow-up that has taken the saga over. */
+export type Loaded = { page: Page; from: RunRef } | { continuedIn: string };

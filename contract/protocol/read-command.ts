@@ -1,0 +1,68 @@
+// Reads a command from whatever a signal or an Update holds.
+import { isObject, jsonBytes } from '../common/json.js';
+import { RESOLUTIONS } from '../ledger/ledger.js';
+import { formatBytes, LIMITS } from '../limits.js';
+import type { Command } from './messages.js';
+import { excerpt, personOf } from '../common/text.js';
+
+const FIELDS = {
+  approve: ['gate'],
+  reject: ['gate'],
+  confirm: ['gate'],
+  decline: ['gate'],
+  cancel: [],
+  open: [],
+  close: [],
+  pause: [],
+  resume: [],
+  retry: ['step'],
+  resolve: ['as', 'result', 'step'],
+  undo: ['to', 'force', 'step', 'since', 'until'],
+} as const satisfies Record<Command['action'], readonly string[]>;
+
+const ACTIONS = Object.keys(FIELDS) as Command['action'][];
+
+/** The command, or why it is not one. An unknown field is refused: `{ "approved": false }` must not approve. */
+export function readCommand(data: unknown): Command | string {
+  if (!isObject(data)) return `expected an object, got ${excerpt(data, 60)}`;
+  const action = ACTIONS.find((each) => each === data.action);
+  if (!action) return `action: expected one of ${ACTIONS.join(', ')}`;
+  const allowed: string[] = [...FIELDS[action], 'by', 'reason'];
+  const command: Record<string, unknown> = { action };
+
+  for (const [field, value] of Object.entries(data)) {
+    if (field === 'action' || value === undefined || (value === null && field !== 'result')) continue;
+    if (field === 'signature') {
+      const { at, value: signed } = isObject(value) ? value : {};
+      if (![at, signed].every((part) => typeof part === 'string' && part.length <= LIMITS.nameLength))
+        return 'signature: expected one that the SDK made';
+      command.signature = { at, value: signed };
+      continue;
+    }
+    if (!allowed.includes(field)) return `unknown field ${excerpt(field, 60)}; ${action} takes ${allowed.join(', ')}`;
+    const limit = field === 'reason' ? LIMITS.textLength : LIMITS.nameLength;
+    if (field === 'result') {
+      if (jsonBytes(value) > LIMITS.valueBytes) return `result: larger than ${formatBytes(LIMITS.valueBytes)}`;
+    } else if (field === 'force') {
+      if (typeof value !== 'boolean') return `force: expected true or false, got ${excerpt(value, 60)}`;
+    } else if (typeof value !== 'string' || value.length > limit) {
+      return `${field}: expected text of at most ${limit} characters, got ${excerpt(value, 60)}`;
+    }
+    const isFreeText = typeof value === 'string' && (field === 'by' || field === 'reason');
+    if (!isFreeText) command[field] = value;
+    else if (personOf(value) !== '') command[field] = value.trim();
+  }
+
+  const needed =
+    action === 'resolve'
+      ? ['as', 'by', 'reason']
+      : action === 'undo'
+        ? ['by']
+        : allowed.filter((field) => field === 'gate');
+  const missing = needed.filter((field) => command[field] === undefined);
+  if (missing.length > 0) return `${action} needs ${missing.map((field) => `"${field}"`).join(' and ')}`;
+  if (action === 'resolve' && !RESOLUTIONS.some((each) => each === command.as)) {
+    return `as: expected one of ${RESOLUTIONS.join(', ')}`;
+  }
+  return command as unknown as Command;
+}
