@@ -62,7 +62,7 @@ module.exports = {
     ),
     forbid(
       'small-workflow-bundle',
-      'zod would triple the memory of each cached workflow. test/contract/loading.test.js checks indirect imports.',
+      'zod would triple the memory of each cached workflow. test/engine/contract/loading.test.js checks indirect imports.',
       { path: '^workflows/' },
       { path: 'node_modules/(zod|pino|yaml)/', dependencyTypesNot: ['type-only'] },
     ),

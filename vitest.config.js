@@ -1,10 +1,13 @@
 import { defineConfig } from 'vitest/config';
-import { skippedSuites } from './test/support/long-suites.js';
+import { parseCLI } from 'vitest/node';
+
+const namesTests = parseCLI(['vitest', ...process.argv.slice(2)]).filter.length > 0;
+const runsSlow = process.env.CI || process.env.TAKEBACK_TEST_ALL || namesTests;
 
 export default defineConfig({
   test: {
     include: ['test/**/*.test.{js,ts}'],
-    exclude: skippedSuites,
+    exclude: runsSlow ? [] : ['test/slow/**'],
     globalSetup: ['test/support/global-setup.js'],
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -1,27 +1,19 @@
 // One real Temporal server for the whole run, as `inject('temporal')`. Tests keep apart by task queue and saga id.
 
-import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isRunning, readOwner } from '../../dist/platform/server/lease.js';
 import { acquireServer } from '../../dist/platform/server/server.js';
-import { skippedSuites } from './long-suites.js';
 import { PRODUCTION_LIMITS } from './production-limits.js';
 
-/** Whether a test file, or a file of the tests' own that it imports, asks for the server. */
-function needsServer(file, seen = new Set()) {
-  if (seen.has(file) || !statSync(file, { throwIfNoEntry: false })?.isFile()) return false;
-  seen.add(file);
-  const source = readFileSync(file, 'utf8');
-  const imports = [...source.matchAll(/(?:from|import)\s*\(?'(\.[^']+)'/g)].map(([, to]) => resolve(dirname(file), to));
-  return /\binject\(/.test(source) || imports.some((to) => needsServer(to, seen));
-}
+const needsServer = (file) => /\/test\/(integration|slow)\//.test(file);
 
 export default async function setup(project) {
   const { vitest } = project;
-  for (const file of skippedSuites)
-    console.warn(`Skipped ${file}, which is long: name it, or set TAKEBACK_TEST_ALL=1.`);
+  if (project.config.exclude.includes('test/slow/**'))
+    console.warn('Only CI runs test/slow (installs, browsers, killed workers, examples). TAKEBACK_TEST_ALL=1 adds it.');
   const directory = mkdtempSync(join(tmpdir(), 'takeback-tests-'));
   const remove = () => rmSync(directory, { recursive: true, force: true, maxRetries: 5 });
 
@@ -34,7 +26,7 @@ export default async function setup(project) {
   writeFileSync(process.env.TEMPORAL_CONFIG_FILE, '[profile]\n');
 
   const files = vitest.state.getPaths();
-  if (!vitest.config.watch && files.length > 0 && !files.some((file) => needsServer(file))) return remove;
+  if (!vitest.config.watch && files.length > 0 && !files.some(needsServer)) return remove;
 
   const { target, release } = await acquireServer({ directory, port: 0, uiPort: 0, dynamicConfig: PRODUCTION_LIMITS });
   project.provide('temporal', { address: target.address, namespace: target.namespace, uiUrl: target.uiUrl });

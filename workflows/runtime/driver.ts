@@ -1,7 +1,7 @@
 // Drives the transition on Temporal: handlers turn signals and Updates into events, and actions become commands.
 //
 // A replay must see the same order as the first run did, and that depends on how many promise callbacks lie between a
-// cause and its event. Change none of them: test/replay replays histories in which events came together.
+// cause and its event. Change none of them: the replay tests run histories in which events came together.
 import {
   allHandlersFinished,
   ApplicationFailure,

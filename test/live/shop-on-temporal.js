@@ -1,5 +1,0 @@
-import { serve } from '../support/harness.js';
-import { openShop as open } from './shop.js';
-
-export { by } from './shop.js';
-export const openShop = (options) => open(options, serve);

@@ -1,0 +1,108 @@
+// The locks of several workers, on a real server.
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { createLocks } from '../../../dist/activities/locks/index.js';
+import { realClock } from '../../../dist/activities/timers.js';
+import { temporalLockStore } from '../../../dist/platform/locks/temporal.js';
+import { shortHash } from '../../../dist/contract/common/hash.js';
+import { overlap } from '../../../dist/contract/ledger/resources.js';
+import { open, unique, until } from '../../support/harness.js';
+
+let takeback, taskQueue;
+beforeAll(async () => ({ takeback, taskQueue } = await open({ tools: [] })));
+afterAll(() => takeback.disconnect());
+
+const worker = (queue = taskQueue) =>
+  createLocks({ clock: realClock, random: Math.random, lockStore: temporalLockStore(takeback.temporal, queue) });
+function claim(resources, { wait = 60_000, lease = 120_000, saga = randomUUID(), ...more } = {}) {
+  const now = Date.now();
+  return {
+    saga,
+    key: saga,
+    attempt: now,
+    since: now,
+    resources,
+    giveUpAt: now + wait,
+    until: now + lease,
+    once: false,
+    ...more,
+  };
+}
+const take = (...given) => worker().acquire(claim(...given), String);
+const isBusy = async (resource, more) => 'busy' in (await take([resource], { wait: 700, ...more }));
+
+test.concurrent('a table and its row exclude each other, both ways, and two rows do not', async () => {
+  const [one, two] = [unique('db:one'), unique('db:two')];
+  await Promise.all([take([one]), take([`${two}/7`])]);
+  expect(await take([`${one}/7`], { wait: 700 })).toEqual({ busy: `${one}/7` });
+  expect(await isBusy(`${two}/70`)).toBe(false);
+  expect(await isBusy(two)).toBe(true);
+});
+
+test.concurrent.for([true, false])(
+  "an attempt that wakes late leaves its retry's lock alone (once: %s)",
+  async (once) => {
+    const [resource, saga] = [unique('account'), unique('saga')];
+    const frozen = await take([resource], { saga, once, lease: 1000 });
+    const retry = await take([resource], { saga, once });
+    await frozen.release();
+    expect(await isBusy(resource, { once })).toBe(true);
+    if (once) expect(await isBusy(resource, { once, saga })).toBe(true);
+    await retry.release();
+    expect(await take([resource], { once })).toHaveProperty('release');
+  },
+);
+
+test.concurrent("a dead holder's lock lapses, with no worker's help", async () => {
+  const resource = unique('folder');
+  const dead = claim([resource], { lease: 2000 });
+  await worker(unique('nobody')).acquire(dead, String);
+  expect(await take([`${resource}/file`])).toHaveProperty('release');
+  expect(Date.now()).toBeGreaterThanOrEqual(dead.until);
+});
+
+test.concurrent('a holder and its line outlast a run of their workflow', { timeout: 120_000 }, async () => {
+  const resource = unique('folder');
+  const hold = await take([resource]);
+  const queue = takeback.temporal.workflow.getHandle(`takeback-lock-queue-${shortHash(resource)}`);
+  const { runId } = await queue.describe();
+  let got = false;
+  const waiter = take([`${resource}/file`]).then((taken) => (got = 'release' in taken));
+  await until(async () => (await queue.describe()).runId !== runId);
+  expect([await isBusy(`${resource}/other`), got]).toEqual([true, false]);
+  await hold.release();
+  expect(await waiter).toBe(true);
+});
+
+test.concurrent('a lock of the first release excludes, and its call releases it once it is found', async () => {
+  const [resource, key] = [unique('account'), unique('tb')];
+  const old = await takeback.temporal.workflow.start('takebackLock', {
+    workflowId: `takeback-lock-${shortHash(resource)}`,
+    taskQueue,
+    args: [{ holder: key }],
+    workflowExecutionTimeout: 120_000,
+  });
+  expect(await isBusy(resource, { once: true })).toBe(true);
+  await worker().releaseEarlier(claim([resource], { key, once: true }));
+  await old.result();
+  expect(await take([resource], { once: true })).toHaveProperty('release');
+});
+
+test('writers on three workers, with resources in any order, all get a turn and never overlap', async () => {
+  const [a, b] = [unique('a'), unique('b')];
+  const wanted = [[a], [`${a}/1`, b], [`${b}/1`, `${a}/2`], [`${a}/1/x`], [b, a], [`${b}/2`]];
+  const [workers, writing, clashes] = [[worker(), worker(), worker()], new Set(), []];
+  await Promise.all(
+    Array.from({ length: 36 }, async (_, index) => {
+      const resources = [...wanted[index % wanted.length]];
+      const hold = await workers[Math.floor(index / 12)].acquire(claim(resources), String);
+      clashes.push(...[...writing].filter((theirs) => overlap(theirs, resources)));
+      writing.add(resources);
+      await sleep(20);
+      writing.delete(resources);
+      await hold.release();
+    }),
+  );
+  expect(clashes).toEqual([]);
+});

@@ -1,0 +1,77 @@
+// Turns a workflow's run into a fixture, and replays such fixtures.
+import { homedir, hostname, tmpdir } from 'node:os';
+import { fileURLToPath } from 'node:url';
+import { defaultFailureConverter, defaultPayloadConverter } from '@temporalio/common';
+import { historyFromJSON, historyToJSON } from '@temporalio/common/lib/proto-utils';
+import { bundleWorkflowCode, Worker } from '@temporalio/worker';
+import { dataConverter } from 'takeback/client';
+import { createLogger } from 'takeback/worker';
+import { expect } from 'vitest';
+import { RunLog } from '../../../dist/platform/history/run-log.js';
+import { loadSdk, sdkLogger } from '../../../dist/workers/runtime.js';
+import { KEYS } from './fixtures.js';
+
+const SAGA_TYPES = ['takebackPlan', 'takebackLive', 'takebackResume'];
+const PROJECT = fileURLToPath(new URL('../../..', import.meta.url));
+const { payloadCodecs } = dataConverter(KEYS);
+
+let bundle;
+/** takeback's workflows, and those of own-workflows.js. */
+export async function workflows() {
+  const logger = createLogger({ level: 'silent' });
+  await loadSdk(logger);
+  const workflowsPath = fileURLToPath(new URL('./own-workflows.js', import.meta.url));
+  return (bundle ??= bundleWorkflowCode({ workflowsPath, logger: sdkLogger(() => logger) }));
+}
+
+const withoutMachine = (text) =>
+  text
+    .replaceAll(new RegExp(`\\d+@${hostname()}`, 'g'), 'worker')
+    .replaceAll(PROJECT, '/project/')
+    .replaceAll(`${tmpdir()}/`, '/scratch/')
+    .replaceAll(`${homedir()}/`, '/home/');
+
+/** Takes this machine's name and paths out of a history, and out of its payloads, encrypted or not. */
+async function anonymize(node) {
+  if (node.metadata?.encoding && node.data.length > 0) {
+    const [codec] = payloadCodecs;
+    const [plain] = await codec.decode([node]);
+    const data = Buffer.from(withoutMachine(Buffer.from(plain.data).toString()));
+    if (data.equals(plain.data)) return;
+    const wasEncrypted = !Buffer.from(node.data).equals(plain.data);
+    Object.assign(node, wasEncrypted ? (await codec.encode([{ ...plain, data }]))[0] : { data });
+    return;
+  }
+  for (const [name, value] of Object.entries(node)) {
+    if (typeof value === 'string') node[name] = withoutMachine(value);
+    else if (value && typeof value === 'object' && !ArrayBuffer.isView(value)) await anonymize(value);
+  }
+}
+
+async function ledgerIn({ run, history }, encrypted) {
+  const log = new RunLog(run, {
+    payloadConverter: defaultPayloadConverter,
+    failureConverter: defaultFailureConverter,
+    payloadCodecs: encrypted ? payloadCodecs : [],
+  });
+  for (const event of historyFromJSON(history).events) await log.add(event);
+  return log.ledger;
+}
+
+export async function fixtureOf(temporal, { type, workflowId, runId }, encrypted) {
+  const events = await temporal.workflow.getHandle(workflowId, runId).fetchHistory();
+  await anonymize(events);
+  const fixture = { type, run: { workflowId, runId }, history: JSON.parse(historyToJSON(events)) };
+  return SAGA_TYPES.includes(type) ? { ...fixture, ledger: await ledgerIn(fixture, encrypted) } : fixture;
+}
+
+/** Each run replays, and a saga's run holds the ledger that it was saved with. */
+export async function expectToReplay({ encrypted, runs }) {
+  const options = { workflowBundle: await workflows(), ...(encrypted && { dataConverter: { payloadCodecs } }) };
+  const histories = runs.map(({ run, history }) => ({ workflowId: run.workflowId, history }));
+  const errors = [];
+  for await (const { error } of Worker.runReplayHistories(options, histories)) errors.push(error);
+  expect(errors).toEqual(runs.map(() => undefined));
+  for (const fixture of runs.filter(({ ledger }) => ledger))
+    expect(await ledgerIn(fixture, encrypted)).toEqual(fixture.ledger);
+}
