@@ -41,7 +41,9 @@ test.each(scenarios)('each run of %s/%s replays, and holds its ledger', async (r
 });
 
 test('v1 histories in which signals, Updates and results shared a workflow task replay', async () => {
-  const histories = JSON.parse(gunzipSync(readFileSync(new URL('../../support/replay/races-v1.json.gz', import.meta.url))));
+  const histories = JSON.parse(
+    gunzipSync(readFileSync(new URL('../../support/replay/races-v1.json.gz', import.meta.url))),
+  );
   await expectToReplay({ runs: histories.map(({ workflowId, history }) => ({ run: { workflowId }, history })) });
 });
 

@@ -3,7 +3,17 @@ import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import getPort from 'get-port';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { until } from '../../support/cli/project.js';
-import { ANSWERS, ANSWERS_ALL, clientOn, flagsFor, NEWEST, program, proxied, proxyProject, textOf } from '../../support/mcp/proxied.js';
+import {
+  ANSWERS,
+  ANSWERS_ALL,
+  clientOn,
+  flagsFor,
+  NEWEST,
+  program,
+  proxied,
+  proxyProject,
+  textOf,
+} from '../../support/mcp/proxied.js';
 import { ID, object } from '../../support/mcp/raw-server.js';
 
 vi.setConfig({ testTimeout: 180_000, hookTimeout: 180_000 });

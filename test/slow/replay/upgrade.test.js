@@ -10,7 +10,9 @@ import { workflows } from '../../support/replay/runs.js';
 import { upgradeTools } from '../../support/replay/upgrade-tools.js';
 
 const by = { by: 'Ana', reason: 'on call' };
-const releases = readdirSync(new URL('../../support/replay/releases', import.meta.url)).map((file) => file.split('.')[0]);
+const releases = readdirSync(new URL('../../support/replay/releases', import.meta.url)).map(
+  (file) => file.split('.')[0],
+);
 
 async function setUp(name) {
   const { address, namespace } = inject('temporal');

@@ -18,7 +18,11 @@ function unpack(name) {
     writeFileSync(join(folder, path), text);
   }
   symlinkSync(here('../../../node_modules'), join(folder, 'node_modules'), 'junction');
-  for (const path of ['support/replay/release-process.js', 'support/replay/upgrade-tools.js', 'support/provider-tools.js'])
+  for (const path of [
+    'support/replay/release-process.js',
+    'support/replay/upgrade-tools.js',
+    'support/provider-tools.js',
+  ])
     cpSync(here(`../../${path}`), join(folder, 'test', path));
   return folder;
 }
