@@ -79,7 +79,9 @@ function needsFollowUp(ledger: Ledger, command: Command, now: number): boolean {
   if (undo.length === 0 && ledger.status === 'completed' && kept[0]) {
     throw refusal(ledger.id, 'undo', `nothing in it can be undone; ${kept[0].step} stays because ${kept[0].reason}`);
   }
-  return undo.length > 0 || ledger.status === 'abandoned';
+  // Whether a write happened to change anything must not decide the status that its undo ends in.
+  const wroteNothing = ledger.status === 'completed' && ledger.steps.some(({ unchanged }) => unchanged);
+  return undo.length > 0 || wroteNothing || ledger.status === 'abandoned';
 }
 
 /** The revision that will hold the command, or nothing if the run closed first. */

@@ -108,7 +108,7 @@ test('a change that changes nothing writes nothing, and nor does its undo', asyn
   const { world, run, undo } = await setUp();
   const ledger = await run({ tool: 'cart.clear' });
   expect(ledger.steps[0]).toMatchObject({ state: 'confirmed', unchanged: true, result: { changed: false } });
-  expect((await undo(ledger)).status).toBe('completed');
+  expect((await undo(ledger)).status).toBe('undone');
   expect(world.writes).toBe(0);
 });
 
