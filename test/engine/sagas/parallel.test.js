@@ -1,28 +1,10 @@
 import { expect, test } from 'vitest';
 import { reaches, states } from '../../support/harness.js';
-import { held, plan, startProvider } from '../../support/provider.js';
+import { plan, startProvider } from '../../support/provider.js';
 import { inMemory } from '../../support/in-memory.js';
+import { setUpGroups } from '../../support/sagas/groups.js';
 
-async function setUp(config) {
-  const provider = await startProvider();
-  const resources = ({ args }) => [`item:${args.name[0]}`];
-  const tools = [
-    provider.tool('add', { resources, guards: { named: ({ args }) => args.name === 'bad' && 'a bad name' } }),
-    provider.tool('blind', { resources, idempotency: 'none' }),
-    provider.tool('send', { resources, reversibility: 'irreversible' }),
-  ];
-  const served = await inMemory({ tools, ...config });
-  const start = (...steps) =>
-    served.takeback.start(
-      steps.map((step) => (Array.isArray(step) ? { parallel: plan(...step).steps } : plan(step).steps[0])),
-    );
-  const hold = (name, then) => {
-    const fault = held(then);
-    provider.fail(`add ${name}`, fault);
-    return fault;
-  };
-  return { provider, start, hold, ...served };
-}
+const setUp = (config) => setUpGroups(inMemory, config);
 
 test('when one fails, no undo starts until the others have settled', async () => {
   const { provider, start, hold } = await setUp();

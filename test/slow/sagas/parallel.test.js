@@ -1,28 +1,10 @@
 import { z } from 'takeback';
 import { expect, test } from 'vitest';
 import { reaches, serve, unique } from '../../support/harness.js';
-import { held, plan, startProvider } from '../../support/provider.js';
+import { startProvider } from '../../support/provider.js';
+import { setUpGroups } from '../../support/sagas/groups.js';
 
-async function setUp(config) {
-  const provider = await startProvider();
-  const resources = ({ args }) => [`item:${args.name[0]}`];
-  const tools = [
-    provider.tool('add', { resources, guards: { named: ({ args }) => args.name === 'bad' && 'a bad name' } }),
-    provider.tool('blind', { resources, idempotency: 'none' }),
-    provider.tool('send', { resources, reversibility: 'irreversible' }),
-  ];
-  const served = await serve({ tools, ...config });
-  const start = (...steps) =>
-    served.takeback.start(
-      steps.map((step) => (Array.isArray(step) ? { parallel: plan(...step).steps } : plan(step).steps[0])),
-    );
-  const hold = (name, then) => {
-    const fault = held(then);
-    provider.fail(`add ${name}`, fault);
-    return fault;
-  };
-  return { provider, start, hold, ...served };
-}
+const setUp = (config) => setUpGroups(serve, config);
 
 test('independent steps are at the provider together, and the next step waits for all of them', async () => {
   const { provider, start, hold } = await setUp();
