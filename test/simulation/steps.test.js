@@ -1,6 +1,12 @@
 // The machine alone, with each activity's outcome written out.
 import { expect, test } from 'vitest';
-import { advance, applyCommand, applyOutcome, createLedger } from '../../dist/workflows/machine/index.js';
+import {
+  advance,
+  applyCommand,
+  applyOutcome,
+  createLedger,
+  noteLateAnswer,
+} from '../../dist/workflows/machine/index.js';
 
 const env = { now: 1_000_000, random: () => 0 };
 const terms = {
@@ -27,6 +33,8 @@ function plan(ids, format = 2) {
 function run(start, answer) {
   const sent = [];
   for (let ledger = start; ;) {
+    // Each activity starts at its own time, as it does on a server.
+    env.now++;
     const { ledger: next, move } = advance(frozen(ledger), env);
     if (move.kind !== 'work') return { ledger: frozen(next), sent };
     const { work } = move;
@@ -54,6 +62,68 @@ test.each([1, 2])('in format %i, a step that changed nothing and is retried is a
   const third = run(undo, () => ({ kind: 'attempted', attempt: { outcome: 'ok' }, check: { answer: 'found' } }));
   expect(third.sent.map(({ kind, step }) => `${kind} ${step}`)).toEqual(['undo edit']);
   expect(third.ledger.remaining.map(({ step }) => step)).toEqual(['mail']);
+});
+
+const attempted = (attempt, check) => ({ kind: 'attempted', attempt, check });
+const checked = (check) => ({ kind: 'checked', check });
+const command = (ledger, given) => applyCommand(ledger, { by: 'Ana', ...given }, 'update', env).ledger;
+
+/** Undoes a completed step. `answers` are the outcomes of its activities, in order. */
+function undoing(answers, { format, ...settings } = {}) {
+  const done = run(plan(['edit'], format), () => ok({ after: 'ours' })).ledger;
+  const steps = [{ ...done.steps[0], before: 'old', terms: { ...terms, ...settings } }];
+  return run(command({ ...done, steps }, { action: 'undo' }), (work) => answers.shift()(work)).ledger;
+}
+
+test('after a late answer, a conflict shows the same state that force covers', () => {
+  const seen = (found) => ({ found, foundWhole: { $blob: found } });
+  let startedAt;
+  const first = undoing(
+    [
+      (work) => ((startedAt = work.scheduledAt), attempted({ outcome: 'unknown' })),
+      () => attempted({ outcome: 'not-sent', cause: 'changed', ...seen('edit 1') }),
+      () => checked({ answer: 'changed', ...seen('edit 2') }),
+    ],
+    { idempotency: 'key', retry: { attempts: 3, initial: 0, max: 0 } },
+  );
+  const late = { kind: 'late', startedAt, answer: attempted({ outcome: 'conflict', ...seen('edit 2') }) };
+  const { ledger, sent } = run(noteLateAnswer(first, 'edit'), () => late);
+  expect(sent.map(({ kind }) => kind)).toEqual(['verify']);
+  expect(ledger.stuck).toMatchObject({ found: 'edit 2', discrepancy: expect.stringContaining('now "edit 2"') });
+
+  const forced = advance(command(ledger, { action: 'undo', force: true, step: 'edit' }), env);
+  expect(forced.move.work.forcedOver).toEqual({ $blob: 'edit 2' });
+});
+
+test.each([
+  ['was seen not to work', 'kept', 'absent', {}],
+  ['could not be read', 'undone', 'error', {}],
+  ['verifyUndo did not find at first', 'undone', 'absent', { hooks: ['verifyUndo'] }],
+  ['was seen not to work, in format 1', 'undone', 'absent', { format: 1 }],
+])('if the old state is back after an acknowledged undo that %s, the step is %s', (_how, state, answer, settings) => {
+  const stuck = undoing([() => attempted({ outcome: 'ok' }, { answer })], settings);
+  expect(stuck.stuck.cause).toBe('undo-failed');
+  const { ledger } = run(command(stuck, { action: 'retry' }), () => checked({ answer: 'found' }));
+  expect(ledger.steps[0].state).toBe(state);
+  expect(ledger.remaining).toMatchObject(state === 'kept' ? [{ step: 'edit', certain: false }] : []);
+});
+
+test('an undo that was seen not to work, and works when it is sent again, is undone', () => {
+  const stuck = undoing([() => attempted({ outcome: 'ok' }, { answer: 'absent' })], { idempotency: 'natural' });
+  const { ledger, sent } = run(command(stuck, { action: 'retry' }), ({ kind }) =>
+    kind === 'verify' ? checked({ answer: 'absent' }) : attempted({ outcome: 'ok' }, { answer: 'found' }),
+  );
+  expect([sent.map(({ kind }) => kind), ledger.status]).toEqual([['verify', 'undo'], 'undone']);
+});
+
+test('a read that came before the late answer of an undo does not disprove it', () => {
+  let startedAt;
+  const stuck = undoing([
+    (work) => ((startedAt = work.scheduledAt), attempted({ outcome: 'unknown' })),
+    () => checked({ answer: 'absent' }),
+  ]);
+  const late = { kind: 'late', startedAt, answer: attempted({ outcome: 'ok' }, { answer: 'found' }) };
+  expect(run(noteLateAnswer(stuck, 'edit'), () => late).ledger.status).toBe('undone');
 });
 
 test('a move keeps the identity of all that it does not change', () => {

@@ -1,5 +1,4 @@
 // Questions about the attempts of one call or one undo, and about its reads: the lookups or verifications in `checks`.
-import type { BlobRef } from '../../../contract/blobs.js';
 import type { Attempt, Check, Step, ToolSettings, Track } from '../../../contract/ledger/ledger.js';
 import type { CheckReport } from '../../../contract/protocol/messages.js';
 import { timeOf } from './move.js';
@@ -60,12 +59,12 @@ export function foundChange(track: Track): boolean {
   );
 }
 
-/** The latest conflicting state that an attempt or a read has found. */
-export function latestConflict(track: Track): BlobRef | undefined {
+/** The latest attempt or read that stored a conflicting state. A person is shown that state, and force covers it. */
+export function latestConflict(track: Track): Attempt | Check | undefined {
   const attempt = attemptsOf(track).findLast(({ foundWhole }) => foundWhole);
   const check = readsOf(track).findLast(({ foundWhole }) => foundWhole);
   const checkIsLater = check && (!attempt || check.afterAttempts > track.attempts.indexOf(attempt));
-  return (checkIsLater ? check : attempt)?.foundWhole;
+  return checkIsLater ? check : attempt;
 }
 
 export function newRound(track: Track): void {

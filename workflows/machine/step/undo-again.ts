@@ -9,7 +9,7 @@ import { undoKeyOf } from './work.js';
 export function forceUndo(step: Step): void {
   const undo = undoOf(step);
   undo.forced = true;
-  const shown = latestConflict(undo);
+  const shown = latestConflict(undo)?.foundWhole;
   if (shown) undo.forcedOver = shown;
   grantRetry(undo);
 }

@@ -54,6 +54,30 @@ function cannotBeOwnWork(step: Step): boolean {
   return lost.length > 0 && lost.every(({ unsent }) => unsent) && !step.inDoubt && !changedNothing;
 }
 
+/** If the undo was seen not to work and none was sent since, it is someone else who has restored the state. */
+export function keepIfUndoWasDisproved(step: Step, now: number): void {
+  const { undo, terms } = step;
+  // `verifyUndo` reports on this very undo. A snapshot shows only the state.
+  if (step.state !== 'undone' || !undo || terms.hooks.includes('verifyUndo') || !wasDisproved(undo)) return;
+  undo.alreadyBack = true;
+  delete undo.verified;
+  finish(step, false, now);
+}
+
+/** Whether a read after the last acknowledgement found the call's state, with no request of the undo still to land. */
+function wasDisproved(undo: Undo): boolean {
+  const last = acknowledged(undo).at(-1);
+  if (!last?.endedAt || acceptedAttempt(undo) || unanswered(undo).length > 0) return false;
+  const { startedAt: sentAt, endedAt } = last;
+  // An attempt's own read has the attempt's start time. Another read that began before a late answer proves nothing.
+  return undo.checks.some(
+    ({ answer, afterAttempts, startedAt }) =>
+      answer === 'absent' &&
+      afterAttempts > undo.attempts.indexOf(last) &&
+      (startedAt === sentAt || startedAt >= endedAt),
+  );
+}
+
 /** The parts that others had taken back, less those that an earlier undo of this step took back itself. */
 function stillOthers({ alreadyBack: earlier }: Undo, { alreadyBack: now }: UndoNotes): Undo['alreadyBack'] {
   if (!now || !Array.isArray(earlier)) return now;

@@ -1,6 +1,14 @@
 // A step on its way back: gate, undo, verify, settle.
 import type { Ledger, Step, Undo } from '../../../contract/ledger/ledger.js';
-import { acceptedAttempt, acknowledged, lastNotAfter, latestReads, thisRound, unanswered } from './attempts.js';
+import {
+  acceptedAttempt,
+  acknowledged,
+  lastNotAfter,
+  latestConflict,
+  latestReads,
+  thisRound,
+  unanswered,
+} from './attempts.js';
 import { lateWritesEndAt } from './conflicts.js';
 import { gateOf, openGate, waitAtGate } from './gate.js';
 import { BUSY, type Env, type Move, setupOf } from './move.js';
@@ -33,7 +41,10 @@ export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
 
   // From here on, no attempt to undo has taken effect.
   const last = thisRound(undo).at(-1);
-  if (last?.outcome === 'conflict' || last?.cause === 'changed') return stuck.conflict(step, undo, last);
+  if (last?.outcome === 'conflict' || last?.cause === 'changed') {
+    // A read can have found a newer state since, while an earlier attempt had no answer.
+    return stuck.conflict(step, undo, (last.foundWhole && latestConflict(undo)) ?? last);
+  }
   if (last?.cause === 'no-result') return stuck.resultMissing(step, undo, last.message);
   if (!mayTryAgain(undo, terms, options.queueTimeout)) return stuck.undoFailed(step, undo);
   if (gateOf(saga, step)) return waitAtGate(saga, step);
