@@ -23,6 +23,8 @@ export class Target {
   /** Someone else has written the value that its call found, or the value that its call wrote. */
   othersWroteBefore = false;
   othersWroteValue = false;
+  /** Its undo took effect, and another saga then wrote the value that its call had left. */
+  rewrittenAfterUndo = false;
   changedWhileQueued = false;
   byHand = false;
   calls = 0;
@@ -84,6 +86,8 @@ export class World {
       if (target.cell !== cell || target === by) continue;
       if (target.calls > 0 && value === target.before) target.othersWroteBefore = true;
       if (value === target.value && target.saga !== by?.saga) target.othersWroteValue = true;
+      if (value === target.value && by && by.saga !== target.saga && target.undos > 0 && !target.stands)
+        target.rewrittenAfterUndo = true;
     }
     for (const { queued, target } of this.inFlight)
       if (queued && target.cell === cell) target.changedWhileQueued = true;
@@ -148,7 +152,9 @@ export class World {
     if (earlier?.answered) target.readAfterCall = state;
     else target.reads.set(args, { state, writes: this.writes.length });
     const last = earlier?.answered && this.writes.findLast((each) => each.target.cell === target.cell);
-    if (last && target.cell && last.target.saga !== target.saga && !last.stray) target.readAnotherSaga = state;
+    // A person may have edited the cell since that request.
+    const wroteIt = last && target.cell && state === (last.kind === 'run' ? last.target.value : last.before);
+    if (wroteIt && last.target.saga !== target.saga && !last.stray) target.readAnotherSaga = state;
     return state;
   }
 

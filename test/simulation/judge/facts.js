@@ -13,13 +13,23 @@ export function isMasked({ othersWroteBefore, step, spec }) {
   return callIsMasked || (!spec.verifyUndo && step.undo?.attempts.some(gotNoAnswer) === true);
 }
 
+/** An undo landed and got no answer, and the call's own value was then written again. A snapshot shows no undo. */
+export const isUndoHidden = ({ rewrittenAfterUndo, step, spec }) =>
+  rewrittenAfterUndo && !spec.verifyUndo && step.undo?.attempts.some(gotNoAnswer) === true;
+
+/** Someone restored the earlier state before an accepted call was seen, and its tool took that for what the call left. */
+const seemsUnchanged = ({ othersWroteBefore, step, spec }) =>
+  othersWroteBefore && !spec.wrote && step.after === step.before && step.attempts.some(({ accepted }) => accepted);
+
 /** The provider had only accepted the call, and its tool names no state to wait for, so any change passes for its own. */
-export const isMistaken = ({ changedWhileQueued, spec, value }) =>
-  changedWhileQueued && !spec.lookup && (!spec.wrote || value === ORIGINAL);
+export function isMistaken(target) {
+  const { changedWhileQueued, spec, value } = target;
+  return spec.lookup ? seemsUnchanged(target) : changedWhileQueued && (!spec.wrote || value === ORIGINAL);
+}
 
 /** Whether there is nothing that a ledger could be right or wrong about. */
 export const hasNoEffect = (target) =>
-  !target.writes || target.changedNothing || isMasked(target) || isMistaken(target);
+  !target.writes || target.changedNothing || isMasked(target) || isUndoHidden(target) || isMistaken(target);
 
 export const mayYetHappen = (world, target) =>
   world.mayYet('run', target) && !target.changedNothing && !isMistaken(target);

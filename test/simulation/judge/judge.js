@@ -4,12 +4,13 @@ import { hasEnded } from '../../../dist/contract/ledger/ledger.js';
 import { NOBODY } from '../people.js';
 import { GATE_TIMEOUT } from '../tools.js';
 import { overlap } from '../world.js';
-import { approvalsNeeded, hasNoEffect, isMasked, isMistaken } from './facts.js';
+import { approvalsNeeded, hasNoEffect, isMasked, isMistaken, isUndoHidden } from './facts.js';
 import { checkCalm, checkStuck } from './stops.js';
 import { hold } from './violation.js';
 
 const ANY = Symbol('any value');
 const MASKED = 'someone restored the earlier state while a request had no answer';
+const HIDDEN = "someone wrote the call's state again while its undo had no answer";
 const MISTAKEN = 'a tool without wrote() took a change for its accepted call';
 
 export class Judge {
@@ -195,6 +196,7 @@ export class Judge {
     if (this.saga.targets.some((target) => isMasked(target) && target.stands && target.step.state !== 'confirmed'))
       this.reach('limit', MASKED);
     if (this.saga.targets.some(isMistaken)) this.reach('limit', MISTAKEN);
+    if (this.saga.targets.some(isUndoHidden)) this.reach('limit', HIDDEN);
     this.persisted();
   }
 }
