@@ -202,7 +202,11 @@ function storeState(invocation: Invocation, state: Json): Promise<NonNullable<Ch
   return invocation.within(() => invocation.job.blobs.put(JSON.stringify({ salt: invocation.host.uuid(), state })));
 }
 
-const foundIn = ({ maybeHidden }: Snapshot): CheckReport => ({ answer: 'found', unverified: maybeHidden || undefined });
+const foundIn = ({ maybeHidden }: Snapshot): CheckReport => ({
+  answer: 'found',
+  bySnapshot: true,
+  unverified: maybeHidden || undefined,
+});
 
 /** Has the undo taken effect? */
 async function verify(invocation: Invocation): Promise<CheckReport> {

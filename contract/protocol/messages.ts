@@ -81,6 +81,8 @@ export interface CheckReport
   extends Required<Pick<Check, 'answer'>>, Pick<Check, 'message' | 'retryAfter' | 'found' | 'foundWhole'>, UndoNotes {
   /** The undo counts as found, but losing access to the resource would look the same. */
   unverified?: true;
+  /** A snapshot found the old state, which does not show who restored it. The histories of 0.1.0 lack this. */
+  bySnapshot?: true;
 }
 
 /** What an undo, or its verification, says besides that it is done. */

@@ -73,3 +73,30 @@ test('a call in doubt that is not there keeps the lock of its undo, which is sti
   });
   expect(world.writes.map(({ kind, target }) => `${kind} ${target.name}`)).toEqual(['undo a0', 'run b0']);
 });
+
+test.each([false, true])(
+  "an undo that did nothing is not credited with another saga's write (format 1: %s)",
+  async (oldFormat) => {
+    const first = { ...CELL, flaw: 'postcondition', undoFaults: [fault('hollow')] };
+    const sagas = [
+      { kind: 'plan', steps: [first], repairs: [{ kind: 'repair', choose: 'retry' }] },
+      { kind: 'plan', steps: [{ ...CELL, deletes: true }] },
+    ];
+    const sim = new Simulation({ workers: 2, sagas, oldFormat }, seeded(1), {});
+    const [a, b] = sim.sagas;
+    const { violation } = await sim.play(async () => {
+      a.start();
+      await a.until(({ status }) => status === 'stuck');
+      b.start();
+      await attend(b);
+      await attend(a);
+    });
+    expect(violation?.message).toBeUndefined();
+    expect(sim.world.cells.x).toEqual(['original', 'a0', 'original']);
+    expect(a.ledger).toMatchObject({
+      format: oldFormat ? 1 : 2,
+      status: 'partly-undone',
+      remaining: [{ certain: false }],
+    });
+  },
+);

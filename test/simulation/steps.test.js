@@ -65,12 +65,13 @@ test.each([1, 2])('in format %i, a step that changed nothing and is retried is a
 });
 
 const attempted = (attempt, check) => ({ kind: 'attempted', attempt, check });
+const FOUND = { answer: 'found', bySnapshot: true };
 const checked = (check) => ({ kind: 'checked', check });
 const command = (ledger, given) => applyCommand(ledger, { by: 'Ana', ...given }, 'update', env).ledger;
 
 /** Undoes a completed step. `answers` are the outcomes of its activities, in order. */
-function undoing(answers, { format, ...settings } = {}) {
-  const done = run(plan(['edit'], format), () => ok({ after: 'ours' })).ledger;
+function undoing(answers, settings = {}) {
+  const done = run(plan(['edit']), () => ok({ after: 'ours' })).ledger;
   const steps = [{ ...done.steps[0], before: 'old', terms: { ...terms, ...settings } }];
   return run(command({ ...done, steps }, { action: 'undo' }), (work) => answers.shift()(work)).ledger;
 }
@@ -96,14 +97,13 @@ test('after a late answer, a conflict shows the same state that force covers', (
 });
 
 test.each([
-  ['was seen not to work', 'kept', 'absent', {}],
-  ['could not be read', 'undone', 'error', {}],
-  ['verifyUndo did not find at first', 'undone', 'absent', { hooks: ['verifyUndo'] }],
-  ['was seen not to work, in format 1', 'undone', 'absent', { format: 1 }],
-])('if the old state is back after an acknowledged undo that %s, the step is %s', (_how, state, answer, settings) => {
-  const stuck = undoing([() => attempted({ outcome: 'ok' }, { answer })], settings);
+  ['was seen not to work', 'kept', 'absent', FOUND],
+  ['could not be read', 'undone', 'error', FOUND],
+  ['verifyUndo, or a worker of 0.1.0, did not find at first', 'undone', 'absent', { answer: 'found' }],
+])('if the old state is back after an acknowledged undo that %s, the step is %s', (_how, state, answer, found) => {
+  const stuck = undoing([() => attempted({ outcome: 'ok' }, { answer })]);
   expect(stuck.stuck.cause).toBe('undo-failed');
-  const { ledger } = run(command(stuck, { action: 'retry' }), () => checked({ answer: 'found' }));
+  const { ledger } = run(command(stuck, { action: 'retry' }), () => checked(found));
   expect(ledger.steps[0].state).toBe(state);
   expect(ledger.remaining).toMatchObject(state === 'kept' ? [{ step: 'edit', certain: false }] : []);
 });
@@ -111,7 +111,7 @@ test.each([
 test('an undo that was seen not to work, and works when it is sent again, is undone', () => {
   const stuck = undoing([() => attempted({ outcome: 'ok' }, { answer: 'absent' })], { idempotency: 'natural' });
   const { ledger, sent } = run(command(stuck, { action: 'retry' }), ({ kind }) =>
-    kind === 'verify' ? checked({ answer: 'absent' }) : attempted({ outcome: 'ok' }, { answer: 'found' }),
+    kind === 'verify' ? checked({ answer: 'absent' }) : attempted({ outcome: 'ok' }, FOUND),
   );
   expect([sent.map(({ kind }) => kind), ledger.status]).toEqual([['verify', 'undo'], 'undone']);
 });
@@ -122,7 +122,7 @@ test('a read that came before the late answer of an undo does not disprove it', 
     (work) => ((startedAt = work.scheduledAt), attempted({ outcome: 'unknown' })),
     () => checked({ answer: 'absent' }),
   ]);
-  const late = { kind: 'late', startedAt, answer: attempted({ outcome: 'ok' }, { answer: 'found' }) };
+  const late = { kind: 'late', startedAt, answer: attempted({ outcome: 'ok' }, FOUND) };
   expect(run(noteLateAnswer(stuck, 'edit'), () => late).ledger.status).toBe('undone');
 });
 

@@ -7,16 +7,11 @@ import { edit, editStep } from './draft.js';
 import { endStep, isUndoable } from './effects.js';
 import { timeOf } from './move.js';
 import { clearStuck, updateStatus } from './status.js';
-import { applyUndoAnswer, applyVerification, keepIfUndoWasDisproved } from './undo-outcome.js';
+import { applyUndoAnswer, applyVerification } from './undo-outcome.js';
 import { undoOf, undoWindowEnd } from './undo.js';
 
 export function applyOutcome(ledger: Ledger, work: Work, outcome: Outcome, now: number): Ledger {
-  return edit(ledger, (saga) => {
-    const step = editStep(saga, work.step);
-    applyToStep(step, work, outcome, now);
-    // A format 1 history may have ended such a step as undone, and must replay so.
-    if (saga.format !== 1) keepIfUndoWasDisproved(step, now);
-  });
+  return edit(ledger, (saga) => applyToStep(editStep(saga, work.step), work, outcome, now));
 }
 
 /** A worker holds a late answer for the step with this id. The step reads once more, even if it is stuck. */

@@ -17,18 +17,18 @@ export function applyUndoAnswer(step: Step, answer: Attempted, startedAt: Time, 
     undo.alreadyBack ??= true;
     return finish(step, false, now);
   }
-  if (attempt.cause === 'needless') return undoFound(step, answer, !check?.unverified, now);
+  if (attempt.cause === 'needless') return undoFound(step, { ...check, alreadyBack: answer.alreadyBack }, now);
   if (!check) return;
   if (check.answer !== 'blind') undo.checks.push({ startedAt, afterAttempts: undo.attempts.length });
   applyVerification(step, check, now);
 }
 
 export function applyVerification(step: Step, given: CheckReport, now: number): void {
-  const { residue, alreadyBack, unverified, ...report } = given;
+  const { residue, alreadyBack, unverified, bySnapshot, ...report } = given;
   const undo = undoOf(step);
   if (residue) undo.residue ??= residue;
   if (undo.checks.at(-1)?.answer === undefined) applyRead(step, undo, report, now);
-  if (report.answer === 'found') undoFound(step, { alreadyBack }, !unverified, now);
+  if (report.answer === 'found') undoFound(step, { alreadyBack, unverified, bySnapshot }, now);
   // A tool that cannot verify trusts the provider's answer, unless an earlier read has disproved it.
   const disproved = undo.checks.some(
     ({ answer, afterAttempts }) =>
@@ -37,14 +37,16 @@ export function applyVerification(step: Step, given: CheckReport, now: number): 
   if (report.answer === 'blind' && acknowledged(undo).length > 0 && !disproved) finish(step, false, now);
 }
 
-function undoFound(step: Step, notes: UndoNotes, verified: boolean, now: number): void {
+function undoFound(step: Step, notes: Partial<CheckReport>, now: number): void {
   const undo = undoOf(step);
   // An acknowledged undo has already reported what others had taken back.
   if (acknowledged(undo).length === 0)
     undo.alreadyBack = stillOthers(undo, { alreadyBack: notes.alreadyBack ?? (cannotBeOwnWork(step) || undefined) });
+  // The undo was seen not to work, and none was sent since, so someone else has restored the state.
+  else if (notes.bySnapshot && wasDisproved(undo)) undo.alreadyBack = true;
   // What the provider had only accepted has now been seen.
   if (acceptedAttempt(undo)) delete undo.doubt;
-  finish(step, verified, now);
+  finish(step, !notes.unverified, now);
 }
 
 /** The call changed something, and each attempt of its undo lost its worker before it sent anything. */
@@ -52,16 +54,6 @@ function cannotBeOwnWork(step: Step): boolean {
   const lost = unanswered(undoOf(step));
   const changedNothing = step.after !== undefined && sameJson(step.before ?? null, step.after);
   return lost.length > 0 && lost.every(({ unsent }) => unsent) && !step.inDoubt && !changedNothing;
-}
-
-/** If the undo was seen not to work and none was sent since, it is someone else who has restored the state. */
-export function keepIfUndoWasDisproved(step: Step, now: number): void {
-  const { undo, terms } = step;
-  // `verifyUndo` reports on this very undo. A snapshot shows only the state.
-  if (step.state !== 'undone' || !undo || terms.hooks.includes('verifyUndo') || !wasDisproved(undo)) return;
-  undo.alreadyBack = true;
-  delete undo.verified;
-  finish(step, false, now);
 }
 
 /** Whether a read after the last acknowledgement found the call's state, with no request of the undo still to land. */
