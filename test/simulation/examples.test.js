@@ -17,6 +17,14 @@ test('a call is not resent under a key that its first request could outlive', as
   expect(world.targets.get('s0').calls).toBe(1);
 });
 
+test('an undo waits for an accepted resend, although a lookup has found the first request', async () => {
+  const callFaults = [...fault('answer-lost'), ...fault('accepted')];
+  const step = { idempotency: 'natural', lookup: true, settleWithin: 3000, flaw: 'postcondition', callFaults };
+  const { ledger, world } = await play([step]);
+  expect(ledger.steps[0].attempts).toMatchObject([{ outcome: 'unknown' }, { outcome: 'ok', accepted: true }]);
+  expect([ledger.status, world.targets.get('s0').stands]).toEqual(['undone', false]);
+});
+
 test('an undo is resent only once its key will outlast the first request', async () => {
   const step = { idempotency: 'key', keyLifetime: 60_000, timeout: 30_000, settleWithin: 40_000 };
   const { ledger, world } = await play([{ ...step, undoFaults: fault('late') }, REFUSED]);

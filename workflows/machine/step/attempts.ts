@@ -89,7 +89,10 @@ export function grantRetry(track: Track): void {
 
 /** When the last unanswered request can no longer be sent; 0 if there is none. */
 export function lastNotAfter(track: Track): number {
-  return Math.max(0, ...unanswered(track).map(({ notAfter }) => Date.parse(notAfter)));
+  const lost = unanswered(track);
+  // A read that seemed to find an accepted request may have found an unanswered one, while the other is still queued.
+  const queued = lost.length > 0 ? acceptedAttempt(track) : undefined;
+  return Math.max(0, ...lost.concat(queued ?? []).map(({ notAfter }) => Date.parse(notAfter)));
 }
 
 /** When no unanswered request can land any more. Without `settleWithin` there is no such time. */
