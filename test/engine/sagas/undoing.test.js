@@ -5,19 +5,12 @@ import { defineTool, Unavailable, z } from 'takeback';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { states, until } from '../../support/harness.js';
 import { plan, startProvider } from '../../support/provider.js';
+import { unwindOn } from '../../support/sagas/unwind.js';
 import { inMemory } from '../../support/in-memory.js';
 
 const by = { by: 'Ana', reason: 'on call' };
 
-/** A plan whose last step is refused, so that it unwinds. */
-async function unwind(contract, script = () => {}, { keys = true } = {}) {
-  const provider = await startProvider({ keys });
-  provider.fail('add z', 400);
-  script(provider);
-  const served = await inMemory({ tools: [provider.tool('add'), provider.tool('odd', contract(provider))] });
-  const saga = await served.takeback.start(plan('add:a', 'odd:b', 'add:z'));
-  return { provider, saga, ledger: await saga.wait(), ...served };
-}
+const unwind = (...args) => unwindOn(inMemory, ...args);
 
 describe('an undo', () => {
   test('that gets no answer is settled by verifyUndo', async () => {

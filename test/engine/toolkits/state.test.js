@@ -3,6 +3,7 @@ import { Conflict, z } from 'takeback';
 import { state } from 'takeback/state';
 import ts from 'typescript';
 import { expect, test } from 'vitest';
+import { USER_PROJECT } from '../../support/compiler-options.js';
 import { unique } from '../../support/harness.js';
 import { inMemory } from '../../support/in-memory.js';
 import { toolkitContract } from '../../support/toolkits/contract.js';
@@ -182,14 +183,7 @@ test('bad options are refused with their places', () => {
 
 test('the state and HTTP toolkits infer their types', () => {
   const fixture = fileURLToPath(new URL('../../support/toolkits/state-types.ts', import.meta.url));
-  const program = ts.createProgram([fixture], {
-    strict: true,
-    noEmit: true,
-    skipLibCheck: true,
-    target: ts.ScriptTarget.ES2023,
-    module: ts.ModuleKind.NodeNext,
-    types: ['node'],
-  });
+  const program = ts.createProgram([fixture], USER_PROJECT);
   const diagnostics = ts.getPreEmitDiagnostics(program, program.getSourceFile(fixture));
   expect(ts.formatDiagnostics(diagnostics, ts.createCompilerHost({}))).toBe('');
 });

@@ -1,18 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { serve } from '../../support/harness.js';
-import { plan, startProvider } from '../../support/provider.js';
+import { unwindOn } from '../../support/sagas/unwind.js';
 
 const by = { by: 'Ana', reason: 'on call' };
 
-/** A plan whose last step is refused, so that it unwinds. */
-async function unwind(contract, script = () => {}, { keys = true } = {}) {
-  const provider = await startProvider({ keys });
-  provider.fail('add z', 400);
-  script(provider);
-  const served = await serve({ tools: [provider.tool('add'), provider.tool('odd', contract(provider))] });
-  const saga = await served.takeback.start(plan('add:a', 'odd:b', 'add:z'));
-  return { provider, saga, ledger: await saga.wait(), ...served };
-}
+const unwind = (...args) => unwindOn(serve, ...args);
 
 describe('an undo', () => {
   test('that is refused parks the saga with the rest still owed, until a retry by signal', async () => {
