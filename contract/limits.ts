@@ -38,3 +38,6 @@ export function formatBytes(bytes: number): string {
   const [size, unit] = bytes >= MiB ? [bytes / MiB, 'MiB'] : bytes >= KiB ? [bytes / KiB, 'KiB'] : [bytes, 'bytes'];
   return `${Number(size.toFixed(1))} ${unit}`;
 }
+
+/** Temporal holds back an 11th Update while ten are open, so a few places stay free for those that answer at once. */
+export const MAX_OPEN_UPDATES = 6;

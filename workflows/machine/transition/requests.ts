@@ -1,4 +1,5 @@
 // A live saga's calls, undos and checks. A client sends each as an Update; a parent workflow sends signals.
+import { MAX_OPEN_UPDATES } from '../../../contract/limits.js';
 import type { Page } from '../../../contract/protocol/journal.js';
 import { isObject, jsonBytes } from '../../../contract/common/json.js';
 import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
@@ -20,9 +21,7 @@ import { addTask, type DryRun, ledgerOf, type Turn, setLedger } from './state.js
 import type { Refusal } from './types.js';
 import { startActivity } from './work.js';
 
-/** Temporal holds back an 11th Update while ten are open, so a few places stay free for those that answer at once. */
-const MAX_OPEN = 6;
-/** A larger answer is read from history. `MAX_OPEN` of these can leave in one message, which Temporal limits to 4 MiB. */
+/** A larger answer is read from history. `MAX_OPEN_UPDATES` of these can leave in one message, which Temporal limits to 4 MiB. */
 const ANSWER_BYTES = 128 * 1024;
 
 export const CLOSING: Refusal = { type: RUN_CLOSING, message: 'The run is closing.' };
@@ -51,7 +50,7 @@ export function onRequest(turn: Turn, update: string, request: LiveRequest): voi
   if ('refusal' in taken) return void actions.push({ type: 'refuse', update, refusal: refused(taken.refusal) });
   if (request.ask === 'check') return continueDryRun(turn, { update, ledger: scratchLedger(ledger, request, env.now) });
   if (taken.ledger !== ledger) setLedger(state, taken.ledger);
-  const keptOpen = state.requests.filter((open) => open.keptOpen).length < MAX_OPEN;
+  const keptOpen = state.requests.filter((open) => open.keptOpen).length < MAX_OPEN_UPDATES;
   state.requests = [...state.requests, { update, request, keptOpen }];
 }
 
