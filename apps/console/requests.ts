@@ -6,13 +6,13 @@ import { LIMITS } from '../../contract/limits.js';
 export const MAX_BODY_BYTES = 4 * 1024 * 1024;
 const MAX_TARGETS = 10_000;
 
-const name = z.string().min(1).max(1000);
-const reason = z.string().trim().min(1).max(LIMITS.textLength);
-const decision = z.strictObject({
+export const name = z.string().min(1).max(1000);
+export const reason = z.string().trim().min(1).max(LIMITS.textLength);
+export const decision = z.strictObject({
   by: z.string().trim().min(1).max(LIMITS.nameLength).optional(),
   reason: reason.optional(),
 });
-const many = <T extends z.ZodType>(target: T): z.ZodArray<T> => z.array(target).min(1).max(MAX_TARGETS);
+export const many = <T extends z.ZodType>(target: T): z.ZodArray<T> => z.array(target).min(1).max(MAX_TARGETS);
 const cause = name.transform((text) => text as StuckCause);
 const gates = many(z.strictObject({ id: name, gate: name }));
 

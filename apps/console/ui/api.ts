@@ -4,16 +4,8 @@ import { storedSetting } from './stored-setting.js';
 
 export const token = storedSetting('token');
 
-/** The token comes in the fragment, which a browser sends to no server. It leaves the address bar at once. */
-export function takeTokenFromLink(): boolean {
-  const given = /^#token=([\w-]*)/.exec(location.hash)?.[1];
-  if (given === undefined) return false;
-  token.set(given);
-  history.replaceState(null, '', `${location.pathname}#/inbox`);
-  return true;
-}
-
-class Failure extends Error implements Problem {
+/** A refusal. Throw one in a form to show its message there. */
+export class Failure extends Error implements Problem {
   readonly code: string;
 
   constructor({ code, message }: Problem) {

@@ -20,3 +20,17 @@ export function listenForShortcuts(): void {
     else control.click();
   });
 }
+
+/** Ignores the second half of a double click if the first half put another control under the pointer. */
+export function guardDoubleClicks(): void {
+  let first: Element | null = null;
+  function onClick(event: MouseEvent): void {
+    const control = event.target instanceof Element ? event.target.closest('button, a, label') : null;
+    // A click that a key or a script makes has no count.
+    if (event.detail === 1) first = control;
+    if (event.detail < 2 || !control || (control === first && !control.closest('dialog footer'))) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  addEventListener('click', onClick, true);
+}

@@ -130,7 +130,6 @@ export function Inbox({ gates }: { gates: GateItem[] }): VNode {
                   onOpen={() => cursor.open(row.key)}
                   onSelect={() => toggle(row.key)}
                   onDecide={(verb) => {
-                    cursor.point(row.key);
                     void answers.one(verb, row.item);
                   }}
                 />

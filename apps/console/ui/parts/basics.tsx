@@ -1,7 +1,7 @@
 // The small pieces that every page is made of.
 import type { ComponentChildren, VNode } from 'preact';
 import type { Problem } from '../../views.js';
-import { withQuery } from '../api.js';
+import { hrefOf } from '../address.js';
 import type { Label, Tone } from '../words.js';
 import { Icon, type IconName } from './icon.js';
 
@@ -43,7 +43,7 @@ export function Clock({ at }: { at: string }): VNode {
   );
 }
 
-export const sagaHref = (id: string): string => withQuery('#/saga', { id });
+export const sagaHref = (id: string): string => hrefOf('saga', { id });
 
 export function SagaLink({ id, shortcut }: { id: string; shortcut?: string }): VNode {
   return (
@@ -113,5 +113,16 @@ export function Waiting({ problem }: { problem?: Problem }): VNode {
     <Empty icon="alert" tone="bad" title={titleOf(problem)}>
       {problem.message}
     </Empty>
+  );
+}
+
+/** Stands beside a list while none of its items is open, so that opening one moves no row. */
+export function NothingOpen({ what }: { what: string }): VNode {
+  return (
+    <div class="detail">
+      <Empty icon="list" title={`No ${what} is open`}>
+        Choose one from the list, or press <kbd>J</kbd>.
+      </Empty>
+    </div>
   );
 }

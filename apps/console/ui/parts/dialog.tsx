@@ -1,15 +1,26 @@
 // Dialogs. Each is drawn apart from the page, from what it was opened with, so no live update can change its subject.
 import { type ComponentChildren, render, type VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { LIMITS } from '../../../../contract/limits.js';
+import { navigation } from '../address.js';
 import { problemOf } from '../api.js';
 import { Note } from './basics.js';
+import { report } from './reports.js';
 
-/** Resolves once it is closed. */
-export function showDialog(title: string, content: (close: () => void) => VNode): Promise<void> {
+/** Gives the focus to the list or the page, if the control that had it has gone. */
+function refocus(): void {
+  if (document.activeElement !== document.body) return;
+  for (const selector of ['main', '.rows .row-main', '.row[aria-current=true] .row-main', '.detail .back']) {
+    document.querySelector<HTMLElement>(selector)?.focus({ preventScroll: true });
+  }
+}
+
+/** Resolves once it is closed. It closes by itself when the person leaves the place that it was opened from. */
+export function showDialog(title: string, content: (close: () => void) => VNode, { wide = false } = {}): Promise<void> {
   const dialog = document.body.appendChild(document.createElement('dialog'));
   const heading = `dialog-${document.querySelectorAll('dialog').length}`;
   dialog.setAttribute('aria-labelledby', heading);
+  dialog.classList.toggle('wide', wide);
   render(
     <>
       <h2 id={heading}>{title}</h2>
@@ -18,14 +29,17 @@ export function showDialog(title: string, content: (close: () => void) => VNode)
     dialog,
   );
   dialog.addEventListener('keydown', (event) => event.repeat && event.key === 'Enter' && event.preventDefault());
-  // The second half of the double click that opened it.
-  dialog.addEventListener('click', (event) => event.detail > 1 && event.preventDefault());
+  const leave = (): void => dialog.close();
+  navigation.addEventListener('arrive', leave);
   dialog.showModal();
   return new Promise((resolve) =>
     dialog.addEventListener('close', () => {
+      navigation.removeEventListener('arrive', leave);
       render(null, dialog);
       dialog.remove();
       resolve();
+      // By then the page has been drawn without what was decided.
+      requestAnimationFrame(refocus);
     }),
   );
 }
@@ -39,10 +53,13 @@ interface FormProps {
   children: ComponentChildren;
 }
 
-/** If sending fails, it says why and keeps what was typed. */
+/** If sending fails, it says why and keeps what was typed. If it was closed meanwhile, the failure is reported. */
 export function Form({ action, danger, disabled, onSubmit, onCancel, children }: FormProps): VNode {
   const [{ busy, failure }, setState] = useState<{ busy?: boolean; failure?: string }>({});
+  const alert = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => alert.current?.scrollIntoView({ block: 'nearest' }), [failure]);
   async function submit(form: HTMLFormElement): Promise<void> {
+    const title = form.closest('dialog')?.querySelector('h2')?.textContent ?? action;
     const fields = [...new FormData(form)].map(
       ([name, value]) => [name, (value as string).trim() || undefined] as const,
     );
@@ -51,11 +68,14 @@ export function Form({ action, danger, disabled, onSubmit, onCancel, children }:
       await onSubmit(Object.fromEntries(fields));
       setState({});
     } catch (error) {
-      setState({ failure: problemOf(error).message });
+      const { message } = problemOf(error);
+      if (form.isConnected) setState({ failure: message });
+      else report({ tone: 'bad', title: `Failed: ${title}`, text: message });
     }
   }
   return (
     <form
+      onInput={() => failure && setState({})}
       onSubmit={(event) => {
         event.preventDefault();
         if (!busy && !disabled) void submit(event.currentTarget);
@@ -63,7 +83,7 @@ export function Form({ action, danger, disabled, onSubmit, onCancel, children }:
     >
       {children}
       {failure && (
-        <div role="alert">
+        <div role="alert" ref={alert}>
           <Note tone="bad">{failure}</Note>
         </div>
       )}
@@ -95,6 +115,7 @@ export function Field({ name, label, required, initial, most = LIMITS.textLength
       </span>
       <input
         name={name}
+        dir="auto"
         required={required}
         pattern={required ? '.*\\S.*' : undefined}
         maxLength={most}

@@ -44,6 +44,7 @@ function showShortcuts(): void {
 function signOut(): void {
   token.set(undefined);
   declaredName.set(undefined);
+  sessionStorage.clear();
   location.reload();
 }
 
