@@ -37,7 +37,11 @@ function Warnings({ data, problem }: Live<Overview>): VNode {
   );
 }
 
-function Page({ page, query: { id = '' }, overview: { data, problem } }: Address & { overview: Live<Overview> }): VNode {
+function Page({
+  page,
+  query: { id = '' },
+  overview: { data, problem },
+}: Address & { overview: Live<Overview> }): VNode {
   if (!data) return <Waiting problem={problem} />;
   if (page === 'saga') return <Saga key={id} id={id} />;
   if (page === 'sagas') return <Sagas />;
