@@ -38,7 +38,11 @@ export interface Decisions {
   inbox(filter?: { agent?: string; limit?: number }): Promise<SagaSummary[]>;
   /** The sagas that are stuck, the oldest first. With `limit`, the most recently started ones. */
   stuck(filter?: { agent?: string; limit?: number }): Promise<SagaSummary[]>;
-  approve(id: string, decision: Signed & { gate: string }): Promise<Ledger>;
+  /**
+   * With `args`, the call runs with these in place of all its arguments. A secret that is left as `[redacted]` keeps its value.
+   * If they are refused, the gate stays open. If they need more approval, a new gate opens.
+   */
+  approve(id: string, decision: Signed & { gate: string; args?: Json }): Promise<Ledger>;
   reject(id: string, decision: Signed & { gate: string }): Promise<Ledger>;
   cancel(id: string, decision?: Signed): Promise<Ledger>;
   /** Starts no more calls until `resume`. A call on its way is settled first, and undos go on. */
@@ -46,10 +50,13 @@ export interface Decisions {
   resume(id: string, decision?: Signed): Promise<Ledger>;
   /** With `step`, it counts only if the saga is stuck on that step. */
   retry(id: string, decision?: Signed & { step?: string }): Promise<Ledger>;
-  /** Tells the ledger what you found out or did by hand. */
+  /**
+   * Tells the ledger what you found out or did by hand. To correct an earlier `resolve`, also after the saga has ended, give
+   * its `step`, and what it said as `corrects`.
+   */
   resolve(
     id: string,
-    decision: Signed & { as: Resolution; reason: string; result?: Json; step?: string },
+    decision: Signed & { as: Resolution; reason: string; result?: Json; step?: string; corrects?: Resolution },
   ): Promise<Ledger>;
   /** Undoes a saga that is running, stuck, finished or abandoned. However often it is asked for, each undo happens once. With `step`, it counts only if the saga is stuck on that step. */
   undo(id: string, decision?: Signed & UndoScope & AgentWindow & { step?: string }): Promise<Ledger>;

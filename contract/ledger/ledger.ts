@@ -144,6 +144,10 @@ export interface Decision {
   gate?: string;
   step?: string;
   as?: Resolution;
+  /** Set on an approval that changed the call's arguments. The step's `edits` has the earlier ones. */
+  edited?: true;
+  /** Set on a `resolve` that corrects an earlier one: what that one said. */
+  corrects?: Resolution;
   force?: true;
   /** With an undo of all that an agent did: its window. */
   since?: Time;

@@ -89,6 +89,8 @@ interface StepBase extends Track {
   tool: string;
   /** As planned; once the step has `call`, with references resolved and defaults filled in. */
   args: Json;
+  /** Each time that an operator changed the arguments at a gate, the oldest first. `args` has the latest version. */
+  edits?: Edit[];
   /** The same number on each step of one `parallel` group. */
   group?: number;
   /** @internal */
@@ -104,6 +106,8 @@ interface StepBase extends Track {
   resultLost?: string;
   /** Set when a person said that the call happened. Its `result`, if any, is theirs. */
   resultByHand?: true;
+  /** Set when a correction said that its effect is there, after a `resolve` had said otherwise or had kept it. */
+  foundLater?: true;
   /** The end user's confirmation, and what its gate showed. */
   confirmation?: Approval;
   live?: LiveStep;
@@ -113,11 +117,24 @@ interface StepBase extends Track {
     /** Prepared just now, with nothing sent or waited for since. */
     fresh?: true;
     gatesOpened?: number;
+    /** The approval of whoever edited the call, until the gate opens that asks for the others. */
+    editorApproval?: Approval;
     /** A worker has said that it holds a late answer for this step. */
     lateAnswer?: true;
     /** The size of the values that the step holds. */
     bytes?: number;
   };
+}
+
+/** An operator's change to a call's arguments. */
+export interface Edit {
+  at: Time;
+  by?: string;
+  reason?: string;
+  /** The gate at which it was made. */
+  gate: string;
+  /** The call as it was before. */
+  replaced: { args: Json; summary: string };
 }
 
 /** What a live saga stores about a call. */

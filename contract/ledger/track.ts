@@ -37,6 +37,8 @@ export interface Proof {
   by: string;
   reason?: string;
   signature: Signature;
+  /** @internal Set if it came with new arguments: those, as they were signed, and the gate that they were given at. */
+  edit?: { gate: string; args: Json; replaced: { args: Json; shownArgs: Json; fingerprint?: string } };
 }
 
 /**

@@ -26,12 +26,15 @@ interface Sender {
 }
 
 export type Command = Sender &
+  /** With `args`, it approves the call with these arguments in place of those that the gate shows. */
   (
-    | { action: 'approve' | 'reject' | 'confirm' | 'decline'; gate: string }
+    | { action: 'approve'; gate: string; args?: Json }
+    | { action: 'reject' | 'confirm' | 'decline'; gate: string }
     | { action: 'cancel' | 'open' | 'close' | 'pause' | 'resume' }
     /** With `step`, the command counts only if the saga is stuck on that step. */
     | { action: 'retry'; step?: string }
-    | { action: 'resolve'; as: Resolution; result?: Json; step?: string }
+    /** With `corrects`, it replaces the last `resolve` of `step`, and counts only if that one said this. */
+    | { action: 'resolve'; as: Resolution; result?: Json; step?: string; corrects?: Resolution }
     /** `since` and `until` are only recorded: they are the window of the agent's undo that this is a part of. */
     | { action: 'undo'; to?: string; force?: boolean; step?: string; since?: Time; until?: Time }
   );

@@ -25,6 +25,7 @@ export { authorizationRequest, needsSignature, statementFor } from './signatures
 // Questions about a ledger.
 export { listSteps } from '../../contract/wording/phrases.js';
 export { blockingStep, isWaitingToRun } from './live/blocking.js';
+export { type Correctable, correctable } from './correct.js';
 export { previewUnwind, type UndoPreview } from './preview.js';
 export { shareResources } from './step/conflicts.js';
 export {

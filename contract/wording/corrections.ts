@@ -1,0 +1,12 @@
+// What each correction of a `resolve` says.
+import { renderer, type Texts } from './coded.js';
+
+const CORRECTIONS = {
+  'still-there': 'The call happened, and its effect is still there. An undo will include it',
+  'other-result': 'The call happened, but with another result',
+  never: 'The call never happened, so there is nothing to undo',
+  undone: 'The call happened, and someone has taken it back by hand',
+  kept: 'Its effect is there, and stays. Only a forced undo will include it',
+} satisfies Texts;
+
+export const correctionText = renderer(CORRECTIONS);
