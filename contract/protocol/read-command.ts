@@ -6,7 +6,7 @@ import type { Command } from './messages.js';
 import { excerpt, personOf } from '../common/text.js';
 
 const FIELDS = {
-  approve: ['gate'],
+  approve: ['gate', 'args'],
   reject: ['gate'],
   confirm: ['gate'],
   decline: ['gate'],
@@ -16,7 +16,7 @@ const FIELDS = {
   pause: [],
   resume: [],
   retry: ['step'],
-  resolve: ['as', 'result', 'step'],
+  resolve: ['as', 'result', 'step', 'corrects'],
   undo: ['to', 'force', 'step', 'since', 'until'],
 } as const satisfies Record<Command['action'], readonly string[]>;
 
@@ -31,7 +31,8 @@ export function readCommand(data: unknown): Command | string {
   const command: Record<string, unknown> = { action };
 
   for (const [field, value] of Object.entries(data)) {
-    if (field === 'action' || value === undefined || (value === null && field !== 'result')) continue;
+    const isJson = field === 'result' || field === 'args';
+    if (field === 'action' || value === undefined || (value === null && !isJson)) continue;
     if (field === 'signature') {
       const { at, value: signed } = isObject(value) ? value : {};
       if (![at, signed].every((part) => typeof part === 'string' && part.length <= LIMITS.nameLength))
@@ -41,8 +42,8 @@ export function readCommand(data: unknown): Command | string {
     }
     if (!allowed.includes(field)) return `unknown field ${excerpt(field, 60)}; ${action} takes ${allowed.join(', ')}`;
     const limit = field === 'reason' ? LIMITS.textLength : LIMITS.nameLength;
-    if (field === 'result') {
-      if (jsonBytes(value) > LIMITS.valueBytes) return `result: larger than ${formatBytes(LIMITS.valueBytes)}`;
+    if (isJson) {
+      if (jsonBytes(value) > LIMITS.valueBytes) return `${field}: larger than ${formatBytes(LIMITS.valueBytes)}`;
     } else if (field === 'force') {
       if (typeof value !== 'boolean') return `force: expected true or false, got ${excerpt(value, 60)}`;
     } else if (typeof value !== 'string' || value.length > limit) {
@@ -55,14 +56,15 @@ export function readCommand(data: unknown): Command | string {
 
   const needed =
     action === 'resolve'
-      ? ['as', 'by', 'reason']
+      ? ['as', 'by', 'reason', ...(command.corrects === undefined ? [] : ['step'])]
       : action === 'undo'
         ? ['by']
         : allowed.filter((field) => field === 'gate');
   const missing = needed.filter((field) => command[field] === undefined);
   if (missing.length > 0) return `${action} needs ${missing.map((field) => `"${field}"`).join(' and ')}`;
-  if (action === 'resolve' && !RESOLUTIONS.some((each) => each === command.as)) {
-    return `as: expected one of ${RESOLUTIONS.join(', ')}`;
-  }
+  const unknown = ['as', 'corrects'].find(
+    (field) => field in command && !RESOLUTIONS.some((each) => each === command[field]),
+  );
+  if (unknown) return `${unknown}: expected one of ${RESOLUTIONS.join(', ')}`;
   return command as unknown as Command;
 }
