@@ -240,9 +240,9 @@ export const MUTANTS = [
   {
     rule: 'a live saga lists what it leaves behind',
     invariant: 'truthful',
-    file: `${STEP}/status.ts`,
-    from: 'saga.format === 1 ? [] : liveRemaining(saga)',
-    to: '[]',
+    file: `${STEP}/remaining.ts`,
+    from: 'const remaining = liveRemaining(ledger)',
+    to: 'const remaining = []',
     steer: { kind: 'live' },
   },
   {

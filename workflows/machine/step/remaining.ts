@@ -55,9 +55,11 @@ export function liveRemaining(saga: Ledger): Remaining[] {
   return [...retiredEffects(saga, ['unsure', 'other']), ...listed.filter(({ step }) => left.has(step))];
 }
 
-/** For readers: a format 1 ledger does not store `remaining` for a live saga that has not been stopped. */
+/** The machine does not keep `remaining` for a live saga that has not been stopped. Whoever hands out a ledger adds it. */
 export function withLiveRemaining(ledger: Ledger): Ledger {
-  return ledger.format === 1 && ledger.live && !ledger.stop ? { ...ledger, remaining: liveRemaining(ledger) } : ledger;
+  if (!ledger.live || ledger.stop) return ledger;
+  const remaining = liveRemaining(ledger);
+  return sameJson(remaining, ledger.remaining) ? ledger : { ...ledger, remaining };
 }
 
 /** Whether the step is kept for another reason than that its time to undo ran out. */
