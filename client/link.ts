@@ -14,7 +14,7 @@ export interface FoundStore {
 /** One client's back end and settings, which every part of the SDK takes. */
 export interface Link {
   backend: Backend;
-  target: Pick<Target, 'namespace' | 'uiUrl'>;
+  target: Pick<Target, 'namespace' | 'uiUrl' | 'home'>;
   taskQueue: string;
   /** This process runs a worker on `taskQueue`. */
   ownWorker: boolean;

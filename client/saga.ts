@@ -1,4 +1,5 @@
 import type { Ledger } from '../contract/ledger/ledger.js';
+import { linkRoot } from '../platform/project/console-address.js';
 import { send } from './command.js';
 import type { Link } from './link.js';
 import { ledgerNow } from './read.js';
@@ -8,7 +9,7 @@ export interface Saga {
   readonly id: string;
   /** Whether `start` found the saga already there. */
   readonly attached: boolean;
-  /** Its page in the Temporal UI, where the UI's address is known. */
+  /** Its page in the Temporal UI, where the UI's address is known. On the embedded server, it opens while a console runs. */
   readonly url: string | undefined;
   /** The ledger now. It is read from history, so it needs no worker. A long live saga's older steps come from the blob store. */
   ledger(): Promise<Ledger>;
@@ -28,7 +29,7 @@ const JUST_STARTED = 50;
 
 export function sagaHandle(link: Link, id: string, startedRun?: string): Saga {
   let fresh = startedRun && { runId: startedRun, until: performance.now() + JUST_STARTED };
-  const { uiUrl, namespace } = link.target;
+  const [uiUrl, { namespace }] = [linkRoot(link.target), link.target];
   return {
     id,
     attached: startedRun === undefined,

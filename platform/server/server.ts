@@ -62,7 +62,7 @@ export async function acquireServer({
   renew().catch((error: unknown) => logger?.error(`The embedded server is lost. ${messageOf(error)}`));
 
   return {
-    target: { ...server, source: 'embedded' },
+    target: { ...server, home, source: 'embedded' },
     release() {
       released = true;
       return lease.release();

@@ -20,6 +20,8 @@ export interface Target {
   encryptionKeys?: string;
   /** The root of the Temporal UI, with no slash at its end. */
   uiUrl?: string;
+  /** The project's `.takeback/`, if this is that project's embedded server. */
+  home?: string;
   source: 'options' | 'environment' | 'profile' | 'embedded';
 }
 
@@ -76,7 +78,7 @@ export async function attachEmbedded(directory: string): Promise<HeldServer | un
   const home = findHome(directory);
   const owner = home === undefined ? undefined : readOwner(home).owner;
   const lease = owner && (await takeLease(owner));
-  return lease && { target: { ...lease.server, source: 'embedded' }, release: lease.release };
+  return lease && { target: { ...lease.server, home, source: 'embedded' }, release: lease.release };
 }
 
 /** The options of `Connection.connect` and `NativeConnection.connect`. */
