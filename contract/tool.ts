@@ -4,6 +4,7 @@ import type { Blobs } from './blobs.js';
 import type { Duration } from './common/duration.js';
 import type { Conflict, Refused, Unavailable } from './errors.js';
 import type { Jsonified } from './common/json.js';
+import type { StateParts } from './ledger/comparison.js';
 import type { Identity, Reversibility } from './ledger/ledger.js';
 
 /** A zod schema, or a JSON Schema. */
@@ -161,6 +162,11 @@ interface ToolBase<Input, Output, Result, State> {
   changedNothing?: (context: ResultContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => Awaitable<boolean>;
   /** @internal What the tool neither looks at nor restores, such as "ignored paths". Replies then say so. */
   unchecked?: string;
+  /**
+   * @internal The files or rows of the state, for a person who judges a conflict. It only reads. Without it, the three
+   * snapshots are compared as they are. `now` is absent if the snapshot needed a result that is not known.
+   */
+  stateParts?: (context: ResultContext & { now: Untyped }) => Awaitable<StateParts | undefined>;
   /** What the call touches, such as `customer:acme`. */
   resources?: string[] | ((context: HookContext<ArgsOf<Input>>) => Awaitable<string[]>);
   /**

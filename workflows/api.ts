@@ -18,7 +18,7 @@ import { clip } from '../contract/common/text.js';
 import type { SagaResult } from './machine/index.js';
 import { wholeResult } from './runtime/whole-result.js';
 
-export { takebackLive, takebackLock, takebackPlan, takebackResume } from './index.js';
+export { takebackCompare, takebackLive, takebackLock, takebackPlan, takebackResume } from './index.js';
 
 export interface SagaScope {
   /** The saga's id, for `takeback show`. */

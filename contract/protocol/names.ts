@@ -9,6 +9,8 @@ export const WORKFLOWS = {
   resume: 'takebackResume',
   lock: 'takebackLock',
   notify: 'takebackNotify',
+  /** Reads a stuck step's state for an operator. */
+  compare: 'takebackCompare',
   /** Never runs: while one is open, its tool or agent is disabled. */
   switch: 'takebackSwitch',
   /** Never runs: its memo names a saga's latest follow-up. */
@@ -34,6 +36,7 @@ export const ACTIVITIES = {
   /** Persists a page of the journal. */
   record: 'takeback:record',
   deliver: 'takeback:deliver',
+  compare: 'takeback:compare',
   /** Authorises a decision. */
   verify: 'takeback:verify',
 } as const;

@@ -19,7 +19,9 @@ interface Unanswered extends OfStep {
 
 function foundText(state: Step['before']): string {
   const readable = readableState(state);
-  return readable === undefined && state !== undefined ? 'content that is in the blob store' : excerpt(readable);
+  return readable === undefined && state !== undefined
+    ? 'content that is too large to show here, or is not text'
+    : excerpt(readable);
 }
 
 const stateText = (step: Step, state: Step['before']): string =>
@@ -30,7 +32,9 @@ function conflictText(step: Step, { found, message }: Attempt | Check): string {
   if (found === undefined) return `The provider found the state changed: ${message}.`;
   const own = conflictsIn(found);
   if (own.length > 0) return `Since the call: ${clip(own.join('; '), 600)}.`;
-  if (readableState(found) === undefined) return 'The content is not as the call left it.';
+  // Two long states can start in the same way, and would then look equal.
+  if (readableState(found) === undefined || foundText(found) === stateText(step, step.after))
+    return 'The content is not as the call left it.';
   const left =
     step.after === undefined ? 'What the call left is not known' : `The call left ${stateText(step, step.after)}`;
   return `${left}, its undo would restore ${stateText(step, step.before)}, and the state is now ${foundText(found)}.`;

@@ -2,7 +2,7 @@ import { proxyActivities } from '@temporalio/workflow';
 import { saga } from 'takeback/workflow';
 
 // takeback's own workflows run on this worker too.
-export { takebackLive, takebackLock, takebackPlan, takebackResume } from 'takeback/workflow';
+export { takebackCompare, takebackLive, takebackLock, takebackPlan, takebackResume } from 'takeback/workflow';
 
 const { quote } = proxyActivities({ startToCloseTimeout: '1 minute' });
 
