@@ -101,7 +101,7 @@ test('a connection alone approves by no route', async () => {
     await expect(own.approve(saga.id, { gate })).rejects.toThrow(/does not fit|not among the config's approvers/);
   }
   const { ignored } = await saga.ledger();
-  await handle.signal(`approve pay (${gate})`, 'ana');
+  await handle.signal(`approve pay (${gate})`, { by: 'ana' });
   await handle.signal('approve', { gate, by: 'ana', signed: true });
   await handle.signal('approve', { gate, by: 'ana', signature: seen.signature });
   await handle.signal('cancel', { by: 'ana' });

@@ -73,7 +73,7 @@ test('tier 3 takes two different people, and no rule waives it', async () => {
   });
   expect(provider.requests).toEqual([]);
 
-  await handle.signal(`approve drop (${gate.code})`, 'Ben');
+  await handle.signal(`approve drop (${gate.code})`, { by: 'Ben' });
   expect((await saga.wait()).steps[0]).toMatchObject({ state: 'confirmed', approval: { by: ['Ana', 'Ben'] } });
   expect(provider.record).toEqual(['add a']);
 });

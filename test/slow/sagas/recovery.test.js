@@ -196,7 +196,7 @@ describe('continue-as-new', () => {
     const { runId } = await handle(saga.id).describe();
     for (let count = 0; count < 50; count++) await handle(saga.id).signal('noise');
     await until(async () => (await handle(saga.id).describe()).runId !== runId);
-    await handle(saga.id).signal(`reject send (${gate.code})`, 'Ana');
+    await handle(saga.id).signal(`reject send (${gate.code})`, { by: 'Ana' });
 
     const ledger = await saga.wait();
     expect(ledger).toMatchObject({ status: 'undone', ignored: { length: 50 } });

@@ -12,7 +12,9 @@ export function show({ state, actions }: Turn): void {
   const sameStatus = shown?.ledger.status === ledger.status;
   const same = sameStatus && shown.ledger.gates === ledger.gates && shown.ledger.stuck === ledger.stuck;
   const pauseAndWaits = JSON.stringify([ledger.paused, whileWaiting(ledger)]);
-  if (same && added.length === 0 && pauseAndWaits === shown.pauseAndWaits) return;
+  // The details list ignored signals. In histories of format 1, an ignored signal writes no memo.
+  const sameIgnored = ledger.format === 1 || shown?.ledger.ignored.at(-1) === ledger.ignored.at(-1);
+  if (same && sameIgnored && added.length === 0 && pauseAndWaits === shown.pauseAndWaits) return;
 
   const tools = new Set([...(shown?.tools ?? []), ...added.map(({ tool }) => tool)]);
   state.shown = { ledger, pauseAndWaits, tools };
