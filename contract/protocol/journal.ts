@@ -75,13 +75,14 @@ export function applyChanges(
   valueOf: (change: Change, ledger: Ledger) => unknown = ([, value]) => value,
 ): Ledger {
   const copies = new Set<unknown>();
-  const change = (node: unknown, [key, ...rest]: string[], value: unknown): unknown => {
+  const change = (node: unknown, keys: string[], value: unknown, depth = 0): unknown => {
+    const key = keys[depth];
     if (key === undefined) return value;
     const copy = (
       copies.has(node) ? node : Array.isArray(node) ? [...(node as unknown[])] : { ...(node as Node) }
     ) as Node;
     copies.add(copy);
-    const child = change(copy[key], rest, value);
+    const child = change(copy[key], keys, value, depth + 1);
     if (child === undefined) delete copy[key];
     else copy[key] = child;
     return copy;

@@ -60,25 +60,24 @@ function original(path: string[], { steps }: Ledger, { planned, work, effects }:
   return undefined;
 }
 
-/** The paths at or under `path` that a copy could stand for. */
+/** The parts of a change's value that a copy could stand for, as paths within it. */
 function candidates(path: string, { steps }: Ledger): string[] {
   if (path === '') return ['setup'];
-  const [prefix, index] = /^steps\.(\d+)/.exec(path) ?? [];
+  const [, index, field = ''] = /^steps\.(\d+)\.?(.*)/.exec(path) ?? [];
   const step = steps[Number(index)];
   if (!step) return [];
-  const attempt = `${step.undo ? 'undo.' : ''}attempts.${(step.undo ?? step).attempts.length - 1}`;
-  return [...STEP_FIELDS, ...ATTEMPT_FIELDS.map((field) => `${attempt}.${field}`)]
-    .map((field) => `${prefix}.${field}`)
-    .filter((each) => each === path || each.startsWith(`${path}.`));
+  if (STEP_FIELDS.includes(field)) return [''];
+  const attempt = `${step.undo ? 'undo.' : ''}attempts.${(step.undo ?? step).attempts.length - 1}.`;
+  if (field === '') return [...STEP_FIELDS, ...ATTEMPT_FIELDS.map((each) => attempt + each)];
+  return attempt.startsWith(`${field}.`) ? ATTEMPT_FIELDS.map((each) => attempt.slice(field.length + 1) + each) : [];
 }
 
 export function withCopies(page: Page, ledger: Ledger, inHistory: InHistory): Page {
   const changes = page.changes.map((change): Change => {
     const [path, value] = change;
-    const copies = candidates(path, ledger).flatMap((candidate) => {
-      const within = path ? candidate.slice(path.length + 1) : candidate;
+    const copies = candidates(path, ledger).filter((within) => {
       const part = keysOf(within).reduce((node, key) => (node as Node | undefined)?.[key], value);
-      return part !== undefined && isWorthCopying(part, original(keysOf(candidate), ledger, inHistory)) ? [within] : [];
+      return part !== undefined && isWorthCopying(part, original(keysOf(joined(path, within)), ledger, inHistory));
     });
     return copies.length > 0 ? [path, copies.map(keysOf).reduce(without, value), copies] : change;
   });
@@ -87,9 +86,8 @@ export function withCopies(page: Page, ledger: Ledger, inHistory: InHistory): Pa
 
 /** Applies the changes of one revision. Copies come last, since the steps' ids and tools decide what they stand for. */
 export function applyWithCopies(ledger: Ledger | undefined, changes: Change[], inHistory: InHistory): Ledger {
-  const copies = changes.flatMap(([path, , within = []]) =>
-    within.map((each): Change => [[...keysOf(path), ...keysOf(each)].join('.')]),
-  );
+  const copies: Change[] = [];
+  for (const [path, , within = []] of changes) for (const each of within) copies.push([joined(path, each)]);
   return applyChanges(applyChanges(ledger, changes), copies, ([path], changed) => {
     const value = original(keysOf(path), changed, inHistory);
     if (value === undefined) throw new Error(`The journal copies ${path}, which history does not hold.`);
@@ -100,6 +98,7 @@ export function applyWithCopies(ledger: Ledger | undefined, changes: Change[], i
 type Node = Record<string, unknown>;
 
 const keysOf = (path: string): string[] => (path ? path.split('.') : []);
+const joined = (path: string, within: string): string => (path && within ? `${path}.${within}` : path + within);
 
 function isWorthCopying(value: unknown, held: unknown): boolean {
   if (held === undefined) return false;
