@@ -17,8 +17,7 @@ export async function ledgerNow(link: Link, id: string): Promise<Ledger> {
 }
 
 /** The ledger with its archived steps. A client without the workers' blob store gets it as it is, with `live.archive`. */
-export async function withArchive(link: Link, stored: Ledger): Promise<Ledger> {
-  const ledger = withLiveRemaining(stored);
+export async function withArchive(link: Link, ledger: Ledger): Promise<Ledger> {
   const index = ledger.live?.archive?.index;
   const found = index && (await link.blobs());
   if (!index || !found) return ledger;

@@ -7,7 +7,7 @@ import type { Ledger } from '../../contract/ledger/ledger.js';
 import { resetMarkerId } from '../../contract/protocol/markers.js';
 import type { RunRef } from '../../contract/protocol/messages.js';
 import { clip } from '../../contract/common/text.js';
-import { emptyLedger, markReset, markTerminated } from '../../workflows/machine/index.js';
+import { emptyLedger, markReset, markTerminated, withLiveRemaining } from '../../workflows/machine/index.js';
 import { readRun, unlessGone } from './fetch.js';
 import { describe } from './locate.js';
 import { runsOf } from './rows.js';
@@ -22,7 +22,8 @@ export async function ledgerOf(client: Client, log: RunLog): Promise<Ledger> {
   const lastReset = log.resets.at(-1);
   let ledger = lastReset ? markReset(await supersededLedger(client, log), lastReset.at) : log.ledger;
   ledger ??= await inherited(client, log);
-  return log.closed?.how ? markTerminated(ledger, clip(log.closed.how, 500), log.closed.at) : ledger;
+  if (log.closed?.how) ledger = markTerminated(ledger, clip(log.closed.how, 500), log.closed.at);
+  return withLiveRemaining(ledger);
 }
 
 function inherited(client: Client, log: RunLog): Promise<Ledger> {

@@ -14,7 +14,7 @@ import {
 } from '../../contract/protocol/names.js';
 import { type Disabled, type Switchable, switchId } from '../../contract/protocol/switches.js';
 import { clip } from '../../contract/common/text.js';
-import { emptyLedger, markReset, markTerminated } from '../../workflows/machine/index.js';
+import { emptyLedger, markReset, markTerminated, withLiveRemaining } from '../../workflows/machine/index.js';
 import { memoryLockStore } from '../memory-locks.js';
 import { VirtualClock } from './clock.js';
 import type { Server } from './commands.js';
@@ -138,12 +138,14 @@ export class MemoryRuntime {
     if (!run) throw new Error(`There is no workflow ${ref.workflowId}.`);
     const ledger =
       run.resetAt === undefined ? (run.ledger ?? this.#inherited(run)) : markReset(this.#furthest(run), run.resetAt);
-    return run.closed?.how ? markTerminated(ledger, clip(run.closed.how, 500), run.closed.at) : ledger;
+    const { closed } = run;
+    return withLiveRemaining(closed?.how ? markTerminated(ledger, clip(closed.how, 500), closed.at) : ledger);
   }
 
   /** The ledger in the workflow's memory, as its query gives it. It can be ahead of the history. */
   query(run: Run): Ledger | undefined {
-    return this.#workflows.get(run)?.ledger;
+    const ledger = this.#workflows.get(run)?.ledger;
+    return ledger && withLiveRemaining(ledger);
   }
 
   update<Answer>(workflowId: string, name: string, data: unknown): Promise<UpdateResult<Answer>> {

@@ -36,6 +36,7 @@ import {
   type SagaState,
   step,
   validate,
+  withLiveRemaining,
 } from '../machine/index.js';
 import { runActivity } from './activities.js';
 import { display } from './display.js';
@@ -188,7 +189,7 @@ export class Driver {
   }
 
   #query(): Ledger | undefined {
-    const { ledger } = this.#state;
+    const ledger = this.#state.ledger && withLiveRemaining(this.#state.ledger);
     if (jsonBytes(ledger) <= QUERY_BYTES) return ledger;
     throw new Error('The ledger is too large for a query. Read it with `takeback show`.');
   }

@@ -46,6 +46,7 @@ test('a call in doubt is listed while the saga is stuck, once it is kept, and af
   const ledger = await takeback.get('chat').ledger();
   const { stuck, remaining } = ledger;
   expect(withLiveRemaining({ ...ledger, format: 1, remaining: [] }).remaining).toEqual(remaining);
+  expect((await takeback.get('chat').wait()).remaining).toEqual(remaining);
   expect(stuck.repairs.find(({ as }) => as === 'kept').meaning).toMatch(/list it as remaining, and carry on$/);
 
   await operator(takeback).resolve('chat', { as: 'kept', ...ANA });

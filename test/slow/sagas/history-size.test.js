@@ -100,6 +100,47 @@ test('a live call takes 12 events, with no marker after its activity', async () 
   expect(stock.size).toBe(2);
 });
 
+// What the marker before a live call's activity is for.
+test('while a live call runs, history has what a worker worked out for it, and other calls go ahead', async () => {
+  const { stock, tools } = shop();
+  let release;
+  const answer = new Promise((resolve) => (release = resolve));
+  const slow = {
+    ...tools[0],
+    name: 'slow',
+    input: z.object({ item: z.string(), amount: z.number().default(7) }),
+    describe: ({ args }) => `Stock ${args.amount} of ${args.item}`,
+    run: (context) => (tools[0].run(context), answer),
+  };
+  const { takeback, handle } = await serve({ tools: [...tools, slow] });
+  const live = await takeback.open(unique('chat'), { agent: 'bot' });
+  const unanswered = live.call('slow', { item: 'a' }).catch(() => undefined);
+  await expect.poll(() => stock.get('a'), { timeout: 30_000 }).toBe(7);
+  expect((await live.call('add', { item: 'b', amount: 1 })).state).toBe('confirmed');
+
+  await handle(live.id).terminate('a test');
+  release();
+  await unanswered;
+  const { steps, remaining } = await live.ledger();
+  expect(steps[0]).toMatchObject({ args: { amount: 7 }, call: { summary: 'Stock 7 of a', resources: ['a'] } });
+  expect(remaining.map(({ certain }) => certain)).toEqual([false, true]);
+});
+
+test("a live saga's remaining effects are in no page, and every way to read its ledger has them", async () => {
+  const { stock, tools } = shop();
+  const undo = (context) => (tools[0].undo(context), { residue: 'a fee of $5' });
+  const { takeback, handle } = await serve({ tools: [{ ...tools[0], undo }] });
+  const live = await takeback.open(unique('chat'), { agent: 'bot' });
+  await live.call('add', { item: 'a', amount: 1 });
+  await live.undo();
+
+  const open = [await live.ledger(), await handle(live.id).query('ledger')];
+  const closed = [await live.close(), await takeback.get(live.id).wait(), await handle(live.id).result()];
+  for (const { remaining } of [...open, ...closed])
+    expect(remaining).toEqual([{ step: 'step-1', tool: 'add', certain: true, reason: 'a fee of $5' }]);
+  expect([stock.size, countIn(pagesIn(await handle(live.id).fetchHistory()), '["remaining')]).toEqual([0, 0]);
+});
+
 test('the journal repeats no argument, snapshot or result, and after a terminate the ledger has all that callers were told', async () => {
   const { stock, tools } = shop();
   const { takeback, ops, handle } = await serve({ tools });

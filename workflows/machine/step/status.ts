@@ -1,12 +1,11 @@
 // Keeps a saga's `status`, `reason`, `stuck` and `remaining` in line with its steps.
-import { sameJson } from '../../../contract/common/json.js';
 import type { Ledger } from '../../../contract/ledger/ledger.js';
 import { reasonText } from '../../../contract/wording/reasons.js';
 import { editStep } from './draft.js';
 import { idsOf, stepsToUndo } from './effects.js';
 import { DONE, type Move, type StuckMove, timeOf } from './move.js';
 import { isUnsettled } from './pause.js';
-import { liveRemaining, notUndone, remainingEffects } from './remaining.js';
+import { notUndone, remainingEffects } from './remaining.js';
 
 /** For a saga that has not ended. An open live saga is stuck while any of its steps is. */
 export function updateStatus(saga: Ledger): void {
@@ -17,7 +16,6 @@ export function updateStatus(saga: Ledger): void {
       saga.status = 'stuck';
       saga.reason = reasonText({ code: 'step-stuck', step, cause: saga.stuck.cause });
     } else delete saga.stuck;
-    updateLiveRemaining(saga);
   }
   if (saga.stuck) return;
   const [gate] = saga.gates;
@@ -26,16 +24,7 @@ export function updateStatus(saga: Ledger): void {
   saga.reason = gate
     ? reasonText({ code: 'at-gate', gate })
     : (saga.stop?.reason ?? (paused && reasonText({ code: 'paused', ...paused })));
-  if (saga.remaining.length > 0 && (saga.stop || !saga.live)) saga.remaining = [];
-}
-
-function updateLiveRemaining(saga: Ledger): void {
-  const old = saga.remaining;
-  // Format 1 histories have no journal entries for this list, so clients work it out when they read the ledger.
-  const entries = saga.format === 1 ? [] : liveRemaining(saga);
-  // Equal entries keep their identity, so that the journal does not store them again.
-  const next = entries.map((entry, index) => (old[index] && sameJson(entry, old[index]) ? old[index] : entry));
-  if (next.length !== old.length || next.some((entry, index) => entry !== old[index])) saga.remaining = next;
+  if (saga.remaining.length > 0) saga.remaining = [];
 }
 
 /** The whole saga waits for a repair. */
@@ -58,8 +47,7 @@ export function clearStuck(saga: Ledger, only?: string): void {
 /** With any effect remaining, the saga ends `partly-undone` instead of `undone`. */
 export function endSaga(saga: Ledger, status: 'completed' | 'undone', now: number): Move {
   const why = status === 'undone' ? reasonText({ code: 'before-undo-range', to: saga.stop?.to }) : undefined;
-  if (saga.live && status === 'completed') updateLiveRemaining(saga);
-  else saga.remaining = remainingEffects(saga, () => why);
+  if (saga.stop ?? !saga.live) saga.remaining = remainingEffects(saga, () => why);
   saga.status = status === 'undone' && saga.remaining.length > 0 ? 'partly-undone' : status;
   saga.reason = saga.stop?.reason;
   saga.endedAt = timeOf(now);

@@ -2,7 +2,7 @@
 import { jsonBytes } from '../../../contract/common/json.js';
 import { hasEnded } from '../../../contract/ledger/ledger.js';
 import { shortLine } from '../../../contract/common/text.js';
-import { advance as nextMove } from '../core.js';
+import { advance as nextMove, withLiveRemaining } from '../core.js';
 import { isBehind, nextRevision, persist } from './journal.js';
 import { answerRequests, answerWithChanges } from './requests.js';
 import { show } from './show.js';
@@ -85,7 +85,7 @@ function waitOrDrain(turn: Turn, wait: Wait | undefined, idle: boolean): void {
 }
 
 function close(turn: Turn): void {
-  const ledger = ledgerOf(turn.state);
+  const ledger = withLiveRemaining(ledgerOf(turn.state));
   answerRequests(turn);
   if (!hasEnded(ledger.status) || turn.env.reset?.()) return continueAsNew(turn);
   const { format, id, status, reason } = ledger;
