@@ -1,11 +1,14 @@
 // Stands in for the Temporal server and its workers. It runs the real transition and the real activities, and decides nothing.
 import { pino } from 'pino';
+import type { Task } from '../../activities/ports.js';
 import { type BlobStore, isStored } from '../../contract/blobs.js';
 import type { Catalog } from '../../contract/catalog/catalog.js';
 import { isObject } from '../../contract/common/json.js';
 import type { Ledger } from '../../contract/ledger/ledger.js';
 import type { RunRef } from '../../contract/protocol/messages.js';
+import type { CompareAnswer, CompareRequest } from '../../contract/protocol/compare.js';
 import {
+  ACTIVITIES,
   COMMAND_REFUSED,
   LATE_ANSWER_SIGNAL,
   MEMO_KEY,
@@ -112,6 +115,19 @@ export class MemoryRuntime {
     this.clock.setTimeout(timeOut, options.executionTimeout ?? Infinity, 'deadline');
     this.#changed(run);
     return run.runId;
+  }
+
+  /** Stands in for the workflow `takebackCompare`. It takes no virtual time. */
+  compare(request: CompareRequest): Promise<CompareAnswer> {
+    const task: Task = {
+      ...{ activityType: ACTIVITIES.compare, workflowId: WORKFLOWS.compare, runId: '', taskQueue: request.queue },
+      ...{ isLocal: false, retryingFor: 0, markSending: () => Promise.resolve(), missedHeartbeats: () => false },
+    };
+    return new Promise((resolve) =>
+      this.#server.queues.withWorker(request.queue, ({ activities }) =>
+        resolve(activities[ACTIVITIES.compare]?.(request as never, task) as Promise<CompareAnswer>),
+      ),
+    );
   }
 
   describe({ workflowId, runId }: RunRef): Run | undefined {
