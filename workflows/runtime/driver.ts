@@ -74,7 +74,7 @@ export class Driver {
   constructor(awaited: string[]) {
     this.#state = initialState(runInfo(), awaited);
     setDefaultSignalHandler((name, data) => this.send({ type: 'signal', name, data }));
-    for (const signal of FIXED_SIGNALS) this.#handleSignal(signal);
+    this.#offer(FIXED_SIGNALS);
     if (workflowInfo().parent)
       this.#handleSignal({
         name: PARENT_SIGNALS.ask,
@@ -155,7 +155,7 @@ export class Driver {
     }
   }
 
-  /** Makes these, beside the fixed ones, the signals that the Temporal UI lists. */
+  /** Makes these the signals that the Temporal UI lists, in this order. */
   #offer(signals: OfferedSignal[]): void {
     for (const { name } of this.#offered) setHandler(defineSignal(name), undefined);
     for (const signal of signals) this.#handleSignal(signal);

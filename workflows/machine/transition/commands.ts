@@ -38,7 +38,7 @@ const subjectOf = (state: SagaState): Ledger => state.unopened ?? ledgerOf(state
 
 function beginCommand(turn: Turn): void {
   const { name, data, via } = turn.state.commands[0] as QueuedCommand;
-  const sent = via === 'signal' ? commandOf(name, data) : data;
+  const sent = via === 'signal' ? commandOf(name, data, subjectOf(turn.state).format) : data;
   if (via === 'signal' && typeof sent === 'string') return apply(turn, sent, CALLBACKS.other);
   const command = readCommand(sent);
   const callbacks = via === 'signal' ? CALLBACKS.signal : CALLBACKS.other;
