@@ -20,21 +20,46 @@ export async function lookUp(invocation: Invocation): Promise<Outcome> {
     if (tool.lookup) {
       const found = await callLookup(invocation);
       if (!found) return checked({ answer: 'absent' });
-      const readAfter = async (result: Json | undefined): Promise<unknown> =>
-        found.after === undefined && work.accepted ? await readStateAfter(invocation, result) : found.after;
-      return checked({ answer: 'found' }, await effectOf(invocation, found.result, readAfter));
+      const effect =
+        found.after === undefined && work.accepted
+          ? effectOfAccepted(invocation, found.result, (result) => readStateAfter(invocation, result))
+          : effectOf(invocation, found.result, () => Promise.resolve(found.after));
+      return checked({ answer: 'found' }, await effect);
     }
     const now = await invocation.snapshot(work.result);
     if (!now || now.blind) return checked({ answer: 'blind' });
     const unchanged = invocation.same(now.state, work.before);
-    // The provider has said that it will act, so the change that follows comes from this call.
+    // With no state to wait for, any change ends the wait. The step then says that the call was only accepted.
     const carriedOut = work.after === undefined ? !unchanged : invocation.same(now.state, work.after);
-    if (work.accepted && work.result !== undefined && carriedOut)
-      return checked({ answer: 'found' }, await effectOf(invocation, work.result, () => Promise.resolve(now.state)));
+    if (work.accepted && work.result !== undefined && carriedOut) {
+      const effect = await effectOfAccepted(invocation, work.result, () => Promise.resolve(now.state));
+      return checked({ answer: 'found' }, effect);
+    }
     return checked(unchanged ? { answer: 'absent' } : { answer: 'changed', found: evidence(now.state) });
   } catch (error) {
     return checked(failedRead(error, tool));
   }
+}
+
+/**
+ * An accepted call is seen some time after it took effect, so the state may hold someone else's change too. It counts
+ * as what the call left only if it is exactly what `wrote()` reported. Otherwise an undo would overwrite that change.
+ */
+async function effectOfAccepted(
+  invocation: Invocation,
+  returned: unknown,
+  read: (result: Json | undefined) => Promise<Json | undefined>,
+): Promise<Effect> {
+  const { after: reported } = invocation.work;
+  let isOwn = false;
+  const effect = await effectOf(invocation, returned, async (result) => {
+    const state = await read(result);
+    // Compared in both directions, since a reported state may name only the part to wait for.
+    if (state !== undefined && reported !== undefined)
+      isOwn = invocation.same(state, reported) && invocation.same(reported, state);
+    return state;
+  });
+  return isOwn ? effect : { ...effect, after: undefined, unchanged: undefined };
 }
 
 export async function callLookup(invocation: Invocation): Promise<{ result: unknown; after?: unknown } | null> {

@@ -36,6 +36,8 @@ export interface Resource {
   overtaken?: true;
   /** What an accepted write is to leave: only the fields that it sent. It equals any state that has them. */
   partial?: true;
+  /** @internal With `partial`: the body before the write, which holds the fields that the write should leave alone. */
+  rest?: object;
 }
 
 export interface Snapshot<Context> extends Address<Context> {

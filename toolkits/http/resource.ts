@@ -20,6 +20,7 @@ const shared = (fields: object, other: object): object =>
 /** An ETag is left out: it moves on when a later step is made and undone. */
 export function sameResource(a: Resource, b: Resource): boolean {
   if (b.partial) return isObject(a.body) && sameJson(shared(a.body, b.body as object), b.body);
+  if (a.partial) return sameJson({ ...a.rest, ...(a.body as object) }, b.body);
   return !a.overtaken && !b.overtaken && sameJson(a.body, b.body);
 }
 
@@ -102,7 +103,7 @@ export class SnapshotResource {
       (context as { before?: Resource }).before?.body as unknown,
     ];
     const body = isObject(sent) && isObject(old) ? shared(sent, old) : {};
-    return Object.keys(body).length > 0 ? { body, partial: true } : undefined;
+    return isObject(old) && Object.keys(body).length > 0 ? { body, partial: true, rest: old } : undefined;
   }
 
   #isTarget<Context extends Looking>(request: Address<Context>, context: Context): boolean {

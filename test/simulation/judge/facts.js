@@ -17,15 +17,9 @@ export function isMasked({ othersWroteBefore, step, spec }) {
 export const isUndoHidden = ({ rewrittenAfterUndo, step, spec }) =>
   rewrittenAfterUndo && !spec.verifyUndo && step.undo?.attempts.some(gotNoAnswer) === true;
 
-/** Someone restored the earlier state before an accepted call was seen, and its tool took that for what the call left. */
-const seemsUnchanged = ({ othersWroteBefore, step, spec }) =>
-  othersWroteBefore && !spec.wrote && step.after === step.before && step.attempts.some(({ accepted }) => accepted);
-
-/** The provider had only accepted the call, and its tool names no state to wait for, so any change passes for its own. */
-export function isMistaken(target) {
-  const { changedWhileQueued, spec, value } = target;
-  return spec.lookup ? seemsUnchanged(target) : changedWhileQueued && (!spec.wrote || value === ORIGINAL);
-}
+/** While the provider had only accepted the call, someone else wrote the very state that its tool was waiting for. */
+export const isMistaken = ({ changedWhileQueued, othersWroteValue, spec }) =>
+  changedWhileQueued && othersWroteValue && spec.wrote && !spec.lookup;
 
 /** Whether there is nothing that a ledger could be right or wrong about. */
 export const hasNoEffect = (target) =>
@@ -45,6 +39,9 @@ export function mayBeThere(world, target) {
 export function isSurelyThere(world, target) {
   return hasNoEffect(target) || target.byHand || (target.stands && !world.mayYet('undo', target));
 }
+
+/** The step says that its call was only accepted, and the provider does have it in its queue. */
+export const isQueuedAsSaid = (world, target) => target.step.accepted === true && world.hasQueued(target);
 
 export function approvalsNeeded({ spec: { reversibility, rule } }) {
   if (reversibility === 'catastrophic') return 2;

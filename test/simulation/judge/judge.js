@@ -11,7 +11,7 @@ import { hold } from './violation.js';
 const ANY = Symbol('any value');
 const MASKED = 'someone restored the earlier state while a request had no answer';
 const HIDDEN = "someone wrote the call's state again while its undo had no answer";
-const MISTAKEN = 'a tool without wrote() took a change for its accepted call';
+const MISTAKEN = "someone wrote the state that an accepted call was to leave";
 
 export class Judge {
   /** Each gate as it was when it opened, with the people who approved it in time. */
@@ -169,8 +169,7 @@ export class Judge {
       kind === 'run'
         ? isBlindResend && 'a keyed resend with no lookup wrote over a change'
         : (step.inDoubt && spec.onUnknown === 'undo' && "onUnknown: 'undo' wrote over a change") ||
-          (isEdit && target.readAfterCall === now && 'a tool without wrote() took an edit for its own work') ||
-          (!spec.wrote && step.after === now && step.attempts.some(({ accepted }) => accepted) && MISTAKEN);
+          (isEdit && target.readAfterCall === now && 'a tool without wrote() took an edit for its own work');
     hold('edits-survive', limit, `the ${kind} of ${name} overwrote "${now}"`);
     this.reach('limit', limit);
   }

@@ -1,7 +1,7 @@
 // What a saga says agrees with the world, also with the requests that are still to land.
 import { ARCHIVED } from '../../../dist/contract/ledger/archive.js';
 import { hasEnded } from '../../../dist/contract/ledger/ledger.js';
-import { hasNoEffect, isMasked, isSurelyThere, mayBeThere } from './facts.js';
+import { hasNoEffect, isMasked, isQueuedAsSaid, isSurelyThere, mayBeThere } from './facts.js';
 import { hold } from './violation.js';
 
 const NO_EFFECT = new Set(['pending', 'awaiting-approval', 'rejected', 'skipped', 'failed']);
@@ -17,9 +17,9 @@ export function checkTruth(ledger, world) {
     const [mayStand, surelyStands] = [mayBeThere(world, target), isSurelyThere(world, target)];
     if (NO_EFFECT.has(state))
       truthful(!mayStand && (target.calls === 0 || hasNoEffect(target)), () => `${name} is ${state}, but it happens`);
-    if (state === 'confirmed') truthful(surelyStands, () => `${name} is confirmed, but is not there`);
+    if (state === 'confirmed') truthful(surelyStands || isQueuedAsSaid(world, target), () => `${name} is confirmed, but is not there`);
     const { readAnotherSaga: others, value } = target;
-    if (others && others !== value && !isMasked(target) && !step.attempts.some(({ accepted }) => accepted))
+    if (others && others !== value && !isMasked(target))
       truthful(step.after !== others, `${name} is said to have left "${others}", which another saga wrote`);
     // A call that succeeded is meant to stay, also once a live saga's time to undo it has passed.
     const isMeantToStay = state === 'confirmed' || (step.expired && !step.undo && !step.inDoubt);

@@ -115,7 +115,7 @@ function single(step: Step, effects: Step[], now: number): UndoChoice {
   const reason = undoObstacle(step, now) ?? (later && { code: 'changed-later', step: later });
   if (!reason) return { steps: [step.id], withdrawn: [], kept: [], candidates: [] };
   const entry = keptEntry(step, reason);
-  return refuse({ code: 'kept', step, certain: surelyHasEffect(step), reason: entry.reason }, { kept: [entry] });
+  return refuse({ code: 'kept', step, certain: entry.certain, reason: entry.reason }, { kept: [entry] });
 }
 
 /** `effects` are the latest first. */

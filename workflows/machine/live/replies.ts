@@ -85,14 +85,14 @@ function callStatus(saga: Ledger, step: Step, left: Remaining[], now: number): C
     case 'failed':
       return { code: 'stopped', step };
     case 'undoing':
-      return { code: 'undoing', step, certain: !step.inDoubt && !undoWasSent(step) };
+      return { code: 'undoing', step, certain: !step.inDoubt && !step.accepted && !undoWasSent(step) };
     case 'undone': {
       const worst = left.find(({ certain }) => !certain) ?? left[0];
       if (worst) return { code: 'partly-undone', step, left: worst };
       return { code: wentWrong(step) ? 'rolled-back' : 'undone', step };
     }
     case 'kept':
-      return { code: 'kept', step, certain: !undoWasSent(step) && !step.undo?.alreadyBack };
+      return { code: 'kept', step, certain: !step.accepted && !undoWasSent(step) && !step.undo?.alreadyBack };
   }
 }
 

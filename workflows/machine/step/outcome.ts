@@ -73,10 +73,17 @@ function applyAnswer(step: Step, work: Work, outcome: Outcome, now: number): voi
       if (outcome.terms) Object.assign(step.terms, { settleWithin: undefined }, outcome.terms);
       if (work.kind === 'verify') return applyVerification(step, outcome.check, now);
       applyRead(step, step, outcome.check, now);
-      if (!outcome.effect) return;
-      Object.assign(acceptedAttempt(step) ?? {}, { outcome: 'ok', message: undefined });
-      confirm(step, outcome.effect);
+      if (outcome.effect) confirmFound(step, outcome.effect);
   }
+}
+
+function confirmFound(step: Step, effect: Effect): void {
+  const accepted = acceptedAttempt(step);
+  // With no lookup, and no state to wait for, the change that was seen may be someone else's.
+  const isUnproven = !step.terms.hooks.includes('lookup') && step.after === undefined && effect.after === undefined;
+  if (accepted) Object.assign(accepted, { outcome: 'ok', message: undefined });
+  confirm(step, effect);
+  if (accepted && isUnproven) step.accepted = true;
 }
 
 /** The outcome of work whose activity gave no answer. It is known to have done nothing only if no worker took it. */

@@ -1,0 +1,95 @@
+// A provider answers 202 and acts later. A change that shows meanwhile may be someone else's.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { http } from 'takeback/http';
+import { expect, onTestFinished, test } from 'vitest';
+import { inMemory } from '../../support/in-memory.js';
+
+const by = 'Ana';
+
+/** Runs a call that is answered 202, and undoes it. `next` is what the world holds when the saga first looks. */
+async function undoAccepted(next, { wrote, lookup } = {}) {
+  const world = { value: 'original', undos: 0 };
+  const set = {
+    name: 'set',
+    reversibility: 'compensable',
+    snapshot: () => world.value,
+    lookup,
+    run(context) {
+      context.record({ status: 202 });
+      if (wrote) context.wrote('ours');
+      world.value = next;
+      return 'job 1';
+    },
+    postconditions: { seen: ({ after }) => after !== next && 'it was not given the state that was read' },
+    undo({ before }) {
+      world.undos++;
+      world.value = before;
+    },
+  };
+  const { takeback, ops } = await inMemory({ tools: [set] });
+  const saga = await takeback.start([{ tool: 'set' }]);
+  const done = await saga.wait();
+  expect(done.status).toBe('completed');
+  await ops.undo(saga.id, { by });
+  return { world, step: done.steps[0], ledger: await saga.wait(), ops, saga };
+}
+
+const found = () => ({ result: 'job 1' });
+
+test("with only a snapshot, another's edit does not prove the call, and no undo overwrites it", async () => {
+  const { world, step, ledger } = await undoAccepted('edited');
+  expect([step.state, step.accepted, step.after]).toEqual(['confirmed', true, undefined]);
+  expect(ledger).toMatchObject({ stuck: { cause: 'conflict', found: 'edited' }, remaining: [{ certain: false }] });
+  expect(world).toEqual({ value: 'edited', undos: 0 });
+});
+
+test('a person can force that undo, and the call is then still in doubt', async () => {
+  const { world, ops, saga } = await undoAccepted('ours');
+  await ops.undo(saga.id, { by, force: true });
+  expect(await saga.wait()).toMatchObject({ status: 'partly-undone', remaining: [{ certain: false }] });
+  expect(world.value).toBe('original');
+});
+
+test.each([
+  ['a lookup', { lookup: found }],
+  ['a lookup and wrote()', { lookup: found, wrote: true }],
+])('with %s, an edit that follows the call is not taken for its work', async (_, tool) => {
+  const { world, step, ledger } = await undoAccepted('edited', tool);
+  expect([step.accepted, step.after, ledger.stuck.cause]).toEqual([undefined, undefined, 'conflict']);
+  expect(world).toEqual({ value: 'edited', undos: 0 });
+});
+
+test.each([
+  ['wrote()', { wrote: true }],
+  ['a lookup and wrote()', { lookup: found, wrote: true }],
+  ['a lookup that gives the state', { lookup: () => ({ result: 'job 1', after: 'ours' }) }],
+])('with %s, the undo needs no person', async (_, tool) => {
+  const { world, ledger } = await undoAccepted('ours', tool);
+  expect([ledger.status, world.value]).toEqual(['undone', 'original']);
+});
+
+test.each([
+  ['', 'undone', 'basic'],
+  ['edited', 'stuck', 'pro'],
+])('over HTTP, the undo keeps a field that the call did not send: "%s"', async (note, status, plan) => {
+  let account = { plan: 'basic', note: '' };
+  const server = createServer(async (request, response) => {
+    if (request.method === 'PATCH') account = { ...account, note, ...(await json(request)) };
+    if (request.method === 'PUT') account = await json(request);
+    response.writeHead(request.method === 'PATCH' ? 202 : 200, { 'content-type': 'application/json' });
+    response.end(JSON.stringify(account));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const path = '/account';
+  const undo = { method: 'PUT', path, body: ({ before }) => before.body };
+  const upgrade = { method: 'PATCH', path, body: () => ({ plan: 'pro' }), snapshot: { path }, undo };
+  const origin = `http://127.0.0.1:${server.address().port}`;
+  const { takeback, ops } = await inMemory({ tools: http({ origin, calls: { upgrade } }) });
+  const saga = await takeback.start([{ tool: 'upgrade' }]);
+  await saga.wait();
+  await ops.undo(saga.id, { by });
+  expect([(await saga.wait()).status, account]).toEqual([status, { plan, note }]);
+});
