@@ -19,12 +19,12 @@ export async function runUndo(invocation: Invocation, onLate: OnLate): Promise<O
   if (!undo) return notSent('unfit', "this worker's tool has no undo");
   let now: Snapshot | undefined;
   try {
-    if (await isStillRestored(invocation))
-      return notSent('already-back', 'the state was as the undo of an earlier step had left it');
     const unusable = invocation.work.resultByHand && (await faultOfResult(invocation));
     if (unusable) return notSent('no-result', unusable);
     await recoverAfter(invocation);
     now = await readState(invocation);
+    if (now && isStillRestored(invocation, now))
+      return notSent('already-back', 'the state was as the undo of an earlier step had left it');
     const skipped = now && (await compare(invocation, now));
     if (skipped) return await withSaved(invocation, skipped);
   } catch (error) {
@@ -52,11 +52,9 @@ export async function verifyUndo(invocation: Invocation): Promise<Outcome> {
  * Whether the state is as the undo of an earlier step left it. That is no conflict, and writing this step's `before`
  * over it would bring the earlier step's effect back.
  */
-async function isStillRestored(invocation: Invocation): Promise<boolean> {
-  const { restoredSince } = invocation.work;
-  const now = restoredSince === undefined ? undefined : await readState(invocation);
+function isStillRestored(invocation: Invocation, now: Snapshot): boolean {
   try {
-    return now !== undefined && invocation.same(now.state, restoredSince);
+    return invocation.same(now.state, invocation.work.restoredSince);
   } catch {
     // The earlier step's tool may take snapshots of another shape.
     return false;
@@ -102,6 +100,8 @@ async function outcomeOf(invocation: Invocation, { attempt, returned }: Sent, pr
   if (attempt.accepted && previous?.maybeHidden && check.unverified) check = { answer: 'blind' };
   // The resource could be read just before the provider agreed to remove it, so it is gone and not hidden.
   if (previous && !previous.maybeHidden && !attempt.accepted) delete check.unverified;
+  // A worker that was frozen may have read a state that another saga restored.
+  if (check.bySnapshot && invocation.lockHasLapsed()) check.unverified = true;
   const overwrote = work.force &&
     previous &&
     !invocation.same(previous.state, work.after) && { found: evidence(previous.state) };

@@ -8,10 +8,13 @@ import type { ResultContext } from '../../contract/tool.js';
 import { explain, objectionIn } from './failure.js';
 import type { Invocation } from './invocation.js';
 
-/** If the resource may be hidden from the snapshot, an unchanged state counts as unknown. */
+/** The state after a call, unless it is unchanged and there is a reason to doubt that the call left it so. */
 export async function readStateAfter(invocation: Invocation, result: Json | undefined): Promise<Json | undefined> {
   const now = await invocation.snapshot(result);
-  return now?.maybeHidden && invocation.same(now.state, invocation.work.before) ? undefined : now?.state;
+  const { work, terms } = invocation;
+  // A provider that knows the key repeats its answer and writes nothing, also if someone has since reverted the call.
+  const mayBeRepeat = work.again && terms.idempotency === 'key';
+  return now && (now.maybeHidden || mayBeRepeat) && invocation.same(now.state, work.before) ? undefined : now?.state;
 }
 
 const SUMMARIES = [

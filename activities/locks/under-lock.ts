@@ -1,6 +1,6 @@
 // When a piece of work takes its resources, and when they are free again.
 import { messageOf } from '../../contract/errors.js';
-import type { Outcome, Work } from '../../contract/protocol/messages.js';
+import type { Attempted, Outcome, Work } from '../../contract/protocol/messages.js';
 import { clip } from '../../contract/common/text.js';
 import { notSent } from '../hooks/failure.js';
 import type { Invocation, OnLate } from '../hooks/invocation.js';
@@ -37,6 +37,15 @@ export async function underLock(handle: Handler, invocation: Invocation): Promis
   return outcome;
 }
 
+/**
+ * The provider acknowledged an undo, and a later read must show whether it worked. Until then another saga could
+ * restore the state, which would pass for the undo's work, or write a state that a queued undo then overwrites.
+ */
+function isUndoUnseen({ attempt, check }: Attempted): boolean {
+  if (attempt.outcome !== 'ok' || !check || check.answer === 'found' || check.answer === 'blind') return false;
+  return attempt.accepted === true || check.answer === 'error' || check.answer === 'pending';
+}
+
 async function write(handle: Handler, invocation: Invocation, claim: Claim, reportLate: OnLate): Promise<Outcome> {
   const { work, terms, secrets } = invocation;
   const { locks } = invocation.host;
@@ -52,6 +61,7 @@ async function write(handle: Handler, invocation: Invocation, claim: Claim, repo
   const own = hold;
   async function release(outcome: Outcome): Promise<void> {
     if (outcome.kind !== 'attempted' || outcome.attempt.outcome === 'unknown') return;
+    if (isUndoUnseen(outcome)) return;
     const { cause, outcome: answer } = outcome.attempt;
     // A call whose state changed is prepared again at once. If it lost its place, it could find a new change every time.
     await own.release({ keepPlace: work.kind === 'run' && cause === 'changed' && !work.again });

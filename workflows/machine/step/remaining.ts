@@ -50,9 +50,16 @@ export function notUndone(step: Step): string {
 export function liveRemaining(saga: Ledger): Remaining[] {
   if (saga.stuck) return remainingEffects(saga, notUndone);
   const steps = saga.steps.filter((step) => step.undo ?? wasLeftBehind(step));
-  const left = new Set(steps.filter((step) => step.state === 'undone' || wasLeftBehind(step)).map(({ id }) => id));
-  const listed = left.size > 0 ? remainingEffects({ ...saga, steps }, () => undefined) : [];
+  const isLeft = (step: Step): boolean => step.state === 'undone' || wasLeftBehind(step) || undoWasDropped(saga, step);
+  const left = new Set(steps.filter(isLeft).map(({ id }) => id));
+  const listed = left.size > 0 ? remainingEffects({ ...saga, steps }, notUndone) : [];
   return [...retiredEffects(saga, ['unsure', 'other']), ...listed.filter(({ step }) => left.has(step))];
+}
+
+/** A stop interrupted the step's undo, and the saga was opened again. Nothing goes on with it until someone asks. */
+function undoWasDropped({ live }: Ledger, step: Step): boolean {
+  if (step.state !== 'undoing' || !step.live?.settledAt) return false;
+  return !live?.undos.some(({ done, choice }) => !done && choice?.steps.includes(step.id));
 }
 
 /** The machine does not keep `remaining` for a live saga that has not been stopped. Whoever hands out a ledger adds it. */
@@ -122,8 +129,13 @@ interface Restore {
 function undoWritesUntil(step: Step): number {
   const { undo, terms } = step;
   if (!undo) return 0;
-  const sentAt = [...unanswered(undo), ...acknowledged(undo)].map(({ startedAt }) => Date.parse(startedAt));
-  return Math.max(undoMayStillLand(step) ? (landsBy(undo, terms) ?? Infinity) : 0, ...sentAt);
+  // A request with no final answer may have written at any time until the undo was seen to be over.
+  const overAt = undo.endedAt === undefined ? Infinity : Date.parse(undo.endedAt);
+  const answeredAt = acknowledged(undo).map(({ accepted, startedAt, endedAt = startedAt }) =>
+    accepted ? (undo.doubt && !undo.byHand ? Infinity : overAt) : Date.parse(endedAt),
+  );
+  const lostUntil = Math.min(landsBy(undo, terms) ?? Infinity, undoMayStillLand(step) ? Infinity : overAt);
+  return Math.max(unanswered(undo).length > 0 ? lostUntil : 0, ...answeredAt);
 }
 
 /** A later step's snapshot holds this step's effect. If the later step's undo writes last, it puts the effect back. */

@@ -34,6 +34,11 @@ export function keyGoodUntil(track: Track, terms: ToolSettings): number {
   return Date.parse(first.startedAt) + terms.keyLifetime - (terms.settleWithin ?? 0);
 }
 
+/** When the lock of an attempt ends, if nothing releases it. */
+export function lockEndsAt(terms: ToolSettings, notAfter: number): number {
+  return notAfter + Math.max(terms.settleWithin ?? 0, Math.min(terms.timeout, 5000));
+}
+
 /** When it can be sent again without taking effect twice, if ever. */
 export function nextResendAt(
   track: Track,

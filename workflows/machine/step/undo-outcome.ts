@@ -5,6 +5,7 @@ import type { Attempted, CheckReport, UndoNotes } from '../../../contract/protoc
 import { acceptedAttempt, acknowledged, applyRead, unanswered } from './attempts.js';
 import { keep } from './effects.js';
 import { timeOf } from './move.js';
+import { lockEndsAt } from './settle.js';
 import { undoOf } from './undo.js';
 
 /** The attempt itself is already in the ledger. */
@@ -46,7 +47,19 @@ function undoFound(step: Step, notes: Partial<CheckReport>, now: number): void {
   else if (notes.bySnapshot && wasDisproved(undo)) undo.alreadyBack = true;
   // What the provider had only accepted has now been seen.
   if (acceptedAttempt(undo)) delete undo.doubt;
-  finish(step, !notes.unverified, now);
+  finish(step, !notes.unverified && !(notes.bySnapshot && wasFirstReadLate(step, now)), now);
+}
+
+/**
+ * The read after an acknowledged undo failed, and its lock has ended since. Anyone may have restored the state, so only
+ * the provider's answer says that the undo did.
+ */
+function wasFirstReadLate(step: Step, now: number): boolean {
+  const undo = undoOf(step);
+  const last = acknowledged(undo).at(-1);
+  if (!last || last.accepted) return false;
+  const ownRead = undo.checks.find(({ startedAt }) => startedAt === last.startedAt);
+  return ownRead?.answer !== 'found' && now >= lockEndsAt(step.terms, Date.parse(last.notAfter));
 }
 
 /** The call changed something, and each attempt of its undo lost its worker before it sent anything. */
