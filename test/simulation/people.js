@@ -197,6 +197,8 @@ export async function attend(saga, conversation) {
     else if (others < pending.length) {
       const finished = await Promise.race([Promise.resolve(pending[others]).then(() => true), saga.nextWrite()]);
       if (finished) others++;
-    } else return;
+    } else break;
   }
+  // A run that a reset made can still write. Nobody is left to answer for an interruption that this would set off.
+  saga.onWrite = undefined;
 }

@@ -11,7 +11,7 @@ import { hold } from './violation.js';
 const ANY = Symbol('any value');
 const MASKED = 'someone restored the earlier state while a request had no answer';
 const HIDDEN = "someone wrote the call's state again while its undo had no answer";
-const MISTAKEN = "someone wrote the state that an accepted call was to leave";
+const MISTAKEN = 'someone wrote the state that an accepted call was to leave';
 
 export class Judge {
   /** Each gate as it was when it opened, with the people who approved it in time. */

@@ -17,7 +17,8 @@ export function checkTruth(ledger, world) {
     const [mayStand, surelyStands] = [mayBeThere(world, target), isSurelyThere(world, target)];
     if (NO_EFFECT.has(state))
       truthful(!mayStand && (target.calls === 0 || hasNoEffect(target)), () => `${name} is ${state}, but it happens`);
-    if (state === 'confirmed') truthful(surelyStands || isQueuedAsSaid(world, target), () => `${name} is confirmed, but is not there`);
+    if (state === 'confirmed')
+      truthful(surelyStands || isQueuedAsSaid(world, target), () => `${name} is confirmed, but is not there`);
     const { readAnotherSaga: others, value } = target;
     if (others && others !== value && !isMasked(target))
       truthful(step.after !== others, `${name} is said to have left "${others}", which another saga wrote`);

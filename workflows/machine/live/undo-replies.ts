@@ -5,7 +5,7 @@ import { savedNote } from '../../../contract/ledger/saved.js';
 import { reasonPhrase } from '../../../contract/wording/phrases.js';
 import type { Reason } from '../../../contract/wording/reasons.js';
 import { undoMessage } from '../../../contract/wording/undos.js';
-import { awaitsUndo, idsOf, inOrderOfEffect, undoWasSent } from '../step/effects.js';
+import { awaitsUndo, idsOf, inOrderOfEffect, mayHaveEffect, surelyHasEffect, undoWasSent } from '../step/effects.js';
 import { gateOf } from '../step/gate.js';
 import { remainingEffects } from '../step/remaining.js';
 import { actionOf, chooseSteps, keptEntry, undoObstacle } from './choose.js';
@@ -52,6 +52,22 @@ export function undoReply(saga: Ledger, choice: UndoChoice, dryRun = false): Und
   };
 }
 
+/** The choice says why it left some steps alone. Another undo may have reached those steps since. */
+export function withKeptAsNow(saga: Ledger, choice: UndoChoice): UndoChoice {
+  if (choice.refusal !== undefined || choice.kept.length === 0) return choice;
+  const steps = new Map(saga.steps.map((step) => [step.id, step]));
+  const entries = choice.kept.flatMap((entry) => {
+    const step = steps.get(entry.step);
+    // An unwind also reaches steps that the ledger does not hold.
+    if (!step) return saga.stop && entry.tool ? { ...entry, certain: false } : entry;
+    if (!mayHaveEffect(step)) return leftBehindBy(saga, [step]);
+    return entry.certain && !surelyHasEffect(step) ? keptEntry(step, whyNotUndone(saga, step)) : entry;
+  });
+  // A step can have two entries: its residue, and a doubt.
+  const kept = [...new Map(entries.map((entry) => [`${entry.step} ${entry.reason}`, entry])).values()];
+  return { ...choice, kept };
+}
+
 function whyNotUndone(saga: Ledger, step: Step): Reason {
   if (step.state === 'kept') return { code: 'quoted', text: reasonPhrase(step) };
   if (gateOf(saga, step)) return { code: 'undo-at-gate' };
@@ -75,7 +91,7 @@ export function emptyUndoReply(code: 'already-answered' | 'saga-stopped'): UndoR
 }
 
 export function stoppedUndoReply(saga: Ledger, { choice }: UndoRequest): UndoReply {
-  return choice ? undoReply(saga, choice) : emptyUndoReply('saga-stopped');
+  return choice ? undoReply(saga, withKeptAsNow(saga, choice)) : emptyUndoReply('saga-stopped');
 }
 
 export function undoDryRun(saga: Ledger, select: UndoSelector, now: number): UndoReply {

@@ -10,7 +10,7 @@ import { advanceUndo } from '../step/undo.js';
 import { blockingStep, markStepIfStuck, mustWaitFor } from './blocking.js';
 import { withdraw } from './calls.js';
 import { chooseSteps } from './choose.js';
-import { undoReply } from './undo-replies.js';
+import { undoReply, withKeptAsNow } from './undo-replies.js';
 
 /** "Undo that" may mean a call under way, so each earlier call and undo must first finish or wait for a person. */
 export function mayChoose(saga: Ledger, live: Live, request: UndoRequest, unsettled: Step[]): boolean {
@@ -58,9 +58,12 @@ export function advanceUndoRequest(saga: Ledger, live: Live, request: UndoReques
   }
   if (step && !blockingStep(saga, blocker ?? step)) delete request.reply;
   else {
-    const reply = undoReply(saga, request.choice);
-    // Format 1 histories have a journal entry only where the message changed.
-    const isSame = saga.format === 1 ? reply.message === request.reply?.message : sameJson(reply, request.reply);
+    const reply = undoReply(saga, withKeptAsNow(saga, request.choice));
+    // Format 1 histories have a journal entry only where the message changed, and none for a change of the kept steps.
+    const isSame =
+      saga.format === 1
+        ? [reply, undoReply(saga, request.choice)].some(({ message }) => message === request.reply?.message)
+        : sameJson(reply, request.reply);
     if (!isSame) request.reply = reply;
   }
   if (!step) request.done = true;
