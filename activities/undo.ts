@@ -6,6 +6,7 @@ import type { Attempted, AttemptReport, CheckReport, Outcome, UndoNotes } from '
 import { savedOf } from '../contract/ledger/saved.js';
 import { clip } from '../contract/common/text.js';
 import type { HookContext, UndoContext } from '../contract/tool.js';
+import { BlobLost } from '../platform/blobs/content.js';
 import { authorise } from './authorisation/index.js';
 import { explain, failedRead, notSent } from './hooks/failure.js';
 import { forwardLate, type Invocation, type OnLate, type Sent, type Snapshot } from './hooks/invocation.js';
@@ -186,8 +187,13 @@ async function mayWriteOver(invocation: Invocation, state: Json): Promise<boolea
   const { force, forcedOver, inDoubt, after } = invocation.work;
   // A call in doubt has no known `after`. Its tool chose `onUnknown: 'undo'`, which is to undo without one.
   if (!force || !forcedOver) return force ?? inDoubt ?? invocation.same(state, after);
-  const stored = await invocation.within(() => invocation.job.blobs.read(forcedOver));
-  const shown = (JSON.parse(stored.toString()) as { state: Json }).state;
+  const shown = await invocation
+    .within(async () => (JSON.parse((await invocation.job.blobs.read(forcedOver)).toString()) as { state: Json }).state)
+    .catch((error: unknown) => {
+      // A mistyped `seen` names no state, so it allows no overwriting.
+      if (error instanceof BlobLost || error instanceof SyntaxError) return undefined;
+      throw error;
+    });
   // Compared in both directions, since a tool that compares inside its undo lets `after` match any state.
   const isAsLeft = after !== undefined && invocation.same(state, after) && invocation.same(after, state);
   return isAsLeft || invocation.same(state, shown);
