@@ -40,6 +40,7 @@ export {
 export { isHeldByPause } from './step/pause.js';
 export { remainingEffects, withLiveRemaining } from './step/remaining.js';
 export { undoWindowHasClosed } from './step/undo.js';
+export { workFor } from './step/work.js';
 
 // A live saga's replies.
 export { offerCandidate, whyKept } from './live/choose.js';
