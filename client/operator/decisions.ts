@@ -25,6 +25,12 @@ interface UndoScope {
   force?: boolean;
 }
 
+interface StuckUndo {
+  step?: string;
+  /** From `compare`. With `force` and `step`, the undo overwrites that state and no other. */
+  seen?: string;
+}
+
 interface AgentWindow {
   /** @internal The window of the `undoAgent` that this undo is a part of. It is only recorded. */
   since?: Time;
@@ -59,7 +65,7 @@ export interface Decisions {
     decision: Signed & { as: Resolution; reason: string; result?: Json; step?: string; corrects?: Resolution },
   ): Promise<Ledger>;
   /** Undoes a saga that is running, stuck, finished or abandoned. However often it is asked for, each undo happens once. With `step`, it counts only if the saga is stuck on that step. */
-  undo(id: string, decision?: Signed & UndoScope & AgentWindow & { step?: string }): Promise<Ledger>;
+  undo(id: string, decision?: Signed & UndoScope & AgentWindow & StuckUndo): Promise<Ledger>;
   /** What `undo` would do. It changes nothing, and needs no worker. */
   previewUndo(id: string, scope?: UndoScope): Promise<UndoPreview>;
 }

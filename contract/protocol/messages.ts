@@ -35,8 +35,11 @@ export type Command = Sender &
     | { action: 'retry'; step?: string }
     /** With `corrects`, it replaces the last `resolve` of `step`, and counts only if that one said this. */
     | { action: 'resolve'; as: Resolution; result?: Json; step?: string; corrects?: Resolution }
-    /** `since` and `until` are only recorded: they are the window of the agent's undo that this is a part of. */
-    | { action: 'undo'; to?: string; force?: boolean; step?: string; since?: Time; until?: Time }
+    /**
+     * `seen` names the one state that `force` may overwrite. `since` and `until` are only recorded: they are the window
+     * of the agent's undo that this is a part of.
+     */
+    | { action: 'undo'; to?: string; force?: boolean; seen?: string; step?: string; since?: Time; until?: Time }
   );
 
 /** Asks a worker to authorise a command. */

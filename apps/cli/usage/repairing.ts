@@ -38,9 +38,15 @@ export function addRepairing(add: Add): void {
     .option('--dry-run', 'say what would be undone, and change nothing')
     .option('--to <step>', 'undo back to this step, including it')
     .option('--force', 'write over a conflict, or try past an undo window')
+    .option('--seen <state>', 'with --force and --step: overwrite only the state that `show` printed')
     .addOption(new Option('--step <step>', 'the stuck step that you have seen').conflicts('dryRun'))
     .addOption(
-      new Option('--agent <name>', 'in place of an id: all that this agent did').conflicts(['to', 'force', 'step']),
+      new Option('--agent <name>', 'in place of an id: all that this agent did').conflicts([
+        'to',
+        'force',
+        'seen',
+        'step',
+      ]),
     )
     .option('--since <when>', 'with --agent: how far back, such as 2h or 2026-03-01T14:00Z')
     .option('--until <when>', 'with --agent: leave alone what came later')
