@@ -46,7 +46,7 @@ const CALLS = {
   'rolled-back': ({ step }: OfStep) => `Rolled back, so nothing has changed${outside(step)}: ${reasonPhrase(step)}`,
   undone: ({ step }: OfStep) => `Done earlier, and since undone${outside(step)}: ${actionPhrase(step)}`,
   kept: ({ step, certain }: OfStep & { certain: boolean }) =>
-    `The ${theStep(step)} ${step.inDoubt ? 'may have gone through' : 'went through'} and ${certain ? 'stays' : 'may stay'}: ${reasonPhrase(step)}`,
+    `The ${theStep(step)} ${(step.inDoubt ?? step.accepted) ? 'may have gone through' : 'went through'} and ${certain ? 'stays' : 'may stay'}: ${reasonPhrase(step)}`,
 } satisfies Texts;
 
 export type CallStatus = Coded<typeof CALLS>;

@@ -108,7 +108,7 @@ export function conflict(step: Step, undo: Undo, seen: Attempt | Check): StuckMo
 }
 
 export function undoFailed(step: Step, undo: Undo): StuckMove {
-  const certain = !step.inDoubt && !undoFoundNothing(step);
+  const certain = !step.inDoubt && !step.accepted && !undoFoundNothing(step);
   return stuckOn(step, {
     cause: 'undo-failed',
     on: 'undo',
