@@ -1,6 +1,7 @@
 // All that the SDK and the operator need from Temporal. `temporal/` implements it on a server, and `testClient` in memory.
 import type { WorkflowStartOptions } from '@temporalio/client';
 import type { Ledger, SagaSummary, Time } from '../contract/ledger/ledger.js';
+import type { CompareAnswer, CompareRequest } from '../contract/protocol/compare.js';
 import type { RunRef } from '../contract/protocol/messages.js';
 import type { Disabled, Switchable } from '../contract/protocol/switches.js';
 import type { ListFilter } from '../platform/history/list.js';
@@ -95,6 +96,9 @@ export interface Backend {
   terminate(run: RunRef, reason: string): Promise<void>;
   /** The workflow's latest run, if it has one. */
   describe(workflowId: string): Promise<Execution | undefined>;
+
+  /** Asks a worker to read a stuck step's state. The answer is empty if none did. `taskQueue` is the saga's. */
+  compare(request: CompareRequest, taskQueue: string): Promise<CompareAnswer>;
 
   /** Throws `not-found` if no saga has the id. */
   locate(id: string): Promise<Head>;

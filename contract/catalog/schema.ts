@@ -127,6 +127,7 @@ const toolFields: Record<keyof Tool, Field> = {
   onBroken: oneOf('undo', 'keep'),
   changedNothing: hook,
   unchecked: line,
+  stateParts: hook,
   resources: is(
     `a function, or a list of at most ${LIMITS.resources} strings`,
     fits(hook.or(z.array(text).max(LIMITS.resources))),

@@ -118,6 +118,8 @@ export function memoryBackend(runtime: MemoryRuntime, time: Time, queues: string
       return run && executionOf(run);
     }),
 
+    compare: request((asked) => runtime.compare(asked)),
+
     locate: request((id) => ({ ...executionOf(headOf(id)), nextFollowUpId: headOf(id).nextFollowUpId })),
     // Nothing is ever deleted here, so a saga's first workflow always holds its id.
     hasFollowUp: request(() => false),
