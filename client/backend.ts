@@ -4,8 +4,9 @@ import type { Ledger, SagaSummary, Time } from '../contract/ledger/ledger.js';
 import type { CompareAnswer, CompareRequest } from '../contract/protocol/compare.js';
 import type { RunRef } from '../contract/protocol/messages.js';
 import type { Disabled, Switchable } from '../contract/protocol/switches.js';
-import type { ListFilter } from '../platform/history/list.js';
+import type { ListedSaga } from '../platform/history/list.js';
 import type { RunLog } from '../platform/history/run-log.js';
+import type { SagaQuery } from '../platform/history/search.js';
 
 /** One run of a workflow. */
 export interface Execution extends Required<RunRef> {
@@ -49,7 +50,7 @@ export interface ListedRun {
   taskQueue: string;
   startedAt: Time;
   /** Absent until a worker has begun the run. */
-  summary?: Pick<SagaSummary, 'agent' | 'startedAt'>;
+  summary?: Pick<SagaSummary, 'agent' | 'startedAt'> & Partial<Pick<SagaSummary, 'tools'>>;
 }
 
 export type StartOptions = Pick<
@@ -109,8 +110,8 @@ export interface Backend {
   /** Yields the saga's present ledger and then each later one, across runs, until its head has closed. */
   follow(id: string, options: FollowOptions): AsyncIterable<Progress>;
 
-  /** Up to `limit` sagas that pass `wanted`: open ones first, then the most recently closed. `filter` only narrows the search. */
-  listSagas(filter: ListFilter & { limit: number }, wanted: (saga: SagaSummary) => boolean): Promise<SagaSummary[]>;
+  /** Up to `limit` sagas that pass `wanted`, starting at `from`: open ones first, then the most recently closed. The rest of `query` only narrows the search. */
+  listSagas(query: SagaQuery, wanted: (saga: SagaSummary) => boolean): Promise<ListedSaga[]>;
   /** Every open saga whose status is not `running`. */
   listHeld(): Promise<SagaSummary[]>;
   /** Includes the runs that continued as new. */

@@ -8,7 +8,7 @@ import { openTakeback } from './temporal/open.js';
 
 export { dataConverter } from '../platform/codec/codec.js';
 export type { Action, CallReply, CheckReply, UndoReply, UndoSelector } from '../contract/ledger/live.js';
-export type { ListFilter } from './list.js';
+export type { ListFilter, SagaPage, SearchFilter } from './list.js';
 export type { LiveSaga } from './live.js';
 export type { LiveOptions } from './open.js';
 export type { Saga } from './saga.js';

@@ -5,7 +5,7 @@ import type { Plan } from '../contract/plan/plan.js';
 import { wholeValue } from './blobs.js';
 import { hasWorker } from './health.js';
 import type { Link } from './link.js';
-import { type ListFilter, listSagas } from './list.js';
+import { type ListFilter, listSagas, type SagaPage, type SearchFilter, searchSagas } from './list.js';
 import type { LiveSaga } from './live.js';
 import { type LiveOptions, openLive } from './open.js';
 import { type Saga, sagaHandle } from './saga.js';
@@ -21,7 +21,10 @@ export interface Takeback {
   /** Opens a live saga, which takes one call at a time, or attaches to the one that has this id, agent and user. */
   open(id: string, options?: LiveOptions): Promise<LiveSaga>;
   get(id: string): Saga;
+  /** Open sagas first, then the latest to end. It needs no worker, and can lag a moment behind the ledgers. */
   list(filter?: ListFilter): Promise<SagaSummary[]>;
+  /** The same list, a page at a time. */
+  search(filter?: SearchFilter): Promise<SagaPage>;
   /** Whether a worker has polled the queue in about the last minute. */
   hasWorker(queue?: string): Promise<boolean>;
   /** A value from a ledger, whole: a large one is read from the blob store, and any other comes back as it is. */
@@ -52,6 +55,7 @@ export function createTakeback(link: Link): Omit<Takeback, 'temporal' | 'disconn
     },
     get: (id) => sagaHandle(link, id),
     list: (filter = {}) => listSagas(link, filter),
+    search: (filter = {}) => searchSagas(link, filter),
     hasWorker: (queue = link.taskQueue) => hasWorker(link, queue),
     value: async (value) => value && wholeValue(link, value),
     traced,

@@ -16,32 +16,62 @@ import {
 import { codeSpan, isLine } from '../../contract/common/text.js';
 import type { Signed } from './decisions.js';
 import type { Link } from '../link.js';
+import { checkName, misspelt, type NameCheck, type Names, recentNames } from './names.js';
+
+export interface DisableOptions extends Signed {
+  /** Disables a name that looks misspelt. */
+  force?: boolean;
+}
 
 export interface Switches {
-  /** Resolves once no worker will start a call of the tool, or for the agent. Undos and lookups go on. */
-  disable(target: Switchable, decision?: Signed): Promise<Disabled>;
+  /**
+   * Resolves once no worker will start a call of the tool, or for the agent. Undos and lookups go on. It refuses a name
+   * that no saga has, if one that is in use differs from it only in case, spaces or punctuation.
+   */
+  disable(target: Switchable, decision?: DisableOptions): Promise<Disabled>;
   /** Resolves, once every worker will start such calls again, to what it lifted, if anything. */
   enable(target: Switchable, decision?: Signed): Promise<Disabled | undefined>;
   disabled(): Promise<Disabled[]>;
+  /** The agents and tools of the latest 1,000 sagas. */
+  names(): Promise<Names>;
+  /** Whether any saga has the name and, if none has, which name was probably meant. */
+  checkName(target: Switchable): Promise<NameCheck>;
 }
 
-function checked({ tool, agent }: Switchable, { by, reason }: Signed): Switchable {
-  const refuse = (message: string): TakebackError => new TakebackError('usage', `${message} Nothing was changed.`);
+const refuse = (message: string): TakebackError => new TakebackError('usage', `${message} Nothing was changed.`);
+
+function readTarget({ tool, agent }: Switchable): Switchable {
   if ((tool === undefined) === (agent === undefined)) throw refuse('Name either a tool or an agent.');
   if (tool !== undefined && !isToolName(tool)) throw refuse('Give the whole name of one tool, such as billing.charge.');
   if (agent !== undefined && !(typeof agent === 'string' && agent !== '' && agent.length <= LIMITS.nameLength))
     throw refuse(`An agent's name has 1 to ${LIMITS.nameLength} characters.`);
+  return tool === undefined ? { agent } : { tool };
+}
+
+function checked(given: Switchable, { by, reason }: Signed): Switchable {
+  const target = readTarget(given);
   if (!isLine(by)) throw refuse('Say who you are, in one line, with "by".');
   if (reason !== undefined && !(typeof reason === 'string' && reason.length <= LIMITS.textLength))
     throw refuse(`A reason is text of at most ${LIMITS.textLength} characters.`);
-  return tool === undefined ? { agent } : { tool };
+  return target;
+}
+
+const bare = (name: string): string => name.toLowerCase().replace(/[\s._-]/g, '');
+
+/** A program may well disable `bot-2` before it has run, beside `bot-1`. So only another spelling of a name is refused. */
+async function refuseOtherSpelling(link: Link, target: Switchable): Promise<void> {
+  const { similar } = await checkName(link, target);
+  if (similar === undefined || bare(similar) !== bare(target.tool ?? target.agent)) return;
+  const advice = 'Nothing was disabled. To disable this name all the same, give "force".';
+  throw new TakebackError('refused', `${misspelt(target, similar)} ${advice}`);
 }
 
 export function switches(link: Link, name: string | undefined): Switches {
   const { backend } = link;
   return {
-    async disable(given, { by = name, reason } = {}) {
+    async disable(given, { by = name, reason, force } = {}) {
       const target = checked(given, { by, reason });
+      if (!force) await refuseOtherSpelling(link, target);
       const options = {
         workflowId: switchId(target),
         // Nothing polls this queue, so the workflow stays open until it is terminated.
@@ -72,5 +102,7 @@ export function switches(link: Link, name: string | undefined): Switches {
       return off;
     },
     disabled: () => backend.listSwitches(),
+    names: () => recentNames(link),
+    checkName: async (target) => checkName(link, readTarget(target)),
   };
 }

@@ -18,6 +18,16 @@ export function firstThatFit<T>(items: readonly T[], bytes: number): T[] {
   return over < 0 ? [...items] : items.slice(0, over);
 }
 
+/** Ends a list of tools that was cut to fit its search attribute, so that a search for any tool looks at the saga. */
+export const MORE_TOOLS = '(more)';
+/** Temporal refuses a search attribute past 2 KiB. */
+const TOOL_LIST_BYTES = 1800;
+
+export function indexedTools(tools: readonly string[]): string[] {
+  const first = firstThatFit(tools, TOOL_LIST_BYTES);
+  return first.length < tools.length ? [...first, MORE_TOOLS] : first;
+}
+
 export function memoFor(summary: SagaSummary): Memo {
   if (jsonBytes(summary) <= WHOLE_BYTES) return summary;
   const { id, status, agent, startedAt, endedAt, steps, live, gates } = summary;

@@ -1,83 +1,101 @@
 // Lists sagas from Temporal's visibility store and their memos, with no help from a worker.
-import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
-import { hasEnded, type SagaSummary, type Status } from '../../contract/ledger/ledger.js';
+import type { Client, WorkflowExecutionInfo as Row } from '@temporalio/client';
+import { hasEnded, type SagaSummary } from '../../contract/ledger/ledger.js';
 import { summarize } from '../../contract/ledger/summary.js';
+import { WORKFLOWS } from '../../contract/protocol/names.js';
 import { unlessGone } from './fetch.js';
 import { readLedger } from './ledger.js';
-import { locate, sagaIdOf, unlessNoSaga } from './locate.js';
-import { literal, mayEqual } from './query.js';
+import { type Head, locate, sagaIdOf, unlessNoSaga } from './locate.js';
+import { inListOrder, type Position, positionOf } from './position.js';
 import { IS_SAGA, memoOf, withAttributes } from './rows.js';
+import { narrowQuery, plainQuery, type SagaQuery } from './search.js';
 import { wholeSummary } from './summaries.js';
 import { IS_HELD, IS_OPEN } from './survey.js';
 
-export interface ListFilter {
-  status?: Status;
-  agent?: string;
-  tool?: string;
-  /** The default is 100. `Infinity` lists all. */
-  limit?: number;
+export { mayBeOf } from './search.js';
+
+export interface ListedSaga {
+  saga: SagaSummary;
+  position: Position;
 }
 
-const SAGAS = `${IS_SAGA} AND ExecutionStatus != 'ContinuedAsNew'`;
+type Wanted = (saga: SagaSummary) => boolean;
 
-/** A condition that holds for each of the agent's sagas. It may hold for others too: check each row. */
-export const mayBeOf = (agent: string): string => `(${mayEqual('TakebackAgent', agent)} OR TakebackStatus IS NULL)`;
+const READ_AT_ONCE = 8;
 
-/** The sagas that are `wanted`; the filter only narrows the query. Open sagas first, then the most recently closed. The list can lag a moment behind the ledgers. */
-export async function findSagas(
-  client: Client,
-  { status, agent, limit = Infinity }: ListFilter,
-  wanted: (saga: SagaSummary) => boolean,
-): Promise<SagaSummary[]> {
-  const open = status !== undefined && !hasEnded(status);
-  const plain = open ? `${SAGAS} AND ExecutionStatus = 'Running'` : SAGAS;
-  // A terminated workflow's attribute is out of date, and a saga that ran
-  // before the attributes were registered has none.
-  const unsure = `TakebackStatus IS NULL${open ? '' : " OR ExecutionStatus != 'Completed'"}`;
-  const narrowed = [
-    plain,
-    ...(status ? [`(TakebackStatus = ${literal(status)} OR ${unsure})`] : []),
-    ...(agent ? [mayBeOf(agent)] : []),
-  ].join(' AND ');
+/** The sagas that are `wanted`; the query only narrows the search. The list can lag a moment behind the ledgers. */
+export function findSagas(client: Client, query: SagaQuery, wanted: Wanted): Promise<ListedSaga[]> {
+  const { limit, from, status, agent, tool } = query;
+  // Without the attributes most rows may be passed over, and a cluster allows only 10 pages a second.
+  const plainPage = (status ?? agent ?? tool) ? 1000 : limit;
   return withAttributes(
-    () => collect(client, narrowed, wanted, limit),
-    () => collect(client, plain, wanted, limit),
+    () => collect(client, list(client, narrowQuery(query), limit), wanted, limit, from),
+    () => collect(client, list(client, plainQuery(query), plainPage), wanted, limit, from),
   );
 }
 
 /** Every open saga that is not simply `running`, with one query. */
-export function findHeld(client: Client): Promise<SagaSummary[]> {
+export async function findHeld(client: Client): Promise<SagaSummary[]> {
   const isHeld = ({ status }: SagaSummary): boolean => status !== 'running' && !hasEnded(status);
-  return withAttributes(
-    () => collect(client, `${IS_SAGA} AND ${IS_HELD}`, isHeld, Infinity),
-    () => collect(client, `${IS_SAGA} AND ${IS_OPEN}`, isHeld, Infinity),
+  const found = await withAttributes(
+    () => collect(client, list(client, `${IS_SAGA} AND ${IS_HELD}`, Infinity), isHeld, Infinity),
+    () => collect(client, list(client, `${IS_SAGA} AND ${IS_OPEN}`, Infinity), isHeld, Infinity),
   );
+  return found.map(({ saga }) => saga);
+}
+
+/** A page has some room for rows that are passed over. */
+function list(client: Client, query: string, expected: number): AsyncIterable<Row> {
+  return client.workflow.list({ query, pageSize: Math.min(Math.max(expected + 10, 50), 1000) });
 }
 
 async function collect(
   client: Client,
-  query: string,
-  wanted: (saga: SagaSummary) => boolean,
+  rows: AsyncIterable<Row>,
+  wanted: Wanted,
   limit: number,
-): Promise<SagaSummary[]> {
-  const seen = new Set<string>();
-  const sagas: SagaSummary[] = [];
-  for await (const row of client.workflow.list({ query, pageSize: Math.min(Math.max(limit, 50), 1000) })) {
-    const id = sagaIdOf(row.workflowId);
-    if (seen.has(id)) continue;
-    seen.add(id);
-    const saga = await unlessNoSaga(unlessGone(summaryOf(client, id, row)));
-    if (saga && wanted(saga) && sagas.push(saga) >= limit) break;
+  from?: Position,
+): Promise<ListedSaga[]> {
+  const found = new Map<string, ListedSaga>();
+  const batch: Row[] = [];
+  async function readBatch(): Promise<void> {
+    const read = batch.splice(0).map((row) => unlessNoSaga(unlessGone(listed(client, row, from))));
+    for (const each of await Promise.all(read))
+      if (each && wanted(each.saga) && !found.has(each.saga.id)) found.set(each.saga.id, each);
   }
-  return sagas;
+  for await (const row of rows) {
+    const id = sagaIdOf(row.workflowId);
+    if (found.has(id) || (from && inListOrder(positionOf(row.raw), from) < 0)) continue;
+    // If a follow-up has changed what this memo says, the follow-up has a row of its own.
+    const memo = hasLastWord(row) ? memoOf(row) : undefined;
+    if (memo && !memo.cut && !wanted({ ...memo, id })) continue;
+    if (batch.push(row) >= Math.min(READ_AT_ONCE, limit - found.size)) await readBatch();
+    if (found.size >= limit) break;
+  }
+  await readBatch();
+  return [...found.values()];
 }
 
-async function summaryOf(client: Client, id: string, row: WorkflowExecutionInfo): Promise<SagaSummary | undefined> {
+const isOpenFirst = ({ status, workflowId }: Row | Head): boolean =>
+  status.name === 'RUNNING' && workflowId === sagaIdOf(workflowId);
+
+/** Whoever starts a workflow sets its id and first memo, so an open follow-up's memo could describe a real gate falsely. */
+const hasLastWord = (run: Row | Head): boolean => run.status.name === 'COMPLETED' || isOpenFirst(run);
+
+/** The saga that a row belongs to, unless another of its rows stands for it. */
+async function listed(client: Client, row: Row, from?: Position): Promise<ListedSaga | undefined> {
+  const id = sagaIdOf(row.workflowId);
   // A closed workflow may have a follow-up, whose ledger is newer.
-  const head = row.status.name === 'RUNNING' && row.workflowId === id ? row : await locate(client, id);
-  const memo = memoOf(head);
-  // Whoever starts a workflow sets its id and first memo, so a follow-up's memo could describe a real gate falsely.
-  const current = head.status.name === 'COMPLETED' || (head.status.name === 'RUNNING' && head.workflowId === id);
-  const summary = memo && current ? await wholeSummary(client, head, memo) : summarize(await readLedger(client, head));
-  return summary && { ...summary, id };
+  const later = isOpenFirst(row) ? undefined : await locate(client, id);
+  if (later && later.runId !== row.runId && isListedElsewhere(row, later, from)) return undefined;
+  const head = later ?? row;
+  const memo = hasLastWord(head) ? memoOf(head) : undefined;
+  const summary = memo ? await wholeSummary(client, head, memo) : summarize(await readLedger(client, head));
+  return summary && { saga: { ...summary, id }, position: positionOf(row.raw) };
+}
+
+/** Whether the saga's head has a row that the query takes: on an earlier page or, for a run that continued as new, anywhere. */
+function isListedElsewhere(row: Row, head: Head, from?: Position): boolean {
+  if (row.status.name === 'CONTINUED_AS_NEW') return head.status.name === 'RUNNING' || head.type === WORKFLOWS.resume;
+  return from !== undefined && inListOrder(positionOf(head.raw.workflowExecutionInfo ?? {}), from) < 0;
 }

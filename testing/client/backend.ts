@@ -2,19 +2,23 @@
 import pTimeout from 'p-timeout';
 import type { Backend, Execution, FollowOptions, Progress, UpdateOutcome } from '../../client/backend.js';
 import { TakebackError } from '../../contract/errors.js';
-import { hasEnded, type Ledger, type SagaSummary } from '../../contract/ledger/ledger.js';
+import { hasEnded, type Ledger } from '../../contract/ledger/ledger.js';
 import type { Memo } from '../../contract/protocol/memo.js';
 import type { RunRef } from '../../contract/protocol/messages.js';
 import { MEMO_KEY, SAGA_WORKFLOWS, WORKFLOWS } from '../../contract/protocol/names.js';
 import { summarize } from '../../contract/ledger/summary.js';
 import { type Disabled, switchId } from '../../contract/protocol/switches.js';
 import { excerpt } from '../../contract/common/text.js';
+import type { ListedSaga } from '../../platform/history/list.js';
 import { sagaIdOf } from '../../platform/history/locate.js';
+import { inListOrder, type Position, STILL_OPEN } from '../../platform/history/position.js';
 import type { MemoryRuntime, Run } from '../memory/index.js';
 import type { Time } from './time.js';
 
 /** A caller gets its own copy, through JSON, as it does from a server. */
 const copy = <T>(value: T): T => (value === undefined ? value : (JSON.parse(JSON.stringify(value)) as T));
+
+const micros = (millis: number): number => Math.round(millis * 1000);
 
 function executionOf({
   workflowId,
@@ -61,16 +65,22 @@ export function memoryBackend(runtime: MemoryRuntime, time: Time, queues: string
     throw new TakebackError('not-found', `There is no saga ${excerpt(id)} in this test client.`);
   }
 
-  /** In Temporal's order: the open ones, and then the rest, each with the latest first. */
-  function sagaRuns(): Run[] {
-    const end = (run: Run): number => run.closed?.at ?? Number.MAX_SAFE_INTEGER;
-    const runs = [...runtime.runs()].filter(({ type }) => SAGA_WORKFLOWS.includes(type));
-    return runs.sort((a, b) => end(b) - end(a) || b.startedAt - a.startedAt);
+  /** In Temporal's order. Virtual time makes ties, and the run that was added later wins them. */
+  function sagaRuns(): { run: Run; position: Position }[] {
+    return [...runtime.runs()]
+      .map((run, at) => {
+        const position: Position = [run.closed ? micros(run.closed.at) : STILL_OPEN, micros(run.startedAt), at];
+        return { run, position };
+      })
+      .filter(({ run }) => SAGA_WORKFLOWS.includes(run.type))
+      .sort((a, b) => inListOrder(a.position, b.position));
   }
 
-  function summaries(): SagaSummary[] {
-    const ids = new Set(sagaRuns().map(({ workflowId }) => sagaIdOf(workflowId)));
-    return [...ids].map((id) => copy(summarize(runtime.readLedger(headOf(id)))));
+  function listed(from?: Position): ListedSaga[] {
+    return sagaRuns()
+      .filter(({ run }) => runtime.head(sagaIdOf(run.workflowId))?.runId === run.runId)
+      .filter(({ position }) => !from || inListOrder(position, from) >= 0)
+      .map(({ run, position }) => ({ saga: copy(summarize(runtime.readLedger(run))), position }));
   }
 
   async function* follow(
@@ -132,10 +142,11 @@ export function memoryBackend(runtime: MemoryRuntime, time: Time, queues: string
     }),
     follow,
 
-    listSagas: request(({ limit }, wanted) => summaries().filter(wanted).slice(0, limit)),
-    listHeld: request(() => summaries().filter(({ status }) => status !== 'running' && !hasEnded(status))),
+    listSagas: request(({ from, limit }, wanted) => listed(from).filter(({ saga }) => wanted(saga)).slice(0, limit)),
+    listHeld: request(() => listed().map(({ saga }) => saga).filter(({ status }) => status !== 'running' && !hasEnded(status))),
     listRuns: request(({ since, open, idPrefix = '', limit }) =>
       sagaRuns()
+        .map(({ run }) => run)
         .filter((run) => run.workflowId.startsWith(idPrefix))
         .filter((run) => !run.closed || !(open || run.closed.at < Date.parse(since ?? '')))
         .slice(0, limit)

@@ -4,10 +4,10 @@ import { formatDuration } from '../../../../contract/common/duration.js';
 import { messageOf } from '../../../../contract/errors.js';
 import type { Ledger } from '../../../../contract/ledger/ledger.js';
 import { nearest } from '../../../../contract/common/suggest.js';
-import { excerpt } from '../../../../contract/common/text.js';
 import { hasCode, type Link } from '../../../link.js';
 import { listSagas } from '../../../list.js';
 import { ledgerNow } from '../../../read.js';
+import { misspelt } from '../../names.js';
 import type { Window } from './window.js';
 
 export interface AgentSagas {
@@ -41,7 +41,7 @@ async function similarAgent(link: Link, { agent, since }: Window): Promise<strin
   const runs = await link.backend.listRuns({ since, limit: NAMES_SEARCHED });
   const meant = nearest(agent, new Set(runs.flatMap(({ summary }) => summary?.agent ?? [])));
   if (meant === undefined || (await listSagas(link, { agent, limit: 1 })).length > 0) return [];
-  return [`No saga is of an agent named ${excerpt(agent)}. Did you mean ${excerpt(meant)}?`];
+  return [misspelt({ agent }, meant)];
 }
 
 /** `known` sagas are read even if Temporal's list, which can lag, leaves them out. */
