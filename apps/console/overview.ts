@@ -7,7 +7,7 @@ import type { Overview } from './views.js';
 const SAMPLE = 1000;
 
 /** Shares one reading among all who ask while it is under way, and for `lifetime` milliseconds after. */
-function shared<T>(read: () => Promise<T>, lifetime: number): () => Promise<T> {
+export function shared<T>(read: () => Promise<T>, lifetime: number): () => Promise<T> {
   let reading: Promise<T> | undefined;
   return () => (reading ??= read().finally(() => setTimeout(() => (reading = undefined), lifetime).unref()));
 }

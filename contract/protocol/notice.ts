@@ -21,7 +21,7 @@ export type Notice = NoticeSubject & {
   message: string;
   /** What to run next, in a POSIX shell. */
   command: string;
-  /** The saga in the Temporal UI, if the worker knows where that is. */
+  /** The gate, the stuck step or the saga in the console, or else the saga in the Temporal UI. It holds no token. */
   url?: string;
 };
 

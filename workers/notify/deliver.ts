@@ -12,6 +12,7 @@ import { readLedger } from '../../platform/history/ledger.js';
 import { locate, unlessNoSaga } from '../../platform/history/locate.js';
 import { requestWithin } from '../timeouts.js';
 import { eventsOfLedger, warningOf } from './events.js';
+import { configuredConsole, linkTo } from './links.js';
 import { Routes } from './routes.js';
 import { send } from './send.js';
 import { noticeOf } from './wording.js';
@@ -22,6 +23,8 @@ export interface NotifierHost {
   client: Client;
   logger: Logger;
   uiUrl?: string;
+  /** The address of the project's own console, which can change while the worker runs. */
+  localConsole?: () => string | undefined;
 }
 
 const READ_TIME = 30_000;
@@ -50,9 +53,10 @@ export async function deliver(host: NotifierHost, { id, type, saga, channel }: D
   if (!event || event.endsAt <= Date.now()) return 'outdated';
 
   const target = new Routes(notify).channelsFor(event).get(channel);
-  const path = ['namespaces', client.options.namespace, 'workflows', saga].map(encodeURIComponent).join('/');
+  const consoleUrl = configuredConsole() ?? host.localConsole?.();
+  const url = linkTo(event, { namespace: client.options.namespace, consoleUrl, uiUrl });
   const failure = target
-    ? await send(target, withoutCredentials(noticeOf(event, ledger, uiUrl && `${uiUrl}/${path}`)), stop)
+    ? await send(target, withoutCredentials(noticeOf(event, ledger, url)), stop)
     : { reason: "this worker's config has no such channel for it" };
   if (!failure) {
     log.info('Notice sent');

@@ -5,7 +5,8 @@ import type { NotifierHost } from './deliver.js';
 import { noticeWorkerOptions, watchSagas } from './index.js';
 
 export function noticePlugin(given: Omit<NotifierHost, 'uiUrl'>): WorkerPlugin {
-  const host = { ...given, uiUrl: process.env.TAKEBACK_UI_URL?.replace(/\/+$/, '') };
+  const host = { ...given, uiUrl: process.env.TAKEBACK_UI_URL };
+  const noticeOptions = noticeWorkerOptions(host);
   const { namespace, dataConverter } = host.client.options;
   let connection: NativeConnection | undefined;
   return {
@@ -31,7 +32,7 @@ export function noticePlugin(given: Omit<NotifierHost, 'uiUrl'>): WorkerPlugin {
 
   async function notify(stop: AbortSignal): Promise<void> {
     const code = await workflowBundle(host.logger);
-    const options = { ...noticeWorkerOptions(host), connection, namespace, dataConverter, workflowBundle: { code } };
+    const options = { ...noticeOptions, connection, namespace, dataConverter, workflowBundle: { code } };
     const notices = await Worker.create(options);
     const ended = new AbortController();
     const watching = watchSagas(host, AbortSignal.any([stop, ended.signal]));

@@ -10,6 +10,17 @@ const TITLES: Record<NoticeType, string> = {
   'undo.closing': 'An undo window is about to close',
 };
 
+const BUTTONS: Record<NoticeType, string> = {
+  'gate.opened': 'Review the request',
+  'gate.expiring': 'Review the request',
+  'saga.stuck': 'Open the stuck step',
+  'saga.abandoned': 'Open the saga',
+  'undo.closing': 'Open the saga',
+};
+
+/** Slack refuses the whole message if a button's URL is longer. */
+const URL_LENGTH = 3000;
+
 const escaped = (text: string): string => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 
 /** Slack finds no mention, link or markup in plain text. It refuses a field of over 2,000 characters. */
@@ -23,7 +34,8 @@ export function slackMessage(notice: Notice): object {
   const { type, saga, message, command, url } = notice;
   const facts = { Saga: saga.id, Agent: saga.agent, Goal: saga.goal, Gate: 'gate' in notice && notice.gate.code };
   const fields = Object.entries(facts).flatMap(([label, value]) => (value ? [plain(`${label}: ${value}`)] : []));
-  const link = url ? [{ type: 'mrkdwn', text: `<${escaped(url)}|Open in Temporal>`, verbatim: true }] : [];
+  const button = { type: 'button', action_id: 'open', style: 'primary', text: plain(BUTTONS[type]), url };
+  const actions = url && url.length <= URL_LENGTH ? [{ type: 'actions', elements: [button] }] : [];
   return {
     // This is read as markup, so it holds only our own words.
     text: `takeback: ${TITLES[type]}`,
@@ -32,7 +44,8 @@ export function slackMessage(notice: Notice): object {
     blocks: [
       { type: 'header', text: plain(TITLES[type]) },
       { type: 'section', text: plain(message), fields },
-      { type: 'context', elements: [plain(command), ...link] },
+      ...actions,
+      { type: 'context', elements: [plain(command)] },
     ],
   };
 }

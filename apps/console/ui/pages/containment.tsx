@@ -1,8 +1,12 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { Overview } from '../../views.js';
-import { disable, enable, resume, type SwitchKind } from '../parts/actions.js';
-import { sagaHref, When } from '../parts/basics.js';
+import { resume } from '../parts/actions.js';
+import { Badge, sagaHref, When } from '../parts/basics.js';
 import { PageHead } from '../parts/controls.js';
+import { useNames } from '../parts/name-input.js';
+import { disable, enable, isUnused, type SwitchKind } from './containment-switches.js';
+import { TakeBack } from './containment-take-back.js';
+import { Undos } from './containment-undos.js';
 
 function Panel(props: {
   title: string;
@@ -26,6 +30,7 @@ function Panel(props: {
 }
 
 export function Containment({ paused, disabled }: Pick<Overview, 'paused' | 'disabled'>): VNode {
+  const names = useNames();
   const switchedOff = (kind: SwitchKind): VNode[] =>
     disabled
       .flatMap((each) => (each[kind] === undefined ? [] : [{ ...each, name: each[kind] }]))
@@ -34,6 +39,7 @@ export function Containment({ paused, disabled }: Pick<Overview, 'paused' | 'dis
           <div class="row-main">
             <span class="row-title">{each.name}</span>
             <span class="row-meta">
+              {names && isUnused(kind, each.name, names) && <Badge label={['In no recent saga', 'warn']} />}
               <span class="meta" title={each.reason}>
                 <When at={each.since} />
                 {each.by && <span>by {each.by}</span>}
@@ -66,16 +72,10 @@ export function Containment({ paused, disabled }: Pick<Overview, 'paused' | 'dis
   ));
   return (
     <div class="master">
-      <PageHead title="Containment">Stop new calls while you find out what went wrong</PageHead>
-      <div class="scroll groups">
-        <Panel title="Paused sagas" about="Pause one from its page" none="No saga is paused." rows={pausedRows} />
-        <Panel
-          title="Disabled tools"
-          about="Their undos still run"
-          none="No tool is disabled."
-          action={<button onClick={() => disable('tool')}>Disable a tool</button>}
-          rows={switchedOff('tool')}
-        />
+      <PageHead title="Containment">Stop new calls, and take back what an agent did</PageHead>
+      <div class="scroll groups containment">
+        <Undos />
+        <TakeBack agents={names?.agents} disabled={disabled} />
         <Panel
           title="Disabled agents"
           about="Their work can still be undone"
@@ -83,6 +83,14 @@ export function Containment({ paused, disabled }: Pick<Overview, 'paused' | 'dis
           action={<button onClick={() => disable('agent')}>Disable an agent</button>}
           rows={switchedOff('agent')}
         />
+        <Panel
+          title="Disabled tools"
+          about="Their undos still run"
+          none="No tool is disabled."
+          action={<button onClick={() => disable('tool')}>Disable a tool</button>}
+          rows={switchedOff('tool')}
+        />
+        <Panel title="Paused sagas" about="Pause one from its page" none="No saga is paused." rows={pausedRows} />
       </div>
     </div>
   );
