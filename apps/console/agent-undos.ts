@@ -26,7 +26,8 @@ export class AgentUndos {
   /** A long preview goes on between requests, and the next request joins it. */
   async preview(scope: AgentScope): Promise<AgentPreview> {
     const key = JSON.stringify(scope);
-    const reading = this.#previews.get(key) ?? this.ops.previewUndoAgent(scope).finally(() => this.#previews.delete(key));
+    const reading =
+      this.#previews.get(key) ?? this.ops.previewUndoAgent(scope).finally(() => this.#previews.delete(key));
     this.#previews.set(key, reading);
     return { report: await pTimeout(reading, { milliseconds: PREVIEW_WAIT, message: false }) };
   }

@@ -28,7 +28,11 @@ const targetOf = ({ kind, name }: z.infer<typeof switchable>): Switchable =>
 
 export function containmentRoutes({ takeback, ops, closing, get, post }: Routing): void {
   get('/sagas', search, (filter): Promise<SagaList> => takeback.search({ ...filter, limit: PAGE_SIZE }));
-  get('/names', nothing, shared<KnownNames>(() => ops.names(), NAMES_LIFETIME));
+  get(
+    '/names',
+    nothing,
+    shared<KnownNames>(() => ops.names(), NAMES_LIFETIME),
+  );
   get('/check-name', switchable, (query) => ops.checkName(targetOf(query)));
 
   for (const verb of ['pause', 'resume'] as const) {

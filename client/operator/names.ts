@@ -35,7 +35,8 @@ async function lookUp(link: Link, target: Switchable): Promise<NameCheck> {
   const isUsed = async (): Promise<boolean> => (await listSagas(link, { ...target, limit: 1 })).length > 0;
   if (await isUsed()) return { known: true };
   const { agents, tools } = await recentNames(link);
-  if (target.tool !== undefined && tools.some((tool) => switchId({ tool }) === switchId(target))) return { known: true };
+  if (target.tool !== undefined && tools.some((tool) => switchId({ tool }) === switchId(target)))
+    return { known: true };
   const similar = target.tool === undefined ? nearest(target.agent, agents) : nearest(target.tool, tools);
   if (similar === undefined) return { known: false };
   // The name's first saga may have started just now.

@@ -142,8 +142,16 @@ export function memoryBackend(runtime: MemoryRuntime, time: Time, queues: string
     }),
     follow,
 
-    listSagas: request(({ from, limit }, wanted) => listed(from).filter(({ saga }) => wanted(saga)).slice(0, limit)),
-    listHeld: request(() => listed().map(({ saga }) => saga).filter(({ status }) => status !== 'running' && !hasEnded(status))),
+    listSagas: request(({ from, limit }, wanted) =>
+      listed(from)
+        .filter(({ saga }) => wanted(saga))
+        .slice(0, limit),
+    ),
+    listHeld: request(() =>
+      listed()
+        .map(({ saga }) => saga)
+        .filter(({ status }) => status !== 'running' && !hasEnded(status)),
+    ),
     listRuns: request(({ since, open, idPrefix = '', limit }) =>
       sagaRuns()
         .map(({ run }) => run)

@@ -17,7 +17,9 @@ export function addContaining(add: Add): void {
       'stop a tool or an agent on all workers; alone, list what is disabled',
       () => import('../commands/disable.js'),
     ),
-  ).option('--agent <name>', 'an agent, in place of a tool').option('--force', 'disable a name that looks misspelt');
+  )
+    .option('--agent <name>', 'an agent, in place of a tool')
+    .option('--force', 'disable a name that looks misspelt');
   decided(add('enable [tool]', 'lift a disable', () => import('../commands/enable.js'))).option(
     '--agent <name>',
     'an agent, in place of a tool',

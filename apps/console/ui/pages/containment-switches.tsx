@@ -47,12 +47,19 @@ function Disable(props: { kind: SwitchKind; initial: string; who: object; close:
   return (
     <Form action="Disable" danger disabled={doubted && !doubted.sure} onSubmit={submit} onCancel={close}>
       <p>
-        No worker will send another call {kind === 'tool' ? 'to this tool' : 'for this agent'}. A running plan fails
-        at its next such call, and undoes its earlier steps. Undos still run.
+        No worker will send another call {kind === 'tool' ? 'to this tool' : 'for this agent'}. A running plan fails at
+        its next such call, and undoes its earlier steps. Undos still run.
       </p>
       <label class="field">
         <span>The {kind}'s name</span>
-        <NameInput label={`The ${kind}'s name`} among={names?.[`${kind}s`]} value={name} onChange={setName} required autoFocus />
+        <NameInput
+          label={`The ${kind}'s name`}
+          among={names?.[`${kind}s`]}
+          value={name}
+          onChange={setName}
+          required
+          autoFocus
+        />
       </label>
       {doubted && (
         <div role="alert">

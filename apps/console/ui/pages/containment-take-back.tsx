@@ -46,6 +46,7 @@ function usePreview(scope: Scope): Live<AgentUndoReport> {
 
 function confirm(preview: AgentUndoReport): void {
   const { agent, since, until, undone, stopped, remaining } = preview;
+  const plans = stopped.filter(({ step }) => step === undefined).length;
   void askAs(`Take back the work of ${agent}`, (who, close) => (
     <Form
       action="Take it back"
@@ -60,7 +61,8 @@ function confirm(preview: AgentUndoReport): void {
     >
       <p>
         This undoes <strong>{plural(undone.length, 'effect')}</strong>, the newest first
-        {stopped.length > 0 && `, and stops ${plural(stopped.length, 'plan or waiting call', 'plans or waiting calls')}`}.{' '}
+        {plans > 0 && `, and stops ${plural(plans, 'plan')}`}
+        {stopped.length > plans && `, and drops ${plural(stopped.length - plans, 'waiting call')}`}.{' '}
         {remaining.length > 0 && <strong>{plural(remaining.length, 'effect')} will remain.</strong>}
       </p>
       <p>
