@@ -1,6 +1,6 @@
 // What the page may ask for. A decision names what the person saw: a gate's code, a stuck step, or a dry run.
 import { z } from 'zod';
-import { RESOLUTIONS, STATUSES, type StuckCause } from '../../contract/ledger/ledger.js';
+import { RESOLUTIONS, type StuckCause } from '../../contract/ledger/ledger.js';
 import { LIMITS } from '../../contract/limits.js';
 
 export const MAX_BODY_BYTES = 4 * 1024 * 1024;
@@ -18,7 +18,6 @@ const gates = many(z.strictObject({ id: name, gate: name }));
 
 export const requests = {
   saga: z.strictObject({ id: name }),
-  sagas: z.strictObject({ status: z.enum(STATUSES).optional() }),
   dryRun: z.strictObject({ id: name, to: name.optional(), force: z.stringbool().optional() }),
   approve: decision.extend({ targets: gates }),
   reject: decision.extend({ targets: gates, reason }),
@@ -41,6 +40,4 @@ export const requests = {
     /** The steps that the dry run said it would undo. */
     seen: z.array(name),
   }),
-  hold: decision.extend({ id: name }),
-  switch: decision.extend({ kind: z.enum(['tool', 'agent']), name }),
 };

@@ -5,6 +5,7 @@ import { parseJson } from '../../contract/plan/read/json.js';
 import type { Operator } from '../../client/operator/index.js';
 import { allStuck } from '../../client/saga-state.js';
 import type { Takeback } from '../../client/takeback.js';
+import { containmentRoutes } from './containment.js';
 import { overviewReader } from './overview.js';
 import { requests } from './requests.js';
 import { changed, type Routing, routing } from './routing.js';
@@ -49,18 +50,6 @@ function gateRoutes({ ops, postEach }: Routing): void {
   for (const verb of ['approve', 'reject'] as const) {
     postEach(`/${verb}`, requests[verb], ({ targets, ...decision }, options) =>
       ops[`${verb}All`](targets, { ...options, ...decision }),
-    );
-  }
-}
-
-function containmentRoutes({ takeback, ops, get, post }: Routing): void {
-  get('/sagas', requests.sagas, (filter) => takeback.list(filter));
-  for (const verb of ['pause', 'resume'] as const) {
-    post(`/${verb}`, requests.hold, ({ id, ...decision }) => ops[verb](id, decision));
-  }
-  for (const verb of ['disable', 'enable'] as const) {
-    post(`/${verb}`, requests.switch, ({ kind, name, ...decision }) =>
-      ops[verb](kind === 'tool' ? { tool: name } : { agent: name }, decision),
     );
   }
 }
