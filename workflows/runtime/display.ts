@@ -1,7 +1,7 @@
 // What Temporal shows of a saga: its memo, search attributes and details.
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
-import { firstThatFit } from '../../contract/protocol/memo.js';
+import { indexedTools } from '../../contract/protocol/memo.js';
 import { MEMO_KEY, SEARCH_ATTRIBUTES } from '../../contract/protocol/names.js';
 import { sagaDetails } from '../../contract/wording/details.js';
 import type { SagaAction } from '../machine/index.js';
@@ -11,9 +11,6 @@ const STATUS = defineSearchAttributeKey(key('TakebackStatus'), 'KEYWORD');
 const AGENT = defineSearchAttributeKey(key('TakebackAgent'), 'KEYWORD');
 const TOOL = defineSearchAttributeKey(key('TakebackTool'), 'KEYWORD_LIST');
 
-/** Temporal refuses a search attribute past 2 KiB. */
-const TOOL_LIST_BYTES = 1800;
-
 export function display({ ledger, memo, attributes }: Extract<SagaAction, { type: 'show' }>): void {
   upsertMemo({ [MEMO_KEY]: memo });
   if (attributes) {
@@ -21,7 +18,7 @@ export function display({ ledger, memo, attributes }: Extract<SagaAction, { type
     upsertSearchAttributes([
       { key: STATUS, value: status },
       ...(agent ? [{ key: AGENT, value: indexable(agent) }] : []),
-      ...(tools ? [{ key: TOOL, value: firstThatFit(tools, TOOL_LIST_BYTES) }] : []),
+      ...(tools ? [{ key: TOOL, value: indexedTools(tools) }] : []),
     ]);
   }
   setCurrentDetails(sagaDetails(ledger));
