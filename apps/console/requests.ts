@@ -14,13 +14,10 @@ export const decision = z.strictObject({
 });
 export const many = <T extends z.ZodType>(target: T): z.ZodArray<T> => z.array(target).min(1).max(MAX_TARGETS);
 const cause = name.transform((text) => text as StuckCause);
-const gates = many(z.strictObject({ id: name, gate: name }));
 
 export const requests = {
   saga: z.strictObject({ id: name }),
   dryRun: z.strictObject({ id: name, to: name.optional(), force: z.stringbool().optional() }),
-  approve: decision.extend({ targets: gates }),
-  reject: decision.extend({ targets: gates, reason }),
   retry: decision.extend({ targets: many(z.strictObject({ id: name, step: name.optional(), cause })) }),
   resolve: decision.extend({
     id: name,

@@ -6,6 +6,7 @@ import type { Operator } from '../../client/operator/index.js';
 import { allStuck } from '../../client/saga-state.js';
 import type { Takeback } from '../../client/takeback.js';
 import { containmentRoutes } from './containment.js';
+import { gateRoutes } from './gate-routes.js';
 import { overviewReader } from './overview.js';
 import { requests } from './requests.js';
 import { changed, type Routing, routing } from './routing.js';
@@ -44,14 +45,6 @@ function repairRoutes({ takeback, ops, get, post, postEach }: Routing): void {
     if (!sameJson(steps, seen)) throw changed(`Saga ${id} has moved since the dry run.`);
     return ops.undo(id, decision);
   });
-}
-
-function gateRoutes({ ops, postEach }: Routing): void {
-  for (const verb of ['approve', 'reject'] as const) {
-    postEach(`/${verb}`, requests[verb], ({ targets, ...decision }, options) =>
-      ops[`${verb}All`](targets, { ...options, ...decision }),
-    );
-  }
 }
 
 /** `closing` stops a decision for many from sending any more. */

@@ -56,6 +56,7 @@ export interface Outcome extends Target {
   ok: boolean;
   status?: Status;
   message: string;
+  code?: string;
 }
 
 export interface Problem {

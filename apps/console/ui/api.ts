@@ -42,6 +42,14 @@ export async function read(path: string): Promise<string> {
 export const changes = new EventTarget();
 const changed = (): void => void changes.dispatchEvent(new Event('change'));
 
+/** Draws the page again, after a change to something that it keeps outside its components. */
+export const redrawPage = (): void => void changes.dispatchEvent(new Event('redraw'));
+
+/** A question that is too long for an address. It changes nothing. */
+export async function ask<T>(path: string, body: object): Promise<T> {
+  return (await (await request(path, body)).json()) as T;
+}
+
 export async function post(path: string, body: object): Promise<void> {
   await request(path, body).finally(changed);
 }

@@ -3,6 +3,7 @@ import { useEffect, useState } from 'preact/hooks';
 import type { Overview } from '../views.js';
 import { type Address, followHistory, useAddress } from './address.js';
 import { changes, token } from './api.js';
+import { contained } from './holds.js';
 import { guardDoubleClicks, listenForShortcuts } from './keys.js';
 import { Containment } from './pages/containment.js';
 import { Inbox } from './pages/inbox.js';
@@ -56,14 +57,15 @@ function App(): VNode {
   const [, redraw] = useState(0);
   const { data, problem } = overview;
   credential.signer = data?.signer;
+  if (data) Object.assign(contained, { paused: data.paused, disabled: data.disabled });
 
   useEffect(() => {
     const again = (): void => redraw((count) => count + 1);
-    changes.addEventListener('name', again);
+    changes.addEventListener('redraw', again);
     // Ages and deadlines move on by themselves.
     const timer = setInterval(again, 15_000);
     return () => {
-      changes.removeEventListener('name', again);
+      changes.removeEventListener('redraw', again);
       clearInterval(timer);
     };
   }, []);

@@ -1,37 +1,49 @@
 import type { VNode } from 'preact';
 import type { GateItem } from '../../views.js';
+import { isTaken } from '../batch.js';
+import { holdsOf } from '../holds.js';
 import { Badge, fullTime, span } from '../parts/basics.js';
 import { riskOf } from '../parts/gate.js';
 import { Icon } from '../parts/icon.js';
-import { type Row, useArmed } from '../use-stable-list.js';
+import type { Row } from '../use-stable-list.js';
 import type { Label } from '../words.js';
-import { type Answer, type GateVerb, isClosed, isSending } from './inbox-decide.js';
+import { type Answer, answerOf, type GateVerb, isClosed, isSending } from './inbox-decide.js';
 
 interface Props {
   row: Row<GateItem>;
-  layout: string;
-  answer?: Answer;
+  armed: boolean;
   current: boolean;
+  /** Tab stops at one row only. */
+  tabStop: boolean;
   selected: boolean;
   onOpen: () => void;
   onSelect: () => void;
   onDecide: (verb: GateVerb) => void;
 }
 
-export const isOpen = ({ gone }: Row<GateItem>, answer: Answer | undefined): boolean => !gone && !isClosed(answer);
+export const isOpen = ({ gone, key }: Row<GateItem>): boolean => !gone && !isClosed(answerOf(key));
 
 function answerLabel(answer: Answer | undefined): Label {
-  if (isSending(answer)) return ['Sending…', 'info'];
-  if (!isClosed(answer)) return ['Closed', 'plain'];
-  return answer?.verb === 'approve' ? ['Approved', 'good'] : ['Rejected', 'bad'];
+  if (!answer) return ['Closed', 'plain'];
+  if (!answer.result) return ['Sending…', 'info'];
+  if (!isTaken(answer.result)) return ['Closed', 'plain'];
+  return answer.verb === 'approve' ? ['Approved', 'good'] : ['Rejected', 'bad'];
 }
 
-export function InboxRow({ row, layout, answer, current, selected, onOpen, onSelect, onDecide }: Props): VNode {
+/** Says that the answer sent from this page was not taken, or that what followed it went wrong. */
+function troubleLabel({ verb, result }: Answer): Label | undefined {
+  if (result?.phase === 'refused') return ['Your answer was refused', 'bad'];
+  if (result?.phase === 'unsure') return ['No answer came', 'bad'];
+  return result?.phase === 'failed' ? [verb === 'approve' ? 'Went wrong' : 'Stuck', 'bad'] : undefined;
+}
+
+export function InboxRow({ row, armed, current, tabStop, selected, onOpen, onSelect, onDecide }: Props): VNode {
   const { summary, tool, agent, id, deadline, needs, approvals } = row.item;
-  const armed = useArmed(layout);
-  const open = isOpen(row, answer);
+  const answer = answerOf(row.key);
+  const trouble = answer && troubleLabel(answer);
+  const open = isOpen(row);
   const left = Date.parse(deadline) - Date.now();
-  const tabIndex = current ? 0 : -1;
+  const tabIndex = tabStop ? 0 : -1;
   return (
     <li class={open ? 'row' : 'row closed'} aria-current={current}>
       <label class="pick">
@@ -40,7 +52,7 @@ export function InboxRow({ row, layout, answer, current, selected, onOpen, onSel
           aria-label={`Select ${id}`}
           aria-keyshortcuts={current ? 'x' : undefined}
           tabIndex={tabIndex}
-          checked={selected}
+          checked={selected && open}
           disabled={!open}
           onChange={onSelect}
         />
@@ -50,10 +62,11 @@ export function InboxRow({ row, layout, answer, current, selected, onOpen, onSel
           {summary}
         </span>
         <span class="row-meta">
-          {open && answer?.outcome?.ok === false && <Badge label={['Not decided', 'bad']} />}
+          {trouble && <Badge label={trouble} />}
+          {open && holdsOf(row.item).map(({ label }) => <Badge key={label[0]} label={label} />)}
           {open && row.late && <Badge label={['New', 'info']} />}
           <Badge label={riskOf(row.item)} />
-          {needs > 1 && <Badge label={[`${approvals.length} of ${needs}`, 'plain']} />}
+          {open && needs > 1 && <Badge label={[`${approvals.length} of ${needs}`, 'plain']} />}
           <span class="meta">
             {agent && <span>{agent}</span>}
             <span>{tool}</span>

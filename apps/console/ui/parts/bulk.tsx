@@ -1,125 +1,136 @@
 // One decision for a chosen set, with an outcome for each.
 import type { ComponentChildren, VNode } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { Outcome, Target } from '../../views.js';
-import { postForEach, problemOf } from '../api.js';
-import { STATUS } from '../words.js';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { plural } from '../../../../contract/common/text.js';
+import type { Answers, Stake } from '../../gate-views.js';
+import { ask } from '../api.js';
+import { reportBatch, summaryOf, TONES, VERBS } from '../batch-words.js';
+import { type Batch, type Item, newBatch, type Result, send, targetKey, type Verb } from '../batch.js';
+import type { Tone } from '../words.js';
 import { Note } from './basics.js';
 import { Field, Form, showDialog } from './dialog.js';
-import { Icon } from './icon.js';
+import { Icon, type IconName } from './icon.js';
 import { sender } from './who.js';
 
-type Verb = 'approve' | 'reject' | 'retry';
+export { targetKey };
 
-const WORDS: Record<Verb, [action: string, done: string]> = {
-  approve: ['Approve', 'approved'],
-  reject: ['Reject', 'rejected'],
-  retry: ['Retry', 'retried'],
-};
-
-export const targetKey = ({ id, gate, step }: Target): string => JSON.stringify([id, gate ?? step]);
-
-interface Batch {
+interface Request {
   verb: Verb;
   title: string;
-  items: { target: Target; text: string }[];
+  /** `detail` says what the decision will do to that one. */
+  items: (Item & { detail?: ComponentChildren })[];
   intro?: ComponentChildren;
   reason?: string;
-  onOutcome?: (outcome: Outcome) => void;
+  /** Called when the decision is sent. */
+  onStart?: (batch: Batch) => void;
 }
 
-/** Every target gets an outcome, also when the answer breaks off. */
-export async function sendEach(
-  verb: Verb,
-  targets: Target[],
-  decision: { by?: string; reason?: string },
-  onOutcome: (outcome: Outcome) => void,
-): Promise<void> {
-  const open = new Map(targets.map((target) => [targetKey(target), target]));
-  // Each outcome redraws two long lists, so they are passed on a few times a second.
-  const arrived: Outcome[] = [];
-  const passOn = (): void => arrived.splice(0).forEach((outcome) => onOutcome(outcome));
-  const timer = setInterval(passOn, 300);
-  let failure: unknown;
-  await postForEach(verb, { targets, ...decision }, (outcome) => {
-    if (open.delete(targetKey(outcome))) arrived.push(outcome);
-  }).catch((error: unknown) => (failure = error));
-  clearInterval(timer);
-  passOn();
-  for (const target of open.values()) onOutcome({ ...target, ok: false, message: problemOf(failure).message });
+interface Props extends Request {
+  batch: Batch;
+  close: () => void;
 }
 
-function Items({ items, outcomes }: Pick<Batch, 'items'> & { outcomes: Map<string, Outcome> }): VNode {
-  const rows = items.map((item) => ({ ...item, outcome: outcomes.get(targetKey(item.target)) }));
-  const failed = ({ outcome }: { outcome?: Outcome }): number => Number(outcome?.ok === false);
+const ICONS: Record<Tone, IconName> = { good: 'check', bad: 'cross', warn: 'pause', info: 'clock', plain: 'dot' };
+const UNREAD = 'Its saga could not be read, so what a rejection will undo is not known.';
+
+function Line({ item, tone = 'plain', children }: { item: Item; tone?: Tone; children?: ComponentChildren }): VNode {
   return (
-    <ul class="outcomes" tabIndex={0} aria-label="Sagas">
-      {rows
-        .sort((a, b) => failed(b) - failed(a))
-        .map(({ target, text, outcome }) => (
-          <li key={targetKey(target)} class={outcome && (outcome.ok ? 'good' : 'bad')}>
-            <Icon name={outcome ? (outcome.ok ? 'check' : 'cross') : 'dot'} />
-            <div>
-              <span>{text}</span>
-              <small>
-                <span>{target.id}</span>
-                {outcome && <span>{outcome.message}</span>}
-                {outcome?.ok && outcome.status && <span>The saga is {STATUS[outcome.status][0].toLowerCase()}.</span>}
-              </small>
-            </div>
-          </li>
-        ))}
-    </ul>
+    <li class={tone}>
+      <Icon name={ICONS[tone]} />
+      <div>
+        <p>{item.text}</p>
+        <small>{item.target.id}</small>
+        {children}
+      </div>
+    </li>
   );
 }
 
-function Run({ verb, items, intro, reason, onOutcome, close }: Batch & { close: () => void }): VNode {
-  const outcomes = useRef(new Map<string, Outcome>()).current;
-  const [count, setCount] = useState<number>();
-  const doneButton = useRef<HTMLButtonElement>(null);
-  const finished = count === items.length;
-  const [action, done] = WORDS[verb];
-  useLayoutEffect(() => doneButton.current?.focus(), [finished]);
+function AtStake({ stake }: { stake: Stake | null }): VNode {
+  return (
+    <div class="stake">
+      {stake?.text ?? UNREAD}
+      <ol>
+        {stake?.undoes.map((text, index) => (
+          <li key={index}>{text}</li>
+        ))}
+      </ol>
+    </div>
+  );
+}
 
-  async function start(fields: { reason?: string }): Promise<void> {
-    const who = await sender();
-    if (!who) return;
-    setCount(0);
+/** A rejection cannot be sent before the page has shown what it will undo. */
+function Confirm({ verb, items, intro, reason, close, onSubmit }: Props & { onSubmit: (reason?: string) => Promise<void> }): VNode {
+  const [stakes, setStakes] = useState<Answers<Stake>>();
+  useEffect(() => {
+    if (verb !== 'reject') return;
     const targets = items.map(({ target }) => target);
-    await sendEach(verb, targets, { ...who, reason: fields.reason }, (outcome) => {
-      setCount(outcomes.set(targetKey(outcome), outcome).size);
-      onOutcome?.(outcome);
-    });
-  }
+    ask<Answers<Stake>>('stakes', { targets }).then(setStakes, () => setStakes(targets.map(() => null)));
+  }, []);
+  const undos = stakes?.flatMap((stake) => stake?.undoes ?? []).length ?? 0;
+  const reading = verb === 'reject' && !stakes;
+  const { action } = VERBS[verb];
+  return (
+    <Form
+      action={items.length > 1 ? `${action} ${items.length}` : action}
+      danger={verb === 'reject'}
+      disabled={reading}
+      onSubmit={(fields) => onSubmit(fields.reason)}
+      onCancel={close}
+    >
+      {intro}
+      {verb === 'reject' && (
+        <Note tone={undos > 0 || stakes?.includes(null) ? 'warn' : 'plain'} icon="undo">
+          {reading && 'Reading what this will undo…'}
+          {stakes && <strong>This will undo {stakes.includes(null) && 'at least '}{plural(undos, 'earlier step')}.</strong>}
+        </Note>
+      )}
+      <ul class="outcomes" tabIndex={0} aria-label="Sagas">
+        {items.map((item, index) => (
+          <Line key={targetKey(item.target)} item={item}>
+            {item.detail && <div class="stake">{item.detail}</div>}
+            {stakes && <AtStake stake={stakes[index] ?? null} />}
+          </Line>
+        ))}
+      </ul>
+      <Field name="reason" label="Reason" required={verb === 'reject'} initial={reason} />
+    </Form>
+  );
+}
 
-  if (count === undefined) {
-    const label = items.length > 1 ? `${action} ${items.length}` : action;
-    return (
-      <Form action={label} danger={verb === 'reject'} onSubmit={start} onCancel={close}>
-        {intro}
-        <Items items={items} outcomes={outcomes} />
-        <Field name="reason" label="Reason" required={verb === 'reject'} initial={reason} />
-      </Form>
-    );
-  }
-  const failed = [...outcomes.values()].filter(({ ok }) => !ok).length;
+function Results({ batch, close }: Props): VNode {
+  const [, redraw] = useState(0);
+  const button = useRef<HTMLButtonElement>(null);
+  const { items, results, listeners } = batch;
+  useLayoutEffect(() => {
+    const again = (): void => redraw((count) => count + 1);
+    listeners.add(again);
+    button.current?.focus();
+    return () => listeners.delete(again);
+  }, []);
+  const finished = results.size === items.length;
+  const { tone, title } = summaryOf(batch);
+  const rows = items.map((item) => ({ item, result: results.get(targetKey(item.target)) }));
+  const isBad = ({ result }: { result?: Result }): number => Number(result && TONES[result.phase] === 'bad') || 0;
   return (
     <div class="stack">
       <div role="status">
-        <Note
-          tone={failed > 0 ? 'bad' : finished ? 'good' : 'info'}
-          icon={failed > 0 ? 'alert' : finished ? 'check' : 'clock'}
-        >
-          <strong>
-            {count - failed} of {items.length} {done}
-            {failed > 0 && `, ${failed} failed`}
-          </strong>
+        <Note tone={tone} icon={tone === 'bad' ? 'alert' : ICONS[tone]}>
+          <strong>{title}</strong>
         </Note>
       </div>
-      <progress value={count} max={items.length} aria-label="Progress" />
-      <Items items={items} outcomes={outcomes} />
+      <progress value={results.size} max={items.length} aria-label="Progress" />
+      <ul class="outcomes" tabIndex={0} aria-label="Sagas">
+        {rows
+          .sort((a, b) => isBad(b) - isBad(a))
+          .map(({ item, result }) => (
+            <Line key={targetKey(item.target)} item={item} tone={result && TONES[result.phase]}>
+              {result && <p class="result">{result.text}</p>}
+            </Line>
+          ))}
+      </ul>
       <footer>
-        <button ref={doneButton} class={finished ? 'primary' : undefined} onClick={close}>
+        <button ref={button} class={finished ? 'primary' : undefined} onClick={close}>
           {finished ? 'Done' : 'Hide, and carry on'}
         </button>
       </footer>
@@ -127,6 +138,26 @@ function Run({ verb, items, intro, reason, onOutcome, close }: Batch & { close: 
   );
 }
 
-export function decideEach(batch: Batch): Promise<void> {
-  return showDialog(batch.title, (close) => <Run {...batch} close={close} />);
+function Run(props: Props & { onStart: (batch: Batch) => void }): VNode {
+  const [started, setStarted] = useState(false);
+  async function start(reason?: string): Promise<void> {
+    const who = await sender();
+    if (!who) return;
+    setStarted(true);
+    props.onStart(props.batch);
+    void send(props.batch, { ...who, reason });
+  }
+  return started ? <Results {...props} /> : <Confirm {...props} onSubmit={start} />;
+}
+
+/** However the dialog is closed, what came of the decision stays among the outcomes. */
+export async function decideEach(request: Request): Promise<void> {
+  const batch = newBatch(request.verb, request.items);
+  let started = false;
+  function onStart(): void {
+    started = true;
+    request.onStart?.(batch);
+  }
+  await showDialog(request.title, (close) => <Run {...request} batch={batch} close={close} onStart={onStart} />);
+  if (started) reportBatch(batch);
 }

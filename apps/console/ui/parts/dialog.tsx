@@ -105,9 +105,11 @@ interface FieldProps {
   required?: boolean;
   initial?: string;
   most?: number;
+  /** The first field that has it takes the focus. */
+  focus?: boolean;
 }
 
-export function Field({ name, label, required, initial, most = LIMITS.textLength }: FieldProps): VNode {
+export function Field({ name, label, required, initial, most = LIMITS.textLength, focus = true }: FieldProps): VNode {
   return (
     <label class="field">
       <span>
@@ -121,7 +123,7 @@ export function Field({ name, label, required, initial, most = LIMITS.textLength
         maxLength={most}
         defaultValue={initial}
         autoComplete="off"
-        autoFocus
+        autoFocus={focus}
       />
     </label>
   );

@@ -1,8 +1,10 @@
 import type { VNode } from 'preact';
-import type { Gate, Ledger } from '../../../../contract/ledger/ledger.js';
+import type { Gate, Ledger, Step } from '../../../../contract/ledger/ledger.js';
+import { undoSummary } from '../../../../contract/wording/phrases.js';
+import { holdsOf } from '../holds.js';
 import { type Label, sentence, TIER } from '../words.js';
 import { Badge, Facts, fullTime, Note, SagaLink, Section, When } from './basics.js';
-import { Preview } from './diff.js';
+import { Diff, Preview } from './diff.js';
 import { Icon } from './icon.js';
 import { Value } from './value.js';
 
@@ -10,18 +12,38 @@ export function riskOf({ kind, tier }: Pick<Gate, 'kind' | 'tier'>): Label {
   return kind === 'undo' ? ['Undo', 'info'] : TIER[tier]!;
 }
 
+export function Holds({ gate }: { gate: Parameters<typeof holdsOf>[0] }): VNode {
+  return (
+    <>
+      {holdsOf(gate).map(({ label: [name, tone], text }) => (
+        <Note key={name} tone={tone} icon="pause">
+          {text}
+        </Note>
+      ))}
+    </>
+  );
+}
+
+/** Each change that an operator made to the arguments, the latest first. */
+export function Edits({ step: { edits = [], args } }: { step: Step }): VNode {
+  const sections = edits.map(({ at, by, reason, gate, replaced }, index) => (
+    <Section key={gate} title={`Edited by ${by ?? 'an unnamed operator'}`}>
+      <Facts of={{ When: <When at={at} />, Reason: reason, 'It was': replaced.summary }} />
+      <Diff from={replaced.args} to={edits[index + 1]?.replaced.args ?? args} names={['before the edit', 'after it']} />
+    </Section>
+  ));
+  return <>{sections.reverse()}</>;
+}
+
 /** What an approver needs in order to decide. */
 export function GateFacts({ ledger, gate }: { ledger: Ledger; gate: Gate }): VNode {
   const stepOf = (id: string): Ledger['steps'][number] | undefined => ledger.steps.find((step) => step.id === id);
-  const before = stepOf(gate.step)?.before;
+  const step = stepOf(gate.step);
+  const before = step?.before;
   const approvals = `${gate.approvals.length} of ${gate.needs}`;
   return (
     <>
-      {ledger.paused && gate.kind === 'call' && (
-        <Note tone="warn" icon="pause">
-          The saga is paused. If you approve, the call waits until it is resumed.
-        </Note>
-      )}
+      <Holds gate={{ ...gate, id: ledger.id, agent: ledger.agent }} />
       <Facts
         of={{
           Agent: ledger.agent,
@@ -30,7 +52,7 @@ export function GateFacts({ ledger, gate }: { ledger: Ledger; gate: Gate }): VNo
           Goal: ledger.goal,
           'Held because': sentence(gate.why),
           Touches: gate.resources.join(', '),
-          Owner: stepOf(gate.step)?.terms.owner,
+          Owner: step?.terms.owner,
           'Needs role': gate.roles?.join(' or '),
           Approvals: gate.needs > 1 && (
             <span class="meta">
@@ -46,6 +68,7 @@ export function GateFacts({ ledger, gate }: { ledger: Ledger; gate: Gate }): VNo
           ),
         }}
       />
+      {step && <Edits step={step} />}
       {gate.preview !== undefined ? (
         <Section title="Preview">
           <Preview value={gate.preview} />
@@ -78,8 +101,8 @@ export function GateFacts({ ledger, gate }: { ledger: Ledger; gate: Gate }): VNo
           {gate.rejectionUndoes.length > 0 && (
             <ol>
               {gate.rejectionUndoes.map((id) => {
-                const call = stepOf(id)?.call;
-                return <li key={id}>{call?.undoSummary ?? `Undo: ${call?.summary ?? id}`}</li>;
+                const undone = stepOf(id);
+                return <li key={id}>{undone ? undoSummary(undone) : id}</li>;
               })}
             </ol>
           )}

@@ -20,7 +20,7 @@ export interface Report {
 type Kept = Report & { key: string };
 
 const ICONS: Partial<Record<Tone, IconName>> = { good: 'check', info: 'clock' };
-const INTERRUPTED = 'The page was reloaded before the answer came. Check the saga.';
+const INTERRUPTED = 'The page was reloaded while this was under way. Check how it ended.';
 
 const kept = tabMemory<Kept[]>('reports', []);
 kept.set(kept.get().map((each) => (each.tone === 'info' ? { ...each, tone: 'warn', text: INTERRUPTED } : each)));
@@ -35,7 +35,10 @@ function keep(reports: Kept[]): void {
 export function report(first: Report): (next: Report) => void {
   const key = Math.random().toString(36).slice(2);
   keep([{ ...first, key }, ...kept.get()]);
+  let last = JSON.stringify(first);
   return (next) => {
+    if (last === JSON.stringify(next)) return;
+    last = JSON.stringify(next);
     const all = kept.get();
     if (all.some((each) => each.key === key)) keep(all.map((each) => (each.key === key ? { ...next, key } : each)));
     else if (next.tone === 'bad') keep([{ ...next, key }, ...all]);

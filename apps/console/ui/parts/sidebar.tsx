@@ -12,11 +12,12 @@ const SHORTCUTS: [keys: string[], meaning: string][] = [
   [['J', 'K'], 'Next row, previous row'],
   [['X'], 'Select the row; with Shift, all rows'],
   [['A'], 'Approve the selection, or else the open request'],
+  [['E'], 'Edit the open request, then approve it'],
   [['R'], 'Reject it; in Stuck, retry the group'],
   [['O'], 'Open the saga'],
   [['U'], 'On a saga, make a dry run of its undo'],
   [['C'], 'Clear closed rows'],
-  [['/'], 'Filter'],
+  [['/'], 'Filter; from there, Enter or ↓ goes to the rows'],
 ];
 
 function showShortcuts(): void {

@@ -1,6 +1,6 @@
 // Who decides: the holder of the console's credential, or else whoever the person says they are.
 import { LIMITS } from '../../../../contract/limits.js';
-import { changes } from '../api.js';
+import { redrawPage } from '../api.js';
 import { storedSetting } from '../stored-setting.js';
 import { Field, Form, showDialog } from './dialog.js';
 
@@ -14,7 +14,7 @@ export async function askName(): Promise<void> {
       onCancel={close}
       onSubmit={({ name }) => {
         declaredName.set(name);
-        changes.dispatchEvent(new Event('name'));
+        redrawPage();
         close();
       }}
     >
