@@ -33,7 +33,11 @@ export function gateRoutes({ api, takeback, ops, get, post, postEach }: Routing)
       const ledgers = new Map<string, Promise<Ledger | undefined>>();
       const answers = targets.map(async (target) => {
         const { id } = target;
-        if (!ledgers.has(id)) ledgers.set(id, reading(read, id).catch(() => undefined));
+        if (!ledgers.has(id))
+          ledgers.set(
+            id,
+            reading(read, id).catch(() => undefined),
+          );
         const ledger = await ledgers.get(id);
         return ledger ? answer(ledger, target) : null;
       });

@@ -15,4 +15,3 @@ export interface Progress {
 
 /** One answer for each target, in their order. It is null if the saga could not be read. */
 export type Answers<T> = (T | null)[];
-

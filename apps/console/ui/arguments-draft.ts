@@ -34,7 +34,8 @@ export function readDraft(draft: Draft): Reading {
   const fields = new Map(Object.entries(draft.base));
   for (const [name, text] of draft.typed) {
     const original = fields.get(name);
-    const { args, fault } = typeof original === 'string' ? { args: withBreaksOf(original, text), fault: undefined } : read(text, name);
+    const { args, fault } =
+      typeof original === 'string' ? { args: withBreaksOf(original, text), fault: undefined } : read(text, name);
     if (fault !== undefined) return { fault };
     fields.set(name, args);
   }

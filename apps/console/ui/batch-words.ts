@@ -36,7 +36,11 @@ export function summaryOf({ verb, items, results }: Batch): { tone: Tone; title:
   };
 }
 
-function reportOfOne({ verb, items: [item], results: [entry] }: Pick<Batch, 'verb' | 'items'> & { results: Result[] }): Report {
+function reportOfOne({
+  verb,
+  items: [item],
+  results: [entry],
+}: Pick<Batch, 'verb' | 'items'> & { results: Result[] }): Report {
   const { target, text } = item!;
   const { done } = VERBS[verb];
   if (!entry) return { tone: 'info', title: `Sending: ${text}`, saga: target.id };
@@ -48,14 +52,21 @@ function reportOfOne({ verb, items: [item], results: [entry] }: Pick<Batch, 'ver
   };
   // The text of a retry is its old error, which may no longer be true.
   const subject = verb === 'retry' ? (target.step ?? target.id) : text;
-  return { tone: TONES[entry.phase], title: `${heads[entry.phase] ?? taken}: ${subject}`, saga: target.id, text: entry.text };
+  return {
+    tone: TONES[entry.phase],
+    title: `${heads[entry.phase] ?? taken}: ${subject}`,
+    saga: target.id,
+    text: entry.text,
+  };
 }
 
 function reportOf(batch: Batch): Report {
   if (batch.items.length === 1) return reportOfOne({ ...batch, results: [...batch.results.values()] });
   const lines = batch.items.flatMap(({ target }) => {
     const result = batch.results.get(targetKey(target));
-    return result && result.phase !== 'done' && result.phase !== 'working' ? { saga: target.id, text: result.text } : [];
+    return result && result.phase !== 'done' && result.phase !== 'working'
+      ? { saga: target.id, text: result.text }
+      : [];
   });
   return { ...summaryOf(batch), lines };
 }

@@ -24,7 +24,12 @@ export interface Batch {
 
 export const targetKey = ({ id, gate, step }: Target): string => JSON.stringify([id, gate ?? step]);
 
-export const newBatch = (verb: Verb, items: Item[]): Batch => ({ verb, items, results: new Map(), listeners: new Set() });
+export const newBatch = (verb: Verb, items: Item[]): Batch => ({
+  verb,
+  items,
+  results: new Map(),
+  listeners: new Set(),
+});
 
 export const isTaken = (result: Result | undefined): boolean =>
   result !== undefined && result.phase !== 'refused' && result.phase !== 'unsure';

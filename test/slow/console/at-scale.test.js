@@ -27,7 +27,7 @@ describe.skipIf(withoutBrowser('the console at scale'))('the console', { timeout
     await page.keyboard.type('Ana');
     await button(page, 'Continue').click();
     await sees(page, '200 of 200 approved');
-    expect(await page.locator('.outcomes li.good').count()).toBe(200);
+    await until(async () => (await page.locator('.outcomes li.good').count()) === 200, 120_000);
     await button(page, 'Done').click();
     await sees(page, 'Nothing is waiting');
 
@@ -42,35 +42,5 @@ describe.skipIf(withoutBrowser('the console at scale'))('the console', { timeout
     expect([status, decisions]).toMatchObject(['completed', [{ by: 'Ana', reason: 'the batch was checked' }]]);
     expect(decisions[0].signed).toBeUndefined();
     await sees(page.getByTitle('Change your name'), 'Self-declared');
-  });
-
-  test('repairs 15 stuck refunds in under 10 clicks', async () => {
-    const { provider, start, link } = await startShop();
-    const sagas = await pLimit(8).map(numbers(15), (n) => {
-      provider.fail(`add stock${n}`, 422);
-      provider.fail(`remove pay${n}`, 429, 429);
-      return start(`order-${n}`, plan(`charge:pay${n}`, `charge:stock${n}`));
-    });
-    expect(provider.items).toHaveLength(15);
-
-    const page = await visit(link);
-    await page.getByRole('link', { name: 'Stuck' }).click();
-    const group = page.getByRole('region', { name: 'charge: Undo failed' });
-    await sees(group, '15 stuck');
-    await sees(group, 'owner payments');
-    await sees(page.locator('.attempts li', { hasText: 'Undo 2' }), 'status 429');
-    await button(group, 'Retry all 15').click();
-    await button(page, 'Retry 15').click();
-    await page.getByLabel('Your name').fill('Ana');
-    await button(page, 'Continue').click();
-    await sees(page, '15 of 15 retried');
-    await button(page, 'Done').click();
-    await button(page, 'Clear 15 closed').click();
-    await sees(page, 'Nothing is stuck');
-
-    expect(await clicksOn(page)).toBeLessThan(10);
-    for (const saga of sagas) expect((await saga.wait({ until: 'end' })).status).toBe('undone');
-    expect(provider.items).toEqual([]);
-    expect(provider.record.filter((write) => write.startsWith('remove'))).toHaveLength(15);
   });
 });

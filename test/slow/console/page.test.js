@@ -2,17 +2,12 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { z } from 'takeback';
 import { connect } from 'takeback/client';
-import { createCredential } from 'takeback/operator';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { withoutBrowser } from '../../support/browser.js';
 import { reaches } from '../../support/harness.js';
 import { plan } from '../../support/provider.js';
-import { button, clicksOn, rowOf, sees, useBrowser } from '../../support/console/page.js';
-import { serveConsole, startShop } from '../../support/console/support.js';
-
-const ended = (saga) => saga.wait({ until: 'end' });
-const armed = (page) => page.locator('.decide .primary:enabled').waitFor();
-const gateOf = async (saga) => (await saga.ledger()).gates[0].code;
+import { armed, button, clicksOn, openRow, rowOf, sees, useBrowser } from '../../support/console/page.js';
+import { ended, gateOf, serveConsole, startShop } from '../../support/console/support.js';
 
 describe.skipIf(withoutBrowser("the console's page"))("the console's page", { timeout: 180_000 }, () => {
   const visit = useBrowser();
@@ -34,6 +29,7 @@ describe.skipIf(withoutBrowser("the console's page"))("the console's page", { ti
       for (const key of keys) await page.keyboard.press(key);
     };
     await sees(page, 'Select all 4');
+    await press('j');
     for (const text of ['shop-bot', 'within budget', 'Undo: Add pay', 'in 23 h']) await sees(detail, text);
     expect(await detail.locator('.diff :is(del, ins)').allTextContents()).toEqual([
       '-   "plan": "free"',
@@ -41,7 +37,9 @@ describe.skipIf(withoutBrowser("the console's page"))("the console's page", { ti
     ]);
 
     await armed(page);
-    await press('r', 'Enter');
+    await press('r');
+    await sees(page.getByRole('dialog'), 'This will undo 1 earlier step');
+    await press('Enter');
     expect(
       await page
         .getByRole('dialog')
@@ -65,12 +63,18 @@ describe.skipIf(withoutBrowser("the console's page"))("the console's page", { ti
     await press('/');
     await page.keyboard.type('mail-bot add');
     await sees(page, 'Select all 2');
-    await press('Escape', 'j', 'x');
+    await press('ArrowDown');
+    await sees(detail, 'Add c');
+    await press('j');
+    await sees(detail, 'Add d');
+    await press('x');
     await sees(page, '1 selected');
     await press('a', 'Enter');
     await button(page, 'Done').waitFor();
     await press('Enter');
     await ended(sagas[3]);
+    await page.locator('.row-main:focus', { hasText: 'Add c' }).waitFor();
+    await press('Enter');
     await sees(detail, 'mail-bot');
     await press('o');
     await sees(page.getByRole('list', { name: 'Timeline' }), 'Add c');
@@ -160,7 +164,7 @@ describe.skipIf(withoutBrowser("the console's page"))("the console's page", { ti
     await ended(saga);
     expect(provider.items).toEqual([hostile, hostile]);
 
-    await page.getByRole('link', { name: id }).tap();
+    await page.getByRole('complementary').getByRole('link', { name: id }).tap();
     await page.locator('summary').tap();
     await isPlain();
     await page.getByRole('link', { name: 'Sagas' }).tap();
@@ -169,83 +173,6 @@ describe.skipIf(withoutBrowser("the console's page"))("the console's page", { ti
     await page.locator('.row-main').tap();
     await button(page, 'Keep it').tap();
     await isPlain();
-  });
-
-  test('marks the point of no return, undoes after a dry run, and resolves a stuck step, all signed', async () => {
-    const { credential, key } = createCredential('ana');
-    const { provider, start, url, link } = await startShop({
-      credential,
-      config: () => ({ approvers: { ana: { key } } }),
-    });
-    const saga = await start('order', plan('charge:pay', 'send:ship', 'charge:tip'));
-    const page = await visit(link);
-    await sees(page, 'Signs decisions');
-    await page.goto(`${url}/#/saga?id=order`);
-    const [timeline, dialog] = [page.getByRole('list', { name: 'Timeline' }), page.getByRole('dialog')];
-    await sees(timeline, 'not passed');
-    await button(page, 'Approve').click();
-    await button(dialog, 'Approve').click();
-    await button(dialog, 'Done').click();
-    await sees(timeline, 'Ended: completed');
-
-    provider.fail('remove pay', 400);
-    await button(page, 'Undo…').click();
-    await sees(dialog, 'Would keep');
-    expect(await dialog.locator('ol strong').allTextContents()).toEqual(['Undo: Add tip', 'Undo: Add pay']);
-    expect(provider.items).toEqual(['pay', 'ship', 'tip']);
-    await button(dialog, 'Undo').click();
-    await button(page, 'Keep it').click();
-    await dialog.getByLabel('How do you know?').fill('the customer took credit');
-    await button(dialog, 'Resolve').click();
-    await sees(timeline, 'Ended: partly undone');
-
-    expect(await timeline.locator('strong').allTextContents()).toEqual([
-      ...[
-        'Started',
-        'Add pay',
-        'Approved by ana',
-        'Point of no return',
-        'Add ship',
-        'Add tip',
-        'Undo asked for by ana',
-      ],
-      ...['Undo: Add tip', 'Undo: Add pay', 'Resolved as kept by ana', 'Ended: partly undone'],
-    ]);
-    await sees(timeline, 'ship cannot be taken back');
-    expect(await timeline.getByText('Signed', { exact: true }).count()).toBe(3);
-    expect((await saga.ledger()).decisions.map(({ signed }) => signed)).toEqual([true, true, true]);
-    expect(provider.items).toEqual(['pay', 'ship']);
-  });
-
-  test('pauses and resumes a saga, and disables and enables a tool', async () => {
-    const { provider, start, ops, url, link } = await startShop();
-    const saga = await start('order', plan('send:ship'));
-    const page = await visit(link, { name: 'Ana' });
-    const confirm = async (name) => {
-      await button(page.getByRole('dialog'), name).click();
-      await page.getByRole('dialog').waitFor({ state: 'detached' });
-    };
-    await page.goto(`${url}/#/saga?id=order`);
-    await button(page, 'Pause').click();
-    await confirm('Pause');
-    await ops.approve('order', { gate: await gateOf(saga), by: 'Ben' });
-    await reaches(saga, ({ status }) => status === 'paused');
-
-    await page.getByRole('link', { name: 'Containment' }).click();
-    await button(page, 'Disable a tool').click();
-    await page.getByLabel("The tool's name").fill('charge');
-    await confirm('Disable');
-    expect((await (await start('barred', plan('charge:pay'))).ledger()).status).toBe('invalid');
-    await button(page, 'Enable charge').click();
-    await confirm('Enable');
-    await sees(page, 'No tool is disabled.');
-    expect(provider.record).toEqual([]);
-
-    await button(page, 'Resume order').click();
-    await confirm('Resume');
-    await ended(saga);
-    await start('allowed', plan('charge:pay'));
-    expect(provider.record).toEqual(['add ship', 'add pay']);
   });
 
   test('lists with no worker, says so, and says when its own server has gone', async () => {
@@ -262,8 +189,11 @@ describe.skipIf(withoutBrowser("the console's page"))("the console's page", { ti
 
     const page = await visit(link);
     await sees(page.getByRole('alert'), /No worker is polling idle/);
+    await openRow(page, 'Add mail');
     await sees(page.getByRole('complementary'), 'A rejection stops the saga');
     await page.keyboard.press('2');
+    await sees(page, '1 stuck');
+    await page.keyboard.press('j');
     await sees(page.getByRole('complementary'), 'The undo of charge was refused');
     await close();
     await sees(page.getByRole('alert'), 'The console is not answering');

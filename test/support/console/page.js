@@ -37,3 +37,13 @@ export const clicksOn = (page) => page.evaluate(() => globalThis.clicks);
 export const button = (within, name) => within.getByRole('button', { name, exact: true });
 export const sees = (within, text) => within.getByText(text).first().waitFor();
 export const rowOf = (page, text) => page.locator('.row', { hasText: text });
+export const openRow = (page, text) => rowOf(page, text).locator('.row-main').click();
+export const armed = (page) => page.locator('.decide .primary:enabled').waitFor();
+export const outcomesOn = (page) => page.getByRole('region', { name: 'Outcomes' });
+
+/** The options of `visit` for each kind of screen. */
+export const SCREENS = {
+  desktop: { viewport: { width: 1440, height: 900 } },
+  '1,000 px': { viewport: { width: 1000, height: 700 } },
+  phone: { viewport: { width: 390, height: 800 }, hasTouch: true, isMobile: true },
+};

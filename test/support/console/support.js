@@ -54,3 +54,6 @@ export async function startShop({ config, inMemory, ...options } = {}) {
   }
   return { place, provider, takeback, start, ops: operator(takeback), ...(await serveConsole(takeback, options)) };
 }
+
+export const ended = (saga) => saga.wait({ until: 'end' });
+export const gateOf = async (saga) => (await saga.ledger()).gates[0].code;

@@ -34,7 +34,13 @@ const drafts = tabMemory<[gate: string, reason: string][]>('reasons', []);
 export const draftOf = (key: string): string => new Map(drafts.get()).get(key) ?? '';
 
 export function setDraft(key: string, reason: string): void {
-  drafts.set([...drafts.get().filter(([each]) => each !== key).slice(-MOST_DRAFTS), [key, reason]]);
+  drafts.set([
+    ...drafts
+      .get()
+      .filter(([each]) => each !== key)
+      .slice(-MOST_DRAFTS),
+    [key, reason],
+  ]);
 }
 
 export function answerOf(key: string): Answer | undefined {
@@ -74,9 +80,21 @@ export function confirmGates(verb: GateVerb, gates: GateItem[]): Promise<void> {
     </ul>
   );
   const title = `${verb === 'approve' ? 'Approve' : 'Reject'} ${plural(gates.length, 'request')}`;
-  const items = gates.map((gate) => ({ ...itemOf(gate), detail: warnings(gate).map(({ text }) => text).join(' ') }));
+  const items = gates.map((gate) => ({
+    ...itemOf(gate),
+    detail: warnings(gate)
+      .map(({ text }) => text)
+      .join(' '),
+  }));
   const typed = new Set(gates.map((gate) => draftOf(gateKey(gate)).trim()).filter(Boolean));
-  return decideEach({ verb, title, intro, items, reason: [...typed].join("; "), onStart: (batch) => track(batch, gates) });
+  return decideEach({
+    verb,
+    title,
+    intro,
+    items,
+    reason: [...typed].join('; '),
+    onStart: (batch) => track(batch, gates),
+  });
 }
 
 /** Approves at once, unless the call is catastrophic or would not be made now. A rejection first shows what it undoes. */

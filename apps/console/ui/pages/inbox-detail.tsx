@@ -46,7 +46,8 @@ function Closed({ ledger, code, item }: Pick<Props, 'code' | 'item'> & { ledger:
     <>
       <header class="subject">
         <p class="chips">
-          <Badge label={['Closed', 'plain']} /> {step && <code>{step.tool}</code>} <span class="muted">Gate {code}</span>
+          <Badge label={['Closed', 'plain']} /> {step && <code>{step.tool}</code>}{' '}
+          <span class="muted">Gate {code}</span>
         </p>
         <h2>{summary ?? 'This gate is not open'}</h2>
       </header>
@@ -114,7 +115,12 @@ function Controls({ ledger, gate }: { ledger: Ledger; gate: Ledger['gates'][numb
           Edit <kbd aria-hidden="true">E</kbd>
         </button>
       )}
-      <button class="primary" aria-keyshortcuts="a" disabled={disabled} onClick={() => void answerGate('approve', subject)}>
+      <button
+        class="primary"
+        aria-keyshortcuts="a"
+        disabled={disabled}
+        onClick={() => void answerGate('approve', subject)}
+      >
         Approve <kbd aria-hidden="true">A</kbd>
       </button>
     </footer>

@@ -61,8 +61,18 @@ function Argument({ name, value, typed, onType }: ArgumentProps): VNode {
 
 function Arguments({ draft, onChange }: { draft: Draft; onChange: (draft: Draft) => void }): VNode {
   if ('json' in draft) {
-    const onInput = (event: { currentTarget: HTMLTextAreaElement }): void => onChange({ json: event.currentTarget.value });
-    return <textarea class="json" aria-label="Arguments as JSON" rows={12} spellcheck={false} value={draft.json} onInput={onInput} />;
+    const onInput = (event: { currentTarget: HTMLTextAreaElement }): void =>
+      onChange({ json: event.currentTarget.value });
+    return (
+      <textarea
+        class="json"
+        aria-label="Arguments as JSON"
+        rows={12}
+        spellcheck={false}
+        value={draft.json}
+        onInput={onInput}
+      />
+    );
   }
   const typed = new Map(draft.typed);
   function type(name: string, text: string | undefined): void {

@@ -45,7 +45,8 @@ export function SelectionBar({ rows, waiting, tidy }: Props): VNode {
   async function decide(verb: GateVerb): Promise<void> {
     const before = new Map(chosen.map(gateKey).map((key) => [key, answerOf(key)?.result]));
     await confirmGates(verb, chosen);
-    const answered = ([key, old]: [string, unknown]): boolean => answerOf(key)?.result !== old && isTaken(answerOf(key)?.result);
+    const answered = ([key, old]: [string, unknown]): boolean =>
+      answerOf(key)?.result !== old && isTaken(answerOf(key)?.result);
     const taken = new Map([...before].filter(answered));
     if (taken.size === 0) return;
     select([...selection()].filter((key) => !taken.has(key)));
@@ -73,10 +74,21 @@ export function SelectionBar({ rows, waiting, tidy }: Props): VNode {
       {chosen.length === 0 && <TidyButton count={rows.length - open.length} onClick={tidy} />}
       {selecting && (
         <>
-          <button aria-label="Reject selected" aria-keyshortcuts="r" disabled={chosen.length === 0} onClick={() => void decide('reject')}>
+          <button
+            aria-label="Reject selected"
+            aria-keyshortcuts="r"
+            disabled={chosen.length === 0}
+            onClick={() => void decide('reject')}
+          >
             Reject <span class="long">selected</span>
           </button>
-          <button class="primary" aria-label="Approve selected" aria-keyshortcuts="a" disabled={chosen.length === 0} onClick={() => void decide('approve')}>
+          <button
+            class="primary"
+            aria-label="Approve selected"
+            aria-keyshortcuts="a"
+            disabled={chosen.length === 0}
+            onClick={() => void decide('approve')}
+          >
             Approve <span class="long">selected</span>
           </button>
         </>

@@ -60,7 +60,14 @@ function AtStake({ stake }: { stake: Stake | null }): VNode {
 }
 
 /** A rejection cannot be sent before the page has shown what it will undo. */
-function Confirm({ verb, items, intro, reason, close, onSubmit }: Props & { onSubmit: (reason?: string) => Promise<void> }): VNode {
+function Confirm({
+  verb,
+  items,
+  intro,
+  reason,
+  close,
+  onSubmit,
+}: Props & { onSubmit: (reason?: string) => Promise<void> }): VNode {
   const [stakes, setStakes] = useState<Answers<Stake>>();
   useEffect(() => {
     if (verb !== 'reject') return;
@@ -82,7 +89,12 @@ function Confirm({ verb, items, intro, reason, close, onSubmit }: Props & { onSu
       {verb === 'reject' && (
         <Note tone={undos > 0 || stakes?.includes(null) ? 'warn' : 'plain'} icon="undo">
           {reading && 'Reading what this will undo…'}
-          {stakes && <strong>This will undo {stakes.includes(null) && 'at least '}{plural(undos, 'earlier step')}.</strong>}
+          {stakes && (
+            <strong>
+              This will undo {stakes.includes(null) && 'at least '}
+              {plural(undos, 'earlier step')}.
+            </strong>
+          )}
         </Note>
       )}
       <ul class="outcomes" tabIndex={0} aria-label="Sagas">
