@@ -11,6 +11,7 @@ import { IS_SAGA, memoOf, withAttributes } from '../../platform/history/rows.js'
 import { listSwitches, readSwitch } from '../../platform/history/switches.js';
 import { GRPC } from '../../platform/temporal/connect.js';
 import type { Backend, Execution, ListedRun, RunFilter } from '../backend.js';
+import { compare } from './compare.js';
 import { follow } from './follow.js';
 import { type Connection, onStatus, request, translate } from './request.js';
 import { sendUpdate } from './update.js';
@@ -91,6 +92,8 @@ export function temporalBackend(connection: Connection): Backend {
       const run = await send(() => describe(client, workflowId));
       return run && executionOf(run, run.raw.workflowExecutionInfo?.firstRunId);
     },
+
+    compare: (asked, taskQueue) => send(() => compare(client, asked, taskQueue)),
 
     async locate(id) {
       const head = await send(() => locate(client, id));
