@@ -9,6 +9,7 @@ import type { Config } from '../contract/config.js';
 import { LONGEST_TIMER, parseDuration, type Duration } from '../contract/common/duration.js';
 import { messageOf, TakebackError } from '../contract/errors.js';
 import { HAS_KEYS } from '../platform/codec/keys.js';
+import { consoleUrl } from '../platform/project/console-address.js';
 import { findHome } from '../platform/project/home.js';
 import {
   attachEmbedded,
@@ -166,7 +167,14 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
     const { notify, taskQueue } = catalog;
     if (notify && queues.includes(taskQueue)) {
       const { noticeWorkerOptions, watchSagas } = await import('./notify/index.js');
-      const host = { notify, taskQueue, client, logger, uiUrl: server.target.uiUrl };
+      const host = {
+        notify,
+        taskQueue,
+        client,
+        logger,
+        uiUrl: server.target.uiUrl,
+        localConsole: () => consoleUrl(server.target),
+      };
       await poll({ ...noticeWorkerOptions(host), workflowBundle: { code } });
       background.push(watchSagas(host, stopping.signal));
     }

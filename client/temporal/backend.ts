@@ -49,7 +49,7 @@ function listRuns(client: Client, { since, open, agent, idPrefix, limit = Infini
     const runs: ListedRun[] = [];
     for await (const row of client.workflow.list({ query, pageSize: 1000 })) {
       const memo = memoOf(row);
-      const summary = memo && { agent: memo.agent, startedAt: memo.startedAt };
+      const summary = memo && { agent: memo.agent, startedAt: memo.startedAt, tools: memo.tools };
       const startedAt = row.startTime.toISOString();
       if (runs.push({ saga: sagaIdOf(row.workflowId), taskQueue: row.taskQueue, startedAt, summary }) >= limit) break;
     }
