@@ -156,6 +156,30 @@ export const MUTANTS = [
     steer: writers({ callFaults: fault('accepted') }),
   },
   {
+    rule: 'a state that shows after a 202 is not what the call left',
+    invariant: 'edits-survive',
+    file: 'activities/look-up.ts',
+    from: 'return isOwn ? effect',
+    to: 'return true ? effect',
+    steer: writers({ callFaults: fault('accepted'), wrote: false, lookup: false, flaw: 'postcondition' }),
+  },
+  {
+    rule: 'an undo keeps its lock until it has been read back',
+    invariant: 'truthful',
+    file: 'activities/locks/under-lock.ts',
+    from: 'if (isUndoUnseen(outcome)) return;',
+    to: '',
+    steer: writers({
+      callFaults: [],
+      undoFaults: fault('hollow'),
+      // The fifth read is the one that follows the undo.
+      readFaults: [...Array(4).fill({ kind: 'none' }), { kind: 'error' }],
+      wrote: false,
+      verifyUndo: false,
+      flaw: 'postcondition',
+    }),
+  },
+  {
     rule: 'a frozen worker sends nothing after its deadline',
     invariant: 'truthful',
     file: 'activities/hooks/invocation.ts',

@@ -10,7 +10,10 @@ const gotNoAnswer = ({ outcome, unsent }) => outcome === 'unknown' && !unsent;
 export function isMasked({ othersWroteBefore, step, spec }) {
   if (!othersWroteBefore || !step) return false;
   const callIsMasked = (!spec.lookup || step.inDoubt) && step.attempts.some(gotNoAnswer);
-  return callIsMasked || (!spec.verifyUndo && step.undo?.attempts.some(gotNoAnswer) === true);
+  const { attempts = [], verified, byHand } = step.undo ?? {};
+  // An undo that could not be read back in time rests on the provider's answer, and the ledger says so.
+  const isUnverified = verified === false && !byHand && attempts.some(({ outcome }) => outcome === 'ok');
+  return callIsMasked || (!spec.verifyUndo && (attempts.some(gotNoAnswer) || isUnverified));
 }
 
 /** An undo landed and got no answer, and the call's own value was then written again. A snapshot shows no undo. */
