@@ -97,6 +97,8 @@ describe.skipIf(withoutBrowser("the inbox's outcomes"))("the inbox's outcomes", 
     await button(page, 'Retry 2').click();
     await page.getByRole('dialog').getByText('2 of 2 retried, 1 still failing', { exact: true }).waitFor();
     expect(provider.items).toEqual(['pay2']);
+    await page.reload();
+    await sees(outcomesOn(page), '2 of 2 retried, 1 still failing');
   });
 
   test('marks what is paused or disabled, and asks before approving it', async () => {

@@ -149,6 +149,11 @@ export function InboxDetail({ id, code, item, onBack }: Props): VNode {
               </Note>
             )}
             <GateFacts ledger={ledger} gate={gate} />
+            {data?.temporalUrl && (
+              <a href={data.temporalUrl} target="_blank" rel="noreferrer">
+                Open it in the Temporal UI
+              </a>
+            )}
           </>
         )}
       </div>

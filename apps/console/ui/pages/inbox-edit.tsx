@@ -103,6 +103,8 @@ function Editor({ gate, close }: { gate: Edited; close: () => void }): VNode {
   const [draft, setDraft] = useState(drafts.get(key) ?? newDraft(gate.args));
   const { args, fault } = readDraft(draft);
   const changed = args !== undefined && !sameJson(args, gate.args);
+  // The other view would show it in clear.
+  const showsSecret = args !== undefined && 'base' in draft && !sameJson(masked(gate.args, args), args);
   function change(next: Draft): void {
     drafts.set(key, next);
     setDraft(next);
@@ -131,7 +133,7 @@ function Editor({ gate, close }: { gate: Edited; close: () => void }): VNode {
             <button
               type="button"
               class="link"
-              disabled={args === undefined}
+              disabled={args === undefined || showsSecret}
               onClick={() => args !== undefined && change('json' in draft ? newDraft(args) : { json: asJson(args) })}
             >
               {'json' in draft ? 'Edit as fields' : 'Edit as JSON'}

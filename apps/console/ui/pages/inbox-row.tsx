@@ -64,9 +64,9 @@ export function InboxRow({ row, armed, current, tabStop, selected, onOpen, onSel
         <span class="row-meta">
           {trouble && <Badge label={trouble} />}
           {open && holdsOf(row.item).map(({ label }) => <Badge key={label[0]} label={label} />)}
-          {open && row.late && <Badge label={['New', 'info']} />}
           <Badge label={riskOf(row.item)} />
           {open && needs > 1 && <Badge label={[`${approvals.length} of ${needs}`, 'plain']} />}
+          {open && row.late && <Badge label={['New', 'info']} />}
           <span class="meta">
             {agent && <span>{agent}</span>}
             <span>{tool}</span>

@@ -59,6 +59,13 @@ function AtStake({ stake }: { stake: Stake | null }): VNode {
   );
 }
 
+function totalOf(stakes: Answers<Stake>): string {
+  const count = stakes.flatMap((stake) => stake?.undoes ?? []).length;
+  const steps = plural(count, 'earlier step');
+  if (stakes.includes(null)) return count > 0 ? `This will undo at least ${steps}.` : 'What this will undo is not known.';
+  return count > 0 ? `This will undo ${steps}.` : 'This will undo nothing.';
+}
+
 /** A rejection cannot be sent before the page has shown what it will undo. */
 function Confirm({
   verb,
@@ -74,7 +81,6 @@ function Confirm({
     const targets = items.map(({ target }) => target);
     ask<Answers<Stake>>('stakes', { targets }).then(setStakes, () => setStakes(targets.map(() => null)));
   }, []);
-  const undos = stakes?.flatMap((stake) => stake?.undoes ?? []).length ?? 0;
   const reading = verb === 'reject' && !stakes;
   const { action } = VERBS[verb];
   return (
@@ -87,15 +93,9 @@ function Confirm({
     >
       {intro}
       {verb === 'reject' && (
-        <Note tone={undos > 0 || stakes?.includes(null) ? 'warn' : 'plain'} icon="undo">
-          {reading && 'Reading what this will undo…'}
-          {stakes && (
-            <strong>
-              This will undo {stakes.includes(null) && 'at least '}
-              {plural(undos, 'earlier step')}.
-            </strong>
-          )}
-        </Note>
+        <Note tone={stakes?.some((stake) => stake?.undoes.length !== 0) ? 'warn' : 'plain'} icon="undo">
+{stakes ? <strong>{totalOf(stakes)}</strong> : 'Reading what this will undo…'}
+</Note>
       )}
       <ul class="outcomes" tabIndex={0} aria-label="Sagas">
         {items.map((item, index) => (
@@ -162,7 +162,7 @@ function Run(props: Props & { onStart: (batch: Batch) => void }): VNode {
   return started ? <Results {...props} /> : <Confirm {...props} onSubmit={start} />;
 }
 
-/** However the dialog is closed, what came of the decision stays among the outcomes. */
+/** However the dialog is closed, also by a reload, what came of the decision stays among the outcomes. */
 export async function decideEach(request: Request): Promise<void> {
   const batch = newBatch(request.verb, request.items);
   let started = false;
@@ -170,6 +170,9 @@ export async function decideEach(request: Request): Promise<void> {
     started = true;
     request.onStart?.(batch);
   }
+  const keep = (): void => void (started && reportBatch(batch));
+  addEventListener('pagehide', keep);
   await showDialog(request.title, (close) => <Run {...request} batch={batch} close={close} onStart={onStart} />);
-  if (started) reportBatch(batch);
+  removeEventListener('pagehide', keep);
+  keep();
 }

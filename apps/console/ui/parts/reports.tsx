@@ -51,13 +51,15 @@ function Card({ tone, title, text, saga, lines = [], onDismiss }: Report & { onD
       <Note tone={tone} icon={ICONS[tone]}>
         <strong>{title}</strong>
         {(text ?? saga) !== undefined && (
-          <p>
-            {saga !== undefined && <SagaLink id={saga} />} <span>{text}</span>
+          <p class="meta">
+            {saga !== undefined && <SagaLink id={saga} />}
+            {text !== undefined && <span>{text}</span>}
           </p>
         )}
         {lines.map((line, index) => (
-          <p key={index}>
-            <SagaLink id={line.saga} /> <span>{line.text}</span>
+          <p key={index} class="meta">
+            <SagaLink id={line.saga} />
+            <span>{line.text}</span>
           </p>
         ))}
       </Note>
