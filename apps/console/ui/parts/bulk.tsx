@@ -62,7 +62,8 @@ function AtStake({ stake }: { stake: Stake | null }): VNode {
 function totalOf(stakes: Answers<Stake>): string {
   const count = stakes.flatMap((stake) => stake?.undoes ?? []).length;
   const steps = plural(count, 'earlier step');
-  if (stakes.includes(null)) return count > 0 ? `This will undo at least ${steps}.` : 'What this will undo is not known.';
+  if (stakes.includes(null))
+    return count > 0 ? `This will undo at least ${steps}.` : 'What this will undo is not known.';
   return count > 0 ? `This will undo ${steps}.` : 'This will undo nothing.';
 }
 
@@ -94,8 +95,8 @@ function Confirm({
       {intro}
       {verb === 'reject' && (
         <Note tone={stakes?.some((stake) => stake?.undoes.length !== 0) ? 'warn' : 'plain'} icon="undo">
-{stakes ? <strong>{totalOf(stakes)}</strong> : 'Reading what this will undo…'}
-</Note>
+          {stakes ? <strong>{totalOf(stakes)}</strong> : 'Reading what this will undo…'}
+        </Note>
       )}
       <ul class="outcomes" tabIndex={0} aria-label="Sagas">
         {items.map((item, index) => (
