@@ -1,6 +1,7 @@
 // The signals of a saga. An open gate or a stuck step registers its own, so that an operator can pick one in the Temporal UI.
 import { isObject } from '../../../contract/common/json.js';
 import { FORMAT, type Ledger } from '../../../contract/ledger/ledger.js';
+import { UNKEYED, WHY_UNKEYED } from '../../../contract/protocol/sender.js';
 import { clip, excerpt, oneLine } from '../../../contract/common/text.js';
 
 export interface OfferedSignal {
@@ -66,6 +67,7 @@ const PLACEHOLDERS = { by: 'NAME', reason: 'TEXT', gate: 'CODE' };
 
 /** A signal as a command for the machine to read, or why it is none. `format` is the ledger's. */
 export function commandOf(name: string, data: unknown, format: Ledger['format'] = FORMAT): object | string {
+  if (data === UNKEYED) return WHY_UNKEYED;
   const named = namedBy(name);
   if (!named)
     return `there is no such signal; the fixed ones are ${FIXED_SIGNALS.map((signal) => signal.name).join(', ')}`;
