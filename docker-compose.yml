@@ -1,4 +1,4 @@
-# Temporal on PostgreSQL, its web UI and a takeback worker. See docs/deployment.md.
+# Temporal on PostgreSQL, its web UI, a takeback worker and the console. See docs/deployment.md.
 name: takeback
 
 x-admin-job: &admin-job
@@ -86,7 +86,10 @@ services:
     stop_grace_period: 3m
     environment:
       TEMPORAL_ADDRESS: temporal:7233
-      TAKEBACK_UI_URL: http://127.0.0.1:8233
+      # Links lead to the console, and to the Temporal UI that it serves.
+      TAKEBACK_CONSOLE_URL: &console http://127.0.0.1:7255
+      TAKEBACK_UI_URL: *console
+      TAKEBACK_ENCRYPTION_KEYS: &keys ${TAKEBACK_ENCRYPTION_KEYS:-}
     volumes:
       - notes:/data
     ports:
@@ -98,6 +101,44 @@ services:
       start_period: 30s
     depends_on:
       namespace: { condition: service_completed_successfully }
+
+  # The front door: `docker compose logs console` has the links, which hold the token.
+  console:
+    build: .
+    restart: unless-stopped
+    init: true
+    command:
+      [
+        takeback,
+        console,
+        --config,
+        deploy/takeback.config.js,
+        --host,
+        0.0.0.0,
+        --port,
+        '7255',
+        --temporal-ui,
+        'http://ui:8080',
+      ]
+    environment:
+      TEMPORAL_ADDRESS: temporal:7233
+      TAKEBACK_UI_URL: *console
+      TAKEBACK_ENCRYPTION_KEYS: *keys
+      # Without one, each start makes a new token.
+      TAKEBACK_CONSOLE_TOKEN: ${TAKEBACK_CONSOLE_TOKEN:-}
+    volumes:
+      # The worker's blob store, for large values.
+      - notes:/data
+    ports:
+      - 127.0.0.1:7255:7255
+    healthcheck:
+      test: [CMD, node, -e, "fetch('http://127.0.0.1:7255/').then(({ ok }) => process.exit(ok ? 0 : 1))"]
+      interval: 15s
+      timeout: 10s
+      start_period: 30s
+    depends_on:
+      namespace: { condition: service_completed_successfully }
+      ui: { condition: service_healthy }
 
 volumes:
   postgres:

@@ -11,15 +11,18 @@ export interface Listening {
 }
 
 /** Serves the API over plain HTTP, on loopback unless `host` says otherwise. Port 0 is any free one. */
-export async function listen(api: Api, options: { host?: string; port?: number } = {}): Promise<Listening> {
+export async function listen(
+  api: Api,
+  options: { host?: string; port?: number; maxHeaderSize?: number } = {},
+): Promise<Listening> {
   const { getRequestListener } = await import('@hono/node-server');
   // To Node an empty host means every interface.
   const host = options.host || '127.0.0.1';
-  const { port = 7244 } = options;
+  // A token holds its context, which can be larger than Node's default for all headers.
+  const { port = 7244, maxHeaderSize = 64 * 1024 } = options;
   // Tools share this process, and must keep the real Request and Response.
   const listener = getRequestListener(api.fetch, { overrideGlobalObjects: false });
-  // A token holds its context, which can be larger than Node's default for all headers.
-  const server = createServer({ maxHeaderSize: 64 * 1024 }, (request, response) => void listener(request, response));
+  const server = createServer({ maxHeaderSize }, (request, response) => void listener(request, response));
   try {
     await once(server.listen(port, host), 'listening');
   } catch (cause) {

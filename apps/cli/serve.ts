@@ -5,7 +5,7 @@ import { createLogger } from '../../workers/logger.js';
 import { EXIT } from './exit.js';
 import { catchInterrupts, interrupted, untilInterrupted } from './interrupt.js';
 import { print, printJson } from './output.js';
-import { serverJson, serverLine } from './render/server.js';
+import { serverJson, serverLine, uiLine } from './render/server.js';
 import { bold, cyan, dim, fields, green } from './render/style.js';
 import { withSession, type Options } from './session.js';
 
@@ -45,7 +45,7 @@ export async function serve(title: string, { config: path, also, ...settings }: 
           config: `${oneLine(file)} (${plural(config.tools.length, 'tool')})`,
           server: serverLine(target),
           queues: oneLine(queues.join(', ')),
-          'Temporal UI': target.uiUrl && cyan(oneLine(target.uiUrl)),
+          'Temporal UI': uiLine(target),
           monitor: monitorUrl && `${cyan(`${monitorUrl}/metrics`)} and /health`,
           ...service?.fields,
         }),

@@ -1,11 +1,12 @@
-// The web console: its page, and the operator's API behind a token.
+// The web console: its page, the operator's API behind a token, and the front door to the Temporal UI.
 import { readFile } from 'node:fs/promises';
 import { Hono } from 'hono';
 import { messageOf, TakebackError } from '../../contract/errors.js';
 import { ApiError, errorResponse } from '../api/errors.js';
 import { listen } from '../api/listen.js';
 import type { Operator } from '../../client/operator/index.js';
-import type { Takeback } from '../../client/takeback.js';
+import { linkOf, type Takeback } from '../../client/takeback.js';
+import { codecAlone, codecPath, frontDoor, originOf } from './front-door/index.js';
 import { consoleToken, holdsToken, hostNames, knownHost, sameOrigin, strictHeaders } from './guard.js';
 import { routes } from './routes.js';
 
@@ -16,6 +17,10 @@ interface ConsoleOptions {
   port?: number;
   /** The names besides loopback and `host` that a browser may reach it by. */
   allowedHosts?: string[];
+  /** The address of a Temporal UI, to serve on the console's port. */
+  temporalUi?: string;
+  /** The address of a Temporal UI elsewhere, whose page may use the codec. */
+  codecFor?: string;
   /** Told of each unexpected failure, whose details the page is not given. */
   onError: (error: unknown) => void;
 }
@@ -24,10 +29,16 @@ interface RunningConsole {
   url: string;
   /** The address with the token. Whoever has it can decide. */
   link: string;
+  /** With `temporalUi`: its list of workflows, with the token. */
+  temporalUiLink?: string;
+  /** With `codecFor`: the codec's address. Whoever has it can read payloads. */
+  codecUrl?: string;
   close(): Promise<void>;
 }
 
 const DEFAULT_PORT = 7255;
+/** The Temporal UI puts all of a saga's details in the address of a frame. */
+const MAX_HEADER_BYTES = 1024 * 1024;
 
 const FILES: [path: string, file: string, type: string][] = [
   ['/', 'index.html', 'text/html; charset=utf-8'],
@@ -54,10 +65,16 @@ export async function startConsole(
   const { allowedHosts = [], onError } = options;
   const host = options.host || '127.0.0.1';
   const token = consoleToken();
+  const temporalUi = options.temporalUi && originOf('--temporal-ui', options.temporalUi);
+  const codecFor = options.codecFor && originOf('--codec-for', options.codecFor);
   const closing = new AbortController();
   const app = new Hono();
 
-  app.use(strictHeaders, knownHost(hostNames([host, ...allowedHosts])), async (c, next) => {
+  app.use(knownHost(hostNames([host, ...allowedHosts])));
+  // The Temporal UI's pages cannot run under the console's own policy, so they come before it.
+  if (temporalUi) app.route('/', frontDoor({ takeback, ops, temporalUi, token, closing: closing.signal, onError }));
+  if (codecFor) app.route('/', codecAlone(takeback, codecFor, token, onError));
+  app.use(strictHeaders, async (c, next) => {
     await next();
     c.header('Cache-Control', 'no-store');
   });
@@ -80,7 +97,8 @@ export async function startConsole(
   });
 
   const api = { fetch: async (request: Request) => app.fetch(request), close: () => closing.abort() };
-  const open = async (port: number): ReturnType<typeof listen> => listen(api, { host, port });
+  const open = async (port: number): ReturnType<typeof listen> =>
+    listen(api, { host, port, maxHeaderSize: MAX_HEADER_BYTES });
   const server = await (
     options.port === undefined ? open(DEFAULT_PORT).catch(() => open(0)) : open(options.port)
   ).catch((error: Error) => {
@@ -88,5 +106,12 @@ export async function startConsole(
     throw new TakebackError('usage', `${problem} Choose another port or host.`, { cause: error });
   });
   const url = server.url.replace(/\/\/(0\.0\.0\.0|\[::\]):/, '//localhost:');
-  return { url, link: `${url}/#token=${token}`, close: () => server.close() };
+  const namespace = encodeURIComponent(linkOf(takeback).target.namespace);
+  return {
+    url,
+    link: `${url}/#token=${token}`,
+    temporalUiLink: temporalUi && `${url}/namespaces/${namespace}/workflows#token=${token}`,
+    codecUrl: codecFor && `${url}${codecPath(token)}`,
+    close: () => server.close(),
+  };
 }

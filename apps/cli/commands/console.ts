@@ -7,8 +7,8 @@ import { type ConsoleFlags, openConsole } from '../console.js';
 import { EXIT } from '../exit.js';
 import { catchInterrupts, untilInterrupted } from '../interrupt.js';
 import { print, printJson, warn } from '../output.js';
-import { serverJson, serverLine } from '../render/server.js';
-import { bold, cyan, dim, fields, green } from '../render/style.js';
+import { serverJson, serverLine, uiLine } from '../render/server.js';
+import { bold, dim, fields, green } from '../render/style.js';
 import { configFile, type Options, withClient, type Session, withWorker } from '../session.js';
 
 /** A broken config must not hide a stuck saga. */
@@ -33,11 +33,11 @@ export default async function webConsole(options: Options & ConsoleFlags): Promi
       print(
         bold(green('The takeback console is ready')),
         fields({
-          ...served.fields,
           server: serverLine(target),
-          'Temporal UI': target.uiUrl && cyan(oneLine(target.uiUrl)),
+          'Temporal UI': uiLine(target),
+          ...served.fields,
         }),
-        dim('Whoever has the link can decide. Ctrl-C stops it.'),
+        dim('Whoever has a link can decide. Ctrl-C stops it.'),
       );
       await Promise.race([untilInterrupted(), ...(worker ? [worker.done] : [])]);
       return EXIT.ok;

@@ -8,6 +8,7 @@ interface DevOptions extends Options {
   consolePort?: number;
   monitorPort?: number;
   credential?: string;
+  temporalUi?: string;
 }
 
 export default function dev({
@@ -17,12 +18,13 @@ export default function dev({
   consolePort,
   monitorPort,
   credential,
+  temporalUi,
 }: DevOptions): Promise<number> {
   return serve('takeback is ready', {
     config,
     port,
     uiPort,
     monitorPort,
-    also: (takeback) => openConsole(takeback, { port: consolePort, credential }),
+    also: (takeback) => openConsole(takeback, { port: consolePort, credential, temporalUi }),
   });
 }

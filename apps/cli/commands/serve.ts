@@ -7,7 +7,7 @@ import { EXIT } from '../exit.js';
 import { catchInterrupts, interrupted, untilInterrupted } from '../interrupt.js';
 import { print, printJson, warn } from '../output.js';
 import { agentServerQueues } from '../queues.js';
-import { serverJson, serverLine } from '../render/server.js';
+import { serverJson, serverLine, uiLine } from '../render/server.js';
 import { bold, cyan, dim, fields, green } from '../render/style.js';
 import { type Options, withSession } from '../session.js';
 
@@ -42,7 +42,7 @@ export default async function serve(options: ServeOptions): Promise<number> {
           API: cyan(url),
           config: `${oneLine(file)} (${plural(config.tools.length, 'tool')})`,
           server: serverLine(target),
-          'Temporal UI': target.uiUrl && cyan(oneLine(target.uiUrl)),
+          'Temporal UI': uiLine(target),
         }),
         dim('`takeback token --agent NAME` mints a token. Ctrl-C stops it.'),
       );

@@ -30,9 +30,10 @@ export function addRunning(add: Add): void {
     .option('--lag <duration>', 'how long a request may take to land and show in lookup (default: 5s)');
   add('dev', 'run a server, a worker, the console and the Temporal UI until Ctrl-C', () => import('../commands/dev.js'))
     .option('--port <port>', "the embedded server's port", wholeNumber(65_535))
-    .option('--ui-port <port>', "the Temporal UI's port", wholeNumber(65_535))
+    .option('--ui-port <port>', "the port of Temporal's own UI, which the console serves in turn", wholeNumber(65_535))
     .option('--monitor-port <port>', 'serve /metrics and /health on this port', wholeNumber(65_535))
     .option('--console-port <port>', "the console's port (default: 7255, or any free one)", wholeNumber(65_535))
+    .option('--temporal-ui <url>', "a configured server's Temporal UI, to serve on the console's port")
     .addOption(credential());
   add('worker', 'run a worker until Ctrl-C or SIGTERM', () => import('../commands/worker.js'))
     .option('--queue <name>', 'serve only this task queue; may be repeated', repeated)

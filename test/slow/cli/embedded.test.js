@@ -73,9 +73,10 @@ test('a cancel reaches a plan that no worker has begun before its first step is 
 test('dev serves the console, the Temporal UI and other commands until it is interrupted', async () => {
   const project = newProject();
   const dev = project.start(['dev', '--json']);
-  const { uiUrl, consoleUrl } = await until(() => JSON.parse(dev.stdout));
+  const { uiUrl, consoleUrl, temporalUiUrl } = await until(() => JSON.parse(dev.stdout));
   expect(await (await fetch(consoleUrl)).text()).toContain('<title>takeback</title>');
-  await until(async () => expect((await fetch(uiUrl)).status).toBe(200));
+  expect(temporalUiUrl).toBe(`${uiUrl}/namespaces/default/workflows${new URL(consoleUrl).hash}`);
+  await until(async () => expect(await (await fetch(temporalUiUrl)).text()).toContain('sveltekit'));
   const plan = project.plan(['file.write']);
   expect((await project.run(['run', plan.file])).code).toBe(0);
   expect(plan.world()).toEqual(['x']);
