@@ -1,5 +1,6 @@
 // The activities: the only code that calls a tool. They reach Temporal and time only through their ports.
 import { checkResult } from '../contract/check-result.js';
+import type { CompareRequest } from '../contract/protocol/compare.js';
 import type { Page } from '../contract/protocol/journal.js';
 import { isObject } from '../contract/common/json.js';
 import type {
@@ -14,6 +15,7 @@ import { ACTIVITIES } from '../contract/protocol/names.js';
 import { prepareAhead, withFirstBatch } from './ahead.js';
 import { authoriseDecision } from './authorisation/signatures.js';
 import { checkLiveOptions, checkRequest, declineCheck, refuseIfDisabled } from './check.js';
+import { compareStep } from './compare.js';
 import { cannotPerform } from './hooks/failure.js';
 import { createHost } from './host.js';
 import { LateAnswers } from './late-answers.js';
@@ -45,6 +47,7 @@ export function createActivities(ports: Ports): Activities {
     // Its result is how a page of the journal gets into history.
     [ACTIVITIES.record]: (page: Page) => Promise.resolve(page),
     [ACTIVITIES.load]: (request: LoadRequest, task) => loadPage(request, host, task),
+    [ACTIVITIES.compare]: (request: CompareRequest, task) => compareStep(request, host, task),
     // Every tool's activities end up here, under the tool's own name.
     default: async (work: Work, task) => {
       // On a user's own worker, so does any activity of theirs that is mistyped.

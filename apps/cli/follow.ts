@@ -3,6 +3,7 @@ import { allStuck, isIdle, isOpen } from '../../client/saga-state.js';
 import { TakebackError } from '../../contract/errors.js';
 import { hasEnded, type Ledger } from '../../contract/ledger/ledger.js';
 import { redactLedger } from '../../contract/secrets/redact.js';
+import { comparisonsOf } from './comparisons.js';
 import { errorLines } from './exit.js';
 import { interrupted } from './interrupt.js';
 import { operatorFor } from './operator.js';
@@ -13,6 +14,7 @@ import { command } from './render/command.js';
 import { hasExpired } from './render/gate.js';
 import { renderFindings, renderNextSteps, statusLine } from './render/ledger.js';
 import { Progress } from './render/progress.js';
+import type { Compared } from './render/stuck.js';
 import { dim, paragraphs, yellow } from './render/style.js';
 import type { Session } from './session.js';
 
@@ -28,6 +30,8 @@ export class Follower {
   private readonly progress: Progress;
   /** The `waitsOn` key whose findings have been printed. */
   private shown: string | undefined;
+  /** What a worker read when the saga last stopped. */
+  private compared: Compared = {};
 
   /** `ledger` is the latest revision, which the reader has already seen. */
   constructor(
@@ -47,11 +51,19 @@ export class Follower {
       // An interrupted watch may not have reached the present.
       const ledger = this.ledger && !interrupted.aborted ? this.ledger : await this.saga.ledger();
       if (interrupted.aborted || hasEnded(ledger.status)) return ledger;
+      if (this.shown !== waitsOn(ledger))
+        this.compared = { comparisons: await comparisonsOf(this.session.takeback, ledger) };
       // An expired gate is about to count as a rejection, so the saga is about to move.
       if (!ledger.gates.some(hasExpired)) {
         if (ask && (await this.ask(ledger))) continue;
         if (!wait || interrupted.aborted) return ledger;
-        print('', paragraphs(this.newFindings(ledger), renderNextSteps(ledger), [dim('Waiting for a decision…')]), '');
+        print(
+          '',
+          paragraphs(this.newFindings(ledger), renderNextSteps(ledger, this.compared), [
+            dim('Waiting for a decision…'),
+          ]),
+          '',
+        );
       }
       await this.watch('end', (latest) => waitsOn(latest) !== waitsOn(ledger));
     }
@@ -63,7 +75,11 @@ export class Follower {
     if (!interrupted.aborted || isIdle(ledger)) {
       return print(
         '',
-        paragraphs([statusLine(redactLedger(ledger))], this.newFindings(ledger), renderNextSteps(ledger)),
+        paragraphs(
+          [statusLine(redactLedger(ledger))],
+          this.newFindings(ledger),
+          renderNextSteps(ledger, this.compared),
+        ),
       );
     }
     const embedded = this.session.target.source === 'embedded';
@@ -81,7 +97,7 @@ export class Follower {
   newFindings(ledger: Ledger): string[] {
     if (this.shown === waitsOn(ledger)) return [];
     this.shown = waitsOn(ledger);
-    return renderFindings(redactLedger(ledger));
+    return renderFindings(redactLedger(ledger), this.compared);
   }
 
   private async watch(until: 'stop' | 'end', done?: (ledger: Ledger) => boolean): Promise<void> {

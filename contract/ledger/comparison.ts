@@ -54,7 +54,7 @@ export interface Comparison {
 export const needsComparison = ({ cause, found, step }: Stuck): boolean =>
   step !== undefined && (cause === 'conflict' || found !== undefined);
 
-/** @internal One version of a part, as a tool gives it. */
+/** One version of a part, as a tool gives it. */
 export type Version =
   | { kind: 'json'; value: Json }
   /** `read` rejects if the content was not kept. */
@@ -64,7 +64,6 @@ export type Version =
   | { kind: 'absent' }
   | { kind: 'unknown' };
 
-/** @internal */
 export interface StatePart {
   name: string;
   /** The fields of the snapshot that lead to this JSON. A name in a tool's `secrets` may include them. */
@@ -74,19 +73,18 @@ export interface StatePart {
   now: Version;
 }
 
-/** @internal */
 export interface StateParts {
   parts: StatePart[];
   notes?: string[];
 }
 
-/** @internal `undefined` is a state that is not known, and `null` one that does not exist. */
+/** `undefined` is a state that is not known, and `null` one that does not exist. */
 export function jsonVersion(value: unknown): Version {
   if (value === undefined) return { kind: 'unknown' };
   return value === null ? { kind: 'absent' } : { kind: 'json', value: value as Json };
 }
 
-/** @internal One part that is JSON in each version. */
+/** One part that is JSON in each version. */
 export function jsonPart(name: string, [before, left, now]: unknown[], at?: string[]): StatePart {
   return { name, at, before: jsonVersion(before), left: jsonVersion(left), now: jsonVersion(now) };
 }

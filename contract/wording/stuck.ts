@@ -1,10 +1,10 @@
 // What a stuck saga tells the on-call engineer. workflows/machine/step/stuck.ts chooses the codes.
-import type { Stop } from '../ledger/ledger.js';
+import type { Ledger, Stop, Stuck } from '../ledger/ledger.js';
 import { redactValue } from '../secrets/redact.js';
 import type { Attempt, Check, Step, Time, Track } from '../ledger/step.js';
 import { clip, excerpt, plural } from '../common/text.js';
 import { type Coded, renderer, type Texts } from './coded.js';
-import { lastAnswer } from './phrases.js';
+import { lastAnswer, undoSummary } from './phrases.js';
 import { conflictsIn, readableState } from './states.js';
 
 type OfStep = { step: Step };
@@ -133,3 +133,15 @@ export type RepairHint = Coded<typeof REPAIRS>;
 export const discrepancyText = renderer(DISCREPANCIES);
 export const adviceText = renderer(ADVICE);
 export const repairText = renderer(REPAIRS);
+
+/** The undos that wait behind a stuck step, in order. An archived step has only its id. */
+export function owedUndos(
+  { steps }: Pick<Ledger, 'steps'>,
+  { owed }: Stuck,
+): { step: string; tool?: string; summary: string }[] {
+  const byId = new Map(steps.map((step) => [step.id, step]));
+  return owed.map((id) => {
+    const step = byId.get(id);
+    return { step: id, tool: step?.tool, summary: step ? undoSummary(step) : `Undo ${id}` };
+  });
+}

@@ -113,6 +113,7 @@ export const write = (place: RootContext): Tool =>
         args.encoding === 'base64' ? fromBase64(args.content) : writtenBytes(name, await startOf(old, blobs), args);
       return {
         ...putting(before, [...directories, fileHolding(refOf(bytes), path, old)], () => bytes),
+        written: bytes,
         result: { path, bytes: bytes.length, created: !old },
         summary:
           old?.kind === 'symlink' ? `Replace the link ${name} with a file` : `${old ? 'Overwrite' : 'Create'} ${name}`,
@@ -144,6 +145,7 @@ export const edit = (place: RootContext): Tool =>
       const { bytes, count } = editedBytes(name, original, args);
       return {
         ...putting(before, [fileHolding(refOf(bytes), path, old)], () => bytes),
+        written: bytes,
         result: { path, bytes: bytes.length, replaced: count },
         summary: count > 1 ? `Edit ${name} in ${plural(count, 'place')}` : `Edit ${name}`,
         undoSummary: `Restore ${name}`,

@@ -7,6 +7,7 @@ import { withDefaults } from '../shared/options.js';
 import type { Address, AnyCall } from './options.js';
 import type { Answer, Origin } from './origin.js';
 import { fillPath, placeholders } from './path.js';
+import { resourceParts } from './parts.js';
 import { get, sameResource, SnapshotResource } from './resource.js';
 
 const KNOWN_LATER = ['before', 'after', 'result', 'forwardKey'];
@@ -69,6 +70,7 @@ export function callTool(origin: Origin, name: string, call: AnyCall): Tool {
     },
     snapshot: watched && ((context) => watched.read(context)),
     same: watched && sameResource,
+    stateParts: watched && resourceParts,
     async run(context) {
       // No call is made whose undo could not be addressed.
       if (undo) fillPath(undo.path, context, ['after', 'result', 'forwardKey']);

@@ -11,6 +11,7 @@ import { diagnoseTables } from './diagnose.js';
 import { type Args, descriptionOf, inputOf, outputOf } from './input.js';
 import { editedRows, isRestored, onlyStamped, rowStatuses, stateNow } from './inspect.js';
 import { BARRIER_TABLE, type Operation, OPERATIONS, type Settings } from './options.js';
+import { rowParts } from './parts.js';
 import { findAffectedRows } from './affected-rows.js';
 import { checkUndo, needsTrial, whyUndoFails } from './trial-undo.js';
 import { requestOf, select } from './request.js';
@@ -104,6 +105,11 @@ function writing(operation: Operation, transact: Transact, settings: Settings): 
       return inspection.state;
     },
     same: sameState,
+    stateParts: (context: Context) =>
+      transact('read', context, function* (session) {
+        const receipt = yield* receiptOf(session, context, readBarrier);
+        return receipt ? yield* rowParts(session, receipt) : { parts: [] };
+      }),
     // The state after a write keeps the digest from before it only if no row differs, whatever triggers did.
     changedNothing: ({ before, after }: Context & { before: State; after?: State }) => after?.digest === before.digest,
     async run(context: RunContext<Args>) {

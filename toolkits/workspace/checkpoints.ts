@@ -1,8 +1,17 @@
 // Checkpoints of a tree, as the hooks of any tool that changes it.
+import type { StateParts } from '../../contract/ledger/comparison.js';
 import type { HookContext } from '../../contract/tool.js';
-import { type Checkpoint as List, checkpointOf, sameCheckpoint, storeContent } from '../shared/tree/checkpoint.js';
+import {
+  type Checkpoint as List,
+  checkpointOf,
+  putFiles,
+  sameCheckpoint,
+  storeContent,
+} from '../shared/tree/checkpoint.js';
 import { changesBetween } from '../shared/tree/entry.js';
+import { compareFolders } from '../shared/tree/folders.js';
 import type { RootContext } from '../shared/tree/operation.js';
+import { fileParts } from '../shared/tree/parts.js';
 import {
   type RestoreNotes,
   restoreSides,
@@ -22,7 +31,11 @@ import { changedIn, type WorkspaceCheckpoint, compareWorkspace, checkpointTaker 
 export type Checkpoint = WorkspaceCheckpoint | (List & { paths?: string[] });
 
 type Reading = Pick<HookContext, 'blobs'> & { signal?: AbortSignal };
-type Undo = Undoing & { before: Checkpoint; after?: Checkpoint };
+type Sides = { before: Checkpoint; after?: Checkpoint };
+type Undo = Undoing & Sides;
+
+/** What is stored of one call's files only to show a conflict. The next checkpoint would store them anyway. */
+const KEPT = { files: 200, bytes: 16 * 1024 * 1024 };
 
 export interface Checkpoints {
   /** For `snapshot`. Until the call has a `result`, it also stores the content of every file. */
@@ -35,6 +48,10 @@ export interface Checkpoints {
   /** Takes back the differences between `before` and `after`. With no `after`, every difference from `before`. */
   undo: (context: Undo) => Promise<RestoreNotes>;
   verifyUndo: (context: Undo) => Promise<VerifyResult>;
+  /** @internal */
+  stateParts: (context: Pick<HookContext, 'blobs' | 'signal' | 'notAfter' | 'key'> & Sides) => Promise<StateParts>;
+  /** @internal Stores the files that the call wrote, so that a conflict can show them. It never throws. */
+  keepWritten: (context: Reading & Required<Sides>) => Promise<void>;
 }
 
 export function checkpointsOf({ root, hashes }: RootContext, skip: Scope['skip']): Checkpoints {
@@ -78,6 +95,25 @@ export function checkpointsOf({ root, hashes }: RootContext, skip: Scope['skip']
       if ('tree' in before) return changedIn(before, after as WorkspaceCheckpoint, blobs);
       const trees = await sidesOf({ before, after: after as List, blobs });
       return changesBetween(trees.before, trees.after).map(({ path }) => path);
+    },
+    async stateParts(context) {
+      const found = await sides({ ...context, forwardKey: context.key, force: false });
+      return fileParts(root.path, hashes, found, { ...context, leftIsKnown: context.after !== undefined });
+    },
+    async keepWritten({ before, after, blobs, signal }) {
+      try {
+        const trees = await ('tree' in before
+          ? compareFolders('.', { before: before.tree, after: (after as WorkspaceCheckpoint).tree }, blobs)
+          : sidesOf({ before, after: after as List, blobs }));
+        let room = KEPT.bytes;
+        const files = changesBetween(trees.before, trees.after)
+          .flatMap((change) => (change.after?.kind === 'file' ? [change.after] : []))
+          .sort((a, b) => a.content.bytes - b.content.bytes)
+          .filter(({ content }, index) => index < KEPT.files && (room -= content.bytes) >= 0);
+        await putFiles(root.path, files, blobs, signal);
+      } catch {
+        // A conflict then says that the content is not available.
+      }
     },
     same: sameCheckpoint,
     undo: (context) => restoreSides(root.path, hashes, context, () => sides(context)),

@@ -83,6 +83,7 @@ export function wrap(
     same: checkpoints.same,
     undo: checkpoints.undo,
     verifyUndo: checkpoints.verifyUndo,
+    stateParts: checkpoints.stateParts,
     async snapshot(context): Promise<Before> {
       if (context.result === undefined) root.mustExist();
       return { ...(await checkpoints.snapshot(context)), reserved: await reservedDigest(root.path) };
@@ -122,6 +123,7 @@ export function wrap(
       await receipts
         .write(key, { result, after }, blobs)
         .catch((error) => log.warn({ reason: messageOf(error) }, 'no receipt was written'));
+      await checkpoints.keepWritten({ ...withEarlierDeadline(context), before, after });
       wrote(after);
       return result;
     },

@@ -24,10 +24,14 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
   // On a saga that is stuck on one undo, force covers that undo alone: the person has seen no other conflict.
   if (stuck?.on === 'undo' && stuck.step !== undefined) {
     if (!force || !stuck.repairs.some((each) => each.force)) return { code: 'unwind-stuck', stuck };
-    forceUndo(editStep(saga, stuck.step));
+    const step = editStep(saga, stuck.step);
+    forceUndo(step);
+    // The person has seen a later reading than the saga's own. A blob is read by its hash alone.
+    if (command.seen !== undefined && step.undo) step.undo.forcedOver = { $blob: command.seen, bytes: 0 };
     clearStuck(saga, stuck.step);
     return undefined;
   }
+  if (stuck && command.seen !== undefined) return { code: 'repair-not-offered', stuck };
   if (force && (stop ? !ended && !stuck && !stop.force : isUndoingLive(saga))) return { code: 'force-too-early' };
   // A live saga stays open, and treats the command as a request from its agent.
   if (live && !stop && !ended) {

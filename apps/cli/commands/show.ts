@@ -1,5 +1,6 @@
 import { isIdle } from '../../../client/saga-state.js';
 import { oneLine } from '../../../contract/common/text.js';
+import { comparisonsOf } from '../comparisons.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 import { command } from '../render/command.js';
@@ -14,8 +15,9 @@ export default function show(options: Options & { attempts?: boolean; whole?: bo
     const ledger = await ledgerWithValues(takeback, await saga.ledger(), options.whole === true);
     // The embedded server may stop when this command does, and its UI with it.
     const url = target.source === 'embedded' ? undefined : saga.url;
-    printJson(ledger);
-    print(renderLedger(ledger, { url, attempts: options.attempts }));
+    const comparisons = await comparisonsOf(takeback, ledger);
+    printJson(comparisons.length > 0 ? { ...ledger, comparisons } : ledger);
+    print(renderLedger(ledger, { url, attempts: options.attempts, comparisons, whole: options.whole }));
     if (!isIdle(ledger)) {
       const here = target.source === 'embedded';
       const next = here

@@ -16,6 +16,7 @@ import { withClient } from '../session.js';
 interface UndoOptions extends AgentOptions {
   to?: string;
   force?: boolean;
+  seen?: string;
 }
 
 async function dryRun({ to, force, ...options }: UndoOptions, id: string): Promise<number> {
@@ -53,13 +54,15 @@ async function stepFor(ledger: Ledger, { step, force }: UndoOptions): Promise<st
 export default function undo(options: UndoOptions, id: string | undefined): Promise<number> {
   if (id === undefined) return undoAgent(options);
   refuseWithId(options, ['agent', 'since', 'until', 'yes']);
+  if (options.seen !== undefined && !(options.force && options.step !== undefined))
+    throw new TakebackError('usage', '--seen needs --force and --step. Copy the command from `takeback show`.');
   if (options.dryRun) return dryRun(options, id);
-  const { reason, to, force } = options;
+  const { reason, to, force, seen } = options;
   const by = decider(options);
   return decide(
     options,
     id,
-    async (ops, ledger) => ops.undo(id, { by, reason, to, force, step: await stepFor(ledger, options) }),
+    async (ops, ledger) => ops.undo(id, { by, reason, to, force, seen, step: await stepFor(ledger, options) }),
     { failIfStuck: true },
   );
 }

@@ -7,7 +7,7 @@ import { renderAttempts } from './attempts.js';
 import { command } from './command.js';
 import { gateCommands, renderGate } from './gate.js';
 import { describeDecision, renderSteps, summaryOf } from './steps.js';
-import { renderStuck, repairCommands } from './stuck.js';
+import { type Compared, renderStuck, repairCommands } from './stuck.js';
 import { bold, dim, fields, indent, moment, paragraphs, statusWord, table, timestamp } from './style.js';
 
 export function section(title: string, lines: string[]): string[] {
@@ -44,23 +44,23 @@ export function statusLine(ledger: Ledger): string {
 }
 
 /** The open gates, or why the saga is stuck, and what remains. */
-export function renderFindings(ledger: Ledger): string[] {
+export function renderFindings(ledger: Ledger, compared?: Compared): string[] {
   return paragraphs(
     section('Faults', faultLines(ledger.faults)),
     ...ledger.gates.map(renderGate),
-    ...allStuck(ledger).map((stuck) => renderStuck(ledger, stuck)),
+    ...allStuck(ledger).map((stuck) => renderStuck(ledger, stuck, compared)),
     section('Saved before the undo replaced it', savedLines(ledger)),
     section('Remaining', remainingLines(ledger.remaining)),
   );
 }
 
 /** The commands that move the saga on. */
-export function renderNextSteps(ledger: Ledger): string[] {
+export function renderNextSteps(ledger: Ledger, compared?: Compared): string[] {
   const { id, gates, status, live } = ledger;
   const signer = ledger.setup?.signed && ['--credential', 'FILE'];
   if (status === 'abandoned') return section('To unwind it', [command('undo', id)]);
   return paragraphs(
-    ...allStuck(ledger).map((stuck) => repairCommands(id, stuck, signer)),
+    ...allStuck(ledger).map((stuck) => repairCommands(id, stuck, signer, compared)),
     ...gates.map((gate) => [
       ...(live ? [bold(`The gate of ${oneLine(gate.step)}`)] : []),
       ...gateCommands(id, gate, signer),
@@ -83,7 +83,10 @@ function undoableLines(ledger: Ledger): string[] {
 }
 
 /** The whole ledger. With `attempts`, those of every step, and not only of the one that is stuck. */
-export function renderLedger(ledger: Ledger, { url, attempts }: { url?: string; attempts?: boolean }): string[] {
+export function renderLedger(
+  ledger: Ledger,
+  { url, attempts, ...compared }: Compared & { url?: string; attempts?: boolean },
+): string[] {
   const decisions = ledger.decisions.map((decision) => [
     dim(timestamp(decision.at)),
     oneLine(decision.step ?? ''),
@@ -112,7 +115,7 @@ export function renderLedger(ledger: Ledger, { url, attempts }: { url?: string; 
     section('Can be undone', undoableLines(ledger)),
     section('Decisions', table(decisions)),
     section('Ignored signals', table(ignored)),
-    renderFindings(ledger),
-    renderNextSteps(ledger),
+    renderFindings(ledger, compared),
+    renderNextSteps(ledger, compared),
   );
 }

@@ -157,7 +157,7 @@ describe('repairs', () => {
     const plan = project.plan(['file.write', 'undo.down', 'card.decline']);
     const run = await project.run(['run', plan.file]);
     expect(run.code).toBe(4);
-    expect(run.stdout).toMatch(/still owed +the undo of s1/);
+    expect(run.stdout).toMatch(/still owed +\w.* \(s1\)/);
     expect((await project.paste(run.stdout, /^ +takeback retry/)).code).toBe(4);
     project.write(`${plan.paths[1]}.up`, 'x');
     const mended = await project.paste(run.stdout, /^ +takeback retry/);
@@ -209,7 +209,7 @@ describe('repairs', () => {
     project.write(plan.paths[0], 'edited');
     const conflict = await project.run(['undo', plan.id]);
     expect(conflict.code).toBe(4);
-    expect(conflict.stdout).toMatch(/expected +│ x\n +found +│ edited/);
+    expect(conflict.stdout).toMatch(/\(read .*[^]* 1 - x\n +1 \+ edited\n[^]*--force --seen \w{64}/);
     expect(plan.world()).toEqual(['edited', null]);
 
     expect((await project.paste(conflict.stdout, /^ +takeback .*--force/)).code).toBe(0);

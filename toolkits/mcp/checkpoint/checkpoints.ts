@@ -1,5 +1,6 @@
 // A server's checkpoints: the workspace's for its files, backups for its databases, and a stop around each restore.
 import { Conflict } from '../../../contract/errors.js';
+import type { Version } from '../../../contract/ledger/comparison.js';
 import { restoredByOthers } from '../../shared/undo-record.js';
 import { withScratchFolder } from '../../shared/scratch.js';
 import { listPaths } from '../../shared/tree/entry.js';
@@ -98,6 +99,21 @@ export function serverCheckpoints(
     return {
       ...files,
       ...{ snapshot, after, same, changed },
+
+      async stateParts(context) {
+        const now = await read(context, false, context.before);
+        const [before, left] = [databasesIn(context.before), context.after && databasesIn(context.after)];
+        const versionIn = (states: DatabaseStates | undefined, path: string): Version => {
+          const state = states && stateAt(states, path);
+          if (!state) return { kind: states ? 'absent' : 'unknown' };
+          return { kind: 'other', about: 'a SQLite database (binary)', id: `${state.digest} ${state.mode}` };
+        };
+        const changedDatabases = differences(before, left ?? now).map((name) => ({
+          ...{ name, before: versionIn(before, name), left: versionIn(left, name), now: versionIn(now, name) },
+        }));
+        const { parts, notes } = await files.stateParts(context);
+        return { parts: [...parts, ...changedDatabases], notes };
+      },
 
       async undo(given) {
         const { blobs, signal, before, force } = given;

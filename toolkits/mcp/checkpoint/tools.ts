@@ -121,6 +121,7 @@ export async function folderTools(upstream: Upstream, options: FolderOptions): P
       }),
       lookup: turn((context) => (mustHaveEnded(context.key), tool.lookup(context))) as Tool['lookup'],
       undo: turn(tool.undo),
+      stateParts: turn(tool.stateParts) as Tool['stateParts'],
       noUndo: (context) => context.result !== null && sawNoChange(context),
       verifyUndo: turn(async (context: Parameters<typeof tool.verifyUndo>[0]) => {
         const verdict = await tool.verifyUndo(context);

@@ -13,7 +13,7 @@ export interface Choice {
 /** The hooks for one choice. A snapshot must be an object. */
 export type Hooks = Pick<Tool, 'run' | 'describe'> &
   Pick<Tool, 'snapshot' | 'same' | 'lookup' | 'postconditions' | 'changedNothing' | 'preview'> &
-  Pick<Tool, 'undo' | 'verifyUndo' | 'describeUndo' | 'resources'>;
+  Pick<Tool, 'undo' | 'verifyUndo' | 'describeUndo' | 'resources' | 'stateParts'>;
 
 /** A snapshot that is taken for an undo is given only the call's result, so the result carries the choice too. */
 const CHOICE = 'takeback/choice';
@@ -71,6 +71,7 @@ export function byCall<C extends Choice>(
       return undo(call);
     },
     verifyUndo: (call) => recorded(call).verifyUndo?.(call),
+    stateParts: (call) => recorded(call).stateParts?.(call),
     changedNothing: (call) => recorded(call).changedNothing?.(call) ?? false,
     postconditions: {
       async finished(call) {

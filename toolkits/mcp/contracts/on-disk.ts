@@ -27,9 +27,10 @@ function workspaceOf({ root, ignore }: Folder): Workspace {
 
 export function onDisk(folder: Folder, send: (call: HookContext) => Promise<CallToolResult>): Omit<Hooks, 'describe'> {
   const toolOf = (run: typeof send): Tool => workspaceOf(folder).tool({ name: 'call', run });
-  const { snapshot, same, lookup, undo, verifyUndo, describeUndo, postconditions, changedNothing } = toolOf(send);
+  const { snapshot, same, lookup, undo, verifyUndo, describeUndo, postconditions, changedNothing, stateParts } =
+    toolOf(send);
   return {
-    ...{ snapshot, same, lookup, undo, verifyUndo, describeUndo, postconditions, changedNothing },
+    ...{ snapshot, same, lookup, undo, verifyUndo, describeUndo, postconditions, changedNothing, stateParts },
     async run(call): Promise<unknown> {
       let unanswered: Error | undefined;
       const tool = toolOf(async (context) => {

@@ -8,6 +8,7 @@ import { type Checkpoint, checkpointOf, sameCheckpoint, storeContent, treeIn } f
 import { ancestorsOf, changesBetween, isWithin, listPaths, sameEntry, type Tree } from './entry.js';
 import type { Hashes } from './hashes.js';
 import type { RootOptions } from './options.js';
+import { fileParts } from './parts.js';
 import { type RestoreNotes, restore, type RestoreContext, type VerifyResult, verifyRestore } from './restore.js';
 import type { Root } from './root.js';
 import { type Scan, scan } from './scan.js';
@@ -25,6 +26,8 @@ export interface PlannedChange {
   summary: string;
   undoSummary: string;
   preview?: () => Promise<string> | string;
+  /** The content of the one file that it writes. It is not stored, and is made again to show a conflict. */
+  written?: Buffer;
   /** `stampOf` gives the stamp that a path had when it was last seen to be as `before` has it. */
   commit: (writer: Writer, stampOf: (path: string) => string, seen: Scan) => Promise<void> | void;
 }
@@ -174,6 +177,12 @@ export function fileTool<Input extends z.ZodType>(place: RootContext, operation:
       const context = await withAfter(call);
       if (reverse) return reverse.verify(root.path, hashes, context, (call.before as Snapshot).paths);
       return verifyRestore(root.path, hashes, context);
+    },
+
+    async stateParts(call) {
+      const { before, after, written } = await planChange(call);
+      const whole = reverse && (call.before as Snapshot).paths;
+      return fileParts(root.path, hashes, { before, after }, { ...call, written, whole });
     },
 
     describe: async (call: Call) => (await planChange(call)).summary,

@@ -1,5 +1,6 @@
 // An INSERT, UPDATE or DELETE on PostgreSQL through DBHub. Every hook goes through the server, so it may run anywhere.
 import { Conflict, Refused } from '../../../../contract/errors.js';
+import { jsonPart } from '../../../../contract/ledger/comparison.js';
 import { sameJson } from '../../../../contract/common/json.js';
 import { clip, oneLine, plural } from '../../../../contract/common/text.js';
 import type { HookContext, RunContext, UndoContext } from '../../../../contract/tool.js';
@@ -115,6 +116,12 @@ export function rowWrite(tool: SqlTool, table: Table): Hooks {
       const keys = call.result?._meta?.[KEYS] as string[] | undefined;
       if (keys ?? verb === 'insert') return readRows(keys ?? [], call.signal);
       return stateIn(tool.query(call.signal), table, alias, from);
+    },
+
+    stateParts({ before, after, now }: { before: State; after?: State; now?: State }) {
+      const keys = Object.keys({ ...before.rows, ...after?.rows });
+      const versionsOf = (key: string): unknown[] => [before, after, now].map((at) => at && (at.rows[key] ?? null));
+      return { parts: keys.map((key) => jsonPart(`The row of ${name} with key ${key}`, versionsOf(key), ['rows'])) };
     },
 
     async run(call: RunContext<Args>) {

@@ -33,6 +33,7 @@ const writeFile: FileWrite = {
     const bytes = Buffer.from((args as { content: string }).content);
     return {
       written: [fileOf(path, bytes, old)],
+      content: bytes,
       answer: `Successfully wrote to ${join(before.root, path)}`,
       summary: `${old ? 'Overwrite' : 'Create'} ${displayPath(path)}`,
       undoSummary: `${old ? 'Restore' : 'Remove'} ${displayPath(path)}`,
@@ -57,6 +58,7 @@ const editFile: FileWrite = {
       throw new Refused(`the dry run does not fit ${displayPath(path)}; read the file and try again`);
     return {
       written: [fileOf(path, Buffer.from(edited), old)],
+      content: Buffer.from(edited),
       answer: rehearsal.text,
       summary: `Edit ${displayPath(path)}`,
       undoSummary: `Restore ${displayPath(path)}`,

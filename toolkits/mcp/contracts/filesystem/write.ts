@@ -14,6 +14,7 @@ import {
 import { changesBetween, type Entry, isWithin, listPaths, sameEntry, type Tree } from '../../../shared/tree/entry.js';
 import { mustHoldNoReserved } from '../../../shared/tree/preconditions.js';
 import { Hashes } from '../../../shared/tree/hashes.js';
+import { fileParts } from '../../../shared/tree/parts.js';
 import { restore, verifyRestore } from '../../../shared/tree/restore.js';
 import { Root } from '../../../shared/tree/root.js';
 import { scan } from '../../../shared/tree/scan.js';
@@ -29,6 +30,8 @@ type DryRun = { text: string; failed: boolean };
 interface PlannedChange {
   /** What the call writes. The server chooses the modes, so those here are guesses. */
   written?: Entry[];
+  /** The content of the file among them. */
+  content?: Buffer;
   /** The whole tree, for a call that only moves what is there. */
   after?: Tree;
   /** The server's answer when it succeeds. */
@@ -179,6 +182,15 @@ export function fileWrite(upstream: Upstream, allowed: Allowed, operation: FileW
       return isMove
         ? mover(call).verifyUndo?.(context)
         : verifyRestore((call.before as Snapshot).root, hashes, context);
+    },
+
+    async stateParts(call) {
+      const before = call.before as Snapshot;
+      await allowed.mustCover(before, call.signal);
+      const intent = await planChange(call);
+      const after = call.after ? await treeIn(call.after as Checkpoint, call.blobs) : treeLeft(intent);
+      const reading = { ...call, written: intent.content, whole: isMove ? before.paths : undefined };
+      return fileParts(before.root, hashes, { before: intent.tree, after }, reading);
     },
 
     describe: async (call: Call) => (await planChange(call)).summary,

@@ -1,6 +1,7 @@
 // A write to the memory server's graph. Every hook goes through the server, so it may run anywhere.
 import { isAbsolute } from 'node:path';
 import { Conflict } from '../../../../contract/errors.js';
+import { jsonPart } from '../../../../contract/ledger/comparison.js';
 import { sha256 } from '../../../../contract/common/hash.js';
 import { canonical, sameJson } from '../../../../contract/common/json.js';
 import type { HookContext, Tool, UndoContext } from '../../../../contract/tool.js';
@@ -82,6 +83,11 @@ export function graphWrite<Args>(upstream: Upstream, name: string, operation: Gr
     same: (a: State, b: State) => b.left === true || (sameFacts(a.facts, b.facts) && a.fails === b.fails),
     changedNothing: ({ before, after }: Call & { after?: State }) =>
       after !== undefined && changesBetween(before.facts, after.facts).length === 0,
+
+    stateParts({ before, after, now }: { before: State; after?: State; now?: State }) {
+      const inOrder = (state?: State): unknown => state?.facts.toSorted((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
+      return { parts: [jsonPart('The facts in memory', [before, after, now].map(inOrder), ['facts'])] };
+    },
 
     async snapshot({ args, signal }: HookContext<Args>): Promise<State> {
       const graph = await readGraph(signal);

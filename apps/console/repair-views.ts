@@ -1,0 +1,20 @@
+// What the stuck page and the saga page get beyond a `SagaView`.
+import type { Decision, Repair, Resolution } from '../../contract/ledger/ledger.js';
+import type { SagaView } from './views.js';
+
+/** A `resolve` that can be corrected, and what can be said in its place. */
+export interface Correctable {
+  step: string;
+  decision: Decision & { as: Resolution };
+  repairs: Repair[];
+}
+
+/** What an undo of the whole saga would do: take steps back, only stop it, or nothing, and why. */
+export type UndoOffer = { does: 'undo' | 'stop' } | { does: 'nothing'; why: string };
+
+export interface SagaDetails extends SagaView {
+  /** Nothing moves until a person or the agent acts. */
+  idle: boolean;
+  undo: UndoOffer;
+  correctable: Correctable[];
+}
