@@ -44,5 +44,7 @@ export function addContaining(add: Add): void {
     .option('--port <port>', 'the port (default: 7255, or any free one)', wholeNumber(65_535))
     .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
     .option('--allow-host <name>', 'another name that a browser may reach it by; may be repeated', repeated)
+    .option('--temporal-ui <url>', "a configured server's Temporal UI, to serve on this port and sign its signals")
+    .option('--codec-for <url>', 'decode payloads for a Temporal UI elsewhere, such as https://cloud.temporal.io')
     .addOption(credential());
 }
