@@ -190,8 +190,9 @@ test("an agent's Markdown, HTML, escapes and mentions stay text in Slack, and a 
   const parts = blocks.flatMap((block) => [block.text ?? [], block.fields ?? [], block.elements ?? []].flat());
   const shown = (type) => parts.filter((part) => part.type === type).map((part) => part.text);
   expect([text, unfurl_links]).toEqual(['takeback: Approval needed', false]);
-  expect(shown('mrkdwn')).toEqual([
-    `<http://127.0.0.1:8233/namespaces/${namespace}/workflows/${encodeURIComponent(id)}|Open in Temporal>`,
+  expect(shown('mrkdwn')).toEqual([]);
+  expect(parts.filter(({ type }) => type === 'button').map(({ url }) => url)).toEqual([
+    `http://127.0.0.1:8233/namespaces/${namespace}/workflows/${encodeURIComponent(id)}`,
   ]);
   expect(shown('plain_text').join()).toContain('&lt;!channel&gt; @here &lt;https://example.com|*Approve*&gt;');
   expect(shown('plain_text').join()).not.toMatch(/[<>\p{Cc}]/u);

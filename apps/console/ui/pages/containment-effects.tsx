@@ -56,7 +56,7 @@ function effectRow({ id, step, tool, summary, at }: AgentEffect, labels: Label[]
             <Badge key={label[0]} label={label} />
           ))}
         </p>
-        {why && <p>{why}</p>}
+        {why && <p>Why: {why}</p>}
         <p class="meta">
           <span>
             <SagaLink id={id} />

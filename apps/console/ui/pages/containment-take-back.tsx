@@ -6,7 +6,7 @@ import { nearest } from '../../../../contract/common/suggest.js';
 import { plural } from '../../../../contract/common/text.js';
 import type { Disabled } from '../../../../contract/protocol/switches.js';
 import type { AgentPreview } from '../../containment-views.js';
-import { hrefOf, push, replace, useAddress } from '../address.js';
+import { address, hrefOf, push, replace, useAddress } from '../address.js';
 import { post, problemOf, read, withQuery } from '../api.js';
 import { Note, Waiting } from '../parts/basics.js';
 import { Field, Form } from '../parts/dialog.js';
@@ -55,6 +55,8 @@ function confirm(preview: AgentUndoReport): void {
       onSubmit={async ({ reason }) => {
         await post('agent-undos', { ...who, agent, since, until, reason });
         close();
+        // The person may have gone elsewhere while the answer was on its way.
+        if (address().page !== 'containment') return;
         replace(NO_SCOPE);
         document.querySelector('.containment')?.scrollTo(0, 0);
       }}
