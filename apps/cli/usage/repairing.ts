@@ -7,6 +7,10 @@ export function addRepairing(add: Add): void {
     .addOption(new Option('--status <status>', 'only those with this status').choices(STATUSES))
     .option('--agent <name>', 'only those of this agent')
     .option('--tool <name>', 'only those that use this tool')
+    .option('--id <text>', 'only those whose id starts with this; the exact one first')
+    .option('--since <time>', 'not those that ended before: how long ago (2h), a day in UTC, or a time with its zone')
+    .option('--until <time>', 'not those that started after')
+    .option('--after <cursor>', 'the next page, as the page before printed it')
     .addOption(limit());
   add('show <id>', "print a saga's ledger", () => import('../commands/show.js'))
     .option('--attempts', 'list the attempts of every step')
