@@ -27,6 +27,8 @@ export interface Claim {
 export interface Hold {
   /** Ends this attempt's hold and no other. With `keepPlace`, a next attempt that comes soon is first in line. */
   release(options?: { keepPlace?: boolean }): Promise<void>;
+  /** Lets the saga's own later writes through, which a lock on an exact name would stop. Other sagas still wait. */
+  shareWithSaga(): Promise<unknown>;
 }
 
 /** A release never fails: a lock that is not released lapses. */
@@ -90,14 +92,13 @@ export function createLocks(ports: Pick<Ports, 'clock' | 'lockStore' | 'random'>
     const [saga, call] = [hashed(claim.saga), hashed(key)];
     const asked: string[] = [];
     const named = new Map<string, string>();
+    const releaseNamed = (): Promise<unknown> =>
+      Promise.allSettled([...named].map(([resource, holdId]) => lockStore.releaseNamed(resource, key, holdId)));
     const release: Hold['release'] = async ({ keepPlace } = {}) => {
       const change: Change = keepPlace
         ? { kind: 'step-back', call, attempt }
         : { kind: 'release', call, from: attempt, to: attempt };
-      await Promise.allSettled([
-        ...[...named].map(([resource, holdId]) => lockStore.releaseNamed(resource, key, holdId)),
-        ...asked.map((prefix) => queueOf(prefix).append(change)),
-      ]);
+      await Promise.allSettled([releaseNamed(), ...asked.map((prefix) => queueOf(prefix).append(change))]);
     };
 
     /** Returns the resource that it did not get, if any. */
@@ -120,7 +121,7 @@ export function createLocks(ports: Pick<Ports, 'clock' | 'lockStore' | 'random'>
       await release();
       throw error;
     });
-    if (busy === undefined) return { release };
+    if (busy === undefined) return { release, shareWithSaga: releaseNamed };
     await release({ keepPlace: true });
     return { busy };
   }

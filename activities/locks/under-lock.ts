@@ -61,7 +61,7 @@ async function write(handle: Handler, invocation: Invocation, claim: Claim, repo
   const own = hold;
   async function release(outcome: Outcome): Promise<void> {
     if (outcome.kind !== 'attempted' || outcome.attempt.outcome === 'unknown') return;
-    if (isUndoUnseen(outcome)) return;
+    if (isUndoUnseen(outcome)) return void (await own.shareWithSaga());
     const { cause, outcome: answer } = outcome.attempt;
     // A call whose state changed is prepared again at once. If it lost its place, it could find a new change every time.
     await own.release({ keepPlace: work.kind === 'run' && cause === 'changed' && !work.again });

@@ -167,8 +167,8 @@ export const MUTANTS = [
     rule: 'an undo keeps its lock until it has been read back',
     invariant: 'truthful',
     file: 'activities/locks/under-lock.ts',
-    from: 'if (isUndoUnseen(outcome)) return;',
-    to: '',
+    from: 'if (isUndoUnseen(outcome))',
+    to: 'if (false)',
     steer: writers({
       callFaults: [],
       undoFaults: fault('hollow'),

@@ -86,6 +86,14 @@ test('no other saga can restore the state between an undo and the first read tha
   expect([(await (await other).wait()).status, world.value]).toEqual(['completed', 'original']);
 });
 
+test("the lock of an undo that could not be read back does not hold up the saga's own next attempt", async () => {
+  const { ops, saga, world } = await hollowUndo(Infinity);
+  world.failures = 0;
+  await ops.resolve(saga.id, { as: 'not-happened', ...signed });
+  const { attempts } = (await saga.wait()).steps[0].undo;
+  expect(attempts.map(({ outcome }) => outcome)).toEqual(['ok', 'ok']);
+});
+
 test('an undo whose state is first read after its lock has ended is not verified', async () => {
   const { takeback, ops, saga, world, ledger } = await hollowUndo(Infinity);
   expect(ledger.status).toBe('stuck');
