@@ -75,7 +75,12 @@ test('the door signs only what the operator decides, from its own page', async (
   expect((await elsewhere.json()).message).toContain('only in the namespace');
 
   const start = { workflowType: { name: 'takebackPlan' }, taskQueue: { name: 'shop' } };
-  for (const path of [at('new'), `${at('new')}/signal-with-start/x`, `${at('order')}/terminate`, `${at('order')}/update/ask`])
+  for (const path of [
+    at('new'),
+    `${at('new')}/signal-with-start/x`,
+    `${at('order')}/terminate`,
+    `${at('order')}/update/ask`,
+  ])
     expect((await (await ask(path, start)).json()).message).toContain('only reads');
   const payloads = { payloads: [plain(plan('charge:more'))] };
   expect(await (await ask('/codec/encode', payloads)).json()).toEqual(payloads);
@@ -111,7 +116,7 @@ test("the codec alone shows another site's UI large values whole, and no secret"
   expect((await ask('/api/overview', undefined, { authorization })).status).toBe(401);
 });
 
-test("the token stays at the door, and a UI that is down or is no address is named", async () => {
+test('the token stays at the door, and a UI that is down or is no address is named', async () => {
   const seen = [];
   const ui = createServer(({ headers }, response) => {
     seen.push(headers);
@@ -128,5 +133,7 @@ test("the token stays at the door, and a UI that is down or is no address is nam
 
   ui.close().closeAllConnections();
   expect((await (await ask('/api/v1/namespaces')).json()).message).toContain(`${temporalUi} does not answer`);
-  await expect(startShop({ inMemory: true, temporalUi: `${temporalUi}/ui` })).rejects.toThrow(/--temporal-ui: expected/);
+  await expect(startShop({ inMemory: true, temporalUi: `${temporalUi}/ui` })).rejects.toThrow(
+    /--temporal-ui: expected/,
+  );
 });
