@@ -87,6 +87,3 @@ export async function shownOutcome(takeback: Takeback, outcome: Outcome): Promis
     return { ...outcome, message: `It did not go through, and the saga is ${outcome.status}. Open it to see why.` };
   }
 }
-
-export const dryRun = (takeback: Takeback, _ops: unknown, id: string, scope: Scope): Promise<DryRun> =>
-  undoPreview(takeback, id, scope);

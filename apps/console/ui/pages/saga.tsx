@@ -1,22 +1,24 @@
 import type { VNode } from 'preact';
 import { formatFault } from '../../../../contract/errors.js';
 import { type Gate, hasEnded, type Ledger } from '../../../../contract/ledger/ledger.js';
-import type { SagaView } from '../../views.js';
+import type { SagaDetails } from '../../repair-views.js';
 import { withQuery } from '../api.js';
-import { pause, RemainingList, resume, undo } from '../parts/actions.js';
+import { pause, resume } from '../parts/actions.js';
 import { Badge, Clock, Facts, Note, Section, Waiting, When } from '../parts/basics.js';
 import { GateFacts, GateHeading } from '../parts/gate.js';
 import { Icon } from '../parts/icon.js';
 import { StuckFacts } from '../parts/stuck.js';
 import { Timeline } from '../parts/timeline.js';
+import { RemainingList, undo } from '../parts/undo-dialog.js';
 import { useLive } from '../use-live.js';
 import { useArmed } from '../use-stable-list.js';
 import { sentence, STATUS } from '../words.js';
 import { confirmGates } from './inbox-decide.js';
+import { editGate } from './inbox-edit.js';
 
 /** Cards come and go as the saga moves, so these buttons open a dialog that names the gate. */
 function GateCard({ ledger, gate }: { ledger: Ledger; gate: Gate }): VNode {
-  const gates = [{ ...gate, id: ledger.id }];
+  const gates = [{ ...gate, id: ledger.id, agent: ledger.agent }];
   const disabled = !useArmed(gate.code);
   return (
     <section class="card stack">
@@ -31,6 +33,11 @@ function GateCard({ ledger, gate }: { ledger: Ledger; gate: Gate }): VNode {
           <button disabled={disabled} onClick={() => void confirmGates('reject', gates)}>
             Reject
           </button>
+          {gate.kind === 'call' && (
+            <button disabled={disabled} onClick={() => void editGate(gates[0]!)}>
+              Edit…
+            </button>
+          )}
           <button class="primary" disabled={disabled} onClick={() => void confirmGates('approve', gates)}>
             Approve
           </button>
@@ -40,7 +47,7 @@ function GateCard({ ledger, gate }: { ledger: Ledger; gate: Gate }): VNode {
   );
 }
 
-function Heading({ ledger, temporalUrl }: SagaView): VNode {
+function Heading({ ledger, temporalUrl, undo: offer }: SagaDetails): VNode {
   const { id, status, goal, live, paused } = ledger;
   return (
     <header class="saga-head">
@@ -61,11 +68,14 @@ function Heading({ ledger, temporalUrl }: SagaView): VNode {
             <Icon name="pause" /> {paused ? 'Resume' : 'Pause'}
           </button>
         )}
-        {status !== 'undone' && status !== 'invalid' && (
-          <button aria-keyshortcuts="u" onClick={() => undo({ id })}>
-            <Icon name="undo" /> Undo…
-          </button>
-        )}
+        <button
+          aria-keyshortcuts="u"
+          disabled={offer.does === 'nothing'}
+          title={offer.does === 'nothing' ? offer.why : undefined}
+          onClick={() => undo({ id, stops: offer.does === 'stop' })}
+        >
+          <Icon name="undo" /> {offer.does === 'stop' ? 'Stop…' : 'Undo…'}
+        </button>
       </div>
     </header>
   );
@@ -73,6 +83,8 @@ function Heading({ ledger, temporalUrl }: SagaView): VNode {
 
 function About({ ledger }: { ledger: Ledger }): VNode {
   const { agent, user, startedAt, endedAt, reason, paused, remaining, faults, ignored } = ledger;
+  // A gate and a stuck step explain themselves, but not what made the saga stop before them.
+  const why = ledger.gates.length > 0 || ledger.stuck || paused ? ledger.stop?.reason : reason;
   return (
     <section class="card stack">
       <Facts
@@ -81,7 +93,7 @@ function About({ ledger }: { ledger: Ledger }): VNode {
           'Acting for': user,
           Started: <When at={startedAt} />,
           Ended: endedAt && <When at={endedAt} />,
-          Reason: ledger.gates.length === 0 && !ledger.stuck && !paused && reason && sentence(reason),
+          Reason: why && sentence(why),
           Paused: paused && <When at={paused.since} />,
           'Paused by': paused?.by,
           'Paused for': paused?.reason,
@@ -118,7 +130,7 @@ function About({ ledger }: { ledger: Ledger }): VNode {
 }
 
 export function Saga({ id }: { id: string }): VNode {
-  const { data: view, problem } = useLive<SagaView>(withQuery('saga', { id }));
+  const { data: view, problem } = useLive<SagaDetails>(withQuery('saga', { id }));
   if (!view) return <Waiting problem={problem} />;
   const { ledger } = view;
   return (
@@ -129,7 +141,7 @@ export function Saga({ id }: { id: string }): VNode {
         <section class="card">
           <Timeline {...view} />
         </section>
-        <div class="stack">
+        <div class={ledger.gates.length + view.stuck.length > 0 ? 'stack waiting' : 'stack'}>
           {ledger.gates.map((gate) => (
             <GateCard key={gate.code} ledger={ledger} gate={gate} />
           ))}

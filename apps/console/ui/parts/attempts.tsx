@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { Attempt, Check, Step, Track } from '../../../../contract/ledger/ledger.js';
 import { excerpt } from '../../../../contract/common/text.js';
+import { readableState } from '../../../../contract/wording/states.js';
 import { ANSWER, type Label, OUTCOME } from '../words.js';
 import { Badge, Clock } from './basics.js';
 
@@ -12,7 +13,10 @@ interface Entry {
   details: (string | false | undefined)[];
 }
 
-const found = (seen: Attempt | Check): string | false => seen.found !== undefined && `found ${excerpt(seen.found)}`;
+function found(seen: Attempt | Check): string | false {
+  const state = readableState(seen.found);
+  return state !== undefined && `found ${excerpt(state)}`;
+}
 
 function entriesOf(name: string, track: Track | undefined): Entry[] {
   if (!track) return [];

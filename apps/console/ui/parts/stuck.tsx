@@ -1,16 +1,22 @@
 import type { VNode } from 'preact';
+import { needsComparison } from '../../../../contract/ledger/comparison.js';
 import type { Ledger, Stuck } from '../../../../contract/ledger/ledger.js';
+import { owedUndos } from '../../../../contract/wording/stuck.js';
 import { CAUSE, repairName, sentence } from '../words.js';
-import { repair } from './actions.js';
 import { Attempts } from './attempts.js';
 import { Badge, Facts, Note, SagaLink, Section, When } from './basics.js';
-import { Diff } from './diff.js';
+import { Compared, useComparison } from './comparison.js';
+import { landsText, landsUntil, repair, saysNotHappened, UndoList } from './repair-dialogs.js';
 import { Value } from './value.js';
+
+function State({ id, step }: { id: string; step: string | undefined }): VNode {
+  return <Compared reading={useComparison(id, step)} />;
+}
 
 /** What an operator needs in order to repair the step, and the possible repairs. */
 export function StuckFacts({ ledger, stuck }: { ledger: Ledger; stuck: Stuck }): VNode {
   const step = ledger.steps.find(({ id }) => id === stuck.step);
-  const { expected, found } = stuck;
+  const until = landsUntil(step, stuck.on);
   const summary = (stuck.on === 'undo' && step?.call?.undoSummary) || step?.call?.summary;
   return (
     <>
@@ -29,25 +35,27 @@ export function StuckFacts({ ledger, stuck }: { ledger: Ledger; stuck: Stuck }):
           Owner: stuck.owner,
           'Needs role': stuck.roles?.join(' or '),
           Stuck: <When at={stuck.since} />,
-          'Still owed': stuck.owed.length > 0 && `The undo of ${stuck.owed.join(', then ')}`,
           Advice: stuck.advice,
         }}
       />
-      {expected !== undefined && found !== undefined && (
-        <Section title="Expected and found">
-          <Diff from={expected} to={found} names={['expected', 'found']} />
-        </Section>
-      )}
+      {needsComparison(stuck) && <State key={stuck.since} id={ledger.id} step={stuck.step} />}
       <Section title="Ways out">
         <ul class="repairs">
           {stuck.repairs.map((way) => (
             <li key={repairName(way)}>
-              <button onClick={() => repair(ledger.id, stuck, way)}>{repairName(way)}</button>
-              <span>{sentence(way.meaning)}</span>
+              <button onClick={() => repair(ledger, stuck, way)}>{repairName(way)}</button>
+              <span>
+                {sentence(way.meaning)}
+                {until !== undefined && saysNotHappened(way) && <strong>{landsText(until)}</strong>}
+              </span>
             </li>
           ))}
         </ul>
       </Section>
+      <UndoList
+        title={stuck.on === 'undo' || ledger.stop ? 'Undos that wait behind it' : 'What stopping would undo'}
+        undos={owedUndos(ledger, stuck)}
+      />
       {step && (
         <>
           <Section title="Attempts">

@@ -1,30 +1,31 @@
 // A saga's steps, decisions and undos, in the order that they happened.
-import type { ComponentChildren, VNode } from 'preact';
+import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Decision, Ledger, Step, Undo } from '../../../../contract/ledger/ledger.js';
+import type { Ledger, Step, Undo } from '../../../../contract/ledger/ledger.js';
 import { savedNote } from '../../../../contract/ledger/saved.js';
-import type { SagaView } from '../../views.js';
-import { DECIDED, type Label, sentence, STATE, STATUS, TIER, type Tone } from '../words.js';
-import { undo } from './actions.js';
+import { readableState } from '../../../../contract/wording/states.js';
+import type { SagaDetails } from '../../repair-views.js';
+import { type Label, sentence, STATE, STATUS, TIER, type Tone } from '../words.js';
 import { Attempts } from './attempts.js';
-import { Badge, Clock, Facts, Section, When } from './basics.js';
+import { Badge, Facts, Section, When } from './basics.js';
+import { DecisionEvent, Event } from './decision-event.js';
 import { Icon, type IconName } from './icon.js';
+import { undo } from './undo-dialog.js';
 import { Value } from './value.js';
 
-function Event(props: { icon: IconName; tone: Tone; at?: string; children: ComponentChildren }): VNode {
-  return (
-    <li class="event">
-      <span class={`disc ${props.tone}`}>
-        <Icon name={props.icon} />
-      </span>
-      <div>{props.children}</div>
-      {props.at && <Clock at={props.at} />}
-    </li>
-  );
+interface OfStep {
+  view: SagaDetails;
+  step: Step;
 }
 
-function StepDetails({ id, step }: { id: string; step: Step }): VNode {
-  const values = { Arguments: step.args, Result: step.result, Before: step.before, After: step.after };
+function StepDetails({ view, step }: OfStep): VNode {
+  const values = {
+    'Arguments that the agent gave': step.edits?.[0]?.replaced.args,
+    [step.edits ? 'Arguments, as edited' : 'Arguments']: step.args,
+    Result: step.result,
+    Before: readableState(step.before),
+    After: readableState(step.after),
+  };
   const undoable = step.state === 'confirmed' && step.call && step.call.tier < 2 && step.call.reversibility !== 'read';
   return (
     <div class="stack">
@@ -47,9 +48,9 @@ function StepDetails({ id, step }: { id: string; step: Step }): VNode {
       <Section title="Attempts">
         <Attempts step={step} />
       </Section>
-      {undoable && (
+      {undoable && view.undo.does === 'undo' && (
         <p>
-          <button onClick={() => undo({ id, to: step.id })}>
+          <button onClick={() => undo({ id: view.ledger.id, to: step.id })}>
             <Icon name="undo" /> Undo back to here
           </button>
         </p>
@@ -60,7 +61,7 @@ function StepDetails({ id, step }: { id: string; step: Step }): VNode {
 
 const ICONS: Record<Tone, IconName> = { plain: 'dot', good: 'check', info: 'check', warn: 'clock', bad: 'cross' };
 
-function StepEvent({ id, step }: { id: string; step: Step }): VNode {
+function StepEvent({ view, step }: OfStep): VNode {
   const [open, setOpen] = useState(false);
   const state = STATE[step.state];
   const tier = step.call?.tier ?? 0;
@@ -71,12 +72,13 @@ function StepEvent({ id, step }: { id: string; step: Step }): VNode {
           <strong>{step.call?.summary ?? step.id}</strong>
           <span class="chips">
             <Badge label={state} /> {step.accepted && <Badge label={['Accepted, not verified', 'warn']} />}
+            {step.edits && <Badge label={['Edited', 'info']} />}
             {tier > 1 && <Badge label={TIER[tier]!} />} <code>{step.tool}</code>
             <span class="muted">{step.id}</span>
           </span>
           {step.reason && <span class="muted">{sentence(step.reason)}</span>}
         </summary>
-        {open && <StepDetails id={id} step={step} />}
+        {open && <StepDetails view={view} step={step} />}
       </details>
     </Event>
   );
@@ -95,28 +97,14 @@ function UndoEvent({ id, step, track, at }: { id: string; step: Step; track: Und
       <span class="chips">
         <Badge label={undoLabel(step, track)} /> {track.forced && <Badge label={['Forced', 'warn']} />}
         <span class="muted">Undo of {step.id}</span>
+        {track.attempts.length > 1 && <span class="muted">{track.attempts.length} attempts</span>}
       </span>
+      {step.state !== 'undone' && track.attempts.at(-1)?.message && (
+        <span>{sentence(track.attempts.at(-1)!.message!)}</span>
+      )}
       {track.residue && <span>This stays: {track.residue}</span>}
       {track.saved && <span>{savedNote(id, [step])}</span>}
       {track.doubt && !track.verified && <span>{sentence(track.doubt)}</span>}
-    </Event>
-  );
-}
-
-function DecisionEvent({ decision }: { decision: Decision }): VNode {
-  const { action, as, force, by, signed, reason, gate, step, at } = decision;
-  return (
-    <Event icon={by ? 'person' : 'clock'} tone="plain" at={at}>
-      <strong>
-        {[DECIDED[action], as && `as ${as}`, force && 'with force', by && 'by'].filter(Boolean).join(' ')}{' '}
-        <span>{by}</span>
-      </strong>
-      <span class="chips">
-        {by && <Badge label={signed ? ['Signed', 'good'] : ['Self-declared', 'plain']} />}
-        {gate && <span class="muted">Gate {gate}</span>}
-        {step && <span class="muted">{step}</span>}
-      </span>
-      {reason && <q>{reason}</q>}
     </Event>
   );
 }
@@ -137,7 +125,14 @@ function placeOf(step: Step, { gates, decisions }: Ledger): string | undefined {
   return step.attempts[0]?.startedAt ?? gate?.openedAt ?? decisions.findLast((each) => each.step === step.id)?.at;
 }
 
-export function Timeline({ ledger, noReturn }: SagaView): VNode {
+/** When the undo took effect, or else when it was last tried. */
+function timeOfUndo({ state, undo: track }: Step): string | undefined {
+  const tried = track?.attempts.at(-1)?.startedAt;
+  return state === 'undone' ? (track.endedAt ?? tried) : (tried ?? track?.endedAt);
+}
+
+export function Timeline(view: SagaDetails): VNode {
+  const { ledger, noReturn } = view;
   const events: [time: number, event: VNode][] = [];
   const oneWay = noReturn ?? ledger.steps.find(({ call }) => call && call.tier > 1)?.id;
   let time = Date.parse(ledger.startedAt);
@@ -145,15 +140,15 @@ export function Timeline({ ledger, noReturn }: SagaView): VNode {
     const place = placeOf(step, ledger);
     time = place ? Date.parse(place) : time + 0.001;
     if (step.id === oneWay) events.push([time, <NoReturn key="no-return" step={step} passed={step.id === noReturn} />]);
-    events.push([time, <StepEvent key={`call ${step.id}`} id={ledger.id} step={step} />]);
+    events.push([time, <StepEvent key={`call ${step.id}`} view={view} step={step} />]);
   }
   for (const [index, decision] of ledger.decisions.entries()) {
     // An approval comes before the call that it let through, also within one millisecond.
     const at = Date.parse(decision.at) - (['approve', 'confirm'].includes(decision.action) ? 0.5 : 0);
-    events.push([at, <DecisionEvent key={index} decision={decision} />]);
+    events.push([at, <DecisionEvent key={index} view={view} index={index} />]);
   }
   for (const step of ledger.steps.toReversed()) {
-    const at = step.undo?.attempts[0]?.startedAt ?? step.undo?.endedAt;
+    const at = timeOfUndo(step);
     if (!step.undo || !at) continue;
     events.push([
       Date.parse(at) + 0.5,
