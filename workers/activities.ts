@@ -4,7 +4,7 @@ import { namespaceIdOf } from '../platform/blobs/locate.js';
 import { sealedStore } from '../platform/blobs/sealed.js';
 import type { BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog/catalog.js';
-import { keysOf } from '../platform/codec/codec.js';
+import { configuredKeysOf, keysOf } from '../platform/codec/codec.js';
 import { TakebackError } from '../contract/errors.js';
 import { readKeys } from '../platform/codec/keys.js';
 import { addMissingPointers } from './pointers.js';
@@ -27,7 +27,7 @@ export async function activitiesFor(
   catalog: Catalog,
   { client, store, logger, embedded = reachesEmbedded(client) }: Options,
 ): Promise<{ activities: Record<string, (input: never) => Promise<unknown>>; namespaceId: string }> {
-  if ((catalog.encrypted || readKeys()) && !keysOf(client)) {
+  if ((catalog.encrypted || readKeys()) && !configuredKeysOf(client)) {
     throw new TakebackError(
       'invalid-config',
       "Encryption keys are set, but this worker's client does not have them. Give `startWorker` the option `encryptionKeys`, or a client of your own the `dataConverter()` of 'takeback/client'.",

@@ -60,7 +60,10 @@ async function sourceHash(): Promise<string> {
     const names = (await readdir(join(DIST, folder), { recursive: true })).filter((name) => /\.c?js$/.test(name));
     for (const name of names.sort()) hash.update(`${name}\0${await readFile(join(DIST, folder, name), 'utf8')}\0`);
   }
-  return hash.digest('hex').slice(0, 32);
+  return hash
+    .update(await readFile(FAILURE_CONVERTER))
+    .digest('hex')
+    .slice(0, 32);
 }
 
 async function store(folder: string, file: string, code: string): Promise<void> {

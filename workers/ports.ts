@@ -5,14 +5,16 @@ import type { Client } from '@temporalio/client';
 import { z } from 'zod';
 import { createActivities, type Ports, type Task, type Workflows } from '../activities/index.js';
 import { realClock } from '../activities/timers.js';
+import { projectKeyOf } from '../platform/codec/codec.js';
 import { credentialsIn } from '../platform/environment/credentials.js';
 import { SENDING, LATE_ANSWER_SIGNAL } from '../contract/protocol/names.js';
 import { unlessGone } from '../platform/history/fetch.js';
 import { readLedger } from '../platform/history/ledger.js';
 import { locate, nextFollowUpId } from '../platform/history/locate.js';
-import { readSwitch } from '../platform/history/switches.js';
 import { temporalLockStore } from '../platform/locks/temporal.js';
 import { clockBehind, measureClock } from '../platform/temporal/clock.js';
+import { readSwitch } from '../platform/temporal/switches.js';
+import { admitActivity } from './private/starts.js';
 
 const SWITCH_TIMEOUT = 5000;
 const HEARTBEAT_INTERVAL = 1000;
@@ -37,11 +39,13 @@ export function temporalActivities(
     random: Math.random,
     uuid: randomUUID,
   });
+  const project = projectKeyOf(client);
   return Object.fromEntries(
     Object.entries(activities).map(([name, activity]) => [
       name,
       (input: never) =>
         withTask(client, async (task) => {
+          if (project) await admitActivity(client, project, name);
           if (name === 'default' && !task.isLocal) {
             await measureClock(client, Context.current().info).catch((err: unknown) =>
               given.logger.debug({ err }, "the server's time could not be read"),

@@ -4,16 +4,13 @@ import type { Catalog } from '../contract/catalog/catalog.js';
 import { keysOf } from '../platform/codec/codec.js';
 import { TakebackError } from '../contract/errors.js';
 import { KEYS_SETTING } from '../platform/codec/keys.js';
-import { readOwner } from '../platform/server/lease.js';
-import { findHome } from '../platform/project/home.js';
+import { homeServedAt } from '../platform/temporal/target.js';
 import { fewOf } from '../contract/common/text.js';
 
 /** For a client that the user connected: whether it reaches the embedded server of the project around us. */
 export function reachesEmbedded({ connection }: Client): boolean {
-  const home = findHome('.');
-  const port = home === undefined ? undefined : readOwner(home).owner?.port;
-  const { address } = (connection as { options?: { address?: string } }).options ?? {};
-  return port !== undefined && (address === `127.0.0.1:${port}` || address === `localhost:${port}`);
+  const { address = '' } = (connection as { options?: { address?: string } }).options ?? {};
+  return homeServedAt({ address, namespace: 'default' }, '.') !== undefined;
 }
 
 export function requireKeyForSecrets(catalog: Catalog, client: Client): void {

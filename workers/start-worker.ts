@@ -4,12 +4,12 @@ import type { Worker, WorkerOptions as SdkOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { noteStore, openStore } from '../platform/blobs/locate.js';
 import type { Catalog } from '../contract/catalog/catalog.js';
-import { keysOf } from '../platform/codec/codec.js';
+import { configuredKeysOf, projectKeyOf } from '../platform/codec/codec.js';
 import type { Config } from '../contract/config.js';
 import { LONGEST_TIMER, parseDuration, type Duration } from '../contract/common/duration.js';
 import { messageOf, TakebackError } from '../contract/errors.js';
-import { HAS_KEYS } from '../platform/codec/keys.js';
 import { consoleUrl } from '../platform/project/console-address.js';
+import { HAS_KEYS, IS_PRIVATE } from '../platform/codec/keys.js';
 import { findHome } from '../platform/project/home.js';
 import {
   attachEmbedded,
@@ -135,9 +135,12 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
     });
     closers.push(() => connection.close());
 
+    const project = projectKeyOf(client);
+    const dataConverter = project
+      ? (await import('./private/codec.js')).guardingConverter(client, project)
+      : client.options.dataConverter;
+    const identity = `${process.pid}@${hostname()}${project ? IS_PRIVATE : ''}${configuredKeysOf(client) ? HAS_KEYS : ''}`;
     const poll = async (own: SdkOptions): Promise<void> => {
-      const { dataConverter } = client.options;
-      const identity = `${process.pid}@${hostname()}${keysOf(client) ? HAS_KEYS : ''}`;
       const worker = await sdk.Worker.create({
         connection,
         namespace,

@@ -1,6 +1,9 @@
 // The back end on a Temporal server.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, WorkflowExecutionAlreadyStartedError, type WorkflowExecutionInfo } from '@temporalio/client';
+import { MEMO_KEY, WORKFLOWS } from '../../contract/protocol/names.js';
+import type { Disabled } from '../../contract/protocol/switches.js';
+import { projectKeyOf } from '../../platform/codec/codec.js';
 import { listCatchesUp } from '../../platform/history/caught-up.js';
 import { readRun, unlessGone } from '../../platform/history/fetch.js';
 import { ledgerOf } from '../../platform/history/ledger.js';
@@ -8,7 +11,8 @@ import { findHeld, findSagas, mayBeOf } from '../../platform/history/list.js';
 import { describe, locate, nextFollowUpId, pointedAt, sagaIdOf } from '../../platform/history/locate.js';
 import { literal, mayStartWith } from '../../platform/history/query.js';
 import { IS_SAGA, memoOf, withAttributes } from '../../platform/history/rows.js';
-import { listSwitches, readSwitch } from '../../platform/history/switches.js';
+import { holdSwitch, releaseSwitch } from '../../platform/project/switches.js';
+import { listSwitches, readSwitch } from '../../platform/temporal/switches.js';
 import { GRPC } from '../../platform/temporal/connect.js';
 import type { Backend, Execution, ListedRun, RunFilter } from '../backend.js';
 import { compare } from './compare.js';
@@ -61,6 +65,7 @@ function listRuns(client: Client, { since, open, agent, idPrefix, limit = Infini
 export function temporalBackend(connection: Connection): Backend {
   const { client } = connection;
   const { workflow, workflowService, options } = client;
+  const home = projectKeyOf(client)?.home;
   const send = <T>(task: () => Promise<T>, timeout?: number): Promise<T> => request(connection, task, timeout);
   return {
     now: () => Date.now(),
@@ -76,6 +81,8 @@ export function temporalBackend(connection: Connection): Backend {
 
     start: (type, start) =>
       send(async () => {
+        if (home && type === WORKFLOWS.switch)
+          holdSwitch(home, { ...(start.memo?.[MEMO_KEY] as Disabled), since: new Date().toISOString() });
         try {
           return (await workflow.start(type, start)).firstExecutionRunId;
         } catch (error) {
@@ -87,6 +94,7 @@ export function temporalBackend(connection: Connection): Backend {
     signal: (workflowId, name, data) => send(() => unlessGone(workflow.getHandle(workflowId).signal(name, data))),
     async terminate({ workflowId, runId }, reason) {
       await send(() => unlessGone(workflow.getHandle(workflowId, runId).terminate(reason)));
+      if (home) releaseSwitch(home, workflowId);
     },
     async describe(workflowId) {
       const run = await send(() => describe(client, workflowId));

@@ -2,8 +2,8 @@
 import { TakebackError } from '../../contract/errors.js';
 import { ACTIVITIES } from '../../contract/protocol/names.js';
 import { excerpt, oneLine } from '../../contract/common/text.js';
-import { keysOf } from '../../platform/codec/codec.js';
-import { HAS_KEYS, KEYS_SETTING } from '../../platform/codec/keys.js';
+import { configuredKeysOf, projectKeyOf } from '../../platform/codec/codec.js';
+import { HAS_KEYS, IS_PRIVATE, KEYS_SETTING } from '../../platform/codec/keys.js';
 import { messageIn, millisOf } from '../../platform/history/run-log.js';
 import { NoWorker } from '../health.js';
 import { type Connection, request } from './request.js';
@@ -38,19 +38,24 @@ export async function isPolled(connection: Connection, queue: string): Promise<b
   return false;
 }
 
-/** A client with no keys would put its plans in history in clear. The check runs until it has seen a worker without keys. */
+/** A client with no keys would put its plans in history in clear. The check runs until it has seen a worker that needs no more keys than it has. */
 export function keyCheck(connection: Connection, queue: string): () => Promise<void> {
   let asking: ReturnType<typeof lastPoller> | undefined;
   return async () => {
-    if (connection.ownQueue === queue || keysOf(connection.client)) return;
+    const { client, ownQueue, target } = connection;
+    const [hasKeys, hasProjectKey] = [configuredKeysOf(client), projectKeyOf(client)];
+    const mayBeEmbedded = /^(127\.0\.0\.1|localhost)\b/.test(target.address);
+    if (ownQueue === queue || (hasKeys && (hasProjectKey || !mayBeEmbedded))) return;
     asking ??= lastPoller(connection, queue, WORKFLOW_TASKS, KEY_CHECK_TIMEOUT).catch(() => undefined);
-    const encrypts = (await asking)?.identity.endsWith(HAS_KEYS);
-    if (encrypts !== false) asking = undefined;
-    if (!encrypts) return;
-    throw new TakebackError(
-      'no-key',
-      `The workers of task queue "${queue}" encrypt, and this client has no keys. Give it the same ${KEYS_SETTING}. Nothing was sent.`,
-    );
+    const identity = (await asking)?.identity;
+    const lacks =
+      identity?.includes(IS_PRIVATE) && !hasProjectKey
+        ? `belong to a project's private embedded server, and this client does not have its key. Run it in that project's folder, or give it that folder as \`directory\``
+        : identity?.endsWith(HAS_KEYS) && !hasKeys
+          ? `encrypt, and this client has no keys. Give it the same ${KEYS_SETTING}`
+          : undefined;
+    if (lacks || identity === undefined) asking = undefined;
+    if (lacks) throw new TakebackError('no-key', `The workers of task queue "${queue}" ${lacks}. Nothing was sent.`);
   };
 }
 

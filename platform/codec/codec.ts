@@ -1,8 +1,9 @@
 // Encrypts what goes to Temporal: payloads, memos, summaries, and the messages and stacks of failures.
 import { fileURLToPath } from 'node:url';
 import type { Client } from '@temporalio/client';
-import type { DataConverter, Payload, PayloadCodec } from '@temporalio/common';
-import { isSealed, joined, seal, unseal } from './cipher.js';
+import type { DataConverter, Payload, PayloadCodec, SerializationContext } from '@temporalio/common';
+import { bytesOf, decrypt, encrypt, isEncrypted, type Place, placeOf } from './envelope.js';
+import type { ProjectKey } from '../project/key.js';
 import { TakebackError } from '../../contract/errors.js';
 import { readKeys } from './keys.js';
 import { type Keys } from '../../contract/secrets/keys.js';
@@ -10,32 +11,12 @@ import { SAGA_WORKFLOWS } from '../../contract/protocol/names.js';
 
 export const FAILURE_CONVERTER = fileURLToPath(new URL('failures.cjs', import.meta.url));
 
-const ENCODING = 'binary/encrypted';
-const KEYS = Symbol.for('takeback.keys');
-
-const bytesOf = (data: Uint8Array | null | undefined): Buffer =>
-  data ? Buffer.from(data.buffer, data.byteOffset, data.byteLength) : Buffer.alloc(0);
-
-const isOurs = ({ metadata, data }: Payload): boolean =>
-  bytesOf(metadata?.encoding).toString() === ENCODING && isSealed(bytesOf(data));
-
-/** What is encrypted: a line of JSON with the payload's metadata, then its data. */
-function flatten({ metadata, data }: Payload): Buffer[] {
-  const fields = Object.entries(metadata ?? {}).map(([name, value]) => [name, bytesOf(value).toString('latin1')]);
-  return [Buffer.from(`${JSON.stringify(Object.fromEntries(fields))}\n`), bytesOf(data)];
-}
-
-function unflatten(bytes: Buffer): Payload {
-  const end = bytes.indexOf('\n');
-  const fields = Object.entries(JSON.parse(bytes.toString('utf8', 0, end)) as Record<string, string>);
-  const metadata = Object.fromEntries(fields.map(([name, value]) => [name, Buffer.from(value, 'latin1')]));
-  return { metadata, data: bytes.subarray(end + 1) };
-}
+/** A config may import another copy of takeback than the one that runs it. */
+const KEYRING = Symbol.for('takeback.keyring');
 
 const METADATA_STARTS = SAGA_WORKFLOWS.map((type) => `{"definition":{"type":"${type}","queryDefinitions":[`);
 const DETAILS =
-  'This saga is encrypted. Read it with `takeback show` or in the console before you decide.\n\n' +
-  'Its signals work from here, and take the data `{"by": "NAME", "reason": "TEXT"}`.';
+  'This saga is encrypted. Read it with `takeback show`, or in the Temporal UI at the address that `takeback dev` or `takeback console` prints.';
 
 /** The Temporal UI has no key, and asks a saga which signals it takes. It is told their names, and nothing else. */
 function signalNames(payload: Payload): Payload | undefined {
@@ -52,41 +33,56 @@ function signalNames(payload: Payload): Payload | undefined {
 /** Finds the keys of a project whose config has not been loaded. */
 export type LateKeys = () => Promise<Keys | undefined>;
 
+export function encodeAll(payloads: Payload[], keys: Keys, place: () => Place | undefined): Promise<Payload[]> {
+  return Promise.all(
+    payloads.map(async (payload) => {
+      const [whole, names] = [await encrypt(payload, keys, place()), signalNames(payload)];
+      // The front door opens the whole answer, for the Temporal UI that it serves.
+      return names ? { ...names, metadata: { ...names.metadata, 'takeback-whole': bytesOf(whole.data) } } : whole;
+    }),
+  );
+}
+
+interface Keyring {
+  configured: Keys | undefined;
+  project: ProjectKey | undefined;
+}
+
+/** The user's own keys come first, so they are the ones that write. */
+function allKeys({ configured, project }: Keyring): Keys | undefined {
+  if (!project) return configured;
+  return configured ? [...configured, project.key] : [project.key];
+}
+
 /** A payload that is not encrypted is read as it is: a signal from the Temporal UI, or a saga from before there were keys. */
 class Codec implements PayloadCodec {
-  #keys: Keys | undefined;
+  readonly #keyring: Keyring;
   readonly #late: LateKeys | undefined;
   #asked: Promise<void> | undefined;
 
-  constructor(keys: Keys | undefined, late?: LateKeys) {
-    this.#keys = keys;
+  constructor(keyring: Keyring, late?: LateKeys) {
+    this.#keyring = keyring;
     this.#late = late;
   }
 
-  get [KEYS](): Keys | undefined {
-    return this.#keys;
+  get [KEYRING](): Keyring {
+    return this.#keyring;
   }
 
-  async encode(payloads: Payload[]): Promise<Payload[]> {
-    const keys = this.#keys;
-    if (!keys) return payloads;
-    const metadata = { encoding: Buffer.from(ENCODING), 'encryption-key-id': Buffer.from(keys[0].id) };
-    return Promise.all(
-      payloads.map(
-        async (payload) => signalNames(payload) ?? { metadata, data: await joined(seal(flatten(payload), keys)) },
-      ),
-    );
+  async encode(payloads: Payload[], context?: SerializationContext): Promise<Payload[]> {
+    const keys = allKeys(this.#keyring);
+    return keys ? encodeAll(payloads, keys, () => this.#keyring.project && placeOf(context, true)) : payloads;
   }
 
   async decode(payloads: Payload[]): Promise<Payload[]> {
-    if (!payloads.some(isOurs)) return payloads;
-    const open = async (payload: Payload): Promise<Payload> =>
-      isOurs(payload) ? unflatten(await joined(unseal([bytesOf(payload.data)], this.#keys))) : payload;
+    if (!payloads.some(isEncrypted)) return payloads;
+    const keyring = this.#keyring;
+    const open = async (payload: Payload): Promise<Payload> => (await decrypt(payload, allKeys(keyring))).payload;
     try {
       return await Promise.all(payloads.map(open));
     } catch (error) {
       if (!this.#late || !(error instanceof TakebackError) || error.code !== 'no-key') throw error;
-      await (this.#asked ??= this.#late().then((keys) => void (this.#keys = keys ?? this.#keys)));
+      await (this.#asked ??= this.#late().then((keys) => void (keyring.configured = keys ?? keyring.configured)));
       return Promise.all(payloads.map(open));
     }
   }
@@ -98,9 +94,11 @@ let anyKeys = false;
 export const encryptsHere = (): boolean => anyKeys;
 
 /** With no keys it encrypts nothing, and says which key is missing when it meets encrypted data. */
-export function converterFor(keys: Keys | undefined, late?: LateKeys): DataConverter {
-  anyKeys ||= keys !== undefined;
-  return { payloadCodecs: [new Codec(keys, late)], ...(keys && { failureConverterPath: FAILURE_CONVERTER }) };
+export function converterFor(configured: Keys | undefined, late?: LateKeys, project?: ProjectKey): DataConverter {
+  const encrypts = (configured ?? project) !== undefined;
+  anyKeys ||= encrypts;
+  const payloadCodecs = [new Codec({ configured, project }, late)];
+  return { payloadCodecs, ...(encrypts && { failureConverterPath: FAILURE_CONVERTER }) };
 }
 
 /** The `dataConverter` for a Temporal `Client` of your own. The default keys are those of `TAKEBACK_ENCRYPTION_KEYS`. */
@@ -108,8 +106,22 @@ export function dataConverter(encryptionKeys?: string): DataConverter {
   return converterFor(readKeys(encryptionKeys));
 }
 
-/** The keys that a client encrypts with, if it does. */
-export function keysOf({ options }: Client): Keys | undefined {
-  const held = options.loadedDataConverter.payloadCodecs.map((codec) => Reflect.get(codec, KEYS) as Keys | undefined);
-  return held.find(Boolean);
+export const isOurCodec = (codec: PayloadCodec): boolean => KEYRING in codec;
+
+function keyringOf({ options }: Client): Keyring {
+  const codec = options.loadedDataConverter.payloadCodecs.find(isOurCodec);
+  return codec ? (Reflect.get(codec, KEYRING) as Keyring) : { configured: undefined, project: undefined };
 }
+
+/** The keys that a client encrypts with, if it does. */
+export const keysOf = (client: Client): Keys | undefined => allKeys(keyringOf(client));
+
+/** Those of them that the user has set. */
+export const configuredKeysOf = (client: Client): Keys | undefined => keyringOf(client).configured;
+
+/** Only a client of a private embedded server has one. */
+export const projectKeyOf = (client: Client): ProjectKey | undefined => keyringOf(client).project;
+
+/** The same keys, for a command that reads blobs with no client. */
+export const withProjectKey = (configured: Keys | undefined, project: ProjectKey | undefined): Keys | undefined =>
+  allKeys({ configured, project });

@@ -2,6 +2,7 @@ import type { Client, ConnectionOptions, GrpcRetryOptions } from '@temporalio/cl
 import { converterFor, type LateKeys } from '../codec/codec.js';
 import { messageOf, TakebackError } from '../../contract/errors.js';
 import { readKeys } from '../codec/keys.js';
+import { readProjectKey } from '../project/key.js';
 import { connectionOptions, type Target } from './target.js';
 import { oneLine, shellWord } from '../../contract/common/text.js';
 
@@ -75,7 +76,8 @@ export async function connectClient(
   encryptionKeys = target.encryptionKeys,
   late?: LateKeys,
 ): Promise<Client> {
-  const dataConverter = converterFor(readKeys(encryptionKeys), late);
+  const project = target.home === undefined ? undefined : readProjectKey(target.home);
+  const dataConverter = converterFor(readKeys(encryptionKeys), late, project);
   const { Client, Connection, defaultGrpcRetryOptions, makeGrpcRetryInterceptor } = await import('@temporalio/client');
   const { namespace } = target;
   try {

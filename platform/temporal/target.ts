@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { TLSConfig } from '@temporalio/client';
 import { loadClientConfigProfile, toClientOptions, type ClientConfigProfile } from '@temporalio/envconfig';
 import { messageOf, TakebackError } from '../../contract/errors.js';
-import { readOwner, takeLease } from '../server/lease.js';
+import { isRunning, readOwner, takeLease } from '../server/lease.js';
 import { findHome } from '../project/home.js';
 import { excerpt } from '../../contract/common/text.js';
 import { reserve } from '../project/reserved.js';
@@ -61,9 +61,11 @@ export function configuredTarget(options: TargetOptions = {}): Target | undefine
     throw badSettings(`the address ${excerpt(address)} must be host:port, such as localhost:7233.`);
   }
   const apiKey = options.apiKey ?? profile.apiKey?.trim();
+  const namespace = options.namespace || profile.namespace || 'default';
   return {
     address,
-    namespace: options.namespace || profile.namespace || 'default',
+    namespace,
+    home: homeServedAt({ address, namespace }, options.directory ?? '.'),
     tls: options.tls ?? readTls({ ...profile, apiKey }),
     apiKey,
     metadata: profile.grpcMeta,
@@ -71,6 +73,18 @@ export function configuredTarget(options: TargetOptions = {}): Target | undefine
     uiUrl: env.TAKEBACK_UI_URL?.replace(/\/+$/, ''),
     source: options.address ? 'options' : env.TEMPORAL_ADDRESS ? 'environment' : 'profile',
   };
+}
+
+/** The `.takeback/` of the project around `directory`, if this is the address of its running embedded server. */
+export function homeServedAt(
+  { address, namespace }: Pick<Target, 'address' | 'namespace'>,
+  directory: string,
+): string | undefined {
+  const local = /^(?:127\.0\.0\.1|localhost)(?::(\d+))?$/.exec(address);
+  const home = local && namespace === 'default' ? findHome(directory) : undefined;
+  const { pid, serverPid, port } = (home && readOwner(home).owner) || {};
+  const isUp = pid && serverPid && isRunning(pid) && isRunning(serverPid);
+  return isUp && port === Number(local?.[1] ?? 7233) ? home : undefined;
 }
 
 /** Holds open the embedded server of the project around `directory`, if it is running. Never starts one. */

@@ -1,0 +1,73 @@
+// A project's own key, which makes its embedded server private.
+import { randomBytes } from 'node:crypto';
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf, TakebackError } from '../../contract/errors.js';
+import { type Key, parseKeys } from '../../contract/secrets/keys.js';
+
+export interface ProjectKey {
+  /** The project's `.takeback/`. */
+  home: string;
+  key: Key;
+  /** When the key was made, in milliseconds. Only what was stored before then may be plain. */
+  since: number;
+}
+
+export const PROJECT_KEY_ID = /^project-[0-9a-f]{8}$/;
+
+const keyFile = (home: string): string => join(home, 'key.json');
+/** Names the key that the data needs, so that a lost key is never replaced in silence. */
+const idFile = (home: string): string => join(home, 'key.id');
+
+export const hasProjectKey = (home: string): boolean => existsSync(idFile(home));
+
+function writeWhole(file: string, text: string): void {
+  rmSync(`${file}.new`, { force: true });
+  writeFileSync(`${file}.new`, `${text}\n`, { mode: 0o600, flag: 'wx', flush: true });
+  renameSync(`${file}.new`, file);
+}
+
+/** Only the server's supervisor calls this, before the server starts. There is one at a time, so there is one key. */
+export function makeProjectKey(home: string): void {
+  if (!existsSync(keyFile(home))) {
+    const key = `project-${randomBytes(4).toString('hex')}:${randomBytes(32).toString('base64')}`;
+    writeWhole(keyFile(home), JSON.stringify({ key, since: new Date().toISOString() }));
+  }
+  writeWhole(idFile(home), nameOf(readKeyFile(home).key));
+}
+
+const nameOf = ({ id, check }: Key): string => `${id} ${check.toString('hex')}`;
+
+/** Nothing while a server of an earlier release is still running, which has made no key. */
+export function readProjectKey(home: string): ProjectKey | undefined {
+  if (!hasProjectKey(home)) return undefined;
+  const found = readKeyFile(home);
+  if (nameOf(found.key) !== readFileSync(idFile(home), 'utf8').trim()) throw unusable(home, 'holds another key');
+  return found;
+}
+
+function readKeyFile(home: string): ProjectKey {
+  let text: string;
+  try {
+    text = readFileSync(keyFile(home), 'utf8');
+  } catch (error) {
+    const isMissing = (error as NodeJS.ErrnoException).code === 'ENOENT';
+    throw unusable(home, isMissing ? 'is missing' : `cannot be read (${messageOf(error)})`);
+  }
+  try {
+    const stored = JSON.parse(text) as { key: string; since: string };
+    const [keys, since] = [parseKeys(stored.key), Date.parse(stored.since)];
+    if (typeof keys !== 'string' && since > 0) return { home, key: keys[0], since };
+  } catch {
+    // The parser's message would quote the key.
+  }
+  throw unusable(home, 'is damaged');
+}
+
+function unusable(home: string, problem: string): TakebackError {
+  return new TakebackError(
+    'no-key',
+    `This project's sagas are encrypted with its key, and ${keyFile(home)} ${problem}. Nothing was changed: restore that file from a backup. ` +
+      `To start again without those sagas, move ${home} away.`,
+  );
+}

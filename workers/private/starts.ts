@@ -1,0 +1,56 @@
+// On a private embedded server, a run begins only from an input that was encrypted for it, and each input begins one run.
+import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import type { Client } from '@temporalio/client';
+import { ACTIVITIES, WORKFLOWS } from '../../contract/protocol/names.js';
+import { type Sender, UNKEYED } from '../../contract/protocol/sender.js';
+import { keysOf } from '../../platform/codec/codec.js';
+import { decrypt } from '../../platform/codec/envelope.js';
+import { millisOf } from '../../platform/history/run-log.js';
+import type { ProjectKey } from '../../platform/project/key.js';
+
+/** A client gives up on a start long before this. */
+const ARRIVES_WITHIN = 5 * 60_000;
+
+/** The first line for a nonce wins. A file holds one hour, so that it stays quick to read. */
+function claim(home: string, { nonce, at }: NonNullable<Sender['seal']>, runId: string): boolean {
+  mkdirSync(join(home, 'starts'), { recursive: true });
+  const file = join(home, 'starts', new Date(at).toISOString().slice(0, 13));
+  appendFileSync(file, `${nonce} ${runId}\n`);
+  const claims = readFileSync(file, 'utf8');
+  return claims.startsWith(`${nonce} ${runId}\n`, claims.indexOf(`${nonce} `));
+}
+
+async function isGenuine(client: Client, project: ProjectKey, workflowId: string, runId: string): Promise<boolean> {
+  const { history } = await client.workflowService.getWorkflowExecutionHistory({
+    namespace: client.options.namespace,
+    execution: { workflowId, runId },
+    maximumPageSize: 1,
+  });
+  const [event] = history?.events ?? [];
+  const [started, startedAt] = [event?.workflowExecutionStartedEventAttributes, millisOf(event?.eventTime)];
+  if (!started) return false;
+  if (startedAt < project.since) return true;
+  const { place } = await decrypt(started.input?.payloads?.[0] ?? {}, keysOf(client));
+  const seal = place?.workflowId === workflowId ? place.seal : undefined;
+  if (!seal || (seal.byClient && startedAt - seal.at > ARRIVES_WITHIN)) return false;
+  // A workflow that Temporal retries continues as new by itself, and a worker encrypts that input.
+  const first = started.firstExecutionRunId ?? runId;
+  if (started.retryPolicy && first !== runId && !(await isGenuine(client, project, workflowId, first))) return false;
+  return claim(project.home, seal, started.originalExecutionRunId ?? runId);
+}
+
+/** Throws unless the current activity may run. Every run of a saga begins with a check or a load. */
+export async function admitActivity(client: Client, project: ProjectKey, name: string): Promise<void> {
+  const { workflowExecution, workflowType = '', activityType } = Context.current().info;
+  const { workflowId = '', runId = '' } = workflowExecution ?? {};
+  // A user's own worker guards only takeback's workflows, so no other may use takeback's activities.
+  if (!Object.values<string>(WORKFLOWS).includes(workflowType))
+    throw new Error(`This worker has no activity ${activityType}.`);
+  if (name !== ACTIVITIES.check && name !== ACTIVITIES.load) return;
+  if (await isGenuine(client, project, workflowId, runId)) return;
+  throw ApplicationFailure.nonRetryable(
+    `This start was ${UNKEYED}, or is a copy of an earlier one. Nothing was run. Start it with takeback's CLI or SDK, in the project's folder.`,
+  );
+}
