@@ -1,13 +1,11 @@
 import { callerFor } from '../contract/protocol/caller.js';
 import { TakebackError } from '../contract/errors.js';
 import { readIdentity } from '../contract/protocol/identity.js';
-import type { Json } from '../contract/common/json.js';
 import { FORMAT, type Identity } from '../contract/ledger/ledger.js';
 import { START_OPTIONS, WORKFLOWS } from '../contract/protocol/names.js';
 import { readAndHashPlan } from '../contract/plan/plan.js';
-import { goalWithoutSecrets } from '../contract/secrets/plan.js';
 import { normalize } from '../contract/plan/shapes.js';
-import { codeSpan, excerpt } from '../contract/common/text.js';
+import { excerpt, plural } from '../contract/common/text.js';
 import type { StartOptions } from './backend.js';
 import { type Started, startOrAttach } from './attach.js';
 import { hashOfSent, packPlan } from './blobs.js';
@@ -18,12 +16,13 @@ export { newSagaId } from './attach.js';
 
 /** Starts the plan's saga, or finds that the same plan already has one. */
 export async function startPlan(link: Link, input: unknown, options: Identity & Traced): Promise<Started> {
-  const { plan, id: given, goal, hash } = readAndHashPlan(input);
+  const { plan, id: given, hash } = readAndHashPlan(input);
   const { identity, faults } = readIdentity(withTrace(options));
   if (faults.length > 0)
     throw new TakebackError('usage', 'The options of start are not usable. Nothing was run.', { faults });
-  const staticSummary = goal === undefined ? undefined : codeSpan(withoutSecrets(goal, plan, link));
   const tools = normalize(plan).steps.map(({ tool }) => tool);
+  // Not the goal: it can hold a credential that only a worker knows. The saga's details have it, masked.
+  const staticSummary = `A plan of ${plural(tools.length, 'step')}`;
   const caller = callerFor(link.caller, tools);
 
   async function start(id: string): Promise<Started> {
@@ -51,11 +50,6 @@ export async function startFirst(
   // Temporal forgets the id when retention deletes the first workflow, although a follow-up may still be running.
   if (!isNewId && (await backend.hasFollowUp(options.workflowId))) return undefined;
   return backend.start(type, options);
-}
-
-function withoutSecrets(goal: string, plan: Json, { secrets = [] }: Link): string {
-  const args = normalize(plan).steps.map((step) => step.args);
-  return goalWithoutSecrets(goal, args, secrets);
 }
 
 async function hashOfSaga({ backend }: Link, id: string): Promise<string | undefined> {

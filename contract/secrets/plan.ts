@@ -21,11 +21,3 @@ export function planScrubber(
   const inSteps = steps.flatMap(({ tool, args }) => givenSecrets(args, namesOf(tool), 'args'));
   return new Scrubber([...findCredentials(process.env), ...inSteps, ...givenSecrets(context, all, 'context')]);
 }
-
-/** For a client, which has each step's arguments and the secret names of all tools together. */
-export function goalWithoutSecrets(goal: string, args: unknown[], names: string[]): string {
-  return new Scrubber([
-    ...findCredentials(process.env),
-    ...args.flatMap((each) => givenSecrets(each, names, 'args')),
-  ]).text(goal);
-}
