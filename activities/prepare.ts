@@ -3,7 +3,7 @@ import { PREVIEW_BYTES } from '../platform/blobs/values.js';
 import { isStored } from '../contract/blobs.js';
 import type { CatalogEntry } from '../contract/catalog/catalog.js';
 import { formatFault, Refused } from '../contract/errors.js';
-import { shortHash } from '../contract/common/hash.js';
+import { requestDigest, shortHash } from '../contract/common/hash.js';
 import { canonical, isObject, type Json, jsonBytes, sameJson } from '../contract/common/json.js';
 import { type Call, preparesLocally, type ToolSettings } from '../contract/ledger/ledger.js';
 import type { Outcome, Work } from '../contract/protocol/messages.js';
@@ -24,7 +24,7 @@ export async function prepare(job: Job, work: Work, entry: CatalogEntry): Promis
   try {
     const parsed = await argumentsOf(work, entry);
     if ('faults' in parsed) {
-      secrets.add(misnamedSecrets(work.args, entry));
+      secrets.add(misnamedSecrets(work.edit?.args ?? work.args, entry));
       throw new Refused(parsed.faults.map(formatFault).join('; '));
     }
     const args = storable('its arguments', parsed.args);
@@ -53,7 +53,8 @@ export async function prepare(job: Job, work: Work, entry: CatalogEntry): Promis
       if (!sameJson(shown, args)) call.shownArgs = await invocation.pack('its arguments', shown, { over });
     }
     if (work.ahead) call.fingerprint ??= aheadFingerprint(args, call, terms);
-    return { kind: 'prepared', ...kept, call, terms, bytes: jsonBytes([kept.args, kept.before, call]) };
+    const edited = work.edit && { edited: { argsHash: requestDigest(work.tool, args) } };
+    return { kind: 'prepared', ...kept, call, terms, ...edited, bytes: jsonBytes([kept.args, kept.before, call]) };
   } catch (error) {
     const { outcome, message, retryAfter, status } = classify(error, entry.tool);
     if (outcome === 'refused' || error instanceof Unstorable) return { kind: 'objected', reason: message ?? 'refused' };

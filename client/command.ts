@@ -6,7 +6,8 @@ import type { Ledger } from '../contract/ledger/ledger.js';
 import type { Command, ResumeRequest } from '../contract/protocol/messages.js';
 import { COMMAND_UPDATE, START_OPTIONS, WORKFLOWS } from '../contract/protocol/names.js';
 import type { RunChain } from '../contract/protocol/statement.js';
-import { codeSpan } from '../contract/common/text.js';
+import { codeSpan, isPlaceholderName } from '../contract/common/text.js';
+import { refusalText } from '../contract/wording/refusals.js';
 import { applyCommand, needsSignature, previewUnwind, readCommand, statementFor } from '../workflows/machine/index.js';
 import type { Head } from './backend.js';
 import { NoWorker, requireWorker } from './health.js';
@@ -41,6 +42,7 @@ function signed(given: Command, ledger: Ledger, chain: RunChain, signer: Signer,
 /** Resolves to the ledger once it holds the decision. */
 export async function send(link: Link, id: string, command: Command, signer?: Signer): Promise<Ledger> {
   const { backend } = link;
+  if (isPlaceholderName(command.by)) throw refusal(id, command.action, refusalText({ code: 'placeholder-name' }));
   for (;;) {
     const head = await backend.locate(id);
     const read = (): Promise<Ledger> => ledgerAt(link, head);
@@ -71,10 +73,10 @@ function unlessIgnored(before: Ledger, after: Ledger, { action }: Command): Ledg
   return after;
 }
 
-/** A closed saga takes `undo`, and a live one `open` and `close` too. For any other command this throws. */
+/** A closed saga takes `undo` and a correction, and a live one `open` and `close` too. For any other command this throws. */
 function needsFollowUp(ledger: Ledger, command: Command, now: number): boolean {
   const decided = dryRun(ledger, command, now);
-  if (command.action !== 'undo') return command.action === 'open';
+  if (command.action !== 'undo') return command.action === 'open' || command.action === 'resolve';
   const { undo, kept } = previewUnwind(decided, now);
   if (undo.length === 0 && ledger.status === 'completed' && kept[0]) {
     throw refusal(ledger.id, 'undo', `nothing in it can be undone; ${kept[0].step} stays because ${kept[0].reason}`);
@@ -104,9 +106,14 @@ export async function followUp(link: Link, id: string, head: Head, command: Comm
   const options = {
     workflowId: head.nextFollowUpId,
     taskQueue: head.taskQueue,
-    staticSummary: codeSpan(command.action === 'undo' ? `Undo of ${id}` : `${id}, opened again`),
+    staticSummary: codeSpan(followUpSummary(id, command)),
   };
   return (await link.backend.start(WORKFLOWS.resume, { ...START_OPTIONS, ...options, args: [request] })) !== undefined;
+}
+
+function followUpSummary(id: string, { action }: Command): string {
+  if (action === 'resolve') return `Correction of ${id}`;
+  return action === 'undo' ? `Undo of ${id}` : `${id}, opened again`;
 }
 
 async function persisted(link: Link, id: string, command: Command, revision: number): Promise<Ledger> {

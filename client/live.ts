@@ -1,7 +1,7 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { callerFor } from '../contract/protocol/caller.js';
 import { TakebackError } from '../contract/errors.js';
-import { canonical } from '../contract/common/json.js';
+import { requestDigest as digestOf } from '../contract/common/hash.js';
 import { hasEnded, type Identity, type Ledger } from '../contract/ledger/ledger.js';
 import type {
   Action,
@@ -52,9 +52,6 @@ export interface LiveSaga extends Pick<Saga, 'id' | 'url' | 'ledger'> {
   /** Takes no more calls, and drops those that still wait. What was done stays. */
   close(): Promise<Ledger>;
 }
-
-export const digestOf = (...parts: unknown[]): string =>
-  createHash('sha256').update(canonical(parts)).digest('base64url').slice(0, 22);
 
 const ORIGIN = Symbol.for('takeback.origin');
 

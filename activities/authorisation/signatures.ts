@@ -3,12 +3,13 @@ import { createPublicKey, verify } from 'node:crypto';
 import { type Approvers, holdsRole, PUBLIC_KEY_PREFIX, rolesOf, whyOwnName } from '../../contract/catalog/approvers.js';
 import type { Catalog } from '../../contract/catalog/catalog.js';
 import { formatDuration } from '../../contract/common/duration.js';
-import type { Signature } from '../../contract/ledger/ledger.js';
+import type { Proof, Signature } from '../../contract/ledger/ledger.js';
 import { hasMask } from '../../contract/secrets/masks.js';
 import type { Verdict, VerifyRequest, Work } from '../../contract/protocol/messages.js';
 import { REDACTED } from '../../contract/secrets/scrub.js';
 import { gateSubject, statement, type RunChain } from '../../contract/protocol/statement.js';
-import { excerpt } from '../../contract/common/text.js';
+import { excerpt, isPlaceholderName } from '../../contract/common/text.js';
+import { refusalText } from '../../contract/wording/refusals.js';
 
 /** An answer to a gate is valid for as long as the gate is open, and any other decision for this long. */
 const SIGNATURE_LIFETIME = 15 * 60_000;
@@ -26,6 +27,7 @@ function whyNotSigned(approvers: Approvers, by: string, text: string, { value }:
 /** This runs in an activity, so a decision that an older worker allowed replays the same way. */
 export function authoriseDecision(request: VerifyRequest, catalog: Catalog, now: number): Verdict {
   const { command, guarded, agent, agentFromPlan } = request;
+  if (isPlaceholderName(command.by)) return { refusal: refusalText({ code: 'placeholder-name' }) };
   const verdict = authoriseSigner(request, catalog, now);
   if ('refusal' in verdict) return verdict;
   // A plan must not be able to shut an approver out by taking their name.
@@ -60,19 +62,27 @@ function authoriseSigner(request: VerifyRequest, catalog: Catalog, now: number):
   return { signed: true };
 }
 
-/** How many different approvers, each with one of the roles, have signed for exactly this work. */
+/** How many different approvers, each with one of the roles, have signed for exactly this work. A proof that came with new arguments counts only if it is among `fittingEdits`. */
 export function countSigners(
   work: Work,
   workflow: RunChain,
   approvers: Approvers,
   roles: string[] | undefined,
+  fittingEdits: Proof[] = [],
 ): number {
   const { gate = '', proofs = [] } = work.approval ?? {};
-  const subject = gateSubject(
-    work.kind === 'undo' ? { ...work, kind: 'undo', key: work.otherKey ?? '' } : { ...work, kind: 'call' },
-  );
-  const good = proofs.filter(({ by, reason, signature }) => {
-    const text = statement(workflow, { action: 'approve', gate, by, reason }, subject, signature.at);
+  const gated =
+    work.kind === 'undo'
+      ? { ...work, kind: 'undo' as const, key: work.otherKey ?? '' }
+      : { ...work, kind: 'call' as const };
+  const good = proofs.filter((proof) => {
+    const { by, reason, signature, edit } = proof;
+    if (edit && !fittingEdits.includes(proof)) return false;
+    const subject = gateSubject(
+      edit ? { ...gated, args: edit.replaced.args, fingerprint: edit.replaced.fingerprint } : gated,
+    );
+    const command = { action: 'approve', gate: edit?.gate ?? gate, by, reason, args: edit?.args } as const;
+    const text = statement(workflow, command, subject, signature.at);
     return !whyNotSigned(approvers, by, text, signature) && holdsRole(approvers[by] ?? { key: '' }, roles);
   });
   return new Set(good.map(({ by }) => by)).size;

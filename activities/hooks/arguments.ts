@@ -1,21 +1,38 @@
 import type { CatalogEntry } from '../../contract/catalog/catalog.js';
 import { type Fault, formatFault, TakebackError } from '../../contract/errors.js';
-import type { Json } from '../../contract/common/json.js';
+import { isObject, type Json } from '../../contract/common/json.js';
 import { maskFaults, withheldFaults, withLiterals } from '../../contract/secrets/masks.js';
+import { unmask } from '../../contract/secrets/unmask.js';
 import type { Work } from '../../contract/protocol/messages.js';
 import { readArgumentText } from '../../contract/plan/read/argument-text.js';
 import { resolveArguments } from '../../contract/plan/arguments.js';
-import { under } from '../../contract/plan/faults.js';
+import { capped, faultAt, under } from '../../contract/plan/faults.js';
 
 /** The arguments of a call to be prepared: `args` with their references resolved, and `value` as its hooks get them. */
 export async function argumentsOf(
   work: Work,
   entry: CatalogEntry,
 ): Promise<{ args: Json; value: unknown } | { faults: Fault[] }> {
-  const resolved = work.results ? await resolve(work, entry) : work;
+  const resolved = work.edit
+    ? await editedArguments(work.edit, work.args, entry)
+    : work.results
+      ? await resolve(work, entry)
+      : work;
   if ('faults' in resolved) return resolved;
   const parsed = await entry.input.parse(resolved.args);
   return 'faults' in parsed ? parsed : { args: resolved.args, value: parsed.value };
+}
+
+/** An operator's arguments in place of `replaced`. They are data: nothing in them refers to another step. */
+export async function editedArguments(
+  edit: NonNullable<Work['edit']>,
+  replaced: Json,
+  { input }: CatalogEntry,
+): Promise<{ args: Json } | { faults: Fault[] }> {
+  if (!isObject(edit.args)) return { faults: [faultAt(['args'], 'expected an object with all the arguments')] };
+  const { args, faults } = unmask(edit.args, edit.shownArgs, replaced);
+  if (faults.length > 0) return { faults: capped(under(['args'], faults)) };
+  return resolveArguments({ $literal: args }, new Map(), input);
 }
 
 /** A live call may hold the text that a model wrote. Its faults go into the ledger, so they quote none of it. */

@@ -20,6 +20,7 @@ export class Secrets {
     this.#names = names?.length ? names : undefined;
     this.#scrubber = new Scrubber([...credentials, ...(work.secrets ?? [])]);
     this.learn('context', work.context);
+    this.learn('args', work.edit?.args);
   }
 
   readonly text = (text: string): string => this.#returned.exact(this.#scrubber.text(text));

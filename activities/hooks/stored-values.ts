@@ -53,6 +53,7 @@ export async function unpackWork(work: Work, store: BlobStore): Promise<Work> {
     const value = work[field];
     if (isStored(value)) whole[field] = await read(what, value);
   }
+  if (work.edit) whole.edit = { ...work.edit, shownArgs: await read('its arguments', work.edit.shownArgs) };
   if (work.results) {
     whole.results = [];
     for (const [step, result] of work.results) whole.results.push([step, await read(`the result of ${step}`, result)]);

@@ -1,7 +1,7 @@
 // Which tool calls are the same call. Some providers use an id again in each turn (`call_0`), so a model's id cannot say.
 import { randomUUID } from 'node:crypto';
 import { senderOf } from '../../workflows/machine/index.js';
-import { digestOf } from '../live.js';
+import { requestDigest as digestOf } from '../../contract/common/hash.js';
 import { type AgentResult, resultOf } from './results.js';
 
 export interface CallIds {

@@ -1,11 +1,13 @@
 // What a model is told. It holds no gate's code and no key, and says what to do next, so that nothing is retried blindly.
+import { isStored } from '../../contract/blobs.js';
 import type { Json } from '../../contract/common/json.js';
-import type { Ledger, Remaining, Status } from '../../contract/ledger/ledger.js';
+import type { Ledger, Remaining, Status, Step } from '../../contract/ledger/ledger.js';
 import type { Action, CallReply, UndoReply } from '../../contract/ledger/live.js';
 import { formatFault } from '../../contract/errors.js';
 import { savedNote } from '../../contract/ledger/saved.js';
 import { redactValue, redactWith } from '../../contract/secrets/redact.js';
 import { plural } from '../../contract/common/text.js';
+import { listSteps } from '../../contract/wording/phrases.js';
 
 export type AgentStatus =
   | 'done'
@@ -30,6 +32,8 @@ export interface AgentResult {
   /** The id to give to `action_status` and `undo_action`. */
   action?: string;
   result?: Json;
+  /** The calls whose arguments an operator changed, with the arguments that count in place of the model's. */
+  edited?: { step: string; tool: string; args: Json }[];
   /** With an unknown outcome, what came back in place of a clear answer. */
   error?: string;
   /** Nothing ran now: the call has the id of an earlier one. */
@@ -51,6 +55,9 @@ export const MAX_LISTED = 100;
 export const countUnlisted = (list: unknown[]): number => Math.max(0, list.length - MAX_LISTED);
 
 const LATER = 'Do not call it again. Tell the user; its outcome will come with a later result, or from action_status.';
+
+const EDITED =
+  'The arguments in `edited` replaced yours. Tell the user what changed, and do not call it again to make up the difference.';
 
 const NEXT: Partial<Record<AgentStatus, string>> = {
   accepted: 'Do not call it again. Tell the user that it was accepted, and do not say that it is done.',
@@ -99,10 +106,20 @@ export function statusOfCall(reply: CallReply): AgentStatus {
 
 export const hasResult = (status: AgentStatus): boolean => status === 'done' || status === 'accepted';
 
+/** What the model must know of the steps that an operator has edited. It comes on top of the usual advice. */
+function editsIn(ledger: Parameters<typeof redactWith>[0], status: AgentStatus): Pick<AgentResult, 'edited' | 'next'> {
+  const steps = ledger.steps.filter(({ edits }) => edits).slice(0, MAX_LISTED);
+  if (steps.length === 0) return {};
+  const shown = ({ id, tool, args }: Step): { step: string; tool: string; args: Json } =>
+    redactWith(ledger, { step: id, tool, args: isStored(args) ? args.preview : args });
+  return { edited: steps.map(shown), next: [EDITED, NEXT[status]].filter(Boolean).join(' ') };
+}
+
 export function callResult(reply: CallReply): AgentResult {
   const status = statusOfCall(reply);
   const failedAndStays = reply.stays && reply.state === 'confirmed';
   return resultOf(status, reply.message, {
+    ...editsIn({ steps: [reply] }, status),
     ...(failedAndStays && {
       next: 'It failed. Fix the cause and call it again, or take its changes back with undo_action.',
     }),
@@ -186,7 +203,10 @@ export function planResult(ledger: Ledger): AgentResult {
     steps.map(({ id, result = null }) => ({ step: id, result })),
   );
   const results = Object.fromEntries(shown.map(({ step, result }) => [step, result]));
-  return resultOf(outcome, `${message}.${savedNote(id, steps)}`, {
+  const edited = steps.filter(({ edits }) => edits).map((step) => step.id);
+  const editNote = edited.length > 0 ? ` An operator changed the arguments of ${listSteps(edited)}.` : '';
+  return resultOf(outcome, `${message}.${editNote}${savedNote(id, steps)}`, {
+    ...editsIn(ledger, outcome),
     action: id,
     result: status === 'completed' ? results : undefined,
     kept: remaining.length > 0 ? remaining : undefined,

@@ -76,3 +76,8 @@ export function personOf(name: string): string {
   const visible = name.normalize('NFKC').replace(/[\p{Default_Ignorable_Code_Point}\p{Cc}\s\u2800]/gu, '');
   return visible.toUpperCase().toLowerCase();
 }
+
+/** Whether it is the word that help texts and examples put where a person's name belongs. */
+export function isPlaceholderName(name: unknown): boolean {
+  return typeof name === 'string' && /^[<"']?name[>"']?$/.test(personOf(name));
+}

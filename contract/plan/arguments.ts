@@ -133,3 +133,17 @@ export async function resolveArguments(
   const oversize = sizeFaults(stored);
   return oversize.length > 0 ? refuse(oversize) : { args: stored };
 }
+
+/** What would be wrong with `args` if `step` had this result. References to other steps count as unknown. */
+export async function faultsWithResult(
+  args: Json,
+  step: string,
+  result: Json,
+  input: ToolSchema | undefined,
+): Promise<Fault[]> {
+  const lookup = lookupIn(new Map([[step, result]]));
+  const { value, holes, faults } = substitute(args, (reference) => (reference.step === step ? lookup(reference) : {}));
+  const places = holes.map(({ path }) => path);
+  const invalid = input ? (await parseToolArguments(value, input, places)).faults : [];
+  return capped(under(['args'], [...faults, ...invalid]));
+}

@@ -54,6 +54,18 @@ export interface VerifyRequest {
   agentFromPlan?: true;
   /** The tools that it concerns, each with the roles that the ledger has for it. */
   tools: [tool: string, roles: string[] | null][];
+  /** Set if it says that a call happened. */
+  resultUse?: ResultUse;
+}
+
+/** What depends on the result that a person gives for a call. */
+export interface ResultUse {
+  step: string;
+  tool: string;
+  /** Whether the call has an undo, which gets the result. */
+  undoable: boolean;
+  /** The steps that are still to run, and refer to it. */
+  later: { id: string; tool: string; args: Json }[];
 }
 
 export type Verdict = { signed: boolean } | { refusal: string };
@@ -116,7 +128,16 @@ export type Outcome = Answer & {
 };
 
 type Answer =
-  | { kind: 'prepared'; args: Json; call: Call; terms: ToolSettings; before?: Json; bytes: number }
+  /** `edited` is set if the work had an `edit`. Its hash is what a live call with these arguments would have. */
+  | {
+      kind: 'prepared';
+      args: Json;
+      call: Call;
+      terms: ToolSettings;
+      before?: Json;
+      bytes: number;
+      edited?: { argsHash: string };
+    }
   /** Without `resources`, only a worker on the tool's own queue can tell them. */
   | { kind: 'scoped'; terms: ToolSettings; resources?: string[] }
   | { kind: 'objected'; reason: string }

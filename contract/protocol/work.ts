@@ -42,6 +42,8 @@ interface PrepareWork extends CommonWork {
   first?: 'scope' | 'all' | 'rest';
   /** The step is prepared before its turn. */
   ahead?: true;
+  /** An operator's arguments, to be prepared in place of `args`, and `args` as that person saw them. */
+  edit?: { args: Json; shownArgs: Json };
 }
 
 interface Prepared extends CommonWork {

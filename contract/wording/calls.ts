@@ -54,7 +54,8 @@ const callText = renderer(CALLS);
 
 export function callMessage(status: CallStatus): string {
   const text = callText(status);
-  return text.endsWith('?') ? text : `${text}.`;
+  const edited = status.step.edits ? ' An operator changed its arguments.' : '';
+  return (text.endsWith('?') ? text : `${text}.`) + edited;
 }
 
 /** What the call would need. `step` has been prepared, or has failed to be. */

@@ -1,5 +1,5 @@
 // Why a saga does not take a command, or a live saga a request.
-import type { Decision, Gate, Status, Stop, Stuck } from '../ledger/ledger.js';
+import type { Decision, Gate, Repair, Resolution, Status, Stop, Stuck } from '../ledger/ledger.js';
 import { type Coded, renderer, type Texts } from './coded.js';
 import { listSteps } from './phrases.js';
 
@@ -15,9 +15,16 @@ const GATE_ENDINGS: Partial<Record<Decision['action'], string>> = {
   expire: 'has expired',
 };
 
+const ending = (last: Decision): string =>
+  last.edited ? 'was closed when its arguments were edited' : (GATE_ENDINGS[last.action] ?? 'was withdrawn');
+
+const staysOpen = ({ code }: Gate, why: string): string => `gate ${code} stays open, because ${why}`;
+
 const REFUSALS = {
+  'placeholder-name': '"NAME" only shows where a name goes; give your own',
+
   'gate-not-open': ({ gate, last, others }: { gate: string; last?: Decision; others: boolean }) => {
-    const what = last ? `gate ${gate} ${GATE_ENDINGS[last.action] ?? 'was withdrawn'}` : `there is no gate ${gate}`;
+    const what = last ? `gate ${gate} ${ending(last)}` : `there is no gate ${gate}`;
     return `${what}; ${others ? 'read the open gate with `takeback show`' : 'no gate is open'}`;
   },
   'gate-terminated': 'its workflow was terminated; `takeback undo` unwinds what it had done',
@@ -28,6 +35,22 @@ const REFUSALS = {
     `gate ${gate.code} takes ${gate.needs} different people, so send a name: {"by": "NAME"}`,
   'same-approver': ({ gate, by }: OfGate & { by: string }) =>
     `${by} has already approved gate ${gate.code}, and it takes a different person`,
+
+  'edit-refused': ({ gate, why }: OfGate & { why: string }) =>
+    staysOpen(gate, `the new arguments are refused: ${why.replace(/\.$/, '')}`),
+  'edit-not-checked': ({ gate, why = 'no answer' }: OfGate & { why?: string }) =>
+    staysOpen(gate, `the new arguments could not be checked (${why}); try again`),
+  'edit-not-understood': ({ gate }: OfGate) =>
+    staysOpen(gate, "the tool's worker is too old to take new arguments; upgrade it"),
+  'edit-of-undo': ({ gate }: OfGate) =>
+    staysOpen(gate, 'it holds an undo, which takes no new arguments; approve or reject it as it is'),
+  'edit-after-send': ({ gate }: OfGate) =>
+    staysOpen(
+      gate,
+      'the provider has already seen this call with its present arguments; approve or reject it as it is',
+    ),
+  'too-many-edits': ({ gate, count }: OfGate & { count: number }) =>
+    staysOpen(gate, `the call has been edited ${count} times; approve or reject it as it is`),
 
   'cancel-ended': ({ status }: OfStatus) =>
     `the saga has ended as ${status}; \`takeback undo\` takes back what remains`,
@@ -46,6 +69,18 @@ const REFUSALS = {
   },
   'result-not-taken': 'a result goes only with "happened"',
   'result-needed': 'give the result',
+
+  'already-resolved': ({ step, said, by }: { step: string; said: Resolution; by?: string }) =>
+    `${step} is not stuck: ${by} has already resolved it as ${said}. If that was wrong, add \`--step ${step} --corrects ${said}\``,
+  'correction-needs-step': 'name the step that it corrects',
+  'nothing-to-correct': ({ step }: { step: string }) =>
+    `${step} has no resolve that can be corrected now: it was never resolved, it has been run or undone since, or work on it is under way`,
+  'corrects-other': ({ step, said, by }: { step: string; said: Resolution; by?: string }) =>
+    `the last word on ${step} is "${said}", from ${by}; read it again with \`takeback show\``,
+  'correction-changes-nothing': ({ step }: { step: string }) => `the ledger already says that of ${step}`,
+  'correction-not-offered': ({ step, repairs }: { step: string; repairs: Repair[] }) =>
+    `that does not apply to ${step}; choose from: ${repairs.map(({ as, meaning }) => `--as ${as} (${meaning})`).join(', ')}`,
+  'result-known': ({ step }: { step: string }) => `the result of ${step} came from its tool, and cannot be replaced`,
 
   'plan-invalid': 'the plan was invalid, so nothing ran',
   'no-such-step': ({ to, ids }: { to: string; ids: string[] }) =>

@@ -1,13 +1,14 @@
 // Applies a person's command to a saga.
 import { isObject } from '../../contract/common/json.js';
 import { type Decision, hasEnded, type Ledger } from '../../contract/ledger/ledger.js';
-import type { Command } from '../../contract/protocol/messages.js';
+import type { Command, Outcome } from '../../contract/protocol/messages.js';
 import { readCommand } from '../../contract/protocol/read-command.js';
 import { REDACTED } from '../../contract/secrets/scrub.js';
-import { clip, excerpt } from '../../contract/common/text.js';
+import { clip, excerpt, isPlaceholderName } from '../../contract/common/text.js';
 import { reasonText } from '../../contract/wording/reasons.js';
 import { type Refusal, refusalText } from '../../contract/wording/refusals.js';
 import { closeLive, openLive, withdrawGates } from './live/lifecycle.js';
+import { correct, correctionHint } from './correct.js';
 import { repair } from './repair.js';
 import { requestUndo } from './request-undo.js';
 import { edit } from './step/draft.js';
@@ -17,19 +18,25 @@ import { clearStuck, updateStatus } from './step/status.js';
 
 const MAX_IGNORED = 100;
 
-/** Applies whatever a signal or an Update holds, or says why not. The caller must have authorised its signature, if any. */
+/**
+ * Applies whatever a signal or an Update holds, or says why not. The caller must have authorised its signature, if any.
+ * An approval with new arguments takes effect only with `prepared`, the outcome of its `editWork`.
+ */
 export function applyCommand(
   ledger: Ledger,
   data: unknown,
   via: Decision['via'],
   env: Env,
+  prepared?: Outcome,
 ): { ledger: Ledger } | { refusal: string } {
   const command = readCommand(data);
   if (typeof command === 'string') return { refusal: command };
+  // Format 1 histories may hold a decision under this name. There, the client and the worker refuse it.
+  if (ledger.format > 1 && isPlaceholderName(command.by)) return { refusal: refusalText({ code: 'placeholder-name' }) };
   let refusal: Refusal | undefined;
   const next = edit(ledger, (saga) => {
     const decision = decisionOf(command, via, env.now);
-    refusal = dispatch(saga, command, decision, env);
+    refusal = dispatch(saga, command, decision, env, prepared);
     saga.decisions.push(decision);
     if (decision.signed) saga.signedDecisions = (saga.signedDecisions ?? 0) + 1;
     if (!hasEnded(saga.status)) updateStatus(saga);
@@ -38,8 +45,9 @@ export function applyCommand(
 }
 
 export function noteIgnoredSignal(ledger: Ledger, signal: string, data: unknown, why: string, now: number): Ledger {
-  // No step holds a result that was refused, so nothing could tell later which of its values are secret.
-  const shown = isObject(data) && data.result !== undefined ? { ...data, result: REDACTED } : data;
+  // No step holds a result or arguments that were refused, so nothing could tell later which of their values are secret.
+  const hidden = ['result', 'args'].filter((field) => isObject(data) && data[field] !== undefined);
+  const shown = hidden.reduce((rest, field) => ({ ...(rest as object), [field]: REDACTED }), data);
   const entry = { at: timeOf(now), signal: clip(signal, 100), data: excerpt(shown, 100), why: clip(why, 300) };
   return { ...ledger, ignored: [...ledger.ignored, entry].slice(-MAX_IGNORED) };
 }
@@ -49,22 +57,31 @@ function decisionOf(command: Command, via: Decision['via'], now: number): Decisi
   const decision: Decision = { at: timeOf(now), action, via, by, reason };
   if (command.signature) decision.signed = true;
   if (action === 'resolve') decision.as = command.as;
+  if (action === 'resolve' && command.corrects) decision.corrects = command.corrects;
   if (action === 'undo' && command.force) decision.force = true;
   if (action === 'undo' && command.since) decision.since = command.since;
   if (action === 'undo' && command.until) decision.until = command.until;
   return decision;
 }
 
-function dispatch(saga: Ledger, command: Command, decision: Decision, env: Env): Refusal | undefined {
+function dispatch(
+  saga: Ledger,
+  command: Command,
+  decision: Decision,
+  env: Env,
+  prepared?: Outcome,
+): Refusal | undefined {
   switch (command.action) {
     case 'approve':
     case 'reject':
     case 'confirm':
     case 'decline':
-      return answerGate(saga, command, decision, env);
+      return answerGate(saga, command, decision, env, prepared);
     case 'retry':
-    case 'resolve':
       return repair(saga, command, decision, env);
+    case 'resolve':
+      if (command.corrects) return correct(saga, command, decision, env);
+      return correctionHint(saga, command) ?? repair(saga, command, decision, env);
     case 'undo':
       decision.step = command.step ?? (command.force && saga.stuck?.on === 'undo' ? saga.stuck.step : command.to);
       return requestUndo(saga, command);

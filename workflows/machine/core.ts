@@ -15,6 +15,7 @@ export { createLedger, emptyLedger } from './create.js';
 export { acceptRequest, scratchLedger } from './live/requests.js';
 export { mayGoAhead, workAhead } from './plan/ahead.js';
 export { markReset, markTerminated } from './recover.js';
+export { editWork } from './step/edit.js';
 export type { Env, Move } from './step/move.js';
 export { applyOutcome, noAnswer, noteLateAnswer } from './step/outcome.js';
 
@@ -25,7 +26,7 @@ export { authorizationRequest, needsSignature, statementFor } from './signatures
 // Questions about a ledger.
 export { listSteps } from '../../contract/wording/phrases.js';
 export { blockingStep, isWaitingToRun } from './live/blocking.js';
-export { type Correctable, correctable } from './correct.js';
+export { type Correctable, correctable } from './correctable.js';
 export { previewUnwind, type UndoPreview } from './preview.js';
 export { shareResources } from './step/conflicts.js';
 export {

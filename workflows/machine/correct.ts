@@ -1,71 +1,134 @@
 // Corrects a `resolve` that was wrong. The earlier decision stays in the ledger.
-import type { Decision, Ledger, Repair, Resolution, Step } from '../../contract/ledger/ledger.js';
-import { correctionText } from '../../contract/wording/corrections.js';
-import { acknowledged, sent, unanswered } from './step/attempts.js';
+import { jsonBytes, sameJson } from '../../contract/common/json.js';
+import { type Decision, hasEnded, type Ledger, type Step } from '../../contract/ledger/ledger.js';
+import type { Command } from '../../contract/protocol/messages.js';
+import { reasonText } from '../../contract/wording/reasons.js';
+import type { Refusal } from '../../contract/wording/refusals.js';
+import { correctable, wasNeverSeen } from './correctable.js';
+import { currentStep } from './plan/schedule.js';
+import { ruleOut, stuckAt } from './repair.js';
+import { grantRetry } from './step/attempts.js';
+import { editStep } from './step/draft.js';
+import { endStep, isOutstanding, isUndoable, keep, positionOf } from './step/effects.js';
+import { withdrawGate } from './step/gate.js';
+import { type Env, timeOf } from './step/move.js';
+import { confirm } from './step/outcome.js';
+import { notUndone, remainingEffects } from './step/remaining.js';
+import { clearStuck } from './step/status.js';
+import { markUndone } from './step/undo-outcome.js';
+import { undoOf, undoWindowEnd } from './step/undo.js';
 
-/** A `resolve` that the ledger still relies on, and what can be said in its place. */
-export interface Correctable {
-  step: string;
-  tool: string;
-  /** Give its `as` as `corrects`. */
-  decision: Decision & { as: Resolution };
-  repairs: Repair[];
+type ResolveCommand = Extract<Command, { action: 'resolve' }>;
+
+/** A second `resolve` is never taken for a correction by itself: it may be a double click, or a second person's. */
+export function correctionHint(saga: Ledger, { step, as }: ResolveCommand): Refusal | undefined {
+  // Format 1 histories hold the older refusal.
+  if (saga.format === 1 || !('code' in stuckAt(saga, step))) return undefined;
+  const earlier = correctable(saga).findLast((each) => each.step === (step ?? each.step));
+  if (!earlier || earlier.decision.as === as) return undefined;
+  return { code: 'already-resolved', step: earlier.step, said: earlier.decision.as, by: earlier.decision.by };
 }
 
-/** Each `resolve` of this saga that can be corrected now. */
-export function correctable(saga: Ledger): Correctable[] {
-  const latest = new Map(saga.decisions.flatMap((each) => (each.as && each.step ? [[each.step, each] as const] : [])));
-  return saga.steps.flatMap((step) => {
-    const decision = latest.get(step.id);
-    if (!decision?.as || step.engine.busy || !restsOn(step, decision.as)) return [];
-    const repairs = correctionsOf(step, decision.as);
-    return repairs.length > 0
-      ? [{ step: step.id, tool: step.tool, decision: { ...decision, as: decision.as }, repairs }]
-      : [];
-  });
+export function correct(saga: Ledger, command: ResolveCommand, decision: Decision, env: Env): Refusal | undefined {
+  const refusal = whyNot(saga, command);
+  if (refusal) return refusal;
+  const step = editStep(saga, command.step as string);
+  decision.step = step.id;
+  withdrawGate(saga, step, env);
+  restate(saga, step, command, env);
+  if (hasEnded(saga.status)) restateEnding(saga);
+  // The next move finds again what the saga is stuck on, with what is owed now.
+  else clearStuck(saga, step.id);
+  return undefined;
 }
 
-/** False once the step has been run or undone since: the ledger then has better evidence than a person's word. */
-function restsOn(step: Step, said: Resolution): boolean {
-  switch (said) {
-    case 'happened':
-      return ['confirmed', 'undoing', 'kept'].includes(step.state) && !(step.undo && unanswered(step.undo).length > 0);
-    case 'not-happened':
-    case 'skipped':
-      return (step.state === 'failed' || step.state === 'skipped') && sent(step).some(isRuledOutByPerson);
-    case 'undone':
-      return step.state === 'undone' && step.undo.byHand === true;
-    case 'kept':
-      return step.state === 'kept' && step.keptOnPurpose === true;
+function whyNot(saga: Ledger, { step: id, as, corrects, result }: ResolveCommand): Refusal | undefined {
+  if (id === undefined) return { code: 'correction-needs-step' };
+  const step = saga.steps.find((each) => each.id === id);
+  const earlier = correctable(saga).find((each) => each.step === id);
+  if (!step || !earlier) return { code: 'nothing-to-correct', step: id };
+  const { decision, repairs } = earlier;
+  if (decision.as !== corrects) return { code: 'corrects-other', step: id, said: decision.as, by: decision.by };
+  const sameResult = result === undefined || (step.result !== undefined && sameJson(result, step.result));
+  if (as === corrects && sameResult) return { code: 'correction-changes-nothing', step: id };
+  const offered = repairs.find((each) => each.as === as);
+  if (!offered) return { code: 'correction-not-offered', step: id, repairs };
+  if (result === undefined || offered.takesResult) return undefined;
+  return as === 'happened' ? { code: 'result-known', step: id } : { code: 'result-not-taken' };
+}
+
+function restate(saga: Ledger, step: Step, { as, corrects, result, by, reason }: ResolveCommand, { now }: Env): void {
+  if (!step.broken) delete step.reason;
+  if (corrects !== 'happened') delete step.foundLater;
+  delete step.keptOnPurpose;
+  if (as === 'not-happened') {
+    ruleOut(step);
+    for (const field of [
+      'result',
+      'resultByHand',
+      'after',
+      'inDoubt',
+      'undoableUntil',
+      'expired',
+      'foundLater',
+    ] as const)
+      delete step[field];
+    // An undo that was sent stays on record.
+    if (step.undo?.attempts.length) Object.assign(step.undo, NOT_UNDONE);
+    else delete step.undo;
+    return endStep(step, 'failed', { code: 'not-happened', by, reason });
   }
+
+  // Each of the others says that the call happened.
+  if (wasNeverSeen(step))
+    for (const attempt of step.attempts) if (attempt.ruledOut === 'person') delete attempt.ruledOut;
+  delete step.inDoubt;
+  if (as === 'undone') {
+    markUndone(step, false, now);
+    undoOf(step).byHand = true;
+    step.reason ??= reasonText({ code: 'undone-by-hand', by, reason });
+    return;
+  }
+
+  // And these two, that no undo has taken it back.
+  if (step.undo) {
+    ruleOut(step.undo);
+    grantRetry(step.undo);
+    Object.assign(step.undo, NOT_UNDONE);
+  }
+  if (result !== undefined || (wasNeverSeen(step) && step.result === undefined)) step.resultByHand = true;
+  const kept = result === undefined ? { result: step.result, resultLost: step.resultLost } : { result };
+  confirm(step, { ...kept, after: step.after, bytes: result === undefined ? 0 : jsonBytes(result) });
+  if (as === 'kept') return keep(step, { code: 'kept', by, reason }, { onPurpose: true });
+  if (corrects !== 'happened') step.foundLater = true;
+  if (saga.live && isUndoable(step))
+    step.undoableUntil = timeOf(Math.min(undoWindowEnd(step) ?? Infinity, now + saga.live.keepUndoFor));
 }
 
-const isRuledOutByPerson = ({ ruledOut }: Step['attempts'][number]): boolean => ruledOut === 'person';
+/** A person's word, or their leave to force, was about another state of the world. */
+const NOT_UNDONE = {
+  byHand: undefined,
+  verified: undefined,
+  endedAt: undefined,
+  forced: undefined,
+  forcedOver: undefined,
+};
 
-/** Whether no answer and no lookup has shown that the call happened. */
-function wasNeverSeen(step: Step): boolean {
-  return acknowledged(step).length === 0 && step.checks.at(-1)?.answer !== 'found';
-}
-
-function correctionsOf(step: Step, said: Resolution): Repair[] {
-  const neverSeen = wasNeverSeen(step);
-  const takesResult = neverSeen || step.resultByHand === true;
-  const offer = (as: Resolution, meaning: string): Repair => ({
-    action: 'resolve',
-    as,
-    ...(as === 'happened' && takesResult && { takesResult }),
-    meaning,
-  });
-  const isBeingUndone = step.state === 'undoing' || (step.undo !== undefined && acknowledged(step.undo).length > 0);
-  const mayChangeResult = takesResult && step.state === 'confirmed' && !isBeingUndone;
-  return [
-    said !== 'happened' && offer('happened', correctionText({ code: 'still-there' })),
-    said === 'happened' && mayChangeResult && offer('happened', correctionText({ code: 'other-result' })),
-    neverSeen &&
-      said !== 'not-happened' &&
-      said !== 'skipped' &&
-      offer('not-happened', correctionText({ code: 'never' })),
-    said !== 'undone' && offer('undone', correctionText({ code: 'undone' })),
-    said !== 'kept' && offer('kept', correctionText({ code: 'kept' })),
-  ].flatMap((repair) => repair || []);
+/** A saga that has ended sends nothing by itself. It only says what is left now, and `undo` takes that back. */
+function restateEnding(saga: Ledger): void {
+  if (saga.status === 'completed') {
+    const step = saga.live ? undefined : currentStep(saga);
+    if (!step) {
+      if (!saga.live) saga.remaining = remainingEffects(saga, () => undefined);
+      return;
+    }
+    saga.stop = { cause: 'failed', step: step.id, reason: reasonText({ code: 'step-stopped', step }) };
+    saga.reason = saga.stop.reason;
+  }
+  const { to } = saga.stop ?? {};
+  saga.remaining = remainingEffects(saga, (step) =>
+    positionOf(saga, step.id) < positionOf(saga, to) ? reasonText({ code: 'before-undo-range', to }) : notUndone(step),
+  );
+  const isAbandoned = saga.status === 'abandoned' && (saga.steps.some(isOutstanding) || saga.live?.archive?.undoable);
+  if (!isAbandoned) saga.status = saga.remaining.length > 0 ? 'partly-undone' : 'undone';
 }

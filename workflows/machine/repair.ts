@@ -47,7 +47,7 @@ export function repair(saga: Ledger, command: RepairCommand, decision: Decision,
   return undefined;
 }
 
-function ruleOut(track: Track): void {
+export function ruleOut(track: Track): void {
   for (const attempt of [...unanswered(track), ...acknowledged(track)]) attempt.ruledOut = 'person';
 }
 

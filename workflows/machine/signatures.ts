@@ -1,8 +1,10 @@
 // Which commands need an approver's signature, and what each signature is bound to.
-import type { Ledger, Step, Stuck, Time } from '../../contract/ledger/ledger.js';
-import type { Command, VerifyRequest } from '../../contract/protocol/messages.js';
+import { hasEnded, type Ledger, type Step, type Stuck, type Time } from '../../contract/ledger/ledger.js';
+import { referencedSteps } from '../../contract/plan/references.js';
+import type { Command, ResultUse, VerifyRequest } from '../../contract/protocol/messages.js';
 import { gateSubject, statement, type RunChain } from '../../contract/protocol/statement.js';
-import { mayHaveEffect, pointOfNoReturn } from './step/effects.js';
+import { acceptedAttempt } from './step/attempts.js';
+import { isRead, isUndoable, mayHaveEffect, pointOfNoReturn } from './step/effects.js';
 
 /** Anyone who can start a saga may stop it, or take back what can be taken back cleanly. */
 export function needsSignature(saga: Ledger, command: Command): boolean {
@@ -28,6 +30,8 @@ function subjectOf(saga: Ledger, command: Command): { subject: unknown; steps: S
     return { subject: gateSubject({ ...gated, agent, user, context }), steps: [step] };
   }
   if (command.action === 'resume') return { subject: [id, paused?.since], steps: [] };
+  if (command.action === 'resolve' && command.corrects)
+    return { subject: [id, 'correction', signedDecisions], steps: only(command.step) };
   const stuck = ['retry', 'resolve', 'undo'].includes(command.action) ? stuckFor(saga, command) : undefined;
   const seen = stuck && [stuck.step, stuck.cause, stuck.since];
   if (command.action === 'retry' || command.action === 'resolve')
@@ -54,5 +58,18 @@ export function authorizationRequest(saga: Ledger, command: Command, chain: RunC
     agent: saga.agent,
     agentFromPlan: saga.agentFromPlan,
     tools: [...new Map([...archived, ...steps.map(({ tool, terms }) => [tool, terms.roles ?? null] as const)])],
+    resultUse: resultUse(saga, command, steps[0]),
   };
+}
+
+function resultUse(saga: Ledger, command: Command, step: Step | undefined): ResultUse | undefined {
+  if (command.action !== 'resolve' || command.as !== 'happened' || !step) return undefined;
+  // With no result given, the step keeps the one that its provider gave.
+  const hasOwn = step.result !== undefined && (command.corrects !== undefined || acceptedAttempt(step) !== undefined);
+  if (command.result === undefined && hasOwn) return undefined;
+  const goesOn = !saga.live && !saga.stop && !hasEnded(saga.status);
+  const refers = ({ call, state, args }: Step): boolean =>
+    !call && state === 'pending' && referencedSteps(args).includes(step.id);
+  const later = (goesOn ? saga.steps.filter(refers) : []).map(({ id, tool, args }) => ({ id, tool, args }));
+  return { step: step.id, tool: step.tool, undoable: isUndoable(step) && !isRead(step), later };
 }

@@ -10,14 +10,14 @@ function gateFilters(command: Command, when = ''): Command {
     .option('--role <role>', `${when}only those that name this role`);
 }
 
-function answering(command: Command, who: string): void {
+function answering(command: Command, who: string): Command {
   command
     .option('--gate <code>', 'the gate that you have seen')
     .option('--by <name>', who)
     .option('--reason <text>', 'why')
     .addOption(credential())
     .addOption(new Option('--all', 'in place of an id: every open gate that the filters match').conflicts('gate'));
-  gateFilters(command, 'with --all: ').option('--yes', 'with --all: do not ask first');
+  return gateFilters(command, 'with --all: ').option('--yes', 'with --all: do not ask first');
 }
 
 export function addDeciding(add: Add): void {
@@ -27,6 +27,11 @@ export function addDeciding(add: Add): void {
   answering(
     add('approve [id]', 'let a gated step go ahead, or many', () => import('../commands/approve.js')),
     'who approves',
+  ).addOption(
+    new Option(
+      '--args <json>',
+      'run the call with these in place of all its arguments; [redacted] keeps a secret',
+    ).conflicts('all'),
   );
   answering(
     add('reject [id]', 'refuse a gated step, or many', () => import('../commands/reject.js')),

@@ -34,6 +34,9 @@ export function addRepairing(add: Add): void {
   add('resolve <id>', 'say what is true of a stuck step', () => import('../commands/resolve.js'))
     .addOption(new Option('--as <fact>', 'what you found, or chose').choices(RESOLUTIONS).makeOptionMandatory())
     .option('--step <step>', 'the stuck step that you have seen')
+    .addOption(
+      new Option('--corrects <fact>', 'with --step: correct an earlier resolve, which said this').choices(RESOLUTIONS),
+    )
     .option('--result <json>', 'with --as happened: what the call would have returned')
     .addOption(credential())
     .option('--by <name>', 'who says so')

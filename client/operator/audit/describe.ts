@@ -56,7 +56,7 @@ export function callRecord(
   whatIsLeft: Pick<CallRecord, 'reverse' | 'remains'>,
   snapshots: boolean,
 ): CallRecord {
-  const { id, tool, state, call, args, result, resultByHand, accepted, before, after, reason } = step;
+  const { id, tool, state, call, args, edits, result, resultByHand, accepted, before, after, reason } = step;
   return {
     type: 'call',
     ...spanOf(step, step.live?.settledAt),
@@ -68,6 +68,7 @@ export function callRecord(
     reversibility: call?.reversibility,
     resources: call?.resources,
     args,
+    edits,
     result,
     resultByHand,
     accepted,
@@ -104,9 +105,9 @@ export function undoRecord(subject: Subject, { id, tool, state, call, undo }: St
 }
 
 export function decisionRecord(subject: Subject, decision: Decision): DecisionRecord {
-  const { at, action, by, signed, via, reason, gate, step, as, force } = decision;
+  const { at, action, by, signed, via, reason, gate, step, as, force, edited, corrects } = decision;
   const proof = signed ? 'signed' : by !== undefined ? 'self-declared' : via === 'engine' ? 'engine' : 'anonymous';
-  return { type: 'decision', at, ...subject, step, action, by, proof, via, reason, gate, as, force };
+  return { type: 'decision', at, ...subject, step, action, by, proof, via, reason, gate, as, force, edited, corrects };
 }
 
 /** What the signal held stays out: it could be anything. */

@@ -5,6 +5,7 @@ import type {
   Attempt,
   Check,
   Decision,
+  Edit,
   Reversibility,
   Status,
   StepState,
@@ -64,6 +65,8 @@ export interface CallRecord extends Sent {
   reversibility?: Reversibility;
   resources?: string[];
   args: Json;
+  /** Each time that an operator changed the arguments, with those that were replaced. The oldest comes first. */
+  edits?: Edit[];
   result?: Json;
   resultByHand?: true;
   accepted?: true;
@@ -88,7 +91,12 @@ export interface UndoRecord extends Sent {
 }
 
 export interface DecisionRecord
-  extends Subject, Pick<Decision, 'at' | 'action' | 'by' | 'via' | 'reason' | 'gate' | 'step' | 'as' | 'force'> {
+  extends
+    Subject,
+    Pick<
+      Decision,
+      'at' | 'action' | 'by' | 'via' | 'reason' | 'gate' | 'step' | 'as' | 'force' | 'edited' | 'corrects'
+    > {
   type: 'decision';
   proof: 'signed' | 'self-declared' | 'anonymous' | 'engine';
 }

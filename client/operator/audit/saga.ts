@@ -1,7 +1,7 @@
 // The records of one saga, with each step and each decision once, however many runs have held it.
 import { isStored } from '../../../contract/blobs.js';
 import { messageOf } from '../../../contract/errors.js';
-import { canonical } from '../../../contract/common/json.js';
+import { canonical, type Json } from '../../../contract/common/json.js';
 import type { Ledger, Step, Time } from '../../../contract/ledger/ledger.js';
 import { redactLedger, redactWith } from '../../../contract/secrets/redact.js';
 import { isUndoable, remainingEffects } from '../../../workflows/machine/index.js';
@@ -138,14 +138,19 @@ function timesOf(record: { type: string; at?: Time; endedAt?: Time }, saga: Ledg
 async function wholeStep(step: Step, { link, snapshots }: AuditRequest): Promise<{ whole: Step; lost: string[] }> {
   let whole = step;
   const lost: string[] = [];
+  const read = (field: string, value: Json): Promise<Json> =>
+    wholeValue(link, value).catch((error: unknown) => {
+      lost.push(`only a preview of its "${field}" is given. ${messageOf(error)}`);
+      return value;
+    });
   for (const field of ['args', 'result', ...(snapshots ? (['before', 'after'] as const) : [])] as const) {
     const value = step[field];
-    if (!isStored(value)) continue;
-    try {
-      whole = { ...whole, [field]: await wholeValue(link, value) };
-    } catch (error) {
-      lost.push(`only a preview of its "${field}" is given. ${messageOf(error)}`);
-    }
+    if (isStored(value)) whole = { ...whole, [field]: await read(field, value) };
+  }
+  for (const [index, edit] of (step.edits ?? []).entries()) {
+    if (!isStored(edit.replaced.args)) continue;
+    const replaced = { ...edit.replaced, args: await read('edits', edit.replaced.args) };
+    whole = { ...whole, edits: whole.edits?.with(index, { ...edit, replaced }) };
   }
   return { whole, lost };
 }

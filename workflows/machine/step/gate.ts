@@ -1,6 +1,6 @@
 // Gates. Each opening has a new code, each approval is used once, and a gate that nobody answers expires.
 import type { Decision, Gate, Ledger, Step } from '../../../contract/ledger/ledger.js';
-import type { Command } from '../../../contract/protocol/messages.js';
+import type { Command, Outcome } from '../../../contract/protocol/messages.js';
 import { redactWith } from '../../../contract/secrets/redact.js';
 import { personOf } from '../../../contract/common/text.js';
 import { undoSummary } from '../../../contract/wording/phrases.js';
@@ -14,6 +14,7 @@ import {
   waitText,
 } from '../../../contract/wording/waits.js';
 import { editStep } from './draft.js';
+import { changesCall, editedCall, gateWithCode, isEdit, proofOf, replaceCall, whyNotEditable } from './edit.js';
 import { endStep, idsOf, keep, pointOfNoReturn, stepsToUndo } from './effects.js';
 import { type Env, type Move, setupOf, timeOf } from './move.js';
 
@@ -30,13 +31,18 @@ export function openGate(kind: Gate['kind'], saga: Ledger, step: Step, env: Env)
   const answer = kind === 'call' ? 'approval' : 'confirmation';
   const reopened = kind !== 'undo' && step[answer] !== undefined;
   const rejection = rejectionEffect(kind, saga);
+  const { editorApproval } = step.engine;
+  const begun = kind === 'call' && editorApproval?.fingerprint === call.fingerprint ? editorApproval : undefined;
+  const needs = kind === 'call' ? (call.needs?.approvals ?? 1) : 1;
+  const given = needs > 1 ? begun : undefined;
   saga.gates.push({
     code: Array.from({ length: 6 }, () => CODE_ALPHABET[Math.floor(env.random() * CODE_ALPHABET.length)]).join(''),
     tool: step.tool,
     kind,
     tier: call.tier,
     ...redactWith(saga, { step: step.id, args: call.shownArgs ?? step.args, resources: call.resources }),
-    approvals: [],
+    approvals: [...(given?.by ?? [])],
+    ...(given?.proofs && { proofs: [...given.proofs] }),
     roles: kind === 'confirm' ? undefined : step.terms.roles,
     owner: step.terms.owner,
     openedAt: timeOf(env.now),
@@ -46,7 +52,7 @@ export function openGate(kind: Gate['kind'], saga: Ledger, step: Step, env: Env)
       : { summary: call.summary, guards: call.guards, preview: call.preview }),
     why: gateReason(kind, step, reopened),
     ...(reopened && { reopened }),
-    needs: kind === 'call' ? (call.needs?.approvals ?? 1) : 1,
+    needs,
     rejectionUndoes: rejection.code === 'unwinds' ? rejection.steps : [],
     onRejection: rejectionText(rejection),
   });
@@ -55,6 +61,7 @@ export function openGate(kind: Gate['kind'], saga: Ledger, step: Step, env: Env)
     step.engine.gatesOpened = (step.engine.gatesOpened ?? 0) + 1;
     delete step[answer];
     delete step.engine.fresh;
+    if (kind === 'call') delete step.engine.editorApproval;
   }
   return waitAtGate(saga, step);
 }
@@ -97,16 +104,21 @@ export function expireGates(saga: Ledger, env: Env): void {
   }
 }
 
-/** Applies an approval or a rejection, and adds its gate and step to `decision`. */
+/**
+ * Applies an approval or a rejection, and adds its gate and step to `decision`. `prepared` is the outcome of an edit's work.
+ * Without it, an edit is only refused or not, and its gate stays as it is.
+ */
 export function answerGate(
   saga: Ledger,
-  { gate: given, action, by, reason, signature }: Command & { gate: string },
+  command: Command & { gate: string },
   decision: Decision,
   env: Env,
+  prepared?: Outcome,
 ): Refusal | undefined {
-  const wanted = given.trim().toUpperCase();
-  const gate = saga.gates.find(({ code }) => code === wanted);
+  const { action, by, reason } = command;
+  const gate = gateWithCode(saga, command.gate);
   if (!gate) {
+    const wanted = command.gate.trim().toUpperCase();
     if (saga.status === 'abandoned') return { code: 'gate-terminated' };
     const last = saga.decisions.findLast((each) => each.gate === wanted);
     return { code: 'gate-not-open', gate: wanted, last, others: saga.gates.length > 0 };
@@ -122,9 +134,22 @@ export function answerGate(
     return undefined;
   }
   if (gate.needs > 1 && !by) return { code: 'name-needed', gate };
+  const gated = saga.steps.find(({ id }) => id === gate.step) as Step;
+  if (isEdit(command)) {
+    const refusal = whyNotEditable(gate, gated);
+    if (refusal ?? !prepared) return refusal;
+    const edited = editedCall(gate, prepared as Outcome);
+    if ('code' in edited) return edited;
+    if (changesCall(gated, edited)) {
+      decision.edited = true;
+      replaceCall(closeGate(saga, gate), gate, command, edited, env.now);
+      return undefined;
+    }
+  }
   if (by && gate.approvals.some((name) => personOf(name) === personOf(by))) return { code: 'same-approver', gate, by };
   gate.approvals.push(by ?? unnamedApprover(gate.kind));
-  if (by && signature) (gate.proofs ??= []).push({ by, reason, signature });
+  const proof = proofOf(command, gate, gated);
+  if (proof) (gate.proofs ??= []).push(proof);
   if (gate.approvals.length < gate.needs) return undefined;
 
   const step = closeGate(saga, gate);

@@ -1,0 +1,71 @@
+// Which `resolve` decisions can still be corrected, and to what. correct.ts carries a correction out.
+import type { Decision, Ledger, Repair, Resolution, Step } from '../../contract/ledger/ledger.js';
+import { correctionText } from '../../contract/wording/corrections.js';
+import { acknowledged, sent, unanswered } from './step/attempts.js';
+
+/** A `resolve` that the ledger still relies on, and what can be said in its place. */
+export interface Correctable {
+  step: string;
+  tool: string;
+  /** Give its `as` as `corrects`. */
+  decision: Decision & { as: Resolution };
+  repairs: Repair[];
+}
+
+/** Each `resolve` of this saga that can be corrected now. */
+export function correctable(saga: Ledger): Correctable[] {
+  const latest = new Map(saga.decisions.flatMap((each) => (each.as && each.step ? [[each.step, each] as const] : [])));
+  return saga.steps.flatMap((step) => {
+    const decision = latest.get(step.id);
+    if (!decision?.as || step.engine.busy || !restsOn(step, decision.as)) return [];
+    const repairs = correctionsOf(step, decision.as);
+    return repairs.length > 0
+      ? [{ step: step.id, tool: step.tool, decision: { ...decision, as: decision.as }, repairs }]
+      : [];
+  });
+}
+
+/** False once the step has been run or undone since: the ledger then has better evidence than a person's word. */
+function restsOn(step: Step, said: Resolution): boolean {
+  switch (said) {
+    case 'happened':
+      return ['confirmed', 'undoing', 'kept'].includes(step.state) && !(step.undo && unanswered(step.undo).length > 0);
+    case 'not-happened':
+    case 'skipped':
+      return (step.state === 'failed' || step.state === 'skipped') && sent(step).some(isRuledOutByPerson);
+    case 'undone':
+      return step.state === 'undone' && step.undo.byHand === true;
+    case 'kept':
+      return step.state === 'kept' && step.keptOnPurpose === true;
+  }
+}
+
+const isRuledOutByPerson = ({ ruledOut }: Step['attempts'][number]): boolean => ruledOut === 'person';
+
+/** Whether no answer and no lookup has shown that the call happened. */
+export function wasNeverSeen(step: Step): boolean {
+  return acknowledged(step).length === 0 && step.checks.at(-1)?.answer !== 'found';
+}
+
+function correctionsOf(step: Step, said: Resolution): Repair[] {
+  const neverSeen = wasNeverSeen(step);
+  const takesResult = neverSeen || step.resultByHand === true;
+  const offer = (as: Resolution, meaning: string): Repair => ({
+    action: 'resolve',
+    as,
+    ...(as === 'happened' && takesResult && { takesResult }),
+    meaning,
+  });
+  const isBeingUndone = step.state === 'undoing' || (step.undo !== undefined && acknowledged(step.undo).length > 0);
+  const mayChangeResult = takesResult && step.state === 'confirmed' && !isBeingUndone;
+  return [
+    said !== 'happened' && !step.expired && offer('happened', correctionText({ code: 'still-there' })),
+    said === 'happened' && mayChangeResult && offer('happened', correctionText({ code: 'other-result' })),
+    neverSeen &&
+      said !== 'not-happened' &&
+      said !== 'skipped' &&
+      offer('not-happened', correctionText({ code: 'never' })),
+    said !== 'undone' && offer('undone', correctionText({ code: 'undone' })),
+    said !== 'kept' && offer('kept', correctionText({ code: 'kept' })),
+  ].flatMap((repair) => repair || []);
+}
