@@ -69,8 +69,9 @@ export function withLiveRemaining(ledger: Ledger): Ledger {
   return sameJson(remaining, ledger.remaining) ? ledger : { ...ledger, remaining };
 }
 
-/** Whether the step is kept for another reason than that its time to undo ran out. */
-export function wasLeftBehind({ state, expired, undo }: Step): boolean {
+/** Whether the step is kept for another reason than that its time to undo ran out, or a correction has found its effect. */
+export function wasLeftBehind({ state, expired, undo, foundLater }: Step): boolean {
+  if (foundLater && (state === 'confirmed' || state === 'kept')) return true;
   return state === 'kept' && (!expired || undo !== undefined);
 }
 
