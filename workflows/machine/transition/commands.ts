@@ -1,14 +1,21 @@
 // Applies people's commands one at a time, in the order that they arrive.
 // Only a worker's config knows the approvers, so a command that may need one is first put to an activity.
 import type { Ledger } from '../../../contract/ledger/ledger.js';
-import type { Command, Verdict, VerifyRequest } from '../../../contract/protocol/messages.js';
+import type { Command, Outcome, Verdict, VerifyRequest } from '../../../contract/protocol/messages.js';
 import { ACTIVITIES, COMMAND_REFUSED } from '../../../contract/protocol/names.js';
 import { clip } from '../../../contract/common/text.js';
-import { applyCommand, noteIgnoredSignal, needsSignature, readCommand, authorizationRequest } from '../core.js';
+import {
+  applyCommand,
+  editWork,
+  noteIgnoredSignal,
+  needsSignature,
+  readCommand,
+  authorizationRequest,
+} from '../core.js';
 import { commandOf } from './signals.js';
 import { addTask, ledgerOf, type QueuedCommand, type SagaState, type Task, type Turn, setLedger } from './state.js';
 import type { Refusal } from './types.js';
-import type { Ended } from './work.js';
+import { type Ended, startActivity } from './work.js';
 
 const REFUSAL_LENGTH = 4000;
 /** How long a command yields before the next. The order of commands in stored histories depends on these. */
@@ -76,15 +83,29 @@ export function onVerdict(
   if ('refusal' in verdict) return apply(turn, verdict.refusal, callbacks);
   // A verdict counts only for the state that the command meets.
   if (requestFor(turn.state, command).statement !== statement) return authorise(turn, command, callbacks);
-  apply(turn, verdict.signed ? command : { ...command, signature: undefined }, callbacks);
+  prepareOrApply(turn, verdict.signed ? command : { ...command, signature: undefined }, callbacks);
+}
+
+/** New arguments are prepared first, and the ledger stays as it is meanwhile. */
+function prepareOrApply(turn: Turn, command: Command, callbacks: number): void {
+  const edit = editWork(subjectOf(turn.state), command, turn.env.now);
+  if (edit) startActivity(turn, edit.work, edit.step, { command });
+  else apply(turn, command, callbacks);
+}
+
+export function onEditPrepared(turn: Turn, command: Command, outcome: Outcome): void {
+  // `scoped`: the saga's own worker has declined, so the work goes to the tool's queue.
+  if (outcome.kind === 'scoped') prepareOrApply(turn, command, CALLBACKS.other);
+  else apply(turn, command, CALLBACKS.other, outcome);
 }
 
 /** Applies the first command. Given a reason in its place, the ledger notes it as ignored. */
-function apply({ state, env, actions }: Turn, command: Command | string, callbacks: number): void {
+function apply({ state, env, actions }: Turn, command: Command | string, callbacks: number, prepared?: Outcome): void {
   const [first, ...rest] = state.commands as [QueuedCommand, ...QueuedCommand[]];
   const ledger = subjectOf(state);
   const via = first.via === 'signal' ? 'signal' : 'update';
-  const decided = typeof command === 'string' ? { refusal: command } : applyCommand(ledger, command, via, env);
+  const decided =
+    typeof command === 'string' ? { refusal: command } : applyCommand(ledger, command, via, env, prepared);
   setLedger(
     state,
     'ledger' in decided ? decided.ledger : noteIgnoredSignal(ledger, first.name, first.data, decided.refusal, env.now),

@@ -11,7 +11,7 @@ export type Wait = Extract<Move, { kind: 'wait' }>;
 
 /** Why an action was taken, and so what its completion means. */
 export type Task =
-  | { kind: 'work'; work: Work; step: Step; local: boolean; dryRun?: DryRun }
+  | { kind: 'work'; work: Work; step: Step; local: boolean; dryRun?: DryRun | EditRun }
   | { kind: 'batch'; waiting: { work: Work; step: Step }[] }
   | { kind: 'authorise'; command: Command; statement: string }
   | { kind: 'persist' | 'timer' | 'next-task' | 'next-command' | 'early-requests' }
@@ -21,6 +21,11 @@ export type Task =
 export interface DryRun {
   update: string;
   ledger: Ledger;
+}
+
+/** An approval with new arguments. They are prepared before it is applied. */
+export interface EditRun {
+  command: Command;
 }
 
 /** A signal, a command Update, or the command that a follow-up was started with. */

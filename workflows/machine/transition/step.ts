@@ -7,7 +7,7 @@ import type { CheckRequest } from '../../../contract/protocol/messages.js';
 import { LATE_ANSWER_SIGNAL, LIVE_UPDATE, PARENT_SIGNALS, RUN_CLOSING } from '../../../contract/protocol/names.js';
 import { createLedger, noteLateAnswer, applyOutcome, acceptRequest } from '../core.js';
 import { advance, needsAdvance } from './advance.js';
-import { nextCommand, onVerdict, queueCommand, refused, whyRefused } from './commands.js';
+import { nextCommand, onEditPrepared, onVerdict, queueCommand, refused, whyRefused } from './commands.js';
 import { plannedIn } from './copies.js';
 import { onPersisted, writeNext } from './journal.js';
 import { answerRequests, CLOSING, continueDryRun, isLiveRequest, onParentRequest, onRequest } from './requests.js';
@@ -128,6 +128,7 @@ function onEnded(turn: Turn, event: Ended): void {
       const { work, local, dryRun } = task;
       const outcome = outcomeOf(turn, task, event);
       if (!dryRun) return finishWork(turn, work, local, outcome);
+      if ('command' in dryRun) return onEditPrepared(turn, dryRun.command, outcome);
       return continueDryRun(turn, { ...dryRun, ledger: applyOutcome(dryRun.ledger, work, outcome, env.now) });
     }
     case 'batch':

@@ -8,7 +8,16 @@ import type { Declinable } from '../../../contract/protocol/routing.js';
 import { mayGoAhead, applyOutcome, workAhead } from '../core.js';
 import { activityFor, outcomeOfFailure } from './activity.js';
 import { carry } from './journal.js';
-import { addTask, type DryRun, ledgerOf, type SagaState, type Task, type Turn, setLedger } from './state.js';
+import {
+  addTask,
+  type DryRun,
+  type EditRun,
+  ledgerOf,
+  type SagaState,
+  type Task,
+  type Turn,
+  setLedger,
+} from './state.js';
 import type { ActivityCall, SagaEvent } from './types.js';
 
 const INPUT_BYTES = 1_200_000;
@@ -44,7 +53,7 @@ export function startWork(turn: Turn, work: Work): (() => void) | undefined {
   return undefined;
 }
 
-export function startActivity(turn: Turn, work: Work, step: Step, dryRun?: DryRun): void {
+export function startActivity(turn: Turn, work: Work, step: Step, dryRun?: DryRun | EditRun): void {
   const local = runsLocally(turn.state, work, step);
   const activity = activityFor(work, step, local, turn.state.run);
   const id = addTask(turn.state, { kind: 'work', work, step, local, dryRun });
