@@ -16,6 +16,7 @@ import { prepareAhead, withFirstBatch } from './ahead.js';
 import { authoriseDecision } from './authorisation/signatures.js';
 import { checkLiveOptions, checkRequest, declineCheck, refuseIfDisabled } from './check.js';
 import { compareStep } from './compare.js';
+import { refuseResult } from './given-result.js';
 import { cannotPerform } from './hooks/failure.js';
 import { createHost } from './host.js';
 import { LateAnswers } from './late-answers.js';
@@ -42,8 +43,10 @@ export function createActivities(ports: Ports): Activities {
       return checkResult(checked, request.format);
     },
     [ACTIVITIES.ahead]: (batch: Work[], task) => prepareAhead(batch, host, task),
-    [ACTIVITIES.verify]: (request: VerifyRequest) =>
-      Promise.resolve(authoriseDecision(request, host.catalog, host.clock.now())),
+    [ACTIVITIES.verify]: async (request: VerifyRequest) => {
+      const verdict = authoriseDecision(request, host.catalog, host.clock.now());
+      return 'refusal' in verdict ? verdict : ((await refuseResult(request, host)) ?? verdict);
+    },
     // Its result is how a page of the journal gets into history.
     [ACTIVITIES.record]: (page: Page) => Promise.resolve(page),
     [ACTIVITIES.load]: (request: LoadRequest, task) => loadPage(request, host, task),
