@@ -40,16 +40,17 @@ export interface OwnWorkerOptions {
 /** Options for a `Worker` of your own, which then serves takeback's tools beside your activities. */
 export async function takebackWorkerOptions(
   config: Config,
-  { client, taskQueue, activities, plugins, logger = createLogger() }: OwnWorkerOptions,
+  { client: given, taskQueue, activities, plugins, logger = createLogger() }: OwnWorkerOptions,
 ): Promise<typeof WORKER_OPTIONS & { taskQueue: string; activities: object; plugins?: WorkerPlugin[] }> {
   const { buildCatalog } = await import('../contract/catalog/catalog.js');
   const gates = { ...config.gates, 'a gate in the workflow': GATE_TOOL };
   const catalog = buildCatalog({ ...config, taskQueue, tools: [...config.tools, gate], gates });
   refuseTakenNames(activities ?? {}, [...catalog.tools.keys()]);
+  const { client = given, dataConverter = keysOf(given) && given.options.dataConverter } =
+    (await import('./private/own-worker.js')).privately(given) ?? {};
   const store = openStore(config.blobs, '.');
   const ours = await activitiesFor(catalog, { client, store, logger });
   ours.activities[FULL_RESULT_ACTIVITY] = (value: Json) => readResult(sealedStore(store, keysOf(client)), value);
-  const encrypting = keysOf(client) && { dataConverter: client.options.dataConverter };
   const { notify } = catalog;
   if (notify) {
     const { noticePlugin } = await import('./notify/plugin.js');
@@ -57,7 +58,7 @@ export async function takebackWorkerOptions(
   }
   return {
     ...WORKER_OPTIONS,
-    ...encrypting,
+    ...(dataConverter && { dataConverter }),
     ...(plugins && { plugins }),
     taskQueue,
     activities: { ...activities, ...ours.activities },
