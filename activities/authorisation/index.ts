@@ -9,6 +9,7 @@ import { clip } from '../../contract/common/text.js';
 import { argumentsOf } from '../hooks/arguments.js';
 import { classify } from '../hooks/failure.js';
 import { Invocation } from '../hooks/invocation.js';
+import { fittingEdits } from './edits.js';
 import { approvalsFor, resourcesOf, ruleContextOf } from './policy.js';
 import { countSigners } from './signatures.js';
 
@@ -68,7 +69,7 @@ async function lacksApproval(invocation: Invocation): Promise<boolean> {
   const run = await invocation.within(() => workflows.describe({ workflowId, runId }));
   if (!run) throw new Error(`the workflow ${workflowId} was not found`);
   const workflow = { workflowId, firstRunId: run.firstRunId };
-  return countSigners(job.stored, workflow, catalog.approvers, rolesOf(tool)) < needed;
+  return countSigners(job.stored, workflow, catalog.approvers, rolesOf(tool), await fittingEdits(invocation)) < needed;
 }
 
 /** If this worker dies, only this heartbeat tells its undo apart from someone else who restored the state. */
