@@ -41,14 +41,14 @@ async function isGenuine(client: Client, project: ProjectKey, workflowId: string
   return claim(project.home, seal, started.originalExecutionRunId ?? runId);
 }
 
-/** Throws unless the current activity may run. Every run of a saga begins with a check or a load. */
+/** Throws unless the current activity may run. Every run of a saga begins with a check or a load, and a comparison reads the world. */
 export async function admitActivity(client: Client, project: ProjectKey, name: string): Promise<void> {
   const { workflowExecution, workflowType = '', activityType } = Context.current().info;
   const { workflowId = '', runId = '' } = workflowExecution ?? {};
   // A user's own worker guards only takeback's workflows, so no other may use takeback's activities.
   if (!Object.values<string>(WORKFLOWS).includes(workflowType))
     throw new Error(`This worker has no activity ${activityType}.`);
-  if (name !== ACTIVITIES.check && name !== ACTIVITIES.load) return;
+  if (name !== ACTIVITIES.check && name !== ACTIVITIES.load && name !== ACTIVITIES.compare) return;
   if (await isGenuine(client, project, workflowId, runId)) return;
   throw ApplicationFailure.nonRetryable(
     `This start was ${UNKEYED}, or is a copy of an earlier one. Nothing was run. Start it with takeback's CLI or SDK, in the project's folder.`,
