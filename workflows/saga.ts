@@ -25,14 +25,28 @@ import { Driver } from './runtime/driver.js';
 import { startPointer } from './runtime/pointer.js';
 import { markRunAfterReset } from './runtime/resets.js';
 import { continueAsNew, isResetRun, type Resume, runInfo } from './runtime/run.js';
+import { noteStart } from './runtime/senders.js';
 
 /** Runs a plan to its end, or unwinds it. */
-export function takebackPlan(plan: unknown, identity?: unknown, caller?: Caller, format?: number): Promise<SagaResult> {
+export function takebackPlan(
+  plan: unknown,
+  identity?: unknown,
+  caller?: Caller,
+  format?: number,
+  ...extra: unknown[]
+): Promise<SagaResult> {
+  noteStart(extra);
   return start({ plan, identity, caller, format: formatFor(format) });
 }
 
 /** Takes an agent's calls as they come, until it is closed or has been idle for long. */
-export function takebackLive(identity?: unknown, limits?: Partial<UndoLimits>, format?: number): Promise<SagaResult> {
+export function takebackLive(
+  identity?: unknown,
+  limits?: Partial<UndoLimits>,
+  format?: number,
+  ...extra: unknown[]
+): Promise<SagaResult> {
+  noteStart(extra);
   return start({ plan: null, identity, limits: limits ?? {}, format: formatFor(format) });
 }
 
@@ -47,7 +61,11 @@ function start(given: Parameters<typeof checkRequest>[1]): Promise<SagaResult> {
 }
 
 /** Carries a saga on from an earlier run's history: after continue-as-new, or as a follow-up that undoes or reopens it. */
-export function takebackResume({ from, command, awaited = [], afterReset }: Resume): Promise<SagaResult> {
+export function takebackResume(
+  { from, command, awaited = [], afterReset }: Resume,
+  ...extra: unknown[]
+): Promise<SagaResult> {
+  noteStart(extra);
   return withDriver(awaited, async (saga) => {
     if (afterReset) await markRunAfterReset();
     const ledger = await loadLedger(from);

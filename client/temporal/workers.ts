@@ -50,7 +50,7 @@ export function keyCheck(connection: Connection, queue: string): () => Promise<v
     const identity = (await asking)?.identity;
     const lacks =
       identity?.includes(IS_PRIVATE) && !hasProjectKey
-        ? `belong to a project's private embedded server, and this client does not have its key. Run it in that project's folder, or give it that folder as \`directory\``
+        ? `belong to a project's private embedded server, and this client does not have its key. Run it under the account that runs that project, in its folder`
         : identity?.endsWith(HAS_KEYS) && !hasKeys
           ? `encrypt, and this client has no keys. Give it the same ${KEYS_SETTING}`
           : undefined;

@@ -2,14 +2,17 @@
 
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo, type Socket } from 'node:net';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../contract/errors.js';
+import { hasProjectKey, makeProjectKey } from '../project/key.js';
 import { isRunning, readOwner, type ServerOwner, type Outcome } from './lease.js';
 import { becomeOwner, type OwnerFile } from './owner.js';
 import { LOOPBACK, startDevServer, type DevServer, type DynamicConfig, type Ports } from './dev-server.js';
 import { choosePorts, isFree } from './ports.js';
+import { forgetServer, registerServer } from './registry.js';
 
 export interface SupervisorOptions extends Partial<Ports> {
   binary: string;
@@ -22,6 +25,8 @@ export interface SupervisorOptions extends Partial<Ports> {
 const LINGER = 3000;
 const START_ATTEMPTS = 3;
 const ORPHAN_TIMEOUT = 10_000;
+/** Exists from just before a project with data gets its key until its old switches are held. */
+const UPGRADING = 'upgrading';
 
 const options = JSON.parse(process.argv[2] ?? '') as SupervisorOptions;
 const log = resolve('server.log');
@@ -29,6 +34,7 @@ const token = randomUUID();
 const leases = new Set<Socket>();
 let outcome: Outcome | undefined;
 let server: DevServer | undefined;
+let registered: number | undefined;
 let stopping = false;
 let idle: NodeJS.Timeout | undefined;
 
@@ -52,6 +58,7 @@ function stopWhenIdle(): void {
 async function stop(): Promise<never> {
   stopping = true;
   outcome = undefined;
+  if (registered) forgetServer(registered);
   await server?.stop();
   process.exit(0);
 }
@@ -75,7 +82,13 @@ async function start(owner: OwnerFile, asked: Partial<Ports>, last: Partial<Port
     try {
       owner.update({ ...ports, serverPid: server.pid });
       const ready = { server: await server.ready };
+      if (existsSync(UPGRADING)) {
+        await (await import('./old-switches.js')).holdOldSwitches('.', ready.server);
+        rmSync(UPGRADING);
+      }
       if (stopping) return ports;
+      registerServer(ports.port, resolve());
+      registered = ports.port;
       outcome = ready;
       for (const socket of leases) socket.write(`${JSON.stringify(ready)}\n`);
       return ports;
@@ -98,6 +111,10 @@ async function supervise(): Promise<void> {
   stopWhenIdle();
 
   await waitForOrphan(last);
+  if (!hasProjectKey('.')) {
+    if (existsSync('temporal.db')) writeFileSync(UPGRADING, '');
+    makeProjectKey(resolve());
+  }
   const { binary, generation, dynamicConfig, ...asked } = options;
   const ports = await start(owner, asked, last);
   for (;;) {

@@ -5,6 +5,7 @@ import type { TLSConfig } from '@temporalio/client';
 import { loadClientConfigProfile, toClientOptions, type ClientConfigProfile } from '@temporalio/envconfig';
 import { messageOf, TakebackError } from '../../contract/errors.js';
 import { isRunning, readOwner, takeLease } from '../server/lease.js';
+import { registeredHome } from '../server/registry.js';
 import { findHome } from '../project/home.js';
 import { excerpt } from '../../contract/common/text.js';
 import { reserve } from '../project/reserved.js';
@@ -75,16 +76,18 @@ export function configuredTarget(options: TargetOptions = {}): Target | undefine
   };
 }
 
-/** The `.takeback/` of the project around `directory`, if this is the address of its running embedded server. */
+/** The `.takeback/` of the project whose embedded server runs at this address, if it is around `directory` or this account's. */
 export function homeServedAt(
   { address, namespace }: Pick<Target, 'address' | 'namespace'>,
   directory: string,
 ): string | undefined {
   const local = /^(?:127\.0\.0\.1|localhost)(?::(\d+))?$/.exec(address);
-  const home = local && namespace === 'default' ? findHome(directory) : undefined;
-  const { pid, serverPid, port } = (home && readOwner(home).owner) || {};
-  const isUp = pid && serverPid && isRunning(pid) && isRunning(serverPid);
-  return isUp && port === Number(local?.[1] ?? 7233) ? home : undefined;
+  if (!local || namespace !== 'default') return undefined;
+  const asked = Number(local[1] ?? 7233);
+  return [findHome(directory), registeredHome(asked)].find((home) => {
+    const { pid, serverPid, port } = (home && readOwner(home).owner) || {};
+    return port === asked && pid && serverPid && isRunning(pid) && isRunning(serverPid);
+  });
 }
 
 /** Holds open the embedded server of the project around `directory`, if it is running. Never starts one. */

@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isRunning, readOwner } from '../../dist/platform/server/lease.js';
+import { forgetServer } from '../../dist/platform/server/registry.js';
 import { acquireServer } from '../../dist/platform/server/server.js';
 import { PRODUCTION_LIMITS } from './production-limits.js';
 
@@ -29,6 +30,8 @@ export default async function setup(project) {
   if (!vitest.config.watch && files.length > 0 && !files.some(needsServer)) return remove;
 
   const { target, release } = await acquireServer({ directory, port: 0, uiPort: 0, dynamicConfig: PRODUCTION_LIMITS });
+  // It stands for a configured server, so its address must not lead to its project's key.
+  forgetServer(Number(target.address.split(':')[1]));
   project.provide('temporal', { address: target.address, namespace: target.namespace, uiUrl: target.uiUrl });
   return async () => {
     await release();

@@ -41,6 +41,7 @@ import {
 import { runActivity } from './activities.js';
 import { display } from './display.js';
 import { isPastReset, runEnv, runInfo } from './run.js';
+import { noteTaken, refuseSender, signalEvent } from './senders.js';
 
 /** Temporal takes a payload of at most 2 MiB. */
 const QUERY_BYTES = 2_000_000;
@@ -73,7 +74,7 @@ export class Driver {
   /** Must run before the workflow's first `await`: a signal with no handler would be kept, and could answer a later gate. */
   constructor(awaited: string[]) {
     this.#state = initialState(runInfo(), awaited);
-    setDefaultSignalHandler((name, data) => this.send({ type: 'signal', name, data }));
+    setDefaultSignalHandler((name, data, ...extra) => this.send(signalEvent(name, data, extra)));
     this.#offer(FIXED_SIGNALS);
     if (workflowInfo().parent)
       this.#handleSignal({
@@ -163,15 +164,21 @@ export class Driver {
   }
 
   #handleSignal({ name, description }: OfferedSignal): void {
-    setHandler(defineSignal<[unknown]>(name), (data) => this.send({ type: 'signal', name, data }), { description });
+    const handler = (data: unknown, ...extra: unknown[]): void => this.send(signalEvent(name, data, extra));
+    setHandler(defineSignal<[unknown]>(name), handler, { description });
   }
 
   #handleUpdate(name: string, description: string): void {
-    const validator = (data: unknown): void => {
-      const refusal = validate(this.#state, { type: 'update', update: '', name, data }, runEnv());
+    const validator = (data: unknown, ...extra: unknown[]): void => {
+      const refusal =
+        refuseSender(extra) ?? validate(this.#state, { type: 'update', update: '', name, data }, runEnv());
       if (refusal) throw failure(refusal);
     };
-    setHandler(defineUpdate<unknown, [unknown]>(name), (data) => this.#answer(name, data), { description, validator });
+    const handler = (data: unknown, ...extra: unknown[]): Promise<unknown> => {
+      noteTaken(extra);
+      return this.#answer(name, data);
+    };
+    setHandler(defineUpdate<unknown, [unknown]>(name), handler, { description, validator });
   }
 
   async #answer(name: string, data: unknown): Promise<unknown> {
