@@ -21,6 +21,9 @@ export interface Diff {
   note?: string;
 }
 
+/** In `versions`: nobody saw this version, as when a person said that the call happened. */
+export const NOT_KNOWN = 'not known';
+
 /** One file, row or value. */
 export interface ComparedPart {
   name: string;

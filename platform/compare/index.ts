@@ -5,14 +5,7 @@ import type { BlobRef } from '../../contract/blobs.js';
 import { decodeText } from '../../contract/common/charset.js';
 import { canonical, type Json } from '../../contract/common/json.js';
 import { clip, plural } from '../../contract/common/text.js';
-import type {
-  ComparedPart,
-  Comparison,
-  Diff,
-  StatePart,
-  StateParts,
-  Version,
-} from '../../contract/ledger/comparison.js';
+import { type ComparedPart, type Comparison, type Diff, NOT_KNOWN, type StatePart, type StateParts, type Version } from '../../contract/ledger/comparison.js';
 import { formatBytes } from '../../contract/limits.js';
 import { splitContent, withoutBytes } from './content.js';
 import { type Budget, diffTexts, type MaskedText } from './lines.js';
@@ -59,7 +52,7 @@ async function load(version: Version, part: StatePart, comparing: Comparing): Pr
   const id = idOf(version);
   switch (version.kind) {
     case 'unknown':
-      return { id, about: 'not known' };
+      return { id, about: NOT_KNOWN };
     case 'absent':
       return { id, about: 'does not exist', text: { raw: '', masked: '' } };
     case 'other':

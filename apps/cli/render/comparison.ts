@@ -1,5 +1,5 @@
 import { oneLine, plural } from '../../../contract/common/text.js';
-import type { ComparedPart, Comparison, Diff, DiffLine } from '../../../contract/ledger/comparison.js';
+import { type ComparedPart, type Comparison, type Diff, type DiffLine, NOT_KNOWN } from '../../../contract/ledger/comparison.js';
 import { bold, dim, fields, green, indent, moment, red, yellow } from './style.js';
 
 const FIRST_LINES = 40;
@@ -31,7 +31,7 @@ function partLines({ name, versions, since, byAgent, undo }: ComparedPart, now: 
     }),
     ...indent([
       ...diffLines(`What has changed since the call (- the agent left, + ${now}):`, since, whole),
-      ...(versions.left === 'not known'
+      ...(versions.left === NOT_KNOWN
         ? diffLines(`What an undo would write (- ${now}, + before):`, undo, whole)
         : diffLines('What the agent changed (- before, + the agent left):', byAgent, whole)),
     ]),

@@ -2,7 +2,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { plural } from '../../../../contract/common/text.js';
-import type { ComparedPart, Comparison } from '../../../../contract/ledger/comparison.js';
+import { type ComparedPart, type Comparison, NOT_KNOWN } from '../../../../contract/ledger/comparison.js';
 import type { Problem } from '../../views.js';
 import { problemOf, read, withQuery } from '../api.js';
 import { Clock, Note } from './basics.js';
@@ -52,6 +52,7 @@ interface Shown {
 
 function Part({ part: { name, versions, since, byAgent, undo }, now, forcing, open }: Shown): VNode {
   const names = { ...NAMES, now };
+  const isLeftKnown = versions.left !== NOT_KNOWN;
   const sinceTitle = forcing ? 'Their change, which the undo overwrites' : 'What has changed since the call';
   return (
     <details class="compared" open={open}>
@@ -66,8 +67,8 @@ function Part({ part: { name, versions, since, byAgent, undo }, now, forcing, op
           </div>
         ))}
       </dl>
-      <Hunks title={sinceTitle} diff={since} names={[names.left, now]} />
-      {forcing || versions.left === 'not known' ? (
+      {isLeftKnown && <Hunks title={sinceTitle} diff={since} names={[names.left, now]} />}
+      {forcing || !isLeftKnown ? (
         <Hunks title="What an undo would write" diff={undo} names={[now, names.before]} />
       ) : (
         <Hunks title="What the agent changed" diff={byAgent} names={[names.before, names.left]} />

@@ -97,7 +97,8 @@ export function repair(ledger: Ledger, stuck: Stuck, way: Repair): void {
   const title = `${repairName(way)}: ${id}`;
   const meaning = <p>{sentence(way.meaning)}.</p>;
   if (way.action === 'undo') {
-    const overwrites = way.force && step && foundChange(step);
+    const certainty = step?.after === undefined ? 'maybe' : 'surely';
+    const overwrites = way.force && step && foundChange(step) ? certainty : undefined;
     return undo({ id, force: way.force, stuck: { step: stepId, since }, overwrites });
   }
   if (way.action === 'retry') {

@@ -1,6 +1,6 @@
 // Sends a decision about one saga, and reports what comes of it.
 import type { SagaDetails } from '../../repair-views.js';
-import { post, read, withQuery } from '../api.js';
+import { changes, post, read, withQuery } from '../api.js';
 import { STATUS } from '../words.js';
 import { type Report, report } from './reports.js';
 import { sender } from './who.js';
@@ -10,23 +10,26 @@ const [EVERY, FOR] = [700, 120_000];
 function outcomeOf({ ledger, stuck }: SagaDetails): Pick<Report, 'tone' | 'text'> {
   const decidedAt = ledger.decisions.at(-1)?.at ?? '';
   const again = stuck.find(({ since }) => since >= decidedAt);
-  if (again) return { tone: 'bad', text: `is stuck again. ${again.discrepancy}` };
+  if (again) return { tone: 'bad', text: `It is stuck again. ${again.discrepancy}` };
   const [status, tone] = STATUS[ledger.status];
   const left =
     ledger.status === 'partly-undone' ? ` Remaining: ${ledger.remaining.map(({ step }) => step).join(', ')}.` : '';
-  return { tone: tone === 'warn' || tone === 'bad' ? 'warn' : 'good', text: `is ${status.toLowerCase()}.${left}` };
+  return { tone: tone === 'warn' || tone === 'bad' ? 'warn' : 'good', text: `It is ${status.toLowerCase()}.${left}` };
 }
 
 /** The report says "under way" until the saga rests, since a decision that was taken can still fail. */
 async function follow(id: string, title: string): Promise<void> {
-  const update = report({ tone: 'info', title, saga: id, text: 'is at work.' });
+  const update = report({ tone: 'info', title, saga: id, text: 'It is at work.' });
   for (const until = Date.now() + FOR; Date.now() < until;) {
     const text = await read(withQuery('saga', { id })).catch(() => undefined);
     const view = text === undefined ? undefined : (JSON.parse(text) as SagaDetails);
-    if (view?.idle) return update({ title, saga: id, ...outcomeOf(view) });
+    if (view?.idle) {
+      changes.dispatchEvent(new Event('change'));
+      return update({ title, saga: id, ...outcomeOf(view) });
+    }
     await new Promise((resolve) => setTimeout(resolve, EVERY));
   }
-  update({ tone: 'warn', title, saga: id, text: 'was not seen to finish. Open it to see where it stands.' });
+  update({ tone: 'warn', title, saga: id, text: 'It was not seen to finish. Open it to see where it stands.' });
 }
 
 /** `done` names the decision in its report, such as "Resolved as kept". */

@@ -31,13 +31,13 @@ interface UndoScope {
   to?: string;
   force?: true;
   stuck?: Pick<Stuck, 'step' | 'since'>;
-  /** Someone else has changed the state of the stuck step. */
-  overwrites?: boolean;
+  /** Set if the stuck step's state is not as the call left it. `maybe`: what the call left is not known. */
+  overwrites?: 'surely' | 'maybe';
   /** The saga has done nothing yet, so this only stops it. */
   stops?: boolean;
 }
 
-function Plan({ plan, overwrites }: { plan: DryRun; overwrites?: boolean }): VNode {
+function Plan({ plan, overwrites }: { plan: DryRun } & Pick<UndoScope, 'overwrites'>): VNode {
   return (
     <>
       {!overwrites && (
@@ -79,7 +79,7 @@ function Undo({ scope, close }: { scope: UndoScope; close: () => void }): VNode 
   }, []);
   const body = { id, to, force, ...stuck, seen: plan?.undo.map(({ step }) => step), state: reading.comparison?.seen };
   const [action, done] = force
-    ? ['Force the undo', 'Undo forced']
+    ? ['Force the undo', 'Forced undo']
     : stops
       ? ['Stop', 'Stopped']
       : ['Undo', 'Undo asked for'];
@@ -96,7 +96,7 @@ function Undo({ scope, close }: { scope: UndoScope; close: () => void }): VNode 
           {/* The focus starts here, so that a long dialog does not open scrolled past its warning. */}
           <div tabIndex={-1} autoFocus class="lead">
             <Note tone="bad">
-              <strong>This overwrites someone else's change.</strong>
+              <strong>This {overwrites === 'maybe' ? 'may overwrite' : 'overwrites'} someone else's change.</strong>
               {body.state && (
                 <p>If the state changes again before the undo, nothing is written, and you are asked again.</p>
               )}
@@ -120,5 +120,5 @@ export function undo(scope: UndoScope): void {
   const { id, to, force, stops, overwrites, stuck } = scope;
   const plain = to === undefined ? `${stops ? 'Stop' : 'Undo'} ${id}` : `Undo ${id} back to ${to}`;
   const title = force && stuck?.step ? `Force the undo of ${stuck.step}: ${id}` : plain;
-  void showDialog(title, (close) => <Undo scope={scope} close={close} />, { wide: overwrites });
+  void showDialog(title, (close) => <Undo scope={scope} close={close} />, { wide: overwrites !== undefined });
 }
