@@ -5,7 +5,15 @@ import type { BlobRef } from '../../contract/blobs.js';
 import { decodeText } from '../../contract/common/charset.js';
 import { canonical, type Json } from '../../contract/common/json.js';
 import { clip, plural } from '../../contract/common/text.js';
-import { type ComparedPart, type Comparison, type Diff, NOT_KNOWN, type StatePart, type StateParts, type Version } from '../../contract/ledger/comparison.js';
+import {
+  type ComparedPart,
+  type Comparison,
+  type Diff,
+  NOT_KNOWN,
+  type StatePart,
+  type StateParts,
+  type Version,
+} from '../../contract/ledger/comparison.js';
 import { formatBytes } from '../../contract/limits.js';
 import { splitContent, withoutBytes } from './content.js';
 import { type Budget, diffTexts, type MaskedText } from './lines.js';

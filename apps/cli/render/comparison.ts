@@ -1,5 +1,11 @@
 import { oneLine, plural } from '../../../contract/common/text.js';
-import { type ComparedPart, type Comparison, type Diff, type DiffLine, NOT_KNOWN } from '../../../contract/ledger/comparison.js';
+import {
+  type ComparedPart,
+  type Comparison,
+  type Diff,
+  type DiffLine,
+  NOT_KNOWN,
+} from '../../../contract/ledger/comparison.js';
 import { bold, dim, fields, green, indent, moment, red, yellow } from './style.js';
 
 const FIRST_LINES = 40;

@@ -1,4 +1,5 @@
 import type { Comparison } from '../../../contract/ledger/comparison.js';
+import { landsUntil } from '../../../contract/ledger/landing.js';
 import type { Ledger, Stuck } from '../../../contract/ledger/ledger.js';
 import { redactWith } from '../../../contract/secrets/redact.js';
 import { oneLine } from '../../../contract/common/text.js';
@@ -26,6 +27,7 @@ function owedLines(ledger: Ledger, stuck: Stuck): string[] {
 /** What an operator needs in order to repair the step. */
 export function renderStuck(ledger: Ledger, held: Stuck, { comparisons, whole }: Compared = {}): string[] {
   const { step, stuck } = redactWith(ledger, { step: ledger.steps.find(({ id }) => id === held.step), stuck: held });
+  const until = landsUntil(step, stuck.on, Date.now());
   const comparison = comparisons?.find((each) => each.step === held.step);
   return [
     `${bold(red(`Stuck (${oneLine(stuck.cause)}):`))} ${oneLine(stuck.discrepancy)}`,
@@ -33,6 +35,12 @@ export function renderStuck(ledger: Ledger, held: Stuck, { comparisons, whole }:
       step: step && oneLine(`${step.id} (${step.tool})${stuck.on ? `, its ${stuck.on}` : ''}`),
       args: valueLines(step?.args),
       attempts: step && renderAttempts(step),
+      'may still land':
+        until === Infinity
+          ? 'at any time: the tool sets no limit'
+          : until === undefined
+            ? undefined
+            : `until ${moment(new Date(until).toISOString())}`,
       since: moment(stuck.since),
       owner: oneLine(stuck.owner ?? ''),
       'still owed': stuck.owed.length > 0 ? owedLines(ledger, stuck) : undefined,

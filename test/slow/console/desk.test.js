@@ -173,6 +173,7 @@ describe.skipIf(withoutBrowser('the on-call desk'))('the on-call desk', { timeou
     const timeline = page.getByRole('list', { name: 'Timeline' });
     await sees(timeline, 'Corrected from not-happened to happened by Ana');
     await sees(timeline, 'Corrected later');
+    await sees(timeline, 'Now: partly undone');
     await sees(page, 'What remains');
     await fits(page, 'corrected');
     await button(page, 'Undo…').click();

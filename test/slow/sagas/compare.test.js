@@ -13,7 +13,9 @@ test("a live saga's conflicts are read on the tool's queue, and it is said when 
   const [taskQueue, queue] = [unique('sagas'), unique('disk')];
   const config = { taskQueue, blobs, tools: files({ root, queue }) };
   const place = inject('temporal');
-  const workers = await Promise.all([taskQueue, queue].map((one) => startWorker(config, { ...place, queues: [one], logger: silent })));
+  const workers = await Promise.all(
+    [taskQueue, queue].map((one) => startWorker(config, { ...place, queues: [one], logger: silent })),
+  );
   const takeback = await connect({ ...place, taskQueue });
   onTestFinished(() => Promise.all([takeback.disconnect(), ...workers.map((worker) => worker.stop())]));
   const [ops, live] = [operator(takeback), await takeback.open(unique('chat'))];

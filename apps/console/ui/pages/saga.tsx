@@ -93,7 +93,7 @@ function About({ ledger }: { ledger: Ledger }): VNode {
           'Acting for': user,
           Started: <When at={startedAt} />,
           Ended: endedAt && <When at={endedAt} />,
-          Reason: why && sentence(why),
+          [ledger.stop ? 'Why it stopped' : 'Reason']: why && sentence(why),
           Paused: paused && <When at={paused.since} />,
           'Paused by': paused?.by,
           'Paused for': paused?.reason,

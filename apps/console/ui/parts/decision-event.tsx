@@ -1,5 +1,6 @@
 // A person's decision on the timeline, with what it changed.
 import type { ComponentChildren, VNode } from 'preact';
+import { sameJson } from '../../../../contract/common/json.js';
 import type { Decision, Ledger } from '../../../../contract/ledger/ledger.js';
 import type { SagaDetails } from '../../repair-views.js';
 import { DECIDED, type Tone } from '../words.js';
@@ -32,13 +33,17 @@ function Edit({ ledger, decision }: { ledger: Ledger; decision: Decision }): VNo
   const index = step?.edits?.findIndex(({ gate }) => gate === decision.gate) ?? -1;
   const [edit, next] = [step?.edits?.[index], step?.edits?.[index + 1]];
   if (!step || !edit) return null;
+  const edited = next?.replaced.args ?? step.args;
   return (
     <div class="section edit">
       <Diff
         from={edit.replaced.args}
-        to={next?.replaced.args ?? step.args}
+        to={edited}
         names={[index === 0 ? 'as the agent asked' : 'before this edit', 'as edited']}
       />
+      {sameJson(edit.replaced.args, edited) && (
+        <small>No value that can be shown has changed. Secrets are masked.</small>
+      )}
     </div>
   );
 }

@@ -1,6 +1,7 @@
 // The dialogs that repair a stuck step, and that correct a wrong answer about one.
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { landsUntil, saysNotHappened } from '../../../../contract/ledger/landing.js';
 import type { Ledger, Repair, Step, Stuck } from '../../../../contract/ledger/ledger.js';
 import { LIMITS } from '../../../../contract/limits.js';
 import { owedUndos } from '../../../../contract/wording/stuck.js';
@@ -12,22 +13,8 @@ import { Field, Form, showDialog } from './dialog.js';
 import { sendDecision } from './send.js';
 import { undo } from './undo-dialog.js';
 
-/** Until when an unanswered request can still take effect. `Infinity` if nobody knows. */
-export function landsUntil(step: Step | undefined, on: Stuck['on']): number | undefined {
-  const open = (on === 'undo' ? step?.undo : step)?.attempts.filter(
-    ({ outcome, ruledOut }) => outcome === 'unknown' && !ruledOut,
-  );
-  if (!step || !open?.length) return undefined;
-  const { settleWithin = Infinity } = step.terms;
-  const until =
-    Math.max(...open.map(({ notAfter, accepted }) => (accepted ? Infinity : Date.parse(notAfter)))) + settleWithin;
-  return until > Date.now() ? until : undefined;
-}
-
 export const landsText = (until: number): string =>
   until === Infinity ? 'The request may still land' : `The request may still land for ${span(until - Date.now())}`;
-
-export const saysNotHappened = ({ as }: Repair): boolean => as === 'not-happened' || as === 'skipped';
 
 function MayStillLand({ until }: { until: number }): VNode {
   return (
@@ -43,7 +30,7 @@ function MayStillLand({ until }: { until: number }): VNode {
       </strong>
       <p>
         If it lands after this answer, the ledger is wrong about it.{' '}
-        {until < Infinity ? 'Wait until then, and retry.' : 'The tool sets no limit on how late that can be.'}
+        {until < Infinity ? 'Wait until then, and look again.' : 'The tool sets no limit on how late that can be.'}
       </p>
       {until < Infinity && (
         <label class="choice">
@@ -105,7 +92,7 @@ export function repair(ledger: Ledger, stuck: Stuck, way: Repair): void {
     const items = [{ target: { id, step: stepId, cause }, text: discrepancy }];
     return void decideEach({ verb: 'retry', title, intro: meaning, items });
   }
-  const until = saysNotHappened(way) ? landsUntil(step, stuck.on) : undefined;
+  const until = saysNotHappened(way) ? landsUntil(step, stuck.on, Date.now()) : undefined;
   const body = { id, step: stepId, since, as: way.as };
   const owed = unwinds(ledger, stuck, way) ? owedUndos(ledger, stuck) : [];
   const pastNoReturn =

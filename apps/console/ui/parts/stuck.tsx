@@ -1,12 +1,13 @@
 import type { VNode } from 'preact';
 import { needsComparison } from '../../../../contract/ledger/comparison.js';
+import { landsUntil, saysNotHappened } from '../../../../contract/ledger/landing.js';
 import type { Ledger, Stuck } from '../../../../contract/ledger/ledger.js';
 import { owedUndos } from '../../../../contract/wording/stuck.js';
 import { CAUSE, repairName, sentence } from '../words.js';
 import { Attempts } from './attempts.js';
 import { Badge, Facts, Note, SagaLink, Section, When } from './basics.js';
 import { Compared, useComparison } from './comparison.js';
-import { landsText, landsUntil, repair, saysNotHappened, UndoList } from './repair-dialogs.js';
+import { landsText, repair, UndoList } from './repair-dialogs.js';
 import { Value } from './value.js';
 
 function State({ id, step }: { id: string; step: string | undefined }): VNode {
@@ -16,7 +17,7 @@ function State({ id, step }: { id: string; step: string | undefined }): VNode {
 /** What an operator needs in order to repair the step, and the possible repairs. */
 export function StuckFacts({ ledger, stuck }: { ledger: Ledger; stuck: Stuck }): VNode {
   const step = ledger.steps.find(({ id }) => id === stuck.step);
-  const until = landsUntil(step, stuck.on);
+  const until = landsUntil(step, stuck.on, Date.now());
   const summary = (stuck.on === 'undo' && step?.call?.undoSummary) || step?.call?.summary;
   return (
     <>

@@ -155,6 +155,8 @@ export function Timeline(view: SagaDetails): VNode {
       <UndoEvent key={`undo ${step.id}`} id={ledger.id} step={step} track={step.undo} at={at} />,
     ]);
   }
+  // A correction can change the status of a saga that has ended.
+  const isCorrected = ledger.decisions.some(({ corrects, at }) => corrects && at > (ledger.endedAt ?? at));
   return (
     <ol class="timeline" aria-label="Timeline">
       <Event icon="dot" tone="plain" at={ledger.startedAt}>
@@ -162,8 +164,10 @@ export function Timeline(view: SagaDetails): VNode {
       </Event>
       {events.sort(([a], [b]) => a - b).map(([, event]) => event)}
       {ledger.endedAt && (
-        <Event icon="dot" tone={STATUS[ledger.status][1]} at={ledger.endedAt}>
-          <strong>Ended: {STATUS[ledger.status][0].toLowerCase()}</strong>
+        <Event icon="dot" tone={STATUS[ledger.status][1]} at={isCorrected ? undefined : ledger.endedAt}>
+          <strong>
+            {isCorrected ? 'Now' : 'Ended'}: {STATUS[ledger.status][0].toLowerCase()}
+          </strong>
         </Event>
       )}
     </ol>
