@@ -44,9 +44,9 @@ export function containmentRoutes({ takeback, ops, closing, get, post }: Routing
   post('/enable', switching, ({ by, reason, ...target }) => ops.enable(targetOf(target), { by, reason }));
 
   const undos = new AgentUndos(ops, closing, () => linkOf(takeback).backend.now());
-  get('/agent-undos', nothing, async () => undos.all());
+  get('/agent-undos', nothing, () => Promise.resolve(undos.all()));
   get('/agent-undos/preview', scope, (query) => undos.preview(query));
-  post('/agent-undos', decision.extend(fixedWindow), async (body) => undos.start(body));
-  post('/agent-undos/stop', oneUndo, async ({ key }) => undos.stop(key));
-  post('/agent-undos/dismiss', oneUndo, async ({ key }) => undos.dismiss(key));
+  post('/agent-undos', decision.extend(fixedWindow), (body) => Promise.resolve(undos.start(body)));
+  post('/agent-undos/stop', oneUndo, ({ key }) => Promise.resolve(undos.stop(key)));
+  post('/agent-undos/dismiss', oneUndo, ({ key }) => Promise.resolve(undos.dismiss(key)));
 }

@@ -58,6 +58,7 @@ describe.skipIf(withoutBrowser('the saga list and containment'))(
       await page.reload();
       await listed(page).toHaveLength(11);
       expect(await button(page, 'Next page').count()).toBe(0);
+      expect(await page.locator('main .scroll').evaluate((list) => list.scrollTop)).toBe(0);
       await fits(page, 'last-page');
       await button(page, 'Previous page').click();
       await rowOf(page, 'order-61').waitFor();

@@ -66,13 +66,19 @@ function Nothing({ filter, names }: { filter: Query; names?: KnownNames }): VNod
   );
 }
 
+/** A new place remembers how far the list is scrolled, and a new page must start at its top. */
+function turnTo(after: string | undefined): void {
+  document.querySelector('main .scroll')?.scrollTo(0, 0);
+  push({ after });
+}
+
 function Pages({ after, next }: { after?: string; next?: string }): VNode | null {
   if (after === undefined && next === undefined) return null;
   return (
     <div class="pages" role="group" aria-label="Pages">
-      {after !== undefined && <button onClick={() => push({ after: undefined })}>First page</button>}
+      {after !== undefined && <button onClick={() => turnTo(undefined)}>First page</button>}
       {after !== undefined && entry().from && <button onClick={() => history.back()}>Previous page</button>}
-      {next !== undefined && <button onClick={() => push({ after: next })}>Next page</button>}
+      {next !== undefined && <button onClick={() => turnTo(next)}>Next page</button>}
     </div>
   );
 }
