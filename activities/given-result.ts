@@ -12,6 +12,9 @@ import { listSteps } from '../contract/wording/phrases.js';
 import { unpackValue } from '../platform/blobs/values.js';
 import type { Host } from './host.js';
 
+/** The ledger holds a date as text, and a person has no other way to give one. */
+const DATE_AS_TEXT = 'expected date, received string';
+
 /** The refusal, if a later step or the undo could not use the result. */
 export async function refuseResult(
   { command, resultUse }: VerifyRequest,
@@ -34,15 +37,18 @@ async function whyUnusable(
   { catalog, store }: Host,
 ): Promise<string | undefined> {
   const { step, tool, undoable, later } = use;
-  const output = catalog.tools.get(tool)?.output;
+  const { output, terms } = catalog.tools.get(tool) ?? {};
   const parsed = await output?.parse(result);
-  const faults = parsed && 'faults' in parsed ? parsed.faults : [];
+  const faults =
+    parsed && 'faults' in parsed ? parsed.faults.filter(({ message }) => !message.includes(DATE_AS_TEXT)) : [];
   if (
     result === undefined ||
     (typeof result === 'string' && result.trim() === '' && !(output && faults.length === 0))
   ) {
     if (later.length > 0) return `the result of ${step} is needed by ${listSteps(later.map(({ id }) => id))}`;
-    // A tool with no output schema may return nothing. If its undo is ever due, the saga asks for the result then.
+    // A tool with no output schema may return nothing, and one with a snapshot can be undone from that. If their undo is
+    // ever due, the saga asks for the result then.
+    if (result === undefined && terms?.hooks.includes('snapshot')) return undefined;
     return undoable && (faults.length > 0 || result !== undefined) ? `the undo of ${step} needs its result` : undefined;
   }
   if (faults.length > 0) return `the result does not fit the output of ${tool}: ${faults.map(formatFault).join('; ')}`;

@@ -97,6 +97,11 @@ const remaining = z.object({
 
 const unlisted = z.int().optional().describe('How many more entries there are than the lists have room for');
 
+const edited = z
+  .array(z.object({ step: z.string(), tool: z.string(), args: z.unknown() }))
+  .optional()
+  .describe("The calls whose arguments an operator changed, with the arguments that count in place of the agent's");
+
 const step = z.object({
   id: z.string(),
   tool: z.string(),
@@ -104,6 +109,7 @@ const step = z.object({
   status: agentStatus,
   message,
   next,
+  edited,
   result: z.unknown().optional(),
   resultOmitted: z.literal(true).optional().describe("The result is large: the step's own route gives it"),
   undoableUntil: time.optional(),
@@ -116,6 +122,7 @@ const outcome = z.object({
   message,
   next,
   action: z.string().optional().describe('The id to give to action_status and undo_action'),
+  edited,
   result: z.unknown().optional(),
   resent: z.literal(true).optional().describe('Nothing ran now: the call has the id of an earlier one'),
   undone: z.array(action).optional(),

@@ -30,9 +30,14 @@ export function summaryOf(step: Step): string {
   // The default summary starts with the tool's name, which has a column of its own.
   const summary = step.call?.summary ?? '';
   const lost = step.resultLost ? yellow(` (not recorded: ${brief(step.resultLost, 120)})`) : '';
+  const edit = step.edits?.at(-1);
+  const edited = edit
+    ? yellow(` (edited${edit.by ? ` by ${oneLine(edit.by)}` : ''}; it was: ${brief(edit.replaced.summary, 120)})`)
+    : '';
   const accepted = step.accepted ? yellow(' (accepted, not verified)') : '';
   return (
     brief(summary.startsWith(`${step.tool} (`) ? summary.slice(step.tool.length + 1) : summary, 160) +
+    edited +
     waiver +
     lost +
     accepted
@@ -79,7 +84,8 @@ const DECISIONS: Record<Decision['action'], string> = {
   undo: 'undo asked for',
 };
 
-export function describeDecision({ action, as, force, by, reason }: Decision): string {
-  const words = [DECISIONS[action], as && `as ${as}`, force && 'with force', by && `by ${by}`].filter(Boolean);
+export function describeDecision({ action, as, force, by, reason, edited, corrects }: Decision): string {
+  const verb = corrects ? `corrected "${corrects}": resolved` : edited ? 'edited and approved' : DECISIONS[action];
+  const words = [verb, as && `as ${as}`, force && 'with force', by && `by ${by}`].filter(Boolean);
   return oneLine(words.join(' ') + (reason ? `: ${reason}` : ''));
 }

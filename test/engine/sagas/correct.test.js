@@ -236,6 +236,14 @@ describe('"it happened" takes only a result that can be used', () => {
     await expect(resolve({ ...ana, as: 'happened', result })).rejects.toThrow(why);
     expect((await saga.wait()).status).toBe('stuck');
   });
+
+  test('a date is given as text', async () => {
+    const { stuck } = await setUp({ book: { output: z.object({ at: z.date() }) } });
+    const { resolve } = await stuck('lost');
+    expect((await resolve({ ...ana, as: 'happened', result: { at: '2030-01-01T00:00:00Z' } })).status).toBe(
+      'completed',
+    );
+  });
 });
 
 test.each(['resolve', 'retry', 'cancel', 'pause', 'undo'])(

@@ -36,18 +36,20 @@ test.each([[undefined], [{ ID: 'oops' }]])(
     const provider = await startProvider({ keys: false });
     provider.fail('add a', 'lose');
     const undo = (context) => provider.ask('remove', { ...context, args: context.result });
-    const { takeback, ops } = await inMemory({
-      tools: [provider.tool('add', { idempotency: 'none', output: z.object({ name: z.string() }), undo })],
-    });
+    // With no schema to refuse it by, a missing result is asked for when the undo is due.
+    const output = result && z.object({ name: z.string() });
+    const { takeback, ops } = await inMemory({ tools: [provider.tool('add', { idempotency: 'none', output, undo })] });
     const saga = await takeback.start(plan('add:a'));
     await saga.wait();
-    await ops.resolve(saga.id, { as: 'happened', result, ...by });
+    if (result) await expect(ops.resolve(saga.id, { as: 'happened', result, ...by })).rejects.toThrow(/does not fit/);
+    else await ops.resolve(saga.id, { as: 'happened', ...by });
     await saga.wait();
     await ops.undo(saga.id, by);
-    expect((await saga.wait()).stuck).toMatchObject({
-      cause: 'undo-failed',
-      discrepancy: expect.stringContaining('was not sent'),
-    });
+    expect((await saga.wait()).stuck).toMatchObject(
+      result
+        ? { cause: 'unknown-outcome' }
+        : { cause: 'undo-failed', discrepancy: expect.stringContaining('was not sent') },
+    );
     await ops.resolve(saga.id, { as: 'happened', result: { name: 'a' }, ...by });
     expect((await saga.wait()).status).toBe('undone');
     expect(provider.record).toEqual(['add a', 'remove a']);
