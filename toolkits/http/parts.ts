@@ -12,6 +12,6 @@ export function resourceParts({
   now?: Resource;
 }): StateParts {
   // If another write came just after the call, or the call was only accepted, nobody saw what it left.
-  const left = (after?.overtaken ?? after?.partial) ? undefined : after?.body;
+  const left: unknown = (after?.overtaken ?? after?.partial) ? undefined : after?.body;
   return { parts: [jsonPart('The resource', [before.body, left, now?.body], ['body'])] };
 }

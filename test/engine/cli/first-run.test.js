@@ -2,11 +2,13 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { operator } from 'takeback/operator';
 import { testClient } from 'takeback/testing';
 import ts from 'typescript';
 import { expect, onTestFinished, test } from 'vitest';
 import { summaryOf } from '../../../dist/apps/cli/mcp-summary.js';
 import { STARTER } from '../../../dist/apps/cli/starter.js';
+import { changed } from '../../support/comparison.js';
 
 async function starter(content) {
   const folder = mkdtempSync(join(tmpdir(), 'takeback-'));
@@ -30,6 +32,13 @@ test("the starter's conflict shows the note as text", async () => {
   const { stuck } = await takeback.get('chat').ledger();
   expect(stuck.discrepancy).toContain('The call left "new", its undo would restore "old", and the state is now "mine"');
   expect(readFileSync(note, 'utf8')).toBe('mine');
+
+  writeFileSync(note, Buffer.from('Ren\xe9e\n', 'latin1'));
+  const [{ byAgent, since }] = (await operator(takeback).compare('chat')).parts;
+  expect([changed(byAgent), changed(since)]).toEqual([
+    ['-old', '+new'],
+    ['-new', '+Renée'],
+  ]);
 });
 
 test.each([

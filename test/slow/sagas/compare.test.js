@@ -1,12 +1,14 @@
 // A conflict is read by a worker on the tool's own queue, through a real server.
+import { defineTool } from 'takeback';
 import { connect } from 'takeback/client';
 import { files } from 'takeback/files';
 import { operator } from 'takeback/operator';
 import { startWorker } from 'takeback/worker';
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { changed } from '../../support/comparison.js';
+import { changed, conflictOf } from '../../support/comparison.js';
+import { embedIn, newProject } from '../../support/embedded/private.js';
 import { silent, unique, until } from '../../support/harness.js';
-import { world } from '../../support/toolkits/files-world.js';
+import { driving, step, world } from '../../support/toolkits/files-world.js';
 
 test("a live saga's conflicts are read on the tool's queue, and it is said when no worker is there", async () => {
   const { root, blobs, put, text } = world();
@@ -24,7 +26,7 @@ test("a live saga's conflicts are read on the tool's queue, and it is said when 
     steps.push((await live.call('files.write', { path, content: 'agent\n' })).id);
     put(path, `Ben in ${path}\n`);
   }
-  for (const step of steps) await live.undo({ step });
+  for (const id of steps) await live.undo({ step: id });
 
   await expect(ops.compare(live.id)).rejects.toThrow('is stuck on several steps');
   const { parts, seen } = await ops.compare(live.id, { step: steps[0] });
@@ -38,4 +40,35 @@ test("a live saga's conflicts are read on the tool's queue, and it is said when 
     ...{ step: steps[1], parts: [], more: 0, notes: [] },
     notRead: expect.stringContaining(`No worker answered on task queue "${queue}"`),
   });
+}, 90_000);
+
+test("a client without the project's key has no worker read anything", async () => {
+  let [value, reads] = ['before', 0];
+  const set = defineTool({
+    name: 'set',
+    reversibility: 'compensable',
+    snapshot: () => (reads++, value),
+    run: () => void (value = 'agent'),
+    undo: () => undefined,
+  });
+  const { takeback, ops, keyless } = await embedIn(newProject(), { tools: [set] });
+  const { ledger, comparison } = await conflictOf(driving(takeback), [step('set', {})], () => (value = 'Ben'));
+  expect(changed(comparison.parts[0].since)).toEqual(['-agent', '+Ben']);
+  const { workflowId, runId } = await until(async () => (await listed('takebackResume'))[0]);
+  const own = await until(async () => (await listed('takebackCompare'))[0]);
+  await expect(keyless.client.workflow.getHandle(own.workflowId).result()).rejects.toThrow(/binary\/encrypted/);
+
+  const readsBefore = reads;
+  const request = { run: { workflowId, runId }, step: comparison.step, queue: 'takeback' };
+  await keyless.run(keyless.client, 'takebackCompare', [request]);
+  await keyless.run(keyless.copier, 'takebackCompare', await keyless.inputOf(own.workflowId), own.workflowId);
+  expect(reads).toBe(readsBefore);
+  await ops.compare(ledger.id);
+  expect(reads).toBe(readsBefore + 1);
+
+  async function listed(type) {
+    const rows = [];
+    for await (const row of takeback.temporal.workflow.list({ query: `WorkflowType = '${type}'` })) rows.push(row);
+    return rows;
+  }
 }, 90_000);

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { BlobRef, Blobs } from '../../../contract/blobs.js';
 import type { StateParts, Version } from '../../../contract/ledger/comparison.js';
-import { changesBetween, displayPath, type Entry, type FileEntry, inOrder, sameEntry, type Tree } from './entry.js';
+import { changesBetween, displayPath, type Entry, type FileEntry, inOrder, sameEntry, treeOf } from './entry.js';
 import { type Hashes, openFile, refOf } from './hashes.js';
 import type { BeforeAndAfter } from './restore.js';
 import { scan } from './scan.js';
@@ -41,7 +41,7 @@ export async function fileParts(
 ): Promise<StateParts> {
   const changed = changesBetween(before, after).map(({ path }) => path);
   const { tree } = await scan(root, { paths: changed }, hashes, signal);
-  const inside: Tree = whole ? (await scan(root, { paths: whole, deep: true }, hashes, signal)).tree : new Map();
+  const inside = whole ? (await scan(root, { paths: whole, deep: true }, hashes, signal)).tree : treeOf([]);
   const added = [...inside.keys()].filter((path) => !sameEntry(inside.get(path), after.get(path)));
   const isWritten = ({ $blob }: BlobRef): boolean => written !== undefined && refOf(written).$blob === $blob;
   const stored = (file: FileEntry): Promise<Buffer> =>
