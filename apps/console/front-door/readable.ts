@@ -46,7 +46,7 @@ async function withWholeValues(link: Link, root: Json): Promise<Json> {
     }
     if (Array.isArray(node)) return Promise.all(node.map(visit));
     if (!isObject(node)) return node;
-    const entries = Object.entries(node).map(async ([key, item]) => [key, await visit(item as Json)] as const);
+    const entries = Object.entries(node).map(async ([key, item]) => [key, await visit(item)] as const);
     return Object.fromEntries(await Promise.all(entries));
   }
   return visit(root);

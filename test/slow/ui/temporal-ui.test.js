@@ -2,6 +2,7 @@ import { afterAll, beforeAll, describe, expect, inject, test } from 'vitest';
 import { openPage, withoutBrowser } from '../../support/browser.js';
 import { reaches, serve, unique } from '../../support/harness.js';
 import { plan, startProvider } from '../../support/provider.js';
+import { sendSignal } from '../../support/temporal-ui.js';
 
 describe.skipIf(withoutBrowser('the Temporal UI tests'))('in the Temporal UI', { timeout: 120_000 }, () => {
   let page, close;
@@ -21,20 +22,7 @@ describe.skipIf(withoutBrowser('the Temporal UI tests'))('in the Temporal UI', {
     return { provider, saga, ledger };
   }
 
-  async function signal(name, data) {
-    await page.getByRole('button', { name: 'More Actions' }).click();
-    await page.locator('[data-testid=signal-button]:visible').click();
-    const dialog = page.locator('dialog[open]');
-    await dialog.getByTestId('signal-select-button').click();
-    await dialog.getByRole('option', { name }).click();
-    if (data) {
-      await dialog.locator('.cm-content').fill(JSON.stringify(data));
-      // Leaving the box reformats it, which moves the button.
-      await dialog.locator('.cm-content').blur();
-    }
-    await dialog.getByTestId('confirm-modal-button').click();
-  }
-
+  const signal = (name, data) => sendSignal(page, name, data);
   const ended = (saga) => reaches(saga, ({ endedAt, ignored }) => endedAt ?? ignored.length > 0);
 
   test('an operator sees what is pending, and approves it without typing', async () => {
