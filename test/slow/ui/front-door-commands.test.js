@@ -5,7 +5,7 @@ import { sees, useBrowser } from '../../support/console/page.js';
 import { sendSignal } from '../../support/temporal-ui.js';
 
 async function linkIn(run) {
-  await until(() => expect(run.stdout, run.stderr).toContain("Ctrl-C"));
+  await until(() => expect(run.stdout, run.stderr).toContain('Ctrl-C'));
   return /Temporal UI +(\S+#token=\S+)/.exec(run.stdout)[1];
 }
 
@@ -24,7 +24,10 @@ describe.skipIf(withoutBrowser('the front door tests'))('the printed link', { ti
     expect((await project.run(['run', plan.file])).code).toBe(4);
     const page = await visit(link.replace('#', `/${plan.id}#`));
     // Only the codec can show a plan that is in the blob store.
-    await page.locator('.cm-content', { hasText: 'Dear Acme. '.repeat(50) }).first().waitFor();
+    await page
+      .locator('.cm-content', { hasText: 'Dear Acme. '.repeat(50) })
+      .first()
+      .waitFor();
     await sendSignal(page, 'approve mail.send', { by: 'Ana' });
     await sees(page, `Saga ${plan.id} took`);
     await until(() => expect(plan.world()[0]).toContain('Dear Acme'));

@@ -1,16 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import { withoutBrowser } from '../../support/browser.js';
 import { sees, useBrowser } from '../../support/console/page.js';
-import { reaches } from '../../support/harness.js';
 import { plan } from '../../support/provider.js';
 import { openSignals, securedShop, sendSignal, submitSignal } from '../../support/temporal-ui.js';
 
 const PIN = 'pin-4417-9032';
 const mail = (args) => ({ goal: 'Welcome Acme', steps: [...plan('charge:fee').steps, { tool: 'mail', args }] });
-const ended = (saga) => reaches(saga, ({ endedAt, stuck }) => endedAt ?? stuck);
 
 describe.skipIf(withoutBrowser('the front door tests'))('through the front door', { timeout: 120_000 }, () => {
-  const visit0 = useBrowser(); const visit = async (...a) => { const p = await visit0(...a); p.setDefaultTimeout(20000); p.on("response", (r) => (r.status() >= 400 || r.url().includes("/signal/")) && console.log(r.status(), r.url().slice(0,150), r.request().postData()?.slice(0,300))); return p; }; // DEBUG
+  const visit = useBrowser();
   const pageOf = ({ url, place }, id) => `${url}/namespaces/${place.namespace}/workflows/${encodeURIComponent(id)}`;
 
   async function details(page) {
@@ -22,28 +20,27 @@ describe.skipIf(withoutBrowser('the front door tests'))('through the front door'
 
   test('with approvers and encryption, an operator reads the gate and signs an approval', async () => {
     const shop = await securedShop();
-    const saga = await shop.start('order-1', mail({ name: 'welcome', body: 'Dear Acme. '.repeat(3000) + 'THE END', pin: PIN }));
+    const saga = await shop.start(
+      'order-1',
+      mail({ name: 'welcome', body: 'Dear Acme. '.repeat(3000) + 'THE END', pin: PIN }),
+    );
     const [{ code }] = (await saga.ledger()).gates;
     const page = await visit(shop.temporalUiLink);
     await page.getByRole('link', { name: 'order-1' }).first().click();
     expect(page.url()).not.toContain(shop.token);
     await sees(page, `Approve ${code}? Add welcome`);
     await sees(page, 'Dear Acme');
-    await page.screenshot({ path: '/tmp/door/1.png' }); // SHOT
     expect(await page.locator('body').innerText()).not.toMatch(new RegExp(`${PIN}|\\$value|binary/encrypted`));
 
     const text = await (await details(page)).locator('body').innerText();
-    await page.screenshot({ path: '/tmp/door/2.png', fullPage: true }); // SHOT
     for (const part of ['Welcome Acme', 'Undo: Add fee', 'only a part of', '[redacted]']) expect(text).toContain(part);
 
     const dialog = await openSignals(page);
     // The first option is the UI's own, for a name that is typed.
     await expect.poll(() => dialog.getByRole('option').nth(1).innerText()).toContain(`approve mail (${code})`);
-    await page.screenshot({ path: '/tmp/door/3.png' }); // SHOT
     await submitSignal(dialog, `approve mail (${code})`);
     await sees(page, 'signed by Ana');
-    await page.waitForTimeout(1500); await page.screenshot({ path: '/tmp/door/4.png' }); // SHOT
-    expect(await ended(saga)).toMatchObject({
+    expect(await saga.wait()).toMatchObject({
       status: 'completed',
       decisions: [{ action: 'approve', by: 'Ana', signed: true }],
     });
@@ -56,17 +53,16 @@ describe.skipIf(withoutBrowser('the front door tests'))('through the front door'
     const [{ code }] = (await saga.ledger()).gates;
     const page = await visit(pageOf(shop, saga.id), { viewport: { width: 1000, height: 800 } });
     await sees(page, 'not signed in');
-    await page.screenshot({ path: '/tmp/door/5.png' }); // SHOT
     await (await page.context().newPage()).goto(shop.link);
     await page.getByRole('button', { name: 'Reload' }).click();
 
     const dialog = await openSignals(page);
     await submitSignal(dialog, /^approve\s+For scripts/);
     await sees(dialog, "pick the signal that ends in the gate's code");
-    await page.screenshot({ path: '/tmp/door/6.png' }); // SHOT
     await dialog.getByTestId('signal-select-button').click();
     await submitSignal(dialog, `approve mail (${code})`, { args: { name: 'hello' } });
-    expect((await ended(saga)).decisions).toMatchObject([{ by: 'Ana', signed: true, edited: true }]);
+    await sees(page, 'signed by Ana');
+    expect((await saga.wait()).decisions).toMatchObject([{ by: 'Ana', signed: true, edited: true }]);
     expect(shop.provider.record).toEqual(['add fee', 'add hello']);
   });
 
@@ -77,15 +73,13 @@ describe.skipIf(withoutBrowser('the front door tests'))('through the front door'
     const [{ code }] = (await saga.ledger()).gates;
     const page = await visit(`${pageOf(shop, saga.id)}#token=${shop.token}`, { viewport: { width: 390, height: 844 } });
     const frame = await details(page);
-    await frame.locator('h3').scrollIntoViewIfNeeded(); await page.screenshot({ path: '/tmp/door/7.png' }); // SHOT
     expect(await frame.locator('html').evaluate((html) => html.scrollWidth - html.clientWidth)).toBe(0);
     expect(await frame.locator('h1, b, a').count()).toBe(0);
     expect(await frame.locator('body').innerText()).toContain(JSON.stringify(body));
 
     await sendSignal(page, `reject mail (${code})`, 'wrong customer');
     await sees(page, 'signed by Ana');
-    await page.waitForTimeout(1500); await page.screenshot({ path: '/tmp/door/8.png' }); // SHOT
-    expect((await ended(saga)).decisions).toMatchObject([{ by: 'Ana', reason: 'wrong customer', signed: true }]);
+    expect((await saga.wait()).decisions).toMatchObject([{ by: 'Ana', reason: 'wrong customer', signed: true }]);
     expect(shop.provider.record).toEqual(['add fee', 'remove fee']);
   });
 });
