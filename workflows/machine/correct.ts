@@ -1,6 +1,7 @@
 // Corrects a `resolve` that was wrong. The earlier decision stays in the ledger.
 import { jsonBytes, sameJson } from '../../contract/common/json.js';
 import { type Decision, hasEnded, type Ledger, type Step } from '../../contract/ledger/ledger.js';
+import type { UndoRequest } from '../../contract/ledger/live.js';
 import type { Command } from '../../contract/protocol/messages.js';
 import { reasonText } from '../../contract/wording/reasons.js';
 import type { Refusal } from '../../contract/wording/refusals.js';
@@ -9,7 +10,7 @@ import { currentStep } from './plan/schedule.js';
 import { ruleOut, stuckAt } from './repair.js';
 import { grantRetry } from './step/attempts.js';
 import { editStep } from './step/draft.js';
-import { endStep, isOutstanding, isUndoable, keep, positionOf } from './step/effects.js';
+import { endStep, idsOf, inOrderOfEffect, isOutstanding, isUndoable, keep, positionOf } from './step/effects.js';
 import { withdrawGate } from './step/gate.js';
 import { type Env, timeOf } from './step/move.js';
 import { confirm } from './step/outcome.js';
@@ -34,12 +35,25 @@ export function correct(saga: Ledger, command: ResolveCommand, decision: Decisio
   if (refusal) return refusal;
   const step = editStep(saga, command.step as string);
   decision.step = step.id;
-  withdrawGate(saga, step, env);
+  // An unwind may now have another step to undo first. It opens a gate again when it comes back to it.
+  const gated = saga.stop ? saga.gates.filter(({ kind }) => kind === 'undo').map((gate) => gate.step) : [];
+  for (const id of [step.id, ...gated]) withdrawGate(saga, editStep(saga, id), env);
   restate(saga, step, command, env);
+  for (const request of saga.live?.undos ?? []) returnToBatch(saga, request, step);
   if (hasEnded(saga.status)) restateEnding(saga);
   // The next move finds again what the saga is stuck on, with what is owed now.
   else clearStuck(saga, step.id);
   return undefined;
+}
+
+/** A long undo has noted the steps of its earlier batches as undone. It takes up again one that no longer is. */
+function returnToBatch(saga: Ledger, request: UndoRequest, { id }: Step): void {
+  const { choice, done } = request;
+  if (done === true || !choice?.batches?.undone.some(({ step }) => step === id)) return;
+  const undone = choice.batches.undone.filter(({ step }) => step !== id);
+  const batches = { ...choice.batches, undone, undoneCount: choice.batches.undoneCount - 1 };
+  const steps = saga.steps.filter((step) => step.id === id || choice.steps.includes(step.id));
+  request.choice = { ...choice, steps: idsOf(inOrderOfEffect(steps)).reverse(), batches };
 }
 
 function whyNot(saga: Ledger, { step: id, as, corrects, result }: ResolveCommand): Refusal | undefined {

@@ -22,7 +22,7 @@ import {
   repairText,
 } from '../../../contract/wording/stuck.js';
 import { acceptedAttempt, acknowledged, foundChange, landsBy, latestReads, thisRound, unanswered } from './attempts.js';
-import { undoFoundNothing } from './effects.js';
+import { mayHaveEffect, stepsFrom, undoFoundNothing } from './effects.js';
 import { type StuckMove, timeOf } from './move.js';
 
 interface Problem extends Pick<Stuck, 'cause' | 'on' | 'expected' | 'found'> {
@@ -154,7 +154,7 @@ export function undoExpired(step: Step, undo: Undo, closedAt: number): StuckMove
 
 /** `step` is where the saga stopped, and `past` the step that cannot be undone. */
 export function pastPointOfNoReturn(saga: Ledger, stop: Stop, step: Step | undefined, past: Step): StuckMove {
-  const mayRunAgain = !step || ['pending', 'failed', 'rejected'].includes(step.state);
+  const mayRunAgain = !step || (['pending', 'failed', 'rejected'].includes(step.state) && !wasPassed(saga, step));
   return stuckOn(step ?? past, {
     cause: 'past-point-of-no-return',
     on: 'call',
@@ -166,6 +166,12 @@ export function pastPointOfNoReturn(saga: Ledger, stop: Stop, step: Step | undef
       UNDO_ALL,
     ],
   });
+}
+
+/** The plan went on, and a correction then said that this step never happened. To run it now would be out of order. */
+function wasPassed(saga: Ledger, { id }: Step): boolean {
+  const wasCorrected = saga.decisions.some(({ step, corrects }) => step === id && corrects !== undefined);
+  return wasCorrected && stepsFrom(saga, id).some(mayHaveEffect);
 }
 
 /** A live call that broke a postcondition and has no undo. */
