@@ -1,6 +1,7 @@
 // A long live saga keeps its older steps in the blob store, so that its ledger stays small and they stay undoable.
 import type { BlobRef } from '../blobs.js';
 import type { Step, Time } from './step.js';
+import type { Branch, Turn } from './tree.js';
 
 /** The `step` of an entry in `remaining` or `kept` that counts archived steps. Their blobs are pinned under it too. */
 export const ARCHIVED = 'archived steps';
@@ -35,6 +36,9 @@ export interface ArchiveContents {
   steps: Step[];
   /** For each long undo, the steps that follow its present batch. */
   queues: { digest: string; steps: string[] }[];
+  /** Those that only archived steps belong to. */
+  branches?: Branch[];
+  turns?: Turn[];
 }
 
 /** Why the effect of a step that has left the ledger stays. `unsure`: it may or may not be there. */
