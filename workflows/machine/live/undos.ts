@@ -42,7 +42,9 @@ export function advanceUndoRequest(saga: Ledger, live: Live, request: UndoReques
   const blocker =
     step && unsettled.find((other) => other !== step && mayHaveEffect(other) && mustWaitFor(saga, step, other));
   let move = step ? BUSY : DONE;
-  if (step && !blocker && !step.live?.stuck) {
+  // A correction can put a step back in front of one whose undo is on its way.
+  const waitsItsTurn = step?.foundLater && behind.some(({ engine }) => engine.busy);
+  if (step && !blocker && !waitsItsTurn && !step.live?.stuck) {
     move = advanceUndo(saga, step, env);
     if (move.kind === 'stuck' && request.force && !step.undo?.forced && move.stuck.repairs.some(({ force }) => force)) {
       forceUndo(step);
