@@ -59,7 +59,7 @@ export interface Config extends LiveLimits {
   taskQueue?: string;
   /** Where large values are kept: a folder, relative to the project, or a store. The default is `.takeback/blobs`. */
   blobs?: string | BlobStore;
-  /** `ID:KEY`, with commas between keys, the newest first. The default is `TAKEBACK_ENCRYPTION_KEYS`, or else no encryption. */
+  /** `ID:KEY`, with commas between keys, the newest first. The default is `TAKEBACK_ENCRYPTION_KEYS`, or else only the embedded server encrypts. */
   encryptionKeys?: string;
   /** Lets a worker on a configured server start with no encryption key, although a tool declares `secrets`. */
   allowUnencryptedSecrets?: boolean;

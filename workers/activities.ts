@@ -4,7 +4,7 @@ import { namespaceIdOf } from '../platform/blobs/locate.js';
 import { sealedStore } from '../platform/blobs/sealed.js';
 import type { BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog/catalog.js';
-import { configuredKeysOf, keysOf } from '../platform/codec/codec.js';
+import { configuredKeysOf } from '../platform/codec/codec.js';
 import { TakebackError } from '../contract/errors.js';
 import { readKeys } from '../platform/codec/keys.js';
 import { addMissingPointers } from './pointers.js';
@@ -47,7 +47,7 @@ export async function activitiesFor(
   const activities = temporalActivities(client, {
     catalog,
     logger,
-    store: sealedStore(store, keysOf(client)),
+    store: sealedStore(store, configuredKeysOf(client)),
     namespaceId,
     searchAttributes: attributes.ready,
   });

@@ -7,7 +7,7 @@ import { openStore } from '../platform/blobs/locate.js';
 import { sealedStore } from '../platform/blobs/sealed.js';
 import { unpackValue } from '../platform/blobs/values.js';
 import type { BlobStore } from '../contract/blobs.js';
-import { keysOf } from '../platform/codec/codec.js';
+import { configuredKeysOf, keysOf } from '../platform/codec/codec.js';
 import type { Config } from '../contract/config.js';
 import { TakebackError } from '../contract/errors.js';
 import type { Json } from '../contract/common/json.js';
@@ -50,7 +50,8 @@ export async function takebackWorkerOptions(
     (await import('./private/own-worker.js')).privately(given) ?? {};
   const store = openStore(config.blobs, '.');
   const ours = await activitiesFor(catalog, { client, store, logger });
-  ours.activities[FULL_RESULT_ACTIVITY] = (value: Json) => readResult(sealedStore(store, keysOf(client)), value);
+  ours.activities[FULL_RESULT_ACTIVITY] = (value: Json) =>
+    readResult(sealedStore(store, configuredKeysOf(client)), value);
   const { notify } = catalog;
   if (notify) {
     const { noticePlugin } = await import('./notify/plugin.js');

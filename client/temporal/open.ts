@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { DEFAULT_TASK_QUEUE } from '../../contract/protocol/names.js';
 import { sealedStore } from '../../platform/blobs/sealed.js';
-import { keysOf, type LateKeys } from '../../platform/codec/codec.js';
+import { configuredKeysOf, keysOf, type LateKeys } from '../../platform/codec/codec.js';
 import { connectClient } from '../../platform/temporal/connect.js';
 import type { Target } from '../../platform/temporal/target.js';
 import type { Link } from '../link.js';
@@ -36,7 +36,7 @@ export async function openTakeback(target: Target, options: OpenOptions = {}): P
     requireKeys: keyCheck(connection, taskQueue),
     async blobs() {
       const found = await blobs?.();
-      return found && { ...found, store: sealedStore(found.store, keysOf(client)) };
+      return found && { ...found, store: sealedStore(found.store, configuredKeysOf(client)) };
     },
   };
   let closed: Promise<void> | undefined;

@@ -116,12 +116,11 @@ function keyringOf({ options }: Client): Keyring {
 /** The keys that a client encrypts with, if it does. */
 export const keysOf = (client: Client): Keys | undefined => allKeys(keyringOf(client));
 
-/** Those of them that the user has set. */
+/**
+ * Those of them that the user has set. Only these encrypt blobs: projects and servers may share a store, and would
+ * overwrite each other's copies under keys of their own. A folder store is closed to other accounts by its file modes.
+ */
 export const configuredKeysOf = (client: Client): Keys | undefined => keyringOf(client).configured;
 
 /** Only a client of a private embedded server has one. */
 export const projectKeyOf = (client: Client): ProjectKey | undefined => keyringOf(client).project;
-
-/** The same keys, for a command that reads blobs with no client. */
-export const withProjectKey = (configured: Keys | undefined, project: ProjectKey | undefined): Keys | undefined =>
-  allKeys({ configured, project });

@@ -1,6 +1,6 @@
 // A project's own key, which makes its embedded server private.
 import { randomBytes } from 'node:crypto';
-import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, TakebackError } from '../../contract/errors.js';
 import { type Key, parseKeys } from '../../contract/secrets/keys.js';
@@ -34,6 +34,11 @@ export function makeProjectKey(home: string): void {
     writeWhole(keyFile(home), JSON.stringify({ key, since: new Date().toISOString() }));
   }
   writeWhole(idFile(home), nameOf(readKeyFile(home).key));
+}
+
+/** A key that was restored from a backup may have lost its mode. */
+export function protectProjectKey(home: string): void {
+  if (existsSync(keyFile(home))) chmodSync(keyFile(home), 0o600);
 }
 
 const nameOf = ({ id, check }: Key): string => `${id} ${check.toString('hex')}`;

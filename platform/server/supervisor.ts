@@ -7,7 +7,7 @@ import { createServer, type AddressInfo, type Socket } from 'node:net';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../contract/errors.js';
-import { hasProjectKey, makeProjectKey } from '../project/key.js';
+import { hasProjectKey, makeProjectKey, protectProjectKey } from '../project/key.js';
 import { isRunning, readOwner, type ServerOwner, type Outcome } from './lease.js';
 import { becomeOwner, type OwnerFile } from './owner.js';
 import { LOOPBACK, startDevServer, type DevServer, type DynamicConfig, type Ports } from './dev-server.js';
@@ -115,6 +115,7 @@ async function supervise(): Promise<void> {
     if (existsSync('temporal.db')) writeFileSync(UPGRADING, '');
     makeProjectKey(resolve());
   }
+  protectProjectKey('.');
   const { binary, generation, dynamicConfig, ...asked } = options;
   const ports = await start(owner, asked, last);
   for (;;) {

@@ -7,11 +7,7 @@ import { savedPins } from '../../../platform/blobs/saved.js';
 import { sealedStore } from '../../../platform/blobs/sealed.js';
 import type { BlobStore, Copy } from '../../../contract/blobs.js';
 import { messageOf, TakebackError } from '../../../contract/errors.js';
-import { withProjectKey } from '../../../platform/codec/codec.js';
 import { readKeys } from '../../../platform/codec/keys.js';
-import { HOME_NAME } from '../../../platform/project/home.js';
-import { readProjectKey } from '../../../platform/project/key.js';
-import { configuredTarget } from '../../../platform/temporal/target.js';
 import { excerpt, oneLine } from '../../../contract/common/text.js';
 import { loadConfig } from '../../../workers/load-config.js';
 import { EXIT } from '../exit.js';
@@ -41,10 +37,7 @@ async function storeOf(options: Options): Promise<BlobStore> {
   const store = config
     ? openStore(config.blobs, directory)
     : (notedStore(directory) ?? openStore(undefined, directory));
-  const configured = configuredTarget({ directory });
-  const home = configured ? configured.home : join(directory, HOME_NAME);
-  const project = home === undefined ? undefined : readProjectKey(home);
-  return sealedStore(store, withProjectKey(readKeys(config?.encryptionKeys), project));
+  return sealedStore(store, readKeys(config?.encryptionKeys));
 }
 
 async function copiesOf(store: BlobStore, id: string, steps: string[], to?: string): Promise<Wanted[]> {

@@ -1,5 +1,5 @@
 // What a project's own processes do with its key.
-import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { chmodSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { NativeConnection, Worker } from '@temporalio/worker';
@@ -32,12 +32,15 @@ test('two first users share one key, and a lost or wrong key loses nothing', asy
   await expect(embedIn(directory, config)).rejects.toMatchObject(refusal('holds another key'));
   writeFileSync(file, good.key);
   await expect(connect({ directory })).rejects.toMatchObject(refusal('is damaged'));
+  await stopServer(directory);
   renameSync(`${file}.backup`, file);
+  chmodSync(file, 0o644);
 
   // The user's keys and approvers come on top of the project's key.
   const { credential, key } = createCredential('Ana');
   const secured = { ...config, encryptionKeys: newKey('mine'), approvers: { Ana: { key } } };
   const { takeback, ops, keyless } = await embedIn(directory, secured);
+  expect(statSync(file).mode & 0o777).toBe(0o600);
   const gate = gates[0].code;
   await expect(ops.approve(id, { gate, by: 'Ana' })).rejects.toThrow('only if an approver signs it');
   await operator(takeback, { credential }).approve(id, { gate });

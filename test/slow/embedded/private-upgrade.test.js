@@ -45,7 +45,7 @@ test('its sagas open and carry on, and their plain payloads let nobody start or 
   await until(async () => (await takeback.get(gated.id).ledger()).ignored.length > 0);
   for (const { name, args } of await keyless.updatesOf('chat')) {
     const again = copier.workflow.getHandle('chat').executeUpdate(name, { args: args.payloads });
-    expect(await keyless.fails(again)).not.toMatch('accepted');
+    expect(await keyless.fails(again)).toMatch("sent without the project's key");
   }
   await client.workflow.getHandle('takeback-switch/tool/once').terminate();
   expect(await ops.disabled()).toMatchObject([{ tool: 'once', ...by }]);

@@ -1,14 +1,14 @@
 // What a plain Temporal client without the project's key can and cannot do on the embedded server.
-import { statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { connect } from 'takeback/client';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { forgetServer } from '../../../dist/platform/server/registry.js';
 import { embedIn, newProject } from '../../support/embedded/private.js';
 import { until } from '../../support/harness.js';
 import { plan, startProvider } from '../../support/provider.js';
 import { upgradeTools } from '../../support/replay/upgrade-tools.js';
-import { canary, filesIn, leaks, rawRecords } from '../../support/secrets/search.js';
+import { canary, leaks, rawRecords } from '../../support/secrets/search.js';
 
 const by = { by: 'Ana', reason: 'on call' };
 const NO_KEY = /sent without the project's key/;
@@ -39,9 +39,12 @@ test('it reads no payload, starts nothing, and lifts no switch', async () => {
 
   const stored = await rawRecords(keyless.client);
   expect(stored.rows.length).toBeGreaterThan(3);
-  const blobs = filesIn(join(directory, '.takeback', 'blobs'));
-  expect(blobs.some(({ length }) => length > large.length)).toBe(true);
-  expect(leaks([stored, blobs])).toEqual([]);
+  expect(leaks(stored)).toEqual([]);
+  const store = join(directory, '.takeback', 'blobs');
+  const blobs = readdirSync(store, { recursive: true }).filter((name) => name !== '.gitignore');
+  const stats = ['.', ...blobs].map((name) => statSync(join(store, name)));
+  expect(stats.some(({ size }) => size > large.length)).toBe(true);
+  expect(stats.filter(({ mode }) => mode & 0o077)).toEqual([]);
 
   const { client, copier, run } = keyless;
   const input = await keyless.inputOf('done');
@@ -95,7 +98,7 @@ test('it decides nothing, not even with a payload from history, but can cancel',
   await copying.signal(approve, paused.workflowExecutionSignaledEventAttributes.input.payloads[0]);
   const asked = { action: 'approve', gate: gates[0].code, ...by };
   expect(await keyless.fails(plain.executeUpdate('command', { args: [asked] }))).toMatch(NO_KEY);
-  expect(await keyless.fails(copying.executeUpdate('command', { args: resume.args.payloads }))).not.toMatch('accepted');
+  expect(await keyless.fails(copying.executeUpdate('command', { args: resume.args.payloads }))).toMatch(NO_KEY);
   const after = await ignored(gated, 4);
   expect(after.ignored.map(({ why }) => why)).toEqual(
     Array(4).fill(expect.stringMatching('`takeback console` prints')),
@@ -113,7 +116,7 @@ test('it decides nothing, not even with a payload from history, but can cancel',
   const sent = await keyless.updatesOf('chat');
   expect(sent).toHaveLength(3);
   for (const { name, args } of sent)
-    expect(await keyless.fails(chat.executeUpdate(name, { args: args.payloads }))).not.toMatch('accepted');
+    expect(await keyless.fails(chat.executeUpdate(name, { args: args.payloads }))).toMatch(NO_KEY);
 
   await plain.signal('cancel', by);
   expect((await gated.wait({ until: 'end' })).status).toBe('undone');
@@ -124,4 +127,26 @@ test('it decides nothing, not even with a payload from history, but can cancel',
     'add second',
     'remove a',
   ]);
+});
+
+test('a live saga continues as new, and an Update of an earlier run does not count again', async () => {
+  vi.stubEnv('TAKEBACK_HISTORY_EVENTS', '20');
+  onTestFinished(() => vi.unstubAllEnvs());
+  const { provider, takeback, ops, keyless } = await setUp();
+  const live = await takeback.open('chat', { agent: 'bot' });
+  await ops.pause('chat', by);
+  await ops.resume('chat', by);
+  const [, resume] = await keyless.updatesOf('chat');
+  for (const name of ['a', 'b', 'c', 'd']) await live.call('add', { name });
+  await ops.pause('chat', by);
+  expect((await keyless.events('chat'))[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId).not.toBe(
+    '',
+  );
+
+  const again = keyless.copier.workflow.getHandle('chat').executeUpdate('command', { args: resume.args.payloads });
+  expect(await keyless.fails(again)).toMatch(NO_KEY);
+  expect((await live.ledger()).status).toBe('paused');
+  await ops.resume('chat', by);
+  await live.undo();
+  expect(provider.record).toEqual(['add a', 'add b', 'add c', 'add d', 'remove d']);
 });
