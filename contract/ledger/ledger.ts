@@ -143,6 +143,8 @@ export interface Decision {
   reason?: string;
   gate?: string;
   step?: string;
+  /** Set when it was about one branch of a live saga. */
+  branch?: string;
   as?: Resolution;
   /** Set on an approval that changed the call's arguments. The step's `edits` has the earlier ones. */
   edited?: true;

@@ -4,6 +4,7 @@ import type { Caller } from '../protocol/caller.js';
 import type { Json } from '../common/json.js';
 import type { OneOf } from '../common/one-of.js';
 import type { Stuck } from './stuck.js';
+import type { InTree } from './tree.js';
 import type { Approval, Proof, Time, Track } from './track.js';
 
 export * from './stuck.js';
@@ -138,7 +139,7 @@ export interface Edit {
 }
 
 /** What a live saga stores about a call. */
-export interface LiveStep {
+export interface LiveStep extends InTree {
   callId: string;
   /** @internal */
   digest: string;
