@@ -5,7 +5,7 @@ import type { Duration } from './common/duration.js';
 import type { Conflict, Refused, Unavailable } from './errors.js';
 import type { Jsonified } from './common/json.js';
 import type { StateParts } from './ledger/comparison.js';
-import type { Identity, Reversibility } from './ledger/ledger.js';
+import type { Identity, Reversibility, StepState } from './ledger/ledger.js';
 
 /** A zod schema, or a JSON Schema. */
 export type Schema = z.ZodType | { [keyword: string]: unknown };
@@ -73,6 +73,21 @@ export interface UndoContext<Args = Untyped, Result = Untyped, State = Untyped> 
   interrupted: boolean;
 }
 
+/** A call of the same tool that arrived before this one. */
+export interface EarlierCall<Args = Untyped> {
+  /** Its step's id. */
+  step: string;
+  /** A call that still waits is `pending` or `awaiting-approval`. */
+  state: StepState;
+  /** Its arguments, parsed by `input`. */
+  args: Args;
+}
+
+export interface ApprovalContext<Args = Untyped> extends HookContext<Args> {
+  /** This tool's earlier calls in the plan, or in the whole conversation, in the order that they arrived. */
+  earlier: EarlierCall<Args>[];
+}
+
 /** A reason to stop, or nothing. */
 export type Objection = string | undefined | null | false | void;
 
@@ -120,11 +135,24 @@ interface ToolBase<Input, Output, Result, State> {
   ) => Awaitable<boolean | string | { residue?: string; alreadyBack?: string[] } | void>;
   /** Named rules that run before the call. Each returns a reason to stop, or nothing. A reason fails the step, with nothing sent. */
   guards?: Record<string, (context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> }) => Awaitable<Objection>>;
+  /**
+   * Named rules that run just before the undo is sent. Each returns a reason to stop, or nothing. After a reason, only
+   * `--force` sends the undo.
+   */
+  undoGuards?: Record<
+    string,
+    (context: UndoContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => Awaitable<Objection>
+  >;
   /** Named rules on the result. A reason or a throw undoes the step and stops a plan; at tier 2 or 3 the saga waits for a person. */
   postconditions?: Record<
     string,
     (context: ResultContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>) => Awaitable<Objection>
   >;
+  /**
+   * Whether an operator must approve this call. Return a reason to ask for that, `false` to let it pass (also at tier
+   * 2), or nothing for the tier's default. It never lifts tier 3 or a rule in `gates`.
+   */
+  approval?: (context: ApprovalContext<ArgsOf<Input>>) => Awaitable<Objection>;
   /** The end user must say yes first. */
   confirm?: boolean | ((context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> }) => Awaitable<boolean>);
   /** A dry run for the approver. If it changes after an approval, the gate opens again. */
