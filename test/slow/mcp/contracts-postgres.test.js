@@ -1,5 +1,6 @@
 // @bytebase/dbhub and @modelcontextprotocol/server-postgres on a real PostgreSQL.
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { changed } from '../../support/comparison.js';
 import { node22, withoutNode22 } from '../../support/agents/run-script.js';
 import { withoutPostgres } from '../../support/postgres.js';
 import { sagas, step, world } from '../../support/toolkits/files-world.js';
@@ -126,17 +127,18 @@ describe.skipIf(withoutPostgres('the contracts for PostgreSQL'))('PostgreSQL', {
     async function inSagas(answer = (_name, _args, send) => send()) {
       const [db, made] = [await create(SCHEMA), world()];
       const upstream = through(await start(dbhub(db.url), made.base), (...call) => answer(...call, db));
-      const { run, undo } = await sagas(made, await toolsOf(upstream));
-      return { db, undo, run: (text) => run(step(...sql(text))) };
+      const { run, undo, ops } = await sagas(made, await toolsOf(upstream));
+      return { db, undo, ops, run: (text) => run(step(...sql(text))) };
     }
 
     test("an undo loses nobody's later work, and other rows do not stop it", async () => {
-      const { db, run, undo } = await inSagas();
+      const { db, run, undo, ops } = await inSagas();
       const edit = await run('UPDATE customers SET balance = 5 WHERE id = 3');
       await db.exec('UPDATE customers SET balance = 9 WHERE id = 2');
       await undo(edit);
       expect(await db.all('SELECT balance FROM customers WHERE id > 1 ORDER BY id')).toEqual([['9'], ['0']]);
 
+      const ids = [];
       const later = {
         'UPDATE customers SET balance = 5 WHERE id = 3': 'UPDATE customers SET balance = 6 WHERE id = 3',
         'INSERT INTO many VALUES (0)': 'ALTER TABLE many ADD note text',
@@ -150,7 +152,12 @@ describe.skipIf(withoutPostgres('the contracts for PostgreSQL'))('PostgreSQL', {
         const theirs = await db.dump();
         expect((await undo(ledger)).status, agent).toBe('stuck');
         expect(await db.dump()).toEqual(theirs);
+        ids.push(ledger.id);
       }
+      const { parts } = await ops.compare(ids[0]);
+      expect(parts.map(({ since }) => changed(since))).toEqual([
+        [expect.stringMatching(/^-\(3,.*,5\b/), expect.stringMatching(/^\+\(3,.*,6\b/)],
+      ]);
     });
 
     test('a row that comes to match just before the write is not changed unrecorded', async () => {
