@@ -1,7 +1,8 @@
-// The people and agents around a saga. They can see the world, and what they tell the saga is true of it.
+// The people and agents around a saga. They can see the world, and what they tell the saga is true of it, unless the judge is told of a mistake.
 import { hasEnded, waitsForPerson } from '../../dist/contract/ledger/ledger.js';
 import { hold } from './judge/violation.js';
-import { GATE_TIMEOUT } from './tools.js';
+import { isQuiet, prepareCorrection, wrongRepairs } from './mistakes.js';
+import { FORBIDDEN, GATE_TIMEOUT } from './tools.js';
 
 /** Each row is one person, as they might type their name. */
 const PEOPLE = [
@@ -13,10 +14,25 @@ export const SIGNED = { by: 'Cy', reason: 'checked' };
 export const NOBODY = 'Nobody';
 const THINKING = [1, 10, 500, 4000, 15_000];
 
-function approval(saga, gate, person = gate.approvals.length % PEOPLE.length, spelling = 0) {
+/** The first person who has not approved at this gate. */
+const nextPerson = ({ approvals }) => Number(approvals.some((name) => !/ben/i.test(name)));
+
+function approval(saga, gate, person = nextPerson(gate), spelling = 0) {
   saga.judge.approved(gate.code, person);
   const by = PEOPLE[person][spelling % PEOPLE[person].length];
   return { action: gate.kind === 'confirm' ? 'confirm' : 'approve', gate: gate.code, by };
+}
+
+/** Approves with other arguments. Some do not fit the tool or its guard, and must count for nothing. */
+async function editCall(saga, gate, n) {
+  const target = saga.target(gate.step);
+  const edit = { action: 'approve', gate: gate.code, args: { on: `${target.name} edited at ${gate.code}` } };
+  if (gate.kind !== 'call' || n < 3) {
+    const args = gate.kind === 'call' ? { on: n === 0 || target.spec.plain ? 7 : FORBIDDEN } : edit.args;
+    return hold('approved', !(await saga.command({ ...edit, args, by: NOBODY })), 'a bad edit counted');
+  }
+  const person = n % PEOPLE.length;
+  return order(saga, { ...edit, by: PEOPLE[person][0] }, { person, preview: target.preview });
 }
 
 /** Commands that are malformed, early, or for a gate that has closed. */
@@ -50,13 +66,11 @@ export function commandFor({ action, as, force, takesResult }, { step, tool, on 
 
 /** What the person must do in the world before a repair is true, or nothing if it cannot be. */
 function groundsFor({ action, as }, { cause, on, step }, saga) {
-  const { world, now } = saga.sim;
+  const { world } = saga.sim;
   const target = saga.target(step);
   const nothing = () => {};
-  // A person can have the provider drop a request, but cannot reach into a worker that may yet send one.
-  const isQuiet = () => ![...target.attemptsAlive.values()].some((notAfter) => Date.parse(notAfter) >= now);
-  const recall = (kind) => isQuiet() && (() => world.recall(target, kind));
-  if (as === 'undone') return isQuiet() && (() => world.undoByHand(target));
+  const recall = (kind) => isQuiet(target) && (() => world.recall(target, kind));
+  if (as === 'undone') return isQuiet(target) && (() => world.undoByHand(target));
   if (cause === 'past-point-of-no-return' || cause === 'reset' || action === 'undo' || as === 'kept') return nothing;
   if (action === 'retry') {
     const reverts = cause === 'conflict' && target.stands && target.cell && world.stateOf(target).startsWith('edit');
@@ -83,9 +97,29 @@ function repair(saga, { n, choose }) {
   return order(saga, commandFor(chosen, stuck));
 }
 
-/** Sends an operator's command, and tells the judge what its sender saw. */
-export function order(saga, command) {
-  return saga.command(saga.judge.ordered(command));
+/** Says something false of the stuck step, if it can. With `force`, the person notices soon. */
+async function wrongRepair(saga, { n, force }) {
+  const { sim, ledger } = saga;
+  const wrong = wrongRepairs(saga);
+  if (wrong.length === 0) return repair(saga, { n });
+  sim.fault('wrong resolve');
+  sim.world.recall(saga.target(ledger.stuck.step));
+  await order(saga, commandFor(wrong[n % wrong.length], ledger.stuck), {});
+  if (force) await sim.sleep(sim.random.among(THINKING)).then(() => correct(saga, sim.random.below(12)));
+}
+
+async function correct(saga, n) {
+  const command = prepareCorrection(saga, n);
+  if (!command) return;
+  saga.sim.isCalm = false;
+  await order(saga, { ...command, ...SIGNED }, {});
+  // A saga that has ended takes nothing back by itself.
+  if (command.as === 'happened' && n % 2 && hasEnded(saga.ledger.status)) await order(saga, { action: 'undo', ...SIGNED });
+}
+
+/** Sends an operator's command, and tells the judge what its sender saw. With `known`, the judge follows its decision. */
+export function order(saga, command, known) {
+  return saga.command(saga.judge.ordered(command, known));
 }
 
 export async function act(saga, event) {
@@ -97,6 +131,8 @@ export async function act(saga, event) {
       return saga.command(approval(saga, gate));
     case 'same-person':
       return saga.command(approval(saga, gate, 0, n));
+    case 'edit-call':
+      return editCall(saga, gate, n);
     case 'reject':
       return saga.command({ action: gate.kind === 'confirm' ? 'decline' : 'reject', gate: gate.code, ...SIGNED });
     case 'late': {
@@ -115,6 +151,10 @@ export async function act(saga, event) {
       return noise(saga, n, force);
     case 'repair':
       return repair(saga, event);
+    case 'wrong-repair':
+      return wrongRepair(saga, event);
+    case 'correct':
+      return correct(saga, n);
     case 'cancel':
     case 'pause':
       sim.count(`command: ${kind}`);
@@ -181,6 +221,7 @@ export async function attend(saga, conversation) {
   };
   // Whoever else is at work on the saga may open it again, so the operator stays until they have finished.
   let others = 0;
+  const noticed = new Set();
   const needsPerson = ({ status }) => waitsForPerson(status) || saga.isClosed;
   for (let turns = 0; ; turns++) {
     hold('ends', turns < 300, `people cannot bring ${saga.id} to an end`);
@@ -194,6 +235,8 @@ export async function attend(saga, conversation) {
     else if (!hasEnded(status) || !saga.isClosed) continue;
     else if (ownAfterwards.length > 0 || status === 'abandoned')
       await act(saga, ownAfterwards.shift() ?? { kind: 'undo' });
+    else if (saga.targets.some((target) => target.misreported && !noticed.has(target) && noticed.add(target)))
+      await correct(saga, sim.random.below(12));
     else if (others < pending.length) {
       const finished = await Promise.race([Promise.resolve(pending[others]).then(() => true), saga.nextWrite()]);
       if (finished) others++;

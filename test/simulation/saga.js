@@ -107,7 +107,7 @@ export class Saga {
       const { head, ledger } = this;
       if (head.closed) {
         const decided = applyCommand(ledger, data, 'update', { now: this.sim.now, random: () => 0 });
-        if ('refusal' in decided || !['undo', 'open'].includes(data.action)) return 'ledger' in decided;
+        if ('refusal' in decided || !['undo', 'open', 'resolve'].includes(data.action)) return 'ledger' in decided;
         const args = [{ from: { workflowId: head.workflowId }, command: data }];
         runtime.start(WORKFLOWS.resume, { workflowId: head.nextFollowUpId, taskQueue: head.taskQueue, args });
         this.sim.count('follow-up');

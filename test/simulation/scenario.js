@@ -50,10 +50,12 @@ const INTERRUPTIONS = weighted(
   ['reset', 2],
   ['noise', 3],
   ['outage', 3],
+  ['correct', 1],
 );
 const ANSWERS = weighted(
   ['approve', 8],
   ['same-person', 3],
+  ['edit-call', 4],
   ['reject', 1],
   ['late', 1],
   ['silence', 1],
@@ -62,6 +64,8 @@ const ANSWERS = weighted(
 );
 const REPAIRS = weighted(
   ['repair', 12],
+  ['wrong-repair', 3],
+  ['correct', 1],
   ['wait', 2],
   ['outage', 1],
   ['edit', 2],
@@ -69,7 +73,7 @@ const REPAIRS = weighted(
   ['undo', 1],
   ['terminate', 1],
 );
-const AFTERWARDS = weighted(['undo', 8], ['edit', 2], ['wait', 1], ['reset', 1], ['noise', 1]);
+const AFTERWARDS = weighted(['undo', 8], ['edit', 2], ['wait', 1], ['reset', 1], ['noise', 1], ['correct', 1]);
 const REQUESTS = weighted(
   ['call', 14],
   ['identical-call', 1],

@@ -5,6 +5,8 @@ import { Unavailable } from '../../dist/contract/errors.js';
 import { termsOf } from '../../dist/contract/catalog/terms.js';
 
 export const GATE_TIMEOUT = 100_000;
+/** Every guard objects to this argument. */
+export const FORBIDDEN = 'forbidden';
 const input = z.object({ on: z.string() });
 
 function toolOf(target, world) {
@@ -29,7 +31,7 @@ function toolOf(target, world) {
       return flaw === 'result-not-json' ? new Map() : result;
     },
   };
-  if (!spec.plain || flaw === 'guard') tool.guards = { fit: () => flaw === 'guard' && 'it is not allowed' };
+  if (!spec.plain || flaw === 'guard') tool.guards = { fit: ({ args }) => (flaw === 'guard' || args.on === FORBIDDEN) && 'it is not allowed' };
   if (flaw === 'postcondition') tool.postconditions = { sound: () => 'the result is wrong' };
   if (target.snapshot) {
     const isBlind = (context) => target.snapshot === 'by-result' && !context.result;

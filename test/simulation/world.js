@@ -27,6 +27,10 @@ export class Target {
   rewrittenAfterUndo = false;
   changedWhileQueued = false;
   byHand = false;
+  /** The ledger rests on a person's word about it, which is false. */
+  misreported = false;
+  /** What an approver has put in place of its arguments. */
+  editedArgs;
   calls = 0;
   undos = 0;
   preview = 0;
@@ -113,8 +117,12 @@ export class World {
 
   /** A person has the provider drop a step's requests. */
   recall(target, kind) {
-    for (const request of this.inFlight)
-      if (request.target === target && request.kind === (kind ?? request.kind)) this.inFlight.delete(request);
+    for (const request of this.inFlight) {
+      if (request.target !== target || request.kind !== (kind ?? request.kind)) continue;
+      this.inFlight.delete(request);
+      // It was counted when the provider queued it.
+      if (request.queued && request.kind === 'undo' && target.undos > 0) target.undos--;
+    }
   }
 
   undoByHand(target) {

@@ -26,7 +26,7 @@ export const isMistaken = ({ changedWhileQueued, othersWroteValue, spec }) =>
 
 /** Whether there is nothing that a ledger could be right or wrong about. */
 export const hasNoEffect = (target) =>
-  !target.writes || target.changedNothing || isMasked(target) || isUndoHidden(target) || isMistaken(target);
+  !target.writes || target.misreported || target.changedNothing || isMasked(target) || isUndoHidden(target) || isMistaken(target);
 
 export const mayYetHappen = (world, target) =>
   world.mayYet('run', target) && !target.changedNothing && !isMistaken(target);

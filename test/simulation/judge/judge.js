@@ -1,9 +1,11 @@
 // The invariants of every saga. They are judged from the world, from what people sent, and from what the history claims.
 import { isDeepStrictEqual } from 'node:util';
 import { hasEnded } from '../../../dist/contract/ledger/ledger.js';
+import { isTrueOf } from '../mistakes.js';
 import { NOBODY } from '../people.js';
 import { GATE_TIMEOUT } from '../tools.js';
 import { overlap } from '../world.js';
+import { checkApproved, checkEdit } from './approvals.js';
 import { approvalsNeeded, hasNoEffect, isMasked, isMistaken, isUndoHidden } from './facts.js';
 import { checkCalm, checkStuck } from './stops.js';
 import { hold } from './violation.js';
@@ -18,7 +20,7 @@ export class Judge {
   gates = new Map();
   undoAsked = false;
   recovering = false;
-  /** By its reason: each command to undo, and what its sender saw. */
+  /** By its reason: each command whose decision the judge must know, and what its sender saw. */
   #orders = new Map();
   #reached = new Set();
   #stuck;
@@ -56,19 +58,43 @@ export class Judge {
   }
 
   /** Returns the command with a reason of its own, by which its decision is known. */
-  ordered(command) {
-    if (command.action !== 'undo') return command;
+  ordered(command, known) {
+    if (command.action !== 'undo' && !known) return command;
     const reason = `order ${this.#orders.size}`;
-    this.#orders.set(reason, { ...command, stuck: this.saga.ledger.stuck });
+    this.#orders.set(reason, { ...command, ...known, sentAt: this.sim.now, stuck: this.saga.ledger.stuck });
     return { ...command, reason };
   }
 
-  #decided({ by, reason, step: decidedOn }) {
-    hold('approved', by !== NOBODY, 'a malformed, early or repeated command counted');
-    const order = this.#orders.get(reason);
+  #decided(decision) {
+    hold('approved', decision.by !== NOBODY, 'a malformed, early or repeated command counted');
+    const order = this.#orders.get(decision.reason);
     if (!order || order.done) return;
-    order.done = this.undoAsked = true;
-    const { force, step, to, stuck } = order;
+    order.done = true;
+    if (order.action === 'approve') this.#edited(order, decision);
+    else if (order.action === 'resolve') this.#resolved(order, decision);
+    else this.#undoOrdered(order, decision.step);
+  }
+
+  #edited({ gate: code, args, person, preview, sentAt }, decision) {
+    const gate = this.gates.get(code);
+    const target = this.world.targets.get(gate.tool);
+    hold('approved', sentAt < Date.parse(gate.openedAt) + GATE_TIMEOUT, `${target.name} was edited after its deadline`);
+    checkEdit(target, decision, gate);
+    gate.edit = { args, person, preview };
+    target.editedArgs = args;
+    this.sim.count('decision: edit');
+  }
+
+  /** A ledger cannot be blamed for a person's false word. Once that is corrected, it must be true again. */
+  #resolved({ step, as, corrects }, decision) {
+    const target = this.saga.target(step);
+    hold('truthful', decision.corrects === corrects, `the ledger lacks the correction of ${target.name}`);
+    target.misreported = !isTrueOf(target, as);
+    this.sim.count(corrects ? `decision: ${corrects} corrected to ${as}` : `decision: wrong ${as}`);
+  }
+
+  #undoOrdered({ force, step, to, stuck }, decidedOn) {
+    this.undoAsked = true;
     const allow = (target, value) => (target.mayOverwrite ??= new Set()).add(value);
     if (!force) return;
     if (step) {
@@ -84,8 +110,12 @@ export class Judge {
     this.recovering = true;
   }
 
-  latestGate(kind, { name }) {
-    return [...this.gates.values()].findLast((gate) => gate.tool === name && gate.kind === kind);
+  gatesOf(kind, { name }) {
+    return [...this.gates.values()].filter((gate) => gate.tool === name && gate.kind === kind);
+  }
+
+  latestGate(kind, target) {
+    return this.gatesOf(kind, target).at(-1);
   }
 
   actedBehindItsHead({ kind, tool }) {
@@ -108,18 +138,14 @@ export class Judge {
     hold('no-return', target.undoable || !target.writes || !stop, `${name} was sent while the saga was stopping`);
     hold('approved', spec.flaw !== 'guard', `${name} was sent although its guard objects`);
     hold('approved', !spec.confirm || this.latestGate('confirm', target)?.people.size, `${name} was not confirmed`);
-    const needed = approvalsNeeded(target);
-    if (needed === 0) return target;
-    const gate = this.latestGate('call', target);
-    hold('approved', gate?.people.size >= needed, `${name} lacks an approval`);
-    hold('approved', isDeepStrictEqual(gate.args, work.args), `${name} was approved with other arguments`);
-    hold('approved', work.again || gate.preview === target.preview, `${name} was approved with another preview`);
+    if (approvalsNeeded(target) > 0) checkApproved(target, work, this.gatesOf('call', target));
     return target;
   }
 
   /** History must already hold the attempt, and the state that its undo will restore. */
-  sent({ kind, target, key, before }) {
-    const { step, name } = target;
+  sent({ kind, target, key, before, args }) {
+    const { step, name, editedArgs = args } = target;
+    hold('approved', isDeepStrictEqual(args, editedArgs), `the ${kind} of ${name} lacks its edited arguments`);
     const noted = (kind === 'run' ? step : step?.undo)?.attempts.some((attempt) => attempt.key === key);
     hold('registered', noted, `the ${kind} of ${name} was sent before history held it`);
     hold('registered', step.before === before, `history holds another before-state for ${name}`);
