@@ -65,7 +65,7 @@ export const MUTANTS = [
   {
     rule: 'a lock lasts until its request can no longer land',
     invariant: 'one-writer',
-    file: `${STEP}/work.ts`,
+    file: `${STEP}/settle.ts`,
     from: 'Math.max(terms.settleWithin ?? 0, Math.min(terms.timeout, 5000))',
     to: '0',
     steer: writers({ settleWithin: 40_000, timeout: 2000, conditional: false }),
