@@ -9,6 +9,9 @@ import { hold } from './violation.js';
 const isOut = ({ attempts, checks }) =>
   attempts.filter(({ outcome }) => outcome === 'in-flight').length + checks.filter(({ answer }) => !answer).length;
 
+const restsOnWord = ({ attempts, undo, keptOnPurpose }) =>
+  keptOnPurpose || undo?.byHand || attempts.some(({ ruledOut }) => ruledOut === 'person');
+
 export class LiveJudge extends Judge {
   /** The calls up to this one came before a stop. */
   #stoppedAfter = 0;
@@ -40,6 +43,8 @@ export class LiveJudge extends Judge {
 
   #chose({ digest, select, choice, afterCalls }) {
     hold('truthful', !this.#judged.has(`${digest} will never choose`), `${digest} began after all`);
+    for (const { name, step } of this.#taken)
+      if (!choice.steps.includes(step.id) && restsOnWord(step)) this.#judged.add(`${digest} missed ${name}`);
     if (select.all || select.to || choice.steps.length === 0) return;
     const chosen = this.saga.target(choice.steps[0]);
     for (const other of this.#taken.filter(({ index }) => index < afterCalls)) {
@@ -63,7 +68,7 @@ export class LiveJudge extends Judge {
       const isWriting = target.writes && other.writes && (engine.busy === 'run' || engine.busy === 'undo');
       hold('turns', !isWriting, `the ${work.kind} of ${name} goes out beside a write of ${other.name}`);
       if (work.kind === 'undo' && other.index > index) {
-        const isOwed = other.undoable && (state === 'confirmed' || state === 'undoing');
+        const isOwed = other.undoable && (state === 'confirmed' || state === 'undoing') && !this.#wasMissed(other);
         hold('turns', !isOwed || this.sim.now > Date.parse(undoableUntil), `${name} is undone before ${other.name}`);
       } else if (work.kind === 'run' && other.index < index) {
         const isOpen = ['pending', 'awaiting-approval', 'submitted'].includes(state);
@@ -74,6 +79,12 @@ export class LiveJudge extends Judge {
     target.sentAt = Date.parse(work.scheduledAt);
     const isResend = work.again && !this.saga.ledger.stop?.recovering;
     hold('once', isResend || index >= this.#stoppedAfter, `${name} was sent after a stop`);
+  }
+
+  /** An undo chooses its steps once. It is not blamed for an effect that a correction revealed after that. */
+  #wasMissed(target) {
+    const { undos } = this.saga.ledger.live;
+    return undos.some(({ digest, done }) => !done && this.#judged.has(`${digest} missed ${target.name}`)) && target.step.foundLater;
   }
 
   #isThere(id) {

@@ -142,6 +142,9 @@ function undoWritesUntil(step: Step): number {
 /** A later step's snapshot holds this step's effect. If the later step's undo writes last, it puts the effect back. */
 function restoredLater(step: Step & { undo: Undo }, index: number, restores: Restore[]): Reason | undefined {
   const undoneAt = Date.parse(step.undo.endedAt ?? '');
+  // This undo can have written long before it was seen to be over.
+  const sent = step.undo.byHand ? [] : [...unanswered(step.undo), ...acknowledged(step.undo)];
+  const wroteFrom = Math.min(undoneAt, ...sent.map(({ startedAt }) => Date.parse(startedAt)));
   const holdsEffect = (other: Step): boolean => {
     // A call that was sent after this undo had ended took its snapshot without the effect.
     if (Date.parse(other.attempts[0]?.startedAt ?? '') > undoneAt) return false;
@@ -150,6 +153,6 @@ function restoredLater(step: Step & { undo: Undo }, index: number, restores: Res
       ? step.after !== undefined && sameJson(other.before, step.after)
       : relation === 'conflict';
   };
-  const later = restores.find((each) => each.index > index && each.until > undoneAt && holdsEffect(each.step));
+  const later = restores.find((each) => each.index > index && each.until > wroteFrom && holdsEffect(each.step));
   return later && { code: 'restored-by-later-undo', id: later.step.id };
 }

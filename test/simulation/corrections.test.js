@@ -1,0 +1,51 @@
+// A person resolves a step wrongly, and corrects that after the saga has moved on.
+import { expect, test } from 'vitest';
+import { order, SIGNED } from './people.js';
+import { tell } from './story.js';
+
+const refusedUndo = { undoFaults: [{ kind: 'refused' }] };
+const wrongly = { kind: 'wrong-repair', n: 0 };
+
+async function correct(run, step, corrects, as) {
+  await order(run.saga, { action: 'resolve', step, corrects, as, ...SIGNED }, {});
+  await run.rest();
+}
+
+test("an earlier step's undo gate closes while the corrected step is undone first", async () => {
+  const { standing } = await tell('plan', [{ undoNeedsApproval: true }, refusedUndo], {}, async (run) => {
+    await run.rest();
+    await run.command({ action: 'undo' });
+    await run.act(wrongly);
+    const [{ code }] = run.ledger.gates;
+    await correct(run, 's1', 'undone', 'happened');
+    expect(run.standing).toEqual(['s0']);
+    expect(run.ledger.decisions.find(({ action }) => action === 'withdraw').gate).toBe(code);
+  });
+  expect(standing).toEqual([]);
+});
+
+test('a step that never happened is not offered again once later steps have run', async () => {
+  const lost = { callFaults: [{ kind: 'dropped' }] };
+  await tell('plan', [lost, { reversibility: 'irreversible', rule: 'waiver' }, { flaw: 'guard' }], {}, async (run) => {
+    await run.rest();
+    await run.act(wrongly);
+    await correct(run, 's0', 'happened', 'not-happened');
+    const { step, repairs } = run.ledger.stuck;
+    expect([step, ...repairs.map(({ action, as }) => as ?? action)]).toEqual(['s0', 'skipped', 'kept', 'undo']);
+    expect(run.standing).toEqual(['s1']);
+  });
+});
+
+test('an undo in batches takes up again a step that it had noted as undone', async () => {
+  await tell('live', [refusedUndo, refusedUndo], { keptInFull: 1 }, async (run) => {
+    await run.call(2);
+    await run.continueAsNew();
+    const digest = run.startUndo({ all: true });
+    await run.rest();
+    await run.act(wrongly);
+    expect(run.answer(digest).undone).toMatchObject([{ step: 'step-2' }]);
+    await correct(run, 'step-2', 'undone', 'kept');
+    expect(run.standing).toEqual(['step-1', 'step-2']);
+    expect(run.answer(digest).undone).toEqual([]);
+  });
+});
