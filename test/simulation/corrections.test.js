@@ -1,6 +1,6 @@
 // A person resolves a step wrongly, and corrects that after the saga has moved on.
 import { expect, test } from 'vitest';
-import { order, SIGNED } from './people.js';
+import { act, order, SIGNED } from './people.js';
 import { tell } from './story.js';
 
 const refusedUndo = { undoFaults: [{ kind: 'refused' }] };
@@ -33,6 +33,19 @@ test('a step that never happened is not offered again once later steps have run'
     const { step, repairs } = run.ledger.stuck;
     expect([step, ...repairs.map(({ action, as }) => as ?? action)]).toEqual(['s0', 'skipped', 'kept', 'undo']);
     expect(run.standing).toEqual(['s1']);
+  });
+});
+
+test('a corrected step waits for the undo that is on its way', async () => {
+  const slow = { locks: true, undoFaults: [{ kind: 'slow', delay: 50 }] };
+  await tell('live', [slow, { locks: true, ...refusedUndo }], {}, async (run) => {
+    await run.call(2);
+    await run.undo({ all: true });
+    await act(run.saga, wrongly);
+    await run.reaches(0, 'undoing');
+    await correct(run, 'step-2', 'undone', 'happened');
+    const undos = run.world.writes.filter(({ kind }) => kind === 'undo');
+    expect([undos.map(({ target }) => target.name), run.standing]).toEqual([['step-1', 'step-2'], []]);
   });
 });
 

@@ -1,5 +1,7 @@
 // Each row takes one rule out of the engine, and names the invariant that must object.
 // `steer` leads the scenarios towards a rule that few of them meet.
+import { CARELESS } from './scenario.js';
+
 const STEP = 'workflows/machine/step';
 const fault = (...kinds) => kinds.map((kind) => ({ kind, delay: 50 }));
 const ONE_PLAN = { count: 1, kind: 'plan', short: false };
@@ -178,6 +180,22 @@ export const MUTANTS = [
       verifyUndo: false,
       flaw: 'postcondition',
     }),
+  },
+  {
+    rule: 'an edit of a call that takes two people needs a second approval',
+    invariant: 'approved',
+    file: `${STEP}/edit.ts`,
+    from: '(call.needs?.approvals ?? 1) === 1',
+    to: 'true',
+    steer: { ...CARELESS, everyStep: { reversibility: 'catastrophic' } },
+  },
+  {
+    rule: 'a correction of an ended saga changes its status',
+    invariant: 'truthful',
+    file: 'workflows/machine/correct.ts',
+    from: 'restateEnding(saga);',
+    to: 'void 0;',
+    steer: CARELESS,
   },
   {
     rule: 'a frozen worker sends nothing after its deadline',

@@ -114,7 +114,8 @@ async function correct(saga, n) {
   saga.sim.isCalm = false;
   await order(saga, { ...command, ...SIGNED }, {});
   // A saga that has ended takes nothing back by itself.
-  if (command.as === 'happened' && n % 2 && hasEnded(saga.ledger.status)) await order(saga, { action: 'undo', ...SIGNED });
+  if (command.as === 'happened' && n % 2 && hasEnded(saga.ledger.status))
+    await order(saga, { action: 'undo', ...SIGNED });
 }
 
 /** Sends an operator's command, and tells the judge what its sender saw. With `known`, the judge follows its decision. */

@@ -85,6 +85,15 @@ const REQUESTS = weighted(
   ['continue-as-new', 3],
 );
 
+/** A `steer` in which people edit each call at its gate, and resolve each stuck step wrongly at first. */
+export const CARELESS = {
+  faulty: true,
+  everySaga: {
+    answers: [4, 1, 5].map((n) => ({ kind: 'edit-call', n })),
+    repairs: [3, 4, 8, 1].map((n) => ({ kind: 'wrong-repair', n, force: n % 2 === 0 })),
+  },
+};
+
 function stepOf(random, { crowded, faulty }) {
   // `delay` is how far into the time that it could take a delayed thing happens, in percent.
   const faults = (kinds, most) =>

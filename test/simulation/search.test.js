@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import { buildCatalog } from '../../dist/contract/catalog/catalog.js';
 import { STATUSES } from '../../dist/contract/ledger/ledger.js';
+import { CARELESS } from './scenario.js';
 import { describeFailure, search } from './search.js';
 import { simulate } from './simulation.js';
 
@@ -120,6 +121,12 @@ test('every invariant holds for live sagas', async () => {
     ].map((what) => `reached: ${what}`),
   ];
   expect(await unreached(wanted, { sagas: 200, steer: { kind: 'live', short: false, keptInFull: 1 } })).toEqual([]);
+});
+
+test('every invariant holds when people edit calls, and correct what they have resolved wrongly', async () => {
+  const corrected = ['undone corrected to happened', 'undone corrected to kept', 'happened corrected to not-happened'];
+  const wanted = ['edit', ...corrected, 'not-happened corrected to happened'].map((what) => `decision: ${what}`);
+  expect(await unreached(wanted, { sagas: 200, steer: CARELESS })).toEqual([]);
 });
 
 test('a seed always tells the same story, with or without a transcript', async () => {

@@ -31,7 +31,8 @@ function toolOf(target, world) {
       return flaw === 'result-not-json' ? new Map() : result;
     },
   };
-  if (!spec.plain || flaw === 'guard') tool.guards = { fit: ({ args }) => (flaw === 'guard' || args.on === FORBIDDEN) && 'it is not allowed' };
+  if (!spec.plain || flaw === 'guard')
+    tool.guards = { fit: ({ args }) => (flaw === 'guard' || args.on === FORBIDDEN) && 'it is not allowed' };
   if (flaw === 'postcondition') tool.postconditions = { sound: () => 'the result is wrong' };
   if (target.snapshot) {
     const isBlind = (context) => target.snapshot === 'by-result' && !context.result;

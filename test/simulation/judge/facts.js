@@ -26,7 +26,12 @@ export const isMistaken = ({ changedWhileQueued, othersWroteValue, spec }) =>
 
 /** Whether there is nothing that a ledger could be right or wrong about. */
 export const hasNoEffect = (target) =>
-  !target.writes || target.misreported || target.changedNothing || isMasked(target) || isUndoHidden(target) || isMistaken(target);
+  !target.writes ||
+  target.misreported ||
+  target.changedNothing ||
+  isMasked(target) ||
+  isUndoHidden(target) ||
+  isMistaken(target);
 
 export const mayYetHappen = (world, target) =>
   world.mayYet('run', target) && !target.changedNothing && !isMistaken(target);
@@ -43,8 +48,8 @@ export function isSurelyThere(world, target) {
   return hasNoEffect(target) || target.byHand || (target.stands && !world.mayYet('undo', target));
 }
 
-/** The step says that its call was only accepted, and the provider does have it in its queue. */
-export const isQueuedAsSaid = (world, target) => target.step.accepted === true && world.hasQueued(target);
+/** Its tool cannot tell when an accepted call is done. The step says so, and the provider does have it in its queue. */
+export const isQueuedAsSaid = (world, target) => !target.spec.lookup && !target.spec.wrote && target.step.accepted === true && world.hasQueued(target);
 
 export function approvalsNeeded({ spec: { reversibility, rule } }) {
   if (reversibility === 'catastrophic') return 2;

@@ -90,6 +90,7 @@ export class Judge {
     const target = this.saga.target(step);
     hold('truthful', decision.corrects === corrects, `the ledger lacks the correction of ${target.name}`);
     target.misreported = !isTrueOf(target, as);
+    if (corrects) target.correctedAt = this.sim.now;
     this.sim.count(corrects ? `decision: ${corrects} corrected to ${as}` : `decision: wrong ${as}`);
   }
 

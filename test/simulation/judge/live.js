@@ -84,7 +84,10 @@ export class LiveJudge extends Judge {
   /** An undo chooses its steps once. It is not blamed for an effect that a correction revealed after that. */
   #wasMissed(target) {
     const { undos } = this.saga.ledger.live;
-    return undos.some(({ digest, done }) => !done && this.#judged.has(`${digest} missed ${target.name}`)) && target.step.foundLater;
+    return (
+      undos.some(({ digest, done }) => !done && this.#judged.has(`${digest} missed ${target.name}`)) &&
+      target.step.foundLater
+    );
   }
 
   #isThere(id) {
@@ -110,7 +113,10 @@ export class LiveJudge extends Judge {
   #checkUndoReply(digest, reply) {
     if (!reply?.undone || !this.#isNew(`${digest} ${reply.message}`)) return;
     const says = (isTrue) => hold('truthful', isTrue, () => `${digest}: ${JSON.stringify(reply)}`);
-    for (const { step } of reply.undone) says(this.#isGone(step) || reply.kept.some((each) => each.step === step));
+    // One write can hold an answer, and a correction that came just after it.
+    const isOvertaken = (step) => this.saga.target(step)?.correctedAt === this.sim.now;
+    for (const { step } of reply.undone)
+      says(this.#isGone(step) || isOvertaken(step) || reply.kept.some((each) => each.step === step));
     for (const { step, certain, reason } of reply.kept) says(!certain || reason.includes('fee') || this.#isThere(step));
     says(!reply.message.includes('undefined'));
     if (reply.message.includes('before this undo began')) this.#judged.add(`${digest} will never choose`);

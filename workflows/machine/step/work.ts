@@ -18,7 +18,7 @@ import { shareResources } from './conflicts.js';
 import { isRead } from './effects.js';
 import { type Env, type Move, setupOf, timeOf } from './move.js';
 import { MAX_QUEUE_WAIT, queueWait } from './retry.js';
-import { keyGoodUntil } from './settle.js';
+import { keyGoodUntil, lockEndsAt } from './settle.js';
 
 export function keyOf(keySeed: string, index: number): string {
   return `tb_${keySeed}_${index + 1}`;
@@ -137,8 +137,7 @@ function undoFields(saga: Ledger, step: Step, track: Track): UndoFields {
 function lockFor(step: Step, notAfter: number): Work['lock'] {
   const { call, terms } = step;
   if (isRead(step) || !call?.resources.length) return undefined;
-  const until = notAfter + Math.max(terms.settleWithin ?? 0, Math.min(terms.timeout, 5000));
-  return { resources: call.resources, until: timeOf(until) };
+  return { resources: call.resources, until: timeOf(lockEndsAt(terms, notAfter)) };
 }
 
 function unansweredTimes(track: Track): Time[] | undefined {
