@@ -49,7 +49,8 @@ export function isSurelyThere(world, target) {
 }
 
 /** Its tool cannot tell when an accepted call is done. The step says so, and the provider does have it in its queue. */
-export const isQueuedAsSaid = (world, target) => !target.spec.lookup && !target.spec.wrote && target.step.accepted === true && world.hasQueued(target);
+export const isQueuedAsSaid = (world, target) =>
+  !target.spec.lookup && !target.spec.wrote && target.step.accepted === true && world.hasQueued(target);
 
 export function approvalsNeeded({ spec: { reversibility, rule } }) {
   if (reversibility === 'catastrophic') return 2;
