@@ -109,6 +109,8 @@ const toolFields: Record<keyof Tool, Field> = {
   settleWithin: duration,
   verifyUndo: hook,
   guards: named(hook),
+  undoGuards: named(hook),
+  approval: hook,
   postconditions: named(hook),
   confirm: z.union([flag, hook], expecting('true, false or a function')),
   preview: hook,
