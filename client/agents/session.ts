@@ -13,6 +13,7 @@ import { hasCode } from '../link.js';
 import { type LiveSaga, originOf } from '../live.js';
 import { sagaHandle } from '../saga.js';
 import { badArguments, parseOwn, readArguments, type Writing } from './arguments.js';
+import { questionsAfterEdits } from './ask-again.js';
 import { type CallIds, notRunAgain, type SendIds, sendIdsOf } from './call-ids.js';
 import {
   type AgentTool,
@@ -104,6 +105,18 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
     }
   }
 
+  function watchForEdits(action: string, tool: AgentTool | undefined): void {
+    const isPlan = plans.owns(action);
+    if (!(isPlan ? tools : [tool]).some((each) => each?.mayConfirm)) return;
+    const place = isPlan ? { saga: action } : { saga: live.id, step: action };
+    // No caller is there to get an error of `confirm`, so the question then stays open.
+    const confirm = (gate: Gate): Promise<unknown> =>
+      (async () => options.confirm?.(gate))().catch((error: unknown) =>
+        process.emitWarning(String(error), 'TakebackWarning'),
+      );
+    updates.watch(`${action} edits`, questionsAfterEdits(link, place, confirm));
+  }
+
   async function readPlan(args: unknown): Promise<{ goal?: string | null; steps: unknown[] }> {
     const findings: Findings = { faults: [], warnings: [] };
     if (isObject(args)) parseIfJsonText(args.steps as Json, ['args', 'steps'], findings);
@@ -187,6 +200,7 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
           action,
           plans.owns(action) ? planUpdates(link, action, result) : callUpdates(live, action, result),
         );
+      if (action !== undefined && isWaiting(result)) watchForEdits(action, toolNamed(name));
       // An undelivered "done" is no longer true of these.
       for (const { step } of result.undone ?? []) updates.forget(step);
       const undelivered = updates.take();

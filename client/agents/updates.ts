@@ -11,7 +11,7 @@ import { type AgentResult, callResult, planResult, undoResult } from './results.
 const RETRY_AFTER = 3000;
 
 /** Yields one action's updates until it has ended. Called again after a lost connection, it repeats none. */
-type UpdateSource = (signal: AbortSignal) => AsyncIterable<AgentResult>;
+export type UpdateSource = (signal: AbortSignal) => AsyncIterable<AgentResult>;
 
 /** In these three, `told` is the result that the model already has. */
 export function callUpdates(live: LiveSaga, step: string, told: AgentResult): UpdateSource {

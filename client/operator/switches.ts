@@ -13,7 +13,7 @@ import {
   type Switchable,
   switchId,
 } from '../../contract/protocol/switches.js';
-import { codeSpan, isLine } from '../../contract/common/text.js';
+import { codeSpan, isLine, isPlaceholderName } from '../../contract/common/text.js';
 import type { Signed } from './decisions.js';
 import type { Link } from '../link.js';
 import { checkName, misspelt, type NameCheck, type Names, recentNames } from './names.js';
@@ -50,7 +50,7 @@ function readTarget({ tool, agent }: Switchable): Switchable {
 
 function checked(given: Switchable, { by, reason }: Signed): Switchable {
   const target = readTarget(given);
-  if (!isLine(by)) throw refuse('Say who you are, in one line, with "by".');
+  if (!isLine(by) || isPlaceholderName(by)) throw refuse('Say who you are, in one line, with "by".');
   if (reason !== undefined && !(typeof reason === 'string' && reason.length <= LIMITS.textLength))
     throw refuse(`A reason is text of at most ${LIMITS.textLength} characters.`);
   return target;

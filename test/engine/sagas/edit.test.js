@@ -1,5 +1,8 @@
+import { agentSession } from 'takeback/agents';
 import { createCredential, operator } from 'takeback/operator';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { fittingEdits } from '../../../dist/activities/authorisation/edits.js';
+import { buildCatalog } from '../../../dist/contract/catalog/catalog.js';
 import { unmask } from '../../../dist/contract/secrets/unmask.js';
 import { callResult, planResult } from '../../../dist/client/agents/results.js';
 import { redactLedger } from '../../../dist/contract/secrets/redact.js';
@@ -162,6 +165,19 @@ describe('with approvers', () => {
   });
 });
 
+test('the worker counts a signed edit for no other arguments than those that it gives', async () => {
+  const ana = createCredential('Ana');
+  const config = { approvers: { Ana: { key: ana.key } } };
+  const { takeback, saga, edit } = await atGate({ pin: PIN }, { config });
+  await edit({ cents: 500 }, 'Ana', operator(takeback, ana));
+  const [{ args, approval }] = (await saga.wait()).steps;
+  const entry = buildCatalog({ tools: payments().tools }).tools.get('pay');
+  const fits = (sending) =>
+    fittingEdits({ work: { kind: 'run', args: sending }, job: { stored: { approval } }, entry, host: {} });
+  expect(await fits(args)).toHaveLength(1);
+  for (const change of [{ cents: 900 }, { pin: 'another' }]) expect(await fits({ ...args, ...change })).toEqual([]);
+});
+
 describe('in a live saga', () => {
   async function open(pay) {
     const { sent, tools } = payments(pay);
@@ -201,6 +217,33 @@ describe('in a live saga', () => {
     await ops.reject(live.id, { gate: again.gate.code, by: 'Ana' });
     expect((await live.call('pay', ran)).live.repeats).toBe('step-1');
   });
+});
+
+describe.each([
+  ['a call', 'pay', { to: 'acme', cents: 900 }],
+  ['a plan', 'run_plan', payAndFile({ to: 'acme', cents: 900 })],
+])('an agent session asks the user again about %s', (_, name, input) => {
+  async function edited(secondAnswer) {
+    const { sent, tools } = payments({ confirm: true });
+    const { takeback, ops } = await inMemory({ tools });
+    const live = await takeback.open('chat', { agent: 'bot' });
+    const [asked, told] = [[], []];
+    const confirm = ({ summary }) => asked.push(summary) === 1 || secondAnswer;
+    const session = agentSession(live, { tools }, { confirm, onUpdate: (update) => told.push(update) });
+    onTestFinished(() => session.stop());
+    const { action } = await session.call(name, input);
+    const { id, gates } = await takeback.get(name === 'pay' ? live.id : action).ledger();
+    await ops.approve(id, { gate: gates[0].code, by: 'Ana', args: { to: 'acme', cents: 500 } });
+    await vi.waitFor(() => expect(told).toHaveLength(1), 10_000);
+    expect(asked).toEqual(['Pay 900 to acme', 'Pay 500 to acme']);
+    expect(told[0].edited).toMatchObject([{ args: { cents: 500 } }]);
+    return [told[0].status, sent[0]?.cents];
+  }
+
+  test('and it runs on a yes', async () => expect(await edited(true)).toEqual(['done', 500]));
+  test('and stops on a no', async () => expect(await edited(false)).toEqual(['stopped', undefined]));
+  test('and says so if there is no answer', async () =>
+    expect(await edited(undefined)).toEqual(['awaiting-confirmation', undefined]));
 });
 
 describe('the secrets of a list', () => {
