@@ -55,5 +55,9 @@ export async function startShop({ config, inMemory, ...options } = {}) {
   return { place, provider, takeback, start, ops: operator(takeback), ...(await serveConsole(takeback, options)) };
 }
 
-export const ended = (saga) => saga.wait({ until: 'end' });
+/** In memory, `wait` gives up on a saga that rests at a gate, and a click may still be on its way. */
+export async function ended(saga) {
+  await until(async () => (await saga.ledger()).endedAt, 60_000);
+  return saga.wait({ until: 'end' });
+}
 export const gateOf = async (saga) => (await saga.ledger()).gates[0].code;
