@@ -1,7 +1,7 @@
 import { z } from 'takeback';
 import { describe, expect, test } from 'vitest';
 import { withoutBrowser } from '../../support/browser.js';
-import { button, openRow, outcomesOn, SCREENS, sees, useBrowser } from '../../support/console/page.js';
+import { button, openRow, outcomesOn, rowOf, SCREENS, sees, useBrowser } from '../../support/console/page.js';
 import { ended, startShop } from '../../support/console/support.js';
 
 const ARGS = { to: 'ana@example.com', cents: 9000, memo: 'one\r\ntwo', pin: 'hunter2-secret' };
@@ -72,6 +72,7 @@ describe.skipIf(withoutBrowser('edit, then approve'))('edit, then approve', { ti
     expect(await dialog.textContent()).not.toContain('another-secret');
     await button(dialog, 'Approve with changes').click();
     await ended(saga);
+    await sees(rowOf(page, 'Refund 9000'), 'Edited');
     expect(sent).toEqual([{ ...ARGS, memo: 'one\r\nthree', pin: 'another-secret' }]);
   });
 

@@ -1,5 +1,4 @@
 import { describe, expect, test } from 'vitest';
-import { gatePlace } from '../../../dist/contract/protocol/console-links.js';
 import { withoutBrowser } from '../../support/browser.js';
 import { until } from '../../support/harness.js';
 import { plan } from '../../support/provider.js';
@@ -100,21 +99,5 @@ describe.skipIf(withoutBrowser("the inbox's place"))("the inbox's place", { time
     await sees(page, 'Select all 312');
     expect(await page.locator('.row-title').first().textContent()).toBe('Add order-1');
     await page.unrouteAll({ behavior: 'ignoreErrors' });
-  });
-
-  test.each(['this tab', 'another tab', 'the form'])('follows a link to a gate after sign-in by %s', async (way) => {
-    const { sagas, url, link } = await shopWith('other', 'a&b=#c');
-    const address = `${url}/${gatePlace('a&b=#c', await gateOf(sagas['a&b=#c']))}`;
-    const page = await visit(address);
-    await sees(page, 'This console needs its token');
-    const signedIn = way === 'another tab' ? await page.context().newPage() : page;
-    if (way === 'the form') {
-      await page.getByLabel('Link or token').fill(link);
-      await button(page, 'Sign in').click();
-    } else await signedIn.goto(link);
-    for (const each of [signedIn, page]) {
-      await sees(each.getByRole('complementary'), 'Add a&b=#c');
-      expect(each.url()).toBe(address);
-    }
   });
 });

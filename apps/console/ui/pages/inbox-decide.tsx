@@ -19,6 +19,8 @@ export interface Answer {
   result?: Result;
   /** False for an approval that still needs another person's. */
   closes: boolean;
+  /** The call that was approved is not the one that the gate showed. */
+  edited: boolean;
 }
 
 const MOST_DRAFTS = 100;
@@ -27,7 +29,7 @@ export const gateKey = ({ id, code }: Pick<GateItem, 'id' | 'code'>): string => 
 export const itemOf = ({ id, code, summary }: GateItem): Item => ({ target: { id, gate: code }, text: summary });
 
 /** What this page has sent, by `gateKey`. It outlasts a visit to another page. */
-const sent = new Map<string, { batch: Batch; closes: boolean }>();
+const sent = new Map<string, { batch: Batch } & Pick<Answer, 'closes' | 'edited'>>();
 const drafts = tabMemory<[gate: string, reason: string][]>('reasons', []);
 
 /** The reason that was typed for a gate. It goes with the answer, whichever control gives that. */
@@ -45,7 +47,7 @@ export function setDraft(key: string, reason: string): void {
 
 export function answerOf(key: string): Answer | undefined {
   const each = sent.get(key);
-  return each && { verb: each.batch.verb as GateVerb, result: each.batch.results.get(key), closes: each.closes };
+  return each && { ...each, verb: each.batch.verb as GateVerb, result: each.batch.results.get(key) };
 }
 
 export const isClosed = (answer: Answer | undefined): boolean => answer?.closes === true && isTaken(answer.result);
@@ -54,7 +56,7 @@ export const isSending = (answer: Answer | undefined): boolean => answer !== und
 export function track(batch: Batch, gates: GateItem[], { edited = false } = {}): void {
   for (const gate of gates) {
     const closes = edited || batch.verb === 'reject' || gate.needs - gate.approvals.length <= 1;
-    sent.set(gateKey(gate), { batch, closes });
+    sent.set(gateKey(gate), { batch, closes, edited });
   }
   batch.listeners.add(redrawPage);
   redrawPage();

@@ -27,6 +27,7 @@ function answerLabel(answer: Answer | undefined): Label {
   if (!answer) return ['Closed', 'plain'];
   if (!answer.result) return ['Sending…', 'info'];
   if (!isTaken(answer.result)) return ['Closed', 'plain'];
+  if (answer.edited) return ['Edited', 'good'];
   return answer.verb === 'approve' ? ['Approved', 'good'] : ['Rejected', 'bad'];
 }
 
