@@ -13,7 +13,7 @@ import { credentialsIn } from '../../../platform/environment/credentials.js';
 const WHOLE_BYTES = 4 * 1024 * 1024;
 const SNAPSHOT_FIELDS = ['before', 'after', 'found', 'expected'];
 /** Our own fields that hold secret values, or hashes against which a short secret could be guessed. */
-const ALWAYS_MASKED = ['secrets', 'fingerprint', 'planHash', 'likeness'];
+const ALWAYS_MASKED = ['secrets', 'fingerprint', 'planHash', 'likeness', 'digest'];
 const PLACE = new RegExp(`^(${PLACES.join('|')})\\.`);
 
 /** `ledger` is that of the payload's saga, where it is known. */

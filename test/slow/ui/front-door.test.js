@@ -53,7 +53,10 @@ describe.skipIf(withoutBrowser('the front door tests'))('through the front door'
     const [{ code }] = (await saga.ledger()).gates;
     const page = await visit(pageOf(shop, saga.id), { viewport: { width: 1000, height: 800 } });
     await sees(page, 'not signed in');
-    await (await page.context().newPage()).goto(shop.link);
+    const tab = await page.context().newPage();
+    await tab.goto(shop.link);
+    await tab.waitForURL(({ hash }) => !hash.includes('token'));
+    await tab.close();
     await page.getByRole('button', { name: 'Reload' }).click();
 
     const dialog = await openSignals(page);
