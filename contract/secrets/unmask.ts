@@ -13,7 +13,7 @@ export function unmask(edited: Json, shown: Json, real: Json): { args: Json; fau
   const faults: Fault[] = [];
   function visit(node: Json, was: unknown, value: unknown, path: Path): unknown {
     if (!hasMask(node)) return withLiterals(node);
-    if (value !== undefined && sameJson(node, was as Json)) return value;
+    if (value !== undefined && sameJson(node, was)) return value;
     if (!Array.isArray(node) && (!isObject(node) || hasMask(Object.keys(node)))) {
       faults.push(faultAt(path, NO_VALUE));
       return node;

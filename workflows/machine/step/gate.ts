@@ -138,7 +138,7 @@ export function answerGate(
   if (isEdit(command)) {
     const refusal = whyNotEditable(gate, gated);
     if (refusal ?? !prepared) return refusal;
-    const edited = editedCall(gate, prepared as Outcome);
+    const edited = editedCall(gate, prepared);
     if ('code' in edited) return edited;
     if (changesCall(gated, edited)) {
       decision.edited = true;
