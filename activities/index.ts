@@ -4,6 +4,7 @@ import type { CompareRequest } from '../contract/protocol/compare.js';
 import type { Page } from '../contract/protocol/journal.js';
 import { isObject } from '../contract/common/json.js';
 import type {
+  BranchCheckRequest,
   CheckedPlan,
   CheckRequest,
   LoadRequest,
@@ -15,6 +16,7 @@ import { ACTIVITIES } from '../contract/protocol/names.js';
 import { prepareAhead, withFirstBatch } from './ahead.js';
 import { authoriseDecision } from './authorisation/signatures.js';
 import { checkLiveOptions, checkRequest, declineCheck, refuseIfDisabled } from './check.js';
+import { checkBranch } from './check-branch.js';
 import { compareStep } from './compare.js';
 import { refuseResult } from './given-result.js';
 import { cannotPerform } from './hooks/failure.js';
@@ -42,6 +44,8 @@ export function createActivities(ports: Ports): Activities {
       const checked = request.limits ? checkLiveOptions(request, host) : await checkAndPrepare(request, task);
       return checkResult(checked, request.format);
     },
+    [ACTIVITIES.checkBranch]: async (request: BranchCheckRequest) =>
+      declineCheck(request, host) ?? checkBranch(request, host),
     [ACTIVITIES.ahead]: (batch: Work[], task) => prepareAhead(batch, host, task),
     [ACTIVITIES.verify]: async (request: VerifyRequest) => {
       const verdict = authoriseDecision(request, host.catalog, host.clock.now());

@@ -10,9 +10,10 @@ import { codeSpan, isPlaceholderName } from '../contract/common/text.js';
 import { refusalText } from '../contract/wording/refusals.js';
 import { applyCommand, needsSignature, previewUnwind, readCommand, statementFor } from '../workflows/machine/index.js';
 import type { Head } from './backend.js';
+import { commandInBranch, ledgerOfBranch, type Place, resolveId } from './branches.js';
 import { NoWorker, requireWorker } from './health.js';
 import type { Link } from './link.js';
-import { ledgerAt } from './read.js';
+import { ledgerAt, partOf, wholeLedger } from './read.js';
 import { watch } from './watch.js';
 
 /** An approver who can sign a decision. */
@@ -39,8 +40,19 @@ function signed(given: Command, ledger: Ledger, chain: RunChain, signer: Signer,
   return { ...command, signature: { at, value: signer.sign(statementFor(ledger, command, chain, at)) } };
 }
 
-/** Resolves to the ledger once it holds the decision. */
+/** Resolves to the ledger of the saga, or of the branch, once it holds the decision. */
 export async function send(link: Link, id: string, command: Command, signer?: Signer): Promise<Ledger> {
+  return sendTo(link, await resolveId(link, id), command, signer);
+}
+
+export async function sendTo(link: Link, { root, branch }: Place, given: Command, signer?: Signer): Promise<Ledger> {
+  if (branch === undefined) return sendToRoot(link, root, given, signer);
+  const command = commandInBranch(root, ledgerOfBranch(await wholeLedger(link, root), branch), given);
+  if ('code' in command) throw refusal(branch, given.action, refusalText(command));
+  return partOf(link, await sendToRoot(link, root, command, signer), branch);
+}
+
+async function sendToRoot(link: Link, id: string, command: Command, signer?: Signer): Promise<Ledger> {
   const { backend } = link;
   if (isPlaceholderName(command.by)) throw refusal(id, command.action, refusalText({ code: 'placeholder-name' }));
   for (;;) {
@@ -77,6 +89,7 @@ function unlessIgnored(before: Ledger, after: Ledger, { action }: Command): Ledg
 function needsFollowUp(ledger: Ledger, command: Command, now: number): boolean {
   const decided = dryRun(ledger, command, now);
   if (command.action !== 'undo') return command.action === 'open' || command.action === 'resolve';
+  if (command.branch !== undefined) return true;
   const { undo, kept } = previewUnwind(decided, now);
   if (undo.length === 0 && ledger.status === 'completed' && kept[0]) {
     throw refusal(ledger.id, 'undo', `nothing in it can be undone; ${kept[0].step} stays because ${kept[0].reason}`);

@@ -7,7 +7,16 @@ import type { Takeback } from './takeback.js';
 import { openTakeback } from './temporal/open.js';
 
 export { dataConverter } from '../platform/codec/codec.js';
-export type { Action, CallReply, CheckReply, UndoReply, UndoSelector } from '../contract/ledger/live.js';
+export type {
+  Action,
+  CallReply,
+  CheckReply,
+  RedoReply,
+  RedoSelector,
+  UndoReply,
+  UndoSelector,
+} from '../contract/ledger/live.js';
+export type { Branch, Turn } from '../contract/ledger/tree.js';
 export type { ListFilter, SagaPage, SearchFilter } from './list.js';
 export type { LiveSaga } from './live.js';
 export type { LiveOptions } from './open.js';

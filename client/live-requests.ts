@@ -40,18 +40,19 @@ export class LiveRequests {
     this.#head = head;
   }
 
-  async send<Reply>(request: LiveRequest): Promise<Reply> {
+  async send<Reply>(request: LiveRequest, { mayBeRetired = false } = {}): Promise<Reply> {
     const delivery = { request, mayBeTaken: false };
     let answer: object;
     try {
       const direct = await withUpdateSlot(this.link, this.id, () => this.#deliver(delivery));
       answer = direct ?? (await this.#answerFromHistory(request));
     } catch (error) {
-      throw delivery.mayBeTaken && (request.ask === 'call' || request.ask === 'undo')
+      throw delivery.mayBeTaken && ['call', 'undo', 'redo', 'plan'].includes(request.ask)
         ? this.#unanswered(request, error)
         : error;
     }
-    if ('retired' in answer) throw refusal(this.id, request.ask, String(answer.retired));
+    if ('retired' in answer && typeof answer.retired === 'string' && !mayBeRetired)
+      throw refusal(this.id, request.ask, answer.retired);
     return answer as Reply;
   }
 

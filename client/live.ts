@@ -1,57 +1,38 @@
 import { randomUUID } from 'node:crypto';
 import { callerFor } from '../contract/protocol/caller.js';
 import { TakebackError } from '../contract/errors.js';
-import { requestDigest as digestOf } from '../contract/common/hash.js';
+import { requestDigest as digestOf, sha256 } from '../contract/common/hash.js';
 import { hasEnded, type Identity, type Ledger } from '../contract/ledger/ledger.js';
-import type {
-  Action,
-  CallReply,
-  CheckReply,
-  LiveCall,
-  Note,
-  UndoReply,
-  UndoSelector,
-} from '../contract/ledger/live.js';
-import { readCallArguments, readName, readSelector } from '../contract/protocol/live-input.js';
+import type { CallReply, LiveCall, Note, RedoReply, UndoReply, UndoSelector } from '../contract/ledger/live.js';
+import { branchId } from '../contract/ledger/tree.js';
+import { LIMITS } from '../contract/limits.js';
+import { readAndHashPlan } from '../contract/plan/plan.js';
+import { normalize } from '../contract/plan/shapes.js';
+import { readIdentity } from '../contract/protocol/identity.js';
+import {
+  readBranchName,
+  readCallArguments,
+  readName,
+  readRedoSelector,
+  readSelector,
+  readTitle,
+} from '../contract/protocol/live-input.js';
 import { excerpt } from '../contract/common/text.js';
+import { withoutCredentials } from '../platform/environment/credentials.js';
 import { answerTo, replyFor, undoable, undoDryRun } from '../workflows/machine/index.js';
-import { packArguments, unpack } from './blobs.js';
-import { send } from './command.js';
+import { packArguments, packPlan, unpack } from './blobs.js';
+import { ledgerOfBranch } from './branches.js';
+import { sendTo } from './command.js';
 import type { Link } from './link.js';
 import type { LiveRequests } from './live-requests.js';
-import { withArchive } from './read.js';
-import { type Saga, sagaHandle } from './saga.js';
-import { chooseTrace, type Traced } from './trace.js';
+import type { LiveSaga } from './live-saga.js';
+import { wholeLedger, withArchive } from './read.js';
+import { sagaHandle } from './saga.js';
+import { withSeparatePlans } from './separate-plans.js';
+import { chooseTrace } from './trace.js';
 import { type WaitOptions, watch } from './watch.js';
 
-interface Sending {
-  callId?: string;
-  /** @internal */
-  sender?: string;
-}
-
-export interface LiveSaga extends Pick<Saga, 'id' | 'url' | 'ledger'> {
-  /**
-   * Makes one call, and answers once it has finished or waits for a person. Sent again with the same `callId`, tool
-   * and arguments, it returns the same entry and runs nothing.
-   */
-  call(tool: string, args?: object | string, options?: Sending & Traced): Promise<CallReply>;
-  /** What the call would need. It changes nothing, and leaves no step. */
-  check(tool: string, args?: object | string): Promise<CheckReply>;
-  /** With no selector, undoes the latest effect. Sent again with the same `callId`, it takes effect once. */
-  undo(options?: UndoSelector & { dryRun?: boolean } & Sending): Promise<UndoReply>;
-  /** What can be undone and until when, the latest first. */
-  undoable(): Promise<Action[]>;
-  /** A step's entry now. */
-  step(id: string): Promise<CallReply>;
-  /** A step's entry once it is past its gates: finished, or stuck. With `until: 'end'`, only once it has finished. */
-  wait(step: string, options?: WaitOptions): Promise<CallReply>;
-  /** The end user's answer to a `confirm` gate. It resolves as `call` does. Never give these to a model. */
-  confirm(code: string, options?: { by?: string }): Promise<CallReply>;
-  decline(code: string, options?: { by?: string; reason?: string }): Promise<CallReply>;
-  /** Takes no more calls, and drops those that still wait. What was done stays. */
-  close(): Promise<Ledger>;
-}
+export type { LiveSaga };
 
 const ORIGIN = Symbol.for('takeback.origin');
 
@@ -59,6 +40,8 @@ const ORIGIN = Symbol.for('takeback.origin');
 interface Origin {
   link: Link;
   identity: Identity;
+  /** Set on a child's handle. */
+  branch?: string;
   /** Adds a note to the saga. If one has this digest already, it answers with that one. */
   note: (note: Note) => Promise<Note>;
 }
@@ -69,13 +52,24 @@ export function originOf(live: LiveSaga): Origin {
   throw new TakebackError('usage', 'Expected a live saga: pass what `await takeback.open(id)` gave.');
 }
 
-export const undoDigest = (callId: string, select: UndoSelector = {}): string =>
-  digestOf('undo', readName('callId', callId), select);
+/** The same call id in two branches names two requests. */
+const digestIn = (branch: string | undefined, ...parts: unknown[]): string =>
+  digestOf(...parts, ...(branch ? [branch] : []));
 
-export function liveHandle(requests: LiveRequests, identity: Identity): LiveSaga {
-  const who = { agent: identity.agent, user: identity.user };
-  const { link, id } = requests;
+export const undoDigest = (callId: string, select: UndoSelector = {}, branch?: string): string =>
+  digestIn(branch, 'undo', readName('callId', callId), select);
+
+/** `owner` is the root's identity. With `child`, the handle is that branch's, and reaches nothing outside it. */
+export function liveHandle(
+  requests: LiveRequests,
+  owner: Identity,
+  child?: { id: string; identity: Identity },
+): LiveSaga {
+  const { link, id: root } = requests;
+  const [branch, id, identity] = [child?.id, child?.id ?? root, child?.identity ?? owner];
+  const who = { agent: owner.agent, user: owner.user, branch };
   const saga = sagaHandle(link, id);
+  const ledger = async (): Promise<Ledger> => ledgerOfBranch(await wholeLedger(link, root), branch);
 
   async function callOf(
     tool: string,
@@ -86,9 +80,17 @@ export function liveHandle(requests: LiveRequests, identity: Identity): LiveSaga
     const args = readCallArguments(given);
     const traceparent = chooseTrace(trace);
     const argsHash = digestOf(readName('tool', tool), args);
-    const digest = digestOf(readName('callId', callId), argsHash);
+    const digest = digestIn(branch, readName('callId', callId), argsHash);
     const caller = callerFor(link.caller, [tool]);
-    return { tool, args: await packArguments(link, id, args), likeness: argsHash, callId, digest, traceparent, caller };
+    return {
+      tool,
+      args: await packArguments(link, root, args),
+      likeness: argsHash,
+      callId,
+      digest,
+      traceparent,
+      caller,
+    };
   }
 
   /** The ledger holds a large result as a reference. Its caller gets all of it. */
@@ -108,9 +110,9 @@ export function liveHandle(requests: LiveRequests, identity: Identity): LiveSaga
     options?: WaitOptions,
   ): Promise<CallReply> {
     let last: CallReply | undefined;
-    for await (const ledger of watch(link, id, { ...options, until: 'end' })) {
-      last = entry(replyFor(ledger, step) ? ledger : await withArchive(link, ledger), step);
-      if (isReady(last, ledger)) break;
+    for await (const latest of watch(link, root, { ...options, until: 'end' })) {
+      last = entry(ledgerOfBranch(replyFor(latest, step) ? latest : await withArchive(link, latest), branch), step);
+      if (isReady(last, latest)) break;
     }
     return whole(last as CallReply);
   }
@@ -120,21 +122,66 @@ export function liveHandle(requests: LiveRequests, identity: Identity): LiveSaga
     gate: string,
     options: { by?: string; reason?: string } = {},
   ): Promise<CallReply> {
-    const { decisions } = await send(link, id, { by: who.user, ...options, action, gate });
+    const { decisions } = await sendTo(link, { root, branch }, { by: who.user, ...options, action, gate });
     const step = decisions.findLast((decision) => decision.gate === gate.trim().toUpperCase())?.step ?? '';
     return entryWhen(step, (reply, ledger) => answerTo(ledger, reply.live?.digest ?? ''));
   }
 
   return {
     ...{
-      [ORIGIN]: { link, identity, note: (note) => requests.send({ ask: 'note', ...who, ...note }) } satisfies Origin,
+      [ORIGIN]: {
+        link,
+        identity,
+        branch,
+        note: (note) =>
+          requests.send({ ask: 'note', ...who, ...note, digest: branch ? digestIn(branch, note.digest) : note.digest }),
+      } satisfies Origin,
     },
     id,
     url: saga.url,
-    ledger: () => saga.ledger(),
+    ledger,
     call: async (tool, args, { callId, traceparent, sender } = {}) =>
       whole(await requests.send({ ask: 'call', ...who, sender, ...(await callOf(tool, args, callId, traceparent)) })),
     check: async (tool, args) => requests.send({ ask: 'check', ...who, ...(await callOf(tool, args)) }),
+    turn: async (title, { callId = randomUUID() } = {}) =>
+      requests.send({
+        ask: 'turn',
+        ...who,
+        title: readTitle(title),
+        digest: digestIn(branch, 'turn', readName('callId', callId)),
+      }),
+    async plan(given, { callId, traceparent, sender } = {}) {
+      const { plan, id: own, hash } = readAndHashPlan(given);
+      const digest = digestIn(branch, 'plan', readName('callId', own ?? callId ?? randomUUID()), hash);
+      const caller = callerFor(
+        link.caller,
+        normalize(plan).steps.map(({ tool }) => tool),
+      );
+      const name = `plan-${sha256(digest).slice(0, 12)}`;
+      const sent = {
+        name,
+        plan: await packPlan(link, root, plan, hash),
+        traceparent: chooseTrace(traceparent),
+        caller,
+        sender,
+      };
+      // A plan that has left the ledger's latest steps is still in its archive, so a resend can be answered.
+      await requests.send({ ask: 'plan', ...who, ...sent, digest }, { mayBeRetired: true });
+      return ledgerOfBranch(await wholeLedger(link, root), branchId(id, name));
+    },
+    async child(name, options = {}) {
+      const { identity: as, faults } = readIdentity(options);
+      if (as.user !== undefined) faults.push({ path: 'options.user', message: "a child has its parent's user" });
+      if (faults.length > 0) throw new TakebackError('usage', 'The options of child are not usable.', { faults });
+      const own = {
+        ...identity,
+        ...as,
+        context: as.context ? { ...identity.context, ...as.context } : identity.context,
+      };
+      const digest = digestIn(branch, 'child', readBranchName(name), own.agent ?? null);
+      await requests.send({ ask: 'branch', ...who, kind: 'child', name, as, digest });
+      return liveHandle(requests, owner, { id: branchId(id, name), identity: own });
+    },
     async undo({ dryRun, callId = randomUUID(), sender, session, ...selector } = {}) {
       const given = readSelector(selector);
       // Neither is in the digest, so a resend from another session or release is still the same request.
@@ -143,18 +190,54 @@ export function liveHandle(requests: LiveRequests, identity: Identity): LiveSaga
         ...(given.matching !== undefined && { strict: true }),
         ...(session !== undefined && { session }),
       };
-      if (dryRun) return undoDryRun(await saga.ledger(), select, link.backend.now());
-      return requests.send({ ask: 'undo', ...who, select, sender, digest: undoDigest(callId, given) });
+      const reply: UndoReply = dryRun
+        ? undoDryRun(await wholeLedger(link, root), select, link.backend.now(), { branch })
+        : await requests.send({
+            ask: 'undo',
+            ...who,
+            select,
+            sender,
+            asker: 'user',
+            digest: undoDigest(callId, given, branch),
+          });
+      return given.all && !branch ? withSeparatePlans(link, root, reply) : reply;
     },
-    undoable: async () => undoable(await saga.ledger(), link.backend.now()),
-    step: async (step) => whole(entry(await saga.ledger(), step)),
+    async redo({ callId = randomUUID(), sender, session, ...selector } = {}) {
+      const given = readRedoSelector(selector);
+      const digest = digestIn(branch, 'redo', readName('callId', callId), given);
+      const reply = await requests.send<RedoReply>({
+        ask: 'redo',
+        ...who,
+        select: { ...given, session },
+        sender,
+        digest,
+      });
+      return { ...reply, steps: await Promise.all(reply.steps.map(whole)) };
+    },
+    async keep(step, { by = who.user, reason } = {}) {
+      const said = {
+        by: by && readName('by', by),
+        reason: reason && withoutCredentials(readName('reason', reason, LIMITS.textLength)),
+      };
+      return whole(
+        await requests.send({
+          ask: 'keep',
+          ...who,
+          step,
+          ...said,
+          digest: digestIn(branch, 'keep', readName('step', step)),
+        }),
+      );
+    },
+    undoable: async () => undoable(await ledger(), link.backend.now()),
+    step: async (step) => whole(entry(await ledger(), step)),
     wait: (step, options) =>
       entryWhen(step, ({ live }) => live?.settledAt ?? (options?.until !== 'end' && live?.stuck), options),
     confirm: (code, options) => answerGate('confirm', code, options),
     decline: (code, options) => answerGate('decline', code, options),
     async close() {
-      const ledger = await send(link, id, { action: 'close' });
-      return hasEnded(ledger.status) ? ledger : saga.wait();
+      const closing = await sendTo(link, { root, branch }, { action: 'close' });
+      return hasEnded(closing.status) ? closing : saga.wait();
     },
   };
 }

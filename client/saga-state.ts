@@ -1,6 +1,6 @@
 // Whether a saga is open, stuck or idle. An open live saga's status does not say: it is `running` when idle, and `stuck` while other calls run.
 import { hasEnded, isAtWork, type Ledger, type Step, type Stuck } from '../contract/ledger/ledger.js';
-import { isHeldByPause } from '../workflows/machine/index.js';
+import { isHeldByPause, isQueued } from '../workflows/machine/index.js';
 
 /** A live saga that has been stopped unwinds as a plan does. */
 export function isOpen({ live, stop, status }: Ledger): boolean {
@@ -19,5 +19,8 @@ export function isIdle(ledger: Ledger): boolean {
   const held = new Set(ledger.steps.filter((step) => isHeldByPause(ledger, step)).map(({ id }) => id));
   const isWaiting = ({ id, engine, live }: Step): boolean =>
     !engine.busy && (gated.has(id) || held.has(id) || (live?.settledAt ?? live?.stuck ?? live?.heldBy) !== undefined);
-  return ledger.steps.every(isWaiting) && (ledger.live?.undos ?? []).every(({ reply }) => reply);
+  return (
+    ledger.steps.every((step) => isQueued(step) || isWaiting(step)) &&
+    (ledger.live?.undos ?? []).every(({ reply }) => reply)
+  );
 }

@@ -1,4 +1,5 @@
 import type { Ledger } from '../contract/ledger/ledger.js';
+import { BRANCH_MARK } from '../contract/ledger/tree.js';
 import { linkRoot } from '../platform/project/console-address.js';
 import { send } from './command.js';
 import type { Link } from './link.js';
@@ -29,11 +30,13 @@ const JUST_STARTED = 50;
 
 export function sagaHandle(link: Link, id: string, startedRun?: string): Saga {
   let fresh = startedRun && { runId: startedRun, until: performance.now() + JUST_STARTED };
+  // A branch has no page of its own.
+  const [workflowId = id] = startedRun ? [id] : id.split(BRANCH_MARK);
   const [uiUrl, { namespace }] = [linkRoot(link.target), link.target];
   return {
     id,
     attached: startedRun === undefined,
-    url: uiUrl && `${uiUrl}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(id)}`,
+    url: uiUrl && `${uiUrl}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(workflowId)}`,
     ledger: () => ledgerNow(link, id),
     watch: (options) => watch(link, id, options),
     async wait(options) {

@@ -3,7 +3,9 @@ import { TakebackError } from '../contract/errors.js';
 import { hasEnded, type Ledger, waitsForPerson } from '../contract/ledger/ledger.js';
 import { excerpt } from '../contract/common/text.js';
 import type { FollowOptions } from './backend.js';
+import { resolveId } from './branches.js';
 import { disconnected, type Link } from './link.js';
+import { partOf } from './read.js';
 
 export interface WaitOptions {
   /** `'stop'`, the default: until the saga ends or waits for a person. `'end'`: until it ends. */
@@ -40,7 +42,11 @@ export async function* watch(
   try {
     let shown: string | undefined;
     const options = { ...hints, signal: aborted, cancellable: signal !== undefined };
-    for await (const { ledger, caughtUp } of link.backend.follow(id, options)) {
+    const { root, branch } = await resolveId(link, id);
+    // A branch can end long before the last ledger of its root.
+    if (branch !== undefined) options.lastOnly = false;
+    for await (const { ledger: whole, caughtUp } of link.backend.follow(root, options)) {
+      const ledger = await partOf(link, whole, branch);
       // An activity's result can be in history before the revision that persists it.
       const version = `${ledger.revision} ${ledger.status} ${ledger.steps.filter(({ engine }) => engine.busy).length}`;
       if (version !== shown) yield ledger;

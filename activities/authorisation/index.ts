@@ -19,24 +19,28 @@ const refusal = (cause: NotSentCause, message: string): AttemptReport => ({ outc
 export async function authorise(invocation: Invocation): Promise<AttemptReport | undefined> {
   const { work, tool, host } = invocation;
   try {
-    const outside = await refuseOutOfScope(invocation);
-    if (outside) return outside;
+    // A sub-agent never has more rights than the agents above it.
+    const parents = work.parentAgents?.map((agent) => agent ?? undefined) ?? [];
+    for (const agent of [work.agentFromPlan ? undefined : work.agent, ...parents]) {
+      const outside = await refuseOutOfScope(invocation, agent);
+      if (outside) return outside;
+    }
     if (await lacksApproval(invocation)) return refusal('unapproved', 'it lacks a signed approval that still counts');
     // A switch never stops an undo.
     if (work.kind === 'undo') return tool.snapshot && (await markUndo(invocation));
-    const off = await host.switches(work);
+    const off = (await Promise.all([work, ...parents.map((agent) => ({ agent }))].map(host.switches))).find(Boolean);
     return off && refusal('barred', clip(whyDisabled(off), 500));
   } catch (error) {
     return refusal('unreadable', clip(`it could not be learned whether it is allowed: ${messageOf(error)}`, 500));
   }
 }
 
-async function refuseOutOfScope(invocation: Invocation): Promise<AttemptReport | undefined> {
+async function refuseOutOfScope(invocation: Invocation, agent: string | undefined): Promise<AttemptReport | undefined> {
   const { work, tool } = invocation;
   const { catalog, clock } = invocation.host;
   const { scopes } = catalog;
   if (!scopes || work.kind === 'undo') return undefined;
-  const call = { agent: work.agentFromPlan ? undefined : work.agent, tool };
+  const call = { agent, tool };
   let message = outOfScope(scopes, call, clock.now());
   if (message === undefined && limitsResources(scopes, call)) {
     const resolved = work.kind === 'run' ? invocation : await withArguments(invocation);

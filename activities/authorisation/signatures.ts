@@ -26,12 +26,15 @@ function whyNotSigned(approvers: Approvers, by: string, text: string, { value }:
 
 /** This runs in an activity, so a decision that an older worker allowed replays the same way. */
 export function authoriseDecision(request: VerifyRequest, catalog: Catalog, now: number): Verdict {
-  const { command, guarded, agent, agentFromPlan } = request;
+  const { command, guarded, agent, agentFromPlan, subAgents = [] } = request;
   if (isPlaceholderName(command.by)) return { refusal: refusalText({ code: 'placeholder-name' }) };
   const verdict = authoriseSigner(request, catalog, now);
   if ('refusal' in verdict) return verdict;
   // A plan must not be able to shut an approver out by taking their name.
-  const ownName = guarded && !(agentFromPlan && verdict.signed) && whyOwnName(command.by, agent);
+  const ownName =
+    guarded &&
+    !(agentFromPlan && verdict.signed) &&
+    [agent, ...subAgents].map((each) => whyOwnName(command.by, each)).find(Boolean);
   if (ownName) return { refusal: ownName };
   if (command.action === 'resolve' && hasMask(command.result)) {
     const advice = 'give the real value, or leave that field out';

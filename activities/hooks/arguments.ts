@@ -53,7 +53,11 @@ async function resolve(work: Work, { input, tool }: CatalogEntry): Promise<{ arg
   if (masks.length > 0) return { faults: under(['args'], masks) };
   const args = withLiterals(given.args);
   // A live call has no earlier steps to refer to, so whatever looks like a reference is data.
-  const resolved = await resolveArguments(work.first ? { $literal: args } : args, new Map(work.results), input);
+  const resolved = await resolveArguments(
+    work.first && work.argsFrom !== 'plan' ? { $literal: args } : args,
+    new Map(work.results),
+    input,
+  );
   if ('faults' in resolved || !work.results?.length || tool.reversibility === 'read') return resolved;
   const withheld = withheldFaults(resolved.args);
   return withheld.length > 0 ? { faults: under(['args'], withheld) } : resolved;

@@ -44,7 +44,7 @@ export async function unpackWork(work: Work, store: BlobStore): Promise<Work> {
     });
   const whole = { ...work };
   if (isStored(work.args)) {
-    const fromClient = work.first !== undefined && work.results !== undefined;
+    const fromClient = work.first !== undefined && work.results !== undefined && !work.argsFrom;
     whole.args = await (fromClient
       ? unpackFromClient('its arguments', store, work.args, work.saga)
       : read('its arguments', work.args));

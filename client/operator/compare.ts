@@ -11,7 +11,8 @@ import { readableState } from '../../contract/wording/states.js';
 import { withWhole } from '../blobs.js';
 import { hasWorker } from '../health.js';
 import type { Link } from '../link.js';
-import { ledgerAt } from '../read.js';
+import { resolveId } from '../branches.js';
+import { ledgerAt, partOf } from '../read.js';
 import { allStuck } from '../saga-state.js';
 
 export interface Comparisons {
@@ -57,8 +58,9 @@ async function lastFound(link: Link, ledger: Ledger, stuck: Stuck, step: Step): 
 export function comparisons(link: Link): Comparisons {
   return {
     async compare(id, which = {}) {
-      const { workflowId, runId, taskQueue } = await link.backend.locate(id);
-      const ledger = await ledgerAt(link, { workflowId, runId });
+      const { root, branch } = await resolveId(link, id);
+      const { workflowId, runId, taskQueue } = await link.backend.locate(root);
+      const ledger = await partOf(link, await ledgerAt(link, { workflowId, runId }), branch);
       const { stuck, step } = pickStuck(ledger, which.step);
       const queue = step.terms.queue ?? taskQueue;
       let [silent, answer]: [string | undefined, CompareAnswer] = [undefined, {}];

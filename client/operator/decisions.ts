@@ -5,9 +5,11 @@ import type { Json } from '../../contract/common/json.js';
 import type { Ledger, Resolution, SagaSummary, Time } from '../../contract/ledger/ledger.js';
 import type { Command } from '../../contract/protocol/messages.js';
 import { excerpt } from '../../contract/common/text.js';
-import { previewUnwind, undoDryRun, type UndoPreview } from '../../workflows/machine/index.js';
+import { parkedBranch, previewUnwind, undoDryRun, type UndoPreview } from '../../workflows/machine/index.js';
+import { ledgerOfBranch, resolveId } from '../branches.js';
 import { dryRun, send, type Signer } from '../command.js';
 import { listSagas } from '../list.js';
+import { wholeLedger } from '../read.js';
 import { linkOf, type Takeback } from '../takeback.js';
 
 export type { UndoPreview };
@@ -104,12 +106,16 @@ export function decisions(takeback: Takeback, signer: Signer | undefined): Decis
     resolve: (id, decision) => decide(id, { ...decision, action: 'resolve' }),
     undo: (id, decision) => decide(id, { ...decision, action: 'undo' }),
     async previewUndo(id, { to, force } = {}) {
-      const ledger = await takeback.get(id).ledger();
+      const { root, branch } = await resolveId(link, id);
+      const ledger = await wholeLedger(link, root);
+      const { stuck } = ledgerOfBranch(ledger, branch);
       const now = link.backend.now();
-      const decided = dryRun(ledger, { action: 'undo', by: 'a dry run', to, force }, now);
+      const decided = dryRun(ledger, { action: 'undo', by: 'a dry run', to, force, branch }, now);
       if (decided.stop) return previewUnwind(decided, now);
       // An open live saga takes it as it would take its agent's.
-      const { undone, kept, message } = undoDryRun(ledger, to === undefined ? { all: true } : { to }, now);
+      const parked = to === undefined ? parkedBranch(ledger, stuck) : undefined;
+      const reach = { branch: parked?.id ?? branch, asker: 'operator' } as const;
+      const { undone, kept, message } = undoDryRun(ledger, to === undefined ? { all: true } : { to }, now, reach);
       return { undo: undone.map(({ step, tool, summary }) => ({ step, tool, summary })), kept, message };
     },
   };

@@ -2,7 +2,8 @@
 import type { Archive, RetiredCause } from './archive.js';
 import type { Caller } from '../protocol/caller.js';
 import type { Duration } from '../common/duration.js';
-import type { Json } from '../common/json.js';
+import type { Json, JsonObject } from '../common/json.js';
+import type { Branch, Turn } from './tree.js';
 import type { Gate, Remaining, Reversibility, Step, Tier, Time } from './step.js';
 
 export interface LiveLimits {
@@ -30,6 +31,7 @@ export interface Note {
   value: string;
   /** Of the request that added it. */
   digest: string;
+  branch?: string;
 }
 
 export interface Live extends UndoLimits {
@@ -40,6 +42,16 @@ export interface Live extends UndoLimits {
   undos: UndoRequest[];
   /** @internal The latest of each kind, the oldest first. */
   notes?: Note[];
+  /** Its plans, children and nested sagas, at every depth, the oldest first. */
+  branches?: Branch[];
+  /** The oldest first. A step names its turn in `live.turn`. */
+  turns?: Turn[];
+  /** @internal How many turns it has ever had. */
+  turnCount?: number;
+  /** @internal */
+  redos?: RedoRequest[];
+  /** Set on the ledger of a branch. That ledger holds only the branch's own part of the tree. */
+  branch?: Branch;
   /** An idle saga closes by itself, and its next call opens it again. */
   closing?: 'asked' | 'idle';
   /** Set when older steps with effects are in the blob store, and not in `steps`. */
@@ -59,7 +71,10 @@ export interface Live extends UndoLimits {
 
 /** With none of these, the latest effect. */
 export interface UndoSelector {
+  /** A step's id, or a branch's for the whole of that plan or child. */
   step?: string;
+  /** A turn's id, or `true` for the latest turn that has effects. */
+  turn?: string | true;
   /** Words from the action's description. */
   matching?: string;
   /** Everything back to this step, and including it. */
@@ -76,6 +91,15 @@ export interface UndoRequest {
   select: UndoSelector;
   sender?: string;
   force?: true;
+  /** It concerns only the steps of this branch. */
+  branch?: string;
+  /**
+   * A `user`'s undo ends at a conflict, and can be redone. An `operator`'s may pass a plan's point of no return. An
+   * `unwind` is a stopped branch's own. Older histories lack this.
+   */
+  asker?: 'user' | 'operator' | 'unwind';
+  /** How many turns had begun before it. */
+  afterTurns?: number;
   /** It concerns only the calls that came before it. */
   afterCalls: number;
   /** Fixed once those calls have finished, or wait for a person. */
@@ -94,6 +118,8 @@ export interface UndoChoice {
   candidates: Action[];
   /** Why nothing is undone, if so. */
   refusal?: string;
+  /** The step at whose conflict the undo ended. */
+  endedAt?: string;
   /** @internal Set once the undo is too long for the ledger. `steps` is then its present batch. */
   batches?: Batches;
 }
@@ -112,9 +138,13 @@ export interface Batches {
 }
 
 export interface Action {
+  /** A step's id, or a branch's. */
   step: string;
+  /** For a branch, its kind. */
   tool: string;
   summary: string;
+  /** What a branch holds, the latest first. */
+  steps?: Action[];
   undoableUntil?: Time;
   /** On a candidate from another session: how long ago it was asked for, such as "3 hours". */
   age?: string;
@@ -130,6 +160,42 @@ export interface UndoReply {
   unlisted?: number;
   /** The ids of the waiting calls that it dropped, if any. They had not been made, and now never will be. */
   dropped?: string[];
+  /** One plain sentence, fit to be spoken. */
+  message: string;
+  /** @internal Of the first request with this digest. */
+  sender?: string;
+}
+
+/** With neither of these, what the latest undo took back. */
+export interface RedoSelector {
+  /** An undone step's id, or a branch's. */
+  step?: string;
+  turn?: string;
+  /** Goes ahead although the state has changed since the undo. */
+  overwrite?: boolean;
+  /** @internal Only an undo whose `sender` is of this session counts as the latest. */
+  session?: string;
+}
+
+export interface RedoRequest {
+  digest: string;
+  sender?: string;
+  branch?: string;
+  /** The new steps. */
+  steps: string[];
+  /** The plan that holds them, if there are several. */
+  plan?: string;
+  /** Why nothing is redone, if so. */
+  refusal?: string;
+}
+
+export interface RedoReply {
+  /** `waiting`: for a person, and it goes on afterwards. `partly-redone`: it failed, and not all of it could be undone again. */
+  status: 'redone' | 'waiting' | 'not-redone' | 'partly-redone';
+  /** The new steps, in their order. Each names the step that it does again in `live.redoes`. */
+  steps: CallReply[];
+  /** Several steps are redone as one plan, which unwinds if one of them fails. This is its id. */
+  plan?: string;
   /** One plain sentence, fit to be spoken. */
   message: string;
   /** @internal Of the first request with this digest. */
@@ -176,19 +242,66 @@ export interface LiveCall {
   sender?: string;
 }
 
-/** `digest` is a hash of the whole request, by which a repeat is recognised. */
-export type LiveRequest = { digest: string; agent?: string; user?: string } & (
-  | ({ ask: 'call' | 'check' } & LiveCall)
-  | { ask: 'undo'; select: UndoSelector; sender?: string }
-  | ({ ask: 'note' } & Note)
-);
+export interface LivePlan {
+  /** The last part of its branch's id. */
+  name: string;
+  plan: Json;
+  traceparent?: string;
+  caller?: Caller;
+  sender?: string;
+}
 
-/** What a user's workflow sends to the saga that it runs as a child. */
+/** Opens a branch, or attaches to the one that has this name. */
+export interface OpenBranch {
+  kind: 'child' | 'saga';
+  /** The last part of its id. It may not contain `~`. */
+  name: string;
+  /** Its own. Without these, it acts as its parent does. */
+  as?: { agent?: string; context?: JsonObject };
+}
+
+interface Asking {
+  /** A hash of the whole request, by which a repeat is recognised. It must be unique in the whole tree. */
+  digest: string;
+  /** The root's, also for a request in a branch. */
+  agent?: string;
+  user?: string;
+  /** The id of the branch that it is made in. Absent for the root. */
+  branch?: string;
+  /** In a signal of a nested saga: the id of the workflow that gets the answer. */
+  replyTo?: string;
+}
+
+export type LiveRequest = Asking &
+  (
+    | ({ ask: 'call' | 'check' } & LiveCall)
+    | { ask: 'undo'; select: UndoSelector; sender?: string; asker?: 'user' }
+    | { ask: 'redo'; select: RedoSelector; sender?: string }
+    | { ask: 'keep'; step: string; by?: string; reason?: string }
+    | { ask: 'turn'; title?: string }
+    | ({ ask: 'plan' } & LivePlan)
+    | ({ ask: 'branch' } & OpenBranch)
+    /** Ends the nested saga `branch`. Its digest is `endDigest(branch)`, and it is answered once that saga has ended. */
+    | { ask: 'end'; as: 'complete' | 'unwind'; reason?: string }
+    | ({ ask: 'note' } & Note)
+  );
+
+export const endDigest = (branch: string): string => `end ${branch}`;
+
+/**
+ * What a user's workflow sends to the saga that it runs as a child, in the signal `PARENT_SIGNALS.ask`.
+ *
+ * A nested `saga()` sends to the same root, with `replyTo`: first `branch`, then a `call` for each step, then `end`. Each
+ * answer comes in the signal `${PARENT_SIGNALS.answer} ${id}`, with the id of the nested saga's branch.
+ */
 export type ParentRequest = LiveRequest | 'close';
 
 export interface ParentAnswer {
   digest: string;
+  /** For an `end`: whether the nested saga completed. */
   ok: boolean;
   result?: Json;
   message: string;
+  /** Set when the nested saga has ended: in the answer to its `end`, or to a call that its stop cut off. */
+  status?: 'completed' | 'undone' | 'partly-undone' | 'abandoned';
 }

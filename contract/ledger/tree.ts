@@ -1,6 +1,7 @@
 // A conversation is one tree. Its plans, sub-agents and nested sagas are branches, and one ledger holds the steps of all.
 import type { Json, JsonObject } from '../common/json.js';
 import type { Fault } from '../errors.js';
+import { LIMITS } from '../limits.js';
 import type { Time } from './track.js';
 
 /** A branch's id is its parent's id, this mark, and its name: `chat-7~~research~~plan-4f1c09ab`. */
@@ -8,6 +9,8 @@ export const BRANCH_MARK = '~~';
 export const MAX_BRANCH_DEPTH = 8;
 
 export const branchId = (parent: string, name: string): string => parent + BRANCH_MARK + name;
+
+export const isBranchName = (name: string): boolean => name.length <= LIMITS.nameLength && /^[^~\p{C}]+$/u.test(name);
 
 /** Whether `id` is `branch`, or a branch inside it. With no `branch`, the whole tree is meant. */
 export function isWithin(id: string | undefined, branch: string | undefined): boolean {

@@ -19,7 +19,7 @@ type Node = Record<string, unknown>;
 
 /** The parts that are compared field by field. No user's value is among them, so no user's key is ever in a path. */
 const BRANCH =
-  /^(steps(\.\d+(\.live|(\.undo)?(\.(attempts|checks)(\.\d+)?)?))?|live(\.undos(\.\d+)?)?|decisions|ignored|remaining|faults)?$/;
+  /^(steps(\.\d+(\.live|(\.undo)?(\.(attempts|checks)(\.\d+)?)?))?|live(\.(undos|branches|turns|redos)(\.\d+)?)?|decisions|ignored|remaining|faults)?$/;
 
 /** What turns `old` into `next`. Unchanged parts must be the same objects. */
 export function changesBetween(old: Ledger | undefined, next: Ledger): Change[] {
@@ -29,7 +29,7 @@ export function changesBetween(old: Ledger | undefined, next: Ledger): Change[] 
     steps: [],
     decisions: [],
     remaining: [],
-    ...(next.live && { live: { ...next.live, undos: [] } }),
+    ...(next.live && { live: { ...next.live, undos: [], ...(next.live.branches && { branches: [] }) } }),
   };
   return compare('', empty, next, [['', empty]]);
 }

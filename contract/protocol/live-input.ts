@@ -3,10 +3,11 @@ import { parseDuration } from '../common/duration.js';
 import { TakebackError } from '../errors.js';
 import type { Json } from '../common/json.js';
 import { LIMITS } from '../limits.js';
-import type { LiveLimits, UndoLimits, UndoSelector } from '../ledger/live.js';
+import type { LiveLimits, RedoSelector, UndoLimits, UndoSelector } from '../ledger/live.js';
 import { readAndHashPlan } from '../plan/plan.js';
 import { loadPlan } from '../plan/read/index.js';
-import { excerpt } from '../common/text.js';
+import { clip, excerpt } from '../common/text.js';
+import { isBranchName } from '../ledger/tree.js';
 
 function expected(place: string, what: string, value: unknown): TakebackError {
   return new TakebackError('usage', `${place}: expected ${what}, got ${excerpt(value, 80)}. Nothing was run.`);
@@ -54,14 +55,38 @@ export function readSelector(given: UndoSelector): UndoSelector {
   );
   const [[field, value] = [], second] = fields;
   if (field === undefined) return {};
-  if (second || !['step', 'matching', 'to', 'all'].includes(field)) {
+  if (second || !['step', 'matching', 'to', 'turn', 'all'].includes(field)) {
     throw expected(
       'undo',
-      'one of step, matching, to and all',
+      'one of step, matching, to, turn and all',
       fields.map(([name]) => name),
     );
   }
+  if (field === 'turn' && value === true) return { turn: true };
   if (field !== 'all') return { [field]: readName(field, value, LIMITS.textLength) };
   if (value === true) return { all: true };
   throw expected('all', 'true or false', value);
+}
+
+/** As with an undo, a mistyped selector must not fall back to the latest. */
+export function readRedoSelector({ overwrite, ...given }: RedoSelector): RedoSelector {
+  if (overwrite !== undefined && typeof overwrite !== 'boolean')
+    throw expected('overwrite', 'true or false', overwrite);
+  const fields = Object.entries(given).filter(([, value]) => value !== undefined);
+  const names = fields.map(([name]) => name);
+  if (names.length > 1 || names.some((name) => name !== 'step' && name !== 'turn'))
+    throw expected('redo', 'one of step and turn', names);
+  const read = fields.map(([name, value]): [string, string] => [name, readName(name, value, LIMITS.textLength)]);
+  return { ...Object.fromEntries(read), ...(overwrite && { overwrite }) };
+}
+
+export function readBranchName(name: unknown): string {
+  if (isBranchName(readName('name', name))) return name as string;
+  throw expected('name', 'text with no "~" and no control characters', name);
+}
+
+/** A title is often the user's whole message, so a long one is cut, and not refused. */
+export function readTitle(title: unknown): string | undefined {
+  if (title === undefined || typeof title === 'string') return title ? clip(title, LIMITS.nameLength) : undefined;
+  throw expected('title', 'text', title);
 }

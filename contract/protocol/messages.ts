@@ -30,7 +30,9 @@ export type Command = Sender &
   (
     | { action: 'approve'; gate: string; args?: Json }
     | { action: 'reject' | 'confirm' | 'decline'; gate: string }
-    | { action: 'cancel' | 'open' | 'close' | 'pause' | 'resume' }
+    | { action: 'open' | 'pause' | 'resume' }
+    /** With `branch`, it concerns only that branch of a live saga. So does an `undo`. */
+    | { action: 'cancel' | 'close'; branch?: string }
     /** With `step`, the command counts only if the saga is stuck on that step. */
     | { action: 'retry'; step?: string }
     /** With `corrects`, it replaces the last `resolve` of `step`, and counts only if that one said this. */
@@ -39,7 +41,16 @@ export type Command = Sender &
      * `seen` names the one state that `force` may overwrite. `since` and `until` are only recorded: they are the window
      * of the agent's undo that this is a part of.
      */
-    | { action: 'undo'; to?: string; force?: boolean; seen?: string; step?: string; since?: Time; until?: Time }
+    | {
+        action: 'undo';
+        branch?: string;
+        to?: string;
+        force?: boolean;
+        seen?: string;
+        step?: string;
+        since?: Time;
+        until?: Time;
+      }
   );
 
 /** Asks a worker to authorise a command. */
@@ -52,6 +63,8 @@ export interface VerifyRequest {
   /** The saga's agent, which may not approve or repair its own saga. */
   agent?: string;
   agentFromPlan?: true;
+  /** The sub-agents that it concerns, which may not either. */
+  subAgents?: string[];
   /** The tools that it concerns, each with the roles that the ledger has for it. */
   tools: [tool: string, roles: string[] | null][];
   /** Set if it says that a call happened. */
@@ -169,6 +182,11 @@ export interface CheckRequest {
   /** Set, in place of a plan, for a live saga. */
   limits?: Partial<UndoLimits>;
   caller?: Caller;
+}
+
+export interface BranchCheckRequest extends CheckRequest {
+  /** See `Work.parentAgents`. */
+  parentAgents: (string | null)[];
 }
 
 export interface CheckedPlan {

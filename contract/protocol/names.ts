@@ -30,6 +30,8 @@ export const START_OPTIONS = {
 /** The engine's own activities. A tool's are named by `activityName`. */
 export const ACTIVITIES = {
   check: 'takeback:check',
+  /** Checks a plan that a live saga is to run as a branch. */
+  checkBranch: 'takeback:check-branch',
   /** Prepares a batch of steps before their turn. */
   ahead: 'takeback:ahead',
   load: 'takeback:load',

@@ -10,14 +10,14 @@ const FIELDS = {
   reject: ['gate'],
   confirm: ['gate'],
   decline: ['gate'],
-  cancel: [],
+  cancel: ['branch'],
   open: [],
-  close: [],
+  close: ['branch'],
   pause: [],
   resume: [],
   retry: ['step'],
   resolve: ['as', 'result', 'step', 'corrects'],
-  undo: ['to', 'force', 'seen', 'step', 'since', 'until'],
+  undo: ['to', 'force', 'seen', 'step', 'since', 'until', 'branch'],
 } as const satisfies Record<Command['action'], readonly string[]>;
 
 const ACTIONS = Object.keys(FIELDS) as Command['action'][];
@@ -41,7 +41,7 @@ export function readCommand(data: unknown): Command | string {
       continue;
     }
     if (!allowed.includes(field)) return `unknown field ${excerpt(field, 60)}; ${action} takes ${allowed.join(', ')}`;
-    const limit = field === 'reason' ? LIMITS.textLength : LIMITS.nameLength;
+    const limit = field === 'reason' || field === 'branch' ? LIMITS.textLength : LIMITS.nameLength;
     if (isJson) {
       if (jsonBytes(value) > LIMITS.valueBytes) return `${field}: larger than ${formatBytes(LIMITS.valueBytes)}`;
     } else if (field === 'force') {

@@ -12,6 +12,8 @@ export interface CommonWork extends Identity {
   /** The run that scheduled it. A reset copies scheduled activities into another run, where they must not act. */
   runId?: string;
   agentFromPlan?: true;
+  /** The agents above a sub-agent. Their scopes and kill switches apply too. `null` is a root with no agent. */
+  parentAgents?: (string | null)[];
   saga: string;
   step: string;
   tool: string;
@@ -40,6 +42,8 @@ interface PrepareWork extends CommonWork {
    * call's resources; `all` also prepares the call, if that is quick and this worker can; `rest` follows a `scope`.
    */
   first?: 'scope' | 'all' | 'rest';
+  /** With `first`: the arguments are not a client's. A checked `plan` has them, or the `ledger` from an earlier call. */
+  argsFrom?: 'plan' | 'ledger';
   /** The step is prepared before its turn. */
   ahead?: true;
   /** An operator's arguments, to be prepared in place of `args`, and `args` as that person saw them. */

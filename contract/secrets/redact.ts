@@ -152,7 +152,7 @@ const VALUES = new Map<string, Place>([
   ...['before', 'after', 'found', 'expected'].map((field): [string, Place] => [field, 'snapshot']),
 ]);
 const SENTENCES = new Set([
-  ...['goal', 'reason', 'message', 'summary', 'undoSummary', 'discrepancy', 'residue', 'resultLost', 'broken'],
+  ...['goal', 'title', 'reason', 'message', 'summary', 'undoSummary', 'discrepancy', 'residue', 'resultLost', 'broken'],
   ...['resources', 'scope', 'requestId', 'status', 'data', 'why', 'matching', 'refusal', 'paths', 'alreadyBack'],
 ]);
 /** Hashes of the arguments, against which a short secret could be guessed. */
@@ -173,11 +173,14 @@ const namesIn = (steps: readonly Step[]): string[] => [...new Set(steps.flatMap(
 
 /** A value that is secret in one step is secret in the whole saga. */
 export function scrubberOf({ steps, context }: LedgerPart): Scrubber {
+  const names = namesIn(steps);
   const undeclared = steps.flatMap(({ args }) => plainSecretsIn(args));
   return new Scrubber([
     ...steps.flatMap(secretsOf),
     ...undeclared,
-    ...givenSecrets(context, namesIn(steps), 'context'),
+    ...[context, ...steps.flatMap(({ live }) => live?.actor?.context ?? [])].flatMap((each) =>
+      givenSecrets(each, names, 'context'),
+    ),
   ]);
 }
 
@@ -200,7 +203,9 @@ export function secretsFor(step: Step, sources: string[], { steps, context }: Le
 
 /** A live call's tool is known only once a worker has answered for it. */
 const isKnown = ({ live, call, terms, state, attempts }: Step): boolean =>
-  !live || Boolean(call ?? live.scope ?? terms.secrets) || (state === 'failed' && attempts.length === 0);
+  !live ||
+  Boolean(call ?? live.scope ?? live.argsFrom ?? terms.secrets) ||
+  (state === 'failed' && attempts.length === 0);
 
 /** A part of the ledger, or a reply made from it, as `redactLedger` would show it. Its large values may be whole. */
 export function redactWith<T>(ledger: LedgerPart, part: T): T {

@@ -37,6 +37,10 @@ const STEP = {
     `someone else had already taken ${parts === true ? 'it' : `its change to ${fewOf(parts)}`} back; if they undo that, it returns and can be undone again`,
   'saga-closed': 'the saga was closed first',
   'saga-stopped': 'the saga was stopped first',
+  'plan-stopped': 'its plan was stopped first',
+  'redo-stale-value': ({ id }: { id: string }) =>
+    `it used a value from the result of ${id}, which was undone; make the call again with the present value`,
+  'redo-changed': 'what it would change has been changed since the undo',
   withdrawn: 'it was taken back before it was made',
   joined: ({ id }: { id: string }) => `it is the same call as ${id}`,
   late: 'the time to undo it has passed',
@@ -51,6 +55,7 @@ const SAGA = {
   'at-gate': ({ gate }: { gate: Gate }) => `${gate.step} (${gate.tool}) needs approval: ${gate.why}`,
   paused: (sender: Sender) => withSender('held', sender),
   cancelled: (sender: Sender) => withSender('cancelled', sender),
+  'parent-closed': 'its parent was closed before it had finished',
   'undo-asked': (sender: Sender) => withSender('undo asked for', sender),
   interrupted: ({ how }: Interruption) => `the workflow was ${how}`,
 } satisfies Texts;
@@ -79,6 +84,12 @@ const EFFECT = {
   unsettled: 'it is not yet known whether it happened',
   'near-unsettled': ({ id }: { id: string }) => `${id}, whose outcome is unknown, touches the same thing`,
   'changed-later': ({ step }: OfStep) => `a later step (to ${actionPhrase(step)}) changed the same thing`,
+  'changed-outside': 'a later step of another branch changed the same thing',
+  'past-final-step': ({ step }: OfStep) =>
+    `its plan's step to ${actionPhrase(step)} cannot be taken back, so an operator must decide about the rest`,
+  'undo-ended': 'the undo stopped before it, and it can still be undone',
+  'separate-plan': ({ id }: { id: string }) =>
+    `the plan ran as a saga of its own, which \`takeback undo ${id}\` takes back`,
   'undo-at-gate': "its undo awaits an operator's approval",
   'undo-conflict': 'someone else has changed it since, so a person must decide',
   'undo-unknown': 'it is not known whether its undo went through, so a person must check',

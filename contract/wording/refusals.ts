@@ -99,6 +99,14 @@ const REFUSALS = {
   'other-owner': 'it belongs to another agent or user',
   'too-many-waiting': ({ count }: { count: number }) =>
     `${count} of its calls are still waiting; let some finish first`,
+  'no-such-branch': ({ id }: { id: string }) => `it holds no branch ${id} that can take this; open a child again first`,
+  'not-in-branch': ({ what }: { what: string }) => `it has no ${what}`,
+  'only-root': ({ root }: { root: string }) => `that is for the whole conversation; give its id, ${root}`,
+  'branch-name': 'a name has 1 to 200 characters, and no "~"',
+  'name-in-use': ({ name }: { name: string }) =>
+    `the name ${name} belongs to another branch or agent; choose a new one`,
+  'too-deep': ({ count }: { count: number }) => `branches can be nested ${count} deep at most`,
+  'not-set-aside': ({ id }: { id: string }) => `${id} is not a step at whose conflict the user's undo has stopped`,
   'note-too-long': 'the note is too long',
   'already-taken': ({ id, state }: { id: string; state?: string }) =>
     `it was already taken as ${id}${state ? `, which ended ${state}` : ''}`,

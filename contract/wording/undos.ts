@@ -15,6 +15,8 @@ const UNDO_REFUSALS = {
   'step-retired': ({ id }: { id: string }) => `${id} has left the ledger, and has nothing that can still be undone`,
   'all-retired': ({ entry }: { entry: Remaining }) => entry.reason,
   'no-such-step': ({ id }: { id: string }) => `there is no step ${excerpt(id, 60)}`,
+  'no-turn': 'no turn has anything to undo',
+  'no-such-turn': ({ id }: { id: string }) => `there is no turn ${excerpt(id, 60)}, or it has nothing left to undo`,
   'no-single-match': ({ count, matching }: { count: number; matching: string }) =>
     `${count > 0 ? `${count} actions match` : 'no action matches'} ${excerpt(matching, 80)}`,
   'no-effect': ({ step }: { step: Step }) =>
@@ -72,6 +74,8 @@ const UNDO_MESSAGES = {
     const which = options.length > 0 ? `, so say which you mean: ${fewOf(options, 'or')}` : '';
     return `Nothing ${dryRun ? 'would be' : 'was'} undone: ${choice.refusal}${which}.`;
   },
+  'separate-plans': ({ count }: { count: number }) =>
+    `It leaves out ${plural(count, 'earlier plan')}, which must be undone one by one.`,
   'already-answered': 'That undo was already answered, and nothing more was undone.',
   'saga-stopped': 'The saga was stopped before this undo began.',
 } satisfies Texts;

@@ -10,9 +10,8 @@ import type { Owner } from './layout.js';
 /** A page covers a fixed range of step numbers, so most pages stay the same from one run to the next. */
 const PAGE_STEPS = 200;
 
-interface Index {
+interface Index extends Omit<ArchiveContents, 'steps'> {
   pages: BlobRef[];
-  queues: ArchiveContents['queues'];
 }
 
 const refOf = (text: string): BlobRef => ({ $blob: sha256(text), bytes: Buffer.byteLength(text) });
@@ -21,13 +20,13 @@ const refOf = (text: string): BlobRef => ({ $blob: sha256(text), bytes: Buffer.b
 export async function writeArchive(
   store: BlobStore,
   owner: Owner,
-  { steps, queues }: ArchiveContents,
+  { steps, ...rest }: ArchiveContents,
 ): Promise<BlobRef> {
   const pages = [...groupBy(steps, (step) => Math.floor(stepNumber(step.id) / PAGE_STEPS)).values()].map((page) =>
     JSON.stringify(page),
   );
   const refs = pages.map(refOf);
-  const index = JSON.stringify({ pages: refs, queues } satisfies Index);
+  const index = JSON.stringify({ pages: refs, ...rest } satisfies Index);
   const texts = new Map([...refs.map((ref, at) => [ref, pages[at] as string] as const), [refOf(index), index]]);
   const blobs = blobsFor(store, { ...owner, step: ARCHIVED });
   // This writes the one pin that holds them all for as long as the ledger names this index.
@@ -37,6 +36,6 @@ export async function writeArchive(
 
 export async function readArchive(store: BlobStore, index: BlobRef): Promise<ArchiveContents> {
   const read = async <T>(ref: BlobRef): Promise<T> => JSON.parse((await readBlob(store, ref)).toString()) as T;
-  const { pages, queues } = await read<Index>(index);
-  return { steps: (await Promise.all(pages.map((page) => read<Step[]>(page)))).flat(), queues };
+  const { pages, ...rest } = await read<Index>(index);
+  return { steps: (await Promise.all(pages.map((page) => read<Step[]>(page)))).flat(), ...rest };
 }

@@ -15,6 +15,7 @@ import { edit } from './step/draft.js';
 import { answerGate } from './step/gate.js';
 import { type Env, timeOf } from './step/move.js';
 import { clearStuck, updateStatus } from './step/status.js';
+import { cancelBranch, closeBranch } from './tree/commands.js';
 
 const MAX_IGNORED = 100;
 
@@ -56,6 +57,7 @@ function decisionOf(command: Command, via: Decision['via'], now: number): Decisi
   const { action, by, reason } = command;
   const decision: Decision = { at: timeOf(now), action, via, by, reason };
   if (command.signature) decision.signed = true;
+  if ('branch' in command) decision.branch = command.branch;
   if (action === 'resolve') decision.as = command.as;
   if (action === 'resolve' && command.corrects) decision.corrects = command.corrects;
   if (action === 'undo' && command.force) decision.force = true;
@@ -88,13 +90,13 @@ function dispatch(
     case 'open':
       return openLive(saga, env);
     case 'close':
-      return closeLive(saga);
+      return command.branch === undefined ? closeLive(saga) : closeBranch(saga, command.branch);
     case 'pause':
       return pause(saga, command, env);
     case 'resume':
       return resume(saga);
     case 'cancel':
-      return cancel(saga, command, env);
+      return command.branch === undefined ? cancel(saga, command, env) : cancelBranch(saga, command.branch, decision);
   }
 }
 

@@ -2,6 +2,7 @@
 //
 //   advance.ts     the main loop: what the saga does next
 //   plan/, live/   the two schedulers: which step goes next
+//   tree/          a live saga's turns, plans, children and nested sagas, and redo
 //   step/          one step: run.ts (prepare, gate, run), settle.ts, undo.ts, stuck.ts
 //   unwind.ts      a stopped saga undoes its steps
 //   command.ts     what people ask for: approvals, repairs, undo, cancel, pause
@@ -44,11 +45,20 @@ export { undoWindowHasClosed } from './step/undo.js';
 export { workFor } from './step/work.js';
 
 // A live saga's replies.
-export { offerCandidate, whyKept } from './live/choose.js';
-export { answerTo, checkReply, replyFor } from './live/replies.js';
-export { hasRequest } from './live/requests.js';
+export { offerCandidate } from './live/choose.js';
+export { whyKept } from './live/obstacles.js';
+export { checkReply, replyFor } from './live/replies.js';
+export { answerTo, hasRequest } from './live/requests.js';
 export { isOfSession, senderOf } from './live/sessions.js';
-export { undoable, undoDryRun, undoReply } from './live/undo-replies.js';
+export { undoDryRun, undoReply } from './live/undo-replies.js';
+
+// A live saga's tree.
+export { agentsOf, agentsOfStep, branchWithId, identityOf, isIn, isQueued } from './tree/branches.js';
+export { entriesOf, type Entry, undoable } from './tree/entries.js';
+export { narrow } from './tree/narrow.js';
+export { mayBeRedone } from './tree/redo.js';
+export { type AddressedAnswer, answerForWorkflow } from './tree/replies.js';
+export { parkedBranch } from './tree/waiting.js';
 
 // A long live saga, between two runs.
 export { carryOver } from './live/carry-over.js';

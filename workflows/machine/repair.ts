@@ -5,6 +5,7 @@ import type { Command } from '../../contract/protocol/messages.js';
 import { concernsWholeSaga } from '../../contract/ledger/stuck.js';
 import { reasonText } from '../../contract/wording/reasons.js';
 import type { Refusal } from '../../contract/wording/refusals.js';
+import { continueAt } from './plan/continue.js';
 import { currentStep } from './plan/schedule.js';
 import { acceptedAttempt, acknowledged, grantRetry, newRound, unanswered } from './step/attempts.js';
 import { editStep } from './step/draft.js';
@@ -14,6 +15,7 @@ import { confirm } from './step/outcome.js';
 import { clearStuck } from './step/status.js';
 import { markUndone } from './step/undo-outcome.js';
 import { undoOf } from './step/undo.js';
+import { parkedBranch, repairBranch } from './tree/waiting.js';
 
 type RepairCommand = Extract<Command, { action: 'retry' | 'resolve' }>;
 type ResolveCommand = Extract<Command, { action: 'resolve' }>;
@@ -35,6 +37,8 @@ export function repair(saga: Ledger, command: RepairCommand, decision: Decision,
   if (result === undefined && as === 'happened' && stuck.on === 'undo') return { code: 'result-needed' };
 
   decision.step = stuck.step;
+  const branch = parkedBranch(saga, stuck);
+  if (branch) return void repairBranch(saga, branch, command);
   clearStuck(saga, stuck.step);
   if (saga.stop && concernsWholeSaga(stuck.cause)) {
     if (as === 'kept') saga.stop.choice = 'keep';
@@ -78,26 +82,8 @@ function resolve(step: Step, stuck: Stuck, { as, result, by, reason }: ResolveCo
   }
 }
 
-/** Past the point of no return, the plan goes on: it runs the step at which it stopped again, or skips it. */
-function continuePlan(saga: Ledger, { action, by, reason }: RepairCommand): void {
+function continuePlan(saga: Ledger, command: RepairCommand): void {
   const current = currentStep(saga);
   delete saga.stop;
-  if (!current) return;
-  const step = editStep(saga, current.id);
-  if (action === 'retry') {
-    Object.assign(step, { state: 'pending', engine: { bytes: step.engine.bytes } });
-    for (const field of ['reason', 'approval', 'confirmation'] as const) delete step[field];
-    if (step.unchanged) forgetUnchangedCall(step);
-    grantRetry(step);
-  } else if (step.state === 'pending' || step.state === 'failed' || step.state === 'rejected') {
-    endStep(step, 'skipped', { code: 'skipped', by, reason });
-  } else {
-    step.passedOver = true;
-  }
-}
-
-/** The last call was seen to change nothing. The next is a new call, not a resend, and may change something. */
-function forgetUnchangedCall(step: Step): void {
-  for (const attempt of acknowledged(step)) attempt.ruledOut = 'check';
-  for (const field of ['unchanged', 'accepted', 'result', 'resultLost', 'after'] as const) delete step[field];
+  if (current) continueAt(editStep(saga, current.id), command);
 }

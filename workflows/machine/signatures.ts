@@ -5,6 +5,7 @@ import type { Command, ResultUse, VerifyRequest } from '../../contract/protocol/
 import { gateSubject, statement, type RunChain } from '../../contract/protocol/statement.js';
 import { acceptedAttempt } from './step/attempts.js';
 import { isRead, isUndoable, mayHaveEffect, pointOfNoReturn } from './step/effects.js';
+import { agentsOfStep, identityOf } from './tree/branches.js';
 
 /** Anyone who can start a saga may stop it, or take back what can be taken back cleanly. */
 export function needsSignature(saga: Ledger, command: Command): boolean {
@@ -19,7 +20,7 @@ function stuckFor({ steps, stuck }: Ledger, command: Command): Stuck | undefined
 
 /** The state that a command answers, and the steps that it concerns. */
 function subjectOf(saga: Ledger, command: Command): { subject: unknown; steps: Step[]; all?: boolean } {
-  const { id, steps, gates, agent, user, context, paused, signedDecisions = 0 } = saga;
+  const { id, steps, gates, paused, signedDecisions = 0 } = saga;
   const only = (step: string | undefined): Step[] => steps.filter((each) => each.id === step);
   if ('gate' in command) {
     const gate = gates.find(({ code }) => code === command.gate.trim().toUpperCase());
@@ -27,7 +28,7 @@ function subjectOf(saga: Ledger, command: Command): { subject: unknown; steps: S
     if (!gate || !step) return { subject: null, steps: [] };
     const { tool, args, key, call } = step;
     const gated = { kind: gate.kind, step: step.id, tool, args, key, fingerprint: call?.fingerprint };
-    return { subject: gateSubject({ ...gated, agent, user, context }), steps: [step] };
+    return { subject: gateSubject({ ...gated, ...identityOf(saga, step) }), steps: [step] };
   }
   if (command.action === 'resume') return { subject: [id, paused?.since], steps: [] };
   if (command.action === 'resolve' && command.corrects)
@@ -50,6 +51,7 @@ export function statementFor(saga: Ledger, command: Command, chain: RunChain, at
 
 export function authorizationRequest(saga: Ledger, command: Command, chain: RunChain): VerifyRequest {
   const { subject, steps, all } = subjectOf(saga, command);
+  const concerned = command.action === 'undo' ? saga.steps : steps;
   const archived = (all && saga.live?.archive?.tools) || [];
   return {
     command,
@@ -57,6 +59,7 @@ export function authorizationRequest(saga: Ledger, command: Command, chain: RunC
     guarded: needsSignature(saga, command),
     agent: saga.agent,
     agentFromPlan: saga.agentFromPlan,
+    subAgents: saga.live?.branches && [...new Set(concerned.flatMap((step) => agentsOfStep(saga, step)))],
     tools: [...new Map([...archived, ...steps.map(({ tool, terms }) => [tool, terms.roles ?? null] as const)])],
     resultUse: resultUse(saga, command, steps[0]),
   };

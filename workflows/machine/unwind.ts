@@ -54,7 +54,7 @@ function failedStepOfLastGroup(steps: Step[]): Step | undefined {
 function keepEverything(saga: Ledger, env: Env): Move {
   if (saga.setup && !stoppedAt(saga)) {
     if (saga.live) {
-      dropUndos(saga, saga.live);
+      dropUndos(saga, saga.live, env.now);
       saga.live.closing = 'asked';
     }
     delete saga.stop;

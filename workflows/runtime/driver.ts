@@ -142,9 +142,11 @@ export class Driver {
         return this.#answers.get(action.update)?.(action);
       case 'signal-parent': {
         const { parent, workflowId } = workflowInfo();
-        const handle = getExternalWorkflowHandle(parent?.workflowId ?? '');
+        const handle = getExternalWorkflowHandle(action.to?.workflowId ?? parent?.workflowId ?? '');
         // A parent that has closed has nobody waiting, and its closing cancels this saga.
-        const sent = handle.signal(`${PARENT_SIGNALS.answer} ${workflowId}`, action.answer).catch(ignore);
+        const sent = handle
+          .signal(`${PARENT_SIGNALS.answer} ${action.to?.saga ?? workflowId}`, action.answer)
+          .catch(ignore);
         return void sent.then(() => send({ type: 'completed', id: action.id }));
       }
       case 'show':

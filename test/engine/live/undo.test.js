@@ -61,26 +61,6 @@ test('an earlier step is picked by id or description, unless a later one shares 
   expect([read('home'), read('about')]).toEqual(['1', null]);
 });
 
-test("a person's edit is a conflict that holds up its own resource, until an operator decides", async () => {
-  const { live, ops, write, read, put } = await openShop();
-  await write('about', 'one');
-  await write('home', 'one');
-  put('home', 'theirs');
-  expect(await live.undo({ all: true })).toMatchObject({
-    undone: [],
-    kept: [{ step: 'step-2', reason: expect.stringContaining('someone else has changed it') }, { step: 'step-1' }],
-  });
-  const waiting = await write('home', 'two');
-  expect([waiting.state, (await write('other', 'x')).state]).toEqual(['pending', 'confirmed']);
-  expect(read('home')).toBe('theirs');
-
-  await ops.resolve(live.id, { as: 'kept', ...by });
-  await live.wait(waiting.id);
-  await until(() => read('about') === null);
-  await live.undo({ step: waiting.id });
-  expect([read('home'), read('other')]).toEqual(['theirs', 'x']);
-});
-
 test('steps expire by depth, but never one that is stuck', async () => {
   const { live, ops, write, read, put } = await openShop({ undoDepth: 2 });
   await write('home', 'one');

@@ -8,6 +8,7 @@ import { resourcesOf } from '../step/conflicts.js';
 import { editStep } from '../step/draft.js';
 import { idsOf, isOutstanding } from '../step/effects.js';
 import { entryForMany } from '../step/remaining.js';
+import { isOfPlan } from '../tree/branches.js';
 import { blockingStep, isWaitingToRun } from './blocking.js';
 import { undoReply } from './undo-replies.js';
 
@@ -77,7 +78,7 @@ export function waitsForBatches(saga: Ledger, live: Live, step: Step): boolean {
   });
   const isReady =
     isWaitingToRun(step) && step.state !== 'awaiting-approval' && !step.engine.busy && resources !== undefined;
-  if (!undo || !isReady || live.closing || !step.live) return false;
+  if (!undo || !isReady || (live.closing && !isOfPlan(step)) || !step.live) return false;
 
   const left = (undo.choice?.steps ?? []).map((id) => editStep(saga, id)).filter(isOutstanding);
   const heldBy = undo.reply && (left.find((each) => blockingStep(saga, each)) ?? left[0])?.id;

@@ -2,6 +2,7 @@
 import type { Ledger, LiveStep, Step } from '../../../contract/ledger/ledger.js';
 import type { Live, UndoRequest } from '../../../contract/ledger/live.js';
 import type { Reason } from '../../../contract/wording/reasons.js';
+import { groupOf, turnInGroup } from '../plan/group.js';
 import { sent } from '../step/attempts.js';
 import { resourcesOf } from '../step/conflicts.js';
 import {
@@ -19,6 +20,8 @@ import { BUSY, DONE, type Env, type Move, timeOf } from '../step/move.js';
 import { advanceCall } from '../step/run.js';
 import * as stuck from '../step/stuck.js';
 import { advanceUndo, undoWindowEnd } from '../step/undo.js';
+import { isActive, isClosing, isIn, isInUnfinished, isOfPlan, isQueued, stopAround } from '../tree/branches.js';
+import { wouldOverwrite } from '../tree/redo-values.js';
 import { blockingStep, isWaitingToRun, markStepIfStuck, mustWaitFor } from './blocking.js';
 
 export function advanceLiveCall(saga: Ledger, live: Live, step: Step, open: Step[], env: Env): Move {
@@ -29,24 +32,62 @@ export function advanceLiveCall(saga: Ledger, live: Live, step: Step, open: Step
     const move = isUndoable(step) ? advanceUndo(saga, step, env) : stuck.brokenIrreversible(step);
     return markStepIfStuck(step, move, [], env.now);
   }
-  if (isWaitingToRun(step) && live.closing) withdraw(saga, step, { code: 'saga-closed' }, env);
-  if (isWaitingToRun(step) && step.state !== 'awaiting-approval' && !mayRun(saga, live, step, open)) return BUSY;
+  if (isWaitingToRun(step)) holdIfStopped(saga, step, env);
+  if (isQueued(step)) return BUSY;
+  if (isWaitingToRun(step) && step.state !== 'awaiting-approval') {
+    if (!mayRun(saga, live, step, open)) return BUSY;
+    if (wouldOverwrite(saga, step)) withdraw(saga, step, { code: 'redo-changed' }, env, 'failed');
+  }
   if (isWaitingToRun(step) || step.state === 'submitted') {
-    const move = markStepIfStuck(step, advanceCall(saga, step, env), [], env.now);
+    const move = markStepIfStuck(step, advanceCall(saga, step, env, turnInGroup), [], env.now);
+    if (move.kind === 'busy' && step.group !== undefined) call.heldBy = blockingInGroup(saga, step);
     return move.kind === 'done' ? advanceLiveCall(saga, live, step, open, env) : move;
   }
 
   call.settledAt = live.lastActiveAt = timeOf(env.now);
   delete call.heldBy;
-  if (step.state === 'confirmed' && mayHaveEffect(step) && isUndoable(step)) {
-    step.undoableUntil = timeOf(Math.min(undoWindowEnd(step) ?? Infinity, env.now + live.keepUndoFor));
-  }
+  if (!isInUnfinished(saga, step)) startTimeToUndo(step, live, env.now);
   return DONE;
 }
 
-export function withdraw(saga: Ledger, step: Step, reason: Reason, env: Env): void {
+/** The time starts when the call has finished, or when its plan has. */
+export function startTimeToUndo(step: Step, { keepUndoFor }: Live, now: number): void {
+  if (step.state === 'confirmed' && mayHaveEffect(step) && isUndoable(step))
+    step.undoableUntil = timeOf(Math.min(undoWindowEnd(step) ?? Infinity, now + keepUndoFor));
+}
+
+export function withdraw(
+  saga: Ledger,
+  step: Step,
+  reason: Reason,
+  env: Env,
+  state: 'skipped' | 'failed' = 'skipped',
+): void {
+  // No scheduler looks at a step that its plan has not reached.
+  if (step.live && isQueued(step)) step.live.settledAt = timeOf(env.now);
   withdrawGate(saga, step, env);
-  endStep(step, sent(step).length > 0 ? 'failed' : 'skipped', reason);
+  endStep(step, sent(step).length > 0 ? 'failed' : state, reason);
+}
+
+/** A call that waits is dropped when its saga closes or stops. A plan's step waits on, since an operator may let the plan go on. */
+function holdIfStopped(saga: Ledger, step: Step, env: Env): void {
+  const call = step.live as LiveStep;
+  if (!stopAround(saga, call.branch)) {
+    if (!isOfPlan(step) && isClosing(saga, call.branch)) withdraw(saga, step, { code: 'saga-closed' }, env);
+  } else if (!isOfPlan(step) || sent(step).length > 0) withdraw(saga, step, { code: 'saga-stopped' }, env);
+  else {
+    withdrawGate(saga, step, env);
+    step.state = 'pending';
+    Object.assign(call, { queued: true, heldBy: undefined });
+    delete step.engine.fresh;
+  }
+}
+
+/** If a step waits for others of its group: the step that a person must act on first, if any. */
+function blockingInGroup(saga: Ledger, step: Step): string | undefined {
+  const others = groupOf(saga, step).filter((other) => other !== step && isActive(other));
+  const named = new Set(others.map((other) => blockingStep(saga, other)));
+  return saga.steps.find((other) => named.has(other.id) && blockingStep(saga, other) === other.id)?.id;
 }
 
 /** Whether no earlier call or undo is in its way. If one is, and waits for a person, `heldBy` names it. */
@@ -54,11 +95,15 @@ function mayRun(saga: Ledger, live: Live, step: Step, open: Step[]): boolean {
   const call = step.live as LiveStep;
   if (resourcesOf(step) === undefined) return true;
   const number = numberOf(step);
-  const unfinished = open.filter((other) => other !== step && !other.live?.settledAt);
+  // The steps of one group are put in order by their plan's rules.
+  const isAlongside = ({ group }: Step): boolean => group !== undefined && group === step.group;
+  const unfinished = open.filter((other) => other !== step && isActive(other) && !isAlongside(other));
   const earlier = unfinished.filter((other) => numberOf(other) < number);
 
   const undos = live.undos.filter(({ done }) => !done);
-  const behindUndo = undos.some(({ choice, afterCalls }) => !choice && afterCalls < number);
+  const behindUndo = undos.some(
+    ({ choice, afterCalls, branch }) => !choice && afterCalls < number && isIn(step, branch),
+  );
   const identical = step.attempts.length === 0 && earlier.findLast((other) => other.live?.likeness === call.likeness);
   if (identical && !behindUndo && mayJoin(saga, step, identical, earlier)) {
     endStep(step, 'skipped', { code: 'joined', id: identical.id });
@@ -95,6 +140,9 @@ function blockingUndo(saga: Ledger, undos: UndoRequest[], asked: Step[], step: S
 /** One call can answer for both only if nothing else is to happen to their resources in between. */
 function mayJoin(saga: Ledger, step: Step, identical: Step, earlier: Step[]): boolean {
   if (!isWaitingToRun(identical) || !blockingStep(saga, identical)) return false;
+  const isOwnCall = (each: Step): boolean =>
+    !isOfPlan(each) && !each.live?.redoes && each.live?.branch === step.live?.branch;
+  if (!isOwnCall(step) || !isOwnCall(identical)) return false;
   const between = earlier.slice(earlier.indexOf(identical) + 1);
   const changes = (other: Step): boolean => !isRead(other) && mustWaitFor(saga, step, other);
   return !between.some(changes) && !saga.steps.some(({ live }) => live?.joined === step.id);

@@ -16,6 +16,8 @@ import {
 import { gateOf } from '../step/gate.js';
 import { wasLeftBehind } from '../step/remaining.js';
 import { reopen } from '../step/undo-again.js';
+import { isActive } from '../tree/branches.js';
+import { digestsOf, heldForTree, splitRecords, withArchived } from '../tree/carry.js';
 import { nextBatch } from './batches.js';
 import { compact, digestsWith, KEPT_IN_FULL, mayStillLand } from './compact.js';
 import { expireOldSteps } from './lifecycle.js';
@@ -65,8 +67,7 @@ function catchUp(whole: Ledger, last: Ledger, now: number): void {
     return;
   }
   const request = live.undos.find(({ done, choice }) => !done && !choice);
-  const unsettled = steps.filter((step) => !step.live?.settledAt);
-  if (request && mayChoose(whole, live, request, unsettled))
+  if (request && mayChoose(whole, live, request, steps.filter(isActive)))
     request.choice = decideSteps(whole, request, { now, random: () => 0 });
   expireOldSteps(whole, live, now);
 }
@@ -75,7 +76,11 @@ function split(whole: Ledger, queues: ArchiveContents['queues'], size: number): 
   const live = whole.live as Live;
   const toUnwind = whole.stop && !hasEnded(whole.status) ? idsOf(stepsToUndo(whole)) : undefined;
   const unwind = toUnwind && { steps: toUnwind.slice(0, size), more: toUnwind.length > size };
-  const needed = new Set([...neededInLedger(whole, live, size), ...(unwind?.steps ?? [])]);
+  const needed = new Set([
+    ...neededInLedger(whole, live, size),
+    ...heldForTree(whole, live, size),
+    ...(unwind?.steps ?? []),
+  ]);
   const steps = whole.steps.filter((step) => isArchivable(whole, live, step) && !needed.has(step.id));
   if (steps.length + queues.length === 0) return { ledger: whole };
 
@@ -90,10 +95,13 @@ function split(whole: Ledger, queues: ArchiveContents['queues'], size: number): 
     tools: [...new Map(steps.map(({ tool, terms }) => [tool, terms.roles ?? null]))],
     unwind,
   };
-  const retired = { effects: 0, ...live.retired, digests: digestsWith(live, steps) };
+  const left = whole.steps.filter((step) => !leaving.has(step));
+  const { needed: records, others } = splitRecords(live, left, size);
+  if (records.branches) records.branches = withArchived(records.branches, steps);
+  const retired = { effects: 0, ...live.retired, digests: digestsWith(live, steps, digestsOf(others)) };
   return {
-    ledger: { ...whole, steps: whole.steps.filter((step) => !leaving.has(step)), live: { ...live, retired } },
-    archive: { contents: { steps, queues }, summary },
+    ledger: { ...whole, steps: left, live: { ...live, ...records, retired } },
+    archive: { contents: { steps, queues, ...others }, summary },
   };
 }
 

@@ -3,49 +3,32 @@ import { stepNumber } from '../../../contract/ledger/archive.js';
 import { formatDuration } from '../../../contract/common/duration.js';
 import type { Ledger, Remaining, Step } from '../../../contract/ledger/ledger.js';
 import type { Action, UndoChoice, UndoSelector } from '../../../contract/ledger/live.js';
+import { isWithin } from '../../../contract/ledger/tree.js';
 import { matchScore } from '../../../contract/wording/match.js';
-import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
+import type { Reason } from '../../../contract/wording/reasons.js';
 import { type UndoRefusal, undoRefusalText } from '../../../contract/wording/undos.js';
 import { shareResources } from '../step/conflicts.js';
-import {
-  awaitsUndo,
-  idsOf,
-  inOrderOfEffect,
-  isRead,
-  isUndoable,
-  mayHaveEffect,
-  numberOf,
-  surelyHasEffect,
-  wasTakenBackByOthers,
-} from '../step/effects.js';
+import { idsOf, inOrderOfEffect, isRead, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
 import { EARLIER_STEPS, entryForMany, retiredEffects } from '../step/remaining.js';
+import { branchWithId, entryOf, isIn, isQueued, stopAround, turnOf } from '../tree/branches.js';
+import { finalStepOf, isDealtWith, latestTurn, type Reach, stepsInReach, unfinishedWith } from '../tree/select.js';
 import { reachesArchive } from './archive.js';
 import { answeringStep, isWaitingToRun } from './blocking.js';
+import { actionOf, keptEntry, undoObstacle } from './obstacles.js';
 import { isOfSession } from './sessions.js';
 
 const MAX_CANDIDATES = 10;
 
-export function actionOf({ id, tool, call, undoableUntil }: Step): Action {
-  return { step: id, tool, summary: call?.summary ?? tool, undoableUntil };
-}
-
-/** Why a step with an effect cannot be undone, if so. */
-export function undoObstacle(step: Step, now: number): Reason | undefined {
-  if (!isUndoable(step)) return { code: 'irreversible', step };
-  if (step.state === 'kept' && !wasTakenBackByOthers(step)) return { code: 'quoted', text: step.reason };
-  if (step.state === 'submitted') return { code: 'unsettled' };
-  const late = awaitsUndo(step) && (!step.undo || step.state === 'kept') && now > Date.parse(step.undoableUntil ?? '');
-  return late ? { code: 'late' } : undefined;
-}
-
-export function whyKept(step: Step, now: number): string | undefined {
-  const obstacle = undoObstacle(step, now);
-  return obstacle && reasonText(obstacle);
-}
-
-export function keptEntry(step: Step, reason: Reason): Remaining {
-  const certain = surelyHasEffect(step) && !step.accepted;
-  return { step: step.id, tool: step.tool, certain, reason: reasonText(reason), correction: step.terms.correction };
+interface Choosing {
+  saga: Ledger;
+  reach: Reach;
+  now: number;
+  /** The steps in reach. */
+  steps: Step[];
+  /** The effects of the whole tree, the latest first. */
+  effects: Step[];
+  /** Why only an operator may undo the step, if so. */
+  needsOperator: (step: Step) => Reason | undefined;
 }
 
 function refuse(why: UndoRefusal, rest?: Partial<UndoChoice>): UndoChoice {
@@ -58,74 +41,168 @@ export function offerCandidate(action: Action, askedAt: string, now: number): Un
   return refuse({ code: 'other-session', age }, { candidates: [{ ...action, age }] });
 }
 
-export function chooseSteps(saga: Ledger, select: UndoSelector, afterCalls: number, now: number): UndoChoice {
-  const steps = saga.steps.filter((step) => numberOf(step) <= afterCalls);
-  const effects = inOrderOfEffect(steps.filter(mayHaveEffect)).reverse();
-  const waiting = steps.filter(isWaitingToRun);
+export function chooseSteps(saga: Ledger, select: UndoSelector, reach: Reach, now: number): UndoChoice {
   // Only a client's dry run gets here with older steps still in the archive.
-  if (reachesArchive(saga.live?.archive, steps, select)) return refuse({ code: 'archive-unread' });
-  if (select.all) return range(effects, waiting, retiredEffects(saga), now);
+  if (reachesArchive(saga, select, reach)) return refuse({ code: 'archive-unread' });
+  // A call outside the request's branch does not wait for it, and so can have come later.
+  const isEarlier = (step: Step): boolean => numberOf(step) <= reach.afterCalls || !isIn(step, reach.branch);
+  const effects = inOrderOfEffect(saga.steps.filter((step) => mayHaveEffect(step) && isEarlier(step))).reverse();
+  const finalStep = finalStepOf(saga);
+  const needsOperator = (step: Step): Reason | undefined => {
+    const final = reach.asker === 'operator' ? undefined : finalStep(step);
+    return final && { code: 'past-final-step', step: final };
+  };
+  const choosing = { saga, reach, now, steps: stepsInReach(saga, reach), effects, needsOperator };
 
+  if (select.all) return wholeOf(choosing, reach.branch);
+  if (select.turn !== undefined) return byTurn(choosing, select.turn);
   const id = select.step ?? select.to;
-  if (id !== undefined) {
-    const step = answeringStep(steps, id);
-    if (!step) return refuse({ code: stepNumber(id) <= afterCalls ? 'step-retired' : 'no-such-step', id });
-    if (select.to === undefined) return single(step, effects, now);
-    const upTo = new Set(effects.slice(0, effects.indexOf(step) + 1));
-    const since = (other: Step): boolean =>
-      mayHaveEffect(step) && mayHaveEffect(other) ? upTo.has(other) : numberOf(other) >= numberOf(step);
-    // Steps that have left the ledger are not undone, and some of them may come after `step`.
-    const last = saga.live?.retired?.lastStep ?? 0;
-    const kept = last > numberOf(step) ? [entryForMany(EARLIER_STEPS, false, { code: 'retired-in-range', last })] : [];
-    return range(effects.filter(since), waiting.filter(since), kept, now);
-  }
-
-  const { matching, strict, session } = select;
-  if (matching !== undefined) {
-    const scored = [...waiting, ...effects].map((step) => ({ step, score: matchScore(matching, step, strict) }));
-    const exact = scored.filter(({ score }) => score === 1);
-    if (exact[0] && exact.length === 1) return single(exact[0].step, effects, now);
-    // A description that matches only in part is never acted on: "delete Apollo" must not undo "delete Zeus".
-    const near = exact.length > 0 ? exact : scored.filter(({ score }) => score > 0).sort((a, b) => b.score - a.score);
-    const candidates = near.slice(0, MAX_CANDIDATES).map(({ step }) => actionOf(step));
-    return refuse({ code: 'no-single-match', count: exact.length, matching }, { candidates });
-  }
-
-  // If the latest call still waits, "undo that" means that call, and not the effect before it.
-  const last = steps.findLast((step) => mayHaveEffect(step) || (isWaitingToRun(step) && !isRead(step)));
-  // A step that others have taken back has had its undo, and must not hide earlier steps.
-  const latest =
-    last && isWaitingToRun(last) ? last : (effects.find((step) => !wasTakenBackByOthers(step)) ?? effects[0]);
-  if (!latest) {
-    const [entry] = retiredEffects(saga);
-    return entry ? refuse({ code: 'all-retired', entry }, { kept: [entry] }) : refuse({ code: 'nothing' });
-  }
-  const choice = single(latest, effects, now);
-  if (choice.refusal || session === undefined || !latest.live || isOfSession(latest.live.sender, session))
-    return choice;
-  return offerCandidate(actionOf(latest), latest.live.askedAt, now);
+  if (id !== undefined) return byId(choosing, id, select.to !== undefined);
+  return select.matching === undefined
+    ? latest(choosing, select.session)
+    : byWords(choosing, select.matching, select.strict);
 }
 
-function single(step: Step, effects: Step[], now: number): UndoChoice {
+function retiredIn({ retired }: { retired?: { effects: number } } = {}): Remaining[] {
+  return retired?.effects
+    ? [entryForMany(EARLIER_STEPS, false, { code: 'retired-unsure', count: retired.effects })]
+    : [];
+}
+
+const retiredOf = (saga: Ledger, branch: string | undefined): Remaining[] =>
+  branch === undefined ? retiredEffects(saga) : retiredIn(branchWithId(saga, branch));
+
+function wholeOf(choosing: Choosing, branch: string | undefined): UndoChoice {
+  return range(
+    choosing,
+    choosing.steps.filter((step) => isIn(step, branch)),
+    retiredOf(choosing.saga, branch),
+  );
+}
+
+function byTurn(choosing: Choosing, asked: string | true): UndoChoice {
+  const { saga, reach, steps } = choosing;
+  const id = asked === true ? latestTurn(steps, reach.branch) : asked;
+  if (id === undefined) return refuse({ code: 'no-turn' });
+  const turn = saga.live?.turns?.find((each) => each.id === id && each.branch === reach.branch);
+  if (!turn) return refuse({ code: 'no-such-turn', id });
+  return range(
+    choosing,
+    steps.filter((step) => turnOf(step, reach.branch) === id),
+    retiredIn(turn),
+  );
+}
+
+function byId(choosing: Choosing, id: string, andLater: boolean): UndoChoice {
+  const { saga, reach, steps } = choosing;
+  const isBranch = isWithin(id, reach.branch) && branchWithId(saga, id) !== undefined;
+  if (isBranch && !andLater) return wholeOf(choosing, id);
+  const inside = isBranch ? steps.filter((step) => isIn(step, id)) : [];
+  const step = inOrderOfEffect(inside.filter(mayHaveEffect))[0] ?? inside[0] ?? answeringStep(steps, id);
+  if (!step) {
+    const isRetired = stepNumber(id) <= reach.afterCalls && reach.branch === undefined;
+    return refuse({ code: isRetired ? 'step-retired' : 'no-such-step', id });
+  }
+  if (!andLater) return single(choosing, step);
+  const upTo = new Set(choosing.effects.slice(0, choosing.effects.indexOf(step) + 1));
+  const since = (other: Step): boolean =>
+    mayHaveEffect(step) && mayHaveEffect(other) ? upTo.has(other) : numberOf(other) >= numberOf(step);
+  // Steps that have left the ledger are not undone, and some of them may come after `step`.
+  const last = retiredOf(saga, reach.branch).length > 0 ? (saga.live?.retired?.lastStep ?? 0) : 0;
+  const kept = last > numberOf(step) ? [entryForMany(EARLIER_STEPS, false, { code: 'retired-in-range', last })] : [];
+  return range(choosing, steps.filter(since), kept);
+}
+
+function byWords(choosing: Choosing, matching: string, strict: true | undefined): UndoChoice {
+  const { saga, reach, steps, effects } = choosing;
+  const open = [...steps.filter(isWaitingToRun), ...effects.filter((step) => isIn(step, reach.branch))];
+  const scored = open.map((step) => ({ step, score: matchScore(matching, step, strict) }));
+  const exact = scored.filter(({ score }) => score === 1);
+  if (exact[0] && exact.length === 1) return single(choosing, exact[0].step);
+
+  // A step's own words come first: "the email" must not undo the whole of "charge and email".
+  const titled = (exact.length > 0 ? [] : (saga.live?.branches ?? [])).filter(({ id, kind, title }) => {
+    const step = id !== reach.branch && isWithin(id, reach.branch) && open.find((each) => isIn(each, id));
+    return (
+      step &&
+      step.call &&
+      matchScore(matching, { ...step, tool: kind, args: {}, call: { ...step.call, summary: title } }, strict) === 1
+    );
+  });
+  if (titled[0] && titled.length === 1) return wholeOf(choosing, titled[0].id);
+  // A description that matches only in part is never acted on: "delete Apollo" must not undo "delete Zeus".
+  const near = exact.length > 0 ? exact : scored.filter(({ score }) => score > 0).sort((a, b) => b.score - a.score);
+  const candidates = near.slice(0, MAX_CANDIDATES).map(({ step }) => actionOf(step));
+  return refuse({ code: 'no-single-match', count: exact.length, matching }, { candidates });
+}
+
+function latest(choosing: Choosing, session: string | undefined): UndoChoice {
+  const { saga, reach, steps, now } = choosing;
+  const effects = choosing.effects.filter((step) => isIn(step, reach.branch));
+  // If the latest call still waits, "undo that" means that call, and not the effect before it.
+  const last = steps.findLast((step) => mayHaveEffect(step) || (mayBeDropped(saga, step) && !isRead(step)));
+  const step = last && isWaitingToRun(last) ? last : (effects.find((each) => !isDealtWith(each)) ?? effects[0]);
+  if (!step) {
+    const [entry] = retiredOf(saga, reach.branch);
+    return entry ? refuse({ code: 'all-retired', entry }, { kept: [entry] }) : refuse({ code: 'nothing' });
+  }
+  const entry = branchWithId(saga, entryOf(step, reach.branch ?? saga.id));
+  const choice = entry ? wholeOf(choosing, entry.id) : single(choosing, step);
+  if (choice.refusal || session === undefined || !step.live || isOfSession(step.live.sender, session)) return choice;
+  return offerCandidate(
+    entry ? { step: entry.id, tool: entry.kind, summary: entry.title } : actionOf(step),
+    step.live.askedAt,
+    now,
+  );
+}
+
+/** The remaining steps of a plan that has stopped are kept for its operator, who may let it go on. */
+function mayBeDropped(saga: Ledger, step: Step): boolean {
+  return isWaitingToRun(step) && !(isQueued(step) && stopAround(saga, step.live?.branch));
+}
+
+/** Why the step must stay: one of these later effects, which stay too, is on the same resources. */
+function changedLater({ reach }: Choosing, step: Step, later: Step[]): Reason | undefined {
+  const other = later.findLast((each) => shareResources(step, each) && !wasTakenBackByOthers(each));
+  return other && (isIn(other, reach.branch) ? { code: 'changed-later', step: other } : { code: 'changed-outside' });
+}
+
+function single(choosing: Choosing, step: Step): UndoChoice {
+  const { saga, reach, effects, now, needsOperator } = choosing;
+  if (unfinishedWith(saga, [step], reach.branch).length > 0) return range(choosing, [step], []);
   if (isWaitingToRun(step)) return { steps: [], withdrawn: [step.id], kept: [], candidates: [] };
   if (!mayHaveEffect(step)) return refuse({ code: 'no-effect', step });
-  const later = effects
-    .slice(0, effects.indexOf(step))
-    .findLast((other) => shareResources(step, other) && !wasTakenBackByOthers(other));
-  const reason = undoObstacle(step, now) ?? (later && { code: 'changed-later', step: later });
+  const reason =
+    undoObstacle(step, now) ??
+    needsOperator(step) ??
+    changedLater(choosing, step, effects.slice(0, effects.indexOf(step)));
   if (!reason) return { steps: [step.id], withdrawn: [], kept: [], candidates: [] };
   const entry = keptEntry(step, reason);
   return refuse({ code: 'kept', step, certain: entry.certain, reason: entry.reason }, { kept: [entry] });
 }
 
-/** `effects` are the latest first. */
-function range(effects: Step[], waiting: Step[], kept: Remaining[], now: number): UndoChoice {
+function range(choosing: Choosing, given: Step[], kept: Remaining[]): UndoChoice {
+  const { saga, reach, now, needsOperator } = choosing;
+  const unfinished = unfinishedWith(saga, given, reach.branch);
+  const selected = new Set([...given, ...choosing.steps.filter((step) => unfinished.some(({ id }) => isIn(step, id)))]);
+  const effects = choosing.effects.filter((step) => selected.has(step));
+  const waiting = choosing.steps.filter((step) => selected.has(step) && mayBeDropped(saga, step));
   if (effects.length + waiting.length + kept.length === 0) return refuse({ code: 'nothing' });
-  const steps: string[] = [];
+
+  const [steps, others]: [string[], Step[]] = [[], []];
   const unsettled = effects.filter(({ state }) => state === 'submitted');
-  for (const step of effects) {
+  let ended: Reason | undefined;
+  for (const step of choosing.effects) {
+    if (!selected.has(step)) {
+      others.push(step);
+      continue;
+    }
     const mayLand = unsettled.find((other) => shareResources(step, other));
-    const reason = undoObstacle(step, now) ?? (mayLand && { code: 'near-unsettled', id: mayLand.id });
+    const own =
+      undoObstacle(step, now) ?? needsOperator(step) ?? (mayLand && { code: 'near-unsettled', id: mayLand.id });
+    const reason = own ?? ended ?? changedLater(choosing, step, others);
+    // As at a conflict, the undo goes no further: the earlier steps may be what this one rests on.
+    if (reason && !own) ended = { code: 'undo-ended' };
     if (reason) kept.push(keptEntry(step, reason));
     else steps.push(step.id);
   }

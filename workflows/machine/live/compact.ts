@@ -1,12 +1,13 @@
 import type { RetiredCause } from '../../../contract/ledger/archive.js';
 import { jsonBytes } from '../../../contract/common/json.js';
-import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
+import type { Ledger, Remaining, Step } from '../../../contract/ledger/ledger.js';
 import type { Live, UndoRequest } from '../../../contract/ledger/live.js';
 import { reasonText } from '../../../contract/wording/reasons.js';
 import { landsBy, unanswered } from '../step/attempts.js';
 import { shareResources } from '../step/conflicts.js';
 import { inOrderOfEffect, isUndoable, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
 import { remainingEffects } from '../step/remaining.js';
+import { digestsOf, finalSteps, heldForTree, splitRecords, withRetired } from '../tree/carry.js';
 
 // A live saga drops old entries from its ledger between runs, so that it can go on without end.
 
@@ -30,6 +31,7 @@ export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
   const wanted = new Set(
     live.undos.flatMap(({ done, choice }) => (done || !choice ? [] : [...choice.steps, ...choice.withdrawn])),
   );
+  const held = heldForTree(ledger, live, inFull);
   const unsettled = new Set(steps.filter((step) => !step.live?.settledAt).map(({ id }) => id));
   const isFinished = (step: Step): boolean =>
     !unsettled.has(step.id) &&
@@ -41,17 +43,27 @@ export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
   const finished = steps.filter(isFinished).sort((a, b) => settledAt(a) - settledAt(b));
   const old = new Set(finished.slice(0, -inFull));
   for (const step of stillNeeded(ledger, live, new Set(finished))) if (step) old.delete(step);
+  for (const step of old) if (held.has(step.id)) old.delete(step);
   const answering = new Set(steps.filter((step) => !old.has(step)).map(({ live }) => live?.joined));
   for (const step of old) if (answering.has(step.id)) old.delete(step);
   const oldUndos = undosToRetire(live, inFull);
+  const left = steps.filter((step) => !old.has(step));
+  const entries = remainingEffects(ledger, () => reasonText({ code: 'not-undone' }));
+  const staying = new Set(entries.map(({ step }) => step));
+  const lasting = [...old].filter(({ id }) => staying.has(id));
+  const { needed, others } = splitRecords({ ...live, ...withRetired(live, [...old], lasting) }, left, inFull);
+  const oldRedos = (live.redos?.slice(0, -inFull) ?? []).map(({ digest, steps: [id = 'a redo'] }) => ({ digest, id }));
+  const digests = digestsWith(live, old, [...oldUndos, ...oldRedos, ...digestsOf(others)]);
   return {
     ...ledger,
-    steps: steps.filter((step) => !old.has(step)),
+    steps: left,
     decisions: ledger.decisions.slice(-KEPT_IN_FULL),
     live: {
       ...live,
       undos: live.undos.filter((undo) => !oldUndos.has(undo)),
-      retired: { ...countEffects(ledger, old), digests: digestsWith(live, old, oldUndos) },
+      ...needed,
+      ...(live.redos && { redos: live.redos.slice(-inFull) }),
+      retired: { ...countEffects(ledger, lasting, entries), digests },
     },
   };
 }
@@ -64,8 +76,12 @@ function undosToRetire({ undos }: Live, inFull: number): Set<UndoRequest> {
   return new Set(latestFirst.filter(isOld).reverse());
 }
 
-/** The digests by which the saga recognises a repeated request, once these steps and undos have left the ledger too. */
-export function digestsWith(live: Live, steps: Iterable<Step>, undos: Iterable<UndoRequest> = []): Retired['digests'] {
+/** The digests by which the saga recognises a repeated request, once these steps and other requests have left the ledger too. */
+export function digestsWith(
+  live: Live,
+  steps: Iterable<Step>,
+  others: { digest: string; id?: string }[] = [],
+): Retired['digests'] {
   // A step that has been archived leaves more than once. It keeps its place, so that it pushes out no later one.
   const digests = new Map(live.retired?.digests.map((entry) => [entry[0], entry]));
   for (const step of steps) {
@@ -73,17 +89,15 @@ export function digestsWith(live: Live, steps: Iterable<Step>, undos: Iterable<U
     if (numberOf(step) > live.calls - KEPT_DIGESTS || digests.has(digest))
       digests.set(digest, [digest, joined ?? step.id, joined ? undefined : step.state]);
   }
-  for (const { digest } of undos) digests.set(digest, [digest]);
+  for (const { digest, id } of others) digests.set(digest, id === undefined ? [digest] : [digest, id]);
   return [...digests.values()].slice(-KEPT_DIGESTS);
 }
 
-function countEffects(ledger: Ledger, old: Set<Step>): Omit<Retired, 'digests'> {
+function countEffects(ledger: Ledger, lasting: Step[], entries: Remaining[]): Omit<Retired, 'digests'> {
   const { effects = 0, causes, lastStep } = ledger.live?.retired ?? {};
   const counted = { effects, causes: { ...causes }, lastStep };
-  const entries = remainingEffects(ledger, () => reasonText({ code: 'not-undone' }));
-  const staying = new Set(entries.map(({ step }) => step));
   const sure = new Set(entries.filter(({ certain }) => certain).map(({ step }) => step));
-  for (const step of [...old].filter(({ id }) => staying.has(id))) {
+  for (const step of lasting) {
     const cause = sure.has(step.id) ? causeOf(step, ledger.live?.undoDepth) : 'unsure';
     counted.effects++;
     counted.causes[cause] = (counted.causes[cause] ?? 0) + 1;
@@ -105,7 +119,8 @@ export function mayStillLand(step: Step, { lastActiveAt }: Live): boolean {
 }
 
 /** The finished steps without which the saga would decide something differently. */
-function stillNeeded({ steps, stop }: Ledger, live: Live, finished: Set<Step>): (Step | undefined)[] {
+function stillNeeded(saga: Ledger, live: Live, finished: Set<Step>): (Step | undefined)[] {
+  const { steps, stop } = saga;
   const effects = inOrderOfEffect(steps.filter(mayHaveEffect));
   const staying = [...effects.entries()].filter(([, step]) => finished.has(step));
   return [
@@ -118,6 +133,7 @@ function stillNeeded({ steps, stop }: Ledger, live: Live, finished: Set<Step>): 
     }),
     // A cancel stops at the point of no return, and an unwind where it was asked to.
     effects.findLast((step) => !isUndoable(step)),
+    ...finalSteps(saga),
     steps.find(({ id }) => id === stop?.to),
     ...steps.filter((step) => mayStillLand(step, live)),
   ];

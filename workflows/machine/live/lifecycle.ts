@@ -6,7 +6,8 @@ import { editStep } from '../step/draft.js';
 import { awaitsUndo, endStep, inOrderOfEffect, keep } from '../step/effects.js';
 import { withdrawGate } from '../step/gate.js';
 import { type Env, timeOf } from '../step/move.js';
-import { withdraw } from './calls.js';
+import { isInUnfinished, isUnfinished, stepsIn } from '../tree/branches.js';
+import { startTimeToUndo, withdraw } from './calls.js';
 import { stoppedUndoReply } from './undo-replies.js';
 
 /** A step that is stuck, or whose undo has been asked for, never loses its checkpoint. */
@@ -14,7 +15,9 @@ export function expireOldSteps(saga: Ledger, live: Live, now: number): void {
   const pending = live.undos.filter(({ done }) => !done);
   if (pending.some(({ choice }) => !choice || choice.batches?.queued)) return;
   const asked = new Set(pending.flatMap(({ choice }) => choice?.steps ?? []));
-  const candidates = saga.steps.filter((step) => awaitsUndo(step) && step.live?.settledAt && !asked.has(step.id));
+  const candidates = saga.steps.filter(
+    (step) => awaitsUndo(step) && step.live?.settledAt && !asked.has(step.id) && !isInUnfinished(saga, step),
+  );
   const tooDeep = candidates.length - (live.undoDepth ?? Infinity);
   for (const [index, { id, undoableUntil }] of (tooDeep > 0 ? inOrderOfEffect(candidates) : candidates).entries()) {
     if (index >= tooDeep && now <= Date.parse(undoableUntil ?? '')) continue;
@@ -45,8 +48,14 @@ export function withdrawGates(saga: Ledger, env: Env): void {
   }
 }
 
-/** The undos that a stop interrupted have been answered as stopped, so they never go on. */
-export function dropUndos(saga: Ledger, live: Live): void {
+/** The undos and the branches that a stop interrupted have been answered as stopped, so they never go on. */
+export function dropUndos(saga: Ledger, live: Live, now: number): void {
+  for (const branch of live.branches?.filter(isUnfinished) ?? []) {
+    branch.stop ??= { cause: 'cancelled', reason: saga.stop?.reason ?? '' };
+    Object.assign(branch, { endedAt: timeOf(now), stuckAt: undefined });
+    // Their time to undo had not started, and they would expire at once.
+    for (const step of stepsIn(saga, branch.id)) startTimeToUndo(editStep(saga, step.id), live, now);
+  }
   for (const undo of live.undos.filter(({ done }) => !done))
     Object.assign(undo, { reply: stoppedUndoReply(saga, undo), done: true });
 }
@@ -60,7 +69,7 @@ export function openLive(saga: Ledger, { now }: Env): Refusal | undefined {
     // Nothing that was waiting when the saga stopped may run now.
     for (const { id } of saga.steps.filter(({ state }) => state === 'pending'))
       endStep(editStep(saga, id), 'skipped', { code: 'saga-stopped' });
-    dropUndos(saga, live);
+    dropUndos(saga, live, now);
   }
   live.lastActiveAt = timeOf(now);
   saga.status = 'running';

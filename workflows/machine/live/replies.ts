@@ -9,16 +9,16 @@ import { gateOf } from '../step/gate.js';
 import { isHeldByPause } from '../step/pause.js';
 import { undoWindowHasClosed } from '../step/undo.js';
 import { answeringStep, blockingStep } from './blocking.js';
-import { undoObstacle } from './choose.js';
+import { undoObstacle } from './obstacles.js';
 import { droppedBy, emptyUndoReply, leftBehindBy, stoppedUndoReply } from './undo-replies.js';
 
 /** Whether the saga has stopped and moves no further by itself. */
-function isHalted({ stop, status, stuck, gates }: Ledger): boolean {
+export function isHalted({ stop, status, stuck, gates }: Ledger): boolean {
   return hasEnded(status) || (stop !== undefined && (stuck !== undefined || gates.length > 0));
 }
 
-/** The answer to the request with this digest, once it has finished or waits for a person. */
-export function answerTo(
+/** The answer to a call, an undo or a note, or to any request that has left the ledger. */
+export function plainAnswerTo(
   saga: Ledger,
   digest: string,
   now?: number,

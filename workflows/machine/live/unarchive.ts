@@ -4,6 +4,7 @@ import type { Ledger, Step, Stuck } from '../../../contract/ledger/ledger.js';
 import type { UndoRequest } from '../../../contract/ledger/live.js';
 import { awaitsUndo, idsOf, numberOf, stepsToUndo } from '../step/effects.js';
 import { EARLIER_STEPS, entryForMany } from '../step/remaining.js';
+import { mergeRecords } from '../tree/carry.js';
 import { withQueue } from './batches.js';
 import { expire } from './lifecycle.js';
 
@@ -22,7 +23,7 @@ export function unarchive(ledger: Ledger, contents: ArchiveContents): Ledger {
     const queue = contents.queues.find(({ digest }) => digest === undo.digest)?.steps;
     return queue && undo.choice && !undo.done ? { ...undo, choice: withQueue(undo.choice, queue) } : undo;
   });
-  return { ...ledger, steps, live: { ...live, undos } };
+  return { ...ledger, steps, live: { ...live, ...mergeRecords(live, contents), undos } };
 }
 
 /** For display: what waits behind a stuck step includes archived steps, which the workflow did not see. */
@@ -61,5 +62,10 @@ export function withoutArchive(ledger: Ledger): Ledger {
     const lost = entryForMany(EARLIER_STEPS, false, { code: 'queue-lost', count: queued });
     return { ...undo, choice: { ...choice, kept: [...choice.kept, lost] } };
   });
-  return { ...ledger, live: { ...live, undos, retired } };
+  const branches = live.branches?.map(({ archived, ...branch }) =>
+    archived
+      ? { ...branch, retired: { ...branch.retired, effects: (branch.retired?.effects ?? 0) + archived } }
+      : branch,
+  );
+  return { ...ledger, live: { ...live, ...(branches && { branches }), undos, retired } };
 }

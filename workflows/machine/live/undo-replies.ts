@@ -1,14 +1,16 @@
 // What a live saga answers to a request to undo.
 import type { Ledger, Remaining, Step, StuckCause } from '../../../contract/ledger/ledger.js';
-import type { Action, UndoChoice, UndoReply, UndoRequest, UndoSelector } from '../../../contract/ledger/live.js';
+import type { UndoChoice, UndoReply, UndoRequest, UndoSelector } from '../../../contract/ledger/live.js';
 import { savedNote } from '../../../contract/ledger/saved.js';
 import { reasonPhrase } from '../../../contract/wording/phrases.js';
 import type { Reason } from '../../../contract/wording/reasons.js';
 import { undoMessage } from '../../../contract/wording/undos.js';
-import { awaitsUndo, idsOf, inOrderOfEffect, mayHaveEffect, surelyHasEffect, undoWasSent } from '../step/effects.js';
+import { idsOf, mayHaveEffect, surelyHasEffect, undoWasSent } from '../step/effects.js';
 import { gateOf } from '../step/gate.js';
 import { remainingEffects } from '../step/remaining.js';
-import { actionOf, chooseSteps, keptEntry, undoObstacle } from './choose.js';
+import type { Reach } from '../tree/select.js';
+import { chooseSteps } from './choose.js';
+import { actionOf, keptEntry } from './obstacles.js';
 
 const STUCK_REASONS = {
   conflict: 'undo-conflict',
@@ -29,7 +31,9 @@ export function undoReply(saga: Ledger, choice: UndoChoice, dryRun = false): Und
   const leftBehind = leftBehindBy(saga, ended);
   // A step whose effect may still be there is only in `kept`.
   const undone = ended.filter(({ id }) => !leftBehind.some(({ step, certain }) => step === id && !certain));
-  const held = chosen.filter((step) => !ended.includes(step)).map((step) => keptEntry(step, whyNotUndone(saga, step)));
+  const held = chosen
+    .filter((step) => !ended.includes(step))
+    .map((step) => keptEntry(step, whyNotUndone(saga, step, choice)));
   const kept = [...held, ...leftBehind, ...choice.kept];
   const { undone: earlier = [], undoneCount = 0 } = choice.batches ?? {};
   const message = undoMessage({
@@ -61,18 +65,18 @@ export function withKeptAsNow(saga: Ledger, choice: UndoChoice): UndoChoice {
     // An unwind also reaches steps that the ledger does not hold.
     if (!step) return saga.stop && entry.tool ? { ...entry, certain: false } : entry;
     if (!mayHaveEffect(step)) return leftBehindBy(saga, [step]);
-    return entry.certain && !surelyHasEffect(step) ? keptEntry(step, whyNotUndone(saga, step)) : entry;
+    return entry.certain && !surelyHasEffect(step) ? keptEntry(step, whyNotUndone(saga, step, choice)) : entry;
   });
   // A step can have two entries: its residue, and a doubt.
   const kept = [...new Map(entries.map((entry) => [`${entry.step} ${entry.reason}`, entry])).values()];
   return { ...choice, kept };
 }
 
-function whyNotUndone(saga: Ledger, step: Step): Reason {
+function whyNotUndone(saga: Ledger, step: Step, { endedAt }: UndoChoice): Reason {
   if (step.state === 'kept') return { code: 'quoted', text: reasonPhrase(step) };
   if (gateOf(saga, step)) return { code: 'undo-at-gate' };
   const cause = step.live?.stuck?.cause;
-  return { code: cause ? STUCK_REASONS[cause] : saga.stop ? 'saga-stopped' : 'undo-queued' };
+  return { code: cause ? STUCK_REASONS[cause] : endedAt ? 'undo-ended' : saga.stop ? 'saga-stopped' : 'undo-queued' };
 }
 
 /** What the undone ones among these steps have left behind. */
@@ -94,13 +98,12 @@ export function stoppedUndoReply(saga: Ledger, { choice }: UndoRequest): UndoRep
   return choice ? undoReply(saga, withKeptAsNow(saga, choice)) : emptyUndoReply('saga-stopped');
 }
 
-export function undoDryRun(saga: Ledger, select: UndoSelector, now: number): UndoReply {
-  const choice = chooseSteps(saga, select, saga.live?.calls ?? 0, now);
+export function undoDryRun(
+  saga: Ledger,
+  select: UndoSelector,
+  now: number,
+  reach?: Omit<Reach, 'afterCalls'>,
+): UndoReply {
+  const choice = chooseSteps(saga, select, { ...reach, afterCalls: saga.live?.calls ?? 0 }, now);
   return { ...undoReply(saga, choice, true), ...droppedBy(choice) };
-}
-
-/** What can be undone, the latest first. */
-export function undoable(saga: Ledger, now: number): Action[] {
-  const steps = saga.steps.filter((step) => awaitsUndo(step) && !undoObstacle(step, now));
-  return inOrderOfEffect(steps).reverse().map(actionOf);
 }

@@ -1,34 +1,61 @@
 // One request to undo: choose its steps once, then undo them in turn.
 import { sameJson } from '../../../contract/common/json.js';
-import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
+import type { Ledger, LiveStep, Step } from '../../../contract/ledger/ledger.js';
 import type { Live, UndoChoice, UndoRequest } from '../../../contract/ledger/live.js';
+import { reasonText } from '../../../contract/wording/reasons.js';
 import { editStep } from '../step/draft.js';
-import { idsOf, isOutstanding, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
+import { idsOf, isOutstanding, mayHaveEffect, numberOf, stepsToUndo, wasTakenBackByOthers } from '../step/effects.js';
 import { BUSY, DONE, type Env, type Move } from '../step/move.js';
 import { forceUndo, undoAgain } from '../step/undo-again.js';
 import { advanceUndo } from '../step/undo.js';
+import { isActive, isIn, stepsIn } from '../tree/branches.js';
+import { unfinishedWith } from '../tree/select.js';
+import { chooseFor } from '../tree/waiting.js';
 import { blockingStep, markStepIfStuck, mustWaitFor } from './blocking.js';
 import { withdraw } from './calls.js';
 import { chooseSteps } from './choose.js';
+import { setAside, takeUpAgain } from './set-aside.js';
 import { undoReply, withKeptAsNow } from './undo-replies.js';
 
 /** "Undo that" may mean a call under way, so each earlier call and undo must first finish or wait for a person. */
 export function mayChoose(saga: Ledger, live: Live, request: UndoRequest, unsettled: Step[]): boolean {
-  const callsMoving = unsettled.some((step) => numberOf(step) <= request.afterCalls && !blockingStep(saga, step));
-  return !callsMoving && live.undos.slice(0, live.undos.indexOf(request)).every(({ reply }) => reply);
+  const earlier = live.undos.slice(0, live.undos.indexOf(request));
+  // An undo that has not chosen yet may be waiting for this unwind's branch.
+  if (request.asker === 'unwind') return earlier.every(({ choice, reply }) => !choice || reply);
+  const isMoving = (step: Step): boolean =>
+    numberOf(step) <= request.afterCalls && isIn(step, request.branch) && !blockingStep(saga, step);
+  return !unsettled.some(isMoving) && earlier.every(({ reply }) => reply);
 }
 
 export function decideSteps(saga: Ledger, request: UndoRequest, env: Env): UndoChoice {
-  const choice = chooseSteps(saga, request.select, request.afterCalls, env.now);
+  const choice =
+    request.asker === 'unwind' ? allOf(saga, request) : chooseSteps(saga, request.select, request, env.now);
+  const [ids, undoneBy] = [
+    new Set([...choice.steps, ...choice.withdrawn]),
+    request.asker === 'user' ? request.digest : undefined,
+  ];
+  const chosen = saga.steps.filter(({ id }) => ids.has(id));
   for (const id of choice.withdrawn) withdraw(saga, editStep(saga, id), { code: 'withdrawn' }, env);
-  const chosen = new Set(choice.steps);
-  for (const step of saga.steps)
-    if (chosen.has(step.id) && wasTakenBackByOthers(step)) undoAgain(editStep(saga, step.id));
+  for (const step of chosen) {
+    if (wasTakenBackByOthers(step)) undoAgain(editStep(saga, step.id));
+    if (step.live?.setAside) takeUpAgain(saga, editStep(saga, step.id));
+    if (step.live?.undoneBy !== undoneBy) (editStep(saga, step.id).live as LiveStep).undoneBy = undoneBy;
+  }
+  for (const branch of unfinishedWith(saga, chosen, request.branch)) {
+    branch.stop ??= { cause: 'undo', reason: reasonText({ code: 'undo-asked' }) };
+    if (request.asker === 'operator') chooseFor(saga, branch, 'undo');
+  }
   return choice;
 }
 
+/** A stopped branch undoes all its steps, as a plan does. Where another call has changed the same thing, the tool says so. */
+function allOf(saga: Ledger, { branch }: UndoRequest): UndoChoice {
+  const steps = idsOf(stepsToUndo({ ...saga, steps: stepsIn(saga, branch) }));
+  return { steps, withdrawn: [], kept: [], candidates: [] };
+}
+
 export function advanceUndoRequest(saga: Ledger, live: Live, request: UndoRequest, open: Step[], env: Env): Move {
-  const unsettled = open.filter((step) => !step.live?.settledAt);
+  const unsettled = open.filter(isActive);
   if (!request.choice) {
     if (!mayChoose(saga, live, request, unsettled)) return BUSY;
     request.choice = decideSteps(saga, request, env);
@@ -53,6 +80,11 @@ export function advanceUndoRequest(saga: Ledger, live: Live, request: UndoReques
     markStepIfStuck(step, move, idsOf(behind), env.now);
   }
 
+  if (step && setAside(request, step)) {
+    request.choice = { ...request.choice, endedAt: step.id };
+    Object.assign(request, { reply: undoReply(saga, withKeptAsNow(saga, request.choice)), done: true });
+    return DONE;
+  }
   if (!step && request.choice.batches?.queued && live.archive) {
     delete request.reply;
     live.archive.wanted = true;

@@ -21,7 +21,7 @@ function runsAlone(step: Step): boolean {
 }
 
 /** No step of a group runs until all have been prepared, since only then are their resources known. */
-function turnInGroup(saga: Ledger, step: Step): WhenToRun {
+export function turnInGroup(saga: Ledger, step: Step): WhenToRun {
   if (!step.call || step.group === undefined) return 'now';
   const members = groupOf(saga, step);
   const position = members.findIndex(({ id }) => id === step.id);

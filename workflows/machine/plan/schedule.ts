@@ -1,5 +1,6 @@
 // A plan runs its steps in order, and stops at the first that goes wrong. ../unwind.ts then undoes them.
 import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
+import type { BranchStop } from '../../../contract/ledger/tree.js';
 import { reasonText } from '../../../contract/wording/reasons.js';
 import { DONE, type Env, type Move } from '../step/move.js';
 import { endSaga } from '../step/status.js';
@@ -10,10 +11,15 @@ export function advancePlan(saga: Ledger, env: Env): Move {
   if (!step) return endSaga(saga, 'completed', env.now);
   if (isOpen(step)) return advanceGroup(saga, groupOf(saga, step).filter(isOpen), env);
 
+  saga.stop = stopAt(saga, step);
+  return DONE;
+}
+
+/** Why the plan stops at this step, which has gone wrong. */
+export function stopAt(saga: Ledger, step: Step): BranchStop {
   const expired = saga.decisions.findLast((decision) => decision.step === step.id)?.action === 'expire';
   const cause = step.state !== 'rejected' ? 'failed' : expired ? 'expired' : 'rejected';
-  saga.stop = { cause, step: step.id, reason: reasonText({ code: 'step-stopped', step }) };
-  return DONE;
+  return { cause, step: step.id, reason: reasonText({ code: 'step-stopped', step }) };
 }
 
 /** The first step that the plan has not passed. In a group, one that has gone wrong comes before the others. */

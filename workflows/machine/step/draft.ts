@@ -14,7 +14,7 @@ const LEDGER: Shape = {
   gates: [{ approvals: [], proofs: [] }],
   decisions: [],
   stop: {},
-  live: { undos: [{}], archive: {} },
+  live: { undos: [{}], archive: {}, branches: [{ stop: {} }] },
 };
 const LEDGER_AND_STEPS: Shape = { ...LEDGER, steps: [STEP] };
 

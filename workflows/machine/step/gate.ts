@@ -17,6 +17,7 @@ import { editStep } from './draft.js';
 import { changesCall, editedCall, gateWithCode, isEdit, proofOf, replaceCall, whyNotEditable } from './edit.js';
 import { endStep, idsOf, keep, pointOfNoReturn, stepsToUndo } from './effects.js';
 import { type Env, type Move, setupOf, timeOf } from './move.js';
+import { asSaga, branchWithId, isOfPlan } from '../tree/branches.js';
 
 /** Without the characters that are easily confused. */
 const CODE_ALPHABET = 'ABCDEFGHJKMNPQRSTVWXYZ23456789';
@@ -30,7 +31,7 @@ export function openGate(kind: Gate['kind'], saga: Ledger, step: Step, env: Env)
   if (!call) throw new Error(`Step ${step.id} was not prepared.`);
   const answer = kind === 'call' ? 'approval' : 'confirmation';
   const reopened = kind !== 'undo' && step[answer] !== undefined;
-  const rejection = rejectionEffect(kind, saga);
+  const rejection = rejectionEffect(kind, saga, step);
   const { editorApproval } = step.engine;
   const begun = kind === 'call' && editorApproval?.fingerprint === call.fingerprint ? editorApproval : undefined;
   const needs = kind === 'call' ? (call.needs?.approvals ?? 1) : 1;
@@ -66,9 +67,11 @@ export function openGate(kind: Gate['kind'], saga: Ledger, step: Step, env: Env)
   return waitAtGate(saga, step);
 }
 
-function rejectionEffect(kind: Gate['kind'], saga: Ledger): RejectionEffect {
+function rejectionEffect(kind: Gate['kind'], whole: Ledger, step: Step): RejectionEffect {
   if (kind === 'undo') return { code: 'keeps-effect' };
-  if (saga.live) return { code: 'stops-call' };
+  const plan = isOfPlan(step) ? branchWithId(whole, step.live?.branch) : undefined;
+  if (whole.live && !plan) return { code: 'stops-call' };
+  const saga = plan ? asSaga(whole, plan) : whole;
   const past = pointOfNoReturn(saga)?.id;
   return past ? { code: 'undoes-nothing', past } : { code: 'unwinds', steps: idsOf(stepsToUndo(saga)) };
 }

@@ -12,6 +12,7 @@ import { isFinalRefusal, mayTryAgain, nextAttemptAt } from './retry.js';
 import { settle, type SettleOptions } from './settle.js';
 import * as stuck from './stuck.js';
 import { registerWork, registerWorkAt } from './work.js';
+import { stopAround } from '../tree/branches.js';
 
 /** How often a gate opens for one call whose preview keeps changing. */
 const MAX_GATES = 4;
@@ -72,7 +73,8 @@ export function advanceCall(
 function settleCall(saga: Ledger, step: Step, env: Env): Move {
   if (step.engine.lateAnswer) return registerWork('lookup', saga, step, env);
   let resend: SettleOptions['resend'] = saga.paused ? 'last' : 'first';
-  if (saga.stop) resend = !isUndoable(step) || saga.stop.recovering ? 'never' : 'last';
+  if (saga.stop ?? stopAround(saga, step.live?.branch))
+    resend = !isUndoable(step) || saga.stop?.recovering ? 'never' : 'last';
   const action = settle(step, step.terms, { now: env.now, queueTimeout: setupOf(saga).queueTimeout, resend });
   if (action.next !== 'ask')
     return registerWorkAt(action.at, action.next === 'resend' ? 'run' : 'lookup', saga, step, env);

@@ -19,6 +19,7 @@ import { isRead } from './effects.js';
 import { type Env, type Move, setupOf, timeOf } from './move.js';
 import { MAX_QUEUE_WAIT, queueWait } from './retry.js';
 import { keyGoodUntil, lockEndsAt } from './settle.js';
+import { identityOf, isActive } from '../tree/branches.js';
 
 export function keyOf(keySeed: string, index: number): string {
   return `tb_${keySeed}_${index + 1}`;
@@ -65,10 +66,12 @@ export function workFor(kind: WorkKind, saga: Ledger, step: Step, now: number): 
   const wait =
     kind === 'lookup' || kind === 'verify' ? Math.min(MAX_QUEUE_WAIT, queueTimeout) : queueWait(track, queueTimeout);
   const notAfter = Math.min(now + wait + terms.timeout, again ? keyGoodUntil(track, terms) : Infinity);
-  const results = call ? undefined : live ? [] : referencedResults(saga, step);
+  const sources = call ? undefined : referencedResults(saga, step);
+  const results = sources?.map(({ name, result }): [string, Json] => [name, result]);
   const first = call || !live ? undefined : live.scope ? 'rest' : isAlone(saga, step) ? 'all' : 'scope';
-  const secrets = secretsFor(step, results?.map(([id]) => id) ?? [], saga);
+  const secrets = secretsFor(step, sources?.map(({ id }) => id) ?? [], saga);
   const scheduledAt = timeOf(now);
+  const { agent, user, context } = identityOf(saga, step);
 
   const common: CommonWork = {
     saga: saga.id,
@@ -81,14 +84,16 @@ export function workFor(kind: WorkKind, saga: Ledger, step: Step, now: number): 
     scheduledAt,
     patience: wait,
     notAfter: timeOf(notAfter),
-    agent: saga.agent,
+    agent,
     agentFromPlan: saga.agentFromPlan,
-    user: saga.user,
-    context: live?.traceparent ? { ...saga.context, traceparent: live.traceparent } : saga.context,
+    parentAgents: live?.actor?.parents,
+    user,
+    context,
     secrets: secrets.length > 0 ? secrets : undefined,
   };
   // Not a spread: V8 is slow to add fields after one.
-  if (kind === 'prepare') return Object.assign(common, { kind, results, first } as const);
+  if (kind === 'prepare')
+    return Object.assign(common, { kind, results, first, argsFrom: first && live?.argsFrom } as const);
 
   // A read that finds the request releases its lock. Nothing deduplicates a 'natural' request, so if one of several
   // has landed, the others still can.
@@ -171,15 +176,19 @@ function targetOf(saga: Ledger, { tool, terms, call, live }: Step): string | und
 
 /** If other work is open, a live call's snapshot and guards must wait until its resources are free. */
 function isAlone(saga: Ledger, step: Step): boolean {
-  const others = saga.steps.some(({ id, live }) => id !== step.id && !live?.settledAt);
+  const others = saga.steps.some((other) => other.id !== step.id && isActive(other));
   return !others && saga.live?.undos.every(({ done }) => done) === true;
 }
 
 /** Only a confirmed step's result can be referred to. */
-function referencedResults(saga: Ledger, step: Step): [string, Json][] {
-  const wanted = new Set(referencedSteps(step.args));
-  if (wanted.size === 0) return [];
-  return saga.steps.flatMap(({ id, state, result }): [string, Json][] =>
-    wanted.has(id) && state === 'confirmed' && result !== undefined ? [[id, result]] : [],
+function referencedResults(saga: Ledger, { live, args }: Step): { id: string; name: string; result: Json }[] {
+  // In a live saga, the names that a plan gave its steps are not their ids.
+  const names = new Map(
+    live ? live.references?.steps.map(([name, id]) => [id, name]) : referencedSteps(args).map((id) => [id, id]),
   );
+  if (names.size === 0) return [];
+  return saga.steps.flatMap(({ id, state, result }) => {
+    const name = names.get(id);
+    return name !== undefined && state === 'confirmed' && result !== undefined ? [{ id, name, result }] : [];
+  });
 }

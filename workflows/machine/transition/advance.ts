@@ -9,6 +9,7 @@ import { show } from './show.js';
 import { addTask, hasTask, ledgerOf, removeTask, type SagaState, type Turn, type Wait } from './state.js';
 import type { SagaResult } from './types.js';
 import { startWork } from './work.js';
+import { owesNestedSaga } from './workflow-requests.js';
 
 const HISTORY_BYTES = 8 * 1024 * 1024;
 const RESULT_BYTES = 500_000;
@@ -105,8 +106,13 @@ function continueAsNew({ state, actions }: Turn): void {
 const isIdle = ({ working }: SagaState): boolean => working.local + working.remote === 0;
 
 function isDrained(state: SagaState): boolean {
-  const isChecking = hasTask(state, (task) => task.kind === 'work' && task.dryRun !== undefined);
-  return state.commands.length + state.requests.length + state.buffered.length === 0 && !isChecking;
+  const isChecking = hasTask(
+    state,
+    (task) => task.kind === 'check-plan' || (task.kind === 'work' && task.dryRun !== undefined),
+  );
+  return (
+    state.commands.length + state.requests.length + state.buffered.length === 0 && !isChecking && !owesNestedSaga(state)
+  );
 }
 
 /** Counts growth since the ledger was opened. Temporal's own hint would count the loaded ledger too, and never clear. */

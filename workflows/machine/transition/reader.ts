@@ -50,6 +50,8 @@ export class LedgerReader {
   /** A regular activity was scheduled for a step. */
   scheduled(id: unknown, args: unknown[]): void {
     const [work, page] = args as [Work, Page?];
+    // The check of a plan in a live saga is no step's work.
+    if (work.step === undefined) return;
     this.#outcomes.delete(work.step);
     if (work.kind !== 'prepare') this.#scheduled.set(id, work);
     if (page) this.persisted(page, work);

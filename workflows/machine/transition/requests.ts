@@ -2,56 +2,84 @@
 import { MAX_OPEN_UPDATES } from '../../../contract/limits.js';
 import type { Page } from '../../../contract/protocol/journal.js';
 import { isObject, jsonBytes } from '../../../contract/common/json.js';
-import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
-import type { LiveRequest, ParentAnswer } from '../../../contract/ledger/live.js';
-import { RUN_CLOSING } from '../../../contract/protocol/names.js';
-import {
-  advance,
-  answerTo,
-  checkReply,
-  applyCommand,
-  hasRequest,
-  replyFor,
-  acceptRequest,
-  scratchLedger,
-} from '../core.js';
+import type { Step } from '../../../contract/ledger/ledger.js';
+import type { LiveRequest } from '../../../contract/ledger/live.js';
+import type { BranchCheckRequest, CheckedPlan } from '../../../contract/protocol/messages.js';
+import type { Declinable } from '../../../contract/protocol/routing.js';
+import { ACTIVITIES, RUN_CLOSING } from '../../../contract/protocol/names.js';
+import { advance, answerTo, checkReply, hasRequest, acceptRequest, scratchLedger } from '../core.js';
 import { refused } from './commands.js';
 import { carry } from './journal.js';
-import { addTask, type DryRun, ledgerOf, type Turn, setLedger } from './state.js';
+import { addTask, type DryRun, ledgerOf, type Task, type Turn, setLedger } from './state.js';
 import type { Refusal } from './types.js';
-import { startActivity } from './work.js';
+import { type Ended, startActivity } from './work.js';
+import { answerWorkflows } from './workflow-requests.js';
 
 /** A larger answer is read from history. `MAX_OPEN_UPDATES` of these can leave in one message, which Temporal limits to 4 MiB. */
 const ANSWER_BYTES = 128 * 1024;
 
+const FIND_WORKER = 10_000;
+
+type PlanRequest = LiveRequest & { ask: 'plan' };
+
 export const CLOSING: Refusal = { type: RUN_CLOSING, message: 'The run is closing.' };
 
-export function isLiveRequest(request: unknown): request is LiveRequest {
-  if (!isObject(request) || typeof request.digest !== 'string') return false;
-  const { ask, select, tool, callId, likeness, args } = request;
-  if (ask === 'note') return [request.kind, request.key, request.value].every((text) => typeof text === 'string');
-  if (ask === 'undo')
-    return (
-      isObject(select) &&
-      [select.step, select.matching, select.to].every((text) => text === undefined || typeof text === 'string')
-    );
-  return (
-    (ask === 'call' || ask === 'check') &&
-    args !== undefined &&
-    [tool, callId, likeness].every((text) => typeof text === 'string')
-  );
-}
-
-export function onRequest(turn: Turn, update: string, request: LiveRequest): void {
+export function onRequest(turn: Turn, update: string, request: LiveRequest, checked?: CheckedPlan): void {
   const { state, env, actions } = turn;
   if (state.closing) return void actions.push({ type: 'refuse', update, refusal: CLOSING });
   const ledger = ledgerOf(state);
-  const taken = acceptRequest(ledger, request, env.now);
+  const taken = acceptRequest(ledger, request, env.now, checked);
   if ('refusal' in taken) return void actions.push({ type: 'refuse', update, refusal: refused(taken.refusal) });
   if (request.ask === 'check') return continueDryRun(turn, { update, ledger: scratchLedger(ledger, request, env.now) });
+  if (request.ask === 'plan' && !checked && !hasRequest(ledger, request.digest))
+    return checkPlan(turn, update, request);
   if (taken.ledger !== ledger) setLedger(state, taken.ledger);
   const keptOpen = state.requests.filter((open) => open.keptOpen).length < MAX_OPEN_UPDATES;
   state.requests = [...state.requests, { update, request, keptOpen }];
+}
+
+/** A plan is checked whole before the ledger has any of it. `declined` is the answer of a worker that lacks its tools. */
+function checkPlan({ state, env, actions }: Turn, update: string, request: PlanRequest, declined?: CheckedPlan): void {
+  const { agent, user, context, id: workflowId, live } = ledgerOf(state);
+  const actor = live?.branches?.find(({ id }) => id === request.branch)?.actor;
+  const identity = { agent: actor ? actor.agent : agent, user, context: actor?.context ?? context };
+  const { plan, caller } = request;
+  const input: BranchCheckRequest = {
+    plan,
+    caller,
+    identity,
+    parentAgents: actor?.parents ?? [],
+    workflowId,
+    runId: state.run.runId,
+  };
+  // Its caller waits for an answer, so the right worker is looked for only briefly.
+  const remote = declined && {
+    taskQueue: state.run.taskQueue,
+    scheduleToStartTimeout: FIND_WORKER,
+    heartbeatTimeout: 0,
+    offerUntil: env.now + FIND_WORKER,
+  };
+  const options = { summary: 'Check the plan', startToCloseTimeout: 120_000, maximumAttempts: 3, remote };
+  const id = addTask(state, { kind: 'check-plan', update, request, local: !remote });
+  actions.push({ type: 'start', id, activity: { name: ACTIVITIES.checkBranch, args: [input], ...options } });
+}
+
+export function onPlanChecked(
+  turn: Turn,
+  { update, request, local }: Extract<Task, { kind: 'check-plan' }>,
+  event: Ended,
+): void {
+  if (event.type === 'failed')
+    return void turn.actions.push({
+      type: 'refuse',
+      update,
+      refusal: refused(`its plan could not be checked: ${event.failure.message}`),
+    });
+  const checked = event.result as Declinable<CheckedPlan>;
+  if (checked.declined && local) return checkPlan(turn, update, request, checked);
+  // It is in this workflow task twice: as a marker, and in the journal.
+  turn.state.taskBytes += 2 * jsonBytes(checked);
+  onRequest(turn, update, request, checked);
 }
 
 /** Prepares the call, and stops before anything that would follow. */
@@ -78,12 +106,7 @@ export function answerRequests(turn: Turn): void {
       else return true;
       return false;
     });
-  if (persisted && state.unsent.length > 0)
-    state.unsent = state.unsent.filter((digest) => {
-      const answer = answerForParent(persisted, digest);
-      if (answer) signalParent(turn, answer);
-      return !answer;
-    });
+  answerWorkflows(turn);
 }
 
 /** Sends the first answer that the ledger has, and has the reply carry the ledger's changes. That saves a marker. */
@@ -106,32 +129,4 @@ export function answerIn<Reply>(reply: Reply): Reply {
   if (!isObject(reply)) return reply;
   const { journal, ...answer } = reply as { journal?: Page };
   return journal ? (answer as Reply) : reply;
-}
-
-export function onParentRequest(turn: Turn, request: unknown): void {
-  const { state, env } = turn;
-  if (request === 'close') {
-    const closed = applyCommand(ledgerOf(state), { action: 'close' }, 'signal', env);
-    if ('ledger' in closed) setLedger(state, closed.ledger);
-  } else if (isLiveRequest(request)) {
-    const { digest } = request;
-    const taken = acceptRequest(ledgerOf(state), request, env.now);
-    if ('refusal' in taken)
-      return signalParent(turn, { digest, ok: false, message: `The saga refused it: ${taken.refusal}.` });
-    setLedger(state, taken.ledger);
-    state.awaited = [...new Set(state.awaited).add(digest)];
-    state.unsent = [...state.unsent, digest];
-  }
-}
-
-function answerForParent(ledger: Ledger, digest: string): ParentAnswer | undefined {
-  const step = ledger.steps.find(({ live }) => live?.digest === digest && live.settledAt);
-  const reply = step && replyFor(ledger, step.id);
-  return (
-    reply && { digest, ok: reply.state === 'confirmed' && !reply.stays, result: reply.result, message: reply.message }
-  );
-}
-
-function signalParent({ state, actions }: Turn, answer: ParentAnswer): void {
-  actions.push({ type: 'signal-parent', id: addTask(state, { kind: 'signal-parent', digest: answer.digest }), answer });
 }

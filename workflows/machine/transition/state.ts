@@ -15,7 +15,8 @@ export type Task =
   | { kind: 'batch'; waiting: { work: Work; step: Step }[] }
   | { kind: 'authorise'; command: Command; statement: string }
   | { kind: 'persist' | 'timer' | 'next-task' | 'next-command' | 'early-requests' }
-  | { kind: 'signal-parent'; digest: string };
+  | { kind: 'check-plan'; update: string; request: LiveRequest & { ask: 'plan' }; local: boolean }
+  | { kind: 'signal-parent'; digest: string; nested: boolean };
 
 /** A live saga's `check`: the call is prepared on a scratch ledger, which is then thrown away. */
 export interface DryRun {

@@ -10,10 +10,12 @@ import { advance, needsAdvance } from './advance.js';
 import { nextCommand, onEditPrepared, onVerdict, queueCommand, refused, whyRefused } from './commands.js';
 import { plannedIn } from './copies.js';
 import { onPersisted, writeNext } from './journal.js';
-import { answerRequests, CLOSING, continueDryRun, isLiveRequest, onParentRequest, onRequest } from './requests.js';
+import { isLiveRequest } from './read-request.js';
+import { answerRequests, CLOSING, continueDryRun, onPlanChecked, onRequest } from './requests.js';
 import { addTask, ledgerOf, removeTask, type SagaState, type Turn, setLedger } from './state.js';
 import type { Refusal, RunEnv, RunInfo, SagaAction, SagaEvent, UpdateEvent } from './types.js';
 import { finishWork, type Ended, onBatch, outcomeOf } from './work.js';
+import { onWorkflowRequest } from './workflow-requests.js';
 
 export interface Ready {
   state: SagaState;
@@ -106,7 +108,7 @@ function handleBuffered(turn: Turn): void {
 function onSignal(turn: Turn, name: string, data: unknown): void {
   const { state } = turn;
   if (name === LATE_ANSWER_SIGNAL) setLedger(state, noteLateAnswer(ledgerOf(state), data));
-  else if (name === PARENT_SIGNALS.ask && state.run.hasParent) onParentRequest(turn, data);
+  else if (name === PARENT_SIGNALS.ask && state.run.hasParent) onWorkflowRequest(turn, data);
   else queueCommand(turn, { name, data, via: 'signal' });
 }
 
@@ -131,6 +133,8 @@ function onEnded(turn: Turn, event: Ended): void {
       if ('command' in dryRun) return onEditPrepared(turn, dryRun.command, outcome);
       return continueDryRun(turn, { ...dryRun, ledger: applyOutcome(dryRun.ledger, work, outcome, env.now) });
     }
+    case 'check-plan':
+      return onPlanChecked(turn, task, event);
     case 'batch':
       return onBatch(turn, task, event);
     case 'authorise':

@@ -1,10 +1,9 @@
 // What passes between the transition and a driver: the Temporal workflow, or the in-memory runtime.
 import type { Page } from '../../../contract/protocol/journal.js';
 import type { Ledger, Status } from '../../../contract/ledger/ledger.js';
-import type { ParentAnswer } from '../../../contract/ledger/live.js';
 import type { Memo } from '../../../contract/protocol/memo.js';
 import type { CheckResult, Command } from '../../../contract/protocol/messages.js';
-import type { Env } from '../core.js';
+import type { AddressedAnswer, Env } from '../core.js';
 
 /** One run of a saga's workflow. */
 export interface RunInfo {
@@ -101,8 +100,8 @@ export type SagaAction =
   /** History must hold the value, which may carry a page of the journal. */
   | { type: 'reply'; update: string; value: unknown }
   | { type: 'refuse'; update: string; refusal: Refusal }
-  /** Completes when the signal has been delivered, or cannot be. */
-  | { type: 'signal-parent'; id: number; answer: ParentAnswer }
+  /** Completes when the signal has been delivered, or cannot be. With `to`, it is for a nested saga. */
+  | ({ type: 'signal-parent'; id: number } & AddressedAnswer)
   /** What Temporal shows of the saga has changed. Only the search attributes that are present need a write. */
   | { type: 'show'; ledger: Ledger; memo: Memo; attributes?: { status: Status; agent?: string; tools?: string[] } }
   | { type: 'complete'; result: SagaResult }

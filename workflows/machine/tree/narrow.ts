@@ -1,0 +1,102 @@
+// The ledger of one branch. It is worked out from the root's whenever it is read, so the two cannot disagree.
+import { hasEnded, type Ledger, type Status, type Step, type Stuck } from '../../../contract/ledger/ledger.js';
+import type { Live } from '../../../contract/ledger/live.js';
+import { type Branch, isWithin } from '../../../contract/ledger/tree.js';
+import { reasonText } from '../../../contract/wording/reasons.js';
+import { idsOf, isOutstanding, isUndoable, wasTakenBackByOthers, wentWrong } from '../step/effects.js';
+import { isUnsettled } from '../step/pause.js';
+import { liveRemaining, notUndone, remainingEffects } from '../step/remaining.js';
+import { branchWithId, isClosing, isUnfinished, stepsIn, stopAround, turnOf } from './branches.js';
+import { undosOf } from './waiting.js';
+
+/** The branch's part of the ledger, with a status that is true of that part. Nothing if the ledger has no such branch. */
+export function narrow(whole: Ledger, id: string): Ledger | undefined {
+  const branch = branchWithId(whole, id);
+  if (!branch || !whole.live) return undefined;
+  const part = partOf(whole, whole.live, branch);
+  const status = statusOf(whole, part, branch);
+  const listsAll = part.stuck !== undefined || status === 'partly-undone' || status === 'abandoned';
+  const [gate] = part.gates;
+  return {
+    ...part,
+    status,
+    reason:
+      status === 'invalid'
+        ? reasonText({ code: 'invalid', count: part.faults.length })
+        : (part.stop?.reason ?? part.stuck?.discrepancy ?? (gate && reasonText({ code: 'at-gate', gate }))),
+    remaining: listsAll ? remainingEffects(part, notUndone) : liveRemaining(part),
+    endedAt: hasEnded(status) ? (branch.endedAt ?? whole.endedAt ?? whole.live.lastActiveAt) : undefined,
+  };
+}
+
+function partOf(whole: Ledger, live: Live, branch: Branch): Ledger {
+  const { id, actor, archived, retired } = branch;
+  const inOwnTurn = (step: Step): Step => ({ ...step, live: step.live && { ...step.live, turn: turnOf(step, id) } });
+  const steps = stepsIn(whole, id).map((step) => (branch.kind === 'child' ? inOwnTurn(step) : step));
+  const ids = new Set<string | undefined>(idsOf(steps));
+  const inside = <Part extends { branch?: string }>(parts: Part[] = []): Part[] =>
+    parts.filter((part) => isWithin(part.branch, id));
+  const ownStop = branch.stop ?? (isUnfinished(branch) ? stopAround(whole, id) : undefined);
+  // The root's unwind may stop short of a branch that had completed.
+  const isReached =
+    !branch.endedAt || steps.some(({ undo }) => undo) || (!hasEnded(whole.status) && steps.some(isOutstanding));
+  const stop = ownStop ?? (isReached ? whole.stop : undefined);
+  const ofRoot = (stuck: Stuck | undefined): Stuck | undefined =>
+    whole.stop && ids.has(stuck?.step) ? stuck : undefined;
+  return {
+    ...whole,
+    id,
+    goal: branch.title,
+    ...(actor && {
+      agent: actor.agent,
+      context: actor.context ? { ...whole.context, ...actor.context } : whole.context,
+    }),
+    startedAt: branch.startedAt,
+    steps,
+    stop,
+    stuck: steps.find((step) => step.live?.stuck)?.live?.stuck ?? ofRoot(whole.stuck),
+    gates: whole.gates.filter(({ step }) => ids.has(step)),
+    faults: branch.faults ?? [],
+    decisions: whole.decisions.filter((each) => ids.has(each.step) || isWithin(each.branch, id)),
+    ignored: [],
+    live: {
+      ...live,
+      branch,
+      calls: steps.length + (archived ?? 0) + (retired?.effects ?? 0),
+      closing: isClosing(whole, id) ? (live.closing ?? 'asked') : undefined,
+      branches: live.branches?.filter(({ parent }) => isWithin(parent, id)),
+      turns: inside(live.turns),
+      redos: inside(live.redos),
+      notes: inside(live.notes),
+      undos: inside(live.undos),
+      archive:
+        live.archive && archived
+          ? { ...live.archive, steps: archived, undoable: Math.min(archived, live.archive.undoable) }
+          : undefined,
+      retired: retired && { effects: retired.effects, digests: [] },
+    },
+  };
+}
+
+function statusOf(whole: Ledger, part: Ledger, branch: Branch): Status {
+  const { steps, stop, live } = part;
+  if (branch.faults) return 'invalid';
+  if (part.stuck) return 'stuck';
+  if (part.gates.length > 0) return 'awaiting-approval';
+  if (whole.status === 'abandoned' && steps.some((step) => isOutstanding(step) && isUndoable(step))) return 'abandoned';
+
+  if (!hasEnded(whole.status)) {
+    const isChild = branch.kind === 'child';
+    const isUndoing = undosOf(whole, branch).length > 0;
+    const hasWork = isUndoing || steps.some((step) => !step.live?.settledAt) || live?.branches?.some(isUnfinished);
+    const isOver = isChild ? live?.closing && !hasWork : branch.endedAt && !isUndoing;
+    if (whole.stop ? stop : !isOver && (stop ?? (isUndoing && !isChild))) return 'unwinding';
+    if (!isOver) return whole.paused && !steps.some(isUnsettled) ? 'paused' : 'running';
+  }
+  const wasUndone = (step: Step): boolean =>
+    (step.state === 'undone' && !wentWrong(step)) || wasTakenBackByOthers(step);
+  if (!stop && !branch.retired?.someUndone && !steps.some(wasUndone)) return 'completed';
+  if (remainingEffects(part, notUndone).length === 0) return 'undone';
+  // A child's calls are each meant to stay, whatever became of the others.
+  return branch.kind === 'child' && !stop ? 'completed' : 'partly-undone';
+}

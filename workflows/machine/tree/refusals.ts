@@ -1,0 +1,39 @@
+// Why a conversation does not take a request about its tree.
+import type { Ledger } from '../../../contract/ledger/ledger.js';
+import type { LiveRequest } from '../../../contract/ledger/live.js';
+import { branchId, isBranchName, MAX_BRANCH_DEPTH } from '../../../contract/ledger/tree.js';
+import { LIMITS } from '../../../contract/limits.js';
+import type { Refusal } from '../../../contract/wording/refusals.js';
+import { actorFor, type Asked } from './add.js';
+import { branchesAround, branchWithId, isClosing, isIn, isQueued, stopAround } from './branches.js';
+
+export function whyNotInTree(saga: Ledger, request: LiveRequest): Refusal | undefined {
+  const { branch: id } = request;
+  if (request.ask === 'keep') return whyNotKept(saga, request);
+  if (id !== undefined) {
+    const [kind, stop] = [branchWithId(saga, id)?.kind, stopAround(saga, id)];
+    if (kind === undefined || kind === 'plan') return { code: 'no-such-branch', id };
+    if (stop) return { code: 'stopped', stop };
+    if (isClosing(saga, id)) return { code: 'closed' };
+  }
+  if (request.ask !== 'branch' && request.ask !== 'plan') return undefined;
+
+  if (!isBranchName(request.name)) return { code: 'branch-name' };
+  if (branchesAround(saga, id).length >= MAX_BRANCH_DEPTH) return { code: 'too-deep', count: MAX_BRANCH_DEPTH };
+  const known = branchWithId(saga, branchId(id ?? saga.id, request.name));
+  const isSameChild =
+    request.ask === 'branch' &&
+    request.kind === 'child' &&
+    known?.kind === 'child' &&
+    (known.actor?.agent ?? saga.agent) === (actorFor(saga, request)?.agent ?? saga.agent);
+  if (known && !isSameChild) return { code: 'name-in-use', name: request.name };
+  const isFull = request.ask === 'plan' && saga.steps.filter(isQueued).length >= LIMITS.steps;
+  return isFull ? { code: 'too-many-waiting', count: LIMITS.steps } : undefined;
+}
+
+/** A user may give up only their own undo. An unwind, or an operator's undo, is for an operator to repair. */
+function whyNotKept({ steps, live }: Ledger, { step: id, branch }: Asked<'keep'>): Refusal | undefined {
+  const step = steps.find((each) => each.id === id && isIn(each, branch));
+  const isAsked = live?.undos.some(({ done, choice }) => !done && choice?.steps.includes(id));
+  return step?.live?.setAside && step.live.stuck && !isAsked ? undefined : { code: 'not-set-aside', id };
+}
