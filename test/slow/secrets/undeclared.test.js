@@ -95,7 +95,7 @@ test("a plan's undeclared password, a returned token and an environment key are 
   await until(() => notices.some(({ gate }) => gate.code === login.code));
   const atGate = await shown(saga);
   expect(leaks(atGate)).toEqual([]);
-  expect(textOf(atGate.details)).toContain('"password": "[redacted]"');
+  expect(textOf(atGate.details)).toContain('`password`: ` "[redacted]" `');
   expect(notices.at(-1)).toMatchObject({
     saga: { goal: 'Rotate [redacted] and [redacted]' },
     message: expect.stringContaining('user nobody, password [redacted]'),
