@@ -58,6 +58,35 @@ test('an undo that lands after an earlier step was undone by hand leaves that st
   expect(ledger).toMatchObject({ status: 'partly-undone', remaining: [{ step: 'a', certain: false }] });
 });
 
+test('a step is in doubt if a later step was undone between its own undo and the read that found it', async () => {
+  const world = { value: 'original', isDown: true };
+  const first = setter(world, {
+    name: 'first',
+    undo({ before }) {
+      world.value = before;
+      throw new Error('reset by peer');
+    },
+    verifyUndo: () => (world.isDown ? Promise.reject(new Error('HTTP 503')) : true),
+  });
+  const { takeback, ops } = await inMemory({ tools: [first, setter(world)] });
+  const saga = await takeback.start([{ ...set('first', 'a'), tool: 'first' }, set('second', 'b')]);
+  async function send(action, command) {
+    await saga.wait();
+    await ops[action](saga.id, { ...signed, ...command });
+  }
+  await saga.wait();
+  world.value = 'edited';
+  await send('undo');
+  await send('resolve', { step: 'b', as: 'kept' });
+  await send('undo', { force: true });
+  await send('resolve', { step: 'a', as: 'kept' });
+  Object.assign(world, { value: 'second', isDown: false });
+  await send('undo', { force: true });
+  const ledger = await saga.wait();
+  expect([world.value, ...ledger.steps.map(({ state }) => state)]).toEqual(['first', 'undone', 'undone']);
+  expect(ledger.remaining).toMatchObject([{ step: 'a', certain: false }]);
+});
+
 /** A saga whose undo is acknowledged and does nothing. The next `failures` reads fail. */
 async function hollowUndo(failures, onUndo) {
   const world = { value: 'original', failures: 0 };
