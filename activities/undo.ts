@@ -11,6 +11,7 @@ import { authorise } from './authorisation/index.js';
 import { explain, failedRead, notSent } from './hooks/failure.js';
 import { forwardLate, type Invocation, type OnLate, type Sent, type Snapshot } from './hooks/invocation.js';
 import { evidence, storable } from '../contract/common/storable.js';
+import { askUndoGuards } from './undo-guards.js';
 
 /** The most parts that the ledger names as taken back by someone else. */
 const MAX_NAMED_PARTS = 50;
@@ -32,7 +33,8 @@ export async function runUndo(invocation: Invocation, onLate: OnLate): Promise<O
     return notSent('unreadable', `the state could not be read first: ${explain(error)}`);
   }
 
-  const refusal = await authorise(invocation);
+  const refusal =
+    (await askUndoGuards(invocation, (context) => undoContext(invocation, context))) ?? (await authorise(invocation));
   const sent: Sent = refusal
     ? { attempt: refusal }
     : await invocation.send((context) => undo(undoContext(invocation, context)));

@@ -23,4 +23,12 @@ export type { Plan, PlanGroup, PlanStep } from './plan/plan.js';
 export type { Notice, NoticeType } from './protocol/notice.js';
 export type { Channel, Notify } from './catalog/notify.js';
 export type { Grant, Scopes } from './catalog/scopes.js';
-export { defineTool, type HookContext, type RunContext, type Tool, type UndoContext } from './tool.js';
+export {
+  type ApprovalContext,
+  defineTool,
+  type EarlierCall,
+  type HookContext,
+  type RunContext,
+  type Tool,
+  type UndoContext,
+} from './tool.js';

@@ -5,6 +5,7 @@ import { type Call, TIERS } from '../../contract/ledger/ledger.js';
 import { LIMITS } from '../../contract/limits.js';
 import { excerpt } from '../../contract/common/text.js';
 import type { Invocation } from '../hooks/invocation.js';
+import { rulingOn } from './approval.js';
 
 export async function ruleContextOf(invocation: Invocation): Promise<RuleContext> {
   const { tool, args, work } = invocation;
@@ -28,11 +29,11 @@ export async function resourcesOf(invocation: Invocation): Promise<string[]> {
   throw new Refused(`its resources must be a list of at most ${LIMITS.resources} strings, not ${excerpt(resources)}`);
 }
 
-/** A rule in `gates` overrides a waiver, and nothing waives tier 3. */
+/** Whatever asks for an approval overrides whatever would waive it, and nothing waives tier 3. */
 export async function approvalsFor(
   invocation: Invocation,
   call: RuleContext,
-): Promise<Pick<Call, 'needs' | 'waivedBy'>> {
+): Promise<Pick<Call, 'needs' | 'waivedBy' | 'earlierSeen'>> {
   const { gates, waivers } = invocation.host.catalog;
   async function firstMatch(
     rules: Record<string, Rule>,
@@ -47,10 +48,16 @@ export async function approvalsFor(
     }
     return undefined;
   }
-  if (call.tier === 3) return { needs: { approvals: 2, why: 'it is catastrophic' } };
+  const { answer, ...seen } = await rulingOn(invocation);
+  const needs = (approvals: number, why?: string): Pick<Call, 'needs'> => ({
+    ...seen,
+    needs: { approvals, why: [why, answer].filter(Boolean).join(', and ') },
+  });
+  if (call.tier === 3) return needs(2, 'it is catastrophic');
   const gate = await firstMatch(gates, Boolean);
-  if (gate !== undefined) return { needs: { approvals: 1, why: `the rule "${gate}" asks for it` } };
-  if (call.tier < 2) return {};
-  const waivedBy = await firstMatch(waivers, (answer) => answer === true);
-  return waivedBy === undefined ? { needs: { approvals: 1, why: 'it is irreversible' } } : { waivedBy };
+  if (gate !== undefined) return needs(1, `the rule "${gate}" asks for it`);
+  if (answer) return needs(1);
+  if (call.tier < 2) return seen;
+  const waivedBy = answer === false ? "the tool's approval rule" : await firstMatch(waivers, (said) => said === true);
+  return waivedBy === undefined ? needs(1, 'it is irreversible') : { ...seen, waivedBy };
 }

@@ -129,9 +129,14 @@ export class Secrets {
       given ? { effect: texts(given, 'resultLost', 'broken', 'summary', 'undoSummary') } : {};
 
     switch (outcome.kind) {
-      case 'prepared':
+      case 'prepared': {
         // Resources are not masked, since locks and the order of calls depend on them.
-        return { ...outcome, call: texts(outcome.call, 'summary') };
+        const { needs } = outcome.call;
+        return {
+          ...outcome,
+          call: { ...texts(outcome.call, 'summary'), ...(needs && { needs: texts(needs, 'why') }) },
+        };
+      }
       case 'scoped':
       case 'late':
         return outcome;

@@ -7,10 +7,10 @@ import type { Tool } from '../tool.js';
 const DEFAULTS = { keyLifetime: 24 * 3_600_000, timeout: 30_000, attempts: 5, initial: 500, max: 30_000 };
 
 function isPlain(tool: Tool, { gates, waivers }: Config): boolean {
-  const { snapshot, guards, confirm, queue, reversibility, describe, resources } = tool;
+  const { snapshot, guards, approval, confirm, queue, reversibility, describe, resources } = tool;
   const rules = [gates, waivers].flatMap((named) => Object.values(named ?? {}));
   return (
-    ![snapshot, guards, confirm, queue].some(Boolean) &&
+    ![snapshot, guards, approval, confirm, queue].some(Boolean) &&
     typeof reversibility === 'string' &&
     TIERS[reversibility] < 2 &&
     [describe, resources, ...rules].every((hook) => hook?.constructor.name !== 'AsyncFunction')
@@ -31,6 +31,7 @@ export function termsOf(tool: Tool, config: Config): ToolSettings {
     onUnknown: tool.undo ? (tool.onUnknown ?? config.onUnknown ?? 'ask') : 'ask',
     hooks: (['lookup', 'snapshot', 'verifyUndo'] as const).filter((hook) => tool[hook] !== undefined),
     plain: isPlain(tool, config) || undefined,
+    approval: tool.approval && true,
     undoWindow: tool.undo && parseDuration(tool.undoWindow),
     undoNeedsApproval: tool.undo && tool.undoNeedsApproval,
     queue,

@@ -11,7 +11,7 @@ export interface ToolReport {
   /** `null` when it depends on the call. */
   tier: Tier | null;
   gate: {
-    /** How many different people must approve; `null` when the tier depends on the call. */
+    /** How many different people must approve; `null` when that depends on the call's tier, or on the tool's `approval`. */
     approvals: number | null;
     /** Who must approve, in a sentence. */
     summary: string;
@@ -23,6 +23,7 @@ export interface ToolReport {
   confirm: boolean | 'depends on the call';
   terms: ToolSettings;
   guards: string[];
+  undoGuards: string[];
   postconditions: string[];
   input: JsonObject;
   output?: JsonObject;
@@ -30,7 +31,7 @@ export interface ToolReport {
   cannotGuarantee: string[];
 }
 
-function reportGate(name: string, tier: Tier | null, catalog: Catalog): ToolReport['gate'] {
+function reportGate({ name, approval }: CatalogEntry['tool'], tier: Tier | null, catalog: Catalog): ToolReport['gate'] {
   const gates = namingRules(catalog.gates, name);
   const waivers = tier === 2 || tier === null ? namingRules(catalog.waivers, name) : [];
   const tests = (rules: Record<string, Rule>): string[] =>
@@ -46,6 +47,14 @@ function reportGate(name: string, tier: Tier | null, catalog: Catalog): ToolRepo
 
   const unlessGated = unless(tests(catalog.gates), 'gates');
   if (tier === 3) return gate(2, 'Two different people must approve');
+  if (approval && gates.length === 0) {
+    const waived = waivers.length > 0 ? `approval is waived (${waivers.join(', ')})` : undefined;
+    const approves = `one person must approve${tier === null ? ' an irreversible call' : ''}`;
+    const otherwise =
+      tier !== null && tier < 2 ? 'the call runs' : (waived ?? approves + unless(tests(catalog.waivers), 'waives'));
+    const always = tier === null ? '; two must always approve a catastrophic call' : '';
+    return gate(null, `The tool's approval rule decides${unlessGated}. If it gives no answer, ${otherwise}${always}`);
+  }
   if (tier === null) {
     const least =
       gates.length > 0
@@ -132,10 +141,11 @@ export function reportTool(entry: CatalogEntry, catalog: Catalog): ToolReport {
     ...(tool.description === undefined ? {} : { description: tool.description }),
     reversibility: fixed ?? 'depends on the call',
     tier,
-    gate: reportGate(tool.name, tier, catalog),
+    gate: reportGate(tool, tier, catalog),
     confirm: typeof tool.confirm === 'function' ? 'depends on the call' : tool.confirm === true,
     terms,
     guards: Object.keys(tool.guards ?? {}),
+    undoGuards: Object.keys(tool.undoGuards ?? {}),
     postconditions: Object.keys(tool.postconditions ?? {}),
     input: input.jsonSchema,
     ...(output ? { output: output.jsonSchema } : {}),

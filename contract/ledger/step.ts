@@ -209,6 +209,8 @@ export interface ToolSettings {
   hooks: ('lookup' | 'snapshot' | 'verifyUndo')[];
   /** Preparing its calls does no I/O, so a plan can prepare several at a time. */
   plain?: true;
+  /** The tool has an `approval` rule, which may read its earlier calls. */
+  approval?: true;
   undoWindow?: number;
   undoNeedsApproval?: boolean;
   queue?: string;
@@ -237,8 +239,10 @@ export interface Call {
   needs?: { approvals: number; why: string };
   /** The end user must say yes first. */
   confirm?: true;
-  /** The rule in `waivers` that waived the gate. */
+  /** The rule in `waivers` that waived the gate, or "the tool's approval rule". */
   waivedBy?: string;
+  /** @internal The earlier calls that the tool's `approval` rule read. */
+  earlierSeen?: BlobRef;
   preview?: Json;
   /** What a gate shows in place of large arguments that hold a secret. */
   shownArgs?: Json;
@@ -269,6 +273,10 @@ export interface Gate {
   resources: string[];
   guards: string[];
   preview?: Json;
+  /** The latest calls before this one in its conversation that still wait, or were rejected, failed or were undone. */
+  earlier?: EarlierAtGate[];
+  /** How many more such calls there are than `earlier` lists. */
+  moreEarlier?: number;
   /** The steps that a rejection will undo, in that order. */
   rejectionUndoes: string[];
   /** What a rejection does, in a sentence. */
@@ -283,6 +291,15 @@ export interface Gate {
   owner?: string;
   openedAt: Time;
   deadline: Time;
+}
+
+export interface EarlierAtGate {
+  step: string;
+  tool: string;
+  /** As it is when the ledger is read. */
+  state: StepState;
+  summary: string;
+  branch?: string;
 }
 
 export interface Remaining {

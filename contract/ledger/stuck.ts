@@ -9,6 +9,8 @@ export const STUCK_CAUSES = [
   'undo-failed',
   /** Someone else changed the state after the call, so the undo would overwrite their change. */
   'conflict',
+  /** One of the tool's `undoGuards` gave a reason not to undo, so no undo was sent. */
+  'undo-objected',
   /** The tool's `undoWindow` has passed, so no undo was sent. */
   'undo-expired',
   /** The saga had to stop after a call that cannot be undone. */
@@ -27,6 +29,7 @@ export function concernsWholeSaga(cause: StuckCause): boolean {
     case 'unknown-outcome':
     case 'undo-failed':
     case 'conflict':
+    case 'undo-objected':
     case 'undo-expired':
       return false;
   }

@@ -58,6 +58,7 @@ export type AttemptOutcome = 'in-flight' | 'ok' | 'refused' | 'unavailable' | 'c
  * - `no-result`: an undo needs the result, and the one that a person gave is missing or does not fit.
  * - `barred`: its tool or agent is disabled, or it is outside the agent's scope.
  * - `unapproved`: it lacks a signed approval that still counts.
+ * - `objected`: one of the tool's `undoGuards` gave a reason not to undo.
  * - `unfit`: the worker's tool cannot take this call as recorded.
  */
 export type NotSentCause =
@@ -67,6 +68,7 @@ export type NotSentCause =
   | 'unreadable'
   | 'needless'
   | 'already-back'
+  | 'objected'
   | 'unfit'
   | 'no-result'
   | 'barred'

@@ -26,6 +26,27 @@ export interface Draft {
 
 const NOTES = ['description', 'comment', '$comment', 'note', 'notes', 'reason', 'rationale', 'name', 'title'];
 const LABELS = ['reversibility', 'reversible', 'irreversible', 'compensable', 'tier', 'risk', 'safe'];
+/** In lower case, and without "_" or "-". */
+const CONDITIONS = [
+  ...['if', 'then', 'else', 'elif', 'elseif', 'when', 'unless', 'otherwise', 'switch', 'case', 'cases', 'branch'],
+  ...['condition', 'conditions', 'conditional', 'precondition', 'onlyif', 'runif', 'skipif', 'runwhen', 'onlywhen'],
+  ...['onsuccess', 'onfailure', 'onerror', 'fallback', 'foreach', 'loop', 'while', 'until'],
+  ...[
+    'dependson',
+    'depends',
+    'dependencies',
+    'deps',
+    'needs',
+    'requires',
+    'prerequisites',
+    'after',
+    'runafter',
+    'waitfor',
+  ],
+];
+const NO_CONDITIONS =
+  'plans have no conditions or dependencies: every step runs, in the order written, and the first failure stops the plan. ' +
+  'To decide from a result, use saga() in code, or make the calls one at a time';
 export const ARGUMENT_KEYS = ['args', 'arguments', 'input', 'parameters', 'params'];
 const CALL_TYPES = ['function', 'function_call', 'tool_use', 'tool_call'];
 const CALL_KEYS = ['type', 'function', 'index', 'call_id', 'status', 'caller', 'cache_control'];
@@ -59,6 +80,8 @@ function readText(read: (text: string) => Json, text: string, path: Path, { faul
   }
 }
 
+const isCondition = (key: string): boolean => CONDITIONS.includes(key.toLowerCase().replace(/[\s$_-]/g, ''));
+
 /** An unknown key is a fault, because ignoring an `if` or a `depends_on` would run what was not meant. */
 export function checkKeys(object: JsonObject, path: Path, known: string[], advice: string, findings: Findings): void {
   for (const key of Object.keys(object)) {
@@ -66,7 +89,8 @@ export function checkKeys(object: JsonObject, path: Path, known: string[], advic
     const place = [...path, key];
     if (LABELS.includes(key)) {
       findings.warnings.push(faultAt(place, "ignored: a plan cannot label itself, and the catalog's tier holds"));
-    } else findings.faults.push(faultAt(place, `unknown key${didYouMean(key, known) || `; ${advice}`}`));
+    } else if (isCondition(key)) findings.faults.push(faultAt(place, `unknown key; ${NO_CONDITIONS}`));
+    else findings.faults.push(faultAt(place, `unknown key${didYouMean(key, known) || `; ${advice}`}`));
   }
 }
 

@@ -6,6 +6,8 @@ import { type Gate, type Ledger, type Stuck, waitsForPerson } from '../ledger/le
 import { formatBytes } from '../limits.js';
 import { scrubberOf } from '../secrets/redact.js';
 import { undoSummary } from './phrases.js';
+import { withGateContext } from '../ledger/gate-context.js';
+import { earlierLines } from './earlier.js';
 
 const GATE_DETAILS_BYTES = 128 * 1024;
 const VALUE_LENGTH = 8000;
@@ -27,7 +29,7 @@ const item = (label: string, text: string | undefined, length = 2000): string[] 
   text ? [`- ${label}: ${wrapping(clip(text, length))}`] : [];
 
 export function sagaDetails(ledger: Ledger): string {
-  const { status, goal, reason, gates, stuck, setup } = ledger;
+  const { status, goal, reason, gates, stuck, setup } = withGateContext(ledger);
   const scrubber = scrubberOf(ledger);
   const scrub = (text: string): string => scrubber.text(text);
   const undosOf = (ids: string[]): string[] => {
@@ -40,7 +42,7 @@ export function sagaDetails(ledger: Ledger): string {
   const shown: string[] = [];
   let bytes = 0;
   for (const gate of gates) {
-    const text = gateDetails(gate, undosOf(gate.rejectionUndoes), Boolean(setup?.signed));
+    const text = gateDetails(gate, undosOf(gate.rejectionUndoes), Boolean(setup?.signed), scrub);
     if ((bytes += jsonBytes(text)) > GATE_DETAILS_BYTES) break;
     shown.push(text);
   }
@@ -87,7 +89,7 @@ function fields(value: unknown, isLong: boolean): string {
   return shown.flatMap(([name, each]) => item(codeSpan(name), JSON.stringify(each), length)).join('\n');
 }
 
-function gateDetails(gate: Gate, undos: string[], signed: boolean): string {
+function gateDetails(gate: Gate, undos: string[], signed: boolean, scrub: (text: string) => string): string {
   const sender = signed ? '"reason": "TEXT"' : '"by": "NAME", "reason": "TEXT"';
   const edit =
     gate.kind === 'call'
@@ -97,6 +99,8 @@ function gateDetails(gate: Gate, undos: string[], signed: boolean): string {
     `### Gate ${gate.code}`,
     [
       ...item('Does', gate.summary),
+      ...item('Held because', scrub(gate.why)),
+      ...earlierLines(gate).flatMap((line) => item('**Earlier call**', scrub(line), 300)),
       `- Tool: ${codeSpan(gate.tool)}, tier ${gate.tier}`,
       `- Approvals: ${gate.approvals.length} of ${gate.needs}`,
       ...item('Roles that may approve', gate.roles?.join(', ')),

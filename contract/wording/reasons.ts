@@ -92,6 +92,7 @@ const EFFECT = {
     `the plan ran as a saga of its own, which \`takeback undo ${id}\` takes back`,
   'undo-at-gate': "its undo awaits an operator's approval",
   'undo-conflict': 'someone else has changed it since, so a person must decide',
+  'undo-objected': ({ step }: OfStep) => `its undo was stopped by ${step.undo?.attempts.at(-1)?.message}`,
   'undo-unknown': 'it is not known whether its undo went through, so a person must check',
   'undo-expired': 'the time to undo it has passed, so a person must decide',
   'undo-failed': 'its undo failed, so a person must look at it',

@@ -66,6 +66,8 @@ const DISCREPANCIES = {
       undo.attempts.at(-1)?.outcome === 'refused' ? 'was refused' : `failed in ${plural(attempts, 'attempt')}`;
     return `The undo of ${step.tool} ${how}: ${lastAnswer(undo)}. ${effectText(certain)}`;
   },
+  'undo-objected': ({ step, why }: OfStep & { why?: string }) =>
+    `The undo of ${step.tool} was stopped by ${why}. The undo was not sent.`,
   'undo-not-verified': ({ step, acknowledgedAt, read }: OfStep & { acknowledgedAt?: Time; read?: Check }) => {
     const state =
       read?.found === undefined
@@ -100,6 +102,7 @@ const REPAIRS = {
   'look-up-again': 'check again, and resend only where that is safe',
   'verify-again': 'verify again, and resend only where that is safe',
   'compare-again': 'the change has been reverted: compare again',
+  'ask-guards-again': 'the reason no longer holds: ask the guards again',
   'undo-again': 'you have fixed the cause: send the undo again',
   'run-again': ({ step }: { step?: Step }) => (step ? `try ${step.id} again, and carry on` : 'let the saga complete'),
   'call-happened': ({ unwinding }: { unwinding: boolean }) =>
@@ -122,6 +125,8 @@ const REPAIRS = {
     `run the undo without a result${overAnyChange(overwrites)}`,
   'force-past-window': ({ overwrites }: { overwrites: boolean }) =>
     `send the undo all the same${overAnyChange(overwrites)}`,
+  'force-past-guard': ({ overwrites }: { overwrites: boolean }) =>
+    `undo it anyway, against the guard${overAnyChange(overwrites)}`,
   'stop-and-keep': 'stop here, and keep what was done',
   'close-and-keep': 'close it, and keep what was done',
   'undo-all': 'undo all that can be undone',

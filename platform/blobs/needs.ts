@@ -5,6 +5,7 @@ import { ARCHIVED, mayBeArchived } from '../../contract/ledger/archive.js';
 import { isStored } from '../../contract/blobs.js';
 import type { Ledger } from '../../contract/ledger/ledger.js';
 import { WORKFLOWS } from '../../contract/protocol/names.js';
+import { PAST_CALLS } from '../../contract/ledger/earlier.js';
 import { readLedger } from '../history/ledger.js';
 import { describe, locate, unlessNoSaga } from '../history/locate.js';
 import type { Pin } from './layout.js';
@@ -26,7 +27,10 @@ export function neededBy(ledger: Ledger): (pin: Pin) => boolean {
   const sent = new Set(steps.map(({ args }) => isStored(args) && args.$value));
   const expired = new Set(ledger.steps.filter((step) => step.expired).map(({ id }) => id));
   const { archive } = ledger.live;
+  // An `approval` rule reads the arguments of earlier calls, also after the time to undo them.
+  const counted = new Set(ledger.steps.map(({ args, terms }) => terms.approval && isStored(args) && args.$value));
   return ({ step, blobs }) => {
+    if (step === PAST_CALLS || blobs.some((hash) => counted.has(hash))) return true;
     if (step === undefined) return blobs.some((hash) => sent.has(hash));
     // One pin names an archive's index and all its pages.
     if (step === ARCHIVED) return archive !== undefined && blobs.includes(archive.index.$blob);

@@ -36,6 +36,7 @@ export async function answer(stuck: Stuck, step: Step, observer: StepObserver): 
   }
   if (!step.undo?.forced && stuck.repairs.some(({ force }) => force)) {
     const command: Command = { ...SENDER, action: 'undo', force: true };
+    if (stuck.cause === 'undo-objected') return { command, needsPerson: 'One of the undo guards objects to the undo.' };
     if (stuck.cause === 'undo-expired')
       return { command, needsPerson: 'The undo window closes before the engine can send the undo.' };
     if (stuck.cause === 'conflict' && (await observer.isUntouched()))

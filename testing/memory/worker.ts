@@ -14,7 +14,7 @@ type Hook = (...args: unknown[]) => unknown;
 
 /** These two must answer at once. */
 const SYNCHRONOUS = ['same', 'onError'];
-const HOOK_GROUPS = ['guards', 'postconditions'];
+const HOOK_GROUPS = ['guards', 'undoGuards', 'postconditions'];
 const isThenable = (value: unknown): value is PromiseLike<unknown> =>
   typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
 

@@ -31,14 +31,15 @@ export function checkOptions(what: string, schema: z.ZodType, options: unknown):
   if (faults.length > 0) throw new TakebackError('invalid-config', `The options of ${what} are not valid.`, { faults });
 }
 
-type Checks = Pick<Tool, 'guards' | 'postconditions'>;
+type Checks = Pick<Tool, 'guards' | 'undoGuards' | 'postconditions'>;
 
-/** A tool's own fields replace the defaults, but its guards and postconditions are added to theirs. */
+/** A tool's own fields replace the defaults, but its guards, undo guards and postconditions are added to theirs. */
 export function withDefaults<A extends Checks, B extends Checks>(defaults: A | undefined, own: B): A & B {
   return {
     ...(defaults as A),
     ...own,
     guards: { ...defaults?.guards, ...own.guards },
+    undoGuards: { ...defaults?.undoGuards, ...own.undoGuards },
     postconditions: { ...defaults?.postconditions, ...own.postconditions },
   };
 }

@@ -39,6 +39,7 @@ export {
   surelyHasEffect,
   wasTakenBackByOthers,
 } from './step/effects.js';
+export { isPastNoted, recordOf, withEarlier } from './step/earlier.js';
 export { isHeldByPause } from './step/pause.js';
 export { remainingEffects, withLiveRemaining } from './step/remaining.js';
 export { undoWindowHasClosed } from './step/undo.js';

@@ -12,7 +12,7 @@ const AGENT = defineSearchAttributeKey(key('TakebackAgent'), 'KEYWORD');
 const TOOL = defineSearchAttributeKey(key('TakebackTool'), 'KEYWORD_LIST');
 
 export function display({ ledger, memo, attributes }: Extract<SagaAction, { type: 'show' }>): void {
-  upsertMemo({ [MEMO_KEY]: memo });
+  if (memo) upsertMemo({ [MEMO_KEY]: memo });
   if (attributes) {
     const { status, agent, tools } = attributes;
     upsertSearchAttributes([

@@ -39,6 +39,7 @@ function renderTool(report: ToolReport): string[] {
       idempotency: reversibility === 'read' ? '' : terms.idempotency,
       hooks: list(terms.hooks),
       guards: list(report.guards),
+      'undo guards': list(report.undoGuards),
       postconditions: list(report.postconditions),
       limits: `${duration(terms.timeout)} an attempt, ${plural(terms.retry.attempts, 'attempt')}`,
       'settles within': duration(terms.settleWithin),

@@ -27,6 +27,7 @@ const NOT_SENT: Record<Exclude<NotSentCause, 'no-worker'>, string> = {
   unreadable: 'the state could not be read',
   needless: 'there was nothing to restore',
   'already-back': 'someone else had restored the state',
+  objected: 'a guard objected',
   unfit: "the worker's tool cannot take this call",
   barred: 'it was barred',
   unapproved: 'it was not approved',

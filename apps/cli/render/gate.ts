@@ -1,5 +1,6 @@
 import type { Gate } from '../../../contract/ledger/ledger.js';
 import { oneLine } from '../../../contract/common/text.js';
+import { earlierLines } from '../../../contract/wording/earlier.js';
 import { command } from './command.js';
 import { bold, fields, indent, moment, yellow } from './style.js';
 import { valueLines } from './value.js';
@@ -27,6 +28,7 @@ export function renderGate(gate: Gate): string[] {
       gate: oneLine(gate.code),
       step: oneLine(`${gate.step} (${gate.tool}, tier ${gate.tier})`),
       why: oneLine(gate.why),
+      'earlier calls': earlierLines(gate).map((line) => yellow(oneLine(line))),
       args: valueLines(gate.args),
       touches: oneLine(gate.resources.join(', ')),
       'guards passed': oneLine(gate.guards.join(', ')),

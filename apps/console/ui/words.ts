@@ -69,6 +69,7 @@ export const CAUSE: Record<StuckCause, string> = {
   'unknown-outcome': 'Outcome unknown',
   'undo-failed': 'Undo failed',
   conflict: 'Conflict',
+  'undo-objected': 'A guard objects',
   'undo-expired': 'Undo window closed',
   'past-point-of-no-return': 'Past the point of no return',
   reset: 'Workflow was reset',

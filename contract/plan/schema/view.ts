@@ -154,6 +154,12 @@ export class SchemaView {
     return this.branches.length === 0;
   }
 
+  /** True when every object that may be here has `additionalProperties: false`. */
+  get forbidsOtherKeys(): boolean {
+    const objects = this.branches.filter((branch) => typesOf(branch)?.includes('object') ?? true);
+    return objects.every((branch) => branch.additionalProperties === false);
+  }
+
   get default(): Json | undefined {
     return this.branches.map((branch) => branch.default).find((value) => value !== undefined);
   }

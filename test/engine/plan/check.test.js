@@ -73,7 +73,8 @@ test.each([
   [[{ parallel: [{ parallel: [pay] }] }], /a group cannot hold another/],
   [[{ parallel: [] }], /the group has no steps/],
   [[{ parallel: true }], /expected a list of steps/],
-  [[{ parallel: [pay], if: 'paid' }], /a group has only "parallel"/],
+  [[{ parallel: [pay], limit: 2 }], /a group has only "parallel"/],
+  [[{ parallel: [pay], if: 'paid' }], /plans have no conditions/],
   [[{ parallel: Array(51).fill(pay) }], /at most 50 steps/],
   [[{ ...pay, requires_approval: true }], /unknown key/],
   [[{ ...pay, input: {} }], /already has "args"/],
@@ -163,3 +164,12 @@ describe('warns', () => {
     expect(await warningsOf([pay, mail('Receipt {{pay.id}}')])).toContain('{ "$from": "pay.id" }');
   });
 });
+
+test.each(['if', 'when', 'unless', 'depends_on', 'dependsOn', 'needs', 'run-if', 'on_failure'])(
+  'a step with "%s" is told that plans have no conditions',
+  async (key) => {
+    expect(await faultsOf([{ ...pay, [key]: 'x' }])).toEqual([
+      expect.stringMatching(/plans have no conditions.*saga\(\)/),
+    ]);
+  },
+);

@@ -59,6 +59,10 @@ export function foundChange(track: Track): boolean {
   );
 }
 
+export function wasObjectedTo(track: Track): boolean {
+  return attemptsOf(track).some(({ cause }) => cause === 'objected');
+}
+
 /** The latest attempt or read that stored a conflicting state. A person is shown that state, and force covers it. */
 export function latestConflict(track: Track): Attempt | Check | undefined {
   const attempt = attemptsOf(track).findLast(({ foundWhole }) => foundWhole);

@@ -34,7 +34,8 @@ function applyToStep(step: Step, work: Work, outcome: Outcome, now: number): voi
   const { saved } = outcome.kind === 'late' ? (outcome.answer as Outcome) : outcome;
   if (saved) undoOf(step).saved = saved;
   if (outcome.secrets) applySecrets(step, outcome.secrets);
-  // A change that is found after an undo was forced needs a new decision.
+  // An objection or a change that is found after an undo was forced needs a new decision.
+  if (outcome.kind === 'attempted' && outcome.attempt.cause === 'objected') delete step.undo?.forced;
   if (step.undo && step.state !== 'undone' && !knewOfChange && foundChange(step.undo)) delete step.undo.forced;
 }
 

@@ -39,7 +39,8 @@ export function retryAfterIsTooLong({ retryAfter = 0 }: Attempt | Check, { retry
 }
 
 export function isFinalRefusal(attempt: Attempt | undefined): boolean {
-  return attempt?.outcome === 'refused' || attempt?.outcome === 'conflict' || attempt?.cause === 'barred';
+  const { outcome, cause } = attempt ?? {};
+  return outcome === 'refused' || outcome === 'conflict' || cause === 'barred' || cause === 'objected';
 }
 
 /** Whether another attempt could help, and the retry budget allows one. */

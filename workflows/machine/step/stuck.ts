@@ -107,6 +107,20 @@ export function conflict(step: Step, undo: Undo, seen: Attempt | Check): StuckMo
   });
 }
 
+export function undoObjected(step: Step, undo: Undo, why: string | undefined): StuckMove {
+  return stuckOn(step, {
+    cause: 'undo-objected',
+    on: 'undo',
+    discrepancy: { code: 'undo-objected', step, why },
+    repairs: [
+      KEPT,
+      force({ code: 'force-past-guard', overwrites: foundChange(undo) }),
+      UNDONE,
+      retry({ code: 'ask-guards-again' }),
+    ],
+  });
+}
+
 export function undoFailed(step: Step, undo: Undo): StuckMove {
   const certain = !step.inDoubt && !step.accepted && !undoFoundNothing(step);
   return stuckOn(step, {

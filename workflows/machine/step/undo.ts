@@ -45,6 +45,7 @@ export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
     // A read can have found a newer state since, while an earlier attempt had no answer.
     return stuck.conflict(step, undo, (last.foundWhole && latestConflict(undo)) ?? last);
   }
+  if (last?.cause === 'objected') return stuck.undoObjected(step, undo, last.message);
   if (last?.cause === 'no-result') return stuck.resultMissing(step, undo, last.message);
   if (!mayTryAgain(undo, terms, options.queueTimeout)) return stuck.undoFailed(step, undo);
   if (gateOf(saga, step)) return waitAtGate(saga, step);

@@ -1,6 +1,7 @@
 // Decides when Temporal's memo and search attributes are written: when what a person must know changes, not at each step.
 import { memoFor } from '../../../contract/protocol/memo.js';
 import { summarize, whileWaiting } from '../../../contract/ledger/summary.js';
+import { withGateContext } from '../../../contract/ledger/gate-context.js';
 import { ledgerOf, type Turn } from './state.js';
 
 export function show({ state, actions }: Turn): void {
@@ -14,10 +15,16 @@ export function show({ state, actions }: Turn): void {
   const pauseAndWaits = JSON.stringify([ledger.paused, whileWaiting(ledger)]);
   // The details list ignored signals. In histories of format 1, an ignored signal writes no memo.
   const sameIgnored = ledger.format === 1 || shown?.ledger.ignored.at(-1) === ledger.ignored.at(-1);
-  if (same && sameIgnored && added.length === 0 && pauseAndWaits === shown.pauseAndWaits) return;
+  const earlier = JSON.stringify(withGateContext(ledger).gates.map((gate) => [gate.earlier, gate.moreEarlier]));
+  if (same && sameIgnored && added.length === 0 && pauseAndWaits === shown.pauseAndWaits) {
+    if (earlier === shown.earlier) return;
+    // Only the details say what has become of a gate's earlier calls, and they add nothing to history.
+    state.shown = { ...shown, earlier };
+    return void actions.push({ type: 'show', ledger });
+  }
 
   const tools = new Set([...(shown?.tools ?? []), ...added.map(({ tool }) => tool)]);
-  state.shown = { ledger, pauseAndWaits, tools };
+  state.shown = { ledger, pauseAndWaits, earlier, tools };
   const attributes = {
     status: ledger.status,
     agent: shown ? undefined : ledger.agent,

@@ -97,7 +97,7 @@ export interface SagaState {
   awaited: readonly string[];
   unsent: readonly string[];
 
-  shown?: { ledger: Ledger; pauseAndWaits: string; tools: ReadonlySet<string> };
+  shown?: { ledger: Ledger; pauseAndWaits: string; earlier: string; tools: ReadonlySet<string> };
 }
 
 export function initialState(run: RunInfo, awaited: string[] = []): SagaState {

@@ -5,7 +5,7 @@ import { preparesLocally, type Step } from '../../../contract/ledger/ledger.js';
 import type { Ahead, Outcome, Work } from '../../../contract/protocol/messages.js';
 import { ACTIVITIES } from '../../../contract/protocol/names.js';
 import type { Declinable } from '../../../contract/protocol/routing.js';
-import { mayGoAhead, applyOutcome, workAhead } from '../core.js';
+import { mayGoAhead, applyOutcome, withEarlier, workAhead } from '../core.js';
 import { activityFor, outcomeOfFailure } from './activity.js';
 import { carry } from './journal.js';
 import {
@@ -55,12 +55,21 @@ export function startWork(turn: Turn, work: Work): (() => void) | undefined {
 
 export function startActivity(turn: Turn, work: Work, step: Step, dryRun?: DryRun | EditRun): void {
   const local = runsLocally(turn.state, work, step);
-  const activity = activityFor(work, step, local, turn.state.run);
+  const activity = activityFor(inputFor(turn.state, work, step, local), step, local, turn.state.run);
   const id = addTask(turn.state, { kind: 'work', work, step, local, dryRun });
   if (local || dryRun) return void turn.actions.push({ type: 'start', id, activity });
   // This registers the undo: the attempt is in history no later than the activity that makes it.
   const withPage = (page?: Page): ActivityCall => (page ? { ...activity, args: [...activity.args, page] } : activity);
   carry(turn, (page) => ({ type: 'start', id, activity: withPage(page) }), work);
+}
+
+/** History stores a regular activity's input. Without its earlier calls, a rule that reads them asks a person. */
+function inputFor(state: SagaState, work: Work, step: Step, local: boolean): Work {
+  const input = withEarlier(ledgerOf(state), step, work);
+  if (local || !input.earlier) return input;
+  if (jsonBytes(input) > INPUT_BYTES) return work;
+  state.taskBytes += jsonBytes(input.earlier);
+  return input;
 }
 
 export function outcomeOf(turn: Turn, { work, step, local }: WorkTask, event: Ended): Outcome {

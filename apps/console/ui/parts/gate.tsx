@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { Gate, Ledger, Step } from '../../../../contract/ledger/ledger.js';
 import { undoSummary } from '../../../../contract/wording/phrases.js';
+import { earlierLines } from '../../../../contract/wording/earlier.js';
 import { holdsOf } from '../holds.js';
 import { type Label, sentence, TIER } from '../words.js';
 import { Badge, Facts, fullTime, Note, SagaLink, Section, When } from './basics.js';
@@ -44,6 +45,16 @@ export function GateFacts({ ledger, gate }: { ledger: Ledger; gate: Gate }): VNo
   return (
     <>
       <Holds gate={{ ...gate, id: ledger.id, agent: ledger.agent }} />
+      {gate.earlier && (
+        <Note tone="warn" icon="pause">
+          Earlier calls of this conversation are not done:
+          <ul>
+            {earlierLines(gate).map((line) => (
+              <li key={line}>{line}</li>
+            ))}
+          </ul>
+        </Note>
+      )}
       <Facts
         of={{
           Agent: ledger.agent,
