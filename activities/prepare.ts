@@ -11,6 +11,7 @@ import { outOfScope } from '../contract/catalog/scopes.js';
 import { misnamedSecrets } from '../contract/secrets/checks.js';
 import { clip, excerpt } from '../contract/common/text.js';
 import type { Tool } from '../contract/tool.js';
+import { reasonText } from '../contract/wording/reasons.js';
 import { argumentsOf } from './hooks/arguments.js';
 import { classify, explain, notSent, objectionIn } from './hooks/failure.js';
 import { Invocation, type Job } from './hooks/invocation.js';
@@ -39,6 +40,7 @@ export async function prepare(job: Job, work: Work, entry: CatalogEntry): Promis
     secrets.learnPersisted('snapshot', before);
     const call = await describeCall(invocation, args, before);
     secrets.learnPersisted('context', call.resources);
+    if (hasChangedSinceUndo(invocation, call, before)) throw new Refused(reasonText({ code: 'redo-changed' }));
     if (call.preview !== undefined)
       call.preview = await invocation.pack('its preview', secrets.hide('preview', call.preview));
     // A long plan keeps even small arguments in the store, and its ledger has no room for them.
@@ -61,6 +63,12 @@ export async function prepare(job: Job, work: Work, entry: CatalogEntry): Promis
     const attempt = { outcome: 'not-sent', cause: 'unreadable', retryAfter, status } as const;
     return { kind: 'attempted', attempt: { ...attempt, message: `it could not be prepared: ${message}` } };
   }
+}
+
+function hasChangedSinceUndo(invocation: Invocation, { resources }: Call, now: Json | undefined): boolean {
+  const { firstResources, firstBefore, lastAfter } = invocation.work;
+  if (now === undefined || firstBefore === undefined || !sameJson(resources, firstResources)) return false;
+  return !invocation.same(now, firstBefore) && !invocation.same(now, lastAfter);
 }
 
 /**

@@ -33,6 +33,8 @@ const PACKED_FIELDS = [
   ['before', 'the checkpoint'],
   ['after', 'the state that the call left'],
   ['restoredSince', 'an earlier checkpoint'],
+  ['firstBefore', "the first call's checkpoint"],
+  ['lastAfter', 'the state that an earlier redo left'],
   ['result', 'its result'],
 ] as const;
 

@@ -32,8 +32,17 @@ export interface CommonWork extends Identity {
   secrets?: string[];
 }
 
+/** Set on a redo. It is refused if it has the same resources as its first call, and finds neither of these states. */
+export interface RedoFields {
+  firstResources?: string[];
+  /** What the undo has restored. */
+  firstBefore?: Json;
+  /** What an earlier redo has left on those resources since. */
+  lastAfter?: Json;
+}
+
 /** Resolves the arguments, runs the guards and takes the snapshot. It writes nothing. */
-interface PrepareWork extends CommonWork {
+interface PrepareWork extends CommonWork, RedoFields {
   kind: 'prepare';
   /** The results that `args` refers to. Present until its references have been resolved. */
   results?: [step: string, result: Json][];

@@ -3,10 +3,12 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defineTool, Refused } from 'takeback';
 import { files } from 'takeback/files';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { folderWith } from '../../support/embedded/processes.js';
 import { inMemory } from '../../support/in-memory.js';
 import { by, openShop } from '../../support/live/shop.js';
+import { useSqlite } from '../../support/toolkits/sql-databases.js';
+import { SHOP, step } from '../../support/toolkits/sql-shared.js';
 import { add, whenIt, write } from '../../support/tree/support.js';
 
 test('redo takes back each undo, the latest first, as a new step', async () => {
@@ -146,4 +148,27 @@ test('real files are redone, large ones too, and an edit since is seen', async (
   await live.undo();
   writeFileSync(join(root, 'a.txt'), 'edited');
   expect([(await live.redo()).status, read('a.txt')]).toEqual(['not-redone', 'edited']);
+});
+
+describe('on SQLite', () => {
+  const create = useSqlite();
+
+  test('an insert, an update and a delete are redone, and a row that was changed since is left alone', async () => {
+    const db = await create(SHOP);
+    const { takeback } = await inMemory({ tools: db.toolkit({ tables: ['people'] }) });
+    const live = await takeback.open('chat');
+    const call = ({ tool, args }) => live.call(tool, args);
+    await call(step('insert', 'people', { values: { id: 9, name: 'Ed' } }));
+    await call(step('delete', 'people', { where: { id: 3 } }));
+    await call(step('update', 'people', { where: { id: 1 }, set: { age: 31 } }));
+    const done = await db.dump();
+    for (let count = 0; count < 3; count++) await live.undo();
+    for (let count = 0; count < 3; count++) expect((await live.redo()).message).toMatch(/^Done again/);
+    expect(await db.dump()).toEqual(done);
+
+    await live.undo();
+    await (await takeback.start([step('update', 'people', { where: { id: 1 }, set: { age: 50 } })])).wait();
+    expect((await live.redo()).status).toBe('not-redone');
+    expect(await db.all('SELECT age FROM people WHERE id = 1')).toEqual([[50]]);
+  });
 });

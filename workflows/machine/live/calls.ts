@@ -21,7 +21,6 @@ import { advanceCall } from '../step/run.js';
 import * as stuck from '../step/stuck.js';
 import { advanceUndo, undoWindowEnd } from '../step/undo.js';
 import { isActive, isClosing, isIn, isInUnfinished, isOfPlan, isQueued, stopAround } from '../tree/branches.js';
-import { wouldOverwrite } from '../tree/redo-values.js';
 import { blockingStep, isWaitingToRun, markStepIfStuck, mustWaitFor } from './blocking.js';
 
 export function advanceLiveCall(saga: Ledger, live: Live, step: Step, open: Step[], env: Env): Move {
@@ -34,10 +33,7 @@ export function advanceLiveCall(saga: Ledger, live: Live, step: Step, open: Step
   }
   if (isWaitingToRun(step)) holdIfStopped(saga, step, env);
   if (isQueued(step)) return BUSY;
-  if (isWaitingToRun(step) && step.state !== 'awaiting-approval') {
-    if (!mayRun(saga, live, step, open)) return BUSY;
-    if (wouldOverwrite(saga, step)) withdraw(saga, step, { code: 'redo-changed' }, env, 'failed');
-  }
+  if (isWaitingToRun(step) && step.state !== 'awaiting-approval' && !mayRun(saga, live, step, open)) return BUSY;
   if (isWaitingToRun(step) || step.state === 'submitted') {
     const move = markStepIfStuck(step, advanceCall(saga, step, env, turnInGroup), [], env.now);
     if (move.kind === 'busy' && step.group !== undefined) call.heldBy = blockingInGroup(saga, step);
@@ -56,17 +52,11 @@ export function startTimeToUndo(step: Step, { keepUndoFor }: Live, now: number):
     step.undoableUntil = timeOf(Math.min(undoWindowEnd(step) ?? Infinity, now + keepUndoFor));
 }
 
-export function withdraw(
-  saga: Ledger,
-  step: Step,
-  reason: Reason,
-  env: Env,
-  state: 'skipped' | 'failed' = 'skipped',
-): void {
+export function withdraw(saga: Ledger, step: Step, reason: Reason, env: Env): void {
   // No scheduler looks at a step that its plan has not reached.
   if (step.live && isQueued(step)) step.live.settledAt = timeOf(env.now);
   withdrawGate(saga, step, env);
-  endStep(step, sent(step).length > 0 ? 'failed' : state, reason);
+  endStep(step, sent(step).length > 0 ? 'failed' : 'skipped', reason);
 }
 
 /** A call that waits is dropped when its saga closes or stops. A plan's step waits on, since an operator may let the plan go on. */

@@ -20,6 +20,7 @@ import { type Env, type Move, setupOf, timeOf } from './move.js';
 import { MAX_QUEUE_WAIT, queueWait } from './retry.js';
 import { keyGoodUntil, lockEndsAt } from './settle.js';
 import { identityOf, isActive } from '../tree/branches.js';
+import { statesExpected } from '../tree/redo-values.js';
 
 export function keyOf(keySeed: string, index: number): string {
   return `tb_${keySeed}_${index + 1}`;
@@ -93,7 +94,11 @@ export function workFor(kind: WorkKind, saga: Ledger, step: Step, now: number): 
   };
   // Not a spread: V8 is slow to add fields after one.
   if (kind === 'prepare')
-    return Object.assign(common, { kind, results, first, argsFrom: first && live?.argsFrom } as const);
+    return Object.assign(
+      common,
+      { kind, results, first, argsFrom: first && live?.argsFrom } as const,
+      statesExpected(saga, step),
+    );
 
   // A read that finds the request releases its lock. Nothing deduplicates a 'natural' request, so if one of several
   // has landed, the others still can.

@@ -1,7 +1,8 @@
 // What a redo checks before it is sent. The things that its first call named may have new ids, and the state may have changed.
 import { isStored } from '../../../contract/blobs.js';
-import { isObject, type Json, sameJson } from '../../../contract/common/json.js';
+import { isObject, type Json } from '../../../contract/common/json.js';
 import type { Ledger, LiveStep, Step } from '../../../contract/ledger/ledger.js';
+import type { RedoFields } from '../../../contract/protocol/work.js';
 import { shareResources } from '../step/conflicts.js';
 import { endStep, inOrderOfEffect, mayHaveEffect, numberOf } from '../step/effects.js';
 
@@ -96,16 +97,19 @@ function replaceIds(saga: Ledger, step: Step, original: Step): Step | undefined 
   return undefined;
 }
 
-/** Whether a redo that has just been prepared would write over a change made since the undo. */
-export function wouldOverwrite(saga: Ledger, step: Step): boolean {
-  const { redoes, overwrites, branch, name } = step.live as LiveStep;
-  const original = redoes === undefined ? undefined : stepWithId(saga, redoes);
-  if (!original?.undo || overwrites || !step.engine.fresh || !step.terms.hooks.includes('snapshot')) return false;
-  if (!sameJson(step.call?.resources, original.call?.resources) || sameJson(step.before, original.before)) return false;
+/** For a redo, the states that its worker may find. Any other is a change made since the undo, which it must not write over. */
+export function statesExpected(saga: Ledger, step: Step): RedoFields | undefined {
+  const { redoes, overwrites, branch, name } = step.live ?? {};
+  const original = redoes === undefined || overwrites ? undefined : stepWithId(saga, redoes);
+  if (!original?.undo || original.before === undefined) return undefined;
   // An earlier redo need not leave just what its first call left: ids and times differ.
-  const last = inOrderOfEffect(saga.steps.filter((other) => mayHaveEffect(other) && shareResources(step, other))).at(
-    -1,
-  );
-  const isSameRedo = name !== undefined && last?.live?.branch === branch;
-  return !(last?.live?.redoes && (isSameRedo || sameJson(step.before, last.after)));
+  const last = inOrderOfEffect(
+    saga.steps.filter((other) => mayHaveEffect(other) && shareResources(original, other)),
+  ).at(-1);
+  if (name !== undefined && last && last.live?.branch === branch) return undefined;
+  return {
+    firstResources: original.call?.resources,
+    firstBefore: original.before,
+    lastAfter: last?.live?.redoes ? last.after : undefined,
+  };
 }
