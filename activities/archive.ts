@@ -5,6 +5,7 @@ import type { ArchiveContents } from '../contract/ledger/archive.js';
 import type { Ledger } from '../contract/ledger/ledger.js';
 import { carryOver, withoutArchive } from '../workflows/machine/index.js';
 import type { Ports } from './ports.js';
+import { withPastCalls } from './past-calls.js';
 
 /** All that the new ledger depends on, beside the old one. */
 export interface Basis {
@@ -31,12 +32,13 @@ export async function carryOverTo(
     if (!(error instanceof BlobLost) || retryingFor < TIME_TO_FIND) throw error;
     basis.archiveLost = true;
   }
-  const { ledger, archive } = carryOver(
+  const { ledger: next, archive } = carryOver(
     basis.archiveLost ? withoutArchive(last) : last,
     contents,
     basis.now,
     storage.keptInFull,
   );
+  const ledger = await withPastCalls(storage, last, next);
   if (!archive || !ledger.live) return { ledger, basis };
   const stored = await writeArchive(
     storage.store,

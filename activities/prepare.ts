@@ -33,7 +33,9 @@ export async function prepare(job: Job, work: Work, entry: CatalogEntry): Promis
 
     const invocation = new Invocation(job, work, entry, parsed.value);
     const { terms } = entry;
-    if (work.first === 'scope' || (work.first === 'all' && !preparesLocally(terms, host.catalog.taskQueue))) {
+    // The saga sends a call's earlier calls only once it knows that the tool has an `approval` rule.
+    const isQuick = preparesLocally(terms, host.catalog.taskQueue) && !terms.approval;
+    if (work.first === 'scope' || (work.first === 'all' && !isQuick)) {
       return { kind: 'scoped', terms, resources: await resourcesOf(invocation) };
     }
     const before = (await invocation.snapshot(undefined))?.state;
@@ -77,7 +79,7 @@ function hasChangedSinceUndo(invocation: Invocation, { resources }: Call, now: J
  */
 export async function refuseIfStale(invocation: Invocation): Promise<Outcome | undefined> {
   const { work, tool } = invocation;
-  if (work.again ?? !(work.fingerprint ?? tool.guards)) return undefined;
+  if (work.again ?? !(work.fingerprint ?? tool.guards ?? tool.approval)) return undefined;
   try {
     const call = await describeCall(invocation, work.args, work.before);
     const ahead = work.fingerprint?.startsWith(AHEAD);
@@ -122,7 +124,9 @@ async function describeCall(invocation: Invocation, args: Json, before: Json | u
   if (!call.needs && !call.confirm) return call;
 
   if (tool.preview) call.preview = storable('its preview', await withBefore(tool.preview));
-  return { ...call, fingerprint: digestOf(tool.name, args, call) };
+  // An approver is shown the rule's reason, and not the calls that it read.
+  const { earlierSeen: _seen, ...shown } = call;
+  return { ...call, fingerprint: digestOf(tool.name, args, shown) };
 }
 
 function digestOf(...parts: unknown[]): string {

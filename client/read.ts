@@ -2,6 +2,7 @@
 import { messageOf, TakebackError } from '../contract/errors.js';
 import type { Ledger } from '../contract/ledger/ledger.js';
 import type { RunRef } from '../contract/protocol/messages.js';
+import { withGateContext } from '../contract/ledger/gate-context.js';
 import { readArchive } from '../platform/blobs/archive.js';
 import { BlobLost } from '../platform/blobs/content.js';
 import { branchWithId, unarchive, withAllOwed, withLiveRemaining } from '../workflows/machine/index.js';
@@ -10,7 +11,7 @@ import type { Link } from './link.js';
 
 /** The saga's ledger as of this run, without its archived steps. */
 export async function ledgerAt({ backend }: Link, run: Required<RunRef>): Promise<Ledger> {
-  return (await backend.readRun(run)).sagaLedger();
+  return withGateContext(await (await backend.readRun(run)).sagaLedger());
 }
 
 /** The ledger of a saga, or of a branch. */

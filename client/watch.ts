@@ -2,6 +2,7 @@ import { type Duration, parseDuration } from '../contract/common/duration.js';
 import { TakebackError } from '../contract/errors.js';
 import { hasEnded, type Ledger, waitsForPerson } from '../contract/ledger/ledger.js';
 import { excerpt } from '../contract/common/text.js';
+import { withGateContext } from '../contract/ledger/gate-context.js';
 import type { FollowOptions } from './backend.js';
 import { resolveId } from './branches.js';
 import { disconnected, type Link } from './link.js';
@@ -46,7 +47,7 @@ export async function* watch(
     // A branch can end long before the last ledger of its root.
     if (branch !== undefined) options.lastOnly = false;
     for await (const { ledger: whole, caughtUp } of link.backend.follow(root, options)) {
-      const ledger = await partOf(link, whole, branch);
+      const ledger = await partOf(link, withGateContext(whole), branch);
       // An activity's result can be in history before the revision that persists it.
       const version = `${ledger.revision} ${ledger.status} ${ledger.steps.filter(({ engine }) => engine.busy).length}`;
       if (version !== shown) yield ledger;

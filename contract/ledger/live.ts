@@ -5,6 +5,7 @@ import type { Duration } from '../common/duration.js';
 import type { Json, JsonObject } from '../common/json.js';
 import type { Branch, Turn } from './tree.js';
 import type { Gate, Remaining, Reversibility, Step, Tier, Time } from './step.js';
+import type { PastCalls } from './earlier.js';
 
 export interface LiveLimits {
   /** How long a live saga's step stays undoable. The default is 24 hours. */
@@ -56,6 +57,8 @@ export interface Live extends UndoLimits {
   closing?: 'asked' | 'idle';
   /** Set when older steps with effects are in the blob store, and not in `steps`. */
   archive?: Archive;
+  /** @internal */
+  past?: PastCalls;
   /** What is left of the steps and undos that a long saga's ledger has dropped. Earlier runs' histories have the rest. */
   retired?: {
     /** How many of those steps left an effect, or may have. */

@@ -3,6 +3,7 @@ import type { BlobRef } from '../blobs.js';
 import type { Json } from '../common/json.js';
 import type { Approval, Identity, Time } from '../ledger/ledger.js';
 import type { OneOf } from '../common/one-of.js';
+import type { Earlier } from '../ledger/earlier.js';
 
 export type Work = OneOf<PrepareWork | RunWork | LookupWork | UndoWork | VerifyWork>;
 export type WorkKind = Work['kind'];
@@ -55,6 +56,8 @@ interface PrepareWork extends CommonWork, RedoFields {
   argsFrom?: 'plan' | 'ledger';
   /** The step is prepared before its turn. */
   ahead?: true;
+  /** For the tool's `approval` rule. Absent if the earlier calls are not all known, or too large to send. */
+  earlier?: Earlier;
   /** An operator's arguments, to be prepared in place of `args`, and `args` as that person saw them. */
   edit?: { args: Json; shownArgs: Json };
 }
@@ -83,6 +86,8 @@ interface RunWork extends Prepared, Writes {
   otherKey: string;
   /** What its gate showed. */
   fingerprint?: string;
+  /** The earlier calls that the tool's `approval` rule read when the call was prepared. */
+  earlierSeen?: BlobRef;
   /** The call changes nothing. */
   reads?: true;
 }
@@ -120,6 +125,8 @@ interface UndoWork extends Prepared, UndoFields, Writes {
    * undoing an earlier step on the same resources.
    */
   restoredSince?: Json;
+  /** A person has forced it past the tool's `undoGuards`. */
+  skipsGuards?: true;
 }
 
 /** Reads the world to learn whether the undo worked. */

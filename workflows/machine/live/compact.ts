@@ -3,6 +3,7 @@ import { jsonBytes } from '../../../contract/common/json.js';
 import type { Ledger, Remaining, Step } from '../../../contract/ledger/ledger.js';
 import type { Live, UndoRequest } from '../../../contract/ledger/live.js';
 import { reasonText } from '../../../contract/wording/reasons.js';
+import { listedAtGates } from '../../../contract/ledger/gate-context.js';
 import { landsBy, unanswered } from '../step/attempts.js';
 import { shareResources } from '../step/conflicts.js';
 import { inOrderOfEffect, isUndoable, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
@@ -44,6 +45,7 @@ export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
   const old = new Set(finished.slice(0, -inFull));
   for (const step of stillNeeded(ledger, live, new Set(finished))) if (step) old.delete(step);
   for (const step of old) if (held.has(step.id)) old.delete(step);
+  for (const step of listedAtGates(ledger)) old.delete(step);
   const answering = new Set(steps.filter((step) => !old.has(step)).map(({ live }) => live?.joined));
   for (const step of old) if (answering.has(step.id)) old.delete(step);
   const oldUndos = undosToRetire(live, inFull);

@@ -9,10 +9,11 @@ import { timeOf } from '../step/move.js';
 import { clearStuck, updateStatus } from '../step/status.js';
 import { undoOf } from '../step/undo.js';
 
-/** True if the step's conflict ends this request. */
+/** True if the step's conflict, or a guard's objection, ends this request. */
 export function setAside(request: UndoRequest, step: Step): boolean {
   const live = step.live as LiveStep;
-  if (request.asker !== 'user' || live.stuck?.cause !== 'conflict' || undoWasSent(step)) return false;
+  const wroteNothing = live.stuck?.cause === 'conflict' || live.stuck?.cause === 'undo-objected';
+  if (request.asker !== 'user' || !wroteNothing || undoWasSent(step)) return false;
   Object.assign(live, { setAside: true, stuck: { ...live.stuck, owed: [] } });
   return true;
 }

@@ -19,7 +19,7 @@ const STUCK_REASONS = {
   'undo-failed': 'undo-failed',
   'past-point-of-no-return': 'undo-failed',
   reset: 'undo-failed',
-} as const satisfies Record<StuckCause, Reason['code']>;
+} as const satisfies Record<Exclude<StuckCause, 'undo-objected'>, Reason['code']>;
 
 export function undoReply(saga: Ledger, choice: UndoChoice, dryRun = false): UndoReply {
   const { candidates } = choice;
@@ -76,6 +76,7 @@ function whyNotUndone(saga: Ledger, step: Step, { endedAt }: UndoChoice): Reason
   if (step.state === 'kept') return { code: 'quoted', text: reasonPhrase(step) };
   if (gateOf(saga, step)) return { code: 'undo-at-gate' };
   const cause = step.live?.stuck?.cause;
+  if (cause === 'undo-objected') return { code: cause, step };
   return { code: cause ? STUCK_REASONS[cause] : endedAt ? 'undo-ended' : saga.stop ? 'saga-stopped' : 'undo-queued' };
 }
 

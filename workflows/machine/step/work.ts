@@ -13,6 +13,7 @@ import {
   lastSentAt,
   mayHaveLanded,
   unanswered,
+  wasObjectedTo,
 } from './attempts.js';
 import { shareResources } from './conflicts.js';
 import { isRead } from './effects.js';
@@ -119,9 +120,11 @@ export function workFor(kind: WorkKind, saga: Ledger, step: Step, now: number): 
     case 'undo': {
       // `track.again` is another fact: this is a new undo, under a new key, of a step that someone else had taken back.
       const restoredSince = track.again && !again ? latestRestored(saga, step) : undefined;
+      // Forcing past a conflict, or past the undo window, does not skip a guard that nobody has heard.
+      const skipsGuards = saga.stop?.force ?? (wasObjectedTo(track) ? step.undo?.forced : undefined);
       return Object.assign(
         common,
-        { kind, before, lock, approval, again, restoredSince },
+        { kind, before, lock, approval, again, restoredSince, skipsGuards },
         undoFields(saga, step, track),
       );
     }

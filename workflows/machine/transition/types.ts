@@ -102,8 +102,8 @@ export type SagaAction =
   | { type: 'refuse'; update: string; refusal: Refusal }
   /** Completes when the signal has been delivered, or cannot be. With `to`, it is for a nested saga. */
   | ({ type: 'signal-parent'; id: number } & AddressedAnswer)
-  /** What Temporal shows of the saga has changed. Only the search attributes that are present need a write. */
-  | { type: 'show'; ledger: Ledger; memo: Memo; attributes?: { status: Status; agent?: string; tools?: string[] } }
+  /** What Temporal shows of the saga has changed. Only the memo and the search attributes that are present need a write. */
+  | { type: 'show'; ledger: Ledger; memo?: Memo; attributes?: { status: Status; agent?: string; tools?: string[] } }
   | { type: 'complete'; result: SagaResult }
   /** `awaited` goes to the next run's `initialState`. */
   | { type: 'continue-as-new'; awaited: string[] };

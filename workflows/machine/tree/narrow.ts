@@ -3,6 +3,7 @@ import { hasEnded, type Ledger, type Status, type Step, type Stuck } from '../..
 import type { Live } from '../../../contract/ledger/live.js';
 import { type Branch, isWithin } from '../../../contract/ledger/tree.js';
 import { reasonText } from '../../../contract/wording/reasons.js';
+import { seenFrom } from '../../../contract/ledger/gate-context.js';
 import { idsOf, isOutstanding, isUndoable, wasTakenBackByOthers, wentWrong } from '../step/effects.js';
 import { isUnsettled } from '../step/pause.js';
 import { liveRemaining, notUndone, remainingEffects } from '../step/remaining.js';
@@ -55,7 +56,7 @@ function partOf(whole: Ledger, live: Live, branch: Branch): Ledger {
     steps,
     stop,
     stuck: steps.find((step) => step.live?.stuck)?.live?.stuck ?? ofRoot(whole.stuck),
-    gates: whole.gates.filter(({ step }) => ids.has(step)),
+    gates: whole.gates.filter(({ step }) => ids.has(step)).map((gate) => seenFrom(id, gate)),
     faults: branch.faults ?? [],
     decisions: whole.decisions.filter((each) => ids.has(each.step) || isWithin(each.branch, id)),
     ignored: [],
