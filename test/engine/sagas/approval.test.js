@@ -1,5 +1,6 @@
 // A tool's `approval` rule, and the earlier calls that it is shown.
 import { z } from 'takeback';
+import { createCredential, operator } from 'takeback/operator';
 import { describe, expect, test } from 'vitest';
 import { buildCatalog } from '../../../contract/catalog/catalog.js';
 import { reportTool } from '../../../contract/catalog/tool-report.js';
@@ -124,6 +125,29 @@ describe('earlier', () => {
     expect((await live.wait(id)).call.needs.why).toBe('25000 in all');
     expect((await live.call('refund', { order: 3, cents: 1 })).gate.why).toBe('25001 in all');
     expect(paid).toEqual([15_000, 10_000]);
+  });
+
+  test('with approvers, the sending worker agrees, also on a resend after an earlier call has changed', async () => {
+    const ana = createCredential('Ana');
+    const approval = ({ args, earlier }) => over({ args }) || (earlier[0].state === 'rejected' && 'one was rejected');
+    const keys = [];
+    async function run({ key }) {
+      if (keys.push(key) > 1) return;
+      await ops.reject('chat', { gate: gate.code, by: 'Ana', reason: 'too much' });
+      throw new Error('socket hang up');
+    }
+    const { takeback, live } = await refunds(
+      { idempotency: 'key', approval, run },
+      { approvers: { Ana: { key: ana.key } } },
+    );
+    const ops = operator(takeback, ana);
+    const { gate } = await live.call('refund', { order: 1, cents: 60_000 });
+    const { state, key } = await live.call('refund', { order: 2, cents: 1 });
+    expect([state, keys]).toEqual(['confirmed', [key, key]]);
+    const third = await live.call('refund', { order: 3, cents: 1 });
+    expect(third.gate.why).toBe('one was rejected');
+    await ops.approve('chat', { gate: third.gate.code, by: 'Ana' });
+    expect([(await live.wait(third.id)).state, keys.length]).toEqual(['confirmed', 3]);
   });
 
   test('large arguments count, and a secret of an earlier call stays out of the reason', async () => {
