@@ -59,6 +59,12 @@ const digestIn = (branch: string | undefined, ...parts: unknown[]): string =>
 export const undoDigest = (callId: string, select: UndoSelector = {}, branch?: string): string =>
   digestIn(branch, 'undo', readName('callId', callId), select);
 
+/** The digest of a plan's request, and the name of its branch. */
+export function planKeys(callId: string, hash: string, branch?: string): { digest: string; name: string } {
+  const digest = digestIn(branch, 'plan', readName('callId', callId), hash);
+  return { digest, name: `plan-${sha256(digest).slice(0, 12)}` };
+}
+
 /** `owner` is the root's identity. With `child`, the handle is that branch's, and reaches nothing outside it. */
 export function liveHandle(
   requests: LiveRequests,
@@ -152,12 +158,11 @@ export function liveHandle(
       }),
     async plan(given, { callId, traceparent, sender } = {}) {
       const { plan, id: own, hash } = readAndHashPlan(given);
-      const digest = digestIn(branch, 'plan', readName('callId', own ?? callId ?? randomUUID()), hash);
+      const { digest, name } = planKeys(own ?? callId ?? randomUUID(), hash, branch);
       const caller = callerFor(
         link.caller,
         normalize(plan).steps.map(({ tool }) => tool),
       );
-      const name = `plan-${sha256(digest).slice(0, 12)}`;
       const sent = {
         name,
         plan: await packPlan(link, root, plan, hash),

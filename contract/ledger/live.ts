@@ -25,10 +25,10 @@ export interface UndoLimits {
 
 /** A fact that an agent's session keeps in its saga, so that other processes find it with no visibility call. */
 export interface Note {
-  /** `plan`: the key is a plan that the model started. `question`: the key is a call that a user was asked about. */
-  kind: 'plan' | 'question';
+  /** What the key is. `plan`: a plan that is a saga of its own. `question`: a call that a user was asked about. `turn`: a user's message. */
+  kind: 'plan' | 'question' | 'turn';
   key: string;
-  /** A plan's `sender`, or a hash of what the user was shown. */
+  /** A plan's `sender`, a hash of what the user was shown, or a turn's id. */
   value: string;
   /** Of the request that added it. */
   digest: string;
