@@ -79,6 +79,7 @@ function contractOf(entry: CatalogEntry, catalog: Catalog, names: Map<string, st
     tier === null
       ? `Its tier depends on the call: ${entry.tool.undo ? `a reversible call ${undoable}, and ` : ''}one that cannot be undone waits for approval.`
       : `Tier ${tier} (${reversibility}): it ${reversibility === 'read' ? 'changes nothing' : tier < 2 ? undoable : 'cannot be undone'}.`,
+    gate.approvals === null && entry.tool.approval && 'An operator may have to approve it first.',
     gate.approvals === 1 && 'An operator must approve it first.',
     gate.approvals === 2 && 'Two operators must approve it first.',
     entry.tool.confirm && `The user ${entry.tool.confirm === true ? 'is' : 'may be'} asked to confirm it.`,

@@ -25,6 +25,7 @@ import {
   LIVE_UPDATE,
   PARENT_SIGNALS,
 } from '../../contract/protocol/names.js';
+import { withGateContext } from '../../contract/ledger/gate-context.js';
 import {
   FIXED_SIGNALS,
   initialState,
@@ -198,7 +199,7 @@ export class Driver {
   }
 
   #query(): Ledger | undefined {
-    const ledger = this.#state.ledger && withLiveRemaining(this.#state.ledger);
+    const ledger = this.#state.ledger && withGateContext(withLiveRemaining(this.#state.ledger));
     if (jsonBytes(ledger) <= QUERY_BYTES) return ledger;
     throw new Error('The ledger is too large for a query. Read it with `takeback show`.');
   }
