@@ -8,6 +8,7 @@ import type { BranchCheckRequest, CheckedPlan } from '../../../contract/protocol
 import type { Declinable } from '../../../contract/protocol/routing.js';
 import { ACTIVITIES, RUN_CLOSING } from '../../../contract/protocol/names.js';
 import { advance, answerTo, checkReply, hasRequest, acceptRequest, scratchLedger } from '../core.js';
+import { HEARTBEAT_TIMEOUT } from './activity.js';
 import { refused } from './commands.js';
 import { carry } from './journal.js';
 import { addTask, type DryRun, ledgerOf, type Task, type Turn, setLedger } from './state.js';
@@ -56,7 +57,7 @@ function checkPlan({ state, env, actions }: Turn, update: string, request: PlanR
   const remote = declined && {
     taskQueue: state.run.taskQueue,
     scheduleToStartTimeout: FIND_WORKER,
-    heartbeatTimeout: 0,
+    heartbeatTimeout: HEARTBEAT_TIMEOUT,
     offerUntil: env.now + FIND_WORKER,
   };
   const options = { summary: 'Check the plan', startToCloseTimeout: 120_000, maximumAttempts: 3, remote };
