@@ -22,6 +22,12 @@ function notDoneBefore({ steps }: Pick<Ledger, 'steps'>, gate: Gate): Step[] {
   return steps.slice(0, index).filter(isNotDone).reverse();
 }
 
+/** For a list of gates. A saga of format 1 cannot keep this number up to date in its memo, so it has none. */
+export function countNotDone(ledger: Ledger, gate: Gate): { earlierNotDone?: number } {
+  const count = ledger.format === 1 ? 0 : notDoneBefore(ledger, gate).length;
+  return count > 0 ? { earlierNotDone: count } : {};
+}
+
 /** The steps that some gate lists. They stay in the ledger while it is open. */
 export function listedAtGates(ledger: Ledger): Step[] {
   return ledger.gates.flatMap((gate) => notDoneBefore(ledger, gate).slice(0, MOST_LISTED));

@@ -18,9 +18,11 @@ export function show({ state, actions }: Turn): void {
   const earlier = JSON.stringify(withGateContext(ledger).gates.map((gate) => [gate.earlier, gate.moreEarlier]));
   if (same && sameIgnored && added.length === 0 && pauseAndWaits === shown.pauseAndWaits) {
     if (earlier === shown.earlier) return;
-    // Only the details say what has become of a gate's earlier calls, and they add nothing to history.
-    state.shown = { ...shown, earlier };
-    return void actions.push({ type: 'show', ledger });
+    // Histories of format 1 write no memo for this. The details add nothing to history.
+    if (ledger.format === 1) {
+      state.shown = { ...shown, earlier };
+      return void actions.push({ type: 'show', ledger });
+    }
   }
 
   const tools = new Set([...(shown?.tools ?? []), ...added.map(({ tool }) => tool)]);
