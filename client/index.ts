@@ -1,10 +1,11 @@
 import { notedStore, openStore } from '../platform/blobs/locate.js';
 import type { BlobStore } from '../contract/blobs.js';
+import type { Config } from '../contract/config.js';
 import { TakebackError } from '../contract/errors.js';
 import { attachEmbedded, configuredTarget, type TargetOptions } from '../platform/temporal/target.js';
 import type { FoundStore } from './link.js';
-import type { Takeback } from './takeback.js';
 import { openTakeback } from './temporal/open.js';
+import type { TypedTakeback } from './typed.js';
 
 export { dataConverter } from '../platform/codec/codec.js';
 export type {
@@ -22,6 +23,7 @@ export type { LiveSaga } from './live.js';
 export type { LiveOptions } from './open.js';
 export type { Saga } from './saga.js';
 export type { Takeback } from './takeback.js';
+export type { TypedLiveSaga, TypedReply, TypedTakeback } from './typed.js';
 export type { WaitOptions } from './watch.js';
 
 export interface ConnectOptions extends TargetOptions {
@@ -31,8 +33,12 @@ export interface ConnectOptions extends TargetOptions {
   blobs?: string | BlobStore;
 }
 
-/** Connects to the server that the options or the `TEMPORAL_*` settings name, or else to a running `takeback dev`. */
-export async function connect(options: ConnectOptions = {}): Promise<Takeback> {
+/**
+ * Connects to the server that the options or the `TEMPORAL_*` settings name, or else to a running `takeback dev`.
+ * With `connect<typeof config>()`, the compiler checks calls and plans against the config's tools.
+ */
+export function connect<C extends Config = Config>(options?: ConnectOptions): Promise<TypedTakeback<C>>;
+export async function connect(options: ConnectOptions = {}): Promise<unknown> {
   const { taskQueue, encryptionKeys, directory = process.cwd() } = options;
   const configured = configuredTarget(options);
   const named = options.blobs === undefined ? undefined : openStore(options.blobs, directory);

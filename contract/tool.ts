@@ -239,12 +239,21 @@ export type Tool = ToolBase<Schema, Schema, Untyped, Untyped> & {
   undo?: (context: UndoContext) => unknown;
 };
 
+/** A tool that keeps its name, its schema and its result as types, so that calls of it are checked. */
+export interface TypedTool<Name extends string, Input extends Schema | undefined, Result> extends Tool {
+  name: Name;
+  input: Input;
+  // The typed context also keeps the compiler from merging this tool into a plain `Tool` in the same array.
+  run: (context: RunContext<ArgsOf<Input>>) => Awaitable<Result>;
+}
+
 /** Declares a tool. Write `snapshot` and `run` above the hooks that use their results, so that the types flow down. */
 export function defineTool<
   Input extends Schema | undefined = undefined,
   Output extends Schema | undefined = undefined,
   Result extends Returned<Output> = Returned<Output>,
   State = undefined,
->(tool: ToolDefinition<Input, Output, Result, State>): Tool {
-  return tool;
+  Name extends string = string,
+>(tool: ToolDefinition<Input, Output, Result, State> & { name: Name }): TypedTool<NoInfer<Name>, Input, Result> {
+  return tool as Tool as TypedTool<Name, Input, Result>;
 }

@@ -7,4 +7,5 @@ export {
   testClient,
   type TestClientOptions,
   type ToolFault,
+  type TypedTestClient,
 } from './client/index.js';

@@ -8,6 +8,7 @@ import {
   startChild,
   workflowInfo,
 } from '@temporalio/workflow';
+import type { Config } from '../contract/config.js';
 import { messageOf } from '../contract/errors.js';
 import { type Json, jsonBytes } from '../contract/common/json.js';
 import { FORMAT, type Identity, type Status } from '../contract/ledger/ledger.js';
@@ -15,10 +16,24 @@ import { formatBytes, LIMITS } from '../contract/limits.js';
 import type { ParentAnswer, ParentRequest } from '../contract/ledger/live.js';
 import { GATE_TOOL, PARENT_SIGNALS, START_OPTIONS, WORKFLOWS } from '../contract/protocol/names.js';
 import { clip } from '../contract/common/text.js';
+import type { Tool } from '../contract/tool.js';
+import type { ArgsThen, ResultOf, ToolName } from '../contract/typed/calls.js';
+import type { ToolsOf } from '../contract/typed/config.js';
 import type { SagaResult } from './machine/index.js';
 import { wholeResult } from './runtime/whole-result.js';
 
 export { takebackCompare, takebackLive, takebackLock, takebackPlan, takebackResume } from './index.js';
+
+/** With a type argument, as in `step<{ id: string }>(…)`, the caller says what the result is, and nothing is checked. */
+type TypedStep<T extends Tool> = <Result = never, Name extends string = string>(
+  tool: ToolName<T, Name>,
+  ...rest: ArgsThen<T, Name>
+) => Promise<[Result] extends [never] ? ResultOf<T, Name> : NoInfer<Result>>;
+
+/** A `SagaScope` that knows the tools of the config `C`. */
+export interface TypedSagaScope<C extends Config> extends Omit<SagaScope, 'step'> {
+  step: TypedStep<ToolsOf<C>>;
+}
 
 export interface SagaScope {
   /** The saga's id, for `takeback show`. */
@@ -39,8 +54,13 @@ const failure = (type: string, message: string, ...details: unknown[]): Applicat
 
 /**
  * Runs `body` as a saga. If it throws, or the workflow is cancelled, the steps are undone last-in-first-out before the
- * error goes on. If the workflow is terminated, the saga unwinds by itself.
+ * error goes on. If the workflow is terminated, the saga unwinds by itself. With `saga<typeof config>(…)`, the
+ * compiler checks each step against the config's tools.
  */
+export function saga<C extends Config = Config, T = unknown>(
+  body: (scope: Config extends C ? SagaScope : TypedSagaScope<C>) => Promise<T>,
+  options?: Identity & { id?: string },
+): Promise<T>;
 export async function saga<T>(
   body: (scope: SagaScope) => Promise<T>,
   options: Identity & { id?: string } = {},

@@ -1,7 +1,9 @@
 import { dirname } from 'node:path';
 import type { Logger } from 'pino';
-import type { Takeback } from '../../client/takeback.js';
+import type { TypedTakeback } from '../../client/typed.js';
 import type { Config } from '../../contract/config.js';
+import type { Tool } from '../../contract/tool.js';
+import type { AllTools, CheckedConfig, TypedConfig } from '../../contract/typed/config.js';
 import { findHome } from '../../platform/project/home.js';
 import type { TargetOptions } from '../../platform/temporal/target.js';
 import { createLogger } from '../../workers/logger.js';
@@ -20,7 +22,11 @@ export interface EmbedOptions
  * A client with a worker in this process, on the configured server or else the embedded one. The embedded server's
  * data is in `directory`, by default the nearest project. After `disconnect()`, nothing keeps the process alive.
  */
-export async function embed(config: Config, options: EmbedOptions = {}): Promise<Takeback> {
+export function embed<T extends Tool, Named extends string = never, Server extends string = never>(
+  config: CheckedConfig<T, Named, Server>,
+  options?: EmbedOptions,
+): Promise<TypedTakeback<TypedConfig<AllTools<T, Server>>>>;
+export async function embed(config: Config, options: EmbedOptions = {}): Promise<unknown> {
   const { directory = dirname(findHome('.') ?? '.'), logger = createLogger({ level: 'warn' }) } = options;
   const { takeback } = await openSession({ ...options, directory, logger, config, worker: 'always' });
   return takeback;

@@ -4,7 +4,11 @@ import { disconnected } from '../../client/link.js';
 import { createTakeback, type Takeback } from '../../client/takeback.js';
 import { readMillis } from '../../client/watch.js';
 import { buildCatalog } from '../../contract/catalog/catalog.js';
+import type { TypedTakeback } from '../../client/typed.js';
 import type { Config } from '../../contract/config.js';
+import type { Tool } from '../../contract/tool.js';
+import type { AllTools, CheckedConfig, ToolsOf, TypedConfig } from '../../contract/typed/config.js';
+import type { Known } from '../../contract/typed/calls.js';
 import type { Duration } from '../../contract/common/duration.js';
 import { TakebackError } from '../../contract/errors.js';
 import { callerOf } from '../../contract/protocol/routing.js';
@@ -27,6 +31,12 @@ export interface TestClient extends Takeback {
   now(): Date;
 }
 
+/** A `TestClient` that knows the tools of the config `C`. */
+export interface TypedTestClient<C extends Config>
+  extends TypedTakeback<C>, Omit<TestClient, keyof Takeback | 'fault'> {
+  fault<Name extends string>(tool: Known<Name, ToolsOf<C>['name']>, fault: ToolFault, options?: FaultOptions): void;
+}
+
 export interface TestClientOptions {
   /** Gets what the tools and the worker log. The default logs nothing. */
   logger?: Logger;
@@ -38,8 +48,12 @@ export interface TestClientOptions {
  * The real client, engine and activities, with no Temporal server. The tools really run. Retries and settling take no
  * real time while a result is awaited. It keeps nothing open, so `disconnect` is optional.
  */
+export function testClient<T extends Tool, Named extends string = never, Server extends string = never>(
+  config: CheckedConfig<T, Named, Server>,
+  options?: TestClientOptions,
+): Promise<TypedTestClient<TypedConfig<AllTools<T, Server>>>>;
 // eslint-disable-next-line @typescript-eslint/require-await -- a bad config rejects, as it does with `embed`
-export async function testClient(config: Config, { logger, blobs }: TestClientOptions = {}): Promise<TestClient> {
+export async function testClient(config: Config, { logger, blobs }: TestClientOptions = {}): Promise<unknown> {
   const catalog = buildCatalog(config);
   const runtime = new MemoryRuntime({
     logger,
@@ -88,5 +102,5 @@ export async function testClient(config: Config, { logger, blobs }: TestClientOp
         'A test client has no Temporal server. For one, use `embed` from takeback/embedded.',
       );
     },
-  }) as TestClient;
+  });
 }

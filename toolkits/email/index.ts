@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
-import { defineTool, type Tool } from '../../contract/tool.js';
+import { defineTool } from '../../contract/tool.js';
+import { declared, type Taking } from '../../contract/typed/toolkit.js';
 import { checkOptions } from '../shared/options.js';
 import { withTarget, smtpTarget } from '../shared/targets.js';
 import {
@@ -14,14 +15,21 @@ import {
   readDraft,
 } from './draft.js';
 import { type EmailOptions, optionsSchema } from './options.js';
-import { deliver, loadDriver } from './smtp.js';
+import { deliver, loadDriver, type Sent } from './smtp.js';
 
 export type { Draft, DraftStore } from './draft.js';
 export type { EmailOptions } from './options.js';
 export type { Sent } from './smtp.js';
 
+type EmailTool<Name extends string> =
+  | Taking<`${Name}.draft`, Draft, { id: string }>
+  | Taking<`${Name}.read_draft`, { id: string }, Draft>
+  | Taking<`${Name}.send`, { id: string }, Sent>;
+
 /** Tools to draft an email, which can be undone, and to send a draft, which waits for an approval. */
-export function email(options: EmailOptions): Tool[] {
+export function email<Name extends string = 'mail'>(
+  options: EmailOptions & { name?: Name },
+): EmailTool<NoInfer<Name>>[] {
   checkOptions('email()', optionsSchema, options);
   const { name = 'mail', smtp, from, drafts, tools = {} } = options;
   const store = typeof drafts === 'string' ? folderStore(drafts) : drafts;
@@ -87,9 +95,11 @@ export function email(options: EmailOptions): Tool[] {
   });
 
   const target = typeof drafts === 'string' ? `${smtpTarget(smtp)} ${resolve(drafts)}` : smtpTarget(smtp);
-  return withTarget(target, [
-    { ...draft, ...tools.draft },
-    { ...read, ...tools.read_draft },
-    { ...send, ...tools.send },
-  ]);
+  return declared(
+    withTarget(target, [
+      { ...draft, ...tools.draft },
+      { ...read, ...tools.read_draft },
+      { ...send, ...tools.send },
+    ]),
+  );
 }

@@ -24,18 +24,22 @@ function copiesOf(before: Tree, from: string, to: string): Entry[] {
   });
 }
 
+export const copySchemas = {
+  input: z.strictObject({
+    from: pathInput('What to copy'),
+    to: pathInput('The path of the copy, or a directory to put it in'),
+    overwrite: z.boolean().default(false).describe('Replace a file that is there already'),
+  }),
+  output: z.object({ from: z.string(), to: z.string(), files: z.int(), bytes: z.int() }),
+};
+
 export const copy = (place: RootContext): Tool =>
   fileTool(place, {
     verb: 'copy',
     description:
       'Copy a file, or a directory with everything in it. If to is a directory, the copy goes into it under the same ' +
       'name. Missing parent directories are made. Can be undone.',
-    input: z.strictObject({
-      from: pathInput('What to copy'),
-      to: pathInput('The path of the copy, or a directory to put it in'),
-      overwrite: z.boolean().default(false).describe('Replace a file that is there already'),
-    }),
-    output: z.object({ from: z.string(), to: z.string(), files: z.int(), bytes: z.int() }),
+    ...copySchemas,
     paths: (args, find) => fromAndTo(place.root, args, find),
     deep: true,
     planChange({ args, paths: [from = '', to = ''], before, blobs }) {

@@ -28,15 +28,19 @@ export async function* entriesIn(root: string, directory: string): AsyncGenerato
   }
 }
 
+export const listSchemas = {
+  input: z.strictObject({
+    path: pathInput('The directory').default('.'),
+    recursive: z.boolean().default(false).describe('Also list the directories beneath it'),
+  }),
+  output: z.object({ entries: z.array(listed), truncated: z.boolean() }),
+};
+
 export const list = (place: RootContext): Tool =>
   readingTool(place, {
     verb: 'list',
     description: 'List a directory, by default the root. If truncated is true, list a directory further down.',
-    input: z.strictObject({
-      path: pathInput('The directory').default('.'),
-      recursive: z.boolean().default(false).describe('Also list the directories beneath it'),
-    }),
-    output: z.object({ entries: z.array(listed), truncated: z.boolean() }),
+    ...listSchemas,
     kinds: ['directory'],
     async run({ recursive }, { path }) {
       const entries: Listed[] = [];

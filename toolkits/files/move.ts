@@ -73,17 +73,21 @@ function undo(root: string, hashes: Hashes, context: RestoreContext, paths: stri
   });
 }
 
+export const moveSchemas = {
+  input: z.strictObject({
+    from: pathInput('What to move'),
+    to: pathInput('Its new path, or a directory to move it into'),
+  }),
+  output: z.object({ from: z.string(), to: z.string() }),
+};
+
 export const move = (place: RootContext): Tool =>
   fileTool(place, {
     verb: 'move',
     description:
       'Move or rename a file or a directory. If to is a directory, it is moved into it and keeps its name. ' +
       'Nothing is overwritten, and the directory must exist. Can be undone.',
-    input: z.strictObject({
-      from: pathInput('What to move'),
-      to: pathInput('Its new path, or a directory to move it into'),
-    }),
-    output: z.object({ from: z.string(), to: z.string() }),
+    ...moveSchemas,
     paths: (args, find) => fromAndTo(place.root, args, find, { renaming: true }),
     deep: true,
     planChange({ paths: [from = '', to = ''], before }) {

@@ -158,14 +158,18 @@ async function readText(handle: FileHandle, size: number, args: Args, signal: Ab
   return { content, ...about, next: { fromLine, fromColumn: fromColumn + content.length } };
 }
 
+export const readSchemas = {
+  input,
+  output,
+};
+
 export const read = (place: RootContext): Tool =>
   readingTool(place, {
     verb: 'read',
     description:
       'Read a file. For a long one, give fromLine and lines. If the result has next, it was cut short: call again with ' +
       'those arguments for the rest. For a binary file, set encoding to base64.',
-    input,
-    output,
+    ...readSchemas,
     kinds: ['file'],
     async run(args, found, { signal }) {
       if (args.encoding !== 'base64' && (args.fromByte ?? 1) > 1)

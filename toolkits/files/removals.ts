@@ -9,12 +9,16 @@ import { contentOf } from './writes.js';
 
 const without = (tree: Tree, path: string): Tree => new Map([...tree].filter(([each]) => each !== path));
 
+export const removeSchemas = {
+  input: z.strictObject({ path: pathInput('The file') }),
+  output: z.object({ path: z.string() }),
+};
+
 export const remove = (place: RootContext): Tool =>
   fileTool(place, {
     verb: 'delete',
     description: 'Delete one file. For a symbolic link, delete the link and leave its target. Can be undone.',
-    input: z.strictObject({ path: pathInput('The file') }),
-    output: z.object({ path: z.string() }),
+    ...removeSchemas,
     paths: ({ path }, find) => [find(path)],
     planChange({ paths: [path = ''], before, blobs }) {
       const old = existing(before, path, 'file', 'symlink');
@@ -31,12 +35,16 @@ export const remove = (place: RootContext): Tool =>
     },
   });
 
+export const rmdirSchemas = {
+  input: z.strictObject({ path: pathInput('The directory') }),
+  output: z.object({ path: z.string() }),
+};
+
 export const rmdir = (place: RootContext): Tool =>
   fileTool(place, {
     verb: 'rmdir',
     description: 'Remove a directory that is empty. Can be undone.',
-    input: z.strictObject({ path: pathInput('The directory') }),
-    output: z.object({ path: z.string() }),
+    ...rmdirSchemas,
     paths: ({ path }, find) => [find(path)],
     planChange({ paths: [path = ''], before }) {
       mustNotBeRoot(path);

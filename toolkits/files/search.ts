@@ -164,14 +164,18 @@ class Search {
   }
 }
 
+export const searchSchemas = {
+  input,
+  output: z.object({ matches: z.array(match), truncated: z.boolean(), skipped: z.array(z.string()).optional() }),
+};
+
 export const search = (place: RootContext): Tool =>
   readingTool(place, {
     verb: 'search',
     description:
       'Find files by name, lines by their text, or both. Give text, name or both. If truncated is true, there may be ' +
       'more: narrow the search. skipped has paths that could not be searched.',
-    input,
-    output: z.object({ matches: z.array(match), truncated: z.boolean(), skipped: z.array(z.string()).optional() }),
+    ...searchSchemas,
     kinds: ['directory', 'file'],
     async run(args, { path: top, bytes }, { notAfter }) {
       if (!args.text && !args.name) throw new Refused('give the text to find, a name, or both');

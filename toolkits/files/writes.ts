@@ -87,21 +87,25 @@ function fromBase64(content: string): Buffer {
   return bytes;
 }
 
+export const writeSchemas = {
+  input: z.strictObject({
+    path: pathInput('The file'),
+    content: z.string().describe('The whole new content'),
+    encoding: z.enum(['utf8', 'base64']).default('utf8').describe('base64 for a binary file'),
+    charset: charsetInput('Save it in this charset. Leave it out to keep the one that the file has'),
+    bom: z.boolean().optional().describe('Only to add or remove a byte-order mark'),
+    lineEnding: z.enum(['lf', 'crlf']).optional().describe('Only to change the line endings'),
+  }),
+  output: z.object({ path: z.string(), bytes: z.int(), created: z.boolean() }),
+};
+
 export const write = (place: RootContext): Tool =>
   fileTool(place, {
     verb: 'write',
     description:
       'Create a file, or replace all of its content. Missing parent directories are made. ' +
       'A file keeps its charset, byte-order mark and line endings. To change part of a file, use edit. Can be undone.',
-    input: z.strictObject({
-      path: pathInput('The file'),
-      content: z.string().describe('The whole new content'),
-      encoding: z.enum(['utf8', 'base64']).default('utf8').describe('base64 for a binary file'),
-      charset: charsetInput('Save it in this charset. Leave it out to keep the one that the file has'),
-      bom: z.boolean().optional().describe('Only to add or remove a byte-order mark'),
-      lineEnding: z.enum(['lf', 'crlf']).optional().describe('Only to change the line endings'),
-    }),
-    output: z.object({ path: z.string(), bytes: z.int(), created: z.boolean() }),
+    ...writeSchemas,
     paths: ({ path }, find) => [find(path)],
     async planChange({ args, paths: [path = ''], before, blobs }) {
       if (!before.has(path) && /[\\/]$/.test(args.path))
@@ -123,20 +127,24 @@ export const write = (place: RootContext): Tool =>
     },
   });
 
+export const editSchemas = {
+  input: z.strictObject({
+    path: pathInput('The file'),
+    oldText: z.string().min(1).describe('The exact text to replace'),
+    newText: z.string().describe('What to put in its place'),
+    all: z.boolean().default(false).describe('Replace every occurrence'),
+    charset: charsetInput(),
+  }),
+  output: z.object({ path: z.string(), bytes: z.int(), replaced: z.int() }),
+};
+
 export const edit = (place: RootContext): Tool =>
   fileTool(place, {
     verb: 'edit',
     description:
       'Replace a piece of text in a file. oldText must occur exactly once, so include enough of what surrounds it, ' +
       'or set all. The rest of the file stays byte for byte. Can be undone.',
-    input: z.strictObject({
-      path: pathInput('The file'),
-      oldText: z.string().min(1).describe('The exact text to replace'),
-      newText: z.string().describe('What to put in its place'),
-      all: z.boolean().default(false).describe('Replace every occurrence'),
-      charset: charsetInput(),
-    }),
-    output: z.object({ path: z.string(), bytes: z.int(), replaced: z.int() }),
+    ...editSchemas,
     paths: ({ path }, find) => [find(path)],
     async planChange({ args, paths: [path = ''], before, blobs }) {
       const [old, name] = [existing(before, path, 'file'), displayPath(path)];
@@ -154,12 +162,16 @@ export const edit = (place: RootContext): Tool =>
     },
   });
 
+export const mkdirSchemas = {
+  input: z.strictObject({ path: pathInput('The directory') }),
+  output: z.object({ path: z.string(), created: z.boolean() }),
+};
+
 export const mkdir = (place: RootContext): Tool =>
   fileTool(place, {
     verb: 'mkdir',
     description: 'Make a directory, and any missing directories above it. Can be undone.',
-    input: z.strictObject({ path: pathInput('The directory') }),
-    output: z.object({ path: z.string(), created: z.boolean() }),
+    ...mkdirSchemas,
     paths: ({ path }, find) => [find(path)],
     onlyAdds: true,
     planChange({ paths: [path = ''], before }) {

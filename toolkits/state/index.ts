@@ -1,16 +1,35 @@
 import { z } from 'zod';
-import type { Tool } from '../../contract/tool.js';
+import type { Tool, TypedTool } from '../../contract/tool.js';
+import { declared } from '../../contract/typed/toolkit.js';
 import { checkOptions } from '../shared/options.js';
 import { changeTool, toValue } from './change.js';
-import { type AnyOptions, optionsSchema, type StateOptions } from './options.js';
+import { type AnyOptions, optionsSchema, type StateOptions, type Written } from './options.js';
 import { type Call, Store, words } from './store.js';
 
-export type { StateOptions } from './options.js';
+export type { StateOptions, Written } from './options.js';
+
+type Given<Schema> = Schema extends z.ZodObject ? z.input<Schema> : unknown;
+type Parsed<Schema> = Schema extends z.ZodObject ? z.output<Schema> : unknown;
+type Joined<Select, Input> = z.ZodType<Parsed<Select> & Parsed<Input>, Given<Select> & Given<Input>>;
+
+type ChangeTool<Name extends string, State, Select, Inputs> = unknown extends Inputs
+  ? TypedTool<`${Name}.${string}`, undefined, Written<State>>
+  : {
+      [Change in keyof Inputs & string]: TypedTool<`${Name}.${Change}`, Joined<Select, Inputs[Change]>, Written<State>>;
+    }[keyof Inputs & string];
+
+type StateTool<Name extends string, State, Select, Inputs> =
+  | TypedTool<`${Name}.get`, Joined<Select, undefined>, { value: State }>
+  | TypedTool<`${Name}.set`, Joined<Select, z.ZodObject<{ value: z.ZodAny }>>, Written<State>>
+  | ChangeTool<Name, State, Select, Inputs>;
 
 /** Reversible tools for JSON behind your own `get` and `set`. Write `get` above the rest, so that its type flows down. */
-export function state<State, Select extends z.ZodObject | undefined = undefined, Inputs = unknown>(
-  options: StateOptions<State, Select, Inputs>,
-): Tool[] {
+export function state<
+  State,
+  Select extends z.ZodObject | undefined = undefined,
+  Inputs = unknown,
+  Name extends string = string,
+>(options: StateOptions<State, Select, Inputs> & { name: Name }): StateTool<NoInfer<Name>, State, Select, Inputs>[] {
   checkOptions('state()', optionsSchema, options);
   const store = new Store(options as unknown as AnyOptions);
   const { name, select, schema, changes = {}, tools: readyMade = {} } = store.options;
@@ -39,5 +58,5 @@ export function state<State, Select extends z.ZodObject | undefined = undefined,
       }),
     );
   }
-  return [...tools, ...Object.entries(changes).map(([change, given]) => changeTool(store, change, given))];
+  return declared([...tools, ...Object.entries(changes).map(([change, given]) => changeTool(store, change, given))]);
 }

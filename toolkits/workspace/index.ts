@@ -4,7 +4,8 @@ import { z } from 'zod';
 import { cacheDirectory } from '../../platform/environment/cache.js';
 import { shortHash } from '../../contract/common/hash.js';
 import { reserve } from '../../platform/project/reserved.js';
-import type { Schema, Tool } from '../../contract/tool.js';
+import type { Schema, Tool, TypedTool } from '../../contract/tool.js';
+import type { Taking } from '../../contract/typed/toolkit.js';
 import { checkOptions, hook, supplied, unchecked } from '../shared/options.js';
 import { withTarget } from '../shared/targets.js';
 import { Hashes } from '../shared/tree/hashes.js';
@@ -15,9 +16,10 @@ import { type Checkpoint, type Checkpoints, checkpointsOf } from './checkpoints.
 import { command, type CommandOptions } from './command.js';
 import { deleteTree } from './delete-tree.js';
 import { Receipts } from './receipts.js';
+import type { Finished } from './spawn.js';
 import { SUPPLIED, type WorkspaceTool, wrap } from './wrap.js';
 
-export type { Checkpoint, Checkpoints, CommandOptions, WorkspaceTool };
+export type { Checkpoint, Checkpoints, CommandOptions, Finished, WorkspaceTool };
 
 export interface WorkspaceOptions extends RootOptions {
   /** Lines of a `.gitignore`. What they match is neither checkpointed nor restored. */
@@ -30,17 +32,26 @@ export interface WorkspaceOptions extends RootOptions {
   extend?: (files: Checkpoints) => Checkpoints;
 }
 
-export interface Workspace {
+export interface Workspace<Prefix extends string = string> {
   /** Makes a tool of your own operation. Its undo takes back what the operation changed under the root. */
-  tool: <Input extends Schema | undefined = undefined>(operation: WorkspaceTool<Input>) => Tool;
-  deleteTree: (options?: Pick<Tool, 'confirm'>) => Tool;
-  command: (options: CommandOptions) => Tool;
+  tool: <Input extends Schema | undefined = undefined, Name extends string = string, Result = unknown>(
+    operation: WorkspaceTool<Input, Result> & { name: Name },
+  ) => TypedTool<NoInfer<Name>, Input, Result>;
+  deleteTree: (
+    options?: Pick<Tool, 'confirm'>,
+  ) => Taking<`${Prefix}.delete_tree`, { path: string }, { path: string; files: number; bytes: number }>;
+  command: <Name extends string = `${Prefix}.run`>(
+    options: CommandOptions & { name?: Name },
+  ) => Taking<NoInfer<Name>, { argv: string[]; cwd?: string }, Finished>;
   /** The hooks that `tool` is made of, for a contract of your own. */
   checkpoints: Checkpoints;
 }
 
 /** Tools whose undo comes from a checkpoint of the tree under `root`. */
-export function workspace(options: WorkspaceOptions): Workspace {
+export function workspace<Prefix extends string = 'workspace'>(
+  options: WorkspaceOptions & { name?: Prefix },
+): Workspace<NoInfer<Prefix>>;
+export function workspace(options: WorkspaceOptions): unknown {
   const shape = {
     ...rootOptions,
     ignore: z.array(z.string()).optional(),
@@ -79,12 +90,12 @@ export function workspace(options: WorkspaceOptions): Workspace {
   }
 
   return {
-    tool: tool as Workspace['tool'],
-    deleteTree(more) {
+    tool,
+    deleteTree(more?: Pick<Tool, 'confirm'>) {
       checkOptions('deleteTree()', z.strictObject({ confirm: unchecked }), more);
       return targeted({ ...deleteTree(place), ...more });
     },
-    command: (more) => targeted(command(place, tool, more)),
+    command: (more: CommandOptions) => targeted(command(place, tool, more)),
     checkpoints,
   };
 }

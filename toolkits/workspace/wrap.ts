@@ -16,13 +16,13 @@ export const SUPPLIED = ['snapshot', 'same', 'undo', 'verifyUndo', 'lookup', 'id
 
 type Call<Input> = Input extends z.ZodType ? HookContext<z.output<Input>> : HookContext;
 
-export interface WorkspaceTool<Input extends Schema | undefined = undefined> extends Omit<
+export interface WorkspaceTool<Input extends Schema | undefined = undefined, Result = unknown> extends Omit<
   Tool,
   (typeof SUPPLIED)[number] | 'input' | 'run' | 'describe' | 'confirm' | 'reversibility'
 > {
   input?: Input;
   /** Changes nothing but what is under `root` and not ignored, and stops when `signal` aborts. */
-  run: (context: Call<Input> & { root: string }) => unknown;
+  run: (context: Call<Input> & { root: string }) => Result | Promise<Result>;
   describe?: (context: Call<Input>) => string | Promise<string>;
   confirm?: boolean | ((context: Call<Input>) => boolean | Promise<boolean>);
   reversibility?: 'staged' | 'compensable';

@@ -12,8 +12,18 @@ test("the manual's code compiles under strict settings", () => {
   const files = readdirSync(directory).filter((name) => name.endsWith('.ts'));
   const program = ts.createProgram(
     files.map((name) => join(directory, name)),
-    options,
+    { ...options, declaration: true },
   );
   const host = { getCurrentDirectory: () => directory, getCanonicalFileName: (name) => name, getNewLine: () => '\n' };
-  expect(ts.formatDiagnostics(ts.getPreEmitDiagnostics(program), host)).toBe('');
+  // An exported config's type must be one that a project with declaration files can name.
+  const configs = program.getSourceFiles().filter(({ text }) => /^export default defineConfig/m.test(text));
+  expect(configs.length).toBeGreaterThan(0);
+  const errors = [
+    ...program.getOptionsDiagnostics(),
+    ...program.getGlobalDiagnostics(),
+    ...program.getSyntacticDiagnostics(),
+    ...program.getSemanticDiagnostics(),
+    ...configs.flatMap((file) => program.getDeclarationDiagnostics(file)),
+  ];
+  expect(ts.formatDiagnostics(errors, host)).toBe('');
 }, 120_000);

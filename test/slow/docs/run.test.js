@@ -282,6 +282,8 @@ const runs = {
     await block();
     expect([globalThis.input.at(-1).type, charged()]).toEqual(['function_call_output', [7]]);
   },
+  'reference-types-1': async (block) =>
+    expect((await block()).step).toMatchObject({ state: 'confirmed', result: { cents: 500 } }),
   'own-workflows-1': async (block) => expect(Object.keys(await block())).toContain('takebackLive'),
   async 'own-workflows-2'(block) {
     const [takeback, connection] = await Promise.all([connect(), NativeConnection.connect(server.target)]);
