@@ -177,7 +177,7 @@ export interface SagaSummary {
   steps: number;
   live?: true;
   tools: string[];
-  gates: Pick<
+  gates: (Pick<
     Gate,
     | 'code'
     | 'step'
@@ -191,7 +191,10 @@ export interface SagaSummary {
     | 'deadline'
     | 'roles'
     | 'owner'
-  >[];
+  > & {
+    /** How many earlier calls of its conversation are not done. The gate's `earlier` names them. */
+    earlierNotDone?: number;
+  })[];
   stuck?: StuckSummary;
   /** The other stuck steps of a live saga. */
   alsoStuck?: StuckSummary[];

@@ -1,6 +1,7 @@
 import { type Ledger, type SagaSummary, type Stuck, type StuckSummary, waitsForPerson } from './ledger.js';
 import { scrubberOf } from '../secrets/redact.js';
 import { clip } from '../common/text.js';
+import { countNotDone } from './gate-context.js';
 
 export function summarize(ledger: Ledger): SagaSummary {
   const { id, status, reason, goal, agent, startedAt, endedAt, steps, gates, stuck, paused } = ledger;
@@ -16,12 +17,11 @@ export function summarize(ledger: Ledger): SagaSummary {
     steps: ledger.live?.calls ?? steps.length,
     live: ledger.live && true,
     tools: [...new Set(steps.map((step) => step.tool))],
-    gates: gates.map(
-      ({ code, step, tool, kind, tier, summary, needs, approvals, openedAt, deadline, roles, owner }) => {
-        const brief = clip(summary, 300);
-        return { code, step, tool, kind, tier, summary: brief, needs, approvals, openedAt, deadline, roles, owner };
-      },
-    ),
+    gates: gates.map((gate) => {
+      const { code, step, tool, kind, tier, needs, approvals, openedAt, deadline, roles, owner } = gate;
+      const brief = { summary: clip(gate.summary, 300), ...countNotDone(ledger, gate) };
+      return { code, step, tool, kind, tier, ...brief, needs, approvals, openedAt, deadline, roles, owner };
+    }),
     stuck: stuck && briefly(stuck),
     paused: paused && { ...paused, reason: paused.reason && clip(secrets.text(paused.reason), 300) },
     ...whileWaiting(ledger),

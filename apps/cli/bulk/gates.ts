@@ -60,6 +60,7 @@ export function gateRow({ saga, gate }: OpenGate, length?: number): string[] {
     brief(approvalCount(gate), 30),
     hasExpired(gate) ? red('expired') : relativeTime(gate.deadline),
     brief(saga.agent, 30),
-    brief(`${gate.kind === 'undo' ? 'undo of ' : ''}${callOf(gate)}`, length),
+    brief(`${gate.kind === 'undo' ? 'undo of ' : ''}${callOf(gate)}`, length) +
+      (gate.earlierNotDone ? red(' (earlier call not done)') : ''),
   ];
 }

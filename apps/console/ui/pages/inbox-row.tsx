@@ -65,6 +65,7 @@ export function InboxRow({ row, armed, current, tabStop, selected, onOpen, onSel
         <span class="row-meta">
           {trouble && <Badge label={trouble} />}
           {open && holdsOf(row.item).map(({ label }) => <Badge key={label[0]} label={label} />)}
+          {open && row.item.earlierNotDone && <Badge label={['Earlier call not done', 'warn']} />}
           <Badge label={riskOf(row.item)} />
           {open && needs > 1 && <Badge label={[`${approvals.length} of ${needs}`, 'plain']} />}
           {open && row.late && <Badge label={['New', 'info']} />}
