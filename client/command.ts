@@ -89,7 +89,7 @@ function unlessIgnored(before: Ledger, after: Ledger, { action }: Command): Ledg
 function needsFollowUp(ledger: Ledger, command: Command, now: number): boolean {
   const decided = dryRun(ledger, command, now);
   if (command.action !== 'undo') return command.action === 'open' || command.action === 'resolve';
-  if (command.branch !== undefined) return true;
+  if ((command.branch ?? command.turn ?? command.agent) !== undefined) return true;
   const { undo, kept } = previewUnwind(decided, now);
   if (undo.length === 0 && ledger.status === 'completed' && kept[0]) {
     throw refusal(ledger.id, 'undo', `nothing in it can be undone; ${kept[0].step} stays because ${kept[0].reason}`);

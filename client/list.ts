@@ -2,17 +2,21 @@
 import { excerpt } from '../contract/common/text.js';
 import { TakebackError } from '../contract/errors.js';
 import { type SagaSummary, type Status, STATUSES } from '../contract/ledger/ledger.js';
+import { hasAgent } from '../contract/ledger/origin.js';
 import { summarize } from '../contract/ledger/summary.js';
+import { redactWith } from '../contract/secrets/redact.js';
 import type { Position } from '../platform/history/position.js';
 import type { SagaQuery } from '../platform/history/search.js';
+import { ledgerOfBranch, resolveId } from './branches.js';
 import { type Link, unlessNotFound } from './link.js';
-import { ledgerAt } from './read.js';
+import { ledgerAt, wholeLedger } from './read.js';
 import { overlaps, readSpan } from './span.js';
 
 export interface ListFilter {
-  /** An id, or the start of one. The saga with exactly this id comes first. */
+  /** An id, or the start of one. The saga with exactly this id comes first. `chat-7~~` lists the plans and children of `chat-7`. */
   id?: string;
   status?: Status;
+  /** A sub-agent finds the conversations that it works in. */
   agent?: string;
   tool?: string;
   /** Leaves out the sagas that ended before this: a Date, a time with its zone, a day in UTC, or how long ago, such as `'2h'`. */
@@ -62,6 +66,17 @@ async function exactly(link: Link, id: string): Promise<SagaSummary[]> {
   return ledger ? [summarize(ledger)] : [];
 }
 
+/** The branches whose ids start with `text`, the oldest first. Temporal's list has only their root. */
+async function branchesLike(link: Link, text: string): Promise<SagaSummary[]> {
+  const { root, branch } = await resolveId(link, text);
+  if (branch === undefined) return [];
+  const whole = await wholeLedger(link, root);
+  const found = (whole.live?.branches ?? []).filter(({ id }) => id.startsWith(text));
+  return found
+    .sort((a, b) => Number(b.id === text) - Number(a.id === text))
+    .map(({ id }) => summarize(redactWith(whole, ledgerOfBranch(whole, id))));
+}
+
 /** `ahead` is how many sagas to look for beyond the page. */
 async function find(link: Link, filter: SearchFilter, test: Test, ahead: 0 | 1): Promise<SagaPage> {
   const { id, status, agent, tool } = filter;
@@ -70,9 +85,15 @@ async function find(link: Link, filter: SearchFilter, test: Test, ahead: 0 | 1):
     test(saga) &&
     (!id || saga.id.startsWith(id)) &&
     (!status || saga.status === status) &&
-    (!agent || saga.agent === agent) &&
+    (!agent || hasAgent(saga, agent)) &&
     (!tool || saga.tools.includes(tool)) &&
     overlaps(query, saga.startedAt, saga.endedAt);
+  const branches = id ? await branchesLike(link, id) : [];
+  if (branches.length > 0) {
+    const [all, start] = [branches.filter(wanted), query.from?.[2] ?? 0];
+    const end = start + query.limit;
+    return { sagas: all.slice(start, end), ...(end < all.length && { next: `0-0-${end}` }) };
+  }
   const first = id && !query.from ? (await exactly(link, id)).filter(wanted) : [];
   const room = query.limit - first.length;
   const limit = room + ahead;

@@ -42,7 +42,7 @@ export async function showGate(
   const gate = code === undefined ? await pickGate(ledger) : named;
   if (!gate) return undefined;
   await dropTypeAhead();
-  print(renderGate(gate), '');
+  print(renderGate(gate, ledger), '');
   if (code === undefined && !hasExpired(gate)) {
     if ((await chooseAtGate(takeback, gate, `${verb} it? [y]es, [n]o:`, ['yes', 'no'])) === 'no')
       throw new Unanswered();

@@ -3,13 +3,14 @@ import { withoutCredentials } from '../../platform/environment/credentials.js';
 import { TakebackError } from '../../contract/errors.js';
 import type { Json } from '../../contract/common/json.js';
 import type { Ledger, Resolution, SagaSummary, Time } from '../../contract/ledger/ledger.js';
+import { belongsTo } from '../../contract/ledger/origin.js';
 import type { Command } from '../../contract/protocol/messages.js';
 import { excerpt } from '../../contract/common/text.js';
 import { parkedBranch, previewUnwind, undoDryRun, type UndoPreview } from '../../workflows/machine/index.js';
 import { ledgerOfBranch, resolveId } from '../branches.js';
 import { dryRun, send, type Signer } from '../command.js';
 import { listSagas } from '../list.js';
-import { wholeLedger } from '../read.js';
+import { ledgerNow, wholeLedger } from '../read.js';
 import { linkOf, type Takeback } from '../takeback.js';
 
 export type { UndoPreview };
@@ -23,6 +24,8 @@ export interface Signed {
 interface UndoScope {
   /** The earliest step to undo. */
   to?: string;
+  /** In a conversation: only the steps of this turn, such as `turn-3`. */
+  turn?: string;
   /** Writes over conflicts, and tries past undo windows. On a saga stuck on an undo, it covers that undo alone. */
   force?: boolean;
 }
@@ -38,6 +41,8 @@ interface AgentWindow {
   since?: Time;
   /** @internal */
   until?: Time;
+  /** @internal See the `undo` command. */
+  agent?: string;
 }
 
 /** Each decision resolves to the ledger that holds it, or throws `refused` with the reason. */
@@ -82,10 +87,19 @@ export function decisions(takeback: Takeback, signer: Signer | undefined): Decis
   }
   const by = (order: (saga: SagaSummary) => string | undefined) => (a: SagaSummary, b: SagaSummary) =>
     (order(a) ?? '').localeCompare(order(b) ?? '');
-  const forOperators = ({ gates }: SagaSummary): SagaSummary['gates'] => gates.filter(({ kind }) => kind !== 'confirm');
+  /** The saga or the child whose turn it is. */
+  async function ownerOf(id: string, { turn, to }: UndoScope): Promise<string> {
+    if (turn === undefined) return id;
+    if (to !== undefined) throw new TakebackError('usage', 'Give `turn` or `to`, not both. Nothing was undone.');
+    const found = (await ledgerNow(link, id)).live?.turns?.find((each) => each.id === turn);
+    if (found) return found.branch ?? id;
+    throw new TakebackError('not-found', `Saga ${id} has no turn ${excerpt(turn)}. \`takeback show\` lists its turns.`);
+  }
 
   return {
     async inbox({ agent, limit = Infinity } = {}) {
+      const forOperators = (saga: SagaSummary): SagaSummary['gates'] =>
+        saga.gates.filter((gate) => gate.kind !== 'confirm' && belongsTo(saga, gate, agent));
       // A live saga can be stuck on one call while another waits at a gate.
       const lists = (['awaiting-approval', 'stuck'] as const).map((status) =>
         listSagas(link, { status, agent, limit }, (saga) => forOperators(saga).length > 0),
@@ -95,8 +109,17 @@ export function decisions(takeback: Takeback, signer: Signer | undefined): Decis
       );
       return [...sagas.values()].sort(by((saga) => saga.gates[0]?.deadline)).slice(0, limit);
     },
-    stuck: async ({ agent, limit = Infinity } = {}) =>
-      (await listSagas(link, { status: 'stuck', agent, limit })).sort(by((saga) => saga.stuck?.since)),
+    async stuck({ agent, limit = Infinity } = {}) {
+      const own = (saga: SagaSummary): SagaSummary => {
+        if (agent === undefined || saga.agent === agent) return saga;
+        const all = [saga.stuck ?? [], saga.alsoStuck ?? []].flat();
+        const [stuck, ...others] = all.filter((each) => belongsTo(saga, each, agent));
+        return { ...saga, stuck, alsoStuck: others.length > 0 ? others : undefined };
+      };
+      const isOwn = (saga: SagaSummary): boolean => own(saga) === saga || own(saga).stuck !== undefined;
+      const sagas = await listSagas(link, { status: 'stuck', agent, limit }, isOwn);
+      return sagas.map(own).sort(by((saga) => saga.stuck?.since));
+    },
     approve: (id, decision) => decide(id, { ...decision, action: 'approve' }),
     reject: (id, decision) => decide(id, { ...decision, action: 'reject' }),
     cancel: (id, decision) => decide(id, { ...decision, action: 'cancel' }),
@@ -104,18 +127,19 @@ export function decisions(takeback: Takeback, signer: Signer | undefined): Decis
     resume: (id, decision) => decide(id, { ...decision, action: 'resume' }),
     retry: (id, decision) => decide(id, { ...decision, action: 'retry' }),
     resolve: (id, decision) => decide(id, { ...decision, action: 'resolve' }),
-    undo: (id, decision) => decide(id, { ...decision, action: 'undo' }),
-    async previewUndo(id, { to, force } = {}) {
-      const { root, branch } = await resolveId(link, id);
+    undo: async (id, decision = {}) => decide(await ownerOf(id, decision), { ...decision, action: 'undo' }),
+    async previewUndo(id, { to, turn, force } = {}) {
+      const { root, branch } = await resolveId(link, await ownerOf(id, { turn, to }));
       const ledger = await wholeLedger(link, root);
       const { stuck } = ledgerOfBranch(ledger, branch);
       const now = link.backend.now();
-      const decided = dryRun(ledger, { action: 'undo', by: 'a dry run', to, force, branch }, now);
+      const decided = dryRun(ledger, { action: 'undo', by: 'a dry run', to, turn, force, branch }, now);
       if (decided.stop) return previewUnwind(decided, now);
       // An open live saga takes it as it would take its agent's.
-      const parked = to === undefined ? parkedBranch(ledger, stuck) : undefined;
+      const parked = (to ?? turn) === undefined ? parkedBranch(ledger, stuck) : undefined;
       const reach = { branch: parked?.id ?? branch, asker: 'operator' } as const;
-      const { undone, kept, message } = undoDryRun(ledger, to === undefined ? { all: true } : { to }, now, reach);
+      const select = turn !== undefined ? { turn } : to === undefined ? { all: true } : { to };
+      const { undone, kept, message } = undoDryRun(ledger, select, now, reach);
       return { undo: undone.map(({ step, tool, summary }) => ({ step, tool, summary })), kept, message };
     },
   };

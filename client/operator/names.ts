@@ -2,6 +2,7 @@
 import pTimeout from 'p-timeout';
 import { nearest } from '../../contract/common/suggest.js';
 import { excerpt } from '../../contract/common/text.js';
+import type { SagaSummary } from '../../contract/ledger/ledger.js';
 import { type Switchable, switchId } from '../../contract/protocol/switches.js';
 import type { Link } from '../link.js';
 import { listSagas } from '../list.js';
@@ -22,11 +23,14 @@ const RUNS_SEARCHED = 1000;
 /** A slow list must not hold up an operator who has to stop an agent. */
 const CHECK_TIME = 5000;
 
+export const agentsIn = ({ agent, subAgents = [] }: Pick<SagaSummary, 'agent' | 'subAgents'> = {}): string[] =>
+  agent === undefined ? subAgents : [agent, ...subAgents];
+
 export async function recentNames({ backend }: Link): Promise<Names> {
   const summaries = (await backend.listRuns({ limit: RUNS_SEARCHED })).flatMap(({ summary }) => summary ?? []);
   const sorted = (names: string[]): string[] => [...new Set(names)].sort();
   return {
-    agents: sorted(summaries.flatMap(({ agent }) => agent ?? [])),
+    agents: sorted(summaries.flatMap(agentsIn)),
     tools: sorted(summaries.flatMap(({ tools }) => tools ?? [])),
   };
 }

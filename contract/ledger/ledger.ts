@@ -145,6 +145,8 @@ export interface Decision {
   step?: string;
   /** Set when it was about one branch of a live saga. */
   branch?: string;
+  /** Set on an undo of one turn. */
+  turn?: string;
   as?: Resolution;
   /** Set on an approval that changed the call's arguments. The step's `edits` has the earlier ones. */
   edited?: true;
@@ -171,6 +173,8 @@ export interface SagaSummary {
   reason?: string;
   goal?: string;
   agent?: string;
+  /** The agents of a conversation's children: the latest 100. */
+  subAgents?: string[];
   startedAt: Time;
   endedAt?: Time;
   /** Of a live saga, as of its last change of status. */
@@ -191,10 +195,11 @@ export interface SagaSummary {
     | 'deadline'
     | 'roles'
     | 'owner'
-  > & {
-    /** How many earlier calls of its conversation are not done. The gate's `earlier` names them. */
-    earlierNotDone?: number;
-  })[];
+  > &
+    Origin & {
+      /** How many earlier calls of its conversation are not done. The gate's `earlier` names them. */
+      earlierNotDone?: number;
+    })[];
   stuck?: StuckSummary;
   /** The other stuck steps of a live saga. */
   alsoStuck?: StuckSummary[];
@@ -203,4 +208,20 @@ export interface SagaSummary {
   undoWindow?: { step: string; tool: string; owner?: string; closesAt: Time };
 }
 
-export type StuckSummary = Pick<Stuck, 'cause' | 'step' | 'tool' | 'discrepancy' | 'owner' | 'roles' | 'since'>;
+export interface StuckSummary
+  extends Origin, Pick<Stuck, 'cause' | 'step' | 'tool' | 'discrepancy' | 'owner' | 'roles' | 'since'> {
+  /** A user's undo met this conflict, and wrote nothing. It holds up no call. */
+  setAside?: true;
+}
+
+/** Where in a conversation a step comes from. A step of the root itself has none of these. */
+export interface Origin {
+  /** The id of the innermost branch that it is in. */
+  branch?: string;
+  /** The goal of the plan or the nested saga that it is in. */
+  plan?: string;
+  /** The sub-agent that made the call. */
+  agent?: string;
+  /** The agents above that one, the root's first. */
+  parents?: string[];
+}

@@ -1,4 +1,5 @@
-import { type Ledger, type SagaSummary, type Stuck, type StuckSummary, waitsForPerson } from './ledger.js';
+import { isSetAside, originOf, subAgentsOf } from './origin.js';
+import { type Ledger, type Origin, type SagaSummary, type Stuck, type StuckSummary, waitsForPerson } from './ledger.js';
 import { scrubberOf } from '../secrets/redact.js';
 import { clip } from '../common/text.js';
 import { countNotDone } from './gate-context.js';
@@ -12,6 +13,7 @@ export function summarize(ledger: Ledger): SagaSummary {
     reason: reason && clip(secrets.text(reason), 300),
     goal: goal && clip(secrets.text(goal), 300),
     agent,
+    subAgents: subAgentsOf(ledger),
     startedAt,
     endedAt,
     steps: ledger.live?.calls ?? steps.length,
@@ -19,21 +21,28 @@ export function summarize(ledger: Ledger): SagaSummary {
     tools: [...new Set(steps.map((step) => step.tool))],
     gates: gates.map((gate) => {
       const { code, step, tool, kind, tier, needs, approvals, openedAt, deadline, roles, owner } = gate;
-      const brief = { summary: clip(gate.summary, 300), ...countNotDone(ledger, gate) };
+      const brief = { summary: clip(gate.summary, 300), ...countNotDone(ledger, gate), ...briefOrigin(ledger, step) };
       return { code, step, tool, kind, tier, ...brief, needs, approvals, openedAt, deadline, roles, owner };
     }),
-    stuck: stuck && briefly(stuck),
+    stuck: stuck && briefly(ledger, stuck),
     paused: paused && { ...paused, reason: paused.reason && clip(secrets.text(paused.reason), 300) },
     ...whileWaiting(ledger),
   };
 }
 
-function briefly({ cause, step, tool, discrepancy, owner, roles, since }: Stuck): StuckSummary {
-  return { cause, step, tool, discrepancy: clip(discrepancy, 300), owner, roles, since };
+function briefOrigin(ledger: Ledger, step: string | undefined): Origin {
+  const origin = originOf(ledger, step);
+  return origin.plan ? { ...origin, plan: clip(scrubberOf(ledger).text(origin.plan), 100) } : origin;
+}
+
+function briefly(ledger: Ledger, { cause, step, tool, discrepancy, owner, roles, since }: Stuck): StuckSummary {
+  const more = { ...briefOrigin(ledger, step), ...(isSetAside(ledger, step) && { setAside: true as const }) };
+  return { cause, step, tool, discrepancy: clip(discrepancy, 300), owner, roles, since, ...more };
 }
 
 /** What can change in a live saga's summary while its status does not. */
-export function whileWaiting({ status, steps, stuck, stop }: Ledger): Pick<SagaSummary, 'alsoStuck' | 'undoWindow'> {
+export function whileWaiting(ledger: Ledger): Pick<SagaSummary, 'alsoStuck' | 'undoWindow'> {
+  const { status, steps, stuck, stop } = ledger;
   if (!waitsForPerson(status)) return {};
   const others = steps.flatMap(({ id, live }) => (live?.stuck && !stop && id !== stuck?.step ? [live.stuck] : []));
   const [undoWindow] = steps
@@ -43,5 +52,5 @@ export function whileWaiting({ status, steps, stuck, stop }: Ledger): Pick<SagaS
         : [],
     )
     .sort((a, b) => Date.parse(a.closesAt) - Date.parse(b.closesAt));
-  return { alsoStuck: others.length > 0 ? others.map(briefly) : undefined, undoWindow };
+  return { alsoStuck: others.length > 0 ? others.map((each) => briefly(ledger, each)) : undefined, undoWindow };
 }

@@ -20,6 +20,8 @@ export function firstThatFit<T>(items: readonly T[], bytes: number): T[] {
 
 /** Ends a list of tools that was cut to fit its search attribute, so that a search for any tool looks at the saga. */
 export const MORE_TOOLS = '(more)';
+/** Starts the list of tools of a conversation that has sub-agents, so that a search for any agent looks at it. */
+export const SUB_AGENTS = '(sub-agents)';
 /** Temporal refuses a search attribute past 2 KiB. */
 const TOOL_LIST_BYTES = 1800;
 
@@ -35,6 +37,7 @@ export function memoFor(summary: SagaSummary): Memo {
     id,
     status,
     agent,
+    subAgents: summary.subAgents && [],
     startedAt,
     endedAt,
     steps,

@@ -44,6 +44,13 @@ export type Command = Sender &
     | {
         action: 'undo';
         branch?: string;
+        /** In a live saga, only the steps of this turn. */
+        turn?: string;
+        /**
+         * A part of the undo of all that this agent did. With `to`, only its steps and its descendants' are undone. With
+         * `branch` in place of `to`, that plan stops, and its effects stay until their turn comes.
+         */
+        agent?: string;
         to?: string;
         force?: boolean;
         seen?: string;

@@ -17,7 +17,7 @@ const FIELDS = {
   resume: [],
   retry: ['step'],
   resolve: ['as', 'result', 'step', 'corrects'],
-  undo: ['to', 'force', 'seen', 'step', 'since', 'until', 'branch'],
+  undo: ['to', 'force', 'seen', 'step', 'since', 'until', 'branch', 'turn', 'agent'],
 } as const satisfies Record<Command['action'], readonly string[]>;
 
 const ACTIONS = Object.keys(FIELDS) as Command['action'][];
@@ -66,6 +66,8 @@ export function readCommand(data: unknown): Command | string {
     (field) => field in command && !RESOLUTIONS.some((each) => each === command[field]),
   );
   if (unknown) return `${unknown}: expected one of ${RESOLUTIONS.join(', ')}`;
+  if (command.turn !== undefined && (command.to ?? command.step) !== undefined)
+    return 'turn goes with no "to" or "step"';
   if (typeof command.seen === 'string') {
     if (!/^[\da-f]{64}$/.test(command.seen)) return 'seen: expected the 64 characters that `takeback show` gave';
     if (!command.force || command.step === undefined) return 'seen needs "force" and "step"';

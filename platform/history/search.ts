@@ -1,6 +1,6 @@
 // The visibility query for a search. It holds for every saga that matches, and may hold for others: check each row.
 import { hasEnded, type Status, type Time } from '../../contract/ledger/ledger.js';
-import { MORE_TOOLS } from '../../contract/protocol/memo.js';
+import { MORE_TOOLS, SUB_AGENTS } from '../../contract/protocol/memo.js';
 import { WORKFLOWS } from '../../contract/protocol/names.js';
 import { mayFollow, type Position } from './position.js';
 import { literal, mayEqual, mayStartWith } from './query.js';
@@ -27,7 +27,8 @@ const IS_LAST_RUN = "ExecutionStatus != 'ContinuedAsNew'";
 
 const all = (conditions: (string | false | undefined)[]): string => conditions.filter(Boolean).join(' AND ');
 
-export const mayBeOf = (agent: string): string => `(${mayEqual('TakebackAgent', agent)} OR ${HAS_NO_ATTRIBUTES})`;
+export const mayBeOf = (agent: string): string =>
+  `(${mayEqual('TakebackAgent', agent)} OR TakebackTool = ${literal(SUB_AGENTS)} OR ${HAS_NO_ATTRIBUTES})`;
 
 /**
  * A run's start is not its saga's. So this takes every open run and every follow-up, and finds a closed saga that

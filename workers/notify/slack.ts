@@ -1,6 +1,7 @@
 // A notice in the format of Slack's incoming webhooks.
 import type { Notice, NoticeType } from '../../contract/protocol/notice.js';
 import { clip, oneLine } from '../../contract/common/text.js';
+import { originIn } from './wording.js';
 
 const TITLES: Record<NoticeType, string> = {
   'gate.opened': 'Approval needed',
@@ -32,7 +33,8 @@ const plain = (text: string): object => ({
 
 export function slackMessage(notice: Notice): object {
   const { type, saga, message, command, url } = notice;
-  const facts = { Saga: saga.id, Agent: saga.agent, Goal: saga.goal, Gate: 'gate' in notice && notice.gate.code };
+  const { agent = saga.agent, plan = saga.goal } = originIn(notice);
+  const facts = { Saga: saga.id, Agent: agent, Goal: plan, Gate: 'gate' in notice && notice.gate.code };
   const fields = Object.entries(facts).flatMap(([label, value]) => (value ? [plain(`${label}: ${value}`)] : []));
   const button = { type: 'button', action_id: 'open', style: 'primary', text: plain(BUTTONS[type]), url };
   const actions = url && url.length <= URL_LENGTH ? [{ type: 'actions', elements: [button] }] : [];

@@ -1,4 +1,4 @@
-import type { Ledger } from '../../contract/ledger/ledger.js';
+import type { Ledger, Origin } from '../../contract/ledger/ledger.js';
 import type { Notice, NoticeSubject } from '../../contract/protocol/notice.js';
 import { clip, oneLine, plural, shellWord } from '../../contract/common/text.js';
 import type { SagaEvent } from './events.js';
@@ -13,7 +13,8 @@ function sentence(subject: NoticeSubject): string {
       return `${kind === 'undo' ? 'The undo of ' : ''}${tool} ${still}needs ${missing} by ${deadline}: ${summary}`;
     }
     case 'saga.stuck': {
-      const { tool, cause, discrepancy } = subject.stuck;
+      const { tool, cause, discrepancy, setAside } = subject.stuck;
+      if (setAside) return `A user's undo of ${tool} met a conflict, and the conversation goes on: ${discrepancy}`;
       return `${tool ?? 'The saga'} is stuck (${cause}): ${discrepancy}`;
     }
     case 'saga.abandoned': {
@@ -33,14 +34,20 @@ function commandFor({ type }: NoticeSubject, id: string): string {
   return oneLine(['takeback', name, ...words].map(shellWord).join(' '));
 }
 
+/** The gate's or the stuck step's place in its conversation. */
+export function originIn(subject: NoticeSubject): Origin {
+  return 'gate' in subject ? subject.gate : 'stuck' in subject ? subject.stuck : {};
+}
+
 export function noticeOf({ id, subject }: SagaEvent, ledger: Ledger, url: string | undefined): Notice {
   const { status, agent, goal } = ledger;
+  const subAgent = originIn(subject).agent;
   return {
     id,
     timestamp: new Date().toISOString(),
     ...subject,
     saga: { id: ledger.id, status, agent, goal: goal && clip(goal, 300) },
-    message: clip(oneLine(sentence(subject)), 600),
+    message: clip(oneLine((subAgent ? `Sub-agent ${subAgent}: ` : '') + sentence(subject)), 600),
     command: commandFor(subject, ledger.id),
     url,
   };

@@ -61,6 +61,7 @@ function decisionOf(command: Command, via: Decision['via'], now: number): Decisi
   if (action === 'resolve') decision.as = command.as;
   if (action === 'resolve' && command.corrects) decision.corrects = command.corrects;
   if (action === 'undo' && command.force) decision.force = true;
+  if (action === 'undo' && command.turn) decision.turn = command.turn;
   if (action === 'undo' && command.since) decision.since = command.since;
   if (action === 'undo' && command.until) decision.until = command.until;
   return decision;

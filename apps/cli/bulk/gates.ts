@@ -1,5 +1,6 @@
 // The open gates that `inbox` lists, and that `--all` decides.
 import type { SagaSummary } from '../../../contract/ledger/ledger.js';
+import { belongsTo } from '../../../contract/ledger/origin.js';
 import { oneLine } from '../../../contract/common/text.js';
 import { approvalCount, hasExpired } from '../render/gate.js';
 import { brief, red, relativeTime } from '../render/style.js';
@@ -24,7 +25,7 @@ const SORT_KEYS: Record<GateOrder, (open: OpenGate) => string> = {
   deadline: ({ gate }) => gate.deadline,
   age: ({ gate }) => gate.openedAt,
   tier: ({ gate }) => String(3 - gate.tier),
-  agent: ({ saga }) => saga.agent ?? '',
+  agent: ({ saga, gate }) => gate.agent ?? saga.agent ?? '',
   tool: ({ gate }) => gate.tool,
 };
 
@@ -36,7 +37,7 @@ export function selectGates(sagas: SagaSummary[], filter: GateFilter, order: Gat
     .flatMap((saga) => saga.gates.map((gate) => ({ saga, gate })))
     .filter(
       ({ saga, gate }) =>
-        fits(filter.agent, saga.agent) &&
+        belongsTo(saga, gate, filter.agent) &&
         fits(filter.tool, gate.tool) &&
         fits(filter.tier, String(gate.tier)) &&
         fits(filter.owner, gate.owner) &&
@@ -59,8 +60,9 @@ export function gateRow({ saga, gate }: OpenGate, length?: number): string[] {
     String(gate.tier),
     brief(approvalCount(gate), 30),
     hasExpired(gate) ? red('expired') : relativeTime(gate.deadline),
-    brief(saga.agent, 30),
+    brief(gate.agent ?? saga.agent, 30),
     brief(`${gate.kind === 'undo' ? 'undo of ' : ''}${callOf(gate)}`, length) +
+      (gate.plan ? ` (plan: ${brief(gate.plan, 40)})` : '') +
       (gate.earlierNotDone ? red(' (earlier call not done)') : ''),
   ];
 }

@@ -4,7 +4,11 @@ import { oneLine, plural } from '../../../contract/common/text.js';
 import { section } from '../render/ledger.js';
 import { bold, brief, dim, paragraphs, table, timestamp, yellow } from '../render/style.js';
 
-const place = ({ at, id, step }: AgentEffect): string[] => [dim(timestamp(at)), oneLine(id), oneLine(step)];
+const place = ({ at, id, branch, step }: AgentEffect): string[] => [
+  dim(timestamp(at)),
+  oneLine(branch ?? id),
+  oneLine(step),
+];
 
 export function renderReport(report: AgentUndoReport, dryRun: boolean): string[] {
   const undone = report.undone.map((effect) => {

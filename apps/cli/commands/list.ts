@@ -15,7 +15,7 @@ export default async function list(options: Options & SearchFilter): Promise<num
   const rows = sagas.map((saga) => [
     oneLine(saga.id),
     statusWord(saga.status) + (saga.live ? dim(' (live)') : ''),
-    brief(saga.agent, 30),
+    brief(saga.agent, 30) + dim(saga.subAgents ? ` + ${brief(saga.subAgents.join(', '), 30)}` : ''),
     // A live saga's count is as of its last change of status.
     `${saga.steps}${saga.live && !hasEnded(saga.status) ? '+' : ''}`,
     relativeTime(saga.startedAt),

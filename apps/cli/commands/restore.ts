@@ -1,5 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { resolveId } from '../../../client/branches.js';
+import { linkOf } from '../../../client/takeback.js';
+import { BRANCH_MARK } from '../../../contract/ledger/tree.js';
 import { bringBack } from '../../../platform/blobs/restore.js';
 import { openBlob, readCopies } from '../../../platform/blobs/content.js';
 import { notedStore, openStore } from '../../../platform/blobs/locate.js';
@@ -13,7 +16,7 @@ import { loadConfig } from '../../../workers/load-config.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
 import { table } from '../render/style.js';
-import { configFile, type Options, projectDirectory } from '../session.js';
+import { configFile, type Options, projectDirectory, withClient } from '../session.js';
 
 interface Wanted {
   step: string;
@@ -59,6 +62,20 @@ async function copiesOf(store: BlobStore, id: string, steps: string[], to?: stri
   return wanted;
 }
 
+/** Files are saved under a conversation's root. Only a branch's id needs the server, to say which steps are its own. */
+async function placeOf(options: Options, id: string, named: string[]): Promise<{ root: string; steps: string[] }> {
+  if (!id.includes(BRANCH_MARK)) return { root: id, steps: named };
+  return withClient(options, async ({ takeback }) => {
+    const { root, branch } = await resolveId(linkOf(takeback), id);
+    if (branch === undefined) return { root, steps: named };
+    const own = (await takeback.get(id).ledger()).steps.flatMap((step) => (step.undo?.saved ? [step.id] : []));
+    const other = named.find((step) => !own.includes(step));
+    if (own.length > 0 && other === undefined) return { root, steps: named.length > 0 ? named : own };
+    const what = other === undefined ? 'no step' : `no step ${excerpt(other)}`;
+    throw new TakebackError('usage', `${id} has ${what} with saved files. For older steps, give the id ${root}.`);
+  });
+}
+
 async function place(store: BlobStore, { root, copy }: Wanted): Promise<Omit<Row, 'step' | 'path'>> {
   try {
     const { file, wasThere } = await bringBack(copy, root, { open: (ref) => openBlob(store, ref) });
@@ -82,7 +99,8 @@ export default async function restore(
 ): Promise<number> {
   const { to, dryRun } = options;
   const store = await storeOf(options);
-  const wanted = await copiesOf(store, id, operands.slice(1), to).catch((cause: unknown) => {
+  const { root: saga, steps } = await placeOf(options, id, operands.slice(1));
+  const wanted = await copiesOf(store, saga, steps, to).catch((cause: unknown) => {
     if (cause instanceof TakebackError) throw cause;
     const problem = `The blob store ${store.location} failed (${messageOf(cause)}).`;
     throw new TakebackError('no-store', `${problem} Check \`blobs\` in the config, and its permissions.`, { cause });

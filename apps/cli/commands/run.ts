@@ -22,8 +22,8 @@ import { catchInterrupts } from '../interrupt.js';
 import { canAsk, print, printJson, warn } from '../output.js';
 import { command } from '../render/command.js';
 import { faultLines } from '../render/ledger.js';
-import { renderSteps } from '../render/steps.js';
 import { bold, brief, dim, indent, red } from '../render/style.js';
+import { renderTree } from '../render/tree.js';
 import { configFile, withWorker, type Options } from '../session.js';
 
 interface RunOptions extends Options {
@@ -87,10 +87,7 @@ async function start(options: RunOptions, path: string, context: JsonObject | un
       const known = saga.attached ? await saga.ledger() : undefined;
       const found = id === undefined ? 'an unfinished run of the same plan' : 'the saga that has this id';
       if (known)
-        print(
-          `Attached to ${found}. Nothing is repeated; a new --id starts another.`,
-          renderSteps(redactLedger(known)),
-        );
+        print(`Attached to ${found}. Nothing is repeated; a new --id starts another.`, renderTree(redactLedger(known)));
       const follower = new Follower(session, saga, known);
       const ledger = await follower.follow({ ask: canAsk(), wait });
       follower.conclude(

@@ -38,9 +38,9 @@ export default async function stuck(
     brief(owner, 30),
     relativeTime(since),
   ]);
-  const memberRows = shown.map(({ id, cause, step, tool, owner, since, discrepancy }) => [
-    oneLine(id),
-    red(oneLine(cause)),
+  const memberRows = shown.map(({ id, branch, cause, setAside, step, tool, owner, since, discrepancy }) => [
+    oneLine(branch ?? id),
+    red(oneLine(cause)) + (setAside ? ' (set aside)' : ''),
     brief(step, 30),
     brief(tool, 30),
     brief(owner, 30),

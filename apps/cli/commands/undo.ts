@@ -15,12 +15,13 @@ import { withClient } from '../session.js';
 
 interface UndoOptions extends AgentOptions {
   to?: string;
+  turn?: string;
   force?: boolean;
   seen?: string;
 }
 
-async function dryRun({ to, force, ...options }: UndoOptions, id: string): Promise<number> {
-  const preview = await withClient(options, ({ takeback }) => operator(takeback).previewUndo(id, { to, force }));
+async function dryRun({ to, turn, force, ...options }: UndoOptions, id: string): Promise<number> {
+  const preview = await withClient(options, ({ takeback }) => operator(takeback).previewUndo(id, { to, turn, force }));
   const rows = preview.undo.map(({ step, tool, summary, note }) => [
     oneLine(step),
     dim(oneLine(tool)),
@@ -39,8 +40,8 @@ async function dryRun({ to, force, ...options }: UndoOptions, id: string): Promi
 }
 
 /** The stuck step that the undo is tied to, if any. */
-async function stepFor(ledger: Ledger, { step, force }: UndoOptions): Promise<string | undefined> {
-  if (!isOpen(ledger)) return step;
+async function stepFor(ledger: Ledger, { step, turn, force }: UndoOptions): Promise<string | undefined> {
+  if (!isOpen(ledger) || turn !== undefined) return step;
   if (step === undefined && !(force && allStuck(ledger).some(({ on }) => on === 'undo'))) return undefined;
   const stuck = await pickStuck(ledger, step);
   if (stuck?.on === 'undo') return stuck.step;
@@ -57,12 +58,12 @@ export default function undo(options: UndoOptions, id: string | undefined): Prom
   if (options.seen !== undefined && !(options.force && options.step !== undefined))
     throw new TakebackError('usage', '--seen needs --force and --step. Copy the command from `takeback show`.');
   if (options.dryRun) return dryRun(options, id);
-  const { reason, to, force, seen } = options;
+  const { reason, to, turn, force, seen } = options;
   const by = decider(options);
   return decide(
     options,
     id,
-    async (ops, ledger) => ops.undo(id, { by, reason, to, force, seen, step: await stepFor(ledger, options) }),
+    async (ops, ledger) => ops.undo(id, { by, reason, to, turn, force, seen, step: await stepFor(ledger, options) }),
     { failIfStuck: true },
   );
 }

@@ -2,13 +2,15 @@ import { allStuck, isOpen } from '../../../client/saga-state.js';
 import { formatFault, type Fault } from '../../../contract/errors.js';
 import { type Ledger, type Remaining, type Step, waitsForPerson } from '../../../contract/ledger/ledger.js';
 import { savedPaths } from '../../../contract/ledger/saved.js';
+import { parentOf } from '../../../contract/ledger/origin.js';
 import { oneLine } from '../../../contract/common/text.js';
 import { renderAttempts } from './attempts.js';
 import { command } from './command.js';
 import { gateCommands, renderGate } from './gate.js';
-import { describeDecision, renderSteps, summaryOf } from './steps.js';
+import { describeDecision, summaryOf } from './steps.js';
 import { type Compared, renderStuck, repairCommands } from './stuck.js';
 import { bold, dim, fields, indent, moment, paragraphs, statusWord, table, timestamp } from './style.js';
+import { renderTree } from './tree.js';
 
 export function section(title: string, lines: string[]): string[] {
   return lines.length > 0 ? [bold(title), ...indent(lines)] : [];
@@ -40,14 +42,15 @@ export function statusLine(ledger: Ledger): string {
   const { id, status, reason, gates, stuck } = ledger;
   // A gate or a stuck saga gives its reason in full below.
   const why = reason && gates.length === 0 && !stuck ? `: ${oneLine(reason)}` : '';
-  return `${bold(oneLine(id))} ${bold(statusWord(status))}${why}${isOpen(ledger) ? dim(' (live, and open)') : ''}`;
+  const kind = ledger.live?.branch?.kind ?? (isOpen(ledger) ? 'live, and open' : '');
+  return `${bold(oneLine(id))} ${bold(statusWord(status))}${why}${kind && dim(` (${kind})`)}`;
 }
 
 /** The open gates, or why the saga is stuck, and what remains. */
 export function renderFindings(ledger: Ledger, compared?: Compared): string[] {
   return paragraphs(
     section('Faults', faultLines(ledger.faults)),
-    ...ledger.gates.map(renderGate),
+    ...ledger.gates.map((gate) => renderGate(gate, ledger)),
     ...allStuck(ledger).map((stuck) => renderStuck(ledger, stuck, compared)),
     section('Saved before the undo replaced it', savedLines(ledger)),
     section('Remaining', remainingLines(ledger.remaining)),
@@ -98,8 +101,10 @@ export function renderLedger(
     oneLine(signal),
     oneLine(why) + dim(data && ` (${oneLine(data)})`),
   ]);
+  const branch = ledger.live?.branch;
   const about = fields({
-    goal: oneLine(ledger.goal ?? ''),
+    [branch?.kind === 'child' ? 'name' : 'goal']: oneLine(ledger.goal ?? ''),
+    'part of': branch && oneLine(parentOf(branch.id)),
     agent: oneLine(ledger.agent ?? ''),
     user: oneLine(ledger.user ?? ''),
     started: moment(ledger.startedAt),
@@ -110,7 +115,7 @@ export function renderLedger(
   });
   return paragraphs(
     [statusLine(ledger), ...about],
-    ledger.steps.length > 0 ? [bold('Steps'), ...renderSteps(ledger)] : [],
+    ledger.steps.length > 0 || ledger.live?.branches?.length ? [bold('Steps'), ...renderTree(ledger)] : [],
     ...(attempts ? ledger.steps.map((step) => section(`Attempts of ${oneLine(step.id)}`, renderAttempts(step))) : []),
     section('Can be undone', undoableLines(ledger)),
     section('Decisions', table(decisions)),

@@ -34,10 +34,13 @@ export function summaryOf(step: Step): string {
   const edited = edit
     ? yellow(` (edited${edit.by ? ` by ${oneLine(edit.by)}` : ''}; it was: ${brief(edit.replaced.summary, 120)})`)
     : '';
+  const { redoes, redoneAs } = step.live ?? {};
   const accepted = step.accepted ? yellow(' (accepted, not verified)') : '';
   return (
     brief(summary.startsWith(`${step.tool} (`) ? summary.slice(step.tool.length + 1) : summary, 160) +
     edited +
+    (redoes ? dim(` (redo of ${redoes})`) : '') +
+    (redoneAs ? dim(` (redo: ${redoneAs})`) : '') +
     waiver +
     lost +
     accepted
@@ -47,6 +50,7 @@ export function summaryOf(step: Step): string {
 /** A step's state in words. An undo says whether it was verified, and what it left. */
 export function stateOf(step: Step): string {
   if (step.state === 'submitted') return 'sent, outcome not yet known';
+  if (step.live?.setAside && step.live.stuck) return 'not undone: its conflict is set aside';
   const { byHand, verified, forced } = step.undo ?? {};
   const undone = verified ? 'undone, verified' : byHand ? 'undone by hand' : 'undone, acknowledged only';
   const state = step.state === 'undone' ? undone + (forced ? ', forced' : '') : oneLine(step.state);
@@ -57,14 +61,11 @@ export function stateOf(step: Step): string {
   return [line, step.undo?.residue ? yellow(`; this stays: ${oneLine(step.undo.residue)}`) : ''].join('');
 }
 
-export function renderSteps(ledger: Ledger): string[] {
-  const line = stepLines(ledger);
-  return ledger.steps.map((step) => {
-    const summary = summaryOf(step);
-    const state = step.state === 'confirmed' && !step.reason && summary ? '' : stateOf(step);
-    const mark = step.state === 'confirmed' && step.broken ? yellow('!') : MARKS[step.state];
-    return line(mark, step, summary && state ? `${summary} ${dim('→')} ${state}` : summary || state);
-  });
+export function renderStep(line: StepLine, step: Step): string {
+  const summary = summaryOf(step);
+  const state = step.state === 'confirmed' && !step.reason && summary ? '' : stateOf(step);
+  const mark = step.state === 'confirmed' && step.broken ? yellow('!') : MARKS[step.state];
+  return line(mark, step, summary && state ? `${summary} ${dim('→')} ${state}` : summary || state);
 }
 
 const DECISIONS: Record<Decision['action'], string> = {
@@ -84,8 +85,14 @@ const DECISIONS: Record<Decision['action'], string> = {
   undo: 'undo asked for',
 };
 
-export function describeDecision({ action, as, force, by, reason, edited, corrects }: Decision): string {
+export function describeDecision({ action, as, force, by, reason, edited, corrects, branch, turn }: Decision): string {
   const verb = corrects ? `corrected "${corrects}": resolved` : edited ? 'edited and approved' : DECISIONS[action];
-  const words = [verb, as && `as ${as}`, force && 'with force', by && `by ${by}`].filter(Boolean);
+  const words = [
+    verb,
+    (turn ?? branch) && `(${turn ?? branch})`,
+    as && `as ${as}`,
+    force && 'with force',
+    by && `by ${by}`,
+  ].filter(Boolean);
   return oneLine(words.join(' ') + (reason ? `: ${reason}` : ''));
 }

@@ -7,6 +7,7 @@ import { owedUndos } from '../../../contract/wording/stuck.js';
 import { renderAttempts } from './attempts.js';
 import { repairCommand } from './command.js';
 import { renderComparison } from './comparison.js';
+import { originFields } from './origin.js';
 import { bold, fields, indent, moment, red } from './style.js';
 import { valueLines } from './value.js';
 
@@ -33,6 +34,7 @@ export function renderStuck(ledger: Ledger, held: Stuck, { comparisons, whole }:
     `${bold(red(`Stuck (${oneLine(stuck.cause)}):`))} ${oneLine(stuck.discrepancy)}`,
     ...fields({
       step: step && oneLine(`${step.id} (${step.tool})${stuck.on ? `, its ${stuck.on}` : ''}`),
+      ...originFields(ledger, stuck.step),
       args: valueLines(step?.args),
       attempts: step && renderAttempts(step),
       'may still land':

@@ -7,7 +7,10 @@ export function addRepairing(add: Add): void {
     .addOption(new Option('--status <status>', 'only those with this status').choices(STATUSES))
     .option('--agent <name>', 'only those of this agent')
     .option('--tool <name>', 'only those that use this tool')
-    .option('--id <text>', 'only those whose id starts with this; the exact one first')
+    .option(
+      '--id <text>',
+      "only those whose id starts with this; the exact one first. ID~~ lists a conversation's branches",
+    )
     .option('--since <time>', 'not those that ended before: how long ago (2h), a day in UTC, or a time with its zone')
     .option('--until <time>', 'not those that started after')
     .option('--after <cursor>', 'the next page, as the page before printed it')
@@ -44,12 +47,16 @@ export function addRepairing(add: Add): void {
   add('undo [id]', 'undo what a saga did, or all that an agent did', () => import('../commands/undo.js'))
     .option('--dry-run', 'say what would be undone, and change nothing')
     .option('--to <step>', 'undo back to this step, including it')
+    .addOption(
+      new Option('--turn <turn>', 'in a conversation: undo only this turn, such as turn-3').conflicts(['to', 'step']),
+    )
     .option('--force', 'write over a conflict, or try past an undo window')
     .option('--seen <state>', 'with --force and --step: overwrite only the state that `show` printed')
     .addOption(new Option('--step <step>', 'the stuck step that you have seen').conflicts('dryRun'))
     .addOption(
       new Option('--agent <name>', 'in place of an id: all that this agent did').conflicts([
         'to',
+        'turn',
         'force',
         'seen',
         'step',

@@ -74,13 +74,15 @@ export function callRecord(
     accepted,
     ...(snapshots && { before, after }),
     waivedBy: call?.waivedBy,
+    redoes: step.live?.redoes,
+    redoneAs: step.live?.redoneAs,
     reason,
     ...sent(step),
     ...whatIsLeft,
   };
 }
 
-export function undoRecord(subject: Subject, { id, tool, state, call, undo }: Step): UndoRecord | undefined {
+export function undoRecord(subject: Subject, { id, tool, state, call, undo, live }: Step): UndoRecord | undefined {
   if (!undo) return undefined;
   const { verified, byHand, forced, residue, alreadyBack, saved } = undo;
   const { at, endedAt } = spanOf(undo, undo.endedAt);
@@ -100,6 +102,8 @@ export function undoRecord(subject: Subject, { id, tool, state, call, undo }: St
     residue,
     alreadyBack,
     saved,
+    setAside: live?.setAside,
+    keptByUser: live?.keptBy === undefined ? undefined : true,
     ...sent(undo),
   };
 }

@@ -15,6 +15,8 @@ export interface EarlierRuns {
   runs: Run[];
   /** For each step, the highest revision among the earlier runs that hold it. An archived step can leave and come back. */
   lastHeld: Map<string, number>;
+  /** The ids of the branches in all of them. */
+  branches: Set<string>;
   /** The secret values in all of them. */
   secrets: string[];
   /** Set when a run that held more is past the namespace's retention: all that is lost came before this. */
@@ -47,6 +49,7 @@ export async function earlierRunsOf(link: Link, head: Ledger, headLog: StoredRun
   let oldest = { ledger: head, startedAt: headLog.startedAt };
   let isCut = false;
   const lastHeld = new Map<string, number>();
+  const branches = new Set(head.live?.branches?.map(({ id }) => id));
   for (const next of pending) {
     if (seen.has(next.runId ?? next.workflowId)) continue;
     seen.add(next.runId ?? next.workflowId);
@@ -63,6 +66,7 @@ export async function earlierRunsOf(link: Link, head: Ledger, headLog: StoredRun
     if (!ledger || ledger.revision > head.revision) continue;
     runs.push({ workflowId: log.workflowId, runId: log.runId, revision: ledger.revision });
     for (const { id } of ledger.steps) lastHeld.set(id, Math.max(lastHeld.get(id) ?? 0, ledger.revision));
+    for (const { id } of ledger.live?.branches ?? []) branches.add(id);
     for (const secret of ledger.steps.flatMap(secretsOf)) secrets.add(secret);
     if (ledger.revision < oldest.ledger.revision) oldest = { ledger, startedAt: log.startedAt };
   }
@@ -72,6 +76,7 @@ export async function earlierRunsOf(link: Link, head: Ledger, headLog: StoredRun
     head,
     runs: runs.sort((a, b) => a.revision - b.revision),
     lastHeld,
+    branches,
     secrets: [...secrets],
     lostBefore: isCut && hasDropped ? new Date(oldest.startedAt).toISOString() : undefined,
   };

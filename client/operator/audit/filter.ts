@@ -7,8 +7,9 @@ import type { EndRecord } from './records.js';
 export { overlaps } from '../../span.js';
 
 export interface AuditFilter {
-  /** One id, or several. */
+  /** One id, or several. A branch's id gives the records of that branch. */
   saga?: string | string[];
+  /** A sub-agent gives its own records and its descendants'. */
   agent?: string;
   /** A Date, a time with its zone, a day in UTC, or how long ago, such as `'2h'`. */
   since?: Date | string;

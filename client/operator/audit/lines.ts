@@ -22,7 +22,7 @@ function cell(value: unknown): string {
 
 function row(record: AuditRecord): string[] {
   let flat: Record<string, unknown> = { ...record };
-  if (record.type === 'saga')
+  if (record.type === 'saga' || record.type === 'branch')
     flat = { ...flat, state: record.status, summary: record.goal, status: undefined, goal: undefined };
   if (record.type === 'call' || record.type === 'undo') flat.requestIds = record.requestIds.join(' ');
   if (record.type === 'call') {

@@ -13,12 +13,21 @@ import type {
   Time,
   Undo,
 } from '../../../contract/ledger/ledger.js';
+import type { Branch } from '../../../contract/ledger/tree.js';
 
 export const AUDIT_FORMAT = 1;
 
 export interface Subject {
   saga: string;
+  /** In a conversation, the agent of the record's own branch. */
   agent?: string;
+  /** The agents above a sub-agent, the root's first. */
+  parents?: string[];
+  /** The innermost plan, child or nested saga that it is in. */
+  branch?: string;
+  /** The conversation's turn, and its turns in the children that have their own. */
+  turn?: string;
+  childTurns?: string[];
   /** The host named no agent, so `agent` is the name that the plan gave. */
   agentFromPlan?: true;
   user?: string;
@@ -35,6 +44,19 @@ export interface SagaRecord extends Subject {
   traceId?: string;
   faults?: Fault[];
   stuck?: Pick<Stuck, 'cause' | 'step' | 'discrepancy' | 'owner' | 'since'>;
+}
+
+/** A plan, a child or a nested saga of a conversation. */
+export interface BranchRecord extends Omit<SagaRecord, 'type' | 'live' | 'traceId' | 'stuck'> {
+  type: 'branch';
+  kind: Branch['kind'];
+  parent?: string;
+}
+
+export interface TurnRecord extends Subject {
+  type: 'turn';
+  at: Time;
+  summary?: string;
 }
 
 export interface Sent extends Subject {
@@ -73,6 +95,9 @@ export interface CallRecord extends Sent {
   before?: Json;
   after?: Json;
   waivedBy?: string;
+  /** The undone step that it does again, and the latest step that was made to do this one again. */
+  redoes?: string;
+  redoneAs?: string;
   reason?: string;
   /** Absent when there is nothing to take back. */
   reverse?: Reversal;
@@ -88,6 +113,10 @@ export interface UndoRecord extends Sent {
   residue?: string;
   alreadyBack?: Undo['alreadyBack'];
   saved?: Undo['saved'];
+  /** It met a conflict and wrote nothing, and the conversation went on. */
+  setAside?: true;
+  /** After that, the user chose to keep the effect. */
+  keptByUser?: true;
 }
 
 export interface DecisionRecord
@@ -129,4 +158,13 @@ export interface EndRecord {
   gaps: number;
 }
 
-export type AuditRecord = SagaRecord | CallRecord | UndoRecord | DecisionRecord | IgnoredRecord | GapRecord | EndRecord;
+export type AuditRecord =
+  | SagaRecord
+  | BranchRecord
+  | TurnRecord
+  | CallRecord
+  | UndoRecord
+  | DecisionRecord
+  | IgnoredRecord
+  | GapRecord
+  | EndRecord;

@@ -10,8 +10,9 @@ import type { Link } from '../../link.js';
 import { callRecord, decisionRecord, ignoredRecord, sagaRecord, subjectOf, undoRecord } from './describe.js';
 import { overlaps, type Selection } from './filter.js';
 import { type EarlierRuns, readIfKept } from './earlier-runs.js';
-import type { AuditRecord, CallRecord, EndRecord, GapRecord } from './records.js';
+import type { AuditRecord, CallRecord, EndRecord, GapRecord, Subject } from './records.js';
 import { reversalOf } from './reversal.js';
+import { branchRecord, isInScope, type Scope, subjectOfDecision, subjectOfStep, turnRecord } from './tree.js';
 
 export interface AuditRequest {
   link: Link;
@@ -21,14 +22,22 @@ export interface AuditRequest {
 
 type Entry = Exclude<AuditRecord, EndRecord>;
 
+/** What the runs so far have held: whose each step is, and the branches and turns that have their records. */
+interface Seen {
+  subjects: Map<string, Subject>;
+  recorded: Set<string>;
+}
+
 /** The saga's own record comes first, if it or any other is selected. */
-export async function* recordsOf(history: EarlierRuns, request: AuditRequest): AsyncGenerator<Entry> {
+export async function* recordsOf(history: EarlierRuns, request: AuditRequest, scope: Scope): AsyncGenerator<Entry> {
   const { head } = history;
   const own = sagaRecord(redactWith(withSecrets(head, history.secrets), { ...head, steps: [] }));
   const moments = [head.startedAt, head.endedAt];
-  let told = moments.some((at) => at && overlaps(request.selection, at, at));
+  let told = isInScope(scope, own) && moments.some((at) => at && overlaps(request.selection, at, at));
   if (told) yield own;
   for await (const record of contentsOf(history, request)) {
+    // A gap that names no step may be in any branch.
+    if (!isInScope(scope, record) && !(record.type === 'gap' && record.step === undefined)) continue;
     if (!told) yield own;
     told = true;
     yield record;
@@ -49,6 +58,7 @@ async function* contentsOf(history: EarlierRuns, request: AuditRequest): AsyncGe
   if (head.live?.archive)
     yield gap('its older steps are in a blob store that could not be read, and are given as their last run held them');
 
+  const seen: Seen = { subjects: new Map(), recorded: new Set() };
   let earlier: Ledger | undefined;
   for (const run of [...runs, undefined]) {
     const ledger = run ? (await readIfKept(request.link, run))?.ledger : head;
@@ -56,10 +66,10 @@ async function* contentsOf(history: EarlierRuns, request: AuditRequest): AsyncGe
       yield gap(`its run ${run?.runId} passed the namespace's retention during the export`);
       continue;
     }
-    if (earlier) yield* entriesOf(earlier, ledger, history, request);
+    if (earlier) yield* entriesOf(earlier, ledger, history, request, seen);
     earlier = ledger;
   }
-  yield* entriesOf(head, undefined, history, request);
+  yield* entriesOf(head, undefined, history, request, seen);
 }
 
 /** A test for the entries that the next run's ledger does not carry over. Equal entries count one by one. */
@@ -80,6 +90,7 @@ async function* entriesOf(
   next: Ledger | undefined,
   history: EarlierRuns,
   request: AuditRequest,
+  { subjects, recorded }: Seen,
 ): AsyncGenerator<Entry> {
   const { head } = history;
   const ledger = withSecrets(given, history.secrets);
@@ -88,6 +99,13 @@ async function* entriesOf(
   );
   const shown = redactLedger({ ...ledger, remaining: left });
   const subject = subjectOf(head);
+  for (const step of shown.steps)
+    if (step.live?.branch ?? step.live?.turn) subjects.set(step.id, subjectOfStep(shown, step));
+  const whose = (step: string | undefined): Subject => subjects.get(step ?? '') ?? subject;
+  const later = (next ? [next, head] : []).flatMap(({ live }) => [...(live?.branches ?? []), ...(live?.turns ?? [])]);
+  const staying = new Set(later.map(({ id }) => id));
+  const leaving = <Held extends { id: string }>(all: Held[] = []): Held[] =>
+    all.filter(({ id }) => !staying.has(id) && !recorded.has(id) && recorded.add(id));
   const kept = new Set(next?.steps.map(({ id }) => id));
   const inHead = new Set(head.steps.map(({ id }) => id));
   const heldLater = (id: string): boolean =>
@@ -102,7 +120,7 @@ async function* entriesOf(
       .filter((each) => each.step === step.id)
       .map(({ certain, reason }) => ({ certain, reason }));
     return callRecord(
-      subject,
+      whose(step.id),
       step,
       { reverse: reversalOf(step, head, request.link.backend.now()), remains },
       request.snapshots,
@@ -110,10 +128,14 @@ async function* entriesOf(
   };
   // A decision comes before what it set off in the same millisecond.
   const records = [
-    ...shown.decisions.filter(isLastOf(ledger.decisions, next?.decisions)).map((each) => decisionRecord(subject, each)),
+    ...leaving(shown.live?.turns).map((turn) => turnRecord(shown, turn)),
+    ...leaving(shown.live?.branches).map((branch) => branchRecord(shown, branch)),
+    ...shown.decisions
+      .filter(isLastOf(ledger.decisions, next?.decisions))
+      .map((each) => decisionRecord(subjectOfDecision(shown, each, subjects), each)),
     ...shown.steps
       .filter(({ id }) => !kept.has(id) && !heldLater(id))
-      .flatMap((step) => [call(step), undoRecord(subject, step) ?? []].flat()),
+      .flatMap((step) => [call(step), undoRecord(whose(step.id), step) ?? []].flat()),
     ...shown.ignored.filter(isLastOf(ledger.ignored, next?.ignored)).map((each) => ignoredRecord(subject, each)),
   ].filter((record) => overlaps(request.selection, ...timesOf(record, head)));
 
@@ -124,7 +146,7 @@ async function* entriesOf(
     const { whole, lost } = held ? await wholeStep(held, request) : { whole: undefined, lost: [] };
     if (whole && whole !== held) yield call(redactWith({ ...ledger, steps: [...ledger.steps, whole] }, whole));
     else yield record;
-    for (const reason of lost) yield { type: 'gap', ...subject, step: held?.id, reason };
+    for (const reason of lost) yield { type: 'gap', ...whose(held?.id), step: held?.id, reason };
   }
 }
 

@@ -1,9 +1,11 @@
 // One outage makes many sagas stuck in one way.
 import type { SagaSummary, StuckCause, StuckSummary, Time } from '../../../contract/ledger/ledger.js';
+import { belongsTo } from '../../../contract/ledger/origin.js';
 
 export interface StuckMember extends StuckSummary {
   /** The saga's. */
   id: string;
+  /** The agent that made the call. */
   agent?: string;
 }
 
@@ -33,7 +35,9 @@ const RETRYABLE: StuckCause[] = ['unknown-outcome', 'undo-failed', 'conflict'];
 export function groupStuck(sagas: SagaSummary[], filter: StuckFilter = {}): StuckGroup[] {
   const members = sagas
     .flatMap(({ id, agent, stuck, alsoStuck = [] }) =>
-      (stuck ? [stuck, ...alsoStuck] : []).map((each): StuckMember => ({ id, agent, ...each })),
+      (stuck ? [stuck, ...alsoStuck] : [])
+        .filter((each) => belongsTo({ agent }, each, filter.agent))
+        .map((each): StuckMember => ({ id, agent, ...each })),
     )
     .filter((member) =>
       (['tool', 'cause', 'owner'] as const).every((field) => (filter[field] ?? member[field]) === member[field]),

@@ -13,6 +13,9 @@ export interface AgentUndoProgress {
 export interface AgentEffect {
   /** The saga's. */
   id: string;
+  /** In a conversation: the plan or the child that it is in, and the sub-agent that made the call. */
+  branch?: string;
+  agent?: string;
   step: string;
   tool: string;
   summary: string;
@@ -31,7 +34,7 @@ export interface UndoneEffect extends AgentEffect {
  * - `irreversible`, `window-closed`, `conflict`, `stuck`: as the saga's own ledger has it.
  * - `kept`: a person chose so. `residue`: it was undone, and something of it stays, or may.
  * - `put-back`: someone else had restored the state. The effect returns if they undo that, and can then be undone.
- * - `needs-approval`: its undo waits at a gate. `held`: it waits behind a later effect.
+ * - `needs-approval`: its undo waits at a gate. `held`: it waits behind a later effect, or another agent's.
  * - `outside-window`: undoing it would reach outside the window, or an earlier undo with a wider window left it.
  * - `unfinished`: its undo was not asked for, was refused, or is still under way.
  */
@@ -66,7 +69,7 @@ export interface AgentUndoReport {
   /** The newest first. An effect that may still be there after its undo is not here, but in `remaining`. */
   undone: UndoneEffect[];
   remaining: RemainingEffect[];
-  /** The plans that were stopped and, with `step`, the waiting calls of live sagas that were dropped. */
+  /** The plans that were stopped, by their own ids also inside a conversation, and, with `step`, the waiting calls of live sagas that were dropped. */
   stopped: { id: string; step?: string }[];
   /** How many effects in the window had been undone before. */
   alreadyUndone: number;

@@ -3,6 +3,7 @@ import { isWaitingToRun, mayHaveEffect } from '../../../../workflows/machine/ind
 import { isOpen } from '../../../saga-state.js';
 import { callsToDrop, type Effect, effectsOf, keyOf, mustStop, newestFirst, surelyUndone } from './effects.js';
 import { describe } from './report.js';
+import { branchesToStop } from './tree.js';
 import type { AgentUndoReport, UndoneEffect } from './types.js';
 import { covers, type Window } from './window.js';
 
@@ -49,7 +50,10 @@ export function changesBetween(
     const unmade = new Set(isOpen(earlier) ? earlier.steps.filter(isWaitingToRun).map((step) => step.id) : []);
     const withdrawn = new Set(live?.undos.flatMap(({ choice }) => choice?.withdrawn ?? []));
     const dropped = steps.filter((step) => withdrawn.has(step.id) && unmade.has(step.id));
-    return dropped.map((step) => ({ id, step: step.id }));
+    const plans = branchesToStop(earlier, window).filter((plan) =>
+      live?.branches?.some((now) => now.id === plan.id && now.stop),
+    );
+    return [...plans.map((plan) => ({ id: plan.id })), ...dropped.map((step) => ({ id, step: step.id }))];
   });
   const gaps = touched
     .flatMap(effectsOf)

@@ -12,11 +12,12 @@ import {
   whyKept,
 } from '../../../../workflows/machine/index.js';
 import { allStuck, isOpen } from '../../../saga-state.js';
+import { foreignPlanOf, type Part } from './part.js';
 import type { RemainsBecause } from './types.js';
 import { covers, isAfter, type Window } from './window.js';
 
 export interface Effect {
-  saga: Ledger;
+  saga: Part;
   step: Step;
   /** Its place in the saga's steps. */
   index: number;
@@ -100,7 +101,7 @@ export function predictedObstacle({ step }: Effect, now: number): Obstacle | und
 }
 
 /** The calls that wait at a gate, or in a live saga for anything else, each with when it began to. */
-function waitingCalls({ gates, steps }: Ledger): { step: string; at: Time }[] {
+export function waitingCalls({ gates, steps }: Ledger): { step: string; at: Time }[] {
   return steps.flatMap((step) => {
     const gate = gates.find((each) => each.step === step.id && each.kind !== 'undo');
     const writes = isWaitingToRun(step) && step.call?.reversibility !== 'read';
@@ -148,9 +149,12 @@ export function callsToDrop(saga: Ledger, window: Window): string[] {
 }
 
 /** The waiting calls that can be dropped. Undoing back to a call also undoes every later one, so none of those may be one to keep. */
-export function droppable(saga: Ledger, window: Window, stays: (effect: Effect) => boolean): string[] {
+export function droppable(saga: Part, window: Window, stays: (effect: Effect) => boolean): string[] {
   if (waitingCalls(saga).some(({ at }) => isAfter(window, at))) return [];
   const waiting = callsToDrop(saga, window);
-  const lastToStay = effectsOf(saga).findLast(stays)?.index ?? -1;
+  const lastToStay = Math.max(
+    effectsOf(saga).findLast(stays)?.index ?? -1,
+    saga.steps.findLastIndex((step) => foreignPlanOf(saga, step)),
+  );
   return saga.steps.slice(lastToStay + 1).flatMap(({ id }) => (waiting.includes(id) ? [id] : []));
 }

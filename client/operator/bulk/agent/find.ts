@@ -3,15 +3,17 @@ import pLimit from 'p-limit';
 import { formatDuration } from '../../../../contract/common/duration.js';
 import { messageOf } from '../../../../contract/errors.js';
 import type { Ledger } from '../../../../contract/ledger/ledger.js';
+import { mayHaveAgent } from '../../../../contract/ledger/origin.js';
 import { nearest } from '../../../../contract/common/suggest.js';
 import { hasCode, type Link } from '../../../link.js';
 import { listSagas } from '../../../list.js';
 import { ledgerNow } from '../../../read.js';
-import { misspelt } from '../../names.js';
+import { agentsIn, misspelt } from '../../names.js';
+import { type Part, partOfAgent } from './part.js';
 import type { Window } from './window.js';
 
 export interface AgentSagas {
-  ledgers: Ledger[];
+  ledgers: Part[];
   /** What could not be read. */
   gaps: string[];
 }
@@ -39,7 +41,7 @@ async function listLag({ backend }: Link): Promise<string[]> {
 /** A name that no saga has, beside a similar one that some have, is probably a typo. */
 async function similarAgent(link: Link, { agent, since }: Window): Promise<string[]> {
   const runs = await link.backend.listRuns({ since, limit: NAMES_SEARCHED });
-  const meant = nearest(agent, new Set(runs.flatMap(({ summary }) => summary?.agent ?? [])));
+  const meant = nearest(agent, new Set(runs.flatMap(({ summary }) => agentsIn(summary))));
   if (meant === undefined || (await listSagas(link, { agent, limit: 1 })).length > 0) return [];
   return [misspelt({ agent }, meant)];
 }
@@ -49,7 +51,7 @@ export async function findAgentSagas(link: Link, window: Window, known: Ledger[]
   const { agent, since } = window;
   const gaps = [...(await listLag(link)), ...(await pastRetention(link, window))];
   const runs = await link.backend.listRuns({ agent, since });
-  const listed = runs.flatMap(({ saga, summary }) => (!summary || summary.agent === agent ? [saga] : []));
+  const listed = runs.flatMap(({ saga, summary }) => (!summary || mayHaveAgent(summary, agent) ? [saga] : []));
   const ids = new Set([...listed, ...known.map(({ id }) => id)]);
   const read = await pLimit(READ_AT_ONCE).map(ids, (id) =>
     ledgerNow(link, id).catch((error: unknown) => {
@@ -57,7 +59,7 @@ export async function findAgentSagas(link: Link, window: Window, known: Ledger[]
       return void gaps.push(`Saga ${id} could not be read: ${messageOf(error)}`);
     }),
   );
-  const ledgers = read.flatMap((ledger) => (ledger?.agent === agent ? [ledger] : []));
+  const ledgers = read.flatMap((ledger) => (ledger && partOfAgent(ledger, agent)) ?? []);
   if (ledgers.length === 0) gaps.push(...(await similarAgent(link, window)));
   return { ledgers, gaps };
 }

@@ -13,6 +13,7 @@ import {
   outsideWindowCheck,
   waitingObstacle,
 } from './effects.js';
+import { othersCheck } from './tree.js';
 import { covers, type Window } from './window.js';
 
 /** Undoing `earlier` first would meet `later`'s write, or be overwritten by its undo. */
@@ -42,9 +43,10 @@ export class Order {
     for (const saga of ledgers) {
       const owed = effectsOf(saga).filter((effect) => isOwed(effect, now));
       const outside = outsideWindowCheck(saga, owed, window);
+      const others = othersCheck(saga);
       for (const effect of owed.filter(({ at }) => at >= window.since)) {
         (covers(window, effect.at) ? this.#queue : this.#notUndone).push(effect);
-        this.#obstacles.set(effect, waitingObstacle(effect) ?? outside(effect));
+        this.#obstacles.set(effect, waitingObstacle(effect) ?? outside(effect) ?? others(effect));
       }
     }
     this.#queue.sort(newestFirst).reverse();

@@ -14,6 +14,7 @@ import {
 import { heldBehind, Order } from './order.js';
 import { describe, report, stillWaits } from './report.js';
 import { findAgentSagas } from './find.js';
+import { afterStops, branchesToStop } from './tree.js';
 import type { AgentScope, AgentUndoReport, UndoneEffect } from './types.js';
 import { resolveWindow } from './window.js';
 
@@ -44,10 +45,15 @@ export async function previewUndoAgent(link: Link, scope: AgentScope): Promise<A
   const stays = (effect: Effect): boolean => isOwed(effect, now) && !taken.has(keyOf(effect));
   for (const saga of found.ledgers) {
     if (mustStop(saga, window)) stopped.push({ id: saga.id });
-    const dropped = droppable(saga, window, stays);
-    for (const step of callsToDrop(saga, window)) {
+    stopped.push(...branchesToStop(saga, window).map(({ id }) => ({ id })));
+    const rest = afterStops(saga, window);
+    const dropped = droppable(rest, window, stays);
+    for (const step of callsToDrop(rest, window)) {
       // An undo lets a call that is on its way finish first.
-      if (dropped.includes(step) && saga.steps.some((each) => each.id === step && blockingStep(saga, each)))
+      if (
+        dropped.includes(step) &&
+        saga.steps.some((each) => each.id === step && blockingStep(saga.whole ?? saga, each))
+      )
         stopped.push({ id: saga.id, step });
       else gaps.push(stillWaits(saga, step));
     }

@@ -1,5 +1,6 @@
 // The report is read from the ledgers, and not from what was asked of them.
 import type { Ledger } from '../../../../contract/ledger/ledger.js';
+import { originOfStep } from '../../../../contract/ledger/origin.js';
 import type { Scrubber } from '../../../../contract/secrets/scrub.js';
 import { scrubberOf } from '../../../../contract/secrets/redact.js';
 import { plural } from '../../../../contract/common/text.js';
@@ -19,6 +20,7 @@ import {
   surelyUndone,
 } from './effects.js';
 import { type AgentSagas, findAgentSagas } from './find.js';
+import type { Part } from './part.js';
 import type { AgentEffect, AgentUndoReport, RemainingEffect, UndoneEffect } from './types.js';
 import { covers, earlierWindow, type Window } from './window.js';
 
@@ -35,15 +37,18 @@ interface Findings extends AgentSagas {
 
 const scrubbers = new WeakMap<Ledger, Scrubber>();
 
-function withoutSecrets(saga: Ledger, text: string): string {
-  const scrubber = scrubbers.get(saga) ?? scrubberOf(saga);
+function withoutSecrets(saga: Part, text: string): string {
+  const scrubber = scrubbers.get(saga) ?? scrubberOf(saga.whole ?? saga);
   scrubbers.set(saga, scrubber);
   return scrubber.text(text);
 }
 
 export function describe({ saga, step, at }: Effect): AgentEffect {
+  const { branch, agent } = originOfStep(saga, step);
   return {
     id: saga.id,
+    ...(branch && { branch }),
+    ...(agent && { agent }),
     step: step.id,
     tool: step.tool,
     summary: withoutSecrets(saga, step.call?.summary ?? step.tool),

@@ -29,6 +29,8 @@ import {
 import { heldBehind, Order } from './order.js';
 import { report, stillWaits } from './report.js';
 import { findAgentSagas } from './find.js';
+import { type Part, partOfAgent } from './part.js';
+import { afterStops, branchesToStop } from './tree.js';
 import type { AgentUndoOptions, AgentUndoReport } from './types.js';
 import { covers, resolveWindow, reasonFor, type Window } from './window.js';
 
@@ -37,9 +39,13 @@ const STOPPED_AT_ONCE = 8;
 interface Job {
   link: Link;
   window: Window;
-  /** Asks a saga to undo back to a step. */
-  ask: (id: string, to: string | undefined) => Promise<Ledger>;
-  wait: (ledger: Ledger) => Promise<Ledger>;
+  /** The agent's part of the saga, as it is now. */
+  read: (id: string) => Promise<Part>;
+  /** Asks a saga to undo the agent's steps back to this one. */
+  ask: (saga: Part, to: string | undefined) => Promise<Part>;
+  /** Stops a plan inside a conversation, and leaves what it has done so far for its turn. */
+  stopBranch: (saga: Part, branch: string) => Promise<unknown>;
+  wait: (saga: Part) => Promise<Part>;
   /** Why each saga that refused a request, or did not answer, did so. */
   failures: Map<string, string>;
 }
@@ -55,11 +61,19 @@ export async function undoAgent(link: Link, one: Decisions, options: AgentUndoOp
   }
   const request = { by, reason, since: window.since, until: window.until };
   const failFast = failFastWithoutWorker(link);
+  const { agent } = window;
+  const own = (whole: Ledger): Part => partOfAgent(whole, agent) ?? { ...whole, whole, steps: [], gates: [] };
+  const read = async (id: string): Promise<Part> => own(await ledgerNow(link, id));
   const job: Job = {
     link,
     window,
-    ask: (id, to) => failFast(id, () => one.undo(id, { ...request, to })),
-    wait: (ledger) => untilIdle(link, ledger, within, signal),
+    read,
+    ask: ({ id, whole }, to) => failFast(id, () => one.undo(id, { ...request, to, ...(whole && { agent }) })).then(own),
+    stopBranch: ({ id }, branch) => failFast(id, () => one.undo(branch, { ...request, agent })),
+    async wait(saga) {
+      const idle = await untilIdle(link, saga, within, signal);
+      return saga.whole ? read(saga.id) : idle;
+    },
     failures: new Map(),
   };
   /** One saga's failure stops no other. */
@@ -107,12 +121,15 @@ function concerns(saga: Ledger, window: Window): boolean {
 }
 
 /** An undo back to a plan's last step stops it, and leaves what it has done so far for its turn. */
-function stop({ ask, window }: Job, saga: Ledger): Promise<Ledger> {
-  return mustStop(saga, window) ? ask(saga.id, saga.steps.at(-1)?.id) : Promise.resolve(saga);
+async function stop({ ask, stopBranch, read, wait, window }: Job, saga: Part): Promise<Part> {
+  if (mustStop(saga, window)) return ask(saga, saga.steps.at(-1)?.id);
+  const branches = branchesToStop(saga, window);
+  for (const { id } of branches) await stopBranch(saga, id);
+  return branches.length > 0 ? wait(await read(saga.id)) : saga;
 }
 
-async function unwind({ link, window, ask, wait }: Job, id: string, turn: Effect[]): Promise<Ledger> {
-  const saga = await ledgerNow(link, id);
+async function unwind({ link, window, read, ask, wait }: Job, id: string, turn: Effect[]): Promise<Ledger> {
+  const saga = await read(id);
   const owed = effectsOf(saga).filter((effect) => isOwed(effect, link.backend.now()));
   const wanted = new Set(turn.map(keyOf));
   // An open live saga goes by when each call took effect, and any other by the order of its steps.
@@ -121,7 +138,7 @@ async function unwind({ link, window, ask, wait }: Job, id: string, turn: Effect
   if (!furthest) return saga;
   const obstacle = outsideWindowCheck(saga, owed, window)(furthest);
   if (obstacle) throw new Error(obstacle.reason);
-  return wait(await ask(id, furthest.step.id));
+  return wait(await ask(saga, furthest.step.id));
 }
 
 /** Counts the effects of a turn that are undone, and tells the order why each other one is not. */
@@ -141,15 +158,18 @@ function countUndone({ failures }: Job, order: Order, turn: Effect[], after: Led
   return turn.length - still.length;
 }
 
-async function dropCalls({ link, window, ask, wait }: Job, known: Ledger): Promise<Ledger> {
+async function dropCalls({ link, window, read, ask, wait }: Job, known: Ledger): Promise<Ledger> {
   if (callsToDrop(known, window).length === 0) return known;
-  const saga = await ledgerNow(link, known.id);
+  const saga = await read(known.id);
   const [call] = droppable(saga, window, (effect) => isOwed(effect, link.backend.now()));
-  return call ? wait(await ask(saga.id, call)) : saga;
+  return call ? wait(await ask(saga, call)) : saga;
 }
 
 function unfinishedGaps({ window, failures }: Job, saga: Ledger): string[] {
   const why = failures.has(saga.id) ? ` ${failures.get(saga.id)}` : '';
-  if (mustStop(saga, window)) return [`Plan ${saga.id} has not been stopped, and can go on.${why}`];
-  return callsToDrop(saga, window).map((step) => stillWaits(saga, step) + why);
+  const plans = mustStop(saga, window) ? [saga] : branchesToStop(saga, window);
+  return [
+    ...plans.map(({ id }) => `Plan ${id} has not been stopped, and can go on.${why}`),
+    ...callsToDrop(afterStops(saga, window), window).map((step) => stillWaits(saga, step) + why),
+  ];
 }
