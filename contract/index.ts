@@ -2,7 +2,8 @@ export { z } from 'zod';
 export type { BlobRef, Blobs, BlobStore, StoredValue } from './blobs.js';
 export { redactLedger } from './secrets/redact.js';
 export type { Approver } from './catalog/approvers.js';
-export { defineConfig, type Config, type Rule, type RuleContext } from './config.js';
+export type { Config, Rule, RuleContext } from './config.js';
+export { defineConfig, type TypedConfig } from './typed/config.js';
 export type { Duration } from './common/duration.js';
 export { Conflict, Refused, TakebackError, Unavailable, type ErrorCode, type Fault } from './errors.js';
 export type { Json } from './common/json.js';
@@ -30,5 +31,6 @@ export {
   type HookContext,
   type RunContext,
   type Tool,
+  type TypedTool,
   type UndoContext,
 } from './tool.js';
