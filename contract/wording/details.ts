@@ -5,6 +5,7 @@ import { clip, codeBlock, codeSpan, oneLine, plural } from '../common/text.js';
 import { type Gate, type Ledger, type Stuck, waitsForPerson } from '../ledger/ledger.js';
 import { formatBytes } from '../limits.js';
 import { scrubberOf } from '../secrets/redact.js';
+import { originFacts } from './origin.js';
 import { undoSummary } from './phrases.js';
 import { withGateContext } from '../ledger/gate-context.js';
 import { earlierLines } from './earlier.js';
@@ -39,10 +40,12 @@ export function sagaDetails(ledger: Ledger): string {
       ...(ids.length > STEPS_SHOWN ? [`- and ${ids.length - STEPS_SHOWN} more`] : []),
     ];
   };
+  const placeOf = (step: string | undefined): string[] =>
+    Object.entries(originFacts(ledger, step)).flatMap(([label, text]) => item(label, text && scrub(text), 600));
   const shown: string[] = [];
   let bytes = 0;
   for (const gate of gates) {
-    const text = gateDetails(gate, undosOf(gate.rejectionUndoes), Boolean(setup?.signed), scrub);
+    const text = gateDetails(gate, placeOf(gate.step), undosOf(gate.rejectionUndoes), Boolean(setup?.signed), scrub);
     if ((bytes += jsonBytes(text)) > GATE_DETAILS_BYTES) break;
     shown.push(text);
   }
@@ -54,7 +57,7 @@ export function sagaDetails(ledger: Ledger): string {
     ignoredDetails(ledger, scrub),
     ...shown,
     more > 0 && `Not shown here: ${plural(more, 'more gate')}. \`takeback show\` has all of them.`,
-    stuck && stuckDetails(stuck, undosOf(stuck.owed)),
+    stuck && stuckDetails(stuck, placeOf(stuck.step), undosOf(stuck.owed)),
   );
 }
 
@@ -89,7 +92,13 @@ function fields(value: unknown, isLong: boolean): string {
   return shown.flatMap(([name, each]) => item(codeSpan(name), JSON.stringify(each), length)).join('\n');
 }
 
-function gateDetails(gate: Gate, undos: string[], signed: boolean, scrub: (text: string) => string): string {
+function gateDetails(
+  gate: Gate,
+  place: string[],
+  undos: string[],
+  signed: boolean,
+  scrub: (text: string) => string,
+): string {
   const sender = signed ? '"reason": "TEXT"' : '"by": "NAME", "reason": "TEXT"';
   const edit =
     gate.kind === 'call'
@@ -99,6 +108,7 @@ function gateDetails(gate: Gate, undos: string[], signed: boolean, scrub: (text:
     `### Gate ${gate.code}`,
     [
       ...item('Does', gate.summary),
+      ...place,
       ...item('Held because', scrub(gate.why)),
       ...earlierLines(gate).flatMap((line) => item('**Earlier call**', scrub(line), 300)),
       `- Tool: ${codeSpan(gate.tool)}, tier ${gate.tier}`,
@@ -119,10 +129,10 @@ function gateDetails(gate: Gate, undos: string[], signed: boolean, scrub: (text:
   );
 }
 
-function stuckDetails({ cause, discrepancy, owner, repairs }: Stuck, undos: string[]): string {
+function stuckDetails({ cause, discrepancy, owner, repairs }: Stuck, place: string[], undos: string[]): string {
   return paragraphs(
     `### Stuck: ${cause}`,
-    [...item('Problem', discrepancy, VALUE_LENGTH), ...item('Owner', owner)].join('\n'),
+    [...item('Problem', discrepancy, VALUE_LENGTH), ...place, ...item('Owner', owner)].join('\n'),
     list('These undos are still owed, in this order:', undos),
     list(
       'Repairs:',

@@ -24,14 +24,18 @@ export function neededBy(ledger: Ledger): (pin: Pin) => boolean {
   const steps = ledger.steps.filter((step) => !step.expired);
   const ids = new Set(steps.map(({ id }) => id));
   // What a client sent belongs to no step. A step holds it until the step has been prepared.
-  const sent = new Set(steps.map(({ args }) => isStored(args) && args.$value));
+  // A redo uses the arguments of its first call, or those that a plan gave, with their references.
+  const held = steps.flatMap(({ args, live }) => [args, live?.references?.args]);
+  const sent = new Set(held.map((args) => isStored(args) && args.$value));
   const expired = new Set(ledger.steps.filter((step) => step.expired).map(({ id }) => id));
   const { archive } = ledger.live;
   // An `approval` rule reads the arguments of earlier calls, also after the time to undo them.
   const counted = new Set(ledger.steps.map(({ args, terms }) => terms.approval && isStored(args) && args.$value));
   return ({ step, blobs }) => {
     if (step === PAST_CALLS || blobs.some((hash) => counted.has(hash))) return true;
-    if (step === undefined) return blobs.some((hash) => sent.has(hash));
+    if (blobs.some((hash) => sent.has(hash))) return true;
+    // An archived step of a plan can be undone and then redone, and nothing here says what its plan gave it.
+    if (step === undefined) return archive !== undefined && ledger.live?.branches !== undefined;
     // One pin names an archive's index and all its pages.
     if (step === ARCHIVED) return archive !== undefined && blobs.includes(archive.index.$blob);
     return ids.has(step) || (mayBeArchived(archive, step) && !expired.has(step));

@@ -1,7 +1,8 @@
-import type { Gate } from '../../../contract/ledger/ledger.js';
+import type { Gate, Ledger } from '../../../contract/ledger/ledger.js';
 import { oneLine } from '../../../contract/common/text.js';
 import { earlierLines } from '../../../contract/wording/earlier.js';
 import { command } from './command.js';
+import { originFields } from './origin.js';
 import { bold, fields, indent, moment, yellow } from './style.js';
 import { valueLines } from './value.js';
 
@@ -21,12 +22,13 @@ const SUBJECTS: Record<Gate['kind'], string> = {
 };
 
 /** What an approver needs in order to decide. */
-export function renderGate(gate: Gate): string[] {
+export function renderGate(gate: Gate, ledger?: Ledger): string[] {
   return [
     `${bold(yellow(`${SUBJECTS[gate.kind]}:`))} ${bold(oneLine(gate.summary))}`,
     ...fields({
       gate: oneLine(gate.code),
       step: oneLine(`${gate.step} (${gate.tool}, tier ${gate.tier})`),
+      ...(ledger && originFields(ledger, gate.step)),
       why: oneLine(gate.why),
       'earlier calls': earlierLines(gate).map((line) => yellow(oneLine(line))),
       args: valueLines(gate.args),

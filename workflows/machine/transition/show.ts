@@ -1,5 +1,6 @@
 // Decides when Temporal's memo and search attributes are written: when what a person must know changes, not at each step.
-import { memoFor } from '../../../contract/protocol/memo.js';
+import { sameJson } from '../../../contract/common/json.js';
+import { memoFor, SUB_AGENTS } from '../../../contract/protocol/memo.js';
 import { summarize, whileWaiting } from '../../../contract/ledger/summary.js';
 import { withGateContext } from '../../../contract/ledger/gate-context.js';
 import { ledgerOf, type Turn } from './state.js';
@@ -16,7 +17,9 @@ export function show({ state, actions }: Turn): void {
   // The details list ignored signals. In histories of format 1, an ignored signal writes no memo.
   const sameIgnored = ledger.format === 1 || shown?.ledger.ignored.at(-1) === ledger.ignored.at(-1);
   const earlier = JSON.stringify(withGateContext(ledger).gates.map((gate) => [gate.earlier, gate.moreEarlier]));
-  if (same && sameIgnored && added.length === 0 && pauseAndWaits === shown.pauseAndWaits) {
+  const agents = ledger.live?.agents;
+  const isIndexed = added.length === 0 && sameJson(agents ?? [], shown?.ledger.live?.agents ?? []);
+  if (same && sameIgnored && isIndexed && pauseAndWaits === shown.pauseAndWaits) {
     if (earlier === shown.earlier) return;
     // Histories of format 1 write no memo for this. The details add nothing to history.
     if (ledger.format === 1) {
@@ -30,12 +33,12 @@ export function show({ state, actions }: Turn): void {
   const attributes = {
     status: ledger.status,
     agent: shown ? undefined : ledger.agent,
-    tools: added.length > 0 ? [...tools] : undefined,
+    tools: isIndexed ? undefined : [...(agents ? [SUB_AGENTS] : []), ...tools],
   };
   actions.push({
     type: 'show',
     ledger,
     memo: memoFor({ ...summarize(ledger), tools: [...tools] }),
-    attributes: ledger.setup?.searchAttributes && (!sameStatus || added.length > 0) ? attributes : undefined,
+    attributes: ledger.setup?.searchAttributes && (!sameStatus || !isIndexed) ? attributes : undefined,
   });
 }
