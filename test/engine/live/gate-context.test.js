@@ -1,6 +1,7 @@
 // A gate says which earlier calls of its conversation are not done.
 import { Refused } from 'takeback';
 import { expect, test } from 'vitest';
+import { gateRow } from '../../../apps/cli/bulk/gates.js';
 import { renderGate } from '../../../apps/cli/render/gate.js';
 import { sagaDetails } from '../../../contract/wording/details.js';
 import { refunds } from '../../support/sagas/refunds.js';
@@ -32,6 +33,17 @@ test('it says nothing once the refund is done', async () => {
   const { answer, mailGate, paid } = await refundAndMail();
   await answer('approve');
   expect([(await mailGate()).earlier, paid]).toEqual([undefined, [60_000]]);
+});
+
+test('the inbox marks the gate for as long as the refund is not done', async () => {
+  const { ops, answer } = await refundAndMail();
+  async function row() {
+    const [saga] = await ops.inbox();
+    return gateRow({ saga, gate: saga.gates.at(-1) }).at(-1);
+  }
+  expect(await row()).toContain('earlier call not done');
+  await answer('approve');
+  await expect.poll(row).toBe('mail');
 });
 
 test('it says so if the refund was approved, and then failed', async () => {

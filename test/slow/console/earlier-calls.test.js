@@ -1,7 +1,7 @@
 // On a real server, the console and the Temporal UI follow what becomes of the calls before a gate.
 import { describe, expect, test } from 'vitest';
 import { withoutBrowser } from '../../support/browser.js';
-import { openRow, sees, useBrowser } from '../../support/console/page.js';
+import { openRow, rowOf, sees, useBrowser } from '../../support/console/page.js';
 import { startShop } from '../../support/console/support.js';
 
 describe.skipIf(withoutBrowser('the calls before a gate'))('the calls before a gate', { timeout: 120_000 }, () => {
@@ -25,6 +25,7 @@ describe.skipIf(withoutBrowser('the calls before a gate'))('the calls before a g
     const handle = takeback.temporal.workflow.getHandle('chat');
     const details = async () => JSON.stringify(await handle.query('__temporal_workflow_metadata'));
     const page = await visit(link, { name: 'Ana' });
+    await sees(rowOf(page, 'Say that we have refunded'), 'Earlier call not done');
     await openRow(page, 'Say that we have refunded');
     await sees(page, 'step-1 still waits for approval: Refund $600');
     expect(await details()).toContain('step-2 still waits for approval: Refund $199');
