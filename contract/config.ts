@@ -67,10 +67,6 @@ export interface Config extends LiveLimits {
   mcp?: Record<string, McpServerConfig>;
 }
 
-export function defineConfig(config: Config): Config {
-  return config;
-}
-
 /** The rules that name `tool`. A rule that is a function names none. */
 export function namingRules(rules: Record<string, Rule>, tool: string): string[] {
   return Object.entries(rules)
