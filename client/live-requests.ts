@@ -40,7 +40,14 @@ export class LiveRequests {
     this.#head = head;
   }
 
-  async send<Reply>(request: LiveRequest, { mayBeRetired = false } = {}): Promise<Reply> {
+  async send<Reply>(request: LiveRequest): Promise<Reply> {
+    const answer = await this.answer<{ retired?: unknown }>(request);
+    if (typeof answer.retired === 'string') throw refusal(this.id, request.ask, answer.retired);
+    return answer as Reply;
+  }
+
+  /** As `send`, but a request that has left the ledger is answered with `retired`, and not refused. */
+  async answer<Reply>(request: LiveRequest): Promise<Reply> {
     const delivery = { request, mayBeTaken: false };
     let answer: object;
     try {
@@ -51,8 +58,6 @@ export class LiveRequests {
         ? this.#unanswered(request, error)
         : error;
     }
-    if ('retired' in answer && typeof answer.retired === 'string' && !mayBeRetired)
-      throw refusal(this.id, request.ask, answer.retired);
     return answer as Reply;
   }
 

@@ -19,10 +19,10 @@ import {
 } from '../contract/protocol/live-input.js';
 import { excerpt } from '../contract/common/text.js';
 import { withoutCredentials } from '../platform/environment/credentials.js';
-import { answerTo, replyFor, undoable, undoDryRun } from '../workflows/machine/index.js';
+import { answerTo, narrow, replyFor, undoable, undoDryRun } from '../workflows/machine/index.js';
 import { packArguments, packPlan, unpack } from './blobs.js';
 import { ledgerOfBranch } from './branches.js';
-import { sendTo } from './command.js';
+import { refusal, sendTo } from './command.js';
 import type { Link } from './link.js';
 import type { LiveRequests } from './live-requests.js';
 import type { LiveSaga } from './live-saga.js';
@@ -171,8 +171,10 @@ export function liveHandle(
         sender,
       };
       // A plan that has left the ledger's latest steps is still in its archive, so a resend can be answered.
-      await requests.send({ ask: 'plan', ...who, ...sent, digest }, { mayBeRetired: true });
-      return ledgerOfBranch(await wholeLedger(link, root), branchId(id, name));
+      const { retired } = await requests.answer<{ retired?: string }>({ ask: 'plan', ...who, ...sent, digest });
+      const ledger = narrow(await wholeLedger(link, root), branchId(id, name));
+      if (!ledger) throw refusal(id, 'plan', retired ?? 'its ledger is no longer held');
+      return ledger;
     },
     async child(name, options = {}) {
       const { identity: as, faults } = readIdentity(options);

@@ -5,7 +5,7 @@ import type { Command, ResultUse, VerifyRequest } from '../../contract/protocol/
 import { gateSubject, statement, type RunChain } from '../../contract/protocol/statement.js';
 import { acceptedAttempt } from './step/attempts.js';
 import { isRead, isUndoable, mayHaveEffect, pointOfNoReturn } from './step/effects.js';
-import { agentsOfStep, identityOf } from './tree/branches.js';
+import { agentsOfStep, identityOf, stopAround } from './tree/branches.js';
 
 /** Anyone who can start a saga may stop it, or take back what can be taken back cleanly. */
 export function needsSignature(saga: Ledger, command: Command): boolean {
@@ -70,9 +70,19 @@ function resultUse(saga: Ledger, command: Command, step: Step | undefined): Resu
   // With no result given, the step keeps the one that its provider gave.
   const hasOwn = step.result !== undefined && (command.corrects !== undefined || acceptedAttempt(step) !== undefined);
   if (command.result === undefined && hasOwn) return undefined;
-  const goesOn = !saga.live && !saga.stop && !hasEnded(saga.status);
-  const refers = ({ call, state, args }: Step): boolean =>
-    !call && state === 'pending' && referencedSteps(args).includes(step.id);
-  const later = (goesOn ? saga.steps.filter(refers) : []).map(({ id, tool, args }) => ({ id, tool, args }));
-  return { step: step.id, tool: step.tool, undoable: isUndoable(step) && !isRead(step), later };
+  const goesOn = !saga.stop && !hasEnded(saga.status) && !stopAround(saga, step.live?.branch);
+  // In a live saga, a plan's references use the names that it gave its steps.
+  const nameIn = ({ live }: Step): string | undefined => live?.references?.steps.find(([, id]) => id === step.id)?.[0];
+  const refers = (other: Step): boolean =>
+    !other.call &&
+    other.state === 'pending' &&
+    (other.live ? nameIn(other) !== undefined : referencedSteps(other.args).includes(step.id));
+  const users = goesOn ? saga.steps.filter(refers) : [];
+  const later = users.map(({ id, tool, args }) => ({ id, tool, args }));
+  return {
+    step: (users[0] && nameIn(users[0])) ?? step.id,
+    tool: step.tool,
+    undoable: isUndoable(step) && !isRead(step),
+    later,
+  };
 }

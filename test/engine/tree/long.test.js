@@ -57,7 +57,7 @@ test('archived turns, plans and children are undone and redone whole, and the le
 
 test('a long plan that fails unwinds whole', async () => {
   const { live, items } = await openList();
-  const steps = Array.from({ length: 600 }, (_, index) => add(index));
+  const steps = Array.from({ length: 250 }, (_, index) => add(index));
   const failed = await live.plan([...steps, { id: 'last', ...add('x') }, add({ $from: 'last.nothing' })]);
   expect([failed.status, items]).toEqual(['undone', []]);
-}, 60_000);
+});

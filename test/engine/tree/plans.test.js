@@ -155,3 +155,14 @@ test('"undo everything" names a plan that ran as a saga of its own', async () =>
   expect([stepsOf(kept), provider.items]).toEqual([['old-plan'], ['a']]);
   expect(message).toContain('1 earlier plan');
 });
+
+test("an operator's result for a plan's step must fit the steps that refer to it", async () => {
+  const { live, ops, takeback, provider, read } = await openShop();
+  provider.fail('add a', 'lose');
+  const plan = await live.plan([{ id: 'a', ...add('a') }, write('home', { $from: 'a.id' })]);
+  expect(plan.stuck).toMatchObject({ cause: 'unknown-outcome', step: 'step-1' });
+  await expect(ops.resolve(plan.id, { as: 'happened', result: {}, ...by })).rejects.toMatchObject({ code: 'refused' });
+  await ops.resolve(plan.id, { as: 'happened', result: { id: 'item-1' }, ...by });
+  await whenIt(takeback, plan.id, 'completed');
+  expect(read('home')).toBe('item-1');
+});

@@ -2,7 +2,6 @@
 import type { Ledger, LiveStep, Step } from '../../../contract/ledger/ledger.js';
 import type { Live, UndoRequest } from '../../../contract/ledger/live.js';
 import type { Reason } from '../../../contract/wording/reasons.js';
-import { groupOf, turnInGroup } from '../plan/group.js';
 import { sent } from '../step/attempts.js';
 import { resourcesOf } from '../step/conflicts.js';
 import {
@@ -21,6 +20,7 @@ import { advanceCall } from '../step/run.js';
 import * as stuck from '../step/stuck.js';
 import { advanceUndo, undoWindowEnd } from '../step/undo.js';
 import { isActive, isClosing, isIn, isInUnfinished, isOfPlan, isQueued, stopAround } from '../tree/branches.js';
+import { advanceInGroup } from '../tree/group.js';
 import { blockingStep, isWaitingToRun, markStepIfStuck, mustWaitFor } from './blocking.js';
 
 export function advanceLiveCall(saga: Ledger, live: Live, step: Step, open: Step[], env: Env): Move {
@@ -35,8 +35,12 @@ export function advanceLiveCall(saga: Ledger, live: Live, step: Step, open: Step
   if (isQueued(step)) return BUSY;
   if (isWaitingToRun(step) && step.state !== 'awaiting-approval' && !mayRun(saga, live, step, open)) return BUSY;
   if (isWaitingToRun(step) || step.state === 'submitted') {
-    const move = markStepIfStuck(step, advanceCall(saga, step, env, turnInGroup), [], env.now);
-    if (move.kind === 'busy' && step.group !== undefined) call.heldBy = blockingInGroup(saga, step);
+    const move = markStepIfStuck(
+      step,
+      (step.group === undefined ? advanceCall : advanceInGroup)(saga, step, env),
+      [],
+      env.now,
+    );
     return move.kind === 'done' ? advanceLiveCall(saga, live, step, open, env) : move;
   }
 
@@ -71,13 +75,6 @@ function holdIfStopped(saga: Ledger, step: Step, env: Env): void {
     Object.assign(call, { queued: true, heldBy: undefined });
     delete step.engine.fresh;
   }
-}
-
-/** If a step waits for others of its group: the step that a person must act on first, if any. */
-function blockingInGroup(saga: Ledger, step: Step): string | undefined {
-  const others = groupOf(saga, step).filter((other) => other !== step && isActive(other));
-  const named = new Set(others.map((other) => blockingStep(saga, other)));
-  return saga.steps.find((other) => named.has(other.id) && blockingStep(saga, other) === other.id)?.id;
 }
 
 /** Whether no earlier call or undo is in its way. If one is, and waits for a person, `heldBy` names it. */

@@ -96,7 +96,9 @@ function statusOf(whole: Ledger, part: Ledger, branch: Branch): Status {
   }
   const wasUndone = (step: Step): boolean =>
     (step.state === 'undone' && !wentWrong(step)) || wasTakenBackByOthers(step);
-  if (!stop && !branch.retired?.someUndone && !steps.some(wasUndone)) return 'completed';
+  // A correction can show, after a plan has completed, that one of its steps never happened.
+  const hasGap = branch.kind === 'plan' && steps.some(({ state }) => state === 'failed');
+  if (!stop && !hasGap && !branch.retired?.someUndone && !steps.some(wasUndone)) return 'completed';
   if (remainingEffects(part, notUndone).length === 0) return 'undone';
   // A child's calls are each meant to stay, whatever became of the others.
   return branch.kind === 'child' && !stop ? 'completed' : 'partly-undone';
