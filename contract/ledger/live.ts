@@ -47,6 +47,8 @@ export interface Live extends UndoLimits {
   branches?: Branch[];
   /** The oldest first. A step names its turn in `live.turn`. */
   turns?: Turn[];
+  /** @internal The agents of its latest children, also of those whose records have left the ledger. Lists go by it. */
+  agents?: string[];
   /** @internal How many turns it has ever had. */
   turnCount?: number;
   /** @internal */
@@ -96,6 +98,8 @@ export interface UndoRequest {
   force?: true;
   /** It concerns only the steps of this branch. */
   branch?: string;
+  /** It concerns only the steps of this agent, and of the agents below it. */
+  agent?: string;
   /**
    * A `user`'s undo ends at a conflict, and can be redone. An `operator`'s may pass a plan's point of no return. An
    * `unwind` is a stopped branch's own. Older histories lack this.

@@ -1,6 +1,7 @@
 // The `undo` command: it starts an unwind, extends one, or forces the undo that a saga is stuck on.
 import { mayBeArchived } from '../../contract/ledger/archive.js';
 import { hasEnded, type Ledger, type Stop, type Stuck } from '../../contract/ledger/ledger.js';
+import { isBySubAgent } from '../../contract/ledger/origin.js';
 import type { Command } from '../../contract/protocol/messages.js';
 import { reasonText } from '../../contract/wording/reasons.js';
 import type { Refusal } from '../../contract/wording/refusals.js';
@@ -10,17 +11,20 @@ import { idsOf, pointOfNoReturn, positionOf, stepsFrom } from './step/effects.js
 import { gateOf } from './step/gate.js';
 import { clearStuck } from './step/status.js';
 import { forceUndo, reopen } from './step/undo-again.js';
-import { stepsIn } from './tree/branches.js';
+import { stepsIn, turnOf } from './tree/branches.js';
+import { stopInPlace } from './tree/stop-in-place.js';
 import { chooseFor, parkedBranch } from './tree/waiting.js';
 
 export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'undo' }>): Refusal | undefined {
-  const { to, force, by, reason, branch } = command;
+  const { to, force, by, reason, branch, turn, agent } = command;
+  const isPartial = (branch ?? turn ?? agent) !== undefined;
   const { stop, live } = saga;
   const [ids, ended] = [idsOf(saga.steps), hasEnded(saga.status)];
   if (saga.faults.length > 0) return { code: 'plan-invalid' };
   if (to !== undefined && !ids.includes(to) && !mayBeArchived(live?.archive, to))
     return { code: 'no-such-step', to, ids };
-  if (branch !== undefined && !live) return { code: 'not-live' };
+  if (isPartial && !live) return { code: 'not-live' };
+  if (agent !== undefined && to === undefined && !stop) return stopInPlace(saga, command);
   const stuck = command.step === undefined ? stuckIn(saga, command) : stuckAt(saga, command.step);
   if (stuck && 'code' in stuck) return stuck;
 
@@ -36,20 +40,20 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
   }
   if (stuck && command.seen !== undefined) return { code: 'repair-not-offered', stuck };
   // The root's unwind cannot be narrowed to one branch.
-  if (branch !== undefined && stop) return { code: 'only-root', root: saga.id };
-  const parked = to === undefined ? parkedBranch(saga, stuck) : undefined;
+  if (isPartial && stop) return { code: 'only-root', root: saga.id };
+  const parked = (to ?? turn) === undefined ? parkedBranch(saga, stuck) : undefined;
   if (parked) return void chooseFor(saga, parked, 'undo');
   if (force && (stop ? !ended && !stuck && !stop.force : isUndoingLive(saga))) return { code: 'force-too-early' };
   // A live saga stays open, and treats the command as a request from its agent.
-  if (live && !stop && (!ended || branch !== undefined)) {
+  if (live && !stop && (!ended || isPartial)) {
     // One that has closed runs for as long as the undo of its branch takes.
     if (ended) Object.assign(saga, { status: 'running', endedAt: undefined });
     const request = { digest: `operator-${saga.revision}-${saga.decisions.length}`, afterCalls: live.calls };
-    const inTree = live.branches && ({ branch, asker: 'operator' } as const);
+    const inTree = (live.branches ?? isPartial) && ({ branch, agent, asker: 'operator' } as const);
     live.undos.push({
       ...request,
       ...inTree,
-      select: to === undefined ? { all: true } : { to },
+      select: turn !== undefined ? { turn } : to === undefined ? { all: true } : { to },
       force: force || undefined,
     });
     return undefined;
@@ -81,9 +85,15 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
 }
 
 /** What an undo that names no step finds stuck. A conflict that a user's undo has left is in its way only if it is forced. */
-function stuckIn(saga: Ledger, { branch, force }: { branch?: string; force?: boolean }): Stuck | undefined {
+function stuckIn(
+  saga: Ledger,
+  { branch, turn, agent, force }: Extract<Command, { action: 'undo' }>,
+): Stuck | undefined {
   if (!saga.live || saga.stop) return saga.stuck;
-  return stepsIn(saga, branch).find(({ live }) => live?.stuck && (force === true || !live.setAside))?.live?.stuck;
+  const steps = stepsIn(saga, branch).filter(
+    (step) => isBySubAgent(step, agent) && (turn === undefined || turnOf(step, branch) === turn),
+  );
+  return steps.find(({ live }) => live?.stuck && (force === true || !live.setAside))?.live?.stuck;
 }
 
 /** A live call that went wrong is undone with no request. */

@@ -1,6 +1,7 @@
 // Adds a turn, a branch or a step to a conversation.
 import type { Ledger, LiveStep, Step, ToolSettings } from '../../../contract/ledger/ledger.js';
 import type { Live, LiveRequest } from '../../../contract/ledger/live.js';
+import { withSubAgent } from '../../../contract/ledger/origin.js';
 import { type Actor, type Branch, branchId, type InTree } from '../../../contract/ledger/tree.js';
 import { referencedSteps } from '../../../contract/plan/references.js';
 import { callerFor } from '../../../contract/protocol/caller.js';
@@ -115,6 +116,8 @@ export function actorFor(saga: Ledger, { branch, as }: Asked<'branch'>): Actor |
 export function openBranch(saga: Ledger, live: Live, request: Asked<'branch'>, now: number): void {
   const { kind, name, branch: parent, digest, replyTo } = request;
   const known = branchWithId(saga, branchId(parent ?? saga.id, name));
+  if (request.as?.agent !== undefined && request.as.agent !== saga.agent)
+    live.agents = withSubAgent(live.agents, request.as.agent);
   if (known) delete known.closed;
   else addBranch(saga, live, name, { kind, parent, digest, replyTo, actor: actorFor(saga, request) }, now);
 }

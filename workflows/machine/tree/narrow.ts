@@ -66,6 +66,7 @@ function partOf(whole: Ledger, live: Live, branch: Branch): Ledger {
       calls: steps.length + (archived ?? 0) + (retired?.effects ?? 0),
       closing: isClosing(whole, id) ? (live.closing ?? 'asked') : undefined,
       branches: live.branches?.filter(({ parent }) => isWithin(parent, id)),
+      agents: undefined,
       turns: inside(live.turns),
       redos: inside(live.redos),
       notes: inside(live.notes),

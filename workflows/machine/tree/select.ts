@@ -4,13 +4,14 @@ import type { UndoRequest } from '../../../contract/ledger/live.js';
 import { type Branch, isWithin } from '../../../contract/ledger/tree.js';
 import { isWaitingToRun } from '../live/blocking.js';
 import { isRead, isUndoable, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
+import { isBySubAgent } from '../../../contract/ledger/origin.js';
 import { isIn, isUnfinished, turnOf } from './branches.js';
 
 /** Which steps a request can see, and who asks. */
-export type Reach = Pick<UndoRequest, 'afterCalls' | 'branch' | 'asker'>;
+export type Reach = Pick<UndoRequest, 'afterCalls' | 'branch' | 'agent' | 'asker'>;
 
-export function stepsInReach({ steps }: Ledger, { afterCalls, branch }: Reach): Step[] {
-  return steps.filter((step) => numberOf(step) <= afterCalls && isIn(step, branch));
+export function stepsInReach({ steps }: Ledger, { afterCalls, branch, agent }: Reach): Step[] {
+  return steps.filter((step) => numberOf(step) <= afterCalls && isIn(step, branch) && isBySubAgent(step, agent));
 }
 
 /** Whether it has had its undo, or the user has let it stay. Such a step must not hide earlier ones from "undo that". */
