@@ -94,8 +94,19 @@ const runs = {
     ]);
   },
   async 'tools-4'(block) {
+    const { takeback } = await open({ tools: [(await block()).refund] });
+    for (const charge of ['ch_1', 'ch_2']) world.charges.set(charge, 19_900);
+    const live = await takeback.open('chat');
+    const refund = async (charge) => (await live.call('billing.refund', { charge, cents: 19_900 })).state;
+    expect([await refund('ch_1'), await refund('ch_2'), charged()]).toEqual([
+      'confirmed',
+      'awaiting-approval',
+      [19_900],
+    ]);
+  },
+  async 'reference-config-1'(block) {
     const { run } = await open((await block()).default);
-    expect((await run({ tool: 'billing.charge', args: { cents: 60_000 } }, { agent: 'shop' })).status).toBe(
+    expect((await run({ tool: 'billing.charge', args: { cents: 60_000 } }, { agent: 'trainee' })).status).toBe(
       'awaiting-approval',
     );
     expect((await run({ tool: 'mail.send', args: { to: 'ana@example.com' } })).status).toBe('completed');
@@ -117,13 +128,18 @@ const runs = {
     expect([(await ended('order-1042')).status, charged(), world.sent]).toEqual(['undone', [], []]);
   },
   async 'reference-operations-1'(block) {
+    const { run } = await open();
+    const { id } = await run(globalThis.plan);
+    expect((await block()).first.sagas).toMatchObject([{ id }]);
+  },
+  async 'reference-operations-2'(block) {
     const { ops, run, ended } = await open();
     const { id } = await run(MAIL);
     await until(async () => expect((await ops.inbox({ agent: 'support-bot' })).map(({ id }) => id)).toEqual([id]));
     expect((await block()).outcomes).toMatchObject([{ id, ok: true }]);
     expect([(await ended(id)).status, world.sent]).toEqual(['completed', [MAIL.args]]);
   },
-  async 'reference-operations-2'(block) {
+  async 'reference-operations-3'(block) {
     const { ops, run, undo, ended } = await open();
     world.refundsFail = true;
     const { id } = await undo(await run(globalThis.plan));
