@@ -3,6 +3,7 @@ import { sameJson } from '../../../contract/common/json.js';
 import type { Ledger, LiveStep, Step } from '../../../contract/ledger/ledger.js';
 import type { Live, UndoChoice, UndoRequest } from '../../../contract/ledger/live.js';
 import { reasonText } from '../../../contract/wording/reasons.js';
+import { undoRefusalText } from '../../../contract/wording/undos.js';
 import { editStep } from '../step/draft.js';
 import { idsOf, isOutstanding, mayHaveEffect, numberOf, stepsToUndo, wasTakenBackByOthers } from '../step/effects.js';
 import { BUSY, DONE, type Env, type Move } from '../step/move.js';
@@ -51,7 +52,8 @@ export function decideSteps(saga: Ledger, request: UndoRequest, env: Env): UndoC
 /** A stopped branch undoes all its steps, as a plan does. Where another call has changed the same thing, the tool says so. */
 function allOf(saga: Ledger, { branch }: UndoRequest): UndoChoice {
   const steps = idsOf(stepsToUndo({ ...saga, steps: stepsIn(saga, branch) }));
-  return { steps, withdrawn: [], kept: [], candidates: [] };
+  const refusal = steps.length === 0 ? undoRefusalText({ code: 'nothing' }) : undefined;
+  return { steps, withdrawn: [], kept: [], candidates: [], refusal };
 }
 
 export function advanceUndoRequest(saga: Ledger, live: Live, request: UndoRequest, open: Step[], env: Env): Move {
