@@ -24,6 +24,10 @@ export interface Diff {
 /** In `versions`: nobody saw this version, as when a person said that the call happened. */
 export const NOT_KNOWN = 'not known';
 
+/** What a comparison with no parts and no notes means. */
+export const NO_OTHER_CHANGE =
+  "takeback can read no change of someone else's: each part is as the call left it, or as it was before the call.";
+
 /** One file, row or value. */
 export interface ComparedPart {
   name: string;
@@ -45,7 +49,7 @@ export interface Comparison {
   notRead?: string;
   /** Names the state that was read. An undo with `force` and this `seen` overwrites that state and no other. */
   seen?: string;
-  /** The parts that are no longer as the call left them. */
+  /** The parts that are neither as the call left them, nor as they were before it. */
   parts: ComparedPart[];
   /** How many more such parts there are. */
   more: number;

@@ -4,7 +4,7 @@ import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { BlobRef } from '../../contract/blobs.js';
 import { decodeText } from '../../contract/common/charset.js';
 import { canonical, type Json } from '../../contract/common/json.js';
-import { clip, plural } from '../../contract/common/text.js';
+import { clip, fewOf, plural } from '../../contract/common/text.js';
 import {
   type ComparedPart,
   type Comparison,
@@ -109,9 +109,18 @@ async function comparePart(part: StatePart, comparing: Comparing, budget: Budget
   };
 }
 
+/** With no diff to show, a person would take these parts to hold the call's effect still. */
+function notesOnTheRest(parts: StatePart[]): string[] {
+  const unread = parts.filter(({ now }) => now.kind === 'unknown');
+  const asBefore = parts.filter((part) => !unread.includes(part) && idOf(part.now) !== idOf(part.left));
+  const note = (text: string, some: StatePart[]): string[] =>
+    some.length > 0 ? [`${text}: ${fewOf(some.map(({ name }) => name))}.`] : [];
+  return [...note('Now as it was before the call', asBefore), ...note('Cannot be read now', unread)];
+}
+
 /** Leaves out each part that is as the call left it, or as it was before. An undo takes nothing from anyone there. */
 export async function compareParts(
-  { parts: given, notes = [] }: StateParts,
+  { parts: given, notes: own = [] }: StateParts,
   comparing: Comparing,
 ): Promise<Pick<Comparison, 'parts' | 'more' | 'notes'>> {
   const isChanged = ({ before, left, now }: StatePart): boolean => ![before, left].map(idOf).includes(idOf(now));
@@ -119,6 +128,7 @@ export async function compareParts(
     .filter(isChanged)
     .flatMap((part) => splitContent(part, (value, at) => maskAt(comparing, value, at), comparing.readBlob))
     .filter(({ left, now }) => idOf(left) !== idOf(now));
+  const notes = given.some(isChanged) ? own : [...own, ...notesOnTheRest(given)];
   const budget = { left: MOST_CHARACTERS };
   const parts: ComparedPart[] = [];
   for (const part of changed.slice(0, MOST_PARTS)) parts.push(await comparePart(part, comparing, budget));

@@ -4,6 +4,7 @@ import {
   type Comparison,
   type Diff,
   type DiffLine,
+  NO_OTHER_CHANGE,
   NOT_KNOWN,
 } from '../../../contract/ledger/comparison.js';
 import { bold, dim, fields, green, indent, moment, red, yellow } from './style.js';
@@ -53,7 +54,7 @@ export function renderComparison({ step, readAt, notRead, parts, more, notes }: 
     bold(`Before, after and now, for ${oneLine(step)}`) + when,
     ...indent([
       ...[...(notRead ? [notRead] : []), ...notes].map((text) => yellow(oneLine(text))),
-      ...(isSame ? ['Nothing that takeback can read differs from what the call left.'] : []),
+      ...(isSame ? [NO_OTHER_CHANGE] : []),
       ...shown.flatMap((part) => partLines(part, notRead ? 'last found' : 'now', whole)),
       ...(hidden > 0 ? [yellow(`Not shown: ${plural(hidden, 'more change')}.`)] : []),
     ]),

@@ -10,6 +10,8 @@ import { http } from 'takeback/http';
 import { state } from 'takeback/state';
 import { workspace } from 'takeback/workspace';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { renderComparison } from '../../../dist/apps/cli/render/comparison.js';
+import { NO_OTHER_CHANGE } from '../../../dist/contract/ledger/comparison.js';
 import { diffTexts } from '../../../dist/platform/compare/lines.js';
 import { changed, conflictOf } from '../../support/comparison.js';
 import { PNG, sagas, step, world } from '../../support/toolkits/files-world.js';
@@ -46,6 +48,22 @@ describe('files', () => {
     expect(Date.parse(later.readAt) - Date.parse(comparison.readAt)).toBeGreaterThanOrEqual(3_600_000);
     expect(desk.observe()).toEqual(before);
     expect(await desk.takeback.get(ledger.id).ledger()).toEqual(ledger);
+  });
+
+  test('a file that someone has put back is not said to be as the call left it', async () => {
+    const desk = await withFiles();
+    desk.put('a.txt', 'first\n');
+    const edit = step('files.edit', { path: 'a.txt', oldText: 'first', newText: 'agent' });
+    const { ledger } = await conflictOf(desk, [edit], () => desk.put('a.txt', 'Ben\n'));
+    const shownWith = async (text) => {
+      desk.put('a.txt', text);
+      return renderComparison(await desk.ops.compare(ledger.id))
+        .slice(1)
+        .join()
+        .trim();
+    };
+    expect(await shownWith('first\n')).toContain('Now as it was before the call: a.txt.');
+    expect(await shownWith('agent\n')).toContain(NO_OTHER_CHANGE);
   });
 
   test('force overwrites the state that was shown, and no other', async () => {
