@@ -7,6 +7,7 @@ const CORRECTIONS = {
   never: 'The call never happened, so there is nothing to undo',
   undone: 'The call happened, and someone has taken it back by hand',
   kept: 'Its effect is there, and stays. Only a forced undo will include it',
+  'plan-stops': 'The plan then stops. It undoes its other steps, unless it is past the point of no return',
 } satisfies Texts;
 
 export const correctionText = renderer(CORRECTIONS);

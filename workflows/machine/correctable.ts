@@ -1,5 +1,12 @@
 // Which `resolve` decisions can still be corrected, and to what. correct.ts carries a correction out.
-import type { Decision, Ledger, Repair, Resolution, Step } from '../../contract/ledger/ledger.js';
+import {
+  type Decision,
+  hasEnded,
+  type Ledger,
+  type Repair,
+  type Resolution,
+  type Step,
+} from '../../contract/ledger/ledger.js';
 import { correctionText } from '../../contract/wording/corrections.js';
 import { acknowledged, sent, unanswered } from './step/attempts.js';
 
@@ -18,7 +25,7 @@ export function correctable(saga: Ledger): Correctable[] {
   return saga.steps.flatMap((step) => {
     const decision = latest.get(step.id);
     if (!decision?.as || step.engine.busy || !restsOn(step, decision.as)) return [];
-    const repairs = correctionsOf(step, decision.as);
+    const repairs = correctionsOf(saga, step, decision.as);
     return repairs.length > 0
       ? [{ step: step.id, tool: step.tool, decision: { ...decision, as: decision.as }, repairs }]
       : [];
@@ -47,14 +54,16 @@ export function wasNeverSeen(step: Step): boolean {
   return acknowledged(step).length === 0 && step.checks.at(-1)?.answer !== 'found';
 }
 
-function correctionsOf(step: Step, said: Resolution): Repair[] {
+function correctionsOf(saga: Ledger, step: Step, said: Resolution): Repair[] {
   const neverSeen = wasNeverSeen(step);
   const takesResult = neverSeen || step.resultByHand === true;
+  // A plan goes on only from a call that happened and has not been dealt with by hand.
+  const planGoesOn = !saga.live && !saga.stop && !hasEnded(saga.status) && !step.passedOver;
   const offer = (as: Resolution, meaning: string): Repair => ({
     action: 'resolve',
     as,
     ...(as === 'happened' && takesResult && { takesResult }),
-    meaning,
+    meaning: planGoesOn && as !== 'happened' ? `${meaning}. ${correctionText({ code: 'plan-stops' })}` : meaning,
   });
   const isBeingUndone = step.state === 'undoing' || (step.undo !== undefined && acknowledged(step.undo).length > 0);
   const mayChangeResult = takesResult && step.state === 'confirmed' && !isBeingUndone;

@@ -152,6 +152,17 @@ test('a step that nobody resolved cannot be corrected', async () => {
 describe('before the saga has ended', () => {
   const mail = { id: 'mail', tool: 'mail', args: { what: 'mail' } };
 
+  test.each(['not-happened', 'undone', 'kept'])('%s says that it will stop the plan, and does', async (as) => {
+    const { world, stuck } = await setUp();
+    const { resolve } = await stuck('a', 'lost', { id: 'mail', tool: 'mail', args: { what: 'mail' } });
+    const [{ repairs }] = correctable(await resolve({ ...ana, as: 'happened', result: { id: 'lost' } }));
+    const stopping = repairs.filter(({ meaning }) => meaning.includes('The plan then stops'));
+    expect(stopping.map((each) => each.as)).toEqual(['not-happened', 'undone', 'kept']);
+    const ended = await resolve({ ...ben, step: 'lost', corrects: 'happened', as });
+    expect([ended.gates, [...world]]).toEqual([[], ['lost']]);
+    expect(JSON.stringify(correctable(ended))).not.toContain('The plan then stops');
+  });
+
   test('a plan does not go on from a call that never happened', async () => {
     const { world, stuck } = await setUp();
     const { resolve } = await stuck('a', 'void', mail);
