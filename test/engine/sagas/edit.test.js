@@ -1,3 +1,4 @@
+import { z } from 'takeback';
 import { agentSession } from 'takeback/agents';
 import { createCredential, operator } from 'takeback/operator';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -273,5 +274,33 @@ describe('the secrets of a list', () => {
   ])('never go to another item: %s', (_, edited, keys) => {
     const { args, faults } = unmask(edited, [a, b], real);
     expect(faults.length > 0 ? 'refused' : args.map(({ key }) => key)).toEqual(keys);
+  });
+});
+
+describe.each([
+  ['a declared secret', 'pin', {}],
+  [
+    'a plainly secret field',
+    'password',
+    {
+      secrets: undefined,
+      input: z.object({ to: z.string(), cents: z.number(), password: z.string(), note: z.string() }),
+    },
+  ],
+])('%s that an edit has replaced', (_, field, pay) => {
+  test('stays hidden wherever else it was written', async () => {
+    const { sent, tools } = payments(pay);
+    const { takeback, ops } = await inMemory({ tools });
+    const plan = payAndFile({ to: 'acme', cents: 900, [field]: PIN, note: `first try ${PIN}` });
+    const saga = await takeback.start({ ...plan, goal: `Pay with ${PIN}` });
+    const [gate] = (await saga.wait()).gates;
+    const args = { ...gate.args, [field]: 'other-pin-4410' };
+    await ops.approve(saga.id, { gate: gate.code, by: 'Ana', reason: `${PIN} has expired`, args });
+    const ledger = await saga.wait();
+    expect(sent[0]).toMatchObject({ [field]: 'other-pin-4410', note: `first try ${PIN}` });
+    const records = [];
+    for await (const record of ops.audit({ saga: saga.id })) records.push(record);
+    for (const shown of [redactLedger(ledger), planResult(ledger), records, await takeback.list()])
+      expect(JSON.stringify(shown)).not.toMatch(/pin-\d/);
   });
 });
