@@ -47,8 +47,10 @@ const nameOf = ({ id, check }: Key): string => `${id} ${check.toString('hex')}`;
 export function readProjectKey(home: string): ProjectKey | undefined {
   if (!hasProjectKey(home)) return undefined;
   const found = readKeyFile(home);
-  if (nameOf(found.key) !== readFileSync(idFile(home), 'utf8').trim()) throw unusable(home, 'holds another key');
-  return found;
+  if (nameOf(found.key) === readFileSync(idFile(home), 'utf8').trim()) return found;
+  // A first command in the new folder has made a key of its own, and the restore did not replace its key.id.
+  const ifRestored = `If you have just restored it with its temporal.db, stop takeback and delete ${idFile(home)}. `;
+  throw unusable(home, 'holds another key', ifRestored);
 }
 
 function readKeyFile(home: string): ProjectKey {
@@ -69,10 +71,10 @@ function readKeyFile(home: string): ProjectKey {
   throw unusable(home, 'is damaged');
 }
 
-function unusable(home: string, problem: string): TakebackError {
+function unusable(home: string, problem: string, advice = ''): TakebackError {
   return new TakebackError(
     'no-key',
     `This project's sagas are encrypted with its key, and ${keyFile(home)} ${problem}. Nothing was changed: restore that file from a backup. ` +
-      `To start again without those sagas, move ${home} away.`,
+      `${advice}To start again without those sagas, move ${home} away.`,
   );
 }

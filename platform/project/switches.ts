@@ -27,7 +27,7 @@ export function heldSwitches(home: string): Disabled[] {
 export function holdSwitch(home: string, off: Disabled): void {
   const file = fileOf(home, switchId(off));
   if (existsSync(file)) return;
-  mkdirSync(folderIn(home), { recursive: true });
+  mkdirSync(folderIn(home), { recursive: true, mode: 0o700 });
   writeFileSync(`${file}.${process.pid}`, JSON.stringify(off), { mode: 0o600, flush: true });
   renameSync(`${file}.${process.pid}`, file);
 }

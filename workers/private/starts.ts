@@ -1,5 +1,5 @@
 // On a private embedded server, a run begins only from an input that was encrypted for it, and each input begins one run.
-import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
@@ -10,13 +10,25 @@ import { decrypt } from '../../platform/codec/envelope.js';
 import { millisOf } from '../../platform/history/run-log.js';
 import type { ProjectKey } from '../../platform/project/key.js';
 
-/** A client gives up on a start long before this. */
-const ARRIVES_WITHIN = 5 * 60_000;
+type Seal = NonNullable<Sender['seal']>;
+
+const MONTH = 30 * 86_400_000;
+/** A client gives up on a start long before this. A worker's start can wait in a server that has stopped. */
+const ARRIVES_WITHIN = { fromClient: 5 * 60_000, fromWorker: MONTH };
+/** Only hours with a start count. So this is at least 83 days, and a copy of a forgotten input comes too late. */
+const HOURS_KEPT = 2000;
+
+/** A copy could arrive in time, and ask for a `delay` that outlasts the record of its original. */
+export const isInTime = ({ at, byClient }: Seal, arrivedAt: number, delay = 0): boolean =>
+  arrivedAt - at <= (byClient ? ARRIVES_WITHIN.fromClient : ARRIVES_WITHIN.fromWorker) && delay <= MONTH;
 
 /** The first line for a nonce wins. A file holds one hour, so that it stays quick to read. */
-function claim(home: string, { nonce, at }: NonNullable<Sender['seal']>, runId: string): boolean {
-  mkdirSync(join(home, 'starts'), { recursive: true });
-  const file = join(home, 'starts', new Date(at).toISOString().slice(0, 13));
+export function claim(home: string, { nonce, at }: Seal, runId: string): boolean {
+  const folder = join(home, 'starts');
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const file = join(folder, new Date(at).toISOString().slice(0, 13));
+  if (!existsSync(file))
+    for (const hour of readdirSync(folder).sort().slice(0, -HOURS_KEPT)) rmSync(join(folder, hour), { force: true });
   appendFileSync(file, `${nonce} ${runId}\n`);
   const claims = readFileSync(file, 'utf8');
   return claims.startsWith(`${nonce} ${runId}\n`, claims.indexOf(`${nonce} `));
@@ -34,7 +46,7 @@ async function isGenuine(client: Client, project: ProjectKey, workflowId: string
   if (startedAt < project.since) return true;
   const { place } = await decrypt(started.input?.payloads?.[0] ?? {}, keysOf(client));
   const seal = place?.workflowId === workflowId ? place.seal : undefined;
-  if (!seal || (seal.byClient && startedAt - seal.at > ARRIVES_WITHIN)) return false;
+  if (!seal || !isInTime(seal, startedAt, millisOf(started.firstWorkflowTaskBackoff))) return false;
   // A workflow that Temporal retries continues as new by itself, and a worker encrypts that input.
   const first = started.firstExecutionRunId ?? runId;
   if (started.retryPolicy && first !== runId && !(await isGenuine(client, project, workflowId, first))) return false;

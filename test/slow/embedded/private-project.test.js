@@ -1,5 +1,5 @@
 // What a project's own processes do with its key.
-import { chmodSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { NativeConnection, Worker } from '@temporalio/worker';
@@ -35,6 +35,13 @@ test('two first users share one key, and a lost or wrong key loses nothing', asy
   await stopServer(directory);
   renameSync(`${file}.backup`, file);
   chmodSync(file, 0o644);
+
+  // The key and the database were restored into a folder that had made a key of its own.
+  const idFile = join(directory, '.takeback', 'key.id');
+  writeFileSync(idFile, 'project-00000000 00\n');
+  await expect(embedIn(directory, config)).rejects.toThrow(`stop takeback and delete ${idFile}`);
+  await stopServer(directory);
+  rmSync(idFile);
 
   // The user's keys and approvers come on top of the project's key.
   const { credential, key } = createCredential('Ana');
