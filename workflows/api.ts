@@ -69,10 +69,9 @@ export async function saga<T>(
   const { id = `${clip(workflowId, 150)}-saga-${originalExecutionRunId.slice(-8)}-${++started}`, ...identity } =
     options;
   const answers = new Map<string, ParentAnswer>();
-  setHandler(
-    defineSignal<[ParentAnswer]>(`${PARENT_SIGNALS.answer} ${id}`),
-    (answer) => void answers.set(answer.digest, answer),
-  );
+  setHandler(defineSignal<[ParentAnswer]>(`${PARENT_SIGNALS.answer} ${id}`), (answer) => {
+    if ((answer.saga ?? id) === id) answers.set(answer.digest, answer);
+  });
 
   // The child is stopped by a signal and never by this scope, so that its unwind can always be awaited.
   const child = await CancellationScope.nonCancellable(() =>

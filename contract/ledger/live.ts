@@ -304,6 +304,8 @@ export const endDigest = (branch: string): string => `end ${branch}`;
 export type ParentRequest = LiveRequest | 'close';
 
 export interface ParentAnswer {
+  /** The saga that it is for. A signal's name is not encrypted, so a copy could be sent under another's. Format 1 had none. */
+  saga?: string;
   digest: string;
   /** For an `end`: whether the nested saga completed. */
   ok: boolean;
