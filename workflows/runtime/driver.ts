@@ -144,10 +144,9 @@ export class Driver {
       case 'signal-parent': {
         const { parent, workflowId } = workflowInfo();
         const handle = getExternalWorkflowHandle(action.to?.workflowId ?? parent?.workflowId ?? '');
+        const saga = action.to?.saga ?? workflowId;
         // A parent that has closed has nobody waiting, and its closing cancels this saga.
-        const sent = handle
-          .signal(`${PARENT_SIGNALS.answer} ${action.to?.saga ?? workflowId}`, action.answer)
-          .catch(ignore);
+        const sent = handle.signal(`${PARENT_SIGNALS.answer} ${saga}`, { ...action.answer, saga }).catch(ignore);
         return void sent.then(() => send({ type: 'completed', id: action.id }));
       }
       case 'show':
