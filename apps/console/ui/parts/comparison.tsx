@@ -2,7 +2,12 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { plural } from '../../../../contract/common/text.js';
-import { type ComparedPart, type Comparison, NOT_KNOWN } from '../../../../contract/ledger/comparison.js';
+import {
+  type ComparedPart,
+  type Comparison,
+  NO_OTHER_CHANGE,
+  NOT_KNOWN,
+} from '../../../../contract/ledger/comparison.js';
 import type { Problem } from '../../views.js';
 import { problemOf, read, withQuery } from '../api.js';
 import { Clock, Note } from './basics.js';
@@ -103,7 +108,7 @@ export function Compared({ reading, forcing = false }: { reading: Reading; forci
       {notRead && <Note tone="warn">{notRead.replaceAll('`', '')}</Note>}
       {isFresh && parts.length + notes.length === 0 && (
         <Note tone="plain" icon="check">
-          Nothing that takeback can read differs from what the call left. If the change was reverted, retry.
+          {NO_OTHER_CHANGE} If the change was reverted, retry.
         </Note>
       )}
       {notes.map((note, index) => (
