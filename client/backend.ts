@@ -50,7 +50,7 @@ export interface ListedRun {
   taskQueue: string;
   startedAt: Time;
   /** Absent until a worker has begun the run. */
-  summary?: Pick<SagaSummary, 'agent' | 'startedAt'> & Partial<Pick<SagaSummary, 'tools'>>;
+  summary?: Pick<SagaSummary, 'agent' | 'subAgents' | 'startedAt'> & Partial<Pick<SagaSummary, 'tools'>>;
 }
 
 export type StartOptions = Pick<

@@ -53,7 +53,12 @@ function listRuns(client: Client, { since, open, agent, idPrefix, limit = Infini
     const runs: ListedRun[] = [];
     for await (const row of client.workflow.list({ query, pageSize: 1000 })) {
       const memo = memoOf(row);
-      const summary = memo && { agent: memo.agent, startedAt: memo.startedAt, tools: memo.tools };
+      const summary = memo && {
+        agent: memo.agent,
+        subAgents: memo.subAgents,
+        startedAt: memo.startedAt,
+        tools: memo.tools,
+      };
       const startedAt = row.startTime.toISOString();
       if (runs.push({ saga: sagaIdOf(row.workflowId), taskQueue: row.taskQueue, startedAt, summary }) >= limit) break;
     }
