@@ -264,7 +264,7 @@ export interface OpenBranch {
   /** The last part of its id. It may not contain `~`. */
   name: string;
   /** Its own. Without these, it acts as its parent does. */
-  as?: { agent?: string; context?: JsonObject };
+  as?: { agent?: string; context?: JsonObject; queue?: string };
 }
 
 interface Asking {
@@ -301,7 +301,14 @@ export const endDigest = (branch: string): string => `end ${branch}`;
  * A nested `saga()` sends to the same root, with `replyTo`: first `branch`, then a `call` for each step, then `end`. Each
  * answer comes in the signal `${PARENT_SIGNALS.answer} ${id}`, with the id of the nested saga's branch.
  */
-export type ParentRequest = LiveRequest | 'close';
+export type ParentRequest = LiveRequest | WorkflowGone | 'close' | 'ping';
+
+/** A workflow has failed, or begun another run. Its unfinished sagas get no more steps, so they unwind. */
+export interface WorkflowGone {
+  gone: string;
+  /** The run that goes on. It ends the digest of each branch that it opens. */
+  but?: string;
+}
 
 export interface ParentAnswer {
   /** The saga that it is for. A signal's name is not encrypted, so a copy could be sent under another's. Format 1 had none. */
@@ -311,6 +318,8 @@ export interface ParentAnswer {
   ok: boolean;
   result?: Json;
   message: string;
+  /** In the answer to a `branch`: it was not opened, because the saga around it is over. */
+  outerEnded?: true;
   /** Set when the nested saga has ended: in the answer to its `end`, or to a call that its stop cut off. */
   status?: 'completed' | 'undone' | 'partly-undone' | 'abandoned';
 }
