@@ -24,6 +24,7 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
   if (to !== undefined && !ids.includes(to) && !mayBeArchived(live?.archive, to))
     return { code: 'no-such-step', to, ids };
   if (isPartial && !live) return { code: 'not-live' };
+  if (branch !== undefined && !live?.branches) return { code: 'no-such-branch', id: branch };
   if (agent !== undefined && to === undefined && !stop) return stopInPlace(saga, command);
   const stuck = command.step === undefined ? stuckIn(saga, command) : stuckAt(saga, command.step);
   if (stuck && 'code' in stuck) return stuck;
