@@ -29,7 +29,9 @@ export function overviewReader(takeback: Takeback, ops: Operator): () => Promise
   return shared(async () => {
     const link = linkOf(takeback);
     const [held, disabled, unserved] = await Promise.all([link.backend.listHeld(), ops.disabled(), readUnserved()]);
-    const gates = held.flatMap(({ id, agent, gates }) => gates.map((gate) => ({ ...gate, id, agent })));
+    const gates = held.flatMap(({ id, agent, gates }) =>
+      gates.map((gate) => ({ ...gate, id, agent: gate.agent ?? agent })),
+    );
     const stuck = held
       .filter(({ status }) => status === 'stuck')
       .sort((a, b) => (a.stuck?.since ?? '').localeCompare(b.stuck?.since ?? ''));

@@ -24,7 +24,13 @@ const resolution = decision.extend({
 const requests = {
   saga: z.strictObject({ id: name }),
   compare: z.strictObject({ id: name, step: name }),
-  dryRun: z.strictObject({ id: name, to: name.optional(), force: z.stringbool().optional(), step: name.optional() }),
+  dryRun: z.strictObject({
+    id: name,
+    to: name.optional(),
+    turn: name.optional(),
+    force: z.stringbool().optional(),
+    step: name.optional(),
+  }),
   retry: decision.extend({ targets: many(z.strictObject({ id: name, step: name.optional(), cause })) }),
   resolve: resolution.extend({ step: name.optional(), since: name }),
   /** `at` is the time of the decision that is wrong. */
@@ -32,6 +38,7 @@ const requests = {
   undo: decision.extend({
     id: name,
     to: name.optional(),
+    turn: name.optional(),
     force: z.boolean().optional(),
     step: name.optional(),
     since: name.optional(),

@@ -1,5 +1,5 @@
 // What the stuck page and the saga page get beyond a `SagaView`.
-import type { Decision, Repair, Resolution } from '../../contract/ledger/ledger.js';
+import type { Decision, Repair, Resolution, Status } from '../../contract/ledger/ledger.js';
 import type { SagaView } from './views.js';
 
 /** A `resolve` that can be corrected, and what can be said in its place. */
@@ -17,4 +17,6 @@ export interface SagaDetails extends SagaView {
   idle: boolean;
   undo: UndoOffer;
   correctable: Correctable[];
+  /** The status of each plan, child and nested saga in it, by id. */
+  branches: Record<string, Status>;
 }

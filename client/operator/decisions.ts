@@ -3,7 +3,7 @@ import { withoutCredentials } from '../../platform/environment/credentials.js';
 import { TakebackError } from '../../contract/errors.js';
 import type { Json } from '../../contract/common/json.js';
 import type { Ledger, Resolution, SagaSummary, Time } from '../../contract/ledger/ledger.js';
-import { belongsTo } from '../../contract/ledger/origin.js';
+import { belongsTo, isSetAside } from '../../contract/ledger/origin.js';
 import type { Command } from '../../contract/protocol/messages.js';
 import { excerpt } from '../../contract/common/text.js';
 import { parkedBranch, previewUnwind, undoDryRun, type UndoPreview } from '../../workflows/machine/index.js';
@@ -11,6 +11,7 @@ import { ledgerOfBranch, resolveId } from '../branches.js';
 import { dryRun, send, type Signer } from '../command.js';
 import { listSagas } from '../list.js';
 import { ledgerNow, wholeLedger } from '../read.js';
+import { allStuck } from '../saga-state.js';
 import { linkOf, type Takeback } from '../takeback.js';
 
 export type { UndoPreview };
@@ -77,6 +78,21 @@ export interface Decisions {
   previewUndo(id: string, scope?: UndoScope): Promise<UndoPreview>;
 }
 
+/** A live saga that has not been stopped takes an operator's undo as it would take its agent's. */
+export function previewLiveUndo(
+  whole: Ledger,
+  { branch, to, turn, step }: Omit<UndoScope, 'force'> & { branch?: string; step?: string },
+  now: number,
+): UndoPreview {
+  const stuck = allStuck(ledgerOfBranch(whole, branch)).find((each) =>
+    step === undefined ? !isSetAside(whole, each.step) : each.step === step,
+  );
+  const parked = (to ?? turn) === undefined ? parkedBranch(whole, stuck) : undefined;
+  const select = turn !== undefined ? { turn } : to === undefined ? { all: true } : { to };
+  const { undone, kept, message } = undoDryRun(whole, select, now, { branch: parked?.id ?? branch, asker: 'operator' });
+  return { undo: undone.map(({ step, tool, summary }) => ({ step, tool, summary })), kept, message };
+}
+
 export function decisions(takeback: Takeback, signer: Signer | undefined): Decisions {
   const link = linkOf(takeback);
   async function decide(id: string, command: Command): Promise<Ledger> {
@@ -131,16 +147,10 @@ export function decisions(takeback: Takeback, signer: Signer | undefined): Decis
     async previewUndo(id, { to, turn, force } = {}) {
       const { root, branch } = await resolveId(link, await ownerOf(id, { turn, to }));
       const ledger = await wholeLedger(link, root);
-      const { stuck } = ledgerOfBranch(ledger, branch);
       const now = link.backend.now();
       const decided = dryRun(ledger, { action: 'undo', by: 'a dry run', to, turn, force, branch }, now);
       if (decided.stop) return previewUnwind(decided, now);
-      // An open live saga takes it as it would take its agent's.
-      const parked = (to ?? turn) === undefined ? parkedBranch(ledger, stuck) : undefined;
-      const reach = { branch: parked?.id ?? branch, asker: 'operator' } as const;
-      const select = turn !== undefined ? { turn } : to === undefined ? { all: true } : { to };
-      const { undone, kept, message } = undoDryRun(ledger, select, now, reach);
-      return { undo: undone.map(({ step, tool, summary }) => ({ step, tool, summary })), kept, message };
+      return previewLiveUndo(ledger, { branch, to, turn }, now);
     },
   };
 }

@@ -26,10 +26,6 @@ export function originOfStep({ live }: Ledger, step: Step): Origin {
 /** The id of the branch, or of the root, that a branch is in. */
 export const parentOf = (branch: string): string => branch.slice(0, branch.lastIndexOf(BRANCH_MARK));
 
-/** The agent that made the call. */
-export const agentOf = (ledger: Ledger, step: string | undefined): string | undefined =>
-  originOf(ledger, step).agent ?? ledger.agent;
-
 export const isSetAside = (ledger: Ledger, step: string | undefined): boolean =>
   !ledger.stop && stepOf(ledger, step)?.live?.setAside === true;
 

@@ -9,8 +9,6 @@ export type Node =
   | { kind: 'turn'; turn: Turn; nodes: Node[] }
   | { kind: 'branch'; branch: Branch; nodes: Node[] };
 
-export const hasTree = ({ live }: Ledger): boolean => Boolean(live?.branches?.length || live?.turns?.length);
-
 export const stepsUnder = (nodes: Node[]): Step[] =>
   nodes.flatMap((node) => (node.kind === 'step' ? [node.step] : stepsUnder(node.nodes)));
 

@@ -50,7 +50,8 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
     // One that has closed runs for as long as the undo of its branch takes.
     if (ended) Object.assign(saga, { status: 'running', endedAt: undefined });
     const request = { digest: `operator-${saga.revision}-${saga.decisions.length}`, afterCalls: live.calls };
-    const inTree = (live.branches ?? isPartial) && ({ branch, agent, asker: 'operator' } as const);
+    const inTree =
+      (live.branches ?? isPartial) && ({ branch, agent: subAgentIn(saga, command), asker: 'operator' } as const);
     live.undos.push({
       ...request,
       ...inTree,
@@ -85,11 +86,13 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
   return undefined;
 }
 
+/** The root's agent has the whole tree. */
+const subAgentIn = (saga: Ledger, { agent }: { agent?: string }): string | undefined =>
+  agent === saga.agent ? undefined : agent;
+
 /** What an undo that names no step finds stuck. A conflict that a user's undo has left is in its way only if it is forced. */
-function stuckIn(
-  saga: Ledger,
-  { branch, turn, agent, force }: Extract<Command, { action: 'undo' }>,
-): Stuck | undefined {
+function stuckIn(saga: Ledger, command: Extract<Command, { action: 'undo' }>): Stuck | undefined {
+  const [{ branch, turn, force }, agent] = [command, subAgentIn(saga, command)];
   if (!saga.live || saga.stop) return saga.stuck;
   const steps = stepsIn(saga, branch).filter(
     (step) => isBySubAgent(step, agent) && (turn === undefined || turnOf(step, branch) === turn),

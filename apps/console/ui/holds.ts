@@ -11,10 +11,16 @@ export interface Hold {
 /** From the last overview. Dialogs are drawn apart from the page, so it is not passed down. */
 export const contained: Pick<Overview, 'paused' | 'disabled'> = { paused: [], disabled: [] };
 
-export function holdsOf({ id, kind, tool, agent }: Pick<GateItem, 'id' | 'kind' | 'tool' | 'agent'>): Hold[] {
+export function holdsOf({
+  id,
+  kind,
+  tool,
+  agent,
+  parents = [],
+}: Pick<GateItem, 'id' | 'kind' | 'tool' | 'agent' | 'parents'>): Hold[] {
   // Neither stops an undo.
   if (kind === 'undo') return [];
-  const switches = [switchId({ tool }), agent !== undefined && switchId({ agent })];
+  const switches = [switchId({ tool }), ...[agent ?? [], parents].flat().map((each) => switchId({ agent: each }))];
   const holds = contained.disabled
     .filter((off) => switches.includes(switchId(off)))
     .map((off): Hold => ({

@@ -6,7 +6,14 @@ import { clip } from '../../../contract/common/text.js';
 import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
 import { acknowledged, landsBy, unanswered } from './attempts.js';
 import { compareSteps } from './conflicts.js';
-import { isUndoable, mayHaveEffect, undoFoundNothing, undoMayStillLand, undoWasSent } from './effects.js';
+import {
+  inOrderOfEffect,
+  isUndoable,
+  mayHaveEffect,
+  undoFoundNothing,
+  undoMayStillLand,
+  undoWasSent,
+} from './effects.js';
 
 /** The `step` of an entry that counts steps which have left a live saga's ledger. */
 export const EARLIER_STEPS = 'earlier steps';
@@ -16,13 +23,16 @@ type Entry = [certain: boolean, reason: string | undefined];
 
 /** `why` gives the reason for a step that is not `kept`. With no reason, it is left out unless its call is in doubt. */
 export function remainingEffects(saga: Ledger, why: (step: Step) => string | undefined): Remaining[] {
+  // A live call can take effect after one with a higher number. Format 1 histories have the order of the numbers.
+  const byEffect = saga.live && saga.format > 1 && new Map(inOrderOfEffect(saga.steps).map((step, at) => [step, at]));
+  const placeOf = (step: Step, index: number): number => (byEffect ? (byEffect.get(step) ?? index) : index);
   const restores = saga.steps.flatMap((step, index): Restore[] => {
     const until = step.terms.hooks.includes('snapshot') ? undoWritesUntil(step) : 0;
-    return until > 0 ? [{ step, index, until }] : [];
+    return until > 0 ? [{ step, index: placeOf(step, index), until }] : [];
   });
   const entriesOf = (step: Step, index: number): Entry[] => {
     if (step.state !== 'undone') return mayHaveEffect(step) ? whatStays(step, why) : [];
-    const doubt = doubtAfterUndo(step) ?? restoredLater(step, index, restores);
+    const doubt = doubtAfterUndo(step) ?? restoredLater(step, placeOf(step, index), restores);
     return [
       [true, step.undo.residue],
       [false, doubt && reasonText(doubt)],

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { originOf } from '../../../../contract/ledger/origin.js';
 import { useState } from 'preact/hooks';
 import { isStored } from '../../../../contract/blobs.js';
 import type { Ledger } from '../../../../contract/ledger/ledger.js';
@@ -83,7 +84,7 @@ function Closed({ ledger, code, item }: Pick<Props, 'code' | 'item'> & { ledger:
 }
 
 function Controls({ ledger, gate }: { ledger: Ledger; gate: Ledger['gates'][number] }): VNode {
-  const subject = { ...gate, id: ledger.id, agent: ledger.agent };
+  const subject = { ...gate, id: ledger.id, agent: ledger.agent, ...originOf(ledger, gate.step) };
   const key = gateKey(subject);
   const [reason, setReason] = useState(draftOf(key));
   const answer = answerOf(key);

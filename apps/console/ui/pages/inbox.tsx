@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { isUnder } from '../../../../contract/ledger/origin.js';
 import { plural } from '../../../../contract/common/text.js';
 import type { GateItem } from '../../views.js';
 import { bind, replace, useAddress } from '../address.js';
@@ -33,8 +34,10 @@ export function Inbox({ gates }: { gates: GateItem[] }): VNode {
   const waiting = gates.filter((gate) => !isClosed(answerOf(gateKey(gate))));
   const isNamed = ({ id }: GateItem): number => Number(id === q.trim());
   const wanted = waiting
-    .filter((gate) => (!agent || gate.agent === agent) && (!tool || gate.tool === tool))
-    .filter((gate) => matches(q, [gate.id, gate.summary, gate.tool, gate.agent, gate.code, gate.owner]))
+    .filter((gate) => (!agent || isUnder(gate, agent)) && (!tool || gate.tool === tool))
+    .filter((gate) =>
+      matches(q, [gate.id, gate.summary, gate.tool, gate.agent, gate.plan, gate.branch, gate.code, gate.owner]),
+    )
     .sort(ORDERS.get(sort)?.[1])
     .sort((a, b) => isNamed(b) - isNamed(a));
   const list = useStableList(wanted, gateKey, JSON.stringify([q, agent, tool, sort]));
@@ -50,7 +53,12 @@ export function Inbox({ gates }: { gates: GateItem[] }): VNode {
         <PageHead title="Inbox">{plural(waiting.length, 'request')} waiting for approval</PageHead>
         <div class="toolbar">
           <Search label="Filter" {...bind('q')} />
-          <Filter label="Agent" all="All agents" among={gates.map((gate) => gate.agent)} {...bind('agent')} />
+          <Filter
+            label="Agent"
+            all="All agents"
+            among={gates.flatMap((gate) => [gate.agent, ...(gate.parents ?? [])])}
+            {...bind('agent')}
+          />
           <Filter label="Tool" all="All tools" among={gates.map((gate) => gate.tool)} {...bind('tool')} />
           <Select label="Sort" options={[...ORDERS].map(([name, [label]]) => [name, label])} {...bind('sort')} />
         </div>

@@ -1,14 +1,16 @@
 import type { VNode } from 'preact';
 import { formatFault } from '../../../../contract/errors.js';
 import { type Gate, hasEnded, type Ledger } from '../../../../contract/ledger/ledger.js';
+import { originOf, parentOf } from '../../../../contract/ledger/origin.js';
 import type { SagaDetails } from '../../repair-views.js';
 import { withQuery } from '../api.js';
 import { pause, resume } from '../parts/actions.js';
-import { Badge, Clock, Facts, Note, Section, Waiting, When } from '../parts/basics.js';
+import { Badge, Clock, Facts, Note, SagaLink, Section, Waiting, When } from '../parts/basics.js';
 import { GateFacts, GateHeading } from '../parts/gate.js';
 import { Icon } from '../parts/icon.js';
 import { StuckFacts } from '../parts/stuck.js';
 import { Timeline } from '../parts/timeline.js';
+import { KIND } from '../parts/tree.js';
 import { RemainingList, undo } from '../parts/undo-dialog.js';
 import { useLive } from '../use-live.js';
 import { useArmed } from '../use-stable-list.js';
@@ -18,7 +20,7 @@ import { editGate } from './inbox-edit.js';
 
 /** Cards come and go as the saga moves, so these buttons open a dialog that names the gate. */
 function GateCard({ ledger, gate }: { ledger: Ledger; gate: Gate }): VNode {
-  const gates = [{ ...gate, id: ledger.id, agent: ledger.agent }];
+  const gates = [{ ...gate, id: ledger.id, agent: ledger.agent, ...originOf(ledger, gate.step) }];
   const disabled = !useArmed(gate.code);
   return (
     <section class="card stack">
@@ -53,7 +55,9 @@ function Heading({ ledger, temporalUrl, undo: offer }: SagaDetails): VNode {
     <header class="saga-head">
       <div class="subject">
         <p class="chips">
-          <Badge label={STATUS[status]} /> {live && <Badge label={['Live', 'plain']} />} {goal && <code>{id}</code>}
+          <Badge label={STATUS[status]} />{' '}
+          {live && <Badge label={[live.branch ? KIND[live.branch.kind] : 'Live', 'plain']} />}{' '}
+          {goal && <code>{id}</code>}
         </p>
         <h1>{goal ?? id}</h1>
       </div>
@@ -63,7 +67,7 @@ function Heading({ ledger, temporalUrl, undo: offer }: SagaDetails): VNode {
             Temporal UI <Icon name="out" />
           </a>
         )}
-        {!hasEnded(status) && (
+        {!hasEnded(status) && !live?.branch && (
           <button onClick={() => (paused ? resume(id) : pause(id))}>
             <Icon name="pause" /> {paused ? 'Resume' : 'Pause'}
           </button>
@@ -89,6 +93,7 @@ function About({ ledger }: { ledger: Ledger }): VNode {
     <section class="card stack">
       <Facts
         of={{
+          'Part of': ledger.live?.branch && <SagaLink id={parentOf(ledger.id)} />,
           Agent: agent,
           'Acting for': user,
           Started: <When at={startedAt} />,

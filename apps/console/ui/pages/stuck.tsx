@@ -111,6 +111,7 @@ function Group({ rows, cursor, current }: GroupProps): VNode {
             <button class="row-main" tabIndex={row === cursor.row ? 0 : -1} onClick={() => cursor.open(row.key)}>
               <span class="row-title meta">
                 <span>{row.item.id}</span>
+                {row.item.setAside && <span class="muted">Set aside</span>}
                 {row.item.agent && <span class="muted">{row.item.agent}</span>}
               </span>
               <span class="row-meta">

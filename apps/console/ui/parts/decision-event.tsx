@@ -50,7 +50,7 @@ function Edit({ ledger, decision }: { ledger: Ledger; decision: Decision }): VNo
 
 export function DecisionEvent({ view: { ledger, correctable }, index }: { view: SagaDetails; index: number }): VNode {
   const decision = ledger.decisions[index]!;
-  const { as, by, signed, reason, gate, step, at } = decision;
+  const { as, by, signed, reason, gate, step, branch, turn, at } = decision;
   const next = as && ledger.decisions.slice(index + 1).find((later) => later.as && later.step === step);
   const wrong = as && !next && correctable.find((each) => each.step === step);
   return (
@@ -64,6 +64,7 @@ export function DecisionEvent({ view: { ledger, correctable }, index }: { view: 
         {next?.corrects && <Badge label={['Corrected later', 'warn']} />}
         {gate && <span class="muted">Gate {gate}</span>}
         {step && <span class="muted">{step}</span>}
+        {(turn ?? branch) && <span class="muted">{turn ?? branch}</span>}
         {wrong && (
           <button class="link" onClick={() => correct(ledger, wrong)}>
             Correct…

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import type { Gate, Ledger, Step } from '../../../../contract/ledger/ledger.js';
+import { originOf } from '../../../../contract/ledger/origin.js';
 import { undoSummary } from '../../../../contract/wording/phrases.js';
 import { earlierLines } from '../../../../contract/wording/earlier.js';
 import { holdsOf } from '../holds.js';
@@ -7,6 +8,7 @@ import { type Label, sentence, TIER } from '../words.js';
 import { Badge, Facts, fullTime, Note, SagaLink, Section, When } from './basics.js';
 import { Diff, Preview } from './diff.js';
 import { Icon } from './icon.js';
+import { originFacts } from './origin.js';
 import { Value } from './value.js';
 
 export function riskOf({ kind, tier }: Pick<Gate, 'kind' | 'tier'>): Label {
@@ -44,7 +46,7 @@ export function GateFacts({ ledger, gate }: { ledger: Ledger; gate: Gate }): VNo
   const approvals = `${gate.approvals.length} of ${gate.needs}`;
   return (
     <>
-      <Holds gate={{ ...gate, id: ledger.id, agent: ledger.agent }} />
+      <Holds gate={{ ...gate, id: ledger.id, agent: ledger.agent, ...originOf(ledger, gate.step) }} />
       {gate.earlier && (
         <Note tone="warn" icon="pause">
           Earlier calls of this conversation are not done:
@@ -57,7 +59,7 @@ export function GateFacts({ ledger, gate }: { ledger: Ledger; gate: Gate }): VNo
       )}
       <Facts
         of={{
-          Agent: ledger.agent,
+          ...originFacts(ledger, gate.step),
           'Acting for': ledger.user,
           Saga: <SagaLink id={ledger.id} shortcut="o" />,
           Goal: ledger.goal,

@@ -2,11 +2,14 @@ import type { VNode } from 'preact';
 import { needsComparison } from '../../../../contract/ledger/comparison.js';
 import { landsUntil, saysNotHappened } from '../../../../contract/ledger/landing.js';
 import type { Ledger, Stuck } from '../../../../contract/ledger/ledger.js';
+import { isSetAside } from '../../../../contract/ledger/origin.js';
+import { SET_ASIDE } from '../../../../contract/wording/origin.js';
 import { owedUndos } from '../../../../contract/wording/stuck.js';
 import { CAUSE, repairName, sentence } from '../words.js';
 import { Attempts } from './attempts.js';
 import { Badge, Facts, Note, SagaLink, Section, When } from './basics.js';
 import { Compared, useComparison } from './comparison.js';
+import { originFacts } from './origin.js';
 import { landsText, repair, UndoList } from './repair-dialogs.js';
 import { Value } from './value.js';
 
@@ -28,11 +31,12 @@ export function StuckFacts({ ledger, stuck }: { ledger: Ledger; stuck: Stuck }):
         <h2>{summary ?? ledger.id}</h2>
       </header>
       <Note tone="bad">{stuck.discrepancy}</Note>
+      {isSetAside(ledger, stuck.step) && <Note tone="info">{SET_ASIDE}</Note>}
       <Facts
         of={{
           Saga: <SagaLink id={ledger.id} shortcut="o" />,
           Step: step && `${step.id}${stuck.on ? `, its ${stuck.on}` : ''}`,
-          Agent: ledger.agent,
+          ...originFacts(ledger, stuck.step),
           Owner: stuck.owner,
           'Needs role': stuck.roles?.join(' or '),
           Stuck: <When at={stuck.since} />,

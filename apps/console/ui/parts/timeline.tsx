@@ -10,6 +10,7 @@ import { Attempts } from './attempts.js';
 import { Badge, Facts, Section, When } from './basics.js';
 import { DecisionEvent, Event } from './decision-event.js';
 import { Icon, type IconName } from './icon.js';
+import { asTree, type Timed } from './tree.js';
 import { undo } from './undo-dialog.js';
 import { Value } from './value.js';
 
@@ -64,6 +65,7 @@ const ICONS: Record<Tone, IconName> = { plain: 'dot', good: 'check', info: 'chec
 function StepEvent({ view, step }: OfStep): VNode {
   const [open, setOpen] = useState(false);
   const state = STATE[step.state];
+  const { redoes, redoneAs } = step.live ?? {};
   const tier = step.call?.tier ?? 0;
   return (
     <Event icon={step.state === 'kept' ? 'alert' : ICONS[state[1]]} tone={state[1]} at={step.attempts[0]?.startedAt}>
@@ -73,6 +75,8 @@ function StepEvent({ view, step }: OfStep): VNode {
           <span class="chips">
             <Badge label={state} /> {step.accepted && <Badge label={['Accepted, not verified', 'warn']} />}
             {step.edits && <Badge label={['Edited', 'info']} />}
+            {redoes && <Badge label={[`Redo of ${redoes}`, 'info']} />}
+            {redoneAs && <span class="muted">Redo: {redoneAs}</span>}
             {tier > 1 && <Badge label={TIER[tier]!} />} <code>{step.tool}</code>
             <span class="muted">{step.id}</span>
           </span>
@@ -84,7 +88,8 @@ function StepEvent({ view, step }: OfStep): VNode {
   );
 }
 
-function undoLabel({ state }: Step, { verified, byHand, alreadyBack }: Undo): Label {
+function undoLabel({ state, live }: Step, { verified, byHand, alreadyBack }: Undo): Label {
+  if (live?.setAside && live.stuck) return ['Conflict, set aside', 'warn'];
   if (state === 'kept' && alreadyBack) return ['Taken back by someone else', 'warn'];
   if (state !== 'undone') return [state === 'kept' ? 'Not undone' : 'Not finished', 'warn'];
   return verified ? ['Verified', 'good'] : [byHand ? 'By hand' : 'Acknowledged only', 'plain'];
@@ -133,19 +138,20 @@ function timeOfUndo({ state, undo: track }: Step): string | undefined {
 
 export function Timeline(view: SagaDetails): VNode {
   const { ledger, noReturn } = view;
-  const events: [time: number, event: VNode][] = [];
+  const events: Timed[] = [];
   const oneWay = noReturn ?? ledger.steps.find(({ call }) => call && call.tier > 1)?.id;
   let time = Date.parse(ledger.startedAt);
   for (const step of ledger.steps) {
     const place = placeOf(step, ledger);
     time = place ? Date.parse(place) : time + 0.001;
-    if (step.id === oneWay) events.push([time, <NoReturn key="no-return" step={step} passed={step.id === noReturn} />]);
-    events.push([time, <StepEvent key={`call ${step.id}`} view={view} step={step} />]);
+    if (step.id === oneWay)
+      events.push([time, <NoReturn key="no-return" step={step} passed={step.id === noReturn} />, step.id]);
+    events.push([time, <StepEvent key={`call ${step.id}`} view={view} step={step} />, step.id]);
   }
   for (const [index, decision] of ledger.decisions.entries()) {
     // An approval comes before the call that it let through, also within one millisecond.
     const at = Date.parse(decision.at) - (['approve', 'confirm'].includes(decision.action) ? 0.5 : 0);
-    events.push([at, <DecisionEvent key={index} view={view} index={index} />]);
+    events.push([at, <DecisionEvent key={index} view={view} index={index} />, decision.step]);
   }
   for (const step of ledger.steps.toReversed()) {
     const at = timeOfUndo(step);
@@ -153,6 +159,7 @@ export function Timeline(view: SagaDetails): VNode {
     events.push([
       Date.parse(at) + 0.5,
       <UndoEvent key={`undo ${step.id}`} id={ledger.id} step={step} track={step.undo} at={at} />,
+      step.id,
     ]);
   }
   // A correction can change the status of a saga that has ended.
@@ -162,7 +169,7 @@ export function Timeline(view: SagaDetails): VNode {
       <Event icon="dot" tone="plain" at={ledger.startedAt}>
         <strong>Started</strong>
       </Event>
-      {events.sort(([a], [b]) => a - b).map(([, event]) => event)}
+      {asTree(view, events)}
       {ledger.endedAt && (
         <Event icon="dot" tone={STATUS[ledger.status][1]} at={isCorrected ? undefined : ledger.endedAt}>
           <strong>

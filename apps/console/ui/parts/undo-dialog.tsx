@@ -29,6 +29,7 @@ export function RemainingList({ remaining }: { remaining: Remaining[] }): VNode 
 interface UndoScope {
   id: string;
   to?: string;
+  turn?: string;
   force?: true;
   stuck?: Pick<Stuck, 'step' | 'since'>;
   /** Set if the stuck step's state is not as the call left it. `maybe`: what the call left is not known. */
@@ -69,15 +70,23 @@ function Plan({ plan, overwrites }: { plan: DryRun } & Pick<UndoScope, 'overwrit
 
 function Undo({ scope, close }: { scope: UndoScope; close: () => void }): VNode {
   const [{ plan, problem }, setState] = useState<{ plan?: DryRun; problem?: Problem }>({});
-  const { id, to, force, stuck, overwrites, stops } = scope;
+  const { id, to, turn, force, stuck, overwrites, stops } = scope;
   const reading = useComparison(id, overwrites ? stuck?.step : undefined);
   useEffect(() => {
-    read(withQuery('dry-run', { id, to, force: force && 'true', step: stuck?.step })).then(
+    read(withQuery('dry-run', { id, to, turn, force: force && 'true', step: stuck?.step })).then(
       (text) => setState({ plan: JSON.parse(text) as DryRun }),
       (error: unknown) => setState({ problem: problemOf(error) }),
     );
   }, []);
-  const body = { id, to, force, ...stuck, seen: plan?.undo.map(({ step }) => step), state: reading.comparison?.seen };
+  const body = {
+    id,
+    to,
+    turn,
+    force,
+    ...stuck,
+    seen: plan?.undo.map(({ step }) => step),
+    state: reading.comparison?.seen,
+  };
   const [action, done] = force
     ? ['Force the undo', 'Forced undo']
     : stops
@@ -117,8 +126,9 @@ function Undo({ scope, close }: { scope: UndoScope; close: () => void }): VNode 
 }
 
 export function undo(scope: UndoScope): void {
-  const { id, to, force, stops, overwrites, stuck } = scope;
-  const plain = to === undefined ? `${stops ? 'Stop' : 'Undo'} ${id}` : `Undo ${id} back to ${to}`;
+  const { id, to, turn, force, stops, overwrites, stuck } = scope;
+  const plain =
+    to === undefined ? `${stops ? 'Stop' : 'Undo'} ${turn ? `${turn} of ` : ''}${id}` : `Undo ${id} back to ${to}`;
   const title = force && stuck?.step ? `Force the undo of ${stuck.step}: ${id}` : plain;
   void showDialog(title, (close) => <Undo scope={scope} close={close} />, { wide: overwrites !== undefined });
 }

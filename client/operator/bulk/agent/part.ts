@@ -3,13 +3,15 @@ import { hasEnded, type Ledger, type Step } from '../../../../contract/ledger/le
 import { isBySubAgent, isUnder } from '../../../../contract/ledger/origin.js';
 import { type Branch, isWithin } from '../../../../contract/ledger/tree.js';
 
-/** With `whole`, it holds only a sub-agent's steps of that conversation. */
+/** With `whole`, it holds only the agent's steps of that conversation, and is undone as an open one is. */
 export type Part = Ledger & { whole?: Ledger };
 
 /** Nothing if the agent has no part in the saga. */
 export function partOfAgent(whole: Ledger, agent: string): Part | undefined {
   const { live, stop, status } = whole;
-  if (whole.agent === agent) return whole;
+  // A conversation that has closed opens for as long as the undo of a part of it takes.
+  const reopens = !stop && hasEnded(status);
+  if (whole.agent === agent) return reopens && isOutOfOrder(whole) ? { ...whole, whole, status: 'running' } : whole;
   const steps = whole.steps.filter((step) => isBySubAgent(step, agent));
   const branches = live?.branches?.filter(({ actor }) => isUnder(actor, agent)) ?? [];
   if (!live || !(steps[0] ?? branches[0] ?? live.agents?.includes(agent))) return undefined;
@@ -24,8 +26,7 @@ export function partOfAgent(whole: Ledger, agent: string): Part | undefined {
   return {
     ...whole,
     whole,
-    // A conversation that has closed opens for as long as the undo of a part of it takes.
-    status: !stop && hasEnded(status) ? 'running' : status,
+    status: reopens ? 'running' : status,
     steps,
     gates: whole.gates.filter(({ step }) => ids.has(step)),
     stuck: ids.has(whole.stuck?.step) ? whole.stuck : undefined,
@@ -36,6 +37,12 @@ export function partOfAgent(whole: Ledger, agent: string): Part | undefined {
       retired: live.retired && { effects: retired, digests: live.retired.digests },
     },
   };
+}
+
+/** A closed saga unwinds back to a step's number. A plan has its numbers from its start, and may take effect much later. */
+function isOutOfOrder({ live, steps }: Ledger): boolean {
+  const times = live?.branches ? steps.flatMap(({ attempts }) => attempts.at(-1)?.startedAt ?? []) : [];
+  return times.some((time, index) => time < (times[index - 1] ?? time));
 }
 
 const isUnfinished = ({ kind, endedAt }: Branch): boolean => kind !== 'child' && endedAt === undefined;
