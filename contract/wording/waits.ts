@@ -20,8 +20,8 @@ const REJECTIONS = {
   'stops-call': 'A rejection stops this call alone.',
   'undoes-nothing': ({ past }: { past: string }) =>
     `A rejection undoes nothing by itself, because ${past} cannot be taken back.`,
-  unwinds: ({ steps }: { steps: string[] }) =>
-    `A rejection stops the saga and ${steps.length > 0 ? `undoes ${listSteps(steps)}` : 'has nothing to undo'}.`,
+  unwinds: ({ steps, inBranch }: { steps: string[]; inBranch?: boolean }) =>
+    `A rejection stops ${inBranch ? 'this plan' : 'the saga'} and ${steps.length > 0 ? `undoes ${listSteps(steps)}` : 'has nothing to undo'}.`,
 } satisfies Texts;
 
 export type RejectionEffect = Coded<typeof REJECTIONS>;

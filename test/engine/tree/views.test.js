@@ -56,6 +56,7 @@ test('show puts each step under its turn, child and plan', async () => {
     ].map((line) => expect.stringMatching(line)),
   );
   expect(text).toMatch(/sub-agent +researcher, for bot\n +plan +Announce it/);
+  expect(text).toContain('A rejection stops this plan and undoes step-3.');
   const own = shown(await helper.ledger());
   expect(own).toContain('takeback approve');
   expect(own).toContain(plan.id);

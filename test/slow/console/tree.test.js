@@ -36,7 +36,6 @@ describe.skipIf(withoutBrowser(SUBJECT))(SUBJECT, { timeout: 180_000 }, () => {
       expect(await inPlan.locator('.event').count()).toBe(2);
       await sees(page, 'Redo of step-1');
       await sees(page.locator('.waiting'), 'billing-bot, for support-bot');
-      await page.setViewportSize({ width: SCREENS[screen].viewport.width, height: screen === 'phone' ? 2300 : 1000 });
     }
     await fits(page, 'tree');
 

@@ -73,7 +73,9 @@ function rejectionEffect(kind: Gate['kind'], whole: Ledger, step: Step): Rejecti
   if (whole.live && !plan) return { code: 'stops-call' };
   const saga = plan ? asSaga(whole, plan) : whole;
   const past = pointOfNoReturn(saga)?.id;
-  return past ? { code: 'undoes-nothing', past } : { code: 'unwinds', steps: idsOf(stepsToUndo(saga)) };
+  return past
+    ? { code: 'undoes-nothing', past }
+    : { code: 'unwinds', steps: idsOf(stepsToUndo(saga)), inBranch: plan !== undefined };
 }
 
 export function waitAtGate(saga: Ledger, step: Step): Move {
