@@ -48,6 +48,8 @@ export interface Branch {
   unwind?: string;
   /** @internal The step that holds its `stuck`, while it waits for a person past its point of no return. */
   stuckAt?: string;
+  /** @internal An operator let the plan go on after its parent had closed, so it may wait for a person again. */
+  carriesOn?: true;
   /** @internal The workflow that gets the answers of a nested saga. */
   replyTo?: string;
   /** @internal How many of its steps are in the archive. */
