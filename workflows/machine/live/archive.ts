@@ -33,7 +33,8 @@ export function reachesArchive(saga: Ledger, select: UndoSelector, reach: Reach)
       ? inOrderOfEffect(steps.filter(mayHaveEffect)).findLast((step) => !isDealtWith(step))
       : steps.find((step) => step.id === (joined ?? id) || isIn(step, id));
   if (!oldest || isOld(oldest)) return true;
-  const entry = entryOf(oldest, reach.branch ?? saga.id);
+  // A child can name itself, and then means all its entries.
+  const entry = id !== undefined && id === reach.branch ? id : entryOf(oldest, reach.branch ?? saga.id);
   const branch = branchWithId(saga, entry);
   // A child that was opened again can have steps from before it began.
   return entry !== undefined && (branch?.kind === 'child' || mayReach(branch, stepsIn(saga, entry)));

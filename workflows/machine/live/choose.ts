@@ -203,6 +203,8 @@ function range(choosing: Choosing, given: Step[], kept: Remaining[]): UndoChoice
     const reason = own ?? ended ?? changedLater(choosing, step, others);
     // As at a conflict, the undo goes no further: the earlier steps may be what this one rests on.
     if (reason && !own) ended = { code: 'undo-ended' };
+    // An operator may yet undo it, so what it has written over must stay until then.
+    if (needsOperator(step) && !undoObstacle(step, now)) others.push(step);
     if (reason) kept.push(keptEntry(step, reason));
     else steps.push(step.id);
   }

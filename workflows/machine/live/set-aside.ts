@@ -2,9 +2,10 @@
 // The step stays on the on-call list until the user keeps it or undoes it again, or an operator repairs it.
 import type { Ledger, LiveStep, Step } from '../../../contract/ledger/ledger.js';
 import type { Live, LiveRequest, UndoRequest } from '../../../contract/ledger/live.js';
-import { grantRetry } from '../step/attempts.js';
+import { grantRetry, lastSentAt } from '../step/attempts.js';
+import { shareResources } from '../step/conflicts.js';
 import { editStep } from '../step/draft.js';
-import { isOutstanding, keep, undoWasSent } from '../step/effects.js';
+import { isOutstanding, keep, mayHaveEffect, undoWasSent } from '../step/effects.js';
 import { timeOf } from '../step/move.js';
 import { clearStuck, updateStatus } from '../step/status.js';
 import { undoOf } from '../step/undo.js';
@@ -31,10 +32,18 @@ export function resumeRepaired(saga: Ledger, live: Live): void {
     const step = editStep(saga, id);
     delete step.live?.setAside;
     if (!isOutstanding(step) || !step.undo) continue;
-    const choice = { steps: [id], withdrawn: [], kept: [], candidates: [] };
+    // Calls went on meanwhile. With no snapshot, the tool would not see that one has changed the same thing.
+    const isBlind = !step.undo.forced && !step.terms.hooks.includes('snapshot') && hasLaterEffect(saga, step);
+    const choice = isBlind ? undefined : { steps: [id], withdrawn: [], kept: [], candidates: [] };
     const request = { digest: `repair-${saga.revision}-${id}`, select: { step: id }, branch: step.live?.branch };
     live.undos.push({ ...request, asker: 'user', afterCalls: live.calls, choice });
   }
+}
+
+function hasLaterEffect({ steps }: Ledger, step: Step): boolean {
+  return steps.some(
+    (other) => mayHaveEffect(other) && lastSentAt(other) > lastSentAt(step) && shareResources(step, other),
+  );
 }
 
 export function keepForUser(saga: Ledger, request: LiveRequest & { ask: 'keep' }, now: number): void {

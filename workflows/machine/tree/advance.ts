@@ -39,7 +39,7 @@ export function advanceBranches(saga: Ledger, live: Live, open: Step[], env: Env
 /** Once its parent closes, a nested saga gets no more steps. A plan has all of them, and goes on until it needs a person. */
 function isCutOff(saga: Ledger, branch: Branch): boolean {
   if (!isClosing(saga, branch.parent)) return false;
-  return branch.kind === 'plan' ? waitsForPerson(saga, branch) : !branch.closed;
+  return branch.kind === 'plan' ? !branch.carriesOn && waitsForPerson(saga, branch) : !branch.closed;
 }
 
 function unfinishedInside({ live }: Ledger, { id }: Branch): Branch[] {

@@ -10,7 +10,7 @@ import { editStep } from '../step/draft.js';
 import { idsOf, stepsToUndo } from '../step/effects.js';
 import { clearStuck } from '../step/status.js';
 import * as stuck from '../step/stuck.js';
-import { asSaga, isActive, stepsIn } from './branches.js';
+import { asSaga, isActive, isClosing, stepsIn } from './branches.js';
 
 /** The unfinished undos that hold steps of the branch. */
 export function undosOf(saga: Ledger, branch: Branch): UndoRequest[] {
@@ -65,6 +65,7 @@ export function repairBranch(
   if (keeps && (current ?? !mayGoOn(branch))) return chooseFor(saga, branch, 'keep');
   unpark(saga, branch);
   delete branch.stop;
+  if (isClosing(saga, branch.parent)) branch.carriesOn = true;
   if (!current) return;
   const step = editStep(saga, current.id);
   continueAt(step, command);
