@@ -2,7 +2,7 @@
 import { hasEnded, waitsForPerson } from '../../dist/contract/ledger/ledger.js';
 import { hold } from './judge/violation.js';
 import { isQuiet, prepareCorrection, wrongRepairs } from './mistakes.js';
-import { FORBIDDEN, GATE_TIMEOUT } from './tools.js';
+import { argsOf, FORBIDDEN, GATE_TIMEOUT } from './tools.js';
 
 /** Each row is one person, as they might type their name. */
 const PEOPLE = [
@@ -12,7 +12,7 @@ const PEOPLE = [
 export const SIGNED = { by: 'Cy', reason: 'checked' };
 /** The sender of every command that must count for nothing. */
 export const NOBODY = 'Nobody';
-const THINKING = [1, 10, 500, 4000, 15_000];
+export const THINKING = [1, 10, 500, 4000, 15_000];
 
 /** The first person who has not approved at this gate. */
 const nextPerson = ({ approvals }) => Number(approvals.some((name) => !/ben/i.test(name)));
@@ -26,9 +26,9 @@ function approval(saga, gate, person = nextPerson(gate), spelling = 0) {
 /** Approves with other arguments. Some do not fit the tool or its guard, and must count for nothing. */
 async function editCall(saga, gate, n) {
   const target = saga.target(gate.step);
-  const edit = { action: 'approve', gate: gate.code, args: { on: `${target.name} edited at ${gate.code}` } };
+  const edit = { action: 'approve', gate: gate.code, args: argsOf(target, `${target.name} edited at ${gate.code}`) };
   if (gate.kind !== 'call' || n < 3) {
-    const args = gate.kind === 'call' ? { on: n === 0 || target.spec.plain ? 7 : FORBIDDEN } : edit.args;
+    const args = gate.kind === 'call' ? argsOf(target, n === 0 || target.spec.plain ? 7 : FORBIDDEN) : edit.args;
     return hold('approved', !(await saga.command({ ...edit, args, by: NOBODY })), 'a bad edit counted');
   }
   const person = n % PEOPLE.length;
@@ -72,6 +72,7 @@ function groundsFor({ action, as }, { cause, on, step }, saga) {
   const recall = (kind) => isQuiet(target) && (() => world.recall(target, kind));
   if (as === 'undone') return isQuiet(target) && (() => world.undoByHand(target));
   if (cause === 'past-point-of-no-return' || cause === 'reset' || action === 'undo' || as === 'kept') return nothing;
+  if (action === 'retry' && cause === 'undo-objected') return () => (target.shipped = saga.sim.random.oneIn(2));
   if (action === 'retry') {
     const reverts = cause === 'conflict' && target.stands && target.cell && world.stateOf(target).startsWith('edit');
     return reverts ? () => world.write(target.cell, target.value) : nothing;

@@ -23,7 +23,7 @@ export class Saga {
     this.sim = sim;
     this.id = id;
     this.script = script;
-    this.isLive = script.kind === 'live';
+    this.isLive = script.kind === 'live' || script.kind === 'tree';
     this.ledger = emptyLedger(id, sim.now);
     this.targets = script.steps.map((spec, index) => {
       const target = new Target(spec, spec.name ?? `${id}${index}`, this);
@@ -31,7 +31,16 @@ export class Saga {
       // A live step gets its id and place when the saga takes its call.
       return this.isLive ? target : Object.assign(target, { id: `s${index}`, index });
     });
-    this.judge = new (this.isLive ? LiveJudge : PlanJudge)(this);
+    this.judge = this.newJudge();
+  }
+
+  newJudge() {
+    return new (this.isLive ? LiveJudge : PlanJudge)(this);
+  }
+
+  /** The target of a step that its ledger has. */
+  targetFor(step) {
+    return this.sim.world.targets.get(step.tool);
   }
 
   get head() {
@@ -52,9 +61,9 @@ export class Saga {
 
   scheduled(run, work) {
     if (run !== this.head) return this.judge.actedBehindItsHead(work);
-    if (work.kind === 'run' || work.kind === 'undo')
-      this.sim.world.targets.get(work.tool).attemptsAlive.set(work.scheduledAt, work.notAfter);
     this.#see(run.ledger);
+    if (work.kind === 'run' || work.kind === 'undo')
+      this.sim.world.targetOf(work).attemptsAlive.set(work.scheduledAt, work.notAfter);
     this.judge.scheduled(work);
   }
 
@@ -136,7 +145,7 @@ export class Saga {
 
   /** Sends a live request until a run takes or refuses it. Resolves to its answer, if that came with the reply. */
   async ask(request) {
-    this.sim.note?.(`${this.id} is asked ${request.ask} ${request.tool ?? JSON.stringify(request.select)}`);
+    this.sim.note?.(`${this.id} is asked ${JSON.stringify(request)}`);
     for (;;) {
       const { head } = this;
       const sent = await this.sim.runtime.update(head.workflowId, LIVE_UPDATE, request);

@@ -94,7 +94,7 @@ export const CARELESS = {
   },
 };
 
-function stepOf(random, { crowded, faulty }) {
+export function stepOf(random, { crowded, faulty }) {
   // `delay` is how far into the time that it could take a delayed thing happens, in percent.
   const faults = (kinds, most) =>
     faulty ? random.list(most, () => ({ kind: random.among(kinds), delay: random.among([1, 10, 50, 99]) })) : [];
@@ -135,7 +135,7 @@ function stepOf(random, { crowded, faulty }) {
   };
 }
 
-function sagaOf(random, traits) {
+export function sagaOf(random, traits) {
   const events = (kinds, most) =>
     random.list(most, () => ({ kind: random.among(kinds), n: random.below(12), force: random.oneIn(4) }));
   const kind = traits.kind ?? random.among(traits.short ? SHORT_KINDS : ['plan', 'groups', 'live']);

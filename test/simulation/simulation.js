@@ -9,9 +9,14 @@ import { seeded } from './random.js';
 import { Saga } from './saga.js';
 import { scenarioOf } from './scenario.js';
 import { catalogOf, configOf } from './tools.js';
+import { converseInTree } from './tree/agent.js';
+import { withTree } from './tree/scenario.js';
+import { Tree } from './tree/tree.js';
 import { World } from './world.js';
 
 const START = Date.UTC(2030, 0, 1);
+/** A tree costs as much as many other sagas, so only one scenario in this many has one. */
+const TREE_EVERY = 8;
 const MAX_STOPS = 4;
 /** For each step of a saga. An honest one needs far fewer. */
 const MAX_WRITES = 500;
@@ -48,7 +53,7 @@ export class Simulation {
       onError: (error) => this.fail(error),
     });
     this.clock = this.runtime.clock;
-    this.sagas = scenario.sagas.map((script, index) => new Saga(this, 'abcdefgh'[index], script));
+    this.sagas = scenario.sagas.map((script, index) => new (script.kind === 'tree' ? Tree : Saga)(this, 'abcdefgh'[index], script));
     this.config = configOf(this.world);
     this.catalog = catalogOf(this.config);
     this.runtime.onChange((run) => this.judged(() => this.#changed(run)));
@@ -132,11 +137,11 @@ export class Simulation {
   }
 
   async #intercept(input, task, perform) {
-    const target = input.runId === task.runId && this.world.targets.get(input.tool);
+    const target = input.runId === task.runId && this.world.targetOf(input);
     try {
       const isOld = this.scenario.oldFormat && task.activityType === ACTIVITIES.check;
       const result = await perform(isOld ? { ...input, format: undefined } : input);
-      if (this.note && input.kind) this.note(`${input.kind} ${input.tool}: ${briefly(result)}`);
+      if (this.note && input.kind) this.note(`${input.kind} ${target?.name ?? input.tool}: ${briefly(result)}`);
       return result;
     } catch (error) {
       this.fail(error);
@@ -193,11 +198,13 @@ function briefly({ kind, attempt, check, answer, reason, effect }) {
 /** Plays the scenario of one seed. The result has `violation` if the judge objects. */
 export function simulate(seed, { steer, transcribe } = {}) {
   const random = seeded(seed);
-  const sim = new Simulation({ ...scenarioOf(random, steer), jitter: true }, random, { transcribe });
+  const hasTree = steer ? steer.tree : seed % TREE_EVERY === 0;
+  const drawn = scenarioOf(random, steer);
+  const sim = new Simulation({ ...(hasTree ? withTree(drawn, random) : drawn), jitter: true }, random, { transcribe });
   const live = async (saga) => {
     await sim.sleep(saga.script.startsAfter);
     saga.start();
-    await attend(saga, converse(saga));
+    await attend(saga, (saga.isTree ? converseInTree : converse)(saga));
   };
   return sim.play(() => Promise.all(sim.sagas.map(live)));
 }

@@ -7,11 +7,18 @@ import { termsOf } from '../../dist/contract/catalog/terms.js';
 export const GATE_TIMEOUT = 100_000;
 /** Every guard objects to this argument. */
 export const FORBIDDEN = 'forbidden';
-const input = z.object({ on: z.string() });
+/** How many calls of a counted tool a conversation may have without an approval. */
+export const MOST_UNAPPROVED = 2;
+const LEAVES_NOTHING = ['failed', 'rejected', 'skipped', 'undone'];
+const input = z.object({ on: z.string(), of: z.string().optional() });
 
-function toolOf(target, world) {
-  const { name, spec, value } = target;
+/** Steps that share a tool are told apart by `of`. */
+export const argsOf = ({ name, spec }, on = name) => ({ on, ...(spec.counted && { of: name }) });
+
+function toolOf(owner, world) {
+  const { name, spec, resource } = owner;
   const { reversibility, idempotency, settleWithin, timeout, keyLifetime, flaw } = spec;
+  const hook = (use) => (context) => use(world.targetOf({ tool: name, step: context.step, args: context.args }), context);
   const tool = {
     name,
     input,
@@ -21,42 +28,50 @@ function toolOf(target, world) {
     timeout,
     keyLifetime,
     retry: { attempts: spec.attempts },
-    resources: target.resource ? [target.resource] : [],
-    preview: () => target.preview,
+    resources: resource ? [resource] : [],
+    preview: hook((target) => target.preview),
     confirm: spec.confirm || undefined,
-    async run(context) {
+    run: hook(async (target, context) => {
       if (!target.writes) return world.read(target, () => ({ id: name }));
       const result = await world.send('run', target, context);
-      if (spec.wrote) context.wrote(value);
+      if (spec.wrote) context.wrote(target.value);
       return flaw === 'result-not-json' ? new Map() : result;
-    },
+    }),
   };
   if (!spec.plain || flaw === 'guard')
     tool.guards = { fit: ({ args }) => (flaw === 'guard' || args.on === FORBIDDEN) && 'it is not allowed' };
   if (flaw === 'postcondition') tool.postconditions = { sound: () => 'the result is wrong' };
-  if (target.snapshot) {
-    const isBlind = (context) => target.snapshot === 'by-result' && !context.result;
-    tool.snapshot = (context) => world.read(target, () => (isBlind(context) ? 0 : world.snapshot(target, context)));
+  if (spec.counted)
+    tool.approval = ({ earlier }) =>
+      earlier.filter(({ state }) => !LEAVES_NOTHING.includes(state)).length >= MOST_UNAPPROVED && 'over the total';
+  if (owner.snapshot) {
+    const isBlind = (context) => owner.snapshot === 'by-result' && !context.result;
+    tool.snapshot = hook((target, context) =>
+      world.read(target, () => (isBlind(context) ? 0 : world.snapshot(target, context))),
+    );
   }
   if (spec.lookup) {
-    const found = (result) => (result ? { result, after: spec.wrote ? value : undefined } : null);
-    tool.lookup = ({ key }) => world.read(target, () => found(target.results.get(key)));
+    const found = (target, result) => (result ? { result, after: spec.wrote ? target.value : undefined } : null);
+    tool.lookup = hook((target, { key }) => world.read(target, () => found(target, target.results.get(key))));
   }
-  if (!target.undoable) return tool;
+  if (!owner.undoable) return tool;
 
   tool.onUnknown = spec.onUnknown;
   tool.undoWindow = spec.undoWindow;
   tool.undoNeedsApproval = spec.undoNeedsApproval;
-  tool.undo = async (context) => {
+  tool.undo = hook(async (target, context) => {
     await world.send('undo', target, context);
     return spec.residue && target.undos > 0 ? { residue: 'a fee stays' } : undefined;
-  };
+  });
+  if (spec.shipped)
+    tool.undoGuards = { unshipped: hook((target) => (target.objected = target.shipped) && 'it has shipped') };
   if (spec.verifyUndo) {
-    tool.verifyUndo = () =>
+    tool.verifyUndo = hook((target) =>
       world.read(target, () => {
         if (world.hasQueued(target)) throw new Unavailable('pending');
         return !target.stands;
-      });
+      }),
+    );
   }
   return tool;
 }
@@ -66,7 +81,8 @@ const BASE = buildCatalog({ ...SETTINGS, tools: [{ name: 'any', input, reversibi
 
 export function configOf(world) {
   const ruled = (rule) => ({ [rule]: ({ tool }) => world.targets.get(tool).spec.rule === rule });
-  const tools = [...world.targets.values()].map((target) => toolOf(target, world));
+  const owners = [...world.targets.values()].filter(({ name, tool }) => name === tool);
+  const tools = owners.map((target) => toolOf(target, world));
   return { ...SETTINGS, tools, gates: ruled('gate'), waivers: ruled('waiver') };
 }
 
@@ -78,10 +94,11 @@ export function catalogOf(config) {
 
 export function planOf(targets) {
   const steps = [];
-  for (const [index, { id, name, spec }] of targets.entries()) {
+  for (const [index, target] of targets.entries()) {
+    const { name, tool, spec } = target;
     const joins = spec.group !== undefined && spec.group === targets[index - 1]?.spec.group;
     const on = spec.refersBack && index > 0 && !joins ? { $from: `s${index - 1}.id` } : name;
-    const step = { id, tool: name, args: { on } };
+    const step = { id: `s${index}`, tool, args: argsOf(target, on) };
     if (joins) steps.at(-1).parallel.push(step);
     else steps.push(spec.group === undefined ? step : { parallel: [step] });
   }

@@ -12,7 +12,7 @@ const within = (one, other) => one === other || one.startsWith(`${other}/`);
 export const overlap = ({ resource: one }, { resource: other }) =>
   one !== undefined && other !== undefined && (within(one, other) || within(other, one));
 
-/** What the world knows of one step. Each has a tool of its own, with the same name. */
+/** What the world knows of one step. Its tool has the same name, unless it is a redo or counts towards a total. */
 export class Target {
   /** Whether its call has been applied, and its undo has not. */
   stands = false;
@@ -47,7 +47,10 @@ export class Target {
     const cell = undoable ? spec.cell : undefined;
     this.spec = spec;
     this.name = name;
+    this.tool = name;
     this.saga = saga;
+    /** While it is set, the tool's undo guard objects. */
+    this.shipped = spec.shipped;
     this.undoable = undoable;
     this.writes = spec.reversibility !== 'read';
     this.cell = cell;
@@ -72,6 +75,12 @@ export class World {
   /** `sim` has the clock. Its judge hears of each request that is sent, and of each write just before it takes effect. */
   constructor(sim) {
     this.sim = sim;
+  }
+
+  /** The step that a hook, or a piece of work, is about. */
+  targetOf({ tool, step, args }) {
+    const owner = this.targets.get(tool);
+    return owner?.saga.isTree ? owner.saga.find(tool, step, args) : owner;
   }
 
   stateOf(target) {

@@ -40,7 +40,7 @@ export class Judge {
   see({ status, stuck, gates, steps, decisions }) {
     for (const gate of gates) if (!this.gates.has(gate.code)) this.gates.set(gate.code, { ...gate, people: new Set() });
     for (const step of steps) {
-      const target = this.world.targets.get(step.tool);
+      const target = this.saga.targetFor(step);
       if (step.state !== target.step?.state) this.reach('step', step.state);
       target.step = step;
       target.id = step.id;
@@ -77,7 +77,7 @@ export class Judge {
 
   #edited({ gate: code, args, person, preview, sentAt }, decision) {
     const gate = this.gates.get(code);
-    const target = this.world.targets.get(gate.tool);
+    const target = this.saga.target(gate.step);
     hold('approved', sentAt < Date.parse(gate.openedAt) + GATE_TIMEOUT, `${target.name} was edited after its deadline`);
     checkEdit(target, decision, gate);
     gate.edit = { args, person, preview };
@@ -94,25 +94,34 @@ export class Judge {
     this.sim.count(corrects ? `decision: ${corrects} corrected to ${as}` : `decision: wrong ${as}`);
   }
 
-  #undoOrdered({ force, step, to, stuck }, decidedOn) {
+  #undoOrdered({ force, step, to, branch, stuck }, decidedOn) {
     this.undoAsked = true;
     const allow = (target, value) => (target.mayOverwrite ??= new Set()).add(value);
     if (!force) return;
+    const isInRange = (target) => this.mayReach(target, { to, branch });
+    for (const target of this.saga.targets)
+      if (decidedOn === to && !step ? isInRange(target) : target.id === (step ?? decidedOn) && target.objected)
+        target.mayPassGuard = true;
     if (step) {
       // Force covers the conflict that the person was shown, and no other.
       if (stuck.cause === 'conflict') allow(this.saga.target(step), stuck.found ?? ANY);
       else if (stuck.repairs.some(({ meaning }) => meaning.includes('over any change')))
         allow(this.saga.target(step), ANY);
     } else if (decidedOn !== to) allow(this.saga.target(decidedOn), ANY);
-    else for (const target of this.saga.targets) if (!(target.index < this.saga.target(to)?.index)) allow(target, ANY);
+    else for (const target of this.saga.targets) if (isInRange(target)) allow(target, ANY);
+  }
+
+  /** Whether an operator's undo can concern this step. */
+  mayReach(target, { to }) {
+    return !(target.index < this.saga.target(to)?.index);
   }
 
   cutOff() {
     this.recovering = true;
   }
 
-  gatesOf(kind, { name }) {
-    return [...this.gates.values()].filter((gate) => gate.tool === name && gate.kind === kind);
+  gatesOf(kind, { id }) {
+    return [...this.gates.values()].filter((gate) => gate.step === id && gate.kind === kind);
   }
 
   latestGate(kind, target) {
@@ -124,7 +133,7 @@ export class Judge {
   }
 
   scheduled(work) {
-    const target = this.world.targets.get(work.tool);
+    const target = this.world.targetOf(work);
     const { name, spec } = target;
     const { paused, status, stop } = this.saga.ledger;
     if (work.kind === 'undo') {
@@ -147,6 +156,8 @@ export class Judge {
   sent({ kind, target, key, before, args }) {
     const { step, name, editedArgs = args } = target;
     hold('approved', isDeepStrictEqual(args, editedArgs), `the ${kind} of ${name} lacks its edited arguments`);
+    const isBarred = kind === 'undo' && target.shipped && !target.mayPassGuard;
+    hold('guarded', !isBarred, `the undo of ${name} was sent past its guard, with no force`);
     const noted = (kind === 'run' ? step : step?.undo)?.attempts.some((attempt) => attempt.key === key);
     hold('registered', noted, `the ${kind} of ${name} was sent before history held it`);
     hold('registered', step.before === before, `history holds another before-state for ${name}`);

@@ -20,11 +20,11 @@ export class LiveJudge extends Judge {
   /** A live saga can be opened again, and then takes new calls. */
   cutOff() {}
 
-  get #taken() {
+  get taken() {
     return this.saga.targets.filter(({ step }) => step);
   }
 
-  #isNew(what) {
+  isNew(what) {
     return !this.#judged.has(what) && this.#judged.add(what);
   }
 
@@ -33,7 +33,7 @@ export class LiveJudge extends Judge {
     const { live, stop } = ledger;
     if (!live) return;
     if (stop) this.#stoppedAfter = live.calls;
-    for (const undo of live.undos) if (undo.choice && this.#isNew(`${undo.digest} chose`)) this.#chose(undo);
+    for (const undo of live.undos) if (undo.choice && this.isNew(`${undo.digest} chose`)) this.#chose(undo);
     this.reach('closed', live.closing);
     this.reach('reached', live.retired?.effects && 'retired steps');
     this.reach('reached', live.archive?.wanted && (stop ? 'unwind from the archive' : 'undo from the archive'));
@@ -41,13 +41,18 @@ export class LiveJudge extends Judge {
     this.reach('reached', ledger.steps.filter(({ engine }) => engine.busy).length > 2 && 'live calls side by side');
   }
 
-  #chose({ digest, select, choice, afterCalls }) {
+  #chose(undo) {
+    const { digest, choice } = undo;
     hold('truthful', !this.#judged.has(`${digest} will never choose`), `${digest} began after all`);
-    for (const { name, step } of this.#taken)
+    for (const { name, step } of this.taken)
       if (!choice.steps.includes(step.id) && restsOnWord(step)) this.#judged.add(`${digest} missed ${name}`);
+    this.checkChoice(undo);
+  }
+
+  checkChoice({ select, choice, afterCalls }) {
     if (select.all || select.to || choice.steps.length === 0) return;
     const chosen = this.saga.target(choice.steps[0]);
-    for (const other of this.#taken.filter(({ index }) => index < afterCalls)) {
+    for (const other of this.taken.filter(({ index }) => index < afterCalls)) {
       const counts = select.step === undefined || overlap(chosen, other);
       const { state, undo } = other.step;
       // What someone else has taken back has had its undo.
@@ -62,15 +67,15 @@ export class LiveJudge extends Judge {
     const { name, step, index } = target;
     hold('once', isOut(step) + (step.undo ? isOut(step.undo) : 0) <= 1, `${name} has two pieces of work out`);
     if (work.kind !== 'run' && work.kind !== 'undo') return;
-    for (const other of this.#taken) {
+    for (const other of this.taken) {
       if (other === target || !overlap(target, other) || !(target.writes || other.writes)) continue;
       const { state, engine, undoableUntil } = other.step;
       const isWriting = target.writes && other.writes && (engine.busy === 'run' || engine.busy === 'undo');
       hold('turns', !isWriting, `the ${work.kind} of ${name} goes out beside a write of ${other.name}`);
-      if (work.kind === 'undo' && other.index > index) {
-        const isOwed = other.undoable && (state === 'confirmed' || state === 'undoing') && !this.#wasMissed(other);
+      if (work.kind === 'undo' && this.isUndoneFirst(other, target)) {
+        const isOwed = other.undoable && (state === 'confirmed' || state === 'undoing') && !this.wasMissed(other);
         hold('turns', !isOwed || this.sim.now > Date.parse(undoableUntil), `${name} is undone before ${other.name}`);
-      } else if (work.kind === 'run' && other.index < index) {
+      } else if (work.kind === 'run' && this.runsFirst(other, target)) {
         const isOpen = ['pending', 'awaiting-approval', 'submitted'].includes(state);
         hold('turns', !isOpen, `${name} went ahead of ${other.name}`);
       }
@@ -81,8 +86,17 @@ export class LiveJudge extends Judge {
     hold('once', isResend || index >= this.#stoppedAfter, `${name} was sent after a stop`);
   }
 
+  /** Of two steps on one resource. */
+  runsFirst(one, other) {
+    return one.index < other.index;
+  }
+
+  isUndoneFirst(one, other) {
+    return one.index > other.index;
+  }
+
   /** An undo chooses its steps once. It is not blamed for an effect that a correction revealed after that. */
-  #wasMissed(target) {
+  wasMissed(target) {
     const { undos } = this.saga.ledger.live;
     return (
       undos.some(({ digest, done }) => !done && this.#judged.has(`${digest} missed ${target.name}`)) &&
@@ -90,12 +104,12 @@ export class LiveJudge extends Judge {
     );
   }
 
-  #isThere(id) {
+  isThere(id) {
     const target = this.saga.target(id);
     return !target || isSurelyThere(this.world, target);
   }
 
-  #isGone(id) {
+  isGone(id) {
     const target = this.saga.target(id);
     if (!target) return true;
     return (hasNoEffect(target) || !target.stands || target.overrun) && !mayYetHappen(this.world, target);
@@ -103,21 +117,21 @@ export class LiveJudge extends Judge {
 
   #checkCallReply({ id, message }, ledger) {
     const says = (words, isTrue) => hold('truthful', !words.test(message) || isTrue(), () => `${id}: ${message}`);
-    says(/nothing has changed|since undone|^Not done yet/i, () => this.#isGone(id));
-    says(/^Done,|went through and|is not undone yet/, () => this.#isThere(id) || message.includes('may'));
+    says(/nothing has changed|since undone|^Not done yet/i, () => this.isGone(id));
+    says(/^Done,|went through and|is not undone yet/, () => this.isThere(id) || message.includes('may'));
     if (ledger)
       says(/it can be undone/, () => !/time to undo/.test(undoDryRun(ledger, { step: id }, this.sim.now).message));
     says(/undefined|NaN/, () => false);
   }
 
   #checkUndoReply(digest, reply) {
-    if (!reply?.undone || !this.#isNew(`${digest} ${reply.message}`)) return;
+    if (!reply?.undone || !this.isNew(`${digest} ${reply.message}`)) return;
     const says = (isTrue) => hold('truthful', isTrue, () => `${digest}: ${JSON.stringify(reply)}`);
     // One write can hold an answer, and a correction that came just after it.
     const isOvertaken = (step) => this.saga.target(step)?.correctedAt === this.sim.now;
     for (const { step } of reply.undone)
-      says(this.#isGone(step) || isOvertaken(step) || reply.kept.some((each) => each.step === step));
-    for (const { step, certain, reason } of reply.kept) says(!certain || reason.includes('fee') || this.#isThere(step));
+      says(this.isGone(step) || isOvertaken(step) || reply.kept.some((each) => each.step === step));
+    for (const { step, certain, reason } of reply.kept) says(!certain || reason.includes('fee') || this.isThere(step));
     says(!reply.message.includes('undefined'));
     if (reply.message.includes('before this undo began')) this.#judged.add(`${digest} will never choose`);
   }
@@ -135,12 +149,12 @@ export class LiveJudge extends Judge {
     const { now } = this.sim;
     checkTruth(withLiveRemaining(this.saga.ledger), this.world);
     for (const step of ledger.steps) {
-      if (whole ?? this.#isNew(step)) this.#checkCallReply(replyFor(ledger, step.id, now), ledger);
+      if (whole ?? this.isNew(step)) this.#checkCallReply(replyFor(ledger, step.id, now), ledger);
     }
     for (const { digest } of ledger.live?.undos ?? []) this.#checkUndoReply(digest, answerTo(ledger, digest, now));
     if (ledger.status !== 'undone') return;
-    for (const { id, name, undoable } of this.#taken)
-      hold('truthful', !undoable || this.#isGone(id), `it is undone, but ${name} stands`);
+    for (const { id, name, undoable } of this.taken)
+      hold('truthful', !undoable || this.isGone(id), `it is undone, but ${name} stands`);
   }
 
   atRest() {

@@ -11,9 +11,9 @@ export function checkTruth(ledger, world) {
   const { status, steps, remaining, gates, stuck, live } = ledger;
   const listsRemaining = status === 'stuck' || hasEnded(status);
   for (const step of steps) {
-    const target = world.targets.get(step.tool);
+    const target = world.targetOf({ tool: step.tool, step: step.id, args: step.args });
     if (!target.writes) continue;
-    const { tool: name, state } = step;
+    const [{ name }, { state }] = [target, step];
     const [mayStand, surelyStands] = [mayBeThere(world, target), isSurelyThere(world, target)];
     if (NO_EFFECT.has(state))
       truthful(!mayStand && (target.calls === 0 || hasNoEffect(target)), () => `${name} is ${state}, but it happens`);
