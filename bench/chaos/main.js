@@ -7,6 +7,7 @@ import { markdown } from './report.js';
 import { run } from './run.js';
 import { FEWEST_SAGAS } from './scenarios.js';
 import { missesOf, tally } from './tally.js';
+import { tallyTrees, treeMissesOf } from './trees/tally.js';
 
 const MOST_SAGAS = 20_000;
 const MISSES_SHOWN = 20;
@@ -36,13 +37,13 @@ async function runEngine(name) {
   const progress = (done) => done % Math.ceil(sagas / 10) === 0 && console.error(`${name}: ${done} of ${sagas} sagas`);
   const evidence = await run({ engine: name, seed, sagas, directory: join(directory, name), progress });
   writeFileSync(join(directory, name, 'evidence.json'), JSON.stringify(evidence));
-  return tally(evidence);
+  return { ...tally(evidence), trees: evidence.trees && tallyTrees(evidence.trees) };
 }
 
 try {
   const engines = {};
   for (const name of engine === 'both' ? ['takeback', 'textbook'] : [engine]) engines[name] = await runEngine(name);
-  const misses = engines.takeback ? missesOf(engines.takeback) : [];
+  const misses = engines.takeback ? [...missesOf(engines.takeback), ...treeMissesOf(engines.takeback.trees)] : [];
   const result = { seed, sagas, machine: machine(), engines, misses };
   await new Promise((done) => process.stdout.write(`${json ? JSON.stringify(result) : markdown(result)}\n`, done));
   for (const miss of misses.slice(0, MISSES_SHOWN)) console.error(`Missed: ${miss}`);

@@ -5,6 +5,7 @@ import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ACCEPTED, BLOCK, EDIT, HIDDEN, REDIRECT, scenariosOf } from './scenarios.js';
 import { SETTLE_WITHIN, TIMEOUT } from './terms.js';
+import { conversationsOf } from './trees/scenarios.js';
 import { World } from './world.js';
 
 const OUTAGE = 2000;
@@ -15,6 +16,7 @@ const SILENCE = { status: undefined };
 const { seed, sagas } = JSON.parse(process.argv[2]);
 const scenarios = new Map(scenariosOf(seed, sagas).map((scenario, index) => [scenario.id, { ...scenario, index }]));
 const carriers = [...scenarios.values()].filter(({ processFault }) => processFault);
+for (const conversation of conversationsOf(seed, sagas)) scenarios.set(conversation.id, conversation);
 const world = new World();
 const requests = [];
 const strikes = [];
@@ -56,9 +58,16 @@ async function interrupt({ saga, step, op, kind, effect, declined, worker }, sce
   }
 }
 
+/** A conversation's worker is killed while the provider holds its write. If it cannot be, the next write is used. */
+async function killInTree({ saga, op, worker }, conversation) {
+  const { kill } = conversation;
+  if (kill?.op !== op || kill.after-- > 0) return;
+  if (await askHarness({ saga, worker, processFault: { fault: kill.fault, signal: 'SIGKILL' } })) delete conversation.kill;
+}
+
 async function write(request, scenario) {
   const { saga, step, op, kind, effect, notAfter } = request;
-  const blockFor = await interrupt(request, scenario);
+  const blockFor = await (scenario.requests ? killInTree : interrupt)(request, scenario);
   if (blockFor) return { ...world.write(request), headers: { 'block-for': blockFor } };
   if (world.isHidden(request)) return { status: 404 };
   const fault = scenario.script[`${step} ${op}`]?.shift();

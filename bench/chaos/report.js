@@ -2,6 +2,7 @@
 import { FAULTS } from './scenarios.js';
 import { ZEROS } from './tally.js';
 import { KINDS } from './terms.js';
+import { treeRows } from './trees/tally.js';
 
 function table(head, rows) {
   const all = [head, ...rows].map((row) => row.map(String));
@@ -73,5 +74,6 @@ export function markdown({ seed, sagas, machine, engines }) {
       ['Sagas that met this fault', ...names.flatMap((name) => [name, 'with a finding', 'left `stuck`'])],
       FAULTS.map((fault) => row(fault, ({ faults }) => Object.values(faults[fault])).flat()),
     ),
+    ...(engines.takeback?.trees ? [table(['Conversations with a tree', 'takeback'], treeRows(engines.takeback.trees))] : []),
   ].join('\n\n');
 }

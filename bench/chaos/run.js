@@ -4,8 +4,10 @@ import { Cluster } from './cluster.js';
 import { Drive } from './drive.js';
 import { end } from '../processes.js';
 import { scenariosOf } from './scenarios.js';
+import { conversationsOf } from './trees/scenarios.js';
 
 const MOST_AT_ONCE = 40;
+const CONVERSATIONS_AT_ONCE = 12;
 /** With this many sagas that never came to rest, the run has failed, and starts no more. */
 const MOST_RESTLESS = 20;
 
@@ -66,6 +68,15 @@ async function driveAll(engine, cluster, scenarios, progress) {
   return all().map(({ story }) => story);
 }
 
+/** They come after the sagas, so that their faults strike none of those, and the engines can still be compared. */
+async function converseAll(engine, conversations) {
+  const stories = [];
+  await inLanes([...conversations.entries()], CONVERSATIONS_AT_ONCE, async ([index, conversation]) => {
+    stories[index] = await engine.converse(conversation);
+  });
+  return stories;
+}
+
 /** A reset makes takeback continue as new too, so those sagas are left out. */
 async function countContinued(temporal, stories) {
   const ids = new Set();
@@ -87,9 +98,17 @@ export async function run({ engine: name, seed, sagas, directory, progress }) {
     await cluster.start();
     engine = await open(cluster);
     const stories = await driveAll(engine, cluster, scenarios, progress);
+    const seconds = Math.round((Date.now() - startedAt) / 1000);
+    const conversations = engine.converse ? conversationsOf(seed, sagas) : [];
+    const talks = await converseAll(engine, conversations);
     const record = await cluster.record();
-    const continued = await countContinued(engine.temporal, stories);
-    return { scenarios, stories, ...record, continued, seconds: Math.round((Date.now() - startedAt) / 1000) };
+    async function evidenceOf(ofThese) {
+      const ids = new Set(ofThese.map(({ id }) => id));
+      const parts = Object.entries(record).map(([part, list]) => [part, list.filter(({ saga }) => ids.has(saga))]);
+      return { stories: ofThese, ...Object.fromEntries(parts), continued: await countContinued(engine.temporal, ofThese) };
+    }
+    const trees = engine.converse && { conversations, ...(await evidenceOf(talks)) };
+    return { scenarios, ...(await evidenceOf(stories)), seconds, trees };
   }
 
   try {

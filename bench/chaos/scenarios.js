@@ -9,7 +9,7 @@ export const BLOCK = 'tool blocks the event loop';
 export const OUT_OF_ORDER = 'undo before a later saga';
 export const PUT_BACK = 'undo after another saga put the state back';
 
-const TRANSIENT = [
+export const TRANSIENT = [
   'timeout before commit',
   'timeout after commit',
   'late commit',
@@ -76,7 +76,7 @@ const FIRST_UNDO_ORDER = [1, 2, 0];
 const SHARED_BLOCK = FIRST_UNDO_ORDER.length * KINDS.length;
 export const FEWEST_SAGAS = FIRST_SHARED + SHARED_BLOCK;
 
-function randomFrom(text) {
+export function randomFrom(text) {
   let draws = 0;
   const next = () => createHash('sha256').update(`${text}/${draws++}`).digest().readUInt32BE() / 2 ** 32;
   return { next, chance: (p) => next() < p, pick: (list) => list[Math.floor(next() * list.length)] };

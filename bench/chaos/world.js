@@ -91,9 +91,9 @@ export class World {
     return body;
   }
 
-  #commit({ saga, step, op, effect, resource }, value, notes) {
+  #commit({ saga, step, op, effect, resource, label }, value, notes) {
     const replaced = this.valueOf({ effect, resource });
-    this.commits.push({ at: Date.now(), saga, step, op, resource, replaced, value, ...notes });
+    this.commits.push({ at: Date.now(), saga, step, op, resource, label, replaced, value, ...notes });
     this.#values.set(resource, value);
   }
 }

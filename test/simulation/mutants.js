@@ -1,6 +1,7 @@
 // Each row takes one rule out of the engine, and names the invariant that must object.
 // `steer` leads the scenarios towards a rule that few of them meet.
 import { CARELESS } from './scenario.js';
+import { TREE_MUTANTS } from './tree/mutants.js';
 
 const STEP = 'workflows/machine/step';
 const fault = (...kinds) => kinds.map((kind) => ({ kind, delay: 50 }));
@@ -318,4 +319,5 @@ export const MUTANTS = [
     to: 'at: new Date(now), signal',
     steer: { checksJournal: true, everySaga: { interruptions: [{ kind: 'noise', force: true, after: 2 }] } },
   },
+  ...TREE_MUTANTS,
 ];

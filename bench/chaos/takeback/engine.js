@@ -2,6 +2,7 @@
 import { connect } from 'takeback/client';
 import { operator } from 'takeback/operator';
 import { TASK_QUEUE } from '../terms.js';
+import { converse } from '../trees/converse.js';
 
 const by = 'the harness';
 
@@ -27,6 +28,7 @@ export async function open(cluster) {
       ops[approve ? 'approve' : 'reject'](id, { gate: gates[0].code, by }).catch(unlessRefused),
     undo: (id) => ops.undo(id, { by }).catch(unlessRefused),
     retry: (id) => ops.retry(id, { by }).catch(unlessRefused),
+    converse: (conversation) => converse(takeback, conversation),
     close: () => takeback.disconnect(),
   };
 }

@@ -22,7 +22,7 @@ test(
     const { stdout, stderr, code } = await chaos('--sagas', `${FEWEST_SAGAS}`, '--engine', 'takeback', '--json');
     expect(code, stderr).toBe(0);
 
-    const { kinds, faults, continued } = JSON.parse(stdout).engines.takeback;
+    const { kinds, faults, continued, trees } = JSON.parse(stdout).engines.takeback;
     const zeros = {
       duplicated: 0,
       overwritten: 0,
@@ -36,6 +36,9 @@ test(
     for (const { unaided, transient } of [kinds.keys, kinds.lookup]) expect(unaided / transient).toBe(1);
     expect(FAULTS.filter((fault) => !faults[fault].struck)).toEqual([]);
     expect(continued).toBeGreaterThan(0);
+    expect(trees).toMatchObject({ conversations: 6, findings: [] });
+    expect(Object.values(trees.kills)).toEqual([1, 1]);
+    expect(trees.continued).toBeGreaterThan(0);
   },
 );
 
