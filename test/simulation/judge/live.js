@@ -119,8 +119,9 @@ export class LiveJudge extends Judge {
     const says = (words, isTrue) => hold('truthful', !words.test(message) || isTrue(), () => `${id}: ${message}`);
     says(/nothing has changed|since undone|^Not done yet/i, () => this.isGone(id));
     says(/^Done,|went through and|is not undone yet/, () => this.isThere(id) || message.includes('may'));
-    if (ledger)
-      says(/it can be undone/, () => !/time to undo/.test(undoDryRun(ledger, { step: id }, this.sim.now).message));
+    // In an unfinished plan, the undo also concerns other steps, whose time may have passed.
+    const isLate = ({ step, reason }) => step === id && /time to undo/.test(reason);
+    says(/it can be undone/, () => !undoDryRun(ledger, { step: id }, this.sim.now).kept.some(isLate));
     says(/undefined|NaN/, () => false);
   }
 
