@@ -13,7 +13,7 @@ const wasCorrected = ({ correctedAt }) => correctedAt !== undefined;
 
 export class TreeJudge extends LiveJudge {
   #reach = new Reach();
-  /** For each undo, the steps that it names and that had been sent when it chose. */
+  /** For each undo, the steps that it names and that had been sent when it chose. `remaining` has any doubt about one that was undone before. */
   #owed = new Map();
   /** For each request to redo, when its steps were added. */
   #redos = new Map();
@@ -62,6 +62,9 @@ export class TreeJudge extends LiveJudge {
 
   /** A branch that unwinds does not wait for what came later outside it. Its tools find any conflict. */
   isUndoneFirst(one, other) {
+    // An operator's repair compares the state again, or is forced over the state that they were shown.
+    const isRepair = this.#undosOf(other).some(({ digest }) => digest.startsWith('repair'));
+    if (isRepair && (other.snapshot || other.step.undo.forced)) return false;
     const unwind = this.#undosOf(other).find(({ asker }) => asker === 'unwind');
     return cameAfter(one, other) && isInside(one.branch, unwind?.branch);
   }
@@ -87,7 +90,7 @@ export class TreeJudge extends LiveJudge {
     const sent = before.filter(({ sentAt }) => sentAt !== undefined);
     const isRefused = picks ? chosen.length === 0 : choice.refusal && !/nothing to undo/i.test(choice.refusal);
     // Nobody is told the answer to an unwind. Its branch's ledger says what stays.
-    if (!isRefused && !select.to && undo.asker !== 'unwind') this.#owed.set(digest, sent.filter(isNamed));
+    if (!isRefused && !select.to && undo.asker !== 'unwind') this.#owed.set(digest, sent.filter((target) => isNamed(target) && target.step.state !== 'undone'));
     if (!picks || choice.withdrawn.length > 0 || chosen.length === 0) return;
     const named = sent.filter(isNamed);
     const isLater = (other) =>

@@ -1,0 +1,78 @@
+// Faults of the tree that the simulation has found.
+import { defineTool } from 'takeback';
+import { operator } from 'takeback/operator';
+import { expect, test } from 'vitest';
+import { applyCommand } from '../../../dist/workflows/machine/index.js';
+import { until } from '../../support/harness.js';
+import { inMemory } from '../../support/in-memory.js';
+import { by, openShop } from '../../support/live/shop.js';
+import { add, send, stepsOf, UNGATED, whenIt, write } from '../../support/tree/support.js';
+
+test('"undo everything" leaves a write that is under one which only an operator may undo', async () => {
+  const { live, takeback, read } = await openShop(UNGATED);
+  await live.call('write', { name: 'home', text: 'first' });
+  await live.plan([write('home', 'second'), send('mail')]);
+  const { undone, kept } = await live.undo({ all: true });
+  expect([undone, stepsOf(kept), read('home')]).toEqual([[], ['step-3', 'step-2', 'step-1'], 'second']);
+  expect((await takeback.get(live.id).ledger()).status).toBe('running');
+});
+
+test('a child that names itself undoes its archived steps too', async () => {
+  const items = new Set();
+  const run = ({ args }) => void items.add(args.name);
+  const undo = ({ args }) => void items.delete(args.name);
+  const { takeback } = await inMemory({ tools: [defineTool({ name: 'add', reversibility: 'compensable', run, undo })] });
+  const live = await takeback.open('chat');
+  const helper = await live.child('helper');
+  await helper.call('add', { name: 'old' });
+  await live.plan(Array.from({ length: 120 }, (_, index) => add(index)));
+  await live.close();
+  await takeback.open('chat');
+  await helper.call('add', { name: 'new' });
+  await helper.undo({ step: helper.id });
+  expect([items.has('old'), items.has('new'), items.size]).toEqual([false, false, 120]);
+});
+
+test('a retry of an undo that was set aside does not go under a later call that its tool cannot see', async () => {
+  const order = { address: 'home', isPacked: true };
+  const move = defineTool({
+    name: 'move',
+    reversibility: 'compensable',
+    resources: ['order'],
+    run: ({ args }) => [order.address, (order.address = args.to)][0],
+    undo: ({ result }) => void (order.address = result),
+    undoGuards: { unpacked: () => order.isPacked && 'it is packed' },
+  });
+  const { takeback } = await inMemory({ tools: [move] });
+  const live = await takeback.open('chat');
+  await live.call('move', { to: 'office' });
+  await live.undo();
+  await live.call('move', { to: 'hotel' });
+  order.isPacked = false;
+  await operator(takeback).retry('chat', by);
+  const { remaining } = await live.close();
+  expect([order.address, stepsOf(remaining)]).toEqual(['hotel', ['step-1']]);
+});
+
+test('an undo of a branch is refused by a conversation that has none, and takes nothing else back', async () => {
+  const { live } = await openShop();
+  await live.call('add', { name: 'a' });
+  const command = { action: 'undo', branch: `${live.id}~~helper`, ...by };
+  const decided = applyCommand(await live.ledger(), command, 'update', { now: 0, random: () => 0 });
+  expect(decided).toEqual({ refusal: expect.stringContaining('~~helper') });
+});
+
+test('an operator can let a plan go on to its gate after its conversation has closed', async () => {
+  const { live, takeback, provider } = await openShop();
+  const ops = operator(takeback);
+  const approveNext = async () => ops.approve(live.id, { gate: (await whenIt(takeback, live.id, 'awaiting-approval')).gates[0].code, ...by });
+  const plan = await live.plan([send('first'), send('second')]);
+  await approveNext();
+  await until(async () => (await live.ledger()).gates[0]?.step === 'step-2');
+  await live.close();
+  await whenIt(takeback, plan.id, 'stuck');
+  await ops.retry(live.id, by);
+  await approveNext();
+  await whenIt(takeback, plan.id, 'completed');
+  expect(provider.record).toHaveLength(2);
+});
