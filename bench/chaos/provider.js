@@ -62,7 +62,8 @@ async function interrupt({ saga, step, op, kind, effect, declined, worker }, sce
 async function killInTree({ saga, op, worker }, conversation) {
   const { kill } = conversation;
   if (kill?.op !== op || kill.after-- > 0) return;
-  if (await askHarness({ saga, worker, processFault: { fault: kill.fault, signal: 'SIGKILL' } })) delete conversation.kill;
+  if (await askHarness({ saga, worker, processFault: { fault: kill.fault, signal: 'SIGKILL' } }))
+    delete conversation.kill;
 }
 
 async function write(request, scenario) {

@@ -74,6 +74,8 @@ export function markdown({ seed, sagas, machine, engines }) {
       ['Sagas that met this fault', ...names.flatMap((name) => [name, 'with a finding', 'left `stuck`'])],
       FAULTS.map((fault) => row(fault, ({ faults }) => Object.values(faults[fault])).flat()),
     ),
-    ...(engines.takeback?.trees ? [table(['Conversations with a tree', 'takeback'], treeRows(engines.takeback.trees))] : []),
+    ...(engines.takeback?.trees
+      ? [table(['Conversations with a tree', 'takeback'], treeRows(engines.takeback.trees))]
+      : []),
   ].join('\n\n');
 }

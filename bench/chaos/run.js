@@ -105,7 +105,11 @@ export async function run({ engine: name, seed, sagas, directory, progress }) {
     async function evidenceOf(ofThese) {
       const ids = new Set(ofThese.map(({ id }) => id));
       const parts = Object.entries(record).map(([part, list]) => [part, list.filter(({ saga }) => ids.has(saga))]);
-      return { stories: ofThese, ...Object.fromEntries(parts), continued: await countContinued(engine.temporal, ofThese) };
+      return {
+        stories: ofThese,
+        ...Object.fromEntries(parts),
+        continued: await countContinued(engine.temporal, ofThese),
+      };
     }
     const trees = engine.converse && { conversations, ...(await evidenceOf(talks)) };
     return { scenarios, ...(await evidenceOf(stories)), seconds, trees };

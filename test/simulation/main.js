@@ -22,7 +22,15 @@ function refuse(problem) {
 
 function readOptions() {
   const text = { type: 'string' };
-  const options = { sagas: text, seed: text, until: text, replay: text, json: text, add: { ...text, multiple: true }, trees: { type: 'boolean' } };
+  const options = {
+    sagas: text,
+    seed: text,
+    until: text,
+    replay: text,
+    json: text,
+    add: { ...text, multiple: true },
+    trees: { type: 'boolean' },
+  };
   try {
     const { values } = parseArgs({ options });
     for (const name of ['sagas', 'seed', 'until', 'replay'].filter((each) => each in values)) {
@@ -35,7 +43,15 @@ function readOptions() {
   }
 }
 
-const { seed = 1, until, sagas = until === undefined ? 10_000 : undefined, replay, json, add: files, trees } = readOptions();
+const {
+  seed = 1,
+  until,
+  sagas = until === undefined ? 10_000 : undefined,
+  replay,
+  json,
+  add: files,
+  trees,
+} = readOptions();
 const steer = trees ? TREES : undefined;
 if (replay !== undefined) {
   const { transcript, violation, sagas: played } = await simulate(replay, { steer, transcribe: true });

@@ -34,7 +34,8 @@ export async function search({ seed: first, until = Infinity, sagas = Infinity, 
 /** Plays the seed again, this time with a transcript. */
 export async function describeFailure(seed, steer) {
   const { transcript, violation } = await simulate(seed, { steer, transcribe: true });
-  const replay = steer && steer !== TREES ? [] : [`Replay it alone: npm run simulate -- ${steer ? '--trees ' : ''}--replay ${seed}`];
+  const replay =
+    steer && steer !== TREES ? [] : [`Replay it alone: npm run simulate -- ${steer ? '--trees ' : ''}--replay ${seed}`];
   return [`Seed ${seed}: ${violation?.message}`, ...transcript.slice(-TRANSCRIPT_LINES), ...replay, ''].join('\n');
 }
 

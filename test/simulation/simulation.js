@@ -53,7 +53,9 @@ export class Simulation {
       onError: (error) => this.fail(error),
     });
     this.clock = this.runtime.clock;
-    this.sagas = scenario.sagas.map((script, index) => new (script.kind === 'tree' ? Tree : Saga)(this, 'abcdefgh'[index], script));
+    this.sagas = scenario.sagas.map(
+      (script, index) => new (script.kind === 'tree' ? Tree : Saga)(this, 'abcdefgh'[index], script),
+    );
     this.config = configOf(this.world);
     this.catalog = catalogOf(this.config);
     this.runtime.onChange((run) => this.judged(() => this.#changed(run)));

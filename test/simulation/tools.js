@@ -18,7 +18,8 @@ export const argsOf = ({ name, spec }, on = name) => ({ on, ...(spec.counted && 
 function toolOf(owner, world) {
   const { name, spec, resource } = owner;
   const { reversibility, idempotency, settleWithin, timeout, keyLifetime, flaw } = spec;
-  const hook = (use) => (context) => use(world.targetOf({ tool: name, step: context.step, args: context.args }), context);
+  const hook = (use) => (context) =>
+    use(world.targetOf({ tool: name, step: context.step, args: context.args }), context);
   const tool = {
     name,
     input,

@@ -41,7 +41,8 @@ export async function converse(takeback, { id, kind, requests }) {
       const at = Date.now();
       if (request.ask === 'plan') plans.push(answer.id);
       const ids = request.ask === 'turn' || request.ask === 'call' ? [] : [id, child.id, ...plans];
-      const read = (each) => (each === id ? root.ledger() : each === child.id ? child.ledger() : takeback.get(each).ledger());
+      const read = (each) =>
+        each === id ? root.ledger() : each === child.id ? child.ledger() : takeback.get(each).ledger();
       story.reports.push({ askedAt, at, answer, ledgers: await persist(() => Promise.all(ids.map(read))) });
     }
     story.last = await persist(() => root.close());

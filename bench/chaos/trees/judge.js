@@ -36,7 +36,8 @@ function* lies({ id, status, steps, remaining }, labels, commits) {
   for (const call of stands.filter((each) => labels.includes(each.label) && isFirst(each))) {
     const isListed = remaining.some(({ step }) => step === call.step);
     const isSaidGone = status === 'undone' || (status === 'partly-undone' && !isListed);
-    if (isSaidGone || !steps.some((step) => step.id === call.step)) yield `${id} is ${status}, and leaves out ${call.label}`;
+    if (isSaidGone || !steps.some((step) => step.id === call.step))
+      yield `${id} is ${status}, and leaves out ${call.label}`;
   }
 }
 
@@ -49,7 +50,13 @@ function labelsByLedger(requests) {
 
 /** `commits` are this conversation's, in order. Each list in the verdict holds one sentence for each finding. */
 export function judgeTree({ requests }, { reports, last, errors }, commits) {
-  const verdict = { duplicated: [...duplicates(commits, requests)], disordered: [], outside: [], untrue: [], unfinished: [] };
+  const verdict = {
+    duplicated: [...duplicates(commits, requests)],
+    disordered: [],
+    outside: [],
+    untrue: [],
+    unfinished: [],
+  };
   const owned = labelsByLedger(requests);
   let judged = 0;
   for (const [number, { at, answer, ledgers }] of reports.entries()) {
@@ -70,7 +77,8 @@ export function judgeTree({ requests }, { reports, last, errors }, commits) {
     for (const label of named.filter((each) => isThere(each) === takesBack)) {
       verdict.unfinished.push(`request ${number} left ${label} ${takesBack ? 'standing' : 'not done'}`);
       const isKept = answer.kept?.some(({ step }) => stands.some((call) => call.label === label && call.step === step));
-      if (ask === 'undo' ? !isKept : answer.status === 'redone') verdict.untrue.push(`answer ${number} is not true of ${label}`);
+      if (ask === 'undo' ? !isKept : answer.status === 'redone')
+        verdict.untrue.push(`answer ${number} is not true of ${label}`);
     }
     for (const [index, ledger] of ledgers.entries()) verdict.untrue.push(...lies(ledger, owned[index], landed));
   }
@@ -78,7 +86,8 @@ export function judgeTree({ requests }, { reports, last, errors }, commits) {
   if (!last) return { ...verdict, unfinished: [...verdict.unfinished, errors.at(-1) ?? 'it never closed'] };
   // Every late request has landed by now.
   verdict.untrue.push(...lies(last, owned[0], commits));
-  for (const { op, label } of commits.slice(judged)) verdict.untrue.push(`the ${op} of ${label} came after the last answer`);
+  for (const { op, label } of commits.slice(judged))
+    verdict.untrue.push(`the ${op} of ${label} came after the last answer`);
   const record = commits.filter(({ resource }) => resource.startsWith('record'));
   if (standing(commits).length === 0 && record.at(-1)?.value !== record[0]?.replaced)
     verdict.disordered.push(`the record was left as "${record.at(-1).value}"`);

@@ -44,7 +44,8 @@ export function conversationsOf(seed, sagas) {
     const faults = TRANSIENT.filter((fault) => kind === 'keys' || fault !== 'duplicate delivery');
     const script = {};
     for (let step = 1; step <= MOST_STEPS; step++)
-      for (const op of ['call', 'undo']) script[`step-${step} ${op}`] = random.chance(0.12) ? [random.pick(faults)] : [];
+      for (const op of ['call', 'undo'])
+        script[`step-${step} ${op}`] = random.chance(0.12) ? [random.pick(faults)] : [];
     const op = ['call', 'undo'][index % 10];
     const kill = op && { fault: KILLS[op], op, after: random.pick([1, 2, 3, 4, 5, 6]) };
     return { id, kind, script, kill, requests: requestsOf(id, index, random), dice: random.next() };

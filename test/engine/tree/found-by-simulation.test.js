@@ -21,7 +21,9 @@ test('a child that names itself undoes its archived steps too', async () => {
   const items = new Set();
   const run = ({ args }) => void items.add(args.name);
   const undo = ({ args }) => void items.delete(args.name);
-  const { takeback } = await inMemory({ tools: [defineTool({ name: 'add', reversibility: 'compensable', run, undo })] });
+  const { takeback } = await inMemory({
+    tools: [defineTool({ name: 'add', reversibility: 'compensable', run, undo })],
+  });
   const live = await takeback.open('chat');
   const helper = await live.child('helper');
   await helper.call('add', { name: 'old' });
@@ -65,7 +67,8 @@ test('an undo of a branch is refused by a conversation that has none, and takes 
 test('an operator can let a plan go on to its gate after its conversation has closed', async () => {
   const { live, takeback, provider } = await openShop();
   const ops = operator(takeback);
-  const approveNext = async () => ops.approve(live.id, { gate: (await whenIt(takeback, live.id, 'awaiting-approval')).gates[0].code, ...by });
+  const approveNext = async () =>
+    ops.approve(live.id, { gate: (await whenIt(takeback, live.id, 'awaiting-approval')).gates[0].code, ...by });
   const plan = await live.plan([send('first'), send('second')]);
   await approveNext();
   await until(async () => (await live.ledger()).gates[0]?.step === 'step-2');

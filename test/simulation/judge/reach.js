@@ -46,7 +46,8 @@ export class Reach {
   /** A plan or a nested saga that has not completed cannot go on without one of its steps, so it goes whole. */
   goTogether(one, other, place) {
     return [...this.branches.values()].some(
-      ({ id, kind, stop }) => kind !== 'child' && stop && isInside(id, place) && isInside(one.branch, id) && isInside(other.branch, id),
+      ({ id, kind, stop }) =>
+        kind !== 'child' && stop && isInside(id, place) && isInside(one.branch, id) && isInside(other.branch, id),
     );
   }
 }

@@ -29,9 +29,13 @@ export class TreeJudge extends LiveJudge {
       this.reach('tree', step.live.redoes ? 'redo' : this.#reach.branches.get(target.branch)?.kind);
     }
     super.see(ledger);
-    for (const { live } of ledger.steps) this.reach('tree', (live.setAside && 'set aside') || (live.keptBy && 'kept by its user'));
+    for (const { live } of ledger.steps)
+      this.reach('tree', (live.setAside && 'set aside') || (live.keptBy && 'kept by its user'));
     for (const { archived, stuckAt, unwind } of ledger.live?.branches ?? [])
-      this.reach('tree', (archived && 'archived branch') || (stuckAt && 'parked branch') || (unwind && 'unwound branch'));
+      this.reach(
+        'tree',
+        (archived && 'archived branch') || (stuckAt && 'parked branch') || (unwind && 'unwound branch'),
+      );
   }
 
   #redone(target) {
@@ -81,24 +85,44 @@ export class TreeJudge extends LiveJudge {
     const before = this.taken.filter(({ index }) => index < afterCalls);
     const picks = select.turn === true || !(select.all ?? select.to ?? select.step ?? select.turn);
     const fits = (isNamed) =>
-      chosen.every((target) => isNamed(target) || before.some((other) => isNamed(other) && this.#reach.goTogether(target, other, branch)));
+      chosen.every(
+        (target) =>
+          isNamed(target) || before.some((other) => isNamed(other) && this.#reach.goTogether(target, other, branch)),
+      );
     const readings = (picks ? before.toReversed() : [undefined]).map((first) => this.#reach.named(request, first));
     const isNamed = readings.find((each) => chosen.some(each) && fits(each)) ?? readings.find(fits);
-    hold('in-reach', isNamed || chosen.length === 0, () => `${digest} reaches too far: ${chosen.map(({ name }) => name)}`);
-    if (chosen.length > 0) this.reach('tree', select.turn ? 'undo of a turn' : this.#reach.branches.has(select.step) && 'undo of a branch');
+    hold(
+      'in-reach',
+      isNamed || chosen.length === 0,
+      () => `${digest} reaches too far: ${chosen.map(({ name }) => name)}`,
+    );
+    if (chosen.length > 0)
+      this.reach('tree', select.turn ? 'undo of a turn' : this.#reach.branches.has(select.step) && 'undo of a branch');
 
     const sent = before.filter(({ sentAt }) => sentAt !== undefined);
     const isRefused = picks ? chosen.length === 0 : choice.refusal && !/nothing to undo/i.test(choice.refusal);
     // Nobody is told the answer to an unwind. Its branch's ledger says what stays.
-    if (!isRefused && !select.to && undo.asker !== 'unwind') this.#owed.set(digest, sent.filter((target) => isNamed(target) && target.step.state !== 'undone'));
+    if (!isRefused && !select.to && undo.asker !== 'unwind')
+      this.#owed.set(
+        digest,
+        sent.filter((target) => isNamed(target) && target.step.state !== 'undone'),
+      );
     if (!picks || choice.withdrawn.length > 0 || chosen.length === 0) return;
     const named = sent.filter(isNamed);
     const isLater = (other) =>
       select.turn
-        ? this.#reach.turnOf(other, branch) && !named.includes(other) && !other.first && named.every((each) => !each.first && other.index > each.index)
+        ? this.#reach.turnOf(other, branch) &&
+          !named.includes(other) &&
+          !other.first &&
+          named.every((each) => !each.first && other.index > each.index)
         : named.every((each) => cameAfter(other, each));
     const missed = sent.find(
-      (other) => isInside(other.branch, branch) && other.step.state === 'confirmed' && this.#stands(other) && !chosen.includes(other) && isLater(other),
+      (other) =>
+        isInside(other.branch, branch) &&
+        other.step.state === 'confirmed' &&
+        this.#stands(other) &&
+        !chosen.includes(other) &&
+        isLater(other),
     );
     hold('latest', !missed, `${digest} chose ${chosen[0].name}, though ${missed?.name} came later`);
   }
@@ -121,7 +145,8 @@ export class TreeJudge extends LiveJudge {
     const { stop } = this.saga.ledger;
     const undos = this.#undosOf(target);
     hold('in-reach', stop || undos.length > 0, `nobody asked for the undo of ${target.name}`);
-    const isOwed = (other) => other.undoable && ['confirmed', 'undoing'].includes(other.step.state) && this.#stands(other);
+    const isOwed = (other) =>
+      other.undoable && ['confirmed', 'undoing'].includes(other.step.state) && this.#stands(other);
     const later = this.taken.filter((other) => cameAfter(other, target) && isOwed(other) && !wentWrong(other));
     const from = this.saga.target(stop?.to)?.index ?? 0;
     const skipped = stop
@@ -133,7 +158,9 @@ export class TreeJudge extends LiveJudge {
   #withinTotal(target) {
     const isUnapproved = (each) => !this.gatesOf('call', each).some(({ people, edit }) => edit || people.size > 0);
     if (!isUnapproved(target)) return this.reach('tree', 'approval over a total');
-    const others = this.taken.filter((other) => other !== target && other.spec.counted && this.#stands(other) && isUnapproved(other));
+    const others = this.taken.filter(
+      (other) => other !== target && other.spec.counted && this.#stands(other) && isUnapproved(other),
+    );
     hold('total', others.length < MOST_UNAPPROVED, `${target.name} passes the limit on the total with no approval`);
   }
 
@@ -170,19 +197,22 @@ export class TreeJudge extends LiveJudge {
     checkTruth(ledger, this.world);
     this.reach('branch', status);
     const own = this.taken.filter(({ branch }) => isInside(branch, id));
-    if (status === 'stuck' || (hasEnded(status) && status !== 'completed')) this.#checkListed(own, remaining, ledger, `${id}, which is ${status},`);
+    if (status === 'stuck' || (hasEnded(status) && status !== 'completed'))
+      this.#checkListed(own, remaining, ledger, `${id}, which is ${status},`);
   }
 
   #checkKept({ digest, reply, choice }, ledger) {
-    if (choice?.batches?.unlistedKept) return;
     const owed = (this.#owed.get(digest) ?? []).filter((target) => !wasCorrected(target));
-    this.#checkListed(owed, reply.kept, ledger, `the answer to ${digest}`);
+    // A long undo only counts the steps of its later batches, also those that the ledger holds.
+    const { queued, unlistedKept } = choice?.batches ?? {};
+    this.#checkListed(owed, reply.kept, queued || unlistedKept ? { steps: [] } : ledger, `the answer to ${digest}`);
   }
 
   #checkRedo({ status, steps, message }) {
     this.reach('redo', status);
     const isTrue = { redone: (id) => this.isThere(id), 'not-redone': (id) => this.isGone(id) }[status];
     if (isTrue && !message.includes('already answered'))
-      for (const { id, accepted } of steps) hold('truthful', accepted || isTrue(id), `${status}, which is not true of ${id}: ${message}`);
+      for (const { id, accepted } of steps)
+        hold('truthful', accepted || isTrue(id), `${status}, which is not true of ${id}: ${message}`);
   }
 }

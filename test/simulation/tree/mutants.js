@@ -2,7 +2,13 @@
 const MACHINE = 'workflows/machine';
 const HARMLESS = { reversibility: 'compensable', rule: undefined, confirm: false, flaw: undefined, shipped: false };
 /** One tree, in which every step works and can be undone. */
-const calm = (everyStep, more) => ({ tree: true, count: 1, faulty: false, everyStep: { ...HARMLESS, ...everyStep }, ...more });
+const calm = (everyStep, more) => ({
+  tree: true,
+  count: 1,
+  faulty: false,
+  everyStep: { ...HARMLESS, ...everyStep },
+  ...more,
+});
 
 export const TREE_MUTANTS = [
   {

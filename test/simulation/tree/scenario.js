@@ -11,7 +11,15 @@ const REQUESTS = [
   ...weighted(['undo', 10], ['redo', 2], ['keep', 2], ['resend', 3], ['continue-as-new', 4], ['end', 1]),
   ...weighted(['edit', 2], ['wait', 1], ['close', 1], ['open', 2], ['cancel-branch', 1], ['undo-branch', 1]),
 ];
-const SELECTORS = weighted(['latest', 3], ['last-turn', 2], ['turn', 2], ['branch', 2], ['all', 2], ['step', 1], ['to', 1]);
+const SELECTORS = weighted(
+  ['latest', 3],
+  ['last-turn', 2],
+  ['turn', 2],
+  ['branch', 2],
+  ['all', 2],
+  ['step', 1],
+  ['to', 1],
+);
 
 function stepsOf(random, traits, length) {
   // A step that goes wrong stops its plan, so half of them meet no fault, or few trees would grow.
@@ -54,6 +62,8 @@ export function withTree(scenario, random) {
     ].flatMap(thenPutBack),
   };
   // A tree is long, so what interrupts it can come late.
-  tree.interruptions = tree.interruptions.slice(random.below(2)).map((event) => ({ ...event, after: 1 + random.below(12 * length) }));
+  tree.interruptions = tree.interruptions
+    .slice(random.below(2))
+    .map((event) => ({ ...event, after: 1 + random.below(12 * length) }));
   return { ...scenario, sagas: [tree, ...scenario.sagas.slice(1)] };
 }
