@@ -109,6 +109,8 @@ export interface Backend {
   readRun(run: Required<RunRef>, timeout?: number): Promise<StoredRun>;
   /** Yields the saga's present ledger and then each later one, across runs, until its head has closed. */
   follow(id: string, options: FollowOptions): AsyncIterable<Progress>;
+  /** Yields every ledger of one run from its start, skipping none, until the run has closed. Do not change them. */
+  replay(run: Required<RunRef>, signal: AbortSignal): AsyncIterable<Ledger>;
 
   /** Up to `limit` sagas that pass `wanted`, starting at `from`: open ones first, then the most recently closed. The rest of `query` only narrows the search. */
   listSagas(query: SagaQuery, wanted: (saga: SagaSummary) => boolean): Promise<ListedSaga[]>;

@@ -18,6 +18,8 @@ export type {
   UndoSelector,
 } from '../contract/ledger/live.js';
 export type { Branch, Turn } from '../contract/ledger/tree.js';
+export type { SagaEvent, StepStatus } from '../contract/ledger/events.js';
+export type { EventOptions } from './events/index.js';
 export type { ListFilter, SagaPage, SearchFilter } from './list.js';
 export type { LiveSaga } from './live.js';
 export type { LiveOptions } from './open.js';

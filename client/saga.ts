@@ -1,7 +1,9 @@
+import type { SagaEvent } from '../contract/ledger/events.js';
 import type { Ledger } from '../contract/ledger/ledger.js';
 import { BRANCH_MARK } from '../contract/ledger/tree.js';
 import { linkRoot } from '../platform/project/console-address.js';
 import { send } from './command.js';
+import { type EventOptions, eventsOf } from './events/index.js';
 import type { Link } from './link.js';
 import { ledgerNow } from './read.js';
 import { type WaitOptions, watch } from './watch.js';
@@ -18,6 +20,8 @@ export interface Saga {
   wait(options?: WaitOptions): Promise<Ledger>;
   /** Like `wait`, and yields each ledger on the way. */
   watch(options?: WaitOptions): AsyncGenerator<Ledger>;
+  /** What has happened and what happens next, until the saga ends: small events that are safe for an end user's browser. */
+  events(options?: EventOptions): AsyncGenerator<SagaEvent>;
   /** Stops the saga and unwinds it. A call under way is settled first. */
   cancel(options?: { by?: string; reason?: string }): Promise<Ledger>;
   /** The end user's answer to a `confirm` gate. Never give these to a model. */
@@ -39,6 +43,7 @@ export function sagaHandle(link: Link, id: string, startedRun?: string): Saga {
     url: uiUrl && `${uiUrl}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(workflowId)}`,
     ledger: () => ledgerNow(link, id),
     watch: (options) => watch(link, id, options),
+    events: (options) => eventsOf(link, id, options),
     async wait(options) {
       let last: Ledger | undefined;
       const started = fresh && performance.now() < fresh.until ? fresh.runId : undefined;

@@ -9,15 +9,19 @@ import { excerpt } from '../../contract/common/text.js';
 import { linkOf, type Takeback } from '../../client/takeback.js';
 import { confirmRoutes } from './confirm-routes.js';
 import { ApiError, errorResponse } from './errors.js';
+import { eventRoutes } from './event-routes.js';
+import { eventStream } from './event-stream.js';
 import { liveRoutes } from './live-routes.js';
 import { openApiDocument } from './openapi.js';
 import { planRoutes } from './plan-routes.js';
 import { readBytes, readJson, readPart } from './request.js';
+import type { Items } from './route.js';
 import { Sagas } from './sagas.js';
 import { requests, responses } from './schemas.js';
 import { type SecretOptions, signingKey } from './secret.js';
 import { statusRoutes } from './status-routes.js';
-import { authenticate, type Bearer } from './token.js';
+import { authenticate, type Bearer, type Purpose } from './token.js';
+import { treeRoutes } from './tree-routes.js';
 
 export interface ApiOptions extends SecretOptions {
   /** The origins whose pages may call it, such as `https://app.example.com`. The default is none. */
@@ -32,15 +36,17 @@ export interface ApiOptions extends SecretOptions {
 
 export interface Api {
   fetch: (request: Request) => Promise<Response>;
-  /** Answers the long polls now, and stops watching for outcomes. The sagas go on. */
+  /** Answers the long polls now, ends the event streams, and stops watching for outcomes. The sagas go on. */
   close(): void;
 }
 
-export const ROUTES = [...liveRoutes, ...planRoutes, ...statusRoutes, ...confirmRoutes];
+export const ROUTES = [...liveRoutes, ...treeRoutes, ...planRoutes, ...statusRoutes, ...eventRoutes, ...confirmRoutes];
 
-const WRONG_TOKEN = {
-  agent: "This route takes an agent's token, and this one only answers confirmations.",
-  confirm: "Only the end user answers a confirmation, with a token minted for that. An agent's token cannot.",
+/** By the purpose of the token that was sent. */
+const WRONG_TOKEN: Record<Purpose, string> = {
+  agent: "Only the end user answers a confirmation, with a token minted for that. An agent's token cannot.",
+  confirm: "This route takes an agent's token, and this one only answers confirmations.",
+  events: 'This token only reads events.',
 };
 
 type Settings = Required<Omit<ApiOptions, keyof SecretOptions>> & { key: Uint8Array };
@@ -71,7 +77,7 @@ export function createApi(takeback: Takeback, config: Config, options: ApiOption
     c.header('X-Content-Type-Options', 'nosniff');
   });
   if (origins.length > 0) {
-    const allowHeaders = ['Authorization', 'Content-Type', 'traceparent'];
+    const allowHeaders = ['Authorization', 'Content-Type', 'Last-Event-ID', 'traceparent'];
     app.use(cors({ origin: origins, allowMethods: ['GET', 'PUT', 'POST'], allowHeaders, maxAge: 600 }));
   }
   app.use(async (c, next) => {
@@ -83,7 +89,7 @@ export function createApi(takeback: Takeback, config: Config, options: ApiOption
   for (const route of ROUTES) {
     app.on(route.method, basePath + route.path.replace(/\{(\w+)\}/g, ':$1'), async (c) => {
       const bearer = c.get('bearer');
-      if (bearer.purpose !== route.purpose) throw new ApiError('forbidden', WRONG_TOKEN[route.purpose]);
+      if (!route.purposes.includes(bearer.purpose)) throw new ApiError('forbidden', WRONG_TOKEN[bearer.purpose]);
       const params = readPart('path', route.params ?? requests.nothing, c.req.param());
       // `?dryRun=true` in the wrong place must not pass for a real undo.
       const query = readPart('query', route.query ?? requests.nothing, c.req.query());
@@ -94,12 +100,22 @@ export function createApi(takeback: Takeback, config: Config, options: ApiOption
         query,
         body,
         bytes,
+        lastEventId: c.req.header('Last-Event-ID') || undefined,
         bearer,
         sagas,
         catalog,
         signal: c.req.raw.signal,
       });
-      return Response.json(responses[route.response].parse(reply));
+      if (route.response !== 'Event') return Response.json(responses[route.response].parse(reply));
+      const items: Items = async function* (signal) {
+        for await (const event of (reply as Items)(signal)) yield responses.Event.parse(event);
+      };
+      return eventStream({
+        items,
+        onOpen: (stop) => sagas.track(stop, c.req.raw.signal),
+        until: bearer.expiresAt,
+        onError,
+      });
     });
   }
   app.notFound(({ req }) =>

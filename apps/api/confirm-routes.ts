@@ -25,8 +25,8 @@ export const confirmRoutes = [
     method: 'get',
     path: '/sagas/{id}/confirmations',
     summary: 'What waits for the end user to say yes or no',
-    purpose: 'confirm',
-    params: requests.sagaPath,
+    purposes: ['confirm'],
+    params: requests.treePath,
     response: 'Confirmations',
     async handle({ params, bearer, sagas }) {
       const gates = await openGates(sagas, bearer, params.id);
@@ -42,7 +42,7 @@ export const confirmRoutes = [
     method: 'post',
     path: '/sagas/{id}/confirmations/{code}',
     summary: "Give the end user's answer. The agent reads the outcome from the step",
-    purpose: 'confirm',
+    purposes: ['confirm'],
     params: requests.gatePath,
     body: requests.answer,
     response: 'Answer',

@@ -2,11 +2,12 @@
 import { defineAgentTools, INSTRUCTIONS } from '../../client/agents/definitions.js';
 import { openLive } from '../../client/open.js';
 import { statusOfUndo } from '../../client/agents/results.js';
+import { branchIds } from './ids.js';
 import { route } from './route.js';
 import { requests } from './schemas.js';
-import { sagaView, stepView } from './views.js';
+import { actionView, sagaView, stepView } from './views.js';
 
-const onSaga = { purpose: 'agent', params: requests.sagaPath } as const;
+const onSaga = { purposes: ['agent'], params: requests.treePath } as const;
 
 export const liveRoutes = [
   route({
@@ -14,7 +15,7 @@ export const liveRoutes = [
     method: 'get',
     path: '/tools',
     summary: 'The tools and the instructions to give to a model',
-    purpose: 'agent',
+    purposes: ['agent'],
     response: 'Tools',
     handle: ({ catalog }) => ({ instructions: INSTRUCTIONS, tools: defineAgentTools(catalog) }),
   }),
@@ -24,6 +25,7 @@ export const liveRoutes = [
     method: 'put',
     path: '/sagas/{id}',
     summary: 'Open a live saga, or attach to the one that has this id',
+    params: requests.sagaPath,
     // An agent that could set the undo limits could make its own effects permanent.
     body: requests.nothing,
     response: 'Saga',
@@ -65,8 +67,10 @@ export const liveRoutes = [
     body: requests.undo,
     response: 'Undo',
     async handle({ params, body, bearer, sagas }) {
-      const reply = await (await sagas.attach(bearer, params.id)).live.undo(body);
-      return { ...reply, status: body.dryRun ? undefined : statusOfUndo(reply) };
+      const ids = branchIds(params.id, bearer.identity);
+      const reply = await (await sagas.attach(bearer, params.id)).live.undo({ ...body, step: ids.in(body.step) });
+      const candidates = reply.candidates.map((action) => actionView(action, ids.out));
+      return { ...reply, candidates, status: body.dryRun ? undefined : statusOfUndo(reply) };
     },
   }),
   route({
@@ -76,9 +80,11 @@ export const liveRoutes = [
     path: '/sagas/{id}/undoable',
     summary: 'What can be undone and until when, the latest first',
     response: 'Undoable',
-    handle: async ({ params, bearer, sagas }) => ({
-      actions: await (await sagas.attach(bearer, params.id)).live.undoable(),
-    }),
+    async handle({ params, bearer, sagas }) {
+      const { out } = branchIds(params.id, bearer.identity);
+      const actions = await (await sagas.attach(bearer, params.id)).live.undoable();
+      return { actions: actions.map((action) => actionView(action, out)) };
+    },
   }),
   route({
     ...onSaga,

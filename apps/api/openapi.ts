@@ -18,6 +18,13 @@ const plan = z.looseObject({
 const json = (schema: object): object => ({ 'application/json': { schema } });
 const named = (name: string): object => json({ $ref: `#/components/schemas/${name}` });
 
+const LAST_EVENT_ID = { name: 'Last-Event-ID', in: 'header', required: false, schema: { type: 'string' } };
+const EVENT_STREAM = {
+  description:
+    'The `data` of each message is one event as JSON. A message named `error` holds an Error, and is the last',
+  content: { 'text/event-stream': { schema: { $ref: '#/components/schemas/Event' } } },
+};
+
 function parameters(place: 'path' | 'query', object: z.ZodType | undefined): object[] {
   const { properties = {}, required = [] } = object ? jsonSchema(object, 'input') : {};
   return Object.entries(properties).map(([name, schema]) => ({
@@ -36,15 +43,22 @@ function requestBody(body: NonNullable<Route['body']>): object {
 
 export function openApiDocument(routes: Route[], basePath: string): object {
   const paths: Record<string, Record<string, object>> = {};
-  for (const { path, method, operationId, summary, purpose, params, query, body, response } of routes) {
+  for (const { path, method, operationId, summary, purposes, params, query, body, response } of routes) {
     (paths[path] ??= {})[method] = {
       operationId,
       summary,
-      security: [{ [`${purpose}Token`]: [] }],
-      parameters: [...parameters('path', params), ...parameters('query', query)],
+      security: purposes.map((purpose) => ({ [`${purpose}Token`]: [] })),
+      parameters: [
+        ...parameters('path', params),
+        ...parameters('query', query),
+        ...(response === 'Event' ? [LAST_EVENT_ID] : []),
+      ],
       requestBody: body && requestBody(body),
       responses: {
-        200: { description: 'The request was taken. The body says what came of it', content: named(response) },
+        200:
+          response === 'Event'
+            ? EVENT_STREAM
+            : { description: 'The request was taken. The body says what came of it', content: named(response) },
         default: { description: 'The request failed', content: named('Error') },
       },
     };
@@ -61,6 +75,7 @@ export function openApiDocument(routes: Route[], basePath: string): object {
       securitySchemes: {
         agentToken: { ...bearer, description: 'From `takeback token --agent NAME`' },
         confirmToken: { ...bearer, description: 'From `takeback token --agent NAME --confirm`. Never for an agent' },
+        eventsToken: { ...bearer, description: "From `mintToken({ purpose: 'events' })`. It only reads events" },
       },
     },
   };

@@ -11,6 +11,8 @@ interface Given<Params, Query, Body> {
   body: Body;
   /** The body as it was sent. */
   bytes: Uint8Array;
+  /** The `Last-Event-ID` header. */
+  lastEventId: string | undefined;
   bearer: Bearer;
   sagas: Sagas;
   catalog: Catalog;
@@ -18,19 +20,24 @@ interface Given<Params, Query, Body> {
   signal: AbortSignal;
 }
 
+/** The items of a stream. They are read once the response has begun. */
+export type Items = (signal: AbortSignal) => AsyncIterable<Reply<'Event'>>;
+type Answer<Name extends ResponseName> = Name extends 'Event' ? Items : Reply<Name>;
+
 export interface Route<Params = unknown, Query = unknown, Body = unknown, Name extends ResponseName = ResponseName> {
   operationId: string;
   method: 'get' | 'put' | 'post';
   path: string;
   summary: string;
-  /** The only kind of token that it takes. */
-  purpose: Purpose;
+  /** The only kinds of token that it takes. */
+  purposes: readonly Purpose[];
   params?: z.ZodType<Params>;
   query?: z.ZodType<Query>;
   /** A plan has a reader of its own, and the route is given its bytes. */
   body?: z.ZodType<Body> | 'plan';
+  /** `Event` is sent as a stream, and any other as JSON. */
   response: Name;
-  handle(given: Given<Params, Query, Body>): Reply<Name> | Promise<Reply<Name>>;
+  handle(given: Given<Params, Query, Body>): Answer<Name> | Promise<Answer<Name>>;
 }
 
 export function route<Params, Query, Body, Name extends ResponseName>(spec: Route<Params, Query, Body, Name>): Route {

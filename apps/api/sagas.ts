@@ -1,26 +1,20 @@
-// The sagas that a token has access to. Each agent and user has ids of their own, so none can take or test for another's.
-import { createHash } from 'node:crypto';
+// The sagas that a token has access to.
 import type { Config } from '../../contract/config.js';
 import { canonical } from '../../contract/common/json.js';
-import type { Identity, Ledger } from '../../contract/ledger/ledger.js';
-import { readSagaId } from '../../contract/protocol/live-input.js';
+import type { Ledger } from '../../contract/ledger/ledger.js';
+import { isWithin } from '../../contract/ledger/tree.js';
 import { WORKFLOWS } from '../../contract/protocol/names.js';
 import { excerpt } from '../../contract/common/text.js';
 import type { Head } from '../../client/backend.js';
 import { type Link, unlessNotFound } from '../../client/link.js';
 import { liveHandle, type LiveSaga } from '../../client/live.js';
 import { LiveRequests } from '../../client/live-requests.js';
-import { ledgerAt } from '../../client/read.js';
+import { ledgerAt, partOf } from '../../client/read.js';
 import { watch } from '../../client/watch.js';
 import { type AgentSession, agentSession } from '../../client/agents/session.js';
 import { ApiError } from './errors.js';
+import { apiSagaId, rootOf } from './ids.js';
 import type { Bearer } from './token.js';
-
-/** The id by which operators and the SDK know the saga that this agent and user call `id` over HTTP. */
-export function apiSagaId(id: string, { agent, user }: Identity): string {
-  const owner = createHash('sha256').update(JSON.stringify([agent, user ?? null]));
-  return readSagaId(`${id}@${owner.digest('hex').slice(0, 20)}`);
-}
 
 export interface Found {
   id: string;
@@ -57,8 +51,7 @@ export class Sagas {
   ) {}
 
   idFor({ saga, identity }: Bearer, id: string): string {
-    if (saga !== undefined && saga !== id)
-      throw new ApiError('forbidden', `This token reaches only the saga ${excerpt(saga)}.`);
+    if (!isWithin(id, saga)) throw new ApiError('forbidden', `This token reaches only the saga ${excerpt(saga)}.`);
     return apiSagaId(id, identity);
   }
 
@@ -66,7 +59,7 @@ export class Sagas {
     const { link } = this;
     const sagaId = this.idFor(bearer, id);
     const missing = new ApiError('not-found', `There is no saga ${excerpt(id)} for this agent and user.`);
-    const head = await unlessNotFound(link.backend.locate(sagaId));
+    const head = await unlessNotFound(link.backend.locate(rootOf(sagaId)));
     if (!head) throw missing;
     const ledger = await ledgerAt(link, head);
     // The SDK can start a saga under any id.
@@ -75,13 +68,24 @@ export class Sagas {
     const [ours, theirs] = [bearer.identity.context, ledger.context];
     if (ours !== undefined && theirs !== undefined && canonical(ours) !== canonical(theirs))
       throw new ApiError('id-in-use', `The id ${excerpt(id)} belongs to a saga with another context. Nothing was run.`);
-    const kind = ledger.live || head.type === WORKFLOWS.live ? 'live' : 'plan';
+    const part = await unlessNotFound(partOf(link, ledger, id === rootOf(id) ? undefined : sagaId));
+    if (!part) throw missing;
+    const branch = part.live?.branch;
+    const kind = (branch ? branch.kind === 'child' : part.live || head.type === WORKFLOWS.live) ? 'live' : 'plan';
     if (wanted && kind !== wanted) {
       const what =
         kind === 'live' ? 'a live saga, and this route is for plans' : 'a plan, and this route is for live sagas';
       throw new ApiError('usage', `${excerpt(id)} is ${what}. Nothing was run.`);
     }
-    return { id, kind, head, ledger };
+    return { id, kind, head, ledger: part };
+  }
+
+  /** Until a worker has begun the saga, `find` cannot tell whose it is. */
+  async findBegun(bearer: Bearer, id: string, wanted?: Found['kind']): Promise<Found> {
+    const found = await this.find(bearer, id, wanted);
+    if (found.ledger.setup) return found;
+    for await (const { setup } of watch(this.link, found.ledger.id, { until: 'end', timeout: '30s' })) if (setup) break;
+    return this.find(bearer, id, wanted);
   }
 
   /** It opens nothing: a saga that its host has closed stays closed. */
@@ -90,13 +94,16 @@ export class Sagas {
     const key = canonical([sagaId, bearer.identity.context ?? null]);
     let attached = this.#attached.get(key);
     if (!attached) {
-      const { head, ledger } = await this.find(bearer, id, 'live');
-      // Until a worker has begun the saga, `find` cannot tell whose it is.
-      if (!ledger.setup) {
-        await this.#begun(sagaId);
-        await this.find(bearer, id, 'live');
-      }
-      const live = liveHandle(new LiveRequests(this.link, sagaId, head), bearer.identity);
+      const { head, ledger } = await this.findBegun(bearer, id, 'live');
+      const { identity } = bearer;
+      const child = ledger.live?.branch;
+      if (child?.actor && (child.actor.agent !== identity.agent || child.actor.context))
+        throw new ApiError(
+          'forbidden',
+          `The host gave ${excerpt(id)} its own agent or context, so no token acts in it.`,
+        );
+      const requests = new LiveRequests(this.link, rootOf(sagaId), head);
+      const live = liveHandle(requests, identity, child && { id: child.id, identity });
       attached = this.#attached.get(key) ?? { live, session: agentSession(live, this.config) };
     }
     this.#attached.delete(key);
@@ -109,8 +116,12 @@ export class Sagas {
     return attached;
   }
 
-  async #begun(sagaId: string): Promise<void> {
-    for await (const { setup } of watch(this.link, sagaId, { until: 'end', timeout: '30s' })) if (setup) return;
+  /** Aborts `stop` when the caller hangs up, or the API closes. */
+  track(stop: AbortController, hungUp: AbortSignal): void {
+    this.#waits.add(stop);
+    stop.signal.addEventListener('abort', () => this.#waits.delete(stop));
+    hungUp.addEventListener('abort', () => stop.abort());
+    if (this.#closed || hungUp.aborted) stop.abort();
   }
 
   /** The saga once it is ready, or as it is when the time is up. */

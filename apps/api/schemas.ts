@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { type Reversibility, STATUSES, type StepState, TIERS } from '../../contract/ledger/ledger.js';
 import { LIMITS } from '../../contract/limits.js';
 import type { AgentStatus } from '../../client/agents/results.js';
+import { eventSchema, redoStatus } from './event-schema.js';
 
 /** Below the minute after which many proxies give up. */
 const LONGEST_WAIT = 50;
@@ -11,7 +12,16 @@ export const sagaName = z
   .string()
   .regex(/^[A-Za-z0-9][\w.:-]{0,127}$/, 'expected a letter or digit, then up to 127 letters, digits and _ . : -');
 
+export const treeId = z
+  .string()
+  .regex(
+    /^[A-Za-z0-9][\w.:-]{0,127}(~~[^~]{1,200}){0,8}$/,
+    'expected a letter or digit, then up to 127 letters, digits and _ . : -, then ~~ and a name for each branch',
+  )
+  .describe("A saga's id, or a branch's, such as chat-7~~research");
+
 const name = z.string().min(1).max(LIMITS.nameLength);
+const entry = z.string().min(1).max(LIMITS.textLength).optional().describe("A step's id, or a branch's for all of it");
 const callId = name.optional().describe('A request that is sent again with the same callId takes effect once');
 const args = z.unknown().optional().describe('An object, or the JSON text that a model wrote');
 const message = z.string().describe('One plain sentence, fit to be spoken');
@@ -26,11 +36,25 @@ const until = z.enum(['stop', 'end']).default('stop').describe('stop: it has end
 export const requests = {
   nothing: z.strictObject({}),
   sagaPath: z.object({ id: sagaName }),
-  stepPath: z.object({ id: sagaName, step: name }),
-  gatePath: z.object({ id: sagaName, code: name }),
+  treePath: z.object({ id: treeId }),
+  childPath: z.object({ id: treeId, name: sagaName }),
+  stepPath: z.object({ id: treeId, step: name }),
+  gatePath: z.object({ id: treeId, code: name }),
   planQuery: z.strictObject({ id: sagaName.optional().describe("In place of the plan's own id"), wait }),
   sagaQuery: z.strictObject({ wait, until }),
   stepQuery: z.strictObject({ wait }),
+  runPlanQuery: z.strictObject({ callId }),
+  eventsQuery: z.strictObject({ after: name.optional().describe('The id of the last event that you have') }),
+  turn: z.strictObject({ title: z.string().optional().describe("Such as the user's message"), callId }),
+  redo: z
+    .strictObject({
+      step: entry,
+      turn: name.optional(),
+      overwrite: z.boolean().optional().describe('Go ahead although the state has changed since the undo'),
+      callId,
+    })
+    .describe('At most one of step and turn. With neither, what the latest undo took back'),
+  keep: z.strictObject({ reason: z.string().optional() }),
   call: z.strictObject({ tool: name, args, callId }),
   check: z.strictObject({ tool: name, args }),
   toolCall: z.strictObject({
@@ -46,14 +70,18 @@ export const requests = {
   }),
   undo: z
     .strictObject({
-      step: name.optional(),
+      step: entry,
+      turn: z
+        .union([name, z.literal(true)])
+        .optional()
+        .describe("A turn's id, or true for the latest that has effects"),
       matching: z.string().optional().describe("Words from the action's description"),
       to: name.optional().describe('Everything back to this step, and including it'),
       all: z.boolean().optional(),
       dryRun: z.boolean().optional(),
       callId,
     })
-    .describe('At most one of step, matching, to and all. With none, the latest effect'),
+    .describe('At most one of step, turn, matching, to and all. With none, the latest effect'),
   undoPlan: z.strictObject({ callId }),
   answer: z.strictObject({ confirm: z.boolean().describe('False declines') }),
 };
@@ -86,7 +114,10 @@ const stepState = z.enum([
 
 const next = z.string().optional().describe('What the agent should do now');
 const time = z.iso.datetime();
-const action = z.object({ step: z.string(), tool: z.string(), summary: z.string(), undoableUntil: time.optional() });
+const oneAction = z.object({ step: z.string(), tool: z.string(), summary: z.string(), undoableUntil: time.optional() });
+const action = oneAction.extend({
+  steps: z.array(oneAction).optional().describe('The calls in a plan or a child, at every depth, the latest first'),
+});
 const remaining = z.object({
   step: z.string(),
   tool: z.string(),
@@ -106,6 +137,7 @@ const step = z.object({
   id: z.string(),
   tool: z.string(),
   state: stepState,
+  turn: z.string().optional(),
   status: agentStatus,
   message,
   next,
@@ -147,7 +179,7 @@ export const responses = {
     ),
   }),
   Saga: z.object({
-    id: sagaName,
+    id: treeId,
     sagaId: z.string().describe('The id by which operators and the SDK know it'),
     kind: z.enum(['plan', 'live']),
     attached: z.literal(true).optional().describe('POST /plans found the saga already there, and ran nothing again'),
@@ -177,6 +209,14 @@ export const responses = {
     candidates: z.array(action),
     unlisted,
   }),
+  Redo: z.object({
+    status: redoStatus,
+    message,
+    steps: z.array(step).describe('The new steps'),
+    plan: treeId.optional().describe('The plan that holds them, if there are several'),
+  }),
+  Turn: z.object({ id: z.string(), title: z.string().optional(), startedAt: time }),
+  Event: eventSchema,
   Undoable: z.object({ actions: z.array(action) }),
   Outcome: outcome.extend({ updates: z.array(outcome).optional() }),
   Confirmations: z.object({

@@ -6,15 +6,15 @@ import { TakebackError } from '../../contract/errors.js';
 import { readIdentity } from '../../contract/protocol/identity.js';
 import type { Identity } from '../../contract/ledger/ledger.js';
 import { ApiError, faultsOf } from './errors.js';
-import { sagaName } from './schemas.js';
+import { treeId } from './schemas.js';
 import { type SecretOptions, signingKey } from './secret.js';
 
-/** An `agent` token acts. A `confirm` token gives the end user's answers, and does nothing else. */
-export type Purpose = 'agent' | 'confirm';
+/** An `agent` token acts. A `confirm` token gives the end user's answers, and an `events` token reads events. Neither does anything else. */
+export type Purpose = 'agent' | 'confirm' | 'events';
 
 export interface TokenClaims extends Identity {
   agent: string;
-  /** The only saga that it has access to. */
+  /** The only saga, or branch of one, that it has access to. */
   saga?: string;
   /** The default is `agent`. */
   purpose?: Purpose;
@@ -26,14 +26,16 @@ export interface Bearer {
   identity: Identity;
   saga?: string;
   purpose: Purpose;
+  /** In milliseconds since 1970. */
+  expiresAt?: number;
 }
 
 const ISSUER = 'takeback';
 
 const scope = z.object({
   agent: z.string(),
-  saga: sagaName.optional(),
-  purpose: z.enum(['agent', 'confirm']).default('agent'),
+  saga: treeId.optional(),
+  purpose: z.enum(['agent', 'confirm', 'events']).default('agent'),
 });
 
 /** A mistyped claim is refused: the token would allow more than was meant. */
@@ -64,8 +66,8 @@ export async function authenticate(header: string | undefined, key: Uint8Array):
   if (!token) throw new ApiError('unauthorized', 'The request has no bearer token.');
   try {
     const { payload } = await jwtVerify(token, key, { algorithms: ['HS256'], issuer: ISSUER, requiredClaims: ['aud'] });
-    const { sub: agent, aud: purpose, user, context, saga } = payload;
-    return bearerOf({ agent, user, context, saga, purpose });
+    const { sub: agent, aud: purpose, user, context, saga, exp } = payload;
+    return { ...bearerOf({ agent, user, context, saga, purpose }), expiresAt: exp && exp * 1000 };
   } catch (error) {
     const why = error instanceof errors.JWTExpired ? 'has expired' : 'is not valid for this server';
     throw new ApiError('unauthorized', `The token ${why}.`);

@@ -1,6 +1,6 @@
 // A ledger as an agent may see it.
 import { isStored } from '../../contract/blobs.js';
-import type { CallReply } from '../../contract/ledger/live.js';
+import type { Action, CallReply } from '../../contract/ledger/live.js';
 import { replyFor } from '../../workflows/machine/index.js';
 import { callResult, planResult } from '../../client/agents/results.js';
 import type { Found } from './sagas.js';
@@ -8,10 +8,17 @@ import type { Reply } from './schemas.js';
 
 export function stepView(reply: CallReply): Reply<'Step'> {
   const { id, tool, state, undoableUntil, gate, remaining } = reply;
-  return { ...callResult(reply), id, tool, state, undoableUntil, gate, remaining };
+  return { ...callResult(reply), id, tool, state, turn: reply.live?.turn, undoableUntil, gate, remaining };
 }
 
-export function sagaView({ id, kind, ledger }: Found): Reply<'Saga'> {
+const callsIn = (action: Action): Action[] => action.steps?.flatMap(callsIn) ?? [action];
+
+/** `out` gives a branch's id as the caller knows it. */
+export function actionView(action: Action, out: (id: string) => string): Action {
+  return { ...action, step: out(action.step), steps: action.steps?.flatMap(callsIn) };
+}
+
+export function sagaView({ id, kind, ledger }: Omit<Found, 'head'>): Reply<'Saga'> {
   const { message, next } = kind === 'plan' ? planResult(ledger) : { message: undefined, next: undefined };
   const steps = ledger.steps
     .filter((step) => !step.live?.joined)

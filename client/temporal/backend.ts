@@ -5,7 +5,7 @@ import { MEMO_KEY, WORKFLOWS } from '../../contract/protocol/names.js';
 import type { Disabled } from '../../contract/protocol/switches.js';
 import { projectKeyOf } from '../../platform/codec/codec.js';
 import { listCatchesUp } from '../../platform/history/caught-up.js';
-import { readRun, unlessGone } from '../../platform/history/fetch.js';
+import { readLedgers, readRun, unlessGone } from '../../platform/history/fetch.js';
 import { ledgerOf } from '../../platform/history/ledger.js';
 import { findHeld, findSagas, mayBeOf } from '../../platform/history/list.js';
 import { describe, locate, nextFollowUpId, pointedAt, sagaIdOf } from '../../platform/history/locate.js';
@@ -120,6 +120,13 @@ export function temporalBackend(connection: Connection): Backend {
     async *follow(id, following) {
       try {
         yield* follow(connection, id, following);
+      } catch (error) {
+        throw translate(connection, error);
+      }
+    },
+    async *replay({ workflowId, runId }, signal) {
+      try {
+        yield* readLedgers(client, { workflowId, runId }, signal);
       } catch (error) {
         throw translate(connection, error);
       }

@@ -26,6 +26,7 @@ export async function* readPages(
   client: Client,
   run: Required<RunRef>,
   follow?: AbortSignal,
+  afterEvent?: (log: RunLog) => void,
 ): AsyncGenerator<RunLog, undefined> {
   const log = new RunLog(run, client.options.loadedDataConverter);
   let nextPageToken: Uint8Array | undefined;
@@ -39,11 +40,24 @@ export async function* readPages(
     const page: HistoryPage = await abortable(client, follow, () =>
       client.workflowService.getWorkflowExecutionHistory(request),
     );
-    for (const event of page.history?.events ?? []) await log.add(event);
+    for (const event of page.history?.events ?? []) {
+      await log.add(event);
+      afterEvent?.(log);
+    }
     nextPageToken = page.nextPageToken;
     yield log;
   } while (nextPageToken?.length);
   return undefined;
+}
+
+/** Yields the run's ledger as it was after each event that changed it, and waits for more until the run closes. */
+export async function* readLedgers(client: Client, run: Required<RunRef>, signal: AbortSignal): AsyncGenerator<Ledger> {
+  const found: Ledger[] = [];
+  let last: Ledger | undefined;
+  const pages = readPages(client, run, signal, ({ ledger }) => {
+    if (ledger && ledger !== last) found.push((last = ledger));
+  });
+  while (!(await pages.next()).done) yield* found.splice(0);
 }
 
 const CLOSE_EVENT = 2;

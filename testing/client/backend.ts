@@ -12,6 +12,7 @@ import { excerpt } from '../../contract/common/text.js';
 import type { ListedSaga } from '../../platform/history/list.js';
 import { sagaIdOf } from '../../platform/history/locate.js';
 import { inListOrder, type Position, STILL_OPEN } from '../../platform/history/position.js';
+import { LedgerReader } from '../../workflows/machine/index.js';
 import type { MemoryRuntime, Run } from '../memory/index.js';
 import type { Time } from './time.js';
 
@@ -104,6 +105,30 @@ export function memoryBackend(runtime: MemoryRuntime, time: Time, queues: string
     }
   }
 
+  async function* replay(ref: RunRef, signal: AbortSignal): AsyncGenerator<Ledger> {
+    const [run, reader] = [runtime.describe(ref) as Run, new LedgerReader()];
+    let notify = (): void => undefined;
+    const unsubscribe = runtime.onChange(({ workflowId }) => workflowId === run.workflowId && notify());
+    try {
+      for (let read = 0, last: Ledger | undefined; ;) {
+        signal.throwIfAborted();
+        const entry = run.history.entries[read];
+        if (entry) {
+          entry(reader);
+          read++;
+          const { ledger } = reader;
+          if (ledger && ledger !== last) yield (last = ledger);
+        } else if (run.closed) return;
+        else {
+          const changed = new Promise<void>((resolve) => (notify = resolve));
+          await time.waitFor(sagaIdOf(run.workflowId), pTimeout(changed, { milliseconds: Infinity, signal }), true);
+        }
+      }
+    } finally {
+      unsubscribe();
+    }
+  }
+
   return {
     now: () => runtime.clock.now(),
     sleep: request((millis: number) => time.sleep(millis)),
@@ -141,6 +166,7 @@ export function memoryBackend(runtime: MemoryRuntime, time: Time, queues: string
       return { ...stored, sagaLedger: request(() => ledgerOf(run)) };
     }),
     follow,
+    replay,
 
     listSagas: request(({ from, limit }, wanted) =>
       listed(from)

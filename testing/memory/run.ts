@@ -3,7 +3,7 @@ import { type FollowUp, followUpId, parseFollowUpId } from '../../contract/proto
 import type { Ledger } from '../../contract/ledger/ledger.js';
 import type { ResumeRequest, RunRef } from '../../contract/protocol/messages.js';
 import { WORKFLOWS } from '../../contract/protocol/names.js';
-import { LedgerReader } from '../../workflows/machine/index.js';
+import { emptyHistory } from './history.js';
 
 export type RunStatus = 'RUNNING' | 'COMPLETED' | 'FAILED' | 'TERMINATED' | 'CONTINUED_AS_NEW' | 'TIMED_OUT';
 
@@ -30,7 +30,7 @@ export class Run {
   /** Whether the workflow has handled all that has reached it. */
   caughtUp = false;
   /** Everything that goes into the history is given to this. */
-  readonly history = new LedgerReader();
+  readonly history = emptyHistory();
   /** The size of the history, counted as Temporal does. */
   readonly size = { events: 1, bytes: 0 };
 
