@@ -47,7 +47,7 @@ async function runsFrom(
     if (ledger.setup && ledger.setup.keySeed !== (keySeed ??= ledger.setup.keySeed)) continue;
     // A reset can have gone back past later runs. What follows the head is found once the head has been read to its end.
     if (ref !== head && log.closed?.next) pending.push({ workflowId, runId: log.closed.next });
-    if (ref !== head && ledger.revision < revision) {
+    if (ref !== head && resets.length === 0 && ledger.revision < revision) {
       if (ledger.revision >= (base?.revision ?? 0)) base = ledger;
       continue;
     }
@@ -83,10 +83,9 @@ export async function* ledgersOf(
     if (base && !last) yield version(base, 'base');
     for (const run of runs) {
       read.add(run.runId);
-      // A reset run's own history repeats what an earlier run has said.
-      if (run.isReset) yield version(await endOf(run), 'loaded');
       let as: Version['as'] = run.isResumed ? (last ? 'loaded' : 'gap') : undefined;
       for await (const ledger of backend.replay(run, signal)) {
+        // A reset run only repeats an earlier one. The run that follows it says what the reset has changed.
         if (!run.isReset) yield version(ledger, as);
         as = undefined;
       }
