@@ -1,25 +1,20 @@
 // For a user's own workflow code. The saga is a child workflow, so it has the same ledger, gates and repairs as any other.
-import {
-  ApplicationFailure,
-  CancellationScope,
-  condition,
-  defineSignal,
-  setHandler,
-  startChild,
-  workflowInfo,
-} from '@temporalio/workflow';
+import { type ApplicationFailure, CancellationScope, condition, patched, startChild, workflowInfo } from '@temporalio/workflow';
 import type { Config } from '../contract/config.js';
 import { messageOf } from '../contract/errors.js';
-import { type Json, jsonBytes } from '../contract/common/json.js';
+import type { Json } from '../contract/common/json.js';
 import { FORMAT, type Identity, type Status } from '../contract/ledger/ledger.js';
-import { formatBytes, LIMITS } from '../contract/limits.js';
-import type { ParentAnswer, ParentRequest } from '../contract/ledger/live.js';
+import { LIMITS } from '../contract/limits.js';
+import type { ParentRequest } from '../contract/ledger/live.js';
 import { GATE_TOOL, PARENT_SIGNALS, START_OPTIONS, WORKFLOWS } from '../contract/protocol/names.js';
 import { clip } from '../contract/common/text.js';
 import type { Tool } from '../contract/tool.js';
 import type { ArgsThen, ResultOf, ToolName } from '../contract/typed/calls.js';
 import type { ToolsOf } from '../contract/typed/config.js';
 import type { SagaResult } from './machine/index.js';
+import { openBranch, runNested } from './own/nested.js';
+import { bodyOf, NESTING_PATCH, outerSaga } from './own/outer.js';
+import { answersFor, checkStep, failure, type StepFunction } from './own/steps.js';
 import { wholeResult } from './runtime/whole-result.js';
 
 export { takebackCompare, takebackLive, takebackLock, takebackPlan, takebackResume } from './index.js';
@@ -44,34 +39,49 @@ export interface SagaScope {
   gate: (question: string) => Promise<void>;
 }
 
+export interface SagaOptions extends Identity {
+  /** For a nested saga, the last part of its id. */
+  id?: string;
+  /** It is a saga of its own even inside another, whose unwind then leaves it in place. */
+  standalone?: boolean;
+}
+
 /** A workflow may sleep for long between two steps, and none of them may expire meanwhile. */
 const NO_EXPIRY = { keepUndoFor: 3650 * 86_400_000, undoDepth: LIMITS.undoDepth };
 
 let started = 0;
 
-const failure = (type: string, message: string, ...details: unknown[]): ApplicationFailure =>
-  ApplicationFailure.nonRetryable(message, type, ...details);
+const scopeOf = (id: string, step: StepFunction): SagaScope => ({
+  id,
+  step,
+  gate: (question) => step(GATE_TOOL, { question }).then(() => undefined),
+});
 
 /**
- * Runs `body` as a saga. If it throws, or the workflow is cancelled, the steps are undone last-in-first-out before the
+ * Runs `body` as a saga. Inside another saga, or in a child workflow started within one, it is a part of that saga.
+ * If it throws, or the workflow is cancelled, the steps are undone last-in-first-out before the
  * error goes on. If the workflow is terminated, the saga unwinds by itself. With `saga<typeof config>(…)`, the
  * compiler checks each step against the config's tools.
  */
 export function saga<C extends Config = Config, T = unknown>(
   body: (scope: Config extends C ? SagaScope : TypedSagaScope<C>) => Promise<T>,
-  options?: Identity & { id?: string },
+  options?: SagaOptions,
 ): Promise<T>;
 export async function saga<T>(
   body: (scope: SagaScope) => Promise<T>,
-  options: Identity & { id?: string } = {},
+  options: SagaOptions = {},
 ): Promise<T> {
   const { workflowId, originalExecutionRunId } = workflowInfo();
-  const { id = `${clip(workflowId, 150)}-saga-${originalExecutionRunId.slice(-8)}-${++started}`, ...identity } =
-    options;
-  const answers = new Map<string, ParentAnswer>();
-  setHandler(defineSignal<[ParentAnswer]>(`${PARENT_SIGNALS.answer} ${id}`), (answer) => {
-    if ((answer.saga ?? id) === id) answers.set(answer.digest, answer);
-  });
+  const { id: given, standalone, ...identity } = options;
+  const name = given ?? `saga-${originalExecutionRunId.slice(-8)}-${++started}`;
+  const outer = standalone ? undefined : outerSaga();
+  if (outer && patched(NESTING_PATCH)) {
+    if (CancellationScope.current().consideredCancelled) await CancellationScope.current().cancelRequested;
+    const branch = await CancellationScope.nonCancellable(() => openBranch(outer, name, identity));
+    if (branch) return runNested(branch, (step) => body(scopeOf(branch.id, step)));
+  }
+  const id = given ?? `${clip(workflowId, 150)}-${name}`;
+  const answers = answersFor(id);
 
   // The child is stopped by a signal and never by this scope, so that its unwind can always be awaited.
   const child = await CancellationScope.nonCancellable(() =>
@@ -98,10 +108,7 @@ export async function saga<T>(
 
   let calls = 0;
   async function step<Result>(tool: string, args: object = {}): Promise<Result> {
-    if (++calls > LIMITS.undoDepth)
-      throw failure('TakebackStepFailed', `A saga in a workflow takes at most ${LIMITS.undoDepth} steps.`);
-    if (jsonBytes(args) > LIMITS.valueBytes)
-      throw failure('TakebackStepFailed', `${tool}: its arguments are larger than ${formatBytes(LIMITS.valueBytes)}.`);
+    checkStep(++calls, tool, args);
     if (CancellationScope.current().consideredCancelled) await CancellationScope.current().cancelRequested;
     const digest = `call-${calls}`;
     const { agent, user } = identity;
@@ -127,14 +134,17 @@ export async function saga<T>(
     return (await wholeResult(answer.result)) as Result;
   }
 
+  const inside = bodyOf({ root: id, id });
   let value: T;
   try {
-    value = await body({ id, step, gate: (question) => step(GATE_TOOL, { question }).then(() => undefined) });
+    value = await inside.run(() => body(scopeOf(id, step)));
   } catch (error) {
+    inside.end();
     await stop(error);
     // The caller must not take a saga that left something behind for one that was undone.
     throw (await ended) === 'undone' ? error : Object.assign(stopped(), { cause: error });
   }
+  inside.end();
   await send(PARENT_SIGNALS.ask, 'close' satisfies ParentRequest);
   if ((await ended) !== 'completed') throw stopped();
   return value;

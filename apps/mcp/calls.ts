@@ -16,8 +16,10 @@ import type { Gate } from '../../contract/ledger/ledger.js';
 import { withRoundedNumbers } from '../../platform/mcp/exact-numbers.js';
 import type { Requester } from '../../platform/mcp/requester.js';
 import { excerpt, oneLine } from '../../contract/common/text.js';
+import { resolveId } from '../../client/branches.js';
 import { type LiveSaga, originOf } from '../../client/live.js';
-import { type AgentResult, hasResult, resultOf } from '../../client/agents/results.js';
+import { actionIdOf } from '../../client/agents/actions.js';
+import { type AgentResult, hasResult, outdatedBy, resultOf } from '../../client/agents/results.js';
 import { type AgentSession, agentSession } from '../../client/agents/session.js';
 import { canAnswer } from './clients.js';
 import type { Offer } from './listing.js';
@@ -53,13 +55,14 @@ export class Calls {
   async #attach(): Promise<{ id: string; session: AgentSession }> {
     const live = await this.open();
     const { link } = originOf(live);
-    const { taskQueue } = await link.backend.locate(live.id);
+    const { taskQueue } = await link.backend.locate((await resolveId(link, live.id)).root);
     if (taskQueue !== link.taskQueue)
       throw new TakebackError('id-in-use', `Saga ${live.id} was opened with other tools. Give another --id.`);
     const session = (this.#session = agentSession(live, this.config, { onUpdate: this.onUpdate }));
     // What was waiting before a restart is watched again.
-    for (const step of (await live.ledger()).steps.filter((each) => !each.live?.settledAt))
-      this.#undelivered.push(...((await session.call('action_status', { id: step.id })).updates ?? []));
+    const waiting = (await live.ledger()).steps.filter((step) => !step.live?.settledAt);
+    for (const id of new Set(waiting.map(actionIdOf)))
+      this.#undelivered.push(...((await session.call('action_status', { id })).updates ?? []));
     return { id: live.id, session };
   }
 
@@ -137,7 +140,7 @@ export class Calls {
     const error = wrapped?.tool.secrets?.length ? undefined : wrapped?.errorOf(saga.id, action);
     const answer = hasResult(status) ? result : withoutCredentials(error);
     // An undelivered "done" is no longer true of what has just been undone.
-    const outdated = [action, ...(outcome.undone ?? []).map(({ step }) => step)];
+    const outdated = [action, ...outdatedBy(outcome)];
     const fresh = this.#takeUpdates(pending.gone).filter((update) => !outdated.some((each) => each === update.action));
     return mcpResult(
       { ...outcome, ...(fresh.length > 0 && { updates: fresh }) },

@@ -9,6 +9,7 @@ import type { LiveSaga } from '../live.js';
 import { adapter, type ApprovalOptions } from './adapter.js';
 import { readArguments } from './arguments.js';
 import type { AgentResult } from './results.js';
+import type { Message } from './turns.js';
 
 export type { ApprovalOptions, Question } from './adapter.js';
 export { INSTRUCTIONS as instructions } from './definitions.js';
@@ -42,6 +43,16 @@ function earlierUses({ toolCallId, messages }: Call): number {
   return messages
     .flatMap((message) => (message.role === 'tool' ? message.content : []))
     .filter((part) => part.type === 'tool-result' && part.toolCallId === toolCallId).length;
+}
+
+function conversationOf({ messages }: Call): Message[] {
+  return messages.flatMap(({ role, content }): Message[] => {
+    if (role !== 'user' && role !== 'assistant') return [];
+    const parts = typeof content === 'string' ? [{ type: 'text', text: content } as const] : content;
+    const text = parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
+    const calls = parts.flatMap((part) => (part.type === 'tool-call' ? { id: part.toolCallId, name: part.toolName } : []));
+    return [{ fromUser: role === 'user', text, calls }];
+  });
 }
 
 /**
@@ -83,7 +94,7 @@ export function aiTools(
           takeback.call(
             tool.name,
             input,
-            { toolCallId: call.toolCallId, turn: earlierUses(call) },
+            { toolCallId: call.toolCallId, turn: earlierUses(call), messages: conversationOf(call) },
             isApproved(tool.name, input, call) ? takeback.approvalOf(tool, input, call.toolCallId) : undefined,
           ),
       },

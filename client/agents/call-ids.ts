@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { senderOf } from '../../workflows/machine/index.js';
 import { requestDigest as digestOf } from '../../contract/common/hash.js';
 import { type AgentResult, resultOf } from './results.js';
+import type { Message } from './turns.js';
 
 export interface CallIds {
   /** Your own id, different for each call. Sent again, it gives the stored result and runs nothing. */
@@ -15,6 +16,8 @@ export interface CallIds {
   task?: string;
   /** @internal One of several sessions on the saga. Its "undo that" takes back only its own actions. */
   session?: string;
+  /** @internal The conversation so far. The call belongs to the turn of its latest user message. */
+  messages?: Message[];
 }
 
 export interface SendIds {

@@ -25,7 +25,7 @@ Each result has a "status", a "message" that you can pass on to the user as it i
 Say that something was done or undone only when the status says so.
 Prefer a tool that can be undone to one that cannot.
 Never repeat a call that awaits approval or confirmation, or whose outcome is unknown: it is not lost, and you cannot approve it. Its outcome arrives under "updates" in a later result, or from action_status.
-When the user says "undo that", call undo_last_action. For an earlier action, call undo_action. Never reverse an action by making the opposite call yourself.
+When the user says "undo that", call undo_last_action. For "undo everything you just did", call undo_last_turn. For an earlier action, call undo_action. For "put it back", call redo_action. Never reverse an action or an undo by making the opposite call yourself.
 Use run_plan for several steps that must all happen or all be undone.`;
 
 const optionalText = (description: string): z.ZodType<string | null | undefined> =>
@@ -37,6 +37,9 @@ export const OWN_INPUTS = {
     id: optionalText('The id of the action, from its result or from list_actions'),
     description: optionalText('In place of an id: a few words from what the action did'),
   }),
+  undo_last_turn: z.strictObject({}),
+  redo_action: z.strictObject({ id: optionalText('The id of an undone action. Leave it out for the latest undo') }),
+  keep_action: z.strictObject({ id: z.string().describe('The id of the action whose undo met a conflict') }),
   list_actions: z.strictObject({}),
   action_status: z.strictObject({ id: z.string().describe('The id of the action') }),
   run_plan: z.strictObject({
@@ -63,6 +66,11 @@ const OWN_DESCRIPTIONS: Record<OwnTool, string> = {
   undo_last_action: 'Undo the latest action that changed something. Use it when the user says "undo that".',
   undo_action:
     'Undo one earlier action, given by its id or by a description. If several match, it lists them and undoes nothing.',
+  undo_last_turn:
+    'Undo all that was done for the latest user message that changed something. Use it when the user says "undo everything you just did".',
+  redo_action: 'Do again what an undo took back. Use it when the user says "put it back".',
+  keep_action:
+    'Give up an undo that met a conflict, and leave things as they are. Use it only when the user then says "never mind".',
   list_actions: 'List the actions that can still be undone, and those that are waiting.',
   action_status: 'Find out what has become of an action, such as one that awaited approval.',
   run_plan:

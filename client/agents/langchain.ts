@@ -1,6 +1,6 @@
 // Tools for LangChain and LangGraph.
 import { randomUUID } from 'node:crypto';
-import { AIMessage, type AIMessageChunk, ToolMessage } from '@langchain/core/messages';
+import { AIMessage, type AIMessageChunk, HumanMessage, ToolMessage } from '@langchain/core/messages';
 import { DynamicStructuredTool, tool as langchainTool, type ToolRunnableConfig } from '@langchain/core/tools';
 import { interrupt, isGraphBubbleUp } from '@langchain/langgraph';
 import type { Config } from '../../contract/config.js';
@@ -10,6 +10,7 @@ import type { LiveSaga } from '../live.js';
 import { adapter, type AdapterOptions } from './adapter.js';
 import { isCutOff, type Writing } from './arguments.js';
 import type { CallIds } from './call-ids.js';
+import type { Message } from './turns.js';
 
 export type { AdapterOptions } from './adapter.js';
 export { INSTRUCTIONS as instructions } from './definitions.js';
@@ -56,6 +57,16 @@ function outputOf(runConfig: RunConfig): Writing {
   return { stopReason: reasons.find(isCutOff), written: textOfCall(message, id) };
 }
 
+/** The state already holds the message with this call, which must not count as an earlier answer to the user. */
+function conversationOf(runConfig: RunConfig): Message[] {
+  const messages = messagesOf(runConfig).flatMap((message): Message[] => {
+    if (HumanMessage.isInstance(message)) return [{ fromUser: true, text: message.text, id: message.id }];
+    return AIMessage.isInstance(message) ? [{ fromUser: false, text: message.text, calls: message.tool_calls }] : [];
+  });
+  const own = messages.findLastIndex(({ calls }) => calls?.some(({ id }) => id === runConfig.toolCall?.id));
+  return own === messages.length - 1 ? messages.slice(0, own) : messages;
+}
+
 function idsOf(runConfig: RunConfig): CallIds & { toolCallId: string } {
   const { toolCall, configurable } = runConfig;
   const toolCallId = toolCall?.id || randomUUID();
@@ -64,7 +75,7 @@ function idsOf(runConfig: RunConfig): CallIds & { toolCallId: string } {
   ).length;
   // This names the node's task, which is the same when the node runs again after an interrupt or an error.
   const task = (configurable?.checkpoint_ns as string | undefined) || undefined;
-  return { toolCallId, turn: earlierUses, task };
+  return { toolCallId, turn: earlierUses, task, messages: conversationOf(runConfig) };
 }
 
 /** The tools of `createAgent`, a `ToolNode` or `bindTools`. A call that the end user must confirm interrupts the graph. */

@@ -1,24 +1,20 @@
-// The plans that a model has started from one live saga. Each is a saga of its own, named after that one and noted in it.
+// Before a plan was a branch of its conversation, each was a saga of its own, named after the conversation and noted in it.
+// No more are started. A model can still read and undo those that exist.
 import { createHash } from 'node:crypto';
 import pLimit from 'p-limit';
 import { TakebackError } from '../../contract/errors.js';
 import { canonical } from '../../contract/common/json.js';
 import { hasEnded, type Identity, type Ledger } from '../../contract/ledger/ledger.js';
-import { readAndHashPlan } from '../../contract/plan/plan.js';
 import { savedNote } from '../../contract/ledger/saved.js';
 import { clip } from '../../contract/common/text.js';
 import { effectsOf, wasTakenBackByOthers } from '../../workflows/machine/index.js';
 import { send } from '../command.js';
-import { hasCode, type Link, unlessNotFound } from '../link.js';
-import { type LiveSaga, originOf } from '../live.js';
+import { type Link, unlessNotFound } from '../link.js';
 import { ledgerNow } from '../read.js';
-import { sagaHandle } from '../saga.js';
-import { startPlan } from '../start.js';
 import { notUndoneAgain, type SendIds } from './call-ids.js';
+import { settle, type StartedPlan } from './run-plan.js';
 import { type AgentResult, planResult, resultOf } from './results.js';
 
-/** Well within the minute after which many clients give up on a tool call. */
-const WAIT_TIMEOUT = 20_000;
 const RECENT = 40;
 const READ_AT_ONCE = 8;
 
@@ -44,34 +40,16 @@ export class Plans {
     return id.startsWith(this.#prefix) && /^[0-9a-f]+$/.test(id.slice(this.#prefix.length));
   }
 
-  /** `first` is the sender that first started it. */
-  async start(
-    live: LiveSaga,
-    plan: { goal?: string | null; steps: unknown[] },
-    { callId, sender }: SendIds,
-  ): Promise<{ id: string; first: string }> {
+  /** The plan that this call has already started, if any, and the sender that did so. */
+  async startedBy({ live }: Ledger, callId: string, plan: object): Promise<StartedPlan | undefined> {
     const id = `${this.#prefix}${hash([callId, plan]).slice(0, 16)}`;
-    const whole = { id, goal: plan.goal ?? undefined, steps: plan.steps };
-    readAndHashPlan(whole);
-    // The note comes first, so that no plan runs where "undo that" cannot find it.
-    const note = await originOf(live).note({ kind: 'plan', key: id, value: sender, digest: id });
-    const { runId } = await startPlan(this.link, whole, this.identity);
-    // An earlier send may have got no further than the note.
-    return { id, first: runId === undefined ? note.value : sender };
+    const note = live?.notes?.find(({ key }) => key === id);
+    const ledger = note || !live?.notesPlans ? await unlessNotFound(this.ledger(id)) : undefined;
+    return ledger && { ledger, first: note?.value };
   }
 
   ledger(id: string): Promise<Ledger> {
     return ledgerNow(this.link, id);
-  }
-
-  /** The ledger at its next stop, or as it is if that takes long. */
-  async settle(id: string): Promise<Ledger> {
-    try {
-      return await sagaHandle(this.link, id).wait({ timeout: WAIT_TIMEOUT });
-    } catch (error) {
-      if (hasCode(error, 'timeout', 'no-worker')) return this.ledger(id);
-      throw error;
-    }
   }
 
   /** The latest plans of this live saga, the newest first. */
@@ -118,7 +96,7 @@ export class Plans {
       // A cancel, unlike an undo, parks if an irreversible step gets through meanwhile.
       await send(this.link, id, { action: hasEnded(status) ? 'undo' : 'cancel', by, reason });
     }
-    const after = await this.settle(id).catch((cause: unknown) => {
+    const after = await settle(this.link, id).catch((cause: unknown) => {
       // The undo has been asked for, whatever the error's code says.
       throw new TakebackError('timeout', `The undo of ${id} got no answer, and may still be carried out.`, { cause });
     });

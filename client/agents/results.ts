@@ -7,6 +7,7 @@ import { formatFault } from '../../contract/errors.js';
 import { savedNote } from '../../contract/ledger/saved.js';
 import { redactValue, redactWith } from '../../contract/secrets/redact.js';
 import { plural } from '../../contract/common/text.js';
+import { BRANCH_MARK } from '../../contract/ledger/tree.js';
 import { listSteps } from '../../contract/wording/phrases.js';
 
 export type AgentStatus =
@@ -40,7 +41,8 @@ export interface AgentResult {
   resent?: true;
   /** What the model should do now. */
   next?: string;
-  undone?: Action[];
+  /** A step of a plan has that plan's id in `plan`. */
+  undone?: (Action & { plan?: string })[];
   kept?: Remaining[];
   candidates?: Action[];
   actions?: (Action & { status: AgentStatus })[];
@@ -106,12 +108,26 @@ export function statusOfCall(reply: CallReply): AgentStatus {
 
 export const hasResult = (status: AgentStatus): boolean => status === 'done' || status === 'accepted';
 
+/** A plan's step goes by the id that the model gave it. */
+const nameOf = ({ id, live }: Step): string => live?.name ?? id;
+
+/** A model knows a plan by the tool that started it, and needs no list of its steps to choose it. */
+export function asCandidate({ steps: _inside, ...action }: Action): Action {
+  return action.tool === 'plan' && action.step.includes(BRANCH_MARK) ? { ...action, tool: 'run_plan' } : action;
+}
+
+/** The actions of which an undelivered "done" is no longer true after this result. */
+export const outdatedBy = ({ undone = [] }: AgentResult): string[] =>
+  undone.flatMap(({ step, plan }) => (plan === undefined ? step : [step, plan]));
+
 /** What the model must know of the steps that an operator has edited. It comes on top of the usual advice. */
 function editsIn(ledger: Parameters<typeof redactWith>[0], status: AgentStatus): Pick<AgentResult, 'edited' | 'next'> {
   const steps = ledger.steps.filter(({ edits }) => edits).slice(0, MAX_LISTED);
   if (steps.length === 0) return {};
-  const shown = ({ id, tool, args }: Step): { step: string; tool: string; args: Json } =>
-    redactWith(ledger, { step: id, tool, args: isStored(args) ? args.preview : args });
+  const shown = (step: Step): { step: string; tool: string; args: Json } => {
+    const { id, tool, args } = step;
+    return { ...redactWith(ledger, { step: id, tool, args: isStored(args) ? args.preview : args }), step: nameOf(step) };
+  };
   return { edited: steps.map(shown), next: [EDITED, NEXT[status]].filter(Boolean).join(' ') };
 }
 
@@ -153,7 +169,7 @@ export function undoResult(reply: UndoReply): AgentResult {
     undone: some(undone.slice(0, MAX_LISTED)),
     kept: some(kept.slice(0, MAX_LISTED)),
     unlisted: (reply.unlisted ?? 0) + countUnlisted(undone) + countUnlisted(kept) || undefined,
-    candidates: some(candidates),
+    candidates: some(candidates.map(asCandidate)),
     ...(next && { next }),
   });
 }
@@ -161,9 +177,11 @@ export function undoResult(reply: UndoReply): AgentResult {
 export function planResult(ledger: Ledger): AgentResult {
   const { id, status, reason, gates, stuck, faults, remaining, steps, stop } = ledger;
   const [gate] = gates;
+  // A plan that was undone after it had completed has no reason.
+  const why = reason ? `: ${reason}` : '';
   const stays = `${plural(remaining.length, 'effect')} may stay`;
-  const skipped = steps.filter(({ state }) => state === 'skipped').map((step) => step.id);
-  const accepted = steps.filter((step) => step.accepted).map((step) => step.id);
+  const skipped = steps.filter(({ state }) => state === 'skipped').map(nameOf);
+  const accepted = steps.filter((step) => step.accepted).map(nameOf);
   const ran: [AgentStatus, string] =
     accepted.length > 0
       ? [
@@ -177,7 +195,7 @@ export function planResult(ledger: Ledger): AgentResult {
   const nothing = `nothing of the plan remains${unchecked.length > 0 ? ` outside ${unchecked.join(' and ')}` : ''}`;
   const outcomes: Record<Status, [AgentStatus, string]> = {
     running: ['in-progress', 'The plan is still running'],
-    unwinding: ['in-progress', `The plan is being undone: ${reason}`],
+    unwinding: ['in-progress', `The plan is being undone${why}`],
     'awaiting-approval':
       gate?.kind === 'confirm'
         ? ['awaiting-confirmation', `The plan waits for the user to confirm this: ${gate.summary}`]
@@ -193,8 +211,8 @@ export function planResult(ledger: Ledger): AgentResult {
         : ran,
     invalid: ['stopped', `Nothing was run, because the plan has faults: ${faults.map(formatFault).join('; ')}`],
     undone:
-      stop?.cause === 'undo' ? ['undone', `Undone: ${nothing}`] : ['stopped', `Stopped, and ${nothing}: ${reason}`],
-    'partly-undone': ['needs-attention', `The plan was stopped, and ${stays}: ${reason}`],
+      !stop || stop.cause === 'undo' ? ['undone', `Undone: ${nothing}`] : ['stopped', `Stopped, and ${nothing}: ${reason}`],
+    'partly-undone': ['needs-attention', `The plan was ${stop ? 'stopped' : 'partly undone'}, and ${stays}${why}`],
     abandoned: ['needs-attention', `The plan was cut off, and ${stays}`],
   };
   const [outcome, message] = outcomes[status];
@@ -202,8 +220,8 @@ export function planResult(ledger: Ledger): AgentResult {
     ledger,
     steps.map(({ id, result = null }) => ({ step: id, result })),
   );
-  const results = Object.fromEntries(shown.map(({ step, result }) => [step, result]));
-  const edited = steps.filter(({ edits }) => edits).map((step) => step.id);
+  const results = Object.fromEntries(steps.map((step, at) => [nameOf(step), shown[at]?.result ?? null]));
+  const edited = steps.filter(({ edits }) => edits).map(nameOf);
   const editNote = edited.length > 0 ? ` An operator changed the arguments of ${listSteps(edited)}.` : '';
   return resultOf(outcome, `${message}.${editNote}${savedNote(id, steps)}`, {
     ...editsIn(ledger, outcome),

@@ -1,36 +1,29 @@
 // A live saga as a model's tools. Every integration is a thin layer over this, and none of it can approve or resolve.
 import { buildCatalog } from '../../contract/catalog/catalog.js';
 import type { Config } from '../../contract/config.js';
-import { type ErrorCode, TakebackError } from '../../contract/errors.js';
-import { isObject, type Json } from '../../contract/common/json.js';
+import { TakebackError } from '../../contract/errors.js';
 import type { Gate } from '../../contract/ledger/ledger.js';
 import type { CallReply } from '../../contract/ledger/live.js';
-import { type Findings, parseIfJsonText } from '../../contract/plan/steps.js';
 import { suggest } from '../../contract/common/suggest.js';
 import { excerpt, oneLine } from '../../contract/common/text.js';
 import { effectsOf, shareResources } from '../../workflows/machine/index.js';
-import { hasCode } from '../link.js';
 import { type LiveSaga, originOf } from '../live.js';
-import { sagaHandle } from '../saga.js';
-import { badArguments, parseOwn, readArguments, type Writing } from './arguments.js';
+import { branchIn, branchResult, isBranchOf, listActions } from './actions.js';
+import { parseOwn, readArguments, type Writing } from './arguments.js';
 import { questionsAfterEdits } from './ask-again.js';
 import { type CallIds, notRunAgain, type SendIds, sendIdsOf } from './call-ids.js';
-import {
-  type AgentTool,
-  defineAgentTools,
-  INSTRUCTIONS,
-  OWN_INPUTS,
-  type OwnTool,
-  PLAN_OUTLINE,
-} from './definitions.js';
-import { type Spelling, withConfigNames } from './names.js';
+import { type Confirm, confirmCall } from './confirm.js';
+import { type AgentTool, defineAgentTools, INSTRUCTIONS, OWN_INPUTS, type OwnTool } from './definitions.js';
+import type { Spelling } from './names.js';
+import { MODEL_ERRORS, readPlan, runPlan } from './plan-tool.js';
 import { Plans } from './plans.js';
-import { type AgentResult, callResult, isWaiting, planResult, resultOf } from './results.js';
+import { keep, redo } from './redo-tools.js';
+import { type AgentResult, callResult, isWaiting, outdatedBy, planResult, resultOf } from './results.js';
+import { type Message, Turns } from './turns.js';
 import { UndoTools } from './undo-tools.js';
 import { callUpdates, planUpdates, Updates } from './updates.js';
 
-/** The end user's answer, which the host gets from them and never from the model. Nothing leaves the gate open. */
-export type Confirm = (gate: Gate) => boolean | undefined | Promise<boolean | undefined>;
+export type { Confirm };
 
 export interface AgentOptions {
   confirm?: Confirm;
@@ -53,9 +46,6 @@ export interface AgentSession {
   stop(): void;
 }
 
-/** The codes of errors that mean that nothing was run, and that the model can do something about. */
-const MODEL_ERRORS: ErrorCode[] = ['usage', 'invalid-plan', 'not-found', 'no-store'];
-
 export function agentSession(live: LiveSaga, config: Config, options: AgentOptions = {}): AgentSession {
   const tools = defineAgentTools(buildCatalog(config), options.spell);
   // Descriptions and messages have the config's names, so a model may use one.
@@ -66,25 +56,19 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
   const plans = new Plans({ ...link, secrets }, live.id, identity);
   const updates = new Updates(options.onUpdate);
   const undoTools = new UndoTools(live, plans, updates);
+  const isPlan = (id: string): boolean => plans.owns(id) || isBranchOf(live.id, id);
+  const acts = (name: string): boolean => Boolean(toolNamed(name)?.source ?? toolNamed(name)?.readOnly === false);
+  const turns = new Turns(live, acts);
 
   async function callTool(tool: string, args: unknown, ids: SendIds, confirm?: Confirm): Promise<AgentResult> {
     const send = (): Promise<CallReply> => live.call(tool, args as object, { callId: ids.callId, sender: ids.sender });
-    let reply = await send();
+    const reply = await send();
     if (ids.mayBeOtherCall(reply.live?.sender) && reply.live?.settledAt && ids.callId !== ids.repeatableId) {
       if (reply.call?.reversibility === 'read')
         return callTool(tool, args, { ...ids, callId: ids.repeatableId }, confirm);
       return notRunAgain(callResult(reply), { overwritten: await isOverwritten(reply) });
     }
-    while (reply.gate?.kind === 'confirm') {
-      const { gate } = reply;
-      const answer = await confirm?.(gate);
-      // The text "no" is truthy.
-      if (typeof answer !== 'boolean') break;
-      // Someone else may have answered it first, or it may have expired.
-      reply = await (answer ? live.confirm(gate.code) : live.decline(gate.code)).catch(unlessRefused(send));
-      if (reply.gate?.code === gate.code) break;
-    }
-    return callResult(reply);
+    return callResult(await confirmCall(live, reply, send, confirm));
   }
 
   async function isOverwritten(reply: CallReply): Promise<boolean> {
@@ -93,36 +77,15 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
     return at >= 0 && effects.slice(at + 1).some((later) => shareResources(reply, later));
   }
 
-  async function followPlan(id: string, confirm?: Confirm): Promise<AgentResult> {
-    const saga = sagaHandle(link, id);
-    for (let asked: string | undefined; ;) {
-      const ledger = await plans.settle(saga.id);
-      const gate = ledger.gates.find(({ kind, code }) => kind === 'confirm' && code !== asked);
-      const answer = gate && (await confirm?.(gate));
-      if (!gate || typeof answer !== 'boolean') return planResult(ledger);
-      asked = gate.code;
-      await (answer ? saga.confirm(asked) : saga.decline(asked)).catch(unlessRefused(() => saga.ledger()));
-    }
-  }
-
   function watchForEdits(action: string, tool: AgentTool | undefined): void {
-    const isPlan = plans.owns(action);
-    if (!(isPlan ? tools : [tool]).some((each) => each?.mayConfirm)) return;
-    const place = isPlan ? { saga: action } : { saga: live.id, step: action };
+    if (!(tool?.source ? [tool] : tools).some((each) => each.mayConfirm)) return;
+    const place = isPlan(action) ? { saga: action } : { saga: live.id, step: action };
     // No caller is there to get an error of `confirm`, so the question then stays open.
     const confirm = (gate: Gate): Promise<unknown> =>
       (async () => options.confirm?.(gate))().catch((error: unknown) =>
         process.emitWarning(String(error), 'TakebackWarning'),
       );
     updates.watch(`${action} edits`, questionsAfterEdits(link, place, confirm));
-  }
-
-  async function readPlan(args: unknown): Promise<{ goal?: string | null; steps: unknown[] }> {
-    const findings: Findings = { faults: [], warnings: [] };
-    if (isObject(args)) parseIfJsonText(args.steps as Json, ['args', 'steps'], findings);
-    if (findings.faults.length > 0) throw badArguments(findings.faults);
-    const plan = await parseOwn(PLAN_OUTLINE, args);
-    return { ...plan, steps: withConfigNames(plan.steps, tools) };
   }
 
   async function callOwn(name: OwnTool, args: unknown, ids: SendIds, confirm?: Confirm): Promise<AgentResult> {
@@ -135,31 +98,31 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
         if (!id && !description) throw new TakebackError('usage', 'give the id of the action, or a description of it');
         return id ? undoTools.undoById(id, ids) : undoTools.undoCalls({ matching: description ?? '' }, ids);
       }
-      case 'list_actions':
-        return undoTools.listActions();
+      case 'undo_last_turn':
+        await parseOwn(OWN_INPUTS.undo_last_turn, args);
+        return undoTools.undoTurn(ids);
+      case 'redo_action':
+        return redo(live, (await parseOwn(OWN_INPUTS.redo_action, args)).id || undefined, ids, confirm);
+      case 'keep_action':
+        return keep(live, (await parseOwn(OWN_INPUTS.keep_action, args)).id);
+      case 'list_actions': {
+        const ledger = await live.ledger();
+        return listActions(ledger, await plans.recent(ledger), link.backend.now());
+      }
       case 'action_status': {
         const { id } = await parseOwn(OWN_INPUTS.action_status, args);
-        return plans.owns(id) ? planResult(await plans.ledger(id)) : callResult(await live.step(id));
+        if (plans.owns(id)) return planResult(await plans.ledger(id));
+        return isPlan(id) ? branchResult(branchIn(await live.ledger(), id)) : callResult(await live.step(id));
       }
-      case 'run_plan': {
-        const { id: action, first } = await plans.start(live, await readPlan(args), ids);
-        const outcome = async (): Promise<AgentResult> => {
-          const earlier = ids.mayBeOtherCall(first) && planResult(await plans.ledger(action));
-          return earlier && !isWaiting(earlier) ? notRunAgain(earlier) : followPlan(action, confirm);
-        };
-        return outcome().catch((error: unknown) => {
-          // Its steps may have run by now, whatever the error's code.
-          if (!hasCode(error, ...MODEL_ERRORS) || link.closed.aborted) throw error;
-          return resultOf('unknown', 'The plan has started, and it is not known how far it got.', { action });
-        });
-      }
+      case 'run_plan':
+        return runPlan(live, plans, await readPlan(args, tools), ids, confirm);
     }
   }
 
   async function dispatch(
     name: string,
     given: unknown,
-    output: Writing,
+    { messages = [], ...output }: Writing & { messages?: Message[] },
     ids: SendIds,
     confirm?: Confirm,
   ): Promise<AgentResult> {
@@ -172,6 +135,7 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
         );
         throw new TakebackError('usage', `there is no tool ${excerpt(name)}${hint}`);
       }
+      if (acts(name)) await turns.enter(messages, ids.callId);
       const args = readArguments(given, output);
       if (!tool.source) return await callOwn(name as OwnTool, args, ids, confirm);
       // Plain JSON is sent as it was written, because a saga knows a resent call by a digest of that text.
@@ -191,18 +155,16 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
   return {
     tools,
     instructions: INSTRUCTIONS,
-    async call(name, args, { confirm = options.confirm, stopReason, written, ...ids } = {}) {
-      const result = await dispatch(name, args, { stopReason, written }, sendIdsOf(ids), confirm);
+    async call(name, args, { confirm = options.confirm, stopReason, written, messages, ...ids } = {}) {
+      const result = await dispatch(name, args, { stopReason, written, messages }, sendIdsOf(ids), confirm);
       const { action } = result;
       if (action !== undefined && !isWaiting(result)) updates.forget(action);
-      else if (action !== undefined)
-        updates.watch(
-          action,
-          plans.owns(action) ? planUpdates(link, action, result) : callUpdates(live, action, result),
-        );
-      if (action !== undefined && isWaiting(result)) watchForEdits(action, toolNamed(name));
-      // An undelivered "done" is no longer true of these.
-      for (const { step } of result.undone ?? []) updates.forget(step);
+      // A child has no outcome of its own to wait for. Its result lists its calls.
+      else if (action !== undefined && !result.actions) {
+        updates.watch(action, isPlan(action) ? planUpdates(link, action, result) : callUpdates(live, action, result));
+        watchForEdits(action, toolNamed(name));
+      }
+      for (const outdated of outdatedBy(result)) updates.forget(outdated);
       const undelivered = updates.take();
       return undelivered.length > 0 ? { ...result, updates: undelivered } : result;
     },
@@ -213,12 +175,5 @@ export function agentSession(live: LiveSaga, config: Config, options: AgentOptio
     },
     takeUpdates: () => updates.take(),
     stop: () => updates.stop(),
-  };
-}
-
-function unlessRefused<T>(instead: () => Promise<T>): (error: unknown) => Promise<T> {
-  return (error) => {
-    if (hasCode(error, 'refused')) return instead();
-    throw error;
   };
 }

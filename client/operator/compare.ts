@@ -62,7 +62,7 @@ export function comparisons(link: Link): Comparisons {
       const { workflowId, runId, taskQueue } = await link.backend.locate(root);
       const ledger = await partOf(link, await ledgerAt(link, { workflowId, runId }), branch);
       const { stuck, step } = pickStuck(ledger, which.step);
-      const queue = step.terms.queue ?? taskQueue;
+      const queue = step.terms.queue ?? step.live?.actor?.queue ?? taskQueue;
       let [silent, answer]: [string | undefined, CompareAnswer] = [undefined, {}];
       await link.wakeWorker?.();
       for (const each of new Set([queue, taskQueue])) if (!(await hasWorker(link, each))) silent ??= each;

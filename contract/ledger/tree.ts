@@ -73,6 +73,8 @@ export interface Actor {
   parents: (string | null)[];
   /** Added to the root's context. */
   context?: JsonObject;
+  /** The task queue of a nested saga's workflow. Its tools are those of that queue's workers. */
+  queue?: string;
 }
 
 /** What a user asked for in one message. */

@@ -10,6 +10,8 @@ import { homeServedAt } from '../../platform/temporal/target.js';
 import { guardingConverter } from './codec.js';
 
 const REMEMBERED_SAGAS = 10_000;
+/** Of a step, or of a nested saga's start, step or end. */
+const DIGEST = /^call-\d+$|^(call-\d+|branch|end) .*~~/s;
 const OUR_TYPES: unknown[] = Object.values(WORKFLOWS);
 
 function fieldsOf(payload: Payload | undefined): Record<string, unknown> {
@@ -24,7 +26,7 @@ function fieldsOf(payload: Payload | undefined): Record<string, unknown> {
 /** What `saga()` and its child send each other outside the child: the child's input, and its answer to a step. */
 function isBetweenSagaAndParent(payloads: Payload[]): boolean {
   const { digest } = fieldsOf(payloads[0]);
-  return 'keepUndoFor' in fieldsOf(payloads[1]) || (typeof digest === 'string' && /^call-\d+$/.test(digest));
+  return 'keepUndoFor' in fieldsOf(payloads[1]) || (typeof digest === 'string' && DIGEST.test(digest));
 }
 
 /** A client with the project's key, and the worker's converter. Nothing if `given` is connected to another server. */

@@ -235,7 +235,7 @@ describe('tool names', () => {
 
   test('every tool has its own name that providers take, whatever its place in the config', () => {
     const names = offered().map(({ name }) => name);
-    expect(new Set(names).size).toBe(config.tools.length + 5);
+    expect(new Set(names).size).toBe(config.tools.length + 8);
     for (const name of names) expect(name).toMatch(/^[\w-]{1,64}$/);
     expect(offered()[0].description).toContain(`alternative is ${names[1]}:`);
     const reversed = offered({ tools: config.tools.toReversed() }).map(({ name }) => name);

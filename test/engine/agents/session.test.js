@@ -32,7 +32,8 @@ test('the model is told each tier, window and alternative, and gets no way to de
   const { agent } = await setUp();
   expect(agent.tools.map(({ name }) => name)).toEqual([
     ...['crm_add', 'crm_wipe', 'mail_send'],
-    ...['undo_last_action', 'undo_action', 'list_actions', 'action_status', 'run_plan'],
+    ...['undo_last_action', 'undo_action', 'undo_last_turn', 'redo_action', 'keep_action'],
+    ...['list_actions', 'action_status', 'run_plan'],
   ]);
   expect(agent.tools[0].description).toBe('Add a record.\n\nTier 1 (compensable): it can be undone for 2 hours.');
   expect(agent.tools[2].description).toMatch(/Tier 2.*cannot be undone.*approve.*alternative is crm_add/);
@@ -159,7 +160,10 @@ test("a plan past its point of no return is not the model's to undo", async () =
   expect(status).toBe('awaiting-approval');
   await ops.approve(action, { gate: (await takeback.get(action).ledger()).gates[0].code, by: 'Ana' });
   await takeback.get(action).wait();
-  expect((await agent.call('undo_action', { id: action })).message).toContain('an operator must decide');
+  expect(await agent.call('undo_action', { id: action })).toMatchObject({
+    status: 'not-undone',
+    kept: [{ tool: 'mail.send' }, { reason: expect.stringContaining('an operator must decide') }],
+  });
   expect(provider.items).toEqual(['a', 'm']);
 });
 
@@ -215,7 +219,8 @@ test('no status claims more than happened: a late "done", an empty undo, a skipp
 
   const gated = await agent.call('mail_send', { name: 'n' });
   await takeback.get(live.id).cancel();
-  await takeback.get(live.id).wait({ until: 'end' });
+  // The plan's mail is the conversation's own point of no return.
+  await until(async () => (await live.ledger()).stuck);
   expect((await agent.call('action_status', { id: gated.action })).status).toBe('stopped');
   expect(provider.items).toEqual(['m']);
 });

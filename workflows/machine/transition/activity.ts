@@ -13,7 +13,7 @@ export const HEARTBEAT_TIMEOUT = 5000;
 const UNREAD = /^Failed to parse activity args for activity [\w.:-]+: (The data is encrypted with .*)\.$/;
 
 export function activityFor(work: Work, step: Step, local: boolean, run: RunInfo): ActivityCall {
-  const { queue = run.taskQueue, timeout } = step.terms;
+  const { queue = step.live?.actor?.queue ?? run.taskQueue, timeout } = step.terms;
   const remote = {
     taskQueue: queue,
     scheduleToStartTimeout: work.patience,
@@ -45,7 +45,7 @@ function summaryOf({ kind }: Work, { id, call }: Step): string {
   return shortLine(texts[kind]);
 }
 
-export function outcomeOfFailure({ state, env }: Turn, work: Work, { terms }: Step, failure: Failure): Outcome {
+export function outcomeOfFailure({ state, env }: Turn, work: Work, { terms, live }: Step, failure: Failure): Outcome {
   const lacksKey = UNREAD.exec(failure.message)?.[1];
   if (lacksKey) {
     const message = `its worker could not read it: ${lacksKey}`;
@@ -54,7 +54,11 @@ export function outcomeOfFailure({ state, env }: Turn, work: Work, { terms }: St
   }
   if (!failure.timeout) return noAnswer(work, true, clip(failure.message, 500));
   if (failure.timeout === 'queue')
-    return noAnswer(work, false, `no worker took it from task queue "${terms.queue ?? state.run.taskQueue}"`);
+    return noAnswer(
+      work,
+      false,
+      `no worker took it from task queue "${terms.queue ?? live?.actor?.queue ?? state.run.taskQueue}"`,
+    );
 
   const message = 'its worker stopped answering';
   const unsent = work.kind === 'undo' && terms.hooks.includes('snapshot') && failure.lastHeartbeat !== SENDING;

@@ -10,8 +10,11 @@ const areShort = (...values: unknown[]): boolean =>
 
 function isActor(given: unknown): boolean {
   if (!isObject(given)) return given === undefined;
-  const { agent, context } = given;
-  return areShort(agent) && (context === undefined || (isObject(context) && jsonBytes(context) <= LIMITS.contextBytes));
+  const { agent, context, queue } = given;
+  return (
+    areShort(agent, queue) &&
+    (context === undefined || (isObject(context) && jsonBytes(context) <= LIMITS.contextBytes))
+  );
 }
 
 export function isLiveRequest(request: unknown): request is LiveRequest {

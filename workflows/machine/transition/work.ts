@@ -29,8 +29,9 @@ export type Ended = Extract<SagaEvent, { type: 'completed' | 'failed' }>;
 type WorkTask = Extract<Task, { kind: 'work' }>;
 
 /** Only reads run as local activities, because history learns of those after they have run. */
-function runsLocally({ run, declined }: SagaState, work: Work, { id, terms }: Step): boolean {
-  return work.kind === 'prepare' && preparesLocally(terms, run.taskQueue) && !declined.includes(id);
+function runsLocally({ run, declined }: SagaState, work: Work, { id, terms, live }: Step): boolean {
+  const isHere = (live?.actor?.queue ?? run.taskQueue) === run.taskQueue;
+  return work.kind === 'prepare' && isHere && preparesLocally(terms, run.taskQueue) && !declined.includes(id);
 }
 
 function countWork(state: SagaState, isLocal: boolean, change: 1 | -1): void {

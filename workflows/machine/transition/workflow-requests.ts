@@ -1,6 +1,17 @@
 // The requests of a user's workflows: the `saga()` that started this one, and those nested in it. All go by signal.
+import { isObject } from '../../../contract/common/json.js';
+import { hasEnded, type Ledger } from '../../../contract/ledger/ledger.js';
+import { endDigest, type LiveRequest, type ParentAnswer } from '../../../contract/ledger/live.js';
 import { branchId } from '../../../contract/ledger/tree.js';
-import { acceptRequest, type AddressedAnswer, answerForWorkflow, applyCommand } from '../core.js';
+import { LIMITS } from '../../../contract/limits.js';
+import {
+  acceptRequest,
+  type AddressedAnswer,
+  answerForWorkflow,
+  applyCommand,
+  branchWithId,
+  hasRequest,
+} from '../core.js';
 import { isLiveRequest } from './read-request.js';
 import { addTask, hasTask, ledgerOf, type SagaState, setLedger, type Turn } from './state.js';
 
@@ -10,17 +21,47 @@ export function onWorkflowRequest(turn: Turn, request: unknown): void {
   if (request === 'close') {
     const closed = applyCommand(ledger, { action: 'close' }, 'signal', env);
     if ('ledger' in closed) setLedger(state, closed.ledger);
-  } else if (isLiveRequest(request)) {
-    const { digest, replyTo, branch = ledger.id } = request;
-    const taken = acceptRequest(ledger, request, env.now);
-    if ('refusal' in taken) {
-      const saga = request.ask === 'branch' ? branchId(branch, request.name) : branch;
-      const answer = { digest, ok: false, message: `The saga refused it: ${taken.refusal}.` };
-      return signal(turn, { answer, to: replyTo === undefined ? undefined : { workflowId: replyTo, saga } });
-    }
-    setLedger(state, taken.ledger);
-    state.awaited = [...new Set(state.awaited).add(digest)];
-    state.unsent = [...state.unsent, digest];
+  } else if (isLiveRequest(request)) take(turn, request);
+  else if (isObject(request) && typeof request.gone === 'string') unwindSagasOf(turn, request.gone, request.but);
+}
+
+function take(turn: Turn, given: LiveRequest): void {
+  const { state, env } = turn;
+  const ledger = ledgerOf(state);
+  const { digest, replyTo, branch = ledger.id } = given;
+  // A nested saga is not told whose the root is: that would pass through a header, which nothing encrypts.
+  const request = replyTo === undefined ? given : { ...given, agent: ledger.agent, user: given.user ?? ledger.user };
+  // One more step would cost the first its undo.
+  const isFull = request.ask === 'call' && (ledger.live?.calls ?? 0) >= LIMITS.undoDepth && !hasRequest(ledger, digest);
+  const taken = isFull
+    ? { refusal: `a saga and those nested in it take at most ${LIMITS.undoDepth} steps` }
+    : acceptRequest(ledger, request, env.now);
+  if ('refusal' in taken) {
+    const saga = request.ask === 'branch' ? branchId(branch, request.name) : branch;
+    const answer: ParentAnswer = { digest, ok: false, message: `The saga refused it: ${taken.refusal}.` };
+    if (request.ask === 'branch' && isOver(ledger, request.branch)) answer.outerEnded = true;
+    return signal(turn, { answer, to: replyTo === undefined ? undefined : { workflowId: replyTo, saga } });
+  }
+  setLedger(state, taken.ledger);
+  state.awaited = [...new Set(state.awaited).add(digest)];
+  state.unsent = [...state.unsent, digest];
+}
+
+/** Whether the saga has ended, or its body has returned. One that is still unwinding is not over. */
+function isOver(ledger: Ledger, id: string | undefined): boolean {
+  if (id === undefined) return hasEnded(ledger.status) || (ledger.live?.closing !== undefined && !ledger.stop);
+  const branch = branchWithId(ledger, id);
+  return !branch || branch.endedAt !== undefined || (branch.closed === true && !branch.stop);
+}
+
+function unwindSagasOf({ state, env }: Turn, workflowId: string, but: unknown): void {
+  for (const { id, replyTo, digest, closed } of ledgerOf(state).live?.branches ?? []) {
+    if (replyTo !== workflowId || closed || (typeof but === 'string' && digest.endsWith(but))) continue;
+    const { agent, user } = ledgerOf(state);
+    const reason = 'its run ended before the saga did';
+    const end = { ask: 'end', as: 'unwind', reason, agent, user, branch: id, digest: endDigest(id) } as const;
+    const taken = acceptRequest(ledgerOf(state), end, env.now);
+    if ('ledger' in taken) setLedger(state, taken.ledger);
   }
 }
 

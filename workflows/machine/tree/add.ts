@@ -103,13 +103,14 @@ export function addBranch(saga: Ledger, live: Live, name: string, given: NewBran
 /** Nothing if the branch acts just as its parent does. */
 export function actorFor(saga: Ledger, { branch, as }: Asked<'branch'>): Actor | undefined {
   const outer = branchWithId(saga, branch)?.actor;
-  if (as?.agent === undefined && !as?.context) return outer;
+  if (as?.agent === undefined && !as?.context && as?.queue === undefined) return outer;
   const { agent: above, parents, context } = outer ?? { agent: saga.agent, parents: [], context: undefined };
   const agent = as.agent ?? above;
   return {
     agent,
     parents: agent === above ? parents : [...parents, above ?? null],
     context: as.context ? { ...context, ...as.context } : context,
+    queue: as.queue ?? outer?.queue,
   };
 }
 

@@ -1,0 +1,154 @@
+// On the private embedded server, so that each request and answer also has to pass its guard.
+import { fileURLToPath } from 'node:url';
+import { Client, Connection } from '@temporalio/client';
+import { bundleWorkflowCode, NativeConnection, Worker } from '@temporalio/worker';
+import { connect } from 'takeback/client';
+import { operator } from 'takeback/operator';
+import { takebackWorkerOptions } from 'takeback/worker';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import { defineTool, z } from 'takeback';
+import { acquireServer } from '../../../dist/platform/server/server.js';
+import { loadSdk, sdkLogger } from '../../../dist/workers/runtime.js';
+import { ANY_PORTS, stopServer } from '../../support/embedded/private.js';
+import { silent, unique, until } from '../../support/harness.js';
+
+let world, client, takeback, ops, workflowBundle, stop;
+
+const tool = (name, mark, contract) =>
+  defineTool({
+    name,
+    input: z.object({ name: z.string() }),
+    reversibility: 'compensable',
+    resources: ({ args }) => [args.name],
+    run: ({ args }) => void world.push(`+${args.name}${mark}`),
+    undo: ({ args }) => void world.push(`-${args.name}${mark}`),
+    ...contract,
+  });
+const CONFIGS = {
+  own: { tools: [tool('add', ''), tool('ask', '')], gates: { careful: 'ask' } },
+  other: { tools: [tool('add', ' there')] },
+};
+
+beforeAll(async () => {
+  await loadSdk(silent);
+  const directory = mkdtempSync(join(tmpdir(), 'takeback-nested-'));
+  const server = await acquireServer({ directory, ...ANY_PORTS });
+  const { address } = server.target;
+  const workflowsPath = fileURLToPath(new URL('../../support/agents/nested-workflows.js', import.meta.url));
+  workflowBundle = await bundleWorkflowCode({ workflowsPath, logger: sdkLogger(() => silent) });
+  const connection = await NativeConnection.connect({ address });
+  client = new Client({ connection: Connection.lazy({ address }) });
+  takeback = await connect({ address });
+  ops = operator(takeback);
+  const workers = [];
+  for (const [taskQueue, config] of Object.entries(CONFIGS)) {
+    const blobs = join(directory, 'blobs');
+    const options = await takebackWorkerOptions({ ...config, blobs }, { client, taskQueue, logger: silent });
+    workers.push(await Worker.create({ connection, workflowBundle, ...options }));
+  }
+  const running = workers.map((worker) => worker.run());
+  stop = async () => {
+    for (const worker of workers) worker.shutdown();
+    await Promise.all(running);
+    await Promise.all([takeback.disconnect(), connection.close(), client.connection.close(), server.release()]);
+    await stopServer(directory);
+    rmSync(directory, { recursive: true, force: true });
+  };
+}, 180_000);
+afterAll(() => stop?.(), 60_000);
+
+let id, childId;
+beforeEach(() => void ([world, id, childId] = [[], unique('outer'), unique('child')]));
+
+const start = (entries) => client.workflow.start('script', { workflowId: unique('flow'), taskQueue: 'own', args: [entries] });
+const inOuter = (...entries) => start([{ saga: entries, options: { id } }]);
+const child = (entries, options, leave) => ({ child: entries, options: { workflowId: childId, ...options }, leave });
+const ledger = (name) => takeback.get(name ? `${id}~~${name}` : id).ledger();
+const seen = (entry) => until(() => world.includes(entry));
+const failureOf = (handle) => handle.result().then(() => 'none', ({ cause }) => cause.type ?? cause.message);
+
+test("the outer saga's unwind takes back nested sagas at every depth, in one order", async () => {
+  const grandchild = { child: [{ next: [{ saga: ['add:c'] }] }] };
+  const inner = { saga: ['add:b'], options: { id: 'inner', agent: 'helper' } };
+  const flow = await inOuter('add:a', inner, child([grandchild]), 'add:d', 'throw');
+  expect(await failureOf(flow)).toBe('on purpose');
+  expect(world).toEqual(['+a', '+b', '+c', '+d', '-d', '-c', '-b', '-a']);
+  expect(await ledger()).toMatchObject({ status: 'undone', remaining: [] });
+  expect(await ledger('inner')).toMatchObject({ status: 'undone', agent: 'helper' });
+});
+
+test('a nested saga that throws unwinds alone, and its gate is in the outer ledger', async () => {
+  const flow = await inOuter('add:a', { try: [{ saga: ['ask:b', 'throw'] }] }, 'add:c');
+  const { code } = await until(async () => (await ledger().catch(() => undefined))?.gates[0]);
+  await ops.approve(id, { gate: code, by: 'Ana' });
+  await flow.result();
+  expect([world, (await ledger()).status]).toEqual([['+a', '+b', '-b', '+c'], 'completed']);
+});
+
+test('sagas side by side, and a standalone one, are not nested', async () => {
+  const outer = { saga: [{ saga: ['add:a'], options: { standalone: true } }, 'wait', 'throw'], options: { id } };
+  const flow = await start([{ all: [{ try: [outer] }, { saga: ['add:b'] }] }]);
+  await Promise.all([seen('+a'), seen('+b')]);
+  await flow.signal('go');
+  await flow.result();
+  expect([world.toSorted(), (await ledger()).steps]).toEqual([['+a', '+b'], []]);
+});
+
+test('a child on another queue keeps the tools of that queue', async () => {
+  await failureOf(await inOuter('add:a', child([{ saga: ['add:b'] }], { taskQueue: 'other' }), 'throw'));
+  expect(world).toEqual(['+a', '+b there', '-b there', '-a']);
+});
+
+test("a terminated child's saga unwinds while the outer saga goes on", async () => {
+  const flow = await inOuter({ try: [child([{ saga: ['add:a', 'wait'] }])] }, 'wait', 'add:b');
+  await seen('+a');
+  await client.workflow.getHandle(childId).terminate();
+  await seen('-a');
+  await flow.signal('go');
+  await flow.result();
+  expect(world).toEqual(['+a', '-a', '+b']);
+});
+
+test("a retried child's first saga is undone before its second does the same", async () => {
+  const first = { onFirstTry: [{ background: [{ saga: ['add:a', 'ask:never'] }] }, 'wait', { failRun: true }] };
+  const flow = await inOuter(child([first, { saga: ['add:a'] }], { retry: { initialInterval: 10 } }));
+  await until(async () => (await ledger().catch(() => undefined))?.gates[0]);
+  await client.workflow.getHandle(childId).signal('go');
+  await flow.result();
+  expect(world).toEqual(['+a', '-a', '+a']);
+});
+
+test('when the outer body ends, an unfinished saga unwinds, and a later one stands alone', async () => {
+  const later = { saga: ['add:c'], options: { id: `${id}-later` } };
+  const entries = [{ try: [{ saga: ['add:a', 'wait', 'add:b'] }] }, later];
+  const flow = await inOuter(child(entries, { parentClosePolicy: 'ABANDON' }, true), 'wait');
+  await seen('+a');
+  await flow.signal('go');
+  await flow.result();
+  expect(world).toEqual(['+a', '-a']);
+  await client.workflow.getHandle(childId).signal('go');
+  await client.workflow.getHandle(childId).result();
+  expect([world, (await takeback.get(`${id}-later`).ledger()).status]).toEqual([['+a', '-a', '+c'], 'completed']);
+});
+
+test('a saga in the body of one that an operator has cancelled runs nothing', async () => {
+  const flow = await inOuter('add:a', 'wait', { saga: ['add:b'] });
+  await seen('+a');
+  await ops.cancel(id, { by: 'Ana' });
+  await takeback.get(id).wait({ until: 'end' });
+  await flow.signal('go');
+  expect([await failureOf(flow), world]).toEqual(['TakebackSagaStopped', ['+a', '-a']]);
+});
+
+test('an answer that was sent without the key does not pass a nested gate, and a cancel unwinds it all', async () => {
+  const flow = await inOuter('add:a', { saga: ['ask:b', 'add:c'], options: { id: 'inner' } });
+  await until(async () => (await ledger().catch(() => undefined))?.gates[0]);
+  const saga = `${id}~~inner`;
+  await flow.signal(`takeback:answer ${saga}`, { digest: `call-1 ${saga}`, ok: true, saga });
+  await flow.cancel();
+  await expect(flow.result()).rejects.toThrow(/cancel/i);
+  expect([world, (await ledger()).steps.length]).toEqual([['+a', '-a'], 2]);
+});
