@@ -3,6 +3,7 @@ import { defineTool, z } from 'takeback';
 import { agentSession } from 'takeback/agents';
 import { createApi, mintToken } from 'takeback/api';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { startSeparatePlan } from '../../support/agents/separate-plan.js';
 import { countVisibilityCalls } from '../../support/limits/support.js';
 import { open, unique, until } from '../../support/harness.js';
 import { inMemory } from '../../support/in-memory.js';
@@ -74,7 +75,7 @@ test('a call that was only accepted is not "done", and its undo is not "undone"'
     'unknown',
     'needs-attention',
     'accepted',
-    'needs-attention',
+    'unknown',
   ]);
   expect(told.filter(claims)).toEqual([]);
   expect([told[0].result, told[1].undone, told[1].kept]).toMatchObject([
@@ -198,8 +199,8 @@ test("the model's tools make no visibility call, and a new process finds a plan 
 });
 
 test('the plans of a saga from before plans were noted are still found, with one list', async () => {
-  const { agent, attach, live, world } = await setUp(onServer);
-  await agent.call('run_plan', { steps: [{ tool: 'page', args: { name: 'a' } }] });
+  const { takeback, attach, live, world } = await setUp(onServer);
+  await startSeparatePlan(takeback, live, { steps: [{ tool: 'page', args: { name: 'a' } }] }, 'c1');
   const { ledger } = live;
   live.ledger = async () => {
     const now = await ledger();

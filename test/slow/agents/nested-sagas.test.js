@@ -10,9 +10,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { defineTool, z } from 'takeback';
+import { isRunning, readOwner } from '../../../dist/platform/server/lease.js';
 import { acquireServer } from '../../../dist/platform/server/server.js';
 import { loadSdk, sdkLogger } from '../../../dist/workers/runtime.js';
-import { ANY_PORTS, stopServer } from '../../support/embedded/private.js';
+import { ANY_PORTS } from '../../support/embedded/private.js';
 import { silent, unique, until } from '../../support/harness.js';
 
 let world, client, takeback, ops, workflowBundle, stop;
@@ -54,7 +55,9 @@ beforeAll(async () => {
     for (const worker of workers) worker.shutdown();
     await Promise.all(running);
     await Promise.all([takeback.disconnect(), connection.close(), client.connection.close(), server.release()]);
-    await stopServer(directory);
+    const { pid, serverPid } = readOwner(join(directory, '.takeback')).owner ?? {};
+    if (pid && isRunning(pid)) process.kill(pid);
+    await until(() => ![pid, serverPid].some((each) => each && isRunning(each)));
     rmSync(directory, { recursive: true, force: true });
   };
 }, 180_000);
@@ -68,7 +71,7 @@ const inOuter = (...entries) => start([{ saga: entries, options: { id } }]);
 const child = (entries, options, leave) => ({ child: entries, options: { workflowId: childId, ...options }, leave });
 const ledger = (name) => takeback.get(name ? `${id}~~${name}` : id).ledger();
 const seen = (entry) => until(() => world.includes(entry));
-const failureOf = (handle) => handle.result().then(() => 'none', ({ cause }) => cause.type ?? cause.message);
+const failureOf = (handle) => handle.result().then(() => 'none', ({ cause }) => (cause.type === 'Error' ? cause.message : cause.type));
 
 test("the outer saga's unwind takes back nested sagas at every depth, in one order", async () => {
   const grandchild = { child: [{ next: [{ saga: ['add:c'] }] }] };
