@@ -1,5 +1,12 @@
 // For a user's own workflow code. The saga is a child workflow, so it has the same ledger, gates and repairs as any other.
-import { type ApplicationFailure, CancellationScope, condition, patched, startChild, workflowInfo } from '@temporalio/workflow';
+import {
+  type ApplicationFailure,
+  CancellationScope,
+  condition,
+  patched,
+  startChild,
+  workflowInfo,
+} from '@temporalio/workflow';
 import type { Config } from '../contract/config.js';
 import { messageOf } from '../contract/errors.js';
 import type { Json } from '../contract/common/json.js';
@@ -67,10 +74,7 @@ export function saga<C extends Config = Config, T = unknown>(
   body: (scope: Config extends C ? SagaScope : TypedSagaScope<C>) => Promise<T>,
   options?: SagaOptions,
 ): Promise<T>;
-export async function saga<T>(
-  body: (scope: SagaScope) => Promise<T>,
-  options: SagaOptions = {},
-): Promise<T> {
+export async function saga<T>(body: (scope: SagaScope) => Promise<T>, options: SagaOptions = {}): Promise<T> {
   const { workflowId, originalExecutionRunId } = workflowInfo();
   const { id: given, standalone, ...identity } = options;
   const name = given ?? `saga-${originalExecutionRunId.slice(-8)}-${++started}`;

@@ -63,7 +63,9 @@ function withStatus(ledger: Ledger, calls: Action[]): NonNullable<AgentResult['a
 /** `separate` are the ledgers of the conversation's plans that are sagas of their own. */
 export function listActions(ledger: Ledger, separate: Ledger[], now: number): AgentResult {
   const isOwn = (branch: string | undefined): boolean => (branch ?? ledger.id) === ledger.id;
-  const waiting = ledger.steps.filter(({ live, state }) => isOwn(live?.branch) && (!live?.settledAt || state === 'undoing'));
+  const waiting = ledger.steps.filter(
+    ({ live, state }) => isOwn(live?.branch) && (!live?.settledAt || state === 'undoing'),
+  );
   const done = undoable(ledger, now).filter(({ steps }) => !steps);
   const calls = [...waiting.map(actionOfCall), ...done];
   const branches = (ledger.live?.branches ?? [])

@@ -50,7 +50,9 @@ function conversationOf({ messages }: Call): Message[] {
     if (role !== 'user' && role !== 'assistant') return [];
     const parts = typeof content === 'string' ? [{ type: 'text', text: content } as const] : content;
     const text = parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
-    const calls = parts.flatMap((part) => (part.type === 'tool-call' ? { id: part.toolCallId, name: part.toolName } : []));
+    const calls = parts.flatMap((part) =>
+      part.type === 'tool-call' ? { id: part.toolCallId, name: part.toolName } : [],
+    );
     return [{ fromUser: role === 'user', text, calls }];
   });
 }

@@ -8,7 +8,12 @@ import { MODEL_ERRORS } from './plan-tool.js';
 import { type AgentResult, callResult, planResult, resultOf } from './results.js';
 
 /** A model cannot ask to overwrite a change that was made since the undo. */
-export async function redo(live: LiveSaga, id: string | undefined, ids: SendIds, confirm?: Confirm): Promise<AgentResult> {
+export async function redo(
+  live: LiveSaga,
+  id: string | undefined,
+  ids: SendIds,
+  confirm?: Confirm,
+): Promise<AgentResult> {
   const { link } = originOf(live);
   const { callId, sender, session } = ids;
   const reply = await live.redo({ step: id, callId, sender, session });

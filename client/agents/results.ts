@@ -126,7 +126,10 @@ function editsIn(ledger: Parameters<typeof redactWith>[0], status: AgentStatus):
   if (steps.length === 0) return {};
   const shown = (step: Step): { step: string; tool: string; args: Json } => {
     const { id, tool, args } = step;
-    return { ...redactWith(ledger, { step: id, tool, args: isStored(args) ? args.preview : args }), step: nameOf(step) };
+    return {
+      ...redactWith(ledger, { step: id, tool, args: isStored(args) ? args.preview : args }),
+      step: nameOf(step),
+    };
   };
   return { edited: steps.map(shown), next: [EDITED, NEXT[status]].filter(Boolean).join(' ') };
 }
@@ -211,7 +214,9 @@ export function planResult(ledger: Ledger): AgentResult {
         : ran,
     invalid: ['stopped', `Nothing was run, because the plan has faults: ${faults.map(formatFault).join('; ')}`],
     undone:
-      !stop || stop.cause === 'undo' ? ['undone', `Undone: ${nothing}`] : ['stopped', `Stopped, and ${nothing}: ${reason}`],
+      !stop || stop.cause === 'undo'
+        ? ['undone', `Undone: ${nothing}`]
+        : ['stopped', `Stopped, and ${nothing}: ${reason}`],
     'partly-undone': ['needs-attention', `The plan was ${stop ? 'stopped' : 'partly undone'}, and ${stays}${why}`],
     abandoned: ['needs-attention', `The plan was cut off, and ${stays}`],
   };

@@ -46,7 +46,9 @@ export class UndoTools {
 
     const sender = ledger.live?.notes?.find(({ key }) => key === plan.id)?.value;
     if (session === undefined || isOfSession(sender, session)) return this.plans.undo(plan, send);
-    return undoResult(undoReply(ledger, offerCandidate(actionOfPlan(plan), plan.startedAt, this.plans.link.backend.now())));
+    return undoResult(
+      undoReply(ledger, offerCandidate(actionOfPlan(plan), plan.startedAt, this.plans.link.backend.now())),
+    );
   }
 
   /** With no turn to go by, it undoes only the latest action, and says so. */
@@ -108,7 +110,9 @@ export class UndoTools {
 
 /** Adds what only the ledger knows of the undo's `steps`: their plans, and which of them the user may give up. */
 function withPlaces(result: AgentResult, steps: Step[]): AgentResult {
-  const plans = new Map(steps.filter((step) => actionIdOf(step) !== step.id).map((step) => [step.id, actionIdOf(step)]));
+  const plans = new Map(
+    steps.filter((step) => actionIdOf(step) !== step.id).map((step) => [step.id, actionIdOf(step)]),
+  );
   const [plan, other] = new Set(steps.map(({ id }) => plans.get(id)));
   const isOnePlan = plan !== undefined && other === undefined && plans.size === steps.length;
   const conflict = steps.find(({ live }) => live?.setAside && live.stuck);

@@ -51,7 +51,9 @@ export function bodyOf(saga: Outer): { run: <T>(body: () => T) => T; end: () => 
 
 /** False if the root's workflow has closed. */
 export function tellRoot(root: string, request: ParentRequest): Promise<boolean> {
-  return CancellationScope.nonCancellable(() => getExternalWorkflowHandle(root).signal(PARENT_SIGNALS.ask, request)).then(
+  return CancellationScope.nonCancellable(() =>
+    getExternalWorkflowHandle(root).signal(PARENT_SIGNALS.ask, request),
+  ).then(
     () => true,
     () => false,
   );
@@ -87,7 +89,8 @@ const INTERCEPTORS: Required<Pick<WorkflowInterceptors, 'inbound' | 'outbound'>>
         const outer = input.workflowType === WORKFLOWS.live ? undefined : outerSaga();
         const child = next(withHeader(input, outer));
         const { workflowId } = input.options;
-        if (outer && workflowId) child.then((both) => unwindIfItFails(outer.root, workflowId, both)).catch(() => undefined);
+        if (outer && workflowId)
+          child.then((both) => unwindIfItFails(outer.root, workflowId, both)).catch(() => undefined);
         return child;
       },
       continueAsNew: (input, next) => next(withHeader(input, inherited)),
@@ -97,6 +100,8 @@ const INTERCEPTORS: Required<Pick<WorkflowInterceptors, 'inbound' | 'outbound'>>
 
 // A worker's `interceptors` option does not reach a bundle that was built beforehand. So this module adds its own, to
 // the list that the SDK has filled from that option just before it loads a workflow's code.
-const { interceptors } = (Reflect.get(globalThis, '__TEMPORAL_ACTIVATOR__') ?? {}) as { interceptors?: typeof INTERCEPTORS };
+const { interceptors } = (Reflect.get(globalThis, '__TEMPORAL_ACTIVATOR__') ?? {}) as {
+  interceptors?: typeof INTERCEPTORS;
+};
 interceptors?.inbound.push(...INTERCEPTORS.inbound);
 interceptors?.outbound.push(...INTERCEPTORS.outbound);

@@ -75,7 +75,10 @@ test('"undo everything you just did" and "put it back" each act once, and the re
   await live.turn();
   for (const callId of ['u', 'u'])
     expect([(await agent.call('undo_last_turn', {}, { callId })).status, names()]).toEqual(['undone', 'a']);
-  expect([(await agent.call('redo_action', {}, { callId: 'r' })).status, names()]).toEqual(['awaiting-confirmation', 'a']);
+  expect([(await agent.call('redo_action', {}, { callId: 'r' })).status, names()]).toEqual([
+    'awaiting-confirmation',
+    'a',
+  ]);
   const redone = await agent.call('redo_action', {}, { callId: 'r', confirm: () => true });
   expect([redone.status, names()]).toEqual(['done', 'abcd']);
   expect((await agent.call('redo_action', {})).status).toBe('stopped');
@@ -126,8 +129,13 @@ const CALLERS = {
       messages: said.map((content) => ({ role: 'user', content })),
     }),
   async langgraph({ config, options }, live, said, id, name, args) {
-    const messages = [...said.map((text) => new HumanMessage(text)), new AIMessage({ content: '', tool_calls: [{ id, name, args }] })];
-    return JSON.parse((await new ToolNode(langchainTools(live, config, options)).invoke({ messages })).messages[0].content);
+    const messages = [
+      ...said.map((text) => new HumanMessage(text)),
+      new AIMessage({ content: '', tool_calls: [{ id, name, args }] }),
+    ];
+    return JSON.parse(
+      (await new ToolNode(langchainTools(live, config, options)).invoke({ messages })).messages[0].content,
+    );
   },
 };
 
@@ -171,6 +179,10 @@ test.each(
   expect((await call('undo_action', { id: outside.action })).status).toBe('not-undone');
   expect([(await call('undo_last_turn')).status, names()]).toEqual(['undone', 'a']);
   expect([(await call('redo_action')).status, names()]).toEqual(['done', 'abc']);
-  expect((await agent.call('list_actions')).actions.at(-1)).toMatchObject({ step: child.id, tool: 'child', status: 'done' });
+  expect((await agent.call('list_actions')).actions.at(-1)).toMatchObject({
+    step: child.id,
+    tool: 'child',
+    status: 'done',
+  });
   expect([(await agent.call('undo_action', { id: child.id })).status, names()]).toEqual(['undone', 'a']);
 });

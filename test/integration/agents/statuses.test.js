@@ -70,13 +70,7 @@ test('a call that was only accepted is not "done", and its undo is not "undone"'
     await agent.call('run_plan', { steps: [{ tool: 'mail' }] }),
     await agent.call('undo_last_action', {}),
   ];
-  expect(told.map(({ status }) => status)).toEqual([
-    'accepted',
-    'unknown',
-    'needs-attention',
-    'accepted',
-    'unknown',
-  ]);
+  expect(told.map(({ status }) => status)).toEqual(['accepted', 'unknown', 'needs-attention', 'accepted', 'unknown']);
   expect(told.filter(claims)).toEqual([]);
   expect([told[0].result, told[1].undone, told[1].kept]).toMatchObject([
     { queued: 1 },

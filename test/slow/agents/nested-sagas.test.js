@@ -66,12 +66,17 @@ afterAll(() => stop?.(), 60_000);
 let id, childId;
 beforeEach(() => void ([world, id, childId] = [[], unique('outer'), unique('child')]));
 
-const start = (entries) => client.workflow.start('script', { workflowId: unique('flow'), taskQueue: 'own', args: [entries] });
+const start = (entries) =>
+  client.workflow.start('script', { workflowId: unique('flow'), taskQueue: 'own', args: [entries] });
 const inOuter = (...entries) => start([{ saga: entries, options: { id } }]);
 const child = (entries, options, leave) => ({ child: entries, options: { workflowId: childId, ...options }, leave });
 const ledger = (name) => takeback.get(name ? `${id}~~${name}` : id).ledger();
 const seen = (entry) => until(() => world.includes(entry));
-const failureOf = (handle) => handle.result().then(() => 'none', ({ cause }) => (cause.type === 'Error' ? cause.message : cause.type));
+const failureOf = (handle) =>
+  handle.result().then(
+    () => 'none',
+    ({ cause }) => (cause.type === 'Error' ? cause.message : cause.type),
+  );
 
 test("the outer saga's unwind takes back nested sagas at every depth, in one order", async () => {
   const grandchild = { child: [{ next: [{ saga: ['add:c'] }] }] };

@@ -79,7 +79,7 @@ describe('on stdio', () => {
   test('each awkward tool is served, under a name that any provider takes', async () => {
     const { tools } = await host.client.listTools();
     const names = tools.map(({ name }) => name);
-    expect(new Set(names).size).toBe(19 + 5);
+    expect(new Set(names).size).toBe(19 + 8);
     for (const name of names) expect(name).toMatch(/^[\w-]{1,64}$/);
     for (const { name } of AWKWARD) {
       const alias = tools.find(({ description }) => description.includes(`calls this tool ${JSON.stringify(name)}`));

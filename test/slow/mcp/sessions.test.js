@@ -47,7 +47,10 @@ test(
         expect((await call('undo_action', { id: told.candidates[0].step })).status).toBe('undone');
       }
       await call('touch', { name: 'own' });
-      expect([(await call('undo_last_turn')).message, exist()]).toEqual([expect.stringContaining('only the latest action'), []]);
+      expect([(await call('undo_last_turn')).message, exist()]).toEqual([
+        expect.stringContaining('only the latest action'),
+        [],
+      ]);
       expect([(await call('redo_action')).status, exist()]).toEqual(['done', ['own']]);
       expect([(await call('undo_last_action')).status, exist()]).toEqual(['undone', []]);
     });

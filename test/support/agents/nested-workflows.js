@@ -1,5 +1,13 @@
 // Workflows that follow a script. Each entry is a step such as 'add:a', a word, or an object that holds another script.
-import { ApplicationFailure, condition, continueAsNew, defineSignal, setHandler, startChild, workflowInfo } from '@temporalio/workflow';
+import {
+  ApplicationFailure,
+  condition,
+  continueAsNew,
+  defineSignal,
+  setHandler,
+  startChild,
+  workflowInfo,
+} from '@temporalio/workflow';
 import { saga } from 'takeback/workflow';
 
 export { takebackLive, takebackLock, takebackPlan, takebackResume } from 'takeback/workflow';
