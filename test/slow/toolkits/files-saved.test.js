@@ -5,7 +5,7 @@ import { files } from 'takeback/files';
 import { workspace } from 'takeback/workspace';
 import { describe, expect, inject, onTestFinished, test } from 'vitest';
 import { Project } from '../../support/cli/project.js';
-import { serve, unique } from '../../support/harness.js';
+import { serve, unique, until } from '../../support/harness.js';
 import { sagas, step, world } from '../../support/toolkits/files-world.js';
 
 async function setUp(run = () => {}, options, alter = (tool) => tool, start) {
@@ -57,6 +57,21 @@ describe('what an undo replaces', () => {
       code: 2,
       stderr: expect.stringContaining('no saved files of step "typo"'),
     });
+  });
+
+  test("comes back by a branch's id, which reaches no other branch", async () => {
+    const { project, takeback, ops, put, text } = await withCli();
+    const live = await takeback.open(unique('chat'));
+    const [writer, idle] = [await live.child('writer'), await live.child('idle')];
+    await writer.call('files.write', { path: 'a.txt', content: 'agent' });
+    put('a.txt', 'an hour of work');
+    await live.undo();
+    await ops.undo(writer.id, { by: 'Ana', force: true });
+    await until(async () => (await writer.ledger()).steps[0].state === 'undone');
+
+    expect((await project.run(['restore', idle.id])).code).toBe(2);
+    expect((await project.run(['restore', writer.id])).code).toBe(0);
+    expect([text('a.txt'), text('a.txt.restored')]).toEqual(['one\ntwo\n', 'an hour of work']);
   });
 
   test('includes a file that was moved in from an ignored path, also when the answer of the undo is lost', async () => {
