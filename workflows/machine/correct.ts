@@ -3,6 +3,7 @@ import { jsonBytes, sameJson } from '../../contract/common/json.js';
 import { type Decision, hasEnded, type Ledger, type Step } from '../../contract/ledger/ledger.js';
 import type { UndoRequest } from '../../contract/ledger/live.js';
 import type { Command } from '../../contract/protocol/messages.js';
+import { correctionText } from '../../contract/wording/corrections.js';
 import { reasonText } from '../../contract/wording/reasons.js';
 import type { Refusal } from '../../contract/wording/refusals.js';
 import { correctable, wasNeverSeen } from './correctable.js';
@@ -39,11 +40,24 @@ export function correct(saga: Ledger, command: ResolveCommand, decision: Decisio
   const gated = saga.stop ? saga.gates.filter(({ kind }) => kind === 'undo').map((gate) => gate.step) : [];
   for (const id of [step.id, ...gated]) withdrawGate(saga, editStep(saga, id), env);
   restate(saga, step, command, env);
+  restateStops(saga, step, command);
   for (const request of saga.live?.undos ?? []) returnToBatch(saga, request, step);
   if (hasEnded(saga.status)) restateEnding(saga);
   // The next move finds again what the saga is stuck on, with what is owed now.
   else clearStuck(saga, step.id);
   return undefined;
+}
+
+/** The reason for a stop quotes the answer that caused it, and must not go on giving that answer as a fact. */
+function restateStops(saga: Ledger, step: Step, { as, by, reason }: ResolveCommand): void {
+  // A postcondition that failed is still the reason, whatever became of the undo.
+  if (step.broken) return;
+  const text = correctionText({ code: 'stopped-here', step, as, by, reason });
+  for (const { stop } of [saga, ...(saga.live?.branches ?? [])]) {
+    if (stop?.cause !== 'failed' || stop.step !== step.id) continue;
+    if (saga.reason === stop.reason) saga.reason = text;
+    stop.reason = text;
+  }
 }
 
 /** A long undo has noted the steps of its earlier batches as undone. It takes up again one that no longer is. */

@@ -79,6 +79,22 @@ describe('after the saga has ended', () => {
     expect([left(undone), [...world], correctable(undone)]).toEqual([['undone'], [], []]);
   });
 
+  test.each([
+    ['not-happened', 'happened', 'lost'],
+    ['not-happened', 'kept', 'lost'],
+    ['undone', 'happened', 'lost'],
+    ['kept', 'not-happened', 'void'],
+  ])('the reason for the stop no longer says %s once that is corrected to %s', async (wrong, as, step) => {
+    const { stuck } = await setUp();
+    const { resolve } = await stuck('a', step);
+    expect((await resolve({ ...ana, as: wrong })).reason).toContain('Ana');
+    const { reason, stop } = await resolve({ ...ben, step, corrects: wrong, as });
+    expect(reason).toBe(
+      `${step} (book): the plan stopped at this step, which was later corrected to "${as}" by Ben: I looked again`,
+    );
+    expect(stop).toMatchObject({ cause: 'failed', step, reason });
+  });
+
   test('an effect that nobody had undone by hand can be undone', async () => {
     const { world, provider, stuck } = await setUp();
     provider.refusesUndo = true;
@@ -204,6 +220,18 @@ describe('before the saga has ended', () => {
     await (state === 'open' ? live.undo() : ops.undo(live.id, ben).then(() => takeback.get(live.id).wait()));
     expect([[...world], (await live.ledger()).remaining]).toEqual([[], []]);
   });
+});
+
+test('a plan inside a conversation no longer gives the wrong answer as its reason', async () => {
+  const { takeback, ops } = await setUp();
+  const live = await takeback.open('chat', { agent: 'bot' });
+  await live.plan([{ tool: 'book', args: { what: 'lost' } }]);
+  const [{ id }] = (await live.ledger()).live.branches;
+  await ops.resolve(live.id, { ...ana, as: 'not-happened' });
+  expect((await takeback.get(id).wait()).reason).toContain('it did not happen');
+  const correction = { step: 'step-1', corrects: 'not-happened', as: 'happened', result: { id: 'lost' } };
+  await ops.resolve(live.id, { ...ben, ...correction });
+  expect((await takeback.get(id).ledger()).reason).toContain('later corrected to "happened" by Ben');
 });
 
 test('with approvers, a correction takes a signature and the role', async () => {
