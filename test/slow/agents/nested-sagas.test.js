@@ -8,7 +8,7 @@ import { takebackWorkerOptions } from 'takeback/worker';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, expect, test, vi } from 'vitest';
 import { defineTool, z } from 'takeback';
 import { isRunning, readOwner } from '../../../dist/platform/server/lease.js';
 import { acquireServer } from '../../../dist/platform/server/server.js';
@@ -57,7 +57,7 @@ beforeAll(async () => {
     await Promise.all([takeback.disconnect(), connection.close(), client.connection.close(), server.release()]);
     const { pid, serverPid } = readOwner(join(directory, '.takeback')).owner ?? {};
     if (pid && isRunning(pid)) process.kill(pid);
-    await until(() => ![pid, serverPid].some((each) => each && isRunning(each)));
+    await vi.waitUntil(() => ![pid, serverPid].some((each) => each && isRunning(each)), 40_000);
     rmSync(directory, { recursive: true, force: true });
   };
 }, 180_000);
