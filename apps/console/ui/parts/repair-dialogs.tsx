@@ -118,6 +118,7 @@ function Correct({ ledger, wrong, close }: { ledger: Ledger; wrong: Correctable;
   const [chosen, choose] = useState<Repair>();
   const step = ledger.steps.find(({ id }) => id === wrong.step);
   const body = { id: ledger.id, step: wrong.step, corrects: decision.as, at: decision.at };
+  const until = chosen && saysNotHappened(chosen) ? landsUntil(step, 'call', Date.now()) : undefined;
   return (
     <Form
       action="Correct it"
@@ -143,6 +144,7 @@ function Correct({ ledger, wrong, close }: { ledger: Ledger; wrong: Correctable;
           </label>
         ))}
       </fieldset>
+      {until !== undefined && <MayStillLand until={until} />}
       <p>The first answer stays in the ledger and the audit, and the correction is added after it.</p>
       <Field name="reason" label="How do you know?" required />
       {chosen?.takesResult && <ResultField step={step} />}
