@@ -23,8 +23,11 @@ type Entry = [certain: boolean, reason: string | undefined];
 
 /** `why` gives the reason for a step that is not `kept`. With no reason, it is left out unless its call is in doubt. */
 export function remainingEffects(saga: Ledger, why: (step: Step) => string | undefined): Remaining[] {
-  // A live call can take effect after one with a higher number. Format 1 histories have the order of the numbers.
-  const byEffect = saga.live && saga.format > 1 && new Map(inOrderOfEffect(saga.steps).map((step, at) => [step, at]));
+  // A live call can take effect after one with a higher number. Format 1 histories, which have no branches, go by number.
+  const byEffect =
+    saga.live &&
+    (saga.format > 1 || saga.live.branches) &&
+    new Map(inOrderOfEffect(saga.steps).map((step, at) => [step, at]));
   const placeOf = (step: Step, index: number): number => (byEffect ? (byEffect.get(step) ?? index) : index);
   const restores = saga.steps.flatMap((step, index): Restore[] => {
     const until = step.terms.hooks.includes('snapshot') ? undoWritesUntil(step) : 0;
