@@ -23,7 +23,7 @@ export interface Signer {
 }
 
 export function refusal(id: string, request: string, why: string): TakebackError {
-  return new TakebackError('refused', `Saga ${id} refused "${request}": ${why}.`);
+  return new TakebackError('refused', `Saga ${id} refused "${request}": ${why}${/[.?!]$/.test(why) ? '' : '.'}`);
 }
 
 /** The ledger as the command would leave it. Throws the saga's refusal, if it would refuse. */

@@ -4,6 +4,7 @@ import { type Ledger, type Remaining, type Step, waitsForPerson } from '../../..
 import { savedPaths } from '../../../contract/ledger/saved.js';
 import { parentOf } from '../../../contract/ledger/origin.js';
 import { oneLine } from '../../../contract/common/text.js';
+import { isUndoable } from '../../../workflows/machine/index.js';
 import { renderAttempts } from './attempts.js';
 import { command } from './command.js';
 import { gateCommands, renderGate } from './gate.js';
@@ -57,11 +58,18 @@ export function renderFindings(ledger: Ledger, compared?: Compared): string[] {
   );
 }
 
+/** A correction sends nothing once the saga has ended, so what it brings to light waits for an undo. */
+function isLeftByCorrection({ status, decisions, steps }: Ledger): boolean {
+  const canUndo = (step: Step): boolean => step.state === 'confirmed' && isUndoable(step);
+  return status === 'partly-undone' && decisions.at(-1)?.corrects !== undefined && steps.some(canUndo);
+}
+
 /** The commands that move the saga on. */
 export function renderNextSteps(ledger: Ledger, compared?: Compared): string[] {
   const { id, gates, status, live } = ledger;
   const signer = ledger.setup?.signed && ['--credential', 'FILE'];
   if (status === 'abandoned') return section('To unwind it', [command('undo', id)]);
+  if (isLeftByCorrection(ledger)) return section('To undo what remains', [command('undo', id, ...(signer ?? []))]);
   return paragraphs(
     ...allStuck(ledger).map((stuck) => repairCommands(id, stuck, signer, compared)),
     ...gates.map((gate) => [
