@@ -145,6 +145,7 @@ export function liveHandle(
     },
     id,
     url: saga.url,
+    events: (options) => saga.events(options),
     ledger,
     call: async (tool, args, { callId, traceparent, sender } = {}) =>
       whole(await requests.send({ ask: 'call', ...who, sender, ...(await callOf(tool, args, callId, traceparent)) })),
