@@ -1,5 +1,12 @@
 // The ledger of one branch. It is worked out from the root's whenever it is read, so the two cannot disagree.
-import { hasEnded, type Ledger, type Status, type Step, type Stuck } from '../../../contract/ledger/ledger.js';
+import {
+  hasEnded,
+  type Ledger,
+  type Remaining,
+  type Status,
+  type Step,
+  type Stuck,
+} from '../../../contract/ledger/ledger.js';
 import type { Live } from '../../../contract/ledger/live.js';
 import { type Branch, isWithin } from '../../../contract/ledger/tree.js';
 import { reasonText } from '../../../contract/wording/reasons.js';
@@ -25,9 +32,19 @@ export function narrow(whole: Ledger, id: string): Ledger | undefined {
       status === 'invalid'
         ? reasonText({ code: 'invalid', count: part.faults.length })
         : (part.stop?.reason ?? part.stuck?.discrepancy ?? (gate && reasonText({ code: 'at-gate', gate }))),
-    remaining: listsAll ? remainingEffects(part, notUndone) : liveRemaining(part),
+    remaining: remainingIn(whole, part, listsAll ? allRemaining : liveRemaining),
     endedAt: hasEnded(status) ? (branch.endedAt ?? whole.endedAt ?? whole.live.lastActiveAt) : undefined,
   };
+}
+
+const allRemaining = (saga: Ledger): Remaining[] => remainingEffects(saga, notUndone);
+
+/** The undo of a later step outside the branch can put back an effect of the branch, so `list` sees those steps too. */
+function remainingIn(whole: Ledger, part: Ledger, list: (saga: Ledger) => Remaining[]): Remaining[] {
+  if (!part.steps.some(({ state }) => state === 'undone')) return list(part);
+  const own = new Set(idsOf(part.steps));
+  const steps = whole.steps.filter(({ id, undo }) => own.has(id) || undo);
+  return list({ ...part, steps }).filter(({ step, tool }) => own.has(step) || !tool);
 }
 
 function partOf(whole: Ledger, live: Live, branch: Branch): Ledger {
@@ -100,7 +117,7 @@ function statusOf(whole: Ledger, part: Ledger, branch: Branch): Status {
   // A correction can show, after a plan has completed, that one of its steps never happened.
   const hasGap = branch.kind === 'plan' && steps.some(({ state }) => state === 'failed');
   if (!stop && !hasGap && !branch.retired?.someUndone && !steps.some(wasUndone)) return 'completed';
-  if (remainingEffects(part, notUndone).length === 0) return 'undone';
+  if (remainingIn(whole, part, allRemaining).length === 0) return 'undone';
   // A child's calls are each meant to stay, whatever became of the others.
   return branch.kind === 'child' && !stop ? 'completed' : 'partly-undone';
 }
