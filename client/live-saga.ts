@@ -21,7 +21,7 @@ export interface Sending {
   sender?: string;
 }
 
-export interface LiveSaga extends Pick<Saga, 'id' | 'url' | 'ledger'> {
+export interface LiveSaga extends Pick<Saga, 'id' | 'url' | 'ledger' | 'events'> {
   /**
    * Makes one call, and answers once it has finished or waits for a person. Sent again with the same `callId`, tool
    * and arguments, it returns the same entry and runs nothing.
