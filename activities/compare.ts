@@ -60,6 +60,8 @@ async function readAndCompare(job: Job, ledger: Ledger): Promise<Comparison> {
     },
     maskState: (state: Json) => scrubAll(secrets.hide('snapshot', state), maskText),
     readBlob: (ref) => blobs.read(ref),
+    openBlob: (ref) => blobs.open(ref),
+    hasSecretFields: Boolean(entry.tool.secrets?.length),
   });
   // As the undo stores a state that it finds, so that it can compare with this one.
   const stored = now === undefined ? undefined : await blobs.put(JSON.stringify({ salt: host.uuid(), state: now }));

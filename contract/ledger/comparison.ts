@@ -24,6 +24,13 @@ export interface Diff {
 /** In `versions`: nobody saw this version, as when a person said that the call happened. */
 export const NOT_KNOWN = 'not known';
 
+/** How `versions` begins for content that was not kept. */
+export const NOT_AVAILABLE = 'content not available';
+
+/** Whether only the `undo` diff can show someone else's change, because what the call left cannot be read. */
+export const lacksLeft = ({ versions: { left } }: ComparedPart): boolean =>
+  left === NOT_KNOWN || left.startsWith(NOT_AVAILABLE);
+
 /** What a comparison with no parts and no notes means. */
 export const NO_OTHER_CHANGE =
   "takeback can read no change of someone else's: each part is as the call left it, or as it was before the call.";
@@ -64,8 +71,8 @@ export const needsComparison = ({ cause, found, step }: Stuck): boolean =>
 /** One version of a part, as a tool gives it. */
 export type Version =
   | { kind: 'json'; value: Json }
-  /** `read` rejects if the content was not kept. */
-  | { kind: 'bytes'; content: BlobRef; mode?: number; read: () => Promise<Buffer> }
+  /** `read` rejects if the content was not kept. `open` streams content that is not in memory already. */
+  | { kind: 'bytes'; content: BlobRef; mode?: number; read: () => Promise<Buffer>; open?: () => AsyncIterable<Buffer> }
   /** Two with the same `about` and `id` are equal. */
   | { kind: 'other'; about: string; id?: string }
   | { kind: 'absent' }

@@ -7,6 +7,11 @@ import { formatBytes } from '../../contract/limits.js';
 import { REDACTED } from '../../contract/secrets/scrub.js';
 import { base64In, isBlobRef } from '../../contract/wording/states.js';
 
+export interface BlobReader {
+  readBlob: (ref: BlobRef) => Promise<Buffer>;
+  openBlob?: (ref: BlobRef) => AsyncIterable<Buffer>;
+}
+
 type Sides = (Json | undefined)[];
 
 function inMemory(bytes: Buffer): Version {
@@ -36,7 +41,7 @@ export function withoutBytes(_key: string, value: Json): Json {
 export function splitContent(
   part: StatePart,
   mask: (value: Json, at?: string[]) => Json,
-  readBlob: (ref: BlobRef) => Promise<Buffer>,
+  { readBlob, openBlob }: BlobReader,
 ): StatePart[] {
   const versions = [part.before, part.left, part.now];
   const raw = versions.map((each) => (each.kind === 'json' ? each.value : undefined));
@@ -48,7 +53,7 @@ export function splitContent(
     const [before, left, now] = values.map((value, side): Version => {
       if (versions[side]?.kind === 'unknown') return { kind: 'unknown' };
       if (value === undefined || value === null) return { kind: 'absent' };
-      if (isBlobRef(value)) return { kind: 'bytes', content: value, read: () => readBlob(value) };
+      if (isBlobRef(value)) return { kind: 'bytes', content: value, read: () => readBlob(value), open: openBlob && (() => openBlob(value)) };
       if (typeof value !== 'string') return inMemory(bytesIn(value) as Buffer);
       const decoded = Buffer.from(value, 'base64');
       const isBase64 = isEncoded && decoded.toString('base64') === value.replaceAll('\n', '');

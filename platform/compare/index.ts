@@ -1,41 +1,54 @@
 // Turns the three versions of a state into diffs that a person can read.
 import { isUtf8 } from 'node:buffer';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
-import type { BlobRef } from '../../contract/blobs.js';
-import { decodeText } from '../../contract/common/charset.js';
+import { decodeChunks, decodeText } from '../../contract/common/charset.js';
 import { canonical, type Json } from '../../contract/common/json.js';
 import { clip, fewOf, plural } from '../../contract/common/text.js';
 import {
   type ComparedPart,
   type Comparison,
   type Diff,
+  NOT_AVAILABLE,
   NOT_KNOWN,
   type StatePart,
   type StateParts,
   type Version,
 } from '../../contract/ledger/comparison.js';
 import { formatBytes } from '../../contract/limits.js';
-import { splitContent, withoutBytes } from './content.js';
+import { COMPARE_WAIT } from '../../contract/protocol/compare.js';
+import { type BlobReader, splitContent, withoutBytes } from './content.js';
+import { diffOutlines, type Outline, outlineOf, OutOfTime } from './large.js';
 import { type Budget, diffTexts, type MaskedText } from './lines.js';
 import { maskSettings } from './mask-text.js';
 
-/** The most of one version that is held in memory. */
-export const MAX_COMPARED_BYTES = 16 * 1024 * 1024;
+/** A larger version is streamed. */
+const MOST_HELD_BYTES = 16 * 1024 * 1024;
 const MOST_PARTS = 50;
-const MOST_CHARACTERS = 600_000;
+const MOST_NAMED = 500;
+/** Each kind of diff has its own room, so that the agent's change never crowds out someone else's. */
+const MOST_CHARACTERS = { since: 300_000, undo: 200_000, byAgent: 150_000 };
+const TIME_TO_READ = COMPARE_WAIT.total - 7000;
+const PIECE_BYTES = 65_536;
+// eslint-disable-next-line no-control-regex
+const BINARY = /[\0-\x08\x0e-\x1a\ufffd]/;
 
-export interface Comparing {
+export interface Comparing extends BlobReader {
   /** Masks the secret fields of a snapshot, and the secret values in it. */
   maskState: (state: Json) => Json;
   maskText: (text: string) => string;
-  readBlob: (ref: BlobRef) => Promise<Buffer>;
+  /** Whether the tool names secret fields. They are found only in JSON that is read whole. */
+  hasSecretFields?: boolean;
 }
 
-/** A version that has been read. With no `text`, `about` says why. */
+type Reading = Comparing & { deadline: number };
+type Budgets = Record<keyof typeof MOST_CHARACTERS, Budget>;
+
+/** A version that has been read. With no `text` or `outline`, `about` says why. */
 interface Loaded {
   id: string;
   about: string;
   text?: MaskedText;
+  outline?: Outline;
 }
 
 function idOf(version: Version): string {
@@ -47,8 +60,7 @@ function idOf(version: Version): string {
 function textIn(bytes: Buffer): string | undefined {
   const isUnicode = isUtf8(bytes) && !bytes.includes(0);
   const text = isUnicode ? bytes.toString() : decodeText(bytes).text;
-  // eslint-disable-next-line no-control-regex
-  return !isUnicode && /[\0-\x08\x0e-\x1a\ufffd]/.test(text) ? undefined : text;
+  return !isUnicode && BINARY.test(text) ? undefined : text;
 }
 
 function maskAt({ maskState }: Comparing, value: Json, at: string[] = []): Json {
@@ -56,7 +68,27 @@ function maskAt({ maskState }: Comparing, value: Json, at: string[] = []): Json 
   return at.reduce((outer, key) => (outer as Record<string, Json>)[key] ?? outer, masked);
 }
 
-async function load(version: Version, part: StatePart, comparing: Comparing): Promise<Loaded> {
+async function* piecesOf({ open, read }: Extract<Version, { kind: 'bytes' }>): AsyncGenerator<Buffer> {
+  for await (const bytes of open?.() ?? [await read()])
+    for (let at = 0; at < bytes.length; at += PIECE_BYTES) yield await yieldToEventLoop(bytes.subarray(at, at + PIECE_BYTES));
+}
+
+/** The outline of a text, or why there is none. */
+async function outlineOrWhy(version: Extract<Version, { kind: 'bytes' }>, reading: Reading): Promise<Outline | string> {
+  const open = (): AsyncIterable<string> => decodeChunks(piecesOf(version));
+  try {
+    for await (const start of open()) {
+      if (BINARY.test(start)) return 'binary';
+      if (reading.hasSecretFields && /^\s*[[{]/.test(start)) return 'too large to mask its secret fields';
+      break;
+    }
+    return await outlineOf(open, reading.deadline);
+  } catch (error) {
+    return error instanceof OutOfTime ? 'too large to read in time' : NOT_AVAILABLE;
+  }
+}
+
+async function load(version: Version, part: StatePart, comparing: Reading): Promise<Loaded> {
   const id = idOf(version);
   switch (version.kind) {
     case 'unknown':
@@ -74,9 +106,13 @@ async function load(version: Version, part: StatePart, comparing: Comparing): Pr
     case 'bytes': {
       const modes = new Set([part.before, part.left, part.now].flatMap((each) => ('mode' in each ? [each.mode] : [])));
       const size = formatBytes(version.content.bytes) + (modes.size > 1 ? `, mode ${version.mode?.toString(8)}` : '');
-      if (version.content.bytes > MAX_COMPARED_BYTES) return { id, about: `too large to compare, ${size}` };
+      if (version.content.bytes > MOST_HELD_BYTES) {
+        const outline = await outlineOrWhy(version, comparing);
+        if (typeof outline === 'string') return { id, about: `${outline}, ${size}` };
+        return { id, about: `${plural(outline.lines, 'line')}, ${size}`, outline };
+      }
       const bytes = await version.read().catch(() => undefined);
-      if (!bytes) return { id, about: `content not available, ${size}` };
+      if (!bytes) return { id, about: `${NOT_AVAILABLE}, ${size}` };
       const raw = textIn(bytes);
       if (raw === undefined) return { id, about: `binary, ${size}` };
       const lines = raw.split('\n').length - (raw === '' || raw.endsWith('\n') ? 1 : 0);
@@ -86,26 +122,45 @@ async function load(version: Version, part: StatePart, comparing: Comparing): Pr
   }
 }
 
-function diffOf(from: Loaded, to: Loaded, budget: Budget): Diff {
+async function linesBetween(from: Loaded, to: Loaded, budget: Budget, reading: Reading): Promise<Diff | undefined> {
+  if (from.text && to.text) return diffTexts(from.text, to.text, budget);
+  if (![from, to].every(({ text, outline }) => text ?? outline)) return undefined;
+  const outlined = async ({ text, outline }: Loaded): Promise<Outline> =>
+    outline ?? outlineOf(() => [text?.raw ?? ''], Infinity);
+  const mask = (text: string): string => reading.maskText(maskSettings(text));
+  return diffOutlines([await outlined(from), await outlined(to)], mask, budget, reading.deadline);
+}
+
+async function diffOf(from: Loaded, to: Loaded, budget: Budget, reading: Reading): Promise<Diff> {
   if (from.id === to.id) return { hunks: [], note: 'No change.' };
   const note = `From: ${from.about}. To: ${to.about}.`;
-  if (!from.text || !to.text) return { hunks: [], note: `No lines to compare. ${note}` };
-  const diff = diffTexts(from.text, to.text, budget);
+  const diff = await linesBetween(from, to, budget, reading);
+  if (!diff) return { hunks: [], note: `No lines to compare. ${note}` };
   return diff.hunks.length > 0 || diff.more ? diff : { ...diff, note: diff.note ?? `The lines are the same. ${note}` };
 }
 
-async function comparePart(part: StatePart, comparing: Comparing, budget: Budget): Promise<ComparedPart> {
+/** It takes at most an equal share of each budget, which `sharing` parts have still to draw on. */
+async function comparePart(part: StatePart, reading: Reading, budgets: Budgets, sharing: number): Promise<ComparedPart> {
   // A large part takes a while, and the worker has heartbeats to send meanwhile.
   const inTurn = async <T>(task: () => T): Promise<Awaited<T>> => (await yieldToEventLoop(), await task());
-  const before = await inTurn(() => load(part.before, part, comparing));
-  const left = await inTurn(() => load(part.left, part, comparing));
-  const now = await inTurn(() => load(part.now, part, comparing));
+  const left = await inTurn(() => load(part.left, part, reading));
+  const now = await inTurn(() => load(part.now, part, reading));
+  async function diff(from: Loaded, to: Loaded, budget: Budget): Promise<Diff> {
+    const share = { left: budget.left / sharing };
+    budget.left -= share.left;
+    const made = await inTurn(() => diffOf(from, to, share, reading));
+    budget.left += share.left;
+    return made;
+  }
+  // Someone else's change comes first, in case time runs out.
+  const since = await diff(left, now, budgets.since);
+  const before = await inTurn(() => load(part.before, part, reading));
   return {
-    name: clip(comparing.maskText(part.name), 300),
+    name: clip(reading.maskText(part.name), 300),
     versions: { before: before.about, left: left.about, now: now.about },
-    since: await inTurn(() => diffOf(left, now, budget)),
-    undo: await inTurn(() => diffOf(now, before, budget)),
-    byAgent: await inTurn(() => diffOf(before, left, budget)),
+    since,
+    undo: await diff(now, before, budgets.undo),
+    byAgent: await diff(before, left, budgets.byAgent),
   };
 }
 
@@ -126,12 +181,18 @@ export async function compareParts(
   const isChanged = ({ before, left, now }: StatePart): boolean => ![before, left].map(idOf).includes(idOf(now));
   const changed = given
     .filter(isChanged)
-    .flatMap((part) => splitContent(part, (value, at) => maskAt(comparing, value, at), comparing.readBlob))
+    .flatMap((part) => splitContent(part, (value, at) => maskAt(comparing, value, at), comparing))
     .filter(({ left, now }) => idOf(left) !== idOf(now));
   const notes = given.some(isChanged) ? own : [...own, ...notesOnTheRest(given)];
-  const budget = { left: MOST_CHARACTERS };
+  const reading = { ...comparing, deadline: performance.now() + TIME_TO_READ };
+  const { since, undo, byAgent } = MOST_CHARACTERS;
+  const budgets = { since: { left: since }, undo: { left: undo }, byAgent: { left: byAgent } };
+  const [compared, rest] = [changed.slice(0, MOST_PARTS), changed.slice(MOST_PARTS, MOST_PARTS + MOST_NAMED)];
   const parts: ComparedPart[] = [];
-  for (const part of changed.slice(0, MOST_PARTS)) parts.push(await comparePart(part, comparing, budget));
+  for (const part of compared) parts.push(await comparePart(part, reading, budgets, compared.length - parts.length));
   const shown = notes.slice(0, MOST_PARTS).map((note) => clip(comparing.maskText(note), 500));
-  return { parts, more: changed.length - parts.length + notes.length - shown.length, notes: shown };
+  const more = changed.length - parts.length + notes.length - shown.length;
+  const names = rest.map(({ name }) => clip(comparing.maskText(name), 100));
+  if (names.length > 0) shown.push(`Also changed, with no diff here: ${names.join(', ')}.`);
+  return { parts, more, notes: shown };
 }

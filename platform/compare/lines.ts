@@ -1,12 +1,14 @@
 // A line diff of two texts of any length.
-import { diffArrays } from 'diff';
 import type { Diff, DiffLine } from '../../contract/ledger/comparison.js';
 import { REDACTED } from '../../contract/secrets/scrub.js';
+import { align } from './align.js';
 
 /** Lines are compared by `raw` and shown from `masked`, so a changed secret shows as a changed line. */
 export interface MaskedText {
   raw: string;
   masked: string;
+  /** For a piece of a larger text. */
+  linesBefore?: number;
 }
 
 /** What a comparison may still show, in characters. Its answer has to fit one Temporal payload. */
@@ -19,11 +21,10 @@ interface Line extends Omit<DiffLine, 'sign'> {
 }
 
 const CONTEXT = 3;
-const MOST_LINES = 1000;
+export const MOST_LINES = 1000;
 const LONG_LINE = 500;
 /** What one line adds to the JSON, beside its text. */
 const LINE_COST = 40;
-const SEARCH_TIME = 500;
 
 /** Where a piece ends depends on the text just before, so one insertion does not shift all the later pieces. */
 function piecesOf(line: string): string[] {
@@ -48,9 +49,9 @@ function split(text: string): string[] {
   return lines;
 }
 
-function linesOf(compared: string[], shown: string[]): Line[] {
+function linesOf(compared: string[], shown: string[], linesBefore = 0): Line[] {
   return shown.flatMap((line, index) => {
-    const [raw = '', number] = [compared[index], index + 1];
+    const [raw = '', number] = [compared[index], linesBefore + index + 1];
     const pieces = piecesOf(line);
     // The mask may be cut in two, and then no piece holds all of it.
     const masked = raw === line ? -1 : Math.max(pieces.findIndex((piece) => piece.includes(REDACTED)), 0); // prettier-ignore
@@ -64,11 +65,7 @@ function signed(from: Line[], to: Line[]): DiffLine[] {
   while (head < shortest && from[head]?.key === to[head]?.key) head++;
   while (head + tail < shortest && from.at(-1 - tail)?.key === to.at(-1 - tail)?.key) tail++;
   const [old, fresh] = [from.slice(head, from.length - tail), to.slice(head, to.length - tail)];
-  // If the shortest diff takes too long to find, all of the middle counts as replaced, which is also true.
-  const changes = diffArrays(old, fresh, { comparator: (a, b) => a.key === b.key, timeout: SEARCH_TIME }) ?? [
-    { removed: true, added: false, value: old },
-    { removed: false, added: true, value: fresh },
-  ];
+  const changes = align(old, fresh);
   const as = (sign: DiffLine['sign'], lines: Line[]): DiffLine[] =>
     lines.map(({ text, number }) => ({ sign, text, number }));
   return [
@@ -82,7 +79,7 @@ function hunksOf(lines: DiffLine[], budget: Budget): Diff {
   const hunks: DiffLine[][] = [];
   let [more, last] = [0, -2];
   // Each sign has its own share, so that a long removal does not crowd out what replaced it.
-  const share = { lines: MOST_LINES / 2, characters: budget.left / 6 };
+  const share = { lines: MOST_LINES / 2, characters: budget.left / 3 };
   const room = { '+': { ...share }, '-': { ...share }, ' ': { ...share } };
   const isChange = (at: number): boolean => (lines[at]?.sign ?? ' ') !== ' ';
   for (const [at, line] of lines.entries()) {
@@ -106,20 +103,27 @@ function hunksOf(lines: DiffLine[], budget: Budget): Diff {
   return { hunks, ...(more > 0 && { more }) };
 }
 
-export function diffTexts(from: MaskedText, to: MaskedText, budget: Budget): Diff {
+/** Two texts that are cut short end at different lines, which is no change. A long run there is one. */
+function withoutRaggedEnd(lines: DiffLine[], total: number): DiffLine[] {
+  const end = lines.findLastIndex(({ sign }) => sign === ' ') + 1;
+  return lines.length - end < total / 2 ? lines.slice(0, end) : lines;
+}
+
+export function diffTexts(from: MaskedText, to: MaskedText, budget: Budget, isCut = false): Diff {
   const unixEnds = (text: string): string => text.replaceAll('\r\n', '\n');
-  const sides = [from, to].map(({ raw, masked }) => {
+  const sides = [from, to].map(({ raw, masked, linesBefore }) => {
     const compared = split(unixEnds(raw));
-    return { compared, shown: masked === raw ? compared : split(unixEnds(masked)) };
+    return { compared, linesBefore, shown: masked === raw ? compared : split(unixEnds(masked)) };
   });
   const isAligned = sides.every(({ compared, shown }) => compared.length === shown.length);
-  const [old = [], fresh = []] = sides.map(({ compared, shown }) => linesOf(isAligned ? compared : shown, shown));
-  const diff = hunksOf(signed(old, fresh), budget);
+  const [old = [], fresh = []] = sides.map(({ compared, shown, linesBefore }) => linesOf(isAligned ? compared : shown, shown, linesBefore));
+  const lines = signed(old, fresh);
+  const diff = hunksOf(isCut ? withoutRaggedEnd(lines, old.length + fresh.length) : lines, budget);
   const both = from.raw !== '' && to.raw !== '';
   const notes = [
     !isAligned && 'Secrets are masked, so a change to one may not show.',
     both && from.raw.includes('\r\n') !== to.raw.includes('\r\n') && 'The line endings differ.',
-    both && from.raw.endsWith('\n') !== to.raw.endsWith('\n') && 'Only one of the two ends with a line break.',
+    both && !isCut && from.raw.endsWith('\n') !== to.raw.endsWith('\n') && 'Only one of the two ends with a line break.',
   ].filter(Boolean);
   return { ...diff, ...(notes.length > 0 && { note: notes.join(' ') }) };
 }

@@ -4,8 +4,8 @@ import {
   type Comparison,
   type Diff,
   type DiffLine,
+  lacksLeft,
   NO_OTHER_CHANGE,
-  NOT_KNOWN,
 } from '../../../contract/ledger/comparison.js';
 import { bold, dim, fields, green, indent, moment, red, yellow } from './style.js';
 
@@ -28,7 +28,8 @@ function diffLines(title: string, { hunks, more, note }: Diff, whole: boolean): 
   return [title, ...shown, ...indent(notes.flatMap((text) => (text ? [dim(text)] : [])))];
 }
 
-function partLines({ name, versions, since, byAgent, undo }: ComparedPart, now: string, whole: boolean): string[] {
+function partLines(part: ComparedPart, now: string, whole: boolean): string[] {
+  const { name, versions, since, byAgent, undo } = part;
   return [
     bold(oneLine(name)),
     ...fields({
@@ -38,7 +39,7 @@ function partLines({ name, versions, since, byAgent, undo }: ComparedPart, now: 
     }),
     ...indent([
       ...diffLines(`What has changed since the call (- the agent left, + ${now}):`, since, whole),
-      ...(versions.left === NOT_KNOWN
+      ...(lacksLeft(part)
         ? diffLines(`What an undo would write (- ${now}, + before):`, undo, whole)
         : diffLines('What the agent changed (- before, + the agent left):', byAgent, whole)),
     ]),

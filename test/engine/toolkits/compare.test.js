@@ -50,6 +50,14 @@ describe('files', () => {
     expect(await desk.takeback.get(ledger.id).ledger()).toEqual(ledger);
   });
 
+  test('shows one changed line of a file that is too large to hold', async () => {
+    const desk = await withFiles();
+    const big = (at) => numbered(100_000, at).replaceAll('\n', `${','.repeat(170)}\n`);
+    desk.put('big.csv', big());
+    const { comparison } = await conflictOf(desk, [write('big.csv', 'agent\n')], () => desk.put('big.csv', big({ 70_000: 'Ben' })));
+    expect(changed(comparison.parts[0].undo).map((line) => line.replace(/,+/, ''))).toEqual(['-Ben', '+line 70000']);
+  });
+
   test('a file that someone has put back is not said to be as the call left it', async () => {
     const desk = await withFiles();
     desk.put('a.txt', 'first\n');
@@ -115,7 +123,7 @@ describe('files', () => {
     [
       'a huge file',
       (desk) => desk.put('a.txt', Buffer.alloc(17 << 20, 'x')),
-      { versions: { now: expect.stringMatching(/^too large/) } },
+      { versions: { now: expect.stringMatching(/^1 line, 17/) }, since: { note: expect.stringContaining('Not all changes') } },
     ],
   ])('says what it is: %s', async (_, edit, part) => {
     const desk = await withFiles();

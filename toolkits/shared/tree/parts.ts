@@ -1,4 +1,5 @@
 // The files of a conflict, for a person to compare. It only reads.
+import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { BlobRef, Blobs } from '../../../contract/blobs.js';
 import type { StateParts, Version } from '../../../contract/ledger/comparison.js';
@@ -23,10 +24,21 @@ async function readFromDisk(root: string, { path, content }: FileEntry): Promise
   return bytes;
 }
 
-function versionOf(entry: Entry | undefined, read: (file: FileEntry) => Promise<Buffer>): Version {
+async function* streamFromDisk(root: string, { path, content }: FileEntry): AsyncGenerator<Buffer> {
+  const hash = createHash('sha256');
+  for await (const piece of (await openFile(join(root, path))).createReadStream() as AsyncIterable<Buffer>) {
+    hash.update(piece);
+    yield piece;
+  }
+  if (hash.digest('hex') !== content.$blob) throw new Error(`${displayPath(path)} has changed`);
+}
+
+type Source = Pick<Extract<Version, { kind: 'bytes' }>, 'read' | 'open'>;
+
+function versionOf(entry: Entry | undefined, sourceOf: (file: FileEntry) => Source): Version {
   if (!entry) return { kind: 'absent' };
   if (entry.kind === 'file')
-    return { kind: 'bytes', content: entry.content, mode: entry.mode, read: () => read(entry) };
+    return { kind: 'bytes', content: entry.content, mode: entry.mode, ...sourceOf(entry) };
   if (entry.kind === 'symlink') return { kind: 'other', about: `a link to ${entry.target}` };
   const what = entry.kind === 'directory' ? 'a directory' : 'a socket, pipe or device';
   return { kind: 'other', about: `${what}, mode ${entry.mode.toString(8)}` };
@@ -44,13 +56,19 @@ export async function fileParts(
   const inside = whole ? (await scan(root, { paths: whole, deep: true }, hashes, signal)).tree : treeOf([]);
   const added = [...inside.keys()].filter((path) => !sameEntry(inside.get(path), after.get(path)));
   const isWritten = ({ $blob }: BlobRef): boolean => written !== undefined && refOf(written).$blob === $blob;
-  const stored = (file: FileEntry): Promise<Buffer> =>
-    isWritten(file.content) ? Promise.resolve(written as Buffer) : blobs.read(file.content);
+  const stored = ({ content }: FileEntry): Source =>
+    isWritten(content)
+      ? { read: () => Promise.resolve(written as Buffer) }
+      : { read: () => blobs.read(content), open: () => blobs.open(content) };
+  const onDisk = (file: FileEntry): Source => ({
+    read: () => readFromDisk(root, file),
+    open: () => streamFromDisk(root, file),
+  });
   const parts = inOrder(new Set([...changed, ...added])).map((path) => ({
     name: path === '.' ? displayPath(path) : path,
     before: versionOf(before.get(path), stored),
     left: leftIsKnown ? versionOf(after.get(path), stored) : ({ kind: 'unknown' } as const),
-    now: versionOf(tree.get(path) ?? inside.get(path), (file) => readFromDisk(root, file)),
+    now: versionOf(tree.get(path) ?? inside.get(path), onDisk),
   }));
   return { parts, notes: other?.conflicts.map((part) => `Someone else has changed ${part}.`) };
 }
