@@ -2,8 +2,10 @@
 import type { Client, WorkflowExecutionInfo as Row } from '@temporalio/client';
 import { hasEnded, type SagaSummary } from '../../contract/ledger/ledger.js';
 import { summarize } from '../../contract/ledger/summary.js';
+import type { Memo } from '../../contract/protocol/memo.js';
 import { WORKFLOWS } from '../../contract/protocol/names.js';
 import { unlessGone } from './fetch.js';
+import { hasOwnMemo, startedWithoutKey } from './keyed.js';
 import { readLedger } from './ledger.js';
 import { type Head, locate, sagaIdOf, unlessNoSaga } from './locate.js';
 import { inListOrder, type Position, positionOf } from './position.js';
@@ -67,7 +69,7 @@ async function collect(
     const id = sagaIdOf(row.workflowId);
     if (found.has(id) || (from && inListOrder(positionOf(row.raw), from) < 0)) continue;
     // If a follow-up has changed what this memo says, the follow-up has a row of its own.
-    const memo = hasLastWord(row) ? memoOf(row) : undefined;
+    const memo = await finalMemo(client, row);
     if (memo && !memo.cut && !wanted({ ...memo, id })) continue;
     if (batch.push(row) >= Math.min(READ_AT_ONCE, limit - found.size)) await readBatch();
     if (found.size >= limit) break;
@@ -82,6 +84,9 @@ const isOpenFirst = ({ status, workflowId }: Row | Head): boolean =>
 /** Whoever starts a workflow sets its id and first memo, so an open follow-up's memo could describe a real gate falsely. */
 const hasLastWord = (run: Row | Head): boolean => run.status.name === 'COMPLETED' || isOpenFirst(run);
 
+const finalMemo = async (client: Client, run: Row | Head): Promise<Memo | undefined> =>
+  hasLastWord(run) && (await hasOwnMemo(client, run)) ? memoOf(run) : undefined;
+
 /** The saga that a row belongs to, unless another of its rows stands for it. */
 async function listed(client: Client, row: Row, from?: Position): Promise<ListedSaga | undefined> {
   const id = sagaIdOf(row.workflowId);
@@ -89,7 +94,8 @@ async function listed(client: Client, row: Row, from?: Position): Promise<Listed
   const later = isOpenFirst(row) ? undefined : await locate(client, id);
   if (later && later.runId !== row.runId && isListedElsewhere(row, later, from)) return undefined;
   const head = later ?? row;
-  const memo = hasLastWord(head) ? memoOf(head) : undefined;
+  const memo = await finalMemo(client, head);
+  if (!memo && head.workflowId === id && (await startedWithoutKey(client, head))) return undefined;
   const summary = memo ? await wholeSummary(client, head, memo) : summarize(await readLedger(client, head));
   return summary && { saga: { ...summary, id }, position: positionOf(row.raw) };
 }

@@ -11,7 +11,7 @@ const IDS_IN_A_QUERY = 200;
 export const IS_SAGA = `WorkflowType IN (${SAGA_WORKFLOWS.map(literal).join(', ')})`;
 
 export function memoOf({ memo }: Pick<WorkflowExecutionInfo, 'memo'>): Memo | undefined {
-  return memo?.[MEMO_KEY] as Memo | undefined;
+  return (memo?.[MEMO_KEY] ?? undefined) as Memo | undefined;
 }
 
 export async function rowsOf(client: Client, query: string): Promise<WorkflowExecutionInfo[]> {

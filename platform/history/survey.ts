@@ -3,6 +3,7 @@ import type { Client, WorkflowExecutionInfo as Row } from '@temporalio/client';
 import { hasEnded, type SagaSummary, type Status } from '../../contract/ledger/ledger.js';
 import type { RunRef } from '../../contract/protocol/messages.js';
 import { unlessGone } from './fetch.js';
+import { hasOwnMemo, startedWithoutKey } from './keyed.js';
 import { readLedger } from './ledger.js';
 import { describe, nextFollowUpId, unlessNoSaga } from './locate.js';
 import { mayEqual } from './query.js';
@@ -52,7 +53,11 @@ export class Survey {
     const held: { run: RunRef; saga: SagaSummary }[] = [];
     for (const run of rows.filter(({ status }) => status.name === 'RUNNING')) {
       const memo = memoOf(run);
-      const saga = isHeld(memo) ? await unlessNoSaga(wholeSummary(this.client, run, memo)) : undefined;
+      if (!memo || !isHeld(memo)) continue;
+      // A run that has continued as new begins with the memo of the one before, so its ledger is read.
+      const isOwn = await hasOwnMemo(this.client, run);
+      if (!isOwn && (await unlessGone(startedWithoutKey(this.client, run)))) continue;
+      const saga = await unlessNoSaga(wholeSummary(this.client, run, isOwn ? memo : { ...memo, cut: true }));
       if (isHeld(saga)) held.push({ run, saga });
     }
     return held;
