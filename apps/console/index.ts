@@ -2,6 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { Hono } from 'hono';
 import { messageOf, TakebackError } from '../../contract/errors.js';
+import { consolePort } from '../../platform/project/console-address.js';
 import { ApiError, errorResponse } from '../api/errors.js';
 import { listen } from '../api/listen.js';
 import type { Operator } from '../../client/operator/index.js';
@@ -13,7 +14,7 @@ import { routes } from './routes.js';
 interface ConsoleOptions {
   /** The default is 127.0.0.1. */
   host?: string;
-  /** The default is 7255, or any free one. */
+  /** The default is 7255, another for each further project, or any free one. */
   port?: number;
   /** The names besides loopback and `host` that a browser may reach it by. */
   allowedHosts?: string[];
@@ -36,7 +37,6 @@ interface RunningConsole {
   close(): Promise<void>;
 }
 
-const DEFAULT_PORT = 7255;
 /** The Temporal UI puts all of a saga's details in the address of a frame. */
 const MAX_HEADER_BYTES = 1024 * 1024;
 
@@ -100,7 +100,7 @@ export async function startConsole(
   const open = async (port: number): ReturnType<typeof listen> =>
     listen(api, { host, port, maxHeaderSize: MAX_HEADER_BYTES });
   const server = await (
-    options.port === undefined ? open(DEFAULT_PORT).catch(() => open(0)) : open(options.port)
+    options.port === undefined ? open(consolePort(linkOf(takeback).target)).catch(() => open(0)) : open(options.port)
   ).catch((error: Error) => {
     const problem = `The console cannot listen (${messageOf(error.cause ?? error)}).`;
     throw new TakebackError('usage', `${problem} Choose another port or host.`, { cause: error });

@@ -1,9 +1,10 @@
 // A project's own key, which makes its embedded server private.
 import { randomBytes } from 'node:crypto';
-import { chmodSync, existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, existsSync, readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { messageOf, TakebackError } from '../../contract/errors.js';
 import { type Key, parseKeys } from '../../contract/secrets/keys.js';
+import { upwardFrom } from './home.js';
 
 export interface ProjectKey {
   /** The project's `.takeback/`. */
@@ -36,9 +37,27 @@ export function makeProjectKey(home: string): void {
   writeWhole(idFile(home), nameOf(readKeyFile(home).key));
 }
 
+/** By its own mode, or by that of a folder above it which no other account can enter. */
+function isPrivate(file: string): boolean {
+  const closed = (path: string, bits: number): boolean => (statSync(path).mode & bits) === 0;
+  return closed(file, 0o066) || upwardFrom(realpathSync(file)).slice(1).some((folder) => closed(folder, 0o011));
+}
+
 /** A key that was restored from a backup may have lost its mode. */
 export function protectProjectKey(home: string): void {
-  if (existsSync(keyFile(home))) chmodSync(keyFile(home), 0o600);
+  const file = resolve(keyFile(home));
+  if (!existsSync(file)) return;
+  try {
+    chmodSync(file, 0o600);
+  } catch (cause) {
+    if (isPrivate(file)) return;
+    throw new TakebackError(
+      'usage',
+      `Other accounts can read the project's key, ${file}, and its mode cannot be changed (${messageOf(cause)}). ` +
+        'Set its mode to 600 as its owner, mount the volume for your account only (umask=077), or move the project to another volume.',
+      { cause },
+    );
+  }
 }
 
 const nameOf = ({ id, check }: Key): string => `${id} ${check.toString('hex')}`;
