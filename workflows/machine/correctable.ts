@@ -54,11 +54,18 @@ export function wasNeverSeen(step: Step): boolean {
   return acknowledged(step).length === 0 && step.checks.at(-1)?.answer !== 'found';
 }
 
+function isInRunningPlan({ live, stop, status }: Ledger, step: Step): boolean {
+  if (stop || hasEnded(status)) return false;
+  if (!live) return true;
+  const branch = live.branches?.find(({ id }) => id === step.live?.branch);
+  return branch?.kind === 'plan' && !branch.stop && !branch.endedAt;
+}
+
 function correctionsOf(saga: Ledger, step: Step, said: Resolution): Repair[] {
   const neverSeen = wasNeverSeen(step);
   const takesResult = neverSeen || step.resultByHand === true;
   // A plan goes on only from a call that happened and has not been dealt with by hand.
-  const planGoesOn = !saga.live && !saga.stop && !hasEnded(saga.status) && !step.passedOver;
+  const planGoesOn = isInRunningPlan(saga, step) && !step.passedOver;
   const offer = (as: Resolution, meaning: string): Repair => ({
     action: 'resolve',
     as,

@@ -1,4 +1,4 @@
-// Applies people's commands one at a time, in the order that they arrive.
+// Applies people's commands one at a time, in the order that they arrive. Only a cancel passes an edit that needs checking.
 // Only a worker's config knows the approvers, so a command that may need one is first put to an activity.
 import type { Ledger } from '../../../contract/ledger/ledger.js';
 import type { Command, Outcome, Verdict, VerifyRequest } from '../../../contract/protocol/messages.js';
@@ -13,7 +13,7 @@ import {
   authorizationRequest,
 } from '../core.js';
 import { commandOf } from './signals.js';
-import { addTask, ledgerOf, type QueuedCommand, type SagaState, type Task, type Turn, setLedger } from './state.js';
+import { addTask, ledgerOf, type QueuedCommand, removeTask, type SagaState, type Task, type Turn, setLedger } from './state.js';
 import type { Refusal } from './types.js';
 import { type Ended, startActivity } from './work.js';
 
@@ -33,7 +33,24 @@ export function whyRefused(ledger: Ledger, data: unknown, now: number): string |
 
 export function queueCommand(turn: Turn, command: QueuedCommand): void {
   turn.state.commands = [...turn.state.commands, command];
-  if (turn.state.commands.length === 1) beginCommand(turn);
+  if (turn.state.commands.length === 1) return beginCommand(turn);
+  for (const [id, task] of turn.state.tasks) {
+    if (task.kind !== 'work' || !task.dryRun || !('command' in task.dryRun) || !putCancelFirst(turn.state)) continue;
+    // The check only reads, so its answer can be dropped.
+    removeTask(turn.state, id);
+    return beginCommand(turn);
+  }
+}
+
+/** A guard can hang, so a cancel does not wait for an edit's check. If the gate is still open, the edit is checked again. */
+function putCancelFirst(state: SagaState): boolean {
+  const cancel = state.commands.find(({ name, data, via }) => {
+    const command = readCommand(via === 'signal' ? commandOf(name, data, subjectOf(state).format) : data);
+    return typeof command !== 'string' && command.action === 'cancel';
+  });
+  if (!cancel || state.unopened) return false;
+  state.commands = [cancel, ...state.commands.filter((each) => each !== cancel)];
+  return true;
 }
 
 export function nextCommand(turn: Turn): void {
@@ -89,8 +106,9 @@ export function onVerdict(
 /** New arguments are prepared first, and the ledger stays as it is meanwhile. */
 function prepareOrApply(turn: Turn, command: Command, callbacks: number): void {
   const edit = editWork(subjectOf(turn.state), command, turn.env.now);
-  if (edit) startActivity(turn, edit.work, edit.step, { command });
-  else apply(turn, command, callbacks);
+  if (!edit) apply(turn, command, callbacks);
+  else if (putCancelFirst(turn.state)) beginCommand(turn);
+  else startActivity(turn, edit.work, edit.step, { command });
 }
 
 export function onEditPrepared(turn: Turn, command: Command, outcome: Outcome): void {
