@@ -20,7 +20,7 @@ function placesOf(items: { key: string }[]): Map<string, number> {
 function quickly<T extends { key: string }>(from: T[], to: T[]): Run<T>[] {
   const [inFrom, inTo] = [placesOf(from), placesOf(to)];
   const runs: Run<T>[] = [];
-  for (let [old, fresh] = [0, 0]; old < from.length || fresh < to.length; ) {
+  for (let [old, fresh] = [0, 0]; old < from.length || fresh < to.length;) {
     let same = 0;
     while (from[old + same] && from[old + same]?.key === to[fresh + same]?.key) same++;
     runs.push({ added: false, removed: false, value: to.slice(fresh, fresh + same) });

@@ -53,7 +53,13 @@ export function splitContent(
     const [before, left, now] = values.map((value, side): Version => {
       if (versions[side]?.kind === 'unknown') return { kind: 'unknown' };
       if (value === undefined || value === null) return { kind: 'absent' };
-      if (isBlobRef(value)) return { kind: 'bytes', content: value, read: () => readBlob(value), open: openBlob && (() => openBlob(value)) };
+      if (isBlobRef(value))
+        return {
+          kind: 'bytes',
+          content: value,
+          read: () => readBlob(value),
+          open: openBlob && (() => openBlob(value)),
+        };
       if (typeof value !== 'string') return inMemory(bytesIn(value) as Buffer);
       const decoded = Buffer.from(value, 'base64');
       const isBase64 = isEncoded && decoded.toString('base64') === value.replaceAll('\n', '');

@@ -70,7 +70,8 @@ function maskAt({ maskState }: Comparing, value: Json, at: string[] = []): Json 
 
 async function* piecesOf({ open, read }: Extract<Version, { kind: 'bytes' }>): AsyncGenerator<Buffer> {
   for await (const bytes of open?.() ?? [await read()])
-    for (let at = 0; at < bytes.length; at += PIECE_BYTES) yield await yieldToEventLoop(bytes.subarray(at, at + PIECE_BYTES));
+    for (let at = 0; at < bytes.length; at += PIECE_BYTES)
+      yield await yieldToEventLoop(bytes.subarray(at, at + PIECE_BYTES));
 }
 
 /** The outline of a text, or why there is none. */
@@ -140,7 +141,12 @@ async function diffOf(from: Loaded, to: Loaded, budget: Budget, reading: Reading
 }
 
 /** It takes at most an equal share of each budget, which `sharing` parts have still to draw on. */
-async function comparePart(part: StatePart, reading: Reading, budgets: Budgets, sharing: number): Promise<ComparedPart> {
+async function comparePart(
+  part: StatePart,
+  reading: Reading,
+  budgets: Budgets,
+  sharing: number,
+): Promise<ComparedPart> {
   // A large part takes a while, and the worker has heartbeats to send meanwhile.
   const inTurn = async <T>(task: () => T): Promise<Awaited<T>> => (await yieldToEventLoop(), await task());
   const left = await inTurn(() => load(part.left, part, reading));

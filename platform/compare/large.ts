@@ -50,7 +50,7 @@ export async function outlineOf(open: Outline['open'], deadline: number): Promis
   let [line, isEnded] = [0, true];
   for await (const block of blocksOf(open, deadline)) {
     blocks.push({ key: hash('sha256', block, 'base64'), line, length: block.length });
-    for (let at = -1; (at = block.indexOf('\n', at + 1)) >= 0; ) line++;
+    for (let at = -1; (at = block.indexOf('\n', at + 1)) >= 0;) line++;
     isEnded = block.endsWith('\n');
   }
   return { open, blocks, lines: line + Number(!isEnded) };
@@ -136,7 +136,9 @@ export async function diffOutlines(
   }
   await Promise.all(readers.map((reader) => reader.close()));
   // The last range stands for all the rest.
-  const ranges = leftOut.slice(0, 10).map(([start, end], at) => linesIn([start, at < 9 ? end : (leftOut.at(-1)?.[1] ?? end)]));
+  const ranges = leftOut
+    .slice(0, 10)
+    .map(([start, end], at) => linesIn([start, at < 9 ? end : (leftOut.at(-1)?.[1] ?? end)]));
   if (ranges.length > 0) notes.add(`Not all changes are shown or counted in lines ${ranges.join(', ')}.`);
   return { hunks, ...(more > 0 && { more }), ...(notes.size > 0 && { note: [...notes].join(' ') }) };
 }

@@ -116,14 +116,19 @@ export function diffTexts(from: MaskedText, to: MaskedText, budget: Budget, isCu
     return { compared, linesBefore, shown: masked === raw ? compared : split(unixEnds(masked)) };
   });
   const isAligned = sides.every(({ compared, shown }) => compared.length === shown.length);
-  const [old = [], fresh = []] = sides.map(({ compared, shown, linesBefore }) => linesOf(isAligned ? compared : shown, shown, linesBefore));
+  const [old = [], fresh = []] = sides.map(({ compared, shown, linesBefore }) =>
+    linesOf(isAligned ? compared : shown, shown, linesBefore),
+  );
   const lines = signed(old, fresh);
   const diff = hunksOf(isCut ? withoutRaggedEnd(lines, old.length + fresh.length) : lines, budget);
   const both = from.raw !== '' && to.raw !== '';
   const notes = [
     !isAligned && 'Secrets are masked, so a change to one may not show.',
     both && from.raw.includes('\r\n') !== to.raw.includes('\r\n') && 'The line endings differ.',
-    both && !isCut && from.raw.endsWith('\n') !== to.raw.endsWith('\n') && 'Only one of the two ends with a line break.',
+    both &&
+      !isCut &&
+      from.raw.endsWith('\n') !== to.raw.endsWith('\n') &&
+      'Only one of the two ends with a line break.',
   ].filter(Boolean);
   return { ...diff, ...(notes.length > 0 && { note: notes.join(' ') }) };
 }

@@ -1,6 +1,15 @@
 // A project's own key, which makes its embedded server private.
 import { randomBytes } from 'node:crypto';
-import { chmodSync, existsSync, readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { join, resolve } from 'node:path';
 import { messageOf, TakebackError } from '../../contract/errors.js';
 import { type Key, parseKeys } from '../../contract/secrets/keys.js';
@@ -40,7 +49,12 @@ export function makeProjectKey(home: string): void {
 /** By its own mode, or by that of a folder above it which no other account can enter. */
 function isPrivate(file: string): boolean {
   const closed = (path: string, bits: number): boolean => (statSync(path).mode & bits) === 0;
-  return closed(file, 0o066) || upwardFrom(realpathSync(file)).slice(1).some((folder) => closed(folder, 0o011));
+  return (
+    closed(file, 0o066) ||
+    upwardFrom(realpathSync(file))
+      .slice(1)
+      .some((folder) => closed(folder, 0o011))
+  );
 }
 
 /** A key that was restored from a backup may have lost its mode. */

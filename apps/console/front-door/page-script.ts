@@ -19,7 +19,10 @@ export const PAGE_SCRIPT = `'use strict';
   addEventListener('hashchange', () => takeToken() && location.reload());
 
   function showNote(text, label, onClick) {
-    document.getElementById('takeback-note')?.remove();
+    const shown = document.getElementById('takeback-note');
+    // Each refused request shows the note. A button that is replaced during a click loses that click.
+    if (shown?.firstChild.data === text) return;
+    shown?.remove();
     const note = Object.assign(document.createElement('div'), { id: 'takeback-note', role: 'status' });
     const button = Object.assign(document.createElement('button'), { textContent: label, onclick: () => onClick(note) });
     note.style.cssText = 'position:fixed;z-index:99999;bottom:80px;left:16px;right:16px;margin:auto;max-width:44rem;display:flex;gap:16px;align-items:center;justify-content:space-between;padding:12px 16px;background:#121416;color:#fff;border:1px solid #fff;font:15px/1.4 system-ui;overflow-wrap:anywhere';

@@ -20,7 +20,9 @@ test('on a volume that refuses chmod, only a key that others can read stops the 
     throw new Error('EPERM: operation not permitted');
   });
   // The folder for temporary files may itself be private.
-  vi.spyOn(fs, 'statSync').mockImplementation((path) => (path.includes('takeback-home-') ? statSync(path) : { mode: 0o755 }));
+  vi.spyOn(fs, 'statSync').mockImplementation((path) =>
+    path.includes('takeback-home-') ? statSync(path) : { mode: 0o755 },
+  );
   syncBuiltinESMExports();
   onTestFinished(() => (vi.restoreAllMocks(), syncBuiltinESMExports()));
   const withModes = (folderMode, keyMode) => () => {

@@ -80,7 +80,11 @@ test('a cancel does not wait for a guard that hangs on an edit', async () => {
   await ops.cancel(saga.id, { by: 'Ben' });
   expect(await edited).toMatchObject({ code: 'refused' });
   answer(false);
-  expect(await saga.wait()).toMatchObject({ gates: [], stop: { cause: 'cancelled' }, decisions: [{ action: 'cancel' }, { action: 'withdraw' }] });
+  expect(await saga.wait()).toMatchObject({
+    gates: [],
+    stop: { cause: 'cancelled' },
+    decisions: [{ action: 'cancel' }, { action: 'withdraw' }],
+  });
   expect(sent).toEqual([]);
 });
 

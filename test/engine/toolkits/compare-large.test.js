@@ -15,7 +15,8 @@ function csv(id, rows, at = () => undefined) {
   return { kind: 'bytes', content: { $blob: id, bytes: rows * 190 }, open, read: () => Promise.reject(new Error()) };
 }
 const small = (text) => ({ kind: 'bytes', content: { $blob: text, bytes: 1 }, read: async () => Buffer.from(text) });
-const compare = (parts, more) => compareParts({ parts }, { maskState: (state) => state, maskText: (text) => text, ...more });
+const compare = (parts, more) =>
+  compareParts({ parts }, { maskState: (state) => state, maskText: (text) => text, ...more });
 const unknown = { kind: 'unknown' };
 
 test('single changed lines in a streamed file show as those lines, masked', async () => {
@@ -55,7 +56,9 @@ test("the agent's large changes leave room for someone else's, and parts with no
 });
 
 test('with too many changes for the shortest diff, unchanged lines are still not shown as changed', async () => {
-  const [left, now] = [(n) => `line ${n}`, (n) => (n % 3 ? `line ${n}` : `Ben ${n}`)].map((text) => small(lines(30_000, text)));
+  const [left, now] = [(n) => `line ${n}`, (n) => (n % 3 ? `line ${n}` : `Ben ${n}`)].map((text) =>
+    small(lines(30_000, text)),
+  );
   const [{ since }] = (await compare([{ name: 'a', before: unknown, left, now }])).parts;
   expect(changed(since).slice(0, 4)).toEqual(['-line 0', '+Ben 0', '-line 3', '+Ben 3']);
   expect(changed(since).length + since.more).toBe(20_000);

@@ -54,7 +54,9 @@ describe('files', () => {
     const desk = await withFiles();
     const big = (at) => numbered(100_000, at).replaceAll('\n', `${','.repeat(170)}\n`);
     desk.put('big.csv', big());
-    const { comparison } = await conflictOf(desk, [write('big.csv', 'agent\n')], () => desk.put('big.csv', big({ 70_000: 'Ben' })));
+    const { comparison } = await conflictOf(desk, [write('big.csv', 'agent\n')], () =>
+      desk.put('big.csv', big({ 70_000: 'Ben' })),
+    );
     expect(changed(comparison.parts[0].undo).map((line) => line.replace(/,+/, ''))).toEqual(['-Ben', '+line 70000']);
   });
 
@@ -123,7 +125,10 @@ describe('files', () => {
     [
       'a huge file',
       (desk) => desk.put('a.txt', Buffer.alloc(17 << 20, 'x')),
-      { versions: { now: expect.stringMatching(/^1 line, 17/) }, since: { note: expect.stringContaining('Not all changes') } },
+      {
+        versions: { now: expect.stringMatching(/^1 line, 17/) },
+        since: { note: expect.stringContaining('Not all changes') },
+      },
     ],
   ])('says what it is: %s', async (_, edit, part) => {
     const desk = await withFiles();

@@ -9,7 +9,9 @@ import { plan, startProvider } from '../../support/provider.js';
 
 test('a start without the key puts no gate in a list, the inbox or a notice', async () => {
   const { tool } = await startProvider();
-  const { takeback, keyless } = await embedIn(newProject(), { tools: [tool('send', { reversibility: 'irreversible' })] });
+  const { takeback, keyless } = await embedIn(newProject(), {
+    tools: [tool('send', { reversibility: 'irreversible' })],
+  });
   const client = takeback.temporal;
   await (await takeback.start({ id: 'real', ...plan('send:mail') })).wait();
   await until(async () => (await findHeld(client)).length === 1);

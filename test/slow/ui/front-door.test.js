@@ -55,9 +55,12 @@ describe.skipIf(withoutBrowser('the front door tests'))('through the front door'
     await sees(page, 'not signed in');
     const tab = await page.context().newPage();
     await tab.goto(shop.link);
-    await tab.waitForURL(({ hash }) => !hash.includes('token'));
+    // Storage reaches another tab a moment later.
+    await expect
+      .poll(() => page.evaluate("localStorage.getItem('takeback.token')"), { timeout: 60_000 })
+      .toBe(shop.token);
     await tab.close();
-    await page.getByRole('button', { name: 'Reload' }).click();
+    await Promise.all([page.waitForEvent('load'), page.getByRole('button', { name: 'Reload' }).click()]);
 
     const dialog = await openSignals(page);
     await submitSignal(dialog, /^approve\s+For scripts/);

@@ -37,8 +37,7 @@ type Source = Pick<Extract<Version, { kind: 'bytes' }>, 'read' | 'open'>;
 
 function versionOf(entry: Entry | undefined, sourceOf: (file: FileEntry) => Source): Version {
   if (!entry) return { kind: 'absent' };
-  if (entry.kind === 'file')
-    return { kind: 'bytes', content: entry.content, mode: entry.mode, ...sourceOf(entry) };
+  if (entry.kind === 'file') return { kind: 'bytes', content: entry.content, mode: entry.mode, ...sourceOf(entry) };
   if (entry.kind === 'symlink') return { kind: 'other', about: `a link to ${entry.target}` };
   const what = entry.kind === 'directory' ? 'a directory' : 'a socket, pipe or device';
   return { kind: 'other', about: `${what}, mode ${entry.mode.toString(8)}` };

@@ -13,7 +13,16 @@ import {
   authorizationRequest,
 } from '../core.js';
 import { commandOf } from './signals.js';
-import { addTask, ledgerOf, type QueuedCommand, removeTask, type SagaState, type Task, type Turn, setLedger } from './state.js';
+import {
+  addTask,
+  ledgerOf,
+  type QueuedCommand,
+  removeTask,
+  type SagaState,
+  type Task,
+  type Turn,
+  setLedger,
+} from './state.js';
 import type { Refusal } from './types.js';
 import { type Ended, startActivity } from './work.js';
 
