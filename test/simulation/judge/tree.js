@@ -167,8 +167,8 @@ export class TreeJudge extends LiveJudge {
   answered(request, answer) {
     // The answer to these is a record, and no sentence.
     if (!['turn', 'plan', 'branch'].includes(request.ask)) super.answered(request, answer);
-    // A ledger forgets a child that has closed, since opening it again does no harm.
-    if (request.kind === 'child') this.saga.requests = this.saga.requests.filter((each) => each !== request);
+    // A ledger forgets a child that has closed, and an old `keep`. Sending either again does no harm.
+    if (request.kind === 'child' || request.ask === 'keep') this.saga.requests = this.saga.requests.filter((each) => each !== request);
   }
 
   persisted(whole) {
