@@ -79,3 +79,18 @@ test('an operator can let a plan go on to its gate after its conversation has cl
   await whenIt(takeback, plan.id, 'completed');
   expect(provider.record).toHaveLength(2);
 });
+
+test('a branch is not `undone` once the undo of a later step outside it has put its write back', async () => {
+  const { live, takeback, read } = await openShop();
+  const ops = operator(takeback);
+  const helper = await live.child('helper');
+  const plan = await live.plan([write('home', 'first'), { tool: 'send', args: { name: 'mail' } }]);
+  await helper.call('write', { name: 'home', text: 'second' });
+  await ops.reject(plan.id, { gate: plan.gates[0].code, ...by });
+  await whenIt(takeback, plan.id, 'stuck');
+  await ops.resolve(plan.id, { as: 'undone', ...by });
+  await whenIt(takeback, plan.id, 'undone');
+  await helper.undo();
+  const { status, remaining } = await takeback.get(plan.id).ledger();
+  expect([read('home'), status, stepsOf(remaining)]).toEqual(['first', 'partly-undone', ['step-1']]);
+});

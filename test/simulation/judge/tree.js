@@ -145,9 +145,11 @@ export class TreeJudge extends LiveJudge {
     const { stop } = this.saga.ledger;
     const undos = this.#undosOf(target);
     hold('in-reach', stop || undos.length > 0, `nobody asked for the undo of ${target.name}`);
+    // A step can expire and leave the ledger between two runs, and its last state is then never seen.
+    const hasExpired = ({ id, step }) => this.sim.now > Date.parse(step.undoableUntil) && !this.saga.ledger.steps.some((each) => each.id === id);
     const isOwed = (other) =>
       other.undoable && ['confirmed', 'undoing'].includes(other.step.state) && this.#stands(other);
-    const later = this.taken.filter((other) => cameAfter(other, target) && isOwed(other) && !wentWrong(other));
+    const later = this.taken.filter((other) => cameAfter(other, target) && isOwed(other) && !wentWrong(other) && !hasExpired(other));
     const from = this.saga.target(stop?.to)?.index ?? 0;
     const skipped = stop
       ? [later.find(({ index }) => index >= from)]
