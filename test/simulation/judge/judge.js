@@ -160,7 +160,8 @@ export class Judge {
     hold('guarded', !isBarred, `the undo of ${name} was sent past its guard, with no force`);
     const noted = (kind === 'run' ? step : step?.undo)?.attempts.some((attempt) => attempt.key === key);
     hold('registered', noted, `the ${kind} of ${name} was sent before history held it`);
-    hold('registered', step.before === before, `history holds another before-state for ${name}`);
+    // A step that can no longer be undone drops its before-state, and a frozen worker may still resend its call.
+    hold('registered', step.before === before || step.expired, `history holds another before-state for ${name}`);
   }
 
   /** A request is about to take effect. */
