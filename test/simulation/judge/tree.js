@@ -146,10 +146,13 @@ export class TreeJudge extends LiveJudge {
     const undos = this.#undosOf(target);
     hold('in-reach', stop || undos.length > 0, `nobody asked for the undo of ${target.name}`);
     // A step can expire and leave the ledger between two runs, and its last state is then never seen.
-    const hasExpired = ({ id, step }) => this.sim.now > Date.parse(step.undoableUntil) && !this.saga.ledger.steps.some((each) => each.id === id);
+    const hasExpired = ({ id, step }) =>
+      this.sim.now > Date.parse(step.undoableUntil) && !this.saga.ledger.steps.some((each) => each.id === id);
     const isOwed = (other) =>
       other.undoable && ['confirmed', 'undoing'].includes(other.step.state) && this.#stands(other);
-    const later = this.taken.filter((other) => cameAfter(other, target) && isOwed(other) && !wentWrong(other) && !hasExpired(other));
+    const later = this.taken.filter(
+      (other) => cameAfter(other, target) && isOwed(other) && !wentWrong(other) && !hasExpired(other),
+    );
     const from = this.saga.target(stop?.to)?.index ?? 0;
     const skipped = stop
       ? [later.find(({ index }) => index >= from)]
@@ -170,7 +173,8 @@ export class TreeJudge extends LiveJudge {
     // The answer to these is a record, and no sentence.
     if (!['turn', 'plan', 'branch'].includes(request.ask)) super.answered(request, answer);
     // A ledger forgets a child that has closed, and an old `keep`. Sending either again does no harm.
-    if (request.kind === 'child' || request.ask === 'keep') this.saga.requests = this.saga.requests.filter((each) => each !== request);
+    if (request.kind === 'child' || request.ask === 'keep')
+      this.saga.requests = this.saga.requests.filter((each) => each !== request);
   }
 
   persisted(whole) {
