@@ -9,6 +9,7 @@ import { shareResources } from '../step/conflicts.js';
 import { inOrderOfEffect, isUndoable, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
 import { remainingEffects } from '../step/remaining.js';
 import { digestsOf, finalSteps, heldForTree, splitRecords, withRetired } from '../tree/carry.js';
+import { neededByTree } from '../tree/still-needed.js';
 
 // A live saga drops old entries from its ledger between runs, so that it can go on without end.
 
@@ -44,6 +45,7 @@ export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
   const finished = steps.filter(isFinished).sort((a, b) => settledAt(a) - settledAt(b));
   const old = new Set(finished.slice(0, -inFull));
   for (const step of stillNeeded(ledger, live, new Set(finished))) if (step) old.delete(step);
+  for (const step of neededByTree(ledger)) old.delete(step);
   for (const step of old) if (held.has(step.id)) old.delete(step);
   for (const step of listedAtGates(ledger)) old.delete(step);
   const answering = new Set(steps.filter((step) => !old.has(step)).map(({ live }) => live?.joined));
