@@ -44,6 +44,8 @@ export interface Branch {
   sender?: string;
   /** @internal How many calls the tree had taken before it. */
   afterCalls: number;
+  /** @internal Why a child was cancelled. It counts only while the child is `closed`. */
+  cancelled?: string;
   /** @internal The digest of the undo that unwinds it. */
   unwind?: string;
   /** @internal The step that holds its `stuck`, while it waits for a person past its point of no return. */
