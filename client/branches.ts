@@ -50,7 +50,8 @@ export function commandInBranch(root: string, ledger: Ledger, command: Command):
     case 'retry':
     case 'resolve': {
       const step = command.step ?? stuck?.step;
-      return step === undefined ? { code: 'not-stuck', status } : { ...command, step };
+      if (step !== undefined) return { ...command, step };
+      return stuck ? { code: 'only-root', root } : { code: 'not-stuck', status };
     }
     case 'undo': {
       // A forced undo is signed for the step that it was stuck on.

@@ -23,6 +23,7 @@ import { answerTo, narrow, replyFor, undoable, undoDryRun } from '../workflows/m
 import { packArguments, packPlan, unpack } from './blobs.js';
 import { ledgerOfBranch } from './branches.js';
 import { refusal, sendTo } from './command.js';
+import { refuseIfSaga } from './free-id.js';
 import type { Link } from './link.js';
 import type { LiveRequests } from './live-requests.js';
 import type { LiveSaga } from './live-saga.js';
@@ -187,6 +188,7 @@ export function liveHandle(
         context: as.context ? { ...identity.context, ...as.context } : identity.context,
       };
       const digest = digestIn(branch, 'child', readBranchName(name), own.agent ?? null);
+      await refuseIfSaga(link, branchId(id, name));
       await requests.send({ ask: 'branch', ...who, kind: 'child', name, as, digest });
       return liveHandle(requests, owner, { id: branchId(id, name), identity: own });
     },

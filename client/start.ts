@@ -9,6 +9,7 @@ import { excerpt, plural } from '../contract/common/text.js';
 import type { StartOptions } from './backend.js';
 import { type Started, startOrAttach } from './attach.js';
 import { hashOfSent, packPlan } from './blobs.js';
+import { refuseIfBranch } from './free-id.js';
 import { type Link, unlessNotFound } from './link.js';
 import { type Traced, withTrace } from './trace.js';
 
@@ -42,11 +43,13 @@ export async function startPlan(link: Link, input: unknown, options: Identity & 
 
 /** Starts a saga's first workflow, and returns its run id. Returns nothing if the saga's id is taken. */
 export async function startFirst(
-  { backend }: Link,
+  link: Link,
   type: string,
   options: StartOptions,
   { isNewId = false } = {},
 ): Promise<string | undefined> {
+  const { backend } = link;
+  await refuseIfBranch(link, options.workflowId);
   // Temporal forgets the id when retention deletes the first workflow, although a follow-up may still be running.
   if (!isNewId && (await backend.hasFollowUp(options.workflowId))) return undefined;
   return backend.start(type, options);

@@ -39,7 +39,7 @@ const STEP = {
   'saga-stopped': 'the saga was stopped first',
   'plan-stopped': 'its plan was stopped first',
   'redo-stale-value': ({ id }: { id: string }) =>
-    `it used a value from the result of ${id}, which was undone; make the call again with the present value`,
+    `it may have used a value from the result of ${id}, which was undone; make the call again with the present value`,
   'redo-changed': 'what it would change has been changed since the undo',
   withdrawn: 'it was taken back before it was made',
   joined: ({ id }: { id: string }) => `it is the same call as ${id}`,

@@ -1,4 +1,5 @@
 // Why a saga does not take a command, or a live saga a request.
+import { clip } from '../common/text.js';
 import type { Decision, Gate, Repair, Resolution, Status, Stop, Stuck } from '../ledger/ledger.js';
 import { type Coded, renderer, type Texts } from './coded.js';
 import { listSteps } from './phrases.js';
@@ -105,6 +106,8 @@ const REFUSALS = {
   'branch-name': 'a name has 1 to 200 characters, and no "~"',
   'name-in-use': ({ name }: { name: string }) =>
     `the name ${name} belongs to another branch or agent; choose a new one`,
+  'context-changed': ({ field }: { field: string }) =>
+    `a child cannot change context.${clip(field, 60)}, which its parent has; give its own value another name`,
   'too-deep': ({ count }: { count: number }) => `branches can be nested ${count} deep at most`,
   'not-set-aside': ({ id }: { id: string }) => `${id} is not a step at whose conflict the user's undo has stopped`,
   'note-too-long': 'the note is too long',

@@ -18,7 +18,7 @@ import {
   senderIn,
 } from '../tree/add.js';
 import { branchWithId, isActive, isUnfinished } from '../tree/branches.js';
-import { addRedo } from '../tree/redo.js';
+import { addRedo } from '../tree/redo-add.js';
 import { whyNotInTree } from '../tree/refusals.js';
 import { treeAnswerTo, type TreeReply } from '../tree/replies.js';
 import { plainAnswerTo } from './replies.js';

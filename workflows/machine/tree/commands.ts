@@ -11,6 +11,7 @@ export function closeBranch(saga: Ledger, id: string): Refusal | undefined {
   const branch = branchWithId(saga, id);
   if (!branch) return { code: 'no-such-branch', id };
   if (branch.kind !== 'child') return { code: 'close-plan' };
+  if (!branch.closed) delete branch.cancelled;
   branch.closed = true;
   return undefined;
 }
@@ -22,11 +23,11 @@ export function cancelBranch(saga: Ledger, id: string, { by, reason }: Decision)
   if (hasEnded(status) || branch.endedAt) return { code: 'cancel-ended', status };
   // The root's own unwind takes this branch back.
   if (saga.stop) return undefined;
+  const why = reasonText({ code: 'cancelled', by, reason });
   for (const each of live.branches ?? [])
-    if (isUnfinished(each) && isWithin(each.id, id))
-      each.stop ??= { cause: 'cancelled', reason: reasonText({ code: 'cancelled', by, reason }) };
+    if (isUnfinished(each) && isWithin(each.id, id)) each.stop ??= { cause: 'cancelled', reason: why };
   if (branch.kind !== 'child') return undefined;
-  branch.closed = true;
+  Object.assign(branch, { closed: true, cancelled: why });
   const digest = `cancel-${saga.revision}-${saga.decisions.length}`;
   live.undos.push({ digest, select: { all: true }, branch: id, afterCalls: live.calls });
   return undefined;

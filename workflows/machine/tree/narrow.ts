@@ -54,13 +54,17 @@ function partOf(whole: Ledger, live: Live, branch: Branch): Ledger {
   const ids = new Set<string | undefined>(idsOf(steps));
   const inside = <Part extends { branch?: string }>(parts: Part[] = []): Part[] =>
     parts.filter((part) => isWithin(part.branch, id));
-  const ownStop = branch.stop ?? (isUnfinished(branch) ? stopAround(whole, id) : undefined);
+  const cancel = branch.closed && branch.cancelled && ({ cause: 'cancelled', reason: branch.cancelled } as const);
+  const ownStop = branch.stop ?? (cancel || undefined) ?? (isUnfinished(branch) ? stopAround(whole, id) : undefined);
   // The root's unwind may stop short of a branch that had completed.
   const isReached =
     !branch.endedAt || steps.some(({ undo }) => undo) || (!hasEnded(whole.status) && steps.some(isOutstanding));
   const stop = ownStop ?? (isReached ? whole.stop : undefined);
+  // After a reset, nothing moves in any branch until a person has decided for the whole conversation.
   const ofRoot = (stuck: Stuck | undefined): Stuck | undefined =>
-    whole.stop && ids.has(stuck?.step) ? stuck : undefined;
+    stuck && whole.stop && (stuck.cause === 'reset' ? isReached : ids.has(stuck.step))
+      ? { ...stuck, owed: stuck.owed.filter((step) => ids.has(step)) }
+      : undefined;
   return {
     ...whole,
     id,

@@ -1,58 +1,19 @@
 // What a redo checks before it is sent. The things that its first call named may have new ids, and the state may have changed.
-import { isStored } from '../../../contract/blobs.js';
-import { isObject, type Json } from '../../../contract/common/json.js';
+import { sameJson } from '../../../contract/common/json.js';
 import type { Ledger, LiveStep, Step } from '../../../contract/ledger/ledger.js';
 import type { RedoFields } from '../../../contract/protocol/work.js';
 import { shareResources } from '../step/conflicts.js';
 import { endStep, inOrderOfEffect, mayHaveEffect, numberOf } from '../step/effects.js';
-
-type Leaf = { path: string; field: string; value: string | number };
-
-/** The last word of a field that names a thing: `id`, `customerId`, `file_url`. A result that is only a value has no field. */
-const ID_WORDS = /^(|(id|uuid|key|ref|url|uri|sha|etag|number|handle|arn)s?)$/i;
-const namesThing = ({ field }: Leaf): boolean => ID_WORDS.test(field.split(/[_\s-]|(?<=[a-z])(?=[A-Z])/).at(-1) ?? '');
-/** Such as `cus_41`. A `7` or an `open` in another call's arguments may be there by chance. */
-const isUnmistakable = (value: string | number): value is string =>
-  typeof value === 'string' &&
-  !/\s/.test(value) &&
-  (value.length >= 12 || (value.length >= 4 && /\d/.test(value) && /[a-z]/i.test(value)));
-
-export const stepWithId = ({ steps }: Ledger, id: string | undefined): Step | undefined =>
-  steps.find((step) => step.id === id);
-
-/** The step that now stands for this one, through any number of redos. */
-function latestOf(saga: Ledger, step: Step): Step {
-  const next = stepWithId(saga, step.live?.redoneAs);
-  return next ? latestOf(saga, next) : step;
-}
-
-function leavesOf(value: Json | undefined, path = '', field = ''): Leaf[] {
-  if (typeof value === 'string' || typeof value === 'number') return [{ path, field, value }];
-  if (Array.isArray(value)) return value.flatMap((item, index) => leavesOf(item, `${path}/${index}`, field));
-  if (!isObject(value) || isStored(value)) return [];
-  return Object.entries(value).flatMap(([key, item]) => leavesOf(item, `${path}/${key}`, key));
-}
-
-/** Matches any of these ids, where it is a whole word. */
-function patternOf(ids: string[]): RegExp {
-  const escaped = ids.toSorted((a, b) => b.length - a.length).map((id) => id.replace(/[^\w]/g, '\\$&'));
-  return new RegExp(`(?<![\\w-])(?:${escaped.join('|')})(?![\\w-])`, 'g');
-}
-
-function mapText(value: Json, change: (text: string) => string): Json {
-  if (typeof value === 'string') return change(value);
-  if (Array.isArray(value)) return value.map((item) => mapText(item, change));
-  if (!isObject(value) || isStored(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapText(item, change)]));
-}
+import { isOfPlan } from './branches.js';
+import { chainOf, firstOf, latestOf, stepWithId } from './redo-chain.js';
+import { changesOf, mayUse, withIds } from './redo-ids.js';
 
 /** Points a redo that is about to start at the new results of the steps before it, or ends it if that cannot be done safely. */
 export function bindRedo(saga: Ledger, step: Step): void {
   const live = step.live as LiveStep;
   const original = stepWithId(saga, live.redoes);
-  const stale = live.references
-    ? bindReferences(saga, live, live.references)
-    : original && replaceIds(saga, step, original);
+  const stale =
+    (live.references && bindReferences(saga, live, live.references)) ?? (original && replaceIds(saga, step, original));
   if (stale) endStep(step, 'failed', { code: 'redo-stale-value', id: stale.id });
 }
 
@@ -69,39 +30,59 @@ function bindReferences(
   return sources.find(({ latest }) => latest && latest.state !== 'confirmed')?.source;
 }
 
-/** Returns the undone step whose id the call seems to use, if there is no sure way to replace that id. */
+/** The steps that have been undone since `original` got its arguments, which may have come from their results. */
+function undoneSources(saga: Ledger, { live }: Step, original: Step): Step[] {
+  const chain = chainOf(saga, original);
+  const first = chain.at(-1) ?? original;
+  // A redo that was dropped before its turn still has the arguments of the call before it.
+  const askedAt = Date.parse((chain.find(({ call }) => call) ?? first).live?.askedAt ?? '');
+  // A plan was written before any of its steps ran, so it has their results only where its references have been resolved.
+  const isAsWritten =
+    isOfPlan(first) && (live?.references ?? chain.every((each) => !each.live?.references && !each.edits));
+  return saga.steps.filter(
+    (source) =>
+      source.state === 'undone' &&
+      numberOf(source) < numberOf(original) &&
+      Date.parse(source.undo.endedAt ?? '') >= askedAt &&
+      !(isAsWritten && !first.live?.redoes && firstOf(saga, source).live?.branch === first.live?.branch),
+  );
+}
+
+/** Returns the undone step whose id the call may use, if there is no sure way to replace that id. */
 function replaceIds(saga: Ledger, step: Step, original: Step): Step | undefined {
-  const [args, askedAt] = [leavesOf(step.args), Date.parse(original.live?.askedAt ?? '')];
-  const replacements = new Map<string, string>();
-  for (const source of saga.steps) {
-    const stoodThen = numberOf(source) < numberOf(original) && Date.parse(source.undo?.endedAt ?? '') >= askedAt;
-    if (source.state !== 'undone' || !stoodThen) continue;
+  const live = step.live as LiveStep;
+  const isUsed = mayUse(step.args);
+  const changes = undoneSources(saga, step, original).flatMap((source) => {
     const latest = latestOf(saga, source);
-    const [given, now] = [leavesOf(source.args), latest.state === 'confirmed' ? leavesOf(latest.result) : []];
-    for (const { path, value } of leavesOf(source.result).filter(namesThing)) {
-      const fresh = now.find((leaf) => leaf.path === path)?.value;
-      if (fresh === value || given.some((leaf) => leaf.value === value)) continue;
-      const isUsed = isUnmistakable(value)
-        ? args.some((leaf) => patternOf([value]).test(String(leaf.value)))
-        : args.some((leaf) => String(leaf.value) === String(value) && namesThing(leaf));
-      if (!isUsed) continue;
-      if (isUnmistakable(value) && typeof fresh === 'string') replacements.set(value, fresh);
-      else if (!step.live?.overwrites) return source;
-    }
-  }
-  if (replacements.size === 0) return undefined;
-  const pattern = patternOf([...replacements.keys()]);
-  step.args = mapText(step.args, (text) => text.replace(pattern, (id) => replacements.get(id) ?? id));
+    return changesOf(source.args, source.result, latest.state === 'confirmed' ? latest.result : undefined)
+      .filter(({ old }) => isUsed(old))
+      .map((change) => ({ ...change, source }));
+  });
+  const isAgreed = (old: unknown, fresh: string): boolean =>
+    changes.every((other) => other.old !== old || (other.fresh ?? fresh) === fresh);
+  const ids = new Map(
+    changes.flatMap(({ old, fresh }) => (fresh && isAgreed(old, fresh) ? [[String(old), fresh] as const] : [])),
+  );
+  // What is still there once the replaced ids are blanked out, such as `cus_41` in `cus_41-backup`, is not sure.
+  const isLeft = mayUse(withIds(step.args, new Map([...ids.keys()].map((id) => [id, '']))));
+  const stale = live.overwrites ? undefined : changes.find(({ old }) => isLeft(old));
+  if (stale) return stale.source;
+
+  const args = withIds(step.args, ids);
+  if (sameJson(args, step.args)) return undefined;
+  step.args = args;
+  if (live.references) live.references = { ...live.references, args };
   // It is no longer the same call.
-  (step.live as LiveStep).likeness = (step.live as LiveStep).digest;
+  live.likeness = live.digest;
   return undefined;
 }
 
 /** For a redo, the states that its worker may find. Any other is a change made since the undo, which it must not write over. */
 export function statesExpected(saga: Ledger, step: Step): RedoFields | undefined {
   const { redoes, overwrites, branch, name } = step.live ?? {};
-  const original = redoes === undefined || overwrites ? undefined : stepWithId(saga, redoes);
-  if (!original?.undo || original.before === undefined) return undefined;
+  // The step that it redoes may be a redo that was dropped, and so was never undone.
+  const original = redoes === undefined || overwrites ? undefined : chainOf(saga, step).find(({ undo }) => undo);
+  if (original?.before === undefined) return undefined;
   // An earlier redo need not leave just what its first call left: ids and times differ.
   const last = inOrderOfEffect(
     saga.steps.filter((other) => mayHaveEffect(other) && shareResources(original, other)),

@@ -1,16 +1,14 @@
-// "Put it back": new steps that do again what a user's undo took back. Several are one plan, so that all or none of them stay.
-import type { Ledger, LiveStep, Step } from '../../../contract/ledger/ledger.js';
+// Which steps a request to redo selects, and why it may be refused.
+import { sameJson } from '../../../contract/common/json.js';
+import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import type { Live, UndoRequest } from '../../../contract/ledger/live.js';
-import { type RedoRefusal, redoRefusalText, redoTitle } from '../../../contract/wording/redo.js';
+import type { RedoRefusal } from '../../../contract/wording/redo.js';
 import { isOfSession } from '../live/sessions.js';
 import { leftBehindBy } from '../live/undo-replies.js';
-import { lastSentAt, sent } from '../step/attempts.js';
-import { editStep } from '../step/draft.js';
-import { idsOf, isRead, mayHaveEffect, numberOf } from '../step/effects.js';
-import { timeOf } from '../step/move.js';
-import { addBranch, addStep, type Asked, placeIn, senderIn } from './add.js';
-import { isIn, stepsIn, turnOf } from './branches.js';
-import { bindRedo, stepWithId } from './redo-values.js';
+import { idsOf, mayHaveEffect, numberOf, wentWrong } from '../step/effects.js';
+import type { Asked } from './add.js';
+import { branchWithId, isIn, isOfPlan, stepsIn, turnOf } from './branches.js';
+import { firstOf, stepWithId } from './redo-chain.js';
 
 /** Whether a user's undo has undone the step, or dropped it while it waited. */
 function wasTakenBack({ live, state }: Step): boolean {
@@ -22,9 +20,11 @@ export function mayBeRedone(saga: Ledger, step: Step): boolean {
   if (!wasTakenBack(step)) return false;
   if (step.live?.redoneAs === undefined) return true;
   const last = stepWithId(saga, step.live.redoneAs);
-  return (
-    last?.live?.settledAt !== undefined && last.state !== 'confirmed' && !mayHaveEffect(last) && !wasTakenBack(last)
-  );
+  if (!last?.live?.settledAt || last.state === 'confirmed' || mayHaveEffect(last) || wasTakenBack(last)) return false;
+  // A redo that an operator has undone or cancelled did not fail.
+  if (!isOfPlan(last)) return last.state !== 'undone' || wentWrong(last);
+  const cause = branchWithId(saga, last.live.branch)?.stop?.cause;
+  return cause === 'failed' || cause === 'rejected' || cause === 'expired';
 }
 
 /** Whether the ledger still holds all that this undo took back. A part is never redone as if it were the whole. */
@@ -34,7 +34,7 @@ function isWhole({ steps }: Ledger, { reply, choice }: UndoRequest): boolean {
   return !reply?.unlisted && ids.every((id) => held.has(id));
 }
 
-function stepsToRedo(saga: Ledger, { undos }: Live, { select, branch }: Asked<'redo'>): Step[] | RedoRefusal {
+export function stepsToRedo(saga: Ledger, { undos }: Live, { select, branch }: Asked<'redo'>): Step[] | RedoRefusal {
   const asked = undos.filter((undo) => undo.asker === 'user' && undo.branch === branch);
   if (asked.some(({ done }) => !done)) return { code: 'undo-under-way' };
   const candidates = stepsIn(saga, branch).filter((step) => mayBeRedone(saga, step));
@@ -56,86 +56,29 @@ function stepsToRedo(saga: Ledger, { undos }: Live, { select, branch }: Asked<'r
 }
 
 /** A step that may still have its effect, or whose call has been made again, would take effect twice. */
-function whyTwice(saga: Ledger, steps: Step[]): RedoRefusal | undefined {
+export function whyTwice(saga: Ledger, steps: Step[]): RedoRefusal | undefined {
   const unsure = leftBehindBy(saga, steps).find(({ certain }) => !certain);
   if (unsure) return { code: 'may-stay', id: unsure.step };
-  for (const step of steps) {
-    const { likeness } = step.live as LiveStep;
-    const since = Date.parse(step.undo?.endedAt ?? step.live?.settledAt ?? '');
-    const again = saga.steps.find(
-      (other) =>
-        other.live?.likeness === likeness &&
-        !other.live.redoes &&
-        numberOf(other) > numberOf(step) &&
-        Date.parse(other.live.askedAt) >= since &&
-        (mayHaveEffect(other) || !other.live.settledAt),
-    );
-    if (again) return { code: 'made-again', step };
-  }
-  return undefined;
+  const standing = saga.steps.filter((other) => mayHaveEffect(other) || !other.live?.settledAt);
+  const step = steps.find((each) =>
+    standing.some((other) => isSameCall(each, other) && standsInFor(saga, each, other)),
+  );
+  return step && { code: 'made-again', step };
 }
 
-/** With the reads whose results they refer to, in the order that they first ran. Those that never ran come last. */
-function withReads(saga: Ledger, chosen: Step[]): Step[] {
-  const steps = new Set(chosen);
-  for (const { live } of steps)
-    for (const [, id] of live?.references?.steps ?? []) {
-      const source = stepWithId(saga, id);
-      if (source && isRead(source)) steps.add(source);
-    }
-  const ranAt = (step: Step): number => (sent(step).length > 0 ? lastSentAt(step) : Number.MAX_SAFE_INTEGER);
-  return [...steps].sort((a, b) => ranAt(a) - ranAt(b) || numberOf(a) - numberOf(b));
+/** A plan's step has a likeness of its own, so the arguments are compared too. */
+function isSameCall(one: Step, other: Step): boolean {
+  return one.tool === other.tool && (one.live?.likeness === other.live?.likeness || sameJson(one.args, other.args));
 }
 
-/** A plan's references are resolved afresh, unless an operator has changed the call, or their steps have left the ledger. */
-function argumentsFor(saga: Ledger, { args, call, edits, live }: Step): Pick<Step, 'args'> & Partial<LiveStep> {
-  const { references, argsFrom } = live as LiveStep;
-  if (!call) return { args, references, argsFrom };
-  const canResolve = references && !edits && references.steps.every(([, id]) => stepWithId(saga, id));
-  return canResolve ? { args: references.args, references, argsFrom: 'plan' } : { args, argsFrom: 'ledger' };
+/** Whether one of two like calls was first made after the undo of the other. If not, the user had wanted both. */
+function standsInFor(saga: Ledger, step: Step, other: Step): boolean {
+  const [ours, theirs] = [firstOf(saga, step), firstOf(saga, other)];
+  return followsUndo(saga, theirs, step) || (numberOf(other) > numberOf(ours) && followsUndo(saga, ours, theirs));
 }
 
-export function addRedo(saga: Ledger, live: Live, request: Asked<'redo'>, now: number): void {
-  const { digest, branch, select } = request;
-  const record = { digest, branch, ...senderIn(request) };
-  const chosen = stepsToRedo(saga, live, request);
-  const refusal = 'code' in chosen ? chosen : whyTwice(saga, chosen);
-  if (refusal)
-    return void (live.redos = [...(live.redos ?? []), { ...record, steps: [], refusal: redoRefusalText(refusal) }]);
-
-  const originals = withReads(saga, chosen as Step[]);
-  const given = {
-    kind: 'plan',
-    parent: branch,
-    digest: `${digest} plan`,
-    title: redoTitle(originals),
-    ...senderIn(request),
-  } as const;
-  const plan = originals.length > 1 ? addBranch(saga, live, `redo-${live.calls + 1}`, given, now).id : undefined;
-  const steps = originals.map((original) => {
-    const { id, tool, terms, secrets } = original;
-    const { likeness, caller, actor, turn, childTurns } = original.live as LiveStep;
-    const { args, ...source } = argumentsFor(saga, original);
-    const own = `${digest} ${id}`;
-    const step = addStep(saga, live, {
-      ...{ tool, args, terms, secrets },
-      live: {
-        ...{ callId: own, digest: own, likeness, askedAt: timeOf(now), caller, ...senderIn(request), ...source },
-        ...placeIn(saga, plan ?? branch),
-        // With no turn since the undo, it goes back into the turn that it came from.
-        ...(!hasTurnSince(live, chosen as Step[]) && { turn, childTurns }),
-        // Whoever asks for the redo, it never has more rights than the first call had.
-        ...{ actor, redoes: id, overwrites: select.overwrite || undefined },
-        ...(plan && { name: id, queued: true }),
-      },
-    });
-    (editStep(saga, id).live as LiveStep).redoneAs = step.id;
-    return step;
-  });
-  if (!plan) bindRedo(saga, steps[0] as Step);
-  live.redos = [...(live.redos ?? []), { ...record, steps: idsOf(steps), plan }];
-}
-
-function hasTurnSince({ undos, turnCount }: Live, [step]: Step[]): boolean {
-  return undos.find(({ digest }) => digest === step?.live?.undoneBy)?.afterTurns !== turnCount;
+function followsUndo({ live }: Ledger, step: Step, undone: Step): boolean {
+  if (!wasTakenBack(undone)) return false;
+  const undo = live?.undos.find(({ digest }) => digest === undone.live?.undoneBy);
+  return numberOf(step) > (undo?.afterCalls ?? numberOf(undone));
 }

@@ -1,4 +1,5 @@
 // Why a conversation does not take a request about its tree.
+import { sameJson } from '../../../contract/common/json.js';
 import type { Ledger } from '../../../contract/ledger/ledger.js';
 import type { LiveRequest } from '../../../contract/ledger/live.js';
 import { branchId, isBranchName, MAX_BRANCH_DEPTH } from '../../../contract/ledger/tree.js';
@@ -27,8 +28,18 @@ export function whyNotInTree(saga: Ledger, request: LiveRequest): Refusal | unde
     known?.kind === 'child' &&
     (known.actor?.agent ?? saga.agent) === (actorFor(saga, request)?.agent ?? saga.agent);
   if (known && !isSameChild) return { code: 'name-in-use', name: request.name };
+  const field = request.ask === 'branch' && request.kind === 'child' ? changedInContext(saga, request) : undefined;
+  if (field !== undefined) return { code: 'context-changed', field };
   const isFull = request.ask === 'plan' && saga.steps.filter(isQueued).length >= LIMITS.steps;
   return isFull ? { code: 'too-many-waiting', count: LIMITS.steps } : undefined;
+}
+
+/** Tools and rules trust the context, for a tenant or a role. A child that could change it could gain rights. */
+function changedInContext(saga: Ledger, { branch, as }: Asked<'branch'>): string | undefined {
+  const { traceparent: _, ...outer } = { ...saga.context, ...branchWithId(saga, branch)?.actor?.context };
+  return Object.entries(as?.context ?? {}).find(
+    ([field, value]) => Object.hasOwn(outer, field) && !sameJson(outer[field], value),
+  )?.[0];
 }
 
 /** A user may give up only their own undo. An unwind, or an operator's undo, is for an operator to repair. */
