@@ -34,16 +34,22 @@ const LONGEST_PAUSE = 3_600_000;
 const tryAgain = (message: string, nextRetryDelay?: number): ApplicationFailure =>
   ApplicationFailure.create({ message, type: 'TakebackNotSent', category: 'BENIGN', nextRetryDelay });
 
-function currentLedger(client: Client, saga: string): Promise<Ledger | undefined> {
-  return unlessNoSaga(locate(client, saga).then((head) => readLedger(client, head)));
+function latestRun(client: Client, saga: string): Promise<{ current: Ledger; workflowId: string } | undefined> {
+  return unlessNoSaga(
+    locate(client, saga).then(async (head) => ({
+      current: await readLedger(client, head),
+      workflowId: head.workflowId,
+    })),
+  );
 }
 
 export async function deliver(host: NotifierHost, { id, type, saga, channel }: Delivery): Promise<Delivered> {
   const { notify, client, uiUrl } = host;
   const { cancellationSignal: stop, info } = Context.current();
   const log = host.logger.child({ notice: id, type, saga, channel, attempt: info.attempt });
-  const current = await requestWithin(client, READ_TIME, stop, () => currentLedger(client, saga));
-  if (!current) return 'outdated';
+  const latest = await requestWithin(client, READ_TIME, stop, () => latestRun(client, saga));
+  if (!latest) return 'outdated';
+  const { current, workflowId } = latest;
   // A notice starts only once, and this one applies again if the saga waits for a person again.
   if (type === 'undo.closing' && isAtWork(current.status) && hasOpenWindow(current))
     throw tryAgain('the saga is at work for now');
@@ -54,7 +60,7 @@ export async function deliver(host: NotifierHost, { id, type, saga, channel }: D
 
   const target = new Routes(notify).channelsFor(event).get(channel);
   const consoleUrl = configuredConsole() ?? host.localConsole?.();
-  const url = linkTo(event, { namespace: client.options.namespace, consoleUrl, uiUrl });
+  const url = linkTo(event, { namespace: client.options.namespace, consoleUrl, uiUrl }, workflowId);
   const failure = target
     ? await send(target, withoutCredentials(noticeOf(event, ledger, url)), stop)
     : { reason: "this worker's config has no such channel for it" };

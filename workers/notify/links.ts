@@ -29,8 +29,13 @@ function placeOf({ saga, subject }: SagaEvent): string {
   return 'stuck' in subject ? stuckPlace(saga, subject.stuck.step) : sagaPlace(saga);
 }
 
-export function linkTo(event: SagaEvent, { namespace, consoleUrl, uiUrl }: Addresses): Notice['url'] {
+/** `workflowId` is the saga's latest workflow: an undo of a finished saga runs under another id. */
+export function linkTo(
+  event: SagaEvent,
+  { namespace, consoleUrl, uiUrl }: Addresses,
+  workflowId = event.saga,
+): Notice['url'] {
   const [console, ui] = [rootOf(consoleUrl), rootOf(uiUrl)];
   if (console) return `${console}/${placeOf(event)}`;
-  return ui && [ui, ...['namespaces', namespace, 'workflows', event.saga].map(encodeURIComponent)].join('/');
+  return ui && [ui, ...['namespaces', namespace, 'workflows', workflowId].map(encodeURIComponent)].join('/');
 }

@@ -35,3 +35,10 @@ test('an address that is no URL is refused, and not quoted', () => {
   vi.stubEnv('TAKEBACK_CONSOLE_URL', 'desk:7255/#token=HUSH');
   expect(configuredConsole).toThrow(/^TAKEBACK_CONSOLE_URL: expected an http or https URL(?!.*HUSH)/);
 });
+
+test('a link to the Temporal UI leads to the workflow that undoes a finished saga', () => {
+  const event = { saga: 'order-7', subject: { stuck: { step: 'pay' } } };
+  const ui = { namespace: 'shop', uiUrl: 'http://127.0.0.1:8233' };
+  expect(linkTo(event, ui, 'order-7~undo-1')).toBe('http://127.0.0.1:8233/namespaces/shop/workflows/order-7~undo-1');
+  expect(linkTo(event, { ...ui, consoleUrl: 'http://127.0.0.1:7255' }, 'order-7~undo-1')).not.toContain('~undo');
+});
