@@ -179,6 +179,22 @@ describe('before the saga has ended', () => {
     expect(JSON.stringify(correctable(ended))).not.toContain('The plan then stops');
   });
 
+  test('it says so of a plan inside a live saga too', async () => {
+    const { takeback, ops, world } = await setUp();
+    const live = await takeback.open('chat');
+    await live.plan({ steps: [{ id: 'lost', tool: 'book', args: { what: 'lost' } }, mail] });
+    const ledger = () => takeback.get('chat').ledger();
+    const { id: step } = (await ledger()).steps[0];
+    await ops.resolve('chat', { ...ana, step, as: 'happened', result: { id: 'lost' } });
+    await takeback.advance('1s');
+    const stopping = async () =>
+      correctable(await ledger())[0].repairs.filter(({ meaning }) => meaning.includes('The plan then stops'));
+    expect((await stopping()).map(({ as }) => as)).toEqual(['not-happened', 'undone', 'kept']);
+    await ops.resolve('chat', { ...ben, step, corrects: 'happened', as: 'kept' });
+    await takeback.advance('1s');
+    expect([(await ledger()).gates, [...world], await stopping()]).toEqual([[], ['lost'], []]);
+  });
+
   test('a plan does not go on from a call that never happened', async () => {
     const { world, stuck } = await setUp();
     const { resolve } = await stuck('a', 'void', mail);
