@@ -1,39 +1,31 @@
 import { randomUUID } from 'node:crypto';
 import { callerFor } from '../contract/protocol/caller.js';
 import { TakebackError } from '../contract/errors.js';
-import { requestDigest as digestOf, sha256 } from '../contract/common/hash.js';
-import { hasEnded, type Identity, type Ledger } from '../contract/ledger/ledger.js';
-import type { CallReply, LiveCall, Note, RedoReply, UndoReply, UndoSelector } from '../contract/ledger/live.js';
+import { requestDigest as digestOf } from '../contract/common/hash.js';
+import { hasEnded, type Identity } from '../contract/ledger/ledger.js';
+import type { LiveCall, Note } from '../contract/ledger/live.js';
 import { branchId } from '../contract/ledger/tree.js';
-import { LIMITS } from '../contract/limits.js';
 import { readAndHashPlan } from '../contract/plan/plan.js';
 import { normalize } from '../contract/plan/shapes.js';
 import { readIdentity } from '../contract/protocol/identity.js';
-import {
-  readBranchName,
-  readCallArguments,
-  readName,
-  readRedoSelector,
-  readSelector,
-  readTitle,
-} from '../contract/protocol/live-input.js';
-import { excerpt } from '../contract/common/text.js';
-import { withoutCredentials } from '../platform/environment/credentials.js';
-import { answerTo, narrow, replyFor, undoable, undoDryRun } from '../workflows/machine/index.js';
-import { packArguments, packPlan, unpack } from './blobs.js';
-import { ledgerOfBranch } from './branches.js';
+import { readBranchName, readCallArguments, readName, readTitle } from '../contract/protocol/live-input.js';
+import { narrow } from '../workflows/machine/index.js';
+import { packArguments, packPlan } from './blobs.js';
 import { refusal, sendTo } from './command.js';
 import { refuseIfSaga } from './free-id.js';
 import type { Link } from './link.js';
+import { digestIn, planKeys } from './live-digests.js';
 import type { LiveRequests } from './live-requests.js';
 import type { LiveSaga } from './live-saga.js';
-import { wholeLedger, withArchive } from './read.js';
+import { scopeOf } from './live-scope.js';
+import { stepMethods } from './live-steps.js';
+import { undoMethods } from './live-undo.js';
+import { wholeLedger } from './read.js';
 import { sagaHandle } from './saga.js';
-import { withSeparatePlans } from './separate-plans.js';
 import { chooseTrace } from './trace.js';
-import { type WaitOptions, watch } from './watch.js';
 
 export type { LiveSaga };
+export { planKeys, undoDigest } from './live-digests.js';
 
 const ORIGIN = Symbol.for('takeback.origin');
 
@@ -53,19 +45,6 @@ export function originOf(live: LiveSaga): Origin {
   throw new TakebackError('usage', 'Expected a live saga: pass what `await takeback.open(id)` gave.');
 }
 
-/** The same call id in two branches names two requests. */
-const digestIn = (branch: string | undefined, ...parts: unknown[]): string =>
-  digestOf(...parts, ...(branch ? [branch] : []));
-
-export const undoDigest = (callId: string, select: UndoSelector = {}, branch?: string): string =>
-  digestIn(branch, 'undo', readName('callId', callId), select);
-
-/** The digest of a plan's request, and the name of its branch. */
-export function planKeys(callId: string, hash: string, branch?: string): { digest: string; name: string } {
-  const digest = digestIn(branch, 'plan', readName('callId', callId), hash);
-  return { digest, name: `plan-${sha256(digest).slice(0, 12)}` };
-}
-
 /** `owner` is the root's identity. With `child`, the handle is that branch's, and reaches nothing outside it. */
 export function liveHandle(
   requests: LiveRequests,
@@ -76,7 +55,8 @@ export function liveHandle(
   const [branch, id, identity] = [child?.id, child?.id ?? root, child?.identity ?? owner];
   const who = { agent: owner.agent, user: owner.user, branch };
   const saga = sagaHandle(link, id);
-  const ledger = async (): Promise<Ledger> => ledgerOfBranch(await wholeLedger(link, root), branch);
+  const scope = scopeOf(requests, who);
+  const { ledger, whole } = scope;
 
   async function callOf(
     tool: string,
@@ -98,40 +78,6 @@ export function liveHandle(
       traceparent,
       caller,
     };
-  }
-
-  /** The ledger holds a large result as a reference. Its caller gets all of it. */
-  async function whole(reply: CallReply): Promise<CallReply> {
-    return reply.result === undefined ? reply : { ...reply, result: await unpack(link, reply.result) };
-  }
-
-  function entry(ledger: Ledger, step: string): CallReply {
-    const found = replyFor(ledger, step, link.backend.now());
-    if (found) return found;
-    throw new TakebackError('not-found', `Saga ${id} has no step ${excerpt(step)}, or no longer holds it.`);
-  }
-
-  async function entryWhen(
-    step: string,
-    isReady: (reply: CallReply, ledger: Ledger) => unknown,
-    options?: WaitOptions,
-  ): Promise<CallReply> {
-    let last: CallReply | undefined;
-    for await (const latest of watch(link, root, { ...options, until: 'end' })) {
-      last = entry(ledgerOfBranch(replyFor(latest, step) ? latest : await withArchive(link, latest), branch), step);
-      if (isReady(last, latest)) break;
-    }
-    return whole(last as CallReply);
-  }
-
-  async function answerGate(
-    action: 'confirm' | 'decline',
-    gate: string,
-    options: { by?: string; reason?: string } = {},
-  ): Promise<CallReply> {
-    const { decisions } = await sendTo(link, { root, branch }, { by: who.user, ...options, action, gate });
-    const step = decisions.findLast((decision) => decision.gate === gate.trim().toUpperCase())?.step ?? '';
-    return entryWhen(step, (reply, ledger) => answerTo(ledger, reply.live?.digest ?? ''));
   }
 
   return {
@@ -192,59 +138,8 @@ export function liveHandle(
       await requests.send({ ask: 'branch', ...who, kind: 'child', name, as, digest });
       return liveHandle(requests, owner, { id: branchId(id, name), identity: own });
     },
-    async undo({ dryRun, callId = randomUUID(), sender, session, ...selector } = {}) {
-      const given = readSelector(selector);
-      // Neither is in the digest, so a resend from another session or release is still the same request.
-      const select: UndoSelector = {
-        ...given,
-        ...(given.matching !== undefined && { strict: true }),
-        ...(session !== undefined && { session }),
-      };
-      const reply: UndoReply = dryRun
-        ? undoDryRun(await wholeLedger(link, root), select, link.backend.now(), { branch })
-        : await requests.send({
-            ask: 'undo',
-            ...who,
-            select,
-            sender,
-            asker: 'user',
-            digest: undoDigest(callId, given, branch),
-          });
-      return given.all && !branch ? withSeparatePlans(link, root, reply) : reply;
-    },
-    async redo({ callId = randomUUID(), sender, session, ...selector } = {}) {
-      const given = readRedoSelector(selector);
-      const digest = digestIn(branch, 'redo', readName('callId', callId), given);
-      const reply = await requests.send<RedoReply>({
-        ask: 'redo',
-        ...who,
-        select: { ...given, session },
-        sender,
-        digest,
-      });
-      return { ...reply, steps: await Promise.all(reply.steps.map(whole)) };
-    },
-    async keep(step, { by = who.user, reason } = {}) {
-      const said = {
-        by: by && readName('by', by),
-        reason: reason && withoutCredentials(readName('reason', reason, LIMITS.textLength)),
-      };
-      return whole(
-        await requests.send({
-          ask: 'keep',
-          ...who,
-          step,
-          ...said,
-          digest: digestIn(branch, 'keep', readName('step', step)),
-        }),
-      );
-    },
-    undoable: async () => undoable(await ledger(), link.backend.now()),
-    step: async (step) => whole(entry(await ledger(), step)),
-    wait: (step, options) =>
-      entryWhen(step, ({ live }) => live?.settledAt ?? (options?.until !== 'end' && live?.stuck), options),
-    confirm: (code, options) => answerGate('confirm', code, options),
-    decline: (code, options) => answerGate('decline', code, options),
+    ...undoMethods(scope),
+    ...stepMethods(scope),
     async close() {
       const closing = await sendTo(link, { root, branch }, { action: 'close' });
       return hasEnded(closing.status) ? closing : saga.wait();
