@@ -2,7 +2,7 @@
 import { defineTool } from 'takeback';
 import { operator } from 'takeback/operator';
 import { expect, test } from 'vitest';
-import { applyCommand } from '../../../dist/workflows/machine/index.js';
+import { applyCommand, carryOver } from '../../../dist/workflows/machine/index.js';
 import { until } from '../../support/harness.js';
 import { inMemory } from '../../support/in-memory.js';
 import { by, openShop } from '../../support/live/shop.js';
@@ -90,7 +90,20 @@ test('a branch is not `undone` once the undo of a later step outside it has put 
   await whenIt(takeback, plan.id, 'stuck');
   await ops.resolve(plan.id, { as: 'undone', ...by });
   await whenIt(takeback, plan.id, 'undone');
+  for (const name of ['a', 'b']) await live.call('read', { name });
+  // However long the saga grows, the step is not retired while that can happen.
+  expect(carryOver(await live.ledger(), undefined, 0, 1).ledger.steps[0].id).toBe('step-1');
   await helper.undo();
   const { status, remaining } = await takeback.get(plan.id).ledger();
   expect([read('home'), status, stepsOf(remaining)]).toEqual(['first', 'partly-undone', ['step-1']]);
+});
+
+test('a long saga keeps the latest effect of a child, so that its "undo that" does not take the one before', async () => {
+  const { live } = await openShop(UNGATED);
+  const helper = await live.child('helper');
+  await helper.call('add', { name: 'a' });
+  await helper.call('send', { name: 'mail' });
+  for (const name of ['b', 'c']) await live.call('send', { name });
+  const { ledger, archive } = carryOver(await live.ledger(), undefined, 0, 1);
+  expect([...ledger.steps, ...archive.contents.steps].map(({ id }) => id)).toContain('step-2');
 });
