@@ -46,6 +46,7 @@ export class Simulation {
       random,
       historyEvents: scenario.historyEvents,
       keptInFull: scenario.keptInFull,
+      hasParent: (workflowId) => this.#sagaOf({ workflowId }).isTree,
       latency: (trip) => this.latency(trip),
       afterStep: (worker, step) => this.#afterStep(worker, step),
       intercept: (input, task, perform) => this.#intercept(input, task, perform),

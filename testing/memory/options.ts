@@ -28,6 +28,8 @@ export interface RuntimeOptions {
   historyEvents?: number;
   /** How many steps of each kind a live saga's next run takes over. */
   keptInFull?: number;
+  /** Whether a workflow is taken to have started this one. Only then does it accept the signals of nested sagas. */
+  hasParent?: (workflowId: string) => boolean;
   /** Wraps each attempt of each activity. If it throws, the activity fails. */
   intercept?: (input: unknown, task: Task, perform: (input: unknown) => Promise<unknown>) => Promise<unknown>;
   /** Called when the history holds a step's regular activity, with that activity's input. */

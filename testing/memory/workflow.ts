@@ -68,7 +68,13 @@ export class Workflow {
     const { workflowId, runId, firstRunId, taskQueue } = run;
     this.#commands = new Commands(run, server, (event) => this.deliver(event));
     this.#replayed = resetTo?.replayed ?? {
-      saga: initialState({ workflowId, runId, firstRunId, taskQueue }),
+      saga: initialState({
+        workflowId,
+        runId,
+        firstRunId,
+        taskQueue,
+        hasParent: server.options.hasParent?.(workflowId),
+      }),
       loaded: [],
       local: new Map(),
     };

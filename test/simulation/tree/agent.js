@@ -132,4 +132,6 @@ export async function converseInTree(tree) {
     sim.count(`request: ${event.kind}`);
   }
   await Promise.all(answers);
+  // An unfinished nested saga keeps its root from closing by itself. The root's workflow closes it when it ends.
+  if (script.requests.some(({ kind }) => kind === 'nested')) await tree.command({ action: 'close' });
 }
