@@ -73,7 +73,10 @@ export function advanceUndoRequest(saga: Ledger, live: Live, request: UndoReques
   let move = step ? BUSY : DONE;
   // A correction can put a step back in front of one whose undo is on its way.
   const waitsItsTurn = step?.foundLater && behind.some(({ engine }) => engine.busy);
-  if (step && !blocker && !waitsItsTurn && !step.live?.stuck) {
+  // A branch's unwind can run beside another undo, but never writes to one thing at the same time.
+  const isWriting = (other: Step): boolean => other !== step && other.engine.busy === 'undo';
+  const isBeside = step && live.branches && open.some((other) => isWriting(other) && mustWaitFor(saga, step, other));
+  if (step && !blocker && !waitsItsTurn && !isBeside && !step.live?.stuck) {
     move = advanceUndo(saga, step, env);
     if (move.kind === 'stuck' && request.force && !step.undo?.forced && move.stuck.repairs.some(({ force }) => force)) {
       forceUndo(step);
