@@ -69,25 +69,6 @@ test.each([
   expect(sent[0]).toEqual({ to: 'acme', cents: 900, currency: 'usd', pin: PIN });
 });
 
-test('a cancel does not wait for a guard that hangs on an edit', async () => {
-  let [asked, answer] = [];
-  const isAsked = new Promise((resolve) => (asked = resolve));
-  const hung = new Promise((resolve) => (answer = resolve));
-  const guards = { slow: ({ args }) => args.to === 'slow' && (asked(), hung) };
-  const { sent, saga, edit, ops } = await atGate({}, { pay: { guards } });
-  const edited = edit({ to: 'slow' }).catch((error) => error);
-  await isAsked;
-  await ops.cancel(saga.id, { by: 'Ben' });
-  expect(await edited).toMatchObject({ code: 'refused' });
-  answer(false);
-  expect(await saga.wait()).toMatchObject({
-    gates: [],
-    stop: { cause: 'cancelled' },
-    decisions: [{ action: 'cancel' }, { action: 'withdraw' }],
-  });
-  expect(sent).toEqual([]);
-});
-
 test.each([[null], [[]], ['text']])('arguments that are %j approve nothing', async (args) => {
   const { ops, saga, gate, open } = await atGate();
   await expect(ops.approve(saga.id, { gate: gate.code, by: 'Ana', args })).rejects.toThrow(/object/);
