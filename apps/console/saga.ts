@@ -29,10 +29,17 @@ async function placeOf(takeback: Takeback, id: string): Promise<Place> {
   return { ledger: ledgerOfBranch(whole, branch), whole, branch };
 }
 
+/** An undo of a finished saga runs as another workflow. Only that one shows the saga as it is now, and takes signals. */
+async function temporalUrl(takeback: Takeback, id: string): Promise<string | undefined> {
+  const { url } = takeback.get(id);
+  if (!url) return undefined;
+  const { workflowId } = await linkOf(takeback).backend.locate(id);
+  return `${url.slice(0, url.lastIndexOf('/'))}/${encodeURIComponent(workflowId)}`;
+}
+
 /** The values of the steps that a person has to judge are read from the blob store. */
 export async function sagaView(takeback: Takeback, id: string): Promise<SagaDetails> {
   const link = linkOf(takeback);
-  const saga = takeback.get(id);
   const place = await placeOf(takeback, id);
   const stored = place.ledger;
   const judged = new Set([...stored.gates, ...allStuck(stored)].map(({ step }) => step));
@@ -59,7 +66,7 @@ export async function sagaView(takeback: Takeback, id: string): Promise<SagaDeta
     ),
     stuck: allStuck(ledger),
     noReturn: pointOfNoReturn(stored)?.id,
-    temporalUrl: saga.url,
+    temporalUrl: await temporalUrl(takeback, place.whole.id),
   };
 }
 
