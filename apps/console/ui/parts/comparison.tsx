@@ -5,8 +5,8 @@ import { plural } from '../../../../contract/common/text.js';
 import {
   type ComparedPart,
   type Comparison,
+  lacksLeft,
   NO_OTHER_CHANGE,
-  NOT_KNOWN,
 } from '../../../../contract/ledger/comparison.js';
 import type { Problem } from '../../views.js';
 import { problemOf, read, withQuery } from '../api.js';
@@ -55,9 +55,10 @@ interface Shown {
   open: boolean;
 }
 
-function Part({ part: { name, versions, since, byAgent, undo }, now, forcing, open }: Shown): VNode {
+function Part({ part, now, forcing, open }: Shown): VNode {
+  const { name, versions, since, byAgent, undo } = part;
   const names = { ...NAMES, now };
-  const isLeftKnown = versions.left !== NOT_KNOWN;
+  const isLeftKnown = !lacksLeft(part);
   const sinceTitle = forcing ? 'Their change, which the undo overwrites' : 'What has changed since the call';
   return (
     <details class="compared" open={open}>
