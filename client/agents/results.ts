@@ -108,8 +108,12 @@ export function statusOfCall(reply: CallReply): AgentStatus {
 
 export const hasResult = (status: AgentStatus): boolean => status === 'done' || status === 'accepted';
 
-/** A plan's step goes by the id that the model gave it. */
-const nameOf = ({ id, live }: Step): string => live?.name ?? id;
+/**
+ * A plan's step goes by the id that the model gave it. A name such as `step-2` is also the id of another step of the
+ * conversation, which the model could then undo by mistake, so such a step goes by its own id there.
+ */
+const nameOf = ({ id, live }: Step): string =>
+  live?.name === undefined || /^step-\d+$/.test(live.name) ? id : live.name;
 
 /** A model knows a plan by the tool that started it, and needs no list of its steps to choose it. */
 export function asCandidate({ steps: _inside, ...action }: Action): Action {

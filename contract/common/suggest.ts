@@ -4,6 +4,8 @@ import { excerpt } from './text.js';
 
 const fold = (name: string): string => name.toLowerCase().replace(/[\s._-]/g, '');
 const letters = (name: string): string => [...name].sort().join('');
+const negates = (one: string, other: string): boolean =>
+  ['un', 'ir', 'in', 'non', 'dis'].some((prefix) => one === prefix + other);
 
 /** The known name that `name` was most likely meant to be. */
 export function nearest(name: string, known: Iterable<string>): string | undefined {
@@ -13,6 +15,8 @@ export function nearest(name: string, known: Iterable<string>): string | undefin
   let least = Math.min(3, Math.max(1, Math.floor(typed.length / 3))) + 1;
   for (const candidate of known) {
     const folded = fold(candidate);
+    // "reversible" is close to "irreversible", and is no typo for it.
+    if (negates(typed, folded) || negates(folded, typed)) continue;
     let edits = Math.abs(typed.length - folded.length) >= least ? least : distance(typed, folded);
     // Two swapped letters are one typo, and so is a namespace that was left off or added.
     if (edits === 2 && letters(typed) === letters(folded)) edits = 1;
