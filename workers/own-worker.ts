@@ -8,10 +8,14 @@ import { sealedStore } from '../platform/blobs/sealed.js';
 import { unpackValue } from '../platform/blobs/values.js';
 import type { BlobStore } from '../contract/blobs.js';
 import { configuredKeysOf, keysOf } from '../platform/codec/codec.js';
+import { readRun } from '../platform/history/fetch.js';
+import { ledgerOf } from '../platform/history/ledger.js';
+import { locate, unlessNoSaga } from '../platform/history/locate.js';
+import type { Status } from '../contract/ledger/ledger.js';
 import type { Config } from '../contract/config.js';
 import { TakebackError } from '../contract/errors.js';
 import type { Json } from '../contract/common/json.js';
-import { ACTIVITIES, activityName, GATE_TOOL, FULL_RESULT_ACTIVITY } from '../contract/protocol/names.js';
+import { ACTIVITIES, activityName, GATE_TOOL, FULL_RESULT_ACTIVITY, STATUS_ACTIVITY } from '../contract/protocol/names.js';
 import { defineTool } from '../contract/tool.js';
 import { createLogger } from './logger.js';
 import { activitiesFor, WORKER_OPTIONS } from './activities.js';
@@ -52,6 +56,7 @@ export async function takebackWorkerOptions(
   const ours = await activitiesFor(catalog, { client, store, logger });
   ours.activities[FULL_RESULT_ACTIVITY] = (value: Json) =>
     readResult(sealedStore(store, configuredKeysOf(client)), value);
+  ours.activities[STATUS_ACTIVITY] = (id: string) => readStatus(client, id);
   const { notify } = catalog;
   if (notify) {
     const { noticePlugin } = await import('./notify/plugin.js');
@@ -72,11 +77,20 @@ function readResult(store: BlobStore, value: Json): Promise<Json> {
   return unpackValue(store, value);
 }
 
+/** `null` for a saga that is past the namespace's retention. */
+async function readStatus(client: Client, id: string): Promise<Status | null> {
+  if (!Context.current().info.isLocal) throw new Error(`${STATUS_ACTIVITY} runs only as a local activity.`);
+  const head = await unlessNoSaga(locate(client, id));
+  if (!head) return null;
+  const { workflowId, runId } = head;
+  return (await ledgerOf(client, await readRun(client, { workflowId, runId }))).status;
+}
+
 /** Temporal picks an activity by its name, so one of the user's would take a tool's call, and skip every check. */
 function refuseTakenNames(activities: object, tools: string[]): void {
   const kinds = ['prepare', 'run', 'lookup', 'undo', 'verify'] as const;
   const ofTools = tools.flatMap((tool) => kinds.map((kind) => activityName(kind, tool)));
-  const taken = new Set(['default', FULL_RESULT_ACTIVITY, ...Object.values(ACTIVITIES), ...ofTools]);
+  const taken = new Set(['default', FULL_RESULT_ACTIVITY, STATUS_ACTIVITY, ...Object.values(ACTIVITIES), ...ofTools]);
   const clashes = Object.keys(activities).filter((name) => taken.has(name));
   if (clashes.length === 0) return;
   throw new TakebackError(

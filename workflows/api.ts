@@ -143,13 +143,12 @@ export async function saga<T>(body: (scope: SagaScope) => Promise<T>, options: S
   try {
     value = await inside.run(() => body(scopeOf(id, step)));
   } catch (error) {
-    inside.end();
     await stop(error);
     // The caller must not take a saga that left something behind for one that was undone.
     throw (await ended) === 'undone' ? error : Object.assign(stopped(), { cause: error });
   }
-  inside.end();
   await send(PARENT_SIGNALS.ask, 'close' satisfies ParentRequest);
   if ((await ended) !== 'completed') throw stopped();
+  inside.complete();
   return value;
 }

@@ -318,8 +318,8 @@ export interface ParentAnswer {
   ok: boolean;
   result?: Json;
   message: string;
-  /** In the answer to a `branch`: it was not opened, because the saga around it is over. */
-  outerEnded?: true;
+  /** In the answer to a `branch`: it was not opened, because the saga around it has completed. */
+  outerCompleted?: true;
   /** Set when the nested saga has ended: in the answer to its `end`, or to a call that its stop cut off. */
   status?: 'completed' | 'undone' | 'partly-undone' | 'abandoned';
 }

@@ -79,3 +79,5 @@ export const SENDING = 'sending';
 
 /** The local activity through which a user's workflow reads a large result. Temporal stores this name. */
 export const FULL_RESULT_ACTIVITY = 'takeback:result';
+/** The one through which it learns how an outer saga ended, once that saga can no longer answer. */
+export const STATUS_ACTIVITY = 'takeback:status';

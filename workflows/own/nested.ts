@@ -1,14 +1,15 @@
 // A `saga()` inside another. It has no workflow of its own: it is a branch, and sends its steps to the outermost saga.
-import { type ApplicationFailure, CancellationScope, condition, workflowInfo } from '@temporalio/workflow';
+import { type ApplicationFailure, CancellationScope, condition, scheduleLocalActivity, workflowInfo } from '@temporalio/workflow';
 import { messageOf } from '../../contract/errors.js';
 import { type Json, jsonBytes } from '../../contract/common/json.js';
 import { clip } from '../../contract/common/text.js';
-import type { Identity } from '../../contract/ledger/ledger.js';
+import type { Identity, Status } from '../../contract/ledger/ledger.js';
 import { endDigest, type LiveRequest, type ParentAnswer } from '../../contract/ledger/live.js';
 import { BRANCH_MARK, branchId, isBranchName } from '../../contract/ledger/tree.js';
 import { formatBytes, LIMITS } from '../../contract/limits.js';
+import { STATUS_ACTIVITY } from '../../contract/protocol/names.js';
 import { wholeResult } from '../runtime/whole-result.js';
-import { bodyOf, type Outer, outerHere, tellRoot } from './outer.js';
+import { bodyOf, type Outer, tellRoot } from './outer.js';
 import { answersFor, checkStep, failure, type StepFunction } from './steps.js';
 
 /** A root that is terminated tells nobody. So a wait asks whether it is still there, less often as time passes. */
@@ -47,14 +48,26 @@ function whyUnusable(name: string, { agent = 'none', context = {} }: Identity): 
   return fits ? undefined : `Give it a context that is an object of at most ${formatBytes(LIMITS.contextBytes)}.`;
 }
 
-/** Opens a branch of the innermost saga that is not over. Nothing if all are, and the new saga stands alone. */
+/** For a root whose workflow has closed, and so cannot refuse by itself. */
+async function requireCompleted(root: string): Promise<void> {
+  const status = await scheduleLocalActivity<Status | null>(STATUS_ACTIVITY, [root], {
+    startToCloseTimeout: '1 minute',
+    retry: { maximumInterval: '1 minute' },
+    summary: 'Read how the outer saga ended',
+  });
+  if (status && status !== 'completed') throw notStarted(root, `That saga is ${status}.`);
+}
+
+/**
+ * Opens a branch of the innermost saga that has not completed. Nothing if all have, and the new saga stands alone.
+ * Throws if that saga was stopped: its ledger would say `undone` while the new saga's effects stay.
+ */
 export async function openBranch(outer: Outer, name: string, identity: Identity): Promise<Branch | undefined> {
   const { root } = outer;
   const { workflowId, originalExecutionRunId: run, continuedFromExecutionRunId, taskQueue: queue } = workflowInfo();
   const { agent, user, context } = identity;
   const fault = whyUnusable(name, identity);
   if (fault) throw notStarted(outer.id, fault);
-  const isInBody = outerHere() !== undefined;
   // What an earlier run left unfinished is undone first, since this run may do it again.
   if (continuedFromExecutionRunId) await tellRoot(root, { gone: workflowId, but: run });
 
@@ -66,8 +79,8 @@ export async function openBranch(outer: Outer, name: string, identity: Identity)
       digest: `branch ${branch.id} ${++opened} ${run}`,
     });
     if (answer?.ok) return branch;
-    // The body around it is still running, so that saga was stopped, and would not take this one back.
-    if (isInBody || (answer && !answer.outerEnded)) throw notStarted(parent, answer?.message ?? 'That saga has ended.');
+    if (!answer) await requireCompleted(root);
+    else if (!answer.outerCompleted) throw notStarted(parent, answer.message);
     if (!answer || parent === root) return undefined;
   }
 }
@@ -108,13 +121,12 @@ export async function runNested<T>(branch: Branch, body: (step: StepFunction) =>
   try {
     value = await inside.run(() => body(step));
   } catch (error) {
-    inside.end();
     const answer = await end('unwind', error);
     // The caller must not take a saga that left something behind for one that was undone.
     throw answer?.status === 'undone' ? error : Object.assign(stopped(answer), { cause: error });
   }
-  inside.end();
   const answer = await end('complete');
   if (!answer?.ok) throw stopped(answer);
+  inside.complete();
   return value;
 }

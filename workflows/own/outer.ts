@@ -23,7 +23,7 @@ export interface Outer {
 
 interface Body {
   saga: Outer;
-  isRunning: boolean;
+  isCompleted: boolean;
   around: Body | undefined;
 }
 
@@ -34,19 +34,19 @@ export const NESTING_PATCH = 'takeback-nested-saga';
 const bodies = new AsyncLocalStorage<Body>();
 let inherited: Outer | undefined;
 
-/** The saga of this workflow whose body has called this code, and is still running. */
-export function outerHere(): Outer | undefined {
+/** The innermost saga of this workflow whose body has called this code. One that was stopped counts, so that it can refuse. */
+function outerHere(): Outer | undefined {
   let body = bodies.getStore();
-  while (body && !body.isRunning) body = body.around;
+  while (body?.isCompleted) body = body.around;
   return body?.saga;
 }
 
 export const outerSaga = (): Outer | undefined => outerHere() ?? inherited;
 
 /** `run` adds no promise callback, so a history from before sagas could nest replays in the same order. */
-export function bodyOf(saga: Outer): { run: <T>(body: () => T) => T; end: () => void } {
-  const body = { saga, isRunning: true, around: bodies.getStore() };
-  return { run: (code) => bodies.run(body, code), end: () => void (body.isRunning = false) };
+export function bodyOf(saga: Outer): { run: <T>(body: () => T) => T; complete: () => void } {
+  const body = { saga, isCompleted: false, around: bodies.getStore() };
+  return { run: (code) => bodies.run(body, code), complete: () => void (body.isCompleted = true) };
 }
 
 /** False if the root's workflow has closed. */

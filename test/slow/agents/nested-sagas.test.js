@@ -160,3 +160,35 @@ test('an answer that was sent without the key does not pass a nested gate, and a
   await expect(flow.result()).rejects.toThrow(/cancel/i);
   expect([world, (await ledger()).steps.length]).toEqual([['+a', '-a'], 2]);
 });
+
+test("a child workflow's saga runs nothing after an operator has cancelled the outer one", async () => {
+  const flow = await inOuter('add:a', child(['wait', { saga: ['add:b'] }]));
+  await until(() => client.workflow.getHandle(childId).describe().catch(() => undefined));
+  await ops.cancel(id, { by: 'Ana' });
+  await takeback.get(id).wait({ until: 'end' });
+  await client.workflow.getHandle(childId).signal('go');
+  expect([await failureOf(client.workflow.getHandle(childId)), world]).toEqual(['TakebackSagaStopped', ['+a', '-a']]);
+  await failureOf(flow);
+});
+
+test.each([
+  ['the outermost saga', (body) => ({ saga: body, options: { id } })],
+  ['a nested saga', (body) => ({ saga: [{ try: [{ saga: body }] }, 'join'], options: { id } })],
+])('code that outlives the body of %s that threw starts no saga', async (_name, around) => {
+  const late = { background: ['wait', { try: [{ saga: ['add:b'] }] }] };
+  const flow = await start([{ try: [around(['add:a', late, 'throw'])] }, 'join']);
+  await seen('-a');
+  await until(async () => (await ledger()).status === 'undone' || (await ledger()).live.branches?.[0].endedAt);
+  await flow.signal('go');
+  await flow.result();
+  expect(world).toEqual(['+a', '-a']);
+});
+
+test('a nested saga that waits learns that the outermost was terminated, and no later one runs', async () => {
+  const flow = await inOuter(child([{ try: [{ saga: ['add:a', 'ask:b'] }] }, { saga: ['add:c'] }]));
+  await until(async () => (await ledger().catch(() => undefined))?.gates[0]);
+  await client.workflow.getHandle(id).terminate();
+  expect([await failureOf(client.workflow.getHandle(childId)), world]).toEqual(['TakebackSagaStopped', ['+a']]);
+  expect(await ledger()).toMatchObject({ status: 'abandoned', remaining: [{ tool: 'add' }] });
+  await failureOf(flow);
+});

@@ -9,9 +9,9 @@ import {
   type AddressedAnswer,
   answerForWorkflow,
   applyCommand,
-  branchWithId,
   hasRequest,
 } from '../core.js';
+import { narrow } from '../tree/narrow.js';
 import { isLiveRequest } from './read-request.js';
 import { addTask, hasTask, ledgerOf, type SagaState, setLedger, type Turn } from './state.js';
 
@@ -39,7 +39,7 @@ function take(turn: Turn, given: LiveRequest): void {
   if ('refusal' in taken) {
     const saga = request.ask === 'branch' ? branchId(branch, request.name) : branch;
     const answer: ParentAnswer = { digest, ok: false, message: `The saga refused it: ${taken.refusal}.` };
-    if (request.ask === 'branch' && isOver(ledger, request.branch)) answer.outerEnded = true;
+    if (request.ask === 'branch' && hasCompleted(ledger, request.branch)) answer.outerCompleted = true;
     return signal(turn, { answer, to: replyTo === undefined ? undefined : { workflowId: replyTo, saga } });
   }
   setLedger(state, taken.ledger);
@@ -47,11 +47,11 @@ function take(turn: Turn, given: LiveRequest): void {
   state.unsent = [...state.unsent, digest];
 }
 
-/** Whether the saga has ended, or its body has returned. One that is still unwinding is not over. */
-function isOver(ledger: Ledger, id: string | undefined): boolean {
-  if (id === undefined) return hasEnded(ledger.status) || (ledger.live?.closing !== undefined && !ledger.stop);
-  const branch = branchWithId(ledger, id);
-  return !branch || branch.endedAt !== undefined || (branch.closed === true && !branch.stop);
+/** Whether the saga's body has returned, and nothing has stopped or undone it. Only then may a later saga start outside it. */
+function hasCompleted(ledger: Ledger, id: string | undefined): boolean {
+  const part = id === undefined ? ledger : narrow(ledger, id);
+  if (!part) return true;
+  return hasEnded(part.status) ? part.status === 'completed' : part.live?.closing !== undefined && !part.stop;
 }
 
 function unwindSagasOf({ state, env }: Turn, workflowId: string, but: unknown): void {
