@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GRPC } from '../platform/temporal/connect.js';
 import { type ErrorCode, messageOf, TakebackError } from '../contract/errors.js';
+import { answerWithContext } from '../contract/ledger/gate-context.js';
 import type { LiveRequest } from '../contract/ledger/live.js';
 import { LIVE_UPDATE } from '../contract/protocol/names.js';
 import { acceptRequest, answerIn, answerTo, hasRequest } from '../workflows/machine/index.js';
@@ -117,10 +118,10 @@ export class LiveRequests {
     return false;
   }
 
-  async #answerFromHistory({ digest, ask }: LiveRequest): Promise<object> {
+  async #answerFromHistory({ digest, ask, branch }: LiveRequest): Promise<object> {
     for await (const ledger of watch(this.link, this.id, { until: 'end' })) {
       const answer = answerTo(ledger, digest, this.link.backend.now());
-      if (answer) return answer;
+      if (answer) return answerWithContext(ledger, answer, branch);
     }
     throw new TakebackError('refused', `Saga ${this.id} ended before it answered the ${ask}.`);
   }

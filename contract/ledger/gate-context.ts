@@ -36,17 +36,27 @@ export function listedAtGates(ledger: Ledger): Step[] {
 /** The ledger with `earlier` on each gate that has something to say. */
 export function withGateContext(ledger: Ledger): Ledger {
   if (!ledger.live || ledger.gates.length === 0) return ledger;
-  const withContext = (gate: Gate): Gate => {
-    const steps = notDoneBefore(ledger, gate);
-    if (steps.length === 0) return gate;
-    const more = steps.length - MOST_LISTED;
-    return {
-      ...gate,
-      earlier: steps.slice(0, MOST_LISTED).reverse().map(entryOf),
-      ...(more > 0 && { moreEarlier: more }),
-    };
+  return { ...ledger, gates: ledger.gates.map((gate) => withContext(ledger, gate)) };
+}
+
+function withContext(ledger: Ledger, gate: Gate): Gate {
+  const steps = notDoneBefore(ledger, gate);
+  if (steps.length === 0) return gate;
+  const more = steps.length - MOST_LISTED;
+  return {
+    ...gate,
+    earlier: steps.slice(0, MOST_LISTED).reverse().map(entryOf),
+    ...(more > 0 && { moreEarlier: more }),
   };
-  return { ...ledger, gates: ledger.gates.map(withContext) };
+}
+
+/** The answer to a call or a redo, with `earlier` on its gates as the branch that asked may see it. `whole` is the root's ledger. */
+export function answerWithContext<Answer extends object>(whole: Ledger, answer: Answer, branch?: string): Answer {
+  const { gate, steps } = answer as { gate?: Gate; steps?: object[] };
+  if (steps) return { ...answer, steps: steps.map((step) => answerWithContext(whole, step, branch)) };
+  if (!gate) return answer;
+  const told = withContext(whole, gate);
+  return { ...answer, gate: branch === undefined ? told : seenFrom(branch, told) };
 }
 
 /** A branch learns that a call outside it is not done, and which tool it is of, but not what it is about. */

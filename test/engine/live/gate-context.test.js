@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { gateRow } from '../../../apps/cli/bulk/gates.js';
 import { renderGate } from '../../../apps/cli/render/gate.js';
 import { sagaDetails } from '../../../contract/wording/details.js';
+import { linkOf } from '../../support/events.js';
 import { refunds } from '../../support/sagas/refunds.js';
 
 async function refundAndMail(fields) {
@@ -67,4 +68,20 @@ test("a child's gate names a call outside the child, but does not say what it is
   expect((await helper.ledger()).gates[0].earlier).toMatchObject([{ state: 'awaiting-approval', summary: 'refund' }]);
   expect(JSON.stringify([step, await helper.step(step.id)])).not.toContain('60000');
   expect((await live.ledger()).gates[1].earlier).toMatchObject([{ summary: 'Refund 60000 cents' }]);
+});
+
+test.each(['its Update', 'history'])('the first reply to a call has the list, when it comes from %s', async (from) => {
+  const { live, takeback } = await refunds();
+  await live.call('refund', { cents: 60_000 });
+  const helper = await live.child('helper');
+  if (from === 'history') {
+    // As a saga answers when it has too many Updates open.
+    const { backend } = linkOf(takeback);
+    const { update } = backend;
+    backend.update = (...args) => update(...args).then(() => ({ answer: null }));
+  }
+  const [own, inner] = [await live.call('refund', { order: 2, cents: 70_000 }), await helper.call('mail', {})];
+  expect(own.gate.earlier).toMatchObject([{ step: 'step-1', summary: 'Refund 60000 cents' }]);
+  expect(inner.gate.earlier).toEqual((await helper.ledger()).gates[0].earlier);
+  expect(JSON.stringify(inner)).not.toContain('60000');
 });

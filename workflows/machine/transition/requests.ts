@@ -2,7 +2,8 @@
 import { MAX_OPEN_UPDATES } from '../../../contract/limits.js';
 import type { Page } from '../../../contract/protocol/journal.js';
 import { isObject, jsonBytes } from '../../../contract/common/json.js';
-import type { Step } from '../../../contract/ledger/ledger.js';
+import { answerWithContext } from '../../../contract/ledger/gate-context.js';
+import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import type { LiveRequest } from '../../../contract/ledger/live.js';
 import type { BranchCheckRequest, CheckedPlan } from '../../../contract/protocol/messages.js';
 import type { Declinable } from '../../../contract/protocol/routing.js';
@@ -92,14 +93,20 @@ export function continueDryRun(turn: Turn, { update, ledger }: DryRun): void {
   else turn.actions.push({ type: 'reply', update, value: checkReply(step) });
 }
 
+function answerFor(ledger: Ledger, { digest, branch }: LiveRequest, now: number): ReturnType<typeof answerTo> {
+  const answer = answerTo(ledger, digest, now);
+  // An answer's size decides what history holds, so that of a format 1 saga must not grow.
+  return answer && ledger.format > 1 ? answerWithContext(ledger, answer, branch) : answer;
+}
+
 /** Answers from what history holds, so that no caller is told more than the ledger will say. */
 export function answerRequests(turn: Turn): void {
   const { state, env, actions } = turn;
   const { persisted, closing } = state;
   if (state.requests.length > 0)
-    state.requests = state.requests.filter(({ update, request: { digest }, keptOpen }) => {
-      const answer = persisted && answerTo(persisted, digest, env.now);
-      const isTaken = (): boolean => persisted !== undefined && hasRequest(persisted, digest);
+    state.requests = state.requests.filter(({ update, request, keptOpen }) => {
+      const answer = persisted && answerFor(persisted, request, env.now);
+      const isTaken = (): boolean => persisted !== undefined && hasRequest(persisted, request.digest);
       // `null` means that the request is taken, and its answer will be in history.
       if (answer) actions.push({ type: 'reply', update, value: jsonBytes(answer) <= ANSWER_BYTES ? answer : null });
       else if ((closing || !keptOpen) && isTaken()) actions.push({ type: 'reply', update, value: null });
@@ -114,7 +121,7 @@ export function answerRequests(turn: Turn): void {
 export function answerWithChanges(turn: Turn): void {
   const { state, env } = turn;
   for (const open of state.requests) {
-    const answer = answerTo(ledgerOf(state), open.request.digest, env.now);
+    const answer = answerFor(ledgerOf(state), open.request, env.now);
     if (!answer || jsonBytes(answer) > ANSWER_BYTES) continue;
     state.requests = state.requests.filter((other) => other !== open);
     return carry(turn, (journal) => ({
