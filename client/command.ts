@@ -8,7 +8,7 @@ import { COMMAND_UPDATE, START_OPTIONS, WORKFLOWS } from '../contract/protocol/n
 import type { RunChain } from '../contract/protocol/statement.js';
 import { codeSpan, isPlaceholderName } from '../contract/common/text.js';
 import { refusalText } from '../contract/wording/refusals.js';
-import { applyCommand, needsSignature, previewUnwind, readCommand, statementFor } from '../workflows/machine/index.js';
+import { applyCommand, branchWithId, needsSignature, previewUnwind, readCommand, statementFor } from '../workflows/machine/index.js';
 import type { Head } from './backend.js';
 import { commandInBranch, ledgerOfBranch, type Place, resolveId } from './branches.js';
 import { NoWorker, requireWorker } from './health.js';
@@ -67,6 +67,11 @@ async function sendToRoot(link: Link, id: string, command: Command, signer?: Sig
       if (revision !== undefined) return persisted(link, id, command, revision);
     } else if (head.status === 'closed') {
       const ledger = await read();
+      if (mustOpenToClose(ledger, command, backend.now())) {
+        await followUp(link, id, head, { action: 'open' });
+        await persisted(link, id, command, ledger.revision + 1);
+        continue;
+      }
       if (!needsFollowUp(ledger, command, backend.now())) return ledger;
       const chain = { workflowId: head.nextFollowUpId, firstRunId: '' };
       if (await followUp(link, id, head, signer ? signed(command, ledger, chain, signer, backend.now()) : command))
@@ -74,6 +79,13 @@ async function sendToRoot(link: Link, id: string, command: Command, signer?: Sig
     }
     await sleep(50);
   }
+}
+
+/** A saga that closed for being idle opens at its next call, and its readers wait for that. So it has to record a `close`. */
+function mustOpenToClose(ledger: Ledger, command: Command, now: number): boolean {
+  if (command.action !== 'close' || ledger.live?.closing !== 'idle' || ledger.stop) return false;
+  dryRun(ledger, command, now);
+  return ledger.status === 'completed' && !branchWithId(ledger, command.branch)?.closed;
 }
 
 /** A follow-up's first command is not an Update, so its refusal shows only in `ignored`. */

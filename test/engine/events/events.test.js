@@ -170,6 +170,22 @@ test('a saga that closes for being idle stays open to its reader', async () => {
   expect(lines(page.seen)).not.toContain('saga completed');
 });
 
+test('a close after an idle one ends its readers, and no later call opens it', async () => {
+  const { live, takeback, write, read } = await openShop();
+  const child = await live.child('helper');
+  const [page, childPage] = [listenTo(live), listenTo(child)];
+  await write('a', 'one');
+  await takeback.advance('8d');
+  await child.close();
+  await childPage.sees('branch helper completed');
+  await takeback.advance('8d');
+  expect((await live.close()).status).toBe('completed');
+  await page.sees('saga completed');
+  await Promise.all([page.ended, childPage.ended]);
+  await expect(write('b', 'two')).rejects.toMatchObject({ code: 'refused' });
+  expect([read('a'), read('b')]).toEqual(['one', null]);
+});
+
 test('a wrong id is refused, and a signal or a disconnect stops the reading', async () => {
   const { live, takeback, write } = await openShop();
   await write('a', 'one');
