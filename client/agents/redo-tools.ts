@@ -37,11 +37,17 @@ export async function redo(
   }
 }
 
+/** With a branch's id, it gives up each undo in that branch that has met a conflict. */
 export async function keep(live: LiveSaga, id: string): Promise<AgentResult> {
   const inside = isBranchOf(live.id, id) ? branchIn(await live.ledger(), id).steps : [];
-  const step = inside.findLast((each) => each.live?.setAside ?? each.live?.keptBy)?.id ?? id;
+  const found = inside.filter(({ live }) => live?.keptBy ?? (live?.setAside && live.stuck)).map((step) => step.id);
+  const steps = found.length > 0 ? found : [id];
   // The audit must not show the model's request as the user's own.
   const by = originOf(live).identity.agent ?? 'the agent';
-  const { message } = await live.keep(step, { by, reason: 'the undo is no longer wanted' });
-  return resultOf('done', `The undo was given up, and nothing was changed. ${message}`, { action: step });
+  const messages: string[] = [];
+  for (const step of steps)
+    messages.push((await live.keep(step, { by, reason: 'the undo is no longer wanted' })).message);
+  return resultOf('done', `The undo was given up, and nothing was changed. ${messages.join(' ')}`, {
+    action: steps.length > 1 ? id : steps[0],
+  });
 }

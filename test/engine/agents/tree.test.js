@@ -7,7 +7,7 @@ import { aiTools } from 'takeback/ai';
 import { anthropicTools } from 'takeback/anthropic';
 import { langchainTools } from 'takeback/langchain';
 import { chatTools } from 'takeback/openai';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { startSeparatePlan } from '../../support/agents/separate-plan.js';
 import { unique, until } from '../../support/harness.js';
 import { inMemory } from '../../support/in-memory.js';
@@ -19,7 +19,7 @@ const planOf = (...steps) => ({
 });
 
 async function setUp() {
-  const [pages, told] = [{}, []];
+  const [pages, told, slow] = [{}, [], {}];
   const tool = (name, contract) =>
     defineTool({
       name,
@@ -31,14 +31,19 @@ async function setUp() {
       undo: ({ args }) => void delete pages[args.name],
       ...contract,
     });
-  const config = { tools: [tool('add'), tool('ask', { confirm: true }), tool('gated')], gates: { careful: 'gated' } };
+  async function runSlowly({ args }) {
+    await new Promise((resolve) => (slow.finish = resolve));
+    pages[args.name] = 'made';
+  }
+  const tools = [tool('add'), tool('ask', { confirm: true }), tool('gated'), tool('slow', { run: runSlowly })];
+  const config = { tools, gates: { careful: 'gated' } };
   const served = await inMemory(config);
   const live = await served.takeback.open(unique('chat'), { agent: 'bot' });
   const controller = new AbortController();
   const options = { signal: controller.signal };
   const agent = agentSession(live, config, { onUpdate: (update) => told.push(update) });
   onTestFinished(() => [agent.stop(), controller.abort()]);
-  return { ...served, config, options, live, agent, pages, told, names: () => Object.keys(pages).sort().join('') };
+  return { ...served, config, options, live, agent, pages, told, slow, names: () => Object.keys(pages).sort().join('') };
 }
 
 test("a model's plan has its gate in the conversation, and is what the app's undo takes back", async () => {
@@ -110,6 +115,33 @@ test('"never mind" gives up an undo that met a conflict, and nothing else', asyn
   expect((await agent.call('keep_action', { id: action })).status).toBe('done');
   expect(await live.ledger()).toMatchObject({ status: 'running', decisions: [{ as: 'kept', by: 'bot' }] });
   expect(pages).toEqual({ a: 'edited' });
+});
+
+test('keep_action on a branch gives up each of its undos that met a conflict', async () => {
+  const { agent, live, pages } = await setUp();
+  const child = await live.child('helper');
+  for (const name of 'ab') await child.call('add', { name });
+  Object.assign(pages, { a: 'edited', b: 'edited' });
+  for (const step of ['step-2', 'step-1']) await live.undo({ step });
+  expect((await agent.call('keep_action', { id: child.id })).status).toBe('done');
+  const { status, steps } = await live.ledger();
+  expect([status, steps.map(({ state }) => state)]).toEqual(['running', ['kept', 'kept']]);
+  expect(pages).toEqual({ a: 'edited', b: 'edited' });
+});
+
+test('a slow plan is in progress, and its outcome comes later', async () => {
+  const { agent, told, names, slow } = await setUp();
+  const timers = vi.spyOn(globalThis, 'setTimeout');
+  onTestFinished(() => timers.mockRestore());
+  const answer = agent.call('run_plan', planOf('add:a', 'slow:b'));
+  await until(() => slow.finish);
+  const [timeIsUp] = timers.mock.calls.find(([, millis]) => millis === 20_000);
+  timeIsUp();
+  const { status, action, next } = await answer;
+  expect([status, next, names()]).toEqual(['in-progress', expect.stringContaining('Do not call it again'), 'a']);
+  slow.finish();
+  await until(() => told.length > 0);
+  expect([told, names()]).toMatchObject([[{ action, status: 'done' }], 'ab']);
 });
 
 test('a plan that is a saga of its own is listed, is not run again by a resend, and can be undone', async () => {
