@@ -66,7 +66,7 @@ function stepRow({ step, tool, summary, status, branch, redoes }) {
 
 /** A redo is a new step, which names the one that it does again. */
 const isRedone = ({ step }) =>
-  [...steps.values()].some(({ redoes, status }) => redoes === step && status !== 'failed' && status !== 'rejected');
+  [...steps.values()].some(({ redoes, status }) => redoes === step && !['failed', 'rejected', 'skipped'].includes(status));
 
 function turnView({ turn, title }) {
   const [{ said = title, reply } = {}, own] = [

@@ -44,6 +44,7 @@ describe.skipIf(withoutBrowser(SUBJECT))(SUBJECT, { timeout: 180_000 }, () => {
     await button(page.getByRole('dialog'), 'Undo').click();
     await until(() => provider.record.length === 5);
     expect(provider.record.slice(3)).toEqual(['add renewal', 'remove setup']);
+    await sees(page, 'Undone: step-2.');
 
     await page.locator('.timeline').getByRole('link', { name: plan.id }).click();
     await page.getByRole('heading', { name: 'Renew and send a receipt' }).waitFor();

@@ -1,4 +1,6 @@
 // Sends a decision about one saga, and reports what comes of it.
+import type { Ledger } from '../../../../contract/ledger/ledger.js';
+import { listSteps } from '../../../../contract/wording/phrases.js';
 import type { SagaDetails } from '../../repair-views.js';
 import { changes, post, read, withQuery } from '../api.js';
 import { STATUS } from '../words.js';
@@ -7,10 +9,28 @@ import { sender } from './who.js';
 
 const [EVERY, FOR] = [700, 120_000];
 
-function outcomeOf({ ledger, stuck }: SagaDetails): Pick<Report, 'tone' | 'text'> {
+type Outcome = Pick<Report, 'tone' | 'text'>;
+
+/** A conversation goes on after an undo, so its status says nothing about that undo. `asked` are the steps of the dry run. */
+function undoOutcome({ steps, remaining, gates }: Ledger, asked: string[]): Outcome {
+  const undone = asked.filter((id) => steps.some((step) => step.id === id && step.state === 'undone'));
+  const waiting = asked.filter((id) => gates.some(({ kind, step }) => kind === 'undo' && step === id));
+  const lists = {
+    Undone: undone,
+    'Something may remain of': undone.filter((id) => remaining.some(({ step }) => step === id)),
+    'Waiting for approval': waiting,
+    'Not undone': asked.filter((id) => !undone.includes(id) && !waiting.includes(id)),
+  };
+  const lines = Object.entries(lists).flatMap(([name, ids]) => (ids[0] ? `${name}: ${listSteps(ids)}.` : []));
+  return { tone: undone.length === asked.length && lines.length === 1 ? 'good' : 'warn', text: lines.join(' ') };
+}
+
+function outcomeOf({ ledger, stuck }: SagaDetails, asked: string[]): Outcome {
   const decidedAt = ledger.decisions.at(-1)?.at ?? '';
   const again = stuck.find(({ since }) => since >= decidedAt);
   if (again) return { tone: 'bad', text: `It is stuck again. ${again.discrepancy}` };
+  if (asked.length > 0 && ledger.live && !ledger.stop && !ledger.status.endsWith('undone'))
+    return undoOutcome(ledger, asked);
   const [status, tone] = STATUS[ledger.status];
   const left =
     ledger.status === 'partly-undone' ? ` Remaining: ${ledger.remaining.map(({ step }) => step).join(', ')}.` : '';
@@ -18,14 +38,14 @@ function outcomeOf({ ledger, stuck }: SagaDetails): Pick<Report, 'tone' | 'text'
 }
 
 /** The report says "under way" until the saga rests, since a decision that was taken can still fail. */
-async function follow(id: string, title: string): Promise<void> {
+async function follow(id: string, title: string, asked: string[]): Promise<void> {
   const update = report({ tone: 'info', title, saga: id, text: 'It is at work.' });
   for (const until = Date.now() + FOR; Date.now() < until;) {
     const text = await read(withQuery('saga', { id })).catch(() => undefined);
     const view = text === undefined ? undefined : (JSON.parse(text) as SagaDetails);
     if (view?.idle) {
       changes.dispatchEvent(new Event('change'));
-      return update({ title, saga: id, ...outcomeOf(view) });
+      return update({ title, saga: id, ...outcomeOf(view, asked) });
     }
     await new Promise((resolve) => setTimeout(resolve, EVERY));
   }
@@ -33,10 +53,10 @@ async function follow(id: string, title: string): Promise<void> {
 }
 
 /** `done` names the decision in its report, such as "Resolved as kept". */
-export async function sendDecision(path: string, body: { id: string }, done: string, close: () => void): Promise<void> {
+export async function sendDecision(path: string, body: { id: string; seen?: string[] }, done: string, close: () => void): Promise<void> {
   const who = await sender();
   if (!who) return;
   await post(path, { ...body, ...who });
   close();
-  void follow(body.id, done);
+  void follow(body.id, done, body.seen ?? []);
 }
