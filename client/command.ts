@@ -8,7 +8,14 @@ import { COMMAND_UPDATE, START_OPTIONS, WORKFLOWS } from '../contract/protocol/n
 import type { RunChain } from '../contract/protocol/statement.js';
 import { codeSpan, isPlaceholderName } from '../contract/common/text.js';
 import { refusalText } from '../contract/wording/refusals.js';
-import { applyCommand, branchWithId, needsSignature, previewUnwind, readCommand, statementFor } from '../workflows/machine/index.js';
+import {
+  applyCommand,
+  branchWithId,
+  needsSignature,
+  previewUnwind,
+  readCommand,
+  statementFor,
+} from '../workflows/machine/index.js';
 import type { Head } from './backend.js';
 import { commandInBranch, ledgerOfBranch, type Place, resolveId } from './branches.js';
 import { NoWorker, requireWorker } from './health.js';

@@ -15,7 +15,13 @@ import type { Status } from '../contract/ledger/ledger.js';
 import type { Config } from '../contract/config.js';
 import { TakebackError } from '../contract/errors.js';
 import type { Json } from '../contract/common/json.js';
-import { ACTIVITIES, activityName, GATE_TOOL, FULL_RESULT_ACTIVITY, STATUS_ACTIVITY } from '../contract/protocol/names.js';
+import {
+  ACTIVITIES,
+  activityName,
+  GATE_TOOL,
+  FULL_RESULT_ACTIVITY,
+  STATUS_ACTIVITY,
+} from '../contract/protocol/names.js';
 import { defineTool } from '../contract/tool.js';
 import { createLogger } from './logger.js';
 import { activitiesFor, WORKER_OPTIONS } from './activities.js';

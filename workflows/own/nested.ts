@@ -1,5 +1,11 @@
 // A `saga()` inside another. It has no workflow of its own: it is a branch, and sends its steps to the outermost saga.
-import { type ApplicationFailure, CancellationScope, condition, scheduleLocalActivity, workflowInfo } from '@temporalio/workflow';
+import {
+  type ApplicationFailure,
+  CancellationScope,
+  condition,
+  scheduleLocalActivity,
+  workflowInfo,
+} from '@temporalio/workflow';
 import { messageOf } from '../../contract/errors.js';
 import { type Json, jsonBytes } from '../../contract/common/json.js';
 import { clip } from '../../contract/common/text.js';

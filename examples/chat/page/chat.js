@@ -66,7 +66,9 @@ function stepRow({ step, tool, summary, status, branch, redoes }) {
 
 /** A redo is a new step, which names the one that it does again. */
 const isRedone = ({ step }) =>
-  [...steps.values()].some(({ redoes, status }) => redoes === step && !['failed', 'rejected', 'skipped'].includes(status));
+  [...steps.values()].some(
+    ({ redoes, status }) => redoes === step && !['failed', 'rejected', 'skipped'].includes(status),
+  );
 
 function turnView({ turn, title }) {
   const [{ said = title, reply } = {}, own] = [

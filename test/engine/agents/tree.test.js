@@ -43,7 +43,17 @@ async function setUp() {
   const options = { signal: controller.signal };
   const agent = agentSession(live, config, { onUpdate: (update) => told.push(update) });
   onTestFinished(() => [agent.stop(), controller.abort()]);
-  return { ...served, config, options, live, agent, pages, told, slow, names: () => Object.keys(pages).sort().join('') };
+  return {
+    ...served,
+    config,
+    options,
+    live,
+    agent,
+    pages,
+    told,
+    slow,
+    names: () => Object.keys(pages).sort().join(''),
+  };
 }
 
 test("a model's plan has its gate in the conversation, and is what the app's undo takes back", async () => {

@@ -47,6 +47,12 @@ test('v1 histories in which signals, Updates and results shared a workflow task 
   await expectToReplay({ runs: histories.map(({ workflowId, history }) => ({ run: { workflowId }, history })) });
 });
 
+test('v1 workflows with one saga inside another replay, each saga by itself', async () => {
+  await expectToReplay(
+    JSON.parse(gunzipSync(readFileSync(new URL('../../support/replay/nested-v1.json.gz', import.meta.url)))),
+  );
+});
+
 test.each(releases)("a user's own workflow from %s replays", async (release) => {
   const { workflowId, history } = load(release, 'own-workflow.json');
   await expect(Worker.runReplayHistory({ workflowsPath: OWN_WORKFLOWS }, history, workflowId)).resolves.toBeUndefined();

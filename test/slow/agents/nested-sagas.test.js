@@ -163,7 +163,12 @@ test('an answer that was sent without the key does not pass a nested gate, and a
 
 test("a child workflow's saga runs nothing after an operator has cancelled the outer one", async () => {
   const flow = await inOuter('add:a', child(['wait', { saga: ['add:b'] }]));
-  await until(() => client.workflow.getHandle(childId).describe().catch(() => undefined));
+  await until(() =>
+    client.workflow
+      .getHandle(childId)
+      .describe()
+      .catch(() => undefined),
+  );
   await ops.cancel(id, { by: 'Ana' });
   await takeback.get(id).wait({ until: 'end' });
   await client.workflow.getHandle(childId).signal('go');

@@ -4,13 +4,7 @@ import { hasEnded, type Ledger } from '../../../contract/ledger/ledger.js';
 import { endDigest, type LiveRequest, type ParentAnswer } from '../../../contract/ledger/live.js';
 import { branchId } from '../../../contract/ledger/tree.js';
 import { LIMITS } from '../../../contract/limits.js';
-import {
-  acceptRequest,
-  type AddressedAnswer,
-  answerForWorkflow,
-  applyCommand,
-  hasRequest,
-} from '../core.js';
+import { acceptRequest, type AddressedAnswer, answerForWorkflow, applyCommand, hasRequest } from '../core.js';
 import { narrow } from '../tree/narrow.js';
 import { isLiveRequest } from './read-request.js';
 import { addTask, hasTask, ledgerOf, type SagaState, setLedger, type Turn } from './state.js';

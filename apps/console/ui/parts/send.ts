@@ -53,7 +53,12 @@ async function follow(id: string, title: string, asked: string[]): Promise<void>
 }
 
 /** `done` names the decision in its report, such as "Resolved as kept". */
-export async function sendDecision(path: string, body: { id: string; seen?: string[] }, done: string, close: () => void): Promise<void> {
+export async function sendDecision(
+  path: string,
+  body: { id: string; seen?: string[] },
+  done: string,
+  close: () => void,
+): Promise<void> {
   const who = await sender();
   if (!who) return;
   await post(path, { ...body, ...who });
