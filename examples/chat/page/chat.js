@@ -1,4 +1,5 @@
 // Each turn, call and approval on this page comes from the saga's events, so a reload shows the same.
+/* global document, location */
 const LABELS = {
   waiting: ['Waiting', 'busy'],
   running: ['Running', 'busy'],
