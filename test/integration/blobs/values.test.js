@@ -190,8 +190,8 @@ test('a worker collects the blobs of a saga that is gone, and not those of one t
 test('a live saga needs only the pins of the steps that it can still undo', () => {
   const sent = { $value: 'a'.repeat(64), bytes: 20_000, preview: '' };
   const steps = [
-    { id: 'queued', args: sent },
-    { id: 'old', args: {}, expired: true },
+    { id: 'queued', args: sent, terms: {} },
+    { id: 'old', args: {}, terms: {}, expired: true },
   ];
   const pins = [{ step: 'queued' }, { step: 'old' }, { step: 'dropped' }, { blobs: [sent.$value] }, { blobs: ['b'] }];
   expect(pins.map(neededBy({ live: {}, steps }))).toEqual([true, false, false, true, false]);

@@ -8,6 +8,7 @@ import { landsBy, unanswered } from '../step/attempts.js';
 import { shareResources } from '../step/conflicts.js';
 import { inOrderOfEffect, isUndoable, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
 import { remainingEffects } from '../step/remaining.js';
+import { findRestorers } from '../step/restorers.js';
 import { digestsOf, finalSteps, heldForTree, splitRecords, withRetired } from '../tree/carry.js';
 import { neededByTree } from '../tree/still-needed.js';
 
@@ -50,6 +51,7 @@ export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
   for (const step of listedAtGates(ledger)) old.delete(step);
   const answering = new Set(steps.filter((step) => !old.has(step)).map(({ live }) => live?.joined));
   for (const step of old) if (answering.has(step.id)) old.delete(step);
+  keepRestorers(ledger, live, old);
   const oldUndos = undosToRetire(live, inFull);
   const left = steps.filter((step) => !old.has(step));
   const entries = remainingEffects(ledger, () => reasonText({ code: 'not-undone' }));
@@ -70,6 +72,16 @@ export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
       retired: { ...countEffects(ledger, lasting, entries), digests },
     },
   };
+}
+
+/** A step stays in the ledger with the step whose undo may put its effect back, or `remaining` would lose that doubt. */
+function keepRestorers(saga: Ledger, { lastActiveAt }: Live, old: Set<Step>): void {
+  const restorerOf = findRestorers(saga);
+  for (const step of inOrderOfEffect(saga.steps)) {
+    if (old.has(step) || (step.state !== 'undone' && !mayHaveEffect(step))) continue;
+    const restorer = restorerOf(step, step.state === 'undone' ? undefined : Date.parse(lastActiveAt));
+    if (restorer) old.delete(restorer);
+  }
 }
 
 function undosToRetire({ undos }: Live, inFull: number): Set<UndoRequest> {

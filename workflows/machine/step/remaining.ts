@@ -4,16 +4,9 @@ import { sameJson } from '../../../contract/common/json.js';
 import type { Ledger, Remaining, Step, Undo } from '../../../contract/ledger/ledger.js';
 import { clip } from '../../../contract/common/text.js';
 import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
-import { acknowledged, landsBy, unanswered } from './attempts.js';
-import { compareSteps } from './conflicts.js';
-import {
-  inOrderOfEffect,
-  isUndoable,
-  mayHaveEffect,
-  undoFoundNothing,
-  undoMayStillLand,
-  undoWasSent,
-} from './effects.js';
+import { unanswered } from './attempts.js';
+import { isUndoable, mayHaveEffect, undoFoundNothing, undoWasSent } from './effects.js';
+import { findRestorers } from './restorers.js';
 
 /** The `step` of an entry that counts steps which have left a live saga's ledger. */
 export const EARLIER_STEPS = 'earlier steps';
@@ -23,27 +16,18 @@ type Entry = [certain: boolean, reason: string | undefined];
 
 /** `why` gives the reason for a step that is not `kept`. With no reason, it is left out unless its call is in doubt. */
 export function remainingEffects(saga: Ledger, why: (step: Step) => string | undefined): Remaining[] {
-  // A live call can take effect after one with a higher number. Format 1 histories, which have no branches, go by number.
-  const byEffect =
-    saga.live &&
-    (saga.format > 1 || saga.live.branches) &&
-    new Map(inOrderOfEffect(saga.steps).map((step, at) => [step, at]));
-  const placeOf = (step: Step, index: number): number => (byEffect ? (byEffect.get(step) ?? index) : index);
-  const restores = saga.steps.flatMap((step, index): Restore[] => {
-    const until = step.terms.hooks.includes('snapshot') ? undoWritesUntil(step) : 0;
-    return until > 0 ? [{ step, index: placeOf(step, index), until }] : [];
-  });
-  const entriesOf = (step: Step, index: number): Entry[] => {
+  const restorerOf = findRestorers(saga);
+  const entriesOf = (step: Step): Entry[] => {
     if (step.state !== 'undone') return mayHaveEffect(step) ? whatStays(step, why) : [];
-    const doubt = doubtAfterUndo(step) ?? restoredLater(step, placeOf(step, index), restores);
+    const doubt = doubtAfterUndo(step) ?? restoredBy(restorerOf(step));
     return [
       [true, step.undo.residue],
       [false, doubt && reasonText(doubt)],
     ];
   };
-  const listed = saga.steps.flatMap((step, index) => {
+  const listed = saga.steps.flatMap((step) => {
     const { id, tool, terms } = step;
-    return entriesOf(step, index).flatMap(([certain, reason]) =>
+    return entriesOf(step).flatMap(([certain, reason]) =>
       reason ? [{ step: id, tool, certain, reason: clip(reason, 500), correction: terms.correction }] : [],
     );
   });
@@ -133,39 +117,4 @@ function doubtAfterUndo(step: Step & { undo: Undo }): Reason | undefined {
   return mayLand ? { code: 'may-land-after-undo' } : undefined;
 }
 
-/** An undo that restores a snapshot, and the last moment at which it may have written. */
-interface Restore {
-  step: Step;
-  index: number;
-  until: number;
-}
-
-function undoWritesUntil(step: Step): number {
-  const { undo, terms } = step;
-  if (!undo) return 0;
-  // A request with no final answer may have written at any time until the undo was seen to be over.
-  const overAt = undo.endedAt === undefined ? Infinity : Date.parse(undo.endedAt);
-  const answeredAt = acknowledged(undo).map(({ accepted, startedAt, endedAt = startedAt }) =>
-    accepted ? (undo.doubt && !undo.byHand ? Infinity : overAt) : Date.parse(endedAt),
-  );
-  const lostUntil = Math.min(landsBy(undo, terms) ?? Infinity, undoMayStillLand(step) ? Infinity : overAt);
-  return Math.max(unanswered(undo).length > 0 ? lostUntil : 0, ...answeredAt);
-}
-
-/** A later step's snapshot holds this step's effect. If the later step's undo writes last, it puts the effect back. */
-function restoredLater(step: Step & { undo: Undo }, index: number, restores: Restore[]): Reason | undefined {
-  const undoneAt = Date.parse(step.undo.endedAt ?? '');
-  // This undo can have written long before it was seen to be over.
-  const sent = step.undo.byHand ? [] : [...unanswered(step.undo), ...acknowledged(step.undo)];
-  const wroteFrom = Math.min(undoneAt, ...sent.map(({ startedAt }) => Date.parse(startedAt)));
-  const holdsEffect = (other: Step): boolean => {
-    // A call that was sent after this undo had ended took its snapshot without the effect.
-    if (Date.parse(other.attempts[0]?.startedAt ?? '') > undoneAt) return false;
-    const relation = compareSteps(step, other);
-    return relation === 'unknown'
-      ? step.after !== undefined && sameJson(other.before, step.after)
-      : relation === 'conflict';
-  };
-  const later = restores.find((each) => each.index > index && each.until > wroteFrom && holdsEffect(each.step));
-  return later && { code: 'restored-by-later-undo', id: later.step.id };
-}
+const restoredBy = (later?: Step): Reason | undefined => later && { code: 'restored-by-later-undo', id: later.id };
