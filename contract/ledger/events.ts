@@ -1,7 +1,7 @@
 // What a front end is told as a saga moves. No event has a field for a gate's code, a key, a value or anyone's reason.
 import type { Status } from './ledger.js';
 import type { RedoReply } from './live.js';
-import type { Gate, Time } from './step.js';
+import type { Gate } from './step.js';
 import type { Branch } from './tree.js';
 
 export const STEP_STATUSES = [

@@ -16,7 +16,7 @@ export function emptyHistory(): History {
   const writes = WRITES.map((name) => [
     name,
     (...args: unknown[]): void => {
-      const entry = (reader: LedgerReader): void => void Reflect.apply(reader[name], reader, args);
+      const entry = (reader: LedgerReader): void => void Reflect.apply(reader[name].bind(reader), undefined, args);
       entries.push(entry);
       entry(present);
     },

@@ -41,7 +41,7 @@ export function addContaining(add: Add): void {
     .addOption(new Option('--verify <file>', "check an incident copy's chain").conflicts(EXPORTING))
     .option('--head <hash>', 'with --verify: the head hash that you kept');
   add('console', 'serve the web console until Ctrl-C', () => import('../commands/console.js'))
-    .option('--port <port>', 'the port (default: 7255, or any free one)', wholeNumber(65_535))
+    .option('--port <port>', "the port (default: the project's own, 7255 for your first)", wholeNumber(65_535))
     .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
     .option('--allow-host <name>', 'another name that a browser may reach it by; may be repeated', repeated)
     .option('--temporal-ui <url>', "a configured server's Temporal UI, to serve on this port and sign its signals")

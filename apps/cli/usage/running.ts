@@ -32,7 +32,11 @@ export function addRunning(add: Add): void {
     .option('--port <port>', "the embedded server's port", wholeNumber(65_535))
     .option('--ui-port <port>', "the port of Temporal's own UI, which the console serves in turn", wholeNumber(65_535))
     .option('--monitor-port <port>', 'serve /metrics and /health on this port', wholeNumber(65_535))
-    .option('--console-port <port>', "the console's port (default: 7255, or any free one)", wholeNumber(65_535))
+    .option(
+      '--console-port <port>',
+      "the console's port (default: the project's own, 7255 for your first)",
+      wholeNumber(65_535),
+    )
     .option('--temporal-ui <url>', "a configured server's Temporal UI, to serve on the console's port")
     .addOption(credential());
   add('worker', 'run a worker until Ctrl-C or SIGTERM', () => import('../commands/worker.js'))

@@ -121,6 +121,17 @@ const runs = {
       null,
     ]);
   },
+  async 'live-sagas-2'(block) {
+    await open();
+    const { steps } = await (await block()).chat.ledger();
+    expect(steps.map(({ state }) => state)).toEqual(['undone', 'undone', 'confirmed', 'confirmed']);
+    expect([text('site/plans.md'), text('site/notes.md')]).toEqual(['Pro: $42', 'Renamed']);
+  },
+  async 'reference-events-1'(block) {
+    await open();
+    await block();
+    expect(console.log).toHaveBeenCalledWith(expect.any(String), 'turn');
+  },
   async 'approvals-1'(block) {
     const { run, ended } = await open();
     await run({ id: 'order-1042', ...withMail() });
