@@ -1,33 +1,16 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import Database from 'better-sqlite3';
-import { expect, inject, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { openPage, withoutBrowser } from '../../support/browser.js';
+import { startExample } from '../../support/example.js';
 import { until } from '../../support/harness.js';
 
 async function startChat() {
-  const { address, namespace } = inject('temporal');
-  const temporary = mkdtempSync(join(tmpdir(), 'takeback-examples-'));
-  const main = fileURLToPath(new URL('../../../examples/chat/main.js', import.meta.url));
-  const env = { ...process.env, TEMPORAL_ADDRESS: address, TEMPORAL_NAMESPACE: namespace, TMPDIR: temporary };
-  const child = spawn(process.execPath, [main], { env, cwd: temporary });
-  const closed = once(child, 'close');
-  let output = '';
-  for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (output += text));
-  onTestFinished(async () => {
-    child.kill('SIGKILL');
-    await closed;
-    rmSync(temporary, { recursive: true, force: true });
-  });
-  await until(() => output.includes('Ctrl-C') || child.exitCode !== null, 60_000);
-  expect(output).toMatch(/Open http:\/\/127\.0\.0\.1:/);
-  const db = new Database(/database is (.*)/.exec(output)[1]);
+  const { child, closed, output } = startExample('chat');
+  await until(() => output().includes('Ctrl-C') || child.exitCode !== null, 60_000);
+  expect(output()).toMatch(/Open http:\/\/127\.0\.0\.1:/);
+  const db = new Database(/database is (.*)/.exec(output())[1]);
   onTestFinished(() => db.close());
-  return { url: /Open (.*)/.exec(output)[1], db, stop: async () => child.kill('SIGINT') && (await closed)[0] };
+  return { url: /Open (.*)/.exec(output())[1], db, stop: async () => child.kill('SIGINT') && (await closed)[0] };
 }
 
 test.skipIf(withoutBrowser('the chat example'))('chat: turns are undone and redone, and a credit waits', async () => {

@@ -1,36 +1,20 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { expect, inject, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
+import { startExample } from '../../support/example.js';
 import { until } from '../../support/harness.js';
 
-/** Runs an example as its README does, on the tests' server. */
 function start(name) {
-  const { address, namespace } = inject('temporal');
-  const temporary = mkdtempSync(join(tmpdir(), 'takeback-examples-'));
-  const main = fileURLToPath(new URL(`../../../examples/${name}/main.js`, import.meta.url));
-  const env = { ...process.env, TEMPORAL_ADDRESS: address, TEMPORAL_NAMESPACE: namespace, TMPDIR: temporary };
-  const child = spawn(process.execPath, [main], { env, cwd: temporary });
-  const closed = once(child, 'close');
-  let output = '';
-  for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (output += text));
-  onTestFinished(async () => {
-    child.kill('SIGKILL');
-    await closed;
-    rmSync(temporary, { recursive: true, force: true });
-  });
+  const { child, closed, temporary, output } = startExample(name);
   const folder = () => readdirSync(temporary).find((entry) => entry.startsWith(`takeback-${name}-`));
   return {
     path: (...parts) => join(temporary, folder(), ...parts),
-    asks: (words) => until(() => output.endsWith(`[${words}] > `)),
+    asks: (words) => until(() => output().endsWith(`[${words}] > `)),
     say: (words) => child.stdin.write(`${words}\n`),
     async finish() {
       child.stdin.end();
-      expect((await closed)[0], output).toBe(0);
-      return output;
+      expect((await closed)[0], output()).toBe(0);
+      return output();
     },
   };
 }
