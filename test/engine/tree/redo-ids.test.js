@@ -34,13 +34,18 @@ const LARGE = 'x '.repeat(20_000);
 test.each([
   ['the key of an object', { ...CUSTOMER, args: { limits: { cus_41: 5 } } }, { limits: { cus_42: 5 } }],
   ['a path, but not a longer id', { ...CUSTOMER, args: { at: '/cus_41/cus_411' } }, { at: '/cus_42/cus_411' }],
-  ['no amount', { ...SEVEN, args: { totalCents: 7, note: 'at 7' } }, { totalCents: 7, note: 'at 7' }],
+  ['no amount', { ...SEVEN, args: { totalCents: 7, note: 'at 17' } }, { totalCents: 7, note: 'at 17' }],
+  [
+    'a URL of the same result',
+    { first: { id: 'cus_41', url: '/c/cus_41' }, second: { id: 'cus_42', url: '/c/cus_42' }, args: { at: '/c/cus_41' } },
+    { at: '/c/cus_42' },
+  ],
   [
     'a call whose result also repeats an id that it was given',
     {
       given: { customer: 'cus_41' },
-      first: { orderId: 'ord_1', customerId: 'cus_41' },
-      second: { orderId: 'ord_2', customerId: 'cus_41' },
+      first: { id: 'ord_1', customerId: 'cus_41' },
+      second: { id: 'ord_2', customerId: 'cus_41' },
       args: { text: 'ord_1 of cus_41' },
     },
     { text: 'ord_2 of cus_41' },
@@ -52,6 +57,26 @@ test.each([
 
 test.each([
   ['a number in a field of any name', { ...SEVEN, args: { order: 7 } }],
+  ['a number in prose', { ...SEVEN, args: { note: 'Ship order 7.' } }],
+  ['a number with zeros before it', { ...SEVEN, args: { invoice: 'INV0007' } }],
+  ['a number from a field of any name', { first: { row: 7 }, second: { row: 8 }, args: { at: 7 } }],
+  ['a number from a sentence', { first: 'Created order 7.', second: 'Created order 8.', args: { order: 7 } }],
+  ['a name that the provider chose', { first: { slug: 'news' }, second: { slug: 'news-b' }, args: { page: 'news' } }],
+  [
+    'a name that the provider did not accept again',
+    { given: { id: 'news-2026' }, first: { id: 'news-2026' }, second: { id: 'news-2026b' }, args: { on: 'news-2026' } },
+  ],
+  ['a key of the result', { first: { cus_41: true }, second: { cus_42: true }, args: { id: 'cus_41' } }],
+  [
+    'the only id of a result, if it is not called `id`',
+    { first: { previousOwnerId: 'usr_1' }, second: { previousOwnerId: 'usr_2' }, args: { notify: 'usr_1' } },
+  ],
+  ['an id deeper in the result', { first: { was: { id: 'usr_1' } }, second: { was: { id: 'usr_2' } }, args: { to: 'usr_1' } }],
+  ['a result that is only a value', { first: 'usr_1', second: 'usr_2', args: { to: 'usr_1' } }],
+  [
+    'a URL in which more than the id has changed',
+    { first: { id: 'cus_41', url: '/eu/cus_41' }, second: { id: 'cus_42', url: '/us/cus_42' }, args: { at: '/eu/cus_41' } },
+  ],
   ['a number in a path', { ...SEVEN, args: { path: '/orders/7/lines' } }],
   ['a number that the first call was given by chance', { ...SEVEN, given: { quantity: 7 }, args: { orderId: 7 } }],
   ['an id inside a longer name', { ...CUSTOMER, args: { bucket: 'cus_41-backup' } }],

@@ -6,7 +6,7 @@ import { shareResources } from '../step/conflicts.js';
 import { endStep, inOrderOfEffect, mayHaveEffect, numberOf } from '../step/effects.js';
 import { isOfPlan } from './branches.js';
 import { chainOf, firstOf, latestOf, stepWithId } from './redo-chain.js';
-import { changesOf, mayUse, withIds } from './redo-ids.js';
+import { type Change, changesOf, mayUse, withIds } from './redo-ids.js';
 
 /** Points a redo that is about to start at the new results of the steps before it, or ends it if that cannot be done safely. */
 export function bindRedo(saga: Ledger, step: Step): void {
@@ -58,14 +58,19 @@ function replaceIds(saga: Ledger, step: Step, original: Step): Step | undefined 
       .filter(({ old }) => isUsed(old))
       .map((change) => ({ ...change, source }));
   });
-  const isAgreed = (old: unknown, fresh: string): boolean =>
+  const isAgreed = (old: string, fresh: string): boolean =>
     changes.every((other) => other.old !== old || (other.fresh ?? fresh) === fresh);
   const ids = new Map(
-    changes.flatMap(({ old, fresh }) => (fresh && isAgreed(old, fresh) ? [[String(old), fresh] as const] : [])),
+    changes.flatMap(({ old, fresh, isId }) => (isId && old && fresh && isAgreed(old, fresh) ? [[old, fresh]] : [])),
   );
+  // A value that holds the id, such as a URL, is right only if nothing else in it has changed.
+  const isReplaced = ({ old, fresh }: Change): boolean =>
+    old !== undefined && (ids.has(old) || withIds(old, ids) === fresh);
   // What is still there once the replaced ids are blanked out, such as `cus_41` in `cus_41-backup`, is not sure.
   const isLeft = mayUse(withIds(step.args, new Map([...ids.keys()].map((id) => [id, '']))));
-  const stale = live.overwrites ? undefined : changes.find(({ old }) => isLeft(old));
+  const isStale = (change: Change): boolean =>
+    isLeft(change.old) || (!isReplaced(change) && [...ids.keys()].some((id) => change.old?.includes(id)));
+  const stale = live.overwrites ? undefined : changes.find(isStale);
   if (stale) return stale.source;
 
   const args = withIds(step.args, ids);
