@@ -8,6 +8,8 @@ export const ARCHIVED = 'archived steps';
 
 /** What the ledger knows of its archive. `ledger()` reads the steps back in, and so has none, unless it cannot read them. */
 export interface Archive {
+  /** @internal The children that are only in the archive, so that no other agent takes the name of one. */
+  children?: [id: string, agent: string | null][];
   /** How many steps it holds. Each has an effect, or may have. */
   steps: number;
   /** How many of them could be undone when they were archived. */

@@ -107,7 +107,7 @@ const REFUSALS = {
   'name-in-use': ({ name }: { name: string }) =>
     `the name ${name} belongs to another branch or agent; choose a new one`,
   'context-changed': ({ field }: { field: string }) =>
-    `a child cannot change context.${clip(field, 60)}, which its parent has; give its own value another name`,
+    `a child or a nested saga cannot change context.${clip(field, 60)}, which its parent has; give its own value another name`,
   'too-deep': ({ count }: { count: number }) => `branches can be nested ${count} deep at most`,
   'not-set-aside': ({ id }: { id: string }) => `${id} is not a step at whose conflict the user's undo has stopped`,
   'note-too-long': 'the note is too long',

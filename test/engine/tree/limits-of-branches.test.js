@@ -1,6 +1,6 @@
 // A branch's id, rights and status mean one thing.
 import { expect, test } from 'vitest';
-import { markReset, narrow } from '../../../dist/workflows/machine/index.js';
+import { acceptRequest, carryOver, markReset, narrow } from '../../../dist/workflows/machine/index.js';
 import { by, openShop } from '../../support/live/shop.js';
 import { add, UNGATED, whenIt } from '../../support/tree/support.js';
 
@@ -45,4 +45,29 @@ test('after a reset in Temporal a plan is stuck, as its conversation is, and not
   const { status, stuck, remaining } = narrow(markReset(await live.ledger(), Date.now()), plan.id);
   expect([status, stuck?.cause, stuck?.owed]).toEqual(['stuck', 'reset', ['step-2']]);
   expect(remaining.map(({ step }) => step)).toEqual(['step-2']);
+});
+
+test("a nested saga can change nothing in its parent's context", async () => {
+  const { live } = await openShop({ context: { tenant: 'acme' } });
+  const request = { ask: 'branch', kind: 'saga', name: 'inner', agent: 'bot', digest: 'inner' };
+  const open = async (context) => acceptRequest(await live.ledger(), { ...request, as: { context } }, Date.now());
+  expect((await open({ tenant: 'other' })).refusal).toContain('context.tenant');
+  expect((await open({ tenant: 'acme', folder: 'a' })).ledger.live.branches).toHaveLength(1);
+});
+
+test("the name of an archived child stays its agent's, and no child takes an archived plan's", async () => {
+  const { live } = await openShop();
+  const old = await live.child('old', { agent: 'clerk' });
+  await old.call('add', { name: 'a' });
+  await old.close();
+  const plan = await live.plan([add('b')]);
+  for (const name of ['c', 'd']) await live.plan([add(name)]);
+  const { ledger, archive } = carryOver(await live.ledger(), undefined, Date.now(), 1);
+  expect(archive.contents.branches.map(({ id }) => id)).toEqual(expect.arrayContaining([old.id, plan.id]));
+  const carried = { ...ledger, live: { ...ledger.live, archive: archive.summary } };
+  const open = (name, agent) =>
+    acceptRequest(carried, { ask: 'branch', kind: 'child', name, agent: 'bot', as: { agent }, digest: 'd' }, 0).refusal;
+  const taken = expect.stringContaining('belongs to another');
+  expect([open('old', 'thief'), open('old'), open(plan.id.split('~~')[1], 'thief')]).toEqual([taken, taken, taken]);
+  expect([open('old', 'clerk'), open('new', 'thief')]).toEqual([undefined, undefined]);
 });

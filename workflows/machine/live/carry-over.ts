@@ -17,7 +17,7 @@ import { gateOf } from '../step/gate.js';
 import { wasLeftBehind } from '../step/remaining.js';
 import { reopen } from '../step/undo-again.js';
 import { isActive } from '../tree/branches.js';
-import { digestsOf, heldForTree, splitRecords, withArchived } from '../tree/carry.js';
+import { childrenIn, digestsOf, heldForTree, splitRecords, withArchived } from '../tree/carry.js';
 import { nextBatch } from './batches.js';
 import { compact, digestsWith, KEPT_IN_FULL, mayStillLand } from './compact.js';
 import { expireOldSteps } from './lifecycle.js';
@@ -101,7 +101,7 @@ function split(whole: Ledger, queues: ArchiveContents['queues'], size: number): 
   const retired = { effects: 0, ...live.retired, digests: digestsWith(live, steps, digestsOf(others)) };
   return {
     ledger: { ...whole, steps: left, live: { ...live, ...records, retired } },
-    archive: { contents: { steps, queues, ...others }, summary },
+    archive: { contents: { steps, queues, ...others }, summary: { ...summary, children: childrenIn(whole, others) } },
   };
 }
 

@@ -1,4 +1,5 @@
 // Keeps a long conversation's branches, turns and redos bounded. Each stays for as long as a step of it does.
+import type { Archive } from '../../../contract/ledger/archive.js';
 import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import type { Live } from '../../../contract/ledger/live.js';
 import { type Branch, BRANCH_MARK, type Turn } from '../../../contract/ledger/tree.js';
@@ -8,6 +9,8 @@ import { finalStepOf } from './select.js';
 
 /** How many children that are open, and have no step in the ledger, can still take a call. */
 const IDLE_CHILDREN = 200;
+/** How many archived children keep their names from other agents. */
+const ARCHIVED_CHILDREN = 10_000;
 
 type Records = Pick<Live, 'branches' | 'turns'>;
 
@@ -57,6 +60,11 @@ export function withArchived(branches: Branch[], archived: readonly Step[]): Bra
     ...branch,
     archived: archived.filter((step) => isIn(step, branch.id)).length || undefined,
   }));
+}
+
+export function childrenIn({ agent }: Ledger, { branches }: Records): Archive['children'] {
+  const children = branches?.filter(({ kind }) => kind === 'child').slice(-ARCHIVED_CHILDREN);
+  return children?.map(({ id, actor }) => [id, actor?.agent ?? agent ?? null]);
 }
 
 /** The ledger's records, and those of its archive. A child that was opened again is in both. */

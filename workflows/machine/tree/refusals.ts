@@ -21,20 +21,27 @@ export function whyNotInTree(saga: Ledger, request: LiveRequest): Refusal | unde
 
   if (!isBranchName(request.name)) return { code: 'branch-name' };
   if (branchesAround(saga, id).length >= MAX_BRANCH_DEPTH) return { code: 'too-deep', count: MAX_BRANCH_DEPTH };
-  const known = branchWithId(saga, branchId(id ?? saga.id, request.name));
-  const isSameChild =
-    request.ask === 'branch' &&
-    request.kind === 'child' &&
-    known?.kind === 'child' &&
-    (known.actor?.agent ?? saga.agent) === (actorFor(saga, request)?.agent ?? saga.agent);
-  if (known && !isSameChild) return { code: 'name-in-use', name: request.name };
-  const field = request.ask === 'branch' && request.kind === 'child' ? changedInContext(saga, request) : undefined;
+  if (isNameTaken(saga, request)) return { code: 'name-in-use', name: request.name };
+  const field = request.ask === 'branch' ? changedInContext(saga, request) : undefined;
   if (field !== undefined) return { code: 'context-changed', field };
   const isFull = request.ask === 'plan' && saga.steps.filter(isQueued).length >= LIMITS.steps;
   return isFull ? { code: 'too-many-waiting', count: LIMITS.steps } : undefined;
 }
 
-/** Tools and rules trust the context, for a tenant or a role. A child that could change it could gain rights. */
+/** Whoever opens a child can undo its steps, archived ones too. So only its own agent may open it again. */
+function isNameTaken(saga: Ledger, request: Asked<'branch' | 'plan'>): boolean {
+  const id = branchId(request.branch ?? saga.id, request.name);
+  const known = branchWithId(saga, id);
+  const archived = saga.live?.archive?.children?.find(([each]) => each === id);
+  if (request.ask === 'plan' || request.kind !== 'child') return (known ?? archived) !== undefined;
+  const agent = actorFor(saga, request)?.agent ?? saga.agent;
+  if (known) return known.kind !== 'child' || (known.actor?.agent ?? saga.agent) !== agent;
+  if (archived) return (archived[1] ?? undefined) !== agent;
+  // A plan that has left the ledger.
+  return saga.live?.retired?.digests.some(([, each]) => each === id) === true;
+}
+
+/** Tools and rules trust the context, for a tenant or a role. A branch that could change it could gain rights. */
 function changedInContext(saga: Ledger, { branch, as }: Asked<'branch'>): string | undefined {
   const { traceparent: _, ...outer } = { ...saga.context, ...branchWithId(saga, branch)?.actor?.context };
   return Object.entries(as?.context ?? {}).find(
