@@ -107,3 +107,42 @@ test('a long saga keeps the latest effect of a child, so that its "undo that" do
   const { ledger, archive } = carryOver(await live.ledger(), undefined, 0, 1);
   expect([...ledger.steps, ...archive.contents.steps].map(({ id }) => id)).toContain('step-2');
 });
+
+test('an unwind with nothing to undo answers with a whole sentence', async () => {
+  const { live, read } = await openShop();
+  const { status } = await live.plan([write('home', 'rude')]);
+  const messages = (await live.ledger()).live.undos.map(({ reply }) => reply.message);
+  expect([status, read('home'), messages]).toEqual(['undone', null, ['Nothing was undone: there is nothing to undo.']]);
+});
+
+test("a plan's unwind and another undo do not write to one thing at the same time", async () => {
+  const log = [];
+  let finish;
+  const slow = new Promise((resolve) => (finish = resolve));
+  const page = { reversibility: 'compensable', resources: ['page'], run() {} };
+  async function undoSlowly() {
+    log.push('unwind begins');
+    await slow;
+    log.push('unwind ends');
+  }
+  const { takeback, ops } = await inMemory({
+    tools: [
+      defineTool({ ...page, name: 'first', undo: undoSlowly }),
+      defineTool({ ...page, name: 'second', undoNeedsApproval: true, undo: () => void log.push('undo') }),
+      defineTool({ name: 'ask', reversibility: 'irreversible', resources: ['other'], run() {} }),
+    ],
+  });
+  const live = await takeback.open('chat');
+  const plan = await live.plan(['first', 'ask'].map((tool) => ({ tool, args: {} })));
+  const call = await live.call('second', {});
+  // An undo that waits at a gate has been answered, so the unwind does not wait for it.
+  await live.undo({ step: call.id });
+  const { gate } = await live.step(call.id);
+  await ops.reject(plan.id, { gate: plan.gates[0].code, ...by });
+  await until(() => log.length > 0);
+  await ops.approve(live.id, { gate: gate.code, ...by });
+  const { attempts } = (await live.step(call.id)).undo;
+  finish();
+  await until(() => log.length === 3);
+  expect([attempts, log]).toEqual([[], ['unwind begins', 'unwind ends', 'undo']]);
+});
