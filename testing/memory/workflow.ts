@@ -1,4 +1,5 @@
 // Drives the transition for one run, in workflow tasks. What a task does counts only once the task has been committed.
+import { isObject } from '../../contract/common/json.js';
 import type { Page } from '../../contract/protocol/journal.js';
 import type { Ledger } from '../../contract/ledger/ledger.js';
 import {
@@ -45,6 +46,11 @@ interface OpenTask extends ResetPoint {
   onStop: (time: number) => void;
 }
 
+const isCancel = (event: Incoming): boolean =>
+  event.type === 'signal'
+    ? event.name === 'cancel'
+    : event.type === 'update' && isObject(event.data) && event.data.action === 'cancel';
+
 const TASK_TIMEOUT = 7000;
 const MAX_TURNS = 100_000;
 
@@ -58,6 +64,8 @@ export class Workflow {
   #session: { worker: MemoryWorker } | undefined;
   /** Local activities that ended while a task was being committed. They are lost with their worker. */
   readonly #localEndings: SagaEvent[] = [];
+  /** The local activities that a cancel has passed. No task waits for them. */
+  readonly #passed = new Set<number>();
   readonly #commands: Commands;
 
   constructor(
@@ -92,6 +100,14 @@ export class Workflow {
     if (this.run.closed) return;
     this.#inbox.push(event);
     this.#scheduleTask();
+    // A hook that hangs keeps virtual time still, so the heartbeat that lets a cancel in on Temporal would never come.
+    if (!this.server.options.realIo || !isCancel(event) || !this.#task?.heartbeat || this.#task.committing) return;
+    for (const id of this.#replayed.local.keys()) this.#passed.add(id);
+    this.#handle(this.#task, []);
+  }
+
+  get #waitsForLocal(): boolean {
+    return [...this.#replayed.local.keys()].some((id) => !this.#passed.has(id));
   }
 
   /** The run has closed. */
@@ -143,8 +159,8 @@ export class Workflow {
       task.committing = true;
       queues.after('commit', () => task.worker.whenRunning(() => this.#commit(task)));
     };
-    clock.clearTimeout(task.closes || this.#replayed.local.size === 0 ? task.heartbeat : undefined);
-    if (task.closes || this.#replayed.local.size === 0) commit();
+    clock.clearTimeout(task.closes || !this.#waitsForLocal ? task.heartbeat : undefined);
+    if (task.closes || !this.#waitsForLocal) commit();
     // A task with a slow local activity is committed before it times out, and another takes its place.
     else task.heartbeat ??= clock.setTimeout(commit, 0.8 * TASK_TIMEOUT);
   }
@@ -221,7 +237,9 @@ export class Workflow {
   #runLocal(id: number, call: ActivityCall): void {
     const session = this.#session;
     const end = (ending: Ending): void => {
-      if (this.#session !== session || !this.#task) return;
+      if (this.#session !== session) return;
+      if (this.#passed.has(id)) return this.deliver(eventOf(this.run, id, ending, 1));
+      if (!this.#task) return;
       const event = eventOf(this.run, id, ending, 1);
       if (this.#task.committing) this.#localEndings.push(event);
       else this.#handle(this.#task, [event]);
@@ -259,7 +277,7 @@ export class Workflow {
     this.#endTask();
     this.resetPoints.push({ replayed: task.replayed, events: task.events, remote: task.remote });
     run.size.events += 3;
-    const goesOn = this.#replayed.local.size > 0;
+    const goesOn = this.#waitsForLocal;
     for (const command of task.commands) command();
     run.caughtUp = run.history.hasWritten && this.#inbox.length === 0 && !goesOn && run.resetAt === undefined;
     if (run.closed) return;
