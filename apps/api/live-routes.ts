@@ -1,4 +1,5 @@
 // A live saga: one call at a time, as the agent's own code or its model asks.
+import type { UndoSelector } from '../../contract/ledger/live.js';
 import { defineAgentTools, INSTRUCTIONS } from '../../client/agents/definitions.js';
 import { openLive } from '../../client/open.js';
 import { statusOfUndo } from '../../client/agents/results.js';
@@ -68,7 +69,9 @@ export const liveRoutes = [
     response: 'Undo',
     async handle({ params, body, bearer, sagas }) {
       const ids = branchIds(params.id, bearer.identity);
-      const reply = await (await sagas.attach(bearer, params.id)).live.undo({ ...body, step: ids.in(body.step) });
+      // `undo` refuses a body with two selectors.
+      const options = { ...body, step: ids.in(body.step) } as UndoSelector;
+      const reply = await (await sagas.attach(bearer, params.id)).live.undo(options);
       const candidates = reply.candidates.map((action) => actionView(action, ids.out));
       return { ...reply, candidates, status: body.dryRun ? undefined : statusOfUndo(reply) };
     },

@@ -1,4 +1,5 @@
 // A conversation's tree: turns, plans, children, redo and keep. A branch's id works wherever a saga's does.
+import type { RedoSelector } from '../../contract/ledger/live.js';
 import { branchId } from '../../contract/ledger/tree.js';
 import { readAndHashPlan } from '../../contract/plan/plan.js';
 import { invalidPlan } from '../../contract/plan/faults.js';
@@ -63,7 +64,8 @@ export const treeRoutes = [
     async handle({ params, body, bearer, sagas }) {
       const ids = branchIds(params.id, bearer.identity);
       const { live } = await sagas.attach(bearer, params.id);
-      const reply = await live.redo({ ...body, step: ids.in(body.step) });
+      // `redo` refuses a body with two selectors.
+      const reply = await live.redo({ ...body, step: ids.in(body.step) } as RedoSelector);
       return { ...reply, steps: reply.steps.map(stepView), plan: ids.out(reply.plan) };
     },
   }),

@@ -74,8 +74,19 @@ export interface Live extends UndoLimits {
   };
 }
 
-/** With none of these, the latest effect. */
-export interface UndoSelector {
+/** `Fields`, with at most one of `Names` set. */
+type AtMostOne<Fields, Names extends keyof Fields> = {
+  [Name in Names]-?: Omit<Fields, Exclude<Names, Name>> & {
+    [Other in Exclude<Names, Name>]?: Other extends 'all' ? false : undefined;
+  };
+}[Names];
+
+/** At most one of `step`, `turn`, `matching`, `to` and `all`. With none of these, the latest effect. */
+export type UndoSelector = AtMostOne<UndoFields, 'step' | 'turn' | 'matching' | 'to' | 'all'>;
+/** At most one of `step` and `turn`. With neither, the latest undo. */
+export type RedoSelector = AtMostOne<RedoFields, 'step' | 'turn'>;
+
+export interface UndoFields {
   /** A step's id, or a branch's for the whole of that plan or child. */
   step?: string;
   /** A turn's id, or `true` for the latest turn that has effects. */
@@ -174,7 +185,7 @@ export interface UndoReply {
 }
 
 /** With neither of these, what the latest undo took back. */
-export interface RedoSelector {
+interface RedoFields {
   /** An undone step's id, or a branch's. */
   step?: string;
   turn?: string;

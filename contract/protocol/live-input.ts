@@ -3,7 +3,7 @@ import { parseDuration } from '../common/duration.js';
 import { TakebackError } from '../errors.js';
 import type { Json } from '../common/json.js';
 import { LIMITS } from '../limits.js';
-import type { LiveLimits, RedoSelector, UndoLimits, UndoSelector } from '../ledger/live.js';
+import type { LiveLimits, RedoSelector, UndoFields, UndoLimits, UndoSelector } from '../ledger/live.js';
 import { readAndHashPlan } from '../plan/plan.js';
 import { loadPlan } from '../plan/read/index.js';
 import { clip, excerpt } from '../common/text.js';
@@ -49,7 +49,7 @@ export function readLimits({ keepUndoFor, undoDepth }: LiveLimits): Partial<Undo
 }
 
 /** A mistyped selector is refused: it must not fall back to undoing the latest effect. */
-export function readSelector(given: UndoSelector): UndoSelector {
+export function readSelector(given: UndoFields): UndoSelector {
   const fields = Object.entries(given).filter(
     ([field, value]) => value !== undefined && !(field === 'all' && value === false),
   );
