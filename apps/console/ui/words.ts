@@ -105,7 +105,8 @@ export function repairName({ action, as, force }: Repair): string {
   return action === 'retry' ? 'Retry' : force ? 'Force the undo' : 'Undo';
 }
 
-/** A first word that may be a name, such as `billing.charge`, keeps its spelling. */
-export function sentence(text: string): string {
+/** A first word that may be a name, such as `billing.charge` or one of `names`, keeps its spelling. */
+export function sentence(text: string, names: string[] = []): string {
+  if (names.includes(text.split(/[,:]? /)[0] ?? '')) return text;
   return text.replace(/^[a-z](?=[a-z]*[,:]? )/, (first) => first.toUpperCase());
 }

@@ -89,6 +89,7 @@ function About({ ledger }: { ledger: Ledger }): VNode {
   const { agent, user, startedAt, endedAt, reason, paused, remaining, faults, ignored } = ledger;
   // A gate and a stuck step explain themselves, but not what made the saga stop before them.
   const why = ledger.gates.length > 0 || ledger.stuck || paused ? ledger.stop?.reason : reason;
+  const names = ledger.steps.flatMap(({ id, tool, live }) => [id, tool, live?.name ?? id]);
   return (
     <section class="card stack">
       <Facts
@@ -98,7 +99,7 @@ function About({ ledger }: { ledger: Ledger }): VNode {
           'Acting for': user,
           Started: <When at={startedAt} />,
           Ended: endedAt && <When at={endedAt} />,
-          [ledger.stop ? 'Why it stopped' : 'Reason']: why && sentence(why),
+          [ledger.stop ? 'Why it stopped' : 'Reason']: why && sentence(why, names),
           Paused: paused && <When at={paused.since} />,
           'Paused by': paused?.by,
           'Paused for': paused?.reason,

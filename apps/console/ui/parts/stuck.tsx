@@ -13,6 +13,11 @@ import { originFacts } from './origin.js';
 import { landsText, repair, UndoList } from './repair-dialogs.js';
 import { Value } from './value.js';
 
+/** Advice is takeback's own text, which has the names of a tool's fields in backticks. */
+function withCode(advice: string): (VNode | string)[] {
+  return advice.split('`').map((part, index) => (index % 2 === 1 ? <code key={index}>{part}</code> : part));
+}
+
 function State({ id, step }: { id: string; step: string | undefined }): VNode {
   return <Compared reading={useComparison(id, step)} />;
 }
@@ -40,7 +45,7 @@ export function StuckFacts({ ledger, stuck }: { ledger: Ledger; stuck: Stuck }):
           Owner: stuck.owner,
           'Needs role': stuck.roles?.join(' or '),
           Stuck: <When at={stuck.since} />,
-          Advice: stuck.advice,
+          Advice: stuck.advice && withCode(stuck.advice),
         }}
       />
       {needsComparison(stuck) && <State key={stuck.since} id={ledger.id} step={stuck.step} />}
