@@ -14,7 +14,9 @@
 //                happened are undone in reverse order, and each undo is verified.        machine/step/undo.ts
 //
 // A live saga has no plan. It takes each call and undo as an Update, and runs 2 to 5 for it: machine/live/schedule.ts.
+// Its plans, children and nested sagas are branches of its one ledger, and not workflows. machine/tree/ has them, turns and redo.
 // machine/transition/step.ts turns each event into actions, and runtime/driver.ts carries them out on Temporal.
+// A signal from the Temporal UI comes through the front door, which signs it and sends it as an Update: apps/console/front-door/.
 import { allHandlersFinished, CancellationScope, condition, workflowInfo } from '@temporalio/workflow';
 import type { Caller } from '../contract/protocol/caller.js';
 import { FORMAT } from '../contract/ledger/ledger.js';
