@@ -39,12 +39,20 @@ export function branchIn(ledger: Ledger, id: string): Ledger {
   throw new TakebackError('not-found', `There is no action ${excerpt(id, 300)}, or the ledger no longer holds it.`);
 }
 
+/** A redo is a plan only while it runs. Once some of its calls have been undone again, the others are each meant to stay. */
+const isSplitRedo = ({ status, stop, steps }: Ledger): boolean =>
+  status === 'partly-undone' && !stop && steps.length > 0 && steps.every(({ live }) => live?.redoes);
+
 /** `part` is a branch's ledger. */
 export function branchResult(part: Ledger): AgentResult {
-  if (part.live?.branch?.kind !== 'child') return planResult(part);
+  const isChild = part.live?.branch?.kind === 'child';
+  if (!isChild && !isSplitRedo(part)) return planResult(part);
   const calls = withStatus(part, part.steps.toReversed().map(actionOfCall));
   const status = URGENCY.find((each) => calls.some((call) => call.status === each)) ?? 'stopped';
-  return resultOf(status, 'These are the calls that the sub-agent has made so far, the latest first.', {
+  const what = isChild
+    ? 'These are the calls that the sub-agent has made so far'
+    : 'Some calls of this redo have been undone since. These are all its calls';
+  return resultOf(status, `${what}, the latest first.`, {
     action: part.id,
     actions: calls.slice(0, MAX_LISTED),
     unlisted: countUnlisted(calls) || undefined,
@@ -67,12 +75,16 @@ export function listActions(ledger: Ledger, separate: Ledger[], now: number): Ag
     ({ live, state }) => isOwn(live?.branch) && (!live?.settledAt || state === 'undoing'),
   );
   const done = undoable(ledger, now).filter(({ steps }) => !steps);
-  const calls = [...waiting.map(actionOfCall), ...done];
-  const branches = (ledger.live?.branches ?? [])
+  const parts = (ledger.live?.branches ?? [])
     .filter(({ parent }) => isOwn(parent))
     .map(({ id }) => branchIn(ledger, id))
     .filter(({ steps, status }) => steps.length > 0 && status !== 'undone')
     .reverse();
+  const redone = parts
+    .filter(isSplitRedo)
+    .flatMap(({ steps, remaining }) => steps.filter(({ id }) => remaining.some(({ step }) => step === id)).reverse());
+  const calls = [...waiting.map(actionOfCall), ...done, ...redone.map(actionOfCall)];
+  const branches = parts.filter((part) => !isSplitRedo(part));
   const plans = separate.filter(({ status }) => status !== 'undone' && status !== 'invalid');
   const entries = [...branches.slice(0, RECENT_BRANCHES), ...plans].map((part) => {
     const kind = part.live?.branch?.kind ?? 'plan';

@@ -57,7 +57,7 @@ export interface StepEvent extends Placed {
   step: string;
   tool: string;
   status: StepStatus;
-  /** The tool's `describe`. Absent until the call has been prepared. */
+  /** The tool's `describe`. Absent while the call waits to be prepared. If it ended before that, as when a guard refused it, the tool's name. */
   summary?: string;
   turn?: string;
   /** Its effect stands, and its tool has an undo. `undoable()` says what an undo would take back now. */

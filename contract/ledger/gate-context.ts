@@ -66,5 +66,12 @@ export function seenFrom(branch: string, gate: Gate): Gate {
 }
 
 function entryOf({ id, tool, state, call, live }: Step): EarlierAtGate {
-  return { step: id, tool, state, summary: call?.summary ?? tool, ...(live?.branch && { branch: live.branch }) };
+  const halted = state === 'undoing' && (live?.setAside ? 'undo-blocked' : live?.stuck && 'undo-stuck');
+  return {
+    step: id,
+    tool,
+    state: halted || state,
+    summary: call?.summary ?? tool,
+    ...(live?.branch && { branch: live.branch }),
+  };
 }

@@ -296,8 +296,8 @@ export interface Gate {
 export interface EarlierAtGate {
   step: string;
   tool: string;
-  /** As it is when the ledger is read. */
-  state: StepState;
+  /** As it is when the ledger is read. An undo that waits for a person is `undo-blocked` or `undo-stuck`, as in events. */
+  state: StepState | 'undo-blocked' | 'undo-stuck';
   summary: string;
   branch?: string;
 }

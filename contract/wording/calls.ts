@@ -45,6 +45,8 @@ const CALLS = {
     `The ${theStep(step)} ${left.certain ? 'was undone, but this remains' : 'may stay, although its undo was sent'}: ${clause(left.reason)}`,
   'rolled-back': ({ step }: OfStep) => `Rolled back, so nothing has changed${outside(step)}: ${reasonPhrase(step)}`,
   undone: ({ step }: OfStep) => `Done earlier, and since undone${outside(step)}: ${actionPhrase(step)}`,
+  'kept-changed': ({ step }: OfStep) =>
+    `The ${theStep(step)} was not undone, because someone changed the same thing afterwards, and their change was left as it is: ${reasonPhrase(step)}`,
   kept: ({ step, certain }: OfStep & { certain: boolean }) =>
     `The ${theStep(step)} ${(step.inDoubt ?? step.accepted) ? 'may have gone through' : 'went through'} and ${certain ? 'stays' : 'may stay'}: ${reasonPhrase(step)}`,
 } satisfies Texts;

@@ -1,8 +1,8 @@
 // What a gate says of the calls before it.
 import { plural } from '../common/text.js';
-import type { Gate, StepState } from '../ledger/step.js';
+import type { EarlierAtGate, Gate } from '../ledger/step.js';
 
-const STATES: Record<StepState, string> = {
+const STATES: Record<EarlierAtGate['state'], string> = {
   pending: 'has not run yet',
   'awaiting-approval': 'still waits for approval',
   submitted: 'is not known to have happened yet',
@@ -10,6 +10,8 @@ const STATES: Record<StepState, string> = {
   failed: 'failed',
   skipped: 'was not made',
   undoing: 'is being undone',
+  'undo-blocked': 'was to be undone, but its undo was blocked',
+  'undo-stuck': 'was to be undone, but its undo is stuck',
   undone: 'was undone',
   confirmed: 'is done',
   kept: 'is done',

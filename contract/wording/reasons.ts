@@ -37,6 +37,8 @@ const STEP = {
     `someone else had already taken ${parts === true ? 'it' : `its change to ${fewOf(parts)}`} back; if they undo that, it returns and can be undone again`,
   'saga-closed': 'the saga was closed first',
   'saga-stopped': 'the saga was stopped first',
+  'root-stuck': ({ id }: { id: string }) =>
+    `Its undo waits, because saga ${id} is stuck outside this branch. Repair that saga.`,
   'plan-stopped': 'its plan was stopped first',
   'redo-stale-value': ({ id }: { id: string }) =>
     `it may have used a value from the result of ${id}, which was undone; make the call again with the present value`,

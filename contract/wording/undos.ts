@@ -40,11 +40,13 @@ interface UndoResult {
   someUndoWasSent: boolean;
 }
 
-function undoText(step: Step, { format, dryRun }: UndoResult): string {
+function undoText(step: Step, { format, dryRun, undone, dropped }: UndoResult): string {
   if (step.call?.undoSummary !== undefined) return clause(step.call.undoSummary);
   // A format 1 saga compares this sentence with the one that it has stored, so it must replay with the same words.
   if (format === 1) return clause(`take back ${theStep(step)}`);
-  return `${dryRun ? 'undo ' : ''}${callPhrase(step)}`;
+  // Beside words that say what an undo does, a bare call would read as one more thing that was done.
+  const isMixed = dropped.length > 0 || undone.some(({ call }) => call?.undoSummary !== undefined);
+  return `${dryRun ? 'undo ' : isMixed ? 'take back ' : ''}${callPhrase(step)}`;
 }
 
 function keptText({ kept, firstKept }: UndoResult): string | undefined {

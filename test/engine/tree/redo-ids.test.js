@@ -37,7 +37,11 @@ test.each([
   ['no amount', { ...SEVEN, args: { totalCents: 7, note: 'at 17' } }, { totalCents: 7, note: 'at 17' }],
   [
     'a URL of the same result',
-    { first: { id: 'cus_41', url: '/c/cus_41' }, second: { id: 'cus_42', url: '/c/cus_42' }, args: { at: '/c/cus_41' } },
+    {
+      first: { id: 'cus_41', url: '/c/cus_41' },
+      second: { id: 'cus_42', url: '/c/cus_42' },
+      args: { at: '/c/cus_41' },
+    },
     { at: '/c/cus_42' },
   ],
   [
@@ -71,11 +75,18 @@ test.each([
     'the only id of a result, if it is not called `id`',
     { first: { previousOwnerId: 'usr_1' }, second: { previousOwnerId: 'usr_2' }, args: { notify: 'usr_1' } },
   ],
-  ['an id deeper in the result', { first: { was: { id: 'usr_1' } }, second: { was: { id: 'usr_2' } }, args: { to: 'usr_1' } }],
+  [
+    'an id deeper in the result',
+    { first: { was: { id: 'usr_1' } }, second: { was: { id: 'usr_2' } }, args: { to: 'usr_1' } },
+  ],
   ['a result that is only a value', { first: 'usr_1', second: 'usr_2', args: { to: 'usr_1' } }],
   [
     'a URL in which more than the id has changed',
-    { first: { id: 'cus_41', url: '/eu/cus_41' }, second: { id: 'cus_42', url: '/us/cus_42' }, args: { at: '/eu/cus_41' } },
+    {
+      first: { id: 'cus_41', url: '/eu/cus_41' },
+      second: { id: 'cus_42', url: '/us/cus_42' },
+      args: { at: '/eu/cus_41' },
+    },
   ],
   ['a number in a path', { ...SEVEN, args: { path: '/orders/7/lines' } }],
   ['a number that the first call was given by chance', { ...SEVEN, given: { quantity: 7 }, args: { orderId: 7 } }],

@@ -45,7 +45,8 @@ export function stepEvent(saga: Ledger, step: Step, turnsOf: string | undefined)
     step: step.id,
     tool: step.tool,
     status: statusOf(saga, step),
-    summary: step.call?.summary,
+    // `describe` is not asked about a refused call: it could show what the guard protects.
+    summary: step.call?.summary ?? (step.state === 'pending' ? undefined : step.tool),
     branch: step.live?.branch,
     turn: turnOf(step, turnsOf),
     undoable: (awaitsUndo(step) && !step.resultLost) || undefined,

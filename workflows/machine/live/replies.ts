@@ -4,6 +4,7 @@ import type { CallReply, CheckReply, Note, UndoReply } from '../../../contract/l
 import { savedNote } from '../../../contract/ledger/saved.js';
 import { callMessage, type CallStatus, checkMessage } from '../../../contract/wording/calls.js';
 import { refusalText } from '../../../contract/wording/refusals.js';
+import { foundChange } from '../step/attempts.js';
 import { isUndoable, mayHaveEffect, undoWasSent, wentWrong } from '../step/effects.js';
 import { gateOf } from '../step/gate.js';
 import { isHeldByPause } from '../step/pause.js';
@@ -92,6 +93,15 @@ function callStatus(saga: Ledger, step: Step, left: Remaining[], now: number): C
       return { code: wentWrong(step) ? 'rolled-back' : 'undone', step };
     }
     case 'kept':
+      if (
+        step.undo &&
+        foundChange(step.undo) &&
+        !undoWasSent(step) &&
+        !step.undo.alreadyBack &&
+        !step.inDoubt &&
+        !step.accepted
+      )
+        return { code: 'kept-changed', step };
       return { code: 'kept', step, certain: !step.accepted && !undoWasSent(step) && !step.undo?.alreadyBack };
   }
 }

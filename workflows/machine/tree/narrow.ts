@@ -47,6 +47,9 @@ function remainingIn(whole: Ledger, part: Ledger, list: (saga: Ledger) => Remain
   return list({ ...part, steps }).filter(({ step, tool }) => own.has(step) || !tool);
 }
 
+const hasMoreToUnwind = (branch: Branch, steps: Step[]): boolean =>
+  isUnfinished(branch) || steps.some((step) => isOutstanding(step) || !step.live?.settledAt);
+
 function partOf(whole: Ledger, live: Live, branch: Branch): Ledger {
   const { id, actor, archived, retired } = branch;
   const inOwnTurn = (step: Step): Step => ({ ...step, live: step.live && { ...step.live, turn: turnOf(step, id) } });
@@ -60,11 +63,16 @@ function partOf(whole: Ledger, live: Live, branch: Branch): Ledger {
   const isReached =
     !branch.endedAt || steps.some(({ undo }) => undo) || (!hasEnded(whole.status) && steps.some(isOutstanding));
   const stop = ownStop ?? (isReached ? whole.stop : undefined);
-  // After a reset, nothing moves in any branch until a person has decided for the whole conversation.
-  const ofRoot = (stuck: Stuck | undefined): Stuck | undefined =>
-    stuck && whole.stop && (stuck.cause === 'reset' ? isReached : ids.has(stuck.step))
-      ? { ...stuck, owed: stuck.owed.filter((step) => ids.has(step)) }
-      : undefined;
+  function ofRoot(stuck: Stuck | undefined): Stuck | undefined {
+    if (!stuck || !whole.stop) return undefined;
+    const owed = stuck.owed.filter((step) => ids.has(step));
+    // After a reset, nothing moves in any branch until a person has decided for the whole conversation.
+    if (stuck.cause === 'reset' ? isReached : ids.has(stuck.step)) return { ...stuck, owed };
+    if (!isReached || !hasMoreToUnwind(branch, steps)) return undefined;
+    // The branch may not read the step outside it, nor repair it.
+    const discrepancy = reasonText({ code: 'root-stuck', id: whole.id });
+    return { cause: stuck.cause, discrepancy, since: stuck.since, owed, repairs: [] };
+  }
   return {
     ...whole,
     id,
@@ -94,7 +102,12 @@ function partOf(whole: Ledger, live: Live, branch: Branch): Ledger {
       undos: inside(live.undos),
       archive:
         live.archive && archived
-          ? { ...live.archive, steps: archived, undoable: Math.min(archived, live.archive.undoable) }
+          ? {
+              ...live.archive,
+              children: undefined,
+              steps: archived,
+              undoable: Math.min(archived, live.archive.undoable),
+            }
           : undefined,
       retired: retired && { effects: retired.effects, digests: [] },
     },
@@ -108,7 +121,8 @@ function statusOf(whole: Ledger, part: Ledger, branch: Branch): Status {
   if (part.gates.length > 0) return 'awaiting-approval';
   if (whole.status === 'abandoned' && steps.some((step) => isOutstanding(step) && isUndoable(step))) return 'abandoned';
 
-  if (!hasEnded(whole.status)) {
+  // A stopped root that is stuck, while this branch is not, has nothing left to do in it.
+  if (!hasEnded(whole.status) && !(whole.stop && whole.stuck && stop)) {
     const isChild = branch.kind === 'child';
     const isUndoing = undosOf(whole, branch).length > 0;
     const hasWork = isUndoing || steps.some((step) => !step.live?.settledAt) || live?.branches?.some(isUnfinished);
