@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { createCredential } from 'takeback/operator';
 import { afterAll, beforeAll, expect, inject, test } from 'vitest';
 import { Project } from '../../support/cli/project.js';
+import { newNamespace } from '../../support/console/support.js';
 
 const PIN = 'pin-7731-secret';
 const project = new Project({ address: inject('temporal').address, config: false });
@@ -10,6 +11,8 @@ const entry = new URL('../../../dist/contract/index.js', import.meta.url).href;
 
 beforeAll(async () => {
   const { credential, key } = createCredential('Ana');
+  // Other tests list the shared namespace, and do not have this key.
+  project.env.TEMPORAL_NAMESPACE = (await newNamespace()).namespace;
   project.env.TAKEBACK_ENCRYPTION_KEYS = `k1:${randomBytes(32).toString('base64')}`;
   project.write('ana.json', JSON.stringify(credential));
   project.write(
