@@ -1,11 +1,10 @@
 // PostgreSQL as an application's role meets it: row security, old constraints, and other roles in the database.
 import { randomUUID } from 'node:crypto';
-import pg from 'pg';
 import { Refused } from 'takeback';
 import { postgres } from 'takeback/sql';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { withoutPostgres } from '../../support/postgres.js';
-import { usePostgres } from '../../support/toolkits/sql-databases.js';
+import { poolFor, usePostgres } from '../../support/toolkits/sql-databases.js';
 import { prepared, saga, step } from '../../support/toolkits/sql-shared.js';
 
 const MEMOS = `CREATE TABLE memos (id int PRIMARY KEY, status text, secret text);
@@ -19,7 +18,7 @@ describe.skipIf(withoutPostgres('roles on PostgreSQL'))('PostgreSQL', () => {
   async function roleIn(db) {
     const name = `"Role ${randomUUID().slice(0, 8)}"`;
     await db.exec(`CREATE ROLE ${name}; GRANT ALL ON SCHEMA public TO ${name}`);
-    const pool = new pg.Pool({ connectionString: db.url, options: `-c role=${name.slice(1, -1).replace(' ', '\\ ')}` });
+    const pool = poolFor({ connectionString: db.url, options: `-c role=${name.slice(1, -1).replace(' ', '\\ ')}` });
     onTestFinished(() => pool.end().then(() => db.exec(`DROP OWNED BY ${name} CASCADE; DROP ROLE ${name}`)));
     const tools = postgres({ pool, tables: { memos: { columns: ['id', 'status'] } } });
     const run = async (step) => (await prepared(tools, step)).run();

@@ -1,15 +1,16 @@
 // Edits and corrections through the CLI, on a real server with approvers.
 import { randomBytes } from 'node:crypto';
 import { createCredential } from 'takeback/operator';
-import { afterAll, beforeAll, expect, inject, test } from 'vitest';
+import { afterEach, beforeEach, expect, inject, test } from 'vitest';
 import { Project } from '../../support/cli/project.js';
 import { newNamespace } from '../../support/console/support.js';
 
 const PIN = 'pin-7731-secret';
-const project = new Project({ address: inject('temporal').address, config: false });
+let project;
 const entry = new URL('../../../dist/contract/index.js', import.meta.url).href;
 
-beforeAll(async () => {
+beforeEach(async () => {
+  project = new Project({ address: inject('temporal').address, config: false });
   const { credential, key } = createCredential('Ana');
   // Other tests list the shared namespace, and do not have this key.
   project.env.TEMPORAL_NAMESPACE = (await newNamespace()).namespace;
@@ -43,7 +44,7 @@ beforeAll(async () => {
   );
   await project.startWorker();
 });
-afterAll(() => project.remove());
+afterEach(() => project.remove());
 
 const SIGNED = ['--credential', 'ana.json', '--by', 'Ana'];
 const start = async (step) => (await project.json(['run', '-'], { input: JSON.stringify({ steps: [step] }) })).document;

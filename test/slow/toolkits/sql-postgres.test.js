@@ -3,13 +3,12 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { promisify } from 'node:util';
-import pg from 'pg';
 import { Unavailable } from 'takeback';
 import { postgres } from 'takeback/sql';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { until } from '../../support/harness.js';
 import { withoutPostgres } from '../../support/postgres.js';
-import { usePostgres } from '../../support/toolkits/sql-databases.js';
+import { poolFor, usePostgres } from '../../support/toolkits/sql-databases.js';
 import { birthday, prepared, saga, sharedTests, SHOP, step } from '../../support/toolkits/sql-shared.js';
 
 /** A way to the database that breaks once, at the COMMIT of a write: before it arrives, or before its answer does. */
@@ -75,7 +74,7 @@ describe.skipIf(withoutPostgres('the SQL toolkit on PostgreSQL'))('PostgreSQL', 
       INSERT INTO slots VALUES (1, '2024-03-04 05:06:07.000008Z', 0.1::float8 + 0.2::float8)`);
     const start = await db.dump();
     const options = '-c TimeZone=Asia/Kolkata -c DateStyle=SQL,DMY -c extra_float_digits=-5';
-    const pool = new pg.Pool({ connectionString: db.url, options });
+    const pool = poolFor({ connectionString: db.url, options });
     onTestFinished(() => pool.end());
     const change = step('update', 'public.slots', { where: { id: 1 }, set: { at: '2030-01-02 00:00', ratio: 1 } });
     const [here, there] = [postgres({ pool, tables: ['public.slots'] }), db.toolkit({ tables: ['public.slots'] })];
@@ -147,7 +146,7 @@ describe.skipIf(withoutPostgres('the SQL toolkit on PostgreSQL'))('PostgreSQL', 
     const role = `agent_${randomUUID().slice(0, 8)}`;
     await db.exec(`CREATE ROLE ${role}; GRANT ALL ON people, events, takeback_barrier TO ${role};
       ALTER TABLE events ENABLE ROW LEVEL SECURITY`);
-    const pool = new pg.Pool({ connectionString: db.url, options: `-c role=${role}` });
+    const pool = poolFor({ connectionString: db.url, options: `-c role=${role}` });
     onTestFinished(() => pool.end().then(() => db.exec(`DROP OWNED BY ${role}; DROP ROLE ${role}`)));
     expect(await why(postgres({ pool, tables: ['people'] }))).toMatch(/cannot read and lock every row of events/);
   });
@@ -160,7 +159,7 @@ describe.skipIf(withoutPostgres('the SQL toolkit on PostgreSQL'))('PostgreSQL', 
     await db.exec(`CREATE ROLE ${role}; GRANT ALL ON memos, takeback_barrier TO ${role};
       ALTER TABLE memos ENABLE ROW LEVEL SECURITY; CREATE POLICY everything ON memos USING (true);
       CREATE POLICY unlocked ON memos AS RESTRICTIVE FOR DELETE USING (NOT locked)`);
-    const pool = new pg.Pool({ connectionString: db.url, options: `-c role=${role}` });
+    const pool = poolFor({ connectionString: db.url, options: `-c role=${role}` });
     onTestFinished(() => pool.end().then(() => db.exec(`DROP OWNED BY ${role}; DROP ROLE ${role}`)));
     const tools = postgres({ pool, tables: ['memos'] });
 

@@ -13,6 +13,9 @@ import { startPostgres } from '../postgres.js';
 
 const quoted = (name) => `"${name.replaceAll('"', '""')}"`;
 
+/** `pool.end()` resolves before its sockets close, so dropping the database can still give one of them an error. */
+export const poolFor = (options) => new pg.Pool(options).on('error', () => {});
+
 export function usePostgres() {
   let server, admin;
   beforeAll(async () => {
@@ -45,7 +48,7 @@ export function usePostgres() {
       async asRole(setUp, options) {
         const role = `agent_${randomUUID().slice(0, 8)}`;
         await client.query(`CREATE ROLE ${role}; GRANT ALL ON SCHEMA public TO ${role}; ${setUp(role)}`);
-        const pool = new pg.Pool({ connectionString: url, options: `-c role=${role}` });
+        const pool = poolFor({ connectionString: url, options: `-c role=${role}` });
         onTestFinished(() => pool.end().then(() => client.query(`DROP OWNED BY ${role} CASCADE; DROP ROLE ${role}`)));
         return postgres({ pool, ...options });
       },
