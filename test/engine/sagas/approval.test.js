@@ -67,6 +67,25 @@ describe('earlier', () => {
     expect(paid).toEqual([19_900]);
   });
 
+  test.each([
+    ['ok', 'undone'],
+    ['late', 'kept'],
+  ])('a call that was %s and then undone is %s', async (fault, state) => {
+    let seen;
+    const { live, takeback } = await refunds({
+      reversibility: 'compensable',
+      idempotency: 'natural',
+      undo() {},
+      approval: ({ earlier }) => void (seen = earlier.map((call) => call.state)),
+    });
+    if (fault === 'late') takeback.fault('refund', 'late');
+    await live.call('refund', { order: 1, cents: 1 });
+    await live.undo();
+    expect((await live.step('step-1')).state).toBe('undone');
+    await live.call('refund', { order: 2, cents: 1 });
+    expect(seen).toEqual([state]);
+  });
+
   test('it has each state and parsed arguments, and no call of another tool or with bad arguments', async () => {
     let seen;
     const { live, ops } = await refunds({

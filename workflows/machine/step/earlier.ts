@@ -3,6 +3,7 @@ import { stepNumber } from '../../../contract/ledger/archive.js';
 import type { CallRecord, Earlier } from '../../../contract/ledger/earlier.js';
 import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import type { Work } from '../../../contract/protocol/work.js';
+import { doubtAfterUndo } from './remaining.js';
 import { workFor } from './work.js';
 
 /** `step` need not be in the ledger: a call that is only checked comes after all the others. */
@@ -13,7 +14,9 @@ export function withEarlier(saga: Ledger, step: Step, work: Work): Work {
 }
 
 export function recordOf(saga: Ledger, step: Step): CallRecord {
-  const { id, state, args } = step;
+  const { id, args } = step;
+  // A rule leaves undone calls out of its total, so one whose effect may still be there must not look undone.
+  const state = step.state === 'undone' && doubtAfterUndo(step) ? 'kept' : step.state;
   if (step.call) return { step: id, state, args };
   const { first, argsFrom, results } = workFor('prepare', saga, step, 0);
   return { step: id, state, args, unprepared: { first, argsFrom, results } };

@@ -104,7 +104,7 @@ export function retiredEffects({ live }: Ledger, only = RETIRED_CAUSES): Remaini
   });
 }
 
-function doubtAfterUndo(step: Step & { undo: Undo }): Reason | undefined {
+export function doubtAfterUndo(step: Step & { undo: Undo }): Reason | undefined {
   const { undo, terms, inDoubt } = step;
   // The person who undid it by hand has said that nothing is left.
   if (undo.byHand) return undefined;
