@@ -193,7 +193,8 @@ test('a live saga needs only the pins of the steps that it can still undo', () =
     { id: 'queued', args: sent, terms: {} },
     { id: 'old', args: {}, terms: {}, expired: true },
   ];
-  const pins = [{ step: 'queued' }, { step: 'old' }, { step: 'dropped' }, { blobs: [sent.$value] }, { blobs: ['b'] }];
+  const ofSteps = ['queued', 'old', 'dropped'].map((step) => ({ step, blobs: [] }));
+  const pins = [...ofSteps, { blobs: [sent.$value] }, { blobs: ['b'] }];
   expect(pins.map(neededBy({ live: {}, steps }))).toEqual([true, false, false, true, false]);
   expect(pins.every(neededBy({ steps }))).toBe(true);
 });

@@ -77,9 +77,11 @@ export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
 /** A step stays in the ledger with the step whose undo may put its effect back, or `remaining` would lose that doubt. */
 function keepRestorers(saga: Ledger, { lastActiveAt }: Live, old: Set<Step>): void {
   const restorerOf = findRestorers(saga);
+  // An undo that has not begun comes after all that the ledger has seen.
+  const latest = Math.max(...[lastActiveAt, ...saga.steps.flatMap(({ undo }) => undo?.endedAt ?? [])].map(Date.parse));
   for (const step of inOrderOfEffect(saga.steps)) {
     if (old.has(step) || (step.state !== 'undone' && !mayHaveEffect(step))) continue;
-    const restorer = restorerOf(step, step.state === 'undone' ? undefined : Date.parse(lastActiveAt));
+    const restorer = restorerOf(step, step.state === 'undone' ? undefined : latest);
     if (restorer) old.delete(restorer);
   }
 }
