@@ -4,6 +4,7 @@ export { redactLedger } from './secrets/redact.js';
 export type { Approver } from './catalog/approvers.js';
 export type { Config, Rule, RuleContext } from './config.js';
 export { defineConfig, type TypedConfig } from './typed/config.js';
+export type { ToolkitSchema } from './typed/toolkit.js';
 export type { Duration } from './common/duration.js';
 export { Conflict, Refused, TakebackError, Unavailable, type ErrorCode, type Fault } from './errors.js';
 export type { Json } from './common/json.js';
