@@ -203,8 +203,9 @@ function range(choosing: Choosing, given: Step[], kept: Remaining[]): UndoChoice
     const reason = own ?? ended ?? changedLater(choosing, step, others);
     // As at a conflict, the undo goes no further: the earlier steps may be what this one rests on.
     if (reason && !own) ended = { code: 'undo-ended' };
-    // An operator may yet undo it, so what it has written over must stay until then.
-    if (needsOperator(step) && !undoObstacle(step, now)) others.push(step);
+    // It may yet be undone, so what it has written over must stay until then. Format 1 histories went on past it.
+    const isUndoneLater = needsOperator(step) ?? (saga.format > 1 && mayLand);
+    if (isUndoneLater && !undoObstacle(step, now)) others.push(step);
     if (reason) kept.push(keptEntry(step, reason));
     else steps.push(step.id);
   }
