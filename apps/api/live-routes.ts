@@ -8,7 +8,8 @@ import { route } from './route.js';
 import { requests } from './schemas.js';
 import { actionView, sagaView, stepView } from './views.js';
 
-const onSaga = { purposes: ['agent'], params: requests.treePath } as const;
+/** For a route that an agent calls on a saga or a branch. */
+export const onSaga = { purposes: ['agent'], params: requests.treePath } as const;
 
 export const liveRoutes = [
   route({

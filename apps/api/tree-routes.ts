@@ -4,11 +4,10 @@ import { branchId } from '../../contract/ledger/tree.js';
 import { readAndHashPlan } from '../../contract/plan/plan.js';
 import { invalidPlan } from '../../contract/plan/faults.js';
 import { branchIds } from './ids.js';
+import { onSaga } from './live-routes.js';
 import { route } from './route.js';
 import { requests } from './schemas.js';
 import { sagaView, stepView } from './views.js';
-
-const onSaga = { purposes: ['agent'], params: requests.treePath } as const;
 
 export const treeRoutes = [
   route({

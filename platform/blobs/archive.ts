@@ -14,7 +14,7 @@ interface Index extends Omit<ArchiveContents, 'steps'> {
   pages: BlobRef[];
 }
 
-const refOf = (text: string): BlobRef => ({ $blob: sha256(text), bytes: Buffer.byteLength(text) });
+export const refOf = (text: string): BlobRef => ({ $blob: sha256(text), bytes: Buffer.byteLength(text) });
 
 /** Resolves to the index. The same contents always give the same one. */
 export async function writeArchive(

@@ -1,7 +1,7 @@
 // A tool's earlier calls in the blob store: those that have left a ledger, and those that one call's rule was shown.
 import { type BlobRef, type Blobs, type BlobStore, isStored } from '../../contract/blobs.js';
-import { sha256 } from '../../contract/common/hash.js';
 import type { CallRecord, Earlier } from '../../contract/ledger/earlier.js';
+import { refOf } from './archive.js';
 import { readBlob } from './content.js';
 
 /** One call's list is mostly the same as the last one's, so they share their full pages. */
@@ -17,7 +17,6 @@ interface Seen extends Pick<Earlier, 'past'> {
   pages: BlobRef[];
 }
 
-const refOf = (text: string): BlobRef => ({ $blob: sha256(text), bytes: Buffer.byteLength(text) });
 const read = async <T>(store: BlobStore, ref: BlobRef): Promise<T> =>
   JSON.parse((await readBlob(store, ref)).toString()) as T;
 
