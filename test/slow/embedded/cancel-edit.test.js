@@ -1,24 +1,7 @@
-// It needs a real server, which delivers a command while a local activity runs.
-import { expect, onTestFinished, test } from 'vitest';
+// On a real server, which delivers a command while a local activity runs.
+import { test } from 'vitest';
 import { embedIn, newProject } from '../../support/embedded/private.js';
-import { payAndFile, payments } from '../../support/sagas/payments.js';
+import { checkCancelDuringEdit } from '../../support/sagas/cancel-edit.js';
 
-test('a cancel does not wait for a guard that hangs on an edit', async () => {
-  let [asked, answer] = [];
-  const isAsked = new Promise((resolve) => (asked = resolve));
-  const hung = new Promise((resolve) => (answer = resolve));
-  const guards = { slow: ({ args }) => args.to === 'slow' && (asked(), hung) };
-  const { sent, tools } = payments({ guards, timeout: '10m' });
-  const { takeback, ops } = await embedIn(newProject(), { tools });
-  onTestFinished(() => answer(false));
-  const saga = await takeback.start(payAndFile({ to: 'acme', cents: 900 }));
-  const [{ code }] = (await saga.wait()).gates;
-  const edited = ops
-    .approve(saga.id, { gate: code, by: 'Ana', args: { to: 'slow', cents: 1 } })
-    .catch((error) => error);
-  await isAsked;
-  await ops.cancel(saga.id, { by: 'Ben' });
-  expect(await edited).toMatchObject({ code: 'refused' });
-  expect(await saga.wait()).toMatchObject({ gates: [], stop: { cause: 'cancelled' } });
-  expect(sent).toEqual([]);
-});
+test('a cancel does not wait for a guard that hangs on an edit', () =>
+  checkCancelDuringEdit((config) => embedIn(newProject(), config)));
