@@ -43,7 +43,10 @@ export function canonical(value: unknown): string {
 
 export function sameJson(a: unknown, b: unknown): boolean {
   if (typeof a === 'string' && typeof b === 'string') return a === b;
-  return a === b || canonical(a) === canonical(b);
+  if (a === b) return true;
+  // Sorting the keys is slow, and cannot change the length of the text.
+  const [one, other] = [JSON.stringify(a ?? null) ?? '', JSON.stringify(b ?? null) ?? ''];
+  return one === other || (one.length === other.length && canonical(a) === canonical(b));
 }
 
 /** The size of a value as UTF-8 JSON. */

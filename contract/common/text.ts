@@ -1,5 +1,6 @@
 // An agent's text must stay text wherever it is shown.
 import { LIMITS } from '../limits.js';
+import { jsonBytes } from './json.js';
 
 /** Control characters, line separators, and the marks that reorder text. */
 const UNPRINTABLE = /[\p{Cc}\p{Cs}\u2028\u2029\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/gu;
@@ -39,8 +40,7 @@ export function excerpt(value: unknown, length = 200): string {
 /** One line of at most `bytes` as UTF-8 JSON. The default fits a summary in Temporal, encrypted or not. */
 export function shortLine(text: string, bytes = 180): string {
   let line = clip(oneLine(text), bytes);
-  while (new TextEncoder().encode(JSON.stringify(line)).length - 2 > bytes)
-    line = clip(line, Math.floor(line.length * 0.8));
+  while (jsonBytes(line) - 2 > bytes) line = clip(line, Math.floor(line.length * 0.8));
   return line;
 }
 

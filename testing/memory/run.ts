@@ -79,7 +79,11 @@ export class Run {
 export function copyAsJson(value: unknown, size = { bytes: 0 }): unknown {
   size.bytes += typeof value === 'string' ? value.length + 3 : 4;
   if (typeof value === 'string' || typeof value === 'boolean' || value === null || value === undefined) return value;
-  if (Array.isArray(value)) return [...(value as unknown[])].map((item) => copyAsJson(item, size) ?? null);
+  if (Array.isArray(value)) {
+    const items = [];
+    for (const item of value) items.push(copyAsJson(item, size) ?? null);
+    return items;
+  }
   if (typeof value === 'number' && Number.isFinite(value)) return value + 0;
   if (Object.getPrototypeOf(value) !== Object.prototype || Object.hasOwn(value, '__proto__')) {
     const text = JSON.stringify(value) as string | undefined;
