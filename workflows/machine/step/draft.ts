@@ -53,10 +53,17 @@ function reuse(original: unknown, draft: unknown, shape: Shape): unknown {
   if (Array.isArray(shape)) return reuseList(original as unknown[], draft as unknown[], shape[0]);
   const old = original as Fields;
   const fields = draft as Fields;
-  for (const field in shape) if (fields[field]) fields[field] = reuse(old[field], fields[field], shape[field] as Shape);
-  for (const field in fields) if (fields[field] !== old[field] || !(field in old)) return fields;
-  for (const field in old) if (!(field in fields)) return fields;
-  return old;
+  for (const field in shape) {
+    const part = fields[field];
+    if (part) fields[field] = reuse(old[field], part, shape[field] as Shape);
+  }
+  let count = 0;
+  for (const field in fields) {
+    const value = fields[field];
+    if (value !== old[field] || (value === undefined && !(field in old))) return fields;
+    count++;
+  }
+  return count === Object.keys(old).length ? old : fields;
 }
 
 function reuseList(old: unknown[], items: unknown[], each: Shape | undefined): unknown[] {
