@@ -5,6 +5,7 @@ import { authorise } from './authorisation/index.js';
 import { effectOf, packResult, readStateAfter } from './hooks/effect.js';
 import { explain, notSent } from './hooks/failure.js';
 import { forwardLate, type Invocation, type OnLate, type Sent } from './hooks/invocation.js';
+import { tokensOf } from './later/tokens.js';
 import { callLookup } from './look-up.js';
 import { refuseIfStale } from './prepare.js';
 
@@ -29,8 +30,12 @@ export async function runCall(invocation: Invocation, onLate: OnLate): Promise<O
 
   let reported: { after: unknown } | undefined;
   async function outcomeOf({ attempt, returned }: Sent, mayReadState: boolean): Promise<Outcome> {
-    if (attempt.outcome !== 'ok') return { kind: 'attempted', attempt };
     const wrote = reported && (reported.after ?? null);
+    if (attempt.deferred && reported) {
+      const { effect } = await packResult(invocation, undefined, () => Promise.resolve(wrote));
+      return { kind: 'attempted', attempt, effect: { after: effect.after, bytes: 0 } };
+    }
+    if (attempt.outcome !== 'ok') return { kind: 'attempted', attempt };
     if (attempt.accepted && work.reads) delete attempt.accepted;
     if (attempt.accepted && (tool.lookup ?? tool.snapshot)) {
       const { effect } = await packResult(invocation, returned, () => Promise.resolve(wrote));
@@ -52,7 +57,13 @@ export async function runCall(invocation: Invocation, onLate: OnLate): Promise<O
   const refusal = await authorise(invocation);
   if (refusal) return { kind: 'attempted', attempt: refusal };
   const sent = await invocation.send((context) =>
-    tool.run({ ...context, before: structuredClone(work.before), wrote: (after) => (reported = { after }) }),
+    tool.run(
+      tokensOf(invocation.host).addTo({
+        ...context,
+        before: structuredClone(work.before),
+        wrote: (after: unknown) => (reported = { after }),
+      }),
+    ),
   );
   // By then its lock may have lapsed, so the state may be someone else's.
   forwardLate(sent, (late) => outcomeOf(late, false), onLate);

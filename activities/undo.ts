@@ -11,6 +11,7 @@ import { authorise } from './authorisation/index.js';
 import { explain, failedRead, notSent } from './hooks/failure.js';
 import { forwardLate, type Invocation, type OnLate, type Sent, type Snapshot } from './hooks/invocation.js';
 import { evidence, storable } from '../contract/common/storable.js';
+import { tokensOf } from './later/tokens.js';
 import { askUndoGuards } from './undo-guards.js';
 
 /** The most parts that the ledger names as taken back by someone else. */
@@ -87,7 +88,7 @@ async function recoverAfter(invocation: Invocation): Promise<void> {
   const found = await invocation.call((context) => tool.lookup?.({ ...context, key, before: structuredClone(before) }));
   if (found?.after === undefined) return;
   secrets.learn('snapshot', found.after);
-  work.after = storable('the state that the call left', found.after);
+  work.after = secrets.withoutOwnTokens(storable('the state that the call left', found.after));
 }
 
 /** `previous` is the state that was read before the undo was sent. */
@@ -150,10 +151,15 @@ function notesIn(returned: unknown): UndoNotes {
   return notes;
 }
 
-function undoContext({ work }: Invocation, context: HookContext): UndoContext {
+function undoContext({ work, host }: Invocation, context: HookContext): UndoContext {
   const { result, before, after, otherKey = '', force, interrupted } = work;
   const flags = { force: force === true, interrupted: interrupted === true };
-  return { ...context, ...structuredClone({ result, before, after }), forwardKey: otherKey, ...flags };
+  return tokensOf(host).addTo({
+    ...context,
+    ...structuredClone({ result, before, after }),
+    forwardKey: otherKey,
+    ...flags,
+  });
 }
 
 async function readState(invocation: Invocation): Promise<Snapshot | undefined> {

@@ -1,8 +1,10 @@
 import type { Client } from '@temporalio/client';
 import type { Json } from '../contract/common/json.js';
+import type { Completion, CompletionReceipt } from '../contract/deferred.js';
 import type { Identity, SagaSummary } from '../contract/ledger/ledger.js';
 import type { Plan } from '../contract/plan/plan.js';
 import { wholeValue } from './blobs.js';
+import { complete } from './complete.js';
 import { hasWorker } from './health.js';
 import type { Link } from './link.js';
 import { type ListFilter, listSagas, type SagaPage, type SearchFilter, searchSagas } from './list.js';
@@ -21,6 +23,11 @@ export interface Takeback {
   /** Opens a live saga, which takes one call at a time, or attaches to the one that has this id, agent and user. */
   open(id: string, options?: LiveOptions): Promise<LiveSaga>;
   get(id: string): Saga;
+  /**
+   * Gives a deferred call or undo its answer. It resolves once the answer is durable, and needs no worker. It is safe to
+   * repeat. It throws `refused` if the answer contradicts the ledger or an earlier one.
+   */
+  complete(token: string, completion: Completion): Promise<CompletionReceipt>;
   /** Open sagas first, then the latest to end. It needs no worker, and can lag a moment behind the ledgers. */
   list(filter?: ListFilter): Promise<SagaSummary[]>;
   /** The same list, a page at a time. */
@@ -54,6 +61,7 @@ export function createTakeback(link: Link): Omit<Takeback, 'temporal' | 'disconn
       return openLive(link, id, given);
     },
     get: (id) => sagaHandle(link, id),
+    complete: (token, completion) => complete(link, token, completion),
     list: (filter = {}) => listSagas(link, filter),
     search: (filter = {}) => searchSagas(link, filter),
     hasWorker: (queue = link.taskQueue) => hasWorker(link, queue),

@@ -64,7 +64,7 @@ function start(given: Parameters<typeof checkRequest>[1]): Promise<SagaResult> {
 
 /** Carries a saga on from an earlier run's history: after continue-as-new, or as a follow-up that undoes or reopens it. */
 export function takebackResume(
-  { from, command, awaited = [], afterReset }: Resume,
+  { from, command, news, awaited = [], afterReset }: Resume,
   ...extra: unknown[]
 ): Promise<SagaResult> {
   noteStart(extra);
@@ -73,7 +73,7 @@ export function takebackResume(
     const ledger = await loadLedger(from);
     if ('continuedIn' in ledger) return ledger;
     await startPointer();
-    saga.send({ type: 'loaded', ledger, command });
+    saga.send({ type: 'loaded', ledger, command, news });
     return runToEnd(saga);
   });
 }

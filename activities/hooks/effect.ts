@@ -4,6 +4,8 @@ import { type Json, jsonBytes } from '../../contract/common/json.js';
 import type { Effect } from '../../contract/protocol/messages.js';
 import { storable } from '../../contract/common/storable.js';
 import { clip } from '../../contract/common/text.js';
+import { REDACTED } from '../../contract/secrets/scrub.js';
+import { replaceTokens } from '../../contract/secrets/tokens.js';
 import type { ResultContext } from '../../contract/tool.js';
 import { explain, objectionIn } from './failure.js';
 import type { Invocation } from './invocation.js';
@@ -35,7 +37,7 @@ export async function packResult(
   const whole: { result?: Json; after?: Json } = {};
   try {
     secrets.learn('result', returned);
-    whole.result = storable('its result', returned);
+    whole.result = replaceTokens(storable('its result', returned), () => REDACTED);
     secrets.learnPersisted('result', whole.result);
     effect.result = await invocation.pack('its result', whole.result);
   } catch (error) {
@@ -45,7 +47,7 @@ export async function packResult(
     const after = tool.snapshot ? await readAfter(whole.result) : undefined;
     if (after !== undefined) {
       secrets.learn('snapshot', after);
-      whole.after = storable('the state that it left', after);
+      whole.after = secrets.withoutOwnTokens(storable('the state that it left', after));
       secrets.learnPersisted('snapshot', whole.after);
       effect.after = await invocation.pack('the state that it left', whole.after);
     }

@@ -11,6 +11,7 @@ import type { AttemptReport, Outcome, Work } from '../../contract/protocol/messa
 import { clip } from '../../contract/common/text.js';
 import type { HookContext, Tool } from '../../contract/tool.js';
 import { traceIdOf } from '../../contract/protocol/trace.js';
+import { deferralOf } from '../later/deferral.js';
 import { classify, NotStored, TimedOut } from './failure.js';
 import type { Host } from '../host.js';
 import type { Task } from '../ports.js';
@@ -84,6 +85,11 @@ export class Invocation {
     this.#clockBehind = Math.max(Date.parse(work.scheduledAt) - clock.now(), clock.behind());
   }
 
+  /** The server's time, as far as this worker knows it. */
+  now(): number {
+    return this.host.clock.now() + this.#clockBehind;
+  }
+
   /** Runs `task`, and throws `TimedOut` if it has not settled by the deadline. */
   async within<T>(task: () => T | Promise<T>, deadline = this.host.clock.now() + this.terms.timeout): Promise<T> {
     const { clock } = this.host;
@@ -133,7 +139,7 @@ export class Invocation {
 
   /** Sends the one write of this attempt, unless too little of its time is left. Authorise it first. */
   async send(write: (context: HookContext) => unknown): Promise<Sent> {
-    const [now, notAfter] = [this.host.clock.now() + this.#clockBehind, Date.parse(this.work.notAfter)];
+    const [now, notAfter] = [this.now(), Date.parse(this.work.notAfter)];
     // A timeout in Temporal does not stop a worker, so a slow or frozen one stops itself here.
     if (notAfter - now < Math.min(this.terms.timeout, notAfter - Date.parse(this.work.scheduledAt)) / 2) {
       const message = "its time ran out before it was sent; is this worker's clock right?";
@@ -144,6 +150,8 @@ export class Invocation {
     this.#recorded = {};
     const requests = this.tool.reversibility === 'read' ? undefined : new RequestWatch();
     const answered = (returned: unknown): Sent => {
+      const deferral = deferralOf(returned, this.now(), this.secrets);
+      if (deferral) return { attempt: { outcome: 'unknown', ...sent, ...this.#recorded, accepted: true, ...deferral } };
       this.secrets.learn('result', returned);
       if (requests && onlyAccepted(requests)) this.#recorded.status ??= 202;
       const redirect = requests && followedRedirect(requests);
@@ -181,7 +189,7 @@ export class Invocation {
       }),
     );
     this.secrets.learn('snapshot', state);
-    return { state: storable('the snapshot', state), blind, maybeHidden };
+    return { state: this.secrets.withoutOwnTokens(storable('the snapshot', state)), blind, maybeHidden };
   }
 
   /** The value as the ledger holds it. A large one is durable in the store before this resolves. */
@@ -197,7 +205,7 @@ export class Invocation {
 
   lockHasLapsed(): boolean {
     const { lock } = this.work;
-    return lock !== undefined && this.host.clock.now() + this.#clockBehind >= Date.parse(lock.until);
+    return lock !== undefined && this.now() >= Date.parse(lock.until);
   }
 
   same(a: Json, b: Json | undefined): boolean {

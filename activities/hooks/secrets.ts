@@ -1,7 +1,9 @@
 // Removes secret values from a job's messages, before they reach history or a log.
 import { type Logger, stdSerializers } from 'pino';
 import type { AttemptReport, CheckReport, Effect, Outcome, UndoNotes, Work } from '../../contract/protocol/messages.js';
-import { Scrubber } from '../../contract/secrets/scrub.js';
+import type { Json } from '../../contract/common/json.js';
+import { REDACTED, Scrubber } from '../../contract/secrets/scrub.js';
+import { replaceTokens } from '../../contract/secrets/tokens.js';
 import { plainSecretsIn } from '../../contract/secrets/names.js';
 import { mask, type Place, scrubAll, secretsIn } from '../../contract/secrets/redact.js';
 
@@ -9,16 +11,20 @@ import { mask, type Place, scrubAll, secretsIn } from '../../contract/secrets/re
 const MAX_LISTED = 64 * 1024;
 const LOG_METHODS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal'];
 
+const firstKeyOf = (key: string): string => key.replace(/(_undo|_r\d+)+$/, '');
+
 export class Secrets {
   readonly #names: string[] | undefined;
   readonly #scrubber: Scrubber;
   /** What a provider returned in fields with plainly secret names. Hidden in messages and logs, but not from the agent. */
   readonly #returned = new Scrubber();
   readonly #persisted: unknown[] = [];
+  readonly #key: string;
 
   constructor(work: Work, names: string[] | undefined, credentials: string[]) {
     this.#names = names?.length ? names : undefined;
     this.#scrubber = new Scrubber([...credentials, ...(work.secrets ?? [])]);
+    this.#key = work.key;
     this.learn('context', work.context);
     this.learn('args', work.edit?.args);
   }
@@ -40,6 +46,20 @@ export class Secrets {
     this.#scrubber.add(values);
   }
 
+  /** Hides this step's completion token in messages and logs, in each spelling. */
+  addToken(token: string | undefined): void {
+    if (token !== undefined) this.#returned.add([token]);
+  }
+
+  /** A state with this step's completion tokens masked. Those of other steps are only listed as secrets, since an undo must restore them. */
+  withoutOwnTokens(state: Json): Json {
+    return replaceTokens(state, (token, key) => {
+      if (firstKeyOf(key) === firstKeyOf(this.#key)) return REDACTED;
+      this.#scrubber.add([token]);
+      return token;
+    });
+  }
+
   /** Like `learn`, for JSON that the ledger is to hold. */
   learnPersisted(place: Place, value: unknown): void {
     this.learn(place, value);
@@ -54,7 +74,7 @@ export class Secrets {
   /** The outcome with no secret in its messages and evidence. Its values are not masked, since an undo needs them; it lists the secrets in them. */
   redact(outcome: Outcome, { kind, first }: Work): Outcome {
     const redacted = this.#scrubbed(outcome);
-    if (kind !== 'prepare' && !('effect' in outcome && outcome.effect)) return redacted;
+    if (kind !== 'prepare' && this.#persisted.length === 0 && !('effect' in outcome && outcome.effect)) return redacted;
     const values = this.#secretsPersisted();
     // A live call's arguments stay hidden until its tool's secret fields are known, even if there are none.
     const names = this.#names ?? (first && outcome.kind === 'attempted' ? [] : undefined);
@@ -121,7 +141,14 @@ export class Secrets {
     const parts = ({ alreadyBack }: UndoNotes): UndoNotes =>
       Array.isArray(alreadyBack) ? { alreadyBack: alreadyBack.map(this.text) } : {};
     const report = <T extends AttemptReport | CheckReport>(given: T): T => ({
-      ...texts(given as T & Partial<AttemptReport & CheckReport>, 'message', 'requestId', 'status', 'residue'),
+      ...texts(
+        given as T & Partial<AttemptReport & CheckReport>,
+        'message',
+        'requestId',
+        'status',
+        'residue',
+        'gaveUp',
+      ),
       ...parts(given as UndoNotes),
       ...(given.found !== undefined && { found: this.hide('snapshot', given.found) }),
     });

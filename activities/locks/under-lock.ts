@@ -1,9 +1,12 @@
 // When a piece of work takes its resources, and when they are free again.
 import { messageOf } from '../../contract/errors.js';
+import type { Time } from '../../contract/ledger/ledger.js';
 import type { Attempted, Outcome, Work } from '../../contract/protocol/messages.js';
 import { clip } from '../../contract/common/text.js';
 import { notSent } from '../hooks/failure.js';
 import type { Invocation, OnLate } from '../hooks/invocation.js';
+import { readLater } from '../later/read.js';
+import { tokensOf } from '../later/tokens.js';
 import type { Claim, Locks } from './index.js';
 
 type Handler = (invocation: Invocation, onLate: OnLate) => Promise<Outcome>;
@@ -26,15 +29,32 @@ function claimOf({ work, terms }: Invocation, { resources, until }: NonNullable<
 export async function underLock(handle: Handler, invocation: Invocation): Promise<Outcome> {
   const { work, host, secrets, job } = invocation;
   const reportLate: OnLate = (late) => host.reportLate(job.stored, secrets.redact(late, job.stored));
-  if (!work.lock) return handle(invocation, reportLate);
-  const claim = claimOf(invocation, work.lock);
-  if (work.kind === 'run' || work.kind === 'undo') return write(handle, invocation, claim, reportLate);
+  const tokens = tokensOf(host);
+  if (work.kind !== 'lookup') await tokens.load();
+  secrets.addToken(tokens.of(work));
+  const claim = work.lock && claimOf(invocation, work.lock);
+  if (work.kind === 'run' || work.kind === 'undo') {
+    const outcome = await (claim ? write(handle, invocation, claim, reportLate) : handle(invocation, reportLate));
+    if (outcome.kind === 'attempted' && outcome.attempt.deferred) await tokens.keep();
+    return outcome;
+  }
 
-  const outcome = await handle(invocation, reportLate);
+  const outcome = await readLater((each) => handle(each, reportLate), invocation);
+  if (!claim || outcome.kind !== 'checked') return outcome;
+  const { answer, deferred, refused, completed } = outcome.check;
+  if (deferred) await holdUntil(invocation, claim, deferred.until);
   // A call in doubt may never have happened. That its effect is not there does not show that its undo has landed.
-  if (outcome.kind === 'checked' && outcome.check.answer === 'found' && !work.inDoubt)
+  if ((answer === 'found' && !work.inDoubt) || refused || (completed && answer === 'blind'))
     await host.locks.releaseEarlier(claim);
   return outcome;
+}
+
+/** A deferred request can land at any time until its deadline. The read that settles it ends this hold. */
+async function holdUntil({ host, secrets, job }: Invocation, claim: Claim, until: Time): Promise<boolean> {
+  const longer = { ...claim, attempt: claim.attempt - 1, until: Date.parse(until), once: false };
+  const hold = await host.locks.acquire(longer, secrets.text).catch((error: unknown) => ({ busy: messageOf(error) }));
+  if ('busy' in hold) job.log.warn({ reason: hold.busy }, 'its resources could not be locked until its deadline');
+  return !('busy' in hold);
 }
 
 /**
@@ -60,7 +80,10 @@ async function write(handle: Handler, invocation: Invocation, claim: Claim, repo
 
   const own = hold;
   async function release(outcome: Outcome): Promise<void> {
-    if (outcome.kind !== 'attempted' || outcome.attempt.outcome === 'unknown') return;
+    if (outcome.kind !== 'attempted') return;
+    const { deferred } = outcome.attempt;
+    if (deferred && (await holdUntil(invocation, claim, deferred.until))) return own.release();
+    if (outcome.attempt.outcome === 'unknown') return;
     if (isUndoUnseen(outcome)) return void (await own.shareWithSaga());
     const { cause, outcome: answer } = outcome.attempt;
     // A call whose state changed is prepared again at once. If it lost its place, it could find a new change every time.

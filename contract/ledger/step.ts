@@ -122,6 +122,8 @@ interface StepBase extends Track {
     editorApproval?: Approval;
     /** A worker has said that it holds a late answer for this step. */
     lateAnswer?: true;
+    /** What a completion is said to hold, until the step is settled. */
+    completion?: { key: string; happened: boolean };
     /** The size of the values that the step holds. */
     bytes?: number;
   };

@@ -74,6 +74,14 @@ export type NotSentCause =
   | 'barred'
   | 'unapproved';
 
+/** The tool returned `deferred`: its provider answers later. */
+export interface Deferral {
+  /** With no answer by then, the outcome is unknown. */
+  until: Time;
+  /** The provider's name for the job. */
+  handle?: Json;
+}
+
 export interface Attempt {
   key: string;
   startedAt: Time;
@@ -93,6 +101,8 @@ export interface Attempt {
   foundWhole?: BlobRef;
   /** The provider answered 202: it will do this later. The outcome of such a call is `unknown` until a check sees it. */
   accepted?: true;
+  /** Set with `accepted` if the tool returned `deferred`. It stays after the answer has come. */
+  deferred?: Deferral;
   /** The answer came after the saga had stopped waiting for it. */
   late?: true;
   /** @internal The worker of this undo was lost before it marked the request as about to be sent. */
@@ -114,6 +124,8 @@ export interface Check {
   /** How many attempts had been made before it. */
   afterAttempts: number;
   answer?: CheckAnswer;
+  /** It read a completion: the provider's own answer to a deferred request. */
+  completed?: true;
   message?: string;
   retryAfter?: number;
   found?: Json;

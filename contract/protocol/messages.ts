@@ -113,7 +113,7 @@ export type AttemptReport = Pick<
   Attempt,
   'outcome' | 'cause' | 'message' | 'requestId' | 'status' | 'retryAfter' | 'found' | 'foundWhole' | 'accepted'
 > &
-  Partial<Pick<Attempt, 'notAfter' | 'unsent'>>;
+  Partial<Pick<Attempt, 'notAfter' | 'unsent' | 'deferred'>>;
 
 export interface CheckReport
   extends Required<Pick<Check, 'answer'>>, Pick<Check, 'message' | 'retryAfter' | 'found' | 'foundWhole'>, UndoNotes {
@@ -121,6 +121,14 @@ export interface CheckReport
   unverified?: true;
   /** A snapshot found the old state, which does not show who restored it. The histories of 0.1.0 lack this. */
   bySnapshot?: true;
+  /** A completion gave this answer. */
+  completed?: true;
+  /** The provider says that it did nothing, and will not. `message` is its reason. */
+  refused?: true;
+  /** Why no answer is to be waited for any more, although the effect is not known. */
+  gaveUp?: string;
+  /** The provider has a request whose answer was lost, and answers later. */
+  deferred?: Attempt['deferred'];
 }
 
 /** What an undo, or its verification, says besides that it is done. */
@@ -219,10 +227,20 @@ export interface RunRef {
   runId?: string;
 }
 
+/** Says that a completion has come for the requests under `key`. */
+export interface CompletionNews {
+  key: string;
+  happened: boolean;
+  /** It was not stored, because another one had given a different answer. */
+  differs?: true;
+}
+
 export interface ResumeRequest {
   from: RunRef;
   /** Applied as soon as the ledger is loaded. */
   command?: Command;
+  /** A completion that contradicts a closed saga. The follow-up only notes it. */
+  news?: CompletionNews;
   /** The calls whose answers a parent workflow still waits for. */
   awaited?: string[];
 }

@@ -1,7 +1,7 @@
 // The input of the five activities that work on a step. History stores it.
 import type { BlobRef } from '../blobs.js';
 import type { Json } from '../common/json.js';
-import type { Approval, Identity, Time } from '../ledger/ledger.js';
+import type { Approval, Deferral, Identity, Time } from '../ledger/ledger.js';
 import type { OneOf } from '../common/one-of.js';
 import type { Earlier } from '../ledger/earlier.js';
 
@@ -77,6 +77,10 @@ interface Writes {
 interface Reads {
   /** When each unanswered attempt began. A worker may hold its late answer. */
   unanswered?: Time[];
+  /** The attempt that waits for its answer. It is not in `unanswered`. */
+  deferred?: Deferral & { startedAt: Time };
+  /** A completion is said to be in the blob store. */
+  completed?: true;
 }
 
 /** Sends the call. This input also registers the undo: it holds the snapshot and both keys. */

@@ -6,6 +6,7 @@ import { messageOf } from '../../contract/errors.js';
 import { groupBy } from '../../contract/common/group-by.js';
 import {
   ASIDE,
+  ANSWERS,
   asideName,
   CONTENT,
   contentName,
@@ -143,9 +144,11 @@ class Collector {
   /** The pins that this collector has not read before. */
   async #newPins(): Promise<StoredPin[]> {
     const pins: StoredPin[] = [];
-    const unread = [...(await this.#entries(PINS)), ...(await this.#entries(SAVED))].filter(
-      ({ name }) => !this.#seen.has(name),
-    );
+    const unread = [
+      ...(await this.#entries(PINS)),
+      ...(await this.#entries(SAVED)),
+      ...(await this.#entries(ANSWERS)),
+    ].filter(({ name }) => !this.#seen.has(name));
     await this.#each(unread, async (entry) => {
       this.#seen.add(entry.name);
       const source = await this.store.read(entry.name);

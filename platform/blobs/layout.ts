@@ -15,6 +15,10 @@ export const PARTIAL = 'partial';
 export const ASIDE = 'aside';
 /** Answers of calls and undos that came after their saga had stopped waiting. */
 export const LATE = 'late';
+/** Pins of completions, in a folder for each key. */
+export const ANSWERS = 'answers';
+/** The secrets that sign completion tokens. They are never collected. */
+export const TOKENS = 'tokens';
 /** When each namespace last collected. */
 export const COLLECTED = 'collected';
 
@@ -54,7 +58,7 @@ export const asideName = (hash: string, list = false): string =>
 
 /** A file that someone else left in the store is never touched. */
 export const isOwnName = (name: string): boolean =>
-  /^((pins|partial|late|saved(\/[0-9a-f]{32}){2})\/[0-9a-f]{32}|(content\/[0-9a-f]{2}\/|lists\/[0-9a-f]{2}\/list-|aside\/[0-9a-f]{32}-\d+-(list-)?)[0-9a-f]{64})$/.test(
+  /^((pins|partial|late|answers\/[0-9a-f]{32}|saved(\/[0-9a-f]{32}){2})\/[0-9a-f]{32}|(content\/[0-9a-f]{2}\/|lists\/[0-9a-f]{2}\/list-|aside\/[0-9a-f]{32}-\d+-(list-)?)[0-9a-f]{64})$/.test(
     name,
   );
 

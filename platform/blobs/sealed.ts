@@ -5,12 +5,12 @@ import type { BlobStore } from '../../contract/blobs.js';
 import { contentBytes, HEAD_BYTES, isSealed, joined, readHeader, seal, unseal } from '../codec/cipher.js';
 import { TakebackError } from '../../contract/errors.js';
 import type { Keys } from '../../contract/secrets/keys.js';
-import { ASIDE, CONTENT, isList, LATE, PARTIAL } from './layout.js';
+import { ASIDE, CONTENT, isList, LATE, PARTIAL, TOKENS } from './layout.js';
 
 const readers = pLimit(32);
 
 const holdsContent = (name: string): boolean =>
-  !isList(name) && [CONTENT, PARTIAL, ASIDE, LATE].includes(name.split('/')[0] ?? '');
+  !isList(name) && [CONTENT, PARTIAL, ASIDE, LATE, TOKENS].includes(name.split('/')[0] ?? '');
 
 async function headOf(source: Readable | undefined): Promise<Buffer> {
   let head = Buffer.alloc(0);

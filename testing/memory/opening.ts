@@ -34,7 +34,7 @@ export function open(run: Run, result: unknown, pages: Page[], now: number): Ope
 }
 
 function load(run: Run, loaded: Loaded | undefined, earlier: Page[]): Opening {
-  const { from, command } = run.args[0] as ResumeRequest;
+  const { from, command, news } = run.args[0] as ResumeRequest;
   if (loaded && 'continuedIn' in loaded) return loaded;
   const pages = loaded ? [...earlier, loaded.page] : [];
   if (!loaded || loaded.page.more) {
@@ -42,7 +42,7 @@ function load(run: Run, loaded: Loaded | undefined, earlier: Page[]): Opening {
     return { start: remoteCallOf(run, ACTIVITIES.load, request), pages };
   }
   const changes = pages.flatMap((page) => page.changes);
-  return { opened: { type: 'loaded', ledger: applyChanges(undefined, changes), command } };
+  return { opened: { type: 'loaded', ledger: applyChanges(undefined, changes), command, news } };
 }
 
 function callOf(name: string, input: unknown): ActivityCall {

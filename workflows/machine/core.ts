@@ -16,6 +16,7 @@ export { createLedger, emptyLedger } from './create.js';
 export { acceptRequest, scratchLedger } from './live/requests.js';
 export { mayGoAhead, workAhead } from './plan/ahead.js';
 export { markReset, markTerminated } from './recover.js';
+export { agrees, isCompletionNews, isNoted, noteCompletion, type Standing, standingOf } from './step/completion.js';
 export { editWork } from './step/edit.js';
 export type { Env, Move } from './step/move.js';
 export { applyOutcome, noAnswer, noteLateAnswer } from './step/outcome.js';

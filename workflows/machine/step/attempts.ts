@@ -1,4 +1,5 @@
 // Questions about the attempts of one call or one undo, and about its reads: the lookups or verifications in `checks`.
+import { deferredAttempt } from '../../../contract/ledger/deferral.js';
 import type { Attempt, Check, Step, ToolSettings, Track } from '../../../contract/ledger/ledger.js';
 import type { CheckReport } from '../../../contract/protocol/messages.js';
 import { timeOf } from './move.js';
@@ -107,7 +108,10 @@ export function landsBy(track: Track, terms: ToolSettings): number | undefined {
 export function applyRead({ terms }: Step, track: Track, report: CheckReport, now: number): void {
   const check = track.checks.at(-1);
   if (!check) return;
-  Object.assign(check, report, { endedAt: timeOf(now) });
+  const { refused: _refused, gaveUp: _gaveUp, deferred: _deferred, ...read } = report;
+  Object.assign(check, read, { endedAt: timeOf(now) });
+  // While the provider is at work on one request, it may be on an earlier one too.
+  if (deferredAttempt(track) || report.refused) return;
   // Only a read that began after the last request could land shows that none did. An accepted one has landed.
   if (report.answer === 'absent' && Date.parse(check.startedAt) >= (landsBy(track, terms) ?? Infinity)) {
     for (const attempt of unanswered(track)) if (!attempt.accepted) attempt.ruledOut = 'check';

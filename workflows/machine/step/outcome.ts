@@ -1,8 +1,10 @@
 // Applies an activity's outcome to its step.
 import { hasEnded, type Ledger, type Step, type Track } from '../../../contract/ledger/ledger.js';
-import type { Attempted, AttemptReport, Effect, Outcome } from '../../../contract/protocol/messages.js';
+import type { Attempted, AttemptReport, CheckReport, Effect, Outcome } from '../../../contract/protocol/messages.js';
 import type { Work } from '../../../contract/protocol/work.js';
 import { acceptedAttempt, applyRead, foundChange, sent, unanswered } from './attempts.js';
+import { checkCompletion } from './completion.js';
+import { applyLaterAnswer, endDeferral } from './deferred.js';
 import { edit, editStep } from './draft.js';
 import { endStep, isUndoable } from './effects.js';
 import { timeOf } from './move.js';
@@ -11,7 +13,18 @@ import { applyUndoAnswer, applyVerification } from './undo-outcome.js';
 import { undoOf, undoWindowEnd } from './undo.js';
 
 export function applyOutcome(ledger: Ledger, work: Work, outcome: Outcome, now: number): Ledger {
-  return edit(ledger, (saga) => applyToStep(editStep(saga, work.step), work, outcome, now));
+  return edit(ledger, (saga) => {
+    const step = editStep(saga, work.step);
+    applyToStep(step, work, doubted(step, work, outcome), now);
+    checkCompletion(saga, step, now);
+  });
+}
+
+/** A completion that came while the hook ran says that it happened, so the hook's "nothing happened" proves nothing. */
+function doubted({ engine: { completion } }: Step, { key }: Work, outcome: Outcome): Outcome {
+  if (outcome.kind !== 'attempted' || !completion?.happened || completion.key !== key) return outcome;
+  const didNothing = ['refused', 'unavailable', 'conflict'].includes(outcome.attempt.outcome);
+  return didNothing ? { ...outcome, attempt: { ...outcome.attempt, outcome: 'unknown' } } : outcome;
 }
 
 /** A worker holds a late answer for the step with this id. The step reads once more, even if it is stuck. */
@@ -74,17 +87,18 @@ function applyAnswer(step: Step, work: Work, outcome: Outcome, now: number): voi
       if (outcome.terms) Object.assign(step.terms, { settleWithin: undefined }, outcome.terms);
       if (work.kind === 'verify') return applyVerification(step, outcome.check, now);
       applyRead(step, step, outcome.check, now);
-      if (outcome.effect) confirmFound(step, outcome.effect);
+      if (outcome.effect) confirmFound(step, outcome.effect, outcome.check);
+      else applyLaterAnswer(step.terms, step, outcome.check, now);
   }
 }
 
-function confirmFound(step: Step, effect: Effect): void {
-  const accepted = acceptedAttempt(step);
+function confirmFound(step: Step, effect: Effect, { completed }: CheckReport): void {
+  const accepted = acceptedAttempt(step) ?? (completed && unanswered(step).at(-1));
   // With no lookup, and no state to wait for, the change that was seen may be someone else's.
   const isUnproven = !step.terms.hooks.includes('lookup') && step.after === undefined && effect.after === undefined;
   if (accepted) Object.assign(accepted, { outcome: 'ok', message: undefined });
   confirm(step, effect);
-  if (accepted && isUnproven) step.accepted = true;
+  if (accepted && isUnproven && !completed && !accepted.deferred) step.accepted = true;
 }
 
 /** The outcome of work whose activity gave no answer. It is known to have done nothing only if no worker took it. */
@@ -116,6 +130,9 @@ function applyLateAnswer(step: Step, work: Work, late: Extract<Outcome, { kind: 
   const attempt = unanswered(track).find((each) => each.startedAt === startedAt);
   if (!attempt) return;
   Object.assign(attempt, { message: undefined }, answer.attempt, { endedAt: timeOf(now), late: true });
+  if (!answer.attempt.deferred) endDeferral(attempt, now);
+  // This took the place of a read, and a completion is waiting for one.
+  if (step.engine.completion) step.engine.lateAnswer = true;
   if (attempt.cause === 'unapproved') delete track.approval;
   if (work.kind === 'verify') applyUndoAnswer(step, answer, startedAt, now);
   else applyCallAnswer(step, answer);

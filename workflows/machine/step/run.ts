@@ -1,15 +1,17 @@
 // A step on its way forward: prepare, gate, register and run, settle.
+import { deferredAttempt } from '../../../contract/ledger/deferral.js';
 import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import { LIMITS } from '../../../contract/limits.js';
 import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
 import { sent, thisRound, unanswered } from './attempts.js';
 import { lateWritesEndAt } from './conflicts.js';
+import { nextDeferredReadAt } from './deferred.js';
 import { endStep, isRead, isUndoable } from './effects.js';
 import { openGate, waitAtGate, withdrawGate } from './gate.js';
 import { BUSY, DONE, type Env, type Move, setupOf } from './move.js';
 import { isHeldByPause } from './pause.js';
 import { isFinalRefusal, mayTryAgain, nextAttemptAt } from './retry.js';
-import { settle, type SettleOptions } from './settle.js';
+import { settleStep, type SettleOptions } from './settle.js';
 import * as stuck from './stuck.js';
 import { registerWork, registerWorkAt } from './work.js';
 import { stopAround } from '../tree/branches.js';
@@ -32,6 +34,8 @@ export function advanceCall(
   if (step.engine.busy) return BUSY;
   const { terms, call } = step;
   if (call && !isRead(step) && unanswered(step).length > 0) return settleCall(saga, step, env);
+  // A read changes nothing, so a saga that has stopped does not wait for its answer.
+  if (deferredAttempt(step) && !(saga.stop ?? stopAround(saga, step.live?.branch))) return awaitRead(saga, step, env);
 
   // From here on, no attempt has taken effect.
   if (saga.stop) {
@@ -75,13 +79,19 @@ function settleCall(saga: Ledger, step: Step, env: Env): Move {
   let resend: SettleOptions['resend'] = saga.paused ? 'last' : 'first';
   if (saga.stop ?? stopAround(saga, step.live?.branch))
     resend = !isUndoable(step) || saga.stop?.recovering ? 'never' : 'last';
-  const action = settle(step, step.terms, { now: env.now, queueTimeout: setupOf(saga).queueTimeout, resend });
+  const action = settleStep(step, step, { now: env.now, queueTimeout: setupOf(saga).queueTimeout, resend });
   if (action.next !== 'ask')
     return registerWorkAt(action.at, action.next === 'resend' ? 'run' : 'lookup', saga, step, env);
   if (!isUndoable(step) || step.terms.onUnknown === 'ask') return stuck.callUnknown(saga, step);
   step.inDoubt = true;
   step.reason = reasonText({ code: 'outcome-unknown', step });
   return DONE;
+}
+
+function awaitRead(saga: Ledger, step: Step, env: Env): Move {
+  const at = step.engine.lateAnswer ? 0 : nextDeferredReadAt(step, step);
+  if (at !== undefined) return registerWorkAt(at, 'lookup', saga, step, env);
+  return fail(step, { code: 'out-of-attempts', step, attempts: thisRound(step) });
 }
 
 function fail(step: Step, reason: Reason): Move {

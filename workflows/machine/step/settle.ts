@@ -1,6 +1,8 @@
 // Settles the unknown outcome of a call or an undo: send it again, read the provider, or ask a person.
-import type { Check, ToolSettings, Track } from '../../../contract/ledger/ledger.js';
+import { deferredAttempt } from '../../../contract/ledger/deferral.js';
+import type { Check, Step, ToolSettings, Track } from '../../../contract/ledger/ledger.js';
 import { acceptedAttempt, landsBy, lastNotAfter, latestReads, sent, thisRound } from './attempts.js';
+import { nextDeferredReadAt } from './deferred.js';
 import { backOff, mayTryAgain, nextAttemptAt, retryAfterIsTooLong } from './retry.js';
 
 const LONGEST_POLL_PAUSE = 30_000;
@@ -12,6 +14,13 @@ export interface SettleOptions {
   queueTimeout: number;
   /** `last`: only when reading cannot settle it. */
   resend: 'first' | 'last' | 'never';
+}
+
+/** What to do next for a step's call or its undo, one of whose attempts has no answer. */
+export function settleStep(step: Step, track: Track, options: SettleOptions): SettleAction {
+  if (!deferredAttempt(track)) return settle(track, step.terms, options);
+  const at = nextDeferredReadAt(step, track);
+  return at === undefined ? { next: 'ask' } : { next: 'read', at };
 }
 
 export function settle(track: Track, terms: ToolSettings, options: SettleOptions): SettleAction {
@@ -61,7 +70,14 @@ export function nextReadAt(track: Track, terms: ToolSettings, { queueTimeout }: 
   const reads = latestReads(track);
   const last = reads.at(-1);
   if (!last) return 0;
-  if (acceptedAttempt(track)) return nextPollAt(reads, Math.max(terms.settleWithin ?? 0, queueTimeout), terms);
+  if (acceptedAttempt(track)) {
+    // The polls of a deferred request do not count against the wait for its answer to show.
+    const since = Math.max(
+      reads.findIndex(({ completed }) => completed),
+      0,
+    );
+    return nextPollAt(reads.slice(since), Math.max(terms.settleWithin ?? 0, queueTimeout), terms);
+  }
   if (last.answer === 'pending' || last.answer === 'error') {
     const failures = reads.filter(({ answer }) => answer !== 'absent').length;
     return failures < terms.retry.attempts && !retryAfterIsTooLong(last, terms)

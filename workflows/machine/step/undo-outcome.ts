@@ -3,6 +3,7 @@ import { sameJson } from '../../../contract/common/json.js';
 import type { Step, Time, Undo } from '../../../contract/ledger/ledger.js';
 import type { Attempted, CheckReport, UndoNotes } from '../../../contract/protocol/messages.js';
 import { acceptedAttempt, acknowledged, applyRead, unanswered } from './attempts.js';
+import { applyLaterAnswer } from './deferred.js';
 import { keep } from './effects.js';
 import { timeOf } from './move.js';
 import { lockEndsAt } from './settle.js';
@@ -29,6 +30,8 @@ export function applyVerification(step: Step, given: CheckReport, now: number): 
   const undo = undoOf(step);
   if (residue) undo.residue ??= residue;
   if (undo.checks.at(-1)?.answer === undefined) applyRead(step, undo, report, now);
+  applyLaterAnswer(step.terms, undo, report, now);
+  if (report.completed && !report.refused) undo.alreadyBack = stillOthers(undo, { alreadyBack });
   if (report.answer === 'found') undoFound(step, { alreadyBack, unverified, bySnapshot }, now);
   // A tool that cannot verify trusts the provider's answer, unless an earlier read has disproved it.
   const disproved = undo.checks.some(

@@ -1,10 +1,11 @@
 // Builds an activity's input, and registers the attempt in the ledger before the activity starts.
 import type { Json } from '../../../contract/common/json.js';
+import { deferredAttempt } from '../../../contract/ledger/deferral.js';
 import type { Ledger, Step, Time, Track } from '../../../contract/ledger/ledger.js';
 import { referencedSteps } from '../../../contract/plan/references.js';
 import { secretsFor } from '../../../contract/secrets/redact.js';
 import { waitText } from '../../../contract/wording/waits.js';
-import type { CommonWork, UndoFields, Work, WorkKind } from '../../../contract/protocol/work.js';
+import type { CommonWork, UndoFields, Work, WorkKind, WorkOf } from '../../../contract/protocol/work.js';
 import {
   acceptedAttempt,
   acknowledged,
@@ -115,7 +116,7 @@ export function workFor(kind: WorkKind, saga: Ledger, step: Step, now: number): 
     }
     case 'lookup': {
       const accepted = acceptedAttempt(step) && { accepted: true as const, result: step.result, after: step.after };
-      return Object.assign(common, { kind, before, lock, unanswered: unansweredTimes(track) }, accepted);
+      return Object.assign(common, { kind, before, lock }, readFields(step, track), accepted);
     }
     case 'undo': {
       // `track.again` is another fact: this is a new undo, under a new key, of a step that someone else had taken back.
@@ -129,11 +130,7 @@ export function workFor(kind: WorkKind, saga: Ledger, step: Step, now: number): 
       );
     }
     case 'verify':
-      return Object.assign(
-        common,
-        { kind, before, lock, unanswered: unansweredTimes(track) },
-        undoFields(saga, step, track),
-      );
+      return Object.assign(common, { kind, before, lock }, readFields(step, track), undoFields(saga, step, track));
   }
 }
 
@@ -151,6 +148,12 @@ function lockFor(step: Step, notAfter: number): Work['lock'] {
   const { call, terms } = step;
   if (isRead(step) || !call?.resources.length) return undefined;
   return { resources: call.resources, until: timeOf(lockEndsAt(terms, notAfter)) };
+}
+
+function readFields({ engine }: Step, track: Track): Pick<WorkOf<'lookup'>, 'unanswered' | 'deferred' | 'completed'> {
+  const attempt = deferredAttempt(track);
+  const deferred = attempt && { ...attempt.deferred, startedAt: attempt.startedAt };
+  return { unanswered: unansweredTimes(track), deferred, completed: engine.completion && true };
 }
 
 function unansweredTimes(track: Track): Time[] | undefined {

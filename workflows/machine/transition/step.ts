@@ -5,7 +5,14 @@ import { FORMAT } from '../../../contract/ledger/ledger.js';
 import type { LiveRequest } from '../../../contract/ledger/live.js';
 import type { CheckRequest } from '../../../contract/protocol/messages.js';
 import { LATE_ANSWER_SIGNAL, LIVE_UPDATE, PARENT_SIGNALS, RUN_CLOSING } from '../../../contract/protocol/names.js';
-import { createLedger, noteLateAnswer, applyOutcome, acceptRequest } from '../core.js';
+import {
+  createLedger,
+  isCompletionNews,
+  noteCompletion,
+  noteLateAnswer,
+  applyOutcome,
+  acceptRequest,
+} from '../core.js';
 import { advance, needsAdvance } from './advance.js';
 import { nextCommand, onEditPrepared, onVerdict, queueCommand, refused, whyRefused } from './commands.js';
 import { plannedIn } from './copies.js';
@@ -75,6 +82,7 @@ function handle(turn: Turn, event: SagaEvent): void {
     case 'loaded':
       state.journaled = event.ledger;
       state.historyAtOpen = env.history;
+      if (event.news) return void (state.ledger = noteCompletion(event.ledger, event.news, env.now));
       if (!event.command) return void (state.ledger = event.ledger);
       state.unopened = event.ledger;
       return queueCommand(turn, { name: event.command.action, data: event.command, via: 'follow-up' });
@@ -107,7 +115,9 @@ function handleBuffered(turn: Turn): void {
 
 function onSignal(turn: Turn, name: string, data: unknown): void {
   const { state } = turn;
-  if (name === LATE_ANSWER_SIGNAL) setLedger(state, noteLateAnswer(ledgerOf(state), data));
+  if (name === LATE_ANSWER_SIGNAL && isCompletionNews(data))
+    setLedger(state, noteCompletion(ledgerOf(state), data, turn.env.now));
+  else if (name === LATE_ANSWER_SIGNAL) setLedger(state, noteLateAnswer(ledgerOf(state), data));
   else if (name === PARENT_SIGNALS.ask && state.run.hasParent) onWorkflowRequest(turn, data);
   else queueCommand(turn, { name, data, via: 'signal' });
 }

@@ -2,7 +2,7 @@
 import type { Page } from '../../../contract/protocol/journal.js';
 import type { Ledger, Status } from '../../../contract/ledger/ledger.js';
 import type { Memo } from '../../../contract/protocol/memo.js';
-import type { CheckResult, Command } from '../../../contract/protocol/messages.js';
+import type { CheckResult, Command, CompletionNews } from '../../../contract/protocol/messages.js';
 import type { AddressedAnswer, Env } from '../core.js';
 
 /** One run of a saga's workflow. */
@@ -30,7 +30,7 @@ export type SagaEvent =
   /** The first run of a saga has checked its plan. */
   | { type: 'checked'; checked: CheckResult }
   /** A later run has loaded the ledger. A follow-up's `command` is applied before any other. */
-  | { type: 'loaded'; ledger: Ledger; command?: Command }
+  | { type: 'loaded'; ledger: Ledger; command?: Command; news?: CompletionNews }
   /** Sent whenever `Ready.advance` was true. Other events may come in between. */
   | { type: 'advance'; handlersRunning?: boolean }
   /** Any signal. A cancellation is the signal `cancel`. */

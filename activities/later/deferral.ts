@@ -1,0 +1,32 @@
+// What the ledger keeps of a `deferred(...)` that a hook returned.
+import { storable } from '../../contract/common/storable.js';
+import { deferralIn } from '../../contract/deferred.js';
+import { messageOf } from '../../contract/errors.js';
+import type { Deferral } from '../../contract/ledger/ledger.js';
+import { REDACTED } from '../../contract/secrets/scrub.js';
+import { replaceTokens } from '../../contract/secrets/tokens.js';
+import type { Secrets } from '../hooks/secrets.js';
+
+/** Each poll's input holds it. */
+const HANDLE_BYTES = 2048;
+
+/** Nothing if the hook returned anything else. The provider has the request, so a bad handle does not end the wait. */
+export function deferralOf(
+  returned: unknown,
+  now: number,
+  secrets: Secrets,
+): { deferred: Deferral; message: string } | undefined {
+  const options = deferralIn(returned);
+  if (!options) return undefined;
+  const deferred: Deferral = { until: new Date(now + options.within).toISOString() };
+  const message = `the provider took it, and its answer was due by ${deferred.until}`;
+  if (options.handle === undefined) return { deferred, message };
+  try {
+    secrets.learn('result', options.handle);
+    const handle = replaceTokens(storable('its handle', options.handle, HANDLE_BYTES), () => REDACTED);
+    secrets.learnPersisted('result', handle);
+    return { deferred: { ...deferred, handle }, message };
+  } catch (error) {
+    return { deferred, message: `${message}; ${messageOf(error)}` };
+  }
+}

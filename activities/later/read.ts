@@ -1,0 +1,93 @@
+// A read for a request that the provider may answer later. A completion stands in for the answer of the tool's own
+// `lookup`, so its result passes the same checks.
+import { isObject } from '../../contract/common/json.js';
+import { clip } from '../../contract/common/text.js';
+import type { CheckReport, Outcome } from '../../contract/protocol/messages.js';
+import type { Tool } from '../../contract/tool.js';
+import { type Answer, readCompletions } from '../../platform/blobs/completions.js';
+import { explain } from '../hooks/failure.js';
+import { Invocation } from '../hooks/invocation.js';
+import { deferralOf } from './deferral.js';
+
+type Read = (invocation: Invocation) => Promise<Outcome>;
+
+const checked = (check: CheckReport): Outcome => ({ kind: 'checked', check });
+
+const adding = (outcome: Outcome, more: Partial<CheckReport>): Outcome =>
+  outcome.kind === 'checked' ? { ...outcome, check: { ...outcome.check, ...more } } : outcome;
+
+function withHooks({ job, work, entry, args, tool }: Invocation, hooks: Partial<Tool>): Invocation {
+  const changed = Object.setPrototypeOf({ ...tool, ...hooks }, Object.getPrototypeOf(tool) as object) as Tool;
+  return new Invocation(job, work, { ...entry, tool: changed }, args);
+}
+
+export async function readLater(read: Read, invocation: Invocation): Promise<Outcome> {
+  const { work, host, job, terms } = invocation;
+  const open = (work.unanswered?.length ?? 0) + (work.deferred || work.accepted ? 1 : 0);
+  if (open === 0) return read(invocation);
+  let answers: Answer[];
+  try {
+    answers = await invocation.within(() => readCompletions(host.store, work.key));
+  } catch (error) {
+    const message = `the blob store could not be asked for a completion: ${explain(error)}`;
+    if (work.completed) return checked({ answer: 'error', message });
+    job.log.warn(message);
+    answers = [];
+  }
+  // Two answers that differ prove nothing.
+  const [answer] = answers.length > 1 ? [{ failed: 'the provider gave two different answers' } as Answer] : answers;
+  if (!answer) return poll(read, invocation);
+  if (answer.result !== undefined) return takeResult(read, invocation, answer.result);
+  if (answer.failed !== undefined) return adding(await poll(read, invocation), { gaveUp: answer.failed });
+  // Requests under one key share a token. Unless the provider takes them for one, nobody knows which it has refused.
+  if (open > 1 && terms.idempotency !== 'key') return poll(read, invocation);
+  return checked({ answer: 'absent', message: answer.refused, completed: true, refused: true });
+}
+
+async function takeResult(read: Read, invocation: Invocation, result: unknown): Promise<Outcome> {
+  const { work, tool } = invocation;
+  invocation.secrets.learn('result', result);
+  if (work.kind === 'verify') {
+    const residue = isObject(result) && typeof result.residue === 'string' && { residue: clip(result.residue, 500) };
+    // As after any acknowledged undo, the tool reads back if it can.
+    return adding(await read(withHandle(invocation, () => undefined)), { completed: true, ...residue });
+  }
+  // The state now may hold someone else's change. Only the tool's lookup can know what this call wrote.
+  const { lookup } = withHandle(invocation, () => undefined).tool;
+  const found = tool.snapshot
+    ? await invocation
+        .call((context) => lookup?.({ ...context, before: structuredClone(work.before) }))
+        .catch(() => null)
+    : null;
+  const after = found && 'result' in found ? found.after : undefined;
+  return adding(await read(withHooks(invocation, { lookup: () => ({ result, after }) })), { completed: true });
+}
+
+async function poll(read: Read, invocation: Invocation): Promise<Outcome> {
+  const { work, tool } = invocation;
+  const hook = work.kind === 'verify' ? tool.verifyUndo : tool.lookup;
+  // A snapshot cannot tell the provider's work from someone else's, so it does not end the wait early.
+  if (!hook && work.deferred && work.scheduledAt < work.deferred.until) return checked({ answer: 'blind' });
+  let said: Partial<CheckReport> | undefined;
+  const outcome = await read(withHandle(invocation, (report) => (said = report)));
+  return adding(outcome, said ?? {});
+}
+
+/** The tool's reads get the handle. `onSaid` takes the two answers that only a deferring tool gives. */
+function withHandle(invocation: Invocation, onSaid: (report: Partial<CheckReport>) => unknown): Invocation {
+  const { tool, work, secrets } = invocation;
+  function wrap<Context, Found>(hook: ((context: Context) => Found) | undefined, notYet: unknown): typeof hook {
+    if (!hook) return undefined;
+    const wrapped = async (context: Context): Promise<unknown> => {
+      const found: unknown = await hook.call(tool, { ...context, handle: structuredClone(work.deferred?.handle) });
+      const deferral = deferralOf(found, invocation.now(), secrets);
+      if (deferral) onSaid({ answer: 'pending', ...(!work.deferred && deferral) });
+      else if (isObject(found) && typeof found.refused === 'string' && !('result' in found))
+        onSaid({ answer: 'absent', message: clip(found.refused, 500), refused: true });
+      else return found;
+      return notYet;
+    };
+    return wrapped as typeof hook;
+  }
+  return withHooks(invocation, { lookup: wrap(tool.lookup, null), verifyUndo: wrap(tool.verifyUndo, false) });
+}

@@ -1,0 +1,53 @@
+// The answers to deferred requests. Only a holder of the token, or of the store, can put one here.
+import { json } from 'node:stream/consumers';
+import type { BlobRef, BlobStore } from '../../contract/blobs.js';
+import { sha256 } from '../../contract/common/hash.js';
+import { type Json, sameJson } from '../../contract/common/json.js';
+import type { OneOf } from '../../contract/common/one-of.js';
+import { blobsFor } from './content.js';
+import { ANSWERS, freshName, isOwnName, type Owner, type Pin } from './layout.js';
+
+/** `failed`: the request has ended badly, and its effect is not known. */
+export type Answer = OneOf<{ result: Json } | { refused: string } | { failed: string }>;
+
+/** It is a pin too, so it is collected with its saga. */
+interface AnswerPin extends Pin {
+  answer: BlobRef;
+}
+
+const folderOf = (key: string): string => `${ANSWERS}/${sha256(key).slice(0, 32)}`;
+
+/** A provider may word the same refusal in two ways. */
+export function isSameAnswer(one: Answer, other: Answer): boolean {
+  if (one.result !== undefined && other.result !== undefined) return sameJson(one.result, other.result);
+  return Object.keys(one).join() === Object.keys(other).join();
+}
+
+/** The different answers under this key. There are two only if they were put at the same moment. */
+export async function readCompletions(store: BlobStore, key: string): Promise<Answer[]> {
+  const answers: Answer[] = [];
+  for await (const { name } of store.list(folderOf(key))) {
+    const source = isOwnName(name) && (await store.read(name));
+    if (!source) continue;
+    const { answer: ref, namespaceId, saga } = (await json(source)) as AnswerPin;
+    const answer = JSON.parse((await blobsFor(store, { namespaceId, saga }).read(ref)).toString()) as Answer;
+    if (!answers.some((each) => isSameAnswer(each, answer))) answers.push(answer);
+  }
+  return answers;
+}
+
+/** The first answer under a key stays. It is durable before this resolves. */
+export async function putCompletion(
+  store: BlobStore,
+  { key, ...owner }: Owner & { key: string },
+  answer: Answer,
+): Promise<'accepted' | 'repeated' | 'differs'> {
+  const differs = (others: Answer[]): boolean => others.some((other) => !isSameAnswer(other, answer));
+  const earlier = await readCompletions(store, key);
+  if (earlier.length > 0) return differs(earlier) ? 'differs' : 'repeated';
+  const ref = await blobsFor(store, owner).put(JSON.stringify(answer));
+  const pin: AnswerPin = { ...owner, blobs: [ref.$blob], answer: ref };
+  await store.write(freshName(folderOf(key)), Buffer.from(JSON.stringify(pin)));
+  // A store cannot write "only if absent". Of two writers at the same moment, at least one sees the other here.
+  return differs(await readCompletions(store, key)) ? 'differs' : 'accepted';
+}

@@ -1,0 +1,71 @@
+// The wait for a deferred attempt: when to read, and what a read can say of it.
+import { deferredAttempt } from '../../../contract/ledger/deferral.js';
+import type { Attempt, Check, Step, ToolSettings, Track } from '../../../contract/ledger/ledger.js';
+import type { CheckReport } from '../../../contract/protocol/messages.js';
+import { latestReads, unanswered } from './attempts.js';
+import { timeOf } from './move.js';
+import { backOff } from './retry.js';
+
+const FIRST_PAUSE = 1000;
+const LONGEST_PAUSE = 30_000;
+/** Each read stays in the ledger, so a long wait is cut into this many pauses. */
+const POLLS = 50;
+
+const endOf = ({ startedAt, endedAt = startedAt }: Attempt | Check): number => Date.parse(endedAt);
+
+/** When to read next. Nothing once a read from the deadline on has brought no answer. */
+export function nextDeferredReadAt(step: Step, track: Track): number | undefined {
+  const attempt = deferredAttempt(track);
+  if (!attempt) return undefined;
+  const { terms, engine } = step;
+  const until = Date.parse(attempt.deferred.until);
+  const reads = latestReads(track);
+  const last = reads.at(-1);
+  const overdue = reads.filter(({ startedAt }) => Date.parse(startedAt) >= until).length;
+  if (last && overdue > 0)
+    return last.answer === 'error' && overdue < terms.retry.attempts ? backOff(last, overdue, terms) : undefined;
+
+  // A read that failed may have missed an answer that is waiting for it.
+  const failures = reads.length - 1 - reads.findLastIndex(({ answer }) => answer !== 'error');
+  const canAsk =
+    terms.hooks.includes(track === step ? 'lookup' : 'verifyUndo') || attempt.deferred.handle !== undefined;
+  if (failures === 0 && (!canAsk || last?.answer === 'blind')) return until;
+  const doublings = failures > 0 && (engine.completion || !canAsk) ? failures - 1 : reads.length;
+  const pause = Math.min(FIRST_PAUSE * 2 ** doublings, Math.max(LONGEST_PAUSE, (until - endOf(attempt)) / POLLS));
+  return Math.min(endOf(last ?? attempt) + Math.max(pause, last?.retryAfter ?? 0), until);
+}
+
+/** Gives the open attempts what a completion, or a read of the provider's job, has said of them. */
+export function applyLaterAnswer(terms: ToolSettings, track: Track, report: CheckReport, now: number): void {
+  const open = unanswered(track).filter(({ key }) => key === track.key);
+  const waiting = deferredAttempt(track);
+  const attempt = waiting ?? open.findLast(({ accepted }) => accepted) ?? open.at(-1);
+  if (!attempt) return;
+  const { message } = report;
+  if (report.refused) {
+    // A provider that knows the key takes every request under it for the same one.
+    for (const each of terms.idempotency === 'key' ? open : [attempt]) {
+      Object.assign(each, { outcome: 'refused', message });
+      delete each.accepted;
+      // The status was that of the first answer.
+      delete each.status;
+    }
+  } else if (report.completed || (waiting && report.answer === 'found')) {
+    Object.assign(attempt, { outcome: 'ok', accepted: true, message: undefined });
+  } else if (waiting && report.gaveUp !== undefined) {
+    const until = Math.min(
+      Date.parse(waiting.deferred.until),
+      Date.parse(track.checks.at(-1)?.startedAt ?? timeOf(now)),
+    );
+    Object.assign(waiting, { message: report.gaveUp, deferred: { ...waiting.deferred, until: timeOf(until) } });
+  } else if (!waiting && report.deferred) {
+    Object.assign(attempt, { accepted: true, deferred: report.deferred, message });
+  }
+}
+
+/** A late answer replaces a deferral. One that says nothing of the effect only ends the wait. */
+export function endDeferral(attempt: Attempt, now: number): void {
+  if (!attempt.deferred) return;
+  if (attempt.outcome !== 'unknown') delete attempt.accepted;
+  else if (Date.parse(attempt.deferred.until) > now) attempt.deferred = { ...attempt.deferred, until: timeOf(now) };
+}
