@@ -159,13 +159,13 @@ const SENTENCES = new Set([
 const HASHES = new Set(['fingerprint', 'planHash', 'likeness', 'digest']);
 
 /** The secret values that a step is known to hold. */
-export function secretsOf({ terms, secrets = [], args, result, before, after }: Step): string[] {
+export function secretsOf({ terms, secrets = [], args, result, before, after, part, undo }: Step): string[] {
   if (!terms.secrets) return secrets;
   return [
     ...secrets,
     ...secretsIn(args, terms.secrets, 'args'),
-    ...secretsIn(result, terms.secrets, 'result'),
-    ...secretsIn([before, after], terms.secrets, 'snapshot'),
+    ...secretsIn([result, part?.result, undo?.part?.result], terms.secrets, 'result'),
+    ...secretsIn([before, after, part?.after], terms.secrets, 'snapshot'),
   ];
 }
 
@@ -233,7 +233,9 @@ export function redactWith<T>(ledger: LedgerPart, part: T): T {
     const shown = Object.entries(node).filter(([key]) => !(isStep && key === 'secrets'));
     // A saga's status is one of our codes. An attempt's comes from the provider, and may hold a secret.
     const own = (key: string): boolean => key === 'status' && !('outcome' in node);
-    return Object.fromEntries(shown.map(([key, item]) => [key, own(key) ? item : visit(item, names, key, isStep)]));
+    return Object.fromEntries(
+      shown.map(([key, item]) => [key, own(key) ? item : visit(item, names, key, isStep || field === 'part')]),
+    );
   }
   return visit(part, all, '') as T;
 }

@@ -6,6 +6,7 @@ import { type Sender, withSender } from './phrases.js';
 const CORRECTIONS = {
   'still-there': 'The call happened, and its effect is still there. An undo will include it',
   'other-result': 'The call happened, but with another result',
+  partly: 'Only a part of the call happened. Give that part, and an undo will include it',
   never: 'The call never happened, so there is nothing to undo',
   undone: 'The call happened, and someone has taken it back by hand',
   kept: 'Its effect is there, and stays. Only a forced undo will include it',

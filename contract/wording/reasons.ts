@@ -21,6 +21,11 @@ const STEP = {
   'outcome-unknown': ({ step }: OfStep) => `its outcome is unknown: ${lastAnswer(step)}`,
   'stopped-before-success': ({ step }: OfStep) => `the saga stopped before it succeeded: ${lastAnswer(step)}`,
   'interrupted-before-success': ({ how }: Interruption) => `the workflow was ${how} before it succeeded`,
+  'stopped-halfway': ({ why }: { why: string }) => `only a part of it was done: ${why}`,
+  'not-resumable': 'the tool cannot do the rest alone',
+  'said-partly': ({ by, reason }: Sender) => `${by}: ${reason}`,
+  'rest-not-happened': ({ by, reason }: Sender) => `the rest did not happen (${by}: ${reason})`,
+  'part-not-found': 'it found nothing, although a part had been done',
   overtaken: ({ by }: { by: string }) => `it is no longer independent of ${by}, which has run`,
   'ledger-full': `the saga holds more than ${formatBytes(LIMITS.ledgerBytes)} of values; split the plan`,
   'keeps-changing': ({ count }: Count) => `what it would do changed after each of ${count} approvals`,
@@ -71,6 +76,10 @@ const EFFECT = {
   'before-preview-range': ({ to }: { to?: string }) => `it comes before ${to}`,
   terminated: 'the workflow was terminated before it was undone',
   'may-have-happened': ({ reason }: { reason?: string }) => after('it may have happened', reason),
+  'only-part': ({ reason }: { reason?: string }) => after('only a part of it was done', reason),
+  'rest-may-have-happened': ({ reason }: { reason?: string }) =>
+    after('a part of it was done, and the rest may have been', reason),
+  'undo-stopped-halfway': ({ reason }: { reason: string }) => after('its undo took back only a part', reason),
   'undo-found-nothing': ({ reason }: { reason: string }) =>
     after('its undo did not find it, so it is gone or hidden', reason),
   'only-accepted': ({ reason }: { reason: string }) => after('the provider accepted it', reason),

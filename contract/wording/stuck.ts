@@ -49,9 +49,12 @@ function unansweredText(what: string, { track, attempt, read, landsBy }: Unanswe
     error: `It could not be checked: ${read?.message}.`,
     pending: `It could not be checked: ${read?.message}.`,
     blind: 'The tool has no way to check.',
+    partly: `A check at ${read?.startedAt} found only a part (${foundText(read?.found)}), and more may follow.`,
     found: '',
   }[read?.answer ?? 'blind'];
-  return `${what} was sent under key ${track.key} and got no clear answer (${attempt?.message}), so it may or may not have happened. ${looked}`;
+  const sent = track.part ? `${what} had done a part. The rest` : what;
+  const so = read?.answer === 'partly' ? '' : ', so it may or may not have happened';
+  return `${sent} was sent under key ${track.key} and got no clear answer (${attempt?.message})${so}. ${looked}`;
 }
 
 const DISCREPANCIES = {
@@ -59,12 +62,12 @@ const DISCREPANCIES = {
   'undo-unanswered': (facts: Unanswered) => unansweredText(`The undo of ${facts.step.tool}`, facts),
   conflict: ({ step, seen, unanswered }: OfStep & { seen: Attempt | Check; unanswered: boolean }) => {
     const again = step.undo?.forcedOver ? 'The state has changed again since the undo was forced. ' : '';
-    return `${again}${conflictText(step, seen)} ${unanswered ? 'An earlier attempt to undo it got no answer.' : 'The undo wrote nothing.'}`;
+    return `${again}${conflictText(step, seen)} ${unanswered ? 'An earlier attempt to undo it got no answer.' : step.undo?.part ? 'The undo has taken back only a part.' : 'The undo wrote nothing.'}`;
   },
   'undo-failed': ({ step, undo, attempts, certain }: OfStep & { undo: Track; attempts: number; certain: boolean }) => {
     const how =
       undo.attempts.at(-1)?.outcome === 'refused' ? 'was refused' : `failed in ${plural(attempts, 'attempt')}`;
-    return `The undo of ${step.tool} ${how}: ${lastAnswer(undo)}. ${effectText(certain)}`;
+    return `The undo of ${step.tool} ${how}: ${lastAnswer(undo)}. ${undo.part ? 'It has taken back only a part.' : effectText(certain)}`;
   },
   'undo-objected': ({ step, why }: OfStep & { why?: string }) =>
     `The undo of ${step.tool} was stopped by ${why}. The undo was not sent.`,
@@ -74,16 +77,26 @@ const DISCREPANCIES = {
         ? undefined
         : `the state is ${foundText(read.found)}, not ${stateText(step, step.before)}`;
     const disproved = read?.answer === 'absent' || read?.answer === 'changed';
-    const but = disproved ? (read.message ?? state) : `it could not be verified: ${read?.message}`;
+    const but =
+      read?.answer === 'partly'
+        ? `only a part is taken back (${foundText(read.found)})`
+        : disproved
+          ? (read.message ?? state)
+          : `it could not be verified: ${read?.message}`;
     return `The provider acknowledged the undo of ${step.tool} at ${acknowledgedAt}, but ${but}.`;
   },
   'result-missing': ({ step, why }: OfStep & { why?: string }) =>
     `${step.tool} happened, but its undo may need its result, and ${why}. The undo was not sent.`,
+  'part-not-understood': ({ step }: OfStep) =>
+    `Only a part of ${step.tool} was done, and the tool does not say that it handles parts. An undo that goes by the call's arguments would take back too much, so it was not sent.`,
   'window-closed': ({ step, closedAt }: OfStep & { closedAt: Time }) =>
     `The undo window of ${step.tool} closed at ${closedAt}. ${effectText(!step.inDoubt)}`,
   'cannot-unwind': ({ stop, past }: { stop: Stop; past: Step }) =>
     `${stop.reason}. ${past.id} (${past.tool}) cannot be taken back, so the saga does not unwind by itself.`,
-  'broken-irreversible': ({ step }: OfStep) => `${step.tool} happened and cannot be taken back, but ${step.reason}.`,
+  'broken-irreversible': ({ step }: OfStep) =>
+    step.part
+      ? `${step.tool} cannot be taken back, and ${step.reason}.`
+      : `${step.tool} happened and cannot be taken back, but ${step.reason}.`,
   reset:
     'The workflow was reset in Temporal, which would repeat calls and reuse old approvals. It has made no call since; this is the ledger of the run that the reset replaced.',
 } satisfies Texts;
@@ -92,6 +105,7 @@ const ADVICE = {
   declare: ({ fields, orKey }: { fields: string[]; orKey: boolean }) =>
     `To settle this without a person, declare ${fields.map((field) => `\`${field}\``).join(' and ')} on the tool${orKey ? ", or `idempotency: 'key'` if the provider deduplicates" : ''}.`,
   'report-state': 'Report the state with `wrote()` in `run`, and as `after` from `lookup`.',
+  resumable: 'Declare `resumable` on the tool, once its `run` and `undo` handle parts.',
   'return-less': 'Return only the JSON that the undo and later steps need.',
 } satisfies Texts;
 
@@ -108,6 +122,12 @@ const REPAIRS = {
   'call-happened': ({ unwinding }: { unwinding: boolean }) =>
     `the provider has it: ${unwinding ? 'go on with the unwind' : 'carry on'}`,
   'call-not-happened': 'the provider does not have it, and never will: the step fails',
+  'rest-not-happened': 'the provider has none of the rest, and never will: the step stops with its part',
+  'call-partly': ({ finishes }: { finishes: boolean }) =>
+    `it stopped halfway, and you give all that it did: ${finishes ? 'send the rest' : 'the step stops with that part'}`,
+  'undo-partly': 'the undo stopped halfway, and you give all that it took back: send the rest',
+  'send-rest': ({ step }: OfStep) => `send the rest of ${step.id}, and carry on`,
+  'force-with-part': "the undo goes by the call's result: send it, with the part as that result",
   'call-undone': ({ staysOpen }: { staysOpen: boolean }) =>
     `it happened and you took it back by hand: ${staysOpen ? 'carry on' : 'the saga stops'}`,
   'call-kept': ({ staysOpen }: { staysOpen: boolean }) =>

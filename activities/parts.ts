@@ -1,0 +1,44 @@
+// A call or an undo that stopped halfway: what a hook reports of it, and what the next hook is told.
+import { isObject } from '../contract/common/json.js';
+import { evidence } from '../contract/common/storable.js';
+import { formatFault } from '../contract/errors.js';
+import type { PartContext } from '../contract/hook-contexts.js';
+import type { CheckReport, Outcome } from '../contract/protocol/messages.js';
+import { packResult } from './hooks/effect.js';
+import { notSent } from './hooks/failure.js';
+import type { Invocation } from './hooks/invocation.js';
+
+export interface ReportedPart {
+  partly: unknown;
+  after?: unknown;
+}
+
+export function isPart(returned: unknown): returned is ReportedPart {
+  return isObject(returned) && 'partly' in returned;
+}
+
+export function partContext({ work }: Invocation): PartContext {
+  return { done: structuredClone(work.done), restKey: work.restKey ?? work.key };
+}
+
+/** A worker whose tool ignores `done` would do the first part again. */
+export function refuseRest({ work, tool }: Invocation): Outcome | undefined {
+  return work.done !== undefined && !tool.resumable
+    ? notSent('unfit', "this worker's tool is not resumable")
+    : undefined;
+}
+
+/** Throws if the part is of no use: the rest and the undo would then act on the wrong items. */
+export async function readPart(invocation: Invocation, { partly, after }: ReportedPart): Promise<CheckReport> {
+  const { entry, secrets } = invocation;
+  if (partly === undefined || partly === null || typeof partly === 'boolean')
+    throw new TypeError(`"partly" must be what was done, in the shape of the call's result, not ${String(partly)}`);
+  secrets.learn('result', partly);
+  const parsed = await entry.output?.parse(partly);
+  if (parsed && 'faults' in parsed)
+    throw new TypeError(`"partly" does not fit the tool's output: ${parsed.faults.map(formatFault).join('; ')}`);
+  const { effect, whole } = await packResult(invocation, partly, () => Promise.resolve(after));
+  if (effect.result === undefined) throw new Error(effect.resultLost);
+  const part = { result: effect.result, after: effect.after };
+  return { answer: 'partly', found: evidence(secrets.hide('result', whole.result ?? null)), part };
+}
