@@ -13,7 +13,7 @@ import { lateWritesEndAt } from './conflicts.js';
 import { gateOf, openGate, waitAtGate } from './gate.js';
 import { BUSY, type Env, type Move, setupOf } from './move.js';
 import { mayTryAgain, nextAttemptAt } from './retry.js';
-import { nextReadAt, nextResendAt, settle, type SettleOptions } from './settle.js';
+import { nextReadAt, nextResendAt, settleStep, type SettleOptions } from './settle.js';
 import * as stuck from './stuck.js';
 import { registerWorkAt, undoKeyOf } from './work.js';
 
@@ -32,7 +32,7 @@ export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
   if (acknowledged(undo).length > 0) return verify(saga, step, options, env);
   if (unanswered(undo).length > 0) {
     if (step.engine.lateAnswer) return registerWorkAt(0, 'verify', saga, step, env);
-    const action = settle(undo, terms, options);
+    const action = settleStep(step, undo, options);
     if (action.next !== 'ask')
       return registerWorkAt(action.at, action.next === 'resend' ? 'undo' : 'verify', saga, step, env);
     const read = latestReads(undo).at(-1);
