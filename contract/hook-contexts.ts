@@ -38,6 +38,8 @@ export interface RunContext<Args = Untyped> extends HookContext<Args> {
   before: Untyped;
   /** Reports the state that this call left, in place of a second `snapshot`, which could see someone else's edit. */
   wrote: (after: unknown) => void;
+  /** A secret for the provider to answer a `deferred` request with. It is the same on every retry. */
+  completionToken: string;
 }
 
 export interface ResultContext<Args = Untyped, Result = Untyped, State = Untyped> extends HookContext<Args> {
@@ -60,6 +62,8 @@ export interface UndoContext<Args = Untyped, Result = Untyped, State = Untyped> 
   force: boolean;
   /** An earlier attempt of this undo got no answer, so what is already back may be its work. */
   interrupted: boolean;
+  /** As in `run`, for an undo that returns `deferred`. It is not the call's token. */
+  completionToken: string;
 }
 
 /** A call of the same tool that arrived before this one. */

@@ -44,8 +44,10 @@ export interface ToolBase<Input, Output, Result, State> {
   keyLifetime?: Duration;
   /** Did the call under `key` happen? `after` is the state that it wrote, not the state now. */
   lookup?: (
-    context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> },
-  ) => Awaitable<{ result: unknown; after?: unknown } | null>;
+    context: HookContext<ArgsOf<Input>> & { before: Jsonified<State>; handle?: Untyped },
+  ) => Awaitable<
+    { result: unknown; after?: unknown } | { refused: string; result?: undefined; after?: undefined } | null
+  >;
   /** The longest that an unanswered request can take to be applied and show in `lookup` or `snapshot`. */
   settleWithin?: Duration;
   /**
@@ -53,8 +55,8 @@ export interface ToolBase<Input, Output, Result, State> {
    * `Unavailable` while it is pending.
    */
   verifyUndo?: (
-    context: UndoContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>>,
-  ) => Awaitable<boolean | string | { residue?: string; alreadyBack?: string[] } | void>;
+    context: UndoContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>> & { handle?: Untyped },
+  ) => Awaitable<boolean | string | { residue?: string; alreadyBack?: string[]; refused?: string } | void>;
   /** Named rules that run before the call. Each returns a reason to stop, or nothing. A reason fails the step, with nothing sent. */
   guards?: Record<string, (context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> }) => Awaitable<Objection>>;
   /**
