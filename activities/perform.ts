@@ -9,6 +9,7 @@ import { traceIdOf } from '../contract/protocol/trace.js';
 import { blobsFor } from '../platform/blobs/content.js';
 import { unwatched } from '../platform/http/watch-requests.js';
 import { authorise } from './authorisation/index.js';
+import { termsOfCall } from './call-terms.js';
 import { cannotPerform, explain } from './hooks/failure.js';
 import type { Host } from './host.js';
 import { Invocation, type Job } from './hooks/invocation.js';
@@ -78,7 +79,14 @@ async function dispatch(job: Job): Promise<Outcome> {
     const faults = parsed.faults.map(formatFault).join('; ');
     return cannotPerform(work, clip(`the recorded arguments do not fit this worker's tool: ${faults}`, 500));
   }
-  if (work.again && entry.terms.idempotency === 'none')
+  let invocation = new Invocation(job, work, entry, parsed.value);
+  try {
+    if (entry.terms.perCall)
+      invocation = new Invocation(job, work, { ...entry, terms: await termsOfCall(invocation) }, parsed.value);
+  } catch (error) {
+    return cannotPerform(work, explain(error));
+  }
+  if (work.again && invocation.terms.idempotency === 'none')
     return cannotPerform(work, "this worker's tool is not safe to send twice");
-  return underLock(HANDLERS[work.kind], new Invocation(job, work, entry, parsed.value));
+  return underLock(HANDLERS[work.kind], invocation);
 }

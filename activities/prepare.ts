@@ -12,6 +12,7 @@ import { misnamedSecrets } from '../contract/secrets/checks.js';
 import { clip, excerpt } from '../contract/common/text.js';
 import type { Tool } from '../contract/tool.js';
 import { reasonText } from '../contract/wording/reasons.js';
+import { termsOfCall } from './call-terms.js';
 import { argumentsOf } from './hooks/arguments.js';
 import { classify, explain, notSent, objectionIn } from './hooks/failure.js';
 import { Invocation, type Job } from './hooks/invocation.js';
@@ -32,12 +33,12 @@ export async function prepare(job: Job, work: Work, entry: CatalogEntry): Promis
     secrets.learnPersisted('args', args);
 
     const invocation = new Invocation(job, work, entry, parsed.value);
-    const { terms } = entry;
     // The saga sends a call's earlier calls only once it knows that the tool has an `approval` rule.
-    const isQuick = preparesLocally(terms, host.catalog.taskQueue) && !terms.approval;
+    const isQuick = preparesLocally(entry.terms, host.catalog.taskQueue) && !entry.terms.approval;
     if (work.first === 'scope' || (work.first === 'all' && !isQuick)) {
-      return { kind: 'scoped', terms, resources: await resourcesOf(invocation) };
+      return { kind: 'scoped', terms: entry.terms, resources: await resourcesOf(invocation) };
     }
+    const terms = await termsOfCall(invocation);
     const before = (await invocation.snapshot(undefined))?.state;
     secrets.learnPersisted('snapshot', before);
     const call = await describeCall(invocation, args, before);

@@ -94,6 +94,21 @@ export class Conflict extends BrandedError {
   static override readonly brand: string = 'Conflict';
 }
 
+/**
+ * The provider did nothing, because this was done before, as in "409, already refunded". On a resend it means that an
+ * earlier attempt succeeded. On a first attempt it means that someone else did it.
+ */
+export class AlreadyDone extends BrandedError {
+  static override readonly brand: string = 'AlreadyDone';
+  /** What `run` would have returned, if the provider's answer tells. */
+  readonly result: unknown;
+
+  constructor(message = 'it was already done', options: ErrorOptions & { result?: unknown } = {}) {
+    super(message, options);
+    this.result = options.result;
+  }
+}
+
 /** The message of anything that can be thrown, with its causes. */
 export function messageOf(error: unknown, depth = 0): string {
   try {

@@ -2,7 +2,7 @@
 import type { z } from 'zod';
 import type { Duration } from './common/duration.js';
 import type { Jsonified } from './common/json.js';
-import type { Conflict, Refused, Unavailable } from './errors.js';
+import type { AlreadyDone, Conflict, Refused, Unavailable } from './errors.js';
 import type { ApprovalContext, HookContext, ResultContext, RunContext, UndoContext, Untyped } from './hook-contexts.js';
 import type { StateParts } from './ledger/comparison.js';
 
@@ -38,8 +38,16 @@ export interface ToolBase<Input, Output, Result, State> {
    * outcome unknown.
    */
   run: (context: RunContext<ArgsOf<Input>>) => Awaitable<Result>;
-  /** Holds for `run` and for `undo`. `'key'`: the provider deduplicates by `key`. `'natural'`: repeating is harmless. */
-  idempotency?: 'key' | 'natural' | 'none';
+  /**
+   * Holds for `run` and for `undo`. `'key'`: the provider deduplicates by `key`. `'natural'`: repeating is harmless. It
+   * may be a function of the call.
+   */
+  idempotency?: Chosen<ArgsOf<Input>, 'key' | 'natural' | 'none'>;
+  /**
+   * For a `'natural'` call: what `snapshot` will read once the call is done. If the answer is lost and exactly this state
+   * is there, no person is needed. `undo` must then work from `before`, since `result` can be missing.
+   */
+  intended?: (context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> }) => unknown;
   /** How long the provider remembers a key. The default is 24 hours. */
   keyLifetime?: Duration;
   /** Did the call under `key` happen? `after` is the state that it wrote, not the state now. */
@@ -48,8 +56,8 @@ export interface ToolBase<Input, Output, Result, State> {
   ) => Awaitable<
     { result: unknown; after?: unknown } | { refused: string; result?: undefined; after?: undefined } | null
   >;
-  /** The longest that an unanswered request can take to be applied and show in `lookup` or `snapshot`. */
-  settleWithin?: Duration;
+  /** The longest that a request can take to be applied and show in `lookup` or `snapshot`. It may be a function of the call. */
+  settleWithin?: Chosen<ArgsOf<Input>, Duration | undefined>;
   /**
    * Has the undo taken effect? Return `true`; `{ residue }` if it has, but that stays; or `false` or a reason. Throw
    * `Unavailable` while it is pending.
@@ -102,7 +110,7 @@ export interface ToolBase<Input, Output, Result, State> {
   /** For `run` and for `undo`. The default is 5 attempts, backing off from 500 ms to 30 s. */
   retry?: { attempts?: number; initial?: Duration; max?: Duration };
   /** Says what a vendor's error means. Return nothing to leave the outcome unknown. */
-  onError?: (error: Untyped) => Refused | Unavailable | Conflict | undefined | null | void;
+  onError?: (error: Untyped) => Refused | Unavailable | Conflict | AlreadyDone | undefined | null | void;
   /** When an outcome cannot be settled: wait for a person (the default), or run the undo without a `result`. */
   onUnknown?: 'ask' | 'undo';
   /** When a postcondition fails in a live saga: undo the call at once (the default), or keep it until an undo is asked for. */

@@ -1,6 +1,6 @@
 // What a thrown error says about the world.
 import { parseDuration } from '../../contract/common/duration.js';
-import { Conflict, messageOf, Refused, Unavailable } from '../../contract/errors.js';
+import { AlreadyDone, Conflict, messageOf, Refused, Unavailable } from '../../contract/errors.js';
 import { isObject, type Json } from '../../contract/common/json.js';
 import type { NotSentCause } from '../../contract/ledger/ledger.js';
 import type { AttemptReport, CheckReport, Outcome, Work } from '../../contract/protocol/messages.js';
@@ -37,27 +37,56 @@ export function explain(error: unknown): string {
 }
 
 const isClassified = (error: unknown): boolean =>
-  error instanceof Refused || error instanceof Unavailable || error instanceof Conflict;
+  [Refused, Unavailable, Conflict, AlreadyDone].some((kind) => error instanceof kind);
+
+/** The error, or what the tool's `onError` makes of it. */
+function mappedError(error: unknown, tool: Tool): unknown {
+  if (isClassified(error) || error instanceof TimedOut || error instanceof NotStored) return error;
+  try {
+    return (tool.onError ?? defaultOnError)(error) ?? error;
+  } catch {
+    // If `onError` itself throws, the outcome stays unknown.
+    return error;
+  }
+}
 
 /**
  * Only an error that is known to mean "nothing happened" is classified so. Any other leaves the outcome unknown.
- * `requests` is what the hook sent, if it is one that writes.
  */
 export function classify(error: unknown, tool: Tool, requests?: RequestWatch): AttemptReport {
-  let mapped = error;
-  try {
-    if (!isClassified(error) && !(error instanceof TimedOut || error instanceof NotStored))
-      mapped = (tool.onError ?? defaultOnError)(error) ?? error;
-  } catch {
-    // If `onError` itself throws, the outcome stays unknown.
+  return reportOf(error, mappedError(error, tool), tool, requests);
+}
+
+/**
+ * As `classify`, for a call or an undo. `requests` is what its hook sent. `already` is set if the error means that an
+ * earlier attempt has succeeded.
+ */
+export function classifyWrite(
+  error: unknown,
+  { tool, work }: { tool: Tool; work: Work },
+  requests: RequestWatch | undefined,
+): { attempt: AttemptReport; already?: AlreadyDone } {
+  const mapped = mappedError(error, tool);
+  const attempt = reportOf(error, mapped, tool, requests);
+  if (!(mapped instanceof AlreadyDone) || attempt.outcome === 'unknown') return { attempt };
+  if (!work.again) {
+    const cause = work.kind === 'undo' && { cause: 'already-back' as const };
+    return { attempt: { ...attempt, ...cause, message: `someone else had already done it: ${attempt.message}` } };
   }
+  // A lookup knows whose call it was. This attempt did nothing, and the earlier one is settled by reading.
+  if (work.kind === 'run' && tool.lookup) return { attempt };
+  const message = `an earlier attempt had already done it: ${attempt.message}`;
+  return { attempt: { ...attempt, outcome: 'ok', message }, already: mapped };
+}
+
+function reportOf(error: unknown, mapped: unknown, tool: Tool, requests?: RequestWatch): AttemptReport {
   const report = { message: explain(isClassified(mapped) ? mapped : error), status: statusOf(error) };
   if (requests && isClassified(mapped)) {
     const explicit = isClassified(error) || tool.onError !== undefined;
     const doubt = explicit ? hiddenWrite(requests) : possibleWrite(requests);
     if (doubt) return { ...report, outcome: 'unknown', message: `${clip(report.message, 250)}; but ${doubt}` };
   }
-  if (mapped instanceof Refused) return { ...report, outcome: 'refused' };
+  if (mapped instanceof Refused || mapped instanceof AlreadyDone) return { ...report, outcome: 'refused' };
   if (mapped instanceof Conflict) return { ...report, outcome: 'conflict' };
   if (mapped instanceof Unavailable)
     return { ...report, outcome: 'unavailable', retryAfter: parseDuration(mapped.retryAfter) };

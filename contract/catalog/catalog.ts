@@ -62,6 +62,10 @@ function contradictions(tool: Tool, path: Path): Fault[] {
   if (onUnknown === 'undo' && (takesNoUndo || (typeof reversibility === 'function' && undo === undefined))) {
     faults.push(faultAt([...path, 'onUnknown'], '"undo" is only for a staged or compensable tool; use "ask"'));
   }
+  const mayBeNatural = tool.idempotency === 'natural' || typeof tool.idempotency === 'function';
+  if (tool.intended && !(tool.snapshot && mayBeNatural)) {
+    faults.push(faultAt([...path, 'intended'], 'would never run; it needs a snapshot, and idempotency "natural"'));
+  }
   if ((parseDuration(retry?.initial) ?? 0) > (parseDuration(retry?.max) ?? Infinity)) {
     faults.push(faultAt([...path, 'retry', 'initial'], 'is longer than retry.max'));
   }

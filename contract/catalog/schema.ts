@@ -71,6 +71,7 @@ function object(shape: Record<string, Field>, ...required: string[]): Field {
 const text = z.string(expecting('a string'));
 const flag = z.boolean(expecting('true or false'));
 const hook = is('a function', isFunction);
+const orHook = (field: Field): Field => byValue((value) => (isFunction(value) ? hook : field));
 const line = is(`one line of at most ${LIMITS.nameLength} characters`, isLine);
 const schema = is('a zod schema or a JSON Schema', isObject);
 const duration = is('milliseconds, or a duration such as "30s"', (value) => parseDuration(value) !== undefined);
@@ -98,15 +99,16 @@ const toolFields: Record<keyof Tool, Field> = {
   description: text,
   input: schema,
   output: schema,
-  reversibility: byValue((value) => (isFunction(value) ? hook : tier)),
+  reversibility: orHook(tier),
   run: hook,
   undo: hook,
   snapshot: hook,
   same: hook,
-  idempotency: oneOf('key', 'natural', 'none'),
+  idempotency: orHook(oneOf('key', 'natural', 'none')),
+  intended: hook,
   keyLifetime: wait,
   lookup: hook,
-  settleWithin: duration,
+  settleWithin: orHook(duration),
   verifyUndo: hook,
   guards: named(hook),
   undoGuards: named(hook),
