@@ -1,10 +1,13 @@
 // Sends a step's call, if the state is still the one that it was prepared with.
 import type { Outcome } from '../contract/protocol/messages.js';
+import type { Json } from '../contract/common/json.js';
 import { evidence } from '../contract/common/storable.js';
+import { effectOfEarlier } from './already-done.js';
 import { authorise } from './authorisation/index.js';
 import { effectOf, packResult, readStateAfter } from './hooks/effect.js';
 import { explain, notSent } from './hooks/failure.js';
 import { forwardLate, type Invocation, type OnLate, type Sent } from './hooks/invocation.js';
+import { isIntended, stateAfterRepeat } from './intended.js';
 import { tokensOf } from './later/tokens.js';
 import { callLookup } from './look-up.js';
 import { refuseIfStale } from './prepare.js';
@@ -15,13 +18,16 @@ export async function runCall(invocation: Invocation, onLate: OnLate): Promise<O
   if (stale) return stale;
   // Whether a state read after the write can be attributed to this attempt.
   let ownsState = !work.again;
+  // Set if the state that the call writes is already there. A resend then overwrites nothing, and brings a result.
+  let intended: Json | undefined;
   try {
     const now = await invocation.snapshot(undefined);
     const unchanged = now && invocation.same(now.state, work.before);
     // An earlier attempt may have made the change. A lookup can tell; without one, a resend under the same key is the only way.
     const resendsBlindly = work.again && terms.idempotency === 'key' && !tool.lookup;
     if (now && !unchanged && !resendsBlindly) {
-      return notSent('changed', 'the state changed after the call was prepared', evidence(now.state));
+      if (work.again && (await isIntended(invocation, now))) intended = now.state;
+      else return notSent('changed', 'the state changed after the call was prepared', evidence(now.state));
     }
     ownsState ||= unchanged === true && !now?.blind;
   } catch (error) {
@@ -29,7 +35,9 @@ export async function runCall(invocation: Invocation, onLate: OnLate): Promise<O
   }
 
   let reported: { after: unknown } | undefined;
-  async function outcomeOf({ attempt, returned }: Sent, mayReadState: boolean): Promise<Outcome> {
+  async function outcomeOf({ attempt, returned, already }: Sent, mayReadState: boolean): Promise<Outcome> {
+    if (already)
+      return { kind: 'attempted', attempt, effect: await effectOfEarlier(invocation, already, mayReadState, intended) };
     const wrote = reported && (reported.after ?? null);
     if (attempt.deferred && reported) {
       const { effect } = await packResult(invocation, undefined, () => Promise.resolve(wrote));
@@ -44,6 +52,7 @@ export async function runCall(invocation: Invocation, onLate: OnLate): Promise<O
     }
     const effect = await effectOf(invocation, returned, async (result) => {
       if (reported) return wrote;
+      if (intended !== undefined) return stateAfterRepeat(invocation, intended, result);
       if (mayReadState) {
         const state = await readStateAfter(invocation, result);
         // A worker that was frozen may have read it after its lock had lapsed, when it can be another saga's.

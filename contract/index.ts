@@ -7,7 +7,7 @@ export { defineConfig, type TypedConfig } from './typed/config.js';
 export type { ToolkitSchema } from './typed/toolkit.js';
 export type { Duration } from './common/duration.js';
 export { type Completion, type CompletionReceipt, deferred, type DeferredOptions } from './deferred.js';
-export { Conflict, Refused, TakebackError, Unavailable, type ErrorCode, type Fault } from './errors.js';
+export { AlreadyDone, Conflict, Refused, TakebackError, Unavailable, type ErrorCode, type Fault } from './errors.js';
 export type { Json } from './common/json.js';
 export type {
   Attempt,

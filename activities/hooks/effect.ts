@@ -10,9 +10,13 @@ import type { ResultContext } from '../../contract/tool.js';
 import { explain, objectionIn } from './failure.js';
 import type { Invocation } from './invocation.js';
 
+/** Stands for what a call returned, if it is known to have happened and its answer never came. */
+export const NO_RESULT = Symbol('no result');
+
 /** The state after a call, unless it is unchanged and there is a reason to doubt that the call left it so. */
 export async function readStateAfter(invocation: Invocation, result: Json | undefined): Promise<Json | undefined> {
   const now = await invocation.snapshot(result);
+  if (now?.blind) return undefined;
   const { work, terms } = invocation;
   // A provider that knows the key repeats its answer and writes nothing, also if someone has since reverted the call.
   const mayBeRepeat = work.again && terms.idempotency === 'key';
@@ -36,10 +40,12 @@ export async function packResult(
   const effect: Effect = { bytes: 0 };
   const whole: { result?: Json; after?: Json } = {};
   try {
-    secrets.learn('result', returned);
-    whole.result = replaceTokens(storable('its result', returned), () => REDACTED);
-    secrets.learnPersisted('result', whole.result);
-    effect.result = await invocation.pack('its result', whole.result);
+    if (returned !== NO_RESULT) {
+      secrets.learn('result', returned);
+      whole.result = replaceTokens(storable('its result', returned), () => REDACTED);
+      secrets.learnPersisted('result', whole.result);
+      effect.result = await invocation.pack('its result', whole.result);
+    }
   } catch (error) {
     effect.resultLost = explain(error);
   }
@@ -62,13 +68,14 @@ export async function effectOf(invocation: Invocation, returned: unknown, readAf
   const { tool, work, job } = invocation;
   const { effect, whole } = await packResult(invocation, returned, readAfter);
   const withResult = <T>(hook: (context: ResultContext) => T | Promise<T>): Promise<T> =>
-    invocation.call((context) =>
-      hook({
+    invocation.call((context) => {
+      const given = {
         ...context,
         ...structuredClone({ before: work.before, after: whole.after }),
         result: effect.resultLost ? returned : structuredClone(whole.result),
-      }),
-    );
+      };
+      return hook(returned === NO_RESULT ? Object.defineProperty(given, 'result', { get: resultNotKnown }) : given);
+    });
   effect.broken = await objectionsTo(invocation, returned, withResult);
   if (effect.broken && tool.onBroken === 'keep' && !changedNothing(invocation, whole.after)) effect.stays = true;
   if (tool.noUndo && (await withResult(tool.noUndo).catch(() => false))) effect.noUndo = true;
@@ -82,6 +89,11 @@ export async function effectOf(invocation: Invocation, returned: unknown, readAf
     }
   }
   return { ...effect, bytes: jsonBytes(effect) };
+}
+
+/** A postcondition must not pass on a result that nobody has seen. */
+function resultNotKnown(): never {
+  throw new Error("the call's result is not known");
 }
 
 function changedNothing(invocation: Invocation, after: Json | undefined): boolean {
@@ -98,7 +110,7 @@ async function objectionsTo(
   withResult: (hook: (context: ResultContext) => unknown) => Promise<unknown>,
 ): Promise<string | undefined> {
   const objections: string[] = [];
-  const output = await entry.output?.parse(returned);
+  const output = returned !== NO_RESULT && (await entry.output?.parse(returned));
   if (output && 'faults' in output)
     objections.push(`its result does not fit its output schema: ${output.faults.map(formatFault).join('; ')}`);
   for (const [name, postcondition] of Object.entries(tool.postconditions ?? {})) {

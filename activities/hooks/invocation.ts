@@ -3,7 +3,7 @@ import { inline, packValue, type PackOptions } from '../../platform/blobs/values
 import type { Blobs } from '../../contract/blobs.js';
 import type { CatalogEntry } from '../../contract/catalog/catalog.js';
 import { formatDuration } from '../../contract/common/duration.js';
-import { messageOf } from '../../contract/errors.js';
+import { type AlreadyDone, messageOf } from '../../contract/errors.js';
 import { type Json, jsonBytes, sameJson } from '../../contract/common/json.js';
 import type { ToolSettings } from '../../contract/ledger/ledger.js';
 import { LIMITS } from '../../contract/limits.js';
@@ -12,7 +12,7 @@ import { clip } from '../../contract/common/text.js';
 import type { HookContext, Tool } from '../../contract/tool.js';
 import { traceIdOf } from '../../contract/protocol/trace.js';
 import { deferralOf } from '../later/deferral.js';
-import { classify, NotStored, TimedOut } from './failure.js';
+import { classifyWrite, NotStored, TimedOut } from './failure.js';
 import type { Host } from '../host.js';
 import type { Task } from '../ports.js';
 import type { Secrets } from './secrets.js';
@@ -47,6 +47,8 @@ export interface Snapshot {
 export interface Sent {
   attempt: AttemptReport;
   returned?: unknown;
+  /** Set, in place of `returned`, if the provider said that an earlier attempt had done it. */
+  already?: AlreadyDone;
   /** After a timeout: its answer, if the hook still returns. */
   late?: Promise<Sent | undefined>;
 }
@@ -167,7 +169,8 @@ export class Invocation {
     } catch (error) {
       // An error that follows the abort says nothing about the provider.
       const late = error instanceof TimedOut ? Promise.resolve(writing).then(answered, () => undefined) : undefined;
-      return { attempt: { ...classify(error, this.tool, requests), ...sent, ...this.#recorded }, late };
+      const { attempt, already } = classifyWrite(error, this, requests);
+      return { attempt: { ...attempt, ...sent, ...this.#recorded }, already, late };
     }
   }
 

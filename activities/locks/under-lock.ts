@@ -63,7 +63,7 @@ async function holdUntil({ host, secrets, job }: Invocation, claim: Claim, until
  */
 function isUndoUnseen({ attempt, check }: Attempted): boolean {
   if (attempt.outcome !== 'ok' || !check || check.answer === 'found' || check.answer === 'blind') return false;
-  return attempt.accepted === true || check.answer === 'error' || check.answer === 'pending';
+  return attempt.accepted === true || check.answer !== 'changed';
 }
 
 async function write(handle: Handler, invocation: Invocation, claim: Claim, reportLate: OnLate): Promise<Outcome> {

@@ -204,6 +204,8 @@ export interface ToolSettings {
   idempotency: 'key' | 'natural' | 'none';
   keyLifetime?: number;
   settleWithin?: number;
+  /** The settings that the tool works out for each call. They are fixed once anything has been sent. */
+  perCall?: ('idempotency' | 'settleWithin')[];
   timeout: number;
   retry: { attempts: number; initial: number; max: number };
   onUnknown: 'ask' | 'undo';

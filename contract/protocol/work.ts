@@ -1,7 +1,7 @@
 // The input of the five activities that work on a step. History stores it.
 import type { BlobRef } from '../blobs.js';
 import type { Json } from '../common/json.js';
-import type { Approval, Deferral, Identity, Time } from '../ledger/ledger.js';
+import type { Approval, Deferral, Identity, Time, ToolSettings } from '../ledger/ledger.js';
 import type { OneOf } from '../common/one-of.js';
 import type { Earlier } from '../ledger/earlier.js';
 
@@ -31,6 +31,8 @@ export interface CommonWork extends Identity {
   notAfter: Time;
   /** Secret values from elsewhere in the saga, which its messages and logs must not show. */
   secrets?: string[];
+  /** For a tool that works these out for each call: the values that the ledger has fixed for this one. */
+  fixedTerms?: Pick<ToolSettings, 'idempotency' | 'settleWithin'>;
 }
 
 /** Set on a redo. It is refused if it has the same resources as its first call, and finds neither of these states. */

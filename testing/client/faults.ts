@@ -2,6 +2,7 @@
 import { TimedOut } from '../../activities/hooks/failure.js';
 import type { Catalog, CatalogEntry } from '../../contract/catalog/catalog.js';
 import { TakebackError, Unavailable } from '../../contract/errors.js';
+import { parseDuration } from '../../contract/common/duration.js';
 import { suggest } from '../../contract/common/suggest.js';
 import { excerpt } from '../../contract/common/text.js';
 import type { HookContext } from '../../contract/tool.js';
@@ -71,6 +72,12 @@ export class Faults {
       const unheard = { ...context, signal: new AbortController().signal, record: ignore, wrote: ignore };
       await Promise.resolve(unheard).then(send).catch(ignore);
     };
+    const sendLate = async (context: HookContext): Promise<void> => {
+      const { settleWithin } = tool;
+      const within = parseDuration(typeof settleWithin === 'function' ? await settleWithin(context) : settleWithin);
+      const delay = context.notAfter.getTime() + (within === undefined ? LATE_BY : within / 2) - this.clock.now();
+      this.clock.setTimeout(() => void this.clock.holdWhile(() => sendUnheard(context), terms.timeout), delay);
+    };
     const noAnswer = (fault: ToolFault): Promise<never> =>
       Promise.reject(new TimedOut(`no answer (the test client's "${fault}" fault)`));
 
@@ -85,12 +92,8 @@ export class Faults {
           return sendUnheard(context).then(() => noAnswer(next.fault));
         case 'crash':
           return sendUnheard(context).then(this.crashWorker);
-        case 'late': {
-          const lateBy = terms.settleWithin === undefined ? LATE_BY : terms.settleWithin / 2;
-          const delay = context.notAfter.getTime() + lateBy - this.clock.now();
-          this.clock.setTimeout(() => void this.clock.holdWhile(() => sendUnheard(context), terms.timeout), delay);
-          return noAnswer(next.fault);
-        }
+        case 'late':
+          return sendLate(context).then(() => noAnswer(next.fault));
       }
     };
   }

@@ -79,7 +79,8 @@ function settleCall(saga: Ledger, step: Step, env: Env): Move {
   let resend: SettleOptions['resend'] = saga.paused ? 'last' : 'first';
   if (saga.stop ?? stopAround(saga, step.live?.branch))
     resend = !isUndoable(step) || saga.stop?.recovering ? 'never' : 'last';
-  const action = settleStep(step, step, { now: env.now, queueTimeout: setupOf(saga).queueTimeout, resend });
+  const { queueTimeout } = setupOf(saga);
+  const action = settleStep(step, step, { now: env.now, queueTimeout, format: saga.format, resend });
   if (action.next !== 'ask')
     return registerWorkAt(action.at, action.next === 'resend' ? 'run' : 'lookup', saga, step, env);
   if (!isUndoable(step) || step.terms.onUnknown === 'ask') return stuck.callUnknown(saga, step);

@@ -1,17 +1,23 @@
 // Settles the unknown outcome of a call or an undo: send it again, read the provider, or ask a person.
 import { deferredAttempt } from '../../../contract/ledger/deferral.js';
-import type { Check, Step, ToolSettings, Track } from '../../../contract/ledger/ledger.js';
-import { acceptedAttempt, landsBy, lastNotAfter, latestReads, sent, thisRound } from './attempts.js';
+import type { Check, Ledger, Step, ToolSettings, Track } from '../../../contract/ledger/ledger.js';
+import { acceptedAttempt, acknowledged, landsBy, lastNotAfter, latestReads, sent, thisRound } from './attempts.js';
 import { nextDeferredReadAt } from './deferred.js';
 import { backOff, mayTryAgain, nextAttemptAt, retryAfterIsTooLong } from './retry.js';
 
 const LONGEST_POLL_PAUSE = 30_000;
+/** Under the default back-off these reads span a minute, in which most replicas and search indexes catch up. */
+const READS_BEFORE_ASKING = 8;
+/** The most by which an undo's lock is made longer for those reads. */
+const LONGEST_HOLD = 120_000;
 
 type SettleAction = { next: 'resend' | 'read'; at: number } | { next: 'ask' };
 
 export interface SettleOptions {
   now: number;
   queueTimeout: number;
+  /** Format 1 gave up on reading sooner, and its histories must replay. */
+  format: Ledger['format'];
   /** `last`: only when reading cannot settle it. */
   resend: 'first' | 'last' | 'never';
 }
@@ -48,6 +54,23 @@ export function lockEndsAt(terms: ToolSettings, notAfter: number): number {
   return notAfter + Math.max(terms.settleWithin ?? 0, Math.min(terms.timeout, 5000));
 }
 
+/** An undo that only a snapshot verifies keeps other sagas out while it may still show, or their write could pass for its own. */
+export function undoLockEndsAt(terms: ToolSettings, notAfter: number): number {
+  const { hooks, retry, settleWithin } = terms;
+  const endsAt = lockEndsAt(terms, notAfter);
+  if (settleWithin !== undefined || !hooks.includes('snapshot') || hooks.includes('verifyUndo')) return endsAt;
+  const pauses = Array.from({ length: READS_BEFORE_ASKING - 1 }, (_, index) =>
+    Math.min(retry.initial * 2 ** index, retry.max),
+  );
+  return (
+    endsAt +
+    Math.min(
+      pauses.reduce((sum, pause) => sum + pause),
+      LONGEST_HOLD,
+    )
+  );
+}
+
 /** When it can be sent again without taking effect twice, if ever. */
 export function nextResendAt(
   track: Track,
@@ -66,7 +89,8 @@ export function nextResendAt(
 }
 
 /** When to read the provider next, unless reading can tell no more. */
-export function nextReadAt(track: Track, terms: ToolSettings, { queueTimeout }: SettleOptions): number | undefined {
+export function nextReadAt(track: Track, terms: ToolSettings, options: SettleOptions): number | undefined {
+  const { queueTimeout } = options;
   const reads = latestReads(track);
   const last = reads.at(-1);
   if (!last) return 0;
@@ -80,14 +104,39 @@ export function nextReadAt(track: Track, terms: ToolSettings, { queueTimeout }: 
   }
   if (last.answer === 'pending' || last.answer === 'error') {
     const failures = reads.filter(({ answer }) => answer !== 'absent').length;
-    return failures < terms.retry.attempts && !retryAfterIsTooLong(last, terms)
+    return failures < mostReads(terms, options) && !retryAfterIsTooLong(last, terms)
       ? backOff(last, failures, terms)
       : undefined;
   }
   if (last.answer !== 'absent') return undefined;
   // The call may still land, so an empty answer proves nothing yet.
-  const quiet = landsBy(track, terms);
-  if (quiet === undefined) return reads.length < terms.retry.attempts ? backOff(last, reads.length, terms) : undefined;
+  return nextLookAt(reads, landsBy(track, terms), terms, options);
+}
+
+/** When to read again after an acknowledged undo did not show, unless it has had the time to. */
+export function nextVerifyAt(undo: Track, terms: ToolSettings, options: SettleOptions): number | undefined {
+  if (options.format === 1) return undefined;
+  const reads = latestReads(undo);
+  const answeredAt = Date.parse(acknowledged(undo).at(-1)?.endedAt ?? '');
+  const showsBy = terms.settleWithin === undefined ? undefined : answeredAt + terms.settleWithin;
+  const mayStillShow = showsBy === undefined || Date.parse(reads.at(-1)?.startedAt ?? '') < showsBy;
+  return mayStillShow ? nextLookAt(reads, showsBy, terms, options) : undefined;
+}
+
+function mostReads({ retry }: ToolSettings, { format }: SettleOptions): number {
+  return format === 1 ? retry.attempts : Math.max(retry.attempts, READS_BEFORE_ASKING);
+}
+
+/** When to look again for a write that has not shown. It shows by `quiet` or never, if there is such a time. */
+function nextLookAt(
+  reads: Check[],
+  quiet: number | undefined,
+  terms: ToolSettings,
+  options: SettleOptions,
+): number | undefined {
+  const last = reads.at(-1) as Check;
+  if (quiet === undefined)
+    return reads.length < mostReads(terms, options) ? backOff(last, reads.length, terms) : undefined;
   // The pause doubles with each read. The last read is at `quiet`, when no request can land any more.
   const pause = Math.max(terms.retry.initial, 100) * 2 ** (reads.length - 1);
   return Math.min(quiet, Date.parse(last.endedAt ?? last.startedAt) + pause);

@@ -6,7 +6,7 @@ import { acceptedAttempt, acknowledged, applyRead, unanswered } from './attempts
 import { applyLaterAnswer } from './deferred.js';
 import { keep } from './effects.js';
 import { timeOf } from './move.js';
-import { lockEndsAt } from './settle.js';
+import { undoLockEndsAt } from './settle.js';
 import { undoOf } from './undo.js';
 
 /** The attempt itself is already in the ledger. */
@@ -47,7 +47,7 @@ function undoFound(step: Step, notes: Partial<CheckReport>, now: number): void {
   if (acknowledged(undo).length === 0)
     undo.alreadyBack = stillOthers(undo, { alreadyBack: notes.alreadyBack ?? (cannotBeOwnWork(step) || undefined) });
   // The undo was seen not to work, and none was sent since, so someone else has restored the state.
-  else if (notes.bySnapshot && wasDisproved(undo)) undo.alreadyBack = true;
+  else if (notes.bySnapshot && wasDisproved(step, now)) undo.alreadyBack = true;
   // What the provider had only accepted has now been seen.
   if (acceptedAttempt(undo)) delete undo.doubt;
   finish(step, !notes.unverified && !(notes.bySnapshot && wasFirstReadLate(step, now)), now);
@@ -62,7 +62,7 @@ function wasFirstReadLate(step: Step, now: number): boolean {
   const last = acknowledged(undo).at(-1);
   if (!last || last.accepted) return false;
   const ownRead = undo.checks.find(({ startedAt }) => startedAt === last.startedAt);
-  return ownRead?.answer !== 'found' && now >= lockEndsAt(step.terms, Date.parse(last.notAfter));
+  return ownRead?.answer !== 'found' && now >= undoLockEndsAt(step.terms, Date.parse(last.notAfter));
 }
 
 /** The call changed something, and each attempt of its undo lost its worker before it sent anything. */
@@ -73,12 +73,16 @@ function cannotBeOwnWork(step: Step): boolean {
 }
 
 /** Whether a read after the last acknowledgement found the call's state, with no request of the undo still to land. */
-function wasDisproved(undo: Undo): boolean {
+function wasDisproved(step: Step, now: number): boolean {
+  const undo = undoOf(step);
   const last = acknowledged(undo).at(-1);
   if (!last?.endedAt || acceptedAttempt(undo) || unanswered(undo).length > 0) return false;
   const { startedAt: sentAt, endedAt } = last;
+  // While the saga still waits for the undo to show, and holds its lock, a read may only have lagged.
+  const isLocked = now < undoLockEndsAt(step.terms, Date.parse(last.notAfter));
+  const reads = isLocked ? undo.checks.slice(0, undo.round?.checks ?? 0) : undo.checks;
   // An attempt's own read has the attempt's start time. Another read that began before a late answer proves nothing.
-  return undo.checks.some(
+  return reads.some(
     ({ answer, afterAttempts, startedAt }) =>
       answer === 'absent' &&
       afterAttempts > undo.attempts.indexOf(last) &&

@@ -13,6 +13,7 @@ import {
   foundChange,
   lastSentAt,
   mayHaveLanded,
+  sent,
   unanswered,
   wasObjectedTo,
 } from './attempts.js';
@@ -20,7 +21,7 @@ import { shareResources } from './conflicts.js';
 import { isRead } from './effects.js';
 import { type Env, type Move, setupOf, timeOf } from './move.js';
 import { MAX_QUEUE_WAIT, queueWait } from './retry.js';
-import { keyGoodUntil, lockEndsAt } from './settle.js';
+import { keyGoodUntil, lockEndsAt, undoLockEndsAt } from './settle.js';
 import { identityOf, isActive } from '../tree/branches.js';
 import { statesExpected } from '../tree/redo-values.js';
 
@@ -94,6 +95,8 @@ export function workFor(kind: WorkKind, saga: Ledger, step: Step, now: number): 
     context,
     secrets: secrets.length > 0 ? secrets : undefined,
   };
+  if (terms.perCall && (kind !== 'prepare' || sent(step).length > 0))
+    common.fixedTerms = { idempotency: terms.idempotency, settleWithin: terms.settleWithin };
   // Not a spread: V8 is slow to add fields after one.
   if (kind === 'prepare')
     return Object.assign(
@@ -106,7 +109,7 @@ export function workFor(kind: WorkKind, saga: Ledger, step: Step, now: number): 
   // has landed, the others still can.
   const mayLand = unanswered(track).length + acknowledged(track).length;
   const othersMayLand = (kind === 'lookup' || kind === 'verify') && terms.idempotency === 'natural' && mayLand > 1;
-  const lock = othersMayLand ? undefined : lockFor(step, notAfter);
+  const lock = othersMayLand ? undefined : lockFor(kind, step, notAfter);
   const approval = track.approval?.proofs && { gate: track.approval.gate, proofs: track.approval.proofs };
   switch (kind) {
     case 'run': {
@@ -144,10 +147,11 @@ function undoFields(saga: Ledger, step: Step, track: Track): UndoFields {
 }
 
 /** The lock expires by itself, once the request of a dead holder can no longer land. */
-function lockFor(step: Step, notAfter: number): Work['lock'] {
+function lockFor(kind: WorkKind, step: Step, notAfter: number): Work['lock'] {
   const { call, terms } = step;
   if (isRead(step) || !call?.resources.length) return undefined;
-  return { resources: call.resources, until: timeOf(lockEndsAt(terms, notAfter)) };
+  const endsAt = kind === 'undo' ? undoLockEndsAt : lockEndsAt;
+  return { resources: call.resources, until: timeOf(endsAt(terms, notAfter)) };
 }
 
 function readFields({ engine }: Step, track: Track): Pick<WorkOf<'lookup'>, 'unanswered' | 'deferred' | 'completed'> {
