@@ -1,4 +1,5 @@
 import type { Catalog, CatalogEntry } from './catalog.js';
+import { keyLifetimeOf } from './terms.js';
 import { namingRules, type Rule } from '../config.js';
 import { formatDuration } from '../common/duration.js';
 import type { JsonObject } from '../common/json.js';
@@ -77,9 +78,9 @@ function callGaps({ tool, terms }: CatalogEntry): string[] {
   if (idempotency === 'none' && !tool.lookup) {
     gaps.push(`If a response is lost, ${otherwise}. Declare idempotency, or lookup with settleWithin.`);
   }
-  if (idempotency === 'natural' && tool.snapshot && !tool.lookup) {
+  if (idempotency === 'natural' && tool.snapshot && !tool.lookup && !tool.intended) {
     gaps.push(
-      `If a response is lost after the write, the change cannot be told from someone else's, so ${otherwise}. Declare lookup, and return after from it.`,
+      `If a response is lost after the write, the change cannot be told from someone else's, so ${otherwise}. Declare intended, or lookup and return after from it.`,
     );
   }
   if (idempotency === 'key' && tool.snapshot && tool.undo && !tool.lookup) {
@@ -104,6 +105,23 @@ function callGaps({ tool, terms }: CatalogEntry): string[] {
     gaps.push('Calls are not serialised: two sagas can change the same thing at once. Declare resources.');
   }
   return gaps;
+}
+
+/** Where `idempotency` is a function, a gap that only some of its answers have says which. */
+function gapsOfAnyCall(entry: CatalogEntry): string[] {
+  const { tool, terms } = entry;
+  if (!terms.perCall) return callGaps(entry);
+  const isTimed = terms.perCall.includes('settleWithin');
+  const kinds = terms.perCall.includes('idempotency') ? (['key', 'natural', 'none'] as const) : [terms.idempotency];
+  const byKind = kinds.map((idempotency) => {
+    const keyLifetime = idempotency === 'key' ? keyLifetimeOf(tool) : undefined;
+    return callGaps({ ...entry, terms: { ...terms, idempotency, keyLifetime, ...(isTimed && { settleWithin: 0 }) } });
+  });
+  const gaps = byKind.flatMap((own, index) =>
+    own.map((gap) => (byKind.every((each) => each.includes(gap)) ? gap : `For a "${kinds[index]}" call: ${gap}`)),
+  );
+  if (isTimed) gaps.push('If settleWithin returns nothing for a call, its unanswered request may land at any time.');
+  return [...new Set(gaps)];
 }
 
 function undoGaps({ tool, terms }: CatalogEntry): string[] {
@@ -149,6 +167,6 @@ export function reportTool(entry: CatalogEntry, catalog: Catalog): ToolReport {
     postconditions: Object.keys(tool.postconditions ?? {}),
     input: input.jsonSchema,
     ...(output ? { output: output.jsonSchema } : {}),
-    cannotGuarantee: fixed === 'read' ? [] : [...undoGaps(entry), ...callGaps(entry)],
+    cannotGuarantee: fixed === 'read' ? [] : [...undoGaps(entry), ...gapsOfAnyCall(entry)],
   };
 }

@@ -26,6 +26,8 @@ function renderTool(report: ToolReport): string[] {
   const { name, description, reversibility, tier, terms } = report;
   const list = (names: string[]): string => oneLine(names.join(', '));
   const duration = (millis: number | undefined): string => (millis === undefined ? '' : formatDuration(millis));
+  const perCall = (field: 'idempotency' | 'settleWithin'): string | undefined =>
+    terms.perCall?.includes(field) ? 'depends on the call' : undefined;
   return [
     `${bold(oneLine(name))}  ${dim(oneLine(description ?? ''))}`.trimEnd(),
     ...fields({
@@ -36,13 +38,13 @@ function renderTool(report: ToolReport): string[] {
         : '',
       input: shapeOf(report.input),
       output: shapeOf(report.output),
-      idempotency: reversibility === 'read' ? '' : terms.idempotency,
+      idempotency: reversibility === 'read' ? '' : (perCall('idempotency') ?? terms.idempotency),
       hooks: list(terms.hooks),
       guards: list(report.guards),
       'undo guards': list(report.undoGuards),
       postconditions: list(report.postconditions),
       limits: `${duration(terms.timeout)} an attempt, ${plural(terms.retry.attempts, 'attempt')}`,
-      'settles within': duration(terms.settleWithin),
+      'settles within': perCall('settleWithin') ?? duration(terms.settleWithin),
       'undo window': duration(terms.undoWindow),
       prefer: oneLine(terms.alternative ?? ''),
       queue: oneLine(terms.queue ?? ''),
