@@ -3,9 +3,10 @@ import { isObject, type Json } from '../contract/common/json.js';
 import type { CheckReport, Effect, Outcome } from '../contract/protocol/messages.js';
 import { evidence } from '../contract/common/storable.js';
 import { excerpt } from '../contract/common/text.js';
-import { effectOf, readStateAfter } from './hooks/effect.js';
+import { effectOf, NO_RESULT, readStateAfter } from './hooks/effect.js';
 import { failedRead } from './hooks/failure.js';
 import type { Invocation } from './hooks/invocation.js';
+import { isIntended } from './intended.js';
 
 export async function lookUp(invocation: Invocation): Promise<Outcome> {
   const { tool, work } = invocation;
@@ -35,6 +36,8 @@ export async function lookUp(invocation: Invocation): Promise<Outcome> {
       const effect = await effectOfAccepted(invocation, work.result, () => Promise.resolve(now.state));
       return checked({ answer: 'found' }, effect);
     }
+    if (!unchanged && !work.accepted && (await isIntended(invocation, now)))
+      return checked({ answer: 'found' }, await effectOf(invocation, NO_RESULT, () => Promise.resolve(now.state)));
     return checked(unchanged ? { answer: 'absent' } : { answer: 'changed', found: evidence(now.state) });
   } catch (error) {
     return checked(failedRead(error, tool));

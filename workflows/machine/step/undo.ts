@@ -13,7 +13,7 @@ import { lateWritesEndAt } from './conflicts.js';
 import { gateOf, openGate, waitAtGate } from './gate.js';
 import { BUSY, type Env, type Move, setupOf } from './move.js';
 import { mayTryAgain, nextAttemptAt } from './retry.js';
-import { nextReadAt, nextResendAt, settleStep, type SettleOptions } from './settle.js';
+import { nextReadAt, nextResendAt, nextVerifyAt, settleStep, type SettleOptions } from './settle.js';
 import * as stuck from './stuck.js';
 import { registerWorkAt, undoKeyOf } from './work.js';
 
@@ -27,7 +27,8 @@ export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
   const { terms } = step;
   const undo = undoOf(step);
   if (saga.stop?.force) undo.forced = true;
-  const options: SettleOptions = { now: env.now, queueTimeout: setupOf(saga).queueTimeout, resend: 'first' };
+  const { queueTimeout } = setupOf(saga);
+  const options: SettleOptions = { now: env.now, queueTimeout, format: saga.format, resend: 'first' };
 
   if (acknowledged(undo).length > 0) return verify(saga, step, options, env);
   if (unanswered(undo).length > 0) {
@@ -89,8 +90,11 @@ function verify(saga: Ledger, step: Step, options: SettleOptions, env: Env): Mov
     const at = nextReadAt(undo, step.terms, options);
     return at === undefined ? stuck.undoNotVerified(step, undo) : registerWorkAt(at, 'verify', saga, step, env);
   }
-  // It failed verification. It goes again only on a person's retry, and only where repeating it is safe.
   const retried = !thisRound(undo).some(({ outcome }) => outcome === 'ok');
+  // Reads can lag behind writes.
+  const readAt = answer === 'absent' && !retried ? nextVerifyAt(undo, step.terms, options) : undefined;
+  if (readAt !== undefined) return registerWorkAt(readAt, 'verify', saga, step, env);
+  // It failed verification. It goes again only on a person's retry, and only where repeating it is safe.
   const at = retried && (answer === 'absent' || undo.forced) ? nextResendAt(undo, step.terms, options) : undefined;
   return at === undefined ? stuck.undoNotVerified(step, undo) : registerWorkAt(at, 'undo', saga, step, env);
 }
