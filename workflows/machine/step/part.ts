@@ -1,7 +1,7 @@
 // A call or an undo that stopped halfway. Its `part` says what it did, and only the rest is ever sent again.
 import { type Json, jsonBytes, sameJson } from '../../../contract/common/json.js';
 import type { Attempt, Step, Track } from '../../../contract/ledger/ledger.js';
-import type { CheckReport, Effect } from '../../../contract/protocol/messages.js';
+import type { CheckReport } from '../../../contract/protocol/messages.js';
 import type { PartFields } from '../../../contract/protocol/work.js';
 import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
 import {
@@ -35,6 +35,19 @@ export function hasSeenPart({ checks }: Track): boolean {
   return checks.some(({ answer }) => answer === 'partly');
 }
 
+/** The key of the call or the undo that a `restKey` belongs to. */
+export function withoutRest(key: string): string {
+  return key.replace(/_p\d+$/, '');
+}
+
+/** Whether the requests under this key, or this `restKey`, are known to have stopped halfway. */
+export function stoppedHalfway({ attempts, part }: Track, key: string): boolean {
+  if (key === part?.key) return false;
+  // A rest's key has the number of the attempts that came before it.
+  const from = Number(/_p(\d+)$/.exec(key)?.[1] ?? 0);
+  return attempts.slice(from).some((attempt) => attempt.outcome === 'partly' && attempt.key === withoutRest(key));
+}
+
 /** What work needs in order to go on from a part. */
 export function partFields({ part }: Track): PartFields | undefined {
   return part && { done: part.result, doneState: part.after, restKey: part.key };
@@ -55,7 +68,7 @@ export function notePart(step: Step, track: Track, part: { result: Json; after?:
 
 /** Applies a lookup or a verification, with the part that it may have found. */
 export function applyReadOrPart(step: Step, track: Track, { part, ...report }: CheckReport, now: number): void {
-  applyRead(step, track, doubtAbsence(track, report), now);
+  applyRead(step, track, report, now);
   if (part) applyFoundPart(step, track, part);
 }
 
@@ -63,17 +76,26 @@ export function applyReadOrPart(step: Step, track: Track, { part, ...report }: C
  * Once a part has been seen, a read that finds nothing is out of
  * date or cannot see parts. To believe it would send that part again.
  */
-function doubtAbsence(track: Track, report: CheckReport): CheckReport {
+export function doubtAbsence(track: Track, report: CheckReport): CheckReport {
   const since = track.attempts.indexOf(unanswered(track)[0] as Attempt);
   const wasSeen = track.checks.some(({ answer, afterAttempts }) => answer === 'partly' && afterAttempts > since);
-  if (report.answer !== 'absent' || !(track.part ?? (since >= 0 && wasSeen))) return report;
-  return { answer: 'error', message: reasonText({ code: 'part-not-found' }) };
+  // A refusal speaks of the open request alone, and not of the part before it.
+  const contradicts = (since >= 0 && wasSeen) || (track.part !== undefined && !report.refused);
+  if (report.answer !== 'absent' || !contradicts) return report;
+  const message = reasonText({ code: 'part-not-found' });
+  return {
+    answer: 'error',
+    message,
+    completed: report.refused ? undefined : report.completed,
+    gaveUp: report.refused && message,
+  };
 }
 
-/** A batch may still be running, so only a read that began after its last request could land shows where it stopped. */
-function applyFoundPart(step: Step, track: Track, { result, after }: Pick<Effect, 'result' | 'after'>): void {
+/** A batch may still be running. It has stopped only if its provider says so, or its last request can no longer land. */
+function applyFoundPart(step: Step, track: Track, { result, after, final }: NonNullable<CheckReport['part']>): void {
   const readAt = Date.parse(track.checks.at(-1)?.startedAt ?? '');
-  const isOver = readAt >= (landsBy(track, step.terms) ?? Infinity) && !acceptedAttempt(track);
+  const hasLanded = readAt >= (landsBy(track, step.terms) ?? Infinity) && !acceptedAttempt(track);
+  const isOver = hasLanded || final === true;
   if (!isOver || result === undefined || unanswered(track).length === 0 || acknowledged(track).length > 0) return;
   if (!track.part || !sameJson(track.part.result, result)) return notePart(step, track, { result, after });
   for (const attempt of unanswered(track)) attempt.ruledOut = 'check';
