@@ -10,19 +10,23 @@ import { forwardLate, type Invocation, type OnLate, type Sent } from './hooks/in
 import { isIntended, stateAfterRepeat } from './intended.js';
 import { tokensOf } from './later/tokens.js';
 import { callLookup } from './look-up.js';
+import { isPart, partContext, refuseRest } from './parts.js';
 import { refuseIfStale } from './prepare.js';
 
 export async function runCall(invocation: Invocation, onLate: OnLate): Promise<Outcome> {
   const { tool, terms, work } = invocation;
-  const stale = await refuseIfStale(invocation);
+  const stale = refuseRest(invocation) ?? (await refuseIfStale(invocation));
   if (stale) return stale;
   // Whether a state read after the write can be attributed to this attempt.
   let ownsState = !work.again;
   // Set if the state that the call writes is already there. A resend then overwrites nothing, and brings a result.
   let intended: Json | undefined;
+  let { before } = work;
   try {
     const now = await invocation.snapshot(undefined);
-    const unchanged = now && invocation.same(now.state, work.before);
+    // The rest of a batch starts from the state that its part left, or from the present one if that is not known.
+    if (work.done !== undefined) before = work.doneState ?? (work.again ? before : now?.state);
+    const unchanged = now && invocation.same(now.state, before);
     // An earlier attempt may have made the change. A lookup can tell; without one, a resend under the same key is the only way.
     const resendsBlindly = work.again && terms.idempotency === 'key' && !tool.lookup;
     if (now && !unchanged && !resendsBlindly) {
@@ -58,7 +62,8 @@ export async function runCall(invocation: Invocation, onLate: OnLate): Promise<O
         // A worker that was frozen may have read it after its lock had lapsed, when it can be another saga's.
         if (!invocation.lockHasLapsed()) return state;
       }
-      return tool.lookup && (await callLookup(invocation))?.after;
+      const found = tool.lookup && (await callLookup(invocation));
+      return isPart(found) ? undefined : found?.after;
     });
     return { kind: 'attempted', attempt, effect };
   }
@@ -69,7 +74,8 @@ export async function runCall(invocation: Invocation, onLate: OnLate): Promise<O
     tool.run(
       tokensOf(invocation.host).addTo({
         ...context,
-        before: structuredClone(work.before),
+        ...partContext(invocation),
+        before: structuredClone(before),
         wrote: (after: unknown) => (reported = { after }),
       }),
     ),

@@ -12,6 +12,7 @@ import { explain, failedRead, notSent } from './hooks/failure.js';
 import { forwardLate, type Invocation, type OnLate, type Sent, type Snapshot } from './hooks/invocation.js';
 import { evidence, storable } from '../contract/common/storable.js';
 import { tokensOf } from './later/tokens.js';
+import { isPart, partContext, readPart, refuseRest } from './parts.js';
 import { askUndoGuards } from './undo-guards.js';
 
 /** The most parts that the ledger names as taken back by someone else. */
@@ -20,6 +21,8 @@ const MAX_NAMED_PARTS = 50;
 export async function runUndo(invocation: Invocation, onLate: OnLate): Promise<Outcome> {
   const { undo } = invocation.tool;
   if (!undo) return notSent('unfit', "this worker's tool has no undo");
+  const unfit = refuseRest(invocation);
+  if (unfit) return unfit;
   let now: Snapshot | undefined;
   try {
     const unusable = invocation.work.resultByHand && (await faultOfResult(invocation));
@@ -85,8 +88,11 @@ async function recoverAfter(invocation: Invocation): Promise<void> {
   const { work, tool, secrets } = invocation;
   if (work.after !== undefined || work.force || work.inDoubt || work.resultByHand || !tool.snapshot) return;
   const { otherKey: key = '', before } = work;
-  const found = await invocation.call((context) => tool.lookup?.({ ...context, key, before: structuredClone(before) }));
-  if (found?.after === undefined) return;
+  const found = await invocation.call((context) =>
+    tool.lookup?.({ ...context, key, restKey: key, before: structuredClone(before) }),
+  );
+  // A part's state is not that of the whole call, and may not be that of the part in the ledger.
+  if (found?.after === undefined || isPart(found)) return;
   secrets.learn('snapshot', found.after);
   work.after = secrets.withoutOwnTokens(storable('the state that the call left', found.after));
 }
@@ -151,7 +157,8 @@ function notesIn(returned: unknown): UndoNotes {
   return notes;
 }
 
-function undoContext({ work, host }: Invocation, context: HookContext): UndoContext {
+function undoContext(invocation: Invocation, context: HookContext): UndoContext {
+  const { work, host } = invocation;
   const { result, before, after, otherKey = '', force, interrupted } = work;
   const flags = { force: force === true, interrupted: interrupted === true };
   return tokensOf(host).addTo({
@@ -159,6 +166,7 @@ function undoContext({ work, host }: Invocation, context: HookContext): UndoCont
     ...structuredClone({ result, before, after }),
     forwardKey: otherKey,
     ...flags,
+    ...partContext(invocation),
   });
 }
 
@@ -228,6 +236,8 @@ async function verify(invocation: Invocation): Promise<CheckReport> {
   try {
     if (tool.verifyUndo) {
       const verdict = await invocation.call((context) => tool.verifyUndo?.(undoContext(invocation, context)));
+      if (isPart(verdict) && !tool.resumable) throw new Error('it stopped halfway, and the tool is not resumable');
+      if (isPart(verdict)) return await readPart(invocation, verdict);
       const notes = notesIn(verdict);
       if (verdict === true || (notes.residue ?? notes.alreadyBack)) return { answer: 'found', ...notes };
       if (verdict === false || (verdict && typeof verdict === 'string'))

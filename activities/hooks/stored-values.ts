@@ -36,6 +36,8 @@ const PACKED_FIELDS = [
   ['firstBefore', "the first call's checkpoint"],
   ['lastAfter', 'the state that an earlier redo left'],
   ['result', 'its result'],
+  ['done', 'what was done so far'],
+  ['doneState', 'the state that was left halfway'],
 ] as const;
 
 /** A copy of the work, with whole values. */

@@ -7,6 +7,7 @@ import type { Tool } from '../../contract/tool.js';
 import { type Answer, readCompletions } from '../../platform/blobs/completions.js';
 import { explain } from '../hooks/failure.js';
 import { Invocation } from '../hooks/invocation.js';
+import { isPart, partContext } from '../parts.js';
 import { deferralOf } from './deferral.js';
 
 type Read = (invocation: Invocation) => Promise<Outcome>;
@@ -27,7 +28,7 @@ export async function readLater(read: Read, invocation: Invocation): Promise<Out
   if (open === 0) return read(invocation);
   let answers: Answer[];
   try {
-    answers = await invocation.within(() => readCompletions(host.store, work.key));
+    answers = await invocation.within(() => readCompletions(host.store, work.restKey ?? work.key));
   } catch (error) {
     const message = `the blob store could not be asked for a completion: ${explain(error)}`;
     if (work.completed) return checked({ answer: 'error', message });
@@ -41,6 +42,13 @@ export async function readLater(read: Read, invocation: Invocation): Promise<Out
   if (answer.failed !== undefined) return adding(await poll(read, invocation), { gaveUp: answer.failed });
   // Requests under one key share a token. Unless the provider takes them for one, nobody knows which it has refused.
   if (open > 1 && terms.idempotency !== 'key') return poll(read, invocation);
+  // A batch can be refused halfway, so its tool is asked what was done first.
+  const { lookup, verifyUndo, resumable } = invocation.tool;
+  const mayBeBatch = work.kind === 'verify' ? resumable && verifyUndo : lookup;
+  const seen = mayBeBatch ? await read(withHandle(invocation, () => undefined)) : undefined;
+  if (seen?.kind === 'checked' && seen.check.part)
+    return adding(seen, { message: answer.refused, part: { ...seen.check.part, final: true } });
+  if (resumable && seen?.kind === 'checked' && seen.check.answer === 'error') return seen;
   return checked({ answer: 'absent', message: answer.refused, completed: true, refused: true });
 }
 
@@ -56,7 +64,7 @@ async function takeResult(read: Read, invocation: Invocation, result: unknown): 
   const { lookup } = withHandle(invocation, () => undefined).tool;
   const found = tool.snapshot
     ? await invocation
-        .call((context) => lookup?.({ ...context, before: structuredClone(work.before) }))
+        .call((context) => lookup?.({ ...context, ...partContext(invocation), before: structuredClone(work.before) }))
         .catch(() => null)
     : null;
   const after = found && 'result' in found ? found.after : undefined;
@@ -82,7 +90,7 @@ function withHandle(invocation: Invocation, onSaid: (report: Partial<CheckReport
       const found: unknown = await hook.call(tool, { ...context, handle: structuredClone(work.deferred?.handle) });
       const deferral = deferralOf(found, invocation.now(), secrets);
       if (deferral) onSaid({ answer: 'pending', ...(!work.deferred && deferral) });
-      else if (isObject(found) && typeof found.refused === 'string' && !('result' in found))
+      else if (isObject(found) && typeof found.refused === 'string' && !('result' in found) && !isPart(found))
         onSaid({ answer: 'absent', message: clip(found.refused, 500), refused: true });
       else return found;
       return notYet;

@@ -31,8 +31,9 @@ class Tokens {
   }
 
   /** Adds `completionToken` to a hook's context. Without the secret, reading it throws. */
-  addTo<Context extends Address>(context: Context): Context & { completionToken: string } {
-    const value = this.of(context);
+  addTo<Context extends Address & { restKey: string }>(context: Context): Context & { completionToken: string } {
+    // The rest of a batch has a token of its own, or an answer to its first request would pass for its own.
+    const value = this.of({ ...context, key: context.restKey });
     const get = (): never => {
       const { location } = this.ports.store;
       throw new Unavailable(`a completion token needs the blob store ${location}, which failed: ${this.#problem}`);

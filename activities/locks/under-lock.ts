@@ -32,6 +32,7 @@ export async function underLock(handle: Handler, invocation: Invocation): Promis
   const tokens = tokensOf(host);
   if (work.kind !== 'lookup') await tokens.load();
   secrets.addToken(tokens.of(work));
+  if (work.restKey) secrets.addToken(tokens.of({ ...work, key: work.restKey }));
   const claim = work.lock && claimOf(invocation, work.lock);
   if (work.kind === 'run' || work.kind === 'undo') {
     const outcome = await (claim ? write(handle, invocation, claim, reportLate) : handle(invocation, reportLate));
@@ -41,10 +42,10 @@ export async function underLock(handle: Handler, invocation: Invocation): Promis
 
   const outcome = await readLater((each) => handle(each, reportLate), invocation);
   if (!claim || outcome.kind !== 'checked') return outcome;
-  const { answer, deferred, refused, completed } = outcome.check;
+  const { answer, deferred, refused, completed, part } = outcome.check;
   if (deferred) await holdUntil(invocation, claim, deferred.until);
   // A call in doubt may never have happened. That its effect is not there does not show that its undo has landed.
-  if ((answer === 'found' && !work.inDoubt) || refused || (completed && answer === 'blind'))
+  if ((answer === 'found' && !work.inDoubt) || refused || part?.final || (completed && answer === 'blind'))
     await host.locks.releaseEarlier(claim);
   return outcome;
 }

@@ -69,7 +69,7 @@ interface Kept extends Happened {
 interface Happened {
   /** Why it broke a postcondition, or is in doubt. */
   reason?: string;
-  /** Set when a postcondition objected to the result. */
+  /** Set when a postcondition objected to the result, or the call ended with only its `part` done. */
   broken?: true;
   /** Set on a broken step that a live saga does not undo by itself, because its tool has `onBroken: 'keep'`. */
   stays?: true;
@@ -209,6 +209,7 @@ export interface ToolSettings {
   timeout: number;
   retry: { attempts: number; initial: number; max: number };
   onUnknown: 'ask' | 'undo';
+  resumable?: true;
   /** Which of the optional hooks the tool has. */
   hooks: ('lookup' | 'snapshot' | 'verifyUndo')[];
   /** Preparing its calls does no I/O, so a plan can prepare several at a time. */

@@ -17,6 +17,19 @@ export interface Track {
   again?: { attempts: number; checks: number };
   /** The gate that let it through, and what that gate showed. */
   approval?: Approval;
+  /** What was done before it stopped halfway. A call loses this once it is whole. */
+  part?: Part;
+}
+
+export interface Part {
+  /** All that is done so far, in the shape of the call's result. */
+  result: Json;
+  /** The state that it left. */
+  after?: Json;
+  /** The `restKey` of the attempts that send the rest. */
+  key: string;
+  /** A person said so. */
+  byHand?: true;
 }
 
 export interface Approval {
@@ -46,8 +59,10 @@ export interface Proof {
  * - `refused`, `unavailable`, `conflict`: the provider answered that it did nothing.
  * - `not-sent`: the tool was never called; `cause` says why.
  * - `unknown`: it may have happened, and may still.
+ * - `partly`: a check or a person found that it stopped halfway.
  */
-export type AttemptOutcome = 'in-flight' | 'ok' | 'refused' | 'unavailable' | 'conflict' | 'not-sent' | 'unknown';
+export type AttemptOutcome =
+  'in-flight' | 'ok' | 'refused' | 'unavailable' | 'conflict' | 'not-sent' | 'unknown' | 'partly';
 
 /**
  * - `no-worker`, `locked`: no worker took it in time, or another call held the resource.
@@ -113,10 +128,11 @@ export interface Attempt {
 
 /**
  * - `found`: the call, or the undo, has taken effect. `absent`: it has not, so far.
+ * - `partly`: a part of it has, so far. `found` shows that part.
  * - `changed`: the state is neither the old one nor the expected one.
  * - `pending`, `error`: no answer yet. `blind`: the tool has no way to tell.
  */
-export type CheckAnswer = 'found' | 'absent' | 'changed' | 'pending' | 'error' | 'blind';
+export type CheckAnswer = 'found' | 'partly' | 'absent' | 'changed' | 'pending' | 'error' | 'blind';
 
 export interface Check {
   startedAt: Time;

@@ -74,7 +74,7 @@ export interface VerifyRequest {
   subAgents?: string[];
   /** The tools that it concerns, each with the roles that the ledger has for it. */
   tools: [tool: string, roles: string[] | null][];
-  /** Set if it says that a call happened. */
+  /** Set if it says that a call happened, or that a part was done. */
   resultUse?: ResultUse;
 }
 
@@ -129,6 +129,8 @@ export interface CheckReport
   gaveUp?: string;
   /** The provider has a request whose answer was lost, and answers later. */
   deferred?: Attempt['deferred'];
+  /** With the answer `partly`: the whole of what was found. It is `final` if the provider will do no more. */
+  part?: Pick<Effect, 'result' | 'after'> & { final?: true };
 }
 
 /** What an undo, or its verification, says besides that it is done. */

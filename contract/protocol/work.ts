@@ -64,7 +64,16 @@ interface PrepareWork extends CommonWork, RedoFields {
   edit?: { args: Json; shownArgs: Json };
 }
 
-interface Prepared extends CommonWork {
+/** Set once the call, or the undo, has stopped halfway. */
+export interface PartFields {
+  /** What it has done so far. */
+  done?: Json;
+  /** The state that this part left, if that is known. */
+  doneState?: Json;
+  restKey?: string;
+}
+
+interface Prepared extends CommonWork, PartFields {
   before?: Json;
   lock?: { resources: string[]; until: Time };
 }

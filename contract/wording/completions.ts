@@ -3,6 +3,7 @@ import type { CompletionNews } from '../protocol/messages.js';
 
 const LEDGER_SAYS = {
   happened: 'the ledger says that it happened',
+  partly: 'the ledger says that it stopped halfway',
   nothing: 'the ledger says that it did not',
   unknown: 'the saga had stopped waiting for it',
 };

@@ -72,6 +72,10 @@ export function latestConflict(track: Track): Attempt | Check | undefined {
   return checkIsLater ? check : attempt;
 }
 
+export function restKeyOf({ key, attempts }: Track): string {
+  return `${key}_p${attempts.length}`;
+}
+
 export function newRound(track: Track): void {
   track.round = { attempts: track.attempts.length, checks: track.checks.length };
 }
@@ -87,7 +91,10 @@ export function grantRetry(track: Track): void {
     outcome === 'unknown' || outcome === 'in-flight'
       ? ruledOut === 'check'
       : outcome !== 'ok' || ruledOut !== undefined;
-  if (underKey.length > 0 && underKey.every(didNothing)) {
+  if (underKey.length === 0 || !underKey.every(didNothing)) return;
+  // What is done was done under the key, so only the rest gets a new one.
+  if (track.part) track.part = { ...track.part, key: restKeyOf(track) };
+  else {
     track.key = `${track.key.replace(/_r\d+$/, '')}_r${track.attempts.length}`;
   }
 }

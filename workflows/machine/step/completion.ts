@@ -6,6 +6,7 @@ import { contradictionText } from '../../../contract/wording/completions.js';
 import { acknowledged, unanswered } from './attempts.js';
 import { edit, editStep } from './draft.js';
 import { timeOf } from './move.js';
+import { stoppedHalfway, withoutRest } from './part.js';
 import { clearStuck, updateStatus } from './status.js';
 
 const MAX_IGNORED = 100;
@@ -14,7 +15,7 @@ export interface Standing {
   step: Step;
   on: 'call' | 'undo';
   /** What the ledger says of the requests under the key. `unknown`: nobody waits for their answer any more. */
-  says: 'open' | 'happened' | 'nothing' | 'unknown';
+  says: 'open' | 'happened' | 'partly' | 'nothing' | 'unknown';
 }
 
 export function isCompletionNews(data: unknown): data is CompletionNews {
@@ -23,17 +24,20 @@ export function isCompletionNews(data: unknown): data is CompletionNews {
 
 /** Nothing if no attempt in the ledger had this key. */
 export function standingOf({ steps }: Pick<Ledger, 'steps'>, key: string): Standing | undefined {
-  const has = (track: Track | undefined): boolean => track?.attempts.some((each) => each.key === key) === true;
+  const own = withoutRest(key);
+  const has = (track: Track | undefined): boolean => track?.attempts.some((each) => each.key === own) === true;
   const step = steps.find((each) => has(each) || has(each.undo));
   if (!step) return undefined;
   const on = has(step) ? 'call' : 'undo';
-  return { step, on, says: on === 'call' ? saidOfCall(step, key) : saidOfUndo(step, step.undo as Track, key) };
+  if (stoppedHalfway(on === 'call' ? step : (step.undo as Track), key)) return { step, on, says: 'partly' };
+  return { step, on, says: on === 'call' ? saidOfCall(step, own) : saidOfUndo(step, step.undo as Track, own) };
 }
 
 function saidOfCall(step: Step, key: string): Standing['says'] {
   if (step.key !== key) return 'nothing';
   if (step.inDoubt) return 'unknown';
   if (step.state === 'submitted' && unanswered(step).length > 0) return 'open';
+  if (step.part) return 'nothing';
   return step.unchanged || ['confirmed', 'undoing', 'undone', 'kept'].includes(step.state) ? 'happened' : 'nothing';
 }
 
@@ -48,7 +52,7 @@ function saidOfUndo({ state }: Step, undo: Track, key: string): Standing['says']
 }
 
 export function agrees({ says }: Standing, happened: boolean): boolean {
-  return says === (happened ? 'happened' : 'nothing');
+  return happened ? says === 'happened' : says === 'nothing' || says === 'partly';
 }
 
 export function noteCompletion(ledger: Ledger, news: CompletionNews, now: number): Ledger {

@@ -2,12 +2,13 @@
 import { hasEnded, type Ledger, type Step, type Track } from '../../../contract/ledger/ledger.js';
 import type { Attempted, AttemptReport, CheckReport, Effect, Outcome } from '../../../contract/protocol/messages.js';
 import type { Work } from '../../../contract/protocol/work.js';
-import { acceptedAttempt, applyRead, foundChange, sent, unanswered } from './attempts.js';
+import { acceptedAttempt, foundChange, sent, unanswered } from './attempts.js';
 import { checkCompletion } from './completion.js';
 import { applyLaterAnswer, endDeferral } from './deferred.js';
 import { edit, editStep } from './draft.js';
 import { endStep, isUndoable } from './effects.js';
 import { timeOf } from './move.js';
+import { applyReadOrPart, completePart, doubtAbsence } from './part.js';
 import { clearStuck, updateStatus } from './status.js';
 import { applyUndoAnswer, applyVerification } from './undo-outcome.js';
 import { undoOf, undoWindowEnd } from './undo.js';
@@ -86,10 +87,15 @@ function applyAnswer(step: Step, work: Work, outcome: Outcome, now: number): voi
     case 'checked':
       if (outcome.terms) Object.assign(step.terms, { settleWithin: undefined }, outcome.terms);
       if (work.kind === 'verify') return applyVerification(step, outcome.check, now);
-      applyRead(step, step, outcome.check, now);
-      if (outcome.effect) confirmFound(step, outcome.effect, outcome.check);
-      else applyLaterAnswer(step.terms, step, outcome.check, now);
+      return applyLookup(step, outcome, now);
   }
+}
+
+function applyLookup(step: Step, { check, effect }: Extract<Outcome, { kind: 'checked' }>, now: number): void {
+  const report = doubtAbsence(step, check);
+  applyReadOrPart(step, step, report, now);
+  if (effect) confirmFound(step, effect, report);
+  else applyLaterAnswer(step.terms, step, report, now);
 }
 
 function confirmFound(step: Step, effect: Effect, { completed }: CheckReport): void {
@@ -156,6 +162,7 @@ export function confirm(
   Object.assign(step, { state: 'confirmed', result, resultLost, after });
   if (noUndo && step.call) Object.assign(step.call, { reversibility: 'irreversible', tier: 2, resources: [] });
   else if (unchanged) step.unchanged = true;
+  if (step.part) completePart(step);
   if (broken) Object.assign(step, step.unchanged ? { state: 'failed' } : { broken: true }, { reason: broken });
   if (stays && isUndoable(step) && !step.unchanged) step.stays = true;
   if (summary && step.call) step.call.summary = summary;

@@ -10,6 +10,7 @@ import { endStep, isRead, isUndoable } from './effects.js';
 import { openGate, waitAtGate, withdrawGate } from './gate.js';
 import { BUSY, DONE, type Env, type Move, setupOf } from './move.js';
 import { isHeldByPause } from './pause.js';
+import { advanceRest } from './rest.js';
 import { isFinalRefusal, mayTryAgain, nextAttemptAt } from './retry.js';
 import { settleStep, type SettleOptions } from './settle.js';
 import * as stuck from './stuck.js';
@@ -36,6 +37,7 @@ export function advanceCall(
   if (call && !isRead(step) && unanswered(step).length > 0) return settleCall(saga, step, env);
   // A read changes nothing, so a saga that has stopped does not wait for its answer.
   if (deferredAttempt(step) && !(saga.stop ?? stopAround(saga, step.live?.branch))) return awaitRead(saga, step, env);
+  if (step.part) return advanceRest(saga, step, env);
 
   // From here on, no attempt has taken effect.
   if (saga.stop) {

@@ -108,7 +108,7 @@ export function nextReadAt(track: Track, terms: ToolSettings, options: SettleOpt
       ? backOff(last, failures, terms)
       : undefined;
   }
-  if (last.answer !== 'absent') return undefined;
+  if (last.answer !== 'absent' && last.answer !== 'partly') return undefined;
   // The call may still land, so an empty answer proves nothing yet.
   return nextLookAt(reads, landsBy(track, terms), terms, options);
 }

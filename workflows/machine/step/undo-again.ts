@@ -43,7 +43,7 @@ export function undoAgain(step: Step): void {
   newRound(undo);
   undo.again = { attempts: undo.attempts.length, checks: undo.checks.length };
   undo.key = `${undoKeyOf(step)}_r${undo.attempts.length}`;
-  for (const field of ['approval', 'forced', 'forcedOver', 'endedAt'] as const) delete undo[field];
+  for (const field of ['approval', 'forced', 'forcedOver', 'endedAt', 'part'] as const) delete undo[field];
   step.state = 'confirmed';
   delete step.reason;
 }

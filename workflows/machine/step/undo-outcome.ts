@@ -2,10 +2,11 @@
 import { sameJson } from '../../../contract/common/json.js';
 import type { Step, Time, Undo } from '../../../contract/ledger/ledger.js';
 import type { Attempted, CheckReport, UndoNotes } from '../../../contract/protocol/messages.js';
-import { acceptedAttempt, acknowledged, applyRead, unanswered } from './attempts.js';
+import { acceptedAttempt, acknowledged, unanswered } from './attempts.js';
 import { applyLaterAnswer } from './deferred.js';
 import { keep } from './effects.js';
 import { timeOf } from './move.js';
+import { applyReadOrPart, doubtAbsence } from './part.js';
 import { undoLockEndsAt } from './settle.js';
 import { undoOf } from './undo.js';
 
@@ -26,17 +27,17 @@ export function applyUndoAnswer(step: Step, answer: Attempted, startedAt: Time, 
 }
 
 export function applyVerification(step: Step, given: CheckReport, now: number): void {
-  const { residue, alreadyBack, unverified, bySnapshot, ...report } = given;
+  const { residue, alreadyBack, unverified, bySnapshot, ...report } = doubtAbsence(undoOf(step), given);
   const undo = undoOf(step);
   if (residue) undo.residue ??= residue;
-  if (undo.checks.at(-1)?.answer === undefined) applyRead(step, undo, report, now);
+  if (undo.checks.at(-1)?.answer === undefined) applyReadOrPart(step, undo, report, now);
   applyLaterAnswer(step.terms, undo, report, now);
   if (report.completed && !report.refused) undo.alreadyBack = stillOthers(undo, { alreadyBack });
   if (report.answer === 'found') undoFound(step, { alreadyBack, unverified, bySnapshot }, now);
   // A tool that cannot verify trusts the provider's answer, unless an earlier read has disproved it.
   const disproved = undo.checks.some(
     ({ answer, afterAttempts }) =>
-      afterAttempts === undo.attempts.length && (answer === 'absent' || answer === 'changed'),
+      afterAttempts === undo.attempts.length && (answer === 'absent' || answer === 'changed' || answer === 'partly'),
   );
   if (report.answer === 'blind' && acknowledged(undo).length > 0 && !disproved) finish(step, false, now);
 }

@@ -20,6 +20,7 @@ import {
 import { shareResources } from './conflicts.js';
 import { isRead } from './effects.js';
 import { type Env, type Move, setupOf, timeOf } from './move.js';
+import { partFields } from './part.js';
 import { MAX_QUEUE_WAIT, queueWait } from './retry.js';
 import { keyGoodUntil, lockEndsAt, undoLockEndsAt } from './settle.js';
 import { identityOf, isActive } from '../tree/branches.js';
@@ -105,6 +106,7 @@ export function workFor(kind: WorkKind, saga: Ledger, step: Step, now: number): 
       statesExpected(saga, step),
     );
 
+  Object.assign(common, partFields(track));
   // A read that finds the request releases its lock. Nothing deduplicates a 'natural' request, so if one of several
   // has landed, the others still can.
   const mayLand = unanswered(track).length + acknowledged(track).length;
@@ -138,11 +140,13 @@ export function workFor(kind: WorkKind, saga: Ledger, step: Step, now: number): 
 }
 
 function undoFields(saga: Ledger, step: Step, track: Track): UndoFields {
-  const { key: otherKey, after, result, inDoubt, undo } = step;
+  const { key: otherKey, result, inDoubt, undo } = step;
+  const after = track.part?.after ?? step.after;
   // Forcing past the undo window, or without a result, does not skip the comparison with the present state.
   const force = saga.stop?.force ?? (foundChange(track) ? undo?.forced : undefined);
   const resultByHand = undo?.forced ? undefined : step.resultByHand;
-  const interrupted = attemptsOf(track).some(({ outcome }) => outcome === 'unknown') || undefined;
+  const interrupted =
+    attemptsOf(track).some(({ outcome }) => outcome === 'unknown' || outcome === 'partly') || undefined;
   return { otherKey, after, result, inDoubt, force, forcedOver: force && undo?.forcedOver, resultByHand, interrupted };
 }
 
