@@ -63,7 +63,9 @@ async function askRepair(repairs: Repair[], signal: AbortSignal): Promise<Repair
 export async function askWhenStuck(ops: Operator, { id }: Ledger, stuck: Stuck, signal: AbortSignal): Promise<boolean> {
   const repair = await askRepair(stuck.repairs, signal);
   if (!repair) return false;
-  const typed = repair.takesResult ? await ask('Its result as JSON, or nothing:', { signal }) : '';
+  const typed = repair.takesResult
+    ? await ask(repair.as === 'partly' ? 'All that it did, as JSON:' : 'Its result as JSON, or nothing:', { signal })
+    : '';
   const result = typed ? jsonArgument('The result', typed) : undefined;
   const by = ops.name ?? (await askName(undefined, signal));
   if (repair.as) {

@@ -40,7 +40,8 @@ function ofUndo(ledger: Ledger, step: Step): Progress {
 }
 
 function ofCall(ledger: Ledger, step: Step): Progress {
-  if (step.broken) return failed('The call was made, but its result is wrong', step.reason);
+  if (step.broken)
+    return failed(step.part ? 'The call stopped halfway' : 'The call was made, but its result is wrong', step.reason);
   if (step.inDoubt) return failed('It is not known whether the call was made', step.reason);
   switch (step.state) {
     case 'confirmed':

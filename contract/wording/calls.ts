@@ -18,7 +18,8 @@ const outside = ({ terms, attempts }: Step): string =>
 const CALLS = {
   'cut-off': ({ step }: OfStep) =>
     `Stopped, and nothing has changed: the saga ended before it could ${actionPhrase(step)}`,
-  paused: ({ step }: OfStep) => `Not done yet: the ${theStep(step)} waits until an operator ends the pause`,
+  paused: ({ step }: OfStep) =>
+    `Not done yet: the ${step.part ? 'rest of the ' : ''}${theStep(step)} waits until an operator ends the pause`,
   queued: ({ step }: OfStep) =>
     `Not done yet: the ${theStep(step)} waits ${step.live?.heldBy ? `until a person has dealt with ${step.live.heldBy}` : 'its turn'}`,
   'at-gate': ({ step, gate }: OfStep & { gate?: Gate }) =>
@@ -26,11 +27,15 @@ const CALLS = {
       ? `Nothing has changed yet: please confirm that you want to ${repeated(step)}`
       : `Nothing has changed yet: it takes ${gate?.needs === 1 ? "an operator's approval" : 'two operators'} to ${repeated(step)}`,
   unknown: ({ step }: OfStep) =>
-    `It is not known yet whether the ${theStep(step)} went through, so do not try it again${step.live?.stuck ? ' until a person has checked' : ''}`,
+    step.part
+      ? `Only a part of the ${theStep(step)} is known to be done so far, so do not try it again`
+      : `It is not known yet whether the ${theStep(step)} went through, so do not try it again${step.live?.stuck ? ' until a person has checked' : ''}`,
   'broken-left-in-place': ({ step }: OfStep) =>
     `The ${theStep(step)} failed: ${reasonPhrase(step)}. What changed while it ran stays, and can be undone${step.call?.undoSummary ? ` (${clause(step.call.undoSummary)})` : ''}`,
   broken: ({ step }: OfStep) =>
-    `The ${theStep(step)} went through and has not been rolled back, although ${reasonPhrase(step)}`,
+    step.part
+      ? `The ${theStep(step)} stopped halfway, and what it did has not been rolled back: ${reasonPhrase(step)}`
+      : `The ${theStep(step)} went through and has not been rolled back, although ${reasonPhrase(step)}`,
   'no-change': ({ step }: OfStep) => `Done, and nothing was changed${outside(step)}: ${actionPhrase(step)}`,
   accepted: ({ step }: OfStep) =>
     `Accepted by the provider, which has not confirmed that it is done: ${repeated(step)}`,
@@ -48,7 +53,7 @@ const CALLS = {
   'kept-changed': ({ step }: OfStep) =>
     `The ${theStep(step)} was not undone, because someone changed the same thing afterwards, and their change was left as it is: ${reasonPhrase(step)}`,
   kept: ({ step, certain }: OfStep & { certain: boolean }) =>
-    `The ${theStep(step)} ${(step.inDoubt ?? step.accepted) ? 'may have gone through' : 'went through'} and ${certain ? 'stays' : 'may stay'}: ${reasonPhrase(step)}`,
+    `The ${theStep(step)} ${(step.inDoubt ?? step.accepted) ? 'may have gone through' : step.part ? 'went through in part' : 'went through'} and ${certain ? 'stays' : 'may stay'}: ${reasonPhrase(step)}`,
 } satisfies Texts;
 
 export type CallStatus = Coded<typeof CALLS>;

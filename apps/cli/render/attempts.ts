@@ -19,6 +19,7 @@ const OUTCOMES: Record<AttemptOutcome, string> = {
   conflict: 'conflict',
   'not-sent': 'not sent',
   unknown: 'outcome unknown',
+  partly: 'stopped halfway',
 };
 
 const NOT_SENT: Record<Exclude<NotSentCause, 'no-worker'>, string> = {
@@ -36,6 +37,7 @@ const NOT_SENT: Record<Exclude<NotSentCause, 'no-worker'>, string> = {
 
 const ANSWERS: Record<CheckAnswer, string> = {
   found: 'it has taken effect',
+  partly: 'a part of it has taken effect',
   absent: 'no sign of it',
   changed: 'the state has changed',
   pending: 'still pending',

@@ -33,7 +33,9 @@ function callEvents(step: Step, line: StepLine): Event[] {
   const { state } = step;
   // A revision may be the first to show a step that has been both confirmed and undone since the last one.
   if (state === 'confirmed' || (['undoing', 'undone', 'kept'].includes(state) && !step.inDoubt)) {
-    events.push(['confirmed', () => line(MARKS.confirmed, step, summaryOf(step))]);
+    if (step.part)
+      events.push(['part', () => line(yellow('!'), step, `${summaryOf(step)} ${dim('→')} only a part is done`)]);
+    else events.push(['confirmed', () => line(MARKS.confirmed, step, summaryOf(step))]);
   } else if (state === 'failed' || state === 'skipped') {
     events.push([`${state} ${step.attempts.length}`, () => line(MARKS[state], step, stateOf(step))]);
   }

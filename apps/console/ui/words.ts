@@ -47,10 +47,12 @@ export const OUTCOME: Record<AttemptOutcome, Label> = {
   conflict: ['Conflict', 'bad'],
   'not-sent': ['Not sent', 'plain'],
   unknown: ['Outcome unknown', 'warn'],
+  partly: ['Stopped halfway', 'warn'],
 };
 
 export const ANSWER: Record<CheckAnswer, Label> = {
   found: ['Has taken effect', 'good'],
+  partly: ['A part is done', 'warn'],
   absent: ['No sign of it', 'plain'],
   changed: ['State has changed', 'warn'],
   pending: ['Still pending', 'info'],
@@ -98,6 +100,7 @@ const RESOLVE: Record<Resolution, string> = {
   undone: 'Undone by hand',
   kept: 'Keep it',
   skipped: 'Skip it',
+  partly: 'It stopped halfway',
 };
 
 export function repairName({ action, as, force }: Repair): string {

@@ -41,12 +41,18 @@ function spanOf({ attempts, checks }: Track, otherwise?: string): Pick<Sent, 'at
   };
 }
 
-function sent({ attempts, checks, approval }: Track): Pick<Sent, 'requestIds' | 'attempts' | 'checks' | 'approval'> {
+function sent({
+  attempts,
+  checks,
+  approval,
+  part,
+}: Track): Pick<Sent, 'requestIds' | 'attempts' | 'checks' | 'approval' | 'part'> {
   return {
     requestIds: [...new Set(attempts.flatMap(({ requestId }) => requestId ?? []))],
     attempts: attempts.map(({ found: _found, foundWhole: _whole, ...attempt }) => attempt),
     checks: checks.map(({ found: _found, foundWhole: _whole, ...check }) => check),
     approval: approval && { gate: approval.gate, by: approval.by },
+    part: part && { result: part.result, byHand: part.byHand },
   };
 }
 

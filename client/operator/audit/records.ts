@@ -72,6 +72,8 @@ export interface Sent extends Subject {
   attempts: Omit<Attempt, 'found'>[];
   checks: Omit<Check, 'found'>[];
   approval?: { gate: string; by: string[] };
+  /** What it had done when it last stopped halfway. A call that was finished has none. */
+  part?: { result: Json; byHand?: true };
 }
 
 export interface Reversal {

@@ -9,7 +9,7 @@ import { isHeldByPause } from '../step/pause.js';
 
 /** Still to be run, and known to have done nothing so far. */
 export function isWaitingToRun(step: Step): boolean {
-  if (step.state === 'submitted') return unanswered(step).length === 0 || isRead(step);
+  if (step.state === 'submitted') return (unanswered(step).length === 0 && !step.part) || isRead(step);
   return step.state === 'pending' || step.state === 'awaiting-approval';
 }
 

@@ -139,7 +139,12 @@ function mayJoin(saga: Ledger, step: Step, identical: Step, earlier: Step[]): bo
 function noteRepeat(saga: Ledger, step: Step, call: LiveStep): void {
   const { likeness } = call;
   const repeats = saga.steps.findLast(
-    (other) => other.live?.likeness === likeness && other.id !== step.id && surelyHasEffect(other) && !other.stays,
+    (other) =>
+      other.live?.likeness === likeness &&
+      other.id !== step.id &&
+      surelyHasEffect(other) &&
+      !other.stays &&
+      !other.part,
   )?.id;
   if (repeats !== call.repeats) call.repeats = repeats;
 }

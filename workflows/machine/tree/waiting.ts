@@ -8,6 +8,7 @@ import { continueAt } from '../plan/continue.js';
 import { currentStep } from '../plan/schedule.js';
 import { editStep } from '../step/draft.js';
 import { idsOf, stepsToUndo } from '../step/effects.js';
+import { awaitsRest } from '../step/part.js';
 import { clearStuck } from '../step/status.js';
 import * as stuck from '../step/stuck.js';
 import { asSaga, isActive, isClosing, stepsIn } from './branches.js';
@@ -69,5 +70,5 @@ export function repairBranch(
   if (!current) return;
   const step = editStep(saga, current.id);
   continueAt(step, command);
-  if (step.state === 'pending') delete step.live?.settledAt;
+  if (step.state === 'pending' || awaitsRest(step)) delete step.live?.settledAt;
 }

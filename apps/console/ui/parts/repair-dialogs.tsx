@@ -56,6 +56,16 @@ export function UndoList({ title, undos }: { title: string; undos: ReturnType<ty
   );
 }
 
+function PartField({ on }: Pick<Stuck, 'on'>): VNode {
+  const label = `All that ${on === 'undo' ? 'the undo took back' : 'the call did'}, as JSON`;
+  return (
+    <>
+      <Field name="result" label={label} required most={LIMITS.valueBytes} />
+      <small>In the shape of the call's result, such as {'{"ids": [1, 2]}'}. Include what was reported before.</small>
+    </>
+  );
+}
+
 /** A call that was accepted has the provider's own answer already. */
 function ResultField({ step }: { step: Step | undefined }): VNode {
   const required = step?.result === undefined;
@@ -68,9 +78,10 @@ function ResultField({ step }: { step: Step | undefined }): VNode {
 }
 
 /** Whether the earlier steps are undone after this answer. */
-function unwinds({ live, stop }: Ledger, { on, cause }: Stuck, { as }: Repair): boolean {
+function unwinds({ live, stop }: Ledger, { on, cause }: Stuck, { as }: Repair, step?: Step): boolean {
   if (cause === 'past-point-of-no-return' || cause === 'reset') return false;
-  return on === 'undo' || stop !== undefined || (!live && as !== 'happened' && as !== 'skipped');
+  const goesOn = as === 'happened' || as === 'skipped' || (as === 'partly' && step?.terms.resumable === true);
+  return on === 'undo' || stop !== undefined || (!live && !goesOn);
 }
 
 function foundChange({ undo: track }: Step): boolean {
@@ -94,7 +105,7 @@ export function repair(ledger: Ledger, stuck: Stuck, way: Repair): void {
   }
   const until = saysNotHappened(way) ? landsUntil(step, stuck.on, Date.now()) : undefined;
   const body = { id, step: stepId, since, as: way.as };
-  const owed = unwinds(ledger, stuck, way) ? owedUndos(ledger, stuck) : [];
+  const owed = unwinds(ledger, stuck, way, step) ? owedUndos(ledger, stuck) : [];
   const pastNoReturn =
     !ledger.stop && ledger.steps.some(({ state, call }) => state === 'confirmed' && call && call.tier > 1);
   void showDialog(title, (close) => (
@@ -108,7 +119,7 @@ export function repair(ledger: Ledger, stuck: Stuck, way: Repair): void {
       {meaning}
       {!pastNoReturn && <UndoList title="These undos follow, in this order" undos={owed} />}
       <Field name="reason" label="How do you know?" required />
-      {way.takesResult && <ResultField step={step} />}
+      {way.as === 'partly' ? <PartField on={stuck.on} /> : way.takesResult && <ResultField step={step} />}
     </Form>
   ));
 }
@@ -147,7 +158,7 @@ function Correct({ ledger, wrong, close }: { ledger: Ledger; wrong: Correctable;
       {until !== undefined && <MayStillLand until={until} />}
       <p>The first answer stays in the ledger and the audit, and the correction is added after it.</p>
       <Field name="reason" label="How do you know?" required />
-      {chosen?.takesResult && <ResultField step={step} />}
+      {chosen?.as === 'partly' ? <PartField on="call" /> : chosen?.takesResult && <ResultField step={step} />}
     </Form>
   );
 }
