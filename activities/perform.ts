@@ -60,8 +60,9 @@ async function dispatch(job: Job): Promise<Outcome> {
     return cannotPerform(stored, explain(error), 'unreadable');
   }
   secrets.learnPersisted('args', work.args);
-  secrets.learn('snapshot', [work.before, work.after]);
+  secrets.learn('snapshot', [work.before, work.after, work.doneState]);
   secrets.learn('result', work.result);
+  secrets.learn('result', work.done);
   const entry = tools.get(work.tool);
   if (!entry && work.first && work.first !== 'rest') {
     const reason = `there is no tool ${excerpt(work.tool)}${didYouMean(work.tool, [...tools.keys()])}`;

@@ -83,6 +83,8 @@ export async function refuseIfStale(invocation: Invocation): Promise<Outcome | u
   if (work.again ?? !(work.fingerprint ?? tool.guards ?? tool.approval)) return undefined;
   try {
     const call = await describeCall(invocation, work.args, work.before);
+    // The rest of a batch has another preview, and was approved with the whole. Only its guards can stop it.
+    if (work.done !== undefined) return undefined;
     const ahead = work.fingerprint?.startsWith(AHEAD);
     if ((ahead ? aheadFingerprint(work.args, call, invocation.terms) : call.fingerprint) === work.fingerprint)
       return undefined;

@@ -33,7 +33,15 @@ export interface HookContext<Args = Untyped> extends Identity {
   record: (answer: { requestId?: string | null; status?: number | string }) => void;
 }
 
-export interface RunContext<Args = Untyped> extends HookContext<Args> {
+/** What a `resumable` tool is told about a call, or an undo, that stopped halfway. */
+export interface PartContext<Done = Untyped> {
+  /** What earlier attempts have done, in the shape of the result. Do only the rest. Absent if nothing was. */
+  done?: Done;
+  /** A key that is new for each rest, for a provider that deduplicates whole requests. With nothing done, it is `key`. */
+  restKey: string;
+}
+
+export interface RunContext<Args = Untyped> extends HookContext<Args>, PartContext {
   /** The snapshot that the undo will restore, for a conditional write. */
   before: Untyped;
   /** Reports the state that this call left, in place of a second `snapshot`, which could see someone else's edit. */
@@ -51,11 +59,8 @@ export interface ResultContext<Args = Untyped, Result = Untyped, State = Untyped
   after: State;
 }
 
-export interface UndoContext<Args = Untyped, Result = Untyped, State = Untyped> extends ResultContext<
-  Args,
-  Result,
-  State
-> {
+export interface UndoContext<Args = Untyped, Result = Untyped, State = Untyped>
+  extends ResultContext<Args, Result, State>, PartContext<Result> {
   /** The key of the call being undone. `key` is the undo's own. */
   forwardKey: string;
   /** A person chose to write over a conflict: skip any condition on the write. */

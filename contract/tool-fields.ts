@@ -3,7 +3,15 @@ import type { z } from 'zod';
 import type { Duration } from './common/duration.js';
 import type { Jsonified } from './common/json.js';
 import type { AlreadyDone, Conflict, Refused, Unavailable } from './errors.js';
-import type { ApprovalContext, HookContext, ResultContext, RunContext, UndoContext, Untyped } from './hook-contexts.js';
+import type {
+  ApprovalContext,
+  HookContext,
+  PartContext,
+  ResultContext,
+  RunContext,
+  UndoContext,
+  Untyped,
+} from './hook-contexts.js';
 import type { StateParts } from './ledger/comparison.js';
 
 export type Awaitable<T> = T | Promise<T>;
@@ -50,21 +58,31 @@ export interface ToolBase<Input, Output, Result, State> {
   intended?: (context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> }) => unknown;
   /** How long the provider remembers a key. The default is 24 hours. */
   keyLifetime?: Duration;
-  /** Did the call under `key` happen? `after` is the state that it wrote, not the state now. */
+  /** For a batch: `run` and `undo` skip what `done` holds, so one that stopped halfway can be finished. It needs `output`. */
+  resumable?: boolean;
+  /** Did the call under `key` happen? `partly` is all that a batch has done so far. `after` is the state that it wrote, not the state now. */
   lookup?: (
-    context: HookContext<ArgsOf<Input>> & { before: Jsonified<State>; handle?: Untyped },
+    context: HookContext<ArgsOf<Input>> & PartContext & { before: Jsonified<State>; handle?: Untyped },
   ) => Awaitable<
-    { result: unknown; after?: unknown } | { refused: string; result?: undefined; after?: undefined } | null
+    | { result: unknown; after?: unknown }
+    | { refused: string; result?: undefined; after?: undefined }
+    | { partly: unknown; refused?: string; result?: undefined; after?: unknown }
+    | null
   >;
   /** The longest that a request can take to be applied and show in `lookup` or `snapshot`. It may be a function of the call. */
   settleWithin?: Chosen<ArgsOf<Input>, Duration | undefined>;
   /**
    * Has the undo taken effect? Return `true`; `{ residue }` if it has, but that stays; or `false` or a reason. Throw
-   * `Unavailable` while it is pending.
+   * `Unavailable` while it is pending. A `resumable` tool returns `{ partly }` with what it has taken back so far.
    */
   verifyUndo?: (
     context: UndoContext<ArgsOf<Input>, Jsonified<Result>, Jsonified<State>> & { handle?: Untyped },
-  ) => Awaitable<boolean | string | { residue?: string; alreadyBack?: string[]; refused?: string } | void>;
+  ) => Awaitable<
+    | boolean
+    | string
+    | { residue?: string; alreadyBack?: string[]; refused?: string; partly?: unknown; after?: unknown }
+    | void
+  >;
   /** Named rules that run before the call. Each returns a reason to stop, or nothing. A reason fails the step, with nothing sent. */
   guards?: Record<string, (context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> }) => Awaitable<Objection>>;
   /**

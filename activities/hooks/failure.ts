@@ -82,6 +82,8 @@ export function classifyWrite(
 function reportOf(error: unknown, mapped: unknown, tool: Tool, requests?: RequestWatch): AttemptReport {
   const report = { message: explain(isClassified(mapped) ? mapped : error), status: statusOf(error) };
   if (requests && isClassified(mapped)) {
+    // An error about one item of a batch says nothing about the items before it.
+    if (tool.resumable && !isClassified(error)) return { ...report, outcome: 'unknown' };
     const explicit = isClassified(error) || tool.onError !== undefined;
     const doubt = explicit ? hiddenWrite(requests) : possibleWrite(requests);
     if (doubt) return { ...report, outcome: 'unknown', message: `${clip(report.message, 250)}; but ${doubt}` };

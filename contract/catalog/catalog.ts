@@ -66,6 +66,9 @@ function contradictions(tool: Tool, path: Path): Fault[] {
   if (tool.intended && !(tool.snapshot && mayBeNatural)) {
     faults.push(faultAt([...path, 'intended'], 'would never run; it needs a snapshot, and idempotency "natural"'));
   }
+  if (tool.resumable === true && tool.output === undefined) {
+    faults.push(faultAt([...path, 'output'], 'missing; a resumable tool needs one, to check what is reported as done'));
+  }
   if ((parseDuration(retry?.initial) ?? 0) > (parseDuration(retry?.max) ?? Infinity)) {
     faults.push(faultAt([...path, 'retry', 'initial'], 'is longer than retry.max'));
   }

@@ -107,6 +107,7 @@ const toolFields: Record<keyof Tool, Field> = {
   idempotency: orHook(oneOf('key', 'natural', 'none')),
   intended: hook,
   keyLifetime: wait,
+  resumable: flag,
   lookup: hook,
   settleWithin: orHook(duration),
   verifyUndo: hook,

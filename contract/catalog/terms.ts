@@ -41,6 +41,7 @@ export function termsOf(tool: Tool, config: Config): ToolSettings {
     timeout: parseDuration(tool.timeout) ?? DEFAULTS.timeout,
     retry: { attempts: retry.attempts ?? DEFAULTS.attempts, initial, max: max ?? Math.max(DEFAULTS.max, initial) },
     onUnknown: tool.undo ? (tool.onUnknown ?? config.onUnknown ?? 'ask') : 'ask',
+    resumable: tool.resumable === true || undefined,
     hooks: (['lookup', 'snapshot', 'verifyUndo'] as const).filter((hook) => tool[hook] !== undefined),
     // A batch of calls that are prepared ahead shares its tool's settings.
     plain: (perCall.length === 0 && isPlain(tool, config)) || undefined,
