@@ -26,7 +26,7 @@ export async function withPastCalls(
   for (const [tool, own] of groupBy(leaving, (step) => step.tool)) {
     const previous = tools.get(tool);
     const isKept = previous !== null && own.every(({ terms }) => terms.approval);
-    const records = isKept ? own.map((step) => recordOf(last, step)) : [];
+    const records = isKept ? own.map(recordOf(last)) : [];
     tools.set(tool, isKept ? await addPastCalls(blobs, records, previous) : null);
   }
   return { ...next, live: { ...live, past: { count: live.calls - steps.length, tools: [...tools] } } };

@@ -53,8 +53,8 @@ function mappedError(error: unknown, tool: Tool): unknown {
 /**
  * Only an error that is known to mean "nothing happened" is classified so. Any other leaves the outcome unknown.
  */
-export function classify(error: unknown, tool: Tool, requests?: RequestWatch): AttemptReport {
-  return reportOf(error, mappedError(error, tool), tool, requests);
+export function classify(error: unknown, tool: Tool): AttemptReport {
+  return reportOf(error, mappedError(error, tool), tool);
 }
 
 /**

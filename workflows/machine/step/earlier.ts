@@ -4,6 +4,7 @@ import type { CallRecord, Earlier } from '../../../contract/ledger/earlier.js';
 import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import type { Work } from '../../../contract/protocol/work.js';
 import { doubtAfterUndo } from './remaining.js';
+import { findRestorers } from './restorers.js';
 import { workFor } from './work.js';
 
 /** `step` need not be in the ledger: a call that is only checked comes after all the others. */
@@ -13,13 +14,17 @@ export function withEarlier(saga: Ledger, step: Step, work: Work): Work {
   return work.kind === 'run' ? { ...work, earlierSeen: step.call?.earlierSeen } : work;
 }
 
-export function recordOf(saga: Ledger, step: Step): CallRecord {
-  const { id, args } = step;
-  // A rule leaves undone calls out of its total, so one whose effect may still be there must not look undone.
-  const state = step.state === 'undone' && doubtAfterUndo(step) ? 'kept' : step.state;
-  if (step.call) return { step: id, state, args };
-  const { first, argsFrom, results } = workFor('prepare', saga, step, 0);
-  return { step: id, state, args, unprepared: { first, argsFrom, results } };
+/** Returns a function that gives the record of one of the saga's steps. */
+export function recordOf(saga: Ledger): (step: Step) => CallRecord {
+  const restorerOf = findRestorers(saga);
+  return (step) => {
+    const { id, args } = step;
+    // A rule leaves undone calls out of its total, so one whose effect may still be there, or be back, must not look undone.
+    const state = step.state === 'undone' && (doubtAfterUndo(step) ?? restorerOf(step)) ? 'kept' : step.state;
+    if (step.call) return { step: id, state, args };
+    const { first, argsFrom, results } = workFor('prepare', saga, step, 0);
+    return { step: id, state, args, unprepared: { first, argsFrom, results } };
+  };
 }
 
 /** Whether each call that has left the ledger was noted in `live.past`. Older releases noted none. */
@@ -35,6 +40,6 @@ function earlierThan(saga: Ledger, { id, tool }: Step): Earlier | undefined {
   const index = steps.findIndex((step) => step.id === id);
   const calls = (index < 0 ? steps : steps.slice(0, index))
     .filter((step) => step.tool === tool)
-    .map((step) => recordOf(saga, step));
+    .map(recordOf(saga));
   return live && latest ? { calls, past: { latest, before: index < 0 ? live.calls + 1 : stepNumber(id) } } : { calls };
 }
