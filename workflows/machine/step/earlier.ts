@@ -38,8 +38,6 @@ function earlierThan(saga: Ledger, { id, tool }: Step): Earlier | undefined {
   const latest = live?.past?.tools.find(([name]) => name === tool)?.[1];
   if (latest === null || !isPastNoted(saga)) return undefined;
   const index = steps.findIndex((step) => step.id === id);
-  const calls = (index < 0 ? steps : steps.slice(0, index))
-    .filter((step) => step.tool === tool)
-    .map(recordOf(saga));
+  const calls = (index < 0 ? steps : steps.slice(0, index)).filter((step) => step.tool === tool).map(recordOf(saga));
   return live && latest ? { calls, past: { latest, before: index < 0 ? live.calls + 1 : stepNumber(id) } } : { calls };
 }

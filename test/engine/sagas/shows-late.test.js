@@ -1,0 +1,96 @@
+// A provider whose reads lag behind its writes, and which gives no bound on requests in flight.
+import { Unavailable } from 'takeback';
+import { expect, test } from 'vitest';
+import { inMemory } from '../../support/in-memory.js';
+
+const by = 'Ana';
+
+/** Reads show each write only `lag` milliseconds later. `fields` gets the read. */
+async function lagging(lag, fields) {
+  const writes = [];
+  // Each hook is given 30 s, so its deadline tells the time.
+  const write = (value) => (context) => void writes.push({ value, showsAt: context.notAfter.getTime() + lag[value] });
+  const read = ({ notAfter }) => writes.findLast(({ showsAt }) => showsAt <= notAfter.getTime())?.value ?? 'closed';
+  const tool = {
+    name: 'open',
+    reversibility: 'compensable',
+    run: write('open'),
+    undo: write('closed'),
+    ...fields(read),
+  };
+  const { takeback, ops } = await inMemory({ tools: [tool] });
+  async function undone() {
+    const saga = await takeback.start([{ tool: 'open' }]);
+    await saga.wait();
+    await ops.undo(saga.id, { by });
+    return saga.wait();
+  }
+  return { takeback, ops, undone, values: () => writes.map(({ value }) => value) };
+}
+
+const byLookup = (read) => ({ lookup: (context) => (read(context) === 'open' ? { result: 1 } : null) });
+const bySnapshot = (read) => ({ snapshot: read });
+const byVerify = (read) => ({ verifyUndo: (context) => read(context) === 'closed' });
+const byPending = (read) => ({
+  verifyUndo: (context) => read(context) === 'closed' || Promise.reject(new Unavailable()),
+});
+const spanOf = (checks) => Date.parse(checks.at(-1).startedAt) - Date.parse(checks[0].startedAt);
+
+test.each([undefined, { attempts: 1 }])(
+  'a lost call that shows after 25 s needs no person, with retry %j',
+  async (retry) => {
+    const { takeback, values } = await lagging({ open: 25_000 }, (read) => ({ ...byLookup(read), retry }));
+    takeback.fault('open', 'lost-answer');
+    const { status, steps } = await (await takeback.start([{ tool: 'open' }])).wait();
+    expect([status, steps[0].result, values()]).toEqual(['completed', 1, ['open']]);
+  },
+);
+
+test('a lost call that never shows is looked for 8 times in a minute, and is never ruled out', async () => {
+  const { takeback, values } = await lagging({ open: Infinity }, byLookup);
+  takeback.fault('open', 'lost-answer');
+  const { stuck, remaining, steps } = await (await takeback.start([{ tool: 'open' }])).wait();
+  const [{ checks, attempts }] = steps;
+  expect([stuck.cause, remaining[0].certain, values()]).toEqual(['unknown-outcome', false, ['open']]);
+  expect([checks.length, Math.floor(spanOf(checks) / 10_000), attempts[0].ruledOut]).toEqual([8, 6, undefined]);
+});
+
+test.each([
+  ['a snapshot', bySnapshot],
+  ['verifyUndo', byVerify],
+  ['a verifyUndo that says "pending"', byPending],
+  ['a snapshot, within settleWithin', (read) => ({ snapshot: read, settleWithin: '26s' })],
+])('an acknowledged undo that shows in %s after 25 s is undone', async (_, fields) => {
+  const { undone, values } = await lagging({ open: 0, closed: 25_000 }, fields);
+  expect(await undone()).toMatchObject({ status: 'undone', remaining: [], steps: [{ undo: { verified: true } }] });
+  expect(values()).toEqual(['open', 'closed']);
+});
+
+test('an undo whose answer is lost, and which shows after 25 s, is undone', async () => {
+  const { takeback, undone, values } = await lagging({ open: 0, closed: 25_000 }, bySnapshot);
+  takeback.fault('open', 'lost-answer', { on: 'undo' });
+  expect([(await undone()).status, values()]).toEqual(['undone', ['open', 'closed']]);
+});
+
+test('an undo that shows only after its lock has ended is not claimed, since anyone may have restored the state', async () => {
+  const retry = { initial: '10m' };
+  const { undone } = await lagging({ open: 0, closed: 25_000 }, (read) => ({ snapshot: read, retry }));
+  expect(await undone()).toMatchObject({ steps: [{ state: 'kept' }], remaining: [{ certain: false }] });
+});
+
+test.each([
+  [undefined, 61],
+  ['10s', 10],
+  [0, 0],
+])(
+  'an acknowledged undo that never shows, with settleWithin %s, is stuck after %i s',
+  async (settleWithin, seconds) => {
+    const { undone, values } = await lagging({ open: 0, closed: Infinity }, (read) => ({
+      snapshot: read,
+      settleWithin,
+    }));
+    const { stuck, steps } = await undone();
+    expect([stuck.cause, values()]).toEqual(['undo-failed', ['open', 'closed']]);
+    expect(Math.floor(spanOf(steps[0].undo.checks) / 1000)).toBe(seconds);
+  },
+);
