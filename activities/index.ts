@@ -13,6 +13,7 @@ import type {
   Work,
 } from '../contract/protocol/messages.js';
 import { ACTIVITIES } from '../contract/protocol/names.js';
+import { ACTIVITY_WORKFLOW_ID, ENDED_ACTIVITY } from '../contract/protocol/other-workers.js';
 import { prepareAhead, withFirstBatch } from './ahead.js';
 import { authoriseDecision } from './authorisation/signatures.js';
 import { checkLiveOptions, checkRequest, declineCheck, refuseIfDisabled } from './check.js';
@@ -55,10 +56,11 @@ export function createActivities(ports: Ports): Activities {
     [ACTIVITIES.record]: (page: Page) => Promise.resolve(page),
     [ACTIVITIES.load]: (request: LoadRequest, task) => loadPage(request, host, task),
     [ACTIVITIES.compare]: (request: CompareRequest, task) => compareStep(request, host, task),
+    [ENDED_ACTIVITY]: ({ saga, step }: { saga: string; step: string }) => ports.workflows.signalLateAnswer(saga, step),
     // Every tool's activities end up here, under the tool's own name.
     default: async (work: Work, task) => {
-      // On a user's own worker, so does any activity of theirs that is mistyped.
-      if (!isObject(work) || typeof work.notAfter !== 'string')
+      // On a user's own worker, so does any activity of theirs that is mistyped. An `activityTool` sends an agent's arguments.
+      if (!isObject(work) || typeof work.notAfter !== 'string' || task.workflowId.startsWith(ACTIVITY_WORKFLOW_ID))
         throw new Error(`This worker has no activity ${task.activityType}.`);
       if (work.runId !== task.runId) return cannotPerform(work, 'the workflow was reset');
       const elsewhere = sendElsewhere(work, host.catalog, task.taskQueue);

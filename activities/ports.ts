@@ -4,6 +4,7 @@ import type { BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog/catalog.js';
 import type { Ledger } from '../contract/ledger/ledger.js';
 import type { RunRef } from '../contract/protocol/messages.js';
+import type { OtherWorkers } from '../contract/protocol/other-workers.js';
 import type { Disabled, Switchable } from '../contract/protocol/switches.js';
 import type { LockStore } from '../platform/locks/store.js';
 
@@ -48,6 +49,8 @@ export interface Ports {
   clock: Clock;
   workflows: Workflows;
   lockStore: LockStore;
+  /** For an `activityTool`. Without it, such a tool is refused. */
+  otherWorkers?: OtherWorkers;
   readSwitch(target: Switchable): Promise<Disabled | undefined>;
   /** The secret values that this process holds, which no message may show. */
   credentials(): string[];

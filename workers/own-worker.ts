@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { openStore } from '../platform/blobs/locate.js';
 import { sealedStore } from '../platform/blobs/sealed.js';
 import { unpackValue } from '../platform/blobs/values.js';
+import { isActivityTool } from '../contract/activity-hooks.js';
 import type { BlobStore } from '../contract/blobs.js';
 import { configuredKeysOf, keysOf } from '../platform/codec/codec.js';
 import { readRun } from '../platform/history/fetch.js';
@@ -22,6 +23,7 @@ import {
   FULL_RESULT_ACTIVITY,
   STATUS_ACTIVITY,
 } from '../contract/protocol/names.js';
+import { ENDED_ACTIVITY } from '../contract/protocol/other-workers.js';
 import { defineTool } from '../contract/tool.js';
 import { createLogger } from './logger.js';
 import { activitiesFor, WORKER_OPTIONS } from './activities.js';
@@ -42,7 +44,7 @@ export interface OwnWorkerOptions {
   taskQueue: string;
   /** Your own activities. */
   activities?: object;
-  /** Your own plugins. With `notify` in the config, one that sends the notices is added to them. */
+  /** Your own plugins. takeback adds its own for `notify` and for `activityTool`. */
   plugins?: WorkerPlugin[];
   logger?: Logger;
 }
@@ -59,7 +61,13 @@ export async function takebackWorkerOptions(
   const { client = given, dataConverter = keysOf(given) && given.options.dataConverter } =
     (await import('./private/own-worker.js')).privately(given) ?? {};
   const store = openStore(config.blobs, '.');
-  const ours = await activitiesFor(catalog, { client, store, logger });
+  const callsQueue = `${taskQueue}:activity-calls`;
+  const ours = await activitiesFor(catalog, { client, store, logger, callsQueue });
+  if ([...catalog.tools.values()].some(({ tool }) => isActivityTool(tool))) {
+    const { activityCallsPlugin } = await import('./activity-calls.js');
+    const ended = { [ENDED_ACTIVITY]: ours.activities[ENDED_ACTIVITY] };
+    plugins = [...(plugins ?? []), activityCallsPlugin({ client, taskQueue: callsQueue, activities: ended, logger })];
+  }
   ours.activities[FULL_RESULT_ACTIVITY] = (value: Json) =>
     readResult(sealedStore(store, configuredKeysOf(client)), value);
   ours.activities[STATUS_ACTIVITY] = (id: string) => readStatus(client, id);

@@ -1,4 +1,5 @@
 // The workflow bundle. The names of these exports are stored in histories.
+export { takebackActivity } from './activity.js';
 export { takebackCompare } from './compare.js';
 export { takebackLock } from './lock.js';
 export { takebackNotify } from './notify.js';

@@ -1,3 +1,5 @@
+import type { ActivityHook } from '../activity-hooks.js';
+import { activityGaps } from './activity-gaps.js';
 import type { Catalog, CatalogEntry } from './catalog.js';
 import { keyLifetimeOf } from './terms.js';
 import { namingRules, type Rule } from '../config.js';
@@ -23,6 +25,8 @@ export interface ToolReport {
   /** Whether the end user must say yes first. */
   confirm: boolean | 'depends on the call';
   terms: ToolSettings;
+  /** The hooks that are another worker's activities. `timeout` is in milliseconds. */
+  activities?: { hook: ActivityHook; name: string; taskQueue: string; timeout: number }[];
   guards: string[];
   undoGuards: string[];
   postconditions: string[];
@@ -70,13 +74,14 @@ function reportGate({ name, approval }: CatalogEntry['tool'], tier: Tier | null,
   return gate(1, `One person must approve${unless(tests(catalog.waivers), 'waives')}`);
 }
 
-function callGaps({ tool, terms }: CatalogEntry): string[] {
+function callGaps({ tool, terms, activities }: CatalogEntry): string[] {
   const { idempotency, keyLifetime, settleWithin } = terms;
   const gaps: string[] = [];
   const otherwise =
     terms.onUnknown === 'undo' ? 'the undo runs without a result' : 'a person must find out what happened';
   if (idempotency === 'none' && !tool.lookup) {
-    gaps.push(`If a response is lost, ${otherwise}. Declare idempotency, or lookup with settleWithin.`);
+    const lost = activities?.run ? 'the activity fails or times out' : 'a response is lost';
+    gaps.push(`If ${lost}, ${otherwise}. Declare idempotency, or lookup with settleWithin.`);
   }
   if (idempotency === 'natural' && tool.snapshot && !tool.lookup && !tool.intended) {
     gaps.push(
@@ -150,8 +155,8 @@ function undoGaps({ tool, terms }: CatalogEntry): string[] {
 }
 
 /** A tool's contract, as `takeback tools` prints it. */
-export function reportTool(entry: CatalogEntry, catalog: Catalog): ToolReport {
-  const { tool, terms, input, output } = entry;
+export function reportTool(entry: CatalogEntry, catalog: Catalog, encrypted = catalog.encrypted): ToolReport {
+  const { tool, terms, input, output, activities } = entry;
   const fixed = typeof tool.reversibility === 'function' ? undefined : tool.reversibility;
   const tier = fixed ? TIERS[fixed] : null;
   return {
@@ -162,11 +167,22 @@ export function reportTool(entry: CatalogEntry, catalog: Catalog): ToolReport {
     gate: reportGate(tool, tier, catalog),
     confirm: typeof tool.confirm === 'function' ? 'depends on the call' : tool.confirm === true,
     terms,
+    ...(activities && {
+      activities: Object.values(activities).map(({ hook, name, taskQueue, timeout }) => ({
+        hook,
+        name,
+        taskQueue,
+        timeout,
+      })),
+    }),
     guards: Object.keys(tool.guards ?? {}),
     undoGuards: Object.keys(tool.undoGuards ?? {}),
     postconditions: Object.keys(tool.postconditions ?? {}),
     input: input.jsonSchema,
     ...(output ? { output: output.jsonSchema } : {}),
-    cannotGuarantee: fixed === 'read' ? [] : [...undoGaps(entry), ...gapsOfAnyCall(entry)],
+    cannotGuarantee: [
+      ...activityGaps(entry, encrypted),
+      ...(fixed === 'read' ? [] : [...undoGaps(entry), ...gapsOfAnyCall(entry)]),
+    ],
   };
 }

@@ -8,6 +8,7 @@ import { TakebackError } from '../../contract/errors.js';
 import { readKeys } from './keys.js';
 import { type Keys } from '../../contract/secrets/keys.js';
 import { SAGA_WORKFLOWS } from '../../contract/protocol/names.js';
+import { PLAIN_MARK } from '../../contract/protocol/other-workers.js';
 
 export const FAILURE_CONVERTER = fileURLToPath(new URL('failures.cjs', import.meta.url));
 
@@ -36,6 +37,8 @@ export type LateKeys = () => Promise<Keys | undefined>;
 export function encodeAll(payloads: Payload[], keys: Keys, place: () => Place | undefined): Promise<Payload[]> {
   return Promise.all(
     payloads.map(async (payload) => {
+      // The arguments of another worker's activity. Only workflow code can set a payload's metadata.
+      if (payload.metadata?.[PLAIN_MARK]) return payload;
       const [whole, names] = [await encrypt(payload, keys, place()), signalNames(payload)];
       // The front door opens the whole answer, for the Temporal UI that it serves.
       return names ? { ...names, metadata: { ...names.metadata, 'takeback-whole': bytesOf(whole.data) } } : whole;

@@ -23,6 +23,7 @@ import { VirtualClock } from './clock.js';
 import type { Server } from './commands.js';
 import type { RuntimeOptions } from './options.js';
 import { Run, type RunStatus, type StartOptions } from './run.js';
+import { standIns } from './stand-ins.js';
 import { memoryBlobStore } from './store.js';
 import { TaskQueues } from './task-queues.js';
 import { MemoryWorker, type ServerPorts } from './worker.js';
@@ -89,6 +90,12 @@ export class MemoryRuntime {
         signalLateAnswer: (saga, step) =>
           Promise.resolve(this.signal(this.head(saga)?.workflowId ?? saga, LATE_ANSWER_SIGNAL, step)),
       },
+      otherWorkers:
+        options.activities &&
+        standIns(options.activities, clock, {
+          hold: options.realIo ? (run, limit) => clock.holdWhile(run, limit) : undefined,
+          tell: (saga, step) => this.#ports.workflows.signalLateAnswer(saga, step),
+        }),
       readSwitch: (target) => Promise.resolve(this.#readSwitch(target)),
       credentials: options.credentials ?? (() => []),
       historyEvents: () => historyEvents,

@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Task } from '../../activities/ports.js';
 import type { BlobStore } from '../../contract/blobs.js';
 import type { Run } from './run.js';
+import type { StandIns } from './stand-ins.js';
 
 /** What travels between a worker and the server. */
 export type Trip = 'workflow-task' | 'commit' | 'activity-task' | 'activity-result' | 'request';
@@ -20,6 +21,8 @@ export interface RuntimeOptions {
   random?: () => number;
   store?: BlobStore;
   logger?: Logger;
+  /** What other workers run for an `activityTool`. */
+  activities?: StandIns;
   /** Virtual time stands still while a hook waits for real I/O, for at most its tool's timeout. */
   realIo?: boolean;
   /** The secret values that the workers hold. */

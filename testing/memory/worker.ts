@@ -39,7 +39,7 @@ export class MemoryWorker implements WorkerProcess {
   ) {
     const tools = new Map([...catalog.tools].map(([name, entry]) => [name, this.#ownEntry(entry)]));
     const [gates, waivers] = [catalog.gates, catalog.waivers].map((rules) => this.#own(rules, Infinity));
-    const { lockStore, workflows, store } = server;
+    const { lockStore, workflows, store, otherWorkers } = server;
     this.activities = createActivities({
       ...server,
       catalog: { ...catalog, tools, gates: gates ?? {}, waivers: waivers ?? {} },
@@ -56,6 +56,10 @@ export class MemoryWorker implements WorkerProcess {
         terminate: (id, reason) => this.request('terminate', () => workflows.terminate(id, reason)),
         readLedger: (run) => this.request('read ledger', () => workflows.readLedger(run)),
         signalLateAnswer: (saga, step) => this.request('signal', () => workflows.signalLateAnswer(saga, step)),
+      },
+      otherWorkers: otherWorkers && {
+        start: (request) => this.request('start activity', () => otherWorkers.start(request)),
+        read: (id, wait) => otherWorkers.read(id, wait),
       },
       lockStore: {
         log: (name) => ({
@@ -120,9 +124,10 @@ export class MemoryWorker implements WorkerProcess {
     };
   }
 
-  #ownEntry({ tool, terms, input, output }: CatalogEntry): CatalogEntry {
+  #ownEntry(entry: CatalogEntry): CatalogEntry {
+    const { tool, terms, input } = entry;
     const parse: typeof input.parse = (...args) => this.#held(() => input.parse(...args), terms.timeout);
-    return { tool: this.#own(tool, terms.timeout), terms, input: { ...input, parse }, output };
+    return { ...entry, tool: this.#own(tool, terms.timeout), input: { ...input, parse } };
   }
 
   /** A copy of a tool, or of a group of hooks, whose hooks run in this process. */

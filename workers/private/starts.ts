@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import { ACTIVITIES, WORKFLOWS } from '../../contract/protocol/names.js';
+import { ACTIVITY_WORKFLOW, ENDED_ACTIVITY } from '../../contract/protocol/other-workers.js';
 import { type Sender, UNKEYED } from '../../contract/protocol/sender.js';
 import { keysOf } from '../../platform/codec/codec.js';
 import { decrypt } from '../../platform/codec/envelope.js';
@@ -57,6 +58,8 @@ async function isGenuine(client: Client, project: ProjectKey, workflowId: string
 export async function admitActivity(client: Client, project: ProjectKey, name: string): Promise<void> {
   const { workflowExecution, workflowType = '', activityType } = Context.current().info;
   const { workflowId = '', runId = '' } = workflowExecution ?? {};
+  // It only prompts a read.
+  if (workflowType === ACTIVITY_WORKFLOW && name === ENDED_ACTIVITY) return;
   // A user's own worker guards only takeback's workflows, so no other may use takeback's activities.
   if (!Object.values<string>(WORKFLOWS).includes(workflowType))
     throw new Error(`This worker has no activity ${activityType}.`);

@@ -6,6 +6,7 @@ import { SchemaView } from '../../../contract/plan/schema/view.js';
 import { suggest } from '../../../contract/common/suggest.js';
 import { excerpt, oneLine, plural } from '../../../contract/common/text.js';
 import { reportTool, type ToolReport } from '../../../contract/catalog/tool-report.js';
+import { readKeys } from '../../../platform/codec/keys.js';
 import { loadConfig } from '../../../workers/load-config.js';
 import { EXIT } from '../exit.js';
 import { print, printJson } from '../output.js';
@@ -23,7 +24,8 @@ function shapeOf(schema: JsonObject | undefined): string {
 }
 
 function renderTool(report: ToolReport): string[] {
-  const { name, description, reversibility, tier, terms } = report;
+  const { name, description, reversibility, tier, terms, activities = [] } = report;
+  const timeout = activities.find(({ hook }) => hook === 'run')?.timeout ?? terms.timeout;
   const list = (names: string[]): string => oneLine(names.join(', '));
   const duration = (millis: number | undefined): string => (millis === undefined ? '' : formatDuration(millis));
   const perCall = (field: 'idempotency' | 'settleWithin'): string | undefined =>
@@ -40,10 +42,11 @@ function renderTool(report: ToolReport): string[] {
       output: shapeOf(report.output),
       idempotency: reversibility === 'read' ? '' : (perCall('idempotency') ?? terms.idempotency),
       hooks: list(terms.hooks),
+      activities: activities.map(({ hook, name, taskQueue }) => oneLine(`${hook}: ${name} on ${taskQueue}`)),
       guards: list(report.guards),
       'undo guards': list(report.undoGuards),
       postconditions: list(report.postconditions),
-      limits: `${duration(terms.timeout)} an attempt, ${plural(terms.retry.attempts, 'attempt')}`,
+      limits: `${duration(timeout)} an attempt, ${plural(terms.retry.attempts, 'attempt')}`,
       'settles within': perCall('settleWithin') ?? duration(terms.settleWithin),
       'undo window': duration(terms.undoWindow),
       prefer: oneLine(terms.alternative ?? ''),
@@ -61,7 +64,7 @@ export default async function tools(options: Options, name: string | undefined):
   }
   const reports = [...catalog.tools.values()]
     .filter(({ tool }) => name === undefined || tool.name === name)
-    .map((entry) => reportTool(entry, catalog));
+    .map((entry) => reportTool(entry, catalog, catalog.encrypted || readKeys() !== undefined));
   printJson(reports);
   print(reports.length > 0 ? paragraphs(...reports.map(renderTool)) : 'The config has no tools.');
   return EXIT.ok;

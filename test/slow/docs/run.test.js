@@ -311,6 +311,10 @@ const runs = {
   },
   'reference-types-1': async (block) =>
     expect((await block()).step).toMatchObject({ state: 'confirmed', result: { cents: 500 } }),
+  async 'activities-1'(block) {
+    const { ledger, held } = await block();
+    expect([ledger.steps.map(({ state }) => state), held.size]).toEqual([['undone', 'failed'], 0]);
+  },
   'own-workflows-1': async (block) => expect(Object.keys(await block())).toContain('takebackLive'),
   async 'own-workflows-2'(block) {
     const [takeback, connection] = await Promise.all([connect(), NativeConnection.connect(server.target)]);

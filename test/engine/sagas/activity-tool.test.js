@@ -1,0 +1,180 @@
+// `activityTool`, with functions in place of the other worker.
+import { activityTool, Refused, z } from 'takeback';
+import { expect, test } from 'vitest';
+import { buildCatalog } from '../../../dist/contract/catalog/catalog.js';
+import { reportTool } from '../../../dist/contract/catalog/tool-report.js';
+import { inMemory } from '../../support/in-memory.js';
+
+const by = 'Ana';
+const FIELDS = {
+  name: 'stock.reserve',
+  reversibility: 'compensable',
+  taskQueue: 'warehouse',
+  activity: 'reserve',
+  undoActivity: 'release',
+};
+const failure = (type) => Object.assign(new Error(`failed: ${type}`), { type, nonRetryable: true });
+
+/** A warehouse that does not deduplicate, so a second delivery shows. */
+async function warehouse(fields, config) {
+  const [held, calls] = [[], []];
+  const activities = {
+    reserve: (args, { key }) => (calls.push(['reserve', args, { key }]), held.push(key), { id: key }),
+    release(args, more) {
+      calls.push(['release', args, more]);
+      held.splice(held.indexOf(more.result.id), 1);
+    },
+    find: (_args, { key }) => (held.includes(key) ? { result: { id: key } } : null),
+    count: () => held.length,
+  };
+  const tools = [activityTool({ ...FIELDS, ...fields })];
+  const { takeback, ops } = await inMemory({ tools, ...config }, { activities });
+  const start = (args = { sku: 'A1' }) => takeback.start({ steps: [{ tool: FIELDS.name, args }] });
+  const run = async (args) => (await start(args)).wait();
+  const undo = async ({ id }) => (await ops.undo(id, { by }), takeback.get(id).wait());
+  return { takeback, ops, activities, held, calls, start, run, undo };
+}
+
+test('the call and its undo get the documented arguments, whole', async () => {
+  const { run, undo, held, calls } = await warehouse();
+  const args = { note: 'x'.repeat(100_000) };
+  const ledger = await run(args);
+  const { key } = ledger.steps[0];
+  expect([ledger.status, held]).toEqual(['completed', [key]]);
+  expect([(await undo(ledger)).status, held]).toEqual(['undone', []]);
+  expect(calls).toEqual([
+    ['reserve', args, { key }],
+    ['release', args, { key: `${key}_undo`, result: { id: key } }],
+  ]);
+});
+
+test('arguments past what Temporal takes are refused, with nothing sent', async () => {
+  const { run, calls } = await warehouse();
+  const { steps } = await run({ note: 'x'.repeat(2_000_000) });
+  expect([steps[0].state, calls]).toEqual(['failed', []]);
+  expect(steps[0].reason).toContain('past the limit');
+});
+
+test('a gate and the kill switch come before the activity', async () => {
+  const { run, takeback, ops, calls } = await warehouse({}, { gates: { stock: FIELDS.name } });
+  const { id, gates } = await run();
+  await ops.disable({ tool: FIELDS.name }, { by });
+  await takeback.advance('1m');
+  await ops.approve(id, { gate: gates[0].code, by });
+  expect([(await takeback.get(id).wait()).steps[0].state, calls]).toEqual(['failed', []]);
+});
+
+test.each([
+  ['OutOfStock', 'failed', []],
+  ['Crashed', 'submitted', ['half']],
+])('a non-retryable %s leaves the step %s', async (type, state, left) => {
+  const onError = (error) => (error.type === 'OutOfStock' ? new Refused(error.message) : undefined);
+  const { run, activities, held } = await warehouse({ onError });
+  activities.reserve = () => (held.push(...left), Promise.reject(failure(type)));
+  expect([(await run()).steps[0].state, held]).toEqual([state, left]);
+});
+
+test('with no worker on the queue it fails after queueTimeout, and never starts later', async () => {
+  const { takeback, run, activities, held } = await warehouse({}, { queueTimeout: '2m' });
+  const { reserve } = activities;
+  delete activities.reserve;
+  const began = takeback.now();
+  const [step] = (await run()).steps;
+  expect(step.state).toBe('failed');
+  expect(new Set(step.attempts.map(({ outcome, cause }) => `${outcome} ${cause}`))).toEqual(
+    new Set(['not-sent no-worker']),
+  );
+  expect(takeback.now() - began).toBeGreaterThanOrEqual(120_000);
+  activities.reserve = reserve;
+  await takeback.advance('1h');
+  expect(held).toEqual([]);
+});
+
+test.each(['crash', 'lost-answer'])(
+  'after a %s on our side, the record settles the call and its undo',
+  async (fault) => {
+    const { takeback, run, undo, held, calls } = await warehouse({ resources: ['stock'] });
+    takeback.fault(FIELDS.name, fault);
+    takeback.fault(FIELDS.name, fault, { on: 'undo' });
+    const ledger = await run();
+    expect(ledger.steps[0]).toMatchObject({ result: { id: held[0] }, attempts: [{ outcome: 'ok', late: true }] });
+    const undone = await undo(ledger);
+    expect([undone.status, held, calls.length]).toEqual(['undone', [], 2]);
+    // Each answer has freed its lock.
+    expect(undone.steps[0].undo.attempts).toHaveLength(1);
+    expect((await run()).steps[0].attempts).toHaveLength(1);
+  },
+);
+
+test('a worker that wakes after its attempt was ruled out starts nothing', async () => {
+  const { takeback, run, held } = await warehouse();
+  takeback.fault(FIELDS.name, 'late');
+  const { steps } = await run();
+  await takeback.advance('1h');
+  expect(steps[0].attempts).toMatchObject([{ outcome: 'not-sent', late: true }, { outcome: 'ok' }]);
+  expect(held).toHaveLength(1);
+});
+
+test('an activity that has timed out is not sent again while it may still land', async () => {
+  const { takeback, start, activities, held } = await warehouse({
+    timeout: '20ms',
+    lookupActivity: 'find',
+    settleWithin: '1m',
+  });
+  const [{ reserve }, running] = [activities, []];
+  activities.reserve = (...given) => new Promise(() => running.push(() => reserve(...given)));
+  const saga = await start();
+  await takeback.advance('30s');
+  expect((await saga.ledger()).steps[0]).toMatchObject({ state: 'submitted', attempts: [{ outcome: 'unknown' }] });
+  for (const finish of running) finish();
+  expect([(await saga.wait()).status, held.length, running.length]).toEqual(['completed', 1, 1]);
+});
+
+test('onError cannot make a refusal out of a timeout', async () => {
+  const { run, activities } = await warehouse({ timeout: '20ms', onError: () => new Refused('no') });
+  activities.reserve = () => new Promise(() => undefined);
+  expect((await run()).stuck.cause).toBe('unknown-outcome');
+});
+
+test("a snapshot activity stops an undo over someone else's change", async () => {
+  const { run, undo, held } = await warehouse({ snapshotActivity: 'count' });
+  const ledger = await run();
+  expect(ledger.steps[0]).toMatchObject({ before: 0, after: 1 });
+  held.push('theirs');
+  expect([(await undo(ledger)).stuck.cause, held.length]).toEqual(['conflict', 2]);
+});
+
+test('a result that cannot be mapped is lost, and the call is not repeated', async () => {
+  const { run, held } = await warehouse({ activity: { name: 'reserve', returns: (value) => value.no.such } });
+  expect((await run()).steps[0]).toMatchObject({
+    state: 'confirmed',
+    resultLost: expect.stringContaining('cannot be read'),
+  });
+  expect(held).toHaveLength(1);
+});
+
+test('the record does not settle a run that someone has wrapped', async () => {
+  const tool = activityTool(FIELDS);
+  const mails = [];
+  const run = () => (mails.push('sent'), Promise.reject(new Error('lost')));
+  const { takeback } = await inMemory({ tools: [{ ...tool, run }] }, { activities: {} });
+  const ledger = await (await takeback.start({ steps: [{ tool: tool.name }] })).wait();
+  expect([ledger.stuck.cause, mails]).toEqual(['unknown-outcome', ['sent']]);
+});
+
+test('bad options are named, all at once', () => {
+  const bad = { ...FIELDS, taskQueue: undefined, undoActivity: undefined, activity: { name: 'a', arg: 1 }, run() {} };
+  expect(() => activityTool(bad)).toThrow(
+    /taskQueue: missing[^]*run: activity takes[^]*activity\.arg: unknown[^]*undoActivity: missing/,
+  );
+  expect(() => buildCatalog({ tools: [activityTool({ ...FIELDS, idempotensy: 'key' })] })).toThrow(/unknown field/);
+});
+
+test('the report says what stays open', () => {
+  const gaps = (fields, encrypted) => {
+    const catalog = buildCatalog({ tools: [activityTool({ ...FIELDS, input: z.object({}), ...fields })] });
+    return reportTool(catalog.tools.get(FIELDS.name), catalog, encrypted).cannotGuarantee.join('\n');
+  };
+  expect(gaps({}, true)).toMatch(/warehouse checks no deadline[^]*Declare settleWithin[^]*non-retryable[^]*codec/);
+  expect(gaps({ settleWithin: '1m', plaintext: true }, true)).toMatch(/checks no deadline.*trusts[^]*unencrypted/);
+});
