@@ -1,3 +1,4 @@
+import { activitiesOf, type ActivitySpecs } from '../activity-hooks.js';
 import { approverFaults, roleFaults } from './approvers.js';
 import { checkConfigFields, checkToolFields, isToolName } from './schema.js';
 import type { Config, Rule } from '../config.js';
@@ -22,6 +23,8 @@ export interface CatalogEntry {
   terms: ToolSettings;
   input: ToolSchema;
   output: ToolSchema | undefined;
+  /** The hooks that are another worker's activities. */
+  activities?: ActivitySpecs;
 }
 
 /** A config that has been checked, with its defaults filled in and its durations in milliseconds. */
@@ -142,7 +145,8 @@ export function buildCatalog(config: Config): Catalog {
     );
     const input = readSchema(tool, 'input', path, faults) ?? toolSchema();
     const output = readSchema(tool, 'output', path, faults);
-    if (faults.length === 0) tools.set(tool.name, { tool, terms: termsOf(tool, config), input, output });
+    if (faults.length === 0)
+      tools.set(tool.name, { tool, terms: termsOf(tool, config), input, output, activities: activitiesOf(tool) });
   }
   faults.push(...ruleFaults(config, 'gates', named), ...ruleFaults(config, 'waivers', named));
   if (faults.length === 0) {
