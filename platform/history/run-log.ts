@@ -14,7 +14,7 @@ export function millisOf(time: HistoryEvent['eventTime']): number {
   return Number(time?.seconds ?? 0) * 1000 + Math.floor((time?.nanos ?? 0) / 1e6);
 }
 
-async function decode(
+export async function decode(
   encoded: Payload[],
   { payloadCodecs, payloadConverter }: LoadedDataConverter,
 ): Promise<unknown[]> {
