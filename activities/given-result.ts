@@ -22,13 +22,15 @@ export async function refuseResult(
 ): Promise<{ refusal: string } | undefined> {
   if (command.action !== 'resolve' || !resultUse) return undefined;
   const { result } = command;
+  // The saga itself refuses "partly" with no part.
+  if (command.as === 'partly' && result === undefined) return undefined;
+  const wanted =
+    command.as === 'partly' ? "what was done, in the shape of the call's result" : 'what the call would have returned';
   const names = host.catalog.tools.get(resultUse.tool)?.tool.secrets;
   const scrubber = new Scrubber([...secretsIn(result, names, 'result'), ...plainSecretsIn(result)]);
   const scrub = (text: string): string => scrubber.text(text);
   const why = await scrubbingClips(scrub, () => whyUnusable(result, resultUse, host));
-  return why === undefined
-    ? undefined
-    : { refusal: `${clip(scrub(why), 1000)}. Give what the call would have returned, as JSON` };
+  return why === undefined ? undefined : { refusal: `${clip(scrub(why), 1000)}. Give ${wanted}, as JSON` };
 }
 
 async function whyUnusable(

@@ -7,6 +7,7 @@ import { effectOf, NO_RESULT, readStateAfter } from './hooks/effect.js';
 import { failedRead } from './hooks/failure.js';
 import type { Invocation } from './hooks/invocation.js';
 import { isIntended } from './intended.js';
+import { isPart, partContext, readPart, type ReportedPart } from './parts.js';
 
 export async function lookUp(invocation: Invocation): Promise<Outcome> {
   const { tool, work } = invocation;
@@ -21,6 +22,7 @@ export async function lookUp(invocation: Invocation): Promise<Outcome> {
     if (tool.lookup) {
       const found = await callLookup(invocation);
       if (!found) return checked({ answer: 'absent' });
+      if (isPart(found)) return checked(await readPart(invocation, found));
       const effect =
         found.after === undefined && work.accepted
           ? effectOfAccepted(invocation, found.result, (result) => readStateAfter(invocation, result))
@@ -29,6 +31,8 @@ export async function lookUp(invocation: Invocation): Promise<Outcome> {
     }
     const now = await invocation.snapshot(work.result);
     if (!now || now.blind) return checked({ answer: 'blind' });
+    // Only a lookup can tell the rest of a call from its first part.
+    if (work.done !== undefined) return checked({ answer: 'blind' });
     const unchanged = invocation.same(now.state, work.before);
     // With no state to wait for, any change ends the wait. The step then says that the call was only accepted.
     const carriedOut = work.after === undefined ? !unchanged : invocation.same(now.state, work.after);
@@ -65,13 +69,19 @@ async function effectOfAccepted(
   return isOwn ? effect : { ...effect, after: undefined, unchanged: undefined };
 }
 
-export async function callLookup(invocation: Invocation): Promise<{ result: unknown; after?: unknown } | null> {
+interface Found {
+  result: unknown;
+  after?: unknown;
+}
+
+export async function callLookup(invocation: Invocation): Promise<Found | ReportedPart | null> {
   const { tool, work } = invocation;
   const found: unknown = await invocation.call((context) =>
-    tool.lookup?.({ ...context, before: structuredClone(work.before) }),
+    tool.lookup?.({ ...context, ...partContext(invocation), before: structuredClone(work.before) }),
   );
   invocation.secrets.learn('result', found);
   // A forgotten `return` must not pass for proof that nothing happened.
-  if (found === null || (isObject(found) && 'result' in found)) return found as { result: unknown } | null;
+  if (found === null || isPart(found) || (isObject(found) && 'result' in found))
+    return found as Found | ReportedPart | null;
   throw new TypeError(`lookup must return { result } or null, not ${excerpt(found, 100)}`);
 }

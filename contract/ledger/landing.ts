@@ -11,4 +11,6 @@ export function landsUntil(step: Step | undefined, on: Stuck['on'], now: number)
   return until > now ? until : undefined;
 }
 
-export const saysNotHappened = ({ as }: Repair): boolean => as === 'not-happened' || as === 'skipped';
+/** Whether it says that the request, or the rest of it, did not happen. */
+export const saysNotHappened = ({ as }: Repair): boolean =>
+  as === 'not-happened' || as === 'skipped' || as === 'partly';

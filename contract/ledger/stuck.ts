@@ -35,7 +35,7 @@ export function concernsWholeSaga(cause: StuckCause): boolean {
   }
 }
 
-export const RESOLUTIONS = ['happened', 'not-happened', 'undone', 'kept', 'skipped'] as const;
+export const RESOLUTIONS = ['happened', 'not-happened', 'undone', 'kept', 'skipped', 'partly'] as const;
 export type Resolution = (typeof RESOLUTIONS)[number];
 
 /** One way out of a stuck saga. */

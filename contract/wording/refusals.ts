@@ -68,7 +68,8 @@ const REFUSALS = {
     );
     return `that does not apply to this ${stuck.cause}; choose from: ${repairs.join(', ')}`;
   },
-  'result-not-taken': 'a result goes only with "happened"',
+  'result-not-taken': 'a result goes only with "happened" or "partly"',
+  'part-needed': "give what was done as the result, in the shape of the call's own",
   'result-needed': 'give the result',
 
   'already-resolved': ({ step, said, by }: { step: string; said: Resolution; by?: string }) =>

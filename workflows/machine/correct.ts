@@ -1,5 +1,5 @@
 // Corrects a `resolve` that was wrong. The earlier decision stays in the ledger.
-import { jsonBytes, sameJson } from '../../contract/common/json.js';
+import { type Json, jsonBytes, sameJson } from '../../contract/common/json.js';
 import { type Decision, hasEnded, type Ledger, type Step } from '../../contract/ledger/ledger.js';
 import type { UndoRequest } from '../../contract/ledger/live.js';
 import type { Command } from '../../contract/protocol/messages.js';
@@ -8,13 +8,14 @@ import { reasonText } from '../../contract/wording/reasons.js';
 import type { Refusal } from '../../contract/wording/refusals.js';
 import { correctable, wasNeverSeen } from './correctable.js';
 import { currentStep } from './plan/schedule.js';
-import { ruleOut, stuckAt } from './repair.js';
-import { grantRetry } from './step/attempts.js';
+import { namesPart, ruleOut, stuckAt } from './repair.js';
+import { grantRetry, unanswered } from './step/attempts.js';
 import { editStep } from './step/draft.js';
 import { endStep, idsOf, inOrderOfEffect, isOutstanding, isUndoable, keep, positionOf } from './step/effects.js';
 import { withdrawGate } from './step/gate.js';
 import { type Env, timeOf } from './step/move.js';
 import { confirm } from './step/outcome.js';
+import { firstPartialAttempt, forgetPart, notePart, stopAtPart } from './step/part.js';
 import { notUndone, remainingEffects } from './step/remaining.js';
 import { clearStuck } from './step/status.js';
 import { markUndone } from './step/undo-outcome.js';
@@ -51,7 +52,7 @@ export function correct(saga: Ledger, command: ResolveCommand, decision: Decisio
 /** The reason for a stop quotes the answer that caused it, and must not go on giving that answer as a fact. */
 function restateStops(saga: Ledger, step: Step, { as, by, reason }: ResolveCommand): void {
   // A postcondition that failed is still the reason, whatever became of the undo.
-  if (step.broken) return;
+  if (step.broken && !step.part) return;
   const text = correctionText({ code: 'stopped-here', step, as, by, reason });
   for (const { stop } of [saga, ...(saga.live?.branches ?? [])]) {
     if (stop?.cause !== 'failed' || stop.step !== step.id) continue;
@@ -81,6 +82,7 @@ function whyNot(saga: Ledger, { step: id, as, corrects, result }: ResolveCommand
   if (as === corrects && sameResult) return { code: 'correction-changes-nothing', step: id };
   const offered = repairs.find((each) => each.as === as);
   if (!offered) return { code: 'correction-not-offered', step: id, repairs };
+  if (as === 'partly' && !namesPart(result)) return { code: 'part-needed' };
   if (result === undefined || offered.takesResult) return undefined;
   return as === 'happened' ? { code: 'result-known', step: id } : { code: 'result-not-taken' };
 }
@@ -89,6 +91,7 @@ function restate(saga: Ledger, step: Step, { as, corrects, result, by, reason }:
   if (!step.broken) delete step.reason;
   if (corrects !== 'happened') delete step.foundLater;
   delete step.keptOnPurpose;
+  if (as === 'not-happened' ? firstPartialAttempt(step) : as === 'happened' && step.part) forgetPart(step);
   if (as === 'not-happened') {
     ruleOut(step);
     for (const field of [
@@ -108,7 +111,7 @@ function restate(saga: Ledger, step: Step, { as, corrects, result, by, reason }:
   }
 
   // Each of the others says that the call happened.
-  if (wasNeverSeen(step))
+  if (wasNeverSeen(step) && !(step.part && as === 'kept'))
     for (const attempt of step.attempts) if (attempt.ruledOut === 'person') delete attempt.ruledOut;
   delete step.inDoubt;
   if (as === 'undone') {
@@ -118,19 +121,29 @@ function restate(saga: Ledger, step: Step, { as, corrects, result, by, reason }:
     return;
   }
 
-  // And these two, that no undo has taken it back.
+  // And the rest say that no undo has taken it back.
   if (step.undo) {
     ruleOut(step.undo);
     grantRetry(step.undo);
     Object.assign(step.undo, NOT_UNDONE);
   }
+  if (as === 'partly') {
+    notePart(step, step, { result: result as Json, byHand: true });
+    delete step.resultByHand;
+  }
+  // The saga has moved on from this step, so the rest is not sent.
+  if (step.part && unanswered(step).length === 0) stopAtPart(step, { code: 'said-partly', by, reason });
+  else confirmByHand(step, result);
+  if (as === 'kept') return keep(step, { code: 'kept', by, reason }, { onPurpose: true });
+  if (corrects !== 'happened' && as !== corrects) step.foundLater = true;
+  if (saga.live && isUndoable(step))
+    step.undoableUntil = timeOf(Math.min(undoWindowEnd(step) ?? Infinity, now + saga.live.keepUndoFor));
+}
+
+function confirmByHand(step: Step, result: Json | undefined): void {
   if (result !== undefined || (wasNeverSeen(step) && step.result === undefined)) step.resultByHand = true;
   const kept = result === undefined ? { result: step.result, resultLost: step.resultLost } : { result };
   confirm(step, { ...kept, after: step.after, bytes: result === undefined ? 0 : jsonBytes(result) });
-  if (as === 'kept') return keep(step, { code: 'kept', by, reason }, { onPurpose: true });
-  if (corrects !== 'happened') step.foundLater = true;
-  if (saga.live && isUndoable(step))
-    step.undoableUntil = timeOf(Math.min(undoWindowEnd(step) ?? Infinity, now + saga.live.keepUndoFor));
 }
 
 /** A person's word, or their leave to force, was about another state of the world. */

@@ -9,6 +9,8 @@ import {
 } from '../../contract/ledger/ledger.js';
 import { correctionText } from '../../contract/wording/corrections.js';
 import { acknowledged, sent, unanswered } from './step/attempts.js';
+import { undoWasSent } from './step/effects.js';
+import { endedAtPart, hasSeenPart } from './step/part.js';
 
 /** A `resolve` that the ledger still relies on, and what can be said in its place. */
 export interface Correctable {
@@ -34,12 +36,19 @@ export function correctable(saga: Ledger): Correctable[] {
 
 /** False once the step has been run or undone since: the ledger then has better evidence than a person's word. */
 function restsOn(step: Step, said: Resolution): boolean {
+  const isThere =
+    ['confirmed', 'undoing', 'kept'].includes(step.state) && !(step.undo && unanswered(step.undo).length > 0);
+  const isPartThere = isThere && endedAtPart(step) && !step.undo?.part;
   switch (said) {
     case 'happened':
-      return ['confirmed', 'undoing', 'kept'].includes(step.state) && !(step.undo && unanswered(step.undo).length > 0);
+      return isThere;
+    case 'partly':
+      return isPartThere && step.part?.byHand === true;
     case 'not-happened':
     case 'skipped':
-      return (step.state === 'failed' || step.state === 'skipped') && sent(step).some(isRuledOutByPerson);
+      return (
+        (step.state === 'failed' || step.state === 'skipped' || isPartThere) && sent(step).some(isRuledOutByPerson)
+      );
     case 'undone':
       return step.state === 'undone' && step.undo.byHand === true;
     case 'kept':
@@ -69,7 +78,7 @@ function correctionsOf(saga: Ledger, step: Step, said: Resolution): Repair[] {
   const offer = (as: Resolution, meaning: string): Repair => ({
     action: 'resolve',
     as,
-    ...(as === 'happened' && takesResult && { takesResult }),
+    ...((as === 'partly' || (as === 'happened' && takesResult)) && { takesResult: true }),
     meaning: planGoesOn && as !== 'happened' ? `${meaning}. ${correctionText({ code: 'plan-stops' })}` : meaning,
   });
   const isBeingUndone = step.state === 'undoing' || (step.undo !== undefined && acknowledged(step.undo).length > 0);
@@ -78,10 +87,12 @@ function correctionsOf(saga: Ledger, step: Step, said: Resolution): Repair[] {
     said !== 'happened' && !step.expired && offer('happened', correctionText({ code: 'still-there' })),
     said === 'happened' && mayChangeResult && offer('happened', correctionText({ code: 'other-result' })),
     neverSeen &&
+      !hasSeenPart(step) &&
       said !== 'not-happened' &&
       said !== 'skipped' &&
       offer('not-happened', correctionText({ code: 'never' })),
     said !== 'undone' && offer('undone', correctionText({ code: 'undone' })),
     said !== 'kept' && offer('kept', correctionText({ code: 'kept' })),
+    neverSeen && !step.expired && !undoWasSent(step) && offer('partly', correctionText({ code: 'partly' })),
   ].flatMap((repair) => repair || []);
 }

@@ -1,5 +1,5 @@
 // The `retry` and `resolve` commands. A stuck saga takes only the repairs that step/stuck.ts has offered.
-import { jsonBytes } from '../../contract/common/json.js';
+import { type Json, jsonBytes } from '../../contract/common/json.js';
 import type { Decision, Ledger, Step, Stuck, Track } from '../../contract/ledger/ledger.js';
 import type { Command } from '../../contract/protocol/messages.js';
 import { concernsWholeSaga } from '../../contract/ledger/stuck.js';
@@ -12,6 +12,7 @@ import { editStep } from './step/draft.js';
 import { endStep, keep } from './step/effects.js';
 import type { Env } from './step/move.js';
 import { confirm } from './step/outcome.js';
+import { endedAtPart, notePart, reopenPart } from './step/part.js';
 import { clearStuck } from './step/status.js';
 import { markUndone } from './step/undo-outcome.js';
 import { undoOf } from './step/undo.js';
@@ -35,6 +36,7 @@ export function repair(saga: Ledger, command: RepairCommand, decision: Decision,
   if (!offered) return { code: 'repair-not-offered', stuck };
   if (result !== undefined && !offered.takesResult) return { code: 'result-not-taken' };
   if (result === undefined && as === 'happened' && stuck.on === 'undo') return { code: 'result-needed' };
+  if (as === 'partly' && !namesPart(result)) return { code: 'part-needed' };
 
   decision.step = stuck.step;
   const branch = parkedBranch(saga, stuck);
@@ -47,8 +49,13 @@ export function repair(saga: Ledger, command: RepairCommand, decision: Decision,
   }
   const step = editStep(saga, stuck.step ?? '');
   if (command.action === 'resolve') resolve(step, stuck, command, env);
+  else if (stuck.on === 'call' && endedAtPart(step)) reopenPart(step);
   else grantRetry(stuck.on === 'undo' ? undoOf(step) : step);
   return undefined;
+}
+
+export function namesPart(result: Json | undefined): boolean {
+  return result !== undefined && result !== null && typeof result !== 'boolean';
 }
 
 export function ruleOut(track: Track): void {
@@ -61,10 +68,15 @@ function resolve(step: Step, stuck: Stuck, { as, result, by, reason }: ResolveCo
   if (wasAccepted) delete step.after;
   switch (as) {
     case 'happened':
-      if (wasAccepted && result === undefined) result = step.result;
+      if (wasAccepted && result === undefined && !acceptedAttempt(step)?.deferred) result = step.result;
       else step.resultByHand = true;
       if (step.undo) newRound(step.undo);
       return confirm(step, { result, after: step.after, bytes: jsonBytes(result) });
+    case 'partly': {
+      const track = stuck.on === 'undo' ? undoOf(step) : step;
+      notePart(step, track, { result: result as Json, byHand: true });
+      return newRound(track);
+    }
     case 'undone':
       markUndone(step, false, env.now);
       undoOf(step).byHand = true;
@@ -75,7 +87,7 @@ function resolve(step: Step, stuck: Stuck, { as, result, by, reason }: ResolveCo
     case 'not-happened':
       ruleOut(stuck.on === 'undo' ? undoOf(step) : step);
       if (stuck.on === 'undo') return grantRetry(undoOf(step));
-      return endStep(step, 'failed', { code: 'not-happened', by, reason });
+      return endStep(step, 'failed', { code: step.part ? 'rest-not-happened' : 'not-happened', by, reason });
     case 'skipped':
       ruleOut(step);
       return endStep(step, 'skipped', { code: 'skipped', by, reason });

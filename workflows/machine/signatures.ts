@@ -5,6 +5,7 @@ import type { Command, ResultUse, VerifyRequest } from '../../contract/protocol/
 import { gateSubject, statement, type RunChain } from '../../contract/protocol/statement.js';
 import { acceptedAttempt } from './step/attempts.js';
 import { isRead, isUndoable, mayHaveEffect, pointOfNoReturn } from './step/effects.js';
+import { endedAtPart } from './step/part.js';
 import { agentsOfStep, identityOf, stopAround } from './tree/branches.js';
 
 /** Anyone who can start a saga may stop it, or take back what can be taken back cleanly. */
@@ -66,9 +67,15 @@ export function authorizationRequest(saga: Ledger, command: Command, chain: RunC
 }
 
 function resultUse(saga: Ledger, command: Command, step: Step | undefined): ResultUse | undefined {
-  if (command.action !== 'resolve' || command.as !== 'happened' || !step) return undefined;
+  if (command.action !== 'resolve' || !step) return undefined;
+  // No later step gets a part.
+  if (command.as === 'partly') return { step: step.id, tool: step.tool, undoable: isUndoable(step), later: [] };
+  if (command.as !== 'happened') return undefined;
   // With no result given, the step keeps the one that its provider gave.
-  const hasOwn = step.result !== undefined && (command.corrects !== undefined || acceptedAttempt(step) !== undefined);
+  const hasOwn =
+    step.result !== undefined &&
+    !endedAtPart(step) &&
+    (command.corrects !== undefined || acceptedAttempt(step) !== undefined);
   if (command.result === undefined && hasOwn) return undefined;
   const goesOn = !saga.stop && !hasEnded(saga.status) && !stopAround(saga, step.live?.branch);
   // In a live saga, a plan's references use the names that it gave its steps.

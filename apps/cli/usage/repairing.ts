@@ -40,7 +40,7 @@ export function addRepairing(add: Add): void {
     .addOption(
       new Option('--corrects <fact>', 'with --step: correct an earlier resolve, which said this').choices(RESOLUTIONS),
     )
-    .option('--result <json>', 'with --as happened: what the call would have returned')
+    .option('--result <json>', 'with --as happened: what the call would have returned; with --as partly: what was done')
     .addOption(credential())
     .option('--by <name>', 'who says so')
     .option('--reason <text>', 'how you know');

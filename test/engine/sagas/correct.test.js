@@ -173,7 +173,7 @@ describe('before the saga has ended', () => {
     const { resolve } = await stuck('a', 'lost', { id: 'mail', tool: 'mail', args: { what: 'mail' } });
     const [{ repairs }] = correctable(await resolve({ ...ana, as: 'happened', result: { id: 'lost' } }));
     const stopping = repairs.filter(({ meaning }) => meaning.includes('The plan then stops'));
-    expect(stopping.map((each) => each.as)).toEqual(['not-happened', 'undone', 'kept']);
+    expect(stopping.map((each) => each.as)).toEqual(['not-happened', 'undone', 'kept', 'partly']);
     const ended = await resolve({ ...ben, step: 'lost', corrects: 'happened', as });
     expect([ended.gates, [...world]]).toEqual([[], ['lost']]);
     expect(JSON.stringify(correctable(ended))).not.toContain('The plan then stops');
@@ -189,7 +189,7 @@ describe('before the saga has ended', () => {
     await takeback.advance('1s');
     const stopping = async () =>
       correctable(await ledger())[0].repairs.filter(({ meaning }) => meaning.includes('The plan then stops'));
-    expect((await stopping()).map(({ as }) => as)).toEqual(['not-happened', 'undone', 'kept']);
+    expect((await stopping()).map(({ as }) => as)).toEqual(['not-happened', 'undone', 'kept', 'partly']);
     await ops.resolve('chat', { ...ben, step, corrects: 'happened', as: 'kept' });
     await takeback.advance('1s');
     expect([(await ledger()).gates, [...world], await stopping()]).toEqual([[], ['lost'], []]);

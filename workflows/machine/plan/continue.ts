@@ -3,9 +3,11 @@ import type { Step } from '../../../contract/ledger/ledger.js';
 import type { Command } from '../../../contract/protocol/messages.js';
 import { acknowledged, grantRetry } from '../step/attempts.js';
 import { endStep } from '../step/effects.js';
+import { reopenPart } from '../step/part.js';
 
 export function continueAt(step: Step, { action, by, reason }: Command): void {
-  if (action === 'retry') {
+  if (action === 'retry' && step.part) reopenPart(step);
+  else if (action === 'retry') {
     Object.assign(step, { state: 'pending', engine: { bytes: step.engine.bytes } });
     for (const field of ['reason', 'approval', 'confirmation'] as const) delete step[field];
     if (step.unchanged) forgetUnchangedCall(step);

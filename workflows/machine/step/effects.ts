@@ -2,6 +2,7 @@
 import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
 import { lastSentAt, mayHaveLanded, unanswered } from './attempts.js';
+import { awaitsRest, stopAtPart } from './part.js';
 
 export const idsOf = (steps: readonly Step[]): string[] => steps.map(({ id }) => id);
 export const isRead = ({ call }: Step): boolean => call?.reversibility === 'read';
@@ -16,7 +17,7 @@ export function mayHaveEffect(step: Step): boolean {
     case 'kept':
       return true;
     case 'submitted':
-      return unanswered(step).length > 0;
+      return step.part !== undefined || unanswered(step).length > 0;
     case 'pending':
     case 'awaiting-approval':
     case 'rejected':
@@ -66,7 +67,7 @@ export function awaitsUndo(step: Step): boolean {
 }
 
 export function undoWasSent({ undo }: Step): boolean {
-  return undo !== undefined && mayHaveLanded(undo);
+  return undo !== undefined && (undo.part !== undefined || mayHaveLanded(undo));
 }
 
 /** Whether an unanswered undo could still write. For a call in doubt, a restored state does not show that it landed. */
@@ -108,13 +109,15 @@ export function pointOfNoReturn(saga: Ledger): Step | undefined {
   return saga.steps.find((step) => !isUndoable(step) && mayHaveEffect(step));
 }
 
-/** Ends a step that has no effect. */
+/** Ends a step that will send no more. It has no effect, unless it has done a part. */
 export function endStep(step: Step, state: 'failed' | 'rejected' | 'skipped', reason: Reason): void {
+  if (step.part) return stopAtPart(step, reason);
   Object.assign(step, { state, reason: reasonText(reason) });
 }
 
 /** Ends a step whose effect stays, or may. */
 export function keep(step: Step, reason: Reason, { onPurpose = false } = {}): void {
+  if (awaitsRest(step)) stopAtPart(step, reason);
   if (step.state === 'submitted') step.inDoubt = true;
   Object.assign(step, { state: 'kept', reason: reasonText(reason) }, onPurpose && { keptOnPurpose: true });
 }

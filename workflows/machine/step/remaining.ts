@@ -4,8 +4,9 @@ import { sameJson } from '../../../contract/common/json.js';
 import type { Ledger, Remaining, Step, Undo } from '../../../contract/ledger/ledger.js';
 import { clip } from '../../../contract/common/text.js';
 import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
-import { unanswered } from './attempts.js';
+import { mayHaveLanded, unanswered } from './attempts.js';
 import { isUndoable, mayHaveEffect, undoFoundNothing, undoWasSent } from './effects.js';
+import { awaitsRest } from './part.js';
 import { findRestorers } from './restorers.js';
 
 /** The `step` of an entry that counts steps which have left a live saga's ledger. */
@@ -75,7 +76,9 @@ export function wasLeftBehind({ state, expired, undo, foundLater }: Step): boole
 function whatStays(step: Step, why: (step: Step) => string | undefined): Entry[] {
   const reason = step.state === 'kept' ? step.reason : why(step);
   const uncertain = (doubt: Reason): Entry[] => [[false, reasonText(doubt)]];
-  if (step.state === 'submitted' || step.inDoubt) return uncertain({ code: 'may-have-happened', reason });
+  if (awaitsRest(step)) return [[true, reasonText({ code: 'only-part', reason })]];
+  if (step.state === 'submitted' || step.inDoubt)
+    return uncertain({ code: step.part ? 'rest-may-have-happened' : 'may-have-happened', reason });
   if (step.undo?.alreadyBack)
     return [
       [true, step.undo.residue],
@@ -83,8 +86,11 @@ function whatStays(step: Step, why: (step: Step) => string | undefined): Entry[]
     ];
   if (!reason) return [];
   if (undoFoundNothing(step)) return uncertain({ code: 'undo-found-nothing', reason });
+  if (step.undo?.part && !mayHaveLanded(step.undo))
+    return [[true, reasonText({ code: 'undo-stopped-halfway', reason })]];
   if (undoWasSent(step))
     return uncertain({ code: step.state === 'kept' ? 'undo-may-have-worked' : 'undo-not-verified', reason });
+  if (step.part) return [[true, reasonText({ code: 'only-part', reason })]];
   return step.accepted ? uncertain({ code: 'only-accepted', reason }) : [[true, reason]];
 }
 

@@ -24,6 +24,8 @@ import {
 import { acceptedAttempt, acknowledged, foundChange, landsBy, latestReads, thisRound, unanswered } from './attempts.js';
 import { mayHaveEffect, stepsFrom, undoFoundNothing } from './effects.js';
 import { type StuckMove, timeOf } from './move.js';
+import { endedAtPart, hasSeenPart } from './part.js';
+import { mayFinish } from './rest.js';
 
 interface Problem extends Pick<Stuck, 'cause' | 'on' | 'expected' | 'found'> {
   discrepancy: Discrepancy;
@@ -49,17 +51,21 @@ const force = (hint: RepairHint): Repair => ({ action: 'undo', force: true, mean
 const resolve = (as: Resolution, hint: RepairHint): Repair => ({
   action: 'resolve',
   as,
-  ...(as === 'happened' && { takesResult: true }),
+  ...((as === 'happened' || as === 'partly') && { takesResult: true }),
   meaning: repairText(hint),
 });
 
 const UNDONE = resolve('undone', { code: 'undone' });
 const KEPT = resolve('kept', { code: 'kept' });
 const UNDO_NOT_HAPPENED = resolve('not-happened', { code: 'undo-not-happened' });
+const UNDO_PARTLY = resolve('partly', { code: 'undo-partly' });
 const UNDO_ALL: Repair = { action: 'undo', meaning: repairText({ code: 'undo-all' }) };
 
 export function callUnknown(saga: Ledger, step: Step): StuckMove {
-  const found = latestReads(step).at(-1)?.found;
+  const read = latestReads(step).at(-1);
+  const found = read?.answer === 'partly' ? undefined : read?.found;
+  // Format 1 histories hold the repairs without it.
+  const takesPart = saga.format > 1 || step.terms.resumable === true || hasSeenPart(step);
   const staysOpen = saga.live !== undefined && !saga.stop;
   return stuckOn(step, {
     cause: 'unknown-outcome',
@@ -70,10 +76,11 @@ export function callUnknown(saga: Ledger, step: Step): StuckMove {
     repairs: [
       retry({ code: 'look-up-again' }),
       resolve('happened', { code: 'call-happened', unwinding: saga.stop !== undefined }),
-      resolve('not-happened', { code: 'call-not-happened' }),
+      resolve('not-happened', { code: step.part ? 'rest-not-happened' : 'call-not-happened' }),
       resolve('undone', { code: 'call-undone', staysOpen }),
       resolve('kept', { code: 'call-kept', staysOpen }),
-      !saga.stop && resolve('skipped', { code: 'call-skipped' }),
+      !saga.stop && !step.part && resolve('skipped', { code: 'call-skipped' }),
+      takesPart && resolve('partly', { code: 'call-partly', finishes: mayFinish(saga, step) }),
     ],
   });
 }
@@ -84,7 +91,13 @@ export function undoUnknown(step: Step, undo: Undo): StuckMove {
     on: 'undo',
     discrepancy: unansweredRequest('undo-unanswered', step, undo),
     advice: missingDeclarations(step, ['verifyUndo', 'snapshot']),
-    repairs: [retry({ code: 'look-up-again' }), resolve('undone', { code: 'undo-happened' }), UNDO_NOT_HAPPENED, KEPT],
+    repairs: [
+      retry({ code: 'look-up-again' }),
+      resolve('undone', { code: 'undo-happened' }),
+      UNDO_NOT_HAPPENED,
+      KEPT,
+      step.terms.resumable && UNDO_PARTLY,
+    ],
   });
 }
 
@@ -103,6 +116,7 @@ export function conflict(step: Step, undo: Undo, seen: Attempt | Check): StuckMo
       mayResend ? force({ code: 'overwrite' }) : UNDO_NOT_HAPPENED,
       UNDONE,
       retry({ code: 'compare-again' }),
+      open && step.terms.resumable && UNDO_PARTLY,
     ],
   });
 }
@@ -137,8 +151,8 @@ export function undoNotVerified(step: Step, undo: Undo): StuckMove {
     cause: 'undo-failed',
     on: 'undo',
     discrepancy: { code: 'undo-not-verified', step, read, acknowledgedAt: acknowledged(undo).at(-1)?.endedAt },
-    ...(read?.found !== undefined && { expected: step.before, found: read.found }),
-    repairs: [retry({ code: 'verify-again' }), UNDONE, KEPT, UNDO_NOT_HAPPENED],
+    ...(read?.found !== undefined && read.answer !== 'partly' && { expected: step.before, found: read.found }),
+    repairs: [retry({ code: 'verify-again' }), UNDONE, KEPT, UNDO_NOT_HAPPENED, step.terms.resumable && UNDO_PARTLY],
   });
 }
 
@@ -154,6 +168,16 @@ export function resultMissing(step: Step, undo: Undo, why = step.resultLost): St
       UNDONE,
       KEPT,
     ],
+  });
+}
+
+export function partNotUnderstood(step: Step): StuckMove {
+  return stuckOn(step, {
+    cause: 'undo-failed',
+    on: 'undo',
+    discrepancy: { code: 'part-not-understood', step },
+    advice: { code: 'resumable' },
+    repairs: [force({ code: 'force-with-part' }), UNDONE, KEPT],
   });
 }
 
@@ -175,6 +199,7 @@ export function pastPointOfNoReturn(saga: Ledger, stop: Stop, step: Step | undef
     discrepancy: { code: 'cannot-unwind', stop, past },
     repairs: [
       !saga.live && mayRunAgain && retry({ code: 'run-again', step }),
+      !saga.live && step && mayGoOnFromPart(saga, step) && retry({ code: 'send-rest', step }),
       !saga.live && step && resolve('skipped', { code: 'next-step', step }),
       resolve('kept', { code: 'stop-and-keep' }),
       UNDO_ALL,
@@ -182,10 +207,15 @@ export function pastPointOfNoReturn(saga: Ledger, stop: Stop, step: Step | undef
   });
 }
 
+function mayGoOnFromPart(saga: Ledger, step: Step): boolean {
+  const isUntouched = step.state === 'confirmed' && !step.undo;
+  return isUntouched && endedAtPart(step) && step.terms.resumable === true && !wasPassed(saga, step);
+}
+
 /** The plan went on, and a correction then said that this step never happened. To run it now would be out of order. */
 function wasPassed(saga: Ledger, { id }: Step): boolean {
   const wasCorrected = saga.decisions.some(({ step, corrects }) => step === id && corrects !== undefined);
-  return wasCorrected && stepsFrom(saga, id).some(mayHaveEffect);
+  return wasCorrected && stepsFrom(saga, id).some((step) => (step.id !== id || !step.part) && mayHaveEffect(step));
 }
 
 /** A live call that broke a postcondition and has no undo. */
@@ -194,7 +224,11 @@ export function brokenIrreversible(step: Step): StuckMove {
     cause: 'past-point-of-no-return',
     on: 'call',
     discrepancy: { code: 'broken-irreversible', step },
-    repairs: [resolve('kept', { code: 'dealt-with' }), UNDONE],
+    repairs: [
+      resolve('kept', { code: 'dealt-with' }),
+      UNDONE,
+      endedAtPart(step) && step.terms.resumable && retry({ code: 'send-rest', step }),
+    ],
   });
 }
 

@@ -12,6 +12,7 @@ import {
 import { lateWritesEndAt } from './conflicts.js';
 import { gateOf, openGate, waitAtGate } from './gate.js';
 import { BUSY, type Env, type Move, setupOf } from './move.js';
+import { firstPartialAttempt, hasSeenPart } from './part.js';
 import { mayTryAgain, nextAttemptAt } from './retry.js';
 import { nextReadAt, nextResendAt, nextVerifyAt, settleStep, type SettleOptions } from './settle.js';
 import * as stuck from './stuck.js';
@@ -51,10 +52,16 @@ export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
   if (!mayTryAgain(undo, terms, options.queueTimeout)) return stuck.undoFailed(step, undo);
   if (gateOf(saga, step)) return waitAtGate(saga, step);
   if (!undo.forced && step.resultLost) return stuck.resultMissing(step, undo);
+  if (!undo.forced && isPartNewToTool(step)) return stuck.partNotUnderstood(step);
   if (!undo.forced && undoWindowHasClosed(step, env.now)) return stuck.undoExpired(step, undo, undoDeadline(step));
   if (terms.undoNeedsApproval && !undo.approval) return openGate('undo', saga, step, env);
   const at = Math.max(nextAttemptAt(undo, terms), ownRequestsEndAt(step), lateWritesEndAt(saga, step));
   return registerWorkAt(at, 'undo', saga, step, env);
+}
+
+/** Only a person has spoken of a part, so the undo may ignore it and take back the whole call. */
+function isPartNewToTool(step: Step): boolean {
+  return step.part !== undefined && !step.terms.resumable && !hasSeenPart(step);
 }
 
 /** When no request of the call can land after its undo any more. A key that has been used stops such a request. */
@@ -65,7 +72,7 @@ function ownRequestsEndAt(step: Step): number {
 
 /** The provider's clock started with whichever attempt landed, so count from the first that could have. */
 export function undoWindowEnd(step: Step): number | undefined {
-  const first = unanswered(step)[0] ?? acknowledged(step)[0];
+  const first = firstPartialAttempt(step) ?? unanswered(step)[0] ?? acknowledged(step)[0];
   const { undoWindow } = step.terms;
   return first && undoWindow !== undefined ? Date.parse(first.startedAt) + undoWindow : undefined;
 }
@@ -83,7 +90,7 @@ export function undoWindowHasClosed(step: Step, now: number): boolean {
 function verify(saga: Ledger, step: Step, options: SettleOptions, env: Env): Move {
   const undo = undoOf(step);
   const answer = latestReads(undo).at(-1)?.answer;
-  const disproved = answer === 'absent' || answer === 'changed';
+  const disproved = answer === 'absent' || answer === 'changed' || answer === 'partly';
   // An undo that was only accepted is not expected to show at once.
   const accepted = acceptedAttempt(undo) !== undefined;
   if (!disproved || accepted) {
