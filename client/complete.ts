@@ -26,7 +26,7 @@ const unknownToken = (): TakebackError =>
   );
 
 /** No message quotes the answer, since it may hold secrets. */
-function readAnswer(given: unknown): Answer {
+export function readAnswer(given: unknown): Answer {
   const { result, refused, ...rest } = isObject(given) ? given : ({} as Record<string, unknown>);
   const hasResult = isObject(given) && 'result' in given && (result !== undefined || refused === undefined);
   const isRefusal = typeof refused === 'string' && refused.trim() !== '';
