@@ -43,7 +43,7 @@ export async function runUndo(invocation: Invocation, onLate: OnLate): Promise<O
     ? { attempt: refusal }
     : await invocation.send((context) => undo(undoContext(invocation, context)));
   const answerTo = async (each: Sent): Promise<Attempted> =>
-    withSaved(invocation, await outcomeOf(invocation, each, now));
+    withSaved(invocation, await outcomeOfUndo(invocation, each, now));
   forwardLate(sent, answerTo, onLate);
   return answerTo(sent);
 }
@@ -98,7 +98,11 @@ async function recoverAfter(invocation: Invocation): Promise<void> {
 }
 
 /** `previous` is the state that was read before the undo was sent. */
-async function outcomeOf(invocation: Invocation, { attempt, returned }: Sent, previous?: Snapshot): Promise<Attempted> {
+export async function outcomeOfUndo(
+  invocation: Invocation,
+  { attempt, returned }: Sent,
+  previous?: Snapshot,
+): Promise<Attempted> {
   if (attempt.outcome === 'conflict' && previous) {
     const seen = await conflictAfter(invocation, previous).catch(() => undefined);
     return { kind: 'attempted', attempt: { ...attempt, ...seen } };

@@ -1,4 +1,5 @@
 export { z } from 'zod';
+export { type Activity, activityTool, type ActivityToolOptions } from './activity-tool.js';
 export type { BlobRef, Blobs, BlobStore, StoredValue } from './blobs.js';
 export { redactLedger } from './secrets/redact.js';
 export type { Approver } from './catalog/approvers.js';

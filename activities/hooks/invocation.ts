@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { inline, packValue, type PackOptions } from '../../platform/blobs/values.js';
+import { CALL_ACTIVITY, type CallsActivities } from '../../contract/activity-hooks.js';
 import type { Blobs } from '../../contract/blobs.js';
 import type { CatalogEntry } from '../../contract/catalog/catalog.js';
 import { formatDuration } from '../../contract/common/duration.js';
@@ -14,6 +15,7 @@ import { traceIdOf } from '../../contract/protocol/trace.js';
 import { deferralOf } from '../later/deferral.js';
 import { classifyWrite, NotStored, TimedOut } from './failure.js';
 import type { Host } from '../host.js';
+import { callActivity } from '../other-workers/call.js';
 import type { Task } from '../ports.js';
 import type { Secrets } from './secrets.js';
 import { withTimeout } from '../timers.js';
@@ -72,7 +74,7 @@ export class Invocation {
   readonly secrets: Secrets;
   /** How far this worker's clock is known to be behind the server's: work cannot arrive before it was scheduled. */
   readonly #clockBehind: number;
-  #recorded: Pick<AttemptReport, 'requestId' | 'status'> = {};
+  #recorded: Partial<AttemptReport> = {};
 
   /** `work` holds whole values, and `args` are its arguments as the tool's schema gave them. */
   constructor(
@@ -110,7 +112,7 @@ export class Invocation {
   ): Promise<T> {
     const { saga, step, key, agent, user, context, startedAt } = this.work;
     const controller = new AbortController();
-    const given: HookContext = {
+    const given: HookContext & CallsActivities = {
       args: this.args,
       key,
       signal: controller.signal,
@@ -125,6 +127,8 @@ export class Invocation {
       record: this.#record,
       startedAt: new Date(startedAt),
       notAfter: new Date(deadline),
+      [CALL_ACTIVITY]: (spec, context) =>
+        callActivity(this, spec, context, (facts) => Object.assign(this.#recorded, facts)),
     };
     try {
       return await this.within(() => hook(given), deadline);

@@ -7,6 +7,7 @@ import { notSent } from '../hooks/failure.js';
 import type { Invocation, OnLate } from '../hooks/invocation.js';
 import { readLater } from '../later/read.js';
 import { tokensOf } from '../later/tokens.js';
+import { endsEveryRequest, readRecords } from '../other-workers/record.js';
 import type { Claim, Locks } from './index.js';
 
 type Handler = (invocation: Invocation, onLate: OnLate) => Promise<Outcome>;
@@ -40,7 +41,9 @@ export async function underLock(handle: Handler, invocation: Invocation): Promis
     return outcome;
   }
 
-  const outcome = await readLater((each) => handle(each, reportLate), invocation);
+  const outcome = (await readRecords(invocation)) ?? (await readLater((each) => handle(each, reportLate), invocation));
+  if (claim && outcome.kind === 'late' && endsEveryRequest(invocation, outcome.answer))
+    await host.locks.releaseEarlier(claim);
   if (!claim || outcome.kind !== 'checked') return outcome;
   const { answer, deferred, refused, completed, part } = outcome.check;
   if (deferred) await holdUntil(invocation, claim, deferred.until);

@@ -15,6 +15,7 @@ import { callerOf } from '../../contract/protocol/routing.js';
 import { openStore } from '../../platform/blobs/locate.js';
 import { credentialsIn } from '../../platform/environment/credentials.js';
 import { MemoryRuntime } from '../memory/index.js';
+import type { StandIns } from '../memory/stand-ins.js';
 import { memoryBackend } from './backend.js';
 import { type FaultOptions, Faults, type ToolFault } from './faults.js';
 import { Time } from './time.js';
@@ -42,6 +43,8 @@ export interface TestClientOptions {
   logger?: Logger;
   /** A folder or a store for large values. The default is memory, whatever the config's `blobs` says. */
   blobs?: Config['blobs'];
+  /** Functions that stand in for the activities of an `activityTool`, by name. */
+  activities?: StandIns;
 }
 
 /**
@@ -53,11 +56,15 @@ export function testClient<T extends Tool, Named extends string = never, Server 
   options?: TestClientOptions,
 ): Promise<TypedTestClient<TypedConfig<AllTools<T, Server>>>>;
 // eslint-disable-next-line @typescript-eslint/require-await -- a bad config rejects, as it does with `embed`
-export async function testClient(config: Config, { logger, blobs }: TestClientOptions = {}): Promise<unknown> {
+export async function testClient(
+  config: Config,
+  { logger, blobs, activities }: TestClientOptions = {},
+): Promise<unknown> {
   const catalog = buildCatalog(config);
   const runtime = new MemoryRuntime({
     logger,
     store: blobs === undefined ? undefined : openStore(blobs, process.cwd()),
+    activities,
     realIo: true,
     credentials: credentialsIn,
     intercept: (input, _task, perform) => perform(input).finally(() => time.catchUp()),
