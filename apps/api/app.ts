@@ -1,4 +1,4 @@
-// The API as a fetch handler: CORS, then the token, then the route.
+// The API as a fetch handler: CORS, then the bearer token, then the route. A completion has a token of its own.
 import { Hono } from 'hono';
 import { cors } from 'hono/cors';
 import { buildCatalog } from '../../contract/catalog/catalog.js';
@@ -7,6 +7,7 @@ import { TakebackError } from '../../contract/errors.js';
 import { formatBytes, LIMITS } from '../../contract/limits.js';
 import { excerpt } from '../../contract/common/text.js';
 import { linkOf, type Takeback } from '../../client/takeback.js';
+import { answerCompletion, completionRoute } from './completions.js';
 import { confirmRoutes } from './confirm-routes.js';
 import { ApiError, errorResponse } from './errors.js';
 import { eventRoutes } from './event-routes.js';
@@ -15,7 +16,7 @@ import { liveRoutes } from './live-routes.js';
 import { openApiDocument } from './openapi.js';
 import { planRoutes } from './plan-routes.js';
 import { readBytes, readJson, readPart } from './request.js';
-import type { Items } from './route.js';
+import type { Items, RouteSpec } from './route.js';
 import { Sagas } from './sagas.js';
 import { requests, responses } from './schemas.js';
 import { type SecretOptions, signingKey } from './secret.js';
@@ -40,7 +41,8 @@ export interface Api {
   close(): void;
 }
 
-export const ROUTES = [...liveRoutes, ...treeRoutes, ...planRoutes, ...statusRoutes, ...eventRoutes, ...confirmRoutes];
+const BEARER_ROUTES = [...liveRoutes, ...treeRoutes, ...planRoutes, ...statusRoutes, ...eventRoutes, ...confirmRoutes];
+export const ROUTES: RouteSpec[] = [...BEARER_ROUTES, completionRoute];
 
 /** By the purpose of the token that was sent. */
 const WRONG_TOKEN: Record<Purpose, string> = {
@@ -80,13 +82,16 @@ export function createApi(takeback: Takeback, config: Config, options: ApiOption
     const allowHeaders = ['Authorization', 'Content-Type', 'Last-Event-ID', 'traceparent'];
     app.use(cors({ origin: origins, allowMethods: ['GET', 'PUT', 'POST'], allowHeaders, maxAge: 600 }));
   }
+  app.all(`${basePath}/completions/:token`, (c) =>
+    answerCompletion(takeback, c.req.param('token'), c.req.raw, { maxBodyBytes, onError }),
+  );
   app.use(async (c, next) => {
     c.set('bearer', await authenticate(c.req.header('Authorization'), key));
     await next();
   });
 
   app.get(`${basePath}/openapi.json`, () => Response.json(document));
-  for (const route of ROUTES) {
+  for (const route of BEARER_ROUTES) {
     app.on(route.method, basePath + route.path.replace(/\{(\w+)\}/g, ':$1'), async (c) => {
       const bearer = c.get('bearer');
       if (!route.purposes.includes(bearer.purpose)) throw new ApiError('forbidden', WRONG_TOKEN[bearer.purpose]);

@@ -48,13 +48,14 @@ export const errorSchema = z.object({
   }),
 });
 
-export function errorResponse(error: unknown): Response {
+/** `nextFor` replaces the advice, which is written for an agent. */
+export function errorResponse(error: unknown, nextFor?: (status: number) => string): Response {
   const known = error instanceof ApiError || error instanceof TakebackError ? error : new ApiError('internal', '');
   const { code } = known;
   const { status, next, message } = ANSWERS[code];
   const told = message ? { message, faults: [] } : { message: known.message, faults: known.faults };
   const headers = status === 401 ? { 'WWW-Authenticate': 'Bearer' } : undefined;
-  return Response.json({ error: { code, ...told, next } }, { status, headers });
+  return Response.json({ error: { code, ...told, next: nextFor?.(status) ?? next } }, { status, headers });
 }
 
 export function faultsOf({ issues }: z.ZodError): Fault[] {

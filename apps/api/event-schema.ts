@@ -29,6 +29,7 @@ export const eventSchema = z.discriminatedUnion('type', [
     step: text,
     tool: text,
     status: z.enum(STEP_STATUSES),
+    waitsUntil: z.iso.datetime().optional(),
     summary: text.optional(),
     branch,
     turn: text.optional(),

@@ -41,7 +41,7 @@ export const liveRoutes = [
     operationId: 'call',
     method: 'post',
     path: '/sagas/{id}/calls',
-    summary: 'Call a tool. It answers once the call has finished or waits for a person',
+    summary: 'Call a tool. It answers once the call has finished, or waits for a person or a provider',
     body: requests.call,
     response: 'Step',
     async handle({ params, body: { tool, args, callId }, bearer, sagas }) {

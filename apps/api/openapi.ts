@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { errorSchema } from './errors.js';
-import type { Route } from './route.js';
+import type { Route, RouteSpec } from './route.js';
 import { responses, sagaName } from './schemas.js';
 
 function jsonSchema(schema: z.ZodType, io: 'input' | 'output'): z.core.JSONSchema.BaseSchema {
@@ -41,7 +41,7 @@ function requestBody(body: NonNullable<Route['body']>): object {
   return { required: true, content: { ...json(jsonSchema(plan, 'input')), 'text/plain': text } };
 }
 
-export function openApiDocument(routes: Route[], basePath: string): object {
+export function openApiDocument(routes: RouteSpec[], basePath: string): object {
   const paths: Record<string, Record<string, object>> = {};
   for (const { path, method, operationId, summary, purposes, params, query, body, response } of routes) {
     (paths[path] ??= {})[method] = {

@@ -29,7 +29,7 @@ export interface Route<Params = unknown, Query = unknown, Body = unknown, Name e
   method: 'get' | 'put' | 'post';
   path: string;
   summary: string;
-  /** The only kinds of token that it takes. */
+  /** The only kinds of bearer token that it takes. With none, it needs no such token. */
   purposes: readonly Purpose[];
   params?: z.ZodType<Params>;
   query?: z.ZodType<Query>;
@@ -39,6 +39,9 @@ export interface Route<Params = unknown, Query = unknown, Body = unknown, Name e
   response: Name;
   handle(given: Given<Params, Query, Body>): Answer<Name> | Promise<Answer<Name>>;
 }
+
+/** What the documents need of a route. */
+export type RouteSpec = Omit<Route, 'handle'>;
 
 export function route<Params, Query, Body, Name extends ResponseName>(spec: Route<Params, Query, Body, Name>): Route {
   return spec;

@@ -40,6 +40,7 @@ export const requests = {
   childPath: z.object({ id: treeId, name: sagaName }),
   stepPath: z.object({ id: treeId, step: name }),
   gatePath: z.object({ id: treeId, code: name }),
+  completionPath: z.object({ token: z.string().describe("The tool's completionToken. It is a secret") }),
   planQuery: z.strictObject({ id: sagaName.optional().describe("In place of the plan's own id"), wait }),
   sagaQuery: z.strictObject({ wait, until }),
   stepQuery: z.strictObject({ wait }),
@@ -84,6 +85,13 @@ export const requests = {
     .describe('At most one of step, turn, matching, to and all. With none, the latest effect'),
   undoPlan: z.strictObject({ callId }),
   answer: z.strictObject({ confirm: z.boolean().describe('False declines') }),
+  completion: z
+    .strictObject({
+      result: z.unknown().optional().describe('It went through. What the tool would have returned, or null'),
+      refused: z.string().optional().describe('It did nothing, and never will. The reason'),
+    })
+    .refine((body) => Object.keys(body).length === 1, 'expected either result or refused')
+    .meta({ description: 'Exactly one of result and refused', minProperties: 1, maxProperties: 1 }),
 };
 
 const agentStatus = z.enum([
@@ -93,6 +101,7 @@ const agentStatus = z.enum([
   'awaiting-approval',
   'awaiting-confirmation',
   'in-progress',
+  'submitted',
   'unknown',
   'needs-attention',
   'undone',
@@ -114,6 +123,7 @@ const stepState = z.enum([
 
 const next = z.string().optional().describe('What the agent should do now');
 const time = z.iso.datetime();
+const waitsUntil = time.optional().describe("The provider's answer that it waits for is due by this time");
 const oneAction = z.object({ step: z.string(), tool: z.string(), summary: z.string(), undoableUntil: time.optional() });
 const action = oneAction.extend({
   steps: z.array(oneAction).optional().describe('The calls in a plan or a child, at every depth, the latest first'),
@@ -142,6 +152,7 @@ const step = z.object({
   message,
   next,
   edited,
+  waitsUntil,
   result: z.unknown().optional(),
   resultOmitted: z.literal(true).optional().describe("The result is large: the step's own route gives it"),
   undoableUntil: time.optional(),
@@ -155,6 +166,7 @@ const outcome = z.object({
   next,
   action: z.string().optional().describe('The id to give to action_status and undo_action'),
   edited,
+  waitsUntil,
   result: z.unknown().optional(),
   resent: z.literal(true).optional().describe('Nothing ran now: the call has the id of an earlier one'),
   undone: z.array(action).optional(),
@@ -186,6 +198,7 @@ export const responses = {
     status: z.enum(STATUSES),
     message: message.optional(),
     next,
+    waitsUntil,
     steps: z.array(step),
     remaining: z.array(remaining),
   }),
@@ -204,6 +217,7 @@ export const responses = {
     status: agentStatus.optional().describe('Absent in a dry run'),
     dropped: z.array(z.string()).optional().describe('The waiting calls that will never be made'),
     message,
+    waitsUntil,
     undone: z.array(action),
     kept: z.array(remaining),
     candidates: z.array(action),
@@ -232,6 +246,9 @@ export const responses = {
     ),
   }),
   Answer: z.object({ confirmed: z.boolean(), step: z.string() }),
+  Completion: z.object({
+    status: z.enum(['accepted', 'repeated']).describe('accepted: it is stored. repeated: it was already known'),
+  }),
 };
 
 export type ResponseName = keyof typeof responses;

@@ -26,7 +26,8 @@ export const treeRoutes = [
     operationId: 'runPlan',
     method: 'post',
     path: '/sagas/{id}/plans',
-    summary: 'Run a plan as one entry of a live saga. It answers once the plan has ended or waits for a person',
+    summary:
+      'Run a plan as one entry of a live saga. It answers once the plan has ended, or waits for a person or a provider',
     query: requests.runPlanQuery,
     body: 'plan',
     response: 'Saga',

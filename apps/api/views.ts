@@ -2,7 +2,7 @@
 import { isStored } from '../../contract/blobs.js';
 import type { Action, CallReply } from '../../contract/ledger/live.js';
 import { replyFor } from '../../workflows/machine/index.js';
-import { callResult, planResult } from '../../client/agents/results.js';
+import { type AgentResult, callResult, planResult } from '../../client/agents/results.js';
 import type { Found } from './sagas.js';
 import type { Reply } from './schemas.js';
 
@@ -19,11 +19,21 @@ export function actionView(action: Action, out: (id: string) => string): Action 
 }
 
 export function sagaView({ id, kind, ledger }: Omit<Found, 'head'>): Reply<'Saga'> {
-  const { message, next } = kind === 'plan' ? planResult(ledger) : { message: undefined, next: undefined };
+  const { message, next, waitsUntil }: Partial<AgentResult> = kind === 'plan' ? planResult(ledger) : {};
   const steps = ledger.steps
     .filter((step) => !step.live?.joined)
     .flatMap((step) => replyFor(ledger, step.id) ?? [])
     .map(stepView)
     .map((step) => (isStored(step.result) ? { ...step, result: undefined, resultOmitted: true as const } : step));
-  return { id, sagaId: ledger.id, kind, status: ledger.status, message, next, steps, remaining: ledger.remaining };
+  return {
+    id,
+    sagaId: ledger.id,
+    kind,
+    status: ledger.status,
+    message,
+    next,
+    waitsUntil,
+    steps,
+    remaining: ledger.remaining,
+  };
 }

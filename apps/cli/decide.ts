@@ -1,5 +1,5 @@
 import type { Operator } from '../../client/operator/index.js';
-import { allStuck, isIdle, isOpen } from '../../client/saga-state.js';
+import { allStuck, isIdle, isOpen, waitsForProvider } from '../../client/saga-state.js';
 import type { Takeback } from '../../client/takeback.js';
 import { TakebackError } from '../../contract/errors.js';
 import type { Ledger, Stuck } from '../../contract/ledger/ledger.js';
@@ -83,7 +83,7 @@ export function decide(
       const ledger = await follower.follow();
       for (const { message } of undoReplies(before, ledger)) print('', oneLine(message));
       follower.conclude(ledger);
-      if (!isIdle(ledger)) return EXIT.interrupted;
+      if (!isIdle(ledger) && (interrupted.aborted || !waitsForProvider(ledger))) return EXIT.interrupted;
       return failIfStuck && leftStuck(before, ledger) ? EXIT.waiting : EXIT.ok;
     },
     { lateWorker: true },

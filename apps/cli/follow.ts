@@ -1,5 +1,5 @@
 import type { Saga } from '../../client/saga.js';
-import { allStuck, isIdle, isOpen } from '../../client/saga-state.js';
+import { allStuck, isIdle, isOpen, PROVIDER_MS, waitsForProvider } from '../../client/saga-state.js';
 import { TakebackError } from '../../contract/errors.js';
 import { hasEnded, type Ledger } from '../../contract/ledger/ledger.js';
 import { redactLedger } from '../../contract/secrets/redact.js';
@@ -32,17 +32,20 @@ export class Follower {
   private shown: string | undefined;
   /** What a worker read when the saga last stopped. */
   private compared: Compared = {};
+  /** Aborted when the command has waited long enough for a provider. */
+  private readonly gaveUp = new AbortController();
 
   /** `ledger` is the latest revision, which the reader has already seen. */
   constructor(
     private readonly session: Session,
     private readonly saga: Saga,
     private ledger: Ledger | undefined,
+    private readonly options: { waitsOutProviders?: boolean } = {},
   ) {
     this.progress = new Progress(ledger);
   }
 
-  /** Follows the saga until it ends, waits for a decision that is not made here, or the command is interrupted. */
+  /** Follows the saga until it ends, waits for a decision that is not made here or long for a provider, or the command is interrupted. */
   async follow({ ask = false, wait = false } = {}): Promise<Ledger> {
     for (;;) {
       const open = (): boolean => this.ledger !== undefined && isOpen(this.ledger);
@@ -50,7 +53,7 @@ export class Follower {
       if (!open()) await this.watch('stop');
       // An interrupted watch may not have reached the present.
       const ledger = this.ledger && !interrupted.aborted ? this.ledger : await this.saga.ledger();
-      if (interrupted.aborted || hasEnded(ledger.status)) return ledger;
+      if (interrupted.aborted || this.gaveUp.signal.aborted || hasEnded(ledger.status)) return ledger;
       if (this.shown !== waitsOn(ledger))
         this.compared = { comparisons: await comparisonsOf(this.session.takeback, ledger) };
       // An expired gate is about to count as a rejection, so the saga is about to move.
@@ -102,18 +105,24 @@ export class Follower {
 
   private async watch(until: 'stop' | 'end', done?: (ledger: Ledger) => boolean): Promise<void> {
     let quiet: NodeJS.Timeout | undefined;
+    let provider: NodeJS.Timeout | undefined;
+    const signal = AbortSignal.any([interrupted, this.gaveUp.signal]);
     try {
-      for await (const ledger of this.saga.watch({ until, signal: interrupted })) {
+      for await (const ledger of this.saga.watch({ until, signal })) {
         clearTimeout(quiet);
         this.ledger = ledger;
         print(this.progress.update(ledger));
         if (done?.(ledger)) return;
         quiet = setTimeout(() => void this.printInProgress(ledger), QUIET_MS);
+        if (waitsForProvider(ledger) && !this.options.waitsOutProviders)
+          provider ??= setTimeout(() => this.gaveUp.abort(), PROVIDER_MS);
+        else provider = void clearTimeout(provider);
       }
     } catch (error) {
-      if (!interrupted.aborted) throw error;
+      if (!signal.aborted) throw error;
     } finally {
       clearTimeout(quiet);
+      clearTimeout(provider);
     }
   }
 

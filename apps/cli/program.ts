@@ -14,7 +14,7 @@ const { version } = JSON.parse(readFileSync(new URL('../../../package.json', imp
 };
 
 /** The words that stand in a printed command for what a person must fill in. */
-const PLACEHOLDERS = { by: 'NAME', reason: 'TEXT', result: 'JSON', credential: 'FILE' };
+const PLACEHOLDERS = { by: 'NAME', reason: 'TEXT', result: 'JSON', refused: 'TEXT', credential: 'FILE' };
 
 function refusePlaceholders(options: Record<string, unknown>): void {
   const left = Object.entries(PLACEHOLDERS).filter(([flag, word]) => options[flag] === word);

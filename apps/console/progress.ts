@@ -2,7 +2,9 @@
 import { plural } from '../../contract/common/text.js';
 import { type Decision, hasEnded, type Ledger, type Step } from '../../contract/ledger/ledger.js';
 import { undoSummary } from '../../contract/wording/phrases.js';
-import { allStuck, isIdle, isOpen } from '../../client/saga-state.js';
+import { awaitedIn, deferredSteps } from '../../contract/ledger/awaited.js';
+import { answerPhrase } from '../../contract/wording/waits.js';
+import { allStuck, isIdle, isOpen, waitsForProvider } from '../../client/saga-state.js';
 import type { Progress, Stake } from './gate-views.js';
 import type { Target } from './views.js';
 
@@ -29,6 +31,8 @@ function ofSaga(ledger: Ledger): Progress {
     return waits(`The saga is partly undone. Still there: ${remaining.map(({ step }) => step).join(', ')}.`);
   if (hasEnded(status)) return done(`The saga is ${status}.`);
   if (status === 'paused') return waits('The saga is paused.');
+  const [awaited] = deferredSteps(ledger);
+  if (awaited && waitsForProvider(ledger)) return waits(`The saga waits for ${answerPhrase(awaited)}.`);
   return isIdle(ledger) ? waits('The saga waits at a gate.') : working(`The saga is still ${status}.`);
 }
 
@@ -62,7 +66,9 @@ function ofCall(ledger: Ledger, step: Step): Progress {
     case 'awaiting-approval':
       if (ledger.stop || hasEnded(ledger.status)) return failed('The call was not made', ledger.reason);
       if (ledger.paused) return waits('The saga is paused, so the call waits until it is resumed.');
-      return isIdle(ledger) ? waits('The call waits for another step.') : working('The call has not been sent yet.');
+      return isIdle(ledger) || waitsForProvider(ledger)
+        ? waits('The call waits for another step.')
+        : working('The call has not been sent yet.');
   }
 }
 
@@ -77,6 +83,9 @@ function ofStep(ledger: Ledger, step: Step, { gate: code, action }: Decision): P
     if (gate.code === code) return waits(`It needs ${needed}.`);
     return waits(`It waits at a new gate for ${needed}.`);
   }
+  const awaited = awaitedIn(ledger, step);
+  if (awaited && awaited.of === (onUndo ? 'undo' : 'call'))
+    return waits(`The ${awaited.of} was submitted, and waits for ${answerPhrase(awaited)}.`);
   return onUndo ? ofUndo(ledger, step) : ofCall(ledger, step);
 }
 

@@ -13,7 +13,7 @@ export interface Correctable {
 export type UndoOffer = { does: 'undo' | 'stop' } | { does: 'nothing'; why: string };
 
 export interface SagaDetails extends SagaView {
-  /** Nothing moves until a person or the agent acts. */
+  /** Nothing moves until a person, the agent or a provider acts. */
   idle: boolean;
   undo: UndoOffer;
   correctable: Correctable[];

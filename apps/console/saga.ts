@@ -8,7 +8,7 @@ import { withWhole } from '../../client/blobs.js';
 import { ledgerOfBranch, resolveId } from '../../client/branches.js';
 import { previewLiveUndo } from '../../client/operator/decisions.js';
 import { dryRun as decideOnCopy } from '../../client/command.js';
-import { allStuck, isIdle, isOpen } from '../../client/saga-state.js';
+import { waitsForProvider, allStuck, isIdle, isOpen } from '../../client/saga-state.js';
 import { linkOf, type Takeback } from '../../client/takeback.js';
 import type { SagaDetails, UndoOffer } from './repair-views.js';
 import type { DryRun, Outcome } from './views.js';
@@ -58,7 +58,7 @@ export async function sagaView(takeback: Takeback, id: string): Promise<SagaDeta
   const ledger = place.branch === undefined ? own : redactWith(place.whole, own);
   return {
     ledger,
-    idle: isIdle(stored),
+    idle: isIdle(stored) || waitsForProvider(stored),
     undo: undoOffer(place, link.backend.now()),
     correctable: correctable(ledger),
     branches: Object.fromEntries(

@@ -16,6 +16,7 @@ import type { Gate } from '../../contract/ledger/ledger.js';
 import { withRoundedNumbers } from '../../platform/mcp/exact-numbers.js';
 import type { Requester } from '../../platform/mcp/requester.js';
 import { excerpt, oneLine } from '../../contract/common/text.js';
+import { awaitedAnswer } from '../../contract/ledger/deferral.js';
 import { resolveId } from '../../client/branches.js';
 import { type LiveSaga, originOf } from '../../client/live.js';
 import { actionIdOf } from '../../client/agents/actions.js';
@@ -60,7 +61,7 @@ export class Calls {
       throw new TakebackError('id-in-use', `Saga ${live.id} was opened with other tools. Give another --id.`);
     const session = (this.#session = agentSession(live, this.config, { onUpdate: this.onUpdate }));
     // What was waiting before a restart is watched again.
-    const waiting = (await live.ledger()).steps.filter((step) => !step.live?.settledAt);
+    const waiting = (await live.ledger()).steps.filter((step) => !step.live?.settledAt || awaitedAnswer(step));
     for (const id of new Set(waiting.map(actionIdOf)))
       this.#undelivered.push(...((await session.call('action_status', { id })).updates ?? []));
     return { id: live.id, session };

@@ -19,7 +19,7 @@ const RECENT_BRANCHES = 40;
 /** Of a child's calls, the one whose status comes first here gives the child its status. */
 const URGENCY: AgentStatus[] = [
   ...(['unknown', 'needs-attention', 'awaiting-confirmation', 'awaiting-approval', 'in-progress'] as const),
-  ...(['accepted', 'done', 'undone'] as const),
+  ...(['submitted', 'accepted', 'done', 'undone'] as const),
 ];
 
 export const isBranchOf = (saga: string, id: string): boolean => id !== saga && isWithin(id, saga);

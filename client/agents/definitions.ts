@@ -24,7 +24,7 @@ export const INSTRUCTIONS = `Your tools run through takeback, which records each
 Each result has a "status", a "message" that you can pass on to the user as it is, and often a "next" that you must follow.
 Say that something was done or undone only when the status says so.
 Prefer a tool that can be undone to one that cannot.
-Never repeat a call that awaits approval or confirmation, or whose outcome is unknown: it is not lost, and you cannot approve it. Its outcome arrives under "updates" in a later result, or from action_status.
+Never repeat a call that awaits approval or confirmation, or was submitted, or whose outcome is unknown: it is not lost, and you cannot approve it. Its outcome arrives under "updates" in a later result, or from action_status.
 When the user says "undo that", call undo_last_action. For "undo everything you just did", call undo_last_turn. For an earlier action, call undo_action. For "put it back", call redo_action. Never reverse an action or an undo by making the opposite call yourself.
 Use run_plan for several steps that must all happen or all be undone.`;
 

@@ -1,7 +1,14 @@
 // What a model is told. It holds no gate's code and no key, and says what to do next, so that nothing is retried blindly.
 import { isStored } from '../../contract/blobs.js';
 import type { Json } from '../../contract/common/json.js';
-import type { Ledger, Remaining, Status, Step } from '../../contract/ledger/ledger.js';
+import {
+  isAtWork,
+  type Ledger,
+  type Remaining,
+  type Status,
+  type Step,
+  type Time,
+} from '../../contract/ledger/ledger.js';
 import type { Action, CallReply, UndoReply } from '../../contract/ledger/live.js';
 import { formatFault } from '../../contract/errors.js';
 import { savedNote } from '../../contract/ledger/saved.js';
@@ -9,6 +16,8 @@ import { redactValue, redactWith } from '../../contract/secrets/redact.js';
 import { plural } from '../../contract/common/text.js';
 import { BRANCH_MARK } from '../../contract/ledger/tree.js';
 import { listSteps } from '../../contract/wording/phrases.js';
+import { deferredSteps } from '../../contract/ledger/awaited.js';
+import { answerPhrase } from '../../contract/wording/waits.js';
 
 export type AgentStatus =
   | 'done'
@@ -19,6 +28,8 @@ export type AgentStatus =
   | 'awaiting-approval'
   | 'awaiting-confirmation'
   | 'in-progress'
+  /** The provider has the call or its undo, and answers later. */
+  | 'submitted'
   /** It may or may not have happened. */
   | 'unknown'
   /** It went wrong, and something of it stays. */
@@ -33,6 +44,8 @@ export interface AgentResult {
   /** The id to give to `action_status` and `undo_action`. */
   action?: string;
   result?: Json;
+  /** The provider's answer that it waits for is due by this time. */
+  waitsUntil?: Time;
   /** The calls whose arguments an operator changed, with the arguments that count in place of the model's. */
   edited?: { step: string; tool: string; args: Json }[];
   /** With an unknown outcome, what came back in place of a clear answer. */
@@ -67,6 +80,7 @@ const NEXT: Partial<Record<AgentStatus, string>> = {
   'awaiting-approval': LATER,
   'awaiting-confirmation': `Only the user can confirm it, and not through you. ${LATER}`,
   'in-progress': LATER,
+  submitted: `It has not finished, and it has not failed. ${LATER}`,
   unknown:
     'Do not call it again, since it could then happen twice. Tell the user that it may have happened, and that an operator has to check.',
   'needs-attention': 'Do not call it again. Tell the user what stays.',
@@ -78,11 +92,11 @@ export function resultOf(status: AgentStatus, message: string, rest: Partial<Age
 }
 
 export function isWaiting({ status }: AgentResult): boolean {
-  return ['awaiting-approval', 'awaiting-confirmation', 'in-progress', 'unknown'].includes(status);
+  return ['awaiting-approval', 'awaiting-confirmation', 'in-progress', 'submitted', 'unknown'].includes(status);
 }
 
 export function statusOfCall(reply: CallReply): AgentStatus {
-  const { state, gate, broken, inDoubt, expired, accepted, cutOff, remaining, undo } = reply;
+  const { state, gate, broken, inDoubt, expired, accepted, cutOff, remaining, undo, waitsUntil } = reply;
   const made = broken ? 'needs-attention' : accepted ? 'accepted' : 'done';
   switch (state) {
     case 'pending':
@@ -90,7 +104,7 @@ export function statusOfCall(reply: CallReply): AgentStatus {
     case 'awaiting-approval':
       return gate?.kind === 'confirm' ? 'awaiting-confirmation' : 'awaiting-approval';
     case 'submitted':
-      return 'unknown';
+      return waitsUntil ? 'submitted' : 'unknown';
     case 'confirmed':
       return made;
     case 'failed':
@@ -98,7 +112,7 @@ export function statusOfCall(reply: CallReply): AgentStatus {
     case 'skipped':
       return 'stopped';
     case 'undoing':
-      return 'needs-attention';
+      return waitsUntil ? 'submitted' : 'needs-attention';
     case 'undone':
       return (inDoubt ?? remaining) ? 'needs-attention' : broken ? 'stopped' : 'undone';
     case 'kept':
@@ -147,6 +161,7 @@ export function callResult(reply: CallReply): AgentResult {
       next: 'It failed. Fix the cause and call it again, or take its changes back with undo_action.',
     }),
     action: reply.id,
+    waitsUntil: reply.waitsUntil,
     result:
       hasResult(status) || failedAndStays || reply.unchanged || (reply.broken && status === 'needs-attention')
         ? redactValue({ steps: [reply] }, reply.id, 'result', reply.result)
@@ -155,7 +170,8 @@ export function callResult(reply: CallReply): AgentResult {
   });
 }
 
-export function statusOfUndo({ undone, dropped = [], kept }: UndoReply): AgentStatus {
+export function statusOfUndo({ undone, dropped = [], kept, waitsUntil }: UndoReply): AgentStatus {
+  if (waitsUntil) return 'submitted';
   if (undone.length + dropped.length > 0) return kept.length > 0 ? 'needs-attention' : 'undone';
   return kept.some(({ certain }) => !certain) ? 'unknown' : 'not-undone';
 }
@@ -164,6 +180,8 @@ function nextAfterUndo(status: AgentStatus, [candidate]: Action[]): string | und
   if (candidate?.age)
     return 'If you made this action in this conversation, give its id to undo_action. If not, ask the user first, and tell them its age.';
   if (candidate) return 'Ask the user which one they mean, then give its id to undo_action.';
+  if (status === 'submitted')
+    return 'Do not call it again, and do not say that it is undone. Tell the user; its outcome will come with a later result.';
   return status === 'unknown' ? 'Do not say that it is undone. Tell the user what may stay, and why.' : undefined;
 }
 
@@ -173,6 +191,7 @@ export function undoResult(reply: UndoReply): AgentResult {
   const status = statusOfUndo(reply);
   const next = nextAfterUndo(status, candidates);
   return resultOf(status, message, {
+    waitsUntil: reply.waitsUntil,
     undone: some(undone.slice(0, MAX_LISTED)),
     kept: some(kept.slice(0, MAX_LISTED)),
     unlisted: (reply.unlisted ?? 0) + countUnlisted(undone) + countUnlisted(kept) || undefined,
@@ -200,9 +219,15 @@ export function planResult(ledger: Ledger): AgentResult {
     ...new Set(steps.flatMap(({ terms, attempts }) => (attempts.length > 0 && terms.unchecked) || [])),
   ];
   const nothing = `nothing of the plan remains${unchecked.length > 0 ? ` outside ${unchecked.join(' and ')}` : ''}`;
+  const [awaited] = isAtWork(status) ? deferredSteps(ledger) : [];
+  const waits =
+    awaited &&
+    `${awaited.of === 'undo' ? 'the undo of ' : ''}${nameOf(awaited.step)} was submitted, and waits for ${answerPhrase(awaited)}`;
   const outcomes: Record<Status, [AgentStatus, string]> = {
-    running: ['in-progress', 'The plan is still running'],
-    unwinding: ['in-progress', `The plan is being undone${why}`],
+    running: waits ? ['submitted', `The plan is not done yet: ${waits}`] : ['in-progress', 'The plan is still running'],
+    unwinding: waits
+      ? ['submitted', `The plan is being undone${why}. It is not undone yet: ${waits}`]
+      : ['in-progress', `The plan is being undone${why}`],
     'awaiting-approval':
       gate?.kind === 'confirm'
         ? ['awaiting-confirmation', `The plan waits for the user to confirm this: ${gate.summary}`]
@@ -235,6 +260,7 @@ export function planResult(ledger: Ledger): AgentResult {
   return resultOf(outcome, `${message}.${editNote}${savedNote(id, steps)}`, {
     ...editsIn(ledger, outcome),
     action: id,
+    waitsUntil: awaited?.until,
     result: status === 'completed' ? results : undefined,
     kept: remaining.length > 0 ? remaining : undefined,
   });

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasEnded } from '../../contract/ledger/ledger.js';
 import type { UndoReply } from '../../contract/ledger/live.js';
-import { answerTo } from '../../workflows/machine/index.js';
+import { answerTo, replyFor } from '../../workflows/machine/index.js';
 import { hasCode, type Link } from '../link.js';
 import { type LiveSaga, originOf } from '../live.js';
 import { watch } from '../watch.js';
@@ -17,6 +17,8 @@ export type UpdateSource = (signal: AbortSignal) => AsyncIterable<AgentResult>;
 export function callUpdates(live: LiveSaga, step: string, told: AgentResult): UpdateSource {
   let toldStuck = told.status === 'unknown';
   return async function* (signal) {
+    if (told.status === 'submitted' && (await live.step(step)).undo)
+      return yield* undoOfCallUpdates(live, step, signal);
     if (!toldStuck) {
       const reply = await live.wait(step, { signal });
       yield callResult(reply);
@@ -25,6 +27,19 @@ export function callUpdates(live: LiveSaga, step: string, told: AgentResult): Up
     }
     yield callResult(await live.wait(step, { until: 'end', signal }));
   };
+}
+
+/** A call has settled long before its undo, so `live.wait` does not wait for that. */
+async function* undoOfCallUpdates(live: LiveSaga, step: string, signal: AbortSignal): AsyncIterable<AgentResult> {
+  let told: string | undefined;
+  for await (const ledger of watch(originOf(live).link, live.id, { until: 'end', signal })) {
+    const reply = replyFor(ledger, step);
+    if (!reply) return;
+    if (reply.state !== 'undoing' || hasEnded(ledger.status)) return yield callResult(reply);
+    const stuck = reply.live?.stuck?.since;
+    if (stuck !== undefined && stuck !== told) yield callResult(reply);
+    told = stuck;
+  }
 }
 
 export function planUpdates(link: Link, id: string, told: AgentResult): UpdateSource {
@@ -43,15 +58,21 @@ export function planUpdates(link: Link, id: string, told: AgentResult): UpdateSo
 const outcomeOf = ({ status, undone = [], kept = [] }: AgentResult): string =>
   JSON.stringify([status, undone.map(({ step }) => step), kept.map(({ step, certain }) => [step, certain])]);
 
-/** An undo that waits for an operator goes on by itself once they have acted. */
+/** An undo that waits for an operator or a provider goes on by itself once they have acted. */
 export function undoUpdates(live: LiveSaga, digest: string, told: AgentResult): UpdateSource {
   let hasWaited = false;
+  let isDeferred = told.status === 'submitted';
   return async function* (signal) {
     for await (const ledger of watch(originOf(live).link, live.id, { until: 'end', signal })) {
       const undo = ledger.live?.undos.find((each) => each.digest === digest);
       const update = undo?.done && undo.reply && undoResult(answerTo(ledger, digest) as UndoReply);
       if (update && (hasWaited || outcomeOf(update) !== outcomeOf(told))) yield update;
       if (!undo || undo.done) return;
+      // The model was told that the undo goes on by itself. It now needs a person.
+      if (isDeferred && undo.reply && !undo.reply.waitsUntil) {
+        isDeferred = false;
+        yield undoResult(undo.reply);
+      }
       hasWaited = true;
     }
   };

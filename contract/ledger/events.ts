@@ -1,7 +1,7 @@
 // What a front end is told as a saga moves. No event has a field for a gate's code, a key, a value or anyone's reason.
 import type { Status } from './ledger.js';
 import type { RedoReply } from './live.js';
-import type { Gate } from './step.js';
+import type { Gate, Time } from './step.js';
 import type { Branch } from './tree.js';
 
 export const STEP_STATUSES = [
@@ -9,6 +9,7 @@ export const STEP_STATUSES = [
   'awaiting-approval',
   'awaiting-confirmation',
   'running',
+  'deferred',
   'unknown',
   'done',
   'accepted',
@@ -18,6 +19,7 @@ export const STEP_STATUSES = [
   'skipped',
   'undoing',
   'undo-awaiting-approval',
+  'undo-deferred',
   'undo-blocked',
   'undo-stuck',
   'undone',
@@ -57,6 +59,8 @@ export interface StepEvent extends Placed {
   step: string;
   tool: string;
   status: StepStatus;
+  /** With `deferred` and `undo-deferred`: the provider's answer is due by this time. */
+  waitsUntil?: Time;
   /** The tool's `describe`. Absent while the call waits to be prepared. If it ended before that, as when a guard refused it, the tool's name. */
   summary?: string;
   turn?: string;
@@ -85,7 +89,7 @@ export interface UndoEvent extends Placed {
   dropped: number;
 }
 
-/** A request to redo has finished, or waits for a person. */
+/** A request to redo has finished, or waits for a person or a provider. */
 interface RedoEvent extends Placed {
   type: 'redo';
   status: RedoReply['status'];

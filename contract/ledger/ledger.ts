@@ -204,6 +204,8 @@ export interface SagaSummary {
   /** The other stuck steps of a live saga. */
   alsoStuck?: StuckSummary[];
   paused?: Pause;
+  /** Of the `count` steps that wait for a provider's answer, the first one due. */
+  deferred?: { step: string; tool: string; on: 'call' | 'undo'; until: Time; count: number };
   /** While the saga waits for a person: the first of its providers' undo windows to close. */
   undoWindow?: { step: string; tool: string; owner?: string; closesAt: Time };
 }

@@ -122,7 +122,7 @@ export interface UndoRequest {
   afterCalls: number;
   /** Fixed once those calls have finished, or wait for a person. */
   choice?: UndoChoice;
-  /** Present once it has finished, or while it waits for a person. */
+  /** Present once it has finished, or while it waits for a person or a provider. */
   reply?: UndoReply;
   done?: true;
 }
@@ -178,6 +178,8 @@ export interface UndoReply {
   unlisted?: number;
   /** The ids of the waiting calls that it dropped, if any. They had not been made, and now never will be. */
   dropped?: string[];
+  /** Set while it waits for a provider's answer, which is due by this time. The undo then goes on by itself. */
+  waitsUntil?: Time;
   /** One plain sentence, fit to be spoken. */
   message: string;
   /** @internal Of the first request with this digest. */
@@ -208,7 +210,7 @@ export interface RedoRequest {
 }
 
 export interface RedoReply {
-  /** `waiting`: for a person, and it goes on afterwards. `partly-redone`: it failed, and not all of it could be undone again. */
+  /** `waiting`: for a person or a provider's answer, and it goes on afterwards. `partly-redone`: it failed, and not all of it could be undone again. */
   status: 'redone' | 'waiting' | 'not-redone' | 'partly-redone';
   /** The new steps, in their order. Each names the step that it does again in `live.redoes`. */
   steps: CallReply[];
@@ -228,6 +230,8 @@ export type CallReply = Step & {
   gate?: Gate;
   /** Set on a `pending` call whose saga stopped first. It is never made. */
   cutOff?: true;
+  /** Set while it waits for a provider's answer, which is due by this time: to the call, to its undo, or to a step in its way. */
+  waitsUntil?: Time;
   /** On an undone call: what it has left behind, or may have. */
   remaining?: Remaining[];
 };

@@ -3,6 +3,7 @@ import { type Ledger, type Origin, type SagaSummary, type Stuck, type StuckSumma
 import { scrubberOf } from '../secrets/redact.js';
 import { clip } from '../common/text.js';
 import { countNotDone } from './gate-context.js';
+import { deferredSteps } from './awaited.js';
 
 export function summarize(ledger: Ledger): SagaSummary {
   const { id, status, reason, goal, agent, startedAt, endedAt, steps, gates, stuck, paused } = ledger;
@@ -27,7 +28,15 @@ export function summarize(ledger: Ledger): SagaSummary {
     stuck: stuck && briefly(ledger, stuck),
     paused: paused && { ...paused, reason: paused.reason && clip(secrets.text(paused.reason), 300) },
     ...whileWaiting(ledger),
+    ...firstDeferred(ledger),
   };
+}
+
+function firstDeferred(ledger: Ledger): Pick<SagaSummary, 'deferred'> {
+  const all = deferredSteps(ledger);
+  if (!all[0]) return {};
+  const { step, of: on, until } = all[0];
+  return { deferred: { step: step.id, tool: step.tool, on, until, count: all.length } };
 }
 
 function briefOrigin(ledger: Ledger, step: string | undefined): Origin {

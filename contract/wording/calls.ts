@@ -2,8 +2,11 @@
 import type { Gate, Remaining, Step } from '../ledger/step.js';
 import { type Coded, renderer, type Texts } from './coded.js';
 import { actionPhrase, clause, reasonPhrase } from './phrases.js';
+import type { Awaited } from '../ledger/awaited.js';
+import { answerPhrase } from './waits.js';
 
 type OfStep = { step: Step };
+type Waiting = OfStep & { awaited: Awaited };
 
 const theStep = (step: Step): string => `step to ${actionPhrase(step)}`;
 
@@ -22,6 +25,12 @@ const CALLS = {
     `Not done yet: the ${step.part ? 'rest of the ' : ''}${theStep(step)} waits until an operator ends the pause`,
   queued: ({ step }: OfStep) =>
     `Not done yet: the ${theStep(step)} waits ${step.live?.heldBy ? `until a person has dealt with ${step.live.heldBy}` : 'its turn'}`,
+  'behind-deferred': ({ step, awaited }: Waiting) =>
+    `Not done yet: the ${theStep(step)} waits behind ${step.live?.heldBy}, which waits for ${answerPhrase(awaited)}`,
+  deferred: ({ step, awaited }: Waiting) =>
+    `Submitted, and not done yet: the step to ${repeated(step)} waits for ${answerPhrase(awaited)}`,
+  'undo-deferred': ({ step, awaited }: Waiting) =>
+    `Not undone yet: the undo of the ${theStep(step)} was submitted, and waits for ${answerPhrase(awaited)}${step.broken ? `. The undo was sent because ${reasonPhrase(step)}` : ''}`,
   'at-gate': ({ step, gate }: OfStep & { gate?: Gate }) =>
     gate?.kind === 'confirm'
       ? `Nothing has changed yet: please confirm that you want to ${repeated(step)}`

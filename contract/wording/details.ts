@@ -9,6 +9,7 @@ import { originFacts } from './origin.js';
 import { undoSummary } from './phrases.js';
 import { withGateContext } from '../ledger/gate-context.js';
 import { earlierLines } from './earlier.js';
+import { deferredSteps } from '../ledger/awaited.js';
 
 const GATE_DETAILS_BYTES = 128 * 1024;
 const VALUE_LENGTH = 8000;
@@ -58,6 +59,7 @@ export function sagaDetails(ledger: Ledger): string {
     ...shown,
     more > 0 && `Not shown here: ${plural(more, 'more gate')}. \`takeback show\` has all of them.`,
     stuck && stuckDetails(stuck, placeOf(stuck.step), undosOf(stuck.owed)),
+    deferredDetails(ledger, scrub),
   );
 }
 
@@ -69,6 +71,16 @@ function ignoredDetails({ ignored, decisions }: Ledger, scrub: (text: string) =>
   const recent = ignored.filter(({ at }) => at >= (decisions.at(-1)?.at ?? '')).slice(-IGNORED_SHOWN);
   const items = recent.flatMap(({ at, signal, why }) => item(`${codeSpan(scrub(signal))} at ${at}`, scrub(why)));
   return list('### Signals that did nothing', items);
+}
+
+function deferredDetails(ledger: Ledger, scrub: (text: string) => string): string | false {
+  const all = deferredSteps(ledger);
+  const items = all.slice(0, STEPS_SHOWN).flatMap(({ step, of: on, until }) => {
+    const what = on === 'undo' ? undoSummary(step) : (step.call?.summary ?? step.tool);
+    return item(`Until ${until}, the ${on} of ${codeSpan(step.id)} (${codeSpan(step.tool)})`, scrub(what), 300);
+  });
+  const more = all.length > STEPS_SHOWN ? [`- and ${all.length - STEPS_SHOWN} more`] : [];
+  return list("### Waiting for the provider's answer", [...items, ...more]);
 }
 
 function valueDetails(title: string, given: unknown): string {

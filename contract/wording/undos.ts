@@ -5,6 +5,8 @@ import type { Remaining, Step, Time } from '../ledger/step.js';
 import { excerpt, fewOf, plural } from '../common/text.js';
 import { type Coded, renderer, type Texts } from './coded.js';
 import { actionPhrase, callPhrase, clause, listSteps } from './phrases.js';
+import { type Awaited, wasDeferred } from '../ledger/awaited.js';
+import { answerPhrase } from './waits.js';
 
 const theStep = (step: Step): string => `the step to ${actionPhrase(step)}`;
 
@@ -38,6 +40,8 @@ interface UndoResult {
   /** The step of the first entry in `kept`, if the ledger has it. */
   firstKept?: Step;
   someUndoWasSent: boolean;
+  /** It goes on once a provider has given this answer. */
+  awaited?: Awaited;
 }
 
 function undoText(step: Step, { format, dryRun, undone, dropped }: UndoResult): string {
@@ -61,13 +65,20 @@ function keptText({ kept, firstKept }: UndoResult): string | undefined {
 /** Each is one sentence, fit to be spoken. */
 const UNDO_MESSAGES = {
   result: (result: UndoResult) => {
-    const { dryRun, undone, undoneEarlier, dropped, someUndoWasSent } = result;
+    const { dryRun, undone, undoneEarlier, dropped, someUndoWasSent, awaited } = result;
     const restored =
       undoneEarlier > 0
         ? [plural(undoneEarlier + undone.length, 'step')]
         : undone.map((step) => undoText(step, result));
-    const did = fewOf([...restored, ...dropped.map((step) => `drop the waiting step to ${actionPhrase(step)}`)]);
+    const drop = (step: Step): string =>
+      wasDeferred(step)
+        ? `drop ${theStep(step)}, which changed nothing`
+        : `drop the waiting step to ${actionPhrase(step)}`;
+    const did = fewOf([...restored, ...dropped.map(drop)]);
     const stays = keptText(result);
+    if (awaited && dryRun)
+      return `This would ${did}${stays ? `; but ${stays}` : ''}. It would have to wait for ${answerPhrase(awaited)}.`;
+    if (awaited) return did ? `Undone so far: ${did}; but ${stays}.` : `Not undone yet: ${stays}.`;
     if (did) return `${dryRun ? 'This would' : 'Undone:'} ${did}${stays ? `; but ${stays}` : ''}.`;
     return `Nothing ${dryRun ? 'would be' : someUndoWasSent ? 'is known to be' : 'was'} undone: ${stays}.`;
   },

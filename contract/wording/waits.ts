@@ -1,10 +1,22 @@
-// What a gate shows, and the summaries of the timers in Temporal's UI.
+// What a gate and a deferred step show, and the summaries of the timers in Temporal's UI.
 import type { WorkKind } from '../protocol/messages.js';
-import type { Gate, Step } from '../ledger/step.js';
+import type { Gate, Step, Time } from '../ledger/step.js';
 import { type Coded, renderer, type Texts } from './coded.js';
 import { listSteps } from './phrases.js';
+import type { Awaited } from '../ledger/awaited.js';
 
 const VERBS = { prepare: 'try', run: 'try', lookup: 'look up', undo: 'undo', verify: 'verify the undo of' };
+
+/** "the provider's answer until 2026-03-01T14:00:00.000Z". `time` is for a reader that shows times in its own way. */
+export function answerPhrase({ until }: Awaited, time = (at: Time): string => at): string {
+  return `the provider's answer until ${time(until)}`;
+}
+
+/** Why a deferred step is not undone yet. `undoFollows`: its undo has been asked for. */
+export function deferredReason(awaited: Awaited, undoFollows: boolean): string {
+  if (awaited.of === 'undo') return `its undo was submitted, and waits for ${answerPhrase(awaited)}`;
+  return `it waits for ${answerPhrase(awaited)}, and ${undoFollows ? 'its undo follows if it went through' : 'no undo of it has been asked for'}`;
+}
 
 const WAITS = {
   work: ({ kind, tool }: { kind: WorkKind; tool: string }) => `Waiting to ${VERBS[kind]} ${tool}`,
@@ -12,6 +24,8 @@ const WAITS = {
     kind === 'confirm'
       ? `Waiting for the user: ${summary}`
       : `Approve${needs > 1 ? ` (${approvals.length} of ${needs})` : ''} ${code}? ${summary}`,
+  deferred: ({ tool, awaited }: { tool: string; awaited: Awaited }) =>
+    `Waiting for ${answerPhrase(awaited)}: ${awaited.of === 'undo' ? 'undo ' : ''}${tool}`,
   idle: 'Open for calls',
 } satisfies Texts;
 

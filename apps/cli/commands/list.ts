@@ -14,7 +14,9 @@ export default async function list(options: Options & SearchFilter): Promise<num
   const { sagas, next } = await withClient(options, ({ takeback }) => takeback.search({ ...filter, limit, after }));
   const rows = sagas.map((saga) => [
     oneLine(saga.id),
-    statusWord(saga.status) + (saga.live ? dim(' (live)') : ''),
+    statusWord(saga.status) +
+      (saga.live ? dim(' (live)') : '') +
+      (saga.deferred ? dim(` (answer due ${relativeTime(saga.deferred.until)})`) : ''),
     brief(saga.agent, 30) + dim(saga.subAgents ? ` + ${brief(saga.subAgents.join(', '), 30)}` : ''),
     // A live saga's count is as of its last change of status.
     `${saga.steps}${saga.live && !hasEnded(saga.status) ? '+' : ''}`,

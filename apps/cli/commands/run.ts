@@ -88,7 +88,7 @@ async function start(options: RunOptions, path: string, context: JsonObject | un
       const found = id === undefined ? 'an unfinished run of the same plan' : 'the saga that has this id';
       if (known)
         print(`Attached to ${found}. Nothing is repeated; a new --id starts another.`, renderTree(redactLedger(known)));
-      const follower = new Follower(session, saga, known);
+      const follower = new Follower(session, saga, known, { waitsOutProviders: true });
       const ledger = await follower.follow({ ask: canAsk(), wait });
       follower.conclude(
         ledger,

@@ -1,4 +1,4 @@
-import { isIdle } from '../../../client/saga-state.js';
+import { isIdle, waitsForProvider } from '../../../client/saga-state.js';
 import { oneLine } from '../../../contract/common/text.js';
 import { comparisonsOf } from '../comparisons.js';
 import { EXIT } from '../exit.js';
@@ -18,8 +18,8 @@ export default function show(options: Options & { attempts?: boolean; whole?: bo
     const comparisons = await comparisonsOf(takeback, ledger);
     printJson(comparisons.length > 0 ? { ...ledger, comparisons } : ledger);
     print(renderLedger(ledger, { url, attempts: options.attempts, comparisons, whole: options.whole }));
-    if (!isIdle(ledger)) {
-      const here = target.source === 'embedded';
+    const here = target.source === 'embedded';
+    if (!isIdle(ledger) && (here || !waitsForProvider(ledger))) {
       const next = here
         ? `It moves only while a worker runs here, such as that of ${command('dev')}`
         : `If it does not move, look for a worker with ${command('doctor')}`;

@@ -59,10 +59,12 @@ export function describeAttempt(attempt: Attempt, step: Step): string {
     status !== undefined && `status ${status}`,
     requestId !== undefined && `request ${requestId}`,
     found !== undefined && `found ${excerpt(found)}`,
+    attempt.deferred && `answer due by ${timestamp(attempt.deferred.until)}`,
     attempt.late && 'answered late',
     ruledOut && 'later shown to have done nothing',
   ].filter(Boolean);
-  const head = cause ? `${OUTCOMES[outcome]}, ${whyNotSent(cause, step)}` : OUTCOMES[outcome];
+  const ended = attempt.deferred && outcome === 'unknown' ? 'submitted, to be answered later' : OUTCOMES[outcome];
+  const head = cause ? `${ended}, ${whyNotSent(cause, step)}` : ended;
   return oneLine(`${head}${message ? `: ${message}` : ''}${details.length > 0 ? ` (${details.join(', ')})` : ''}`);
 }
 

@@ -4,6 +4,7 @@ import { type Ledger, type Remaining, type Step, waitsForPerson } from '../../..
 import { savedPaths } from '../../../contract/ledger/saved.js';
 import { parentOf } from '../../../contract/ledger/origin.js';
 import { oneLine } from '../../../contract/common/text.js';
+import { deferredSteps } from '../../../contract/ledger/awaited.js';
 import { isUndoable } from '../../../workflows/machine/index.js';
 import { renderAttempts } from './attempts.js';
 import { command } from './command.js';
@@ -31,6 +32,16 @@ export function remainingLines(remaining: Remaining[]): string[] {
   );
 }
 
+function deferredLines(ledger: Ledger): string[] {
+  return table(
+    deferredSteps(ledger).map(({ step, of: on, until }) => [
+      oneLine(step.id),
+      dim(oneLine(step.tool)),
+      `the provider's answer to its ${on}, until ${moment(until)}`,
+    ]),
+  );
+}
+
 function savedLines({ id, steps }: Ledger): string[] {
   return steps.flatMap(({ id: step, undo }) =>
     undo?.saved
@@ -53,6 +64,7 @@ export function renderFindings(ledger: Ledger, compared?: Compared): string[] {
     section('Faults', faultLines(ledger.faults)),
     ...ledger.gates.map((gate) => renderGate(gate, ledger)),
     ...allStuck(ledger).map((stuck) => renderStuck(ledger, stuck, compared)),
+    section('Waiting for an answer', deferredLines(ledger)),
     section('Saved before the undo replaced it', savedLines(ledger)),
     section('Remaining', remainingLines(ledger.remaining)),
   );

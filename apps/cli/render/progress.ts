@@ -1,7 +1,8 @@
 import type { Attempt, Ledger, Step, Track } from '../../../contract/ledger/ledger.js';
+import { deferredSteps } from '../../../contract/ledger/awaited.js';
 import { describeAttempt, describeCheck } from './attempts.js';
 import { command } from './command.js';
-import { describeDecision, MARKS, stateOf, stepLines, summaryOf, type StepLine } from './steps.js';
+import { describeDecision, MARKS, renderStep, stateOf, stepLines, summaryOf, type StepLine } from './steps.js';
 import { bold, brief, dim, yellow } from './style.js';
 
 /** A line, under a key that is the same in every revision of the ledger. */
@@ -12,6 +13,8 @@ const isUnknown = ({ outcome }: Attempt): boolean => outcome === 'unknown';
 function retryEvents(step: Step, track: Track, name: string, line: StepLine): Event[] {
   return track.attempts.flatMap((attempt, index): Event[] => {
     const key = `${name} ${index + 1}`;
+    // The step has one line for its wait, and none for each poll.
+    if (attempt.deferred) return [];
     const checks = track.checks.flatMap((check, position): Event[] =>
       // A check that verifies an acknowledged undo is covered by the "undone, verified" line.
       check.afterAttempts === index + 1 && check.answer && (check.answer !== 'found' || attempt.outcome !== 'ok')
@@ -84,6 +87,9 @@ export class Progress {
       ...this.newLines('', decisions),
       ...ledger.steps.flatMap((step) => this.newLines(step.id, callEvents(step, line))),
       ...undos.reverse().flatMap(({ step, passed }) => this.newLines(step.id, undoEvents(step, passed, line))),
+      ...deferredSteps(ledger).flatMap(({ step, ...awaited }) =>
+        this.newLines(step.id, [[`deferred ${awaited.of} ${awaited.until}`, () => renderStep(line, step, awaited)]]),
+      ),
     ];
   }
 

@@ -1,6 +1,8 @@
 import type { Decision, Ledger, Step, StepState } from '../../../contract/ledger/ledger.js';
 import { oneLine } from '../../../contract/common/text.js';
-import { brief, cyan, dim, green, pad, red, widest, yellow } from './style.js';
+import type { Awaited } from '../../../contract/ledger/awaited.js';
+import { answerPhrase } from '../../../contract/wording/waits.js';
+import { brief, cyan, dim, green, moment, pad, red, widest, yellow } from './style.js';
 
 export const MARKS: Record<StepState, string> = {
   pending: dim('·'),
@@ -47,8 +49,13 @@ export function summaryOf(step: Step): string {
   );
 }
 
+export function waitOf(awaited: Awaited): string {
+  return `${awaited.of === 'undo' ? 'undo ' : ''}submitted, waits for ${answerPhrase(awaited, moment)}`;
+}
+
 /** A step's state in words. An undo says whether it was verified, and what it left. */
-export function stateOf(step: Step): string {
+export function stateOf(step: Step, awaited?: Awaited): string {
+  if (awaited) return waitOf(awaited);
   if (step.state === 'submitted') return 'sent, outcome not yet known';
   if (step.live?.setAside && step.live.stuck) return 'not undone: its conflict is set aside';
   const { byHand, verified, forced } = step.undo ?? {};
@@ -61,9 +68,9 @@ export function stateOf(step: Step): string {
   return [line, step.undo?.residue ? yellow(`; this stays: ${oneLine(step.undo.residue)}`) : ''].join('');
 }
 
-export function renderStep(line: StepLine, step: Step): string {
+export function renderStep(line: StepLine, step: Step, awaited?: Awaited): string {
   const summary = summaryOf(step);
-  const state = step.state === 'confirmed' && !step.reason && summary ? '' : stateOf(step);
+  const state = step.state === 'confirmed' && !step.reason && summary ? '' : stateOf(step, awaited);
   const mark = step.state === 'confirmed' && step.broken ? yellow('!') : MARKS[step.state];
   return line(mark, step, summary && state ? `${summary} ${dim('→')} ${state}` : summary || state);
 }

@@ -2,6 +2,7 @@
 import { oneLine } from '../../../contract/common/text.js';
 import type { Ledger } from '../../../contract/ledger/ledger.js';
 import { type Node, outlineOf, ownAgentOf } from '../../../contract/ledger/outline.js';
+import { awaitedIn } from '../../../contract/ledger/awaited.js';
 import { narrow } from '../../../workflows/machine/index.js';
 import { renderStep, stepLines } from './steps.js';
 import { bold, brief, dim, indent, statusWord } from './style.js';
@@ -17,7 +18,9 @@ export function renderTree(ledger: Ledger): string[] {
   }
   const render = (nodes: Node[]): string[] =>
     nodes.flatMap((node) =>
-      node.kind === 'step' ? [renderStep(line, node.step)] : indent([heading(node), ...render(node.nodes)]),
+      node.kind === 'step'
+        ? [renderStep(line, node.step, awaitedIn(ledger, node.step))]
+        : indent([heading(node), ...render(node.nodes)]),
     );
   return render(outlineOf(ledger));
 }

@@ -37,6 +37,13 @@ export function addDeciding(add: Add): void {
     add('reject [id]', 'refuse a gated step, or many', () => import('../commands/reject.js')),
     'who rejects',
   );
+  add(
+    'complete [token]',
+    "give a provider's answer to a deferred step; the token may be - for stdin, or in $TAKEBACK_COMPLETION_TOKEN",
+    () => import('../commands/complete.js'),
+  )
+    .option('--result <json>', 'it went through: what the tool would have returned, or null')
+    .addOption(new Option('--refused <text>', 'it did nothing, and never will: why').conflicts('result'));
   add('cancel <id>', 'stop a saga and unwind it', () => import('../commands/cancel.js'))
     .option('--by <name>', 'who cancels (default: your user name)')
     .addOption(credential())

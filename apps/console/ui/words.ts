@@ -39,6 +39,9 @@ export const STATE: Record<StepState, Label> = {
   kept: ['Kept', 'warn'],
 };
 
+/** A deferred call or undo. */
+export const SUBMITTED: Label = ['Submitted, answer to come', 'warn'];
+
 export const OUTCOME: Record<AttemptOutcome, Label> = {
   'in-flight': ['No answer yet', 'info'],
   ok: ['Acknowledged', 'good'],

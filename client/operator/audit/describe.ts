@@ -1,6 +1,7 @@
 // A ledger's parts as records. They are given parts that have been redacted.
 import type { Decision, Ignored, Ledger, Step, Track } from '../../../contract/ledger/ledger.js';
 import { traceIdOf } from '../../../contract/protocol/trace.js';
+import { awaitedAnswer } from '../../../contract/ledger/deferral.js';
 import type { CallRecord, DecisionRecord, IgnoredRecord, SagaRecord, Sent, Subject, UndoRecord } from './records.js';
 
 export function subjectOf({ id, agent, agentFromPlan, user }: Ledger): Subject {
@@ -31,13 +32,17 @@ export function sagaRecord(ledger: Ledger): SagaRecord {
   };
 }
 
-/** When its first attempt began, and when its last attempt or lookup ended. There is no end while a request is in flight. */
-function spanOf({ attempts, checks }: Track, otherwise?: string): Pick<Sent, 'at' | 'endedAt'> {
+/** When its first attempt began, and when its last attempt or lookup ended. There is no end while a request is in flight, or its deferred answer has not come. */
+function spanOf(
+  { attempts, checks }: Track,
+  otherwise: string | undefined,
+  isAwaited: boolean,
+): Pick<Sent, 'at' | 'endedAt'> {
   if (attempts.length === 0) return { at: otherwise, endedAt: otherwise };
   const ends = [...attempts, ...checks].map(({ startedAt, endedAt = startedAt }) => endedAt);
   return {
     at: attempts[0]?.startedAt,
-    endedAt: attempts.at(-1)?.outcome === 'in-flight' ? undefined : ends.sort().at(-1),
+    endedAt: attempts.at(-1)?.outcome === 'in-flight' || isAwaited ? undefined : ends.sort().at(-1),
   };
 }
 
@@ -65,7 +70,7 @@ export function callRecord(
   const { id, tool, state, call, args, edits, result, resultByHand, accepted, before, after, reason } = step;
   return {
     type: 'call',
-    ...spanOf(step, step.live?.settledAt),
+    ...spanOf(step, step.live?.settledAt, awaitedAnswer(step)?.of === 'call'),
     ...subject,
     step: id,
     tool,
@@ -88,10 +93,11 @@ export function callRecord(
   };
 }
 
-export function undoRecord(subject: Subject, { id, tool, state, call, undo, live }: Step): UndoRecord | undefined {
+export function undoRecord(subject: Subject, step: Step): UndoRecord | undefined {
+  const { id, tool, state, call, undo, live } = step;
   if (!undo) return undefined;
   const { verified, byHand, forced, residue, alreadyBack, saved } = undo;
-  const { at, endedAt } = spanOf(undo, undo.endedAt);
+  const { at, endedAt } = spanOf(undo, undo.endedAt, awaitedAnswer(step)?.of === 'undo');
   const summary = call?.undoSummary ?? `Undo: ${call?.summary ?? id}`;
   const times = { at, endedAt: undo.endedAt ?? endedAt };
   return {

@@ -1,5 +1,7 @@
 import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import { shellWord } from '../../../contract/common/text.js';
+import { awaitedIn } from '../../../contract/ledger/awaited.js';
+import { answerPhrase } from '../../../contract/wording/waits.js';
 import { isUndoable, mayHaveEffect } from '../../../workflows/machine/index.js';
 import type { Reversal } from './records.js';
 
@@ -19,6 +21,9 @@ export function reversalOf(step: Step, saga: Ledger, now: number): Reversal | un
     const { correction } = step.terms;
     return { how: `It cannot be undone${correction ? `, but ${correction} can correct it` : ''}.`, correction };
   }
+  const awaited = awaitedIn(saga, step);
+  if (awaited?.of === 'undo')
+    return { how: `Its undo was submitted, and waits for ${answerPhrase(awaited)}.`, command: show };
   if (step.state === 'undoing' && !saga.endedAt) return { how: 'Its undo is under way.', command: show };
 
   const until = step.undoableUntil;
@@ -33,5 +38,10 @@ export function reversalOf(step: Step, saga: Ledger, now: number): Reversal | un
     (step.keptOnPurpose && 'It was kept on purpose. This undoes it anyway') ||
     (step.resultLost && 'Its result was not recorded. This tries without it');
   if (needsForce) return { how: `${needsForce}, with every later step.`, command: undo('--force'), until };
+  if (awaited)
+    return {
+      how: `This waits for ${answerPhrase(awaited)}, and then undoes it, with every later step.`,
+      command: undo(),
+    };
   return { how: 'This undoes it, with every later step.', command: undo(), until };
 }

@@ -3,6 +3,8 @@ import { TakebackError } from '../../../contract/errors.js';
 import type { StuckCause } from '../../../contract/ledger/ledger.js';
 import { redactLedger } from '../../../contract/secrets/redact.js';
 import { excerpt } from '../../../contract/common/text.js';
+import { deferredSteps } from '../../../contract/ledger/awaited.js';
+import { answerPhrase } from '../../../contract/wording/waits.js';
 import { refusal } from '../../command.js';
 import type { Decisions, Signed } from '../decisions.js';
 import { allStuck } from '../../saga-state.js';
@@ -76,6 +78,8 @@ export function retryAction(takeback: Takeback, one: Decisions, { by, reason }: 
       const all = allStuck(redactLedger(latest));
       const again = all.find((each) => each.step === step);
       if (again) return { ok: false, message: `Retried, and stuck again: ${again.discrepancy}` };
+      const awaited = deferredSteps(latest).find((each) => each.step.id === step);
+      if (awaited) return { ok: true, message: `Retried, and it waits for ${answerPhrase(awaited)}.` };
       if (!isIdleSince(held, latest)) return { ok: true, message: 'Retried, and still at work.' };
       return { ok: true, message: all[0] ? `Retried, and the saga is stuck on ${all[0].step}.` : 'Retried.' };
     },

@@ -18,9 +18,9 @@ const converter = {
 const STATUSES = {
   pending: ['waiting', 'skipped'],
   'awaiting-approval': ['awaiting-approval', 'awaiting-confirmation'],
-  submitted: ['running', 'unknown'],
+  submitted: ['running', 'deferred', 'unknown'],
   confirmed: ['done', 'accepted', 'broken', 'unknown'],
-  undoing: ['undoing', 'undo-awaiting-approval', 'undo-blocked', 'undo-stuck'],
+  undoing: ['undoing', 'undo-awaiting-approval', 'undo-deferred', 'undo-blocked', 'undo-stuck'],
   undone: ['undone', 'partly-undone', 'unknown'],
   kept: ['kept', 'done', 'accepted', 'unknown'],
 };

@@ -1,6 +1,7 @@
 // A step and a gate as an end user may see them.
 import type { GateEvent, StepEvent, StepStatus } from '../../../contract/ledger/events.js';
 import { type Gate, hasEnded, type Ledger, type Step } from '../../../contract/ledger/ledger.js';
+import { awaitedIn } from '../../../contract/ledger/awaited.js';
 import { leftBehindBy } from '../live/undo-replies.js';
 import { awaitsUndo, surelyHasEffect } from '../step/effects.js';
 import { gateOf } from '../step/gate.js';
@@ -15,6 +16,7 @@ function statusOf(saga: Ledger, step: Step): StepStatus {
     case 'awaiting-approval':
       return gateOf(saga, step)?.kind === 'confirm' ? 'awaiting-confirmation' : 'awaiting-approval';
     case 'submitted':
+      if (awaitedIn(saga, step)) return 'deferred';
       return isStuck || step.attempts.some(({ outcome, ruledOut }) => outcome === 'unknown' && !ruledOut)
         ? 'unknown'
         : 'running';
@@ -27,6 +29,7 @@ function statusOf(saga: Ledger, step: Step): StepStatus {
     case 'undoing':
       if (step.live?.setAside) return 'undo-blocked';
       if (isStuck || hasEnded(saga.status)) return 'undo-stuck';
+      if (awaitedIn(saga, step)) return 'undo-deferred';
       return gateOf(saga, step) ? 'undo-awaiting-approval' : 'undoing';
     case 'undone': {
       const left = leftBehindBy(saga, [step]);
@@ -45,6 +48,7 @@ export function stepEvent(saga: Ledger, step: Step, turnsOf: string | undefined)
     step: step.id,
     tool: step.tool,
     status: statusOf(saga, step),
+    waitsUntil: awaitedIn(saga, step)?.until,
     // `describe` is not asked about a refused call: it could show what the guard protects.
     summary: step.call?.summary ?? (step.state === 'pending' ? undefined : step.tool),
     branch: step.live?.branch,

@@ -1,5 +1,7 @@
 // Which step waits for which in a live saga.
 import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
+import type { Awaited } from '../../../contract/ledger/awaited.js';
+import { awaitedAnswer } from '../../../contract/ledger/deferral.js';
 import { unanswered } from '../step/attempts.js';
 import { compareSteps, resourcesOf } from '../step/conflicts.js';
 import { isRead } from '../step/effects.js';
@@ -13,10 +15,27 @@ export function isWaitingToRun(step: Step): boolean {
   return step.state === 'pending' || step.state === 'awaiting-approval';
 }
 
-/** The step that a person must act on before this one can move. It may be this step itself. */
+const needsPerson = (saga: Ledger, step: Step): boolean =>
+  Boolean(step.live?.stuck ?? gateOf(saga, step)) || isHeldByPause(saga, step);
+
+/**
+ * The step that a person must act on, or a provider must answer for, before this one can move. It may be this step
+ * itself. Either can take hours, so no caller is kept waiting for it.
+ */
 export function blockingStep(saga: Ledger, step: Step): string | undefined {
-  return step.live?.stuck || gateOf(saga, step) || isHeldByPause(saga, step) ? step.id : step.live?.heldBy;
+  return needsPerson(saga, step) || awaitedAnswer(step) ? step.id : step.live?.heldBy;
 }
+
+/** The provider's answer that the step waits for, if that is all that holds it up: its own, or that of a step in its way. */
+export function answerInTheWay(saga: Ledger, step: Step): Awaited | undefined {
+  if (needsPerson(saga, step)) return undefined;
+  const heldBy = step.live?.heldBy;
+  const holder = heldBy === undefined ? undefined : saga.steps.find(({ id }) => id === heldBy);
+  return awaitedAnswer(step) ?? (holder && awaitedAnswer(holder));
+}
+
+export const isBlockedByPerson = (saga: Ledger, step: Step): boolean =>
+  blockingStep(saga, step) !== undefined && !answerInTheWay(saga, step);
 
 /** Whether `step` has to wait for `other`, which is not finished. Calls that name no resources run side by side. */
 export function mustWaitFor(saga: Ledger, step: Step, other: Step): boolean {
@@ -26,7 +45,12 @@ export function mustWaitFor(saga: Ledger, step: Step, other: Step): boolean {
   if (relation !== 'unknown') return relation === 'conflict';
   // A tool that takes snapshots and names no resources would see its other calls as someone else's edits.
   const sameSnapshot = theirs.length === 0 && step.tool === other.tool && step.terms.hooks.includes('snapshot');
-  return sameSnapshot && !blockingStep(saga, other);
+  return sameSnapshot && !isBlockedByPerson(saga, other);
+}
+
+/** Another step, which waits for its provider's answer, and which the undo of `step` has to wait for. */
+export function deferredInTheWay(saga: Ledger, step: Step): Step | undefined {
+  return saga.steps.find((other) => other.id !== step.id && awaitedAnswer(other) && mustWaitFor(saga, step, other));
 }
 
 /** The step with this id or, if it has joined an identical call, that call. */

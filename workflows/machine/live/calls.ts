@@ -2,6 +2,7 @@
 import type { Ledger, LiveStep, Step } from '../../../contract/ledger/ledger.js';
 import type { Live, UndoRequest } from '../../../contract/ledger/live.js';
 import type { Reason } from '../../../contract/wording/reasons.js';
+import { wasDeferred } from '../../../contract/ledger/awaited.js';
 import { sent } from '../step/attempts.js';
 import { resourcesOf } from '../step/conflicts.js';
 import {
@@ -21,7 +22,7 @@ import * as stuck from '../step/stuck.js';
 import { advanceUndo, undoWindowEnd } from '../step/undo.js';
 import { isActive, isClosing, isIn, isInUnfinished, isOfPlan, isQueued, stopAround } from '../tree/branches.js';
 import { advanceInGroup } from '../tree/group.js';
-import { blockingStep, isWaitingToRun, markStepIfStuck, mustWaitFor } from './blocking.js';
+import { blockingStep, deferredInTheWay, isWaitingToRun, markStepIfStuck, mustWaitFor } from './blocking.js';
 
 export function advanceLiveCall(saga: Ledger, live: Live, step: Step, open: Step[], env: Env): Move {
   const call = step.live as LiveStep;
@@ -31,6 +32,9 @@ export function advanceLiveCall(saga: Ledger, live: Live, step: Step, open: Step
     const move = isUndoable(step) ? advanceUndo(saga, step, env) : stuck.brokenIrreversible(step);
     return markStepIfStuck(step, move, [], env.now);
   }
+  // An undo has waited for the answer to this call, which did nothing. It must not be sent again.
+  if (isWaitingToRun(step) && wasDeferred(step) && live.undos.some((undo) => hasChosen(undo, step)))
+    withdraw(saga, step, { code: 'withdrawn' }, env);
   if (isWaitingToRun(step)) holdIfStopped(saga, step, env);
   if (isQueued(step)) return BUSY;
   if (isWaitingToRun(step) && step.state !== 'awaiting-approval' && !mayRun(saga, live, step, open)) return BUSY;
@@ -49,6 +53,9 @@ export function advanceLiveCall(saga: Ledger, live: Live, step: Step, open: Step
   if (!isInUnfinished(saga, step)) startTimeToUndo(step, live, env.now);
   return DONE;
 }
+
+const hasChosen = ({ done, choice }: UndoRequest, { id }: Step): boolean =>
+  !done && choice?.steps.includes(id) === true;
 
 /** The time starts when the call has finished, or when its plan has. */
 export function startTimeToUndo(step: Step, { keepUndoFor }: Live, now: number): void {
@@ -77,7 +84,7 @@ function holdIfStopped(saga: Ledger, step: Step, env: Env): void {
   }
 }
 
-/** Whether no earlier call or undo is in its way. If one is, and waits for a person, `heldBy` names it. */
+/** Whether no earlier call or undo is in its way. If one is, and waits for a person or a provider, `heldBy` names it. */
 function mayRun(saga: Ledger, live: Live, step: Step, open: Step[]): boolean {
   const call = step.live as LiveStep;
   if (resourcesOf(step) === undefined) return true;
@@ -118,10 +125,12 @@ function mayRun(saga: Ledger, live: Live, step: Step, open: Step[]): boolean {
   return !waits;
 }
 
-/** If `step` is part of an undo that waits for a person: the step at which that undo waits. */
+/** If `step` is part of an undo that waits for a person or a provider: the step at which that undo waits. */
 function blockingUndo(saga: Ledger, undos: UndoRequest[], asked: Step[], step: Step): string | undefined {
   const ids = undos.find(({ reply, choice }) => reply && choice?.steps.includes(step.id))?.choice?.steps;
-  return ids && (ids.find((id) => asked.some((each) => each.id === id && blockingStep(saga, each))) ?? step.id);
+  if (!ids) return undefined;
+  const waiting = ids.find((id) => asked.some((each) => each.id === id && blockingStep(saga, each)));
+  return waiting ?? deferredInTheWay(saga, step)?.id ?? step.id;
 }
 
 /** One call can answer for both only if nothing else is to happen to their resources in between. */

@@ -190,7 +190,7 @@ function range(choosing: Choosing, given: Step[], kept: Remaining[]): UndoChoice
   if (effects.length + waiting.length + kept.length === 0) return refuse({ code: 'nothing' });
 
   const [steps, others]: [string[], Step[]] = [[], []];
-  const unsettled = effects.filter(({ state }) => state === 'submitted');
+  const unsettled = effects.filter((step) => step.state === 'submitted' && undoObstacle(step, now));
   let ended: Reason | undefined;
   for (const step of choosing.effects) {
     if (!selected.has(step)) {

@@ -2,6 +2,7 @@
 import type { Remaining, Step } from '../../../contract/ledger/ledger.js';
 import type { Action } from '../../../contract/ledger/live.js';
 import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
+import { awaitedAnswer } from '../../../contract/ledger/deferral.js';
 import { awaitsUndo, isUndoable, surelyHasEffect, wasTakenBackByOthers } from '../step/effects.js';
 
 export function actionOf({ id, tool, call, undoableUntil }: Step): Action {
@@ -12,7 +13,8 @@ export function actionOf({ id, tool, call, undoableUntil }: Step): Action {
 export function undoObstacle(step: Step, now: number): Reason | undefined {
   if (!isUndoable(step)) return { code: 'irreversible', step };
   if (step.state === 'kept' && !wasTakenBackByOthers(step)) return { code: 'quoted', text: step.reason };
-  if (step.state === 'submitted') return { code: 'unsettled' };
+  // An undo can choose a deferred call. It then waits for the answer.
+  if (step.state === 'submitted' && !awaitedAnswer(step)) return { code: 'unsettled' };
   const late = awaitsUndo(step) && (!step.undo || step.state === 'kept') && now > Date.parse(step.undoableUntil ?? '');
   return late ? { code: 'late' } : undefined;
 }

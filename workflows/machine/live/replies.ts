@@ -4,18 +4,22 @@ import type { CallReply, CheckReply, Note, UndoReply } from '../../../contract/l
 import { savedNote } from '../../../contract/ledger/saved.js';
 import { callMessage, type CallStatus, checkMessage } from '../../../contract/wording/calls.js';
 import { refusalText } from '../../../contract/wording/refusals.js';
+import type { Awaited } from '../../../contract/ledger/awaited.js';
+import { awaitedAnswer } from '../../../contract/ledger/deferral.js';
 import { foundChange } from '../step/attempts.js';
 import { isUndoable, mayHaveEffect, undoWasSent, wentWrong } from '../step/effects.js';
 import { gateOf } from '../step/gate.js';
 import { isHeldByPause } from '../step/pause.js';
 import { undoWindowHasClosed } from '../step/undo.js';
-import { answeringStep, blockingStep } from './blocking.js';
+import { answeringStep, answerInTheWay, blockingStep } from './blocking.js';
 import { undoObstacle } from './obstacles.js';
 import { droppedBy, emptyUndoReply, leftBehindBy, stoppedUndoReply } from './undo-replies.js';
 
-/** Whether the saga has stopped and moves no further by itself. */
-export function isHalted({ stop, status, stuck, gates }: Ledger): boolean {
-  return hasEnded(status) || (stop !== undefined && (stuck !== undefined || gates.length > 0));
+/** Whether the saga has stopped and moves no further until a person or a provider acts. */
+export function isHalted({ stop, status, stuck, gates, steps }: Ledger): boolean {
+  return (
+    hasEnded(status) || (stop !== undefined && (stuck !== undefined || gates.length > 0 || steps.some(awaitedAnswer)))
+  );
 }
 
 /** The answer to a call, an undo or a note, or to any request that has left the ledger. */
@@ -52,20 +56,25 @@ export function replyFor(
   const step = answeringStep(saga.steps, id);
   if (!step) return undefined;
   const left = leftBehindBy(saga, [step]);
-  const status = callStatus(saga, step, left, now);
+  const awaited = hasEnded(saga.status) || saga.stuck?.step === step.id ? undefined : answerInTheWay(saga, step);
+  const status = callStatus(saga, step, left, now, awaited);
   return {
     ...step,
     gate: gateOf(saga, step),
     ...(status.code === 'cut-off' && { cutOff: true }),
+    ...('awaited' in status && { waitsUntil: status.awaited.until }),
     ...(left.length > 0 && { remaining: left }),
     message: callMessage(status) + savedNote(saga.id, [step]),
   };
 }
 
-function callStatus(saga: Ledger, step: Step, left: Remaining[], now: number): CallStatus {
+function callStatus(saga: Ledger, step: Step, left: Remaining[], now: number, awaited?: Awaited): CallStatus {
   // A saga that has stopped leaves its waiting calls pending, and never runs them.
   if (step.state === 'pending' && (saga.stop ?? hasEnded(saga.status))) return { code: 'cut-off', step };
   if (isHeldByPause(saga, step)) return { code: 'paused', step };
+  if (awaited && awaitedAnswer(step))
+    return { code: awaited.of === 'call' ? 'deferred' : 'undo-deferred', step, awaited };
+  if (awaited && step.state === 'pending') return { code: 'behind-deferred', step, awaited };
   switch (step.state) {
     case 'pending':
       return { code: 'queued', step };

@@ -5,10 +5,14 @@ import { savedNote } from '../../../contract/ledger/saved.js';
 import { reasonPhrase } from '../../../contract/wording/phrases.js';
 import type { Reason } from '../../../contract/wording/reasons.js';
 import { undoMessage } from '../../../contract/wording/undos.js';
-import { idsOf, mayHaveEffect, surelyHasEffect, undoWasSent } from '../step/effects.js';
+import { type Awaited, wasDeferred } from '../../../contract/ledger/awaited.js';
+import { awaitedAnswer } from '../../../contract/ledger/deferral.js';
+import { deferredReason } from '../../../contract/wording/waits.js';
+import { idsOf, isOutstanding, mayHaveEffect, surelyHasEffect, undoWasSent } from '../step/effects.js';
 import { gateOf } from '../step/gate.js';
 import { remainingEffects } from '../step/remaining.js';
 import type { Reach } from '../tree/select.js';
+import { deferredInTheWay, isBlockedByPerson } from './blocking.js';
 import { chooseSteps } from './choose.js';
 import { actionOf, keptEntry } from './obstacles.js';
 
@@ -36,6 +40,8 @@ export function undoReply(saga: Ledger, choice: UndoChoice, dryRun = false): Und
     .map((step) => keptEntry(step, whyNotUndone(saga, step, choice)));
   const kept = [...held, ...leftBehind, ...choice.kept];
   const { undone: earlier = [], undoneCount = 0 } = choice.batches ?? {};
+  const next = dryRun ? chosen.find(awaitedAnswer) : chosen.find(isOutstanding);
+  const awaited = choice.endedAt ? undefined : answerBeforeUndo(saga, next);
   const message = undoMessage({
     code: 'result',
     format: saga.format,
@@ -46,14 +52,33 @@ export function undoReply(saga: Ledger, choice: UndoChoice, dryRun = false): Und
     kept,
     firstKept: saga.steps.find(({ id }) => id === kept[0]?.step),
     someUndoWasSent: chosen.some(undoWasSent),
+    awaited,
   });
   return {
     undone: [...earlier, ...undone.map(actionOf)],
     ...(undoneCount > earlier.length && { unlisted: undoneCount - earlier.length }),
     kept,
     candidates,
+    ...(awaited && !dryRun && { waitsUntil: awaited.until }),
     message: message + (dryRun ? '' : savedNote(saga.id, chosen)),
   };
+}
+
+/** The provider's answer that the undo of `next` waits for, unless it waits for a person. */
+function answerBeforeUndo(saga: Ledger, next: Step | undefined): Awaited | undefined {
+  if (!next || isBlockedByPerson(saga, next)) return undefined;
+  // A stopped saga unwinds only once every call has its answer.
+  const other = saga.stop ? saga.steps.find(awaitedAnswer) : deferredInTheWay(saga, next);
+  return awaitedAnswer(next) ?? (other && awaitedAnswer(other));
+}
+
+/** A deferred call that turns out to have done nothing needs no undo. It counts as dropped. */
+export function withoutRefused(saga: Ledger, choice: UndoChoice): UndoChoice {
+  const didNothing = (step: Step): boolean =>
+    wasDeferred(step) && !mayHaveEffect(step) && step.state !== 'undone' && choice.steps.includes(step.id);
+  const ids = idsOf(saga.steps.filter(didNothing));
+  if (ids.length === 0) return choice;
+  return { ...choice, steps: choice.steps.filter((id) => !ids.includes(id)), withdrawn: [...choice.withdrawn, ...ids] };
 }
 
 /** The choice says why it left some steps alone. Another undo may have reached those steps since. */
@@ -75,6 +100,9 @@ export function withKeptAsNow(saga: Ledger, choice: UndoChoice): UndoChoice {
 function whyNotUndone(saga: Ledger, step: Step, { endedAt }: UndoChoice): Reason {
   if (step.state === 'kept') return { code: 'quoted', text: reasonPhrase(step) };
   if (gateOf(saga, step)) return { code: 'undo-at-gate' };
+  const awaited = awaitedAnswer(step);
+  if (awaited) return { code: 'quoted', text: deferredReason(awaited, true) };
+  if (step.state === 'submitted' && wasDeferred(step)) return { code: 'unsettled' };
   const cause = step.live?.stuck?.cause;
   if (cause === 'undo-objected') return { code: cause, step };
   return { code: cause ? STUCK_REASONS[cause] : endedAt ? 'undo-ended' : saga.stop ? 'saga-stopped' : 'undo-queued' };
@@ -96,7 +124,9 @@ export function emptyUndoReply(code: 'already-answered' | 'saga-stopped'): UndoR
 }
 
 export function stoppedUndoReply(saga: Ledger, { choice }: UndoRequest): UndoReply {
-  return choice ? undoReply(saga, withKeptAsNow(saga, choice)) : emptyUndoReply('saga-stopped');
+  if (!choice) return emptyUndoReply('saga-stopped');
+  const now = withoutRefused(saga, choice);
+  return { ...undoReply(saga, withKeptAsNow(saga, now)), ...(now !== choice && droppedBy(now)) };
 }
 
 export function undoDryRun(

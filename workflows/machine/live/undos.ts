@@ -4,6 +4,8 @@ import type { Ledger, LiveStep, Step } from '../../../contract/ledger/ledger.js'
 import type { Live, UndoChoice, UndoRequest } from '../../../contract/ledger/live.js';
 import { reasonText } from '../../../contract/wording/reasons.js';
 import { undoRefusalText } from '../../../contract/wording/undos.js';
+import { wasDeferred } from '../../../contract/ledger/awaited.js';
+import { awaitedAnswer } from '../../../contract/ledger/deferral.js';
 import { editStep } from '../step/draft.js';
 import { idsOf, isOutstanding, mayHaveEffect, numberOf, stepsToUndo, wasTakenBackByOthers } from '../step/effects.js';
 import { BUSY, DONE, type Env, type Move } from '../step/move.js';
@@ -12,13 +14,13 @@ import { advanceUndo } from '../step/undo.js';
 import { isActive, isIn, stepsIn } from '../tree/branches.js';
 import { unfinishedWith } from '../tree/select.js';
 import { chooseFor } from '../tree/waiting.js';
-import { blockingStep, markStepIfStuck, mustWaitFor } from './blocking.js';
+import { blockingStep, deferredInTheWay, markStepIfStuck, mustWaitFor } from './blocking.js';
 import { withdraw } from './calls.js';
 import { chooseSteps } from './choose.js';
 import { setAside, takeUpAgain } from './set-aside.js';
-import { undoReply, withKeptAsNow } from './undo-replies.js';
+import { undoReply, withKeptAsNow, withoutRefused } from './undo-replies.js';
 
-/** "Undo that" may mean a call under way, so each earlier call and undo must first finish or wait for a person. */
+/** "Undo that" may mean a call under way, so each earlier call and undo must first finish, or wait for a person or a provider. */
 export function mayChoose(saga: Ledger, live: Live, request: UndoRequest, unsettled: Step[]): boolean {
   const earlier = live.undos.slice(0, live.undos.indexOf(request));
   // An undo that has not chosen yet may be waiting for this unwind's branch.
@@ -64,19 +66,25 @@ export function advanceUndoRequest(saga: Ledger, live: Live, request: UndoReques
     const known = new Set(idsOf(open));
     open.push(...request.choice.steps.filter((id) => !known.has(id)).map((id) => editStep(saga, id)));
   }
+  request.choice = withoutRefused(saga, request.choice);
 
   const [step, ...behind] = request.choice.steps
     .map((id) => open.find((each) => each.id === id) as Step)
     .filter(isOutstanding);
+  // A deferred call is undone only once it is known to have happened.
+  const isUnanswered = step?.state === 'submitted' && wasDeferred(step) && !step.inDoubt;
   const blocker =
-    step && unsettled.find((other) => other !== step && mayHaveEffect(other) && mustWaitFor(saga, step, other));
+    step && !isUnanswered && !awaitedAnswer(step)
+      ? (unsettled.find((other) => other !== step && mayHaveEffect(other) && mustWaitFor(saga, step, other)) ??
+        deferredInTheWay(saga, step))
+      : undefined;
   let move = step ? BUSY : DONE;
   // A correction can put a step back in front of one whose undo is on its way.
   const waitsItsTurn = step?.foundLater && behind.some(({ engine }) => engine.busy);
   // A branch's unwind can run beside another undo, but never writes to one thing at the same time.
   const isWriting = (other: Step): boolean => other !== step && other.engine.busy === 'undo';
   const isBeside = step && live.branches && open.some((other) => isWriting(other) && mustWaitFor(saga, step, other));
-  if (step && !blocker && !waitsItsTurn && !isBeside && !step.live?.stuck) {
+  if (step && !blocker && !isUnanswered && !waitsItsTurn && !isBeside && !step.live?.stuck) {
     move = advanceUndo(saga, step, env);
     if (move.kind === 'stuck' && request.force && !step.undo?.forced && move.stuck.repairs.some(({ force }) => force)) {
       forceUndo(step);

@@ -3,6 +3,7 @@ import { sameJson } from '../../../contract/common/json.js';
 import { memoFor, SUB_AGENTS } from '../../../contract/protocol/memo.js';
 import { summarize, whileWaiting } from '../../../contract/ledger/summary.js';
 import { withGateContext } from '../../../contract/ledger/gate-context.js';
+import { deferredSteps } from '../../../contract/ledger/awaited.js';
 import { ledgerOf, type Turn } from './state.js';
 
 export function show({ state, actions }: Turn): void {
@@ -13,7 +14,8 @@ export function show({ state, actions }: Turn): void {
   const added = steps.filter(({ live, call, tool }) => (!live || call) && !shown?.tools.has(tool));
   const sameStatus = shown?.ledger.status === ledger.status;
   const same = sameStatus && shown.ledger.gates === ledger.gates && shown.ledger.stuck === ledger.stuck;
-  const pauseAndWaits = JSON.stringify([ledger.paused, whileWaiting(ledger)]);
+  const deferred = deferredSteps(ledger).map(({ step, until }) => [step.id, until]);
+  const pauseAndWaits = JSON.stringify([ledger.paused, whileWaiting(ledger), deferred]);
   // The details list ignored signals. In histories of format 1, an ignored signal writes no memo.
   const sameIgnored = ledger.format === 1 || shown?.ledger.ignored.at(-1) === ledger.ignored.at(-1);
   const earlier = JSON.stringify(withGateContext(ledger).gates.map((gate) => [gate.earlier, gate.moreEarlier]));

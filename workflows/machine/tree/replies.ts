@@ -14,12 +14,12 @@ import { isHalted, replyFor } from '../live/replies.js';
 import { isRead, mayHaveEffect, wentWrong } from '../step/effects.js';
 import { branchWithId } from './branches.js';
 import { narrow } from './narrow.js';
-import { waitsForPerson } from './waiting.js';
+import { waitsForPersonOrProvider } from './waiting.js';
 
 export type TreeReply = Turn | RedoReply | CallReply | Pick<Branch, 'id'>;
 
 const isAtRest = (saga: Ledger, plan: Branch): boolean =>
-  plan.endedAt !== undefined || isHalted(saga) || waitsForPerson(saga, plan);
+  plan.endedAt !== undefined || isHalted(saga) || waitsForPersonOrProvider(saga, plan);
 
 export function treeAnswerTo(saga: Ledger, digest: string, now?: number): TreeReply | undefined {
   const { turns, branches, redos } = saga.live ?? {};

@@ -3,7 +3,7 @@ import type { Ledger, Step, Stuck } from '../../../contract/ledger/ledger.js';
 import type { UndoRequest } from '../../../contract/ledger/live.js';
 import type { Branch, BranchStop } from '../../../contract/ledger/tree.js';
 import type { Command } from '../../../contract/protocol/messages.js';
-import { blockingStep, markStepIfStuck } from '../live/blocking.js';
+import { answerInTheWay, blockingStep, markStepIfStuck } from '../live/blocking.js';
 import { continueAt } from '../plan/continue.js';
 import { currentStep } from '../plan/schedule.js';
 import { editStep } from '../step/draft.js';
@@ -20,10 +20,14 @@ export function undosOf(saga: Ledger, branch: Branch): UndoRequest[] {
   return undos.filter(({ digest, choice }) => digest === branch.unwind || choice?.steps.some((id) => own.has(id)));
 }
 
-export function waitsForPerson(saga: Ledger, branch: Branch): boolean {
+export function waitsForPersonOrProvider(saga: Ledger, branch: Branch): boolean {
   const active = stepsIn(saga, branch.id).filter(isActive);
   if (active.length > 0) return active.every((step) => blockingStep(saga, step));
   return branch.stuckAt !== undefined || undosOf(saga, branch).some(({ reply }) => reply);
+}
+
+export function waitsForPerson(saga: Ledger, branch: Branch): boolean {
+  return waitsForPersonOrProvider(saga, branch) && !stepsIn(saga, branch.id).some((step) => answerInTheWay(saga, step));
 }
 
 /** Only a plan that still has all its steps can go on. An undo has dropped those that waited. */

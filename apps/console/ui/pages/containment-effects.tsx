@@ -18,6 +18,7 @@ const WHY: Record<RemainsBecause, Label> = {
   kept: ['Kept', 'plain'],
   residue: ['Something stays', 'warn'],
   'put-back': ['Restored by someone else', 'warn'],
+  deferred: ['Waits for the provider', 'warn'],
   'needs-approval': ['Undo needs approval', 'warn'],
   held: ['Waits for a later effect', 'warn'],
   'outside-window': ['Reaches outside the window', 'warn'],

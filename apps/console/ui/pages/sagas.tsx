@@ -19,7 +19,11 @@ const MOVES: Record<string, number> = { j: 1, k: -1, ArrowDown: 1, ArrowUp: -1 }
 /** A cluster allows a namespace only 10 searches a second, so a word is not searched for letter by letter. */
 const TYPING_PAUSE = 250;
 
-function SagaRow({ saga: { id, goal, agent, steps, live, status, startedAt } }: { saga: SagaSummary }): VNode {
+function SagaRow({
+  saga: { id, goal, agent, steps, live, status, startedAt, deferred },
+}: {
+  saga: SagaSummary;
+}): VNode {
   return (
     <li class="row">
       <a class="row-main" href={sagaHref(id)}>
@@ -30,6 +34,11 @@ function SagaRow({ saga: { id, goal, agent, steps, live, status, startedAt } }: 
             {goal && <span>{id}</span>}
             {agent && <span>{agent}</span>}
             <span>{live ? 'live' : plural(steps, 'step')}</span>
+            {deferred && (
+              <span>
+                {deferred.tool}: answer due <When at={deferred.until} />
+              </span>
+            )}
           </span>
         </span>
       </a>

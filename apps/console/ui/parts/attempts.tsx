@@ -34,11 +34,13 @@ function entriesOf(name: string, track: Track | undefined): Entry[] {
       status !== undefined && `status ${status}`,
       requestId && `request ${requestId}`,
       found(attempt),
+      attempt.deferred && `answer due by ${new Date(attempt.deferred.until).toLocaleString()}`,
       attempt.late && 'answered late',
       ruledOut && 'later shown to have done nothing',
       key !== track.attempts[index - 1]?.key && `key ${key}`,
     ];
-    return [{ ...attempt, name: `${name} ${index + 1}`, label: OUTCOME[outcome], details }, ...checksAfter(index + 1)];
+    const label: Label = attempt.deferred && outcome === 'unknown' ? ['Submitted', 'warn'] : OUTCOME[outcome];
+    return [{ ...attempt, name: `${name} ${index + 1}`, label, details }, ...checksAfter(index + 1)];
   });
   return [...checksAfter(0), ...attempts];
 }

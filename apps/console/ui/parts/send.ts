@@ -1,6 +1,8 @@
 // Sends a decision about one saga, and reports what comes of it.
 import type { Ledger } from '../../../../contract/ledger/ledger.js';
 import { listSteps } from '../../../../contract/wording/phrases.js';
+import { deferredSteps } from '../../../../contract/ledger/awaited.js';
+import { answerPhrase } from '../../../../contract/wording/waits.js';
 import type { SagaDetails } from '../../repair-views.js';
 import { changes, post, read, withQuery } from '../api.js';
 import { STATUS } from '../words.js';
@@ -29,6 +31,13 @@ function outcomeOf({ ledger, stuck }: SagaDetails, asked: string[]): Outcome {
   const decidedAt = ledger.decisions.at(-1)?.at ?? '';
   const again = stuck.find(({ since }) => since >= decidedAt);
   if (again) return { tone: 'bad', text: `It is stuck again. ${again.discrepancy}` };
+  const [awaited] = deferredSteps(ledger);
+  if (awaited) {
+    const done = asked.filter((id) => ledger.steps.some((step) => step.id === id && step.state === 'undone'));
+    const due = answerPhrase(awaited, (at) => new Date(at).toLocaleString());
+    const text = `The ${awaited.of} of ${awaited.step.id} waits for ${due}.`;
+    if (done.length < asked.length || asked.length === 0) return { tone: 'warn', text: `It has not finished. ${text}` };
+  }
   if (asked.length > 0 && ledger.live && !ledger.stop && !ledger.status.endsWith('undone'))
     return undoOutcome(ledger, asked);
   const [status, tone] = STATUS[ledger.status];

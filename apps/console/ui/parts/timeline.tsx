@@ -4,10 +4,11 @@ import { useState } from 'preact/hooks';
 import type { Ledger, Step, Undo } from '../../../../contract/ledger/ledger.js';
 import { savedNote } from '../../../../contract/ledger/saved.js';
 import { readableState } from '../../../../contract/wording/states.js';
+import { awaitedIn } from '../../../../contract/ledger/awaited.js';
 import type { SagaDetails } from '../../repair-views.js';
-import { type Label, sentence, STATE, STATUS, TIER, type Tone } from '../words.js';
+import { type Label, sentence, STATE, STATUS, SUBMITTED, TIER, type Tone } from '../words.js';
 import { Attempts } from './attempts.js';
-import { Badge, Facts, Section, When } from './basics.js';
+import { Badge, Clock, Facts, Section, When } from './basics.js';
 import { DecisionEvent, Event } from './decision-event.js';
 import { Icon, type IconName } from './icon.js';
 import { asTree, type Timed } from './tree.js';
@@ -62,9 +63,18 @@ function StepDetails({ view, step }: OfStep): VNode {
 
 const ICONS: Record<Tone, IconName> = { plain: 'dot', good: 'check', info: 'check', warn: 'clock', bad: 'cross' };
 
+function WaitsUntil({ at }: { at: string }): VNode {
+  return (
+    <span>
+      Waits for the provider's answer until <Clock at={at} /> (<When at={at} />)
+    </span>
+  );
+}
+
 function StepEvent({ view, step }: OfStep): VNode {
   const [open, setOpen] = useState(false);
-  const state = STATE[step.state];
+  const awaited = awaitedIn(view.ledger, step);
+  const state = awaited?.of === 'call' ? SUBMITTED : STATE[step.state];
   const { redoes, redoneAs } = step.live ?? {};
   const tier = step.call?.tier ?? 0;
   return (
@@ -80,6 +90,7 @@ function StepEvent({ view, step }: OfStep): VNode {
             {tier > 1 && <Badge label={TIER[tier]!} />} <code>{step.tool}</code>
             <span class="muted">{step.id}</span>
           </span>
+          {awaited?.of === 'call' && <WaitsUntil at={awaited.until} />}
           {step.reason && <span class="muted">{sentence(step.reason)}</span>}
         </summary>
         {open && <StepDetails view={view} step={step} />}
@@ -95,20 +106,24 @@ function undoLabel({ state, live }: Step, { verified, byHand, alreadyBack }: Und
   return verified ? ['Verified', 'good'] : [byHand ? 'By hand' : 'Acknowledged only', 'plain'];
 }
 
-function UndoEvent({ id, step, track, at }: { id: string; step: Step; track: Undo; at: string }): VNode {
+function UndoEvent({ view: { ledger }, step, track, at }: OfStep & { track: Undo; at: string }): VNode {
+  const awaited = awaitedIn(ledger, step);
+  const until = awaited?.of === 'undo' ? awaited.until : undefined;
   return (
     <Event icon="undo" tone={step.state === 'undone' ? 'info' : 'warn'} at={at}>
       <strong>{step.call?.undoSummary ?? `Undo: ${step.call?.summary ?? step.id}`}</strong>
       <span class="chips">
-        <Badge label={undoLabel(step, track)} /> {track.forced && <Badge label={['Forced', 'warn']} />}
+        <Badge label={until ? SUBMITTED : undoLabel(step, track)} />{' '}
+        {track.forced && <Badge label={['Forced', 'warn']} />}
         <span class="muted">Undo of {step.id}</span>
         {track.attempts.length > 1 && <span class="muted">{track.attempts.length} attempts</span>}
       </span>
-      {step.state !== 'undone' && track.attempts.at(-1)?.message && (
+      {until && <WaitsUntil at={until} />}
+      {!until && step.state !== 'undone' && track.attempts.at(-1)?.message && (
         <span>{sentence(track.attempts.at(-1)!.message!)}</span>
       )}
       {track.residue && <span>This stays: {track.residue}</span>}
-      {track.saved && <span>{savedNote(id, [step])}</span>}
+      {track.saved && <span>{savedNote(ledger.id, [step])}</span>}
       {track.doubt && !track.verified && <span>{sentence(track.doubt)}</span>}
     </Event>
   );
@@ -158,7 +173,7 @@ export function Timeline(view: SagaDetails): VNode {
     if (!step.undo || !at) continue;
     events.push([
       Date.parse(at) + 0.5,
-      <UndoEvent key={`undo ${step.id}`} id={ledger.id} step={step} track={step.undo} at={at} />,
+      <UndoEvent key={`undo ${step.id}`} view={view} step={step} track={step.undo} at={at} />,
       step.id,
     ]);
   }

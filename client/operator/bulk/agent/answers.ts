@@ -35,6 +35,7 @@ export interface UndoneEffect extends AgentEffect {
  * - `kept`: a person chose so. `residue`: it was undone, and something of it stays, or may.
  * - `put-back`: someone else had restored the state. The effect returns if they undo that, and can then be undone.
  * - `needs-approval`: its undo waits at a gate. `held`: it waits behind a later effect, or another agent's.
+ * - `deferred`: its call or its undo waits for the provider's answer.
  * - `outside-window`: undoing it would reach outside the window, or an earlier undo with a wider window left it.
  * - `unfinished`: its undo was not asked for, was refused, or is still under way.
  */
@@ -47,6 +48,7 @@ export type RemainsBecause =
   | 'residue'
   | 'put-back'
   | 'needs-approval'
+  | 'deferred'
   | 'held'
   | 'outside-window'
   | 'unfinished';

@@ -1,6 +1,8 @@
 // What one saga has done in the window, and what prevents undoing it.
 import { hasEnded, type Ledger, type Step, type Stuck, type Time } from '../../../../contract/ledger/ledger.js';
 import { concernsWholeSaga } from '../../../../contract/ledger/stuck.js';
+import { awaitedIn } from '../../../../contract/ledger/awaited.js';
+import { deferredReason } from '../../../../contract/wording/waits.js';
 import {
   isUndoable,
   isWaitingToRun,
@@ -90,6 +92,16 @@ export function waitingObstacle({ saga, step }: Effect): Obstacle | undefined {
   }
   const gate = saga.gates.find((each) => each.step === step.id && each.kind === 'undo');
   return gate && { why: 'needs-approval', reason: `its undo waits at gate ${gate.code}` };
+}
+
+/** The provider's answer that the step waits for, if any. Its undo can be asked for meanwhile: `ifAsked` takes that as done. */
+export function deferredObstacle({ saga, step }: Effect, ifAsked = false): Obstacle | undefined {
+  const awaited = awaitedIn(saga, step);
+  if (!awaited) return undefined;
+  const isAsked = saga.stop
+    ? stepsToUndo(saga).includes(step)
+    : saga.live?.undos.some(({ done, choice }) => !done && choice?.steps.includes(step.id));
+  return { why: 'deferred', reason: deferredReason(awaited, ifAsked || isAsked === true) };
 }
 
 /** What is certain to stop its undo. No provider is read, so a conflict cannot be predicted. */

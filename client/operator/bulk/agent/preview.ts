@@ -2,6 +2,7 @@ import { blockingStep } from '../../../../workflows/machine/index.js';
 import type { Link } from '../../../link.js';
 import {
   callsToDrop,
+  deferredObstacle,
   droppable,
   type Effect,
   predictedObstacle,
@@ -33,7 +34,9 @@ export async function previewUndoAgent(link: Link, scope: AgentScope): Promise<A
   for (let turn; (turn = order.next()).length > 0;) {
     let first: Effect | undefined;
     for (const effect of turn) {
-      const obstacle = first ? heldBehind(first) : (predictedObstacle(effect, now) ?? putBackObstacle(effect));
+      const obstacle = first
+        ? heldBehind(first)
+        : (deferredObstacle(effect, true) ?? predictedObstacle(effect, now) ?? putBackObstacle(effect));
       if (obstacle) order.leave(effect, obstacle);
       else if (effect.step.accepted) order.left.set(keyOf(effect), ONLY_ACCEPTED);
       else taken.set(keyOf(effect), describe(effect));

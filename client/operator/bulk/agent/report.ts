@@ -7,6 +7,7 @@ import { plural } from '../../../../contract/common/text.js';
 import { listSteps, mayHaveEffect, remainingEffects, surelyHasEffect } from '../../../../workflows/machine/index.js';
 import type { Link } from '../../../link.js';
 import {
+  deferredObstacle,
   type Effect,
   effectsOf,
   permanentObstacle,
@@ -141,6 +142,7 @@ export async function report(link: Link, findings: Findings): Promise<AgentUndoR
   const why = (effect: Effect): Obstacle =>
     permanentObstacle(effect, now) ??
     waitingObstacle(effect) ??
+    (dryRun ? undefined : deferredObstacle(effect)) ??
     putBackObstacle(effect) ??
     left.get(keyOf(effect)) ?? { why: 'unfinished', reason: otherwise };
   const [earlier, missed = []] = await missedByWindow(link, findings);

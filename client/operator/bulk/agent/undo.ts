@@ -15,6 +15,7 @@ import { untilIdle } from '../wait.js';
 import { changesBetween } from './changes.js';
 import {
   callsToDrop,
+  deferredObstacle,
   droppable,
   type Effect,
   effectsOf,
@@ -146,13 +147,16 @@ function countUndone({ failures }: Job, order: Order, turn: Effect[], after: Led
   const effects = new Map(effectsOf(after).map((effect) => [keyOf(effect), effect]));
   const failure = failures.get(after.id);
   const still = turn.flatMap((each) => effects.get(keyOf(each)) ?? []).filter(({ step }) => step.state !== 'undone');
-  const blocker = [...effects.values()].findLast((effect) => waitingObstacle(effect));
+  const blocker = [...effects.values()].findLast((effect) => waitingObstacle(effect) ?? deferredObstacle(effect));
   for (const effect of still) {
     const unfinished = failure ?? (isIdle(after) ? 'its saga passed over it' : 'its saga is still at work');
     const behind = failure === undefined && blocker ? heldBehind(blocker) : undefined;
     order.leave(
       effect,
-      waitingObstacle(effect) ?? putBackObstacle(effect) ?? behind ?? { why: 'unfinished', reason: unfinished },
+      waitingObstacle(effect) ??
+        deferredObstacle(effect) ??
+        putBackObstacle(effect) ??
+        behind ?? { why: 'unfinished', reason: unfinished },
     );
   }
   return turn.length - still.length;
