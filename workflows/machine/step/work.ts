@@ -1,6 +1,6 @@
 // Builds an activity's input, and registers the attempt in the ledger before the activity starts.
 import type { Json } from '../../../contract/common/json.js';
-import { deferredAttempt } from '../../../contract/ledger/deferral.js';
+import { awaitedAnswer, deferredAttempt } from '../../../contract/ledger/deferral.js';
 import type { Ledger, Step, Time, Track } from '../../../contract/ledger/ledger.js';
 import { referencedSteps } from '../../../contract/plan/references.js';
 import { secretsFor } from '../../../contract/secrets/redact.js';
@@ -55,7 +55,9 @@ export function registerWork(kind: WorkKind, saga: Ledger, step: Step, { now }: 
 /** Registers the work if `at` has come, and otherwise waits until then. */
 export function registerWorkAt(at: number, kind: WorkKind, saga: Ledger, step: Step, env: Env): Move {
   if (at <= env.now) return registerWork(kind, saga, step, env);
-  return { kind: 'wait', until: at, why: waitText({ code: 'work', kind, tool: step.tool }) };
+  const [{ tool }, awaited] = [step, awaitedAnswer(step)];
+  const why = waitText(awaited ? { code: 'deferred', tool, awaited } : { code: 'work', kind, tool });
+  return { kind: 'wait', until: at, why };
 }
 
 function trackFor(kind: WorkKind, step: Step): Track {
