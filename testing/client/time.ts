@@ -1,10 +1,11 @@
 // Decides when a test client's virtual time moves.
 //
 // While someone waits for a saga that is at work, time jumps from timer to timer, so retries and settling take no real
-// time. It never jumps over a gate's deadline or the end of an undo window: only `advance` does.
+// time. It never jumps over the deadline of a gate or a deferred step, or the end of an undo window: only `advance` does.
 import pLimit from 'p-limit';
 import { TakebackError } from '../../contract/errors.js';
 import type { Ledger } from '../../contract/ledger/ledger.js';
+import { deferredSteps } from '../../contract/ledger/awaited.js';
 import { sagaIdOf } from '../../platform/history/locate.js';
 import { allStuck, isIdle } from '../../client/saga-state.js';
 import type { MemoryRuntime } from '../memory/index.js';
@@ -28,8 +29,13 @@ interface Wait {
   fail?: (error: TakebackError) => void;
 }
 
-function deadlinesOf({ id, gates, steps }: Ledger): Deadline[] {
+function deadlinesOf(ledger: Ledger): Deadline[] {
+  const { id, gates, steps } = ledger;
   return [
+    ...deferredSteps(ledger).map(({ step, until }) => ({
+      at: Date.parse(until),
+      what: `the deadline for the answer to step ${step.id} of ${id}`,
+    })),
     ...gates.map(({ code, deadline }) => ({ at: Date.parse(deadline), what: `the deadline of gate ${code} of ${id}` })),
     ...steps.flatMap(({ id: step, state, undoableUntil }) =>
       undoableUntil && (state === 'confirmed' || state === 'undoing')
