@@ -13,6 +13,7 @@ import { readLedger } from '../platform/history/ledger.js';
 import { locate, nextFollowUpId } from '../platform/history/locate.js';
 import { temporalLockStore } from '../platform/locks/temporal.js';
 import { clockBehind, measureClock } from '../platform/temporal/clock.js';
+import { temporalOtherWorkers } from '../platform/temporal/other-workers.js';
 import { readSwitch } from '../platform/temporal/switches.js';
 import { admitActivity } from './private/starts.js';
 
@@ -27,12 +28,14 @@ const historyEvents = z.coerce.number().int().min(20).max(4000).catch(3000);
 export function temporalActivities(
   client: Client,
   given: Pick<Ports, 'catalog' | 'logger' | 'store' | 'namespaceId' | 'searchAttributes'>,
+  callsQueue = given.catalog.taskQueue,
 ): Record<string, (input: never) => Promise<unknown>> {
   const activities = createActivities({
     ...given,
     clock: { ...realClock, behind: clockBehind },
     workflows: workflowsOf(client),
     lockStore: temporalLockStore(client, given.catalog.taskQueue),
+    otherWorkers: temporalOtherWorkers(client, callsQueue),
     readSwitch: (target) => client.withDeadline(Date.now() + SWITCH_TIMEOUT, () => readSwitch(client, target)),
     credentials: credentialsIn,
     historyEvents: () => historyEvents.parse(process.env.TAKEBACK_HISTORY_EVENTS),
