@@ -4,17 +4,30 @@ import { storable } from '../contract/common/storable.js';
 import { readStateAfter } from './hooks/effect.js';
 import type { Invocation, Snapshot } from './hooks/invocation.js';
 
-/** Whether `now` is exactly what the call writes. A `lookup` knows who wrote it, so with one the state is not asked. */
-export async function isIntended(invocation: Invocation, now: Snapshot): Promise<boolean> {
+async function intendedState(invocation: Invocation): Promise<Json | undefined> {
   const { tool, terms, work } = invocation;
-  if (!tool.intended || tool.lookup || terms.idempotency !== 'natural' || now.blind || now.maybeHidden) return false;
+  if (!tool.intended || terms.idempotency !== 'natural') return undefined;
   const given: unknown = await invocation.call((context) =>
     tool.intended?.({ ...context, before: structuredClone(work.before) }),
   );
-  // A forgotten `return` must not match the `null` of a record that someone else has deleted.
-  if (given === undefined) return false;
   invocation.secrets.learn('snapshot', given);
-  return isExactly(invocation, now.state, storable('the intended state', given));
+  // A forgotten `return` must not match the `null` of a record that someone else has deleted.
+  return given === undefined ? undefined : storable('the intended state', given);
+}
+
+/** Whether `now` is exactly what the call writes. A `lookup` knows who wrote it, so with one the state is not asked. */
+export async function isIntended(invocation: Invocation, now: Snapshot): Promise<boolean> {
+  if (invocation.tool.lookup || now.blind || now.maybeHidden) return false;
+  const intended = await intendedState(invocation);
+  return intended !== undefined && isExactly(invocation, now.state, intended);
+}
+
+/** The state that an answered call left. A read that lags would say that it changed nothing, and needs no undo. */
+export async function stateAfterWrite(invocation: Invocation, result: Json | undefined): Promise<Json | undefined> {
+  const now = await readStateAfter(invocation, result);
+  if (now === undefined || !invocation.tool.intended || !invocation.same(now, invocation.work.before)) return now;
+  const intended = await intendedState(invocation);
+  return intended === undefined || isExactly(invocation, now, intended) ? now : intended;
 }
 
 /**

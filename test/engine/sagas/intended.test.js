@@ -91,6 +91,15 @@ test('an edit just after the resend is not undone with it', async () => {
   expect([ledger.steps[0].after, (await undo(ledger)).stuck?.cause, world.row]).toEqual([NEW, 'conflict', edit]);
 });
 
+test('a write that does not show yet is not counted as undone, and can be undone once it shows', async () => {
+  let lags = true;
+  const { world, upsert, undo } = await accounts({ snapshot: () => (lags ? OLD : world.row) });
+  const ledger = await upsert();
+  expect(await undo(ledger)).toMatchObject({ status: 'partly-undone', remaining: [{ certain: false }] });
+  lags = false;
+  expect([(await undo(ledger)).status, world.row]).toEqual(['undone', OLD]);
+});
+
 test('a call that is not repeatable is not recognised by its state', async () => {
   const { world, upsert } = await accounts({ idempotency: () => 'none' });
   expect([(await upsert()).stuck?.cause, world.writes]).toEqual(['unknown-outcome', 1]);
