@@ -4,10 +4,10 @@ import type { Json } from '../contract/common/json.js';
 import { evidence } from '../contract/common/storable.js';
 import { effectOfEarlier } from './already-done.js';
 import { authorise } from './authorisation/index.js';
-import { effectOf, packResult, readStateAfter } from './hooks/effect.js';
+import { effectOf, packResult } from './hooks/effect.js';
 import { explain, notSent } from './hooks/failure.js';
 import { forwardLate, type Invocation, type OnLate, type Sent } from './hooks/invocation.js';
-import { isIntended, stateAfterRepeat } from './intended.js';
+import { isIntended, stateAfterRepeat, stateAfterWrite } from './intended.js';
 import { tokensOf } from './later/tokens.js';
 import { callLookup } from './look-up.js';
 import { isPart, partContext, refuseRest } from './parts.js';
@@ -58,7 +58,7 @@ export async function runCall(invocation: Invocation, onLate: OnLate): Promise<O
       if (reported) return wrote;
       if (intended !== undefined) return stateAfterRepeat(invocation, intended, result);
       if (mayReadState) {
-        const state = await readStateAfter(invocation, result);
+        const state = await stateAfterWrite(invocation, result);
         // A worker that was frozen may have read it after its lock had lapsed, when it can be another saga's.
         if (!invocation.lockHasLapsed()) return state;
       }

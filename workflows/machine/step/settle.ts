@@ -59,16 +59,9 @@ export function undoLockEndsAt(terms: ToolSettings, notAfter: number): number {
   const { hooks, retry, settleWithin } = terms;
   const endsAt = lockEndsAt(terms, notAfter);
   if (settleWithin !== undefined || !hooks.includes('snapshot') || hooks.includes('verifyUndo')) return endsAt;
-  const pauses = Array.from({ length: READS_BEFORE_ASKING - 1 }, (_, index) =>
-    Math.min(retry.initial * 2 ** index, retry.max),
-  );
-  return (
-    endsAt +
-    Math.min(
-      pauses.reduce((sum, pause) => sum + pause),
-      LONGEST_HOLD,
-    )
-  );
+  let pauses = 0;
+  for (let read = 1; read < READS_BEFORE_ASKING; read++) pauses += Math.min(retry.initial * 2 ** (read - 1), retry.max);
+  return endsAt + Math.min(pauses, LONGEST_HOLD);
 }
 
 /** When it can be sent again without taking effect twice, if ever. */
@@ -119,7 +112,8 @@ export function nextVerifyAt(undo: Track, terms: ToolSettings, options: SettleOp
   const reads = latestReads(undo);
   const answeredAt = Date.parse(acknowledged(undo).at(-1)?.endedAt ?? '');
   const showsBy = terms.settleWithin === undefined ? undefined : answeredAt + terms.settleWithin;
-  const mayStillShow = showsBy === undefined || Date.parse(reads.at(-1)?.startedAt ?? '') < showsBy;
+  const mayStillShow =
+    showsBy === undefined ? reads.length < READS_BEFORE_ASKING : Date.parse(reads.at(-1)?.startedAt ?? '') < showsBy;
   return mayStillShow ? nextLookAt(reads, showsBy, terms, options) : undefined;
 }
 
