@@ -2,6 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { add, describeFailure, emptyTally, format, search } from './search.js';
+import { SHAPES } from './shapes/scenario.js';
 import { simulate } from './simulation.js';
 import { TREES } from './tree/scenario.js';
 
@@ -10,6 +11,7 @@ const USAGE = `Usage: npm run simulate -- [options]
   --seed S      the first seed (default 1). Each seed is one scenario of 1 to 4 sagas
   --until E     stop before this seed, in place of --sagas
   --trees       give every scenario a conversation with a tree, and not one in eight
+  --shapes      give every scenario providers that defer, lag or stop halfway, and not one in three
   --json FILE   save the counts
   --add FILE    run nothing, and add up saved counts. Repeat it for each file
   --replay S    run this seed alone, and print its whole transcript`;
@@ -30,6 +32,7 @@ function readOptions() {
     json: text,
     add: { ...text, multiple: true },
     trees: { type: 'boolean' },
+    shapes: { type: 'boolean' },
   };
   try {
     const { values } = parseArgs({ options });
@@ -51,8 +54,10 @@ const {
   json,
   add: files,
   trees,
+  shapes,
 } = readOptions();
-const steer = trees ? TREES : undefined;
+if (trees && shapes) refuse('Give either --trees or --shapes.');
+const steer = trees ? TREES : shapes ? SHAPES : undefined;
 if (replay !== undefined) {
   const { transcript, violation, sagas: played } = await simulate(replay, { steer, transcribe: true });
   for (const { name, spec } of played.flatMap(({ targets }) => targets))

@@ -3,12 +3,20 @@ import { correctable } from '../../dist/workflows/machine/index.js';
 
 /** A person can have the provider drop a request, but cannot reach into a worker that may yet send one. */
 export const isQuiet = (target) =>
+  !target.mayStillStart &&
   ![...target.attemptsAlive.values()].some((notAfter) => Date.parse(notAfter) >= target.saga.sim.now);
 
 /** Whether `resolve --as` this is true of a step that has no request on its way. */
-export function isTrueOf({ stands, calls, byHand }, as) {
+export function isTrueOf(target, as) {
+  const { stands, calls, byHand, isWhole } = target;
+  if (as === 'partly' || as === 'happened') return stands && isWhole === (as === 'happened');
   if (as === 'undone') return !stands;
   return as === 'not-happened' || as === 'skipped' ? calls === 0 && !byHand : stands;
+}
+
+/** The `result` that a person gives with `resolve --as`. A part that they make up is the first row. */
+export function resultFor(target, as, on) {
+  return as === 'partly' ? (target.partDone(on) ?? { ...target.receipt, rows: [1] }) : target.receipt;
 }
 
 /** The repairs of a stuck step that would say something false about its effect. */
@@ -32,6 +40,6 @@ export function prepareCorrection(saga, n) {
   if (!chosen) return undefined;
   if (chosen.as === 'undone') saga.sim.world.undoByHand(target);
   else saga.sim.world.recall(target);
-  const result = chosen.takesResult && { id: `${target.name}-receipt` };
+  const result = chosen.takesResult && resultFor(target, chosen.as, 'call');
   return { action: 'resolve', step, corrects: decision.as, as: chosen.as, result };
 }

@@ -1,6 +1,7 @@
 // Each row takes one rule out of the engine, and names the invariant that must object.
 // `steer` leads the scenarios towards a rule that few of them meet.
 import { CARELESS } from './scenario.js';
+import { SHAPE_MUTANTS } from './shapes/mutants.js';
 import { TREE_MUTANTS } from './tree/mutants.js';
 
 const STEP = 'workflows/machine/step';
@@ -320,4 +321,5 @@ export const MUTANTS = [
     steer: { checksJournal: true, everySaga: { interruptions: [{ kind: 'noise', force: true, after: 2 }] } },
   },
   ...TREE_MUTANTS,
+  ...SHAPE_MUTANTS,
 ];

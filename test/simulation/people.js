@@ -1,7 +1,7 @@
 // The people and agents around a saga. They can see the world, and what they tell the saga is true of it, unless the judge is told of a mistake.
 import { hasEnded, waitsForPerson } from '../../dist/contract/ledger/ledger.js';
 import { hold } from './judge/violation.js';
-import { isQuiet, prepareCorrection, wrongRepairs } from './mistakes.js';
+import { isQuiet, prepareCorrection, resultFor, wrongRepairs } from './mistakes.js';
 import { argsOf, FORBIDDEN, GATE_TIMEOUT } from './tools.js';
 
 /** Each row is one person, as they might type their name. */
@@ -59,9 +59,9 @@ async function noise(saga, n, asSignal) {
   else hold('approved', !(await saga.command(data)), 'a malformed, early or repeated command counted');
 }
 
-export function commandFor({ action, as, force, takesResult }, { step, tool, on }) {
+export function commandFor({ action, as, force, takesResult }, { step, on }, saga) {
   const aimed = action !== 'undo' || on === 'undo' ? step : undefined;
-  return { action, as, force, step: aimed, result: takesResult && { id: `${tool}-receipt` }, ...SIGNED };
+  return { action, as, force, step: aimed, result: takesResult && resultFor(saga.target(step), as, on), ...SIGNED };
 }
 
 /** What the person must do in the world before a repair is true, or nothing if it cannot be. */
@@ -77,9 +77,10 @@ function groundsFor({ action, as }, { cause, on, step }, saga) {
     const reverts = cause === 'conflict' && target.stands && target.cell && world.stateOf(target).startsWith('edit');
     return reverts ? () => world.write(target.cell, target.value) : nothing;
   }
-  if (as === 'happened') return target.calls > 0 && !world.mayYet('run', target) && !target.byHand && nothing;
-  if (on === 'undo') return target.undos === 0 && target.stands && recall('undo');
-  return target.calls === 0 && recall('run');
+  if (as === 'happened')
+    return target.calls > 0 && target.isWhole && !world.mayYet('run', target) && !target.byHand && nothing;
+  const isTrue = as === 'partly' ? target.partDone(on) : target.hasDoneNoMore(on);
+  return isTrue && recall(on === 'undo' ? 'undo' : 'run');
 }
 
 /** `n` picks among the truthful repairs, and `choose` names one. With neither, the person wants the saga over with. */
@@ -95,7 +96,7 @@ function repair(saga, { n, choose }) {
   groundsFor(chosen, stuck, saga)();
   if (chosen.as === 'undone' || chosen.action === 'retry') saga.sim.isCalm = false;
   saga.sim.count(`repair: ${stuck.cause}, ${chosen.as ?? chosen.action}`);
-  return order(saga, commandFor(chosen, stuck));
+  return order(saga, commandFor(chosen, stuck, saga));
 }
 
 /** Says something false of the stuck step, if it can. With `force`, the person notices soon. */
@@ -105,7 +106,7 @@ async function wrongRepair(saga, { n, force }) {
   if (wrong.length === 0) return repair(saga, { n });
   sim.fault('wrong resolve');
   sim.world.recall(saga.target(ledger.stuck.step));
-  await order(saga, commandFor(wrong[n % wrong.length], ledger.stuck), {});
+  await order(saga, commandFor(wrong[n % wrong.length], ledger.stuck, saga), {});
   if (force) await sim.sleep(sim.random.among(THINKING)).then(() => correct(saga, sim.random.below(12)));
 }
 

@@ -6,8 +6,8 @@ import { answerIn, applyCommand, emptyLedger, unarchive } from '../../dist/workf
 import { LiveJudge } from './judge/live.js';
 import { PlanJudge } from './judge/plan.js';
 import { checkJournal } from './judge/truth.js';
+import { newTarget } from './shapes/index.js';
 import { planOf } from './tools.js';
-import { Target } from './world.js';
 
 export class Saga {
   /** How many writes its history has had. */
@@ -26,7 +26,7 @@ export class Saga {
     this.isLive = script.kind === 'live' || script.kind === 'tree';
     this.ledger = emptyLedger(id, sim.now);
     this.targets = script.steps.map((spec, index) => {
-      const target = new Target(spec, spec.name ?? `${id}${index}`, this);
+      const target = newTarget(spec, spec.name ?? `${id}${index}`, this);
       sim.world.targets.set(target.name, target);
       // A live step gets its id and place when the saga takes its call.
       return this.isLive ? target : Object.assign(target, { id: `s${index}`, index });

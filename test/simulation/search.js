@@ -1,8 +1,14 @@
 // Runs a range of seeds, and adds up what they met.
+import { SHAPES } from './shapes/scenario.js';
 import { simulate } from './simulation.js';
 import { TREES } from './tree/scenario.js';
 
 const TRANSCRIPT_LINES = 40;
+const FLAGS = new Map([
+  [undefined, ''],
+  [TREES, '--trees '],
+  [SHAPES, '--shapes '],
+]);
 
 export const emptyTally = () => ({ seeds: [], scenarios: 0, sagas: 0, cpuSeconds: 0, failures: [], counts: {} });
 
@@ -34,8 +40,7 @@ export async function search({ seed: first, until = Infinity, sagas = Infinity, 
 /** Plays the seed again, this time with a transcript. */
 export async function describeFailure(seed, steer) {
   const { transcript, violation } = await simulate(seed, { steer, transcribe: true });
-  const replay =
-    steer && steer !== TREES ? [] : [`Replay it alone: npm run simulate -- ${steer ? '--trees ' : ''}--replay ${seed}`];
+  const replay = FLAGS.has(steer) ? [`Replay it alone: npm run simulate -- ${FLAGS.get(steer)}--replay ${seed}`] : [];
   return [`Seed ${seed}: ${violation?.message}`, ...transcript.slice(-TRANSCRIPT_LINES), ...replay, ''].join('\n');
 }
 

@@ -8,6 +8,7 @@ import { attend, converse } from './people.js';
 import { seeded } from './random.js';
 import { Saga } from './saga.js';
 import { scenarioOf } from './scenario.js';
+import { withShapes } from './shapes/scenario.js';
 import { catalogOf, configOf } from './tools.js';
 import { converseInTree } from './tree/agent.js';
 import { withTree } from './tree/scenario.js';
@@ -17,6 +18,8 @@ import { World } from './world.js';
 const START = Date.UTC(2030, 0, 1);
 /** A tree costs as much as many other sagas, so only one scenario in this many has one. */
 const TREE_EVERY = 8;
+/** In one scenario in this many, most providers have one of the shapes in shapes/. */
+const SHAPES_EVERY = 3;
 const MAX_STOPS = 4;
 /** For each step of a saga. An honest one needs far fewer. */
 const MAX_WRITES = 500;
@@ -32,6 +35,8 @@ export class Simulation {
   /** True until the first fault, edit or interruption. */
   isCalm = true;
   workers = new Set();
+  /** What the workers that are not takeback's run, by name. */
+  activities = {};
   #stops = 0;
   #downUntil = 0;
 
@@ -44,6 +49,7 @@ export class Simulation {
     this.runtime = new MemoryRuntime({
       now: START,
       random,
+      activities: this.activities,
       historyEvents: scenario.historyEvents,
       keptInFull: scenario.keptInFull,
       hasParent: (workflowId) => this.#sagaOf({ workflowId }).isTree,
@@ -65,6 +71,10 @@ export class Simulation {
 
   get now() {
     return this.clock.now();
+  }
+
+  get hasStoppedWorker() {
+    return this.#stops > 0 || this.#downUntil > 0;
   }
 
   count(what) {
@@ -144,6 +154,7 @@ export class Simulation {
     try {
       const isOld = this.scenario.oldFormat && task.activityType === ACTIVITIES.check;
       const result = await perform(isOld ? { ...input, format: undefined } : input);
+      if (target && result.attempt?.deferred) target.locked?.(input, result.attempt.deferred);
       if (this.note && input.kind) this.note(`${input.kind} ${target?.name ?? input.tool}: ${briefly(result)}`);
       return result;
     } catch (error) {
@@ -201,9 +212,11 @@ function briefly({ kind, attempt, check, answer, reason, effect }) {
 /** Plays the scenario of one seed. The result has `violation` if the judge objects. */
 export function simulate(seed, { steer, transcribe } = {}) {
   const random = seeded(seed);
-  const hasTree = steer ? steer.tree : seed % TREE_EVERY === 0;
-  const drawn = scenarioOf(random, steer);
-  const sim = new Simulation({ ...(hasTree ? withTree(drawn, random) : drawn), jitter: true }, random, { transcribe });
+  const hasTree = steer && !steer.isMixed ? steer.tree : seed % TREE_EVERY === 0;
+  let scenario = scenarioOf(random, steer);
+  if (hasTree) scenario = withTree(scenario, random);
+  if (steer ? steer.shapes : seed % SHAPES_EVERY === 0) scenario = withShapes(scenario, random);
+  const sim = new Simulation({ ...scenario, jitter: true }, random, { transcribe });
   const live = async (saga) => {
     await sim.sleep(saga.script.startsAfter);
     saga.start();

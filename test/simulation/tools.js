@@ -1,8 +1,10 @@
 // Real tool definitions over the simulated world. Each one's contract is true.
 import { z } from 'zod';
+import { activitiesOf } from '../../dist/contract/activity-hooks.js';
 import { buildCatalog } from '../../dist/contract/catalog/catalog.js';
-import { Unavailable } from '../../dist/contract/errors.js';
 import { termsOf } from '../../dist/contract/catalog/terms.js';
+import { deferralIn } from '../../dist/contract/deferred.js';
+import { ROWS } from './shapes/batch.js';
 
 export const GATE_TIMEOUT = 100_000;
 /** Every guard objects to this argument. */
@@ -36,7 +38,7 @@ function toolOf(owner, world) {
       if (!target.writes) return world.read(target, () => ({ id: name }));
       const result = await world.send('run', target, context);
       if (spec.wrote) context.wrote(target.value);
-      return flaw === 'result-not-json' ? new Map() : result;
+      return flaw === 'result-not-json' && !deferralIn(result) ? new Map() : result;
     }),
   };
   if (!spec.plain || flaw === 'guard')
@@ -51,34 +53,29 @@ function toolOf(owner, world) {
       world.read(target, () => (isBlind(context) ? 0 : world.snapshot(target, context))),
     );
   }
-  if (spec.lookup) {
-    const found = (target, result) => (result ? { result, after: spec.wrote ? target.value : undefined } : null);
-    tool.lookup = hook((target, { key }) => world.read(target, () => found(target, target.results.get(key))));
-  }
-  if (!owner.undoable) return tool;
+  if (spec.lookup) tool.lookup = hook((target, context) => world.read(target, () => target.lookup(context)));
+  if (!owner.undoable) return owner.shape(tool, hook);
 
   tool.onUnknown = spec.onUnknown;
   tool.undoWindow = spec.undoWindow;
   tool.undoNeedsApproval = spec.undoNeedsApproval;
   tool.undo = hook(async (target, context) => {
-    await world.send('undo', target, context);
+    const answer = await world.send('undo', target, context);
+    if (deferralIn(answer)) return answer;
     return spec.residue && target.undos > 0 ? { residue: 'a fee stays' } : undefined;
   });
   if (spec.shipped)
     tool.undoGuards = { unshipped: hook((target) => (target.objected = target.shipped) && 'it has shipped') };
-  if (spec.verifyUndo) {
-    tool.verifyUndo = hook((target) =>
-      world.read(target, () => {
-        if (world.hasQueued(target)) throw new Unavailable('pending');
-        return !target.stands;
-      }),
-    );
-  }
-  return tool;
+  if (spec.verifyUndo)
+    tool.verifyUndo = hook((target, context) => world.read(target, () => target.verifyUndo(context)));
+  return owner.shape(tool, hook);
 }
 
 const SETTINGS = { gateTimeout: GATE_TIMEOUT, queueTimeout: 25_000, taskQueue: 'simulation' };
-const BASE = buildCatalog({ ...SETTINGS, tools: [{ name: 'any', input, reversibility: 'read', run() {} }] });
+const BASE = buildCatalog({
+  ...SETTINGS,
+  tools: [{ name: 'any', input, output: ROWS, reversibility: 'read', run() {} }],
+});
 
 export function configOf(world) {
   const ruled = (rule) => ({ [rule]: ({ tool }) => world.targets.get(tool).spec.rule === rule });
@@ -89,7 +86,11 @@ export function configOf(world) {
 
 /** What `buildCatalog` gives, without checking the config again for each scenario. A test compares the two. */
 export function catalogOf(config) {
-  const entry = (tool) => [tool.name, { ...BASE.tools.get('any'), tool, terms: termsOf(tool, config) }];
+  const entry = (tool) => {
+    const { input, output } = BASE.tools.get('any');
+    const terms = termsOf(tool, config);
+    return [tool.name, { tool, terms, input, output: tool.output && output, activities: activitiesOf(tool) }];
+  };
   return { ...BASE, gates: config.gates, waivers: config.waivers, tools: new Map(config.tools.map(entry)) };
 }
 

@@ -1,66 +1,16 @@
 // The providers, and their own record of what happened. Nothing here reads a ledger.
 import { Conflict, Refused, Unavailable } from '../../dist/contract/errors.js';
+import { ORIGINAL } from './target.js';
 
 const DAY = 86_400_000;
 /** How late a request lands when its tool makes no promise about that. */
 const UNBOUNDED = 200_000;
-export const ORIGINAL = 'original';
 
 const never = () => new Promise(() => {});
 const within = (one, other) => one === other || one.startsWith(`${other}/`);
 
 export const overlap = ({ resource: one }, { resource: other }) =>
   one !== undefined && other !== undefined && (within(one, other) || within(other, one));
-
-/** What the world knows of one step. Its tool has the same name, unless it is a redo or counts towards a total. */
-export class Target {
-  /** Whether its call has been applied, and its undo has not. */
-  stands = false;
-  /** Set when an earlier step's request, which had no `settleWithin` to wait out, has landed over its write. */
-  overrun = false;
-  /** Its call wrote the value that the cell already had, so no snapshot can show it. */
-  changedNothing = false;
-  /** Someone else has written the value that its call found, or the value that its call wrote. */
-  othersWroteBefore = false;
-  othersWroteValue = false;
-  /** Its undo took effect, and another saga then wrote the value that its call had left. */
-  rewrittenAfterUndo = false;
-  changedWhileQueued = false;
-  byHand = false;
-  /** The ledger rests on a person's word about it, which is false. */
-  misreported = false;
-  /** What an approver has put in place of its arguments. */
-  editedArgs;
-  calls = 0;
-  undos = 0;
-  preview = 0;
-  results = new Map();
-  /** When the provider forgets each key. */
-  keys = new Map();
-  /** What each attempt has read, by the arguments object that all of its hooks get. */
-  reads = new Map();
-  /** The `notAfter` of each attempt that no worker has finished, by the time that it was scheduled. */
-  attemptsAlive = new Map();
-
-  constructor(spec, name, saga) {
-    const undoable = spec.reversibility === 'compensable' || spec.reversibility === 'staged';
-    const cell = undoable ? spec.cell : undefined;
-    this.spec = spec;
-    this.name = name;
-    this.tool = name;
-    this.saga = saga;
-    /** While it is set, the tool's undo guard objects. */
-    this.shipped = spec.shipped;
-    this.undoable = undoable;
-    this.writes = spec.reversibility !== 'read';
-    this.cell = cell;
-    this.value = cell ? (spec.deletes ? ORIGINAL : name) : 1;
-    this.snapshot = cell ? 'plain' : this.writes ? spec.snapshot : undefined;
-    const other = spec.locks ? 'account' : spec.own ? name : undefined;
-    this.resource = cell ? `file:cells${spec.wide ? '' : `/${cell}`}` : other;
-    this.faults = { run: [...spec.callFaults], undo: [...spec.undoFaults], read: [...spec.readFaults] };
-  }
-}
 
 export class World {
   targets = new Map();
@@ -84,7 +34,7 @@ export class World {
   }
 
   stateOf(target) {
-    return target.cell ? this.cells[target.cell].at(-1) : Number(target.stands);
+    return target.cell ? this.cells[target.cell].at(-1) : target.state;
   }
 
   /** The step that this value comes from, if any. */
@@ -132,14 +82,12 @@ export class World {
       // It was counted when the provider queued it.
       if (request.queued && request.kind === 'undo' && target.undos > 0) target.undos--;
     }
+    target.recalled(kind);
   }
 
   undoByHand(target) {
     this.recall(target);
-    target.stands = false;
-    target.byHand = true;
-    // If the saga is never told, a snapshot shows it a call that did not happen.
-    if (!target.spec.lookup) target.calls = 0;
+    target.undoneByHand();
     if (target.cell && target.value !== ORIGINAL && this.stateOf(target) === target.value) {
       const earlier = this.cells[target.cell].findLast((value) => this.writerOf(value)?.stands !== false);
       this.write(target.cell, earlier);
@@ -179,22 +127,27 @@ export class World {
   async send(kind, target, context) {
     const { sim } = this;
     const { key, before, after, force, args } = context;
-    const { settleWithin, verifyUndo, lookup } = target.spec;
     const seen = target.reads.get(args) ?? { state: this.stateOf(target), writes: this.writes.length };
     const left = context.notAfter.getTime() - sim.now;
     const request = { kind, target, key, before, after, force, args, seen, deadline: sim.now + left };
+    request.providerKey = context.restKey ?? key;
+    target.sending(request, context);
+    const { settleWithin, travel = settleWithin, verifyUndo, lookup } = target.spec;
     sim.note?.(`${target.name} sends its ${kind} under ${key.slice(35)}`);
     sim.judged(() => target.saga.judge.sent(request));
 
     const fault = this.#faultOf(target, kind);
     const part = (time) => Math.floor((time * fault.delay) / 100);
-    const latest = left + (settleWithin ?? UNBOUNDED);
+    const latest = left + (travel ?? UNBOUNDED);
+    request.landsBy = sim.now + latest;
     let delay = Math.min(sim.latency('provider'), left >> 1);
     switch (fault?.kind) {
       case 'refused':
         throw new Refused('refused');
       case 'unavailable':
         throw new Unavailable('unavailable', { retryAfter: fault.delay * 100 });
+      case 'error':
+        throw new Error('internal error');
       case 'dropped':
         return never();
       case 'late':
@@ -223,10 +176,8 @@ export class World {
     if (fault?.kind === 'answer-lost') return fault.delay < 50 ? Promise.reject(new Error('reset by peer')) : never();
     if (fault?.kind === 'very-slow') await sim.sleep(1, 'work');
     if (refusal) throw refusal;
-    // A repeat of a call that is still queued gets the same answer.
-    if (kind === 'run' && this.hasQueued(target)) context.record({ status: 202 });
     seen.answered = kind === 'run';
-    return { id: `${target.name}-receipt` };
+    return target.answer(request, context);
   }
 
   /** Resolves, to the provider's refusal if there is one, when the request lands. One that is recalled never does. */
@@ -240,23 +191,25 @@ export class World {
     });
   }
 
-  #isRepeat({ target, key, at, deadline }) {
+  #isRepeat({ target, providerKey: key, at, deadline }) {
     if (target.spec.idempotency !== 'key' || !target.keys.has(key)) return false;
     // Without `settleWithin`, the engine has to assume that no request is on its way for longer than a key lasts.
     return (at > deadline && target.spec.settleWithin === undefined) || at < target.keys.get(key);
   }
 
   #land(request) {
-    const { kind, target, key } = request;
+    const { kind, target, providerKey: key } = request;
     const { spec } = target;
-    /** Nothing can wait for it, since its tool does not say how late it can be. */
-    request.stray = spec.settleWithin === undefined && request.at > request.deadline;
+    request.stray = target.isStray(request);
     if (request.queued) return this.#apply(request);
     if (this.#isRepeat(request)) return undefined;
     const expected = kind === 'run' ? request.before : (request.after ?? target.value);
     if (target.cell && spec.conditional && !request.force && this.stateOf(target) !== expected)
       return new Conflict('the cell has changed');
+    const objection = target.objection(request);
+    if (objection) return objection;
     target.keys.set(key, this.sim.now + (spec.keyLifetime ?? DAY));
+    target.take(request);
     if (request.hollow) return undefined;
     this.sim.judged(() => target.saga.judge.accepted(request));
     this.writes.push(request);
@@ -266,17 +219,19 @@ export class World {
       target.changedNothing = request.before === target.value;
       target.changedWhileQueued ||= target.cell !== undefined && this.stateOf(target) !== request.before;
     }
-    if (request.takes) void this.#travel({ ...request, queued: true }, request.takes);
-    else this.#apply(request);
+    if (!request.takes) return this.#apply(request);
+    target.began(request);
+    void this.#travel({ ...request, queued: true }, request.takes);
     return undefined;
   }
 
-  #apply({ kind, target, key, before, stray }) {
+  #apply(request) {
+    const { kind, target, key, before, stray } = request;
     const now = this.stateOf(target);
     if (kind === 'run') {
       const covered = target.cell && this.writerOf(now);
       if (stray && covered?.saga === target.saga && covered.index > target.index) covered.overrun = true;
-      target.results.set(key, { id: `${target.name}-receipt` });
+      target.results.set(key, target.receipt);
       target.changedNothing = before === target.value || (now === target.value && target.calls === 1);
       target.before = before;
       target.byHand = false;
@@ -286,6 +241,6 @@ export class World {
     }
     if (target.cell) this.write(target.cell, kind === 'run' ? target.value : before, target);
     else this.sim.note?.(`the ${kind} of ${target.name} takes effect`);
-    target.stands = kind === 'run';
+    target.applied(request);
   }
 }

@@ -15,12 +15,12 @@ export function memoryBlobStore(now: () => number): BlobStore {
       return Promise.resolve(file && Readable.from([file.content], { objectMode: false }));
     },
     sizes: (names) => Promise.resolve(names.map((name) => files.get(name)?.content.length)),
-    list(folder) {
+    async *list(folder) {
       const prefix = folder.replace(/([^/])$/, '$1/');
       const entries = [...files].flatMap(([name, { content, writtenAt }]): StoreEntry[] =>
         name.startsWith(prefix) ? [{ name, bytes: content.length, writtenAt }] : [],
       );
-      return Readable.from(entries);
+      yield* await Promise.resolve(entries);
     },
     move(from, to) {
       const file = files.get(from);

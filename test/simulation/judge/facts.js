@@ -1,5 +1,5 @@
 // What the world shows of a step's effect. `target.step` is the step as its ledger last had it.
-import { ORIGINAL } from '../world.js';
+import { ORIGINAL } from '../target.js';
 
 const gotNoAnswer = ({ outcome, unsent }) => outcome === 'unknown' && !unsent;
 
@@ -24,6 +24,10 @@ export const isUndoHidden = ({ rewrittenAfterUndo, step, spec }) =>
 export const isMistaken = ({ changedWhileQueued, othersWroteValue, spec }) =>
   changedWhileQueued && othersWroteValue && spec.wrote && !spec.lookup;
 
+/** The call got no answer, and someone else did the very same thing. Only a lookup knows whose it is. */
+export const tookOthersWork = ({ othersDidIt, step, spec }) =>
+  othersDidIt === true && !spec.lookup && step.attempts.some(({ outcome }) => outcome === 'unknown');
+
 /** Whether there is nothing that a ledger could be right or wrong about. */
 export const hasNoEffect = (target) =>
   !target.writes ||
@@ -31,7 +35,8 @@ export const hasNoEffect = (target) =>
   target.changedNothing ||
   isMasked(target) ||
   isUndoHidden(target) ||
-  isMistaken(target);
+  isMistaken(target) ||
+  tookOthersWork(target);
 
 export const mayYetHappen = (world, target) =>
   world.mayYet('run', target) && !target.changedNothing && !isMistaken(target);

@@ -6,7 +6,8 @@ import { NOBODY } from '../people.js';
 import { GATE_TIMEOUT } from '../tools.js';
 import { overlap } from '../world.js';
 import { checkApproved, checkEdit } from './approvals.js';
-import { approvalsNeeded, hasNoEffect, isMasked, isMistaken, isUndoHidden } from './facts.js';
+import { approvalsNeeded, hasNoEffect, isMasked, isMistaken, isUndoHidden, tookOthersWork } from './facts.js';
+import { checkCompletion, checkOwnLock, checkShapeAtRest, checkShapeScheduled, checkShapeStop } from './shapes.js';
 import { checkCalm, checkStuck } from './stops.js';
 import { hold } from './violation.js';
 
@@ -14,6 +15,7 @@ const ANY = Symbol('any value');
 const MASKED = 'someone restored the earlier state while a request had no answer';
 const HIDDEN = "someone wrote the call's state again while its undo had no answer";
 const MISTAKEN = 'someone wrote the state that an accepted call was to leave';
+const OTHERS_WORK = 'someone else did the same thing while a call with no lookup had no answer';
 
 export class Judge {
   /** Each gate as it was when it opened, with the people who approved it in time. */
@@ -136,6 +138,7 @@ export class Judge {
     const target = this.world.targetOf(work);
     const { name, spec } = target;
     const { paused, status, stop } = this.saga.ledger;
+    checkShapeScheduled(target, work);
     if (work.kind === 'undo') {
       const isApproved = !spec.undoNeedsApproval || this.latestGate('undo', target)?.people.size > 0;
       hold('approved', isApproved, `the undo of ${name} lacks an approval`);
@@ -161,13 +164,19 @@ export class Judge {
     const noted = (kind === 'run' ? step : step?.undo)?.attempts.some((attempt) => attempt.key === key);
     hold('registered', noted, `the ${kind} of ${name} was sent before history held it`);
     // A step that can no longer be undone drops its before-state, and a frozen worker may still resend its call.
-    hold('registered', step.before === before || step.expired, `history holds another before-state for ${name}`);
+    // The rest of a batch starts from the state that its part left.
+    const isExcused = step.expired || (kind === 'run' && step.part);
+    hold('registered', step.before === before || isExcused, `history holds another before-state for ${name}`);
+  }
+
+  completed(target, job, status) {
+    checkCompletion(target, job, status);
   }
 
   /** A request is about to take effect. */
   accepted(request) {
     const { kind, target } = request;
-    const times = hasNoEffect(target) ? 0 : kind === 'run' ? target.calls : target.undos;
+    const times = hasNoEffect(target) ? 0 : target.timesDone(request);
     hold(
       'once',
       target.spec.idempotency === 'natural' || times === 0,
@@ -218,13 +227,19 @@ export class Judge {
     const { status, stuck, steps, gates } = ledger;
     const isBusy = steps.some(({ engine }) => engine.busy);
     hold('ends', !hasEnded(status) || (!isBusy && gates.length === 0), `it is ${status}, with work or a gate open`);
+    if (this.sim.scenario.isShaped) this.saga.targets.forEach(checkOwnLock);
     if (this.sim.isCalm) checkCalm(this.saga);
-    if (stuck && (stuck.since !== this.#stuck?.since || stuck.step !== this.#stuck.step)) checkStuck(this.saga);
+    if (stuck && (stuck.since !== this.#stuck?.since || stuck.step !== this.#stuck.step)) {
+      checkStuck(this.saga);
+      checkShapeStop(this.saga);
+    }
     this.#stuck = stuck;
   }
 
   /** Nothing is under way, and only a person or a deadline can move the saga. */
-  atRest() {}
+  atRest() {
+    checkShapeAtRest(this.saga);
+  }
 
   ended() {
     const { status } = this.saga.ledger;
@@ -233,6 +248,7 @@ export class Judge {
     this.sim.count(`ledger format: ${this.saga.ledger.format}`);
     if (this.saga.targets.some((target) => isMasked(target) && target.stands && target.step.state !== 'confirmed'))
       this.reach('limit', MASKED);
+    if (this.saga.targets.some(tookOthersWork)) this.reach('limit', OTHERS_WORK);
     if (this.saga.targets.some(isMistaken)) this.reach('limit', MISTAKEN);
     if (this.saga.targets.some(isUndoHidden)) this.reach('limit', HIDDEN);
     this.persisted();

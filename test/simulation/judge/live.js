@@ -117,7 +117,7 @@ export class LiveJudge extends Judge {
 
   #checkCallReply({ id, message }, ledger) {
     const says = (words, isTrue) => hold('truthful', !words.test(message) || isTrue(), () => `${id}: ${message}`);
-    says(/nothing has changed|since undone|^Not done yet/i, () => this.isGone(id));
+    says(/nothing has changed|since undone|^Not done yet(?!: the rest)/i, () => this.isGone(id));
     says(/^Done,|went through and|is not undone yet/, () => this.isThere(id) || message.includes('may'));
     // In an unfinished plan, the undo also concerns other steps, whose time may have passed.
     const isLate = ({ step, reason }) => step === id && /time to undo/.test(reason);
@@ -159,6 +159,7 @@ export class LiveJudge extends Judge {
   }
 
   atRest() {
+    super.atRest();
     const { ledger, requests } = this.saga;
     for (const { digest } of ledger.gates.length > 0 ? [] : requests)
       hold('answered', answerTo(ledger, digest, this.sim.now), `${digest} has no answer, as ${ledger.status}`);

@@ -40,7 +40,7 @@ export function checkStuck(saga) {
   // Each repair is tried on a copy: it must be accepted, and must not come straight back to the same place.
   const env = { now: sim.now, random: () => 0 };
   for (const repair of repairs) {
-    const decided = applyCommand(ledger, commandFor(repair, stuck), 'update', env);
+    const decided = applyCommand(ledger, commandFor(repair, stuck, saga), 'update', env);
     hold('ends', decided.ledger, `"${repair.meaning}" was refused: ${decided.refusal}`);
     const next = advance(decided.ledger, env).ledger.stuck;
     const isSame = next?.cause === cause && next.step === stuck.step && isDeepStrictEqual(json(next.repairs), repairs);

@@ -2,6 +2,7 @@
 import { ARCHIVED } from '../../../dist/contract/ledger/archive.js';
 import { hasEnded } from '../../../dist/contract/ledger/ledger.js';
 import { hasNoEffect, isMasked, isQueuedAsSaid, isSurelyThere, mayBeThere } from './facts.js';
+import { checkRows } from './shapes.js';
 import { hold } from './violation.js';
 
 const NO_EFFECT = new Set(['pending', 'awaiting-approval', 'rejected', 'skipped', 'failed']);
@@ -19,6 +20,7 @@ export function checkTruth(ledger, world) {
       truthful(!mayStand && (target.calls === 0 || hasNoEffect(target)), () => `${name} is ${state}, but it happens`);
     if (state === 'confirmed')
       truthful(surelyStands || isQueuedAsSaid(world, target), () => `${name} is confirmed, but is not there`);
+    if (state === 'confirmed' && !hasNoEffect(target)) checkRows(target, step);
     const { readAnotherSaga: others, value } = target;
     if (others && others !== value && !isMasked(target))
       truthful(step.after !== others, `${name} is said to have left "${others}", which another saga wrote`);

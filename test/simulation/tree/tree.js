@@ -1,7 +1,7 @@
 // A conversation with a tree. A tool can have several steps here: those that count towards a total, and each redo.
 import { TreeJudge } from '../judge/tree.js';
 import { Saga } from '../saga.js';
-import { Target } from '../world.js';
+import { newTarget } from '../shapes/index.js';
 
 export class Tree extends Saga {
   isTree = true;
@@ -39,7 +39,7 @@ export class Tree extends Saga {
   /** Its provider remembers the keys of the first call, so a redo under one of those would do nothing. */
   #again(first, step) {
     const { spec, name, tool, resource, preview, keys, results } = first;
-    const redo = new Target(spec, `${name} again as ${step}`, this);
+    const redo = newTarget(spec, `${name} again as ${step}`, this);
     return Object.assign(redo, { first, tool, resource, preview, keys, results });
   }
 }
