@@ -29,7 +29,7 @@ export class LateAnswers {
 
   /** Does the work. A write's answer is kept, and a lookup uses such an answer before it asks the provider. */
   async around(work: Work, task: Task, perform: () => Promise<Outcome>): Promise<Outcome> {
-    if (work.kind !== 'run' && work.kind !== 'undo') return (await this.#find(work)) ?? perform();
+    if (work.kind !== 'run' && work.kind !== 'undo') return this.#lookUp(work, perform);
     const running = perform();
     this.#remember(work, running);
     const outcome = await running;
@@ -50,6 +50,14 @@ export class LateAnswers {
     } catch (error) {
       logger.warn({ saga, step, reason: explain(error) }, 'a late answer could not be passed on');
     }
+  }
+
+  /** A completion is the provider's last word, so it comes before what a hook returned. */
+  async #lookUp(work: Work, perform: () => Promise<Outcome>): Promise<Outcome> {
+    if (!work.completed) return (await this.#find(work)) ?? perform();
+    const read = await perform();
+    const isEmpty = read.kind === 'checked' && !read.check.completed && !['found', 'error'].includes(read.check.answer);
+    return (isEmpty ? await this.#find(work) : undefined) ?? read;
   }
 
   #remember({ key, scheduledAt }: Work, outcome: Promise<Outcome>): void {

@@ -1,6 +1,6 @@
 // Hands in the answer to a deferred call or undo. It goes through the blob store, and a signal tells the saga to read it.
 import type { BlobStore } from '../contract/blobs.js';
-import { isObject } from '../contract/common/json.js';
+import { isObject, sameJson } from '../contract/common/json.js';
 import { storable } from '../contract/common/storable.js';
 import { clip } from '../contract/common/text.js';
 import type { CompletionReceipt } from '../contract/deferred.js';
@@ -22,7 +22,7 @@ const SAME_STORE = "Give this client the workers' store as `blobs`, and send the
 const unknownToken = (): TakebackError =>
   new TakebackError(
     'not-found',
-    'No saga knows this completion token. Check that it is whole, and that this client has the same namespace and `blobs` as the workers.',
+    'No saga knows this completion token. Check that it is whole, and that this client has the same namespace, `blobs` and keys as the workers.',
   );
 
 /** No message quotes the answer, since it may hold secrets. */
@@ -49,6 +49,12 @@ function inStore<T>(store: BlobStore, request: Promise<T>): Promise<T> {
   });
 }
 
+/** The undo would act on the result that a person gave. */
+function contradictsPerson({ step, on }: Standing, { result }: Answer): boolean {
+  const given = on === 'call' && step.resultByHand ? step.result : undefined;
+  return given !== undefined && result !== undefined && !sameJson(given, result);
+}
+
 export async function complete(link: Link, token: unknown, given: unknown): Promise<CompletionReceipt> {
   const answer = readAnswer(given);
   if (typeof token !== 'string')
@@ -65,11 +71,11 @@ export async function complete(link: Link, token: unknown, given: unknown): Prom
   const news: CompletionNews = { key, happened: answer.result !== undefined };
   const owner = { namespaceId: (await link.backend.namespace()).id, saga, step: step.id, key };
   const stored = await inStore(store, putCompletion(store, owner, answer));
-  if (stored === 'differs') news.differs = true;
+  if (stored === 'differs' || contradictsPerson(standing, answer)) news.differs = true;
   await link.wakeWorker?.();
   const now = (await tell(link, saga, news)) ?? standing;
   if (news.differs || (now.says !== 'open' && !agrees(now, news.happened))) {
-    const advice = `Check with the provider, and see \`takeback show\` for how to correct the ledger.`;
+    const advice = 'Ask the provider which is true. `takeback show` gives the ledger, and any way to correct it.';
     throw new TakebackError('refused', `Saga ${saga} did not take it: ${contradictionText(now, news)}. ${advice}`);
   }
   return {

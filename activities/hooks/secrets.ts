@@ -13,6 +13,12 @@ const LOG_METHODS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal'];
 
 const firstKeyOf = (key: string): string => key.replace(/(_undo|_r\d+)+$/, '');
 
+function holdsValues(outcome: Outcome): boolean {
+  if (outcome.kind !== 'attempted' && outcome.kind !== 'checked') return false;
+  const { deferred } = outcome.kind === 'attempted' ? outcome.attempt : outcome.check;
+  return (outcome.effect ?? deferred?.handle) !== undefined;
+}
+
 export class Secrets {
   readonly #names: string[] | undefined;
   readonly #scrubber: Scrubber;
@@ -72,9 +78,14 @@ export class Secrets {
   }
 
   /** The outcome with no secret in its messages and evidence. Its values are not masked, since an undo needs them; it lists the secrets in them. */
-  redact(outcome: Outcome, { kind, first }: Work): Outcome {
+  redact(outcome: Outcome, work: Work): Outcome {
+    if (outcome.kind === 'late') {
+      const { secrets = outcome.secrets, ...answer } = this.redact(outcome.answer, work);
+      return { ...outcome, answer: answer as typeof outcome.answer, secrets };
+    }
+    const { kind, first } = work;
     const redacted = this.#scrubbed(outcome);
-    if (kind !== 'prepare' && this.#persisted.length === 0 && !('effect' in outcome && outcome.effect)) return redacted;
+    if (kind !== 'prepare' && !holdsValues(outcome)) return redacted;
     const values = this.#secretsPersisted();
     // A live call's arguments stay hidden until its tool's secret fields are known, even if there are none.
     const names = this.#names ?? (first && outcome.kind === 'attempted' ? [] : undefined);

@@ -23,9 +23,8 @@ function withHooks({ job, work, entry, args, tool }: Invocation, hooks: Partial<
 }
 
 export async function readLater(read: Read, invocation: Invocation): Promise<Outcome> {
-  const { work, host, job, terms } = invocation;
-  const open = (work.unanswered?.length ?? 0) + (work.deferred || work.accepted ? 1 : 0);
-  if (open === 0) return read(invocation);
+  const { work, host, job } = invocation;
+  if (!(work.unanswered ?? work.deferred ?? work.accepted)) return read(invocation);
   let answers: Answer[];
   try {
     answers = await invocation.within(() => readCompletions(host.store, work.restKey ?? work.key));
@@ -40,8 +39,10 @@ export async function readLater(read: Read, invocation: Invocation): Promise<Out
   if (!answer) return poll(read, invocation);
   if (answer.result !== undefined) return takeResult(read, invocation, answer.result);
   if (answer.failed !== undefined) return adding(await poll(read, invocation), { gaveUp: answer.failed });
-  // Requests under one key share a token. Unless the provider takes them for one, nobody knows which it has refused.
-  if (open > 1 && terms.idempotency !== 'key') return poll(read, invocation);
+  if (isAmbiguous(invocation)) {
+    const message = `the provider refused one of several requests, and another may still succeed: ${answer.refused}`;
+    return adding(await poll(read, invocation), { message });
+  }
   // A batch can be refused halfway, so its tool is asked what was done first.
   const { lookup, verifyUndo, resumable } = invocation.tool;
   const mayBeBatch = work.kind === 'verify' ? resumable && verifyUndo : lookup;
@@ -51,6 +52,9 @@ export async function readLater(read: Read, invocation: Invocation): Promise<Out
   if (resumable && seen?.kind === 'checked' && seen.check.answer === 'error') return seen;
   return checked({ answer: 'absent', message: answer.refused, completed: true, refused: true });
 }
+
+/** Requests under one key share a token. Unless the provider takes them for one, nobody knows which it has refused. */
+const isAmbiguous = ({ work, terms }: Invocation): boolean => work.several === true && terms.idempotency !== 'key';
 
 async function takeResult(read: Read, invocation: Invocation, result: unknown): Promise<Outcome> {
   const { work, tool } = invocation;
@@ -78,6 +82,7 @@ async function poll(read: Read, invocation: Invocation): Promise<Outcome> {
   if (!hook && work.deferred && work.scheduledAt < work.deferred.until) return checked({ answer: 'blind' });
   let said: Partial<CheckReport> | undefined;
   const outcome = await read(withHandle(invocation, (report) => (said = report)));
+  if (said?.refused && !work.deferred && isAmbiguous(invocation)) delete said.refused;
   return adding(outcome, said ?? {});
 }
 
@@ -89,7 +94,11 @@ function withHandle(invocation: Invocation, onSaid: (report: Partial<CheckReport
     const wrapped = async (context: Context): Promise<unknown> => {
       const found: unknown = await hook.call(tool, { ...context, handle: structuredClone(work.deferred?.handle) });
       const deferral = deferralOf(found, invocation.now(), secrets);
-      if (deferral) onSaid({ answer: 'pending', ...(!work.deferred && deferral) });
+      if (deferral)
+        onSaid({
+          answer: 'pending',
+          ...(work.deferred ? { message: 'the provider is still working on it' } : deferral),
+        });
       else if (isObject(found) && typeof found.refused === 'string' && !('result' in found) && !isPart(found))
         onSaid({ answer: 'absent', message: clip(found.refused, 500), refused: true });
       else return found;

@@ -1,6 +1,5 @@
 // When a piece of work takes its resources, and when they are free again.
 import { messageOf } from '../../contract/errors.js';
-import type { Time } from '../../contract/ledger/ledger.js';
 import type { Attempted, Outcome, Work } from '../../contract/protocol/messages.js';
 import { clip } from '../../contract/common/text.js';
 import { notSent } from '../hooks/failure.js';
@@ -8,6 +7,7 @@ import type { Invocation, OnLate } from '../hooks/invocation.js';
 import { readLater } from '../later/read.js';
 import { tokensOf } from '../later/tokens.js';
 import { endsEveryRequest, readRecords } from '../other-workers/record.js';
+import { afterRead, holdUntil } from './deferred.js';
 import type { Claim, Locks } from './index.js';
 
 type Handler = (invocation: Invocation, onLate: OnLate) => Promise<Outcome>;
@@ -32,7 +32,7 @@ export async function underLock(handle: Handler, invocation: Invocation): Promis
   const reportLate: OnLate = (late) => host.reportLate(job.stored, secrets.redact(late, job.stored));
   const tokens = tokensOf(host);
   if (work.kind !== 'lookup') await tokens.load();
-  secrets.addToken(tokens.of(work));
+  secrets.addToken(tokens.of({ saga: work.saga, key: work.restKey ?? work.key }));
   if (work.restKey) secrets.addToken(tokens.of({ ...work, key: work.restKey }));
   const claim = work.lock && claimOf(invocation, work.lock);
   if (work.kind === 'run' || work.kind === 'undo') {
@@ -42,23 +42,13 @@ export async function underLock(handle: Handler, invocation: Invocation): Promis
   }
 
   const outcome = (await readRecords(invocation)) ?? (await readLater((each) => handle(each, reportLate), invocation));
-  if (claim && outcome.kind === 'late' && endsEveryRequest(invocation, outcome.answer))
-    await host.locks.releaseEarlier(claim);
-  if (!claim || outcome.kind !== 'checked') return outcome;
-  const { answer, deferred, refused, completed, part } = outcome.check;
-  if (deferred) await holdUntil(invocation, claim, deferred.until);
+  if (!claim) return outcome;
   // A call in doubt may never have happened. That its effect is not there does not show that its undo has landed.
-  if ((answer === 'found' && !work.inDoubt) || refused || part?.final || (completed && answer === 'blind'))
+  const isFound = outcome.kind === 'checked' && outcome.check.answer === 'found' && !work.inDoubt;
+  if (isFound || (outcome.kind === 'late' && endsEveryRequest(invocation, outcome.answer)))
     await host.locks.releaseEarlier(claim);
+  else await afterRead(invocation, claim, outcome);
   return outcome;
-}
-
-/** A deferred request can land at any time until its deadline. The read that settles it ends this hold. */
-async function holdUntil({ host, secrets, job }: Invocation, claim: Claim, until: Time): Promise<boolean> {
-  const longer = { ...claim, attempt: claim.attempt - 1, until: Date.parse(until), once: false };
-  const hold = await host.locks.acquire(longer, secrets.text).catch((error: unknown) => ({ busy: messageOf(error) }));
-  if ('busy' in hold) job.log.warn({ reason: hold.busy }, 'its resources could not be locked until its deadline');
-  return !('busy' in hold);
 }
 
 /**
@@ -86,7 +76,7 @@ async function write(handle: Handler, invocation: Invocation, claim: Claim, repo
   async function release(outcome: Outcome): Promise<void> {
     if (outcome.kind !== 'attempted') return;
     const { deferred } = outcome.attempt;
-    if (deferred && (await holdUntil(invocation, claim, deferred.until))) return own.release();
+    if (deferred && (await holdUntil(invocation, claim, Date.parse(deferred.until)))) return own.release();
     if (outcome.attempt.outcome === 'unknown') return;
     if (isUndoUnseen(outcome)) return void (await own.shareWithSaga());
     const { cause, outcome: answer } = outcome.attempt;
@@ -96,7 +86,11 @@ async function write(handle: Handler, invocation: Invocation, claim: Claim, repo
     const usedKey = terms.idempotency === 'key' && (answer === 'ok' || (cause === 'needless' && !work.inDoubt));
     if (work.again && usedKey) await locks.releaseEarlier(claim);
   }
-  const outcome = await handle(invocation, (late) => Promise.all([reportLate(late), release(late)]));
+  const outcome = await handle(invocation, async (late) => {
+    // The read that a report prompts may end a deferred request's hold, so that hold must be there first.
+    if (late.kind === 'attempted' && late.attempt.deferred) return release(late).then(() => reportLate(late));
+    return Promise.all([reportLate(late), release(late)]);
+  });
   await release(outcome);
   return outcome;
 }

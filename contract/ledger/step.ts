@@ -109,6 +109,8 @@ interface StepBase extends Track {
   resultByHand?: true;
   /** Set when a correction said that its effect is there, after a `resolve` had said otherwise or had kept it. */
   foundLater?: true;
+  /** @internal A completion that said the opposite of the ledger, and so leaves an effect that may be there. */
+  disputed?: { key: string; happened: boolean };
   /** The end user's confirmation, and what its gate showed. */
   confirmation?: Approval;
   live?: LiveStep;

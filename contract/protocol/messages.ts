@@ -233,7 +233,7 @@ export interface RunRef {
 export interface CompletionNews {
   key: string;
   happened: boolean;
-  /** It was not stored, because another one had given a different answer. */
+  /** Another completion, or a person, had given a different answer. */
   differs?: true;
 }
 

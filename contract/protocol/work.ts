@@ -92,6 +92,8 @@ interface Reads {
   deferred?: Deferral & { startedAt: Time };
   /** A completion is said to be in the blob store. */
   completed?: true;
+  /** More than one request under this key may have reached the provider. */
+  several?: true;
 }
 
 /** Sends the call. This input also registers the undo: it holds the snapshot and both keys. */

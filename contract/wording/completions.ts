@@ -4,7 +4,7 @@ import type { CompletionNews } from '../protocol/messages.js';
 const LEDGER_SAYS = {
   happened: 'the ledger says that it happened',
   partly: 'the ledger says that it stopped halfway',
-  nothing: 'the ledger says that it did not',
+  nothing: 'the ledger says that it did not happen',
   unknown: 'the saga had stopped waiting for it',
 };
 
@@ -16,5 +16,5 @@ interface Subject {
 
 export function contradictionText({ step, on, says }: Subject, { happened, differs }: CompletionNews): string {
   const said = `a completion says that the ${on} of ${step.id} ${happened ? 'happened' : 'was refused'}`;
-  return `${said}, but ${differs || says === 'open' ? 'another one gave a different answer' : LEDGER_SAYS[says]}`;
+  return `${said}, but ${differs || says === 'open' ? 'a different answer came first' : LEDGER_SAYS[says]}`;
 }

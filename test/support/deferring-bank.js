@@ -2,6 +2,8 @@
 import { deferred, defineTool, z } from 'takeback';
 import { inMemory } from './in-memory.js';
 
+export const ANN = { by: 'ann', reason: 'asked the bank' };
+
 /** `fields` replace those of the tool `pay`. As a function, it gets the world and the request that the bank takes. */
 export function bank({ undoLater, ...given } = {}, fields = () => ({})) {
   const world = { sent: [], tokens: [], token: undefined };

@@ -11,6 +11,7 @@ import { closeLive, openLive, withdrawGates } from './live/lifecycle.js';
 import { correct, correctionHint } from './correct.js';
 import { repair } from './repair.js';
 import { requestUndo } from './request-undo.js';
+import { checkCompletion } from './step/completion.js';
 import { edit } from './step/draft.js';
 import { answerGate } from './step/gate.js';
 import { type Env, timeOf } from './step/move.js';
@@ -39,6 +40,7 @@ export function applyCommand(
     const decision = decisionOf(command, via, env.now);
     refusal = dispatch(saga, command, decision, env, prepared);
     saga.decisions.push(decision);
+    for (const { id, engine } of saga.steps) if (engine.completion) checkCompletion(saga, id, env.now);
     if (decision.signed) saga.signedDecisions = (saga.signedDecisions ?? 0) + 1;
     if (!hasEnded(saga.status)) updateStatus(saga);
   });

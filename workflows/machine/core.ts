@@ -16,7 +16,7 @@ export { createLedger, emptyLedger } from './create.js';
 export { acceptRequest, scratchLedger } from './live/requests.js';
 export { mayGoAhead, workAhead } from './plan/ahead.js';
 export { markReset, markTerminated } from './recover.js';
-export { agrees, isCompletionNews, isNoted, noteCompletion, type Standing, standingOf } from './step/completion.js';
+export { isCompletionNews, isNoted, noteCompletion } from './step/completion.js';
 export { editWork } from './step/edit.js';
 export type { Env, Move } from './step/move.js';
 export { applyOutcome, noAnswer, noteLateAnswer } from './step/outcome.js';
@@ -43,6 +43,7 @@ export {
 export { isPastNoted, recordOf, withEarlier } from './step/earlier.js';
 export { isHeldByPause } from './step/pause.js';
 export { remainingEffects, withLiveRemaining } from './step/remaining.js';
+export { agrees, type Standing, standingOf } from './step/standing.js';
 export { undoWindowHasClosed } from './step/undo.js';
 export { workFor } from './step/work.js';
 

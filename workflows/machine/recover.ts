@@ -1,5 +1,5 @@
 // The ledger of a run that was terminated or reset in Temporal.
-import { awaitedAnswer } from '../../contract/ledger/deferral.js';
+import { deferredAttempt } from '../../contract/ledger/deferral.js';
 import { hasEnded, type Ledger } from '../../contract/ledger/ledger.js';
 import { reasonText } from '../../contract/wording/reasons.js';
 import { sent } from './step/attempts.js';
@@ -39,9 +39,10 @@ function interrupt(saga: Ledger, how: 'terminated' | 'reset'): void {
   saga.gates = [];
   clearStuck(saga);
   for (const step of saga.steps.map(({ id }) => editStep(saga, id))) {
-    step.engine = { bytes: step.engine.bytes };
+    const { bytes, completion } = step.engine;
+    step.engine = { bytes, ...(completion && { completion }) };
     // A completion may come while no workflow runs, so the next one reads first.
-    if (awaitedAnswer(step)) step.engine.lateAnswer = true;
+    if (completion ?? deferredAttempt(step.undo ?? step)) step.engine.lateAnswer = true;
     for (const track of step.undo ? [step, step.undo] : [step]) {
       const [attempt, read] = [track.attempts.at(-1), track.checks.at(-1)];
       if (attempt?.outcome === 'in-flight') Object.assign(attempt, { outcome: 'unknown', message });

@@ -104,7 +104,10 @@ export function lastNotAfter(track: Track): number {
   const lost = unanswered(track);
   // A read that seemed to find an accepted request may have found an unanswered one, while the other is still queued.
   const queued = lost.length > 0 ? acceptedAttempt(track) : undefined;
-  return Math.max(0, ...lost.concat(queued ?? []).map(({ notAfter }) => Date.parse(notAfter)));
+  return Math.max(
+    0,
+    ...lost.concat(queued ?? []).map(({ notAfter, deferred }) => Date.parse(deferred?.until ?? notAfter)),
+  );
 }
 
 /** When no unanswered request can land any more. Without `settleWithin` there is no such time. */

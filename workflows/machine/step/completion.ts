@@ -1,58 +1,19 @@
-// The news of a completion. Anyone can send that signal, so it only prompts a read, or leaves a note that it was not taken.
+// The news of a completion. Anyone can send that signal, so it settles nothing: it prompts a read, or adds a doubt.
 import { isObject } from '../../../contract/common/json.js';
 import { hasEnded, type Ledger, type Step, type Track } from '../../../contract/ledger/ledger.js';
 import type { CompletionNews } from '../../../contract/protocol/messages.js';
 import { contradictionText } from '../../../contract/wording/completions.js';
-import { acknowledged, unanswered } from './attempts.js';
+import { sent, unanswered } from './attempts.js';
 import { edit, editStep } from './draft.js';
 import { timeOf } from './move.js';
-import { stoppedHalfway, withoutRest } from './part.js';
+import { remainingEffects } from './remaining.js';
+import { agrees, type Standing, standingOf } from './standing.js';
 import { clearStuck, updateStatus } from './status.js';
 
 const MAX_IGNORED = 100;
 
-export interface Standing {
-  step: Step;
-  on: 'call' | 'undo';
-  /** What the ledger says of the requests under the key. `unknown`: nobody waits for their answer any more. */
-  says: 'open' | 'happened' | 'partly' | 'nothing' | 'unknown';
-}
-
 export function isCompletionNews(data: unknown): data is CompletionNews {
   return isObject(data) && typeof data.key === 'string' && typeof data.happened === 'boolean';
-}
-
-/** Nothing if no attempt in the ledger had this key. */
-export function standingOf({ steps }: Pick<Ledger, 'steps'>, key: string): Standing | undefined {
-  const own = withoutRest(key);
-  const has = (track: Track | undefined): boolean => track?.attempts.some((each) => each.key === own) === true;
-  const step = steps.find((each) => has(each) || has(each.undo));
-  if (!step) return undefined;
-  const on = has(step) ? 'call' : 'undo';
-  if (stoppedHalfway(on === 'call' ? step : (step.undo as Track), key)) return { step, on, says: 'partly' };
-  return { step, on, says: on === 'call' ? saidOfCall(step, own) : saidOfUndo(step, step.undo as Track, own) };
-}
-
-function saidOfCall(step: Step, key: string): Standing['says'] {
-  if (step.key !== key) return 'nothing';
-  if (step.inDoubt) return 'unknown';
-  if (step.state === 'submitted' && unanswered(step).length > 0) return 'open';
-  if (step.part) return 'nothing';
-  return step.unchanged || ['confirmed', 'undoing', 'undone', 'kept'].includes(step.state) ? 'happened' : 'nothing';
-}
-
-function saidOfUndo({ state }: Step, undo: Track, key: string): Standing['says'] {
-  const isPresent = undo.key === key;
-  if (isPresent && state === 'undone') return 'happened';
-  if (isPresent && unanswered(undo).length > 0 && acknowledged(undo).length === 0)
-    return state === 'undoing' ? 'open' : 'unknown';
-  return undo.attempts.some((each) => each.key === key && each.outcome === 'ok' && !each.ruledOut)
-    ? 'happened'
-    : 'nothing';
-}
-
-export function agrees({ says }: Standing, happened: boolean): boolean {
-  return happened ? says === 'happened' : says === 'nothing' || says === 'partly';
 }
 
 export function noteCompletion(ledger: Ledger, news: CompletionNews, now: number): Ledger {
@@ -62,6 +23,9 @@ export function noteCompletion(ledger: Ledger, news: CompletionNews, now: number
     if (news.differs || standing.says !== 'open') return noteIfNotTaken(saga, standing, news, now);
     if (hasEnded(saga.status)) return;
     const step = editStep(saga, standing.step.id);
+    const track = standing.on === 'undo' ? (step.undo as Track) : step;
+    if (news.happened) reopen(track);
+    if (unanswered(track).length === 0) return;
     Object.assign(step.engine, { lateAnswer: true, completion: { key: news.key, happened: news.happened } });
     // A group that is stuck on another step can still read for this one.
     const isInStuckGroup = saga.stuck?.cause === 'unknown-outcome' && (!saga.live || saga.stop);
@@ -71,28 +35,48 @@ export function noteCompletion(ledger: Ledger, news: CompletionNews, now: number
   });
 }
 
+/** If every attempt was taken to have done nothing, the request is about to be sent again. It must not be. */
+function reopen(track: Track): void {
+  const all = sent(track).filter(({ key }) => key === track.key);
+  const attempts = all.slice(all.findLastIndex(({ outcome }) => outcome === 'partly') + 1);
+  const attempt = attempts.findLast(({ ruledOut }) => ruledOut) ?? attempts.at(-1);
+  if (!attempt || unanswered(track).length > 0) return;
+  attempt.outcome = 'unknown';
+  delete attempt.ruledOut;
+}
+
 /** Call this after a step has changed. If it was settled in another way than its completion said, the ledger notes that. */
-export function checkCompletion(saga: Ledger, step: Step, now: number): void {
+export function checkCompletion(saga: Ledger, id: string, now: number): void {
+  const step = editStep(saga, id);
   const news = step.engine.completion;
   const standing = news && standingOf({ steps: [step] }, news.key);
-  if (!standing || standing.says === 'open') return;
+  if (!standing || (standing.says === 'open' && unanswered(step.undo ?? step).length > 0)) return;
   delete step.engine.completion;
   delete step.engine.lateAnswer;
-  noteIfNotTaken(saga, standing, news, now);
+  if (standing.says !== 'open') noteIfNotTaken(saga, standing, news, now);
 }
 
 /** Whether `ignored` already has this news. */
 export function isNoted({ ignored }: Ledger, standing: Standing, news: CompletionNews): boolean {
+  if (standing.says === 'open' && !news.differs) return false;
   return ignored.some(({ why }) => why === contradictionText(standing, news));
 }
 
 function noteIfNotTaken(saga: Ledger, standing: Standing, news: CompletionNews, now: number): void {
-  if ((!news.differs && agrees(standing, news.happened)) || isNoted(saga, standing, news)) return;
-  const note = {
-    at: timeOf(now),
-    signal: 'completion',
-    data: standing.step.id,
-    why: contradictionText(standing, news),
-  };
+  const isOpposite = !agrees(standing, news.happened);
+  if (!(news.differs ?? isOpposite) || isNoted(saga, standing, news)) return;
+  const { id } = standing.step;
+  const note = { at: timeOf(now), signal: 'completion', data: id, why: contradictionText(standing, news) };
   saga.ignored = [...saga.ignored, note].slice(-MAX_IGNORED);
+  // `remaining` must list what may be there: a call that is said to have happened, or one whose undo was refused.
+  if (!isOpposite || news.happened !== (standing.on === 'call')) return;
+  editStep(saga, id).disputed = { key: news.key, happened: news.happened };
+  if (hasEnded(saga.status) && (saga.stop ?? !saga.live)) restateRemaining(saga, id);
+}
+
+function restateRemaining(saga: Ledger, id: string): void {
+  const own = remainingEffects(saga, () => undefined).filter(({ step }) => step === id);
+  const added = own.filter(({ reason }) => !saga.remaining.some((each) => each.step === id && each.reason === reason));
+  saga.remaining = [...saga.remaining, ...added];
+  if (saga.status === 'undone' && added.length > 0) saga.status = 'partly-undone';
 }

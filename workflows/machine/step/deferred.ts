@@ -10,6 +10,8 @@ const FIRST_PAUSE = 1000;
 const LONGEST_PAUSE = 30_000;
 /** Each read stays in the ledger, so a long wait is cut into this many pauses. */
 const POLLS = 50;
+/** A read renews the lock. That must be more often than the shortest retention, which is a day. */
+const LOCK_RENEWAL = 20 * 3_600_000;
 
 const endOf = ({ startedAt, endedAt = startedAt }: Attempt | Check): number => Date.parse(endedAt);
 
@@ -29,10 +31,11 @@ export function nextDeferredReadAt(step: Step, track: Track): number | undefined
   const failures = reads.length - 1 - reads.findLastIndex(({ answer }) => answer !== 'error');
   const canAsk =
     terms.hooks.includes(track === step ? 'lookup' : 'verifyUndo') || attempt.deferred.handle !== undefined;
-  if (failures === 0 && (!canAsk || last?.answer === 'blind')) return until;
+  const latest = step.call?.resources.length ? Math.min(endOf(last ?? attempt) + LOCK_RENEWAL, until) : until;
+  if (failures === 0 && (!canAsk || last?.answer === 'blind')) return latest;
   const doublings = failures > 0 && (engine.completion || !canAsk) ? failures - 1 : reads.length;
   const pause = Math.min(FIRST_PAUSE * 2 ** doublings, Math.max(LONGEST_PAUSE, (until - endOf(attempt)) / POLLS));
-  return Math.min(endOf(last ?? attempt) + Math.max(pause, last?.retryAfter ?? 0), until);
+  return Math.min(endOf(last ?? attempt) + Math.max(pause, last?.retryAfter ?? 0), latest);
 }
 
 /** Gives the open attempts what a completion, or a read of the provider's job, has said of them. */

@@ -17,13 +17,13 @@ export function applyOutcome(ledger: Ledger, work: Work, outcome: Outcome, now: 
   return edit(ledger, (saga) => {
     const step = editStep(saga, work.step);
     applyToStep(step, work, doubted(step, work, outcome), now);
-    checkCompletion(saga, step, now);
+    if (step.engine.completion) checkCompletion(saga, step.id, now);
   });
 }
 
 /** A completion that came while the hook ran says that it happened, so the hook's "nothing happened" proves nothing. */
-function doubted({ engine: { completion } }: Step, { key }: Work, outcome: Outcome): Outcome {
-  if (outcome.kind !== 'attempted' || !completion?.happened || completion.key !== key) return outcome;
+function doubted({ engine: { completion } }: Step, { key, restKey = key }: Work, outcome: Outcome): Outcome {
+  if (outcome.kind !== 'attempted' || !completion?.happened || completion.key !== restKey) return outcome;
   const didNothing = ['refused', 'unavailable', 'conflict'].includes(outcome.attempt.outcome);
   return didNothing ? { ...outcome, attempt: { ...outcome.attempt, outcome: 'unknown' } } : outcome;
 }

@@ -160,10 +160,17 @@ function lockFor(kind: WorkKind, step: Step, notAfter: number): Work['lock'] {
   return { resources: call.resources, until: timeOf(endsAt(terms, notAfter)) };
 }
 
-function readFields({ engine }: Step, track: Track): Pick<WorkOf<'lookup'>, 'unanswered' | 'deferred' | 'completed'> {
+function readFields(
+  { engine }: Step,
+  track: Track,
+): Pick<WorkOf<'lookup'>, 'unanswered' | 'deferred' | 'completed' | 'several'> {
   const attempt = deferredAttempt(track);
   const deferred = attempt && { ...attempt.deferred, startedAt: attempt.startedAt };
-  return { unanswered: unansweredTimes(track), deferred, completed: engine.completion && true };
+  const reached = track.attempts.filter(
+    (each) => each.key === track.key && each.outcome !== 'partly' && (each.deferred ?? each.outcome === 'unknown'),
+  );
+  const several = reached.length > 1 || undefined;
+  return { unanswered: unansweredTimes(track), deferred, several, completed: engine.completion && true };
 }
 
 function unansweredTimes(track: Track): Time[] | undefined {
