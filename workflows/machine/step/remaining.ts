@@ -8,6 +8,7 @@ import { mayHaveLanded, unanswered } from './attempts.js';
 import { isUndoable, mayHaveEffect, undoFoundNothing, undoWasSent } from './effects.js';
 import { awaitsRest } from './part.js';
 import { findRestorers } from './restorers.js';
+import { disputeOver } from './standing.js';
 
 /** The `step` of an entry that counts steps which have left a live saga's ledger. */
 export const EARLIER_STEPS = 'earlier steps';
@@ -28,7 +29,7 @@ export function remainingEffects(saga: Ledger, why: (step: Step) => string | und
   };
   const listed = saga.steps.flatMap((step) => {
     const { id, tool, terms } = step;
-    return entriesOf(step).flatMap(([certain, reason]) =>
+    return [...entriesOf(step), [false, disputeOver(step)] as Entry].flatMap(([certain, reason]) =>
       reason ? [{ step: id, tool, certain, reason: clip(reason, 500), correction: terms.correction }] : [],
     );
   });
@@ -67,8 +68,10 @@ export function withLiveRemaining(ledger: Ledger): Ledger {
   return sameJson(remaining, ledger.remaining) ? ledger : { ...ledger, remaining };
 }
 
-/** Whether the step is kept for another reason than that its time to undo ran out, or a correction has found its effect. */
-export function wasLeftBehind({ state, expired, undo, foundLater }: Step): boolean {
+/** Whether the step is kept for another reason than that its time to undo ran out, or a correction or a completion has found its effect. */
+export function wasLeftBehind(step: Step): boolean {
+  const { state, expired, undo, foundLater } = step;
+  if (disputeOver(step)) return true;
   if (foundLater && (state === 'confirmed' || state === 'kept')) return true;
   return state === 'kept' && (!expired || undo !== undefined);
 }
