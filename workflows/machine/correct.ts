@@ -6,7 +6,7 @@ import type { Command } from '../../contract/protocol/messages.js';
 import { correctionText } from '../../contract/wording/corrections.js';
 import { reasonText } from '../../contract/wording/reasons.js';
 import type { Refusal } from '../../contract/wording/refusals.js';
-import { correctable, wasNeverSeen } from './correctable.js';
+import { correctable, isAboutRest, wasNeverSeen } from './correctable.js';
 import { currentStep } from './plan/schedule.js';
 import { namesPart, ruleOut, stuckAt } from './repair.js';
 import { grantRetry, unanswered } from './step/attempts.js';
@@ -91,7 +91,8 @@ function restate(saga: Ledger, step: Step, { as, corrects, result, by, reason }:
   if (!step.broken) delete step.reason;
   if (corrects !== 'happened') delete step.foundLater;
   delete step.keptOnPurpose;
-  if (as === 'not-happened' ? firstPartialAttempt(step) : as === 'happened' && step.part) forgetPart(step);
+  const saysWhole = as === 'happened' && step.part && (result !== undefined || isAboutRest(corrects));
+  if (as === 'not-happened' ? firstPartialAttempt(step) : saysWhole) forgetPart(step);
   if (as === 'not-happened') {
     ruleOut(step);
     for (const field of [
@@ -111,7 +112,7 @@ function restate(saga: Ledger, step: Step, { as, corrects, result, by, reason }:
   }
 
   // Each of the others says that the call happened.
-  if (wasNeverSeen(step) && !(step.part && as === 'kept'))
+  if (wasNeverSeen(step) && (!step.part || as === 'partly'))
     for (const attempt of step.attempts) if (attempt.ruledOut === 'person') delete attempt.ruledOut;
   delete step.inDoubt;
   if (as === 'undone') {

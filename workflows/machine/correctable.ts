@@ -58,6 +58,11 @@ function restsOn(step: Step, said: Resolution): boolean {
 
 const isRuledOutByPerson = ({ ruledOut }: Step['attempts'][number]): boolean => ruledOut === 'person';
 
+/** To correct such an answer to `happened` says that a batch is whole. After any other, it says that the part is still there. */
+export function isAboutRest(said: Resolution | undefined): boolean {
+  return said === 'partly' || said === 'not-happened';
+}
+
 /** Whether no answer and no lookup has shown that the call happened. */
 export function wasNeverSeen(step: Step): boolean {
   return acknowledged(step).length === 0 && step.checks.at(-1)?.answer !== 'found';
@@ -84,7 +89,7 @@ function correctionsOf(saga: Ledger, step: Step, said: Resolution): Repair[] {
   const isBeingUndone = step.state === 'undoing' || (step.undo !== undefined && acknowledged(step.undo).length > 0);
   const mayChangeResult = takesResult && step.state === 'confirmed' && !isBeingUndone;
   return [
-    said !== 'happened' && !step.expired && offer('happened', correctionText({ code: 'still-there' })),
+    said !== 'happened' && !step.expired && offer('happened', correctionText({ code: endedAtPart(step) && !isAboutRest(said) ? 'part-still-there' : 'still-there' })),
     said === 'happened' && mayChangeResult && offer('happened', correctionText({ code: 'other-result' })),
     neverSeen &&
       !hasSeenPart(step) &&

@@ -3,6 +3,7 @@ import { hasEnded, type Ledger, type Step, type Stuck, type Time } from '../../c
 import { referencedSteps } from '../../contract/plan/references.js';
 import type { Command, ResultUse, VerifyRequest } from '../../contract/protocol/messages.js';
 import { gateSubject, statement, type RunChain } from '../../contract/protocol/statement.js';
+import { isAboutRest } from './correctable.js';
 import { acceptedAttempt } from './step/attempts.js';
 import { isRead, isUndoable, mayHaveEffect, pointOfNoReturn } from './step/effects.js';
 import { endedAtPart } from './step/part.js';
@@ -74,7 +75,7 @@ function resultUse(saga: Ledger, command: Command, step: Step | undefined): Resu
   // With no result given, the step keeps the one that its provider gave.
   const hasOwn =
     step.result !== undefined &&
-    !endedAtPart(step) &&
+    !(endedAtPart(step) && isAboutRest(command.corrects)) &&
     (command.corrects !== undefined || acceptedAttempt(step) !== undefined);
   if (command.result === undefined && hasOwn) return undefined;
   const goesOn = !saga.stop && !hasEnded(saga.status) && !stopAround(saga, step.live?.branch);

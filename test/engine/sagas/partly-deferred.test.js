@@ -23,7 +23,8 @@ async function start(fields = () => ({})) {
 const hasPolled = ({ steps }) => steps[0]?.checks.some(({ answer }) => answer === 'partly');
 
 test('a job that shows a part is waited for, and past its deadline a person decides', async () => {
-  const { world, tokens, saga, ops } = await start();
+  const { world, tokens, takeback, saga, ops } = await start();
+  await takeback.advance('3h');
   await reaches(saga, ({ status }) => status === 'stuck');
   expect([world.rows, tokens.length]).toEqual([[1, 2], 1]);
   await ops.resolve(saga.id, { as: 'partly', result: { ids: [1, 2] }, by: 'Ana', reason: 'the job died' });

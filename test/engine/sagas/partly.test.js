@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
 import { redactLedger, Refused, Unavailable, z } from 'takeback';
+import { linkOf } from '../../support/events.js';
+import { offeredSignals } from '../../../dist/workflows/machine/transition/signals.js';
 import { reaches, states } from '../../support/harness.js';
 import { inMemory } from '../../support/in-memory.js';
 import { batchWorld, FAIL, INSERT } from '../../support/sagas/batch.js';
@@ -258,4 +260,15 @@ test('a large part reaches the rest whole', async () => {
 
 test('a resumable tool needs an output', async () => {
   await expect(start({ output: undefined })).rejects.toThrow(/a resumable tool needs one/);
+});
+
+test("the Temporal UI's signal carries a part", async () => {
+  const { world, tools } = batchWorld({ stops: [2], lookup: undefined });
+  const { takeback } = await inMemory({ tools });
+  const saga = await takeback.start({ steps: [INSERT] });
+  const offered = offeredSignals(await saga.wait()).find(({ name }) => name.endsWith('as partly'));
+  expect(offered.description).toMatch(/send the rest.*"result"/);
+  await linkOf(takeback).backend.signal(saga.id, offered.name, { result: { ids: [1, 2] }, ...ANA });
+  await reaches(saga, ({ status }) => status === 'completed');
+  expect(world.written).toEqual([1, 2, 3, 4]);
 });
