@@ -5,7 +5,8 @@ import { type Sender, withSender } from './phrases.js';
 
 const CORRECTIONS = {
   'still-there': 'The call happened, and its effect is still there. An undo will include it',
-  'part-still-there': 'The part that was done is still there, and an undo will include it. Give a result only if all of the call happened',
+  'part-still-there':
+    'The part that was done is still there, and an undo will include it. Give a result only if all of the call happened',
   'other-result': 'The call happened, but with another result',
   partly: 'Only a part of the call happened. Give that part, and an undo will include it',
   never: 'The call never happened, so there is nothing to undo',

@@ -89,7 +89,12 @@ function correctionsOf(saga: Ledger, step: Step, said: Resolution): Repair[] {
   const isBeingUndone = step.state === 'undoing' || (step.undo !== undefined && acknowledged(step.undo).length > 0);
   const mayChangeResult = takesResult && step.state === 'confirmed' && !isBeingUndone;
   return [
-    said !== 'happened' && !step.expired && offer('happened', correctionText({ code: endedAtPart(step) && !isAboutRest(said) ? 'part-still-there' : 'still-there' })),
+    said !== 'happened' &&
+      !step.expired &&
+      offer(
+        'happened',
+        correctionText({ code: endedAtPart(step) && !isAboutRest(said) ? 'part-still-there' : 'still-there' }),
+      ),
     said === 'happened' && mayChangeResult && offer('happened', correctionText({ code: 'other-result' })),
     neverSeen &&
       !hasSeenPart(step) &&

@@ -50,9 +50,9 @@ test('a later call on the same rows waits for the rest', async () => {
   expect(world.written).toEqual([1, 2, 3, 4, 5]);
 });
 
-test("a plan inside a conversation undoes its part", async () => {
+test('a plan inside a conversation undoes its part', async () => {
   const { world, live } = await open({ stops: [2, new Refused('quota')] });
-  const ledger = await (await live.start({ steps: [INSERT] })).wait();
+  const ledger = await live.plan({ steps: [INSERT] });
   expect([ledger.status, world.removed, world.rows]).toEqual(['undone', [1, 2], []]);
 });
 
@@ -65,13 +65,19 @@ test('after a terminate the part is listed, and an undo takes it back with no re
   await ops.resolve(saga.id, PART);
   await linkOf(takeback).backend.terminate({ workflowId: saga.id }, 'by hand');
   const { status, remaining } = await saga.ledger();
-  expect([status, remaining]).toMatchObject(['abandoned', [{ certain: true, reason: expect.stringMatching(/only a part/) }]]);
+  expect([status, remaining]).toMatchObject([
+    'abandoned',
+    [{ certain: true, reason: expect.stringMatching(/only a part/) }],
+  ]);
   await ops.undo(saga.id, ANA);
   expect([(await saga.wait()).status, world.written, world.removed]).toEqual(['undone', [1, 2], [1, 2]]);
 });
 
 test('to correct a wrong "undone" brings back the part, and not the whole call', async () => {
-  const { world, ops, saga, call } = await open({ stops: [2, new Refused('quota')], undoStops: [new Refused('locked')] });
+  const { world, ops, saga, call } = await open({
+    stops: [2, new Refused('quota')],
+    undoStops: [new Refused('locked')],
+  });
   await call();
   await ops.resolve('chat', { as: 'undone', ...ANA });
   await ops.resolve('chat', { as: 'happened', step: 'step-1', corrects: 'undone', ...ANA });

@@ -30,6 +30,19 @@ test('a batch that stops halfway, twice, is finished from there under the same k
   expect([outcomes(step), step.part, step.result]).toEqual([['partly', 'partly', 'ok'], undefined, INSERT.args]);
 });
 
+test('each larger part gets attempts of its own', async () => {
+  const { world, ledger } = await start({ stops: [1, 1, 1], retry: { attempts: 1 } });
+  expect([ledger.status, world.written]).toEqual(['completed', [1, 2, 3, 4]]);
+});
+
+test('a part that only looks new each time does not keep the step going', async () => {
+  const run = (world) => () => (world.runs.push({}), Promise.reject(new Error('connection reset')));
+  const lookup = (world) => () => ({ partly: { ids: [world.runs.length] }, refused: 'the job failed' });
+  const fields = (world) => ({ run: run(world), lookup: lookup(world), retry: { attempts: 1 }, resources: [] });
+  const { world, ledger } = await start({ with: fields });
+  expect([ledger.status, world.runs.length]).toEqual(['undone', 101]);
+});
+
 test('a rest that did nothing is sent again under its own key', async () => {
   const { world, ledger } = await start({ stops: [2, 0] });
   expect([ledger.status, world.written]).toEqual(['completed', [1, 2, 3, 4]]);
@@ -56,7 +69,7 @@ test('with no settleWithin a person decides that it has stopped, and is shown th
 
 test.each([
   ['is refused', { stops: [2, new Refused('quota')] }, /quota/],
-  ['runs out of attempts', { stops: [2, new Unavailable('busy')], retry: { attempts: 2 } }, /busy \(\d attempts\)/],
+  ['runs out of attempts', { stops: [2, new Unavailable('busy')], retry: { attempts: 1 } }, /busy \(\d attempts?\)/],
   ['cannot be sent alone', { stops: [2], resumable: false }, /cannot do the rest alone/],
   [
     'meets a guard',

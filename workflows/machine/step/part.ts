@@ -11,10 +11,14 @@ import {
   attemptsOf,
   grantRetry,
   landsBy,
+  newRound,
   restKeyOf,
   unanswered,
 } from './attempts.js';
 import { timeOf } from './move.js';
+
+/** A part that only looks new each time, such as one with a timestamp, must not keep a step going without end. */
+const MAX_STOPS = 100;
 
 /** Whether the call has done a part, and nothing has been sent for the rest that may have taken effect. */
 export function awaitsRest(step: Step): boolean {
@@ -97,8 +101,13 @@ function applyFoundPart(step: Step, track: Track, { result, after, final }: NonN
   const hasLanded = readAt >= (landsBy(track, step.terms) ?? Infinity) && !acceptedAttempt(track);
   const isOver = hasLanded || final === true;
   if (!isOver || result === undefined || unanswered(track).length === 0 || acknowledged(track).length > 0) return;
-  if (!track.part || !sameJson(track.part.result, result)) return notePart(step, track, { result, after });
-  for (const attempt of unanswered(track)) attempt.ruledOut = 'check';
+  if (track.part && sameJson(track.part.result, result)) {
+    for (const attempt of unanswered(track)) attempt.ruledOut = 'check';
+    return;
+  }
+  notePart(step, track, { result, after });
+  // It has made progress, so the rest gets attempts of its own.
+  if (track.attempts.filter(({ outcome }) => outcome === 'partly').length <= MAX_STOPS) newRound(track);
 }
 
 /** Ends a call whose rest will not be sent. It counts as broken, so it is undone, with the part as its result. */
