@@ -4,6 +4,7 @@ import { messageOf, TakebackError } from '../../contract/errors.js';
 import { readKeys } from '../codec/keys.js';
 import { readProjectKey } from '../project/key.js';
 import { connectionOptions, type Target } from './target.js';
+import { nameWorkflowsOfTokens } from './task-tokens.js';
 import { oneLine, shellWord } from '../../contract/common/text.js';
 
 const CONNECT_TIMEOUT = 5000;
@@ -93,11 +94,13 @@ export async function connectClient(
         (OFTEN_THROTTLED.test(options.method_definition.path) ? throttled : usual)(options, nextCall),
       ),
     ];
-    return new Client({
+    const client = new Client({
       connection: Connection.lazy({ ...connectionOptions(target), channelArgs, interceptors }),
       namespace,
       dataConverter,
     });
+    if (project) nameWorkflowsOfTokens(client);
+    return client;
   } catch (cause) {
     throw noServer(target, cause);
   }
