@@ -13,6 +13,7 @@ import type {
   Work,
 } from '../contract/protocol/messages.js';
 import { ACTIVITIES } from '../contract/protocol/names.js';
+import type { RelayRequest } from '../contract/protocol/open-activity.js';
 import { ACTIVITY_WORKFLOW_ID, ENDED_ACTIVITY } from '../contract/protocol/other-workers.js';
 import { prepareAhead, withFirstBatch } from './ahead.js';
 import { authoriseDecision } from './authorisation/signatures.js';
@@ -23,6 +24,7 @@ import { refuseResult } from './given-result.js';
 import { cannotPerform } from './hooks/failure.js';
 import { createHost } from './host.js';
 import { LateAnswers } from './late-answers.js';
+import { relay, unlessLeftOpen } from './later/open-activity.js';
 import { loadPage } from './load.js';
 import { performWork } from './perform.js';
 import type { Activities, Ports, Task } from './ports.js';
@@ -56,6 +58,7 @@ export function createActivities(ports: Ports): Activities {
     [ACTIVITIES.record]: (page: Page) => Promise.resolve(page),
     [ACTIVITIES.load]: (request: LoadRequest, task) => loadPage(request, host, task),
     [ACTIVITIES.compare]: (request: CompareRequest, task) => compareStep(request, host, task),
+    [ACTIVITIES.relay]: (request: RelayRequest, task) => relay(request, host, task),
     [ENDED_ACTIVITY]: ({ saga, step }: { saga: string; step: string }) => ports.workflows.signalLateAnswer(saga, step),
     // Every tool's activities end up here, under the tool's own name.
     default: async (work: Work, task) => {
@@ -66,7 +69,8 @@ export function createActivities(ports: Ports): Activities {
       const elsewhere = sendElsewhere(work, host.catalog, task.taskQueue);
       if (elsewhere) return elsewhere;
       const perform = (): Promise<Outcome> => performWork(work, host, task);
-      return task.isLocal ? perform() : lateAnswers.around(work, task, perform);
+      if (task.isLocal) return perform();
+      return unlessLeftOpen(await lateAnswers.around(work, task, perform), work, host, task);
     },
   };
 }

@@ -3,7 +3,8 @@ import type { Logger } from 'pino';
 import type { BlobStore } from '../contract/blobs.js';
 import type { Catalog } from '../contract/catalog/catalog.js';
 import type { Ledger } from '../contract/ledger/ledger.js';
-import type { RunRef } from '../contract/protocol/messages.js';
+import type { CompletionNews, RunRef } from '../contract/protocol/messages.js';
+import type { LeftOpen } from '../contract/protocol/open-activity.js';
 import type { OtherWorkers } from '../contract/protocol/other-workers.js';
 import type { Disabled, Switchable } from '../contract/protocol/switches.js';
 import type { LockStore } from '../platform/locks/store.js';
@@ -35,7 +36,7 @@ export interface Workflows {
   /** The ledger that this run's history holds. */
   readLedger(run: RunRef): Promise<Ledger>;
   /** Sends `LATE_ANSWER_SIGNAL` to the saga's latest workflow, if that is running. */
-  signalLateAnswer(saga: string, step: string): Promise<void>;
+  signalLateAnswer(saga: string, about: string | CompletionNews): Promise<void>;
 }
 
 /** One worker's ports. */
@@ -77,6 +78,10 @@ export interface Task {
   markSending(): Promise<void>;
   /** Whether the process has been frozen for so long that the server may have timed the activity out. */
   missedHeartbeats(): boolean;
+  /** Set once a hook has thrown `CompleteAsyncError`. */
+  completesLater?: true;
+  /** Tells the saga, and keeps the activity open for an answer by its task token. Only Temporal can. */
+  leaveOpen?(left: LeftOpen): Promise<never>;
 }
 
 /** By activity type. `default` takes every other type, which are the tools' activities. */

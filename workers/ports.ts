@@ -15,6 +15,7 @@ import { temporalLockStore } from '../platform/locks/temporal.js';
 import { clockBehind, measureClock } from '../platform/temporal/clock.js';
 import { temporalOtherWorkers } from '../platform/temporal/other-workers.js';
 import { readSwitch } from '../platform/temporal/switches.js';
+import { leaveOpen } from './leave-open.js';
 import { admitActivity } from './private/starts.js';
 
 const SWITCH_TIMEOUT = 5000;
@@ -54,7 +55,7 @@ export function temporalActivities(
               given.logger.debug({ err }, "the server's time could not be read"),
             );
           }
-          return activity(input, task);
+          return activity(input, { ...task, leaveOpen: (left) => leaveOpen(client, left, given.logger) });
         }),
     ]),
   );
@@ -76,9 +77,9 @@ function workflowsOf(client: Client): Workflows {
       await unlessGone(client.workflow.getHandle(workflowId).terminate(reason));
     },
     readLedger: (run) => readLedger(client, run),
-    async signalLateAnswer(saga, step) {
+    async signalLateAnswer(saga, about) {
       const { workflowId, status } = await locate(client, saga);
-      if (status.name === 'RUNNING') await client.workflow.getHandle(workflowId).signal(LATE_ANSWER_SIGNAL, step);
+      if (status.name === 'RUNNING') await client.workflow.getHandle(workflowId).signal(LATE_ANSWER_SIGNAL, about);
     },
   };
 }
