@@ -6,13 +6,15 @@ import { TakebackError } from './errors.js';
 
 // A registered symbol, so that a tool and its worker can load different copies of the package.
 const BRAND = Symbol.for('takeback.deferred');
-const LONGEST_WAIT = 365 * 24 * 3_600_000;
+export const LONGEST_WAIT = 365 * 24 * 3_600_000;
 
 export interface DeferredOptions {
   /** How long to wait for the answer: at most 365 days. After that the outcome is unknown. */
   within: Duration;
   /** The provider's name for the job, such as an id or an address: at most 2 KiB. `lookup` and `verifyUndo` get it. */
   handle?: Json;
+  /** @internal How many milliseconds to wait before the first read of `handle`. */
+  retryAfter?: number;
 }
 
 /** How a deferred call or undo ended. `refused` says that nothing happened, and why. */
@@ -32,14 +34,14 @@ export interface CompletionReceipt {
  */
 // eslint-disable-next-line @typescript-eslint/no-explicit-any
 export function deferred<Result = any>(options: DeferredOptions): Result {
-  const { within, handle } = (options as Partial<DeferredOptions> | undefined) ?? {};
+  const { within, handle, retryAfter } = (options as Partial<DeferredOptions> | undefined) ?? {};
   const millis = parseDuration(within);
   if (!millis || millis > LONGEST_WAIT)
     throw new TakebackError(
       'usage',
       `deferred() needs "within", a duration of up to 365 days such as '2h', and got ${excerpt(within, 60)}`,
     );
-  return { [BRAND]: { within: millis, handle } } as Result;
+  return { [BRAND]: { within: millis, handle, retryAfter } } as Result;
 }
 
 /** The options, if the value is what `deferred` returned. */

@@ -12,7 +12,7 @@ import type { AttemptReport, Outcome, Work } from '../../contract/protocol/messa
 import { clip } from '../../contract/common/text.js';
 import type { HookContext, Tool } from '../../contract/tool.js';
 import { traceIdOf } from '../../contract/protocol/trace.js';
-import { deferralOf } from '../later/deferral.js';
+import { asksToStayOpen, deferOpen, deferralOf } from '../later/deferral.js';
 import { classifyWrite, NotStored, TimedOut } from './failure.js';
 import type { Host } from '../host.js';
 import { callActivity } from '../other-workers/call.js';
@@ -171,6 +171,7 @@ export class Invocation {
     try {
       return answered(await (requests?.watch(send) ?? send()));
     } catch (error) {
+      if (asksToStayOpen(error)) return answered(deferOpen(this.job.task, this.work, this.terms));
       // An error that follows the abort says nothing about the provider.
       const late = error instanceof TimedOut ? Promise.resolve(writing).then(answered, () => undefined) : undefined;
       const { attempt, already } = classifyWrite(error, this, requests);

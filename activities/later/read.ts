@@ -2,13 +2,15 @@
 // `lookup`, so its result passes the same checks.
 import { isObject } from '../../contract/common/json.js';
 import { clip } from '../../contract/common/text.js';
-import type { CheckReport, Outcome } from '../../contract/protocol/messages.js';
+import { type JobNews, READ_JOB, type ReadsJobs } from '../../contract/jobs.js';
+import type { CheckReport, Outcome, Work } from '../../contract/protocol/messages.js';
 import type { Tool } from '../../contract/tool.js';
 import { type Answer, readCompletions } from '../../platform/blobs/completions.js';
-import { explain } from '../hooks/failure.js';
+import { explain, failedRead } from '../hooks/failure.js';
 import { Invocation } from '../hooks/invocation.js';
 import { isPart, partContext } from '../parts.js';
 import { deferralOf } from './deferral.js';
+import { failureKey } from './open-activity.js';
 
 type Read = (invocation: Invocation) => Promise<Outcome>;
 
@@ -27,7 +29,10 @@ export async function readLater(read: Read, invocation: Invocation): Promise<Out
   if (!(work.unanswered ?? work.deferred ?? work.accepted)) return read(invocation);
   let answers: Answer[];
   try {
-    answers = await invocation.within(() => readCompletions(host.store, work.restKey ?? work.key));
+    const key = work.restKey ?? work.key;
+    answers = await invocation.within(() => readCompletions(host.store, key));
+    const ofAttempt = answers.length === 0 && work.deferred && failureKey(key, work.deferred.startedAt);
+    if (ofAttempt) answers = await invocation.within(() => readCompletions(host.store, ofAttempt));
   } catch (error) {
     const message = `the blob store could not be asked for a completion: ${explain(error)}`;
     if (work.completed) return checked({ answer: 'error', message });
@@ -36,7 +41,11 @@ export async function readLater(read: Read, invocation: Invocation): Promise<Out
   }
   // Two answers that differ prove nothing.
   const [answer] = answers.length > 1 ? [{ failed: 'the provider gave two different answers' } as Answer] : answers;
-  if (!answer) return poll(read, invocation);
+  return answer ? take(read, invocation, answer) : follow(read, invocation);
+}
+
+async function take(read: Read, invocation: Invocation, answer: Answer): Promise<Outcome> {
+  const { work } = invocation;
   if (answer.result !== undefined) return takeResult(read, invocation, answer.result);
   if (answer.failed !== undefined) return adding(await poll(read, invocation), { gaveUp: answer.failed });
   if (isAmbiguous(invocation)) {
@@ -55,6 +64,32 @@ export async function readLater(read: Read, invocation: Invocation): Promise<Out
 
 /** Requests under one key share a token. Unless the provider takes them for one, nobody knows which it has refused. */
 const isAmbiguous = ({ work, terms }: Invocation): boolean => work.several === true && terms.idempotency !== 'key';
+
+/** Asks the toolkit how the request's job stands, if it follows one. */
+async function follow(read: Read, invocation: Invocation): Promise<Outcome> {
+  const { job, work, entry, args, tool } = invocation;
+  const [readJob, handle] = [(tool as ReadsJobs)[READ_JOB], work.deferred?.handle];
+  if (!readJob || handle === undefined) return poll(read, invocation);
+  const isUndo = work.kind === 'verify';
+  let news: JobNews;
+  try {
+    news = await invocation.call((context) => readJob({ ...context, handle }, isUndo ? 'undo' : 'call'));
+  } catch (error) {
+    return checked(failedRead(error, tool));
+  }
+  if (news.unclear === undefined) {
+    const taken = await take(read, invocation, news as Answer);
+    // What a failed job leaves behind can look like its result.
+    const isFound = !isUndo && taken.kind === 'checked' && taken.check.answer === 'found';
+    return isFound && news.failed !== undefined ? checked({ answer: 'changed', gaveUp: news.failed }) : taken;
+  }
+  // It is now watched like any accepted request. The status may become clear, so a blind read does not end the polls.
+  const outcome = await read(
+    isUndo ? invocation : new Invocation(job, { ...work, result: news.unclear } as Work, entry, args),
+  );
+  const isBlind = outcome.kind === 'checked' && outcome.check.answer === 'blind';
+  return isBlind ? adding(outcome, { answer: 'pending', message: 'the status of its job is not clear' }) : outcome;
+}
 
 async function takeResult(read: Read, invocation: Invocation, result: unknown): Promise<Outcome> {
   const { work, tool } = invocation;

@@ -41,6 +41,8 @@ export const ACTIVITIES = {
   compare: 'takeback:compare',
   /** Authorises a decision. */
   verify: 'takeback:verify',
+  /** Stores the answer that came by an activity's task token. */
+  relay: 'takeback:relay',
 } as const;
 
 export function activityName(kind: 'prepare' | 'run' | 'lookup' | 'undo' | 'verify', tool: string): string {

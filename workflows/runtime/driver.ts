@@ -25,6 +25,7 @@ import {
   LIVE_UPDATE,
   PARENT_SIGNALS,
 } from '../../contract/protocol/names.js';
+import { LEFT_OPEN } from '../../contract/protocol/open-activity.js';
 import { withGateContext } from '../../contract/ledger/gate-context.js';
 import {
   FIXED_SIGNALS,
@@ -41,6 +42,7 @@ import {
 } from '../machine/index.js';
 import { runActivity } from './activities.js';
 import { display } from './display.js';
+import { onLeftOpen } from './open-activities.js';
 import { isPastReset, runEnv, runInfo } from './run.js';
 import { noteTaken, refuseSender, signalEvent } from './senders.js';
 
@@ -75,7 +77,9 @@ export class Driver {
   /** Must run before the workflow's first `await`: a signal with no handler would be kept, and could answer a later gate. */
   constructor(awaited: string[]) {
     this.#state = initialState(runInfo(), awaited);
-    setDefaultSignalHandler((name, data, ...extra) => this.send(signalEvent(name, data, extra)));
+    setDefaultSignalHandler((name, data, ...extra) =>
+      name === LEFT_OPEN ? onLeftOpen(data, extra) : this.send(signalEvent(name, data, extra)),
+    );
     this.#offer(FIXED_SIGNALS);
     if (workflowInfo().parent)
       this.#handleSignal({

@@ -18,6 +18,7 @@ export async function offerAgain<Answer>(
   until: number,
   bytes: number,
   schedule: (options: ActivityOptions) => Promise<Declinable<Answer>>,
+  isDeclined = (answer: Declinable<Answer>): boolean => Boolean(answer.declined),
 ): Promise<Answer> {
   for (let offers = 0; ; offers++) {
     const { historyLength, historySize } = workflowInfo();
@@ -28,7 +29,7 @@ export async function offerAgain<Answer>(
     try {
       // An eager activity would go straight back to the worker that runs this workflow.
       const answer = await schedule({ scheduleToStartTimeout: until - Date.now(), allowEagerDispatch: false });
-      if (!answer.declined) return answer;
+      if (!isDeclined(answer)) return answer;
     } catch (error) {
       if (timedOutInQueue(error)) return declined;
       throw error;

@@ -3,6 +3,7 @@ import { makeContinueAsNewFunc, patched, workflowInfo } from '@temporalio/workfl
 import type { ResumeRequest } from '../../contract/protocol/messages.js';
 import { WORKFLOWS } from '../../contract/protocol/names.js';
 import type { RunEnv, RunInfo } from '../machine/index.js';
+import { hasOpenActivity } from './open-activities.js';
 
 export interface Resume extends ResumeRequest {
   /** The run before this one was made by a reset. */
@@ -23,7 +24,14 @@ export function runInfo(): RunInfo {
 export function runEnv(): RunEnv {
   const { historyLength: events, historySize: bytes } = workflowInfo();
   const reset = isResetRun() ? isPastReset : undefined;
-  return { now: Date.now(), random: Math.random, history: { events, bytes }, reset, patched };
+  return {
+    now: Date.now(),
+    random: Math.random,
+    history: { events, bytes },
+    reset,
+    patched,
+    staysOpen: hasOpenActivity(),
+  };
 }
 
 export function isResetRun(): boolean {

@@ -18,7 +18,7 @@ export function noteStart(extra: unknown[]): void {
   since = senderIn(extra)?.since ?? Infinity;
 }
 
-const needsKey = (): boolean => Date.now() >= since;
+export const needsKey = (): boolean => Date.now() >= since;
 
 /** Why the message does not count, if it does not. It changes nothing, so a validator may ask. */
 export function refuseSender(extra: unknown[]): Refusal | undefined {

@@ -35,7 +35,7 @@ export function nextDeferredReadAt(step: Step, track: Track): number | undefined
   if (failures === 0 && (!canAsk || last?.answer === 'blind')) return latest;
   const doublings = failures > 0 && (engine.completion || !canAsk) ? failures - 1 : reads.length;
   const pause = Math.min(FIRST_PAUSE * 2 ** doublings, Math.max(LONGEST_PAUSE, (until - endOf(attempt)) / POLLS));
-  return Math.min(endOf(last ?? attempt) + Math.max(pause, last?.retryAfter ?? 0), latest);
+  return Math.min(endOf(last ?? attempt) + Math.max(pause, (last ?? attempt).retryAfter ?? 0), latest);
 }
 
 /** Gives the open attempts what a completion, or a read of the provider's job, has said of them. */

@@ -43,7 +43,7 @@ function move(turn: Turn, handlersRunning: boolean): void {
   state.changed = false;
   const idle = isIdle(state);
   // Past 1, the run continues as new as soon as it is idle. Past 2, it starts no more work until it is.
-  state.closing ||= historyUsed(turn) > (idle ? 1 : 2);
+  state.closing ||= !env.staysOpen && historyUsed(turn) > (idle ? 1 : 2);
 
   const unstarted: (() => void)[] = [];
   let wait: Wait | undefined;

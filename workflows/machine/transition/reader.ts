@@ -4,6 +4,7 @@ import { applyChanges, type Change, type Page } from '../../../contract/protocol
 import { isObject } from '../../../contract/common/json.js';
 import type { Ledger } from '../../../contract/ledger/ledger.js';
 import type { CheckResult, Effect, Outcome, Work } from '../../../contract/protocol/messages.js';
+import { isWorkersOutcome } from '../../../contract/protocol/open-activity.js';
 import type { Declinable } from '../../../contract/protocol/routing.js';
 import { applyOutcome } from '../core.js';
 import { applyWithCopies, type Planned, plannedIn } from './copies.js';
@@ -62,8 +63,10 @@ export class LedgerReader {
     this.#scheduled.delete(id);
     const outcome = result as Declinable<Outcome>;
     // The workflow offers declined work again, within the same attempt.
-    if (!work || outcome.declined) return;
-    this.#outcomes.set(work.step, { work, outcome, at });
+    if (!work || !isObject(result) || outcome.declined) return;
+    // A write that was left open ends with the provider's value, which the journal gets in another way.
+    if ((work.kind !== 'run' && work.kind !== 'undo') || isWorkersOutcome(result))
+      this.#outcomes.set(work.step, { work, outcome, at });
     if ('effect' in outcome && outcome.effect) this.#effects.set(work.step, outcome.effect);
   }
 

@@ -20,6 +20,8 @@ export interface RunInfo {
 export interface RunEnv extends Env {
   /** The size of this run's history so far. */
   history: { events: number; bytes: number };
+  /** An activity waits for an answer by its task token, which would be lost if the run continued as new. */
+  staysOpen?: boolean;
   /** Set in a run that a reset made. The function tells whether the run is past the reset point. */
   reset?: () => boolean;
   /** Temporal's `patched`: false while it replays a history from before the named change. The default is true. */
