@@ -96,7 +96,7 @@ export function nextReadAt(track: Track, terms: ToolSettings, options: SettleOpt
     return nextPollAt(reads.slice(since), Math.max(terms.settleWithin ?? 0, queueTimeout), terms);
   }
   if (last.answer === 'pending' || last.answer === 'error') {
-    const failures = reads.filter(({ answer }) => answer !== 'absent').length;
+    const failures = reads.filter(({ answer }) => answer !== 'absent' && answer !== 'partly').length;
     return failures < mostReads(terms, options) && !retryAfterIsTooLong(last, terms)
       ? backOff(last, failures, terms)
       : undefined;
