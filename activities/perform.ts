@@ -43,7 +43,11 @@ export async function performWork(work: Work, host: Host, task: Task): Promise<O
   const outcome = secrets.redact(await scrubbingClips(secrets.text, () => dispatch(job)), work);
   if (outcome.kind === 'attempted') {
     const { found: _found, ...attempt } = outcome.attempt;
-    log[attempt.outcome === 'ok' ? 'info' : 'warn'](attempt, `${work.kind} ${attempt.outcome}`);
+    const { deferred, outcome: how } = attempt;
+    // Waiting for a provider is no fault. Its handle stays out, since that can be a signed address.
+    if (deferred && how === 'unknown')
+      log.info({ until: deferred.until, requestId: attempt.requestId }, `${work.kind} deferred`);
+    else log[how === 'ok' ? 'info' : 'warn'](attempt, `${work.kind} ${how}`);
   } else if (outcome.kind === 'checked') log.info({ answer: outcome.check.answer }, work.kind);
   else if (outcome.kind === 'objected' && !work.ahead) log.info({ reason: outcome.reason }, 'call stopped');
   return outcome;
