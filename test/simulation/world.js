@@ -201,6 +201,7 @@ export class World {
     const { kind, target, providerKey: key } = request;
     const { spec } = target;
     request.stray = target.isStray(request);
+    if (request.queued && spec.shape) this.sim.judged(() => target.saga.judge.carriedOut(request));
     if (request.queued) return this.#apply(request);
     if (this.#isRepeat(request)) return undefined;
     const expected = kind === 'run' ? request.before : (request.after ?? target.value);

@@ -186,6 +186,11 @@ export class Judge {
     if (target.cell) this.#holdEdits(request);
   }
 
+  /** A request that took time at its provider is about to end. */
+  carriedOut(request) {
+    this.#holdLock(request);
+  }
+
   /** From an attempt's last read until its request lands, no other saga writes to its resources. */
   #holdLock({ kind, target, seen, stray }) {
     const { writes } = this.world;

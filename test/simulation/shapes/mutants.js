@@ -33,7 +33,7 @@ export const SHAPE_MUTANTS = [
   },
   {
     rule: 'a deferred request keeps its lock until its deadline',
-    invariant: 'edits-survive',
+    invariant: 'one-writer',
     file: 'activities/locks/under-lock.ts',
     from: 'until: Date.parse(until), once: false',
     to: 'once: false',
