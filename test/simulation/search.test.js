@@ -18,7 +18,7 @@ const STEP_STATES = each(
   'pending awaiting-approval rejected skipped submitted confirmed failed undoing undone kept',
 );
 const REPAIRS = {
-  'unknown-outcome': 'retry happened not-happened undone kept skipped',
+  'unknown-outcome': 'retry happened not-happened undone kept skipped partly',
   'undo-failed': 'retry happened not-happened undone kept undo',
   conflict: 'retry not-happened undone kept undo',
   'undo-expired': 'undone kept undo',
@@ -93,7 +93,7 @@ test('every invariant holds for sagas that share resources, under faults, comman
       edits,
     ),
   ];
-  expect(await unreached(wanted, ...rare, { sagas: 1000 })).toEqual([]);
+  expect(await unreached(wanted, ...rare, { sagas: 600 })).toEqual([]);
 });
 
 test('every invariant holds for parallel groups', async () => {

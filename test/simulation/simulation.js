@@ -21,7 +21,7 @@ const TREE_EVERY = 8;
 /** In one scenario in this many, most providers have one of the shapes in shapes/. */
 const SHAPES_EVERY = 3;
 const MAX_STOPS = 4;
-/** For each step of a saga. An honest one needs far fewer. */
+/** For each step of a saga, and for each job that it polls. An honest one needs far fewer. */
 const MAX_WRITES = 500;
 /** Workers stop most often just before and after they write. */
 const STOP_WEIGHTS = { run: 6, undo: 6, 'mark sending': 6, 'lock ask': 2, snapshot: 1, lookup: 2, verifyUndo: 2 };
@@ -173,7 +173,8 @@ export class Simulation {
   #changed(run) {
     const saga = this.#sagaOf(run);
     if (run.status === 'CONTINUED_AS_NEW') this.count('continued as new');
-    hold('ends', saga.writes < MAX_WRITES * saga.targets.length, `${saga.id} goes on and on`);
+    const count = saga.targets.reduce((sum, { jobs }) => sum + 1 + (jobs?.length ?? 0), 0);
+    hold('ends', saga.writes < MAX_WRITES * count, `${saga.id} goes on and on`);
     saga.changed();
   }
 

@@ -16,7 +16,7 @@ const all = (shape, everyShaped, more) => ({
 
 export const SHAPE_MUTANTS = [
   {
-    rule: 'a deferred call is not done until its answer comes',
+    rule: 'a deferred undo is not done until its answer comes',
     invariant: 'truthful',
     file: `${STEP}/deferred.ts`,
     from: "report.completed || (waiting && report.answer === 'found')",
@@ -34,8 +34,8 @@ export const SHAPE_MUTANTS = [
   {
     rule: 'a deferred request keeps its lock until its deadline',
     invariant: 'one-writer',
-    file: 'activities/locks/under-lock.ts',
-    from: 'until: Date.parse(until), once: false',
+    file: 'activities/locks/deferred.ts',
+    from: 'until, once: false',
     to: 'once: false',
     steer: all('deferred', { settleWithin: undefined, timeout: 2000 }, { crowded: true, count: 4 }),
   },
@@ -123,7 +123,7 @@ export const SHAPE_MUTANTS = [
     rule: 'only the intended state is taken for the work of an upsert',
     invariant: 'edits-survive',
     file: 'activities/intended.ts',
-    from: "return isExactly(invocation, now.state, storable('the intended state', given));",
+    from: 'return intended !== undefined && isExactly(invocation, now.state, intended);',
     to: 'return true;',
     steer: all('upsert', { conditional: false }, { crowded: true, count: 4 }),
   },
@@ -131,7 +131,7 @@ export const SHAPE_MUTANTS = [
     rule: 'an upsert whose intended state is there needs no person',
     invariant: 'no-needless-stop',
     file: 'activities/intended.ts',
-    from: 'if (given === undefined) return false;',
+    from: 'return intended !== undefined && isExactly(invocation, now.state, intended);',
     to: 'return false;',
     steer: all('upsert', { callFaults: lost }),
   },

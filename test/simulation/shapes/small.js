@@ -59,7 +59,7 @@ export class OnlyOnce extends Target {
     }
     const isDone = kind === 'run' ? this.stands || this.othersDidIt : !this.stands && this.undos > 0;
     if (!isDone) return undefined;
-    sim.count(`shape: already-done, 409 to a ${kind === 'run' ? 'call' : kind}`);
+    sim.count(`shape: already-done, 409 to the ${kind === 'run' ? 'call' : kind}`);
     return new AlreadyDone('409', kind === 'run' && this.spec.tellsResult ? { result: this.receipt } : {});
   }
 }
@@ -74,7 +74,9 @@ export class Upsert extends Target {
   }
 
   intended() {
-    this.othersDidIt ||= !this.stands && this.othersWroteValue && this.world.stateOf(this) === this.value;
+    const isThere = this.world.stateOf(this) === this.value;
+    if (isThere) this.saga.sim.count('shape: upsert, intended state found');
+    this.othersDidIt ||= isThere && !this.stands && this.othersWroteValue;
     return this.value;
   }
 }
