@@ -41,7 +41,10 @@ export function activityHook(spec: ActivitySpec): (context: HookContext) => Prom
 
 /** A copy of the tool keeps this, also if its hooks are wrapped. */
 export const MADE_OF_ACTIVITIES = Symbol.for('takeback.activity-tool');
-export const isActivityTool = (tool: Tool): boolean => MADE_OF_ACTIVITIES in tool;
+
+export function callsActivities(entries: Iterable<{ tool: Tool; activities?: ActivitySpecs }>): boolean {
+  return [...entries].some(({ tool, activities }) => activities !== undefined || MADE_OF_ACTIVITIES in tool);
+}
 
 /** The hooks that are nothing but an activity. One that someone has wrapped may do more, so its record proves nothing. */
 export function activitiesOf(tool: Tool): ActivitySpecs | undefined {

@@ -1,7 +1,8 @@
-// Runs the workflows of `activityTool` beside a user's own `Worker`, whose bundle then needs no change.
+// Runs the workflows of `activityTool`. They have a queue and a `Worker` of their own, so a user's bundle needs no change.
 import type { Client } from '@temporalio/client';
 import { type NativeConnection, Worker, type WorkerPlugin } from '@temporalio/worker';
 import type { Logger } from 'pino';
+import { activityCallsQueue, ENDED_ACTIVITY } from '../contract/protocol/other-workers.js';
 import { projectKeyOf } from '../platform/codec/codec.js';
 import { WORKER_OPTIONS } from './activities.js';
 import { workflowBundle } from './bundle.js';
@@ -9,43 +10,52 @@ import { guardingConverter } from './private/codec.js';
 
 interface Options {
   client: Client;
+  /** The catalog's. */
   taskQueue: string;
-  activities: object;
+  /** takeback's activities. */
+  activities: Record<string, unknown>;
   logger: Logger;
 }
 
-export function activityCallsPlugin({ client, taskQueue, activities, logger }: Options): WorkerPlugin {
-  let connection: NativeConnection | undefined;
-
-  async function serve(running: Promise<void>): Promise<void> {
-    const project = projectKeyOf(client);
+/** It stops only after `others` has settled, since a call that they are finishing may still need it. */
+export async function serveActivityCalls(
+  { client, taskQueue, activities, logger }: Options,
+  connection: NativeConnection | undefined,
+  others: Promise<unknown>,
+): Promise<void> {
+  const project = projectKeyOf(client);
+  try {
     const worker = await Worker.create({
       ...WORKER_OPTIONS,
       connection,
-      taskQueue,
-      activities,
       namespace: client.options.namespace,
+      taskQueue: activityCallsQueue(taskQueue),
+      activities: { [ENDED_ACTIVITY]: activities[ENDED_ACTIVITY] },
       dataConverter: project ? guardingConverter(client, project) : client.options.dataConverter,
       workflowBundle: { code: await workflowBundle(logger) },
       // Each history is a few events, and may wait for days.
       maxCachedWorkflows: 0,
     });
-    // It stops last, since a call that the user's worker is finishing may still need it.
-    await worker.runUntil(running.catch(() => undefined));
+    await worker.runUntil(Promise.allSettled([others]));
+  } catch (err) {
+    logger.error({ err }, "The worker that starts other workers' activities failed");
+    throw err;
   }
+}
 
+/** For a user's own `Worker`. */
+export function activityCallsPlugin(options: Options): WorkerPlugin {
+  let connection: NativeConnection | undefined;
   return {
     name: 'takeback.activity-calls',
-    configureWorker(options) {
-      ({ connection } = options);
-      return options;
+    configureWorker(given) {
+      ({ connection } = given);
+      return given;
     },
     async runWorker(worker, next) {
       const running = next(worker);
-      const serving = serve(running).catch((err: unknown) => {
-        logger.error({ err }, "The worker that starts other workers' activities failed");
+      const serving = serveActivityCalls(options, connection, running).finally(() => {
         if (worker.getState() === 'RUNNING') worker.shutdown();
-        throw err;
       });
       for (const result of await Promise.allSettled([running, serving]))
         if (result.status === 'rejected') throw result.reason;

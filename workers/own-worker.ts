@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { openStore } from '../platform/blobs/locate.js';
 import { sealedStore } from '../platform/blobs/sealed.js';
 import { unpackValue } from '../platform/blobs/values.js';
-import { isActivityTool } from '../contract/activity-hooks.js';
+import { callsActivities } from '../contract/activity-hooks.js';
 import type { BlobStore } from '../contract/blobs.js';
 import { configuredKeysOf, keysOf } from '../platform/codec/codec.js';
 import { readRun } from '../platform/history/fetch.js';
@@ -23,7 +23,6 @@ import {
   FULL_RESULT_ACTIVITY,
   STATUS_ACTIVITY,
 } from '../contract/protocol/names.js';
-import { ENDED_ACTIVITY } from '../contract/protocol/other-workers.js';
 import { defineTool } from '../contract/tool.js';
 import { createLogger } from './logger.js';
 import { activitiesFor, WORKER_OPTIONS } from './activities.js';
@@ -61,12 +60,10 @@ export async function takebackWorkerOptions(
   const { client = given, dataConverter = keysOf(given) && given.options.dataConverter } =
     (await import('./private/own-worker.js')).privately(given) ?? {};
   const store = openStore(config.blobs, '.');
-  const callsQueue = `${taskQueue}:activity-calls`;
-  const ours = await activitiesFor(catalog, { client, store, logger, callsQueue });
-  if ([...catalog.tools.values()].some(({ tool }) => isActivityTool(tool))) {
+  const ours = await activitiesFor(catalog, { client, store, logger });
+  if (callsActivities(catalog.tools.values())) {
     const { activityCallsPlugin } = await import('./activity-calls.js');
-    const ended = { [ENDED_ACTIVITY]: ours.activities[ENDED_ACTIVITY] };
-    plugins = [...(plugins ?? []), activityCallsPlugin({ client, taskQueue: callsQueue, activities: ended, logger })];
+    plugins = [...(plugins ?? []), activityCallsPlugin({ client, taskQueue, activities: ours.activities, logger })];
   }
   ours.activities[FULL_RESULT_ACTIVITY] = (value: Json) =>
     readResult(sealedStore(store, configuredKeysOf(client)), value);

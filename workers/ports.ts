@@ -8,6 +8,7 @@ import { realClock } from '../activities/timers.js';
 import { projectKeyOf } from '../platform/codec/codec.js';
 import { credentialsIn } from '../platform/environment/credentials.js';
 import { SENDING, LATE_ANSWER_SIGNAL } from '../contract/protocol/names.js';
+import { activityCallsQueue } from '../contract/protocol/other-workers.js';
 import { unlessGone } from '../platform/history/fetch.js';
 import { readLedger } from '../platform/history/ledger.js';
 import { locate, nextFollowUpId } from '../platform/history/locate.js';
@@ -29,14 +30,13 @@ const historyEvents = z.coerce.number().int().min(20).max(4000).catch(3000);
 export function temporalActivities(
   client: Client,
   given: Pick<Ports, 'catalog' | 'logger' | 'store' | 'namespaceId' | 'searchAttributes'>,
-  callsQueue = given.catalog.taskQueue,
 ): Record<string, (input: never) => Promise<unknown>> {
   const activities = createActivities({
     ...given,
     clock: { ...realClock, behind: clockBehind },
     workflows: workflowsOf(client),
     lockStore: temporalLockStore(client, given.catalog.taskQueue),
-    otherWorkers: temporalOtherWorkers(client, callsQueue),
+    otherWorkers: temporalOtherWorkers(client, activityCallsQueue(given.catalog.taskQueue)),
     readSwitch: (target) => client.withDeadline(Date.now() + SWITCH_TIMEOUT, () => readSwitch(client, target)),
     credentials: credentialsIn,
     historyEvents: () => historyEvents.parse(process.env.TAKEBACK_HISTORY_EVENTS),

@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import type { Worker, WorkerOptions as SdkOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { noteStore, openStore } from '../platform/blobs/locate.js';
+import { callsActivities } from '../contract/activity-hooks.js';
 import type { Catalog } from '../contract/catalog/catalog.js';
 import { configuredKeysOf, projectKeyOf } from '../platform/codec/codec.js';
 import type { Config } from '../contract/config.js';
@@ -180,6 +181,16 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
       };
       await poll({ ...noticeWorkerOptions(host), workflowBundle: { code } });
       background.push(watchSagas(host, stopping.signal));
+    }
+    if (callsActivities(catalog.tools.values())) {
+      const { serveActivityCalls } = await import('./activity-calls.js');
+      const serving = serveActivityCalls(
+        { client, taskQueue, activities, logger },
+        connection,
+        Promise.allSettled(runs),
+      );
+      serving.catch(shutDown);
+      runs.push(serving);
     }
     stopping.signal.addEventListener('abort', startCollector({ store, client, namespaceId, logger }));
   } catch (error) {

@@ -18,13 +18,20 @@ class ActivityError extends Error {
   }
 }
 
+const NOT_REGISTERED = /is not registered on this worker/i;
+
 /** Why the activity's code never ran, if the worker's SDK says so. Any other failure may have come after the effect. */
 function whyNeverRan({ message, type }: ActivityFailure, { name }: ActivitySpec): string | undefined {
+  // The words of the SDKs for TypeScript, Python and Go, and of takeback's own worker.
   const isMissing =
-    (type === 'NotFoundError' && message.startsWith(`Activity function ${name} `)) ||
+    (type === 'NotFoundError' && message.startsWith(`Activity function ${name} `) && NOT_REGISTERED.test(message)) ||
+    message.startsWith(`unable to find activityType=${name}. Supported types: `) ||
     message === `This worker has no activity ${name}.`;
   if (isMissing) return 'that worker does not have it';
-  if (message.startsWith(`Failed to parse activity args for activity ${name}: `))
+  const isUnreadable =
+    message.startsWith(`Failed to parse activity args for activity ${name}: `) ||
+    (message === 'Failed decoding arguments' && !type);
+  if (isUnreadable)
     return `that worker cannot read its arguments. If there are encryption keys, give it the same codec, or set \`plaintext: true\` on the tool (${message})`;
   return undefined;
 }

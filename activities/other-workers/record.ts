@@ -42,7 +42,7 @@ export async function readRecords(invocation: Invocation): Promise<Outcome | und
 
 /** Whether no request under the key can still land, and no read is due that needs the lock. */
 export function endsEveryRequest({ work, terms }: Invocation, { attempt, check }: Attempted): boolean {
-  if (attempt.outcome === 'unknown' || check?.answer === 'error' || check?.answer === 'pending') return false;
+  if (attempt.outcome === 'unknown' || (check && check.answer !== 'found' && check.answer !== 'blind')) return false;
   const open = (work.unanswered?.length ?? 0) + (work.deferred ? 1 : 0);
   return open === 1 || (attempt.outcome === 'ok' && terms.idempotency === 'key' && !work.inDoubt);
 }

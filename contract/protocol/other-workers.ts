@@ -7,6 +7,8 @@ export const ACTIVITY_WORKFLOW_ID = 'takeback-activity/';
 /** Tells a saga that the record has its answer. */
 export const ENDED_ACTIVITY = 'takeback:activity-ended';
 
+export const activityCallsQueue = (taskQueue: string): string => `${taskQueue}:activity-calls`;
+
 /** In a payload's metadata: takeback's codec leaves it unencrypted. */
 export const PLAIN_MARK = 'takeback-plain';
 

@@ -130,6 +130,23 @@ test('an activity that has timed out is not sent again while it may still land',
   expect([(await saga.wait()).status, held.length, running.length]).toEqual(['completed', 1, 1]);
 });
 
+test('a failure that a lookup rules out keeps its lock for settleWithin, and no longer', async () => {
+  const fields = { lookupActivity: 'find', settleWithin: '20s', resources: ['stock'] };
+  const { takeback, start, activities, held } = await warehouse(fields, { queueTimeout: '30s' });
+  const { reserve } = activities;
+  activities.reserve = () => ((activities.reserve = reserve), Promise.reject(failure('Crashed')));
+  const first = await start();
+  await takeback.advance('1s');
+  const second = await start();
+  await takeback.advance('15s');
+  expect(held).toEqual([]);
+  expect([(await first.wait()).status, (await second.wait()).status, held.length]).toEqual([
+    'completed',
+    'completed',
+    2,
+  ]);
+});
+
 test('onError cannot make a refusal out of a timeout', async () => {
   const { run, activities } = await warehouse({ timeout: '20ms', onError: () => new Refused('no') });
   activities.reserve = () => new Promise(() => undefined);

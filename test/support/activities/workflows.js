@@ -1,0 +1,1 @@
+export { takebackLive, takebackLock, takebackPlan, takebackResume } from 'takeback/workflow';
