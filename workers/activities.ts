@@ -20,14 +20,12 @@ interface Options {
   logger: Logger;
   /** The server is the project's embedded one. */
   embedded?: boolean;
-  /** Where the workflows of `activityTool` run. The default is the catalog's task queue. */
-  callsQueue?: string;
 }
 
 /** Prepares the namespace, and makes the activities that serve the catalog. */
 export async function activitiesFor(
   catalog: Catalog,
-  { client, store, logger, callsQueue, embedded = reachesEmbedded(client) }: Options,
+  { client, store, logger, embedded = reachesEmbedded(client) }: Options,
 ): Promise<{ activities: Record<string, (input: never) => Promise<unknown>>; namespaceId: string }> {
   if ((catalog.encrypted || readKeys()) && !configuredKeysOf(client)) {
     throw new TakebackError(
@@ -46,16 +44,12 @@ export async function activitiesFor(
     const message = `Sagas will run without search attributes, because of ${name}: ${reason}. To add it: ${command}`;
     logger.warn({ attribute: name }, message);
   }
-  const activities = temporalActivities(
-    client,
-    {
-      catalog,
-      logger,
-      store: sealedStore(store, configuredKeysOf(client)),
-      namespaceId,
-      searchAttributes: attributes.ready,
-    },
-    callsQueue,
-  );
+  const activities = temporalActivities(client, {
+    catalog,
+    logger,
+    store: sealedStore(store, configuredKeysOf(client)),
+    namespaceId,
+    searchAttributes: attributes.ready,
+  });
   return { activities, namespaceId };
 }
