@@ -77,7 +77,13 @@ async function write(handle: Handler, invocation: Invocation, claim: Claim, repo
     if (outcome.kind !== 'attempted') return;
     const { deferred } = outcome.attempt;
     if (deferred && (await holdUntil(invocation, claim, Date.parse(deferred.until)))) return own.release();
-    if (outcome.attempt.outcome === 'unknown') return;
+    if (outcome.attempt.outcome === 'unknown') {
+      // Another worker's activity can end long before its lease does. The step's next attempt must not wait that out.
+      const { notAfter = work.notAfter } = outcome.attempt;
+      const until = claim.until - (Date.parse(work.notAfter) - Date.parse(notAfter));
+      if (invocation.entry.activities && !deferred && (await holdUntil(invocation, claim, until))) await own.release();
+      return;
+    }
     if (isUndoUnseen(outcome)) return void (await own.shareWithSaga());
     const { cause, outcome: answer } = outcome.attempt;
     // A call whose state changed is prepared again at once. If it lost its place, it could find a new change every time.
