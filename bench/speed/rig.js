@@ -70,9 +70,8 @@ export class Rig {
   }
 
   /** `report` sums the worlds, the memory and the CPU time of the workers. */
-  async #workers(script, { workers = 1, slots } = {}) {
-    const taskQueue = `queue-${randomUUID()}`;
-    const settings = { target: this.target, taskQueue, slots };
+  async #workers(script, { workers = 1, slots, taskQueue = `queue-${randomUUID()}`, provider } = {}) {
+    const settings = { target: this.target, taskQueue, slots, provider };
     const children = await Promise.all(Array.from({ length: workers }, () => this.#launch(script, settings)));
     async function report() {
       const all = await Promise.all(children.map((child) => (child.send('report'), messageFrom(child, 'report'))));
@@ -85,7 +84,8 @@ export class Rig {
   /** `run` resolves to the saga's ledger once it has the status, and throws if it gets another. */
   async takeback(options) {
     const workers = await this.#workers('takeback-worker.js', options);
-    const client = await connect({ ...this.target, taskQueue: workers.taskQueue });
+    const blobs = join(this.directory, '.takeback', 'blobs');
+    const client = await connect({ ...this.target, taskQueue: workers.taskQueue, blobs });
     this.#closers.push(() => client.disconnect());
     async function run(steps, status = 'completed') {
       const ledger = await (await client.start({ steps }, { agent: 'bench' })).wait();

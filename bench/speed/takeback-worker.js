@@ -1,9 +1,9 @@
 // A takeback worker with default settings, but for the number of its slots.
-import { defineTool, Refused, z } from 'takeback';
+import { deferred, defineTool, Refused, z } from 'takeback';
 import { createLogger, startWorker } from 'takeback/worker';
 import { add, remove, report } from './world.js';
 
-const { target, taskQueue, slots } = JSON.parse(process.argv[2]);
+const { target, taskQueue, slots, provider } = JSON.parse(process.argv[2]);
 const plain = {
   input: z.object({ item: z.string(), amount: z.number(), wait: z.number().optional() }),
   reversibility: 'compensable',
@@ -22,6 +22,15 @@ const tools = [
   },
   { ...plain, name: 'refuse', run: () => Promise.reject(new Refused('declined')) },
   { ...plain, name: 'send', reversibility: 'irreversible', undo: undefined },
+  {
+    ...plain,
+    name: 'pay',
+    resources: undefined,
+    async run({ args, completionToken }) {
+      await (await fetch(provider, { method: 'POST', body: JSON.stringify({ ...args, completionToken }) })).text();
+      return deferred({ within: '2h' });
+    },
+  },
 ].map(defineTool);
 
 const options = { ...target, maxConcurrentCalls: slots, logger: createLogger({ level: 'error' }) };

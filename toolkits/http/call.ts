@@ -1,9 +1,12 @@
 // A declared call as a tool.
-import { messageOf, Unavailable } from '../../contract/errors.js';
-import { isObject } from '../../contract/common/json.js';
+import { AlreadyDone, Conflict, messageOf, Unavailable } from '../../contract/errors.js';
+import { isObject, type Json } from '../../contract/common/json.js';
+import { storable } from '../../contract/common/storable.js';
+import { READ_JOB, type ReadsJobs } from '../../contract/jobs.js';
 import { clip, oneLine } from '../../contract/common/text.js';
 import type { HookContext, Tool } from '../../contract/tool.js';
 import { withDefaults } from '../shared/options.js';
+import { deferJob, readJob, statusAddress } from './job.js';
 import type { Address, AnyCall } from './options.js';
 import type { Answer, Origin } from './origin.js';
 import { fillPath, placeholders } from './path.js';
@@ -35,6 +38,14 @@ function resultOf({ result = (body: unknown) => body }: AnyCall, answer: Answer)
   }
 }
 
+function keptOf(call: AnyCall, answer: Answer): Json | undefined {
+  try {
+    return storable('its result', resultOf(call, answer));
+  } catch {
+    return undefined;
+  }
+}
+
 /** "Open a ticket, with title Printer on fire". */
 function sentence(action: string, args: unknown): string {
   const fields = Object.entries(isObject(args) ? args : {})
@@ -43,7 +54,7 @@ function sentence(action: string, args: unknown): string {
   return clip(oneLine(fields.length > 0 ? `${action}, with ${fields.join(', ')}` : action), 180);
 }
 
-export function callTool(origin: Origin, name: string, call: AnyCall): Tool {
+export function callTool(origin: Origin, name: string, call: AnyCall): Tool & ReadsJobs {
   const { method, path, query, headers, body, statuses, snapshot, undo, lookup, verifyUndo, ...rest } = call;
   const { result: _result, ...overlay } = rest;
   const { name: prefix, defaults } = origin.options;
@@ -57,6 +68,23 @@ export function callTool(origin: Origin, name: string, call: AnyCall): Tool {
     }
     return { ...context, get: read };
   };
+  const fields = withDefaults(defaults, overlay);
+  const mayBeNatural = fields.idempotency === 'natural' || typeof fields.idempotency === 'function';
+  const intended: Tool['intended'] =
+    fields.intended ?? (watched && mayBeNatural ? (context) => watched.intended(request, context) : undefined);
+  /** What the hook returns if the provider has begun a job that can be followed. */
+  async function ifJob(
+    sent: string,
+    answer: Answer,
+    context: HookContext & { result?: unknown },
+    first?: Json,
+  ): Promise<unknown> {
+    const url = sent === 'GET' ? undefined : statusAddress(origin, answer, watched?.url(context));
+    if (!url) return undefined;
+    const { settleWithin } = fields;
+    const within = typeof settleWithin === 'function' ? await settleWithin(context) : settleWithin;
+    return deferJob(url, answer, sent, within, first);
+  }
 
   return {
     name: prefix ? `${prefix}.${name}` : name,
@@ -70,19 +98,25 @@ export function callTool(origin: Origin, name: string, call: AnyCall): Tool {
     },
     snapshot: watched && ((context) => watched.read(context)),
     same: watched && sameResource,
+    intended,
     stateParts: watched && resourceParts,
     async run(context) {
       // No call is made whose undo could not be addressed.
       if (undo) fillPath(undo.path, context, ['after', 'result', 'forwardKey']);
-      const answer = await origin.send(request, context, {
-        record: true,
-        conditions: watched?.forCall(request, context),
+      const conditions = watched?.forCall(request, context);
+      const answer = await origin.send(request, context, { record: true, conditions }).catch(async (error: unknown) => {
+        // A resend still has the old ETag, so it fails where the first attempt has worked.
+        const shown = error instanceof Conflict && (await watched?.showing(await intended?.(context), context));
+        if (!shown) throw error;
+        const message = `${messageOf(error)}, and the resource is as the call would leave it`;
+        throw new AlreadyDone(message, { result: keptOf(call, shown) });
       });
       if (method === 'GET' && answer.unreadable) throw new Unavailable(answer.unreadable);
       const result = resultOf(call, answer);
       const after = await watched?.left(request, { ...context, result }, answer);
       if (after) context.wrote(after);
-      return result;
+      if (answer.status !== 202) return result;
+      return (await ifJob(method, answer, { ...context, result }, keptOf(call, answer))) ?? result;
     },
     undo:
       undo &&
@@ -90,8 +124,12 @@ export function callTool(origin: Origin, name: string, call: AnyCall): Tool {
         // An earlier DELETE of this undo may have removed it.
         const goneCounts = context.interrupted && undo.method === 'DELETE';
         const request = goneCounts ? { ...undo, statuses: { 404: 'ok', 410: 'ok', ...undo.statuses } as const } : undo;
-        await origin.send(request, context, { record: true, conditions: await watched?.forUndo(undo, context) });
+        const conditions = await watched?.forUndo(undo, context);
+        const answer = await origin.send(request, context, { record: true, conditions });
+        return (await ifJob(undo.method, answer, context)) as undefined;
       }),
+    [READ_JOB]: (context, of) =>
+      readJob(origin, context, (answer) => (of === 'call' ? keptOf(call, answer) : null), fields.onError),
     lookup: lookup && ((context) => lookup(reading(context))),
     verifyUndo: verifyUndo && ((context) => verifyUndo(reading(context))),
     // Every error that is known to mean "nothing happened" is already marked so.
@@ -110,6 +148,6 @@ export function callTool(origin: Origin, name: string, call: AnyCall): Tool {
       undo &&
       (({ args }) =>
         sentence(`Take back the request to ${action.replace(/^./, (first) => first.toLowerCase())}`, args)),
-    ...withDefaults(defaults, overlay),
+    ...fields,
   };
 }

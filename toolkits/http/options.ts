@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import type { Duration } from '../../contract/common/duration.js';
+import type { Chosen } from '../../contract/tool-fields.js';
 import type { HookContext, ResultContext, Tool, UndoContext } from '../../contract/tool.js';
 import { type Awaitable, hook, supplied, type TypedHooks } from '../shared/options.js';
 import { templateFault } from './path.js';
@@ -9,7 +11,7 @@ type Untyped = any;
 type ArgsOf<Input> = Input extends z.ZodType ? z.output<Input> : Untyped;
 type Scalar = string | number | boolean | null | undefined;
 
-const MEANINGS = ['ok', 'refused', 'unavailable', 'conflict', 'unknown'] as const;
+const MEANINGS = ['ok', 'refused', 'unavailable', 'conflict', 'already-done', 'unknown'] as const;
 export type Meaning = (typeof MEANINGS)[number];
 
 export interface Address<Context> {
@@ -54,6 +56,9 @@ type Undoing<Args> = UndoContext<Args, Untyped, Resource>;
 type Reading<Context> = Context & { get: (address: Address<Context>) => Promise<Untyped> };
 
 interface Hooks<Args> extends TypedHooks<Before<Args>, After<Args>> {
+  intended?: (context: Before<Args>) => Awaitable<Resource | undefined>;
+  idempotency?: Chosen<Args, 'key' | 'natural' | 'none'>;
+  settleWithin?: Chosen<Args, Duration | undefined>;
   lookup?: (context: Reading<Before<Args>>) => Awaitable<{ result: unknown; after?: Resource } | null>;
   verifyUndo?: (context: Reading<Undoing<Args>>) => Awaitable<boolean | string | { residue: string } | void>;
 }
@@ -81,7 +86,7 @@ export interface HttpOptions<Inputs> {
   /** The default is 1 MiB. */
   maxResponseBytes?: number;
   /** Laid over every call, such as `{ idempotency: 'key' }` for a provider that honours the key. */
-  defaults?: Plain & Pick<Hooks<Untyped>, 'guards' | 'postconditions' | 'confirm'>;
+  defaults?: Plain & Pick<Hooks<Untyped>, 'guards' | 'postconditions' | 'confirm' | 'idempotency' | 'settleWithin'>;
   calls: { [Name in keyof Inputs]: Call<Inputs[Name]> };
 }
 

@@ -1,6 +1,6 @@
 // The one place that sends a request, and it sends only to the configured origin.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Conflict, messageOf, Refused, Unavailable } from '../../contract/errors.js';
+import { AlreadyDone, Conflict, messageOf, Refused, Unavailable } from '../../contract/errors.js';
 import { isObject } from '../../contract/common/json.js';
 import { withheldFaults } from '../../contract/secrets/masks.js';
 import { clip, oneLine } from '../../contract/common/text.js';
@@ -18,12 +18,24 @@ export interface Answer {
   status: number;
   headers: Headers;
   credentials: Credentials;
+  /** Where it came from, after any redirects. */
+  url: URL;
+  /** One of those redirects was a 303. */
+  seeOther: boolean;
   body?: unknown;
   text?: string;
   /** The charset of a body that is not Unicode and does not name one. */
   guessedCharset?: string;
   /** Why there is no body. */
   unreadable?: string;
+}
+
+interface SendOptions {
+  conditions?: Record<string, string>;
+  record?: boolean;
+  signal?: AbortSignal;
+  /** An address from `within`, in place of the request's path. */
+  at?: URL;
 }
 
 /** Failures that come before the first byte of a request. */
@@ -71,6 +83,14 @@ export class Origin {
     });
   }
 
+  /** The address that the provider gave, unless it is on another origin. */
+  within(address: string | null | undefined, from = this.#base): URL | undefined {
+    const url = address && URL.canParse(address, from.href) ? new URL(address, from) : undefined;
+    // A path that begins with two slashes would name a host, once it is stored without its origin.
+    const isOwn = url?.origin === this.#base.origin && url.protocol === this.#base.protocol;
+    return isOwn && !url.username && !url.password && !url.pathname.startsWith('//') ? url : undefined;
+  }
+
   body<Context>(request: Request<Context>, context: Context): unknown {
     return building(() => {
       const body = request.body?.(context);
@@ -83,10 +103,10 @@ export class Origin {
   async send<Context extends HookContext>(
     request: Request<Context>,
     context: Context,
-    { conditions = {}, record = false, signal = context.signal } = {},
+    { conditions = {}, record = false, signal = context.signal, at }: SendOptions = {},
   ): Promise<Answer> {
     const { method } = request;
-    const url = this.url(request, context);
+    const url = at ?? this.url(request, context);
     const given = this.body(request, context);
     const body = given === undefined || given instanceof URLSearchParams ? given : JSON.stringify(given);
     // An undo builds its request from the call's result, in which a credential may have been withheld.
@@ -107,14 +127,21 @@ export class Origin {
     }
 
     const what = `${method} ${clip(url.pathname, 120)}`;
-    const response = await this.#fetch(url, { method, headers, body, signal }).catch((error: unknown) => {
+    const redirects: number[] = [];
+    const response = await this.#fetch(url, { method, headers, body, signal }, redirects).catch((error: unknown) => {
       const message = `${what} got no answer: ${credentials.hide(messageOf(error))}`;
       throw method === 'GET' || neverConnected(error) ? new Unavailable(message) : new Error(message);
     });
     const { status } = response;
     if (record) context.record({ status, requestId: requestIdOf(response.headers) });
 
-    const answer: Answer = { status, headers: response.headers, credentials };
+    const answer: Answer = {
+      status,
+      headers: response.headers,
+      credentials,
+      url: new URL(response.url || url),
+      seeOther: redirects.includes(303),
+    };
     let text = '';
     try {
       const limit = this.options.maxResponseBytes ?? 2 ** 20;
@@ -132,11 +159,12 @@ export class Origin {
     const message = `${what} answered ${status}${text && `: ${clip(oneLine(credentials.hide(text)), 300)}`}`;
     const retryAfter = retryAfterOf(response.headers);
     if (meaning === 'conflict') throw new Conflict(message);
+    if (meaning === 'already-done' && method !== 'GET') throw new AlreadyDone(message);
     if (meaning === 'refused' || (method === 'GET' && status >= 300 && status < 400)) throw new Refused(message);
     if (meaning === 'unavailable' || method === 'GET') throw new Unavailable(message, { retryAfter });
     // Only `Unavailable` can pass Retry-After to the engine, so for an unknown outcome the wait happens here.
     if (retryAfter) await sleep(Math.min(retryAfter, timeLeft(context)));
-    throw new Error(message);
+    throw Object.assign(new Error(message), { status, body: answer.body });
   }
 
   async #commonHeaders(context: HookContext): Promise<Record<string, string>> {
@@ -149,14 +177,15 @@ export class Origin {
     }
   }
 
-  /** Only a read follows a redirect, and only within the origin. */
-  async #fetch(url: URL, init: RequestInit, redirects = 0): Promise<Response> {
+  /** Only a read follows a redirect, and only within the origin. `redirects` gets the status of each. */
+  async #fetch(url: URL, init: RequestInit, redirects: number[]): Promise<Response> {
     const response = await fetch(url, { ...init, redirect: 'manual' });
     const location = [301, 302, 303, 307, 308].includes(response.status) && response.headers.get('location');
-    if (init.method !== 'GET' || !location || redirects === MAX_REDIRECTS) return response;
+    if (init.method !== 'GET' || !location || redirects.length === MAX_REDIRECTS) return response;
     const next = new URL(location, url);
     if (next.origin !== this.#base.origin) return response;
     await response.body?.cancel();
-    return this.#fetch(next, init, redirects + 1);
+    redirects.push(response.status);
+    return this.#fetch(next, init, redirects);
   }
 }

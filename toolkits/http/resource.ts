@@ -57,6 +57,15 @@ export class SnapshotResource {
     return this.#resourceIn(answer);
   }
 
+  /** Nothing if the result does not say where it is. */
+  url(context: Looking): URL | undefined {
+    try {
+      return this.origin.url(this.snapshot, context);
+    } catch {
+      return undefined;
+    }
+  }
+
   forCall<Context extends Looking>(request: Request<Context>, context: Context & { before: Resource }): Conditions {
     return !this.created && this.#isTarget(request, context) ? conditionsOn(context.before, request) : {};
   }
@@ -89,6 +98,36 @@ export class SnapshotResource {
       if (request.method === 'DELETE') return now.body === null ? now : undefined;
       if (!etag || !now.etag) return undefined;
       return opaque(now.etag) === opaque(etag) ? now : { body: null, etag, overtaken: true };
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** The whole state that a write to the resource's own path leaves, if its request says so. */
+  intended<Context extends Looking & { before: Resource }>(
+    request: Request<Context>,
+    context: Context,
+  ): Resource | undefined {
+    if (this.created || request.method === 'POST' || !this.#isTarget(request, context)) return undefined;
+    if (request.method === 'DELETE') return { body: null };
+    const [sent, old] = [this.origin.body(request, context), context.before.body as unknown];
+    if (!isObject(sent) || sent instanceof URLSearchParams) return undefined;
+    const { pick } = this.snapshot;
+    // `old` has been through `pick`, so it has exactly the fields that count.
+    if (isObject(old)) return { body: { ...old, ...(pick ? shared(sent, old) : sent) } };
+    try {
+      return { body: pick ? pick(sent) : sent };
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** The answer to a read, if it shows the resource in this state. A failed read shows nothing. */
+  async showing(state: unknown, context: Looking): Promise<Answer | undefined> {
+    if (!isObject(state) || state.body === null) return undefined;
+    try {
+      const answer = await get(this.origin, this.snapshot, context);
+      return sameJson(this.#resourceIn(answer).body, state.body) ? answer : undefined;
     } catch {
       return undefined;
     }

@@ -1,5 +1,11 @@
 // Schedules activities on Temporal.
-import { ActivityFailure, scheduleActivity, scheduleLocalActivity, TimeoutFailure } from '@temporalio/workflow';
+import {
+  ActivityFailure,
+  type ActivityOptions,
+  scheduleActivity,
+  scheduleLocalActivity,
+  TimeoutFailure,
+} from '@temporalio/workflow';
 import { messageOf } from '../../contract/errors.js';
 import { applyChanges, type Change } from '../../contract/protocol/journal.js';
 import { jsonBytes } from '../../contract/common/json.js';
@@ -10,12 +16,15 @@ import type {
   CheckResult,
   Loaded,
   LoadRequest,
+  Outcome,
   RunRef,
+  Work,
 } from '../../contract/protocol/messages.js';
 import { ACTIVITIES } from '../../contract/protocol/names.js';
 import type { Declinable } from '../../contract/protocol/routing.js';
 import { shortLine } from '../../contract/common/text.js';
 import { type ActivityCall, type Failure, HEARTBEAT_TIMEOUT, type SagaEvent } from '../machine/index.js';
+import { OpenWrite } from './open-activities.js';
 import { offerAgain } from './routing.js';
 
 export async function checkPlan(request: CheckRequest): Promise<CheckResult> {
@@ -45,23 +54,43 @@ export async function loadLedger(source: RunRef): Promise<Ledger | { continuedIn
   }
 }
 
-/** Resolves to the event that says how the activity ended. */
-export async function runActivity(id: number, call: ActivityCall): Promise<SagaEvent> {
+/** Resolves to the event that says how the activity ended, or that it was left open. */
+export function runActivity(id: number, call: ActivityCall): Promise<SagaEvent> {
+  return new Promise((resolve) => {
+    const [work, { remote }] = [call.args[0] as Work, call];
+    const defer = (result: Outcome): void => resolve({ type: 'completed', id, result });
+    const isWrite = remote && (work.kind === 'run' || work.kind === 'undo');
+    void follow(id, call, resolve, isWrite ? new OpenWrite(work, remote.taskQueue, defer) : undefined);
+  });
+}
+
+/** Only the first event counts, so `end` does nothing once `write` has been deferred. */
+async function follow(
+  id: number,
+  call: ActivityCall,
+  end: (event: SagaEvent) => void,
+  write?: OpenWrite,
+): Promise<void> {
   const { name, args, summary, startToCloseTimeout, maximumAttempts, remote } = call;
   const options = { summary, startToCloseTimeout, retry: { maximumAttempts } };
   try {
-    if (!remote) return { type: 'completed', id, result: await scheduleLocalActivity(name, args, options) };
+    if (!remote) return end({ type: 'completed', id, result: await scheduleLocalActivity(name, args, options) });
     const { offerUntil, ...routing } = remote;
+    const isDeclined = (answer: Declinable<object>): boolean => !write?.mayBeAnswer(answer) && Boolean(answer.declined);
     let result = await scheduleActivity<Declinable<object>>(name, args, { ...options, ...routing });
-    if (result.declined) {
+    if (isDeclined(result)) {
       const again = { ...options, ...routing, summary: shortLine(`${summary}: ${result.declined}`) };
-      result = await offerAgain(result, offerUntil, jsonBytes(args[0]), (offer) =>
-        scheduleActivity(name, [args[0]], { ...again, ...offer }),
-      );
+      const schedule = (offer: ActivityOptions): Promise<object> =>
+        scheduleActivity(name, [args[0]], { ...again, ...offer });
+      result = await offerAgain(result, offerUntil, jsonBytes(args[0]), schedule, isDeclined);
     }
-    return { type: 'completed', id, result };
+    end({ type: 'completed', id, result: write?.mayBeAnswer(result) ? await write.completed(result) : result });
   } catch (error) {
-    return { type: 'failed', id, failure: failureOf(error instanceof ActivityFailure ? error.cause : error) };
+    const cause = error instanceof ActivityFailure ? error.cause : error;
+    if (write?.mayBeRefusal(cause)) await write.failed(cause).catch(() => undefined);
+    end({ type: 'failed', id, failure: failureOf(cause) });
+  } finally {
+    write?.close();
   }
 }
 

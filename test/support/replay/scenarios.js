@@ -1,6 +1,8 @@
 // Sagas whose histories each release adds to the fixtures. They only act: what comes of it may differ by release.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { CompleteAsyncError, Context } from '@temporalio/activity';
+import { deferred, Refused } from 'takeback';
 import { createCredential, operator } from 'takeback/operator';
 import { workspace } from 'takeback/workspace';
 import { vi } from 'vitest';
@@ -39,8 +41,18 @@ export function toolsOf({ provider, state, root, folder }) {
     context.record({ status: 202 });
     return result;
   };
+  const later = (op) => (context) => {
+    state.set(`${op} ${context.args.name}`, context.completionToken);
+    return deferred({ within: context.args.name === 'late' ? 200 : '1h' });
+  };
+  const byTemporal = (op) => (context) => {
+    state.set(`${op} ${context.args.name}`, Context.current().info.taskToken);
+    throw new CompleteAsyncError();
+  };
   return [
     tool('add'),
+    tool('later', { run: later('add'), undo: later('remove') }),
+    tool('by_temporal', { run: byTemporal('add'), undo: byTemporal('remove') }),
     tool('once', { idempotency: 'none', undo: ({ result, ...rest }) => ask('remove', { ...rest, args: result }) }),
     tool('blind', { idempotency: 'none' }),
     tool('locked', { idempotency: 'none', lookup, resources: [item] }),
@@ -76,6 +88,16 @@ async function decide(saga, decision) {
 
 const gateOf = async (saga) => (await saga.wait()).gates[0].code;
 const openLive = ({ takeback }, options) => takeback.open(unique('chat'), { agent: 'bot', ...options });
+
+/** The token that a write such as `add a` handed out, once the ledger says that it is deferred. */
+async function tokenFor({ state }, saga, write) {
+  const [op, name] = write.split(' ');
+  await reaches(saga, ({ steps }) => {
+    const step = steps.find(({ id }) => id === name);
+    return (op === 'add' ? step : step?.undo)?.attempts.at(-1)?.deferred;
+  });
+  return state.get(write);
+}
 
 async function forceLive({ ops }, live) {
   await ifTaken(ops.undo(live.id, { ...by, force: true }));
@@ -217,6 +239,36 @@ export const scenarios = {
       const live = await openLive(world);
       await live.call('queue', { name: 'd' });
       await live.undo();
+    },
+  },
+  deferred: {
+    async act(world) {
+      const { takeback, ops } = world;
+      const saga = await takeback.start(plan('later:a', 'later:b'), { agent: 'bot' });
+      await takeback.complete(await tokenFor(world, saga, 'add a'), { result: { id: 'a' } });
+      await takeback.complete(await tokenFor(world, saga, 'add b'), { refused: 'account closed' });
+      await takeback.complete(await tokenFor(world, saga, 'remove a'), { result: null });
+      await reaches(saga, ({ status }) => status === 'undone');
+
+      const late = await takeback.start(plan('later:late'), { agent: 'bot' });
+      await reaches(late, ({ status }) => status === 'stuck');
+      await takeback.complete(world.state.get('add late'), { result: { id: 'late' } });
+      await reaches(late, ({ status }) => status === 'completed');
+
+      const waiting = await takeback.start(plan('later:c'), { agent: 'bot' });
+      await tokenFor(world, waiting, 'add c');
+      await ops.cancel(waiting.id, by);
+    },
+  },
+  'completed-through-temporal': {
+    async act(world) {
+      const { activity } = world.takeback.temporal;
+      const saga = await world.takeback.start(plan('by_temporal:a', 'by_temporal:b'), { agent: 'bot' });
+      await activity.complete(await tokenFor(world, saga, 'add a'), { id: 'a' });
+      await activity.fail(await tokenFor(world, saga, 'add b'), new Refused('account closed'));
+      await activity.complete(await tokenFor(world, saga, 'remove a'), null);
+      await reaches(saga, ({ status }) => status === 'undone');
+      await tokenFor(world, await world.takeback.start(plan('by_temporal:c'), { agent: 'bot' }), 'add c');
     },
   },
   'workspace-operation-failed': {
