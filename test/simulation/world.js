@@ -129,7 +129,7 @@ export class World {
     const { key, before, after, force, args } = context;
     const seen = target.reads.get(args) ?? { state: this.stateOf(target), writes: this.writes.length };
     const left = context.notAfter.getTime() - sim.now;
-    const request = { kind, target, key, before, after, force, args, seen, deadline: sim.now + left };
+    const request = { kind, target, key, before, after, force, args, seen, sentAt: sim.now, deadline: sim.now + left };
     request.providerKey = context.restKey ?? key;
     target.sending(request, context);
     const { settleWithin, travel = settleWithin, verifyUndo, lookup } = target.spec;

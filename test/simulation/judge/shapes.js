@@ -5,6 +5,7 @@ import { hold } from './violation.js';
 const needed = (condition, detail) => hold('no-needless-stop', condition, detail);
 const isOpen = ({ outcome, ruledOut }) => outcome === 'unknown' && !ruledOut;
 const hasFailed = ({ answer, message }) => answer === 'error' || message === 'the provider is unavailable';
+const keyOf = (track) => track?.part?.key ?? track?.key;
 const attemptsOf = ({ attempts, again }) => attempts.slice(again?.attempts ?? 0);
 const waiting = (track) => attemptsOf(track).findLast((attempt) => attempt.deferred && isOpen(attempt));
 const readsSinceSent = ({ checks, attempts, round }) =>
@@ -44,7 +45,7 @@ export function checkCompletion(target, job, status) {
   const { step, name, saga, jobs } = target;
   const isOnlyJob = jobs.filter(({ key }) => key === job.key).length === 1;
   const track = job.kind === 'run' ? step : step.undo;
-  const isAwaited = track?.key === job.key && track.attempts.some((each) => each.key === job.key && isOpen(each));
+  const isAwaited = keyOf(track) === job.key && track.attempts.some((each) => each.key === track.key && isOpen(each));
   const isWaiting = step.state === (job.kind === 'run' ? 'submitted' : 'undoing') && !step.inDoubt && isAwaited;
   const isHeld = saga.ledger.steps.some(({ id }) => id === step.id);
   const isTaken = status === 'accepted' || status === 'repeated';
@@ -56,7 +57,7 @@ const NEEDLESS = {
   deferred({ jobs, spec, saga }, { kind, track, reads }) {
     if (saga.sim.now < Date.parse(waiting(track)?.deferred.until)) return 'its answer is not due yet';
     const lastRead = Date.parse(reads.at(-1)?.startedAt);
-    const wasDone = jobs.some(({ key, state, endedAt }) => key === track.key && state === 'done' && endedAt < lastRead);
+    const wasDone = jobs.some(({ key, state, endedAt }) => key === keyOf(track) && state === 'done' && endedAt < lastRead);
     return kind === 'run' && spec.lookup && wasDone && 'its lookup finds the job';
   },
   activity({ answered }, { track, reads }) {
@@ -67,7 +68,7 @@ const NEEDLESS = {
     return isRecorded && 'the other worker answered in time';
   },
   batch({ spec, record, tampered }, { kind, track }) {
-    const canSettle = kind === 'run' && spec.lookup && spec.settleWithin !== undefined && !tampered;
+    const canSettle = kind === 'run' && spec.lookup && spec.settleWithin !== undefined && !tampered && !waiting(track);
     return canSettle && record.run.size > 0 && !track.part?.byHand && 'its lookup says where it stopped';
   },
   lagging({ appliedAt, spec, saga, stands }, { kind, reads }) {
@@ -100,7 +101,7 @@ export function checkShapeStop(saga) {
   const wasJudged = !hasNoEffect(target) && !target.byHand;
   if (!wasJudged || at.reads.some(hasFailed)) return;
   const isAboutOutcome = cause === 'unknown-outcome' || at.reads.at(-1)?.answer === 'absent';
-  const why = isAboutOutcome && NEEDLESS[shape]?.(target, at);
+  const why = isAboutOutcome && (NEEDLESS[shape]?.(target, at) || NEEDLESS[target.spec.via]?.(target, at));
   needed(!why, () => `${why}: ${discrepancy}`);
 }
 
@@ -110,9 +111,9 @@ export function checkShapeAtRest(saga) {
   const target = stuck?.cause === 'unknown-outcome' && saga.target(stuck.step);
   if (!target?.completions || saga.head.closed) return;
   const { track, reads } = stuckTrack(saga, target);
-  const own = target.completions.filter(({ job }) => job.key === track.key);
+  const own = target.completions.filter(({ job }) => job.key === keyOf(track));
   const isClear = ({ job, status }) =>
-    status === 'accepted' && (!job.refused || attemptsOf(track).filter(isOpen).length === 1);
+    status === 'accepted' && (job.state === 'done' || attemptsOf(track).filter(isOpen).length === 1);
   const isStored = own.some(isClear) && own.every(({ status }) => status !== 'refused');
   needed(!isStored || reads.slice(-1).some(hasFailed), `its completion is stored: ${stuck.discrepancy}`);
 }

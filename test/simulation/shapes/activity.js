@@ -1,13 +1,12 @@
 // A worker that is not takeback's. It checks no deadline, goes on when takeback's workers die, and can be away.
 import { activityTool } from '../../../dist/contract/activity-tool.js';
-import { Conflict, Refused, Unavailable } from '../../../dist/contract/errors.js';
+import { AlreadyDone, Conflict, Refused, Unavailable } from '../../../dist/contract/errors.js';
 import { ACTIVITY_TIMES } from '../../../dist/contract/protocol/other-workers.js';
-import { Target } from '../target.js';
 
-const ERRORS = { Refused, Unavailable, Conflict };
+const ERRORS = { AlreadyDone, Refused, Unavailable, Conflict };
 const FIELDS = { run: 'activity', undo: 'undoActivity', lookup: 'lookupActivity', snapshot: 'snapshotActivity' };
 
-export class OtherWorker extends Target {
+export const onOtherWorker = (Provider) => class extends Provider {
   /** The requests that wait for the other worker, each with the latest time that it can start. */
   waiting = new Map();
 
@@ -18,7 +17,15 @@ export class OtherWorker extends Target {
     return [...this.waiting.values()].some((startBy) => this.saga.sim.now <= startBy);
   }
 
-  shape(tool, hook) {
+  /** An error can end the activity at any time, and `settleWithin` counts from there. */
+  take(request) {
+    const { settleWithin = Infinity, travel = settleWithin } = this.spec;
+    request.landsBy = Math.min(request.landsBy, request.sentAt + travel);
+    super.take(request);
+  }
+
+  shape(plain, hook) {
+    const tool = super.shape(plain, hook);
     const { sim } = this.saga;
     const { timeout, readsThere } = this.spec;
     const absences = [...this.spec.absences];
@@ -62,4 +69,4 @@ export class OtherWorker extends Target {
     }
     return activityTool(options);
   }
-}
+};

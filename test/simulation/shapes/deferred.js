@@ -3,7 +3,6 @@ import { complete } from '../../../dist/client/complete.js';
 import { deferred } from '../../../dist/contract/deferred.js';
 import { memoryBackend } from '../../../dist/testing/client/backend.js';
 import { hold } from '../judge/violation.js';
-import { Target } from '../target.js';
 import { MOST_OVERDUE } from './scenario.js';
 
 const PLAIN_JOB = { time: 'prompt', delay: 50, news: 'once' };
@@ -16,8 +15,8 @@ function linkTo({ runtime }) {
   return { backend, keys() {}, blobs: async () => ({ store: runtime.store }) };
 }
 
-export class Deferring extends Target {
-  /** The oldest first. Each is `running`, `done`, `refused` or `dropped`. */
+export const deferring = (Provider) => class extends Provider {
+  /** The oldest first. Each is `running`, `done`, `halted`, `refused` or `dropped`. */
   jobs = [];
   /** The completions that the client has stored. */
   completions = [];
@@ -26,7 +25,9 @@ export class Deferring extends Target {
   /** Until when a worker has locked its resources for a job, by the key. */
   #lockedUntil = new Map();
 
-  sending({ kind, key }, context) {
+  sending(request, context) {
+    const { kind, providerKey: key } = request;
+    super.sending(request, context);
     if (!this.spec.defers.includes(kind)) return;
     const token = context.completionToken;
     const isShared = [...this.#tokens].some(([other, each]) => other !== key && each === token);
@@ -34,23 +35,24 @@ export class Deferring extends Target {
     this.#tokens.set(key, token);
   }
 
-  locked({ key, notAfter }, { until }) {
+  locked({ key: callKey, restKey: key = callKey, notAfter }, { until }) {
     if (this.saga.sim.now <= Date.parse(notAfter)) this.#lockedUntil.set(key, Date.parse(until));
   }
 
   isStray(request) {
     if (!request.queued) return super.isStray(request);
-    const { at, deadline, key } = request;
+    const { at, deadline, providerKey: key } = request;
     return at > deadline + (this.spec.settleWithin ?? 0) && !(at < this.#lockedUntil.get(key));
   }
 
   take(request) {
-    const { kind, key } = request;
+    const { kind, providerKey: key } = request;
     const { sim } = this.saga;
     const { within, defers } = this.spec;
+    super.take(request);
     if (!defers.includes(kind)) return;
     const fate = this.#fates.shift() ?? PLAIN_JOB;
-    const job = (request.job = { ...fate, kind, key, state: 'running', token: this.#tokens.get(key) });
+    const job = (request.job = { ...fate, kind, key, halts: request.halts && !fate.refused, state: 'running', token: this.#tokens.get(key) });
     this.jobs.push(job);
     if (fate !== PLAIN_JOB) sim.fault(`job ${job.refused ? 'refused' : job.time}`, this.name);
     const [from, to] = { early: [0, 0], prompt: [1, 200], slow: [1, within], overdue: [within, MOST_OVERDUE * within] }[
@@ -69,10 +71,12 @@ export class Deferring extends Target {
   #end(job) {
     if (job.state !== 'running') return;
     const { sim } = this.saga;
-    Object.assign(job, { state: job.refused ? 'refused' : 'done', endedAt: sim.now });
+    Object.assign(job, { state: job.refused ? 'refused' : job.halts ? 'halted' : 'done', endedAt: sim.now, result: this.receipt });
     sim.note?.(`the job of ${this.name} is ${job.state}`);
     if (this.spec.silent && job.kind === 'undo' && !this.spec.verifyUndo) sim.fault('completion lost', this.name);
-    if (this.spec.silent) return;
+    // A refusal may stand for a batch that stopped only where the tool can read what was done.
+    const canRead = this.spec.resumable && (job.kind === 'run' ? this.spec.lookup : this.spec.verifyUndo);
+    if (this.spec.silent || (job.halts && !canRead)) return;
     if (job.news !== 'once') sim.fault(`completion ${job.news}`, this.name);
     const delays = { once: [0], twice: [0, job.delay * 300], late: [(job.delay * this.spec.within) / 50], lost: [] };
     for (const delay of delays[job.news])
@@ -85,9 +89,7 @@ export class Deferring extends Target {
   async #complete(job) {
     const { sim } = this.saga;
     const residue = this.spec.residue ? { residue: 'a fee stays' } : null;
-    const answer = job.refused
-      ? { refused: 'the job failed' }
-      : { result: job.kind === 'run' ? this.receipt : residue };
+    const answer = job.state !== 'done' ? { refused: 'the job failed' } : { result: job.kind === 'run' ? job.result : residue };
     const status = await complete((sim.link ??= linkTo(sim)), job.token, answer).then(
       (receipt) => receipt.status,
       (error) => (['refused', 'not-found'].includes(error.code) ? error.code : Promise.reject(error)),
@@ -99,7 +101,7 @@ export class Deferring extends Target {
   }
 
   async answer(request, context) {
-    const job = request.job ?? this.jobs.findLast(({ key }) => key === request.key);
+    const job = request.job ?? this.jobs.findLast(({ key }) => key === request.providerKey);
     if (!job) return super.answer(request, context);
     // The completion overtakes the answer.
     if (job.time === 'early') await this.saga.sim.sleep(job.delay, 'work');
@@ -110,22 +112,24 @@ export class Deferring extends Target {
     return deferred({ within: this.spec.within });
   }
 
-  /** What a read says of the jobs under a key, if none has been carried out. */
-  #standing(key) {
-    const jobs = this.jobs.filter((job) => job.key === key && job.state !== 'dropped');
-    if (!this.spec.knowsJobs || jobs.length === 0 || jobs.some(({ state }) => state === 'done')) return undefined;
-    return jobs.some(({ state }) => state === 'running') ? this.#deferral() : { refused: 'the job failed' };
+  /** What a read of the effect gives, with what the provider says of its jobs under the key. */
+  #withJobs({ restKey }, read) {
+    const states = this.jobs.filter(({ key, state }) => key === restKey && state !== 'dropped').map(({ state }) => state);
+    if (!this.spec.knowsJobs || states.length === 0 || states.includes('done')) return read();
+    if (states.includes('running')) return this.#deferral();
+    const found = this.spec.halts && read();
+    return found?.result || found === true ? found : { ...found, refused: 'the job failed' };
   }
 
   lookup(context) {
-    return this.#standing(context.key) ?? super.lookup(context);
+    return this.#withJobs(context, () => super.lookup(context));
   }
 
   verifyUndo(context) {
-    return this.#standing(context.key) ?? super.verifyUndo();
+    return this.#withJobs(context, () => super.verifyUndo());
   }
 
   recalled(kind) {
     for (const job of this.jobs) if (job.state === 'running' && job.kind === (kind ?? job.kind)) job.state = 'dropped';
   }
-}
+};

@@ -1,17 +1,14 @@
 import { Target } from '../target.js';
-import { OtherWorker } from './activity.js';
+import { onOtherWorker } from './activity.js';
 import { Batch } from './batch.js';
-import { Deferring } from './deferred.js';
+import { deferring } from './deferred.js';
 import { Lagging, OnlyOnce, PerCall, Upsert } from './small.js';
 
-const PROVIDERS = {
-  deferred: Deferring,
-  activity: OtherWorker,
-  batch: Batch,
-  'per-call': PerCall,
-  lagging: Lagging,
-  'already-done': OnlyOnce,
-  upsert: Upsert,
-};
+const PROVIDERS = { batch: Batch, 'per-call': PerCall, lagging: Lagging, 'already-done': OnlyOnce, upsert: Upsert };
+const CLASSES = new Map(
+  [Target, ...Object.values(PROVIDERS)].map((own) => [own, { own, deferred: deferring(own), activity: onOtherWorker(own) }]),
+);
 
-export const newTarget = (spec, name, saga) => new (PROVIDERS[spec.shape] ?? Target)(spec, name, saga);
+/** `spec.shape` names the provider, and `spec.via` how it is reached. */
+export const newTarget = (spec, name, saga) =>
+  new (CLASSES.get(PROVIDERS[spec.shape] ?? Target)[spec.via ?? 'own'])(spec, name, saga);

@@ -14,6 +14,17 @@ const KINDS = weighted(
   ['already-done', 2],
   ['upsert', 2],
 );
+const SOMETIMES_ELSEWHERE = weighted([undefined, 3], ['activity', 1]);
+/** How each kind of provider is reached. */
+const VIA = {
+  deferred: ['deferred'],
+  activity: ['activity'],
+  batch: [...SOMETIMES_ELSEWHERE, 'deferred', 'deferred'],
+  'per-call': [undefined],
+  lagging: SOMETIMES_ELSEWHERE,
+  'already-done': SOMETIMES_ELSEWHERE,
+  upsert: SOMETIMES_ELSEWHERE,
+};
 const JOB_TIMES = weighted(['early', 2], ['prompt', 2], ['slow', 4], ['overdue', 2]);
 const NEWS = weighted(['once', 4], ['twice', 2], ['late', 2], ['lost', 2]);
 const IDEMPOTENCY = ['none', 'key', 'natural'];
@@ -52,7 +63,7 @@ const DRAW = {
     const defers = random.among([['run'], ['run'], ['undo'], ['run', 'undo'], ['run', 'undo']]);
     const knowsJobs = random.oneIn(2);
     // Reads that can say "still working" need no `settleWithin` that covers the job.
-    const isSeenRunning = knowsJobs && spec.lookup && spec.verifyUndo && !spec.cell;
+    const isSeenRunning = knowsJobs && spec.lookup && spec.verifyUndo && !spec.cell && !spec.halts;
     return {
       ...without(spec, 'accepted', 'pending'),
       ...(!isSeenRunning && covering(spec, MOST_OVERDUE * within)),
@@ -128,7 +139,10 @@ export function withShapes(scenario, random) {
     // Steps that share a tool can differ only in what depends on the call.
     const shape = spec.counted ? 'per-call' : (scenario.shape ?? random.among(KINDS));
     if (!shape || (spec.reversibility === 'read' && shape !== 'activity')) return spec;
-    return { ...spec, shape, ...DRAW[shape](spec, random, scenario.faulty), ...scenario.everyShaped };
+    const draw = (from, kind) => ({ ...from, ...DRAW[kind](from, random, scenario.faulty) });
+    const drawn = { ...draw(spec, shape), shape };
+    const via = scenario.via ?? random.among(VIA[shape]);
+    return { ...(via && via !== shape ? draw(drawn, via) : drawn), via, ...scenario.everyShaped };
   };
   return {
     ...scenario,
