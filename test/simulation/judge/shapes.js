@@ -57,7 +57,9 @@ const NEEDLESS = {
   deferred({ jobs, spec, saga }, { kind, track, reads }) {
     if (saga.sim.now < Date.parse(waiting(track)?.deferred.until)) return 'its answer is not due yet';
     const lastRead = Date.parse(reads.at(-1)?.startedAt);
-    const wasDone = jobs.some(({ key, state, endedAt }) => key === keyOf(track) && state === 'done' && endedAt < lastRead);
+    const wasDone = jobs.some(
+      ({ key, state, endedAt }) => key === keyOf(track) && state === 'done' && endedAt < lastRead,
+    );
     return kind === 'run' && spec.lookup && wasDone && 'its lookup finds the job';
   },
   activity({ answered }, { track, reads }) {
@@ -112,8 +114,12 @@ export function checkShapeAtRest(saga) {
   if (!target?.completions || saga.head.closed) return;
   const { track, reads } = stuckTrack(saga, target);
   const own = target.completions.filter(({ job }) => job.key === keyOf(track));
+  // Requests under one key share a token, so a refusal may be that of any whose own answer did not settle it.
+  const mayBeRefused = track.attempts.filter(
+    ({ key, outcome, deferred }) => key === track.key && (deferred || outcome === 'unknown'),
+  );
   const isClear = ({ job, status }) =>
-    status === 'accepted' && (job.state === 'done' || attemptsOf(track).filter(isOpen).length === 1);
+    status === 'accepted' && (job.state === 'done' || mayBeRefused.length === 1 || target.spec.idempotency === 'key');
   const isStored = own.some(isClear) && own.every(({ status }) => status !== 'refused');
   needed(!isStored || reads.slice(-1).some(hasFailed), `its completion is stored: ${stuck.discrepancy}`);
 }

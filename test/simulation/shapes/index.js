@@ -6,7 +6,10 @@ import { Lagging, OnlyOnce, PerCall, Upsert } from './small.js';
 
 const PROVIDERS = { batch: Batch, 'per-call': PerCall, lagging: Lagging, 'already-done': OnlyOnce, upsert: Upsert };
 const CLASSES = new Map(
-  [Target, ...Object.values(PROVIDERS)].map((own) => [own, { own, deferred: deferring(own), activity: onOtherWorker(own) }]),
+  [Target, ...Object.values(PROVIDERS)].map((own) => [
+    own,
+    { own, deferred: deferring(own), activity: onOtherWorker(own) },
+  ]),
 );
 
 /** `spec.shape` names the provider, and `spec.via` how it is reached. */
