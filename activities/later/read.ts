@@ -117,7 +117,7 @@ async function poll(read: Read, invocation: Invocation): Promise<Outcome> {
   if (!hook && work.deferred && work.scheduledAt < work.deferred.until) return checked({ answer: 'blind' });
   let said: Partial<CheckReport> | undefined;
   const outcome = await read(withHandle(invocation, (report) => (said = report)));
-  if (said?.refused && !work.deferred && isAmbiguous(invocation)) delete said.refused;
+  if (said?.refused && work.deferred?.handle === undefined && isAmbiguous(invocation)) delete said.refused;
   return adding(outcome, said ?? {});
 }
 

@@ -1,5 +1,6 @@
 // The lock of a deferred request, which can land at any time until its deadline.
 import { messageOf } from '../../contract/errors.js';
+import type { Deferral } from '../../contract/ledger/ledger.js';
 import type { Outcome } from '../../contract/protocol/messages.js';
 import type { Invocation } from '../hooks/invocation.js';
 import type { Claim } from './index.js';
@@ -17,13 +18,18 @@ export async function holdUntil(invocation: Invocation, claim: Claim, until: num
   return !('busy' in hold);
 }
 
+/** Past its deadline it is like any request with no answer, so its lock lasts for `settleWithin` more. */
+export function holdForDeferral(invocation: Invocation, claim: Claim, { until }: Deferral): Promise<boolean> {
+  return holdUntil(invocation, claim, Math.max(claim.until, Date.parse(until) + (invocation.terms.settleWithin ?? 0)));
+}
+
 /** After a read that did not find the effect: starts, renews or ends the hold. */
 export async function afterRead(invocation: Invocation, claim: Claim, outcome: Outcome): Promise<void> {
   const { work, host } = invocation;
   const check = outcome.kind === 'checked' ? outcome.check : undefined;
   const late = outcome.kind === 'late' ? outcome.answer.attempt : undefined;
   const begun = check?.deferred ?? late?.deferred;
-  if (begun) return void (await holdUntil(invocation, claim, Date.parse(begun.until)));
+  if (begun) return void (await holdForDeferral(invocation, claim, begun));
   const isSettled = check?.refused ?? check?.part?.final ?? (check?.completed && check.answer === 'blind');
   if (isSettled) return host.locks.releaseEarlier(claim);
   if (!work.deferred) return;
@@ -35,5 +41,5 @@ export async function afterRead(invocation: Invocation, claim: Claim, outcome: O
   }
   const [since, until] = [Date.parse(work.deferred.startedAt), Date.parse(work.deferred.until)];
   if (claim.attempt - since >= RENEW_AFTER && claim.attempt < until)
-    await holdUntil(invocation, { ...claim, attempt: since }, until);
+    await holdForDeferral(invocation, { ...claim, attempt: since }, work.deferred);
 }

@@ -7,7 +7,7 @@ import type { Invocation, OnLate } from '../hooks/invocation.js';
 import { readLater } from '../later/read.js';
 import { tokensOf } from '../later/tokens.js';
 import { endsEveryRequest, readRecords } from '../other-workers/record.js';
-import { afterRead, holdUntil } from './deferred.js';
+import { afterRead, holdForDeferral, holdUntil } from './deferred.js';
 import type { Claim, Locks } from './index.js';
 
 type Handler = (invocation: Invocation, onLate: OnLate) => Promise<Outcome>;
@@ -76,7 +76,7 @@ async function write(handle: Handler, invocation: Invocation, claim: Claim, repo
   async function release(outcome: Outcome): Promise<void> {
     if (outcome.kind !== 'attempted') return;
     const { deferred } = outcome.attempt;
-    if (deferred && (await holdUntil(invocation, claim, Date.parse(deferred.until)))) return own.release();
+    if (deferred && (await holdForDeferral(invocation, claim, deferred))) return own.release();
     if (outcome.attempt.outcome === 'unknown') {
       // Another worker's activity can end long before its lease does. The step's next attempt must not wait that out.
       const { notAfter = work.notAfter } = outcome.attempt;

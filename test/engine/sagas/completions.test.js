@@ -93,7 +93,7 @@ describe('after a person has resolved the step', () => {
     await ops.resolve(saga.id, { step: 'pay', as: 'happened', corrects: 'not-happened', ...PAID, ...ANN });
     expect((await saga.wait()).remaining).toMatchObject([{ step: 'pay', certain: true }]);
     await ops.undo(saga.id, ANN);
-    expect((await saga.wait()).steps[0].state).toBe('undone');
+    expect(await saga.wait()).toMatchObject({ status: 'undone', remaining: [] });
     expect(world.sent).toEqual(['pay', 'recall p1']);
   });
 

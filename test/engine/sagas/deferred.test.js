@@ -297,6 +297,13 @@ describe('during the wait', () => {
     expect(world.sent).toEqual(['pay', 'pay']);
   });
 
+  test('its lock outlasts its deadline by settleWithin', async () => {
+    const { takeback, world } = await started(bank({ resources: ['account:a'], settleWithin: '1h' }));
+    await takeback.advance('121m');
+    const blocked = await takeback.start({ ...planOf('pay'), id: 'blocked' });
+    expect([(await blocked.wait()).status, world.sent]).toEqual(['undone', ['pay']]);
+  });
+
   test('a live saga does not close, when asked or when idle, and the call can be undone afterwards', async () => {
     const { takeback, ops, world } = await started(
       bank({}, (_, take) => ({ run: (context) => (take('pay', context), deferred({ within: '30d' })) })),
