@@ -196,3 +196,16 @@ test.each(['conversation', 'plan'])('undo-agent, lists and the audit say what wa
   expect(await ops.undoAgent(scope)).toMatchObject({ complete: true });
   expect([bank.sent, bank.paid]).toEqual([['pay ana', 'recall ana'], []]);
 });
+
+test('an undo that is sent again after a cancel is still answered at once', async () => {
+  const { live, ops, bank, settle, submitted, state } = await setUp();
+  await live.call('pay', { name: 'ana' });
+  await live.undo({ callId: 'u' });
+  await ops.cancel('chat', { by: 'Ana' });
+  expect(await live.undo({ callId: 'u' })).toMatchObject({ undone: [], waitsUntil: TIME });
+  await settle();
+  await submitted();
+  await settle();
+  await state('step-1', 'undone');
+  expect([bank.sent, bank.paid]).toEqual([['pay ana', 'recall ana'], []]);
+});
