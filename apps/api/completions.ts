@@ -1,10 +1,11 @@
 // A provider's answer to a deferred step. The token in the path is its only credential, so no answer or log repeats the path.
+import { z } from 'zod';
 import type { Takeback } from '../../client/takeback.js';
 import { TakebackError } from '../../contract/errors.js';
 import { errorResponse } from './errors.js';
 import { readBytes, readJson, readPart } from './request.js';
 import type { RouteSpec } from './route.js';
-import { requests, responses } from './schemas.js';
+import { responses } from './schemas.js';
 
 const RETRY_AFTER_SECONDS = 30;
 const SEND_AGAIN = 'Send it again later. The same answer counts once, however often it comes.';
@@ -15,14 +16,23 @@ const NEXT: Record<number, string> = {
   413: 'Send a smaller result, or ask the host to raise the limit.',
 };
 
+const params = z.object({ token: z.string().describe("The tool's completionToken. It is a secret") });
+const body = z
+  .strictObject({
+    result: z.unknown().optional().describe('It went through. What the tool would have returned, or null'),
+    refused: z.string().optional().describe('It did nothing, and never will. The reason'),
+  })
+  .refine((body) => Object.keys(body).length === 1, 'expected either result or refused')
+  .meta({ description: 'Exactly one of result and refused', minProperties: 1, maxProperties: 1 });
+
 export const completionRoute = {
   operationId: 'complete',
   method: 'post',
   path: '/completions/{token}',
   summary: "Give a provider's answer to a deferred call or undo. It takes no bearer token",
   purposes: [],
-  params: requests.completionPath,
-  body: requests.completion,
+  params,
+  body,
   response: 'Completion',
 } as const satisfies RouteSpec;
 
@@ -36,7 +46,7 @@ export async function answerCompletion(
   try {
     // A program that previews a link must complete nothing.
     if (request.method !== 'POST') throw new TakebackError('usage', 'A completion is sent with POST. Nothing was run.');
-    const { result, refused } = readPart('body', requests.completion, readJson(await readBytes(request, maxBodyBytes)));
+    const { result, refused } = readPart('body', body, readJson(await readBytes(request, maxBodyBytes)));
     const receipt = await takeback.complete(token, refused === undefined ? { result } : { refused });
     return Response.json(responses.Completion.parse(receipt));
   } catch (error) {

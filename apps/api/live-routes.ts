@@ -2,7 +2,7 @@
 import type { UndoSelector } from '../../contract/ledger/live.js';
 import { defineAgentTools, INSTRUCTIONS } from '../../client/agents/definitions.js';
 import { openLive } from '../../client/open.js';
-import { statusOfUndo } from '../../client/agents/results.js';
+import { statusOfUndo } from '../../client/agents/undo-results.js';
 import { branchIds } from './ids.js';
 import { route } from './route.js';
 import { requests } from './schemas.js';

@@ -40,7 +40,6 @@ export const requests = {
   childPath: z.object({ id: treeId, name: sagaName }),
   stepPath: z.object({ id: treeId, step: name }),
   gatePath: z.object({ id: treeId, code: name }),
-  completionPath: z.object({ token: z.string().describe("The tool's completionToken. It is a secret") }),
   planQuery: z.strictObject({ id: sagaName.optional().describe("In place of the plan's own id"), wait }),
   sagaQuery: z.strictObject({ wait, until }),
   stepQuery: z.strictObject({ wait }),
@@ -85,13 +84,6 @@ export const requests = {
     .describe('At most one of step, turn, matching, to and all. With none, the latest effect'),
   undoPlan: z.strictObject({ callId }),
   answer: z.strictObject({ confirm: z.boolean().describe('False declines') }),
-  completion: z
-    .strictObject({
-      result: z.unknown().optional().describe('It went through. What the tool would have returned, or null'),
-      refused: z.string().optional().describe('It did nothing, and never will. The reason'),
-    })
-    .refine((body) => Object.keys(body).length === 1, 'expected either result or refused')
-    .meta({ description: 'Exactly one of result and refused', minProperties: 1, maxProperties: 1 }),
 };
 
 const agentStatus = z.enum([

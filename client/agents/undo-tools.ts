@@ -16,7 +16,8 @@ import { type LiveSaga, originOf, undoDigest } from '../live.js';
 import { actionIdOf, actionOfPlan } from './actions.js';
 import { notUndoneAgain, type SendIds } from './call-ids.js';
 import { Plans } from './plans.js';
-import { type AgentResult, asCandidate, undoResult } from './results.js';
+import { type AgentResult, asCandidate } from './results.js';
+import { undoResult } from './undo-results.js';
 import { type Updates, undoUpdates } from './updates.js';
 
 const MAX_CANDIDATES = 10;

@@ -6,7 +6,8 @@ import { answerTo, replyFor } from '../../workflows/machine/index.js';
 import { hasCode, type Link } from '../link.js';
 import { type LiveSaga, originOf } from '../live.js';
 import { watch } from '../watch.js';
-import { type AgentResult, callResult, planResult, undoResult } from './results.js';
+import { type AgentResult, callResult, planResult } from './results.js';
+import { undoResult } from './undo-results.js';
 
 const RETRY_AFTER = 3000;
 
@@ -17,8 +18,10 @@ export type UpdateSource = (signal: AbortSignal) => AsyncIterable<AgentResult>;
 export function callUpdates(live: LiveSaga, step: string, told: AgentResult): UpdateSource {
   let toldStuck = told.status === 'unknown';
   return async function* (signal) {
-    if (told.status === 'submitted' && (await live.step(step)).undo)
-      return yield* undoOfCallUpdates(live, step, signal);
+    if (told.status === 'submitted' && (await live.step(step)).undo) {
+      yield* undoOfCallUpdates(live, step, signal);
+      return;
+    }
     if (!toldStuck) {
       const reply = await live.wait(step, { signal });
       yield callResult(reply);
@@ -35,7 +38,10 @@ async function* undoOfCallUpdates(live: LiveSaga, step: string, signal: AbortSig
   for await (const ledger of watch(originOf(live).link, live.id, { until: 'end', signal })) {
     const reply = replyFor(ledger, step);
     if (!reply) return;
-    if (reply.state !== 'undoing' || hasEnded(ledger.status)) return yield callResult(reply);
+    if (reply.state !== 'undoing' || hasEnded(ledger.status)) {
+      yield callResult(reply);
+      return;
+    }
     const stuck = reply.live?.stuck?.since;
     if (stuck !== undefined && stuck !== told) yield callResult(reply);
     told = stuck;

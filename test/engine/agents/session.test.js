@@ -1,7 +1,7 @@
 import { defineTool, TakebackError, z } from 'takeback';
 import { agentSession } from 'takeback/agents';
 import { expect, onTestFinished, test } from 'vitest';
-import { undoResult } from '../../../client/agents/results.ts';
+import { undoResult } from '../../../client/agents/undo-results.ts';
 import { unique, until } from '../../support/harness.js';
 import { plan, startProvider } from '../../support/provider.js';
 import { inMemory } from '../../support/in-memory.js';
