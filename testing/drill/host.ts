@@ -1,6 +1,6 @@
 // The real activities, in this process and in real time, for the drill.
 import { randomUUID } from 'node:crypto';
-import { type Logger, pino } from 'pino';
+import { pino } from 'pino';
 import { createHost, type Host } from '../../activities/host.js';
 import { Invocation } from '../../activities/hooks/invocation.js';
 import { createJob, performWork } from '../../activities/perform.js';
@@ -11,7 +11,10 @@ import type { BlobStore } from '../../contract/blobs.js';
 import type { Catalog } from '../../contract/catalog/catalog.js';
 import { credentialsIn } from '../../platform/environment/credentials.js';
 import type { Outcome, Work } from '../../contract/protocol/messages.js';
+import type { OtherWorkers } from '../../contract/protocol/other-workers.js';
 import { memoryLockStore } from '../memory-locks.js';
+import { standIns } from '../memory/stand-ins.js';
+import type { DrillOptions } from './options.js';
 
 const done = (): Promise<undefined> => Promise.resolve(undefined);
 
@@ -27,9 +30,12 @@ const TASK: Task = {
 };
 
 /** A drill approves its own gates, and has no server that could hold a switch. */
-export function drillHost(catalog: Catalog, store: BlobStore, logger: Logger = pino({ enabled: false })): Host {
+export async function drillHost(catalog: Catalog, store: BlobStore, options: DrillOptions): Promise<Host> {
+  const { logger = pino({ enabled: false }) } = options;
+  // The record of an activity would give back the answer that the drill hides. It is lost when the other worker dies.
+  const tools = new Map([...catalog.tools].map(([name, entry]) => [name, { ...entry, activities: undefined }]));
   const ports: Ports = {
-    catalog: { ...catalog, approvers: undefined },
+    catalog: { ...catalog, tools, approvers: undefined },
     logger,
     store,
     namespaceId: 'drill',
@@ -42,6 +48,7 @@ export function drillHost(catalog: Catalog, store: BlobStore, logger: Logger = p
       readLedger: () => Promise.reject(new Error('A drill has no earlier run.')),
     },
     lockStore: memoryLockStore(() => Date.now()),
+    otherWorkers: await otherWorkersOf(options, catalog),
     readSwitch: done,
     credentials: credentialsIn,
     historyEvents: () => 3000,
@@ -52,7 +59,18 @@ export function drillHost(catalog: Catalog, store: BlobStore, logger: Logger = p
   return createHost(ports, done);
 }
 
+async function otherWorkersOf({ activities, temporal }: DrillOptions, catalog: Catalog): Promise<OtherWorkers | undefined> {
+  if (activities) return standIns(activities, realClock);
+  if (!temporal) return undefined;
+  const { temporalOtherWorkers } = await import('../../platform/temporal/other-workers.js');
+  return temporalOtherWorkers(temporal, catalog.taskQueue);
+}
+
 const timeOf = (millis: number): string => new Date(millis).toISOString();
+
+function shifted<T extends { until: string }>(deferral: T | undefined, by: number): T | undefined {
+  return deferral && { ...deferral, until: timeOf(Date.parse(deferral.until) + by) };
+}
 
 /** The saga runs on virtual time, which skips needless waits. Tools only ever see the real time. */
 export class RealTime {
@@ -64,7 +82,8 @@ export class RealTime {
     const startedAt = this.#firstSent.get(work.key) ?? timeOf(now);
     if (work.kind !== 'prepare') this.#firstSent.set(work.key, startedAt);
     const allowed = Date.parse(work.notAfter) - Date.parse(work.scheduledAt);
-    return { ...work, startedAt, scheduledAt: timeOf(now), notAfter: timeOf(now + allowed) };
+    const deferred = shifted(work.deferred, now - Date.parse(work.scheduledAt));
+    return { ...work, startedAt, scheduledAt: timeOf(now), notAfter: timeOf(now + allowed), deferred } as Work;
   }
 
   /** Does the work now, and gives its outcome in the saga's time. */
@@ -72,12 +91,13 @@ export class RealTime {
     const real = this.rebase(work);
     // A drill makes one call at a time, and a lease would outlast the waits that it skips.
     const outcome = await performWork({ ...real, lock: undefined }, host, TASK);
-    if (outcome.kind !== 'attempted' || outcome.attempt.notAfter === undefined) return outcome;
     const shift = Date.parse(work.scheduledAt) - Date.parse(real.scheduledAt);
-    return {
-      ...outcome,
-      attempt: { ...outcome.attempt, notAfter: timeOf(Date.parse(outcome.attempt.notAfter) + shift) },
-    };
+    if (outcome.kind === 'checked' && outcome.check.deferred) outcome.check.deferred = shifted(outcome.check.deferred, shift);
+    if (outcome.kind !== 'attempted') return outcome;
+    const { attempt } = outcome;
+    if (attempt.notAfter) attempt.notAfter = timeOf(Date.parse(attempt.notAfter) + shift);
+    if (attempt.deferred) attempt.deferred = shifted(attempt.deferred, shift);
+    return outcome;
   }
 }
 

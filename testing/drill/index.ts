@@ -11,14 +11,16 @@ import { buildCatalog } from '../../contract/catalog/catalog.js';
 import type { Config } from '../../contract/config.js';
 import { TakebackError } from '../../contract/errors.js';
 import type { Json } from '../../contract/common/json.js';
-import { type Step, TIERS } from '../../contract/ledger/ledger.js';
+import { type Step, TIERS, type Track } from '../../contract/ledger/ledger.js';
 import type { CheckedPlan } from '../../contract/protocol/messages.js';
 import type { Plan } from '../../contract/plan/plan.js';
 import { referencedSteps } from '../../contract/plan/references.js';
+import { Completions, withoutCompletions } from './completions.js';
 import { addFindings, addOnce, failedByItself, type WorldDiff, whyItFailed } from './findings.js';
 import { drillHost, RealTime } from './host.js';
-import { type DrillOptions, readOptions } from './options.js';
-import { DRILL_FAULTS, type DrillCell, type DrillFault, type DrillReport, type DrillRow } from './report.js';
+import { type DrillOptions, readOptions, type Settings } from './options.js';
+import type { DrillContext } from './probe.js';
+import { DRILL_FAULTS, type DrillCell, type DrillFault, type DrillReport, type DrillRow, SHAPE_FAULTS, type ShapeFault } from './report.js';
 import { ScenarioRun } from './scenario.js';
 import { changesBetween, readStableWorld, readWorld } from './world.js';
 
@@ -29,15 +31,20 @@ type Planned = CheckedPlan['steps'][number];
  * call. It throws only for a bad config, plan or option, before any effect; what it finds is in the report.
  */
 export async function drill(config: Config, plan: Plan, options: DrillOptions = {}): Promise<DrillReport> {
-  const settings = readOptions(options);
+  const catalog = buildCatalog(config);
+  const settings = readOptions(options, [...catalog.tools.keys()]);
   // No server knows a drill's sagas, so nothing would ever collect their blobs from the config's store.
   const store = new FolderStore(join(tmpdir(), `takeback-drill-${randomUUID()}`));
-  const host = drillHost(buildCatalog(config), store, settings.logger);
+  const host = await drillHost(catalog, store, settings);
   const request = { plan, identity: settings.identity, workflowId: 'drill', runId: '' };
   const checked = await checkRequest(request, host);
   if (checked.faults.length > 0)
     throw new TakebackError('invalid-plan', 'The plan is not valid. Nothing was run.', { faults: checked.faults });
-  const report = await new Drill(checked, host, settings).run();
+  const completions = new Completions(host);
+  const stop: unknown = await settings.webhooks?.({ complete: (token, answer) => completions.complete(token, answer) });
+  const report = await new Drill(checked, host, completions, settings)
+    .run()
+    .finally(() => typeof stop === 'function' && (stop as () => unknown)());
   // A checkpoint may be the only copy of what an undo failed to restore.
   if (report.leftBehind.length === 0) await rm(store.location, { recursive: true, force: true });
   return report;
@@ -55,12 +62,18 @@ class Drill {
   };
   /** The steps that no further scenario runs, and why. */
   readonly #dropped = new Map<string, string>();
+  readonly #context: Omit<DrillContext, 'time'>;
 
   constructor(
     private readonly plan: CheckedPlan,
     private readonly host: Host,
-    private readonly options: DrillOptions & { lag: number },
-  ) {}
+    completions: Completions,
+    private readonly options: Settings,
+  ) {
+    const { observe, lag, longLag, webhooks } = options;
+    const [hasWebhooks, deafHost] = [webhooks !== undefined, withoutCompletions(host)];
+    this.#context = { host, deafHost, completions, hasWebhooks, observe, lag, longLag, wrong: new Set(), unseen: new Set(), sizes: new Map() };
+  }
 
   async run(): Promise<DrillReport> {
     const report = this.#report;
@@ -84,7 +97,8 @@ class Drill {
   async #row(step: Planned): Promise<DrillRow | undefined> {
     const cells = {} as DrillRow['cells'];
     let prepared: Step | undefined;
-    for (const fault of DRILL_FAULTS) {
+    const faults: DrillFault[] = [...DRILL_FAULTS];
+    for (const fault of faults) {
       const dropped = this.#dropped.get(step.id);
       const skipped = prepared && whyNotApplicable(fault, prepared);
       if (skipped) cells[fault] = { outcome: 'not-applicable', note: skipped };
@@ -94,33 +108,48 @@ class Drill {
       } else if (this.options.signal?.aborted) cells[fault] = { outcome: 'not-run', note: 'the drill was interrupted' };
       else {
         const { run, cell } = await this.#play(step, fault);
-        if (run.blocked?.step === step.id && !prepared) return undefined;
+        if (run.requests.blocked?.step === step.id && !prepared) return undefined;
         cells[fault] = cell;
         prepared = run.step(step.id);
+        if (fault === 'fail-after') faults.push(...this.#shapeFaultsOf(prepared));
       }
     }
     return { step: step.id, tool: step.tool, cells };
   }
 
+  /** The further faults that fit a step, which has met none here. */
+  #shapeFaultsOf(step: Step): ShapeFault[] {
+    const resumable = this.host.catalog.tools.get(step.tool)?.tool.resumable === true;
+    const wasDeferred = (track?: Track): boolean => track?.attempts.some(({ deferred }) => deferred) === true;
+    const fits: Record<ShapeFault, boolean> = {
+      'lose-completion': wasDeferred(step),
+      'lose-undo-completion': wasDeferred(step.undo),
+      'stop-halfway': resumable || this.options.batches?.includes(step.tool) === true,
+      'stop-undo-halfway': resumable,
+    };
+    return SHAPE_FAULTS.filter((fault) => fits[fault]);
+  }
+
   async #play(step: Planned, fault: DrillFault): Promise<{ run: ScenarioRun; cell: DrillCell }> {
-    const { observe, lag, signal, onScenario } = this.options;
+    const { signal, onScenario } = this.options;
     const scenario = { step: step.id, fault };
     onScenario?.(scenario);
     const steps = this.plan.steps
       .slice(0, this.plan.steps.indexOf(step) + 1)
       .filter(({ id }) => !this.#dropped.has(id));
-    const context = { host: this.host, time: new RealTime(), observe, lag };
+    const context = { ...this.#context, time: new RealTime() };
     const run = new ScenarioRun(scenario, { ...this.plan, steps }, context, signal);
 
     const before = await this.#read();
     await run.play();
     const worldDiff = before && ('failure' in before ? before : await this.#worldDiff(before.world));
 
+    for (const [id, { difference }] of run.requests.observers) if (difference) context.wrong.add(id);
     const failed = failedByItself(run);
     if (failed) this.#drop(failed.id, whyItFailed(failed));
-    if (run.blocked) this.#drop(run.blocked.step, `it is ${run.blocked.reversibility}`);
+    if (run.requests.blocked) this.#drop(run.requests.blocked.step, `it is ${run.requests.blocked.reversibility}`);
     // An effect that is still on its way would be blamed on a later scenario, so no more are started.
-    for (const [id, { left, unobserved }] of run.observers)
+    for (const [id, { left, unobserved }] of run.requests.observers)
       if (left?.certain === false && unobserved) this.#drop(id, unobserved);
     return { run, cell: addFindings(this.#report, run, worldDiff, signal?.aborted === true) };
   }

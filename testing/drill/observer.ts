@@ -1,10 +1,10 @@
 // What really happened to one step in one scenario, whatever the saga was told, and what that shows about its tool.
-import { formatDuration } from '../../contract/common/duration.js';
 import { isObject, type Json, sameJson } from '../../contract/common/json.js';
 import type { Step } from '../../contract/ledger/ledger.js';
 import type { CheckReport, Effect, Outcome, Work } from '../../contract/protocol/messages.js';
 import { Probe, type Reading, type DrillContext } from './probe.js';
 import type { Change, Difference, Leftover } from './report.js';
+import { readUntil } from './wait.js';
 import { changesBetween } from './world.js';
 
 export class StepObserver {
@@ -15,13 +15,18 @@ export class StepObserver {
   readonly undos: Work[] = [];
   /** Why the engine gave the step up. */
   abandoned: string | undefined;
+  /** Why a deferred call or undo has had no answer. */
+  unanswered: string | undefined;
+  /** What a call or an undo that the drill stopped halfway has done. */
+  part: Effect | undefined;
+  undonePart: Json | undefined;
+  callChanged: Change[] = [];
   difference: Pick<Difference, 'what' | 'changes' | 'cause'> | undefined;
   unobserved: string | undefined;
   left: Pick<Leftover, 'certain' | 'reason'> | undefined;
 
   #before: Reading = {};
   #latest: Reading = {};
-  #callChanged: Change[] = [];
   /** Whether `verifyUndo` tells a call that is still in effect from one that is undone. */
   #verifies = false;
   #callRepeated = false;
@@ -40,12 +45,27 @@ export class StepObserver {
   static async before(context: DrillContext, step: Step, work: Work): Promise<StepObserver> {
     const observer = new StepObserver(context, step, work);
     observer.#before = { world: await observer.probe.world() };
+    observer.#latest = { ...observer.#before };
     return observer;
   }
 
   /** Whether it has left the world changed, so that the undos of earlier steps cannot be assessed. */
   get taintsWorld(): boolean {
     return this.left !== undefined && (this.difference !== undefined || !this.left.certain);
+  }
+
+  /** The world before the call, and after its latest delivery. */
+  get worldBefore(): Json | undefined {
+    return this.#before.world;
+  }
+
+  get world(): Json | undefined {
+    return this.#latest.world;
+  }
+
+  /** Whether the snapshot shows that the call wrote what was already there. */
+  get changedNothing(): boolean {
+    return this.#latest.state !== undefined && this.callChanged.length === 0;
   }
 
   get #isRead(): boolean {
@@ -66,46 +86,49 @@ export class StepObserver {
     this.#latest = now;
     this.#callDoubled ||= changes.length > 0;
     if (changes.length > 0)
-      this.#noteDifference('A second delivery of the call changed the world.', changes, this.#whyRepeated('run'));
+      this.noteDifference('A second delivery of the call changed the world.', changes, this.#whyRepeated('run'));
+  }
+
+  async sawPart(part: Effect | undefined): Promise<void> {
+    this.part = part;
+    this.#before.state = await this.probe.before();
+    this.#latest = await this.probe.read(part?.result);
+    this.callChanged = await this.probe.changes(this.#before, this.#latest);
   }
 
   async #sawFirst(effect: Effect): Promise<void> {
     this.effects.push(effect);
     this.#before.state = await this.probe.before();
     this.#latest = await this.probe.read(effect.result);
-    const changes = (this.#callChanged = await this.probe.changes(this.#before, this.#latest));
+    const changes = (this.callChanged = await this.probe.changes(this.#before, this.#latest));
     if (this.#isRead) {
       const cause = 'The tool is declared a read, but it writes. Declare its real reversibility.';
-      if (changes.length > 0) this.#noteDifference('A read changed the world.', changes, cause);
+      if (changes.length > 0) this.noteDifference('A read changed the world.', changes, cause);
     } else if (this.step.terms.hooks.includes('verifyUndo')) {
-      this.#verifies = (await this.probe.verify(effect)).answer !== 'found';
+      // A read that lags does not show the call yet, which looks the same as an undone call.
+      const mayLag = changes.length > 0 || (this.#latest.world ?? this.#latest.state) === undefined;
+      const stands = async (): Promise<boolean> => (await this.probe.verify(effect)).answer !== 'found';
+      this.#verifies = await readUntil(stands, Boolean, mayLag ? this.probe.patience : 0);
       if (!this.#verifies && changes.length > 0) {
         const cause = 'verifyUndo does not read the state that the call changes.';
-        this.#noteDifference('verifyUndo said that the call was undone before any undo was sent.', changes, cause);
+        this.noteDifference('verifyUndo said that the call was undone before any undo was sent.', changes, cause);
       }
+    }
+    const { state } = this.#latest;
+    const { intended, lookup } = this.context.host.catalog.tools.get(this.step.tool)?.tool ?? {};
+    const usesIntended = intended && !lookup && this.step.terms.idempotency === 'natural' && state !== undefined;
+    if (usesIntended && (await this.probe.isIntended(state)) === false) {
+      const cause = 'intended must return all that snapshot reads after the call. Let `same` ignore what the provider adds.';
+      this.noteDifference('The call did not leave the state that intended names.', changes, cause);
     }
   }
 
-  /** Whether `lookup` told the truth before the call, which `early` holds, and tells it now that the call has happened. */
-  async testLookup(early: CheckReport): Promise<boolean> {
-    const changedNothing = this.#latest.state !== undefined && this.#callChanged.length === 0;
-    // A lookup that goes by the state cannot tell a call that changes nothing from no call.
-    if (changedNothing) return true;
-    if (early.answer === 'found') {
-      const cause = 'lookup matches something other than this call. Match on `key`, and return null otherwise.';
-      this.#noteDifference('lookup found the call before it was sent.', [], cause);
-      return false;
-    }
-    if (early.answer !== 'absent') this.unobserved = `lookup failed for a call that was never sent: ${early.message}`;
-    const { answer, message, waited } = await this.probe.find();
-    if (answer === 'found') return true;
-    const slow = waited === this.step.terms.settleWithin ? 'settleWithin' : "the drill's lag";
-    this.#noteDifference(
-      `lookup had not found a call that happened after ${formatDuration(waited)}${message ? `: ${message}` : ''}.`,
-      this.#callChanged,
-      `lookup does not search by what run sends. If the provider is only slow to show a call, raise ${slow}.`,
-    );
-    return false;
+  /** Waits for an acknowledged undo to show in `verifyUndo`, unless `observe` shows that there is nothing to wait for. */
+  async letUndoShow({ key }: Work): Promise<void> {
+    if (!this.step.terms.hooks.includes('verifyUndo')) return;
+    if (changesBetween('observe()', this.#before.world, await this.probe.world()).length > 0) return;
+    const verify = (): Promise<CheckReport> => this.probe.verify(this.effects[0] ?? this.part ?? {}, key);
+    await readUntil(verify, ({ answer }) => answer !== 'absent', this.probe.patience);
   }
 
   /** Whether the state is still the one that the drill's own deliveries left, so that an undo overwrites no one. */
@@ -117,6 +140,13 @@ export class StepObserver {
 
   /** Compares the world with what it was before the call. `tainted`: a later step has left it changed. */
   async assess(step: Step, tainted: boolean): Promise<void> {
+    if (this.unanswered) {
+      this.unobserved ??= this.unanswered;
+      this.left = { certain: false, reason: this.unanswered };
+      return;
+    }
+    // A batch that was not finished is undone from its part.
+    if (this.effects.length === 0 && this.part) this.effects.push(this.part);
     const [effect] = this.effects;
     if (!effect) {
       if (this.abandoned ?? step.inDoubt) this.left = { certain: false, reason: 'its outcome is unknown' };
@@ -144,7 +174,7 @@ export class StepObserver {
       const reason = this.abandoned ?? failed?.message ?? 'the world is not as it was before the call';
       this.left = { certain: failed !== undefined || changes.length > 0, reason: this.#duplicate() ?? reason };
       const what = this.abandoned ?? `After the unwind, ${failed?.message ? `verifyUndo says: ${reason}` : reason}.`;
-      if (!tainted) this.#noteDifference(what, changes, await this.#whyNotRestored(step, now));
+      if (!tainted) this.noteDifference(what, changes, await this.#whyNotRestored(step, now));
     } else if (step.undo?.residue) this.left = { certain: true, reason: step.undo.residue };
     this.#latest = now;
     this.#undoRepeated = this.undos.length > 1;
@@ -158,7 +188,7 @@ export class StepObserver {
     const check = await this.probe.verifyWithRetries(effect, key);
     const changes = await this.probe.changes(this.#latest, await this.probe.read(effect.result));
     if (changes.length > 0 || showsNotUndone(check)) {
-      this.#noteDifference('A second delivery of the undo changed the world.', changes, this.#whyRepeated('undo'));
+      this.noteDifference('A second delivery of the undo changed the world.', changes, this.#whyRepeated('undo'));
       this.left = { certain: true, reason: 'its undo took effect twice' };
     } else if (check.answer === 'pending' || check.answer === 'error') {
       this.unobserved ??= `its repeated undo could not be verified within the tool's retry: ${check.message}`;
@@ -183,9 +213,12 @@ export class StepObserver {
     return differs ? 'the call seems to have taken effect twice: its second delivery had another result' : undefined;
   }
 
-  async #whyNotRestored({ undo, inDoubt }: Step, now: Reading): Promise<string> {
+  async #whyNotRestored({ undo, inDoubt, resultLost }: Step, now: Reading): Promise<string> {
     if (undo?.residue) return `The undo reported what it could not take back: ${undo.residue}`;
     if (inDoubt) return "With onUnknown: 'undo' the undo is given no result, and it seems to need one.";
+    if (resultLost) return 'The undo is given no result, and it seems to need one. Give AlreadyDone the result, or declare lookup.';
+    if (this.part && this.undos.length > 0) return 'After a stop halfway, run must return the whole result, and undo must take back only what `result` names.';
+    if (this.undonePart !== undefined) return 'After a stop halfway, verifyUndo must return { partly }, and undo must leave out `done`.';
     if (this.undos.length === 0) {
       return this.abandoned
         ? 'The undo cannot succeed on what the call leaves.'
@@ -203,7 +236,7 @@ export class StepObserver {
     if (this.probe.failure) return this.probe.failure;
     const { hooks } = this.step.terms;
     const canRead = this.context.observe !== undefined || hooks.includes('snapshot');
-    if (this.#callChanged.length > 0) {
+    if (this.callChanged.length > 0) {
       const seen = answer === 'found' || this.context.observe !== undefined;
       return seen ? undefined : 'verifyUndo gave no verdict; return true or false from it, or give observe';
     }
@@ -224,11 +257,11 @@ export class StepObserver {
   }
 
   /** The first difference is kept: those that follow are its consequences. */
-  #noteDifference(what: string, changes: Change[], cause: string): void {
+  noteDifference(what: string, changes: Change[], cause: string): void {
     this.difference ??= { what, changes, cause };
   }
 }
 
-const showsNotUndone = ({ answer }: CheckReport): boolean => answer === 'absent' || answer === 'changed';
+const showsNotUndone = ({ answer }: CheckReport): boolean => ['absent', 'changed', 'partly'].includes(answer);
 
 const shapeOf = (result: Json | undefined): Json => (isObject(result) ? Object.keys(result).sort() : typeof result);

@@ -2,12 +2,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { explain } from '../../activities/hooks/failure.js';
 import type { Host } from '../../activities/host.js';
+import { isIntended } from '../../activities/intended.js';
 import { unpackValue } from '../../platform/blobs/values.js';
 import type { Json } from '../../contract/common/json.js';
 import type { ToolSettings } from '../../contract/ledger/ledger.js';
 import type { CheckReport, Effect, Work } from '../../contract/protocol/messages.js';
+import type { Completions } from './completions.js';
 import { invoke, type RealTime } from './host.js';
 import type { Change } from './report.js';
+import { readUntil } from './wait.js';
 import { changesBetween, readWorld } from './world.js';
 
 export interface DrillContext {
@@ -15,6 +18,18 @@ export interface DrillContext {
   time: RealTime;
   observe?: () => unknown;
   lag: number;
+  /** For a deferred answer, and for a tool with no `settleWithin`. */
+  longLag: number;
+  completions: Completions;
+  hasWebhooks: boolean;
+  /** The same host, as it would be if every completion were lost. */
+  deafHost: Host;
+  /** The steps at which an earlier scenario found a difference. */
+  wrong: Set<string>;
+  /** The steps whose deferred work `observe` has been found not to see. */
+  unseen: Set<string>;
+  /** For each step, how much its call changed the world when it met no fault. */
+  sizes: Map<string, Json>;
 }
 
 /** What `observe` and `snapshot` gave at one moment. A part is absent if it could not be read. */
@@ -26,10 +41,13 @@ export interface Reading {
 export class Probe {
   /** Why a read failed, if one did. No read throws, since the unwind must go on. */
   failure: string | undefined;
+  /** What the call and the undo were deferred with. */
+  deferred: Work['deferred'];
+  undoDeferred: Work['deferred'];
 
   constructor(
     private readonly context: DrillContext,
-    private readonly terms: ToolSettings,
+    readonly terms: ToolSettings,
     /** The work of the step's call. */
     public work: Work,
   ) {}
@@ -63,25 +81,37 @@ export class Probe {
     return same === false ? changesBetween('snapshot', from.state, state) : [];
   }
 
-  lookUp(): Promise<CheckReport> {
-    return this.#ask({ ...this.work, kind: 'lookup' } as Work);
+  /** For how long the provider may take to show a write. A tool that has been found wrong is not waited for again. */
+  get patience(): number {
+    const { lag, longLag, wrong } = this.context;
+    const { settleWithin } = this.terms;
+    if (wrong.has(this.work.step)) return 0;
+    return settleWithin === undefined ? longLag : Math.min(settleWithin, lag);
   }
 
-  /** Looks for a call that has happened, for as long as the provider may take to show it. */
-  async find(): Promise<CheckReport & { waited: number }> {
-    const waited = Math.min(this.terms.settleWithin ?? Infinity, this.context.lag);
-    const deadline = Date.now() + waited;
-    for (let pause = 50; ; pause *= 2) {
-      const left = deadline - Date.now();
-      const check = await this.lookUp();
-      if (check.answer === 'found' || left <= 0) return { ...check, waited };
-      await sleep(Math.min(pause, left));
-    }
+  /** Whether the state is the one that the tool's `intended` names. */
+  isIntended(state: Json): Promise<boolean | undefined> {
+    const { host, time } = this.context;
+    return this.#try('intended', async () => isIntended(await invoke(time.rebase(this.work), host), { state, blind: false, maybeHidden: false }));
+  }
+
+  /** Asks `lookup` as the engine does after a lost answer, or with `withHandle`, after a lost completion. */
+  lookUp(withHandle = false): Promise<CheckReport> {
+    return this.askUnanswered({ ...this.work, kind: 'lookup', deferred: withHandle ? this.deferred : undefined } as Work);
+  }
+
+  /** Looks for a call that has happened, or a part of it, for as long as the provider may take to show it. */
+  async find(withHandle: boolean, wanted: 'found' | 'partly'): Promise<CheckReport & { waited: number }> {
+    const { lag, longLag } = this.context;
+    const waited = this.terms.settleWithin === undefined ? longLag : Math.min(this.terms.settleWithin, lag);
+    const isSeen = ({ answer }: CheckReport): boolean => answer === 'found' || answer === wanted;
+    return { ...(await readUntil(() => this.lookUp(withHandle), isSeen, waited)), waited };
   }
 
   /** Verifies the undo as the engine does: `verifyUndo`, or else the snapshot against `before`. */
   verify({ result, after }: Partial<Effect>, key = this.work.otherKey ?? ''): Promise<CheckReport> {
-    return this.#ask({ ...this.work, kind: 'verify', key, otherKey: this.work.key, result, after } as Work);
+    const call = { ...this.work, done: undefined, restKey: undefined };
+    return this.askUnanswered({ ...call, kind: 'verify', key, otherKey: this.work.key, result, after, deferred: this.undoDeferred } as Work);
   }
 
   /** Waits for a pending undo, within the tool's `retry`. */
@@ -94,10 +124,15 @@ export class Probe {
     }
   }
 
-  async #ask(work: Work): Promise<CheckReport> {
-    const { host, time } = this.context;
-    const outcome = await this.#try(work.kind, () => time.perform(work, host));
-    return outcome?.kind === 'checked' ? outcome.check : { answer: 'error', message: this.failure };
+  /** What the tool's own read says of a request that has had no answer. */
+  async askUnanswered(work: Work): Promise<CheckReport> {
+    const unanswered = work.deferred ? undefined : [work.scheduledAt];
+    return (await this.ask({ ...work, unanswered } as Work, this.context.deafHost)).check;
+  }
+
+  async ask(work: Work, host: Host): Promise<{ check: CheckReport; effect?: Effect }> {
+    const outcome = await this.#try(work.kind, () => this.context.time.perform(work, host));
+    return outcome?.kind === 'checked' ? outcome : { check: { answer: 'error', message: this.failure } };
   }
 
   async #try<T>(hook: string, read: () => Promise<T>): Promise<T | undefined> {

@@ -8,7 +8,10 @@ export const DRILL_FAULTS = [
   'lose-undo-response',
   'repeat-undo',
 ] as const;
-export type DrillFault = (typeof DRILL_FAULTS)[number];
+/** A row has these only if its tool was seen to defer, or is a batch. */
+export const SHAPE_FAULTS = ['lose-completion', 'lose-undo-completion', 'stop-halfway', 'stop-undo-halfway'] as const;
+export type ShapeFault = (typeof SHAPE_FAULTS)[number];
+export type DrillFault = (typeof DRILL_FAULTS)[number] | ShapeFault;
 
 /** One run of the plan up to `step`, with `fault` on that step, and its unwind. */
 export interface Scenario {
@@ -69,7 +72,7 @@ export interface DrillCell {
 export interface DrillRow {
   step: string;
   tool: string;
-  cells: Record<DrillFault, DrillCell>;
+  cells: Record<Exclude<DrillFault, ShapeFault>, DrillCell> & Partial<Record<ShapeFault, DrillCell>>;
 }
 
 export interface DrillReport {

@@ -1,7 +1,7 @@
 import { groupBy } from '../../../contract/common/group-by.js';
 import { excerpt, oneLine, plural } from '../../../contract/common/text.js';
 import { type Change, type Difference, type DrillCell, type DrillReport } from '../../../testing/index.js';
-import { DRILL_FAULTS } from '../../../testing/drill/report.js';
+import { DRILL_FAULTS, type DrillFault, SHAPE_FAULTS } from '../../../testing/drill/report.js';
 import { section } from './ledger.js';
 import { bold, brief, dim, green, indent, paragraphs, red, table, yellow } from './style.js';
 
@@ -11,19 +11,10 @@ export function renderDrill(report: DrillReport, observed: boolean): string[] {
   const { rows, unobserved, leftOut, gatesPassed, leftBehind, worldChanges = [] } = report;
   const about = ({ step, tool }: { step: string; tool: string }, text: string): string =>
     oneLine(`${step} (${tool}): ${text}`);
-  const grid = table([
-    ['step', 'tool', ...DRILL_FAULTS].map(dim),
-    ...rows.map(({ step, tool, cells }) => [
-      brief(step, 30),
-      brief(tool, 30),
-      ...DRILL_FAULTS.map((fault) => cellText(cells[fault])),
-    ]),
-  ]);
   const people = rows.flatMap((row) =>
-    DRILL_FAULTS.flatMap((fault) => {
-      const { needsPerson } = row.cells[fault];
-      return needsPerson ? [about(row, `${fault}: ${needsPerson}`)] : [];
-    }),
+    Object.entries(row.cells).flatMap(([fault, { needsPerson }]) =>
+      needsPerson ? [about(row, `${fault}: ${needsPerson}`)] : [],
+    ),
   );
   const left = leftBehind.flatMap((each) => {
     const results = each.results.map((result) => `, result ${excerpt(result, 80)}`).join('');
@@ -33,7 +24,8 @@ export function renderDrill(report: DrillReport, observed: boolean): string[] {
     ];
   });
   return paragraphs(
-    rows.length > 0 ? grid : [],
+    grid(rows, DRILL_FAULTS),
+    grid(rows, SHAPE_FAULTS),
     section('Differences', paragraphs(...differenceBlocks(report.differences))),
     section('Needs a person (the drill stood in)', people),
     section('Not observed', [
@@ -51,6 +43,21 @@ export function renderDrill(report: DrillReport, observed: boolean): string[] {
     section('Left behind', [...left, ...changeLines(worldChanges)]),
     [summary(report)],
   );
+}
+
+/** It has only the rows and the columns that have a cell. */
+function grid(all: DrillReport['rows'], faults: readonly DrillFault[]): string[] {
+  const columns = faults.filter((fault) => all.some(({ cells }) => cells[fault]));
+  const rows = all.filter(({ cells }) => columns.some((fault) => cells[fault]));
+  if (rows.length === 0) return [];
+  return table([
+    ['step', 'tool', ...columns].map(dim),
+    ...rows.map(({ step, tool, cells }) => [
+      brief(step, 30),
+      brief(tool, 30),
+      ...columns.map((fault) => (cells[fault] ? cellText(cells[fault]) : '')),
+    ]),
+  ]);
 }
 
 function cellText({ outcome, note, dueTo, needsPerson }: DrillCell): string {

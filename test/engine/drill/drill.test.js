@@ -183,7 +183,7 @@ describe('broken tools', () => {
   });
 
   test('a verifyUndo that always agrees is caught', async () => {
-    const { report } = await drillProvider(() => ({ verifyUndo: () => true }));
+    const { report } = await drillProvider(() => ({ verifyUndo: () => true }), { lag: 100 });
     expect(report.differences[0].what).toContain('before any undo was sent');
   });
 

@@ -23,9 +23,9 @@ ${observe ? 'export const observe = () => Object.values(items);' : ''}
 export default defineConfig({ tools: [add, send], gates: { review: 'add' } });
 `;
 
-function drill(provider, { undo = true, observe = true, steps = plan('add:a', 'send:mail') }, ...flags) {
+function drill(provider, { undo = true, observe = true, source, steps = plan('add:a', 'send:mail') }, ...flags) {
   const { directory } = folder({
-    'takeback.config.ts': config(provider.url, { undo, observe }),
+    'takeback.config.ts': source ?? config(provider.url, { undo, observe }),
     'plan.json': JSON.stringify(steps),
   });
   let child;
@@ -80,4 +80,21 @@ test('Ctrl-C finishes the unwind in hand', async () => {
   const { code, stdout } = await running;
   expect([code, JSON.parse(stdout).verdict]).toEqual([130, 'interrupted']);
   expect(provider.record).toEqual(['add a', 'remove a']);
+});
+
+test('takes `webhooks` from the config, and prints a second table for a deferred tool', async () => {
+  const source = `import { deferred } from 'takeback';
+    const items = new Set();
+    let takeback;
+    export const observe = () => [...items];
+    export const webhooks = (given) => void (takeback = given);
+    function run({ key, completionToken }) {
+      setTimeout(() => (items.add(key), takeback.complete(completionToken, { result: key })), 10);
+      return deferred({ within: '1h' });
+    }
+    const undo = ({ result }) => void items.delete(result);
+    export default { tools: [{ name: 'add', reversibility: 'compensable', idempotency: 'key', run, undo }] };`;
+  const { code, stdout } = await drill(undefined, { source, steps: plan('add:a') });
+  expect(stdout).toMatch(/^a +add( +ok){6}\n\nstep +tool +lose-completion\na +add +needs a person$/m);
+  expect(code).toBe(0);
 });
