@@ -21,6 +21,7 @@ export class Cluster extends EventEmitter {
   #launches = 0;
   #server;
   #provider;
+  #url;
   #fail;
   failed = new Promise((_resolve, reject) => (this.#fail = reject));
 
@@ -31,16 +32,28 @@ export class Cluster extends EventEmitter {
   }
 
   async start() {
-    const { seed, sagas } = this.settings;
+    const { seed, sagas, engine } = this.settings;
+    this.#provider = await this.#launch('provider.js', 'provider', { seed, sagas });
+    this.#provider.on('message', (message) => message.type === 'question' && this.#answer(message).catch(this.#fail));
+    await this.startFor(
+      this.#provider.ready.url,
+      WORKER_ENVS.map((env) => ({ script: `${engine}/worker.js`, env })),
+    );
+  }
+
+  /** Starts the server, and these workers, which use the provider at `url`. */
+  async startFor(url, workers) {
     const { path: binary } = await findTemporal();
     const ports = { port: await freePort(), uiPort: await freePort() };
     this.serverSettings = { binary, ports, dynamicConfig: PRODUCTION_LIMITS };
-    [this.#provider] = await Promise.all([
-      this.#launch('provider.js', 'provider', { seed, sagas }),
-      this.#startServer(),
-    ]);
-    this.#provider.on('message', (message) => message.type === 'question' && this.#answer(message).catch(this.#fail));
-    await Promise.all(WORKER_ENVS.map((env) => this.#startWorker(env)));
+    this.#url = url;
+    await this.#startServer();
+    await Promise.all(workers.map((worker) => this.#startWorker(worker)));
+  }
+
+  /** The names of the workers that run this script, or once did. */
+  workersOf(script) {
+    return [...this.#workers.values()].filter(({ role }) => role.script === script).map(({ name }) => name);
   }
 
   get target() {
@@ -54,11 +67,16 @@ export class Cluster extends EventEmitter {
     await sleep(LATE_ANSWER_TIME);
   }
 
-  /** The provider's record, once every frozen worker has woken and every late request has landed. */
-  async record() {
+  /** Ends the workers, once every frozen one has woken. */
+  async endWorkers() {
     await this.recovered();
     for (const worker of this.#workers.values()) worker.doomed = true;
     await end(this.#workers.values());
+  }
+
+  /** The provider's record, once every late request has landed. */
+  async record() {
+    await this.endWorkers();
     this.#provider.send({ type: 'finish' });
     const { commits, requests, strikes } = await messageFrom(this.#provider, 'record');
     return { commits, requests, strikes: [...strikes, ...this.strikes] };
@@ -72,7 +90,7 @@ export class Cluster extends EventEmitter {
       execArgv: ['--max-semi-space-size=64'],
     });
     child.on('message', ({ type, saga }) => type === 'gate' && this.emit('gate', saga));
-    if (script.endsWith('worker.js')) this.#workers.set(name, Object.assign(child, { env }));
+    if (script.endsWith('worker.js')) this.#workers.set(name, Object.assign(child, { role: { script, env } }));
     child.ready = await messageFrom(child, 'ready');
     void child.ended.then(() => child.doomed || this.#lost(child, name));
     return child;
@@ -84,7 +102,7 @@ export class Cluster extends EventEmitter {
       return this.#fail(new Error(`${name} ended by itself. See ${child.log}.`));
     console.error(`${name} did not survive its freeze, and is replaced.`);
     child.doomed = true;
-    this.#recoveries.push(this.#startWorker(child.env).catch(this.#fail));
+    this.#recoveries.push(this.#startWorker(child.role).catch(this.#fail));
   }
 
   async #startServer() {
@@ -92,13 +110,13 @@ export class Cluster extends EventEmitter {
     this.#server = await this.#launch('../server.js', 'server', this.serverSettings, { GOGC: '400' });
   }
 
-  async #startWorker(env) {
+  async #startWorker({ script, env }) {
     // A worker cannot start while the server is down, so it gets more tries, as under any supervisor.
     for (let tries = 1; ; tries++) {
       const name = `worker-${++this.#launches}`;
-      const settings = { name, target: this.target, url: this.#provider.ready.url };
+      const settings = { name, target: this.target, url: this.#url };
       try {
-        return await this.#launch(`${this.settings.engine}/worker.js`, name, settings, env);
+        return await this.#launch(script, name, settings, env);
       } catch (error) {
         await end([this.#workers.get(name)]);
         if (tries === 5) throw error;
@@ -108,12 +126,12 @@ export class Cluster extends EventEmitter {
   }
 
   async #answer({ id, saga, worker, processFault }) {
-    const struck = processFault ? this.#strike(processFault, saga, worker) : await this.intervene(saga);
+    const struck = processFault ? this.strike(processFault, saga, worker) : await this.intervene(saga);
     this.#provider.send({ type: 'reply', id, struck });
   }
 
   /** False if the process is in no state to be struck. */
-  #strike({ fault, signal, duration }, saga, worker) {
+  strike({ fault, signal, duration }, saga, worker) {
     const child = signal || duration ? this.#workers.get(worker) : this.#server;
     if (!child.ready || child.doomed || child.frozen) return false;
     // A fault with a duration and no signal is made by the tool itself, which blocks its worker.
@@ -130,7 +148,7 @@ export class Cluster extends EventEmitter {
         child.frozen = false;
       } else {
         await child.ended;
-        await (signal ? this.#startWorker(child.env) : this.#startServer());
+        await (signal ? this.#startWorker(child.role) : this.#startServer());
       }
     };
     child.back = recover().catch(this.#fail);

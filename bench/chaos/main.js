@@ -3,6 +3,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { machine, scratch } from '../scratch.js';
+import { runLater } from './later/run.js';
+import { laterMissesOf, tallyLater } from './later/tally.js';
 import { markdown } from './report.js';
 import { run } from './run.js';
 import { FEWEST_SAGAS } from './scenarios.js';
@@ -19,16 +21,26 @@ function sagaCount(text) {
   );
 }
 
-const { sagas, seed, engine, json, keep } = new Command('npm run chaos --')
+const { sagas, seed, engine, section, json, keep } = new Command('npm run chaos --')
   .description("Runs sagas under faults, and judges what they report against the provider's own record.")
   .option('--sagas <count>', 'how many sagas each engine runs', sagaCount, 1200)
   .option('--seed <seed>', 'chooses the plans and faults', '1')
   .addOption(new Option('--engine <name>', 'what to run').choices(['takeback', 'textbook', 'both']).default('both'))
+  .addOption(
+    new Option('--section <name>', 'the comparison of the engines, or the effects that run elsewhere or later')
+      .choices(['comparison', 'later', 'both'])
+      .default('both'),
+  )
   .option('--json', 'print one JSON document, with every finding, in place of Markdown')
   .option('--keep', 'keep the evidence of a run that passes, too')
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
   .parse()
   .opts();
+
+if (section === 'later' && engine === 'textbook') {
+  console.error('Only takeback runs the section "later". Leave out --engine.');
+  process.exit(2);
+}
 
 const folder = Object.assign(scratch('chaos'), { keep });
 const { directory } = folder;
@@ -40,11 +52,22 @@ async function runEngine(name) {
   return { ...tally(evidence), trees: evidence.trees && tallyTrees(evidence.trees) };
 }
 
+async function runLaterSection() {
+  const evidence = await runLater({ seed, sagas, directory: join(directory, 'later') });
+  writeFileSync(join(directory, 'later', 'evidence.json'), JSON.stringify(evidence));
+  return tallyLater(evidence);
+}
+
 try {
+  const names = engine === 'both' ? ['takeback', 'textbook'] : [engine];
   const engines = {};
-  for (const name of engine === 'both' ? ['takeback', 'textbook'] : [engine]) engines[name] = await runEngine(name);
-  const misses = engines.takeback ? [...missesOf(engines.takeback), ...treeMissesOf(engines.takeback.trees)] : [];
-  const result = { seed, sagas, machine: machine(), engines, misses };
+  for (const name of section === 'later' ? [] : names) engines[name] = await runEngine(name);
+  const later = section !== 'comparison' && names.includes('takeback') ? await runLaterSection() : undefined;
+  const misses = [
+    ...(engines.takeback ? [...missesOf(engines.takeback), ...treeMissesOf(engines.takeback.trees)] : []),
+    ...(later ? laterMissesOf(later) : []),
+  ];
+  const result = { seed, sagas, machine: machine(), engines, later, misses };
   await new Promise((done) => process.stdout.write(`${json ? JSON.stringify(result) : markdown(result)}\n`, done));
   for (const miss of misses.slice(0, MISSES_SHOWN)) console.error(`Missed: ${miss}`);
   if (misses.length > MISSES_SHOWN) console.error(`And ${misses.length - MISSES_SHOWN} more; --json lists them all.`);

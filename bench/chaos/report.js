@@ -1,4 +1,5 @@
 // A run's figures as the Markdown of docs/measurements/chaos.md.
+import { laterFaultRows, laterRows } from './later/tally.js';
 import { FAULTS } from './scenarios.js';
 import { ZEROS } from './tally.js';
 import { KINDS } from './terms.js';
@@ -23,7 +24,7 @@ function spread(takeovers) {
   return `median ${median} s, longest ${longest} s; ${times.filter((time) => time <= 10).length}/${times.length} within 10 s`;
 }
 
-export function markdown({ seed, sagas, machine, engines }) {
+function comparison({ seed, sagas, machine, engines }) {
   const names = Object.keys(engines);
   const row = (label, cell) => [label, ...names.map((name) => cell(engines[name]))];
   const split = (count) => (result) => {
@@ -78,4 +79,17 @@ export function markdown({ seed, sagas, machine, engines }) {
       ? [table(['Conversations with a tree', 'takeback'], treeRows(engines.takeback.trees))]
       : []),
   ].join('\n\n');
+}
+
+function laterSection({ seed, machine, later }) {
+  return [
+    `${later.sagas} sagas whose effects run elsewhere or answer later, seed ${seed}, on ${machine}.`,
+    table(['Effects elsewhere or later', 'takeback'], laterRows(later)),
+    table(['Tool', 'Sagas', 'Needed a person', 'With a finding', 'Faults that they met'], laterFaultRows(later)),
+  ].join('\n\n');
+}
+
+export function markdown(result) {
+  const compared = Object.keys(result.engines).length > 0;
+  return [...(compared ? [comparison(result)] : []), ...(result.later ? [laterSection(result)] : [])].join('\n\n');
 }

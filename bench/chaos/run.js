@@ -11,7 +11,7 @@ const CONVERSATIONS_AT_ONCE = 12;
 /** With this many sagas that never came to rest, the run has failed, and starts no more. */
 const MOST_RESTLESS = 20;
 
-async function inLanes(items, lanes, task) {
+export async function inLanes(items, lanes, task) {
   const queue = items.values();
   const lane = async () => {
     for (const item of queue) await task(item);

@@ -38,14 +38,17 @@ export class DeferredRequests {
     });
     if (!isRepeat) await this.#judge(work, check, observer);
     if (!isAnswer(check)) return outcome;
-    return check.refused ? { ...answered({ outcome: 'refused' }), check } : { ...answered({ outcome: 'ok' }), effect, check };
+    return check.refused
+      ? { ...answered({ outcome: 'refused' }), check }
+      : { ...answered({ outcome: 'ok' }), effect, check };
   }
 
   /** Notes a request of this step that was answered in two ways. */
   noteContradictions(observer: StepObserver): void {
     const keys = [observer.probe.work, ...observer.undos].map(({ key }) => key);
     if (!keys.some((key) => this.context.completions.contradicted.has(key))) return;
-    const cause = "The handler completes on an event that is not the job's last, or its result holds a time or an id of the event.";
+    const cause =
+      "The handler completes on an event that is not the job's last, or its result holds a time or an id of the event.";
     observer.noteDifference('One request got two completions that differ.', [], cause);
   }
 
@@ -62,7 +65,13 @@ export class DeferredRequests {
     // The drill listens past the deadline too, so that it can undo a job that was only slow.
     const deferred = { ...deferral, startedAt: work.scheduledAt, until: NEVER };
     const kind = work.kind === 'undo' ? 'verify' : 'lookup';
-    const poll = { ...work, again: undefined, kind, deferred, ...(kind === 'lookup' && { accepted: true, after }) } as Work;
+    const poll = {
+      ...work,
+      again: undefined,
+      kind,
+      deferred,
+      ...(kind === 'lookup' && { accepted: true, after }),
+    } as Work;
     let workedFor = 0;
     probe[kind === 'lookup' ? 'deferred' : 'undoDeferred'] = deferred;
     const read = async (): Promise<{ check: CheckReport; effect?: Attempted['effect'] }> => {
@@ -106,13 +115,16 @@ export class DeferredRequests {
       const isDeaf = check.answer === 'blind' && !hasWebhooks;
       const why = check.gaveUp ?? completions.turnedAway ?? check.message;
       const silence = `got no answer within ${formatDuration(longLag)}${why ? `: ${why}` : ''}`;
-      observer.unanswered = isDeaf ? NO_WEBHOOKS : `its ${what} ${silence}; for a slower provider, raise the drill's lag`;
+      observer.unanswered = isDeaf
+        ? NO_WEBHOOKS
+        : `its ${what} ${silence}; for a slower provider, raise the drill's lag`;
       const cause = `The ${what} does not pass \`completionToken\` on, the handler does not complete it, or the tool's read never finds it.`;
       if (changes.length > 0 && !isDeaf)
         observer.noteDifference(`The ${what} took effect, but ${silence}`.replace(/\.?$/, '.'), changes, cause);
     } else if (check.refused) {
       const cause = 'Say `refused` only for a job that did nothing.';
-      if (changes.length > 0) observer.noteDifference(`The ${what} was refused, but changed the world.`, changes, cause);
+      if (changes.length > 0)
+        observer.noteDifference(`The ${what} was refused, but changed the world.`, changes, cause);
     } else if (changes.length === 0 && before !== undefined && !unseen.has(work.step) && !wrong.has(work.step)) {
       const late = await readUntil(changed, (found) => found.length > 0, longLag);
       if (late.length === 0) unseen.add(work.step);

@@ -28,7 +28,8 @@ export function whyItFailed(step: Step): string {
 
 function whyNotInjected(fault: DrillFault): string {
   if (fault === 'stop-halfway') return 'the drill could not send half of it: its arguments need a list of two or more';
-  if (fault === 'stop-undo-halfway') return 'the drill could not undo half of it: its result needs a list of two or more';
+  if (fault === 'stop-undo-halfway')
+    return 'the drill could not undo half of it: its result needs a list of two or more';
   return 'no request was answered that the fault fits';
 }
 
@@ -74,7 +75,9 @@ export function addFindings(report: DrillReport, run: ScenarioRun, worldDiff: Wo
     } else if (unobserved) add('unobserved', step, unobserved);
   }
 
-  const explained = [...run.requests.observers.values()].some(({ difference, taintsWorld }) => difference ?? taintsWorld);
+  const explained = [...run.requests.observers.values()].some(
+    ({ difference, taintsWorld }) => difference ?? taintsWorld,
+  );
   if (worldDiff && 'failure' in worldDiff) add('unobserved', own, worldDiff.failure);
   else if (worldDiff && worldDiff.changes.length > 0 && !explained) {
     const cause = 'A hook that should only read, such as a guard, writes; or something else is using this world.';
@@ -93,8 +96,10 @@ export function addFindings(report: DrillReport, run: ScenarioRun, worldDiff: Wo
   const failed = failedByItself(run);
   const blind = !worldDiff && !own.terms.hooks.includes('snapshot') && run.requests.observers.size === 0;
   if (failed) add('unobserved', failed, whyItFailed(failed));
-  else if (run.requests.blocked?.step === own.id) add('not-applicable', own, `it is ${run.requests.blocked.reversibility}`);
-  else if (run.requests.blocked) add('unobserved', own, `it was not reached: ${run.requests.blocked.step} came out as tier 2 or 3`);
+  else if (run.requests.blocked?.step === own.id)
+    add('not-applicable', own, `it is ${run.requests.blocked.reversibility}`);
+  else if (run.requests.blocked)
+    add('unobserved', own, `it was not reached: ${run.requests.blocked.step} came out as tier 2 or 3`);
   else if (!run.requests.injected && aborted) add('not-run', own, 'the drill was interrupted');
   else if (!run.requests.injected && cells.length === 0) add('unobserved', own, whyNotInjected(scenario.fault));
   else if (blind) cells.push({ outcome: 'not-applicable', note: 'nothing was sent' });

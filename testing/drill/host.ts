@@ -59,7 +59,10 @@ export async function drillHost(catalog: Catalog, store: BlobStore, options: Dri
   return createHost(ports, done);
 }
 
-async function otherWorkersOf({ activities, temporal }: DrillOptions, catalog: Catalog): Promise<OtherWorkers | undefined> {
+async function otherWorkersOf(
+  { activities, temporal }: DrillOptions,
+  catalog: Catalog,
+): Promise<OtherWorkers | undefined> {
   if (activities) return standIns(activities, realClock);
   if (!temporal) return undefined;
   const { temporalOtherWorkers } = await import('../../platform/temporal/other-workers.js');
@@ -92,7 +95,8 @@ export class RealTime {
     // A drill makes one call at a time, and a lease would outlast the waits that it skips.
     const outcome = await performWork({ ...real, lock: undefined }, host, TASK);
     const shift = Date.parse(work.scheduledAt) - Date.parse(real.scheduledAt);
-    if (outcome.kind === 'checked' && outcome.check.deferred) outcome.check.deferred = shifted(outcome.check.deferred, shift);
+    if (outcome.kind === 'checked' && outcome.check.deferred)
+      outcome.check.deferred = shifted(outcome.check.deferred, shift);
     if (outcome.kind !== 'attempted') return outcome;
     const { attempt } = outcome;
     if (attempt.notAfter) attempt.notAfter = timeOf(Date.parse(attempt.notAfter) + shift);

@@ -20,7 +20,15 @@ import { addFindings, addOnce, failedByItself, type WorldDiff, whyItFailed } fro
 import { drillHost, RealTime } from './host.js';
 import { type DrillOptions, readOptions, type Settings } from './options.js';
 import type { DrillContext } from './probe.js';
-import { DRILL_FAULTS, type DrillCell, type DrillFault, type DrillReport, type DrillRow, SHAPE_FAULTS, type ShapeFault } from './report.js';
+import {
+  DRILL_FAULTS,
+  type DrillCell,
+  type DrillFault,
+  type DrillReport,
+  type DrillRow,
+  SHAPE_FAULTS,
+  type ShapeFault,
+} from './report.js';
 import { ScenarioRun } from './scenario.js';
 import { changesBetween, readStableWorld, readWorld } from './world.js';
 
@@ -72,7 +80,18 @@ class Drill {
   ) {
     const { observe, lag, longLag, webhooks } = options;
     const [hasWebhooks, deafHost] = [webhooks !== undefined, withoutCompletions(host)];
-    this.#context = { host, deafHost, completions, hasWebhooks, observe, lag, longLag, wrong: new Set(), unseen: new Set(), sizes: new Map() };
+    this.#context = {
+      host,
+      deafHost,
+      completions,
+      hasWebhooks,
+      observe,
+      lag,
+      longLag,
+      wrong: new Set(),
+      unseen: new Set(),
+      sizes: new Map(),
+    };
   }
 
   async run(): Promise<DrillReport> {

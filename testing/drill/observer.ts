@@ -118,7 +118,8 @@ export class StepObserver {
     const { intended, lookup } = this.context.host.catalog.tools.get(this.step.tool)?.tool ?? {};
     const usesIntended = intended && !lookup && this.step.terms.idempotency === 'natural' && state !== undefined;
     if (usesIntended && (await this.probe.isIntended(state)) === false) {
-      const cause = 'intended must return all that snapshot reads after the call. Let `same` ignore what the provider adds.';
+      const cause =
+        'intended must return all that snapshot reads after the call. Let `same` ignore what the provider adds.';
       this.noteDifference('The call did not leave the state that intended names.', changes, cause);
     }
   }
@@ -216,9 +217,12 @@ export class StepObserver {
   async #whyNotRestored({ undo, inDoubt, resultLost }: Step, now: Reading): Promise<string> {
     if (undo?.residue) return `The undo reported what it could not take back: ${undo.residue}`;
     if (inDoubt) return "With onUnknown: 'undo' the undo is given no result, and it seems to need one.";
-    if (resultLost) return 'The undo is given no result, and it seems to need one. Give AlreadyDone the result, or declare lookup.';
-    if (this.part && this.undos.length > 0) return 'After a stop halfway, run must return the whole result, and undo must take back only what `result` names.';
-    if (this.undonePart !== undefined) return 'After a stop halfway, verifyUndo must return { partly }, and undo must leave out `done`.';
+    if (resultLost)
+      return 'The undo is given no result, and it seems to need one. Give AlreadyDone the result, or declare lookup.';
+    if (this.part && this.undos.length > 0)
+      return 'After a stop halfway, run must return the whole result, and undo must take back only what `result` names.';
+    if (this.undonePart !== undefined)
+      return 'After a stop halfway, verifyUndo must return { partly }, and undo must leave out `done`.';
     if (this.undos.length === 0) {
       return this.abandoned
         ? 'The undo cannot succeed on what the call leaves.'

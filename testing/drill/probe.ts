@@ -92,12 +92,18 @@ export class Probe {
   /** Whether the state is the one that the tool's `intended` names. */
   isIntended(state: Json): Promise<boolean | undefined> {
     const { host, time } = this.context;
-    return this.#try('intended', async () => isIntended(await invoke(time.rebase(this.work), host), { state, blind: false, maybeHidden: false }));
+    return this.#try('intended', async () =>
+      isIntended(await invoke(time.rebase(this.work), host), { state, blind: false, maybeHidden: false }),
+    );
   }
 
   /** Asks `lookup` as the engine does after a lost answer, or with `withHandle`, after a lost completion. */
   lookUp(withHandle = false): Promise<CheckReport> {
-    return this.askUnanswered({ ...this.work, kind: 'lookup', deferred: withHandle ? this.deferred : undefined } as Work);
+    return this.askUnanswered({
+      ...this.work,
+      kind: 'lookup',
+      deferred: withHandle ? this.deferred : undefined,
+    } as Work);
   }
 
   /** Looks for a call that has happened, or a part of it, for as long as the provider may take to show it. */
@@ -111,7 +117,15 @@ export class Probe {
   /** Verifies the undo as the engine does: `verifyUndo`, or else the snapshot against `before`. */
   verify({ result, after }: Partial<Effect>, key = this.work.otherKey ?? ''): Promise<CheckReport> {
     const call = { ...this.work, done: undefined, restKey: undefined };
-    return this.askUnanswered({ ...call, kind: 'verify', key, otherKey: this.work.key, result, after, deferred: this.undoDeferred } as Work);
+    return this.askUnanswered({
+      ...call,
+      kind: 'verify',
+      key,
+      otherKey: this.work.key,
+      result,
+      after,
+      deferred: this.undoDeferred,
+    } as Work);
   }
 
   /** Waits for a pending undo, within the tool's `retry`. */

@@ -121,7 +121,11 @@ export class Requests {
       this.#passOn(work, outcome, answer);
       return lost;
     }
-    if (deferralIn(outcome) && this.#injects('lose-completion', step.id) && (!looksUp || (await findsCall(observer, true))))
+    if (
+      deferralIn(outcome) &&
+      this.#injects('lose-completion', step.id) &&
+      (!looksUp || (await findsCall(observer, true)))
+    )
       this.#lostKey = work.key;
     return this.#passOn(work, outcome, answer);
   }
@@ -141,7 +145,8 @@ export class Requests {
   /** Nothing if half of the call could not be sent. */
   async #callHalf(work: Work, observer: StepObserver, looksUp: boolean): Promise<Outcome | undefined> {
     const args = await halfOf(this.context.host.store, work.args);
-    const half = args === undefined ? undefined : await this.#deliver({ ...work, args, fingerprint: undefined } as Work, observer);
+    const half =
+      args === undefined ? undefined : await this.#deliver({ ...work, args, fingerprint: undefined } as Work, observer);
     if (half?.kind !== 'attempted') return undefined;
     if (!isAcknowledged(half)) return half.attempt.outcome === 'unknown' ? half : undefined;
     this.injected = true;
@@ -154,7 +159,8 @@ export class Requests {
   async #undoHalf(work: Work, observer: StepObserver): Promise<boolean> {
     const { store } = this.context.host;
     const [args = work.args, result] = [await halfOf(store, work.args), await halfOf(store, work.result)];
-    if (result === undefined || !isAcknowledged(await this.#deliver({ ...work, args, result } as Work, observer))) return false;
+    if (result === undefined || !isAcknowledged(await this.#deliver({ ...work, args, result } as Work, observer)))
+      return false;
     observer.undonePart = result;
     return (this.injected = true);
   }

@@ -6,7 +6,12 @@ import { cellsOf, exceptionsOf, firstDifference } from '../../support/drill/cell
 const NOT_SENT = { 'deliver-twice': 'not-applicable', 'repeat-undo': 'not-applicable' };
 
 /** A bank whose payouts and recalls are jobs. `send` is its webhook handler, which is called when a job ends. */
-function bankWith({ keys = true, takes = 30, send = (job, complete) => complete(job.token, job.answer), onAccept } = {}) {
+function bankWith({
+  keys = true,
+  takes = 30,
+  send = (job, complete) => complete(job.token, job.answer),
+  onAccept,
+} = {}) {
   const bank = { payouts: [], jobs: [], stopped: false };
   let complete = () => Promise.resolve();
   const quietly = (token, answer) => complete(token, answer).catch(() => undefined);
@@ -27,7 +32,8 @@ function bankWith({ keys = true, takes = 30, send = (job, complete) => complete(
   bank.find = ({ key }) => bank.jobs.find((job) => job.key === key);
   bank.reads = {
     lookup: (context) => (bank.find(context) ? (bank.find(context).answer ?? deferred({ within: '1h' })) : null),
-    verifyUndo: (context) => (bank.find(context) ? 'answer' in bank.find(context) || deferred({ within: '1h' }) : false),
+    verifyUndo: (context) =>
+      bank.find(context) ? 'answer' in bank.find(context) || deferred({ within: '1h' }) : false,
   };
   return bank;
 }
@@ -38,7 +44,8 @@ function drillBank(bank, { within = '2h', ...overrides } = {}, options = {}) {
     reversibility: 'compensable',
     idempotency: 'key',
     run: ({ key, completionToken }) => deferred({ within, handle: bank.start(key, completionToken) }),
-    undo: ({ key, completionToken, result }) => deferred({ within, handle: bank.start(key, completionToken, result.id) }),
+    undo: ({ key, completionToken, result }) =>
+      deferred({ within, handle: bank.start(key, completionToken, result.id) }),
     ...overrides,
   });
   const observe = () => bank.payouts;
@@ -64,7 +71,11 @@ describe('correct tools', () => {
 
   test('that are only polled need no webhooks', async () => {
     const bank = bankWith({ keys: false });
-    const report = await drillBank(bank, { ...bank.reads, idempotency: 'none', settleWithin: 1 }, { webhooks: undefined });
+    const report = await drillBank(
+      bank,
+      { ...bank.reads, idempotency: 'none', settleWithin: 1 },
+      { webhooks: undefined },
+    );
     expect(report.verdict).toBe('passed');
     expect(exceptionsOf(report)).toEqual(NOT_SENT);
     expect(bank.jobs).toHaveLength(10);
@@ -83,10 +94,30 @@ describe('correct tools', () => {
 describe('mistakes', () => {
   const ID = { result: { id: 'job-0' } };
   test.each([
-    ['a token that is not passed on', { send: (job, complete) => complete(job.key, job.answer) }, {}, /took effect, but got no answer.*No call of this drill has this/],
-    ['a completion when the job is accepted', { takes: 150, send: () => {}, onAccept: (job, complete) => complete(job.token, { result: { id: job.id } }) }, {}, /answered before it took effect.*The handler/],
-    ['two completions that differ', { send: (job, complete) => [job.answer, { ...ID, result: 0 }].map((each) => complete(job.token, each)) }, {}, /two completions that differ/],
-    ['a refusal of a job that was done', { send: (job, complete) => complete(job.token, { refused: 'no' }) }, {}, /was refused, but changed the world/],
+    [
+      'a token that is not passed on',
+      { send: (job, complete) => complete(job.key, job.answer) },
+      {},
+      /took effect, but got no answer.*No call of this drill has this/,
+    ],
+    [
+      'a completion when the job is accepted',
+      { takes: 150, send: () => {}, onAccept: (job, complete) => complete(job.token, { result: { id: job.id } }) },
+      {},
+      /answered before it took effect.*The handler/,
+    ],
+    [
+      'two completions that differ',
+      { send: (job, complete) => [job.answer, { ...ID, result: 0 }].map((each) => complete(job.token, each)) },
+      {},
+      /two completions that differ/,
+    ],
+    [
+      'a refusal of a job that was done',
+      { send: (job, complete) => complete(job.token, { refused: 'no' }) },
+      {},
+      /was refused, but changed the world/,
+    ],
     ['a deadline that is too short', { takes: 150 }, { within: 10 }, /past its deadline.*`within`/],
     ['a key that the provider ignores', { keys: false }, {}, /deliver-twice.*claims idempotency 'key', but run/],
   ])('%s is found', async (_name, provider, tool, difference) => {
@@ -95,9 +126,23 @@ describe('mistakes', () => {
   });
 
   test.each([
-    ['takes an accepted job for done', (bank) => (context) => (bank.find(context) ? { result: { id: bank.find(context).id } } : null), /answered before it took effect.*The tool's read/],
-    ['says null while the job is working', (bank) => (context) => bank.find(context)?.answer ?? null, /lookup said that nothing had happened.*Return deferred/],
-    ['needs the handle', (bank) => ({ handle }) => bank.jobs.find(({ id }) => id === handle)?.answer ?? null, /lookup said that nothing had happened.*by `key`/],
+    [
+      'takes an accepted job for done',
+      (bank) => (context) => (bank.find(context) ? { result: { id: bank.find(context).id } } : null),
+      /answered before it took effect.*The tool's read/,
+    ],
+    [
+      'says null while the job is working',
+      (bank) => (context) => bank.find(context)?.answer ?? null,
+      /lookup said that nothing had happened.*Return deferred/,
+    ],
+    [
+      'needs the handle',
+      (bank) =>
+        ({ handle }) =>
+          bank.jobs.find(({ id }) => id === handle)?.answer ?? null,
+      /lookup said that nothing had happened.*by `key`/,
+    ],
   ])('a lookup that %s is found', async (_name, lookup, difference) => {
     const bank = bankWith({ keys: false, takes: 100 });
     const tool = { ...bank.reads, lookup: lookup(bank), idempotency: 'none', settleWithin: 20 };

@@ -76,17 +76,41 @@ describe('a batch', () => {
   });
 
   test.each([
-    ['run ignores `done`', ({ insert }) => ({ run: ({ key, args }) => insert(key, args.names) }), /^stop-halfway.*more or less.*`done`/],
-    ['run returns only the rest', ({ insert }) => ({ run: ({ key, args, done }) => (insert(key, without(args.names, done)), { names: without(args.names, done) }) }), /^stop-halfway.*the whole result/],
-    ['lookup takes a part for all', ({ under }) => ({ lookup: ({ key }) => (under(key).names[0] ? { result: under(key) } : null) }), /^stop-halfway.*said that it was whole/],
-    ['lookup takes a part for nothing', ({ under }) => ({ lookup: ({ key }) => (under(key).names[3] ? { result: under(key) } : null) }), /^stop-halfway.*nothing had happened/],
-    ['verifyUndo reads only the first row', ({ under }) => ({ verifyUndo: ({ forwardKey }) => !under(forwardKey).names.includes('a') }), /^stop-undo-halfway.*verifyUndo must return/],
+    [
+      'run ignores `done`',
+      ({ insert }) => ({ run: ({ key, args }) => insert(key, args.names) }),
+      /^stop-halfway.*more or less.*`done`/,
+    ],
+    [
+      'run returns only the rest',
+      ({ insert }) => ({
+        run: ({ key, args, done }) => (insert(key, without(args.names, done)), { names: without(args.names, done) }),
+      }),
+      /^stop-halfway.*the whole result/,
+    ],
+    [
+      'lookup takes a part for all',
+      ({ under }) => ({ lookup: ({ key }) => (under(key).names[0] ? { result: under(key) } : null) }),
+      /^stop-halfway.*said that it was whole/,
+    ],
+    [
+      'lookup takes a part for nothing',
+      ({ under }) => ({ lookup: ({ key }) => (under(key).names[3] ? { result: under(key) } : null) }),
+      /^stop-halfway.*nothing had happened/,
+    ],
+    [
+      'verifyUndo reads only the first row',
+      ({ under }) => ({ verifyUndo: ({ forwardKey }) => !under(forwardKey).names.includes('a') }),
+      /^stop-undo-halfway.*verifyUndo must return/,
+    ],
   ])('whose %s is found', async (_name, overrides, difference) => {
     expect(firstDifference((await drillBatch(overrides)).report)).toMatch(difference);
   });
 
   test('that is mistyped is refused', async () => {
-    await expect(drillBatch(undefined, { batches: ['wrte'] })).rejects.toThrow(/batches: there is no tool "wrte".*write/);
+    await expect(drillBatch(undefined, { batches: ['wrte'] })).rejects.toThrow(
+      /batches: there is no tool "wrte".*write/,
+    );
   });
 });
 
@@ -145,7 +169,12 @@ describe('409 on a resend', () => {
       refunds.add(args.order);
       return { order: args.order };
     };
-    const tool = { idempotency: 'natural', retry: { attempts: 2, initial: 1 }, run, undo: ({ result }) => void refunds.delete(result.order) };
+    const tool = {
+      idempotency: 'natural',
+      retry: { attempts: 2, initial: 1 },
+      run,
+      undo: ({ result }) => void refunds.delete(result.order),
+    };
     return drillOne(tool, { order: 'o-1' }, { observe: () => [...refunds], lag: 20 });
   }
 
@@ -159,7 +188,9 @@ describe('409 on a resend', () => {
   });
 
   test('is a difference if the undo needs a result that it does not give', async () => {
-    expect(firstDifference(await drillRefund(new AlreadyDone('409')))).toMatch(/^lose-response.*Give AlreadyDone the result/);
+    expect(firstDifference(await drillRefund(new AlreadyDone('409')))).toMatch(
+      /^lose-response.*Give AlreadyDone the result/,
+    );
   });
 });
 
@@ -201,7 +232,11 @@ describe('an activityTool', () => {
       activity: 'reserve',
       undoActivity: 'release',
     });
-    const report = await drill({ tools: [tool] }, [{ tool: 'reserve' }], { observe: () => held, activities, ...options });
+    const report = await drill({ tools: [tool] }, [{ tool: 'reserve' }], {
+      observe: () => held,
+      activities,
+      ...options,
+    });
     return { report, held };
   }
 
@@ -217,6 +252,9 @@ describe('an activityTool', () => {
 
   test('that nothing can run is no pass', async () => {
     const { report } = await drillStock(true, { activities: undefined });
-    expect(report).toMatchObject({ verdict: 'incomplete', unobserved: [{ reason: expect.stringContaining('`activities`') }] });
+    expect(report).toMatchObject({
+      verdict: 'incomplete',
+      unobserved: [{ reason: expect.stringContaining('`activities`') }],
+    });
   });
 });

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
+import { CASES } from '../../../bench/chaos/later/cases.js';
 import { FAULTS, FEWEST_SAGAS } from '../../../bench/chaos/scenarios.js';
 
 async function chaos(...args) {
@@ -15,11 +16,13 @@ async function chaos(...args) {
   return { stdout, stderr, code };
 }
 
+const slice = (section) => chaos('--sagas', `${FEWEST_SAGAS}`, '--engine', 'takeback', '--section', section, '--json');
+
 test(
   'under every fault, nothing is duplicated, overwritten, unapproved, untrue or needlessly stuck',
   { timeout: 600_000 },
   async () => {
-    const { stdout, stderr, code } = await chaos('--sagas', `${FEWEST_SAGAS}`, '--engine', 'takeback', '--json');
+    const { stdout, stderr, code } = await slice('comparison');
     expect(code, stderr).toBe(0);
 
     const { kinds, faults, continued, trees } = JSON.parse(stdout).engines.takeback;
@@ -39,6 +42,18 @@ test(
     expect(trees).toMatchObject({ conversations: 6, findings: [] });
     expect(Object.values(trees.kills)).toEqual([1, 1]);
     expect(trees.continued).toBeGreaterThan(0);
+  },
+);
+
+test(
+  'effects that run elsewhere or later meet each of their faults, with no finding',
+  { timeout: 600_000 },
+  async () => {
+    const { stdout, stderr, code } = await slice('later');
+    expect(code, stderr).toBe(0);
+    const { later } = JSON.parse(stdout);
+    expect(later).toMatchObject({ findings: [], notMet: [] });
+    expect(later.sagas).toBeGreaterThanOrEqual(CASES.length);
   },
 );
 

@@ -33,5 +33,8 @@ test('finds that the activity does not deduplicate by its key', { timeout: 120_0
   expect(stdout, stderr).toMatch(/^a +reserve +ok +ok +DIFFERS +DIFFERS/m);
   expect(stdout).toContain("claims idempotency 'key', but run does not pass `key` on");
   expect(code).toBe(5);
-  expect(linesOf(at('stock')).slice(0, 2)).toEqual([expect.stringMatching(/^reserve a/), expect.stringMatching(/^release a/)]);
+  expect(linesOf(at('stock')).slice(0, 2)).toEqual([
+    expect.stringMatching(/^reserve a/),
+    expect.stringMatching(/^release a/),
+  ]);
 });
