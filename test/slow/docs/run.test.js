@@ -14,6 +14,7 @@ import { buildCatalog } from '../../../dist/contract/catalog/catalog.js';
 import { acquireServer } from '../../../dist/platform/server/server.js';
 import { SECRET, startReceiver } from '../../support/notify/receiver.js';
 import { givens, resetWorld, world } from '../../support/docs/given.js';
+import { bank as deferringBank, started } from '../../support/deferring-bank.js';
 import { blocks, writeProject } from '../../support/docs/project.js';
 
 const directory = writeProject();
@@ -75,6 +76,26 @@ const withMail = () => ({ steps: [...globalThis.plan.steps, MAIL] });
 
 /** Each is given `block`, which runs the block and resolves to what it has made. */
 const runs = {
+  async 'deferred-1'(block) {
+    const { payout } = await block();
+    const { takeback, ops } = await open({ tools: [payout] });
+    const bank = vi.spyOn(globalThis, 'fetch').mockResolvedValue(new Response(null, { status: 202 }));
+    onTestFinished(() => bank.mockRestore());
+    const saga = await takeback.start([{ tool: 'bank.payout', args: { cents: 4200 } }]);
+    await ops.approve(saga.id, { gate: (await saga.wait()).gates[0].code, by });
+    await takeback.advance('1h');
+    expect((await saga.ledger()).steps[0].state).toBe('submitted');
+    const { reference } = JSON.parse(bank.mock.calls[0][1].body);
+    await (await load('deferred-2')).onPayout(takeback, { reference, id: 'po_1' });
+    expect(await saga.wait()).toMatchObject({ status: 'completed', steps: [{ result: { id: 'po_1' } }] });
+    expect(bank).toHaveBeenCalledOnce();
+  },
+  async 'deferred-2'(block) {
+    const { world: bank, tools } = deferringBank();
+    const { takeback, saga } = await started({ world: bank, tools });
+    await (await block()).onPayout(takeback, { reference: bank.token, error: 'account closed' });
+    expect(await saga.wait()).toMatchObject({ status: 'undone', reason: expect.stringContaining('account closed') });
+  },
   'README-1': async (block) => thereAndBack((await block()).default, globalThis.plan, charged, [4200]),
   async 'tutorial-1'(block) {
     const { live } = await block();
