@@ -119,8 +119,11 @@ export function doubtAfterUndo(step: Step & { undo: Undo }): Reason | undefined 
   if (undo.byHand) return undefined;
   if (step.accepted) return { code: 'accepted-may-follow-undo' };
   if (undo.doubt && !undo.verified) return { code: 'quoted', text: undo.doubt };
-  if (unanswered(step).length === 0) return undefined;
-  if (unanswered(step).some(({ accepted }) => accepted)) return { code: 'accepted-never-seen' };
+  const open = unanswered(step);
+  // A person has said that the provider's one job was carried out, so it cannot be carried out again.
+  const isOneJob = open.length === 1 || terms.idempotency === 'key';
+  if (open.length === 0 || (isOneJob && !inDoubt && open.some(({ deferred }) => deferred))) return undefined;
+  if (open.some(({ accepted }) => accepted)) return { code: 'accepted-never-seen' };
   if (inDoubt && !undo.verified) return { code: 'in-doubt-not-verified' };
   const mayLand = (inDoubt || terms.idempotency === 'natural') && terms.settleWithin === undefined;
   return mayLand ? { code: 'may-land-after-undo' } : undefined;
