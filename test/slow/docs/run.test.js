@@ -114,6 +114,16 @@ const runs = {
       'Late order',
     ]);
   },
+  async 'reference-batches-1'(block) {
+    const [rows, drops] = [[], [3]];
+    const insert = async (id) => {
+      if (id === drops[0]) throw new Error(`connection reset at ${drops.pop()}`);
+      rows.push(id);
+    };
+    give({ table: { insert, remove: async (id) => rows.splice(rows.indexOf(id), 1), idsOf: async () => [...rows] } });
+    const step = { tool: 'rows.import', args: { ids: [1, 2, 3, 4] } };
+    await thereAndBack({ tools: [(await block()).importRows] }, step, () => [...rows], [1, 2, 3, 4]);
+  },
   async 'tools-4'(block) {
     const { takeback } = await open({ tools: [(await block()).refund] });
     for (const charge of ['ch_1', 'ch_2']) world.charges.set(charge, 19_900);
