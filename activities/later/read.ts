@@ -78,7 +78,7 @@ async function follow(read: Read, invocation: Invocation): Promise<Outcome> {
     return checked(failedRead(error, tool));
   }
   if (news.unclear === undefined) {
-    const taken = await take(read, invocation, news as Answer);
+    const taken = await take(read, invocation, news);
     // What a failed job leaves behind can look like its result.
     const isFound = !isUndo && taken.kind === 'checked' && taken.check.answer === 'found';
     return isFound && news.failed !== undefined ? checked({ answer: 'changed', gaveUp: news.failed }) : taken;

@@ -51,7 +51,7 @@ describe('a second completion', () => {
     const { takeback, world, saga, step } = await started(bank());
     await takeback.complete(world.token, PAID);
     await saga.wait();
-    for (const _ of [1, 2]) {
+    for (let tries = 0; tries < 2; tries++) {
       await expect(takeback.complete(world.token, second)).rejects.toMatchObject(refusedWith('a different answer'));
       await takeback.advance(100);
     }

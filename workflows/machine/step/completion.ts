@@ -1,6 +1,6 @@
 // The news of a completion. Anyone can send that signal, so it settles nothing: it prompts a read, or adds a doubt.
 import { isObject } from '../../../contract/common/json.js';
-import { hasEnded, type Ledger, type Step, type Track } from '../../../contract/ledger/ledger.js';
+import { hasEnded, type Ledger, type Track } from '../../../contract/ledger/ledger.js';
 import type { CompletionNews } from '../../../contract/protocol/messages.js';
 import { contradictionText } from '../../../contract/wording/completions.js';
 import { sent, unanswered } from './attempts.js';
