@@ -126,7 +126,7 @@ export function callTool(origin: Origin, name: string, call: AnyCall): Tool & Re
         const request = goneCounts ? { ...undo, statuses: { 404: 'ok', 410: 'ok', ...undo.statuses } as const } : undo;
         const conditions = await watched?.forUndo(undo, context);
         const answer = await origin.send(request, context, { record: true, conditions });
-        return (await ifJob(undo.method, answer, context)) as undefined;
+        return ifJob(undo.method, answer, context);
       }),
     [READ_JOB]: (context, of) =>
       readJob(origin, context, (answer) => (of === 'call' ? keptOf(call, answer) : null), fields.onError),

@@ -45,7 +45,7 @@ export function deferJob(url: URL, answer: Answer, method: string, settleWithin?
     .map((each) => ({ ...bare, first: each }))
     .find((each) => jsonBytes(each) <= HANDLE_BYTES);
   const within = Math.min(Math.max(wanted, WAIT.least), LONGEST_WAIT);
-  return deferred({ within, handle: (handle ?? bare) as Json, retryAfter });
+  return deferred({ within, handle: handle ?? bare, retryAfter });
 }
 
 /** Reads the status resource once. It throws `Unavailable` while the job runs. */
@@ -108,5 +108,5 @@ function withoutJobId(answer: Answer): Answer {
 /** The job's fields are the newer ones, but an undo may be written for the `id` of the 202. */
 function merged(first: Json, last: Json | undefined): Json {
   if (!isObject(first) || !isObject(last)) return first === null || first === '' ? (last ?? null) : first;
-  return { ...first, ...last, ...(first.id != null && { id: first.id }) } as Json;
+  return { ...first, ...last, ...(first.id != null && { id: first.id }) };
 }
