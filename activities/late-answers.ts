@@ -4,6 +4,7 @@ import { LATE } from '../platform/blobs/layout.js';
 import { sha256 } from '../contract/common/hash.js';
 import type { Time } from '../contract/ledger/ledger.js';
 import type { Outcome, Work } from '../contract/protocol/messages.js';
+import { ACTIVITY_WORKFLOW_ID } from '../contract/protocol/other-workers.js';
 import { explain } from './hooks/failure.js';
 import type { Ports, Task } from './ports.js';
 
@@ -75,6 +76,9 @@ export class LateAnswers {
       // A write that is still running here ends within its own timeouts.
       const outcome = await (this.#recent.get(attempt) ?? this.#read(blobName(attempt)));
       if (outcome?.kind !== 'attempted' || !isConclusive(outcome)) continue;
+      // Another worker's activity may have ended since, and its own record knows.
+      const { deferred, requestId } = outcome.attempt;
+      if (deferred && requestId?.startsWith(ACTIVITY_WORKFLOW_ID) && deferred.handle === requestId) continue;
       const { secrets, ...answer } = outcome;
       return { kind: 'late', startedAt, answer, secrets };
     }

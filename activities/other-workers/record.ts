@@ -100,7 +100,10 @@ async function attemptOf(
   try {
     returned = answerOf(end, spec);
   } catch (error) {
-    return { kind: 'attempted', attempt: { ...classify(error, tool), ...factsOf(end) } };
+    const attempt = { ...classify(error, tool), ...factsOf(end) };
+    // One that has timed out may still be running.
+    const stopped = end.state === 'failed' && attempt.outcome === 'unknown';
+    return { kind: 'attempted', attempt, ...(stopped && { stopped }) };
   }
   const endedAt = end.state === 'returned' ? end.at : 0;
   // The activity only handed the request on, and its `returns` says to wait.

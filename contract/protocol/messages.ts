@@ -148,6 +148,8 @@ export interface Attempted extends UndoNotes {
   check?: CheckReport;
   /** Why an acknowledged undo may have missed, unless its verification shows that it did not. */
   doubt?: string;
+  /** On a late answer: the deferred request is known to have stopped running, whatever it did. */
+  stopped?: true;
 }
 
 export type Outcome = Answer & {

@@ -53,6 +53,23 @@ test('a worker that is stopping still reads the state that its call left', async
   expect((await next.takeback.get(saga.id).wait()).steps[0]).toMatchObject({ state: 'confirmed', before: 0, after: 1 });
 });
 
+test('in memory, a deferred activity that fails is ruled out by a lookup, and sent again', async () => {
+  const [world, failing] = [[], []];
+  const fields = { timeout: '2h', resources: ['stock'], lookupActivity: 'find', settleWithin: '10s' };
+  const activities = {
+    reserve: () => (failing.length > 0 ? world.push('reserve') : new Promise((_, reject) => failing.push(reject))),
+    find: () => null,
+  };
+  const { takeback } = await inMemory({ tools: [activityTool({ ...newStock().fields, ...fields })] }, { activities });
+  const saga = await takeback.start(reserving({}));
+  await takeback.advance('1h');
+  failing[0](new Error('500'));
+  await takeback.advance('1m');
+  expect([(await saga.ledger()).status, world]).toEqual(['completed', ['reserve']]);
+  const other = await takeback.start(reserving({}));
+  expect((await other.wait()).steps[0].attempts).toMatchObject([{ outcome: 'ok' }]);
+});
+
 test('in memory, a slow call and a slow undo are deferred, and keep their lock until they end', async () => {
   const [world, waiting] = [[], []];
   const slowly = (line) => (args) =>

@@ -72,3 +72,11 @@ export function endDeferral(attempt: Attempt, now: number): void {
   if (attempt.outcome !== 'unknown') delete attempt.accepted;
   else if (Date.parse(attempt.deferred.until) > now) attempt.deferred = { ...attempt.deferred, until: timeOf(now) };
 }
+
+/** Nothing is on its way any more, so the attempt settles like any other that failed with an unknown outcome. */
+export function dropDeferral(track: Track, attempt: Attempt): void {
+  delete attempt.deferred;
+  delete attempt.accepted;
+  // The polls only said that it was still running. They must not use up the reads that settle it.
+  while (latestReads(track).at(-1)?.answer === 'pending') track.checks.pop();
+}

@@ -4,7 +4,7 @@ import type { Attempted, AttemptReport, CheckReport, Effect, Outcome } from '../
 import type { Work } from '../../../contract/protocol/work.js';
 import { acceptedAttempt, foundChange, sent, unanswered } from './attempts.js';
 import { checkCompletion } from './completion.js';
-import { applyLaterAnswer, endDeferral } from './deferred.js';
+import { applyLaterAnswer, dropDeferral, endDeferral } from './deferred.js';
 import { edit, editStep } from './draft.js';
 import { endStep, isUndoable } from './effects.js';
 import { timeOf } from './move.js';
@@ -136,7 +136,8 @@ function applyLateAnswer(step: Step, work: Work, late: Extract<Outcome, { kind: 
   const attempt = unanswered(track).find((each) => each.startedAt === startedAt);
   if (!attempt) return;
   Object.assign(attempt, { message: undefined }, answer.attempt, { endedAt: timeOf(now), late: true });
-  if (!answer.attempt.deferred) endDeferral(attempt, now);
+  if (answer.stopped) dropDeferral(track, attempt);
+  else if (!answer.attempt.deferred) endDeferral(attempt, now);
   // This took the place of a read, and a completion is waiting for one.
   if (step.engine.completion) step.engine.lateAnswer = true;
   if (attempt.cause === 'unapproved') delete track.approval;
