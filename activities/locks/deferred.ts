@@ -35,7 +35,8 @@ export async function afterRead(invocation: Invocation, claim: Claim, outcome: O
   if (!work.deferred) return;
   if (late ?? check?.completed ?? check?.gaveUp) {
     // The wait is over, but the effect was not seen. It keeps its lock for as long as any unanswered request does.
-    if (await holdUntil(invocation, { ...claim, attempt: claim.attempt + 1 }, claim.until))
+    const sooner = late?.notAfter ? Date.parse(work.notAfter) - Date.parse(late.notAfter) : 0;
+    if (await holdUntil(invocation, { ...claim, attempt: claim.attempt + 1 }, claim.until - sooner))
       await host.locks.releaseEarlier(claim);
     return;
   }
