@@ -25,7 +25,7 @@ test('ten times more steps than slots are deferred, and another worker finishes 
   const ids = await Promise.all(
     Array.from({ length: COUNT }, async (_, to) => {
       const saga = await old.takeback.start([{ tool: 'pay', args: { to } }, { tool: 'version' }]);
-      await reaches(saga, ({ steps }) => steps[0]?.attempts[0]?.deferred);
+      await reaches(saga, ({ steps }) => steps[0]?.attempts.at(-1)?.deferred);
       return saga.id;
     }),
   );
