@@ -103,6 +103,8 @@ export interface Effect {
   noUndo?: true;
   /** The tool has seen that the call changed nothing. */
   unchanged?: true;
+  /** The read after the call still showed the old state. */
+  notShown?: true;
   /** What the call did, where that can differ from what was asked. */
   summary?: string;
   undoSummary?: string;

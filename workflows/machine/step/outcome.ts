@@ -158,9 +158,9 @@ function applyCallAnswer(step: Step, { attempt, effect }: Attempted): void {
 
 export function confirm(
   step: Step,
-  { result, resultLost, after, broken, stays, unchanged, noUndo, summary, undoSummary, bytes }: Effect,
+  { result, resultLost, after, broken, stays, unchanged, notShown, noUndo, summary, undoSummary, bytes }: Effect,
 ): void {
-  Object.assign(step, { state: 'confirmed', result, resultLost, after });
+  Object.assign(step, { state: 'confirmed', result, resultLost, after }, notShown && { notShown });
   if (noUndo && step.call) Object.assign(step.call, { reversibility: 'irreversible', tier: 2, resources: [] });
   else if (unchanged) step.unchanged = true;
   if (step.part) completePart(step);
