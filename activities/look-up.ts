@@ -40,7 +40,8 @@ export async function lookUp(invocation: Invocation): Promise<Outcome> {
       const effect = await effectOfAccepted(invocation, work.result, () => Promise.resolve(now.state));
       return checked({ answer: 'found' }, effect);
     }
-    if (!unchanged && !work.accepted && (await isIntended(invocation, now)))
+    // A deferred call is compared only once its deadline has passed, when it is like any call with no answer.
+    if (!unchanged && (!work.accepted || work.deferred) && (await isIntended(invocation, now)))
       return checked({ answer: 'found' }, await effectOf(invocation, NO_RESULT, () => Promise.resolve(now.state)));
     return checked(unchanged ? { answer: 'absent' } : { answer: 'changed', found: evidence(now.state) });
   } catch (error) {

@@ -63,7 +63,7 @@ export function classify(error: unknown, tool: Tool): AttemptReport {
  */
 export function classifyWrite(
   error: unknown,
-  { tool, work }: { tool: Tool; work: Work },
+  { tool, work }: { tool: Tool; work: Pick<Work, 'kind' | 'again'> },
   requests: RequestWatch | undefined,
 ): { attempt: AttemptReport; already?: AlreadyDone } {
   const mapped = mappedError(error, tool);

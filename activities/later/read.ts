@@ -58,7 +58,10 @@ async function take(read: Read, invocation: Invocation, answer: Answer): Promise
   const seen = mayBeBatch ? await read(withHandle(invocation, () => undefined)) : undefined;
   if (seen?.kind === 'checked' && seen.check.part)
     return adding(seen, { message: answer.refused, part: { ...seen.check.part, final: true } });
-  if (resumable && seen?.kind === 'checked' && seen.check.answer === 'error') return seen;
+  // So its refusal stands only once a read has shown that nothing was done.
+  if (resumable && seen?.kind === 'checked' && seen.check.answer === 'found') return seen;
+  if (resumable && seen?.kind === 'checked' && ['error', 'pending'].includes(seen.check.answer))
+    return adding(seen, { answer: 'error' });
   return checked({ answer: 'absent', message: answer.refused, completed: true, refused: true });
 }
 

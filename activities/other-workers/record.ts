@@ -4,8 +4,9 @@ import { deferralIn, deferred } from '../../contract/deferred.js';
 import type { Time } from '../../contract/ledger/ledger.js';
 import type { Attempted, AttemptReport, Outcome } from '../../contract/protocol/messages.js';
 import { ACTIVITY_TIMES, type ActivityEnd, type OtherWorkers } from '../../contract/protocol/other-workers.js';
+import { effectOfEarlier } from '../already-done.js';
 import { effectOf, readStateAfter } from '../hooks/effect.js';
-import { classify, explain } from '../hooks/failure.js';
+import { classifyWrite, explain } from '../hooks/failure.js';
 import type { Invocation } from '../hooks/invocation.js';
 import { deferralOf } from '../later/deferral.js';
 import { callLookup } from '../look-up.js';
@@ -29,7 +30,10 @@ export async function readRecords(invocation: Invocation): Promise<Outcome | und
       const end = await endOf(invocation, host.otherWorkers, spec, startedAt);
       if (end?.state === 'open' && !work.completed) return stillOpen(invocation, spec, startedAt);
       if (!end || end.state === 'open') continue;
-      const answer = await attemptOf(invocation, spec, end, open.length === 1);
+      const answer = await attemptOf(invocation, spec, end, {
+        isOnlyAttempt: open.length === 1,
+        isResend: open.some((other) => other < startedAt),
+      });
       if (isNews(invocation, startedAt, answer.attempt)) return { kind: 'late', startedAt, answer };
     }
     return undefined;
@@ -93,14 +97,18 @@ async function attemptOf(
   invocation: Invocation,
   spec: ActivitySpec,
   end: ActivityEnd,
-  isOnlyAttempt: boolean,
+  { isOnlyAttempt, isResend }: { isOnlyAttempt: boolean; isResend: boolean },
 ): Promise<Attempted> {
   const { work, tool, secrets } = invocation;
   let returned: unknown;
   try {
     returned = answerOf(end, spec);
   } catch (error) {
-    const attempt = { ...classify(error, tool), ...factsOf(end) };
+    const sent = { kind: work.kind === 'verify' ? 'undo' : 'run', again: isResend || undefined } as const;
+    const { attempt: said, already } = classifyWrite(error, { tool, work: sent }, undefined);
+    const attempt = { ...said, ...factsOf(end) };
+    if (already && sent.kind === 'undo') return outcomeOfUndo(invocation, { attempt });
+    if (already) return { kind: 'attempted', attempt, effect: await effectOfEarlier(invocation, already, false, undefined) };
     // One that has timed out may still be running.
     const stopped = end.state === 'failed' && attempt.outcome === 'unknown';
     return { kind: 'attempted', attempt, ...(stopped && { stopped }) };

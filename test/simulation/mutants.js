@@ -62,8 +62,8 @@ export const MUTANTS = [
     rule: 'a request with no answer keeps its lock',
     invariant: 'one-writer',
     file: 'activities/locks/under-lock.ts',
-    from: "if (outcome.attempt.outcome === 'unknown') return;",
-    to: '',
+    from: "if (outcome.attempt.outcome === 'unknown') {",
+    to: 'if (false) {',
     steer: writers(),
   },
   {

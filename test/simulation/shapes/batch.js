@@ -57,16 +57,18 @@ export class Batch extends Target {
     this.#taken.set(request.providerKey, request);
   }
 
-  began({ kind, rows }) {
-    this.#write(kind, rows.slice(0, 1));
+  began(request) {
+    if (request.rows.length < 2) return;
+    this.#write(request.kind, request.rows.slice(0, 1));
+    request.rows = request.rows.slice(1);
   }
 
   timesDone({ kind, rows }) {
     return this.tampered ? 0 : rows.filter((row) => this.record[kind].has(row)).length;
   }
 
-  applied({ kind, rows, takes, end }) {
-    this.#write(kind, takes ? rows.slice(1) : rows);
+  applied({ kind, rows, end }) {
+    this.#write(kind, rows);
     end();
   }
 

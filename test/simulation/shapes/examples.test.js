@@ -1,0 +1,42 @@
+// Where two kinds of provider meet. The search found each of these, and the judge watches them as it does any saga.
+import { expect, test } from 'vitest';
+import { tell } from '../story.js';
+
+const lost = { kind: 'answer-lost', delay: 99 };
+const job = { time: 'prompt', delay: 50, news: 'once' };
+const ELSEWHERE = { via: 'activity', absences: [], idempotency: 'natural' };
+const BATCH = { shape: 'batch', via: 'deferred', resumable: true, pause: 0, within: 60_000, jobs: [job] };
+
+test('a batch that is refused halfway is not called untouched while its lookup is unavailable', async () => {
+  const readFaults = [{ kind: 'unavailable' }];
+  const batch = { ...BATCH, lookup: true, defers: ['run'], halts: { run: [1], undo: [] }, readFaults };
+  const { ledger, saga } = await tell('plan', [batch]);
+  expect(ledger).toMatchObject({ status: 'completed', decisions: [] });
+  expect([...saga.targets[0].rows]).toEqual([1, 2, 3]);
+});
+
+test('an undo that is refused after it removed the only row has been done', async () => {
+  const halts = { run: [1], undo: [1] };
+  const batch = { ...BATCH, verifyUndo: true, defers: ['undo'], halts, onUnknown: 'undo', settleWithin: 1000 };
+  const { ledger, standing } = await tell('plan', [batch]);
+  expect(ledger).toMatchObject({ status: 'undone', decisions: [] });
+  expect(standing).toEqual([]);
+});
+
+test('a slow activity that never answers, and whose intended state is there, needs no person', async () => {
+  const upsert = { ...ELSEWHERE, shape: 'upsert', cell: 'x', timeout: 120_000, callFaults: [lost] };
+  const { ledger, standing } = await tell('plan', [upsert]);
+  expect(ledger).toMatchObject({ status: 'completed', decisions: [] });
+  expect(standing).toEqual(['s0']);
+});
+
+test('"already done" in the record of a resent activity is a success', async () => {
+  const once = { ...ELSEWHERE, shape: 'already-done', attempts: 2, tellsResult: true, callFaults: [lost] };
+  const { ledger, standing } = await tell('plan', [once], {}, async ({ sim }) => {
+    let started = 0;
+    sim.onStep = (worker, step) => step === 'start activity' && ++started === 2 && sim.crash(worker, 1);
+  });
+  expect(ledger).toMatchObject({ status: 'completed', decisions: [] });
+  expect(ledger.steps[0].attempts.at(-1)).toMatchObject({ outcome: 'ok', late: true });
+  expect(standing).toEqual(['s0']);
+});
