@@ -108,7 +108,8 @@ async function attemptOf(
     const { attempt: said, already } = classifyWrite(error, { tool, work: sent }, undefined);
     const attempt = { ...said, ...factsOf(end) };
     if (already && sent.kind === 'undo') return outcomeOfUndo(invocation, { attempt });
-    if (already) return { kind: 'attempted', attempt, effect: await effectOfEarlier(invocation, already, false, undefined) };
+    if (already)
+      return { kind: 'attempted', attempt, effect: await effectOfEarlier(invocation, already, false, undefined) };
     // One that has timed out may still be running.
     const stopped = end.state === 'failed' && attempt.outcome === 'unknown';
     return { kind: 'attempted', attempt, ...(stopped && { stopped }) };

@@ -19,7 +19,7 @@ test('an undo that is refused after it removed the only row has been done', asyn
   const halts = { run: [1], undo: [1] };
   const batch = { ...BATCH, verifyUndo: true, defers: ['undo'], halts, onUnknown: 'undo', settleWithin: 1000 };
   const { ledger, standing } = await tell('plan', [batch]);
-  expect(ledger).toMatchObject({ status: 'undone', decisions: [] });
+  expect(ledger).toMatchObject({ steps: [{ state: 'undone' }], decisions: [] });
   expect(standing).toEqual([]);
 });
 
