@@ -1,3 +1,5 @@
+import { isActivityTool } from '../../../contract/activity-hooks.js';
+import { buildCatalog } from '../../../contract/catalog/catalog.js';
 import type { JsonObject } from '../../../contract/common/json.js';
 import { drill as runDrill, type DrillOptions } from '../../../testing/index.js';
 import { DRILL_FAULTS } from '../../../testing/drill/report.js';
@@ -9,7 +11,7 @@ import { catchInterrupts } from '../interrupt.js';
 import { flush, print, printJson, warn } from '../output.js';
 import { renderDrill } from '../render/drill.js';
 import { brief, dim } from '../render/style.js';
-import type { Options } from '../session.js';
+import { type Options, withWorker } from '../session.js';
 
 interface Flags extends Options {
   agent?: string;
@@ -24,9 +26,12 @@ export default async function drill(flags: Flags, path: string): Promise<number>
   const context = contextFlag(flags) as JsonObject | undefined;
   const plan = await readPlanBytes(path);
   const { config, exported } = await loadConfig(flags.config);
-  const observe = exported.observe as DrillOptions['observe'];
-  const report = await runDrill(config, plan, {
+  const { observe, webhooks, batches, activities } = exported as DrillOptions;
+  const options: DrillOptions = {
     observe,
+    webhooks,
+    batches,
+    activities,
     identity: { agent: flags.agent, user: flags.user, context },
     lag: flags.lag as DrillOptions['lag'],
     signal: stopOnInterrupt(),
@@ -34,7 +39,12 @@ export default async function drill(flags: Flags, path: string): Promise<number>
     onScenario: ({ step, fault }) => {
       if (process.stderr.isTTY && fault === DRILL_FAULTS[0]) warn(dim(`Drilling ${brief(step)}`));
     },
-  });
+  };
+  // Only a Temporal server can reach the worker of an `activityTool`.
+  const needsServer = !activities && [...buildCatalog(config).tools.values()].some(({ tool }) => isActivityTool(tool));
+  const report = needsServer
+    ? await withWorker(flags, ({ takeback }) => runDrill(config, plan, { ...options, temporal: takeback.temporal }), { config })
+    : await runDrill(config, plan, options);
   printJson(report);
   print(renderDrill(report, observe !== undefined));
   return EXITS[report.verdict];

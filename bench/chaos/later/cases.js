@@ -16,6 +16,8 @@ const WEBHOOKS = ['webhook early', 'webhook twice', 'webhook late', 'webhook los
 const FAULTS = {
   webhook: { both: [...WEBHOOKS, BEFORE, AFTER], call: ['cancel', 'terminate', KILL_ALL], undo: ['terminate', KILL] },
   polled: { both: ['webhook early', 'webhook lost', 'job fails', BEFORE, AFTER], call: ['cancel', 'terminate'] },
+  taskToken: { both: ['webhook early', 'webhook twice', AFTER], call: ['cancel'] },
+  restJob: { both: [BEFORE, AFTER], call: ['cancel', 'terminate'] },
   activityKeys: {
     both: [BEFORE, AFTER, 'slow answer', 'asynchronous completion'],
     call: ['job fails', 'cancel', KILL_PLAIN],

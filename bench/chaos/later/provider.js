@@ -12,7 +12,14 @@ const SLOW_ANSWER = 6500;
 const SILENCE = { status: undefined };
 const ok = (body) => ({ status: 200, body });
 
-const deduplicates = ({ tool, mode }) => tool === 'webhook' || tool === 'activityKeys' || mode === 'keyed';
+const JOB_TOOLS = ['webhook', 'polled', 'taskToken', 'restJob'];
+const KEYED_TOOLS = ['webhook', 'taskToken', 'restJob', 'activityKeys'];
+const deduplicates = ({ tool, mode }) => KEYED_TOOLS.includes(tool) || mode === 'keyed';
+
+function accepted({ tool, saga, key }) {
+  const location = `/jobs?${new URLSearchParams({ request: JSON.stringify({ op: 'status', saga, key }) })}`;
+  return tool === 'restJob' ? { status: 202, headers: { location } } : { status: 202, body: { queued: true } };
+}
 
 export class Provider {
   world = new World();
@@ -37,8 +44,8 @@ export class Provider {
     this.#server = createServer({ keepAliveTimeout: 600_000 }, (incoming, response) => {
       const request = JSON.parse(new URL(incoming.url, 'http://provider').searchParams.get('request'));
       this.#track(request, async () => {
-        const { status, body = null } = await this.#serve(request);
-        if (status) response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+        const { status, headers, body = null } = await this.#serve(request);
+        if (status) response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
       });
     });
     await once(this.#server.listen(0, '127.0.0.1'), 'listening');
@@ -82,7 +89,9 @@ export class Provider {
     if (op === 'read') return ok(this.world.valueOf(request));
     if (op === 'find') return ok(this.world.find(request));
     if (op === 'job') return ok(this.#jobs.has(key) ? (this.#jobs.get(key).answer ?? { working: true }) : null);
-    return this.#write(request);
+    if (op !== 'status') return this.#write(request);
+    const { answer } = this.#jobs.get(key);
+    return ok(answer ? { status: 'succeeded', ...answer } : { status: 'running' });
   }
 
   #faultOf({ saga, step, op }) {
@@ -108,7 +117,7 @@ export class Provider {
       await sleep(Math.max(lateAt - Date.now(), 0));
     }
 
-    const isJob = tool === 'webhook' || tool === 'polled' || fault === 'asynchronous completion';
+    const isJob = JOB_TOOLS.includes(tool) || this.#jobs.has(request.key) || fault === 'asynchronous completion';
     if (!isJob && fault === 'job fails') return { status: 402 };
     const answer = isJob ? await this.#accept(request, fault) : this.#commitOnce(request, fault);
     if (fault === EDIT) this.world.commit({ ...request, op: 'edit', key: undefined, value: 'edited' });
@@ -146,21 +155,26 @@ export class Provider {
 
   async #accept(request, fault) {
     const { saga, key } = request;
-    if (deduplicates(request) && this.#jobs.has(key)) return { status: 202, body: { queued: true } };
-    const job = {};
+    const earlier = deduplicates(request) && this.#jobs.get(key);
+    // Each attempt has a task token of its own, so the latest one gets the answer.
+    if (earlier) {
+      earlier.request = request;
+      return request.taskToken && earlier.answer ? ok(earlier.answer.result) : accepted(request);
+    }
+    const job = { request };
     this.#jobs.set(key, job);
     const work = async (time) => {
       await sleep(time);
       if (fault === 'cancel' || fault === 'terminate') await this.harness.intervene(saga).then(() => sleep(JOB_TIME));
       if (fault === KILL_ALL) this.#strike(fault, request);
       job.answer = fault === 'job fails' ? { refused: 'the job failed' } : { result: this.world.commit(request) };
-      const send = () => this.harness.complete(request, job.answer);
+      const send = () => this.harness.complete(job.request, job.answer);
       if (fault === 'webhook late') this.#held.set(saga, send);
       else if (fault === 'webhook twice') await Promise.all([send(), send()]).then(() => sleep(JOB_TIME).then(send));
-      else if (fault !== 'webhook lost') await send();
+      else if (fault !== 'webhook lost' && request.tool !== 'restJob') await send();
     };
     if (fault === 'webhook early') await work(0);
     else this.#track(request, () => work(fault === 'asynchronous completion' ? SLOW_ANSWER : JOB_TIME));
-    return { status: 202, body: { queued: true } };
+    return accepted(request);
   }
 }

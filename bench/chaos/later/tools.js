@@ -1,6 +1,8 @@
 // One tool for each shape of API. Each declares what is true of its provider, and no more.
+import { activityInfo, CompleteAsyncError } from '@temporalio/activity';
 import { activityTool, AlreadyDone, deferred, defineTool, Refused } from 'takeback';
-import { providerAt } from '../api.js';
+import { http } from 'takeback/http';
+import { providerAt, queryOf } from '../api.js';
 import { RETRY } from '../terms.js';
 import {
   PLAIN_QUEUE,
@@ -37,6 +39,11 @@ function ownTools(ask) {
     await ask(op, context, { token: context.completionToken });
     return deferred({ within: context.args.expires === op ? '3s' : '2m' });
   };
+  const handOut = (op) => async (context) => {
+    const answer = await ask(op, context, { taskToken: activityInfo().base64TaskToken });
+    if (answer.queued) throw new CompleteAsyncError();
+    return answer;
+  };
   const jobs = { run: startJob('call'), undo: startJob('undo') };
   const poll = (context) => ask('job', context).then((job) => (job?.working ? deferred({ within: '2m' }) : job));
   const batch = {
@@ -58,6 +65,7 @@ function ownTools(ask) {
   };
   return {
     webhook: { ...jobs, idempotency: 'key' },
+    taskToken: { run: handOut('call'), undo: handOut('undo'), idempotency: 'key' },
     polled: {
       ...jobs,
       lookup: poll,
@@ -101,6 +109,22 @@ function activityTools(ask) {
   }).map(([name, more]) => activityTool({ name, ...common, ...activities, ...more }));
 }
 
+/** The HTTP toolkit follows the `Location` of a 202. */
+function restTools(origin, worker) {
+  const queryFor = (op) => ({ args, key, notAfter }) => queryOf({ ...args, op, key, worker, notAfter });
+  const restJob = {
+    input: COMMON.input,
+    retry: RETRY,
+    timeout: TIMEOUT,
+    idempotency: 'key',
+    method: 'POST',
+    path: '/machines',
+    query: queryFor('call'),
+    undo: { method: 'DELETE', path: '/machines/{result.id}', query: queryFor('undo') },
+  };
+  return http({ origin, calls: { restJob } });
+}
+
 export function toolsOf(url, worker) {
   const provider = providerAt(url, worker);
   function ask(op, context, more) {
@@ -112,5 +136,6 @@ export function toolsOf(url, worker) {
   return [
     ...Object.entries(ownTools(ask)).map(([name, tool]) => defineTool({ name, ...common, ...tool })),
     ...activityTools(ask),
+    ...restTools(url, worker),
   ];
 }

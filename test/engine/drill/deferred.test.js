@@ -1,6 +1,9 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { deferred, defineTool } from 'takeback';
+import { http } from 'takeback/http';
 import { drill } from 'takeback/testing';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { cellsOf, exceptionsOf, firstDifference } from '../../support/drill/cells.js';
 
 const NOT_SENT = { 'deliver-twice': 'not-applicable', 'repeat-undo': 'not-applicable' };
@@ -79,6 +82,26 @@ describe('correct tools', () => {
     expect(report.verdict).toBe('passed');
     expect(exceptionsOf(report)).toEqual(NOT_SENT);
     expect(bank.jobs).toHaveLength(10);
+    expect(bank.payouts).toEqual([]);
+  });
+
+  test("of the REST toolkit have their job's address followed", async () => {
+    const bank = bankWith();
+    const server = createServer(({ method, url, headers }, response) => {
+      const id = url.split('/')[2];
+      if (method !== 'GET')
+        return response.writeHead(202, { location: `/jobs/${bank.start(headers['idempotency-key'], '', id)}` }).end();
+      const { answer } = bank.jobs.find((job) => job.id === id);
+      response.setHeader('content-type', 'application/json');
+      response.end(JSON.stringify({ status: answer ? 'succeeded' : 'running', ...answer }));
+    });
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => server.close().closeAllConnections());
+    const undo = { method: 'DELETE', path: '/payouts/{result.id}' };
+    const calls = { payout: { method: 'POST', path: '/payouts', idempotency: 'key', undo } };
+    const tools = http({ origin: `http://127.0.0.1:${server.address().port}`, calls });
+    const report = await drill({ tools }, [{ tool: 'payout' }], { observe: () => bank.payouts });
+    expect(Object.values(cellsOf(report))).toEqual(Array(8).fill('passed'));
     expect(bank.payouts).toEqual([]);
   });
 
