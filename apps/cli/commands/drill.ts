@@ -1,4 +1,4 @@
-import { isActivityTool } from '../../../contract/activity-hooks.js';
+import { callsActivities } from '../../../contract/activity-hooks.js';
 import { buildCatalog } from '../../../contract/catalog/catalog.js';
 import type { JsonObject } from '../../../contract/common/json.js';
 import { drill as runDrill, type DrillOptions } from '../../../testing/index.js';
@@ -41,9 +41,11 @@ export default async function drill(flags: Flags, path: string): Promise<number>
     },
   };
   // Only a Temporal server can reach the worker of an `activityTool`.
-  const needsServer = !activities && [...buildCatalog(config).tools.values()].some(({ tool }) => isActivityTool(tool));
+  const needsServer = !activities && callsActivities(buildCatalog(config).tools.values());
   const report = needsServer
-    ? await withWorker(flags, ({ takeback }) => runDrill(config, plan, { ...options, temporal: takeback.temporal }), { config })
+    ? await withWorker(flags, ({ takeback }) => runDrill(config, plan, { ...options, temporal: takeback.temporal }), {
+        config,
+      })
     : await runDrill(config, plan, options);
   printJson(report);
   print(renderDrill(report, observe !== undefined));

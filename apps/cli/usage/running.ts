@@ -27,7 +27,10 @@ export function addRunning(add: Add): void {
     .option('--agent <name>', 'the agent that the hooks are told of')
     .option('--user <name>', 'the end user that it acts for')
     .option('--context <json>', 'a JSON object that every hook is given')
-    .option('--lag <duration>', 'how long a request may take to land and show (default: 5s; 1m if deferred, or with no settleWithin)');
+    .option(
+      '--lag <duration>',
+      'how long a request may take to land and show (default: 5s; 1m if deferred, or with no settleWithin)',
+    );
   add('dev', 'run a server, a worker, the console and the Temporal UI until Ctrl-C', () => import('../commands/dev.js'))
     .option('--port <port>', "the embedded server's port", wholeNumber(65_535))
     .option('--ui-port <port>', "the port of Temporal's own UI, which the console serves in turn", wholeNumber(65_535))

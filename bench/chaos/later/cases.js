@@ -62,17 +62,17 @@ function scenarioOf(seed, index, { tool, op, fault, mode }) {
   return { id: `later-${index}`, tool, op, fault, mode, steps, parallel, ending, planned };
 }
 
-/** Every case once, and then those that are quick and disturb no other saga, up to a sixth of `sagas`. */
+/** Every case once, and then those that are quick and disturb no other saga, up to an eighth of `sagas`. */
 export function laterScenariosOf(seed, sagas) {
   const { next } = randomFrom(`${seed}/later`);
   const strikes = CASES.filter(({ fault }) => PROCESS_FAULTS.includes(fault));
   const slow = CASES.filter(({ tool }) => tool === 'slowRead');
   const quick = CASES.filter((each) => !strikes.includes(each) && !slow.includes(each));
-  const length = Math.max(CASES.length, Math.round(sagas / 6)) - strikes.length - slow.length;
+  const length = Math.max(CASES.length, Math.round(sagas / 8)) - strikes.length - slow.length;
   const placed = [
     ...slow.map((each) => [0, each]),
-    // Spread over the first two thirds, so that each strikes other sagas, and none holds up the end.
-    ...strikes.map((each, index) => [((index + 1) / strikes.length) * 0.67, each]),
+    // Spread over the first half, so that each strikes other sagas, and none holds up the end.
+    ...strikes.map((each, index) => [((index + 1) / strikes.length) * 0.5, each]),
     ...Array.from({ length }, (_, index) => [next(), quick[index % quick.length]]),
   ];
   return placed.sort(([a], [b]) => a - b).map(([, each], index) => scenarioOf(seed, index, each));

@@ -86,11 +86,14 @@ function needsPerson({ tool, op, fault, steps }, stop, traces, strikes) {
   if (own && (fault === 'answer lost, then an edit' || (tool === 'webhook' && fault === 'webhook lost'))) return true;
   const stopped = steps.find(({ id }) => id === stop.step).tool;
   if (stopped === 'batchNoLookup') return true;
+  const lostPlainWorker = strikes.some(({ fault }) => fault.startsWith('plain worker'));
+  // A deferred step is never resent, and this activity's worker gave no answer by the deadline.
+  if (stopped === 'activityKeys') return lostPlainWorker && stop.discrepancy.includes('it timed out');
   if (stopped !== 'slowRead' && stopped !== 'activityNeither') return false;
   // With no `settleWithin`, a request that never arrived cannot be ruled out.
   const landed = traces.find(({ id }) => id === stop.step).own.some(({ op, at }) => op === stop.on && at <= stop.at);
   if (!landed || stopped === 'slowRead') return !landed;
-  return (own && fault === '500 after commit') || strikes.some(({ fault }) => fault.startsWith('plain worker'));
+  return (own && fault === '500 after commit') || lostPlainWorker;
 }
 
 /** `commits` are this saga's, and `strikes` the process faults of its lifetime. Each finding is one sentence. */

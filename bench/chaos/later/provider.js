@@ -45,7 +45,8 @@ export class Provider {
       const request = JSON.parse(new URL(incoming.url, 'http://provider').searchParams.get('request'));
       this.#track(request, async () => {
         const { status, headers, body = null } = await this.#serve(request);
-        if (status) response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
+        if (status)
+          response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
       });
     });
     await once(this.#server.listen(0, '127.0.0.1'), 'listening');

@@ -90,7 +90,7 @@ function ownTools(ask) {
       run: (context) => ask('call', context, { value: 'new' }),
       undo: (context) => ask('undo', context, { value: context.before }),
     },
-    declined: { ...writes, idempotency: 'natural' },
+    declined: { ...writes, ...reads },
   };
 }
 
@@ -111,7 +111,10 @@ function activityTools(ask) {
 
 /** The HTTP toolkit follows the `Location` of a 202. */
 function restTools(origin, worker) {
-  const queryFor = (op) => ({ args, key, notAfter }) => queryOf({ ...args, op, key, worker, notAfter });
+  const queryFor =
+    (op) =>
+    ({ args, key, notAfter }) =>
+      queryOf({ ...args, op, key, worker, notAfter });
   const restJob = {
     input: COMMON.input,
     retry: RETRY,

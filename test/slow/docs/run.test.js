@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node
 import { join } from 'node:path';
 import { NativeConnection } from '@temporalio/worker';
 import { MockLanguageModelV3 } from 'ai/test';
+import getPort from 'get-port';
 import { Webhook } from 'standardwebhooks';
 import { redactLedger } from 'takeback';
 import { connect } from 'takeback/client';
@@ -249,7 +250,15 @@ const runs = {
   },
   'testing-2': async (block) => expect([await block(), charged(), world.sent]).toEqual([expect.anything(), [], []]),
   'testing-3': async (block) => expect(await (await block()).observe()).toEqual({ balance: 0, tickets: 0 }),
-  'reference-drill-1': async (block) => expect([(await block()).report.verdict, charged()]).toEqual(['passed', []]),
+  async 'reference-drill-1'(block) {
+    const [port, complete] = [await getPort(), vi.fn()];
+    vi.stubEnv('WEBHOOK_PORT', String(port));
+    onTestFinished((await block()).webhooks({ complete }));
+    const body = JSON.stringify({ token: 't', id: 'p1' });
+    await until(() => fetch(`http://127.0.0.1:${port}`, { method: 'POST', body }));
+    expect(complete.mock.calls).toEqual([['t', { result: { id: 'p1' } }]]);
+  },
+  'reference-drill-2': async (block) => expect([(await block()).report.verdict, charged()]).toEqual(['passed', []]),
   async 'reference-notifications-1'(block) {
     const receiver = await startReceiver();
     const settings = { SLACK_URL: receiver.url('/slack'), HOOK_URL: receiver.url('/hook'), HOOK_SECRET: SECRET };
