@@ -15,8 +15,9 @@ export interface Place {
   seal?: Sender['seal'];
 }
 
+/** For bytes that were left out, as in the payload of `undefined`, protobuf gives a plain empty array. */
 export const bytesOf = (data: Uint8Array | null | undefined): Buffer =>
-  data ? Buffer.from(data.buffer, data.byteOffset, data.byteLength) : Buffer.alloc(0);
+  data?.length ? Buffer.from(data.buffer, data.byteOffset, data.byteLength) : Buffer.alloc(0);
 
 export const isEncrypted = ({ metadata, data }: Payload): boolean =>
   bytesOf(metadata?.encoding).toString() === ENCODING && isSealed(bytesOf(data));
