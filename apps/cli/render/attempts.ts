@@ -45,6 +45,12 @@ const ANSWERS: Record<CheckAnswer, string> = {
   blind: 'the tool has no way to tell',
 };
 
+/** A completion is what the provider said, and not something that takeback saw. */
+const COMPLETIONS: Partial<Record<CheckAnswer, string>> = {
+  found: 'the provider answered that it is done',
+  absent: 'the provider answered that it did nothing',
+};
+
 function whyNotSent(cause: NotSentCause, step: Step): string {
   if (cause !== 'no-worker') return NOT_SENT[cause];
   if (step.terms.target) return `no worker whose ${step.tool} works on ${step.terms.target}`;
@@ -63,14 +69,14 @@ export function describeAttempt(attempt: Attempt, step: Step): string {
     attempt.late && 'answered late',
     ruledOut && 'later shown to have done nothing',
   ].filter(Boolean);
-  const ended = attempt.deferred && outcome === 'unknown' ? 'submitted, to be answered later' : OUTCOMES[outcome];
+  const ended = attempt.deferred && outcome === 'unknown' ? 'submitted' : OUTCOMES[outcome];
   const head = cause ? `${ended}, ${whyNotSent(cause, step)}` : ended;
   return oneLine(`${head}${message ? `: ${message}` : ''}${details.length > 0 ? ` (${details.join(', ')})` : ''}`);
 }
 
-export function describeCheck({ answer, message, found: state }: Check): string {
+export function describeCheck({ answer, message, found: state, completed }: Check): string {
   const found = readableState(state);
-  const head = answer ? ANSWERS[answer] : 'no answer yet';
+  const head = answer ? ((completed && COMPLETIONS[answer]) ?? ANSWERS[answer]) : 'no answer yet';
   return oneLine(`${head}${message ? `: ${message}` : ''}${found === undefined ? '' : ` (found ${excerpt(found)})`}`);
 }
 

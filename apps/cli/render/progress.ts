@@ -1,14 +1,24 @@
-import type { Attempt, Ledger, Step, Track } from '../../../contract/ledger/ledger.js';
+import type { Attempt, Check, Ledger, Step, Track } from '../../../contract/ledger/ledger.js';
 import { deferredSteps } from '../../../contract/ledger/awaited.js';
 import { describeAttempt, describeCheck } from './attempts.js';
 import { command } from './command.js';
 import { describeDecision, MARKS, renderStep, stateOf, stepLines, summaryOf, type StepLine } from './steps.js';
-import { bold, brief, dim, yellow } from './style.js';
+import { bold, brief, dim, timestamp, yellow } from './style.js';
 
 /** A line, under a key that is the same in every revision of the ledger. */
 type Event = [key: string, line: () => string];
 
 const isUnknown = ({ outcome }: Attempt): boolean => outcome === 'unknown';
+
+/** A part is printed once, however often it is seen, so its line says why nothing follows for a while. */
+function checked({ terms }: Step, { notAfter, accepted }: Attempt, check: Check): string {
+  const text = `checked: ${describeCheck(check)}`;
+  if (check.answer !== 'partly' || accepted || !notAfter || terms.settleWithin === undefined) return text;
+  const until = new Date(Date.parse(notAfter) + terms.settleWithin);
+  return Date.parse(check.startedAt) < until.getTime()
+    ? `${text}; it may go on until ${timestamp(until.toISOString())}`
+    : text;
+}
 
 function retryEvents(step: Step, track: Track, name: string, line: StepLine): Event[] {
   return track.attempts.flatMap((attempt, index): Event[] => {
@@ -18,7 +28,12 @@ function retryEvents(step: Step, track: Track, name: string, line: StepLine): Ev
     const checks = track.checks.flatMap((check, position): Event[] =>
       // A check that verifies an acknowledged undo is covered by the "undone, verified" line.
       check.afterAttempts === index + 1 && check.answer && (check.answer !== 'found' || attempt.outcome !== 'ok')
-        ? [[`${key} check ${position}`, () => line(yellow('↻'), step, `checked: ${describeCheck(check)}`)]]
+        ? [
+            [
+              `${key} check ${check.answer === 'partly' ? describeCheck(check) : position}`,
+              () => line(yellow('↻'), step, checked(step, attempt, check)),
+            ],
+          ]
         : [],
     );
     // A refused call fails its step, unless an earlier attempt is still unanswered.

@@ -31,7 +31,7 @@ export function summaryOf(step: Step): string {
   const waiver = step.call?.waivedBy ? dim(` (gate waived by ${oneLine(step.call.waivedBy)})`) : '';
   // The default summary starts with the tool's name, which has a column of its own.
   const summary = step.call?.summary ?? '';
-  const lost = step.resultLost ? yellow(` (not recorded: ${brief(step.resultLost, 120)})`) : '';
+  const lost = step.resultLost ? yellow(` (its result was not recorded: ${brief(step.resultLost, 120)})`) : '';
   const edit = step.edits?.at(-1);
   const edited = edit
     ? yellow(` (edited${edit.by ? ` by ${oneLine(edit.by)}` : ''}; it was: ${brief(edit.replaced.summary, 120)})`)

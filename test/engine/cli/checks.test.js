@@ -1,0 +1,39 @@
+import { deferred, defineTool, z } from 'takeback';
+import { expect, test } from 'vitest';
+import { renderAttempts } from '../../../dist/apps/cli/render/attempts.js';
+import { Progress } from '../../../dist/apps/cli/render/progress.js';
+import { inMemory } from '../../support/in-memory.js';
+
+test('a part that is seen many times is printed once, with the end of the wait', async () => {
+  const batch = defineTool({
+    name: 'batch',
+    output: z.array(z.int()),
+    reversibility: 'compensable',
+    resumable: true,
+    settleWithin: '1s',
+    run: ({ done }) => (done ? [1, 2] : Promise.reject(new Error('the line went dead'))),
+    lookup: () => ({ partly: [1] }),
+    undo() {},
+  });
+  const { takeback } = await inMemory({ tools: [batch] });
+  const progress = new Progress();
+  const lines = [];
+  for await (const ledger of (await takeback.start([{ tool: 'batch' }])).watch())
+    lines.push(...progress.update(ledger));
+  expect(lines.filter((line) => line.includes('checked:'))).toEqual([expect.stringContaining('it may go on until')]);
+});
+
+test.each([
+  [{ result: 1 }, 'the provider answered that it is done'],
+  [{ refused: 'closed' }, 'the provider answered that it did nothing: closed'],
+])('the completion %j is shown as what the provider said', async (answer, text) => {
+  let token;
+  const run = ({ completionToken }) => ((token = completionToken), deferred({ within: '1h' }));
+  const { takeback } = await inMemory({
+    tools: [defineTool({ name: 'pay', reversibility: 'compensable', run, undo() {} })],
+  });
+  const saga = await takeback.start([{ tool: 'pay' }]);
+  for await (const { steps } of saga.watch()) if (steps[0]?.attempts[0]?.deferred) break;
+  await takeback.complete(token, answer);
+  expect(renderAttempts((await saga.wait()).steps[0]).join('\n')).toContain(text);
+});
