@@ -1,12 +1,12 @@
 // The drill cannot stop a provider in the middle of a batch. It sends half of the batch, and hides the answer.
 import type { BlobStore } from '../../contract/blobs.js';
-import { isObject, type Json, type JsonObject } from '../../contract/common/json.js';
+import { isObject, type Json } from '../../contract/common/json.js';
 import { unpackValue } from '../../platform/blobs/values.js';
 import { changesBetween } from './world.js';
 
 function longestList(value: Json | undefined): Json[] {
   if (Array.isArray(value)) return value;
-  const lists = isObject(value) ? Object.values(value as JsonObject).map(longestList) : [];
+  const lists = isObject(value) ? Object.values(value).map(longestList) : [];
   return lists.reduce((longest, list) => (list.length > longest.length ? list : longest), []);
 }
 

@@ -146,7 +146,7 @@ export class Requests {
   async #callHalf(work: Work, observer: StepObserver, looksUp: boolean): Promise<Outcome | undefined> {
     const args = await halfOf(this.context.host.store, work.args);
     const half =
-      args === undefined ? undefined : await this.#deliver({ ...work, args, fingerprint: undefined } as Work, observer);
+      args === undefined ? undefined : await this.#deliver({ ...work, args, fingerprint: undefined }, observer);
     if (half?.kind !== 'attempted') return undefined;
     if (!isAcknowledged(half)) return half.attempt.outcome === 'unknown' ? half : undefined;
     this.injected = true;

@@ -33,7 +33,7 @@ export default async function drill(flags: Flags, path: string): Promise<number>
     batches,
     activities,
     identity: { agent: flags.agent, user: flags.user, context },
-    lag: flags.lag as DrillOptions['lag'],
+    lag: flags.lag,
     signal: stopOnInterrupt(),
     logger: createLogger({ level: 'silent' }),
     onScenario: ({ step, fault }) => {

@@ -50,8 +50,10 @@ const NEIGHBOURS = ['webhook', 'polled', 'activityKeys', 'batch', 'perCall', 're
 function scenarioOf(seed, index, { tool, op, fault, mode }) {
   const { pick, chance } = randomFrom(`${seed}/later/${index}`);
   const stops = op === 'call' && (STOPS.includes(fault) || tool === 'batchNotResumable');
+  // The undo of a completed saga runs in another workflow than the one that the harness terminates.
+  const unwinds = fault === 'terminate' ? ['declined'] : ['declined', 'undo'];
+  const endings = op === 'undo' ? unwinds : ['plain', ...unwinds];
   // A slow read in both directions would take most of the run.
-  const endings = op === 'undo' ? ['declined', 'undo'] : ['plain', 'declined', 'undo'];
   const ending = stops || (tool === 'slowRead' && op === 'call') ? 'plain' : pick(endings);
   const expires = tool === 'webhook' && (fault === 'webhook late' || fault === 'webhook lost');
   const steps = [{ id: 'main', tool, args: { mode, expires: expires ? op : undefined } }];

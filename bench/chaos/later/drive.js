@@ -66,7 +66,11 @@ export async function drive(takeback, provider, scenario, story) {
       story.stops.push({ at: Date.now(), cause, step, on, discrepancy });
       const [action, options] = (fault !== EDIT && repairFor(ledger, provider.world)) || [];
       if (!action || story.stops.length > MOST_REPAIRS) return ledger;
-      await persist(() => ops[action](id, { by, reason: 'the provider says so', step, ...options }));
+      const repair = () => ops[action](id, { by, reason: 'the provider says so', step, ...options });
+      // While every worker is down, a saga that has its answer still reads as stuck. It then refuses the repair.
+      await persist(() =>
+        repair().catch((error) => (/not stuck/.test(error.message) ? story.stops.pop() : Promise.reject(error))),
+      );
     }
   }
 
