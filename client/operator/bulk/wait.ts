@@ -12,34 +12,35 @@ export function isIdleSince(from: Ledger, ledger: Ledger): boolean {
   return isIdle({ ...ledger, steps: ledger.steps.filter(({ id }) => known.has(id)) });
 }
 
-/** How much longer a wait for providers alone is worth. */
-function patienceLeft(link: Link, ledger: Ledger): number | undefined {
-  if (!waitsForProvider(ledger)) return undefined;
+/** When a wait for providers alone is no longer worth it. */
+function patienceEndsAt(ledger: Ledger): number {
+  if (!waitsForProvider(ledger)) return Infinity;
   const sent = deferredSteps(ledger).flatMap(({ step }) => (step.undo ?? step).attempts.slice(-1));
-  const latest = Math.max(...sent.map(({ startedAt, endedAt = startedAt }) => Date.parse(endedAt)));
-  return Math.max(latest + PROVIDER_MS - link.backend.now(), 0);
+  return Math.max(...sent.map(({ startedAt, endedAt = startedAt }) => Date.parse(endedAt))) + PROVIDER_MS;
 }
 
 /** The ledger once the saga is idle or waits long for a provider, or the latest that was seen when `within` ran out or `signal` fired. */
 export async function untilIdle(link: Link, from: Ledger, within: number, signal?: AbortSignal): Promise<Ledger> {
-  if (within <= 0 || isIdle(from) || patienceLeft(link, from) === 0) return withArchive(link, from);
+  const endsAt = Date.now() + within;
   let latest = from;
-  let timer: NodeJS.Timeout | undefined;
-  const gaveUp = new AbortController();
-  const stop = signal ? AbortSignal.any([signal, gaveUp.signal]) : gaveUp.signal;
-  try {
-    for await (const ledger of watch(link, from.id, { until: 'end', signal: stop, timeout: within })) {
-      if (ledger.revision < from.revision) continue;
+  /** Resolves to true if the wait is to go on, with another time limit. */
+  async function follow(): Promise<boolean> {
+    const patience = patienceEndsAt(latest);
+    const timeout = Math.ceil(Math.min(endsAt - Date.now(), patience - link.backend.now()));
+    if (timeout <= 0) return false;
+    // It adds no signal of its own: a test client ends a hopeless wait only if nothing else can.
+    for await (const ledger of watch(link, from.id, { until: 'end', signal, timeout })) {
+      if (ledger.revision < latest.revision) continue;
       latest = ledger;
-      const left = patienceLeft(link, ledger);
-      if (isIdleSince(from, ledger) || left === 0) break;
-      clearTimeout(timer);
-      if (left !== undefined) timer = setTimeout(() => gaveUp.abort(), left);
+      if (isIdleSince(from, ledger) || patienceEndsAt(ledger) <= link.backend.now()) return false;
+      if (patienceEndsAt(ledger) !== patience) return true;
     }
+    return false;
+  }
+  try {
+    for (let goesOn = !isIdle(from); goesOn;) goesOn = await follow();
   } catch (error) {
-    if (!stop.aborted && !hasCode(error, 'timeout')) throw error;
-  } finally {
-    clearTimeout(timer);
+    if (!signal?.aborted && !hasCode(error, 'timeout')) throw error;
   }
   return withArchive(link, latest);
 }
