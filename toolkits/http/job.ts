@@ -71,7 +71,8 @@ export async function readJob(
   const isResult = status === 201 || (seeOther && !/html/i.test(headers.get('content-type') ?? ''));
   if (isResult) return { result: keep((status === 201 && (await linked(origin, answer, context))) || answer) ?? null };
   if (status === 204 && method === 'DELETE') return { result: first };
-  if (state !== 'done') return { unclear: first };
+  if (state !== 'done')
+    return { unclear: first, item: isItem && isObject(body) ? merged(first, keep(answer)) : undefined };
 
   const inner = isObject(body) ? [body.result, body.response].find(isObject) : undefined;
   const named = inner ? { ...answer, body: inner } : await linked(origin, answer, context);

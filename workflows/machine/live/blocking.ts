@@ -1,9 +1,10 @@
 // Which step waits for which in a live saga.
 import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import type { Awaited } from '../../../contract/ledger/awaited.js';
-import { awaitedAnswer } from '../../../contract/ledger/deferral.js';
+import { awaitedAnswer, deferredAttempt } from '../../../contract/ledger/deferral.js';
 import { unanswered } from '../step/attempts.js';
 import { compareSteps, resourcesOf } from '../step/conflicts.js';
+import { nextDeferredReadAt } from '../step/deferred.js';
 import { isRead } from '../step/effects.js';
 import { gateOf } from '../step/gate.js';
 import { type Move, timeOf } from '../step/move.js';
@@ -18,12 +19,26 @@ export function isWaitingToRun(step: Step): boolean {
 const needsPerson = (saga: Ledger, step: Step): boolean =>
   Boolean(step.live?.stuck ?? gateOf(saga, step)) || isHeldByPause(saga, step);
 
+/** Long enough for the first five reads of a job, and shorter than the minute after which many clients give up. */
+const SHORT_JOB = 40_000;
+
+/** A job that began with a 202 and is polled often ends within seconds. Its caller waits that long for the result. */
+function mayEndSoon(step: Step): boolean {
+  const track = step.state === 'undoing' && step.undo ? step.undo : step;
+  const attempt = deferredAttempt(track);
+  if (attempt?.status !== 202 || attempt.deferred.handle === undefined) return false;
+  // A read that is under way may bring the result.
+  const checks = track.checks.filter(({ endedAt }) => endedAt);
+  const readAt = nextDeferredReadAt(step, { ...track, checks }, track === step) ?? Infinity;
+  return readAt <= Date.parse(attempt.endedAt ?? attempt.startedAt) + SHORT_JOB;
+}
+
 /**
  * The step that a person must act on, or a provider must answer for, before this one can move. It may be this step
  * itself. Either can take hours, so no caller is kept waiting for it.
  */
 export function blockingStep(saga: Ledger, step: Step): string | undefined {
-  return needsPerson(saga, step) || awaitedAnswer(step) ? step.id : step.live?.heldBy;
+  return needsPerson(saga, step) || (awaitedAnswer(step) && !mayEndSoon(step)) ? step.id : step.live?.heldBy;
 }
 
 /** The provider's answer that the step waits for, if that is all that holds it up: its own, or that of a step in its way. */

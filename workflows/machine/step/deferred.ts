@@ -16,7 +16,7 @@ const LOCK_RENEWAL = 20 * 3_600_000;
 const endOf = ({ startedAt, endedAt = startedAt }: Attempt | Check): number => Date.parse(endedAt);
 
 /** When to read next. Nothing once a read from the deadline on has brought no answer. */
-export function nextDeferredReadAt(step: Step, track: Track): number | undefined {
+export function nextDeferredReadAt(step: Step, track: Track, isCall = track === step): number | undefined {
   const attempt = deferredAttempt(track);
   if (!attempt) return undefined;
   const { terms, engine } = step;
@@ -29,8 +29,7 @@ export function nextDeferredReadAt(step: Step, track: Track): number | undefined
 
   // A read that failed may have missed an answer that is waiting for it.
   const failures = reads.length - 1 - reads.findLastIndex(({ answer }) => answer !== 'error');
-  const canAsk =
-    terms.hooks.includes(track === step ? 'lookup' : 'verifyUndo') || attempt.deferred.handle !== undefined;
+  const canAsk = terms.hooks.includes(isCall ? 'lookup' : 'verifyUndo') || attempt.deferred.handle !== undefined;
   const latest = step.call?.resources.length ? Math.min(endOf(last ?? attempt) + LOCK_RENEWAL, until) : until;
   if (failures === 0 && (!canAsk || last?.answer === 'blind')) return latest;
   const doublings = failures > 0 && (engine.completion || !canAsk) ? failures - 1 : reads.length;
