@@ -28,7 +28,7 @@ const unknownToken = (): TakebackError =>
 /** No message quotes the answer, since it may hold secrets. */
 export function readAnswer(given: unknown): Answer {
   const { result, refused, ...rest } = isObject(given) ? given : ({} as Record<string, unknown>);
-  const hasResult = isObject(given) && 'result' in given && (result !== undefined || refused === undefined);
+  const hasResult = isObject(given) && 'result' in given && (result !== undefined || !('refused' in given));
   const isRefusal = typeof refused === 'string' && refused.trim() !== '';
   if (Object.keys(rest).length > 0 || (hasResult ? refused !== undefined : !isRefusal))
     throw new TakebackError('usage', 'A completion is either { result } or { refused: "why" }. Nothing was stored.');
@@ -51,7 +51,7 @@ function inStore<T>(store: BlobStore, request: Promise<T>): Promise<T> {
 
 /** The undo would act on the result that a person gave. */
 function contradictsPerson({ step, on }: Standing, { result }: Answer): boolean {
-  const given = on === 'call' && step.resultByHand ? step.result : undefined;
+  const given = on === 'call' && step.key !== undefined && step.resultByHand ? step.result : undefined;
   return given !== undefined && result !== undefined && !sameJson(given, result);
 }
 
@@ -70,7 +70,7 @@ export async function complete(link: Link, token: unknown, given: unknown): Prom
   const { step, on } = standing;
   const news: CompletionNews = { key, happened: answer.result !== undefined };
   const owner = { namespaceId: (await link.backend.namespace()).id, saga, step: step.id, key };
-  const stored = await inStore(store, putCompletion(store, owner, answer));
+  const stored = await inStore(store, putCompletion(store, owner, answer, standing.isShared));
   if (stored === 'differs' || contradictsPerson(standing, answer)) news.differs = true;
   await link.wakeWorker?.();
   const now = (await tell(link, saga, news)) ?? standing;

@@ -70,6 +70,6 @@ export async function readToken(store: BlobStore, token: string): Promise<Addres
   const given = Buffer.from(token);
   const isSame = (real: Buffer): boolean => real.length === given.length && timingSafeEqual(real, given);
   if (secrets.some((secret) => isSame(Buffer.from(tokenFor(secret, address))))) return address;
-  if (secrets.length > 0) return undefined;
+  if (secrets.length > 0 && !locked) return undefined;
   throw locked ?? new Error('no worker has used it');
 }

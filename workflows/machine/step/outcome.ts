@@ -21,11 +21,16 @@ export function applyOutcome(ledger: Ledger, work: Work, outcome: Outcome, now: 
   });
 }
 
-/** A completion that came while the hook ran says that it happened, so the hook's "nothing happened" proves nothing. */
+/**
+ * A completion came while the hook ran. If it says that it happened, the hook's "nothing happened" proves nothing. If
+ * it is a refusal, there must be no retry, whose answer it would pass for.
+ */
 function doubted({ engine: { completion } }: Step, { key, restKey = key }: Work, outcome: Outcome): Outcome {
-  if (outcome.kind !== 'attempted' || !completion?.happened || completion.key !== restKey) return outcome;
-  const didNothing = ['refused', 'unavailable', 'conflict'].includes(outcome.attempt.outcome);
-  return didNothing ? { ...outcome, attempt: { ...outcome.attempt, outcome: 'unknown' } } : outcome;
+  if (outcome.kind !== 'attempted' || completion?.key !== restKey) return outcome;
+  const outweighed = completion.happened ? ['refused', 'unavailable', 'conflict'] : ['unavailable'];
+  return outweighed.includes(outcome.attempt.outcome)
+    ? { ...outcome, attempt: { ...outcome.attempt, outcome: 'unknown' } }
+    : outcome;
 }
 
 /** A worker holds a late answer for the step with this id. The step reads once more, even if it is stuck. */
