@@ -219,7 +219,7 @@ function wasPassed(saga: Ledger, { id }: Step): boolean {
 }
 
 /** A live call that broke a postcondition and has no undo. */
-export function brokenIrreversible(step: Step): StuckMove {
+export function brokenIrreversible(step: Step, saga: Ledger): StuckMove {
   return stuckOn(step, {
     cause: 'past-point-of-no-return',
     on: 'call',
@@ -227,7 +227,7 @@ export function brokenIrreversible(step: Step): StuckMove {
     repairs: [
       resolve('kept', { code: 'dealt-with' }),
       UNDONE,
-      endedAtPart(step) && step.terms.resumable && retry({ code: 'send-rest', step }),
+      endedAtPart(step) && mayFinish(saga, step) && retry({ code: 'send-rest', step }),
     ],
   });
 }

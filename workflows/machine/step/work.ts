@@ -166,8 +166,10 @@ function readFields(
 ): Pick<WorkOf<'lookup'>, 'unanswered' | 'deferred' | 'completed' | 'several'> {
   const attempt = deferredAttempt(track);
   const deferred = attempt && { ...attempt.deferred, startedAt: attempt.startedAt };
+  // A refusal stays in the store after it has settled its attempt.
   const reached = track.attempts.filter(
-    (each) => each.key === track.key && each.outcome !== 'partly' && (each.deferred ?? each.outcome === 'unknown'),
+    ({ key, outcome, deferred: later }) =>
+      key === track.key && outcome !== 'partly' && (later ?? (outcome === 'unknown' || outcome === 'refused')),
   );
   const several = reached.length > 1 || undefined;
   return { unanswered: unansweredTimes(track), deferred, several, completed: engine.completion && true };
