@@ -11,6 +11,8 @@ export function isTrueOf(target, as) {
   const { stands, calls, byHand, isWhole } = target;
   if (as === 'partly' || as === 'happened') return stands && isWhole === (as === 'happened');
   if (as === 'undone') return !stands;
+  // As a correction, it also says that no undo has taken anything back.
+  if (as === 'kept') return stands && !target.partDone('undo');
   return as === 'not-happened' || as === 'skipped' ? calls === 0 && !byHand : stands;
 }
 

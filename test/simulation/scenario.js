@@ -90,7 +90,7 @@ export const CARELESS = {
   faulty: true,
   everySaga: {
     answers: [4, 1, 5].map((n) => ({ kind: 'edit-call', n })),
-    repairs: [3, 4, 8, 1].map((n) => ({ kind: 'wrong-repair', n, force: n % 2 === 0 })),
+    repairs: [12, 4, 8, 1].map((n) => ({ kind: 'wrong-repair', n, force: n === 4 || n === 8 })),
   },
 };
 

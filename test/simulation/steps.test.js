@@ -69,11 +69,14 @@ const FOUND = { answer: 'found', bySnapshot: true };
 const checked = (check) => ({ kind: 'checked', check });
 const command = (ledger, given) => applyCommand(ledger, { by: 'Ana', ...given }, 'update', env).ledger;
 
-/** Undoes a completed step. `answers` are the outcomes of its activities, in order. */
+/** Undoes a completed step. `answers` are the outcomes of its activities, in order. Further reads see what the last one saw. */
 function undoing(answers, settings = {}) {
   const done = run(plan(['edit']), () => ok({ after: 'ours' })).ledger;
   const steps = [{ ...done.steps[0], before: 'old', terms: { ...terms, ...settings } }];
-  return run(command({ ...done, steps }, { action: 'undo' }), (work) => answers.shift()(work)).ledger;
+  let last;
+  const answer = (work) =>
+    work.kind === 'verify' && answers.length === 0 ? checked(last.check) : (last = answers.shift()(work));
+  return run(command({ ...done, steps }, { action: 'undo' }), answer).ledger;
 }
 
 test('after a late answer, a conflict shows the same state that force covers', () => {

@@ -4,7 +4,7 @@ import { hold } from './violation.js';
 
 const needed = (condition, detail) => hold('no-needless-stop', condition, detail);
 const isOpen = ({ outcome, ruledOut }) => outcome === 'unknown' && !ruledOut;
-const hasFailed = ({ answer, message }) => answer === 'error' || message === 'the provider is unavailable';
+const hasFailed = ({ answer, message }) => answer === 'error' || /provider is unavailable|no worker took/.test(message);
 const keyOf = (track) => track?.part?.key ?? track?.key;
 const attemptsOf = ({ attempts, again }) => attempts.slice(again?.attempts ?? 0);
 const waiting = (track) => attemptsOf(track).findLast((attempt) => attempt.deferred && isOpen(attempt));
@@ -116,7 +116,7 @@ export function checkShapeAtRest(saga) {
   const own = target.completions.filter(({ job }) => job.key === keyOf(track));
   // Requests under one key share a token, so a refusal may be that of any whose own answer did not settle it.
   const mayBeRefused = track.attempts.filter(
-    ({ key, outcome, deferred }) => key === track.key && (deferred || outcome === 'unknown'),
+    ({ key, outcome, deferred }) => key === track.key && (deferred || outcome === 'unknown' || outcome === 'refused'),
   );
   const isClear = ({ job, status }) =>
     status === 'accepted' && (job.state === 'done' || mayBeRefused.length === 1 || target.spec.idempotency === 'key');

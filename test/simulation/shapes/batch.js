@@ -107,6 +107,11 @@ export class Batch extends Target {
     return partly ? { partly, after: this.spec.snapshot && this.state } : false;
   }
 
+  /** A job that is dropped before its first row has done nothing. */
+  recalled() {
+    if (this.record.run.size === 0 && !this.world.mayYet('run', this)) this.calls = 0;
+  }
+
   undoneByHand() {
     super.undoneByHand();
     this.rows.clear();

@@ -148,6 +148,7 @@ export const deferring = (Provider) =>
     }
 
     recalled(kind) {
+      super.recalled(kind);
       for (const job of this.jobs)
         if (job.state === 'running' && job.kind === (kind ?? job.kind)) job.state = 'dropped';
     }

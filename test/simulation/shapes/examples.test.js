@@ -40,3 +40,32 @@ test('"already done" in the record of a resent activity is a success', async () 
   expect(ledger.steps[0].attempts.at(-1)).toMatchObject({ outcome: 'ok', late: true });
   expect(standing).toEqual(['s0']);
 });
+
+test('a lookup that is unavailable at the deadline of a deferred call is asked again', async () => {
+  const jobs = [{ ...job, news: 'lost' }];
+  const readFaults = [{ kind: 'unavailable' }];
+  const call = { shape: 'deferred', via: 'deferred', defers: ['run'], within: 500, jobs, lookup: true, readFaults };
+  const { ledger, standing } = await tell('plan', [call]);
+  expect(ledger).toMatchObject({ status: 'completed', decisions: [] });
+  expect(standing).toEqual(['s0']);
+});
+
+test('a stored refusal is not taken for the answer to a later request under the same key', async () => {
+  const jobs = [{ ...job, refused: true, news: 'late', delay: 10 }, job];
+  const call = { shape: 'deferred', via: 'deferred', defers: ['run'], within: 5000, jobs, cell: 'x' };
+  const steps = [{ ...call, idempotency: 'natural', callFaults: [{ kind: 'answer-lost', delay: 1 }] }];
+  const { ledger, standing } = await tell(
+    'plan',
+    steps,
+    { repairs: [{ kind: 'repair', choose: 'happened' }] },
+    async ({ sim, world }) => {
+      // The resend then finds a change and is not sent, so the refusal is not the step's last answer.
+      await sim.sleep(50);
+      world.edit('x');
+      await sim.sleep(2000);
+    },
+  );
+  expect(ledger.steps[0].attempts.map(({ outcome }) => outcome)).toEqual(['refused', 'not-sent', 'unknown']);
+  expect(ledger.steps[0].state).toBe('confirmed');
+  expect(standing).toEqual(['s0']);
+});

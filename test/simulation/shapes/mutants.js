@@ -1,6 +1,7 @@
 // The rows of ../mutants.js for the providers in this folder.
 const STEP = 'workflows/machine/step';
 const lost = [{ kind: 'answer-lost', delay: 1 }];
+const REFUSED = { time: 'prompt', delay: 50, news: 'once', refused: true };
 
 /** Short sagas whose steps all have this shape, with nothing else to hold them up. */
 const all = (shape, everyShaped, more) => ({
@@ -26,10 +27,16 @@ export const SHAPE_MUTANTS = [
   {
     rule: 'a refusal under a shared token settles no request of several',
     invariant: 'truthful',
-    file: `${STEP}/deferred.ts`,
-    from: "terms.idempotency === 'key' ? open : [attempt]",
-    to: 'open',
-    steer: all('deferred', { idempotency: 'natural', attempts: 3, callFaults: [{ kind: 'late', delay: 50 }] }),
+    file: 'activities/later/read.ts',
+    from: 'if (isAmbiguous(invocation)) {',
+    to: 'if (false) {',
+    steer: all('deferred', {
+      idempotency: 'natural',
+      attempts: 3,
+      defers: ['run'],
+      callFaults: lost,
+      jobs: [REFUSED, { time: 'slow', delay: 50, news: 'lost' }],
+    }),
   },
   {
     rule: 'a deferred request keeps its lock until its deadline',

@@ -29,7 +29,7 @@ export function advanceLiveCall(saga: Ledger, live: Live, step: Step, open: Step
   if (step.engine.busy ?? call.stuck) return BUSY;
 
   if (isOutstanding(step) && wentWrong(step) && !step.stays) {
-    const move = isUndoable(step) ? advanceUndo(saga, step, env) : stuck.brokenIrreversible(step);
+    const move = isUndoable(step) ? advanceUndo(saga, step, env) : stuck.brokenIrreversible(step, saga);
     return markStepIfStuck(step, move, [], env.now);
   }
   // An undo has waited for the answer to this call, which did nothing. It must not be sent again.
