@@ -6,6 +6,7 @@ import { type JobNews, READ_JOB, type ReadsJobs } from '../../contract/jobs.js';
 import type { CheckReport, Outcome, Work } from '../../contract/protocol/messages.js';
 import type { Tool } from '../../contract/tool.js';
 import { type Answer, readCompletions } from '../../platform/blobs/completions.js';
+import { effectOf } from '../hooks/effect.js';
 import { explain, failedRead } from '../hooks/failure.js';
 import { Invocation } from '../hooks/invocation.js';
 import { isPart, partContext } from '../parts.js';
@@ -85,6 +86,12 @@ async function follow(read: Read, invocation: Invocation): Promise<Outcome> {
     // What a failed job leaves behind can look like its result.
     const isFound = !isUndo && taken.kind === 'checked' && taken.check.answer === 'found';
     return isFound && news.failed !== undefined ? checked({ answer: 'changed', gaveUp: news.failed }) : taken;
+  }
+  // No read will ever tell more, so it counts as any 202 of such a tool does.
+  if (news.item !== undefined && !isUndo && work.deferred && !tool.lookup && !tool.snapshot) {
+    const effect = await effectOf(invocation, news.item, () => Promise.resolve(undefined));
+    const answer = { kind: 'attempted', attempt: { outcome: 'ok', accepted: true }, effect } as const;
+    return { kind: 'late', startedAt: work.deferred.startedAt, answer };
   }
   // It is now watched like any accepted request. The status may become clear, so a blind read does not end the polls.
   const outcome = await read(
