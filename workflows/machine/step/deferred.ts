@@ -24,8 +24,10 @@ export function nextDeferredReadAt(step: Step, track: Track, isCall = track === 
   const reads = latestReads(track);
   const last = reads.at(-1);
   const overdue = reads.filter(({ startedAt }) => Date.parse(startedAt) >= until).length;
+  // A provider that is unavailable at the deadline has not said that it has no answer.
+  const mayKnowSoon = last?.answer === 'error' || last?.answer === 'pending';
   if (last && overdue > 0)
-    return last.answer === 'error' && overdue < terms.retry.attempts ? backOff(last, overdue, terms) : undefined;
+    return mayKnowSoon && overdue < terms.retry.attempts ? backOff(last, overdue, terms) : undefined;
 
   // A read that failed may have missed an answer that is waiting for it.
   const failures = reads.length - 1 - reads.findLastIndex(({ answer }) => answer !== 'error');
