@@ -185,3 +185,35 @@ test.each([
   expect([ledger.status, writes()]).toEqual([status, ['POST /vms', 'DELETE /vms/vm1']]);
   if (status === 'undone') expect(ledger.remaining).toEqual([]);
 });
+
+describe('a live saga', () => {
+  async function open(routes) {
+    const api = await listen({ 'POST /vms': accepted('/jobs/1'), ...routes });
+    const { takeback } = await inMemory({ tools: http({ origin: api.origin, calls: { create } }) });
+    return takeback.open('chat');
+  }
+
+  test('answers a call and an undo with the outcome of a job that ends within half a minute', async () => {
+    const live = await open({
+      'GET /jobs/1': [[202], [202], [202], [202], [201, vm]],
+      'DELETE /vms/vm1': accepted('/jobs/2'),
+      'GET /jobs/2': [[202], [204]],
+    });
+    expect(await live.call('create', {})).toMatchObject({ state: 'confirmed', result: vm });
+    expect(await live.undo()).toMatchObject({ undone: [{ step: 'step-1' }], kept: [] });
+  });
+
+  test.each([
+    [{}, 5],
+    [{ 'retry-after': '600' }, 1],
+  ])('does not keep its caller waiting for a longer job: %o', async (headers, reads) => {
+    const reply = await (await open({ 'GET /jobs/1': [[202, null, headers]] })).call('create', {});
+    expect([reply.state, typeof reply.waitsUntil, reply.checks.length]).toEqual(['submitted', 'string', reads]);
+  });
+});
+
+test('a 202 whose Location shows the new item, with no status of a job, counts as accepted', async () => {
+  const item = { ...vm, size: 2 };
+  const { status, step } = await run({ 'POST /vms': accepted('/vms/vm1'), 'GET /vms/vm1': [[404], [200, item]] });
+  expect([status, step.accepted, step.result]).toEqual(['completed', true, item]);
+});
