@@ -27,7 +27,10 @@ export async function stateAfterWrite(invocation: Invocation, result: Json | und
   const now = await readStateAfter(invocation, result);
   if (now === undefined || !invocation.tool.intended || !invocation.same(now, invocation.work.before)) return now;
   const intended = await intendedState(invocation);
-  return intended === undefined || isExactly(invocation, now, intended) ? now : intended;
+  if (intended === undefined) return now;
+  // If the old state is also the intended one, there is no change to wait for.
+  invocation.sawOldState = !isExactly(invocation, now, intended);
+  return invocation.sawOldState ? intended : now;
 }
 
 /**

@@ -80,12 +80,17 @@ function hasChangedSinceUndo(invocation: Invocation, { resources }: Call, now: J
  */
 export async function refuseIfStale(invocation: Invocation): Promise<Outcome | undefined> {
   const { work, tool } = invocation;
-  if (work.again ?? !(work.fingerprint ?? tool.guards ?? tool.approval)) return undefined;
+  if (work.again ?? !(work.fingerprint ?? tool.guards ?? tool.approval ?? (work.done !== undefined && tool.confirm)))
+    return undefined;
   try {
     const call = await describeCall(invocation, work.args, work.before);
-    // The rest of a batch has another preview, and was approved with the whole. Only its guards can stop it.
-    if (work.done !== undefined) return undefined;
     const ahead = work.fingerprint?.startsWith(AHEAD);
+    if (work.done !== undefined) {
+      // The rest of a batch has another preview, so it is not compared. A gate that the whole call passed covers it.
+      const wasGated = work.fingerprint !== undefined && !ahead;
+      if (wasGated || !call.fingerprint) return undefined;
+      return notSent('changed', `the rest would now need ${call.needs ? 'approval' : "the user's confirmation"}`);
+    }
     if ((ahead ? aheadFingerprint(work.args, call, invocation.terms) : call.fingerprint) === work.fingerprint)
       return undefined;
     return notSent('changed', `what it would do is no longer what was ${ahead ? 'prepared' : 'approved'}`);

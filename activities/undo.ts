@@ -7,6 +7,7 @@ import { savedOf } from '../contract/ledger/saved.js';
 import { clip } from '../contract/common/text.js';
 import type { HookContext, UndoContext } from '../contract/tool.js';
 import { BlobLost } from '../platform/blobs/content.js';
+import { MissingResult } from './already-done.js';
 import { authorise } from './authorisation/index.js';
 import { explain, failedRead, notSent } from './hooks/failure.js';
 import { forwardLate, type Invocation, type OnLate, type Sent, type Snapshot } from './hooks/invocation.js';
@@ -29,6 +30,7 @@ export async function runUndo(invocation: Invocation, onLate: OnLate): Promise<O
     if (unusable) return notSent('no-result', unusable);
     await recoverAfter(invocation);
     now = await readState(invocation);
+    if (!now && invocation.tool.snapshot && invocation.work.noResult) return notSent('no-result', MissingResult.WHY);
     if (now && isStillRestored(invocation, now))
       return notSent('already-back', 'the state was as the undo of an earlier step had left it');
     const skipped = now && (await compare(invocation, now));
@@ -37,13 +39,19 @@ export async function runUndo(invocation: Invocation, onLate: OnLate): Promise<O
     return notSent('unreadable', `the state could not be read first: ${explain(error)}`);
   }
 
-  const refusal =
-    (await askUndoGuards(invocation, (context) => undoContext(invocation, context))) ?? (await authorise(invocation));
-  const sent: Sent = refusal
-    ? { attempt: refusal }
-    : await invocation.send((context) => undo(undoContext(invocation, context)));
-  const answerTo = async (each: Sent): Promise<Attempted> =>
-    withSaved(invocation, await outcomeOfUndo(invocation, each, now));
+  const missing = invocation.work.noResult && new MissingResult();
+  const contextOf = (context: HookContext): UndoContext => undoContext(invocation, context, missing);
+  const objection = await askUndoGuards(invocation, contextOf);
+  if (missing?.wasRead) return notSent('no-result', MissingResult.WHY);
+  const refusal = objection ?? (await authorise(invocation));
+  const sent: Sent = refusal ? { attempt: refusal } : await invocation.send((context) => undo(contextOf(context)));
+  async function answerTo(each: Sent): Promise<Attempted> {
+    if (!missing?.wasRead) return withSaved(invocation, await outcomeOfUndo(invocation, each, now));
+    // It may have written something before it asked for the result.
+    const message = `it stopped when it read its result, which is missing: ${MissingResult.WHY}`;
+    const attempt = { ...each.attempt, outcome: 'unknown', cause: 'no-result', message } as const;
+    return withSaved(invocation, { kind: 'attempted', attempt });
+  }
   forwardLate(sent, answerTo, onLate);
   return answerTo(sent);
 }
@@ -136,7 +144,7 @@ async function conflictAfter(
 
 function doubtAbout({ accepted, status }: AttemptReport, { work }: Invocation): string | undefined {
   if (accepted) return `its undo was answered with status ${status}, and has not been seen to take effect`;
-  const blind = work.result === undefined && !work.inDoubt;
+  const blind = work.result === undefined && !work.inDoubt && !work.noResult;
   return blind ? "its undo ran without the call's result, and has not been seen to take effect" : undefined;
 }
 
@@ -161,17 +169,18 @@ function notesIn(returned: unknown): UndoNotes {
   return notes;
 }
 
-function undoContext(invocation: Invocation, context: HookContext): UndoContext {
+function undoContext(invocation: Invocation, context: HookContext, missing = new MissingResult()): UndoContext {
   const { work, host } = invocation;
   const { result, before, after, otherKey = '', force, interrupted } = work;
   const flags = { force: force === true, interrupted: interrupted === true };
-  return tokensOf(host).addTo({
+  const whole = tokensOf(host).addTo({
     ...context,
     ...structuredClone({ result, before, after }),
     forwardKey: otherKey,
     ...flags,
     ...partContext(invocation),
   });
+  return work.noResult ? missing.hideIn(whole) : whole;
 }
 
 async function readState(invocation: Invocation): Promise<Snapshot | undefined> {

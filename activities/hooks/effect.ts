@@ -16,11 +16,12 @@ export const NO_RESULT = Symbol('no result');
 /** The state after a call, unless it is unchanged and there is a reason to doubt that the call left it so. */
 export async function readStateAfter(invocation: Invocation, result: Json | undefined): Promise<Json | undefined> {
   const now = await invocation.snapshot(result);
-  if (now?.blind) return undefined;
+  if (!now || now.blind) return undefined;
   const { work, terms } = invocation;
+  invocation.sawOldState = invocation.same(now.state, work.before);
   // A provider that knows the key repeats its answer and writes nothing, also if someone has since reverted the call.
   const mayBeRepeat = work.again && terms.idempotency === 'key';
-  return now && (now.maybeHidden || mayBeRepeat) && invocation.same(now.state, work.before) ? undefined : now?.state;
+  return (now.maybeHidden || mayBeRepeat) && invocation.sawOldState ? undefined : now.state;
 }
 
 const SUMMARIES = [
@@ -80,6 +81,7 @@ export async function effectOf(invocation: Invocation, returned: unknown, readAf
   if (effect.broken && tool.onBroken === 'keep' && !changedNothing(invocation, whole.after)) effect.stays = true;
   if (tool.noUndo && (await withResult(tool.noUndo).catch(() => false))) effect.noUndo = true;
   if (tool.changedNothing && (await withResult(tool.changedNothing).catch(() => false))) effect.unchanged = true;
+  if (invocation.sawOldState && !effect.unchanged) effect.notShown = true;
   for (const [hook, field] of SUMMARIES) {
     try {
       const describe = tool[hook];

@@ -75,6 +75,8 @@ export class Invocation {
   /** How far this worker's clock is known to be behind the server's: work cannot arrive before it was scheduled. */
   readonly #clockBehind: number;
   #recorded: Partial<AttemptReport> = {};
+  /** Set if the read after the call still showed the old state. */
+  sawOldState = false;
 
   /** `work` holds whole values, and `args` are its arguments as the tool's schema gave them. */
   constructor(

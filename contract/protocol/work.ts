@@ -125,6 +125,8 @@ export interface UndoFields {
   after?: Json;
   /** A person gave the result, so it may be missing or mistyped. */
   resultByHand?: true;
+  /** The provider confirmed the call without a result. An undo that reads it must stop. */
+  noResult?: true;
   /** The call may never have happened. */
   inDoubt?: true;
   force?: true;

@@ -26,6 +26,7 @@ const WAITS = {
       : `Approve${needs > 1 ? ` (${approvals.length} of ${needs})` : ''} ${code}? ${summary}`,
   deferred: ({ tool, awaited }: { tool: string; awaited: Awaited }) =>
     `Waiting for ${answerPhrase(awaited)}: ${awaited.of === 'undo' ? 'undo ' : ''}${tool}`,
+  'not-shown': ({ tool }: { tool: string }) => `Waiting for the change of ${tool} to show, before its undo`,
   idle: 'Open for calls',
 } satisfies Texts;
 

@@ -29,7 +29,7 @@ async function bank(fields = () => ({})) {
     await ops.undo(id, { by });
     return takeback.get(id).wait();
   }
-  return { takeback, world, refund, undo };
+  return { takeback, ops, world, refund, undo };
 }
 
 test.each(['lost-answer', 'crash'])('on the resend after a %s it means success, and can be undone', async (fault) => {
@@ -69,6 +69,53 @@ test('with no result the call is confirmed, and its undo is not sent without one
   const ledger = await refund();
   expect([ledger.status, ledger.steps[0].result]).toEqual(['completed', undefined]);
   expect([(await undo(ledger)).stuck.cause, world.writes]).toEqual(['undo-failed', 1]);
+});
+
+test('an undo that needs no result needs no person', async () => {
+  const { takeback, world, refund, undo } = await bank((seen) => ({
+    onError: () => new AlreadyDone(),
+    undo: () => void (seen.refundedBy = null),
+  }));
+  takeback.fault('refund', 'lost-answer');
+  expect(await undo(await refund())).toMatchObject({ status: 'undone', remaining: [] });
+  expect(world.refundedBy).toBe(null);
+});
+
+const remove = (seen, result) => void (result?.id === 're_1' && (seen.refundedBy = null));
+test.each([
+  ['its undo', (seen) => ({ undo: ({ result }) => remove(seen, result) })],
+  ['a copy of the context', (seen) => ({ undo: (context) => remove(seen, { ...context }.result) })],
+  [
+    'an undo that hides its errors',
+    (seen) => ({
+      undo: (context) =>
+        Promise.resolve()
+          .then(() => remove(seen, context.result))
+          .catch(() => {}),
+    }),
+  ],
+  ['an undo guard', () => ({ undoGuards: { settled: ({ result }) => result?.settled && 'it is settled' } })],
+])('if %s reads the missing result, a person can give it', async (_, fields) => {
+  const { takeback, ops, world, refund, undo } = await bank((seen) => ({
+    onError: () => new AlreadyDone(),
+    ...fields(seen),
+  }));
+  takeback.fault('refund', 'lost-answer');
+  const { id, stuck, remaining } = await undo(await refund());
+  expect([stuck?.cause, remaining.length, world.refundedBy]).toEqual(['undo-failed', 1, expect.any(String)]);
+  expect(stuck.discrepancy).toContain('its result');
+  await ops.resolve(id, { as: 'happened', result: { id: 're_1' }, by, reason: 'seen' });
+  expect([(await takeback.get(id).wait()).status, world.refundedBy]).toEqual(['undone', null]);
+});
+
+test('an undo is not sent if the snapshot that would find a conflict needs the missing result', async () => {
+  const { takeback, world, refund, undo } = await bank((seen) => ({
+    onError: () => new AlreadyDone(),
+    snapshot: ({ result }) => (result ? seen.refundedBy : null),
+    undo: () => void (seen.refundedBy = null),
+  }));
+  takeback.fault('refund', 'lost-answer');
+  expect([(await undo(await refund())).stuck?.cause, world.refundedBy]).toEqual(['undo-failed', expect.any(String)]);
 });
 
 test('a postcondition does not pass on a result that nobody has seen', async () => {

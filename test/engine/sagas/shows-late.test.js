@@ -94,3 +94,32 @@ test.each([
     expect(Math.floor(spanOf(steps[0].undo.checks) / 1000)).toBe(seconds);
   },
 );
+
+test('a call that does not show yet is not taken for one that changed nothing', async () => {
+  const { undone, ops, takeback, values } = await lagging({ open: 25_000, closed: 0 }, bySnapshot);
+  const { id, stuck, remaining } = await undone();
+  // Nothing says that the new state is the call's own, so a person decides.
+  expect([stuck?.cause, stuck?.found, remaining.length, values()]).toEqual(['conflict', 'open', 1, ['open']]);
+  await ops.undo(id, { by, force: true });
+  expect([(await takeback.get(id).wait()).status, values()]).toEqual(['undone', ['open', 'closed']]);
+});
+
+test('with `intended`, an undo waits for the call to show, and needs no person', async () => {
+  const fields = (read) => ({ snapshot: read, idempotency: 'natural', intended: () => 'open' });
+  const { undone, values } = await lagging({ open: 25_000, closed: 25_000 }, fields);
+  expect(await undone()).toMatchObject({ status: 'undone', remaining: [] });
+  expect(values()).toEqual(['open', 'closed']);
+});
+
+test.each([
+  [61, {}],
+  [10, { settleWithin: '10s' }],
+  [0, { settleWithin: 0 }],
+  [0, { run: ({ wrote, before }) => void wrote(before) }],
+  [0, { idempotency: 'natural', intended: () => 'closed' }],
+])('a call that did change nothing is undone after %i s with %o, and no undo is sent', async (seconds, fields) => {
+  const { undone, values } = await lagging({}, (read) => ({ snapshot: read, run() {}, ...fields }));
+  const { status, steps } = await undone();
+  const waited = Date.parse(steps[0].undo.endedAt) - Date.parse(steps[0].attempts[0].endedAt);
+  expect([status, Math.floor(waited / 1000), values()]).toEqual(['undone', seconds, []]);
+});

@@ -4,11 +4,11 @@ import type { Ledger, Remaining, Step } from '../../../contract/ledger/ledger.js
 import type { Live, UndoRequest } from '../../../contract/ledger/live.js';
 import { reasonText } from '../../../contract/wording/reasons.js';
 import { listedAtGates } from '../../../contract/ledger/gate-context.js';
-import { landsBy, unanswered } from '../step/attempts.js';
+import { landsBy, lastSentAt, unanswered } from '../step/attempts.js';
 import { shareResources } from '../step/conflicts.js';
 import { inOrderOfEffect, isUndoable, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
 import { remainingEffects } from '../step/remaining.js';
-import { findRestorers } from '../step/restorers.js';
+import { findRestorers, holdsEffect } from '../step/restorers.js';
 import { digestsOf, finalSteps, heldForTree, splitRecords, withRetired } from '../tree/carry.js';
 import { neededByTree } from '../tree/still-needed.js';
 
@@ -51,6 +51,7 @@ export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
   for (const step of listedAtGates(ledger)) old.delete(step);
   const answering = new Set(steps.filter((step) => !old.has(step)).map(({ live }) => live?.joined));
   for (const step of old) if (answering.has(step.id)) old.delete(step);
+  keepWhatMayComeBack(ledger, old);
   keepRestorers(ledger, live, old);
   const oldUndos = undosToRetire(live, inFull);
   const left = steps.filter((step) => !old.has(step));
@@ -72,6 +73,20 @@ export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
       retired: { ...countEffects(ledger, lasting, entries), digests },
     },
   };
+}
+
+/** An undone step stays while a later undo, even a forced one, can put it back. Once it has left, it reads as undone for good. */
+function keepWhatMayComeBack({ steps }: Ledger, old: Set<Step>): void {
+  const undone = [...old].filter(({ state }) => state === 'undone');
+  const undoable = steps.filter((step) => !old.has(step) && mayHaveEffect(step) && isUndoable(step) && !step.expired);
+  const restoring = undoable
+    .filter(({ terms }) => terms.hooks.includes('snapshot'))
+    .map((later) => ({ later, at: lastSentAt(later), first: Date.parse(later.attempts[0]?.startedAt ?? '') }));
+  for (const step of undone) {
+    const [sentAt, undoneAt] = [lastSentAt(step), Date.parse(step.undo?.endedAt ?? '')];
+    const inBetween = restoring.filter(({ at, first }) => at >= sentAt && first < undoneAt);
+    if (inBetween.some(({ later }) => holdsEffect(later, step, undoneAt))) old.delete(step);
+  }
 }
 
 /** A step stays in the ledger with the step whose undo may put its effect back, or `remaining` would lose that doubt. */

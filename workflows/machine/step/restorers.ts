@@ -31,7 +31,8 @@ export function findRestorers(saga: Ledger): (step: Step, undoneAt?: number) => 
   };
 }
 
-function holdsEffect(later: Step, step: Step, undoneAt: number): boolean {
+/** Whether the snapshot of `later` holds the effect of `step`, which was undone at `undoneAt`. */
+export function holdsEffect(later: Step, step: Step, undoneAt: number): boolean {
   // A call that was sent after the undo had ended took its snapshot without the effect.
   if (Date.parse(later.attempts[0]?.startedAt ?? '') > undoneAt) return false;
   const relation = compareSteps(step, later);

@@ -8,7 +8,7 @@ import { backOff, mayTryAgain, nextAttemptAt, retryAfterIsTooLong } from './retr
 const LONGEST_POLL_PAUSE = 30_000;
 /** Under the default back-off these reads span a minute, in which most replicas and search indexes catch up. */
 const READS_BEFORE_ASKING = 8;
-/** The most by which an undo's lock is made longer for those reads. */
+/** The longest that an undo waits, or keeps its lock, for the time that those reads take. */
 const LONGEST_HOLD = 120_000;
 
 type SettleAction = { next: 'resend' | 'read'; at: number } | { next: 'ask' };
@@ -56,12 +56,24 @@ export function lockEndsAt(terms: ToolSettings, notAfter: number): number {
 
 /** An undo that only a snapshot verifies keeps other sagas out while it may still show, or their write could pass for its own. */
 export function undoLockEndsAt(terms: ToolSettings, notAfter: number): number {
-  const { hooks, retry, settleWithin } = terms;
+  const { hooks, settleWithin } = terms;
   const endsAt = lockEndsAt(terms, notAfter);
   if (settleWithin !== undefined || !hooks.includes('snapshot') || hooks.includes('verifyUndo')) return endsAt;
+  return endsAt + longestLag(terms);
+}
+
+/** When a call whose change has not shown is taken to have changed nothing. Until then, an undo would find nothing to undo. */
+export function callShowsBy(step: Step): number {
+  if (!step.notShown) return 0;
+  const seenAt = [step.attempts.at(-1), step.checks.at(-1)].map((each) => Date.parse(each?.endedAt ?? '') || 0);
+  return Math.max(...seenAt) + (step.terms.settleWithin ?? longestLag(step.terms));
+}
+
+/** How far reads are taken to lag, for a tool that does not say. */
+function longestLag({ retry }: ToolSettings): number {
   let pauses = 0;
   for (let read = 1; read < READS_BEFORE_ASKING; read++) pauses += Math.min(retry.initial * 2 ** (read - 1), retry.max);
-  return endsAt + Math.min(pauses, LONGEST_HOLD);
+  return Math.min(pauses, LONGEST_HOLD);
 }
 
 /** When it can be sent again without taking effect twice, if ever. */

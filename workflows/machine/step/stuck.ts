@@ -160,7 +160,10 @@ export function resultMissing(step: Step, undo: Undo, why = step.resultLost): St
   return stuckOn(step, {
     cause: 'undo-failed',
     on: 'undo',
-    discrepancy: { code: 'result-missing', step, why },
+    discrepancy:
+      unanswered(undo).length > 0
+        ? unansweredRequest('undo-unanswered', step, undo)
+        : { code: 'result-missing', step, why },
     advice: step.resultLost ? { code: 'return-less' } : undefined,
     repairs: [
       resolve('happened', { code: 'give-result' }),

@@ -1,5 +1,6 @@
 // A step on its way back: gate, undo, verify, settle.
 import type { Ledger, Step, Undo } from '../../../contract/ledger/ledger.js';
+import { waitText } from '../../../contract/wording/waits.js';
 import {
   acceptedAttempt,
   acknowledged,
@@ -14,7 +15,7 @@ import { gateOf, openGate, waitAtGate } from './gate.js';
 import { BUSY, type Env, type Move, setupOf } from './move.js';
 import { firstPartialAttempt, hasSeenPart } from './part.js';
 import { mayTryAgain, nextAttemptAt } from './retry.js';
-import { nextReadAt, nextResendAt, nextVerifyAt, settleStep, type SettleOptions } from './settle.js';
+import { callShowsBy, nextReadAt, nextResendAt, nextVerifyAt, settleStep, type SettleOptions } from './settle.js';
 import * as stuck from './stuck.js';
 import { registerWorkAt, undoKeyOf } from './work.js';
 
@@ -32,6 +33,8 @@ export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
   const options: SettleOptions = { now: env.now, queueTimeout, format: saga.format, resend: 'first' };
 
   if (acknowledged(undo).length > 0) return verify(saga, step, options, env);
+  const last = thisRound(undo).at(-1);
+  if (last?.cause === 'no-result') return stuck.resultMissing(step, undo, last.message);
   if (unanswered(undo).length > 0) {
     if (step.engine.lateAnswer) return registerWorkAt(0, 'verify', saga, step, env);
     const action = settleStep(step, undo, options);
@@ -42,19 +45,19 @@ export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
   }
 
   // From here on, no attempt to undo has taken effect.
-  const last = thisRound(undo).at(-1);
   if (last?.outcome === 'conflict' || last?.cause === 'changed') {
     // A read can have found a newer state since, while an earlier attempt had no answer.
     return stuck.conflict(step, undo, (last.foundWhole && latestConflict(undo)) ?? last);
   }
   if (last?.cause === 'objected') return stuck.undoObjected(step, undo, last.message);
-  if (last?.cause === 'no-result') return stuck.resultMissing(step, undo, last.message);
   if (!mayTryAgain(undo, terms, options.queueTimeout)) return stuck.undoFailed(step, undo);
   if (gateOf(saga, step)) return waitAtGate(saga, step);
   if (!undo.forced && step.resultLost) return stuck.resultMissing(step, undo);
   if (!undo.forced && isPartNewToTool(step)) return stuck.partNotUnderstood(step);
   if (!undo.forced && undoWindowHasClosed(step, env.now)) return stuck.undoExpired(step, undo, undoDeadline(step));
   if (terms.undoNeedsApproval && !undo.approval) return openGate('undo', saga, step, env);
+  const showsBy = callShowsBy(step);
+  if (showsBy > env.now) return { kind: 'wait', until: showsBy, why: waitText({ code: 'not-shown', tool: step.tool }) };
   const at = Math.max(nextAttemptAt(undo, terms), ownRequestsEndAt(step), lateWritesEndAt(saga, step));
   return registerWorkAt(at, 'undo', saga, step, env);
 }

@@ -149,7 +149,9 @@ function undoFields(saga: Ledger, step: Step, track: Track): UndoFields {
   const resultByHand = undo?.forced ? undefined : step.resultByHand;
   const interrupted =
     attemptsOf(track).some(({ outcome }) => outcome === 'unknown' || outcome === 'partly') || undefined;
-  return { otherKey, after, result, inDoubt, force, forcedOver: force && undo?.forcedOver, resultByHand, interrupted };
+  const noResult = (result === undefined && acknowledged(step).length > 0 && !undo?.forced) || undefined;
+  const ofResult = { result, resultByHand, noResult };
+  return { otherKey, after, inDoubt, force, forcedOver: force && undo?.forcedOver, interrupted, ...ofResult };
 }
 
 /** The lock expires by itself, once the request of a dead holder can no longer land. */
