@@ -121,7 +121,8 @@ export function nextReadAt(track: Track, terms: ToolSettings, options: SettleOpt
 /** When to read again after an acknowledged undo did not show, unless it has had the time to. */
 export function nextVerifyAt(undo: Track, terms: ToolSettings, options: SettleOptions): number | undefined {
   if (options.format === 1) return undefined;
-  const reads = latestReads(undo);
+  // Earlier rounds count: a terminate can start a round before the wait is over, and a retry adds no second wait.
+  const reads = undo.checks.filter(({ afterAttempts }) => afterAttempts === undo.attempts.length);
   const answeredAt = Date.parse(acknowledged(undo).at(-1)?.endedAt ?? '');
   const showsBy = terms.settleWithin === undefined ? undefined : answeredAt + terms.settleWithin;
   const mayStillShow =

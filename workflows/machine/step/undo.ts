@@ -102,7 +102,7 @@ function verify(saga: Ledger, step: Step, options: SettleOptions, env: Env): Mov
   }
   const retried = !thisRound(undo).some(({ outcome }) => outcome === 'ok');
   // Reads can lag behind writes.
-  const readAt = answer === 'absent' && !retried ? nextVerifyAt(undo, step.terms, options) : undefined;
+  const readAt = answer === 'absent' ? nextVerifyAt(undo, step.terms, options) : undefined;
   if (readAt !== undefined) return registerWorkAt(readAt, 'verify', saga, step, env);
   // It failed verification. It goes again only on a person's retry, and only where repeating it is safe.
   const at = retried && (answer === 'absent' || undo.forced) ? nextResendAt(undo, step.terms, options) : undefined;
