@@ -5,7 +5,6 @@ import type { Config, Rule } from '../config.js';
 import { parseDuration } from '../common/duration.js';
 import { messageOf, TakebackError, type Fault } from '../errors.js';
 import { isObject } from '../common/json.js';
-import { undoesWithoutResult } from '../ignores-result.js';
 import type { ToolSettings } from '../ledger/ledger.js';
 import { DEFAULT_TASK_QUEUE } from '../protocol/names.js';
 import { notifyFaults } from './notify.js';
@@ -26,8 +25,6 @@ export interface CatalogEntry {
   output: ToolSchema | undefined;
   /** The hooks that are another worker's activities. */
   activities?: ActivitySpecs;
-  /** Its undo can be sent for a call that has no result. */
-  undoesWithoutResult?: boolean;
 }
 
 /** A config that has been checked, with its defaults filled in and its durations in milliseconds. */
@@ -149,14 +146,7 @@ export function buildCatalog(config: Config): Catalog {
     const input = readSchema(tool, 'input', path, faults) ?? toolSchema();
     const output = readSchema(tool, 'output', path, faults);
     if (faults.length === 0)
-      tools.set(tool.name, {
-        tool,
-        terms: termsOf(tool, config),
-        input,
-        output,
-        activities: activitiesOf(tool),
-        undoesWithoutResult: undoesWithoutResult(tool),
-      });
+      tools.set(tool.name, { tool, terms: termsOf(tool, config), input, output, activities: activitiesOf(tool) });
   }
   faults.push(...ruleFaults(config, 'gates', named), ...ruleFaults(config, 'waivers', named));
   if (faults.length === 0) {

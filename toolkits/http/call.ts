@@ -2,7 +2,6 @@
 import { AlreadyDone, Conflict, messageOf, Unavailable } from '../../contract/errors.js';
 import { isObject, type Json } from '../../contract/common/json.js';
 import { storable } from '../../contract/common/storable.js';
-import { ignoringResult } from '../../contract/ignores-result.js';
 import { READ_JOB, type ReadsJobs } from '../../contract/jobs.js';
 import { clip, oneLine } from '../../contract/common/text.js';
 import type { HookContext, Tool } from '../../contract/tool.js';
@@ -10,7 +9,7 @@ import { withDefaults } from '../shared/options.js';
 import { deferJob, readJob, statusAddress } from './job.js';
 import type { Address, AnyCall } from './options.js';
 import type { Answer, Origin } from './origin.js';
-import { fillPath, placeholders, rootOf } from './path.js';
+import { fillPath, placeholders } from './path.js';
 import { resourceParts } from './parts.js';
 import { get, sameResource, SnapshotResource } from './resource.js';
 
@@ -55,13 +54,6 @@ function sentence(action: string, args: unknown): string {
   return clip(oneLine(fields.length > 0 ? `${action}, with ${fields.join(', ')}` : action), 180);
 }
 
-type UndoRequest = NonNullable<AnyCall['undo']>;
-
-/** What a function reads cannot be seen, so each one counts. */
-function mayReadResult({ path, query, headers, body }: UndoRequest): boolean {
-  return Boolean(query ?? headers ?? body) || placeholders(path).map(rootOf).includes('result');
-}
-
 export function callTool(origin: Origin, name: string, call: AnyCall): Tool & ReadsJobs {
   const { method, path, query, headers, body, statuses, snapshot, undo, lookup, verifyUndo, ...rest } = call;
   const { result: _result, ...overlay } = rest;
@@ -92,17 +84,6 @@ export function callTool(origin: Origin, name: string, call: AnyCall): Tool & Re
     const { settleWithin } = fields;
     const within = typeof settleWithin === 'function' ? await settleWithin(context) : settleWithin;
     return deferJob(url, answer, sent, within, first);
-  }
-  function undoHook(undo: UndoRequest): Tool['undo'] {
-    const send: NonNullable<Tool['undo']> = async (context) => {
-      // An earlier DELETE of this undo may have removed it.
-      const goneCounts = context.interrupted && undo.method === 'DELETE';
-      const request = goneCounts ? { ...undo, statuses: { 404: 'ok', 410: 'ok', ...undo.statuses } as const } : undo;
-      const conditions = await watched?.forUndo(undo, context);
-      const answer = await origin.send(request, context, { record: true, conditions });
-      return ifJob(undo.method, answer, context);
-    };
-    return mayReadResult(undo) ? send : ignoringResult(send);
   }
 
   return {
@@ -137,7 +118,16 @@ export function callTool(origin: Origin, name: string, call: AnyCall): Tool & Re
       if (answer.status !== 202) return result;
       return (await ifJob(method, answer, { ...context, result }, keptOf(call, answer))) ?? result;
     },
-    undo: undo && undoHook(undo),
+    undo:
+      undo &&
+      (async (context) => {
+        // An earlier DELETE of this undo may have removed it.
+        const goneCounts = context.interrupted && undo.method === 'DELETE';
+        const request = goneCounts ? { ...undo, statuses: { 404: 'ok', 410: 'ok', ...undo.statuses } as const } : undo;
+        const conditions = await watched?.forUndo(undo, context);
+        const answer = await origin.send(request, context, { record: true, conditions });
+        return ifJob(undo.method, answer, context);
+      }),
     [READ_JOB]: (context, of) =>
       readJob(origin, context, (answer) => (of === 'call' ? keptOf(call, answer) : null), fields.onError),
     lookup: lookup && ((context) => lookup(reading(context))),
