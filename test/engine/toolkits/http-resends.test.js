@@ -28,6 +28,23 @@ test.each([
   expect(desk.titles()).toEqual({ 1: 'Printer', t1: 'New' });
 });
 
+test.each([
+  ['its path names no result', {}, {}, 'undone'],
+  ['its path names the result', { path: '/tickets/{result.id}' }, {}, 'stuck'],
+  ['it has a function', { query: ({ result }) => ({ id: result?.id }) }, {}, 'stuck'],
+  ['it has a guard', {}, { undoGuards: { open: ({ result }) => result?.closed === true && 'closed' } }, 'stuck'],
+])('the undo of a call that was only "already done", if %s', async (_how, request, fields, status) => {
+  const undo = { method: 'DELETE', path: '/tickets/t1', ...request };
+  const post = { method: 'POST', path: '/tickets', body: () => ({ title: 'New' }), undo, ...fields };
+  const desk = await startDesk();
+  desk.faults.POST.push(lose, already);
+  const defaults = { idempotency: 'natural', settleWithin: '1s' };
+  const ran = await run(desk, { calls: { post }, defaults, statuses: { 409: 'already-done' } }, 'desk.post');
+  expect([ran.step.state, ran.step.result]).toEqual(['confirmed', undefined]);
+  expect((await ran.undo()).status).toBe(status);
+  expect(desk.titles()).toEqual(status === 'undone' ? { 1: 'Printer' } : { 1: 'Printer', t1: 'New' });
+});
+
 // The desk forgets the key, as a provider that has none does.
 const natural = {
   keyHeader: 'x-key',
