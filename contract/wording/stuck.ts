@@ -106,8 +106,7 @@ const ADVICE = {
     `To settle this without a person, declare ${fields.map((field) => `\`${field}\``).join(' and ')} on the tool${orKey ? ", or `idempotency: 'key'` if the provider deduplicates" : ''}.`,
   'report-state': 'Report the state with `wrote()` in `run`, and as `after` from `lookup`.',
   resumable: 'Declare `resumable` on the tool, once its `run` and `undo` handle parts.',
-  'return-less':
-    'If the result could not be stored, return only the JSON that the undo and later steps need. If the provider gave none, declare `lookup`, or give `AlreadyDone` a `result`.',
+  'return-less': 'Return only the JSON that the undo and later steps need.',
 } satisfies Texts;
 
 const overAnyChange = (overwrites: boolean): string => (overwrites ? ', over any change' : '');
