@@ -42,7 +42,7 @@ export function onRequest(turn: Turn, update: string, request: LiveRequest, chec
 
 /** A plan is checked whole before the ledger has any of it. `declined` is the answer of a worker that lacks its tools. */
 function checkPlan({ state, env, actions }: Turn, update: string, request: PlanRequest, declined?: CheckedPlan): void {
-  const { agent, user, context, id: workflowId, live } = ledgerOf(state);
+  const { agent, user, context, id: workflowId, live, format } = ledgerOf(state);
   const actor = live?.branches?.find(({ id }) => id === request.branch)?.actor;
   const identity = { agent: actor ? actor.agent : agent, user, context: actor?.context ?? context };
   const { plan, caller } = request;
@@ -53,6 +53,7 @@ function checkPlan({ state, env, actions }: Turn, update: string, request: PlanR
     parentAgents: actor?.parents ?? [],
     workflowId,
     runId: state.run.runId,
+    ...(format === 2 && { format }),
   };
   // Its caller waits for an answer, so the right worker is looked for only briefly.
   const remote = declined && {
