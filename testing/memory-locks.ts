@@ -4,24 +4,11 @@ import { applyChange } from '../platform/locks/table.js';
 /** The server's side of the locks, in memory. Give all workers the same one. `now` is the server's clock. */
 export function memoryLockStore(now: () => number): LockStore {
   const logs = new Map<string, LockLog>();
-  const named = new Map<string, { id: string; holder: string; until: number }>();
-  let holds = 0;
   return {
     log(name) {
       const log = logs.get(name) ?? memoryLog(now);
       logs.set(name, log);
       return log;
-    },
-    takeNamed(resource, { holder, lease }) {
-      if ((named.get(resource)?.until ?? -Infinity) > now()) return Promise.resolve(undefined);
-      const id = String(++holds);
-      named.set(resource, { id, holder, until: now() + lease });
-      return Promise.resolve(id);
-    },
-    releaseNamed(resource, holder, holdId) {
-      const hold = named.get(resource);
-      if (hold?.holder === holder && (holdId ?? hold.id) === hold.id) named.delete(resource);
-      return Promise.resolve();
     },
   };
 }

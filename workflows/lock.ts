@@ -2,8 +2,7 @@ import { condition, defineSignal, setHandler } from '@temporalio/workflow';
 import { RELEASE_SIGNAL } from '../contract/protocol/names.js';
 
 /**
- * A resource is locked for as long as the workflow with its id is open. The lease is the workflow's own
- * execution timeout, so the server frees a dead holder's lock with no worker's help.
+ * The lock of release 0.1.0. Nothing starts one now, but one that was open at the upgrade must still be able to end.
  */
 export async function takebackLock({ holder }: { holder: string }): Promise<void> {
   let released = false;

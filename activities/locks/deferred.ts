@@ -11,9 +11,9 @@ const RENEW_AFTER = 6 * 3_600_000;
 
 /** Adds a hold beside the attempt's own. Any later read can release it. */
 export async function holdUntil(invocation: Invocation, claim: Claim, until: number): Promise<boolean> {
-  const { host, secrets, job } = invocation;
+  const { host, job } = invocation;
   const longer = { ...claim, attempt: claim.attempt - 1, giveUpAt: invocation.now() + LOCK_WAIT, until, once: false };
-  const hold = await host.locks.acquire(longer, secrets.text).catch((error: unknown) => ({ busy: messageOf(error) }));
+  const hold = await host.locks.acquire(longer).catch((error: unknown) => ({ busy: messageOf(error) }));
   if ('busy' in hold) job.log.warn({ reason: hold.busy }, 'its resources could not be locked until its deadline');
   return !('busy' in hold);
 }

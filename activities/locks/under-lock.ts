@@ -61,11 +61,11 @@ function isUndoUnseen({ attempt, check }: Attempted): boolean {
 }
 
 async function write(handle: Handler, invocation: Invocation, claim: Claim, reportLate: OnLate): Promise<Outcome> {
-  const { work, terms, secrets } = invocation;
+  const { work, terms } = invocation;
   const { locks } = invocation.host;
   let hold: Awaited<ReturnType<Locks['acquire']>>;
   try {
-    hold = await locks.acquire(claim, secrets.text);
+    hold = await locks.acquire(claim);
   } catch (error) {
     // A slow Temporal is not the tool's failure, so this does not count as one of its attempts.
     return notSent('no-worker', clip(`its resources could not be locked: ${messageOf(error)}`, 500));
@@ -87,7 +87,9 @@ async function write(handle: Handler, invocation: Invocation, claim: Claim, repo
     if (isUndoUnseen(outcome)) return void (await own.shareWithSaga());
     const { cause, outcome: answer } = outcome.attempt;
     // A call whose state changed is prepared again at once. If it lost its place, it could find a new change every time.
-    await own.release({ keepPlace: work.kind === 'run' && cause === 'changed' && !work.again });
+    if (work.kind === 'run' && cause === 'changed' && !work.again) return own.release({ keepPlace: true });
+    // The answer does not wait for this. Until it lands, the lock only lasts longer than it must.
+    void own.release();
     // The provider has now used the key, so an earlier request that is still on its way will do nothing.
     const usedKey = terms.idempotency === 'key' && (answer === 'ok' || (cause === 'needless' && !work.inDoubt));
     if (work.again && usedKey) await locks.releaseEarlier(claim);

@@ -1,4 +1,4 @@
-// What locks need from the server. Every worker sees the same logs and named locks.
+// What locks need from the server. Every worker sees the same logs.
 import type { Change, Table } from './table.js';
 
 /** A log is kept in segments of this many milliseconds, each of which starts with the table so far. */
@@ -25,8 +25,4 @@ export interface LockLog {
 
 export interface LockStore {
   log(name: string): LockLog;
-  /** Takes the lock on one exact name for `lease` milliseconds. Resolves to the id of this hold, or to nothing if it is held. */
-  takeNamed(resource: string, options: { holder: string; label: string; lease: number }): Promise<string | undefined>;
-  /** Ends that hold, or with no `holdId` the present one, if it is this holder's. It may reject if there is none. */
-  releaseNamed(resource: string, holder: string, holdId?: string): Promise<void>;
 }

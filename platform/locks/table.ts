@@ -18,6 +18,8 @@ const entry = z.object({
   giveUpAt: z.number(),
   /** The end of its lease. */
   until: z.number(),
+  /** Its tool has no idempotency. */
+  once: z.boolean().optional(),
   holds: z.boolean(),
 });
 
@@ -28,6 +30,8 @@ export const changeSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('release'), call: z.string(), from: z.number(), to: z.number() }),
   /** Ends one attempt, and keeps its place for the next. */
   z.object({ kind: z.literal('step-back'), call: z.string(), attempt: z.number() }),
+  /** Clears one attempt's `once`. */
+  z.object({ kind: z.literal('share'), call: z.string(), attempt: z.number() }),
   /** Only moves the time on, so that what has run out is dropped. */
   z.object({ kind: z.literal('tick') }),
 ]);
@@ -44,14 +48,21 @@ export function endOf({ holds, until, giveUpAt }: Entry): number {
   return holds ? until : giveUpAt + PLACE_KEPT;
 }
 
-/** The entries that `waiter` must wait for. A saga orders its own steps, so they never wait for each other here. */
+/** A saga orders its own steps. But with no idempotency, a write waits for one on the same resource that may still land. */
+function waitsForOwn(waiter: Entry, other: Entry): boolean {
+  return Boolean(waiter.once && other.once) && other.holds && other.paths.some((path) => waiter.paths.includes(path));
+}
+
+/** The entries that `waiter` must wait for. */
 export function blockersOf(table: Table, waiter: Entry): Entry[] {
   const overlapping = table.filter((other) => other !== waiter && overlap(other.paths, waiter.paths));
   // Others may be waiting for this saga's unanswered attempt. Only its retry can end that early, so the retry goes first.
   const skipsLine = overlapping.some(({ saga, holds }) => holds && saga === waiter.saga);
   const place = table.indexOf(waiter);
   const isAhead = (other: Entry): boolean => !skipsLine && table.indexOf(other) < place;
-  return overlapping.filter((other) => other.saga !== waiter.saga && (other.holds || isAhead(other)));
+  return overlapping.filter((other) =>
+    other.saga === waiter.saga ? waitsForOwn(waiter, other) : other.holds || isAhead(other),
+  );
 }
 
 export function applyChange(table: Table, change: Change, now: number): Table {
@@ -78,6 +89,8 @@ function edit(table: Table, change: Change, now: number): Table {
       return table.filter(({ call, attempt }) => call !== change.call || attempt < change.from || attempt > change.to);
     case 'step-back':
       return table.map((each) => (isSame(change, each) ? { ...each, holds: false, giveUpAt: now } : each));
+    case 'share':
+      return table.map((each) => (isSame(change, each) ? { ...each, once: false } : each));
     case 'tick':
       return table;
   }

@@ -66,8 +66,6 @@ export class MemoryWorker implements WorkerProcess {
           append: (change) => this.request(`lock ${change.kind}`, () => lockStore.log(name).append(change)),
           read: (from, signal) => this.request('lock read', () => lockStore.log(name).read(from, signal)),
         }),
-        takeNamed: (...args) => this.request('named lock', () => lockStore.takeNamed(...args)),
-        releaseNamed: (...args) => this.request('named release', () => lockStore.releaseNamed(...args)),
       },
     });
   }

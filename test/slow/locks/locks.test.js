@@ -4,17 +4,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { createLocks } from '../../../dist/activities/locks/index.js';
 import { realClock } from '../../../dist/activities/timers.js';
+import { lockChangesSent } from '../../../dist/platform/locks/unsent.js';
 import { temporalLockStore } from '../../../dist/platform/locks/temporal.js';
 import { shortHash } from '../../../dist/contract/common/hash.js';
 import { overlap } from '../../../dist/contract/ledger/resources.js';
 import { open, unique, until } from '../../support/harness.js';
 
-let takeback, taskQueue;
-beforeAll(async () => ({ takeback, taskQueue } = await open({ tools: [] })));
+let takeback;
+beforeAll(async () => ({ takeback } = await open({ tools: [] })));
 afterAll(() => takeback.disconnect());
 
-const worker = (queue = taskQueue) =>
-  createLocks({ clock: realClock, random: Math.random, lockStore: temporalLockStore(takeback.temporal, queue) });
+const worker = (client = takeback.temporal) => createLocks({ clock: realClock, lockStore: temporalLockStore(client) });
 function claim(resources, { wait = 60_000, lease = 120_000, saga = randomUUID(), ...more } = {}) {
   const now = Date.now();
   return {
@@ -29,7 +29,7 @@ function claim(resources, { wait = 60_000, lease = 120_000, saga = randomUUID(),
     ...more,
   };
 }
-const take = (...given) => worker().acquire(claim(...given), String);
+const take = (...given) => worker().acquire(claim(...given));
 const isBusy = async (resource, more) => 'busy' in (await take([resource], { wait: 700, ...more }));
 
 test.concurrent('a table and its row exclude each other, both ways, and two rows do not', async () => {
@@ -57,7 +57,7 @@ test.concurrent.for([true, false])(
 test.concurrent("a dead holder's lock lapses, with no worker's help", async () => {
   const resource = unique('folder');
   const dead = claim([resource], { lease: 2000 });
-  await worker(unique('nobody')).acquire(dead, String);
+  await worker().acquire(dead);
   expect(await take([`${resource}/file`])).toHaveProperty('release');
   expect(Date.now()).toBeGreaterThanOrEqual(dead.until);
 });
@@ -75,18 +75,58 @@ test.concurrent('a holder and its line outlast a run of their workflow', { timeo
   expect(await waiter).toBe(true);
 });
 
-test.concurrent('a lock of the first release excludes, and its call releases it once it is found', async () => {
-  const [resource, key] = [unique('account'), unique('tb')];
-  const old = await takeback.temporal.workflow.start('takebackLock', {
-    workflowId: `takeback-lock-${shortHash(resource)}`,
-    taskQueue,
-    args: [{ holder: key }],
-    workflowExecutionTimeout: 120_000,
+test.concurrent(
+  'with no idempotency, an unanswered call keeps out its own saga until it is found or shared',
+  async () => {
+    const [resource, saga, key] = [unique('account'), unique('saga'), unique('tb')];
+    await take([resource], { saga, key, once: true });
+    expect(await isBusy(resource, { saga, once: true })).toBe(true);
+    await worker().releaseEarlier(claim([resource], { key, once: true }));
+    const next = await take([resource], { saga, once: true });
+    await next.shareWithSaga();
+    expect([await isBusy(resource, { saga, once: true }), await isBusy(resource)]).toEqual([false, true]);
+  },
+);
+
+/** A client that notes each request that it sends. */
+function counting() {
+  const [{ temporal }, requests] = [takeback, []];
+  const workflowService = new Proxy(temporal.workflowService, {
+    get: (service, name) => (request) => (requests.push(name), service[name](request)),
   });
-  expect(await isBusy(resource, { once: true })).toBe(true);
-  await worker().releaseEarlier(claim([resource], { key, once: true }));
-  await old.result();
-  expect(await take([resource], { once: true })).toHaveProperty('release');
+  return { client: Object.create(temporal, { workflowService: { value: workflowService } }), requests };
+}
+
+test.concurrent.for([true, false])('a new table takes one request, and one in use two (once: %s)', async (once) => {
+  const [{ client, requests }, resource] = [counting(), unique('account')];
+  const locks = worker(client);
+  const hold = await locks.acquire(claim([resource], { once }));
+  expect(requests.splice(0)).toHaveLength(1);
+  await hold.release();
+  expect(requests.splice(0)).toHaveLength(1);
+  await locks.acquire(claim([resource], { once }));
+  expect(requests).toHaveLength(2);
+});
+
+test.concurrent('changes that come together share a signal, and a worker can wait for its releases', async () => {
+  const [{ client, requests }, table] = [counting(), unique('db:rows')];
+  const locks = worker(client);
+  const holds = await Promise.all(Array.from({ length: 20 }, (_, row) => locks.acquire(claim([`${table}/${row}`]))));
+  expect(requests.splice(0)).toHaveLength(2);
+  let released = 0;
+  for (const hold of holds) void hold.release().then(() => released++);
+  await lockChangesSent(client);
+  await sleep(0);
+  expect([released, requests.length]).toEqual([20, 1]);
+  expect(await isBusy(table)).toBe(false);
+});
+
+test.concurrent('a holder outlasts a run that someone has terminated', async () => {
+  const resource = unique('folder');
+  await take([resource]);
+  await takeback.temporal.workflow.getHandle(`takeback-lock-queue-${shortHash(resource)}`).terminate();
+  await sleep(1100); // Temporal starts one id at most once a second.
+  expect(await isBusy(resource)).toBe(true);
 });
 
 test('writers on three workers, with resources in any order, all get a turn and never overlap', async () => {
@@ -96,7 +136,7 @@ test('writers on three workers, with resources in any order, all get a turn and 
   await Promise.all(
     Array.from({ length: 36 }, async (_, index) => {
       const resources = [...wanted[index % wanted.length]];
-      const hold = await workers[Math.floor(index / 12)].acquire(claim(resources), String);
+      const hold = await workers[Math.floor(index / 12)].acquire(claim(resources));
       clashes.push(...[...writing].filter((theirs) => overlap(theirs, resources)));
       writing.add(resources);
       await sleep(20);

@@ -52,7 +52,7 @@ test('a token that is passed on by reference reaches the later tool, and nothing
   expect(gates).toMatchObject([{ args: { text: 'Use [redacted] soon' }, preview: '+ Use [redacted] soon' }]);
   const atGate = await shown(saga);
   expect(leaks(atGate)).toEqual([]);
-  for (const sign of ['Give Ana [redacted]', 'Lock on login:ana:[redacted]', 'Arguments:', 'of ana to [redacted]'])
+  for (const sign of ['Give Ana [redacted]', 'Arguments:', 'of ana to [redacted]'])
     expect(textOf(atGate)).toContain(sign);
 
   await ops.approve(saga.id, { gate: gates[0].code, by: 'Bo' });
