@@ -7,7 +7,7 @@ import type { Caller } from '../contract/protocol/caller.js';
 import { canonical } from '../contract/common/json.js';
 import type { Identity } from '../contract/ledger/ledger.js';
 import { MEMO_KEY } from '../contract/protocol/names.js';
-import type { Execution } from './backend.js';
+import type { Execution, StartOptions } from './backend.js';
 import type { Link } from './link.js';
 import { ledgerAt } from './read.js';
 
@@ -17,6 +17,7 @@ const MARKER = 'takebackPlanMarker';
 const MARKER_OPEN_FOR = 2 * 60_000;
 /** See `isUnfinished`. */
 const JUST_ENDED_MS = 10 * 60_000;
+const STARTED_AGAIN = 'The plan was started again';
 const REMEMBERED_PLANS = 10_000;
 
 /** Only a new saga has `runId`. */
@@ -42,8 +43,14 @@ interface Choice {
 
 export const newSagaId = (): string => `saga-${randomBytes(6).toString('hex')}`;
 
-/** For each client: its first start of each plan, by fingerprint. */
-const firstStarts = new WeakMap<Link, Map<string, Promise<unknown>>>();
+interface Starts {
+  first: Promise<unknown>;
+  /** Set while a later start is replacing the marker. */
+  marking?: Promise<unknown>;
+}
+
+/** For each client: its starts of each plan, by fingerprint. */
+const startsOf = new WeakMap<Link, Map<string, Starts>>();
 
 /**
  * Attaches to an identical plan that is unfinished, or starts a new saga. Only a client's first start of a plan can
@@ -51,18 +58,19 @@ const firstStarts = new WeakMap<Link, Map<string, Promise<unknown>>>();
  */
 export async function startOrAttach(link: Link, request: Request): Promise<Started> {
   const fingerprint = fingerprintOf(link, request);
-  const known = firstStarts.get(link) ?? new Map<string, Promise<unknown>>();
-  firstStarts.set(link, known);
-  if (known.has(fingerprint)) {
-    await known.get(fingerprint);
+  const known = startsOf.get(link) ?? new Map<string, Starts>();
+  startsOf.set(link, known);
+  const starts = known.get(fingerprint);
+  if (starts) {
+    await starts.first;
     if (!known.has(fingerprint)) return startOrAttach(link, request);
-    return request.start(await markNewSaga(link, fingerprint));
+    return request.start(await markNewSaga(link, fingerprint, starts));
   }
 
   const first = choose(link, fingerprint).then(({ id, unfinished }) => (unfinished ? { id } : request.start(id)));
   // A start that failed may still have reached the server, so its retry must be able to attach.
   const settled = first.catch(() => known.delete(fingerprint));
-  known.set(fingerprint, settled);
+  known.set(fingerprint, { first: settled });
   const [oldest = ''] = known.keys();
   if (known.size > REMEMBERED_PLANS) known.delete(oldest);
   return first;
@@ -89,6 +97,8 @@ function fingerprintOf(link: Link, { hash, identity, caller }: Omit<Request, 'st
 
 async function choose(link: Link, fingerprint: string, sagaIdOf = (id: string) => id): Promise<Choice> {
   const fresh = newSagaId();
+  // Most plans are new, and this one request both shows that and marks the plan.
+  if (await mark(link, fingerprint, fresh, 'REJECT_DUPLICATE')) return { id: fresh, unfinished: false };
   for (;;) {
     const marker = await link.backend.describe(markerId(fingerprint));
     if (marker) {
@@ -98,24 +108,28 @@ async function choose(link: Link, fingerprint: string, sagaIdOf = (id: string) =
       if (!saga && marker.status === 'running') return { id, unfinished: false };
       if (saga && (await isUnfinished(link, saga))) return { id, unfinished: true };
     }
-    if (await mark(link, fingerprint, fresh, marker)) return { id: fresh, unfinished: false };
+    if (marker?.status === 'running') await link.backend.terminate(marker, STARTED_AGAIN);
+    if (await mark(link, fingerprint, fresh)) return { id: fresh, unfinished: false };
   }
 }
 
 /** If another start of the plan takes the marker at the same moment, the marker names that saga instead. */
-async function markNewSaga(link: Link, fingerprint: string): Promise<string> {
+async function markNewSaga(link: Link, fingerprint: string, starts: Starts): Promise<string> {
   const id = newSagaId();
-  await mark(link, fingerprint, id, await link.backend.describe(markerId(fingerprint)));
+  await (starts.marking ??= link.backend
+    .terminate({ workflowId: markerId(fingerprint) }, STARTED_AGAIN)
+    .then(() => mark(link, fingerprint, id))
+    .finally(() => (starts.marking = undefined)));
   return id;
 }
 
 const markerId = (fingerprint: string): string => `takeback-plan/${fingerprint}`;
 
-/** Creates the marker, in place of `old` if there is one. Returns false if another marker is in the way. */
-async function mark({ backend }: Link, fingerprint: string, id: string, old: Execution | undefined): Promise<boolean> {
-  if (old?.status === 'running') await backend.terminate(old, 'The plan was started again');
+/** Creates the marker. Returns false if another is in the way: an open one, or with `REJECT_DUPLICATE` any. */
+async function mark({ backend }: Link, fingerprint: string, id: string, workflowIdReusePolicy?: StartOptions['workflowIdReusePolicy']): Promise<boolean> {
   const runId = await backend.start(MARKER, {
     workflowId: markerId(fingerprint),
+    workflowIdReusePolicy,
     taskQueue: MARKER,
     workflowExecutionTimeout: MARKER_OPEN_FOR,
     memo: { [MEMO_KEY]: { id } },
