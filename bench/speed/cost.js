@@ -2,6 +2,7 @@
 import { figure } from './measure.js';
 import { historyOf, Rig, stepsOf } from './rig.js';
 
+const PLAIN = 'A plan of plain steps';
 const BILLED = [
   'workflowExecutionStarted',
   'activityTaskScheduled',
@@ -29,7 +30,7 @@ export const cost = ({ directory }) =>
     }
     const plan = async (steps, status) => (await run(steps, status)).id;
     const shapes = {
-      'A plan of plain steps': (count) => plan(stepsOf(count)),
+      [PLAIN]: (count) => plan(stepsOf(count)),
       'A plan with snapshots and verification': (count) => plan(stepsOf(count, 'checked')),
       'A plan that is refused at its last step, and undone': (count) =>
         plan([...stepsOf(count - 1), ...stepsOf(1, 'refuse')], 'undone'),
@@ -52,6 +53,7 @@ export const cost = ({ directory }) =>
       const [short, long] = [await costOf(await make(5)), await costOf(await make(25))];
       const more = said((field) => (long[field] - short[field]) / 20);
       rows.push({ name, measured: `5 steps: ${said((field) => short[field])}; each further step: ${more}` });
+      if (name === PLAIN) Object.assign(rows.at(-1), { target: '5 steps: at most 11 kB', met: short.bytes <= 11_000 });
     }
     return rows;
   });

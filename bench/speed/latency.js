@@ -66,8 +66,8 @@ export const live = ({ directory, rounds, sized }) =>
     const update = (handle) => () => timed(() => handle.executeUpdate('call', { args: [args()] }));
     const floor = await turnAbout(update(shaped), update(bare), { rounds, pairs: sized(20) });
     return [
-      ratioRow('One live call, against a bare Update', times, 'ms', { atMost: 1.3 }),
-      { name: 'History events a live call', measured: figure(events), target: 'at most 13', met: events <= 13 },
+      ratioRow('One live call, against a bare Update', times, 'ms', { atMost: 1.15 }),
+      { name: 'History events a live call', measured: figure(events), target: 'at most 11', met: events <= 11 },
       ratioRow('The floor for a live call', floor, 'ms'),
     ];
   });

@@ -4,13 +4,14 @@ import { machine, scratch } from '../scratch.js';
 import { cost } from './cost.js';
 import { deferred } from './deferred.js';
 import { latency, live } from './latency.js';
+import { mcp } from './mcp.js';
 import { search } from './search.js';
 import { chats, gates, plans } from './size.js';
 import { soak } from './soak.js';
 import { start } from './start.js';
 import { throughput, workers } from './throughput.js';
 
-const CASES = { latency, live, throughput, plans, chats, gates, deferred, search, start, workers, cost, soak };
+const CASES = { latency, live, throughput, plans, chats, gates, deferred, search, start, workers, cost, mcp, soak };
 
 const upTo = (most) => (text) => {
   if (Number(text) > 0 && Number(text) <= most) return Number(text);
