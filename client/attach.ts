@@ -126,7 +126,12 @@ async function markNewSaga(link: Link, fingerprint: string, starts: Starts): Pro
 const markerId = (fingerprint: string): string => `takeback-plan/${fingerprint}`;
 
 /** Creates the marker. Returns false if another is in the way: an open one, or with `REJECT_DUPLICATE` any. */
-async function mark({ backend }: Link, fingerprint: string, id: string, workflowIdReusePolicy?: StartOptions['workflowIdReusePolicy']): Promise<boolean> {
+async function mark(
+  { backend }: Link,
+  fingerprint: string,
+  id: string,
+  workflowIdReusePolicy?: StartOptions['workflowIdReusePolicy'],
+): Promise<boolean> {
   const runId = await backend.start(MARKER, {
     workflowId: markerId(fingerprint),
     workflowIdReusePolicy,

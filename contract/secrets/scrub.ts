@@ -1,6 +1,6 @@
 // Finds secret values in text, in the spellings that errors and logs give them. The workflow bundle imports this file.
 import { oneLine } from '../common/text.js';
-import { TOKEN, TOKEN_PREFIX } from './tokens.js';
+import { maskTokens } from './tokens.js';
 
 export const REDACTED = '[redacted]';
 
@@ -86,7 +86,7 @@ export class Scrubber {
 
   /** The text without the known values, and without what has the shape of a credential. */
   text(text: string): string {
-    const known = this.exact(text.includes(TOKEN_PREFIX) ? text.replace(TOKEN, REDACTED) : text);
+    const known = this.exact(maskTokens(text, REDACTED));
     return IN_EACH_SHAPE.test(known)
       ? SHAPES.reduce((rest, shape) => rest.replace(shape, `$1${REDACTED}`), known)
       : known;
