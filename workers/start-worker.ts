@@ -11,6 +11,7 @@ import { LONGEST_TIMER, parseDuration, type Duration } from '../contract/common/
 import { messageOf, TakebackError } from '../contract/errors.js';
 import { consoleUrl } from '../platform/project/console-address.js';
 import { HAS_KEYS, IS_PRIVATE } from '../platform/codec/keys.js';
+import { lockChangesSent } from '../platform/locks/unsent.js';
 import { findHome } from '../platform/project/home.js';
 import {
   attachEmbedded,
@@ -105,7 +106,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
 
   try {
     const client = await connectClient(server.target, options.encryptionKeys ?? config.encryptionKeys);
-    closers.push(() => client.connection.close());
+    closers.push(() => lockChangesSent(client).then(() => client.connection.close()));
     if (options.monitorPort !== undefined) {
       const { startMonitor } = await import('./monitor/index.js');
       const monitor = await startMonitor({
