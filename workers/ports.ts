@@ -35,7 +35,7 @@ export function temporalActivities(
     ...given,
     clock: { ...realClock, behind: clockBehind },
     workflows: workflowsOf(client),
-    lockStore: temporalLockStore(client, given.catalog.taskQueue),
+    lockStore: temporalLockStore(client),
     otherWorkers: temporalOtherWorkers(client, activityCallsQueue(given.catalog.taskQueue)),
     readSwitch: (target) => client.withDeadline(Date.now() + SWITCH_TIMEOUT, () => readSwitch(client, target)),
     credentials: credentialsIn,
