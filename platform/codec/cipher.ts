@@ -66,15 +66,44 @@ async function* cut(content: Pieces, size: number): AsyncGenerator<{ piece: Buff
   yield { piece: rest, nonce: nonceOf(index, true) };
 }
 
+/** As `cut`, for content that is all in memory. */
+function cutWhole(content: Buffer, size: number): { piece: Buffer; nonce: Buffer }[] {
+  const count = Math.max(Math.ceil(content.length / size), 1);
+  return Array.from({ length: count }, (_, index) => ({
+    piece: content.subarray(index * size, (index + 1) * size),
+    nonce: nonceOf(index, index === count - 1),
+  }));
+}
+
+function newHeader({ id, check }: Key): Buffer {
+  return Buffer.concat([MAGIC, Buffer.of(VERSION, id.length), Buffer.from(id), check, randomBytes(SALT)]);
+}
+
+function close(piece: Buffer, secret: Buffer, nonce: Buffer): Buffer {
+  const cipher = createCipheriv('aes-256-gcm', secret, nonce);
+  return Buffer.concat([cipher.update(piece), cipher.final(), cipher.getAuthTag()]);
+}
+
 export async function* seal(content: Pieces, [key]: Keys): AsyncGenerator<Buffer> {
-  const id = Buffer.from(key.id);
-  const header = Buffer.concat([MAGIC, Buffer.of(VERSION, id.length), id, key.check, randomBytes(SALT)]);
+  const header = newHeader(key);
   const secret = keyOf(key, header);
   yield header;
-  for await (const { piece, nonce } of cut(content, PIECE)) {
-    const cipher = createCipheriv('aes-256-gcm', secret, nonce);
-    yield Buffer.concat([cipher.update(piece), cipher.final(), cipher.getAuthTag()]);
-  }
+  for await (const { piece, nonce } of cut(content, PIECE)) yield close(piece, secret, nonce);
+}
+
+/** As `seal`, with no promises: for a small payload they cost more than the encryption. */
+export function sealWhole(content: Buffer, [key]: Keys): Buffer {
+  const header = newHeader(key);
+  const secret = keyOf(key, header);
+  return Buffer.concat([header, ...cutWhole(content, PIECE).map(({ piece, nonce }) => close(piece, secret, nonce))]);
+}
+
+/** As `unseal`, for a message that is known to be sealed. */
+export function unsealWhole(message: Buffer, keys: Keys | undefined): Buffer {
+  const { key, length } = readHeader(message, keys);
+  const secret = keyOf(key, message.subarray(0, length));
+  const pieces = cutWhole(message.subarray(length), PIECE + TAG);
+  return Buffer.concat(pieces.map(({ piece, nonce }) => open(piece, secret, nonce)));
 }
 
 /** The content of a sealed message, each piece only once it is known to be genuine. Any other message passes as it is. */

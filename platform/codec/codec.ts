@@ -34,16 +34,14 @@ function signalNames(payload: Payload): Payload | undefined {
 /** Finds the keys of a project whose config has not been loaded. */
 export type LateKeys = () => Promise<Keys | undefined>;
 
-export function encodeAll(payloads: Payload[], keys: Keys, place: () => Place | undefined): Promise<Payload[]> {
-  return Promise.all(
-    payloads.map(async (payload) => {
-      // The arguments of another worker's activity. Only workflow code can set a payload's metadata.
-      if (payload.metadata?.[PLAIN_MARK]) return payload;
-      const [whole, names] = [await encrypt(payload, keys, place()), signalNames(payload)];
-      // The front door opens the whole answer, for the Temporal UI that it serves.
-      return names ? { ...names, metadata: { ...names.metadata, 'takeback-whole': bytesOf(whole.data) } } : whole;
-    }),
-  );
+export function encodeAll(payloads: Payload[], keys: Keys, place: () => Place | undefined): Payload[] {
+  return payloads.map((payload) => {
+    // The arguments of another worker's activity. Only workflow code can set a payload's metadata.
+    if (payload.metadata?.[PLAIN_MARK]) return payload;
+    const [whole, names] = [encrypt(payload, keys, place()), signalNames(payload)];
+    // The front door opens the whole answer, for the Temporal UI that it serves.
+    return names ? { ...names, metadata: { ...names.metadata, 'takeback-whole': bytesOf(whole.data) } } : whole;
+  });
 }
 
 interface Keyring {
@@ -72,21 +70,22 @@ class Codec implements PayloadCodec {
     return this.#keyring;
   }
 
-  async encode(payloads: Payload[], context?: SerializationContext): Promise<Payload[]> {
+  encode(payloads: Payload[], context?: SerializationContext): Promise<Payload[]> {
     const keys = allKeys(this.#keyring);
-    return keys ? encodeAll(payloads, keys, () => this.#keyring.project && placeOf(context, true)) : payloads;
+    const place = (): Place | undefined => this.#keyring.project && placeOf(context, true);
+    return Promise.resolve(keys ? encodeAll(payloads, keys, place) : payloads);
   }
 
   async decode(payloads: Payload[]): Promise<Payload[]> {
     if (!payloads.some(isEncrypted)) return payloads;
     const keyring = this.#keyring;
-    const open = async (payload: Payload): Promise<Payload> => (await decrypt(payload, allKeys(keyring))).payload;
+    const open = (payload: Payload): Payload => decrypt(payload, allKeys(keyring)).payload;
     try {
-      return await Promise.all(payloads.map(open));
+      return payloads.map(open);
     } catch (error) {
       if (!this.#late || !(error instanceof TakebackError) || error.code !== 'no-key') throw error;
       await (this.#asked ??= this.#late().then((keys) => void (keyring.configured = keys ?? keyring.configured)));
-      return Promise.all(payloads.map(open));
+      return payloads.map(open);
     }
   }
 }

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import type { Payload, SerializationContext } from '@temporalio/common';
 import type { Sender } from '../../contract/protocol/sender.js';
 import type { Keys } from '../../contract/secrets/keys.js';
-import { isSealed, joined, seal, unseal } from './cipher.js';
+import { isSealed, sealWhole, unsealWhole } from './cipher.js';
 
 const ENCODING = 'binary/encrypted';
 const PLACE = 'takeback-place';
@@ -32,19 +32,19 @@ export function placeOf(context: SerializationContext | undefined, byClient: boo
   return { workflowId, seal: { nonce: randomBytes(9).toString('base64url'), at: Date.now(), byClient } };
 }
 
-export async function encrypt({ metadata, data }: Payload, keys: Keys, place?: Place): Promise<Payload> {
+export function encrypt({ metadata, data }: Payload, keys: Keys, place?: Place): Payload {
   const fields = Object.entries(metadata ?? {}).map(([name, value]) => [name, bytesOf(value).toString('latin1')]);
   const line = JSON.stringify({ ...Object.fromEntries(fields), [PLACE]: place });
   return {
     metadata: { encoding: Buffer.from(ENCODING), 'encryption-key-id': Buffer.from(keys[0].id) },
-    data: await joined(seal([Buffer.from(`${line}\n`), bytesOf(data)], keys)),
+    data: sealWhole(Buffer.concat([Buffer.from(`${line}\n`), bytesOf(data)]), keys),
   };
 }
 
 /** A payload that is not encrypted comes back as it is, with no place. */
-export async function decrypt(payload: Payload, keys: Keys | undefined): Promise<{ payload: Payload; place?: Place }> {
+export function decrypt(payload: Payload, keys: Keys | undefined): { payload: Payload; place?: Place } {
   if (!isEncrypted(payload)) return { payload };
-  const bytes = await joined(unseal([bytesOf(payload.data)], keys));
+  const bytes = unsealWhole(bytesOf(payload.data), keys);
   const end = bytes.indexOf('\n');
   const { [PLACE]: place, ...fields } = JSON.parse(bytes.toString('utf8', 0, end)) as Record<string, unknown>;
   const metadata = Object.entries(fields).map(

@@ -35,7 +35,7 @@ export function guardingConverter(client: Client, { key, since }: ProjectKey, re
   // The verdict depends only on the payload and on history from before the key, so a replay comes to the same one.
   async function decode(payloads: Payload[], context?: SerializationContext): Promise<Payload[]> {
     const workflowId = workflowIdIn(context);
-    const opened = await Promise.all(payloads.map((payload) => decrypt(payload, keys)));
+    const opened = payloads.map((payload) => decrypt(payload, keys));
     const plain = opened.map(({ payload }) => payload);
     if (!(await reach.guards(plain, workflowId))) return plain;
 

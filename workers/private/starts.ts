@@ -45,7 +45,7 @@ async function isGenuine(client: Client, project: ProjectKey, workflowId: string
   const [started, startedAt] = [event?.workflowExecutionStartedEventAttributes, millisOf(event?.eventTime)];
   if (!started) return false;
   if (startedAt < project.since) return true;
-  const { place } = await decrypt(started.input?.payloads?.[0] ?? {}, keysOf(client));
+  const { place } = decrypt(started.input?.payloads?.[0] ?? {}, keysOf(client));
   const seal = place?.workflowId === workflowId ? place.seal : undefined;
   if (!seal || !isInTime(seal, startedAt, millisOf(started.firstWorkflowTaskBackoff))) return false;
   // A workflow that Temporal retries continues as new by itself, and a worker encrypts that input.

@@ -7,7 +7,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { blobsFor } from '../../../dist/platform/blobs/content.js';
 import { FolderStore } from '../../../dist/platform/blobs/folder.js';
 import { sealedStore } from '../../../dist/platform/blobs/sealed.js';
-import { joined, seal, unseal } from '../../../dist/platform/codec/cipher.js';
+import { joined, seal, sealWhole, unseal, unsealWhole } from '../../../dist/platform/codec/cipher.js';
 import { readKeys } from '../../../dist/platform/codec/keys.js';
 import { canary, filesIn, leaks, newKey } from '../../support/secrets/search.js';
 
@@ -30,6 +30,8 @@ test.each([0, 1, PIECE - 1, PIECE, PIECE + 1, 2 * PIECE])('%i bytes come back, h
   const pieces = [message.subarray(0, 3), message.subarray(3, 50), message.subarray(50)];
   expect((await joined(unseal(pieces, readKeys(`${b},${a}`)))).equals(content)).toBe(true);
   expect(message.equals(await sealed(content))).toBe(false);
+  expect(unsealWhole(message, readKeys(a)).equals(content)).toBe(true);
+  expect((await opened(sealWhole(content, readKeys(a)))).equals(content)).toBe(true);
 });
 
 test('a message that was changed, cut short or reordered is refused', async () => {
@@ -43,6 +45,7 @@ test('a message that was changed, cut short or reordered is refused', async () =
     Buffer.concat([message.subarray(0, header), piece(1), piece(0), piece(2)]),
   ];
   for (const each of broken) await expect(opened(each)).rejects.toThrow(/damaged/);
+  for (const each of broken) expect(() => unsealWhole(each, readKeys(a))).toThrow(/damaged/);
   await expect(opened(flipped(4))).rejects.toThrow(/format 3. Upgrade takeback/);
 });
 
