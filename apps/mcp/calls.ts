@@ -77,7 +77,7 @@ export class Calls {
     if (!offer) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${excerpt(name)}.`);
     return PendingCall.serve(incoming, this.#paused, async (pending) => {
       const { wrapped, direct, takesUpdates } = offer;
-      if (!wrapped || !direct || (await wrapped.screen?.(args, pending.gone)))
+      if (!wrapped || !direct || (await wrapped.screen?.(args, { signal: pending.gone })))
         return this.#throughSaga(params, offer, incoming, pending);
       const answer = await wrapped.upstream
         .call(wrapped.listed.name, args, { signal: pending.gone, requester: readerOf(pending) })

@@ -23,7 +23,10 @@ export interface WrappedServer {
     listed: McpTool;
     plainRead: boolean;
     /** A reason why a plain read must not go straight to the server. */
-    screen?: (args: Record<string, unknown>, signal?: AbortSignal) => Promise<string | undefined> | undefined;
+    screen?: (
+      args: Record<string, unknown>,
+      asking: { signal: AbortSignal },
+    ) => Promise<string | undefined> | undefined;
     requesters: { add(requester: Requester, args: unknown): () => void };
     errorOf(saga: string, step: string): CallToolResult | undefined;
   }[];

@@ -1,5 +1,5 @@
 import type { CallToolResult, Client, Tool as UpstreamTool } from '@modelcontextprotocol/client';
-import type { Tool } from '../../contract/tool.js';
+import type { HookContext, Tool } from '../../contract/tool.js';
 
 export type { CallToolResult, UpstreamTool };
 
@@ -22,9 +22,12 @@ export interface Upstream {
 /** `name` renames the tool, and `hidden` leaves it out. `upstream.call` still takes the server's own name. */
 export type ToolContract = Partial<Tool> & { hidden?: boolean };
 
+/** @internal A hook's context. A read that goes straight to the server has only a signal. */
+export type Asking = Pick<HookContext, 'signal'> & Partial<Pick<HookContext, 'log'>>;
+
 export type Overlay = ToolContract & {
   /** @internal A reason to refuse the call. Unlike a guard, it lets a read go straight to the server, with no saga. */
-  screen?: (args: Record<string, unknown>, signal?: AbortSignal) => Promise<string | undefined> | undefined;
+  screen?: (args: Record<string, unknown>, asking: Asking) => Promise<string | undefined> | undefined;
 };
 
 /**

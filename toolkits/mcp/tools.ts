@@ -31,6 +31,18 @@ interface WrappedTool {
   errorOf(saga: string, step: string): CallToolResult | undefined;
 }
 
+/** A `run` or an `undo` that is under way. */
+interface Attempt {
+  server: RunningUpstream;
+  /** Whether a call has gone out. */
+  sent: boolean;
+  /** Only for a `run`. */
+  step?: { name: string; place: string; requester?: Requester };
+}
+
+/** One for all servers, since each storage slows every promise in the process. */
+const attempts = new AsyncLocalStorage<Attempt>();
+
 const ERRORS_KEPT = 100;
 const DESCRIPTIVE = ['name', 'reversibility', 'description', 'describe', 'owner'];
 
@@ -79,14 +91,11 @@ export async function wrapTools(
   taken?: string[],
 ): Promise<WrappedTool[]> {
   const errors = new Map<string, CallToolResult>();
-  const running = new AsyncLocalStorage<{ name: string; place: string; requester?: Requester }>();
-  /** Within a `run` or an `undo`, whether a call has gone out. */
-  const writing = new AsyncLocalStorage<{ sent: boolean }>();
   const upstream: Upstream = {
     ...server,
     async call(name, args, options) {
-      const attempt = writing.getStore();
-      const step = running.getStore();
+      const attempt = attempts.getStore()?.server === server ? attempts.getStore() : undefined;
+      const step = attempt?.step;
       const requester = step?.name === name ? step.requester : undefined;
       const result = await server.call(name, args, { ...options, requester }).catch((error: unknown) => {
         // An earlier request of this attempt was sent, so the attempt may have had an effect.
@@ -129,15 +138,17 @@ export async function wrapTools(
       input,
       alternative: sibling(overlay.alternative),
       correction: sibling(overlay.correction),
-      undo: undo && ((context): unknown => writing.run({ sent: false }, undo, context)),
+      undo: undo && ((context): unknown => attempts.run({ server, sent: false }, undo, context)),
       async run(context) {
-        const objection = await screen?.(context.args as Record<string, unknown>, context.signal);
+        const objection = await screen?.(context.args as Record<string, unknown>, context);
         if (objection) throw new Refused(objection);
         const place = `${context.saga}\n${context.step}`;
         const requester = await requesters.of(place, context.args);
         if (requester?.cancelled.aborted) throw new Refused('the client cancelled the call');
-        const result: unknown = await running.run({ name, place, requester }, (): unknown =>
-          writing.run({ sent: false }, run, context),
+        const result: unknown = await attempts.run(
+          { server, sent: false, step: { name, place, requester } },
+          run,
+          context,
         );
         // Whoever wrote `run`, an error is never taken for success.
         if (isObject(result) && result.isError === true) throw new UpstreamError(result as CallToolResult);

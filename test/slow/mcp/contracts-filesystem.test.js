@@ -128,3 +128,12 @@ test('a write is irreversible if it is new, takes a new argument, or lands on an
   });
   expect(await irreversible(elsewhere)).toEqual(['write_file', 'edit_file', 'create_directory', 'move_file']);
 });
+
+test('a write asks the server for its directories once to prepare, and once under the lock', async () => {
+  const asked = [];
+  const { run, text } = await setUp(({ upstream }, name, args) => (asked.push(name), upstream.call(name, args)));
+  asked.length = 0;
+  expect((await run(write('a.txt'))).status).toBe('completed');
+  expect(text('a.txt')).toBe('new');
+  expect(asked).toEqual(['list_allowed_directories', 'list_allowed_directories', 'write_file']);
+});

@@ -3,10 +3,11 @@ import { readdir, realpath, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { Refused } from '../../../../contract/errors.js';
+import type { HookContext } from '../../../../contract/tool.js';
 import { displayPath } from '../../../shared/tree/entry.js';
 import { isInside, isReserved } from '../../../shared/tree/reserved.js';
 import { codeOf, RESERVED, Root } from '../../../shared/tree/root.js';
-import type { Upstream } from '../../contract.js';
+import type { Asking, Upstream } from '../../contract.js';
 import { read, textOf } from '../server.js';
 
 /** The paths of one call, as the tree code wants them. */
@@ -17,14 +18,23 @@ export interface Located {
 
 export class Allowed {
   readonly #shared = new Set<string>();
+  /** Each activity has a logger of its own, which serves as the key. */
+  readonly #listed = new WeakMap<HookContext['log'], string[]>();
 
   constructor(private readonly upstream: Upstream) {}
 
-  /** Asked at each use, since a client's roots can replace the directories. */
+  /** Asked anew, since a client's roots can replace the directories. */
   async list(signal?: AbortSignal): Promise<string[]> {
     const lines = textOf(await read(this.upstream, 'list_allowed_directories', {}, signal)).split('\n');
     // A name with a line break in it would read as two directories, which `isShared` then fails to find.
     return lines.slice(1).filter(Boolean);
+  }
+
+  /** The hooks of one activity run back to back, so they share one answer. */
+  async #listFor({ signal, log }: Asking): Promise<string[]> {
+    const directories = (log && this.#listed.get(log)) ?? (await this.list(signal));
+    if (log) this.#listed.set(log, directories);
+    return directories;
   }
 
   /** A server in a container or on another machine has its own directory under the same name, made at another time. */
@@ -44,8 +54,8 @@ export class Allowed {
   }
 
   /** The root is the allowed directory, or for a move between two of them, the nearest directory above both. */
-  async locate(given: string[], signal: AbortSignal): Promise<Located> {
-    const directories = await this.list(signal);
+  async locate(given: string[], { signal, log }: HookContext): Promise<Located> {
+    const directories = await this.#listFor({ signal, log });
     const real = await Promise.all(given.map((path) => this.#resolve(path, directories)));
     const tops = await Promise.all(real.map((path) => this.#topOf(path, directories, signal)));
     let [root = ''] = tops;
@@ -60,8 +70,8 @@ export class Allowed {
   }
 
   /** Why these paths may not be read, if so. The server answers for a path that leads nowhere. */
-  async objectionToReading(given: string[], signal?: AbortSignal): Promise<string | undefined> {
-    const directories = await this.list(signal);
+  async objectionToReading(given: string[], asking: Asking): Promise<string | undefined> {
+    const directories = await this.#listFor(asking);
     for (const path of given) {
       const real = await this.#resolve(path, directories).catch(() => undefined);
       const tops = directories.filter((each) => real !== undefined && isInside(real, each));

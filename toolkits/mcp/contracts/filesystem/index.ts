@@ -150,9 +150,9 @@ function withDryRun(upstream: Upstream, edit: Partial<Tool>): Partial<Tool> {
 
 /** Every tool that takes a path is kept from reserved ones, also one that this contract does not know. */
 function screened({ tools }: Upstream, allowed: Allowed, overlays: Record<string, Overlay>): Record<string, Overlay> {
-  const screen: Overlay['screen'] = ({ path, paths, source, destination }, signal) => {
+  const screen: Overlay['screen'] = ({ path, paths, source, destination }, asking) => {
     const given = [path, paths, source, destination].flat().filter((each) => typeof each === 'string');
-    return given.length > 0 ? allowed.objectionToReading(given, signal) : undefined;
+    return given.length > 0 ? allowed.objectionToReading(given, asking) : undefined;
   };
   return Object.fromEntries(tools.map(({ name }) => [name, { ...overlays[name], screen }]));
 }

@@ -61,10 +61,10 @@ const hashes = new Hashes();
 export function fileWrite(upstream: Upstream, allowed: Allowed, operation: FileWrite): Partial<Tool> {
   const { name, pathArguments, hasDryRun } = operation;
   const isMove = pathArguments.length > 1;
-  const locate = ({ args, signal }: HookContext): Promise<Located> =>
+  const locate = (call: HookContext): Promise<Located> =>
     allowed.locate(
-      pathArguments.map((each) => String((args as Record<string, unknown>)[each])),
-      signal,
+      pathArguments.map((each) => String((call.args as Record<string, unknown>)[each])),
+      call,
     );
   const readNow = async ({ root, paths }: Located, signal: AbortSignal): Promise<Tree> =>
     (await scan(root, { paths, deep: isMove }, hashes, signal)).tree;

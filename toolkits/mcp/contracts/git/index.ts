@@ -94,7 +94,7 @@ export const git: Contract = (upstream) => {
   const setDirectory: Overlay = {
     reversibility: 'read',
     describe: ({ args }: Call) => `Work in ${displayPath(args.path ?? '.')}`,
-    async screen({ path, initializeIfNotPresent }, signal) {
+    async screen({ path, initializeIfNotPresent }, { signal }) {
       if (!initializeIfNotPresent) return undefined;
       const { isError } = await upstream.call('git_tag', { path, mode: 'list', limit: 1 }, { signal });
       return isError || path === '.'
