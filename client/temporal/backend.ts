@@ -84,17 +84,22 @@ export function temporalBackend(connection: Connection): Backend {
     },
     isPolled: (queue) => isPolled(connection, queue),
 
-    start: (type, start) =>
-      send(async () => {
+    start(type, start) {
+      // A plan's first task then comes to this process's worker in the server's answer, and skips the task queue.
+      const eager = type === WORKFLOWS.plan && start.taskQueue === connection.ownQueue ? connection.eager : undefined;
+      const starter = eager ?? client;
+      return request({ ...connection, client: starter }, async () => {
         if (home && type === WORKFLOWS.switch)
           holdSwitch(home, { ...(start.memo?.[MEMO_KEY] as Disabled), since: new Date().toISOString() });
         try {
-          return (await workflow.start(type, start)).firstExecutionRunId;
+          return (await starter.workflow.start(type, { ...start, requestEagerStart: Boolean(eager) }))
+            .firstExecutionRunId;
         } catch (error) {
           if (error instanceof WorkflowExecutionAlreadyStartedError) return undefined;
           throw error;
         }
-      }),
+      });
+    },
     update: (workflowId, name, data) => sendUpdate(connection, workflowId, name, data),
     signal: (workflowId, name, data) => send(() => unlessGone(workflow.getHandle(workflowId).signal(name, data))),
     async terminate({ workflowId, runId }, reason) {

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { Client, type ConnectionLike } from '@temporalio/client';
 import { DEFAULT_TASK_QUEUE } from '../../contract/protocol/names.js';
 import { sealedStore } from '../../platform/blobs/sealed.js';
 import { configuredKeysOf, keysOf, type LateKeys } from '../../platform/codec/codec.js';
@@ -14,17 +15,20 @@ interface OpenOptions extends Partial<
 > {
   encryptionKeys?: string;
   lateKeys?: LateKeys;
+  workerConnection?: ConnectionLike;
   onDisconnect?: () => Promise<void>;
 }
 
 /** A client on a Temporal server. */
 export async function openTakeback(target: Target, options: OpenOptions = {}): Promise<Takeback> {
-  const { encryptionKeys, lateKeys, onDisconnect, ownWorker = false, blobs, ...settings } = options;
+  const { encryptionKeys, lateKeys, onDisconnect, ownWorker = false, blobs, workerConnection, ...settings } = options;
   const taskQueue = options.taskQueue ?? (process.env.TAKEBACK_TASK_QUEUE || DEFAULT_TASK_QUEUE);
   const client = await connectClient(target, encryptionKeys, lateKeys);
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
-  const connection = { client, target, closed: closing.signal, ownQueue: ownWorker ? taskQueue : undefined };
+  const { namespace, dataConverter } = client.options;
+  const eager = workerConnection && new Client({ connection: workerConnection, namespace, dataConverter });
+  const connection = { client, target, closed: closing.signal, ownQueue: ownWorker ? taskQueue : undefined, eager };
   const link: Link = {
     ...settings,
     backend: temporalBackend(connection),

@@ -14,6 +14,8 @@ export interface Connection {
   closed: AbortSignal;
   /** The queue that a worker in this process polls, if there is one. */
   ownQueue?: string;
+  /** A client on that worker's own connection, if the worker is running. */
+  eager?: Client;
 }
 
 const UNREACHABLE: unknown[] = [GRPC.deadlineExceeded, GRPC.permissionDenied, GRPC.unavailable, GRPC.unauthenticated];
