@@ -10,17 +10,17 @@ export type Listed = WorkflowExecutionInfo | Head;
 const needsKey = (client: Client, { startTime }: Listed): boolean =>
   startTime.getTime() >= (projectKeyOf(client)?.since ?? Infinity);
 
-async function sealOf(client: Client, run: Listed, payload?: Parameters<typeof decrypt>[0]): Promise<Place['seal']> {
-  const { place } = await decrypt(payload ?? {}, keysOf(client));
+function sealOf(client: Client, run: Listed, payload?: Parameters<typeof decrypt>[0]): Place['seal'] {
+  const { place } = decrypt(payload ?? {}, keysOf(client));
   return place?.workflowId === run.workflowId ? place.seal : undefined;
 }
 
 /** False for a memo that is plain, or was copied from another workflow or from an earlier run. */
-export async function hasOwnMemo(client: Client, run: Listed): Promise<boolean> {
+export function hasOwnMemo(client: Client, run: Listed): boolean {
   if (!needsKey(client, run)) return true;
   const { workflowExecutionInfo } = run.raw as Head['raw'];
   const { memo } = workflowExecutionInfo ?? (run.raw as WorkflowExecutionInfo['raw']);
-  const seal = await sealOf(client, run, memo?.fields?.[MEMO_KEY]);
+  const seal = sealOf(client, run, memo?.fields?.[MEMO_KEY]);
   return seal !== undefined && seal.at >= run.startTime.getTime();
 }
 
@@ -35,5 +35,5 @@ export async function startedWithoutKey(client: Client, run: Listed): Promise<bo
   const [first] = history?.events ?? [];
   // A reset copies the first event, which may be from before the key.
   if (Number(first?.eventTime?.seconds) * 1000 < (projectKeyOf(client)?.since ?? 0) - 1000) return false;
-  return !(await sealOf(client, run, first?.workflowExecutionStartedEventAttributes?.input?.payloads?.[0]));
+  return !sealOf(client, run, first?.workflowExecutionStartedEventAttributes?.input?.payloads?.[0]);
 }

@@ -69,7 +69,7 @@ async function collect(
     const id = sagaIdOf(row.workflowId);
     if (found.has(id) || (from && inListOrder(positionOf(row.raw), from) < 0)) continue;
     // If a follow-up has changed what this memo says, the follow-up has a row of its own.
-    const memo = await finalMemo(client, row);
+    const memo = finalMemo(client, row);
     if (memo && !memo.cut && !wanted({ ...memo, id })) continue;
     if (batch.push(row) >= Math.min(READ_AT_ONCE, limit - found.size)) await readBatch();
     if (found.size >= limit) break;
@@ -84,8 +84,8 @@ const isOpenFirst = ({ status, workflowId }: Row | Head): boolean =>
 /** Whoever starts a workflow sets its id and first memo, so an open follow-up's memo could describe a real gate falsely. */
 const hasLastWord = (run: Row | Head): boolean => run.status.name === 'COMPLETED' || isOpenFirst(run);
 
-const finalMemo = async (client: Client, run: Row | Head): Promise<Memo | undefined> =>
-  hasLastWord(run) && (await hasOwnMemo(client, run)) ? memoOf(run) : undefined;
+const finalMemo = (client: Client, run: Row | Head): Memo | undefined =>
+  hasLastWord(run) && hasOwnMemo(client, run) ? memoOf(run) : undefined;
 
 /** The saga that a row belongs to, unless another of its rows stands for it. */
 async function listed(client: Client, row: Row, from?: Position): Promise<ListedSaga | undefined> {
@@ -94,7 +94,7 @@ async function listed(client: Client, row: Row, from?: Position): Promise<Listed
   const later = isOpenFirst(row) ? undefined : await locate(client, id);
   if (later && later.runId !== row.runId && isListedElsewhere(row, later, from)) return undefined;
   const head = later ?? row;
-  const memo = await finalMemo(client, head);
+  const memo = finalMemo(client, head);
   if (!memo && head.workflowId === id && (await startedWithoutKey(client, head))) return undefined;
   const summary = memo ? await wholeSummary(client, head, memo) : summarize(await readLedger(client, head));
   return summary && { saga: { ...summary, id }, position: positionOf(row.raw) };

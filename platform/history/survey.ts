@@ -55,7 +55,7 @@ export class Survey {
       const memo = memoOf(run);
       if (!memo || !isHeld(memo)) continue;
       // A run that has continued as new begins with the memo of the one before, so its ledger is read.
-      const isOwn = await hasOwnMemo(this.client, run);
+      const isOwn = hasOwnMemo(this.client, run);
       if (!isOwn && (await unlessGone(startedWithoutKey(this.client, run)))) continue;
       const saga = await unlessNoSaga(wholeSummary(this.client, run, isOwn ? memo : { ...memo, cut: true }));
       if (isHeld(saga)) held.push({ run, saga });
