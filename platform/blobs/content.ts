@@ -20,6 +20,7 @@ import {
   PINS,
   savedFolder,
 } from './layout.js';
+import { recentPuts } from './recent.js';
 import { type SavedPin, savedPins } from './saved.js';
 import { keepTrees } from './trees.js';
 
@@ -96,12 +97,17 @@ export function blobsFor(store: BlobStore, owner: Owner): Blobs {
     return store.write(freshName(PINS), Buffer.from(JSON.stringify(record)));
   });
 
-  // Content that is already there is written again, which repairs a damaged copy.
+  const recent = recentPuts(store, owner);
+
+  // Content that is already there is written again, which repairs a damaged copy, unless this owner has just put it.
   async function putBytes(bytes: Buffer): Promise<BlobRef> {
     const hash = sha256(bytes);
+    const ref = { $blob: hash, bytes: bytes.length };
+    if (recent.has(hash) && (await readBlob(store, ref).catch(() => undefined))) return ref;
     await pin([hash]);
     await store.write(contentName(hash), bytes);
-    return { $blob: hash, bytes: bytes.length };
+    recent.add(hash);
+    return ref;
   }
 
   async function putStream(pieces: AsyncGenerator<Uint8Array>): Promise<BlobRef> {
