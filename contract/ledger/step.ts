@@ -75,8 +75,10 @@ interface Happened {
   stays?: true;
   /** Set when the tool saw that the call changed nothing, so there is nothing to undo. */
   unchanged?: true;
-  /** Set when the read after the call still showed the old state. Reads can lag, so its undo waits for the change to show. */
+  /** Set when the first read after the call still showed the old state. Reads can lag, so its undo waits for the change to show. */
   notShown?: true;
+  /** @internal `after` came from `wrote()`, and nothing says that reads show it yet. */
+  unread?: true;
   /** Set when the provider only accepted the call (HTTP 202), and the tool has no way to see whether it was carried out. */
   accepted?: true;
   /** Set when the saga moved on without learning whether the call happened. */

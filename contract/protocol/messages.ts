@@ -105,6 +105,8 @@ export interface Effect {
   unchanged?: true;
   /** The read after the call still showed the old state. */
   notShown?: true;
+  /** `after` was reported, and not read. */
+  unread?: true;
   /** What the call did, where that can differ from what was asked. */
   summary?: string;
   undoSummary?: string;
@@ -129,6 +131,8 @@ export interface CheckReport
   refused?: true;
   /** Why no answer is to be waited for any more, although the effect is not known. */
   gaveUp?: string;
+  /** With `gaveUp`: the provider's job has ended in failure. */
+  jobFailed?: true;
   /** The provider has a request whose answer was lost, and answers later. */
   deferred?: Attempt['deferred'];
   /** With the answer `partly`: the whole of what was found. It is `final` if the provider will do no more. */

@@ -22,5 +22,6 @@ export function continueAt(step: Step, { action, by, reason }: Command): void {
 /** The last call was seen to change nothing. The next is a new call, not a resend, and may change something. */
 function forgetUnchangedCall(step: Step): void {
   for (const attempt of acknowledged(step)) attempt.ruledOut = 'check';
-  for (const field of ['unchanged', 'accepted', 'result', 'resultLost', 'after'] as const) delete step[field];
+  for (const field of ['unchanged', 'notShown', 'unread', 'accepted', 'result', 'resultLost', 'after'] as const)
+    delete step[field];
 }
