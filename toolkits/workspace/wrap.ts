@@ -124,7 +124,7 @@ export function wrap(
         .write(key, { result, after }, blobs)
         .catch((error) => log.warn({ reason: messageOf(error) }, 'no receipt was written'));
       await checkpoints.keepWritten({ ...withEarlierDeadline(context), before, after });
-      wrote(after);
+      wrote(after, { shown: true });
       return result;
     },
 

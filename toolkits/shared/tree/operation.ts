@@ -153,7 +153,7 @@ export function fileTool<Input extends z.ZodType>(place: RootContext, operation:
         if (changed.length > 0)
           throw new Unavailable(`${listPaths(changed.map(({ path }) => path))} changed meanwhile`);
         await intent.commit(writer, (path) => seen.stamps.get(path) ?? 'absent', seen);
-        call.wrote(after);
+        call.wrote(after, { shown: true });
         return intent.result;
       }),
 
