@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
 import { dirname } from 'node:path';
-import type { Worker, WorkerOptions as SdkOptions } from '@temporalio/worker';
+import type { NativeConnection, Worker, WorkerOptions as SdkOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { noteStore, openStore } from '../platform/blobs/locate.js';
 import { callsActivities } from '../contract/activity-hooks.js';
@@ -51,6 +51,8 @@ export interface RunningWorker {
   queues: string[];
   /** The root of `/metrics` and `/health`, with a `monitorPort`. */
   monitorUrl?: string;
+  /** @internal A saga that is started on this connection comes to this worker in the server's answer. */
+  connection: NativeConnection;
   /** Takes no more work, lets running calls finish, and closes every connection. */
   stop(): Promise<void>;
   /** Settles once the worker has stopped, and rejects if a failure stopped it. */
@@ -87,6 +89,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
   const background: Promise<void>[] = [];
   const stopping = new AbortController();
   let started = false;
+  let connection: NativeConnection;
   let monitorUrl: string | undefined;
   const shutDown = (): void => {
     stopping.abort();
@@ -130,7 +133,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
     ]);
     const activities = abandonAfterGrace(plain);
     const code = queues.includes(catalog.taskQueue) ? await workflowBundle(logger) : '';
-    const connection = await sdk.NativeConnection.connect(connectionOptions(server.target)).catch((cause: unknown) => {
+    connection = await sdk.NativeConnection.connect(connectionOptions(server.target)).catch((cause: unknown) => {
       throw new TakebackError('no-server', `The worker cannot connect to Temporal at ${address}: ${messageOf(cause)}`, {
         cause,
       });
@@ -207,6 +210,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
   return {
     queues,
     monitorUrl,
+    connection,
     done,
     stop() {
       shutDown();
