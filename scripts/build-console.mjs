@@ -1,7 +1,8 @@
 // Bundles the console's page into dist/, with the licences of the libraries that the bundle holds.
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
+import { licencesOf } from './licences.mjs';
 
 const outdir = 'dist/apps/console/ui';
 
@@ -17,9 +18,4 @@ const { metafile } = await build({
   logLevel: 'warning',
 });
 
-const folders = Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/[^/]+/.exec(path) ?? []);
-const notices = [...new Set(folders)].map((folder) => {
-  const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
-  return `${folder.split('/').at(-1)}\n\n${readFileSync(join(folder, file), 'utf8')}`;
-});
-writeFileSync(join(outdir, 'LICENSES.txt'), notices.join('\n\n'));
+writeFileSync(join(outdir, 'LICENSES.txt'), licencesOf(Object.keys(metafile.inputs)));

@@ -22,6 +22,8 @@ interface ServerOptions {
   /** For a server that is not running yet. */
   dynamicConfig?: DynamicConfig;
   logger?: Logger;
+  /** Work for the time that a new server takes to start. It is not waited for. */
+  whileStarting?: () => unknown;
 }
 
 const SUPERVISOR = join(PACKAGE_ROOT, 'dist', 'platform', 'server', 'supervisor.js');
@@ -35,6 +37,7 @@ export async function acquireServer({
   uiPort,
   dynamicConfig,
   logger,
+  whileStarting,
 }: ServerOptions): Promise<HeldServer> {
   for (const asked of [port, uiPort]) {
     if (asked === undefined || (Number.isInteger(asked) && asked >= 0 && asked <= 65_535)) continue;
@@ -42,7 +45,7 @@ export async function acquireServer({
   }
   if (port && port === uiPort) throw new TakebackError('usage', 'The server and its web UI need different ports.');
   const home = makeHome(directory);
-  let lease = await leaseOrLaunch(home, { port, uiPort, dynamicConfig });
+  let lease = await leaseOrLaunch(home, { port, uiPort, dynamicConfig }, whileStarting);
   const { server } = lease;
   const ports = { port: Number(server.address.split(':')[1]), uiPort: Number(server.uiUrl.split(':')[2]) };
   if ((port && port !== ports.port) || (uiPort && uiPort !== ports.uiPort)) {
@@ -84,7 +87,11 @@ function makeHome(directory: string): string {
   return home;
 }
 
-async function leaseOrLaunch(home: string, settings: Omit<SupervisorOptions, 'binary' | 'generation'>): Promise<Lease> {
+async function leaseOrLaunch(
+  home: string,
+  settings: Omit<SupervisorOptions, 'binary' | 'generation'>,
+  whileStarting?: () => unknown,
+): Promise<Lease> {
   let failure: (() => string | undefined) | undefined;
   for (let launches = 0; ; launches++) {
     const { generation, owner } = readOwner(home);
@@ -95,6 +102,7 @@ async function leaseOrLaunch(home: string, settings: Omit<SupervisorOptions, 'bi
     if (reason) throw new TakebackError('no-server', reason);
     const { findTemporal } = await import('./find-temporal.js');
     failure = await launch(home, { ...settings, generation, binary: (await findTemporal()).path });
+    whileStarting?.();
   }
 }
 

@@ -16,10 +16,12 @@ import { HOME_NAME } from '../../../platform/project/home.js';
 import { readTextFile } from '../../../platform/project/text-file.js';
 import { oneLine } from '../../../contract/common/text.js';
 import type { Session } from '../../embed/session.js';
+import { loadWorker } from '../../../workers/load-worker.js';
 import { createLogger } from '../../../workers/logger.js';
 import { readManifest } from '../../../platform/environment/manifest.js';
 import { EXIT } from '../exit.js';
 import { catchInterrupts, untilInterrupted } from '../interrupt.js';
+import { startServerEarly } from '../mcp-early.js';
 import { type SetupOptions, setUpMcp } from '../mcp-setup.js';
 import { summaryOf } from '../mcp-summary.js';
 import { print, printJson, warn } from '../output.js';
@@ -84,6 +86,7 @@ export default async function mcp(options: McpOptions, _program: string, command
   const { config: base, directory, launches, id } = await setUpMcp(options, command);
   const { version } = readManifest();
   const logger = createLogger({ level: 'warn' });
+  const early = startServerEarly(directory);
   const stdio = options.http ? undefined : new StdioClient();
   const askable = askableOf(launches.length > 0 ? await stdio?.capabilities() : {});
   // Roots could move the server's work out of the folder that is checkpointed.
@@ -125,8 +128,8 @@ export default async function mcp(options: McpOptions, _program: string, command
     const queues = agentServerQueues(config, options.queue, wrappedQueues);
     const { promise: failed, fail } = failure();
     const connect = async (): Promise<Session> => {
-      const { openSession } = await import('../../embed/session.js');
-      const session = await openSession({ directory, config, queues, worker: 'always', logger });
+      const [{ openSession }] = await Promise.all([import('../../embed/session.js'), loadWorker()]);
+      const session = await early.handOver(() => openSession({ directory, config, queues, worker: 'always', logger }));
       session.worker?.done.catch(fail);
       return session;
     };

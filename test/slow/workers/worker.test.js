@@ -167,9 +167,9 @@ test("a host's own Runtime is left as it is", async () => {
 test('the workflow bundle is cached, made again if damaged, and does without a cache', async () => {
   const bundleWith = async (cache) => {
     const source = `
-      import { workflowBundle } from './dist/workers/bundle.js';
+      import { cachedBundle } from './dist/workers/bundle.js';
       import { createLogger } from 'takeback/worker';
-      console.log((await workflowBundle(createLogger())).length);`;
+      console.log((await cachedBundle(createLogger(), false)).length);`;
     const script = runScript(source, { TAKEBACK_CACHE_DIR: cache });
     expect(await script.exited, script.stderr).toBe(0);
     expect(script.stderr).toBe('');
