@@ -9,6 +9,7 @@ import type { CheckedPlan, CheckRequest } from '../contract/protocol/messages.js
 import { FOLLOW_UP_MARK } from '../contract/protocol/names.js';
 import { planHash } from '../contract/plan/plan.js';
 import { checkPlan } from '../contract/plan/check.js';
+import { withReadGroups } from '../contract/plan/read-groups.js';
 import { planScrubber } from '../contract/secrets/plan.js';
 import type { Declinable } from '../contract/protocol/routing.js';
 import { Scrubber } from '../contract/secrets/scrub.js';
@@ -51,10 +52,12 @@ export async function checkRequest(request: CheckRequest, ports: Ports): Promise
   if (workflowId.includes(FOLLOW_UP_MARK))
     faults.push({ path: 'id', message: `a saga's id may not contain "${FOLLOW_UP_MARK}"` });
 
+  // A saga of format 1 may be taken over by a worker that runs every read in its turn.
+  const planned = request.format ? withReadGroups(checked.steps, catalog) : checked.steps;
   const steps =
     faults.length + storeFaults.length > 0
       ? []
-      : await packSteps(listCredentials(checked.steps, ports.credentials()), workflowId, ports).catch(refuse);
+      : await packSteps(listCredentials(planned, ports.credentials()), workflowId, ports).catch(refuse);
   const used = new Set(steps.map(({ tool }) => tool));
   // The caller's agent overrides the plan's, which a model may have written.
   const fromPlan = identity.agent === undefined && checked.agent !== undefined;

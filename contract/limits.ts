@@ -14,6 +14,8 @@ export const LIMITS = {
   steps: 2000,
   /** The steps of one `parallel` group. */
   groupSteps: 50,
+  /** Consecutive reads of a plan. Nobody asked for them to run together, so they stay well below a group's limit. */
+  readsAtOnce: 25,
   /** Nesting of arrays and objects in a plan. */
   depth: 64,
   /** A saga's or step's id, a tool's name, and the name of an agent or a person. */

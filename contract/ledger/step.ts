@@ -96,8 +96,10 @@ interface StepBase extends Track {
   args: Json;
   /** Each time that an operator changed the arguments at a gate, the oldest first. `args` has the latest version. */
   edits?: Edit[];
-  /** The same number on each step of one `parallel` group. */
+  /** The same number on each step of one `parallel` group, or of consecutive reads that run together. */
   group?: number;
+  /** Set when its `group` is one of consecutive reads, and was not written in the plan. */
+  readGroup?: true;
   /** @internal */
   terms: ToolSettings;
   /** The result of preparing. Absent until the step has been prepared. */

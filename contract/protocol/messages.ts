@@ -219,7 +219,7 @@ export interface CheckedPlan {
   format?: 2;
   identity: Identity & { agentFromPlan?: true };
   goal?: string;
-  steps: { id: string; tool: string; args: Json; group?: number }[];
+  steps: { id: string; tool: string; args: Json; group?: number; readGroup?: true }[];
   terms: [tool: string, terms: ToolSettings][];
   faults: Fault[];
   setup: Setup;

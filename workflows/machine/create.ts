@@ -20,10 +20,11 @@ export function createLedger(id: string, checked: CheckedPlan, now: number): Led
   }
   if (limits) return { ...ledger, live: { ...limits, calls: 0, lastActiveAt: ledger.startedAt, undos: [] } };
   const byTool = new Map(checked.terms);
-  const steps = checked.steps.map(({ id, tool, args, group }, index): Step => {
+  const steps = checked.steps.map(({ id, tool, args, group, readGroup }, index): Step => {
     const [key, terms] = [keyOf(setup.keySeed, index), byTool.get(tool)];
     if (!terms) throw new Error(`The checked plan has no settings for ${tool}.`);
-    return { id, tool, args, group, state: 'pending', key, attempts: [], checks: [], terms, engine: {} };
+    const step: Step = { id, tool, args, group, state: 'pending', key, attempts: [], checks: [], terms, engine: {} };
+    return readGroup ? { ...step, readGroup } : step;
   });
   return { ...ledger, steps };
 }

@@ -4,7 +4,7 @@ import type { BranchStop } from '../../../contract/ledger/tree.js';
 import { reasonText } from '../../../contract/wording/reasons.js';
 import { DONE, type Env, type Move } from '../step/move.js';
 import { endSaga } from '../step/status.js';
-import { advanceGroup, groupOf, isOpen } from './group.js';
+import { advanceGroup, groupOf, isOpen, isPassed } from './group.js';
 
 export function advancePlan(saga: Ledger, env: Env): Move {
   const step = currentStep(saga);
@@ -22,13 +22,13 @@ export function stopAt(saga: Ledger, step: Step): BranchStop {
   return { cause, step: step.id, reason: reasonText({ code: 'step-stopped', step }) };
 }
 
-/** The first step that the plan has not passed. In a group, one that has gone wrong comes before the others. */
+/**
+ * The first step that the plan has not passed. In a `parallel` group, one that has gone wrong comes before the others.
+ * Among consecutive reads it does not: the plan stops where it would have, had they run one by one.
+ */
 export function currentStep(saga: Ledger): Step | undefined {
   const first = saga.steps.find((step) => !isPassed(step));
+  if (first?.readGroup) return first;
   const wrong = first ? groupOf(saga, first).filter((step) => !isPassed(step) && !isOpen(step)) : [];
   return wrong.find(({ id }) => id === saga.stop?.step) ?? wrong[0] ?? first;
-}
-
-function isPassed({ state, broken, passedOver }: Step): boolean {
-  return passedOver === true || state === 'skipped' || (state === 'confirmed' && !broken);
 }

@@ -49,7 +49,7 @@ export function placeIn(saga: Ledger, branch: string | undefined): InTree {
   };
 }
 
-type Given = Pick<Step, 'tool' | 'args' | 'group' | 'secrets'> & { terms?: ToolSettings; live: LiveStep };
+type Given = Pick<Step, 'tool' | 'args' | 'group' | 'readGroup' | 'secrets'> & { terms?: ToolSettings; live: LiveStep };
 
 /** The conversation's next step. */
 export function newStep(saga: Ledger, { tool, args, terms = PROVISIONAL, live, ...rest }: Given): Step {

@@ -1,4 +1,4 @@
-// A step of a `parallel` group in a conversation's plan. The plan's rules order it among the others of its group.
+// A step of a group in a conversation's plan. The plan's rules order it among the others of its group.
 import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import { blockingStep } from '../live/blocking.js';
 import { groupOf, turnInGroup } from '../plan/group.js';
