@@ -28,14 +28,20 @@ async function compare({ target, directory }, path, runs, cleanUp) {
       return { ...settings, stores: () => (child.send('report'), messageFrom(child, 'report')) };
     }),
   );
-  const takeback = await connect({ ...target, taskQueue: ours.taskQueue, blobs: join(directory, '.takeback', 'blobs') });
+  const takeback = await connect({
+    ...target,
+    taskQueue: ours.taskQueue,
+    blobs: join(directory, '.takeback', 'blobs'),
+  });
   const connection = await Connection.connect({ address: target.address });
   cleanUp.push(() => Promise.all([takeback.disconnect(), connection.close()]));
   const { workflow } = new Client({ connection, namespace: target.namespace });
 
   const sides = [
     async (id, steps) => {
-      const { status, reason } = await (await takeback.start({ id: `takeback-${id}`, steps }, { agent: 'bench' })).wait();
+      const { status, reason } = await (
+        await takeback.start({ id: `takeback-${id}`, steps }, { agent: 'bench' })
+      ).wait();
       assert.equal(status, 'completed', reason);
     },
     async (id, steps) => {

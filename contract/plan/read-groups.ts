@@ -15,7 +15,9 @@ interface Planned {
 
 /** A tool's own checks may depend on the steps before it, and are there to stop the steps after it. */
 function isUncheckedRead({ reversibility, guards, postconditions, confirm, approval }: Tool): boolean {
-  return reversibility === 'read' && !confirm && !approval && Object.keys({ ...guards, ...postconditions }).length === 0;
+  return (
+    reversibility === 'read' && !confirm && !approval && Object.keys({ ...guards, ...postconditions }).length === 0
+  );
 }
 
 /** Makes a group of each run of such reads. A written group stays as it is. */

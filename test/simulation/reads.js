@@ -7,7 +7,9 @@ export const READS = { reads: true };
 
 export function withReads(scenario, random) {
   const asRead = (spec) =>
-    spec.counted || random.oneIn(4) ? spec : { ...spec, reversibility: 'read', plain: !random.oneIn(6), group: undefined };
+    spec.counted || random.oneIn(4)
+      ? spec
+      : { ...spec, reversibility: 'read', plain: !random.oneIn(6), group: undefined };
   const changed = (saga) => {
     const more = saga.kind === 'plan' ? [stepOf(random, scenario), stepOf(random, scenario)] : [];
     return saga.kind === 'live' ? saga : { ...saga, steps: [...saga.steps, ...more].map(asRead) };
