@@ -5,13 +5,29 @@ import { cost } from './cost.js';
 import { deferred } from './deferred.js';
 import { latency, live } from './latency.js';
 import { mcp } from './mcp.js';
+import { mcpStart } from './mcp-start.js';
 import { search } from './search.js';
 import { chats, gates, plans } from './size.js';
 import { soak } from './soak.js';
 import { start } from './start.js';
 import { throughput, workers } from './throughput.js';
 
-const CASES = { latency, live, throughput, plans, chats, gates, deferred, search, start, workers, cost, mcp, soak };
+const CASES = {
+  latency,
+  live,
+  throughput,
+  plans,
+  chats,
+  gates,
+  deferred,
+  search,
+  start,
+  workers,
+  cost,
+  mcp,
+  'mcp-start': mcpStart,
+  soak,
+};
 
 const upTo = (most) => (text) => {
   if (Number(text) > 0 && Number(text) <= most) return Number(text);
