@@ -136,7 +136,7 @@ export function rowWrite(tool: SqlTool, table: Table): Hooks {
       const before = (call.before as State).rows;
       const changed = Object.fromEntries(returned.map((row) => [row[ADDED.key], row[ADDED.row]])) as Rows;
       const left = Object.entries({ ...before, ...changed }).filter(([key]) => !(verb === 'delete' && key in changed));
-      call.wrote({ identity: table.identity, rows: Object.fromEntries(left) });
+      call.wrote({ identity: table.identity, rows: Object.fromEntries(left) }, { shown: true });
       for (const row of returned) for (const column of Object.values(ADDED)) delete row[column];
       const keys = Object.keys({ ...before, ...changed });
       return { ...answerTo(sql, answer, returns ? returned : []), _meta: { [KEYS]: keys } };

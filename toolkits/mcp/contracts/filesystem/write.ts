@@ -153,7 +153,7 @@ export function fileWrite(upstream: Upstream, allowed: Allowed, operation: FileW
       const after = await checkpoint(call, treeLeft(intent, now)).catch((cause: unknown) => {
         throw new Error('the state that it left could not be stored', { cause });
       });
-      call.wrote(after);
+      call.wrote(after, { shown: true });
       return answer;
     },
 

@@ -94,10 +94,10 @@ export function graphWrite<Args>(upstream: Upstream, name: string, operation: Gr
       return { store, facts: scope(args, graph), ...(fails?.(args, graph) && { fails: true }) };
     },
 
-    async run({ args, before, signal, wrote }: Call & { wrote: (after: State) => void }) {
+    async run({ args, before, signal, wrote }: Call & { wrote: (after: State, options: { shown: true }) => void }) {
       const isUnchanged = async (): Promise<boolean> => sameFacts(scope(args, await readGraph(signal)), before.facts);
       const result = await write(upstream, name, args as Record<string, unknown>, signal, isUnchanged);
-      wrote(left(narrow ? narrow(JSON.parse(textOf(result))) : args, before));
+      wrote(left(narrow ? narrow(JSON.parse(textOf(result))) : args, before), { shown: true });
       return result;
     },
 
