@@ -9,6 +9,7 @@ import { type Keys } from '../../contract/secrets/keys.js';
 import { callerOf } from '../../contract/protocol/routing.js';
 import { configuredTarget, type Target, type TargetOptions } from '../../platform/temporal/target.js';
 import type { RunningWorker, WorkerOptions } from '../../workers/start-worker.js';
+import { loadWorker } from '../../workers/load-worker.js';
 import { acquireServer } from '../../platform/server/server.js';
 
 export interface SessionOptions
@@ -47,10 +48,13 @@ export async function openSession(options: SessionOptions): Promise<Session> {
   const lateKeys = async (): Promise<Keys | undefined> =>
     readKeys(encryptionKeys ?? (await options.lateConfig?.())?.encryptionKeys);
   const configured = configuredTarget(options);
-  const server = configured ? { target: configured, release: async () => {} } : await acquireServer(options);
+  const hasWorker = config !== undefined && (when === 'always' || (when === 'if-embedded' && !configured));
+  const whileStarting = hasWorker && !lateWorker ? loadWorker : undefined;
+  const server = configured
+    ? { target: configured, release: async () => {} }
+    : await acquireServer({ ...options, whileStarting });
   const { target } = server;
 
-  const hasWorker = config !== undefined && (when === 'always' || (when === 'if-embedded' && !configured));
   let starting: Promise<RunningWorker> | undefined;
   const start = (served: Config): Promise<RunningWorker> =>
     (starting ??= import('../../workers/start-worker.js').then(({ startWorker }) =>
