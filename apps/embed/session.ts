@@ -81,6 +81,7 @@ export async function openSession(options: SessionOptions): Promise<Session> {
       secrets: config?.tools.flatMap((tool) => tool.secrets ?? []),
       taskQueue,
       ownWorker,
+      workerConnection: worker?.connection,
       wakeWorker,
       caller: hasWorker && catalog ? callerOf(catalog, options.queues) : undefined,
       blobs,
