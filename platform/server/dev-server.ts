@@ -3,6 +3,7 @@ import type { Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pTimeout from 'p-timeout';
 import type { ServerAddress } from './lease.js';
+import { raiseRetention } from './retention.js';
 import { SEARCH_ATTRIBUTES } from '../../contract/protocol/names.js';
 import { clip, oneLine } from '../../contract/common/text.js';
 
@@ -24,8 +25,6 @@ export interface DevServer {
 
 export const LOOPBACK = '127.0.0.1';
 const NAMESPACE = 'default';
-const DAY = 24 * 60 * 60;
-const RETENTION = 30 * DAY;
 const NAMESPACE_REFRESH = 250;
 const START_TIMEOUT = 60_000;
 const STOP_TIMEOUT = 3000;
@@ -73,7 +72,10 @@ export function startDevServer(binary: string, { port, uiPort }: Ports, dynamicC
   });
   const server = { address: `${LOOPBACK}:${port}`, namespace: NAMESPACE, uiUrl: `http://${LOOPBACK}:${uiPort}` };
   const started = Promise.race([
-    Promise.all([announced, import('@temporalio/client')]).then(() => raiseRetention(server)),
+    announced.then(async () => {
+      // A saga that closed before the server's cache had caught up would be deleted after one day.
+      if (await raiseRetention(binary, server)) await sleep(2 * NAMESPACE_REFRESH);
+    }),
     exited.then(() => Promise.reject(new Error(lastError(output)))),
   ]);
   const ready = pTimeout(started, { milliseconds: START_TIMEOUT, message: 'it took too long' }).then(() => server);
@@ -101,23 +103,6 @@ function spawnDependent(program: string, args: string[]): ChildProcess {
   const child = spawn('/bin/sh', ['-c', script, 'sh', program, ...args], { stdio: ['ignore', 'pipe', 'pipe', 'pipe'] });
   const tie = (child.stdio[3] as Writable).on('error', () => undefined);
   return child.once('exit', () => tie.end('\n'));
-}
-
-/** Raises the dev server's one day of retention. A retention that someone has chosen is left alone. */
-async function raiseRetention({ address, namespace }: ServerAddress): Promise<void> {
-  const { Connection } = await import('@temporalio/client');
-  const connection = await Connection.connect({ address });
-  try {
-    const { config } = await connection.workflowService.describeNamespace({ namespace });
-    const retention = config?.workflowExecutionRetentionTtl?.seconds;
-    if (retention?.toNumber() !== DAY) return;
-    const workflowExecutionRetentionTtl = { seconds: retention.add(RETENTION - DAY) };
-    await connection.workflowService.updateNamespace({ namespace, config: { workflowExecutionRetentionTtl } });
-    // A saga that closed before the server's cache had caught up would be deleted after one day.
-    await sleep(2 * NAMESPACE_REFRESH);
-  } finally {
-    await connection.close();
-  }
 }
 
 function lastError(output: string): string {
