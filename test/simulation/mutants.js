@@ -305,6 +305,14 @@ export const MUTANTS = [
     steer: { kind: 'groups' },
   },
   {
+    rule: 'a read waits for the gate of the read before it',
+    invariant: 'in-order',
+    file: 'workflows/machine/plan/group.ts',
+    from: "if (earlier.length === 0) return 'now';",
+    to: "return 'now';",
+    steer: { kind: 'plan', reads: true },
+  },
+  {
     rule: 'a pause holds the next call',
     invariant: 'pause',
     file: `${STEP}/run.ts`,

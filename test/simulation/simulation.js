@@ -6,6 +6,7 @@ import { MemoryRuntime } from '../../dist/testing/memory/index.js';
 import { hold, Violation } from './judge/violation.js';
 import { attend, converse } from './people.js';
 import { seeded } from './random.js';
+import { withReads } from './reads.js';
 import { Saga } from './saga.js';
 import { scenarioOf } from './scenario.js';
 import { withShapes } from './shapes/scenario.js';
@@ -20,6 +21,8 @@ const START = Date.UTC(2030, 0, 1);
 const TREE_EVERY = 8;
 /** In one scenario in this many, most providers have one of the shapes in shapes/. */
 const SHAPES_EVERY = 3;
+/** In one scenario in this many, most steps of a plan are reads. */
+const READS_EVERY = 23;
 const MAX_STOPS = 4;
 /** For each step of a saga, and for each job that it polls. An honest one needs far fewer. */
 const MAX_WRITES = 500;
@@ -216,6 +219,7 @@ export function simulate(seed, { steer, transcribe } = {}) {
   const hasTree = steer && !steer.isMixed ? steer.tree : seed % TREE_EVERY === 0;
   let scenario = scenarioOf(random, steer);
   if (hasTree) scenario = withTree(scenario, random);
+  if (steer ? steer.reads : seed % READS_EVERY === READS_EVERY - 1) scenario = withReads(scenario, random);
   if (steer ? steer.shapes : seed % SHAPES_EVERY === 0) scenario = withShapes(scenario, random);
   const sim = new Simulation({ ...scenario, jitter: true }, random, { transcribe });
   const live = async (saga) => {

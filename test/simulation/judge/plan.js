@@ -1,4 +1,5 @@
 // The invariants of a plan: its calls go in the written order, and its undos in the reverse.
+import { mayReadAlongside } from '../reads.js';
 import { overlap } from '../world.js';
 import { approvalsNeeded, hasNoEffect, mayYetHappen } from './facts.js';
 import { Judge } from './judge.js';
@@ -27,6 +28,11 @@ export class PlanJudge extends Judge {
       if (other !== target && engine.busy === 'run') this.reach('reached', 'calls side by side');
       if (other.index >= target.index || independent(other, target)) continue;
       const isPast = passedOver || state === 'confirmed' || state === 'skipped';
+      const between = this.saga.targets.slice(other.index, target.index + 1);
+      if (!isPast && mayReadAlongside(between, this.saga.ledger)) {
+        this.reach('reached', 'consecutive reads side by side');
+        continue;
+      }
       hold('in-order', isPast, `${target.name} went before ${other.name}`);
     }
   }

@@ -1,4 +1,5 @@
 // The invariants of a tree: the order and reach of its undos, the ledger of each branch, redo, and a limit on a total.
+import { mayReadAlongside } from '../reads.js';
 import { hasEnded } from '../../../dist/contract/ledger/ledger.js';
 import { answerTo, narrow } from '../../../dist/workflows/machine/index.js';
 import { MOST_UNAPPROVED } from '../tools.js';
@@ -127,11 +128,21 @@ export class TreeJudge extends LiveJudge {
     hold('latest', !missed, `${digest} chose ${chosen[0].name}, though ${missed?.name} came later`);
   }
 
+  #readsInOrder(target) {
+    const plan = this.taken.filter(({ step, index }) => step.live.branch === target.branch && index <= target.index);
+    for (const [at, { step, name }] of plan.slice(0, -1).entries()) {
+      if (step.passedOver || !['pending', 'awaiting-approval', 'submitted', 'failed'].includes(step.state)) continue;
+      hold('in-order', mayReadAlongside(plan.slice(at), this.saga.ledger), `${target.name} went before ${name}`);
+      this.reach('reached', 'consecutive reads side by side');
+    }
+  }
+
   scheduled(work) {
     super.scheduled(work);
     const target = this.world.targetOf(work);
     if (work.kind === 'undo' && !wentWrong(target)) this.#lastInFirstOut(target);
     if (work.kind !== 'run') return;
+    if (target.step.readGroup) this.#readsInOrder(target);
     target.firstSentAt ??= target.sentAt;
     if (work.again) return;
     if (target.spec.counted) this.#withinTotal(target);
