@@ -1,6 +1,8 @@
 // `npm run bench`. A missed target is reported, and is no failure: it exits 1 only if a saga went wrong.
+import { resolve } from 'node:path';
 import { Argument, Command, InvalidArgumentError } from 'commander';
 import { machine, scratch } from '../scratch.js';
+import { airline } from './airline.js';
 import { cost } from './cost.js';
 import { deferred } from './deferred.js';
 import { latency, live } from './latency.js';
@@ -23,6 +25,7 @@ const CASES = {
   search,
   start,
   workers,
+  airline,
   cost,
   mcp,
   'mcp-start': mcpStart,
@@ -40,14 +43,15 @@ const program = new Command('npm run bench --')
   .option('--rounds <count>', 'how many rounds give a ratio its spread', upTo(100), 3)
   .option('--scale <factor>', 'shrinks or grows every case', upTo(10), 1)
   .option('--minutes <count>', 'how long soak lasts', upTo(1440), 30)
+  .option('--runs <path>', 'the recorded runs that airline needs', (path) => resolve(process.env.INIT_CWD ?? '.', path))
   .option('--json', 'print one JSON document in place of Markdown')
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
   .parse();
-const { rounds, scale, minutes, json } = program.opts();
+const { rounds, scale, minutes, runs, json } = program.opts();
 const chosen = program.args.length > 0 ? program.args : Object.keys(CASES).filter((name) => name !== 'soak');
 
 const run = scratch('bench');
-const settings = { ...run, rounds: Math.ceil(rounds), minutes, sized: (count) => Math.ceil(count * scale) };
+const settings = { ...run, rounds: Math.ceil(rounds), minutes, runs, sized: (count) => Math.ceil(count * scale) };
 const all = [];
 if (!json) console.log(`On ${machine()}.\n\n| Case | Measured | Target | Met |\n| --- | --- | --- | --- |`);
 try {
