@@ -12,6 +12,14 @@ export interface BlobTree {
   branches: BlobTree[];
 }
 
+/** How to get the leaves of a tree that the store lacks. Each method fails if a leaf no longer has that content. */
+export interface Leaves {
+  /** Puts each of them. */
+  put(gone: BlobRef[]): Promise<void>;
+  /** Gives each of them whole, to be packed. They are small. */
+  read(gone: BlobRef[]): AsyncIterable<{ ref: BlobRef; content: Buffer }>;
+}
+
 /** A file or a link, as an undo saved it before replacing it. */
 export type Copy = { path: string } & ({ mode: number; content: BlobRef } | { target: string });
 
@@ -30,10 +38,10 @@ export interface Blobs {
   /** Keeps blobs that were put before, for this step too. Resolves to those that are gone, and must be put again. */
   keep(refs: BlobRef[]): Promise<BlobRef[]>;
   /**
-   * @internal Stores the nodes of these trees, and keeps all that they refer to. `putLeaves` is given the leaves that the
-   * store lacks. What it writes is in proportion to the nodes that are new.
+   * @internal Stores the nodes of these trees, and keeps all that they refer to. With `leaves`, it also stores those
+   * that the store lacks. What it writes is in proportion to the nodes that are new.
    */
-  keepTrees(trees: BlobTree[], putLeaves?: (gone: BlobRef[]) => Promise<void>): Promise<void>;
+  keepTrees(trees: BlobTree[], leaves?: Leaves): Promise<void>;
   /** Streams the content out. The stream fails if the blob is missing and, before it ends, if it is damaged. */
   open(ref: BlobRef): Readable;
   /** All of the content. Rejects if it does not match its hash. */

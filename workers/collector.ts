@@ -3,6 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { Logger } from 'pino';
 import { COLLECTED, PARTIAL, PINS } from '../platform/blobs/layout.js';
+import { sealedStore } from '../platform/blobs/sealed.js';
+import { configuredKeysOf } from '../platform/codec/codec.js';
 import type { BlobStore } from '../contract/blobs.js';
 import { messageOf } from '../contract/errors.js';
 import { shortHash } from '../contract/common/hash.js';
@@ -42,7 +44,9 @@ async function collectIfDue(options: Options, signal: AbortSignal): Promise<void
     import('../platform/blobs/collect.js'),
     import('../platform/blobs/needs.js'),
   ]);
-  const { expired, doubts } = await collect(store, needsIn(client, namespaceId, signal), { signal });
+  // With the keys, it can take what is still needed out of an encrypted pack.
+  const sealed = sealedStore(store, configuredKeysOf(client));
+  const { expired, doubts } = await collect(sealed, needsIn(client, namespaceId, signal), { signal });
   if (expired.blobs > 0) logger.info(expired, 'Collected expired blobs');
   if (doubts.length > 0 && !signal.aborted) logger.warn({ doubts }, 'Some blobs were kept out of doubt');
 }

@@ -4,6 +4,7 @@ import pLimit from 'p-limit';
 import type { BlobStore, StoreEntry } from '../../contract/blobs.js';
 import { messageOf } from '../../contract/errors.js';
 import { groupBy } from '../../contract/common/group-by.js';
+import { CollectedPacks } from './collect-packs.js';
 import {
   ASIDE,
   ANSWERS,
@@ -11,11 +12,13 @@ import {
   CONTENT,
   contentName,
   hashIn,
+  indexName,
   isOwnName,
   isList,
   LATE,
   listName,
   LISTS,
+  PACKS,
   PARTIAL,
   type Pin,
   PINS,
@@ -82,7 +85,7 @@ function parse<T extends List>(name: string, source: string, isComplete = (_: Pa
   );
 }
 
-const amountOf = (entries: StoreEntry[]): Amount => ({
+const amountOf = (entries: { bytes: number }[]): Amount => ({
   blobs: entries.length,
   bytes: entries.reduce((sum, { bytes }) => sum + bytes, 0),
 });
@@ -97,6 +100,7 @@ class Collector {
   readonly #listsRead = new Set<string>();
   /** Lists that a pin leads to, and that have not been written yet. */
   readonly #listsAwaited = new Set<string>();
+  readonly #packs: CollectedPacks;
 
   constructor(
     private readonly store: BlobStore,
@@ -104,21 +108,25 @@ class Collector {
     private readonly options: CollectOptions,
   ) {
     this.#cutoff = Date.now() - (options.grace ?? GRACE);
+    this.#packs = new CollectedPacks(store, this.#held);
   }
 
   async run(): Promise<Collection> {
     const content = await this.#entries(CONTENT);
     const report = { location: this.store.location, held: amountOf(content), expired: amountOf([]), sagasElsewhere: 0 };
     try {
+      await this.#readIndexes();
+      report.held = amountOf(content.flatMap((entry) => this.#packs.blobsIn(entry)));
       const pins = await this.#newPins();
       const foreign = pins.filter((pin) => !this.#isOurs(pin));
       report.sagasElsewhere = new Set(foreign.map(({ namespaceId, saga }) => `${namespaceId} ${saga}`)).size;
       await this.#hold(await this.#release(pins));
+      const stale = await this.#packs.stale();
       const unpinned = [...content, ...(await this.#entries(LISTS))].filter(
-        ({ name, writtenAt }) => writtenAt < this.#cutoff && !this.#held.has(hashIn(name)),
+        (entry) => entry.writtenAt < this.#cutoff && (this.#packs.unheldIn(entry).length > 0 || stale.has(entry.name)),
       );
       const expired = this.options.dryRun ? unpinned : await this.#sweep(unpinned);
-      report.expired = amountOf(expired.filter(({ name }) => !isList(name)));
+      report.expired = amountOf(expired.filter(({ name }) => !isList(name)).flatMap((entry) => this.#packs.unheldIn(entry)));
     } catch (error) {
       if (!(error instanceof DamagedPin)) throw error;
       this.#doubts.add(error.message);
@@ -139,6 +147,27 @@ class Collector {
       this.options.signal?.throwIfAborted();
       return task(item);
     });
+  }
+
+  /** Call it after the content is listed: an index is written before its pack. */
+  async #readIndexes(): Promise<void> {
+    await this.#each(await this.#entries(PACKS), async (entry) => {
+      const source = await this.store.read(entry.name);
+      if (source && !this.#packs.add(entry, await text(source)))
+        throw new DamagedPin(`${entry.name} is damaged and may name any blob, so none is deleted; restore it`);
+    });
+  }
+
+  /** Whether what was set aside can be deleted. For a pack, that is once its held members have another copy. */
+  async #letGo(hash: string): Promise<boolean> {
+    if (this.#held.has(hash)) return false;
+    try {
+      if (this.#packs.has(hash)) await this.#packs.repack(hash);
+      return true;
+    } catch (error) {
+      this.#doubts.add(`a pack was kept whole, since it could not be rewritten: ${messageOf(error)}`);
+      return false;
+    }
   }
 
   /** The pins that this collector has not read before. */
@@ -210,11 +239,13 @@ class Collector {
     const deleted: StoreEntry[] = [];
     await this.#each(aside, async (entry) => {
       const hash = hashIn(entry.name);
-      if (this.#held.has(hash)) return store.move(entry.name, (isList(entry.name) ? listName : contentName)(hash));
+      if (!(await this.#letGo(hash))) return store.move(entry.name, (isList(entry.name) ? listName : contentName)(hash));
       await store.remove(entry.name);
+      if (this.#packs.has(hash)) await store.remove(indexName(hash));
       return deleted.push(entry);
     });
 
+    await this.#packs.removeOrphans(this.#cutoff);
     const shortLived = [...(await this.#entries(PARTIAL)), ...(await this.#entries(LATE))];
     const stale = shortLived.filter(({ writtenAt }) => writtenAt < this.#cutoff);
     await this.#each(stale, ({ name }) => store.remove(name));

@@ -8,18 +8,17 @@ import { sha256 } from '../../contract/common/hash.js';
 import { excerpt } from '../../contract/common/text.js';
 import { batched } from './batch.js';
 import {
-  ASIDE,
   contentName,
   freshName,
-  hashIn,
   isHash,
-  isList,
   type Owner,
   PARTIAL,
   type Pin,
   PINS,
   savedFolder,
 } from './layout.js';
+import { findLoose } from './loose.js';
+import { packsIn } from './packs.js';
 import { recentPuts } from './recent.js';
 import { type SavedPin, savedPins } from './saved.js';
 import { keepTrees } from './trees.js';
@@ -40,12 +39,8 @@ function hashOf(ref: BlobRef): string {
 async function find(store: BlobStore, hash: string): Promise<Readable | undefined> {
   const found = await store.read(contentName(hash));
   if (found) return found;
-  for await (const { name } of store.list(ASIDE)) {
-    const aside = hashIn(name) === hash && !isList(name) && (await store.read(name));
-    if (aside) return aside;
-  }
-  // A collector may have put it back between the two reads.
-  return store.read(contentName(hash));
+  const packed = await packsIn(store).read(hash);
+  return packed ? Readable.from([packed]) : findLoose(store, hash);
 }
 
 async function* checked(store: BlobStore, ref: BlobRef, most = Infinity): AsyncGenerator<Buffer> {
@@ -156,7 +151,7 @@ export function blobsFor(store: BlobStore, owner: Owner): Blobs {
       const sizes = await store.sizes(hashes.map(contentName));
       return refs.filter(({ bytes }, index) => sizes[index] !== bytes);
     },
-    keepTrees: (trees, putLeaves) => keepTrees(store, owner, trees, putLeaves),
+    keepTrees: (trees, leaves) => keepTrees(store, owner, trees, leaves),
     open: (ref) => openBlob(store, ref),
     read: (ref) => readBlob(store, ref),
     async save(key, copies) {

@@ -1,8 +1,9 @@
 // A store in a folder that only its user can read.
-import type { Stats } from 'node:fs';
+import { type Stats, statSync } from 'node:fs';
 import { mkdir, open, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import type { Readable } from 'node:stream';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { BlobStore, StoreEntry } from '../../contract/blobs.js';
 import { batched } from './batch.js';
@@ -61,8 +62,14 @@ export class FolderStore implements BlobStore {
     return (await open(join(this.location, name), 'r').catch(unlessMissing))?.createReadStream();
   }
 
-  sizes(names: string[]): Promise<(number | undefined)[]> {
-    return Promise.all(names.map(async (name) => (await statOf(join(this.location, name)))?.size));
+  async sizes(names: string[]): Promise<(number | undefined)[]> {
+    const sizes: (number | undefined)[] = [];
+    for (const name of names) {
+      // Synchronous calls are several times quicker here, so it yields to the event loop between batches.
+      if (sizes.length % 200 === 199) await yieldToEventLoop();
+      sizes.push(statSync(join(this.location, name), { throwIfNoEntry: false })?.size);
+    }
+    return sizes;
   }
 
   async *list(folder: string): AsyncIterable<StoreEntry> {

@@ -7,6 +7,8 @@ export const CONTENT = 'content';
 export const PINS = 'pins';
 /** For each node of a tree of blobs, what it refers to. A pin on the top node holds them all. */
 export const LISTS = 'lists';
+/** For each pack, the hashes and sizes of the blobs in it. The pack itself is content. */
+export const PACKS = 'packs';
 /** Pins of what undos have replaced, in a folder for each saga and step. */
 export const SAVED = 'saved';
 /** Content whose hash is not known yet. */
@@ -45,6 +47,8 @@ export const contentName = (hash: string): string => `${CONTENT}/${hash.slice(0,
 
 export const listName = (hash: string): string => `${LISTS}/${hash.slice(0, 2)}/list-${hash}`;
 
+export const indexName = (pack: string): string => `${PACKS}/${pack}`;
+
 /** Whether or not it has been set aside. */
 export const isList = (name: string): boolean => name.slice(0, -64).endsWith('list-');
 
@@ -58,7 +62,7 @@ export const asideName = (hash: string, list = false): string =>
 
 /** A file that someone else left in the store is never touched. */
 export const isOwnName = (name: string): boolean =>
-  /^((pins|partial|late|answers\/[0-9a-f]{32}|saved(\/[0-9a-f]{32}){2})\/[0-9a-f]{32}|(content\/[0-9a-f]{2}\/|lists\/[0-9a-f]{2}\/list-|aside\/[0-9a-f]{32}-\d+-(list-)?)[0-9a-f]{64})$/.test(
+  /^((pins|partial|late|answers\/[0-9a-f]{32}|saved(\/[0-9a-f]{32}){2})\/[0-9a-f]{32}|(content\/[0-9a-f]{2}\/|packs\/|lists\/[0-9a-f]{2}\/list-|aside\/[0-9a-f]{32}-\d+-(list-)?)[0-9a-f]{64})$/.test(
     name,
   );
 

@@ -9,13 +9,13 @@ import { findHome, HOME_NAME } from '../project/home.js';
 import { reserve, reserveConfigsIn } from '../project/reserved.js';
 import { excerpt } from '../../contract/common/text.js';
 import { FolderStore } from './folder.js';
-import { ASIDE, COLLECTED, CONTENT, freshName, LATE, LISTS, PARTIAL, PINS, SAVED } from './layout.js';
+import { ASIDE, COLLECTED, CONTENT, freshName, LATE, LISTS, PACKS, PARTIAL, PINS, SAVED } from './layout.js';
 
 const NOTE = 'blobs.json';
 
 function reservedFolder(path: string): FolderStore {
   // Its parts are named too, for a store whose folder is a toolkit's root.
-  for (const part of ['.', CONTENT, LISTS, PINS, SAVED, PARTIAL, ASIDE, LATE, COLLECTED])
+  for (const part of ['.', CONTENT, LISTS, PACKS, PINS, SAVED, PARTIAL, ASIDE, LATE, COLLECTED])
     reserve('folder', join(path, part));
   return new FolderStore(path);
 }

@@ -7,6 +7,9 @@ import { TakebackError } from '../../contract/errors.js';
 import type { Keys } from '../../contract/secrets/keys.js';
 import { ASIDE, CONTENT, isList, LATE, PARTIAL, TOKENS } from './layout.js';
 
+/** The size of content that is there, but that the newest key did not write. No blob has it, so it is put again. */
+export const STALE = -1;
+
 const readers = pLimit(32);
 
 const holdsContent = (name: string): boolean =>
@@ -24,7 +27,7 @@ async function headOf(source: Readable | undefined): Promise<Buffer> {
 export function sealedStore(store: BlobStore, keys: Keys | undefined): BlobStore {
   if (!keys) return store;
 
-  /** Content that the newest key did not write counts as missing, so it is put again, and an old key can be removed. */
+  /** Nothing for content that the newest key did not write. Once all of that is put again, an old key can be removed. */
   async function contentSize(name: string, bytes: number): Promise<number | undefined> {
     const head = await headOf(await store.read(name));
     try {
@@ -49,8 +52,10 @@ export function sealedStore(store: BlobStore, keys: Keys | undefined): BlobStore
     },
     async sizes(names) {
       const sizes = await store.sizes(names);
-      const sizeOf = async (name: string, bytes: number | undefined): Promise<number | undefined> =>
-        bytes !== undefined && holdsContent(name) ? readers(() => contentSize(name, bytes)) : bytes;
+      async function sizeOf(name: string, bytes: number | undefined): Promise<number | undefined> {
+        if (bytes === undefined || !holdsContent(name)) return bytes;
+        return (await readers(() => contentSize(name, bytes))) ?? (name.startsWith(CONTENT) ? STALE : undefined);
+      }
       return Promise.all(names.map((name, index) => sizeOf(name, sizes[index])));
     },
     list: (folder) => store.list(folder),

@@ -1,8 +1,9 @@
 // Keeps a whole tree of blobs with one small pin. For each node, a list in the store names what the node refers to.
 import { text } from 'node:stream/consumers';
 import pLimit from 'p-limit';
-import type { BlobRef, BlobStore, BlobTree } from '../../contract/blobs.js';
+import type { BlobRef, BlobStore, BlobTree, Leaves } from '../../contract/blobs.js';
 import { ASIDE, contentName, freshName, hashIn, isList, listName, type Owner, PINS, type TreePin } from './layout.js';
+import { MAX_MEMBER_BYTES, MIN_MEMBERS, packsIn } from './packs.js';
 
 /** What one node refers to. It is not encrypted, so a collector needs no key. */
 export interface List {
@@ -40,9 +41,15 @@ function split(tops: BlobTree[], isTrusted: (tree: BlobTree) => boolean): Record
   return { open: [...open.values()], trusted: [...trusted.values()] };
 }
 
-async function missing(store: BlobStore, refs: BlobRef[]): Promise<BlobRef[]> {
+/** Those that the store lacks, by how they should be written. */
+async function missing(store: BlobStore, refs: BlobRef[]): Promise<Record<'loose' | 'packed', BlobRef[]>> {
   const sizes = await store.sizes(refs.map(({ $blob }) => contentName($blob)));
-  return refs.filter(({ bytes }, index) => sizes[index] !== bytes);
+  // A reader takes a loose copy first, so a bad one must be replaced.
+  const bad = refs.filter(({ bytes }, index) => sizes[index] !== undefined && sizes[index] !== bytes);
+  const absent = await packsIn(store).lacking(refs.filter((_, index) => sizes[index] === undefined));
+  const small = absent.filter(({ bytes }) => bytes <= MAX_MEMBER_BYTES);
+  if (small.length < MIN_MEMBERS) return { loose: [...bad, ...absent], packed: [] };
+  return { loose: [...bad, ...absent.filter(({ bytes }) => bytes > MAX_MEMBER_BYTES)], packed: small };
 }
 
 /**
@@ -53,7 +60,7 @@ export async function keepTrees(
   store: BlobStore,
   owner: Owner,
   tops: BlobTree[],
-  putLeaves?: (gone: BlobRef[]) => Promise<void>,
+  leaves?: Leaves,
 ): Promise<void> {
   const checkedAt = checks.get(store) ?? new Map<string, number>();
   checks.set(store, checkedAt);
@@ -67,7 +74,7 @@ export async function keepTrees(
     store,
     recent.trusted.map(({ ref }) => ref),
   );
-  const { open } = lost.length === 0 ? recent : split(tops, () => false);
+  const { open } = lost.loose.length + lost.packed.length === 0 ? recent : split(tops, () => false);
 
   const lists = open.map((tree) => ({ name: listName(hashOf(tree)), content: listOf(tree) }));
   // Until a list is written, a collector cannot see that the lists beneath it are needed. So all are checked again.
@@ -80,13 +87,16 @@ export async function keepTrees(
   }
 
   const nodes = new Map(open.map((tree) => [tree.ref, tree]));
-  await limit.map(await missing(store, [...nodes.keys()]), (ref) =>
-    store.write(contentName(ref.$blob), Buffer.from((nodes.get(ref) as BlobTree).text)),
-  );
-  if (!putLeaves) return;
+  const contentOf = (ref: BlobRef): Buffer => Buffer.from((nodes.get(ref) as BlobTree).text);
+  const unstored = await missing(store, [...nodes.keys()]);
+  await limit.map(unstored.loose, (ref) => store.write(contentName(ref.$blob), contentOf(ref)));
+  await packsIn(store).write(unstored.packed.map((ref) => ({ ref, content: contentOf(ref) })));
+  if (!leaves) return;
 
-  const leaves = new Map(open.flatMap((tree) => tree.leaves.map((ref) => [ref.$blob, ref] as const)));
-  await putLeaves(await missing(store, [...leaves.values()]));
+  const refs = new Map(open.flatMap((tree) => tree.leaves.map((ref) => [ref.$blob, ref] as const)));
+  const gone = await missing(store, [...refs.values()]);
+  if (gone.loose.length > 0) await leaves.put(gone.loose);
+  if (gone.packed.length > 0) await packsIn(store).write(leaves.read(gone.packed));
   if (checkedAt.size > MAX_REMEMBERED) checkedAt.clear();
   for (const tree of open) checkedAt.set(hashOf(tree), now);
 }

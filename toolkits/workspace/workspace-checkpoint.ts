@@ -1,8 +1,8 @@
 // A checkpoint of the whole root: its files as a tree of hashes, and the state of each git repository.
 import { join } from 'node:path';
-import type { BlobRef, Blobs } from '../../contract/blobs.js';
+import type { BlobRef, Blobs, Leaves } from '../../contract/blobs.js';
 import { sha256 } from '../../contract/common/hash.js';
-import { putFiles, type Summary } from '../shared/tree/checkpoint.js';
+import { putFiles, readFiles, type Summary } from '../shared/tree/checkpoint.js';
 import { changesBetween, isWithin } from '../shared/tree/entry.js';
 import { compareFolders, type Pair, rowOf } from '../shared/tree/folders.js';
 import type { Hashes } from '../shared/tree/hashes.js';
@@ -87,18 +87,16 @@ export function checkpointTaker(
     const folders = [...(last = walked).values()];
     await hashes.save(() => filesIn(folders).map(({ stamp }) => stamp));
 
-    async function putContent(gone: BlobRef[]): Promise<void> {
-      const wanted = new Set(gone.map(({ $blob }) => $blob));
-      if (wanted.size > 0)
-        await putFiles(
-          root,
-          filesIn(folders, (hash) => wanted.delete(hash)),
-          blobs,
-          signal,
-        );
+    function filesWith(refs: BlobRef[]): ReturnType<typeof filesIn> {
+      const wanted = new Set(refs.map(({ $blob }) => $blob));
+      return filesIn(folders, (hash) => wanted.delete(hash));
     }
+    const leaves: Leaves = {
+      put: (gone) => putFiles(root, filesWith(gone), blobs, signal),
+      read: (gone) => readFiles(root, filesWith(gone), signal),
+    };
     const nodes = [top, ...found.flatMap(({ state, files }) => [state.refs.node, state.index.node, files.node])];
-    await blobs.keepTrees(nodes, store ? putContent : undefined);
+    await blobs.keepTrees(nodes, store ? leaves : undefined);
 
     const digest = sha256([top.digest, ...found.flatMap(digestOf)].join('\0'));
     const checkpoint = { root, digest, tree: top.ref, repositories: found.map(repositoryOf) };

@@ -120,10 +120,12 @@ export function wrap(
         if (didNothing) throw isClassified ? error : new Refused(messageOf(error));
         after.failure = clip(messageOf(error), 500);
       }
-      await receipts
-        .write(key, { result, after }, blobs)
-        .catch((error) => log.warn({ reason: messageOf(error) }, 'no receipt was written'));
-      await checkpoints.keepWritten({ ...withEarlierDeadline(context), before, after });
+      await Promise.all([
+        receipts
+          .write(key, { result, after }, blobs)
+          .catch((error) => log.warn({ reason: messageOf(error) }, 'no receipt was written')),
+        checkpoints.keepWritten({ ...withEarlierDeadline(context), before, after }),
+      ]);
       wrote(after, { shown: true });
       return result;
     },

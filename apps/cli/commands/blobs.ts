@@ -1,6 +1,8 @@
 import { type Amount, collect } from '../../../platform/blobs/collect.js';
 import { namespaceIdOf, openStore } from '../../../platform/blobs/locate.js';
 import { needsIn } from '../../../platform/blobs/needs.js';
+import { sealedStore } from '../../../platform/blobs/sealed.js';
+import { readKeys } from '../../../platform/codec/keys.js';
 import { messageOf, TakebackError } from '../../../contract/errors.js';
 import { formatBytes } from '../../../contract/limits.js';
 import { oneLine, plural } from '../../../contract/common/text.js';
@@ -15,7 +17,7 @@ const describe = ({ blobs, bytes }: Amount): string => `${plural(blobs, 'blob')}
 
 export default async function blobs(options: Options & { collect?: boolean }): Promise<number> {
   const { config, directory } = await loadConfig(options.config);
-  const store = openStore(config.blobs, directory);
+  const store = sealedStore(openStore(config.blobs, directory), readKeys(config.encryptionKeys));
   return withClient(options, async ({ takeback: { temporal } }) => {
     const needs = needsIn(temporal, await namespaceIdOf(temporal));
     const report = await collect(store, needs, { dryRun: !options.collect }).catch((cause: unknown) => {

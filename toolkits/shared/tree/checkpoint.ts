@@ -1,10 +1,12 @@
 // A tree as a tool's snapshot: small JSON, with the content in the blob store.
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { BlobRef, Blobs } from '../../../contract/blobs.js';
+import { sha256 } from '../../../contract/common/hash.js';
 import { messageOf, Refused, Unavailable } from '../../../contract/errors.js';
 import { type Entry, type FileEntry, identityOf, inOrder, displayPath, type Tree, treeOf } from './entry.js';
-import { openFile } from './hashes.js';
+import { openFile, readSmall } from './hashes.js';
 import { inParallel } from './parallel.js';
 
 /** What every kind of checkpoint has. */
@@ -69,6 +71,23 @@ export async function storeContent(root: string, tree: Tree, blobs: Blobs, signa
   );
 }
 
+const changedMeanwhile = (path: string): Error =>
+  new Unavailable(`${displayPath(path)} changed while it was being checkpointed`);
+
+/** Gives the content of each small file, once it is known to match its hash. */
+export async function* readFiles(
+  root: string,
+  files: Pick<FileEntry, 'path' | 'content'>[],
+  signal?: AbortSignal,
+): AsyncGenerator<{ ref: BlobRef; content: Buffer }> {
+  for (const [index, { path, content: ref }] of files.entries()) {
+    if (index % 50 === 0) await yieldToEventLoop().then(() => signal?.throwIfAborted());
+    const content = readSmall(join(root, path), ref.bytes).bytes;
+    if (sha256(content) !== ref.$blob) throw changedMeanwhile(path);
+    yield { ref, content };
+  }
+}
+
 export async function putFiles(
   root: string,
   files: Pick<FileEntry, 'path' | 'content'>[],
@@ -81,7 +100,7 @@ export async function putFiles(
     try {
       const small = bytes <= SMALL_FILE && (await handle.stat()).size === bytes;
       const stored = await blobs.put(small ? await handle.readFile() : handle.createReadStream({ autoClose: false }));
-      if (stored.$blob !== $blob) throw new Unavailable(`${displayPath(path)} changed while it was being checkpointed`);
+      if (stored.$blob !== $blob) throw changedMeanwhile(path);
     } finally {
       await handle.close();
     }

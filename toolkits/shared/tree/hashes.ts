@@ -1,18 +1,33 @@
 // The SHA-256 of files, read again only when they may have changed.
 import { createHash, randomUUID } from 'node:crypto';
-import { type BigIntStats, constants, fstatSync } from 'node:fs';
+import { type BigIntStats, closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { type FileHandle, mkdir, open, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { BlobRef } from '../../../contract/blobs.js';
 import { sha256 } from '../../../contract/common/hash.js';
 
 /** It neither follows a link nor waits on a pipe that has taken the file's place. */
-export const openFile = (absolute: string): Promise<FileHandle> =>
-  open(absolute, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+const TO_READ = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+
+export const openFile = (absolute: string): Promise<FileHandle> => open(absolute, TO_READ);
+
+/** Reads a small file at once, and then its stats. Of a file that has grown past `size`, it gives one byte more. */
+export function readSmall(absolute: string, size: number): { bytes: Buffer; stats: BigIntStats } {
+  const buffer = Buffer.allocUnsafe(size + 1);
+  const file = openSync(absolute, TO_READ);
+  try {
+    let bytes = 0;
+    for (let more = 1; more > 0 && bytes <= size; bytes += more)
+      more = readSync(file, buffer, bytes, size + 1 - bytes, null);
+    return { bytes: buffer.subarray(0, bytes), stats: fstatSync(file, { bigint: true }) };
+  } finally {
+    closeSync(file);
+  }
+}
 
 /** A file's stamp changes whenever the file does. It has the change time, which no program can set back. */
 export const stampOf = (stats: BigIntStats | undefined): string =>
-  stats ? `${stats.dev} ${stats.ino} ${stats.mode} ${stats.size} ${stats.mtimeNs} ${stats.ctimeNs}` : 'absent';
+  stats ? [stats.dev, stats.ino, stats.mode, stats.size, stats.mtimeNs, stats.ctimeNs].join(' ') : 'absent';
 
 export const refOf = (bytes: Uint8Array): BlobRef => ({
   $blob: sha256(bytes),
@@ -60,15 +75,30 @@ export class Hashes {
     const handle = await openFile(absolute);
     try {
       const content = await hashOf(handle, stats.size);
-      if (settled && stampOf(fstatSync(handle.fd, { bigint: true })) === stampOf(stats)) {
-        if (this.#known.size >= MAX_KNOWN) this.#known.clear();
-        this.#known.set(stampOf(stats), content.$blob);
-        this.#unsaved += content.bytes + COST_OF_OPENING;
-      }
+      if (settled) this.#remember(stats, fstatSync(handle.fd, { bigint: true }), content);
       return content;
     } finally {
       await handle.close();
     }
+  }
+
+  /** The same, several times quicker for a small file. Nothing if the file is large, or no longer has that size. */
+  readAtOnce(absolute: string, stats: BigIntStats): { content: BlobRef; bytes: Buffer } | undefined {
+    if (stats.size > COST_OF_OPENING) return undefined;
+    const settled = isStampReliable(stats);
+    const { bytes, stats: after } = readSmall(absolute, Number(stats.size));
+    if (bytes.length !== Number(stats.size)) return undefined;
+    const content = refOf(bytes);
+    if (settled) this.#remember(stats, after, content);
+    return { content, bytes };
+  }
+
+  #remember(before: BigIntStats, after: BigIntStats, content: BlobRef): void {
+    const stamp = stampOf(before);
+    if (stamp !== stampOf(after)) return;
+    if (this.#known.size >= MAX_KNOWN) this.#known.clear();
+    this.#known.set(stamp, content.$blob);
+    this.#unsaved += content.bytes + COST_OF_OPENING;
   }
 
   load(): Promise<void> {

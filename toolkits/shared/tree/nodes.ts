@@ -69,9 +69,18 @@ export function nodeOf(rows: Row[]): Node {
   return { ...build(sorted, 0), digest: sha256(counted.join('')) };
 }
 
+/** The hooks of one attempt compare the same two checkpoints several times. */
+const readBefore = new WeakMap<Blobs, Map<string, Stored<unknown>>>();
+const MAX_REMEMBERED = 256;
+
 async function read<Value>(ref: BlobRef | null | undefined, blobs: Blobs): Promise<Stored<Value>> {
+  if (!ref) return { rows: [] };
+  const nodes = readBefore.get(blobs) ?? new Map<string, Stored<unknown>>();
+  readBefore.set(blobs, nodes);
   try {
-    return ref ? (JSON.parse((await blobs.read(ref)).toString()) as Stored<Value>) : { rows: [] };
+    const node = nodes.get(ref.$blob) ?? (JSON.parse((await blobs.read(ref)).toString()) as Stored<unknown>);
+    if (nodes.size < MAX_REMEMBERED) nodes.set(ref.$blob, node);
+    return node as Stored<Value>;
   } catch (error) {
     throw unreadable('the checkpoint', error);
   }

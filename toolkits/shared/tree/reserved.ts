@@ -75,12 +75,15 @@ const chainOf = (root: string, absolute: string): string[] =>
 export const isInHidden = (root: string, absolute: string): boolean => chainOf(root, absolute).some(isHidden);
 
 /** `takeback approver --out` can put one anywhere, so it is known by its content. */
+function holdsCredential(bytes: Buffer): boolean {
+  const text = bytes.toString('latin1').replaceAll('\0', '');
+  return /"format"\s*:\s*"takeback-approver-/.test(text) && text.includes('"privateKey"');
+}
+
 function isCredential(absolute: string): boolean {
   try {
     const stats = lstatSync(absolute);
-    if (!stats.isFile() || !hasCredentialSize(stats.size)) return false;
-    const text = readFileSync(absolute, 'latin1').replaceAll('\0', '');
-    return /"format"\s*:\s*"takeback-approver-/.test(text) && text.includes('"privateKey"');
+    return stats.isFile() && hasCredentialSize(stats.size) && holdsCredential(readFileSync(absolute));
   } catch {
     return false;
   }
@@ -89,11 +92,14 @@ function isCredential(absolute: string): boolean {
 /** The hashes of content that is no credential, so that each checkpoint need not read every small file again. */
 const ordinary = new Set<string>();
 
-/** Whether the file, which has this content, is a credential. If so, its path is reserved from now on. */
-export function reserveIfCredential(absolute: string, { $blob, bytes }: BlobRef): boolean {
+/**
+ * Whether the file, which has this content, is a credential. If so, its path is reserved from now on. `read` is that
+ * content, if the caller has it.
+ */
+export function reserveIfCredential(absolute: string, { $blob, bytes }: BlobRef, read?: Buffer): boolean {
   if (!hasCredentialSize(bytes) || ordinary.has($blob)) return false;
   if (ordinary.size >= MAX_REMEMBERED) ordinary.clear();
-  const found = isCredential(absolute);
+  const found = read ? holdsCredential(read) : isCredential(absolute);
   if (found) reserve('file', absolute);
   else ordinary.add($blob);
   return found;

@@ -1,7 +1,8 @@
 // Reads a whole folder into a tree of hashes. For what has not changed since the last walk, it costs one `lstat`.
-import { lstatSync, type Stats } from 'node:fs';
+import { type BigIntStats, lstatSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
+import type { BlobRef } from '../../../contract/blobs.js';
 import { reservedPaths } from '../../../platform/project/reserved.js';
 import type { Entry, FileEntry } from './entry.js';
 import { rowOf } from './folders.js';
@@ -21,12 +22,17 @@ export interface Rules {
   isWriteOnce?: (path: string) => boolean;
 }
 
+/** A whole `Stats` takes several times the memory. */
+type Kept = Pick<Stats, 'ctimeMs' | 'mtimeMs' | 'size' | 'ino' | 'mode' | 'dev'>;
+
+const keptOf = ({ ctimeMs, mtimeMs, size, ino, mode, dev }: Stats): Kept => ({ ctimeMs, mtimeMs, size, ino, mode, dev });
+
 interface Known {
   path: string;
   row: Row;
   stamp: string;
   /** Absent if the file is so new that it could change again with the same stats. */
-  stats?: Stats;
+  stats?: Kept;
   folder?: Folder;
 }
 
@@ -38,7 +44,7 @@ export interface Folder {
 }
 
 /** The same test as equal stamps, without making them. */
-const isAsKnown = ({ stats: a }: Known, b: Stats): boolean =>
+const isAsKnown = ({ stats: a }: Known, b: Kept): boolean =>
   a !== undefined &&
   a.ctimeMs === b.ctimeMs &&
   a.mtimeMs === b.mtimeMs &&
@@ -47,9 +53,14 @@ const isAsKnown = ({ stats: a }: Known, b: Stats): boolean =>
   a.mode === b.mode &&
   a.dev === b.dev;
 
+/** Reading a small file takes about as long as this many `lstat` calls. */
+const LOOKS_A_READ = 10;
+const LOOKS_A_BATCH = 1000;
+const IF_THERE = { throwIfNoEntry: false };
+
 function quickStats(absolute: string): Stats | undefined {
   try {
-    return lstatSync(absolute, { throwIfNoEntry: false });
+    return lstatSync(absolute, IF_THERE);
   } catch (error) {
     if (codeOf(error) === 'ENOTDIR') return undefined;
     throw error;
@@ -67,20 +78,36 @@ export async function walk(
   const began = Date.now();
   let looks = 0;
 
+  // Synchronous calls are several times quicker here, so it yields to the event loop between batches.
+  async function pause(): Promise<void> {
+    await yieldToEventLoop();
+    looks = 0;
+    signal?.throwIfAborted();
+  }
+
+  /** Nothing for a credential. */
+  async function contentOf(absolute: string, stats: BigIntStats): Promise<BlobRef | undefined> {
+    signal?.throwIfAborted();
+    const cached = hashes.cached(stats);
+    const small = cached ? undefined : hashes.readAtOnce(absolute, stats);
+    const content = cached ?? small?.content ?? (await hashes.read(absolute, stats));
+    return reserveIfCredential(absolute, content, small?.bytes) ? undefined : content;
+  }
+
   /** `quick` is read before anything else, so a change that comes later shows at the next walk. */
-  async function read(name: string, path: string, quick: Stats, folder?: Folder): Promise<Known | undefined> {
+  async function read(name: string, path: string, quick: Kept, folder?: Folder): Promise<Known | undefined> {
+    if ((looks += LOOKS_A_READ) >= LOOKS_A_BATCH) await pause();
     const absolute = join(root, path);
     const stats = statsAt(absolute);
     if (!stats) return undefined;
-    const known = { path, stamp: stampOf(stats), stats: isStampReliable(stats, began) ? quick : undefined, folder };
     let entry: Entry;
     if (stats.isFile()) {
-      signal?.throwIfAborted();
-      const content = hashes.cached(stats) ?? (await hashes.read(absolute, stats).catch(unlessGone));
-      if (!content || reserveIfCredential(absolute, content)) return undefined;
-      entry = { ...commonOf(path, stats), kind: 'file', content };
+      const content = await contentOf(absolute, stats).catch(unlessGone);
+      if (!content) return undefined;
+      entry = Object.assign(commonOf(path, stats), { kind: 'file' as const, content });
     } else entry = nonFile(root, path, stats);
-    return { ...known, row: rowOf(name, entry, entry.kind === 'directory' ? folder?.node : undefined) };
+    const row = rowOf(name, entry, entry.kind === 'directory' ? folder?.node : undefined);
+    return { path, row, stamp: stampOf(stats), stats: isStampReliable(stats, began) ? quick : undefined, folder };
   }
 
   async function descend(directory: string, outer: Rules, previous?: Folder): Promise<Folder> {
@@ -88,11 +115,10 @@ export async function walk(
     const names = namesIn(root, directory);
     const rules = (await outer.enter?.(directory, names)) ?? outer;
     const prefix = join(root, directory, '/');
-    const known = new Map<string, Known>();
+    const same: Known[] = [];
     const unread: Parameters<typeof read>[] = [];
     for (const name of names) {
-      // Synchronous calls are several times quicker here, so it yields to the event loop between batches.
-      if (++looks % 1000 === 0) await yieldToEventLoop().then(() => signal?.throwIfAborted());
+      if (++looks >= LOOKS_A_BATCH) await pause();
       const was = earlier?.known.get(name);
       const path = was?.path ?? childOf(directory, name);
       const stats = quickStats(prefix + name);
@@ -102,10 +128,11 @@ export async function walk(
       const isSame = was !== undefined && isAsKnown(was, stats);
       const folder =
         isDirectory && !(isSame && rules.isWriteOnce?.(path)) ? await descend(path, rules, was?.folder) : was?.folder;
-      if (isSame && folder === was.folder) known.set(name, was);
-      else unread.push([name, path, stats, isDirectory ? folder : undefined]);
+      if (isSame && folder === was.folder) same.push(was);
+      else unread.push([name, path, keptOf(stats), isDirectory ? folder : undefined]);
     }
-    if (unread.length === 0 && known.size === earlier?.known.size) return earlier;
+    if (unread.length === 0 && same.length === earlier?.known.size) return earlier;
+    const known = new Map(same.map((each) => [each.row.name, each]));
     await inParallel(unread, async (each) => {
       const found = await read(...each);
       if (found) known.set(each[0], found);
