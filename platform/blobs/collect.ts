@@ -126,7 +126,9 @@ class Collector {
         (entry) => entry.writtenAt < this.#cutoff && (this.#packs.unheldIn(entry).length > 0 || stale.has(entry.name)),
       );
       const expired = this.options.dryRun ? unpinned : await this.#sweep(unpinned);
-      report.expired = amountOf(expired.filter(({ name }) => !isList(name)).flatMap((entry) => this.#packs.unheldIn(entry)));
+      report.expired = amountOf(
+        expired.filter(({ name }) => !isList(name)).flatMap((entry) => this.#packs.unheldIn(entry)),
+      );
     } catch (error) {
       if (!(error instanceof DamagedPin)) throw error;
       this.#doubts.add(error.message);
@@ -239,7 +241,8 @@ class Collector {
     const deleted: StoreEntry[] = [];
     await this.#each(aside, async (entry) => {
       const hash = hashIn(entry.name);
-      if (!(await this.#letGo(hash))) return store.move(entry.name, (isList(entry.name) ? listName : contentName)(hash));
+      if (!(await this.#letGo(hash)))
+        return store.move(entry.name, (isList(entry.name) ? listName : contentName)(hash));
       await store.remove(entry.name);
       if (this.#packs.has(hash)) await store.remove(indexName(hash));
       return deleted.push(entry);

@@ -7,16 +7,7 @@ import { isSealed, joined, readHeader } from '../codec/cipher.js';
 import { sha256 } from '../../contract/common/hash.js';
 import { excerpt } from '../../contract/common/text.js';
 import { batched } from './batch.js';
-import {
-  contentName,
-  freshName,
-  isHash,
-  type Owner,
-  PARTIAL,
-  type Pin,
-  PINS,
-  savedFolder,
-} from './layout.js';
+import { contentName, freshName, isHash, type Owner, PARTIAL, type Pin, PINS, savedFolder } from './layout.js';
 import { findLoose } from './loose.js';
 import { packsIn } from './packs.js';
 import { recentPuts } from './recent.js';

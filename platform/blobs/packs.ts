@@ -34,13 +34,17 @@ export interface Pack {
 
 export type Member = { ref: BlobRef; content: Buffer };
 
+function packOf(hash: string, index: z.output<typeof indexSchema>, indexBytes: number): Pack {
+  const members: Pack['members'] = new Map();
+  let end = START_BYTES;
+  for (const [member, bytes] of index) members.set(member, [end, (end += bytes)]);
+  return { ref: { $blob: hash, bytes: end }, indexBytes, members };
+}
+
 /** Nothing if the index is damaged. */
 export function parseIndex(hash: string, source: string): Pack | undefined {
   try {
-    const members: Pack['members'] = new Map();
-    let end = START_BYTES;
-    for (const [member, bytes] of indexSchema.parse(JSON.parse(source))) members.set(member, [end, (end += bytes)]);
-    return { ref: { $blob: hash, bytes: end }, indexBytes: source.length, members };
+    return packOf(hash, indexSchema.parse(JSON.parse(source)), source.length);
   } catch {
     return undefined;
   }
@@ -133,10 +137,11 @@ class Packs {
   /** The index comes first, so a collector that sees the pack also sees what it holds. */
   async #writeOne(members: Member[]): Promise<void> {
     const whole = Buffer.concat([newStart(), ...members.map(({ content }) => content)]);
-    const [hash, index] = [sha256(whole), JSON.stringify(members.map(({ ref }) => [ref.$blob, ref.bytes]))];
-    await this.store.write(indexName(hash), Buffer.from(index));
+    const index = members.map(({ ref }): [string, number] => [ref.$blob, ref.bytes]);
+    const [hash, source] = [sha256(whole), Buffer.from(JSON.stringify(index))];
+    await this.store.write(indexName(hash), source);
     await this.store.write(contentName(hash), whole);
-    this.#known.set(hash, parseIndex(hash, index) as Pack);
+    this.#known.set(hash, packOf(hash, index, source.length));
   }
 
   async #readIndexes(): Promise<void> {

@@ -56,12 +56,7 @@ async function missing(store: BlobStore, refs: BlobRef[]): Promise<Record<'loose
  * The order is pin, lists, blobs. A collector sets things aside first, and only then reads pins and lists. So either it
  * finds that a blob is needed, or this finds that the blob is gone.
  */
-export async function keepTrees(
-  store: BlobStore,
-  owner: Owner,
-  tops: BlobTree[],
-  leaves?: Leaves,
-): Promise<void> {
+export async function keepTrees(store: BlobStore, owner: Owner, tops: BlobTree[], leaves?: Leaves): Promise<void> {
   const checkedAt = checks.get(store) ?? new Map<string, number>();
   checks.set(store, checkedAt);
   const now = Date.now();

@@ -118,7 +118,7 @@ export class Hashes {
     if (!this.file || this.#unsaved < WORTH_SAVING) return;
     this.#unsaved = 0;
     const stamps = new Set(stampsInUse());
-    this.#known = new Map([...this.#known].filter(([stamp]) => stamps.has(stamp)));
+    for (const stamp of this.#known.keys()) if (!stamps.has(stamp)) this.#known.delete(stamp);
     const [body, draft] = [Buffer.from(JSON.stringify([...this.#known])), `${this.file}.${randomUUID()}`];
     try {
       await mkdir(dirname(this.file), { recursive: true, mode: 0o700 });

@@ -25,7 +25,14 @@ export interface Rules {
 /** A whole `Stats` takes several times the memory. */
 type Kept = Pick<Stats, 'ctimeMs' | 'mtimeMs' | 'size' | 'ino' | 'mode' | 'dev'>;
 
-const keptOf = ({ ctimeMs, mtimeMs, size, ino, mode, dev }: Stats): Kept => ({ ctimeMs, mtimeMs, size, ino, mode, dev });
+const keptOf = ({ ctimeMs, mtimeMs, size, ino, mode, dev }: Stats): Kept => ({
+  ctimeMs,
+  mtimeMs,
+  size,
+  ino,
+  mode,
+  dev,
+});
 
 interface Known {
   path: string;
