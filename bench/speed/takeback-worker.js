@@ -14,6 +14,7 @@ const plain = {
 };
 const tools = [
   { ...plain, name: 'add' },
+  { ...plain, name: 'once', idempotency: undefined },
   {
     ...plain,
     name: 'checked',

@@ -1,5 +1,4 @@
 // The locks of several workers, on a real server.
-import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { createLocks } from '../../../dist/activities/locks/index.js';
@@ -9,26 +8,13 @@ import { temporalLockStore } from '../../../dist/platform/locks/temporal.js';
 import { shortHash } from '../../../dist/contract/common/hash.js';
 import { overlap } from '../../../dist/contract/ledger/resources.js';
 import { open, unique, until } from '../../support/harness.js';
+import { claim } from '../../support/locks.js';
 
 let takeback;
 beforeAll(async () => ({ takeback } = await open({ tools: [] })));
 afterAll(() => takeback.disconnect());
 
 const worker = (client = takeback.temporal) => createLocks({ clock: realClock, lockStore: temporalLockStore(client) });
-function claim(resources, { wait = 60_000, lease = 120_000, saga = randomUUID(), ...more } = {}) {
-  const now = Date.now();
-  return {
-    saga,
-    key: saga,
-    attempt: now,
-    since: now,
-    resources,
-    giveUpAt: now + wait,
-    until: now + lease,
-    once: false,
-    ...more,
-  };
-}
 const take = (...given) => worker().acquire(claim(...given));
 const isBusy = async (resource, more) => 'busy' in (await take([resource], { wait: 700, ...more }));
 
