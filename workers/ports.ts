@@ -1,5 +1,6 @@
 // Runs the activities on a Temporal worker: their ports, their heartbeats and the server's clock.
 import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
 import { Context } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import { z } from 'zod';
@@ -12,6 +13,7 @@ import { activityCallsQueue } from '../contract/protocol/other-workers.js';
 import { unlessGone } from '../platform/history/fetch.js';
 import { readLedger } from '../platform/history/ledger.js';
 import { locate, nextFollowUpId } from '../platform/history/locate.js';
+import { folderLockStore } from '../platform/locks/folder.js';
 import { temporalLockStore } from '../platform/locks/temporal.js';
 import { clockBehind, measureClock } from '../platform/temporal/clock.js';
 import { temporalOtherWorkers } from '../platform/temporal/other-workers.js';
@@ -31,11 +33,12 @@ export function temporalActivities(
   client: Client,
   given: Pick<Ports, 'catalog' | 'logger' | 'store' | 'namespaceId' | 'searchAttributes'>,
 ): Record<string, (input: never) => Promise<unknown>> {
+  const project = projectKeyOf(client);
   const activities = createActivities({
     ...given,
     clock: { ...realClock, behind: clockBehind },
     workflows: workflowsOf(client),
-    lockStore: temporalLockStore(client),
+    lockStore: project ? folderLockStore(join(project.home, 'locks')) : temporalLockStore(client),
     otherWorkers: temporalOtherWorkers(client, activityCallsQueue(given.catalog.taskQueue)),
     readSwitch: (target) => client.withDeadline(Date.now() + SWITCH_TIMEOUT, () => readSwitch(client, target)),
     credentials: credentialsIn,
@@ -43,7 +46,6 @@ export function temporalActivities(
     random: Math.random,
     uuid: randomUUID,
   });
-  const project = projectKeyOf(client);
   return Object.fromEntries(
     Object.entries(activities).map(([name, activity]) => [
       name,

@@ -6,6 +6,7 @@ import { airline } from './airline.js';
 import { cost } from './cost.js';
 import { deferred } from './deferred.js';
 import { latency, live } from './latency.js';
+import { locks } from './locks.js';
 import { mcp } from './mcp.js';
 import { mcpStart } from './mcp-start.js';
 import { search } from './search.js';
@@ -17,6 +18,7 @@ import { throughput, workers } from './throughput.js';
 const CASES = {
   latency,
   live,
+  locks,
   throughput,
   plans,
   chats,
