@@ -14,6 +14,7 @@ import { chats, gates, plans } from './size.js';
 import { soak } from './soak.js';
 import { start } from './start.js';
 import { throughput, workers } from './throughput.js';
+import { workspace } from './workspace.js';
 
 const CASES = {
   latency,
@@ -31,6 +32,7 @@ const CASES = {
   cost,
   mcp,
   'mcp-start': mcpStart,
+  workspace,
   soak,
 };
 
