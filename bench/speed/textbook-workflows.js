@@ -49,12 +49,11 @@ export async function floor(steps, reads) {
   return 'completed';
 }
 
-/** The same for a live call, which is prepared before its activity and stored before its answer. */
+/** The same for a live call, which is prepared before its activity. */
 export async function floorSession() {
   setHandler(defineUpdate('call'), async (args) => {
     await nothing();
     await activities.add(args);
-    await nothing();
   });
   await condition(() => false);
 }
