@@ -2,7 +2,6 @@
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { checkpointed } from '../../toolkits/mcp/checkpoint/index.js';
 import type { Contract } from '../../toolkits/mcp/contract.js';
 import { isDataPath } from '../../toolkits/shared/targets.js';
 import type { Launch as ServerLaunch } from '../../toolkits/mcp/upstream.js';
@@ -73,7 +72,7 @@ async function contractFor(options: SetupOptions, command: string[]): Promise<Co
   const given = options.contract === undefined ? undefined : await loadContract(options.contract);
   if ((path ?? undoable ?? ignore ?? settle) === undefined) return given;
   if (path !== undefined && undoable !== undefined && command.length > 0)
-    return checkpointed({ path, undoable, ignore, settle }, given);
+    return (await import('../../toolkits/mcp/checkpoint/index.js')).checkpointed({ path, undoable, ignore, settle }, given);
   throw new TakebackError(
     'usage',
     'A checkpoint needs both flags and a local server: takeback mcp --checkpoint DIR --undoable PATTERNS -- COMMAND',

@@ -19,10 +19,12 @@ function memoryOf(pid) {
 }
 
 export async function mcpStart({ directory, rounds, sized }) {
-  const place = mcpPlace(directory);
+  const project = mcpPlace(directory);
   const samples = [];
 
   async function firstWrite(wrapped) {
+    // A server on another folder gets another saga, so no launch has more history to replay than the others.
+    const place = { ...mcpPlace(directory), data: project.data };
     const start = performance.now();
     const server = await launchMcp('filesystem', place, { wrapped });
     try {

@@ -38,6 +38,7 @@ export interface Lease {
 }
 
 const GREETING_TIMEOUT = 5000;
+const TIME_TO_READ = 250;
 const OUTCOME_TIMEOUT = 120_000;
 
 export function homeIdentity(home: string): string {
@@ -80,8 +81,13 @@ export async function takeLease(owner: ServerOwner): Promise<Lease | undefined> 
   let silent = false;
   socket.on('error', () => socket.destroy());
   socket.on('timeout', () => {
-    silent = true;
-    socket.destroy();
+    // If this process was the busy one, as when it loads code, the answer is here and has not been read yet.
+    const { bytesRead } = socket;
+    setTimeout(() => {
+      if (socket.destroyed || socket.bytesRead > bytesRead) return;
+      silent = true;
+      socket.destroy();
+    }, TIME_TO_READ);
   });
   const nextLine = (): Promise<string | void> =>
     Promise.race([lines.next().then(({ value }) => value as string | undefined), ended]).catch(() => undefined);
