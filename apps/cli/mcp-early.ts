@@ -1,7 +1,7 @@
 import { acquireServer } from '../../platform/server/server.js';
 import { configuredTarget, type HeldServer } from '../../platform/temporal/target.js';
 
-interface EarlyServer {
+export interface EarlyServer {
   /** Runs `open`, which takes its own hold on the server. The first call throws instead if the start has failed. */
   handOver<T>(open: () => Promise<T>): Promise<T>;
 }

@@ -72,7 +72,10 @@ async function contractFor(options: SetupOptions, command: string[]): Promise<Co
   const given = options.contract === undefined ? undefined : await loadContract(options.contract);
   if ((path ?? undoable ?? ignore ?? settle) === undefined) return given;
   if (path !== undefined && undoable !== undefined && command.length > 0)
-    return (await import('../../toolkits/mcp/checkpoint/index.js')).checkpointed({ path, undoable, ignore, settle }, given);
+    return (await import('../../toolkits/mcp/checkpoint/index.js')).checkpointed(
+      { path, undoable, ignore, settle },
+      given,
+    );
   throw new TakebackError(
     'usage',
     'A checkpoint needs both flags and a local server: takeback mcp --checkpoint DIR --undoable PATTERNS -- COMMAND',

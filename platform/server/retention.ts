@@ -14,7 +14,11 @@ export async function raiseRetention(binary: string, { address, namespace }: Ser
   const env = { ...Object.fromEntries(inherited), TEMPORAL_CONFIG_FILE: devNull };
   const flags = ['--address', address, '--namespace', namespace, '--env-file', devNull];
   const run = (...args: string[]): Promise<{ stdout: string }> =>
-    promisify(execFile)(binary, ['operator', 'namespace', ...args, ...flags], { env, timeout: 60_000, windowsHide: true });
+    promisify(execFile)(binary, ['operator', 'namespace', ...args, ...flags], {
+      env,
+      timeout: 60_000,
+      windowsHide: true,
+    });
 
   const { stdout } = await run('describe', '--output', 'json');
   const { config } = JSON.parse(stdout) as { config: { workflowExecutionRetentionTtl: string } };
