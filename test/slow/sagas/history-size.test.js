@@ -1,6 +1,8 @@
 // What a saga adds to its history, and that the ledger is still whole when it is read from there.
 import { z } from 'takeback';
-import { expect, test } from 'vitest';
+import { connect } from 'takeback/client';
+import { expect, inject, onTestFinished, test } from 'vitest';
+import { linkOf } from '../../../dist/client/takeback.js';
 import { serve, unique } from '../../support/harness.js';
 
 const note = (mark, length) => mark.padEnd(length, '.');
@@ -171,10 +173,15 @@ test('a page copies from a check that another worker first declined', async () =
   await serve({ taskQueue, tools: [{ ...tools[0], name: 'other' }] });
   const { takeback, handle } = await serve({ taskQueue, tools: [...tools, send] });
   const [first, second] = stepsOf(2);
+  // A plan that `takeback` starts goes straight to its own worker. This client names the same tools, and uses the queue.
+  const { address, namespace } = inject('temporal');
+  const client = await connect({ address, namespace, taskQueue });
+  onTestFinished(() => client.disconnect());
+  linkOf(client).caller = linkOf(takeback).caller;
 
   // Temporal chooses the worker, so plans are started until one has gone to the wrong one first.
   for (let declined = false; !declined; stock.clear()) {
-    const { id } = await takeback.start({ steps: [first, { ...second, tool: 'send' }] });
+    const { id } = await client.start({ steps: [first, { ...second, tool: 'send' }] });
     const ledger = await takeback.get(id).wait();
     expect([ledger.status, stock.size]).toEqual(['awaiting-approval', 1]);
     expect(ledger).toEqual(await handle(id).query('ledger'));
