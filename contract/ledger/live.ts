@@ -136,6 +136,8 @@ export interface UndoChoice {
   candidates: Action[];
   /** Why nothing is undone, if so. */
   refusal?: string;
+  /** @internal The steps that nobody named: they go because their unfinished plan is undone whole. Force does not cover them. */
+  unnamed?: string[];
   /** The step at whose conflict the undo ended. */
   endedAt?: string;
   /** @internal Set once the undo is too long for the ledger. `steps` is then its present batch. */

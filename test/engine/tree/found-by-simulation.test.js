@@ -146,3 +146,25 @@ test("a plan's unwind and another undo do not write to one thing at the same tim
   await until(() => log.length === 3);
   expect([attempts, log]).toEqual([[], ['unwind begins', 'unwind ends', 'undo']]);
 });
+
+test('force with `to` covers the named steps of an unfinished plan, and not its earlier ones', async () => {
+  const held = new Set();
+  const hold = defineTool({
+    name: 'hold',
+    reversibility: 'compensable',
+    run: ({ args }) => void held.add(args.name),
+    undo: ({ args }) => void held.delete(args.name),
+    undoGuards: { never: () => 'it has shipped' },
+  });
+  const gated = defineTool({ name: 'gated', reversibility: 'irreversible', run() {} });
+  const { takeback, ops } = await inMemory({ tools: [hold, gated] });
+  const live = await takeback.open('chat');
+  await live.plan([...['a', 'b'].map((name) => ({ tool: 'hold', args: { name } })), { tool: 'gated' }]);
+  await ops.undo('chat', { ...by, to: 'step-2', force: true });
+  await takeback.advance('1m');
+  expect([...held]).toEqual(['a']);
+  expect((await live.ledger()).stuck).toMatchObject({ step: 'step-1', on: 'undo' });
+  await ops.undo('chat', { ...by, step: 'step-1', force: true });
+  await takeback.advance('1m');
+  expect([...held]).toEqual([]);
+});

@@ -47,6 +47,7 @@ export function carryOver(
   const queues: ArchiveContents['queues'] = [];
   for (const undo of live.undos) {
     if (undo.done) delete undo.choice?.batches;
+    if (undo.done ?? !undo.force) delete undo.choice?.unnamed;
     if (undo.done || !undo.choice) continue;
     const { choice, queue } = nextBatch(whole, undo.choice, size);
     undo.choice = choice;

@@ -209,5 +209,7 @@ function range(choosing: Choosing, given: Step[], kept: Remaining[]): UndoChoice
     if (reason) kept.push(keptEntry(step, reason));
     else steps.push(step.id);
   }
-  return { steps, withdrawn: idsOf(waiting), kept, candidates: [] };
+  const named = new Set(idsOf(given));
+  const unnamed = steps.filter((id) => !named.has(id));
+  return { steps, withdrawn: idsOf(waiting), kept, candidates: [], ...(unnamed.length > 0 && { unnamed }) };
 }

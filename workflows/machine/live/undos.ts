@@ -86,7 +86,8 @@ export function advanceUndoRequest(saga: Ledger, live: Live, request: UndoReques
   const isBeside = step && live.branches && open.some((other) => isWriting(other) && mustWaitFor(saga, step, other));
   if (step && !blocker && !isUnanswered && !waitsItsTurn && !isBeside && !step.live?.stuck) {
     move = advanceUndo(saga, step, env);
-    if (move.kind === 'stuck' && request.force && !step.undo?.forced && move.stuck.repairs.some(({ force }) => force)) {
+    const mayForce = request.force && !request.choice.unnamed?.includes(step.id) && !step.undo?.forced;
+    if (move.kind === 'stuck' && mayForce && move.stuck.repairs.some(({ force }) => force)) {
       forceUndo(step);
       move = advanceUndo(saga, step, env);
     }
