@@ -2,6 +2,7 @@
 import { isObject, type Json, sameJson } from '../../contract/common/json.js';
 import type { Step } from '../../contract/ledger/ledger.js';
 import type { CheckReport, Effect, Outcome, Work } from '../../contract/protocol/messages.js';
+import { duplicate, type Seen, whyNotRestored, whyRepeated, whyUnobserved } from './diagnosis.js';
 import { Probe, type Reading, type DrillContext } from './probe.js';
 import type { Change, Difference, Leftover } from './report.js';
 import { readUntil } from './wait.js';
@@ -86,7 +87,7 @@ export class StepObserver {
     this.#latest = now;
     this.#callDoubled ||= changes.length > 0;
     if (changes.length > 0)
-      this.noteDifference('A second delivery of the call changed the world.', changes, this.#whyRepeated('run'));
+      this.noteDifference('A second delivery of the call changed the world.', changes, whyRepeated(this.step.terms, 'run'));
   }
 
   async sawPart(part: Effect | undefined): Promise<void> {
@@ -173,13 +174,13 @@ export class StepObserver {
       const inState = changesBetween('snapshot', this.#before.state, failed?.found ?? now.state);
       const changes = inWorld.length > 0 ? inWorld : inState;
       const reason = this.abandoned ?? failed?.message ?? 'the world is not as it was before the call';
-      this.left = { certain: failed !== undefined || changes.length > 0, reason: this.#duplicate() ?? reason };
+      this.left = { certain: failed !== undefined || changes.length > 0, reason: duplicate(this.#seen) ?? reason };
       const what = this.abandoned ?? `After the unwind, ${failed?.message ? `verifyUndo says: ${reason}` : reason}.`;
-      if (!tainted) this.noteDifference(what, changes, await this.#whyNotRestored(step, now));
+      if (!tainted) this.noteDifference(what, changes, whyNotRestored(this.#seen, step, await this.#isAsLeft(now)));
     } else if (step.undo?.residue) this.left = { certain: true, reason: step.undo.residue };
     this.#latest = now;
     this.#undoRepeated = this.undos.length > 1;
-    this.unobserved ??= this.#whyUnobserved(check);
+    this.unobserved ??= whyUnobserved(this.#seen, check);
   }
 
   /** Notes one more delivery of an undo that had taken effect. */
@@ -189,12 +190,12 @@ export class StepObserver {
     const check = await this.probe.verifyWithRetries(effect, key);
     const changes = await this.probe.changes(this.#latest, await this.probe.read(effect.result));
     if (changes.length > 0 || showsNotUndone(check)) {
-      this.noteDifference('A second delivery of the undo changed the world.', changes, this.#whyRepeated('undo'));
+      this.noteDifference('A second delivery of the undo changed the world.', changes, whyRepeated(this.step.terms, 'undo'));
       this.left = { certain: true, reason: 'its undo took effect twice' };
     } else if (check.answer === 'pending' || check.answer === 'error') {
       this.unobserved ??= `its repeated undo could not be verified within the tool's retry: ${check.message}`;
     }
-    this.unobserved ??= this.#whyUnobserved(check);
+    this.unobserved ??= whyUnobserved(this.#seen, check);
   }
 
   /** A duplicate may have created a second resource, which only its own result identifies. */
@@ -207,57 +208,27 @@ export class StepObserver {
     return checks;
   }
 
-  /** What shows that the call took effect twice, if anything does. */
-  #duplicate(): string | undefined {
-    if (this.#callDoubled) return 'the call took effect twice';
-    const differs = this.effects.some(({ result }) => !sameJson(result, this.effects[0]?.result));
-    return differs ? 'the call seems to have taken effect twice: its second delivery had another result' : undefined;
-  }
-
-  async #whyNotRestored({ undo, inDoubt, resultLost }: Step, now: Reading): Promise<string> {
-    if (undo?.residue) return `The undo reported what it could not take back: ${undo.residue}`;
-    if (inDoubt) return "With onUnknown: 'undo' the undo is given no result, and it seems to need one.";
-    if (resultLost)
-      return 'The undo is given no result, and it seems to need one. Give AlreadyDone the result, or declare lookup.';
-    if (this.part && this.undos.length > 0)
-      return 'After a stop halfway, run must return the whole result, and undo must take back only what `result` names.';
-    if (this.undonePart !== undefined)
-      return 'After a stop halfway, verifyUndo must return { partly }, and undo must leave out `done`.';
-    if (this.undos.length === 0) {
-      return this.abandoned
-        ? 'The undo cannot succeed on what the call leaves.'
-        : 'No undo was sent, because snapshot does not see what the call changes.';
-    }
+  /** Whether the world is still as the call left it. */
+  async #isAsLeft(now: Reading): Promise<boolean> {
     const looked = now.world !== undefined || now.state !== undefined;
-    const didNothing = looked && (await this.probe.changes(this.#latest, now)).length === 0;
-    if (this.#duplicate()) return this.#whyRepeated('run');
-    if (didNothing) return 'The undo does nothing.';
-    if (this.undos.length > 1) return this.#whyRepeated('undo');
-    return 'The undo does not take back all that the call did.';
+    return looked && (await this.probe.changes(this.#latest, now)).length === 0;
   }
 
-  #whyUnobserved({ answer }: CheckReport): string | undefined {
-    if (this.probe.failure) return this.probe.failure;
-    const { hooks } = this.step.terms;
-    const canRead = this.context.observe !== undefined || hooks.includes('snapshot');
-    if (this.callChanged.length > 0) {
-      const seen = answer === 'found' || this.context.observe !== undefined;
-      return seen ? undefined : 'verifyUndo gave no verdict; return true or false from it, or give observe';
-    }
-    const verified = this.#verifies && answer === 'found';
-    if (verified && !this.#callRepeated && !this.#undoRepeated) return undefined;
-    if (canRead) return 'the call changed nothing that observe or snapshot reads, so its undo shows nothing';
-    return verified
-      ? 'verifyUndo alone cannot show that a repeated request did nothing; declare snapshot, or give observe'
-      : 'nothing reads what it changes; declare snapshot or verifyUndo, or give observe';
-  }
-
-  #whyRepeated(hook: 'run' | 'undo'): string {
-    const { idempotency } = this.step.terms;
-    if (idempotency === 'none')
-      return `${hook} went twice, because the tool's own check said that it had done nothing.`;
-    const how = idempotency === 'key' ? 'does not pass `key` on, or the provider ignores it' : 'is not safe to repeat';
-    return `The tool claims idempotency '${idempotency}', but ${hook} ${how}.`;
+  get #seen(): Seen {
+    return {
+      terms: this.step.terms,
+      effects: this.effects,
+      undos: this.undos.length,
+      abandoned: this.abandoned !== undefined,
+      callStopped: this.part !== undefined,
+      undoStopped: this.undonePart !== undefined,
+      callChanged: this.callChanged.length > 0,
+      callDoubled: this.#callDoubled,
+      repeated: this.#callRepeated || this.#undoRepeated,
+      verifies: this.#verifies,
+      observes: this.context.observe !== undefined,
+      probeFailure: this.probe.failure,
+    };
   }
 
   /** The first difference is kept: those that follow are its consequences. */

@@ -188,7 +188,10 @@ describe('409 on a resend', () => {
   });
 
   test('is a difference if the undo needs a result that it does not give', async () => {
-    expect(firstDifference(await drillRefund(new AlreadyDone('409')))).toMatch(
+    const report = await drillRefund(new AlreadyDone('409'));
+    expect(report.leftBehind.length).toBeGreaterThan(0);
+    expect(JSON.stringify(report.leftBehind)).not.toContain('twice');
+    expect(firstDifference(report)).toMatch(
       /^lose-response.*Give AlreadyDone the result/,
     );
   });
