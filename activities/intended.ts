@@ -5,8 +5,8 @@ import { readStateAfter } from './hooks/effect.js';
 import type { Invocation, Snapshot } from './hooks/invocation.js';
 
 async function intendedState(invocation: Invocation): Promise<Json | undefined> {
-  const { tool, terms, work } = invocation;
-  if (!tool.intended || terms.idempotency !== 'natural') return undefined;
+  const { tool, work } = invocation;
+  if (!tool.intended) return undefined;
   const given: unknown = await invocation.call((context) =>
     tool.intended?.({ ...context, before: structuredClone(work.before) }),
   );
@@ -17,7 +17,7 @@ async function intendedState(invocation: Invocation): Promise<Json | undefined> 
 
 /** Whether `now` is exactly what the call writes. A `lookup` knows who wrote it, so with one the state is not asked. */
 export async function isIntended(invocation: Invocation, now: Snapshot): Promise<boolean> {
-  if (invocation.tool.lookup || now.blind || now.maybeHidden) return false;
+  if (invocation.terms.idempotency !== 'natural' || invocation.tool.lookup || now.blind || now.maybeHidden) return false;
   const intended = await intendedState(invocation);
   return intended !== undefined && isExactly(invocation, now.state, intended);
 }

@@ -38,7 +38,7 @@ export async function runCall(invocation: Invocation, onLate: OnLate): Promise<O
     return notSent('unreadable', `the state could not be read first: ${explain(error)}`);
   }
 
-  let reported: { after: unknown } | undefined;
+  let reported: { after: unknown; shown?: boolean } | undefined;
   async function outcomeOf({ attempt, returned, already }: Sent, mayReadState: boolean): Promise<Outcome> {
     if (already)
       return { kind: 'attempted', attempt, effect: await effectOfEarlier(invocation, already, mayReadState, intended) };
@@ -65,6 +65,7 @@ export async function runCall(invocation: Invocation, onLate: OnLate): Promise<O
       const found = tool.lookup && (await callLookup(invocation));
       return isPart(found) ? undefined : found?.after;
     });
+    if (reported && !reported.shown && tool.snapshot) effect.unread = true;
     return { kind: 'attempted', attempt, effect };
   }
 
@@ -76,7 +77,7 @@ export async function runCall(invocation: Invocation, onLate: OnLate): Promise<O
         ...context,
         ...partContext(invocation),
         before: structuredClone(before),
-        wrote: (after: unknown) => (reported = { after }),
+        wrote: (after: unknown, options?: { shown?: boolean }) => (reported = { after, shown: options?.shown }),
       }),
     ),
   );

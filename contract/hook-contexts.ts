@@ -44,8 +44,11 @@ export interface PartContext<Done = Untyped> {
 export interface RunContext<Args = Untyped> extends HookContext<Args>, PartContext {
   /** The snapshot that the undo will restore, for a conditional write. */
   before: Untyped;
-  /** Reports the state that this call left, in place of a second `snapshot`, which could see someone else's edit. */
-  wrote: (after: unknown) => void;
+  /**
+   * Reports the state that this call left, in place of a second `snapshot`, which could see someone else's edit.
+   * `shown` says that reads show it already, so an undo that finds the old state does not wait for it.
+   */
+  wrote: (after: unknown, options?: { shown?: boolean }) => void;
   /** A secret for the provider to answer a `deferred` request with. It is the same on every retry. */
   completionToken: string;
 }

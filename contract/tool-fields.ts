@@ -52,8 +52,9 @@ export interface ToolBase<Input, Output, Result, State> {
    */
   idempotency?: Chosen<ArgsOf<Input>, 'key' | 'natural' | 'none'>;
   /**
-   * For a `'natural'` call: what `snapshot` will read once the call is done. If the answer is lost and exactly this state
-   * is there, no person is needed. `undo` must then work from `before`, since `result` can be missing.
+   * What `snapshot` will read once the call is done. It tells a read that lags from a call that changed nothing. If a
+   * `'natural'` call's answer is lost and exactly this state is there, no person is needed. `undo` must then work from
+   * `before`, since `result` can be missing.
    */
   intended?: (context: HookContext<ArgsOf<Input>> & { before: Jsonified<State> }) => unknown;
   /** How long the provider remembers a key. The default is 24 hours. */

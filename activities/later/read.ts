@@ -83,9 +83,10 @@ async function follow(read: Read, invocation: Invocation): Promise<Outcome> {
   }
   if (news.unclear === undefined) {
     const taken = await take(read, invocation, news);
+    if (news.failed === undefined) return taken;
     // What a failed job leaves behind can look like its result.
     const isFound = !isUndo && taken.kind === 'checked' && taken.check.answer === 'found';
-    return isFound && news.failed !== undefined ? checked({ answer: 'changed', gaveUp: news.failed }) : taken;
+    return adding(isFound ? checked({ answer: 'changed', gaveUp: news.failed }) : taken, { jobFailed: true });
   }
   // No read will ever tell more, so it counts as any 202 of such a tool does.
   if (news.item !== undefined && !isUndo && work.deferred && !tool.lookup && !tool.snapshot) {

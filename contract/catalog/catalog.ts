@@ -65,9 +65,8 @@ function contradictions(tool: Tool, path: Path): Fault[] {
   if (onUnknown === 'undo' && (takesNoUndo || (typeof reversibility === 'function' && undo === undefined))) {
     faults.push(faultAt([...path, 'onUnknown'], '"undo" is only for a staged or compensable tool; use "ask"'));
   }
-  const mayBeNatural = tool.idempotency === 'natural' || typeof tool.idempotency === 'function';
-  if (tool.intended && !(tool.snapshot && mayBeNatural)) {
-    faults.push(faultAt([...path, 'intended'], 'would never run; it needs a snapshot, and idempotency "natural"'));
+  if (tool.intended && !tool.snapshot) {
+    faults.push(faultAt([...path, 'intended'], 'would never run; it needs a snapshot'));
   }
   if (tool.resumable === true && tool.output === undefined) {
     faults.push(faultAt([...path, 'output'], 'missing; a resumable tool needs one, to check what is reported as done'));

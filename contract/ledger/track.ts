@@ -70,6 +70,7 @@ export type AttemptOutcome =
  * - `unreadable`: the state could not be read first.
  * - `needless`: the call changed nothing, or an earlier attempt has already restored the state.
  * - `already-back`: someone else has restored the state.
+ * - `not-shown`: reads still show the state before the call, and may be behind.
  * - `no-result`: an undo needs the result, and the one that a person gave is missing or does not fit.
  * - `barred`: its tool or agent is disabled, or it is outside the agent's scope.
  * - `unapproved`: it lacks a signed approval that still counts.
@@ -83,6 +84,7 @@ export type NotSentCause =
   | 'unreadable'
   | 'needless'
   | 'already-back'
+  | 'not-shown'
   | 'objected'
   | 'unfit'
   | 'no-result'
@@ -95,6 +97,8 @@ export interface Deferral {
   until: Time;
   /** The provider's name for the job. */
   handle?: Json;
+  /** The provider says that the job has failed. It does no more, but may have done something. */
+  failed?: true;
 }
 
 export interface Attempt {

@@ -39,7 +39,9 @@ export function clause(text: string): string {
 
 /** "delete the project Apollo" */
 export function actionPhrase({ call, tool }: Step): string {
-  return call ? clause(call.summary) : `call ${clause(tool)}`;
+  const summary = call?.summary ?? tool;
+  // With no `describe` and no description, the summary starts with the tool's name, which need not be a verb.
+  return summary === tool || summary.startsWith(`${tool} (`) ? `call ${clause(summary)}` : clause(summary);
 }
 
 /** "book (what: first)" */

@@ -45,7 +45,10 @@ const effectText = (certain: boolean): string => `The effect ${certain ? 'is sti
 function unansweredText(what: string, { track, attempt, read, landsBy }: Unanswered): string {
   const looked = {
     absent: `A check did not find it, but it ${landsBy ? `can land until ${landsBy}` : 'may still land'}.`,
-    changed: `The state is now ${foundText(read?.found)}, which may be its doing or someone else's.`,
+    changed:
+      attempt?.deferred?.failed && read?.found === undefined
+        ? 'A check found something that it may have left.'
+        : `The state is now ${foundText(read?.found)}, which may be its doing or someone else's.`,
     error: `It could not be checked: ${read?.message}.`,
     pending: `It could not be checked: ${read?.message}.`,
     blind: 'The tool has no way to check.',
@@ -53,6 +56,10 @@ function unansweredText(what: string, { track, attempt, read, landsBy }: Unanswe
     found: '',
   }[read?.answer ?? 'blind'];
   const sent = track.part ? `${what} had done a part. The rest` : what;
+  if (attempt?.deferred?.failed) {
+    const seen = read?.answer === 'absent' ? 'A check did not find it.' : read?.answer === 'blind' ? '' : looked;
+    return `${sent} was accepted under key ${track.key}, but ${attempt.message}. The job may have done some of its work first. ${seen}`.trimEnd();
+  }
   const so = read?.answer === 'partly' ? '' : ', so it may or may not have happened';
   return `${sent} was sent under key ${track.key} and got no clear answer (${attempt?.message})${so}. ${looked}`;
 }

@@ -47,7 +47,7 @@ story('"undo that" goes on into the archive', times(7, X), async (run) => {
 });
 
 story('an archived step is undone by its id, unless a later one is in its way', [{}, X, X, {}, {}, {}], async (run) => {
-  expect((await run.undo({ step: 'step-2' })).message).toContain('a later step (to step-3');
+  expect((await run.undo({ step: 'step-2' })).message).toContain('a later step (to call step-3');
   expect(stepsOf((await run.undo({ step: 'step-1' })).undone)).toEqual(['step-1']);
   expect(stepsOf((await run.undo({ to: 'step-3' })).undone)).toEqual(ids(6, 3));
   expect(run.standing).toEqual(['step-2']);

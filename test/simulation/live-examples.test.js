@@ -166,7 +166,7 @@ story(
   async (run) => {
     await run.call(4);
     await run.continueAsNew();
-    expect((await run.undo({ step: 'step-1' })).message).toContain('a later step (to step-2');
+    expect((await run.undo({ step: 'step-1' })).message).toContain('a later step (to call step-2');
   },
   { keptInFull: 1 },
 );

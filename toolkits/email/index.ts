@@ -48,7 +48,7 @@ export function email<Name extends string = 'mail'>(
     snapshot: async (call) => (await store.get(call.key, call)) ?? null,
     async run(call) {
       await store.set(call.key, call.args, call);
-      call.wrote(call.args);
+      call.wrote(call.args, { shown: typeof drafts === 'string' });
       return { id: call.key };
     },
     lookup: async (call) => ((await store.get(call.key, call)) ? { result: { id: call.key }, after: call.args } : null),

@@ -71,7 +71,7 @@ export function callTool(origin: Origin, name: string, call: AnyCall): Tool & Re
   const fields = withDefaults(defaults, overlay);
   const mayBeNatural = fields.idempotency === 'natural' || typeof fields.idempotency === 'function';
   const intended: Tool['intended'] =
-    fields.intended ?? (watched && mayBeNatural ? (context) => watched.intended(request, context) : undefined);
+    fields.intended ?? (watched && ((context) => watched.intended(request, context)));
   /** What the hook returns if the provider has begun a job that can be followed. */
   async function ifJob(
     sent: string,
@@ -106,7 +106,7 @@ export function callTool(origin: Origin, name: string, call: AnyCall): Tool & Re
       const conditions = watched?.forCall(request, context);
       const answer = await origin.send(request, context, { record: true, conditions }).catch(async (error: unknown) => {
         // A resend still has the old ETag, so it fails where the first attempt has worked.
-        const shown = error instanceof Conflict && (await watched?.showing(await intended?.(context), context));
+        const shown = error instanceof Conflict && mayBeNatural && (await watched?.showing(await intended?.(context), context));
         if (!shown) throw error;
         const message = `${messageOf(error)}, and the resource is as the call would leave it`;
         throw new AlreadyDone(message, { result: keptOf(call, shown) });
@@ -114,7 +114,7 @@ export function callTool(origin: Origin, name: string, call: AnyCall): Tool & Re
       if (method === 'GET' && answer.unreadable) throw new Unavailable(answer.unreadable);
       const result = resultOf(call, answer);
       const after = await watched?.left(request, { ...context, result }, answer);
-      if (after) context.wrote(after);
+      if (after) context.wrote(after, { shown: !watched?.snapshot.inResponse });
       if (answer.status !== 202) return result;
       return (await ifJob(method, answer, { ...context, result }, keptOf(call, answer))) ?? result;
     },

@@ -114,7 +114,7 @@ function writing(operation: Operation, transact: Transact, settings: Settings): 
     changedNothing: ({ before, after }: Context & { before: State; after?: State }) => after?.digest === before.digest,
     async run(context: RunContext<Args>) {
       const { result, after } = await transact('write', context, (session) => call(session, operation, context));
-      context.wrote(after);
+      context.wrote(after, { shown: true });
       return result;
     },
     async lookup(context: Context) {

@@ -47,7 +47,7 @@ export function changeTool(store: Store, name: string, { apply, input, ...overla
     async run(call) {
       const written = outcome(store, apply, call);
       if (written.changed) await store.set(call, written.value, call.before);
-      call.wrote(written.value);
+      call.wrote(written.value, { shown: true });
       return written;
     },
     async lookup(call: Prepared) {

@@ -23,7 +23,7 @@ function shapeOf(schema: JsonObject | undefined): string {
   return oneLine(members.join(', '));
 }
 
-function renderTool(report: ToolReport): string[] {
+export function renderTool(report: ToolReport): string[] {
   const { name, description, reversibility, tier, terms, activities = [] } = report;
   const timeout = activities.find(({ hook }) => hook === 'run')?.timeout ?? terms.timeout;
   const list = (names: string[]): string => oneLine(names.join(', '));
@@ -41,6 +41,7 @@ function renderTool(report: ToolReport): string[] {
       input: shapeOf(report.input),
       output: shapeOf(report.output),
       idempotency: reversibility === 'read' ? '' : (perCall('idempotency') ?? terms.idempotency),
+      resumable: terms.resumable ? 'It can stop halfway, and finish or undo that part.' : '',
       hooks: list(terms.hooks),
       activities: activities.map(({ hook, name, taskQueue }) => oneLine(`${hook}: ${name} on ${taskQueue}`)),
       guards: list(report.guards),

@@ -27,6 +27,7 @@ const NOT_SENT: Record<Exclude<NotSentCause, 'no-worker'>, string> = {
   changed: 'the state has changed',
   unreadable: 'the state could not be read',
   needless: 'there was nothing to restore',
+  'not-shown': "the call's change did not show",
   'already-back': 'someone else had restored the state',
   objected: 'a guard objected',
   unfit: "the worker's tool cannot take this call",

@@ -2,6 +2,9 @@ import { deferred, defineTool, z } from 'takeback';
 import { expect, test } from 'vitest';
 import { renderAttempts } from '../../../dist/apps/cli/render/attempts.js';
 import { Progress } from '../../../dist/apps/cli/render/progress.js';
+import { renderTool } from '../../../dist/apps/cli/commands/tools.js';
+import { buildCatalog } from '../../../dist/contract/catalog/catalog.js';
+import { reportTool } from '../../../dist/contract/catalog/tool-report.js';
 import { inMemory } from '../../support/in-memory.js';
 
 test('a part that is seen many times is printed once, with the end of the wait', async () => {
@@ -36,4 +39,11 @@ test.each([
   for await (const { steps } of saga.watch()) if (steps[0]?.attempts[0]?.deferred) break;
   await takeback.complete(token, answer);
   expect(renderAttempts((await saga.wait()).steps[0]).join('\n')).toContain(text);
+});
+
+test.each([true, false])('`tools` says that a tool is resumable: %s', (resumable) => {
+  const tool = { name: 'batch', output: z.int(), reversibility: 'compensable', resumable, run: () => 1, undo() {} };
+  const catalog = buildCatalog({ tools: [tool] });
+  const lines = renderTool(reportTool(catalog.tools.get('batch'), catalog, false));
+  expect(lines.some((line) => /resumable +It can stop halfway/.test(line))).toBe(resumable);
 });

@@ -100,11 +100,11 @@ test('a write that does not show yet is not counted as undone, and can be undone
   expect([(await undo(ledger)).status, world.row]).toEqual(['undone', OLD]);
 });
 
-test('a call that is not repeatable is not recognised by its state', async () => {
-  const { world, upsert } = await accounts({ idempotency: () => 'none' });
+test.each(['none', () => 'none'])('a call with idempotency %s is not recognised by its state', async (idempotency) => {
+  const { world, upsert } = await accounts({ idempotency });
   expect([(await upsert()).stuck?.cause, world.writes]).toEqual(['unknown-outcome', 1]);
 });
 
-test.each([{ snapshot: undefined }, { idempotency: 'key' }])('`intended` is refused with %o', async (fields) => {
-  await expect(accounts(fields)).rejects.toThrow('intended: would never run');
+test('`intended` is refused without a snapshot', async () => {
+  await expect(accounts({ snapshot: undefined })).rejects.toThrow('intended: would never run');
 });

@@ -16,7 +16,7 @@ async function lagging(lag, fields) {
     reversibility: 'compensable',
     run: write('open'),
     undo: write('closed'),
-    ...fields(read),
+    ...fields(read, write),
   };
   const { takeback, ops } = await inMemory({ tools: [tool] });
   async function undone() {
@@ -111,9 +111,63 @@ test('with `intended`, an undo waits for the call to show, and needs no person',
   expect(values()).toEqual(['open', 'closed']);
 });
 
+const byWrote = (read, write) => ({ snapshot: read, run: (call) => (write('open')(call), void call.wrote('open')) });
+const byIntended = (read) => ({ snapshot: read, intended: () => 'open' });
+const secondsToUndo = ({ undo, attempts }) =>
+  Math.floor((Date.parse(undo.endedAt) - Date.parse(attempts[0].endedAt)) / 1000);
+
 test.each([
   [61, {}],
+  [15, { settleWithin: '1m', undoWindow: '20s' }],
+])('a call that has not shown after %i s, with %o, is not said to be gone for certain', async (seconds, fields) => {
+  const { undone, values } = await lagging({ open: 600_000 }, (read) => ({ snapshot: read, ...fields }));
+  const { status, remaining, steps } = await undone();
+  expect([status, steps[0].undo.verified, values()]).toEqual(['partly-undone', false, ['open']]);
+  expect(remaining).toMatchObject([{ certain: false, reason: expect.stringContaining('no undo was sent') }]);
+  expect(Math.abs(secondsToUndo(steps[0]) - seconds)).toBeLessThanOrEqual(1);
+});
+
+test.each([undefined, { attempts: 1 }])('after `wrote()`, an early undo waits for the write, with retry %j', async (retry) => {
+  const { undone, values } = await lagging({ open: 25_000, closed: 0 }, (...given) => ({ ...byWrote(...given), retry }));
+  expect(await undone()).toMatchObject({ status: 'undone', remaining: [] });
+  expect(values()).toEqual(['open', 'closed']);
+});
+
+test('after `wrote()`, a write that shows is undone at once', async () => {
+  const { undone, values } = await lagging({ open: 0, closed: 0 }, byWrote);
+  expect([secondsToUndo((await undone()).steps[0]), values()]).toEqual([0, ['open', 'closed']]);
+});
+
+test('after `wrote()` with `shown`, the old state is at once taken as the work of someone else', async () => {
+  const run = ({ wrote }) => void wrote('open', { shown: true });
+  const { steps } = await (await lagging({}, (read) => ({ snapshot: read, run }))).undone();
+  expect([secondsToUndo(steps[0]), steps[0].reason]).toEqual([0, expect.stringMatching(/^someone else had/)]);
+});
+
+test.each([
+  ['wrote()', byWrote],
+  ['intended', byIntended],
+])('with %s, a write that shows after the wait is kept, blames nobody, and can be undone', async (_, fields) => {
+  const { undone, takeback, ops, values } = await lagging({ open: 600_000, closed: 0 }, fields);
+  const { id, remaining } = await undone();
+  expect(remaining).toMatchObject([{ certain: false, reason: expect.stringMatching(/^its change does not show/) }]);
+  await takeback.advance('10m');
+  await ops.undo(id, { by });
+  expect([(await takeback.get(id).wait()).status, values()]).toEqual(['undone', ['open', 'closed']]);
+});
+
+test.each([
+  ['wrote()', byWrote],
+  ['intended', byIntended],
+])('with %s, the wait for a write ends inside a short undo window', async (_, fields) => {
+  const short = (...given) => ({ ...fields(...given), undoWindow: '20s' });
+  const { undone, values } = await lagging({ open: 5000, closed: 0 }, short);
+  expect([(await undone()).status, values()]).toEqual(['undone', ['open', 'closed']]);
+});
+
+test.each([
   [10, { settleWithin: '10s' }],
+  [0, { intended: () => 'closed' }],
   [0, { settleWithin: 0 }],
   [0, { run: ({ wrote, before }) => void wrote(before) }],
   [0, { idempotency: 'natural', intended: () => 'closed' }],

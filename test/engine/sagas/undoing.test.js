@@ -37,6 +37,7 @@ describe('an undo', () => {
   test('that is needless keeps the residue that verifyUndo reports', async () => {
     const { provider, ledger } = await unwind(() => ({
       snapshot: () => 'the same',
+      settleWithin: 0,
       verifyUndo: () => ({ residue: 'a 30 cent fee' }),
     }));
     expect(ledger).toMatchObject({ status: 'partly-undone', remaining: [{ step: 'b', reason: 'a 30 cent fee' }] });

@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import { Refused } from 'takeback';
 import { http } from 'takeback/http';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { renderStuck } from '../../../dist/apps/cli/render/stuck.js';
 import { inMemory } from '../../support/in-memory.js';
 
 /** `routes` gives each request its `[status, body, headers]` in turn, and repeats the last. */
@@ -115,6 +116,22 @@ describe('a call', () => {
     expect([step.checks.length, step.attempts[0].message]).toEqual([1, expect.stringContaining('quota')]);
     const onError = ({ job }) => (job?.code === 'quota' ? new Refused('no quota') : undefined);
     expect((await run(routes(), { ...create, onError })).step.state).toBe('failed');
+  });
+
+  test('whose job failed is shown as ended, with its effect unknown', async () => {
+    const ledger = await run({ 'GET /jobs/1': [[200, { status: 'failed' }]] });
+    const shown = renderStuck(ledger, ledger.stuck).join('\n');
+    expect(shown).toMatch(/but its job failed: .*may have done some of its work/);
+    expect(shown).not.toMatch(/may still land|no way to check|settleWithin/);
+    expect(ledger.remaining).toMatchObject([{ certain: false }]);
+  });
+
+  test.each([undefined, 'key', 'natural'])('that PUTs the same value needs no wait, with idempotency %s', async (idempotency) => {
+    const put = { method: 'PUT', path: '/vms/vm1', body: () => vm };
+    const call = { ...put, idempotency, snapshot: { path: '/vms/vm1' }, undo: put };
+    const { undo, writes } = await run({ 'GET /vms/vm1': [[200, vm]], 'PUT /vms/vm1': [[204]] }, call);
+    const { status, steps } = await undo();
+    expect([status, steps[0].notShown, writes()]).toEqual(['undone', undefined, ['PUT /vms/vm1']]);
   });
 
   test('whose job failed is not confirmed by what it left behind', async () => {

@@ -118,7 +118,7 @@ export function landsBy(track: Track, terms: ToolSettings): number | undefined {
 export function applyRead({ terms }: Step, track: Track, report: CheckReport, now: number): void {
   const check = track.checks.at(-1);
   if (!check) return;
-  const { refused: _refused, gaveUp: _gaveUp, deferred: _deferred, ...read } = report;
+  const { refused: _refused, gaveUp: _gaveUp, jobFailed: _jobFailed, deferred: _deferred, ...read } = report;
   Object.assign(check, read, { endedAt: timeOf(now) });
   // While the provider is at work on one request, it may be on an earlier one too.
   if (deferredAttempt(track) || report.refused) return;

@@ -61,7 +61,8 @@ export function applyLaterAnswer(terms: ToolSettings, track: Track, report: Chec
       Date.parse(waiting.deferred.until),
       Date.parse(track.checks.at(-1)?.startedAt ?? timeOf(now)),
     );
-    Object.assign(waiting, { message: report.gaveUp, deferred: { ...waiting.deferred, until: timeOf(until) } });
+    const deferred = { ...waiting.deferred, until: timeOf(until), ...(report.jobFailed && { failed: true }) };
+    Object.assign(waiting, { message: report.gaveUp, deferred });
   } else if (!waiting && report.deferred) {
     Object.assign(attempt, { accepted: true, deferred: report.deferred, message });
   }

@@ -163,9 +163,9 @@ function applyCallAnswer(step: Step, { attempt, effect }: Attempted): void {
 
 export function confirm(
   step: Step,
-  { result, resultLost, after, broken, stays, unchanged, notShown, noUndo, summary, undoSummary, bytes }: Effect,
+  { result, resultLost, after, broken, stays, unchanged, notShown, unread, noUndo, summary, undoSummary, bytes }: Effect,
 ): void {
-  Object.assign(step, { state: 'confirmed', result, resultLost, after }, notShown && { notShown });
+  Object.assign(step, { state: 'confirmed', result, resultLost, after }, notShown && { notShown }, unread && { unread });
   if (noUndo && step.call) Object.assign(step.call, { reversibility: 'irreversible', tier: 2, resources: [] });
   else if (unchanged) step.unchanged = true;
   if (step.part) completePart(step);

@@ -11,6 +11,8 @@ function queued({ cause }: Attempt): boolean {
   return cause === 'no-worker' || cause === 'locked';
 }
 
+const onlyLooked = ({ cause }: Attempt): boolean => cause === 'changed' || cause === 'not-shown';
+
 /** Time spent waiting for a worker or a lock. Time in which no workflow ran at all does not count. */
 function timeQueued(track: Track): number {
   const round = thisRound(track);
@@ -30,7 +32,7 @@ export function queueWait(track: Track, queueTimeout: number): number {
 
 /** The attempts that count against the retry budget. */
 function tries(track: Track): Attempt[] {
-  return thisRound(track).filter((attempt) => !queued(attempt) && attempt.cause !== 'changed');
+  return thisRound(track).filter((attempt) => !queued(attempt) && !onlyLooked(attempt));
 }
 
 /** A provider may ask for a wait of up to an hour, or the tool's own `retry.max`. Past that, a person should know. */
@@ -63,5 +65,5 @@ export function backOff(last: Attempt | Check, count: number, { retry }: ToolSet
 
 export function nextAttemptAt(track: Track, terms: ToolSettings): number {
   const last = thisRound(track).at(-1);
-  return !last || queued(last) || last.cause === 'changed' ? 0 : backOff(last, tries(track).length, terms);
+  return !last || queued(last) || onlyLooked(last) ? 0 : backOff(last, tries(track).length, terms);
 }

@@ -62,9 +62,8 @@ export function undoLockEndsAt(terms: ToolSettings, notAfter: number): number {
   return endsAt + longestLag(terms);
 }
 
-/** When a call whose change has not shown is taken to have changed nothing. Until then, an undo would find nothing to undo. */
+/** When reads are taken to have caught up with the call. Until then, an undo may find nothing to undo. */
 export function callShowsBy(step: Step): number {
-  if (!step.notShown) return 0;
   const seenAt = [step.attempts.at(-1), step.checks.at(-1)].map((each) => Date.parse(each?.endedAt ?? '') || 0);
   return Math.max(...seenAt) + (step.terms.settleWithin ?? longestLag(step.terms));
 }

@@ -72,7 +72,7 @@ export function callUnknown(saga: Ledger, step: Step): StuckMove {
     on: 'call',
     discrepancy: unansweredRequest('call-unanswered', step, step),
     ...(found !== undefined && { expected: step.before, found }),
-    advice: missingDeclarations(step, ['lookup']),
+    advice: missingDeclarations(step, step, ['lookup']),
     repairs: [
       retry({ code: 'look-up-again' }),
       resolve('happened', { code: 'call-happened', unwinding: saga.stop !== undefined }),
@@ -90,7 +90,7 @@ export function undoUnknown(step: Step, undo: Undo): StuckMove {
     cause: 'unknown-outcome',
     on: 'undo',
     discrepancy: unansweredRequest('undo-unanswered', step, undo),
-    advice: missingDeclarations(step, ['verifyUndo', 'snapshot']),
+    advice: missingDeclarations(step, undo, ['verifyUndo', 'snapshot']),
     repairs: [
       retry({ code: 'look-up-again' }),
       resolve('undone', { code: 'undo-happened' }),
@@ -250,7 +250,9 @@ function unansweredRequest(code: 'call-unanswered' | 'undo-unanswered', step: St
 }
 
 /** What the tool lacks to settle this by itself. Any one of `hooks` is enough. */
-function missingDeclarations({ terms }: Step, hooks: ToolSettings['hooks']): Advice | undefined {
+function missingDeclarations({ terms }: Step, track: Track, hooks: ToolSettings['hooks']): Advice | undefined {
+  // No declaration settles a job that has failed.
+  if (unanswered(track).at(-1)?.deferred?.failed) return undefined;
   const fields: string[] = hooks.some((hook) => terms.hooks.includes(hook)) ? [] : hooks.slice(0, 1);
   if (terms.settleWithin === undefined) fields.push('settleWithin');
   return fields.length > 0 ? { code: 'declare', fields, orKey: terms.idempotency === 'none' } : undefined;

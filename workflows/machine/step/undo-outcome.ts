@@ -2,12 +2,13 @@
 import { sameJson } from '../../../contract/common/json.js';
 import type { Step, Time, Undo } from '../../../contract/ledger/ledger.js';
 import type { Attempted, CheckReport, UndoNotes } from '../../../contract/protocol/messages.js';
-import { acceptedAttempt, acknowledged, unanswered } from './attempts.js';
+import { reasonText } from '../../../contract/wording/reasons.js';
+import { acceptedAttempt, acknowledged, sent, unanswered } from './attempts.js';
 import { applyLaterAnswer } from './deferred.js';
 import { keep } from './effects.js';
 import { timeOf } from './move.js';
 import { applyReadOrPart, doubtAbsence } from './part.js';
-import { undoLockEndsAt } from './settle.js';
+import { callShowsBy, undoLockEndsAt } from './settle.js';
 import { undoOf } from './undo.js';
 
 /** The attempt itself is already in the ledger. */
@@ -17,6 +18,8 @@ export function applyUndoAnswer(step: Step, answer: Attempted, startedAt: Time, 
   if (residue) undo.residue = residue;
   if (attempt.outcome === 'ok') Object.assign(undo, { doubt, alreadyBack: stillOthers(undo, answer) });
   if (attempt.cause === 'already-back') {
+    // With a check, it was a read that found the old state, and not the provider that said so.
+    if (check && waitsForChange(step, startedAt)) return;
     undo.alreadyBack ??= true;
     return finish(step, false, now);
   }
@@ -24,6 +27,16 @@ export function applyUndoAnswer(step: Step, answer: Attempted, startedAt: Time, 
   if (!check) return;
   if (check.answer !== 'blind') undo.checks.push({ startedAt, afterAttempts: undo.attempts.length });
   applyVerification(step, check, now);
+}
+
+/** Notes that the old state may only be a read that is behind. True if the undo is to look again, after the wait. */
+function waitsForChange(step: Step, lookedAt: Time): boolean {
+  const isFirstLook = !step.notShown;
+  if (step.unread && Date.parse(lookedAt) < callShowsBy(step)) step.notShown = true;
+  if (!step.notShown) return false;
+  const attempt = undoOf(step).attempts.findLast(({ startedAt }) => startedAt === lookedAt);
+  if (attempt) attempt.cause = 'not-shown';
+  return isFirstLook;
 }
 
 export function applyVerification(step: Step, given: CheckReport, now: number): void {
@@ -51,7 +64,18 @@ function undoFound(step: Step, notes: Partial<CheckReport>, now: number): void {
   else if (notes.bySnapshot && wasDisproved(step, now)) undo.alreadyBack = true;
   // What the provider had only accepted has now been seen.
   if (acceptedAttempt(undo)) delete undo.doubt;
+  if (mayHaveMissedChange(step, now)) {
+    undo.doubt = reasonText({ code: 'no-change-seen' });
+    return finish(step, false, now);
+  }
   finish(step, !notes.unverified && !(notes.bySnapshot && wasFirstReadLate(step, now)), now);
+}
+
+/** No undo was sent, because no read showed a change. Only a whole `settleWithin` proves that there is none. */
+function mayHaveMissedChange(step: Step, now: number): boolean {
+  const undo = undoOf(step);
+  if (!step.notShown || undo.alreadyBack || !sent(undo).every(({ unsent }) => unsent)) return false;
+  return step.terms.settleWithin === undefined || now < callShowsBy(step);
 }
 
 /**
@@ -101,7 +125,8 @@ function stillOthers({ alreadyBack: earlier }: Undo, { alreadyBack: now }: UndoN
 function finish(step: Step, verified: boolean, now: number): void {
   const undo = undoOf(step);
   if (!undo.alreadyBack) return markUndone(step, verified, now);
-  keep(step, { code: 'taken-back-by-others', parts: undo.alreadyBack });
+  const wasNotShown = undo.attempts.at(-1)?.cause === 'not-shown';
+  keep(step, wasNotShown ? { code: 'change-not-shown' } : { code: 'taken-back-by-others', parts: undo.alreadyBack });
   undo.endedAt = timeOf(now);
 }
 

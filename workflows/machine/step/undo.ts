@@ -19,6 +19,8 @@ import { callShowsBy, nextReadAt, nextResendAt, nextVerifyAt, settleStep, type S
 import * as stuck from './stuck.js';
 import { registerWorkAt, undoKeyOf } from './work.js';
 
+const LEFT_OF_WINDOW = 10_000;
+
 export function undoOf(step: Step): Undo {
   step.undo ??= { key: undoKeyOf(step), attempts: [], checks: [] };
   return step.undo;
@@ -56,10 +58,16 @@ export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
   if (!undo.forced && isPartNewToTool(step)) return stuck.partNotUnderstood(step);
   if (!undo.forced && undoWindowHasClosed(step, env.now)) return stuck.undoExpired(step, undo, undoDeadline(step));
   if (terms.undoNeedsApproval && !undo.approval) return openGate('undo', saga, step, env);
-  const showsBy = callShowsBy(step);
+  const showsBy = step.notShown ? waitForChangeEndsAt(step) : 0;
   if (showsBy > env.now) return { kind: 'wait', until: showsBy, why: waitText({ code: 'not-shown', tool: step.tool }) };
   const at = Math.max(nextAttemptAt(undo, terms), ownRequestsEndAt(step), lateWritesEndAt(saga, step));
   return registerWorkAt(at, 'undo', saga, step, env);
+}
+
+/** The wait for a call to show leaves its undo the last quarter of the undo window, or its last seconds. */
+function waitForChangeEndsAt(step: Step): number {
+  const spare = Math.min((step.terms.undoWindow ?? Infinity) / 4, LEFT_OF_WINDOW);
+  return Math.min(callShowsBy(step), (undoWindowEnd(step) ?? Infinity) - spare);
 }
 
 /** Only a person has spoken of a part, so the undo may ignore it and take back the whole call. */

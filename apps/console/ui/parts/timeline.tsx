@@ -99,8 +99,11 @@ function StepEvent({ view, step }: OfStep): VNode {
   );
 }
 
-function undoLabel({ state, live }: Step, { verified, byHand, alreadyBack }: Undo): Label {
+function undoLabel({ state, live }: Step, { verified, byHand, alreadyBack, attempts }: Undo): Label {
   if (live?.setAside && live.stuck) return ['Conflict, set aside', 'warn'];
+  const last = attempts.at(-1)?.cause;
+  if (state === 'kept' && last === 'not-shown') return ['Change not seen', 'warn'];
+  if (state === 'undone' && last === 'needless' && !verified && !byHand) return ['Nothing sent', 'plain'];
   if (state === 'kept' && alreadyBack) return ['Taken back by someone else', 'warn'];
   if (state !== 'undone') return [state === 'kept' ? 'Not undone' : 'Not finished', 'warn'];
   return verified ? ['Verified', 'good'] : [byHand ? 'By hand' : 'Acknowledged only', 'plain'];
