@@ -30,6 +30,13 @@ export class Completions {
     return stored;
   }
 
+  /** Runs `work` while no completion is being stored. */
+  async between(work: () => Promise<void>): Promise<void> {
+    const done = this.#latest.then(work);
+    this.#latest = done.catch(() => undefined);
+    await done;
+  }
+
   async #store(token: string, completion: Completion): Promise<CompletionReceipt> {
     const { store, namespaceId } = this.host;
     const answer = readAnswer(completion);
