@@ -17,7 +17,8 @@ async function intendedState(invocation: Invocation): Promise<Json | undefined> 
 
 /** Whether `now` is exactly what the call writes. A `lookup` knows who wrote it, so with one the state is not asked. */
 export async function isIntended(invocation: Invocation, now: Snapshot): Promise<boolean> {
-  if (invocation.terms.idempotency !== 'natural' || invocation.tool.lookup || now.blind || now.maybeHidden) return false;
+  if (invocation.terms.idempotency !== 'natural' || invocation.tool.lookup || now.blind || now.maybeHidden)
+    return false;
   const intended = await intendedState(invocation);
   return intended !== undefined && isExactly(invocation, now.state, intended);
 }

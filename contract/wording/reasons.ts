@@ -42,8 +42,7 @@ const STEP = {
     `someone else had already taken ${parts === true ? 'it' : `its change to ${fewOf(parts)}`} back; if they undo that, it returns and can be undone again`,
   'change-not-shown':
     'its change does not show, so no undo was sent: reads are behind, or someone else took it back. It can be undone again',
-  'no-change-seen':
-    'no undo was sent, because no read showed a change; if reads are behind, the change may still show',
+  'no-change-seen': 'no undo was sent, because no read showed a change; if reads are behind, the change may still show',
   'saga-closed': 'the saga was closed first',
   'saga-stopped': 'the saga was stopped first',
   'root-stuck': ({ id }: { id: string }) =>

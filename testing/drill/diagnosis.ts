@@ -41,7 +41,8 @@ export function whyNotRestored(seen: Seen, { undo, inDoubt, resultLost, result }
     return 'The undo is given no result, and it seems to need one. Give AlreadyDone the result, or declare lookup.';
   if (seen.callStopped && seen.undos > 0)
     return 'After a stop halfway, run must return the whole result, and undo must take back only what `result` names.';
-  if (seen.undoStopped) return 'After a stop halfway, verifyUndo must return { partly }, and undo must leave out `done`.';
+  if (seen.undoStopped)
+    return 'After a stop halfway, verifyUndo must return { partly }, and undo must leave out `done`.';
   if (seen.undos === 0) {
     return seen.abandoned
       ? 'The undo cannot succeed on what the call leaves.'

@@ -54,7 +54,8 @@ export async function drill(config: Config, plan: Plan, options: DrillOptions = 
     .run()
     .finally(() => typeof stop === 'function' && (stop as () => unknown)());
   // A checkpoint may be the only copy of what an undo failed to restore.
-  if (report.leftBehind.length === 0) await completions.between(() => rm(store.location, { recursive: true, force: true }));
+  if (report.leftBehind.length === 0)
+    await completions.between(() => rm(store.location, { recursive: true, force: true }));
   return report;
 }
 

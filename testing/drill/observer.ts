@@ -87,7 +87,11 @@ export class StepObserver {
     this.#latest = now;
     this.#callDoubled ||= changes.length > 0;
     if (changes.length > 0)
-      this.noteDifference('A second delivery of the call changed the world.', changes, whyRepeated(this.step.terms, 'run'));
+      this.noteDifference(
+        'A second delivery of the call changed the world.',
+        changes,
+        whyRepeated(this.step.terms, 'run'),
+      );
   }
 
   async sawPart(part: Effect | undefined): Promise<void> {
@@ -190,7 +194,11 @@ export class StepObserver {
     const check = await this.probe.verifyWithRetries(effect, key);
     const changes = await this.probe.changes(this.#latest, await this.probe.read(effect.result));
     if (changes.length > 0 || showsNotUndone(check)) {
-      this.noteDifference('A second delivery of the undo changed the world.', changes, whyRepeated(this.step.terms, 'undo'));
+      this.noteDifference(
+        'A second delivery of the undo changed the world.',
+        changes,
+        whyRepeated(this.step.terms, 'undo'),
+      );
       this.left = { certain: true, reason: 'its undo took effect twice' };
     } else if (check.answer === 'pending' || check.answer === 'error') {
       this.unobserved ??= `its repeated undo could not be verified within the tool's retry: ${check.message}`;

@@ -70,8 +70,7 @@ export function callTool(origin: Origin, name: string, call: AnyCall): Tool & Re
   };
   const fields = withDefaults(defaults, overlay);
   const mayBeNatural = fields.idempotency === 'natural' || typeof fields.idempotency === 'function';
-  const intended: Tool['intended'] =
-    fields.intended ?? (watched && ((context) => watched.intended(request, context)));
+  const intended: Tool['intended'] = fields.intended ?? (watched && ((context) => watched.intended(request, context)));
   /** What the hook returns if the provider has begun a job that can be followed. */
   async function ifJob(
     sent: string,
@@ -106,7 +105,8 @@ export function callTool(origin: Origin, name: string, call: AnyCall): Tool & Re
       const conditions = watched?.forCall(request, context);
       const answer = await origin.send(request, context, { record: true, conditions }).catch(async (error: unknown) => {
         // A resend still has the old ETag, so it fails where the first attempt has worked.
-        const shown = error instanceof Conflict && mayBeNatural && (await watched?.showing(await intended?.(context), context));
+        const shown =
+          error instanceof Conflict && mayBeNatural && (await watched?.showing(await intended?.(context), context));
         if (!shown) throw error;
         const message = `${messageOf(error)}, and the resource is as the call would leave it`;
         throw new AlreadyDone(message, { result: keptOf(call, shown) });

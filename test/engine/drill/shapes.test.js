@@ -191,9 +191,7 @@ describe('409 on a resend', () => {
     const report = await drillRefund(new AlreadyDone('409'));
     expect(report.leftBehind.length).toBeGreaterThan(0);
     expect(JSON.stringify(report.leftBehind)).not.toContain('twice');
-    expect(firstDifference(report)).toMatch(
-      /^lose-response.*Give AlreadyDone the result/,
-    );
+    expect(firstDifference(report)).toMatch(/^lose-response.*Give AlreadyDone the result/);
   });
 });
 

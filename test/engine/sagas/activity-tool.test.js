@@ -133,17 +133,20 @@ test('an activity that has timed out is not sent again while it may still land',
 test.each([
   ['key', 'completed', 2],
   ['none', 'stuck', 1],
-])('a deferred activity that fails has ended: with idempotency %s the saga is %s', async (idempotency, status, sends) => {
-  const { takeback, start, activities, held } = await warehouse({ timeout: '1h', idempotency });
-  const [{ reserve }, running] = [activities, []];
-  activities.reserve = (...given) => new Promise((done, fail) => running.push(fail) > 1 && done(reserve(...given)));
-  const saga = await start();
-  await takeback.advance('5m');
-  expect([(await saga.ledger()).steps[0].attempts[0].deferred, running.length]).toEqual([expect.anything(), 1]);
-  running[0](failure('Crashed'));
-  await takeback.advance('5m');
-  expect([(await saga.wait()).status, running.length, held.length]).toEqual([status, sends, sends - 1]);
-});
+])(
+  'a deferred activity that fails has ended: with idempotency %s the saga is %s',
+  async (idempotency, status, sends) => {
+    const { takeback, start, activities, held } = await warehouse({ timeout: '1h', idempotency });
+    const [{ reserve }, running] = [activities, []];
+    activities.reserve = (...given) => new Promise((done, fail) => running.push(fail) > 1 && done(reserve(...given)));
+    const saga = await start();
+    await takeback.advance('5m');
+    expect([(await saga.ledger()).steps[0].attempts[0].deferred, running.length]).toEqual([expect.anything(), 1]);
+    running[0](failure('Crashed'));
+    await takeback.advance('5m');
+    expect([(await saga.wait()).status, running.length, held.length]).toEqual([status, sends, sends - 1]);
+  },
+);
 
 test('a failure that a lookup rules out keeps its lock for settleWithin, and no longer', async () => {
   const fields = { lookupActivity: 'find', settleWithin: '20s', resources: ['stock'] };

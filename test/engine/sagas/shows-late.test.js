@@ -127,11 +127,17 @@ test.each([
   expect(Math.abs(secondsToUndo(steps[0]) - seconds)).toBeLessThanOrEqual(1);
 });
 
-test.each([undefined, { attempts: 1 }])('after `wrote()`, an early undo waits for the write, with retry %j', async (retry) => {
-  const { undone, values } = await lagging({ open: 25_000, closed: 0 }, (...given) => ({ ...byWrote(...given), retry }));
-  expect(await undone()).toMatchObject({ status: 'undone', remaining: [] });
-  expect(values()).toEqual(['open', 'closed']);
-});
+test.each([undefined, { attempts: 1 }])(
+  'after `wrote()`, an early undo waits for the write, with retry %j',
+  async (retry) => {
+    const { undone, values } = await lagging({ open: 25_000, closed: 0 }, (...given) => ({
+      ...byWrote(...given),
+      retry,
+    }));
+    expect(await undone()).toMatchObject({ status: 'undone', remaining: [] });
+    expect(values()).toEqual(['open', 'closed']);
+  },
+);
 
 test('after `wrote()`, a write that shows is undone at once', async () => {
   const { undone, values } = await lagging({ open: 0, closed: 0 }, byWrote);

@@ -126,13 +126,16 @@ describe('a call', () => {
     expect(ledger.remaining).toMatchObject([{ certain: false }]);
   });
 
-  test.each([undefined, 'key', 'natural'])('that PUTs the same value needs no wait, with idempotency %s', async (idempotency) => {
-    const put = { method: 'PUT', path: '/vms/vm1', body: () => vm };
-    const call = { ...put, idempotency, snapshot: { path: '/vms/vm1' }, undo: put };
-    const { undo, writes } = await run({ 'GET /vms/vm1': [[200, vm]], 'PUT /vms/vm1': [[204]] }, call);
-    const { status, steps } = await undo();
-    expect([status, steps[0].notShown, writes()]).toEqual(['undone', undefined, ['PUT /vms/vm1']]);
-  });
+  test.each([undefined, 'key', 'natural'])(
+    'that PUTs the same value needs no wait, with idempotency %s',
+    async (idempotency) => {
+      const put = { method: 'PUT', path: '/vms/vm1', body: () => vm };
+      const call = { ...put, idempotency, snapshot: { path: '/vms/vm1' }, undo: put };
+      const { undo, writes } = await run({ 'GET /vms/vm1': [[200, vm]], 'PUT /vms/vm1': [[204]] }, call);
+      const { status, steps } = await undo();
+      expect([status, steps[0].notShown, writes()]).toEqual(['undone', undefined, ['PUT /vms/vm1']]);
+    },
+  );
 
   test('whose job failed is not confirmed by what it left behind', async () => {
     const routes = { 'GET /jobs/1': [[200, { status: 'failed' }]] };

@@ -163,9 +163,27 @@ function applyCallAnswer(step: Step, { attempt, effect }: Attempted): void {
 
 export function confirm(
   step: Step,
-  { result, resultLost, after, broken, stays, unchanged, notShown, unread, noUndo, summary, undoSummary, bytes }: Effect,
+  {
+    result,
+    resultLost,
+    after,
+    broken,
+    stays,
+    unchanged,
+    notShown,
+    unread,
+    noUndo,
+    summary,
+    undoSummary,
+    bytes,
+  }: Effect,
 ): void {
-  Object.assign(step, { state: 'confirmed', result, resultLost, after }, notShown && { notShown }, unread && { unread });
+  Object.assign(
+    step,
+    { state: 'confirmed', result, resultLost, after },
+    notShown && { notShown },
+    unread && { unread },
+  );
   if (noUndo && step.call) Object.assign(step.call, { reversibility: 'irreversible', tier: 2, resources: [] });
   else if (unchanged) step.unchanged = true;
   if (step.part) completePart(step);
