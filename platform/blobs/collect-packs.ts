@@ -43,6 +43,12 @@ export class CollectedPacks {
     return new Set(names.filter((_, index) => sizes[index] === STALE));
   }
 
+  /** Whether the pack under this name has held members that `repack` would write with another key than they have. */
+  async wouldChangeKey(name: string): Promise<boolean> {
+    const { ref, members } = this.#packs.get(hashIn(name)) as Pack;
+    return [...members.keys()].some((hash) => this.held.has(hash)) && (await this.store.sizes([name]))[0] !== ref.bytes;
+  }
+
   /** Writes a new pack of the held members that have no other copy. The old pack must have been set aside. */
   async repack(hash: string): Promise<void> {
     const { store } = this;

@@ -25,6 +25,7 @@ import {
   SAVED,
   setAsideAt,
 } from './layout.js';
+import { hasLoose } from './loose.js';
 import type { Needs } from './needs.js';
 import { type List, readList } from './trees.js';
 
@@ -101,6 +102,8 @@ class Collector {
   /** Lists that a pin leads to, and that have not been written yet. */
   readonly #listsAwaited = new Set<string>();
   readonly #packs: CollectedPacks;
+  /** Whether another namespace has checkpoints here. It may lack our keys, so no pack that is held may change its key. */
+  #isShared = false;
 
   constructor(
     private readonly store: BlobStore,
@@ -121,7 +124,7 @@ class Collector {
       const foreign = pins.filter((pin) => !this.#isOurs(pin));
       report.sagasElsewhere = new Set(foreign.map(({ namespaceId, saga }) => `${namespaceId} ${saga}`)).size;
       await this.#hold(await this.#release(pins));
-      const stale = await this.#packs.stale();
+      const stale = this.#isShared ? new Set() : await this.#packs.stale();
       const unpinned = [...content, ...(await this.#entries(LISTS))].filter(
         (entry) => entry.writtenAt < this.#cutoff && (this.#packs.unheldIn(entry).length > 0 || stale.has(entry.name)),
       );
@@ -161,10 +164,13 @@ class Collector {
   }
 
   /** Whether what was set aside can be deleted. For a pack, that is once its held members have another copy. */
-  async #letGo(hash: string): Promise<boolean> {
+  async #letGo({ name }: StoreEntry): Promise<boolean> {
+    const hash = hashIn(name);
     if (this.#held.has(hash)) return false;
+    if (!this.#packs.has(hash)) return true;
     try {
-      if (this.#packs.has(hash)) await this.#packs.repack(hash);
+      if (this.#isShared && (await this.#packs.wouldChangeKey(name))) return false;
+      await this.#packs.repack(hash);
       return true;
     } catch (error) {
       this.#doubts.add(`a pack was kept whole, since it could not be rewritten: ${messageOf(error)}`);
@@ -186,6 +192,7 @@ class Collector {
       if (!source) return;
       const pin = parse<Pin & List>(entry.name, await text(source), ({ saga }) => typeof saga === 'string');
       pins.push({ ...pin, ...entry });
+      this.#isShared ||= pin.trees.length > 0 && !this.#isOurs(pin);
     });
     return pins;
   }
@@ -241,10 +248,11 @@ class Collector {
     const deleted: StoreEntry[] = [];
     await this.#each(aside, async (entry) => {
       const hash = hashIn(entry.name);
-      if (!(await this.#letGo(hash)))
+      if (!(await this.#letGo(entry)))
         return store.move(entry.name, (isList(entry.name) ? listName : contentName)(hash));
       await store.remove(entry.name);
-      if (this.#packs.has(hash)) await store.remove(indexName(hash));
+      // A move on S3 that stopped halfway leaves two copies of a pack, and the other one still needs the index.
+      if (this.#packs.has(hash) && !(await hasLoose(store, hash))) await store.remove(indexName(hash));
       return deleted.push(entry);
     });
 
