@@ -5,6 +5,9 @@ import { LIMITS } from '../limits.js';
 import type { Tool } from '../tool.js';
 import { referencedSteps } from './references.js';
 
+/** Marks a tool whose reads may depend on the reads before them, so that each waits for its turn. */
+export const READS_IN_TURN = Symbol.for('takeback.reads-in-turn');
+
 interface Planned {
   id: string;
   tool: string;
@@ -24,7 +27,7 @@ function isUncheckedRead({ reversibility, guards, postconditions, confirm, appro
 export function withReadGroups(steps: Planned[], { tools }: Catalog): Planned[] {
   const mayJoin = ({ tool, group }: Planned): boolean => {
     const entry = tools.get(tool);
-    return group === undefined && entry !== undefined && isUncheckedRead(entry.tool);
+    return group === undefined && entry !== undefined && isUncheckedRead(entry.tool) && !(READS_IN_TURN in entry.tool);
   };
   const joins = (run: Planned[], step: Planned): boolean =>
     run.length < LIMITS.readsAtOnce &&

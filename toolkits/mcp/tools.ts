@@ -2,6 +2,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { isToolName } from '../../contract/catalog/schema.js';
 import { messageOf, Refused, TakebackError, Unavailable } from '../../contract/errors.js';
+import { READS_IN_TURN } from '../../contract/plan/read-groups.js';
 import { isObject } from '../../contract/common/json.js';
 import { releaseNumbers } from '../../platform/mcp/exact-numbers.js';
 import { forwarded } from '../../platform/mcp/forwarded.js';
@@ -156,7 +157,8 @@ export async function wrapTools(
       },
     };
     return {
-      tool,
+      // A server's read can change what the next one sees, such as its working directory or its open page.
+      tool: Object.assign(tool, { [READS_IN_TURN]: true }),
       listed,
       screen,
       requesters,
