@@ -27,14 +27,8 @@ async function untilDeferred(saga) {
 
 /** Does `count` tasks, and gives the seconds that took and the most memory that the workers held, in MB. */
 async function measured({ report }, count, task) {
-  let most = 0;
-  const time = await timed(() =>
-    inPool(count, 16, async (index) => {
-      await task(index);
-      if (index % 50 === 0) most = Math.max(most, (await report()).rss);
-    }),
-  );
-  return { seconds: time / 1000, megabytes: Math.max(most, (await report()).rss) / 1e6 };
+  const time = await timed(() => inPool(count, 16, task));
+  return { seconds: time / 1000, megabytes: (await report()).peak / 1e6 };
 }
 
 export const deferred = ({ directory, sized }) =>

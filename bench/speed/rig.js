@@ -76,7 +76,7 @@ export class Rig {
     async function report() {
       const all = await Promise.all(children.map((child) => (child.send('report'), messageFrom(child, 'report'))));
       const total = (field) => [field, all.reduce((sum, each) => sum + each[field], 0)];
-      return Object.fromEntries(['effects', 'sum', 'rss', 'cpu'].map(total));
+      return Object.fromEntries(['effects', 'sum', 'rss', 'peak', 'cpu'].map(total));
     }
     return { taskQueue, report, stop: () => end(children) };
   }

@@ -52,11 +52,9 @@ export const gates = ({ directory, sized }) =>
     const { ops, run, report } = await rig.takeback();
     const few = sized(200);
     const limit = Math.min(50, few);
-    let most = 0;
     async function parkAndList(count) {
-      await inPool(count, 16, async (index) => {
+      await inPool(count, 16, async () => {
         await run([...stepsOf(2), ...stepsOf(1, 'send')], 'awaiting-approval');
-        if (index % 50 === 0) most = Math.max(most, (await report()).rss);
       });
       while ((await ops.inbox({ limit })).length < limit);
       async function timeOf(filter) {
@@ -69,7 +67,7 @@ export const gates = ({ directory, sized }) =>
     const before = await parkAndList(few);
     const after = await parkAndList(9 * few);
     const grown = (field) => ({ ours: after[field], theirs: before[field], ratios: [after[field] / before[field]] });
-    const megabytes = Math.max(most, (await report()).rss) / 1e6;
+    const megabytes = (await report()).peak / 1e6;
     const waiting = `${figure(10 * few)} sagas at gates`;
     return [
       {

@@ -20,7 +20,8 @@ export function report() {
   process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
   process.on('message', () => {
     const { user, system } = process.cpuUsage();
-    process.send({ type: 'report', ...world, rss: process.memoryUsage.rss(), cpu: (user + system) / 1000 });
+    const memory = { rss: process.memoryUsage.rss(), peak: process.resourceUsage().maxRSS * 1024 };
+    process.send({ type: 'report', ...world, ...memory, cpu: (user + system) / 1000 });
   });
   process.send({ type: 'ready' });
 }
