@@ -59,8 +59,6 @@ export interface Ports {
   historyEvents(): number;
   /** How many of a live saga's latest steps a new run keeps out of the archive, if not the default. */
   keptInFull?: number;
-  /** From 0 to 1, for jitter. */
-  random(): number;
   /** A value that cannot be guessed. */
   uuid(): string;
 }

@@ -43,7 +43,6 @@ export function temporalActivities(
     readSwitch: (target) => client.withDeadline(Date.now() + SWITCH_TIMEOUT, () => readSwitch(client, target)),
     credentials: credentialsIn,
     historyEvents: () => historyEvents.parse(process.env.TAKEBACK_HISTORY_EVENTS),
-    random: Math.random,
     uuid: randomUUID,
   });
   return Object.fromEntries(

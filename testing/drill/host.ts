@@ -52,7 +52,6 @@ export async function drillHost(catalog: Catalog, store: BlobStore, options: Dri
     readSwitch: done,
     credentials: credentialsIn,
     historyEvents: () => 3000,
-    random: Math.random,
     uuid: randomUUID,
   };
   // The drill tests what the engine does when an answer never comes.

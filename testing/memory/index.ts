@@ -100,7 +100,6 @@ export class MemoryRuntime {
       credentials: options.credentials ?? (() => []),
       historyEvents: () => historyEvents,
       keptInFull: options.keptInFull,
-      random,
       uuid: () => this.#newId(),
     };
   }
