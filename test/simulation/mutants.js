@@ -32,7 +32,10 @@ export const MUTANTS = [
     file: `${STEP}/undo-outcome.ts`,
     from: 'lost.every(({ unsent }) => unsent)',
     to: 'false',
-    steer: writers({ verifyUndo: false, callFaults: [], undoFaults: [], readFaults: [] }, { stopRate: 0.04 }),
+    steer: writers(
+      { verifyUndo: false, callFaults: [], undoFaults: [], readFaults: [], wrote: true, undoNeedsApproval: false, undoWindow: undefined, settleWithin: undefined, idempotency: 'none', timeout: 2000 },
+      { stopRate: 0.03, oldFormat: false, everySaga: { kind: 'plan', interruptions: [], afterwards: [{ kind: 'undo', n: 0, force: false }] } },
+    ),
   },
   {
     rule: 'an attempt releases only its own hold',

@@ -8,6 +8,7 @@ import { connect } from 'takeback/client';
 import { expect, inject, onTestFinished, test, vi } from 'vitest';
 import { ANN, bank, planOf } from '../../support/deferring-bank.js';
 import { open, reaches, serve, unique, until } from '../../support/harness.js';
+import { newNamespace } from '../../support/secrets/search.js';
 
 const PAID = { result: { id: 'p1' } };
 const waits = ({ steps }) => steps.some(({ attempts }) => attempts[0]?.deferred);
@@ -55,7 +56,7 @@ test('a step keeps its token and its lock across continue-as-new, with encryptio
   vi.stubEnv('TAKEBACK_ENCRYPTION_KEYS', `k1:${randomBytes(32).toString('base64')}`);
   onTestFinished(() => vi.unstubAllEnvs());
   const { world, tools } = bank({ resources: [unique('account')], lookup: () => null, timeout: '1s' });
-  const { takeback, handle } = await serve({ tools, blobs: folder() });
+  const { takeback, handle } = await serve({ tools, blobs: folder() }, { namespace: await newNamespace() });
   const saga = await takeback.start(planOf('pay'));
   await reaches(saga, waits);
   const { token } = world;
