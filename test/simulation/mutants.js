@@ -33,8 +33,23 @@ export const MUTANTS = [
     from: 'lost.every(({ unsent }) => unsent)',
     to: 'false',
     steer: writers(
-      { verifyUndo: false, callFaults: [], undoFaults: [], readFaults: [], wrote: true, undoNeedsApproval: false, undoWindow: undefined, settleWithin: undefined, idempotency: 'none', timeout: 2000 },
-      { stopRate: 0.03, oldFormat: false, everySaga: { kind: 'plan', interruptions: [], afterwards: [{ kind: 'undo', n: 0, force: false }] } },
+      {
+        verifyUndo: false,
+        callFaults: [],
+        undoFaults: [],
+        readFaults: [],
+        wrote: true,
+        undoNeedsApproval: false,
+        undoWindow: undefined,
+        settleWithin: undefined,
+        idempotency: 'none',
+        timeout: 2000,
+      },
+      {
+        stopRate: 0.03,
+        oldFormat: false,
+        everySaga: { kind: 'plan', interruptions: [], afterwards: [{ kind: 'undo', n: 0, force: false }] },
+      },
     ),
   },
   {
