@@ -44,13 +44,13 @@ function ofUndo(ledger: Ledger, step: Step): Progress {
 }
 
 function ofCall(ledger: Ledger, step: Step): Progress {
-  if (step.broken)
-    return failed(step.part ? 'The call stopped halfway' : 'The call was made, but its result is wrong', step.reason);
+  const made = step.accepted ? 'The provider accepted the call' : 'The call was made';
+  if (step.broken) return failed(step.part ? 'The call stopped halfway' : `${made}, but its result is wrong`, step.reason);
   if (step.inDoubt) return failed('It is not known whether the call was made', step.reason);
   switch (step.state) {
     case 'confirmed':
     case 'kept':
-      return done(step.accepted ? 'The provider accepted the call.' : 'The call was made.');
+      return done(`${made}.`);
     case 'undoing':
     case 'undone':
       return failed(`The saga ${step.state === 'undone' ? 'has undone' : 'is undoing'} the call`, ledger.reason);

@@ -44,7 +44,7 @@ const CALLS = {
   broken: ({ step }: OfStep) =>
     step.part
       ? `The ${theStep(step)} stopped halfway, and what it did has not been rolled back: ${reasonPhrase(step)}`
-      : `The ${theStep(step)} went through and has not been rolled back, although ${reasonPhrase(step)}`,
+      : `The ${theStep(step)} ${step.accepted ? 'may have gone' : 'went'} through and has not been rolled back, although ${reasonPhrase(step)}`,
   'no-change': ({ step }: OfStep) => `Done, and nothing was changed${outside(step)}: ${actionPhrase(step)}`,
   accepted: ({ step }: OfStep) =>
     `Accepted by the provider, which has not confirmed that it is done: ${repeated(step)}`,

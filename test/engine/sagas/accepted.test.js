@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { defineTool } from 'takeback';
 import { http } from 'takeback/http';
 import { expect, onTestFinished, test } from 'vitest';
 import { inMemory } from '../../support/in-memory.js';
@@ -92,4 +93,24 @@ test.each([
   await saga.wait();
   await ops.undo(saga.id, { by });
   expect([(await saga.wait()).status, account]).toEqual([status, { plan, note }]);
+});
+
+test('a broken call is not said to have gone through, if the only change seen may be someone else’s', async () => {
+  let value = 'old';
+  const tool = defineTool({
+    name: 'set',
+    reversibility: 'irreversible',
+    approval: () => false,
+    snapshot: () => value,
+    run({ record }) {
+      record({ status: 202 });
+      value = 'edited by a person';
+      return {};
+    },
+    postconditions: { right: () => 'the result is wrong' },
+  });
+  const { takeback } = await inMemory({ tools: [tool] });
+  const live = await takeback.open('chat', { agent: 'bot' });
+  expect((await live.call('set', {})).message).toMatch(/may have gone through and has not been rolled back/);
+  expect(value).toBe('edited by a person');
 });
