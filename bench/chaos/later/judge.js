@@ -86,6 +86,9 @@ function needsPerson({ tool, op, fault, steps }, stop, traces, strikes) {
   if (own && (fault === 'answer lost, then an edit' || (tool === 'webhook' && fault === 'webhook lost'))) return true;
   const stopped = steps.find(({ id }) => id === stop.step).tool;
   if (stopped === 'batchNoLookup') return true;
+  // The 202 died with its worker. The tool has no lookup, and after a terminate nothing is resent.
+  const lostWorker = strikes.some(({ fault }) => fault.includes('SIGKILL') && !fault.startsWith('plain worker'));
+  if (stopped === 'restJob') return lostWorker && stop.discrepancy.includes('(the workflow was terminated)');
   const lostPlainWorker = strikes.some(({ fault }) => fault.startsWith('plain worker'));
   // A deferred step is never resent, and this activity's worker gave no answer by the deadline.
   if (stopped === 'activityKeys') return lostPlainWorker && stop.discrepancy.includes('it timed out');

@@ -31,7 +31,9 @@ export function checkStuck(saga) {
     const wasTouched = values.slice(values.indexOf(target.value)).some((value) => value !== target.value);
     needed(wasTouched || !target.stands || target.readAfterCall !== target.value, `nobody touched it: ${discrepancy}`);
   }
-  if (cause === 'unknown-outcome' && on === 'call' && target.spec.lookup && target.spec.settleWithin !== undefined) {
+  // An edit changes the settings of a per-call tool, also if the edited call never reached the provider.
+  const spec = target?.specFor?.(target.step.args) ?? target?.spec;
+  if (cause === 'unknown-outcome' && on === 'call' && spec.lookup && spec.settleWithin !== undefined) {
     const { checks, attempts } = target.step;
     const couldNotLook = ['error', 'pending'].includes(checks.at(-1)?.answer);
     needed(couldNotLook || attempts.some(({ accepted }) => accepted), `its lookup can settle it: ${discrepancy}`);
