@@ -51,7 +51,8 @@ async function take(read: Read, invocation: Invocation, answer: Answer): Promise
   if (answer.failed !== undefined) return adding(await poll(read, invocation), { gaveUp: answer.failed });
   if (isAmbiguous(invocation)) {
     const message = `the provider refused one of several requests, and another may still succeed: ${answer.refused}`;
-    return adding(await poll(read, invocation), { message });
+    const polled = await poll(read, invocation);
+    return polled.kind === 'checked' && polled.check.refused ? polled : adding(polled, { message });
   }
   // A batch can be refused halfway, so its tool is asked what was done first.
   const { lookup, verifyUndo, resumable } = invocation.tool;
@@ -128,7 +129,9 @@ async function poll(read: Read, invocation: Invocation): Promise<Outcome> {
   if (!hook && work.deferred && work.scheduledAt < work.deferred.until) return checked({ answer: 'blind' });
   let said: Partial<CheckReport> | undefined;
   const outcome = await read(withHandle(invocation, (report) => (said = report)));
-  if (said?.refused && work.deferred?.handle === undefined && isAmbiguous(invocation)) delete said.refused;
+  // A hook that reports a refusal sees jobs, not only effects. So the requests that it has ruled out started no job.
+  const knowsJob = work.deferred?.handle !== undefined || work.othersRuledOut;
+  if (said?.refused && !knowsJob && isAmbiguous(invocation)) delete said.refused;
   return adding(outcome, said ?? {});
 }
 

@@ -45,7 +45,8 @@ function ofUndo(ledger: Ledger, step: Step): Progress {
 
 function ofCall(ledger: Ledger, step: Step): Progress {
   const made = step.accepted ? 'The provider accepted the call' : 'The call was made';
-  if (step.broken) return failed(step.part ? 'The call stopped halfway' : `${made}, but its result is wrong`, step.reason);
+  if (step.broken)
+    return failed(step.part ? 'The call stopped halfway' : `${made}, but its result is wrong`, step.reason);
   if (step.inDoubt) return failed('It is not known whether the call was made', step.reason);
   switch (step.state) {
     case 'confirmed':

@@ -94,6 +94,8 @@ interface Reads {
   completed?: true;
   /** More than one request under this key may have reached the provider. */
   several?: true;
+  /** With `several`: reads have ruled out all but one of them. */
+  othersRuledOut?: true;
 }
 
 /** Sends the call. This input also registers the undo: it holds the snapshot and both keys. */

@@ -25,6 +25,18 @@ describe('a deferred call', () => {
     expect(world.sent).toEqual(['pay', 'note p1']);
   });
 
+  test.each([{}, { settleWithin: '40s' }])(
+    'whose write shows after its deadline needs no person: %o',
+    async (fields) => {
+      let found = null;
+      const { takeback, world, saga } = await started(bank({ ...fields, lookup: () => found }));
+      await takeback.advance(2 * 3_600_000 + 25_000);
+      expect((await saga.ledger()).status).toBe('running');
+      found = PAID;
+      expect([(await saga.wait()).status, world.sent]).toEqual(['completed', ['pay']]);
+    },
+  );
+
   test('that is refused fails with the reason, and the steps before it are undone', async () => {
     const { takeback, world, saga, step } = await started(bank(), planOf({ note: 'a' }, 'pay'));
     await takeback.complete(world.token, { refused: 'account closed' });
@@ -145,6 +157,21 @@ describe('with an earlier attempt that has no answer', () => {
       expect((await step()).checks.at(-1).message).toContain('refused one of several requests');
     },
   );
+
+  test.each([true, false])('a lookup that ruled it out settles a refusal (a webhook comes too: %s)', async (comes) => {
+    let job = null;
+    const tool = bank({ lookup: () => job, settleWithin: '1s' }, (...each) => ({
+      run: (context) => (losesFirst(...each)(context), deferred({ within: '2h' })),
+    }));
+    const { takeback, world, saga, step } = await started(tool);
+    await takeback.advance('5m');
+    expect((await step()).attempts).toMatchObject([{ ruledOut: 'check' }, { accepted: true }]);
+    job = { refused: 'account closed' };
+    if (comes) await takeback.complete(world.token, job);
+    expect(await saga.wait()).toMatchObject({ status: 'undone', remaining: [] });
+    expect((await step()).attempts[1]).toMatchObject({ outcome: 'refused', message: 'account closed' });
+    expect(world.sent).toEqual(['pay', 'pay']);
+  });
 
   test('the undo of a repeatable call waits until the other request cannot land after it', async () => {
     const { takeback, ops, world, saga } = await resent({ idempotency: 'natural', settleWithin: '1s' });

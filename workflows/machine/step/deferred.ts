@@ -4,7 +4,7 @@ import type { Attempt, Check, Step, ToolSettings, Track } from '../../../contrac
 import type { CheckReport } from '../../../contract/protocol/messages.js';
 import { latestReads, unanswered } from './attempts.js';
 import { timeOf } from './move.js';
-import { backOff } from './retry.js';
+import { backOff, READS_BEFORE_ASKING } from './retry.js';
 
 const FIRST_PAUSE = 1000;
 const LONGEST_PAUSE = 30_000;
@@ -15,7 +15,7 @@ const LOCK_RENEWAL = 20 * 3_600_000;
 
 const endOf = ({ startedAt, endedAt = startedAt }: Attempt | Check): number => Date.parse(endedAt);
 
-/** When to read next. Nothing once a read from the deadline on has brought no answer. */
+/** When to read next. Nothing once the reads from the deadline on have brought no answer. */
 export function nextDeferredReadAt(step: Step, track: Track, isCall = track === step): number | undefined {
   const attempt = deferredAttempt(track);
   if (!attempt) return undefined;
@@ -24,10 +24,7 @@ export function nextDeferredReadAt(step: Step, track: Track, isCall = track === 
   const reads = latestReads(track);
   const last = reads.at(-1);
   const overdue = reads.filter(({ startedAt }) => Date.parse(startedAt) >= until).length;
-  // A provider that is unavailable at the deadline has not said that it has no answer.
-  const mayKnowSoon = last?.answer === 'error' || last?.answer === 'pending';
-  if (last && overdue > 0)
-    return mayKnowSoon && overdue < terms.retry.attempts ? backOff(last, overdue, terms) : undefined;
+  if (last && overdue > 0) return nextOverdueReadAt(attempt.deferred, last, overdue, terms);
 
   // A read that failed may have missed an answer that is waiting for it.
   const failures = reads.length - 1 - reads.findLastIndex(({ answer }) => answer !== 'error');
@@ -37,6 +34,24 @@ export function nextDeferredReadAt(step: Step, track: Track, isCall = track === 
   const doublings = failures > 0 && (engine.completion || !canAsk) ? failures - 1 : reads.length;
   const pause = Math.min(FIRST_PAUSE * 2 ** doublings, Math.max(LONGEST_PAUSE, (until - endOf(attempt)) / POLLS));
   return Math.min(endOf(last ?? attempt) + Math.max(pause, (last ?? attempt).retryAfter ?? 0), latest);
+}
+
+/** When to read again after `count` reads from the deadline on. */
+function nextOverdueReadAt(
+  { until, failed }: NonNullable<Attempt['deferred']>,
+  last: Check,
+  count: number,
+  terms: ToolSettings,
+): number | undefined {
+  // A provider that is unavailable at the deadline has not said that it has no answer.
+  if (last.answer === 'error' || last.answer === 'pending')
+    return count < terms.retry.attempts ? backOff(last, count, terms) : undefined;
+  if (last.answer !== 'absent' || failed) return undefined;
+  // As after any lost answer, the write may show late.
+  if (terms.settleWithin === undefined) return count < READS_BEFORE_ASKING ? backOff(last, count, terms) : undefined;
+  const showsBy = Date.parse(until) + terms.settleWithin;
+  if (Date.parse(last.startedAt) >= showsBy) return undefined;
+  return Math.min(showsBy, endOf(last) + FIRST_PAUSE * 2 ** (count - 1));
 }
 
 /** Gives the open attempts what a completion, or a read of the provider's job, has said of them. */

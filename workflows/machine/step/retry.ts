@@ -6,6 +6,8 @@ import { thisRound } from './attempts.js';
 const MAX_CHANGES = 100;
 const FIRST_QUEUE_WAIT = 10_000;
 export const MAX_QUEUE_WAIT = 60_000;
+/** Under the default back-off these reads span a minute, in which most replicas and search indexes catch up. */
+export const READS_BEFORE_ASKING = 8;
 
 function queued({ cause }: Attempt): boolean {
   return cause === 'no-worker' || cause === 'locked';

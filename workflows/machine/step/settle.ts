@@ -3,11 +3,9 @@ import { deferredAttempt } from '../../../contract/ledger/deferral.js';
 import type { Check, Ledger, Step, ToolSettings, Track } from '../../../contract/ledger/ledger.js';
 import { acceptedAttempt, acknowledged, landsBy, lastNotAfter, latestReads, sent, thisRound } from './attempts.js';
 import { nextDeferredReadAt } from './deferred.js';
-import { backOff, mayTryAgain, nextAttemptAt, retryAfterIsTooLong } from './retry.js';
+import { backOff, mayTryAgain, nextAttemptAt, READS_BEFORE_ASKING, retryAfterIsTooLong } from './retry.js';
 
 const LONGEST_POLL_PAUSE = 30_000;
-/** Under the default back-off these reads span a minute, in which most replicas and search indexes catch up. */
-const READS_BEFORE_ASKING = 8;
 /** The longest that an undo waits, or keeps its lock, for the time that those reads take. */
 const LONGEST_HOLD = 120_000;
 

@@ -165,7 +165,7 @@ function lockFor(kind: WorkKind, step: Step, notAfter: number): Work['lock'] {
 function readFields(
   { engine }: Step,
   track: Track,
-): Pick<WorkOf<'lookup'>, 'unanswered' | 'deferred' | 'completed' | 'several'> {
+): Pick<WorkOf<'lookup'>, 'unanswered' | 'deferred' | 'completed' | 'several' | 'othersRuledOut'> {
   const attempt = deferredAttempt(track);
   const deferred = attempt && { ...attempt.deferred, startedAt: attempt.startedAt };
   // A refusal stays in the store after it has settled its attempt.
@@ -174,7 +174,14 @@ function readFields(
       key === track.key && outcome !== 'partly' && (later ?? (outcome === 'unknown' || outcome === 'refused')),
   );
   const several = reached.length > 1 || undefined;
-  return { unanswered: unansweredTimes(track), deferred, several, completed: engine.completion && true };
+  const othersRuledOut = (several && reached.filter(({ ruledOut }) => ruledOut !== 'check').length === 1) || undefined;
+  return {
+    unanswered: unansweredTimes(track),
+    deferred,
+    several,
+    othersRuledOut,
+    completed: engine.completion && true,
+  };
 }
 
 function unansweredTimes(track: Track): Time[] | undefined {
