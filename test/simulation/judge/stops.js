@@ -18,6 +18,12 @@ export function checkCalm({ ledger, targets, judge }) {
   needed(gates >= 4 || steps.some(({ state }) => state === 'skipped'), `${failed.tool} failed: ${failed.reason}`);
 }
 
+/** An edit changes the settings of a per-call tool, also if the edited call never reached the provider. */
+function lookupCanSettle(target) {
+  const { lookup, settleWithin } = target.specFor?.(target.step.args) ?? target.spec;
+  return lookup && settleWithin !== undefined;
+}
+
 export function checkStuck(saga) {
   const { ledger, sim } = saga;
   const { stuck } = ledger;
@@ -31,9 +37,7 @@ export function checkStuck(saga) {
     const wasTouched = values.slice(values.indexOf(target.value)).some((value) => value !== target.value);
     needed(wasTouched || !target.stands || target.readAfterCall !== target.value, `nobody touched it: ${discrepancy}`);
   }
-  // An edit changes the settings of a per-call tool, also if the edited call never reached the provider.
-  const spec = target?.specFor?.(target.step.args) ?? target?.spec;
-  if (cause === 'unknown-outcome' && on === 'call' && spec.lookup && spec.settleWithin !== undefined) {
+  if (cause === 'unknown-outcome' && on === 'call' && lookupCanSettle(target)) {
     const { checks, attempts } = target.step;
     const couldNotLook = ['error', 'pending'].includes(checks.at(-1)?.answer);
     needed(couldNotLook || attempts.some(({ accepted }) => accepted), `its lookup can settle it: ${discrepancy}`);
