@@ -105,7 +105,7 @@ export const SHAPE_MUTANTS = [
   {
     rule: 'a write that shows late is looked for before a person is asked',
     invariant: 'no-needless-stop',
-    file: `${STEP}/settle.ts`,
+    file: `${STEP}/retry.ts`,
     from: 'READS_BEFORE_ASKING = 8',
     to: 'READS_BEFORE_ASKING = 3',
     steer: all('lagging', { idempotency: 'none', callFaults: lost }),
