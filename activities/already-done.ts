@@ -2,7 +2,7 @@
 import type { Json } from '../contract/common/json.js';
 import type { AlreadyDone } from '../contract/errors.js';
 import type { Effect } from '../contract/protocol/messages.js';
-import { effectOf, NO_RESULT, readStateAfter } from './hooks/effect.js';
+import { effectOf, NO_RESULT, readStateAfter, resultNotKnown } from './hooks/effect.js';
 import type { Invocation } from './hooks/invocation.js';
 
 /** `ownsState` says whether a state that is read now can be attributed to the call. `intended` is one that already was. */
@@ -30,7 +30,7 @@ export class MissingResult {
   hideIn<Context extends object>(context: Context): Context {
     const get = (): never => {
       this.wasRead = true;
-      throw new Error("the call's result is not known");
+      return resultNotKnown();
     };
     return Object.defineProperty(context, 'result', { get, enumerable: true });
   }

@@ -44,6 +44,6 @@ export async function stateAfterRepeat(invocation: Invocation, seen: Json, resul
 }
 
 /** Compared in both directions, since a tool's `same` may ignore what only one side has. */
-function isExactly(invocation: Invocation, one: Json, other: Json): boolean {
+export function isExactly(invocation: Invocation, one: Json, other: Json): boolean {
   return invocation.same(one, other) && invocation.same(other, one);
 }

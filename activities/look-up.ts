@@ -6,7 +6,7 @@ import { excerpt } from '../contract/common/text.js';
 import { effectOf, NO_RESULT, readStateAfter } from './hooks/effect.js';
 import { failedRead } from './hooks/failure.js';
 import type { Invocation } from './hooks/invocation.js';
-import { isIntended } from './intended.js';
+import { isExactly, isIntended } from './intended.js';
 import { isPart, partContext, readPart, type ReportedPart } from './parts.js';
 
 export async function lookUp(invocation: Invocation): Promise<Outcome> {
@@ -62,9 +62,8 @@ async function effectOfAccepted(
   let isOwn = false;
   const effect = await effectOf(invocation, returned, async (result) => {
     const state = await read(result);
-    // Compared in both directions, since a reported state may name only the part to wait for.
-    if (state !== undefined && reported !== undefined)
-      isOwn = invocation.same(state, reported) && invocation.same(reported, state);
+    // A reported state may name only the part to wait for.
+    if (state !== undefined && reported !== undefined) isOwn = isExactly(invocation, state, reported);
     return state;
   });
   return isOwn ? effect : { ...effect, after: undefined, unchanged: undefined };

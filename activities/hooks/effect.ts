@@ -93,8 +93,8 @@ export async function effectOf(invocation: Invocation, returned: unknown, readAf
   return { ...effect, bytes: jsonBytes(effect) };
 }
 
-/** A postcondition must not pass on a result that nobody has seen. */
-function resultNotKnown(): never {
+/** A hook must not go on with a result that nobody has seen. */
+export function resultNotKnown(): never {
   throw new Error("the call's result is not known");
 }
 

@@ -33,7 +33,6 @@ export async function underLock(handle: Handler, invocation: Invocation): Promis
   const tokens = tokensOf(host);
   if (work.kind !== 'lookup') await tokens.load();
   secrets.addToken(tokens.of({ saga: work.saga, key: work.restKey ?? work.key }));
-  if (work.restKey) secrets.addToken(tokens.of({ ...work, key: work.restKey }));
   const claim = work.lock && claimOf(invocation, work.lock);
   if (work.kind === 'run' || work.kind === 'undo') {
     const outcome = await (claim ? write(handle, invocation, claim, reportLate) : handle(invocation, reportLate));
