@@ -69,6 +69,12 @@ async function effectOfAccepted(
   return isOwn ? effect : { ...effect, after: undefined, unchanged: undefined };
 }
 
+/** The state that a call has left, if its lookup tells. A lookup that is behind can show a part, which is not that state. */
+export async function stateByLookup(invocation: Invocation): Promise<unknown> {
+  const found = invocation.tool.lookup && (await callLookup(invocation));
+  return isPart(found) ? undefined : found?.after;
+}
+
 interface Found {
   result: unknown;
   after?: unknown;

@@ -9,8 +9,8 @@ import { explain, notSent } from './hooks/failure.js';
 import { forwardLate, type Invocation, type OnLate, type Sent } from './hooks/invocation.js';
 import { isIntended, stateAfterRepeat, stateAfterWrite } from './intended.js';
 import { tokensOf } from './later/tokens.js';
-import { callLookup } from './look-up.js';
-import { isPart, partContext, refuseRest } from './parts.js';
+import { stateByLookup } from './look-up.js';
+import { partContext, refuseRest } from './parts.js';
 import { refuseIfStale } from './prepare.js';
 
 export async function runCall(invocation: Invocation, onLate: OnLate): Promise<Outcome> {
@@ -62,8 +62,7 @@ export async function runCall(invocation: Invocation, onLate: OnLate): Promise<O
         // A worker that was frozen may have read it after its lock had lapsed, when it can be another saga's.
         if (!invocation.lockHasLapsed()) return state;
       }
-      const found = tool.lookup && (await callLookup(invocation));
-      return isPart(found) ? undefined : found?.after;
+      return stateByLookup(invocation);
     });
     if (reported && !reported.shown && tool.snapshot) effect.unread = true;
     return { kind: 'attempted', attempt, effect };

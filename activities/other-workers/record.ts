@@ -9,7 +9,7 @@ import { effectOf, readStateAfter } from '../hooks/effect.js';
 import { classifyWrite, explain } from '../hooks/failure.js';
 import type { Invocation } from '../hooks/invocation.js';
 import { deferralOf } from '../later/deferral.js';
-import { callLookup } from '../look-up.js';
+import { stateByLookup } from '../look-up.js';
 import { outcomeOfUndo } from '../undo.js';
 import { answerOf, describeActivity, factsOf } from './answer.js';
 import { mayDefer, recordId } from './call.js';
@@ -135,7 +135,7 @@ async function attemptOf(
       const state = await readStateAfter(invocation, result);
       if (isFresh()) return state;
     }
-    return tool.lookup && (await callLookup(invocation))?.after;
+    return stateByLookup(invocation);
   });
   return { kind: 'attempted', attempt, effect };
 }

@@ -106,6 +106,15 @@ test.each(['crash', 'lost-answer'])(
   },
 );
 
+test('a lookup that still shows a part does not give the state that a whole call left', async () => {
+  const lookup = () => ({ partly: { id: 'half' }, after: 'half' });
+  const { takeback, run, held } = await warehouse({ lookup, snapshotActivity: 'count' });
+  takeback.fault(FIELDS.name, 'crash');
+  const [step] = (await run()).steps;
+  expect(step).toMatchObject({ state: 'confirmed', result: { id: held[0] } });
+  expect(step.after).toBeUndefined();
+});
+
 test('a worker that wakes after its attempt was ruled out starts nothing', async () => {
   const { takeback, run, held } = await warehouse();
   takeback.fault(FIELDS.name, 'late');
