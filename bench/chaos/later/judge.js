@@ -78,6 +78,9 @@ function* lies({ status, steps, remaining }, traces) {
   }
 }
 
+const lostWorker = (strikes) =>
+  strikes.some(({ fault }) => fault.includes('SIGKILL') && !fault.startsWith('plain worker'));
+
 /** Whether nothing that the tool declares could have settled this stop. */
 function needsPerson({ tool, op, fault, steps }, stop, traces, strikes) {
   const own = stop.step === 'main' && stop.on === op;
@@ -87,8 +90,7 @@ function needsPerson({ tool, op, fault, steps }, stop, traces, strikes) {
   const stopped = steps.find(({ id }) => id === stop.step).tool;
   if (stopped === 'batchNoLookup') return true;
   // The 202 died with its worker. The tool has no lookup, and after a terminate nothing is resent.
-  const lostWorker = strikes.some(({ fault }) => fault.includes('SIGKILL') && !fault.startsWith('plain worker'));
-  if (stopped === 'restJob') return lostWorker && stop.discrepancy.includes('(the workflow was terminated)');
+  if (stopped === 'restJob') return lostWorker(strikes) && stop.discrepancy.includes('(the workflow was terminated)');
   const lostPlainWorker = strikes.some(({ fault }) => fault.startsWith('plain worker'));
   // A deferred step is never resent, and this activity's worker gave no answer by the deadline.
   if (stopped === 'activityKeys') return lostPlainWorker && stop.discrepancy.includes('it timed out');
@@ -97,6 +99,16 @@ function needsPerson({ tool, op, fault, steps }, stop, traces, strikes) {
   const landed = traces.find(({ id }) => id === stop.step).own.some(({ op, at }) => op === stop.on && at <= stop.at);
   if (!landed || stopped === 'slowRead') return !landed;
   return (own && fault === '500 after commit') || lostPlainWorker;
+}
+
+/**
+ * A limit of any tool with no lookup: someone else does the same thing while a call has no answer, and the resend's
+ * 409 counts as the call's work. Only a worker that another saga's fault has killed brings the two together here.
+ */
+export function isAtLimit({ fault }, { reports }, strikes) {
+  if (fault !== 'done by someone else' || !lostWorker(strikes)) return false;
+  const { attempts = [] } = reports.at(-1)?.ledger.steps.find(({ id }) => id === 'main') ?? {};
+  return attempts.some(({ outcome }) => outcome === 'unknown') && attempts.at(-1).status === 409;
 }
 
 /** `commits` are this saga's, and `strikes` the process faults of its lifetime. Each finding is one sentence. */

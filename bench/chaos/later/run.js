@@ -9,7 +9,9 @@ import { inLanes } from '../run.js';
 import { TASK_QUEUE } from '../terms.js';
 import { FREEZE_PLAIN, KILL_ALL, laterScenariosOf } from './cases.js';
 import { drive } from './drive.js';
+import { isAtLimit } from './judge.js';
 import { Provider } from './provider.js';
+import { strikesDuring } from './tally.js';
 import { FREEZE } from './terms.js';
 
 const [OWN, PLAIN] = ['later/worker.js', 'later/plain-worker.js'];
@@ -62,7 +64,8 @@ export async function runLater({ seed, sagas, directory }) {
       provider.scenarios.set(id, scenario);
       stories.set(id, story);
       await drive(takeback, provider, scenario, story);
-      story.struck = provider.hasStruck(id);
+      story.atLimit = isAtLimit(scenario, story, strikesDuring(story, cluster.strikes));
+      story.struck = provider.hasStruck(id) && !story.atLimit;
       if (story.struck || !story.restedAt) return;
     }
   }

@@ -5,13 +5,18 @@ import { FREEZE } from './terms.js';
 
 const nameOf = ({ tool, op, fault, mode }) => `${tool}${mode ? ` (${mode})` : ''}, ${op}: ${fault}`;
 
+export const strikesDuring = ({ startedAt, restedAt = Infinity }, strikes) =>
+  strikes.filter(({ at }) => at >= startedAt - FREEZE && at <= restedAt);
+
 export function tallyLater({ scenarios, stories, commits, strikes, seconds }) {
   const sagas = scenarios.map((scenario, index) => {
     const story = stories[index];
-    const verdict = judgeLater(scenario, story, {
-      commits: commits.filter(({ saga }) => saga === scenario.id),
-      strikes: strikes.filter(({ at }) => at >= story.startedAt - FREEZE && at <= (story.restedAt ?? Infinity)),
-    });
+    const verdict = story.atLimit
+      ? {}
+      : judgeLater(scenario, story, {
+          commits: commits.filter(({ saga }) => saga === scenario.id),
+          strikes: strikesDuring(story, strikes),
+        });
     const findings = Object.entries(verdict)
       .filter(([, found]) => found.length > 0)
       .map(([what, found]) => ({ saga: scenario.id, case: nameOf(scenario), what, detail: found.join('; ') }));
@@ -37,6 +42,7 @@ export function tallyLater({ scenarios, stories, commits, strikes, seconds }) {
       Object.keys(LATER_ZEROS).map((what) => [what, findings.filter((each) => each.what === what).length]),
     ),
     tools: Object.fromEntries(TOOLS.map((name) => [name, ofTool(name)])),
+    atLimit: stories.filter(({ atLimit }) => atLimit).length,
     notMet: CASES.map(nameOf).filter((name) => !met.has(name)),
     writes: commits.filter(({ op }) => op === 'call' || op === 'undo').length,
     completions: stories.reduce((sum, { completions }) => sum + completions, 0),
@@ -53,9 +59,10 @@ export function laterMissesOf({ findings, notMet }) {
   ];
 }
 
-export const laterRows = ({ sagas, zeros, writes, completions, strikes, seconds }) => [
+export const laterRows = ({ sagas, zeros, atLimit, writes, completions, strikes, seconds }) => [
   ['Sagas', sagas],
   ...Object.entries(LATER_ZEROS).map(([what, label]) => [label, zeros[what]]),
+  ["Not judged: someone else's 409 came on a resend", atLimit],
   ['Rows written or taken back', writes],
   ['Webhooks and asynchronous completions', completions],
   ['Workers killed or frozen', strikes],

@@ -1,7 +1,7 @@
 // A judge that finds nothing would give zeros too. Each kind of finding is shown here to be caught.
 import { expect, test } from 'vitest';
 import { CASES, laterScenariosOf } from '../../../bench/chaos/later/cases.js';
-import { judgeLater } from '../../../bench/chaos/later/judge.js';
+import { isAtLimit, judgeLater } from '../../../bench/chaos/later/judge.js';
 import { laterMissesOf, tallyLater } from '../../../bench/chaos/later/tally.js';
 
 const rows = (op, ...numbers) => numbers.map((row) => ({ op, row }));
@@ -47,6 +47,17 @@ test.each([
   ['a person for an activity whose answer Temporal has', CALL, { tool: 'activityNeither', stops: [STOP] }, ['stopped']],
 ])('%s', (_name, writes, story, expected) => {
   expect(findings(writes, story)).toEqual(expected);
+});
+
+test.each([
+  ['on a resend, after a worker was killed', ['unknown', 'ok'], ['worker SIGKILL'], true],
+  ['on a first attempt', ['ok'], ['worker SIGKILL'], false],
+  ['after an attempt that sent nothing', ['not-sent', 'ok'], ['worker SIGKILL'], false],
+  ['with no worker of takeback killed', ['unknown', 'ok'], ['plain worker SIGKILL'], false],
+])("someone else's 409 %s", (_name, outcomes, faults, expected) => {
+  const steps = [{ id: 'main', attempts: outcomes.map((outcome) => ({ outcome, status: 409 })) }];
+  const strikes = faults.map((fault) => ({ fault }));
+  expect(isAtLimit({ fault: 'done by someone else' }, { reports: [{ ledger: { steps } }] }, strikes)).toBe(expected);
 });
 
 test('the shortest run has every case, and a case that no saga met fails a run', () => {
