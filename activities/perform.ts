@@ -12,9 +12,12 @@ import { authorise } from './authorisation/index.js';
 import { termsOfCall } from './call-terms.js';
 import { cannotPerform, explain } from './hooks/failure.js';
 import type { Host } from './host.js';
-import { Invocation, type Job } from './hooks/invocation.js';
-import { underLock } from './locks/under-lock.js';
+import { Invocation, type Job, type OnLate } from './hooks/invocation.js';
+import { readLater } from './later/read.js';
+import { tokensOf } from './later/tokens.js';
+import { type Handler, releaseSettled, writeUnderLock } from './locks/under-lock.js';
 import { lookUp } from './look-up.js';
+import { readRecords } from './other-workers/record.js';
 import type { Task } from './ports.js';
 import { prepare } from './prepare.js';
 import { runCall } from './run.js';
@@ -93,5 +96,21 @@ async function dispatch(job: Job): Promise<Outcome> {
   }
   if (work.again && invocation.terms.idempotency === 'none')
     return cannotPerform(work, "this worker's tool is not safe to send twice");
-  return underLock(HANDLERS[work.kind], invocation);
+  return writeOrRead(HANDLERS[work.kind], invocation);
+}
+
+async function writeOrRead(handle: Handler, invocation: Invocation): Promise<Outcome> {
+  const { work, host, secrets, job } = invocation;
+  const reportLate: OnLate = (late) => host.reportLate(job.stored, secrets.redact(late, job.stored));
+  const tokens = tokensOf(host);
+  if (work.kind !== 'lookup') await tokens.load();
+  secrets.addToken(tokens.of({ saga: work.saga, key: work.restKey ?? work.key }));
+  if (work.kind === 'run' || work.kind === 'undo') {
+    const outcome = await writeUnderLock(handle, invocation, reportLate);
+    if (outcome.kind === 'attempted' && outcome.attempt.deferred) await tokens.keep();
+    return outcome;
+  }
+  const outcome = (await readRecords(invocation)) ?? (await readLater((each) => handle(each, reportLate), invocation));
+  await releaseSettled(invocation, outcome);
+  return outcome;
 }

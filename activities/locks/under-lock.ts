@@ -4,13 +4,11 @@ import type { Attempted, Outcome, Work } from '../../contract/protocol/messages.
 import { clip } from '../../contract/common/text.js';
 import { notSent } from '../hooks/failure.js';
 import type { Invocation, OnLate } from '../hooks/invocation.js';
-import { readLater } from '../later/read.js';
-import { tokensOf } from '../later/tokens.js';
-import { endsEveryRequest, readRecords } from '../other-workers/record.js';
+import { endsEveryRequest } from '../other-workers/record.js';
 import { afterRead, holdForDeferral, holdUntil } from './deferred.js';
 import type { Claim, Locks } from './index.js';
 
-type Handler = (invocation: Invocation, onLate: OnLate) => Promise<Outcome>;
+export type Handler = (invocation: Invocation, onLate: OnLate) => Promise<Outcome>;
 
 function claimOf({ work, terms }: Invocation, { resources, until }: NonNullable<Work['lock']>): Claim {
   const attempt = Date.parse(work.scheduledAt);
@@ -27,27 +25,21 @@ function claimOf({ work, terms }: Invocation, { resources, until }: NonNullable<
 }
 
 /** While a request may still land, its lock stays until it is answered or found, or its lease runs out. */
-export async function underLock(handle: Handler, invocation: Invocation): Promise<Outcome> {
-  const { work, host, secrets, job } = invocation;
-  const reportLate: OnLate = (late) => host.reportLate(job.stored, secrets.redact(late, job.stored));
-  const tokens = tokensOf(host);
-  if (work.kind !== 'lookup') await tokens.load();
-  secrets.addToken(tokens.of({ saga: work.saga, key: work.restKey ?? work.key }));
-  const claim = work.lock && claimOf(invocation, work.lock);
-  if (work.kind === 'run' || work.kind === 'undo') {
-    const outcome = await (claim ? write(handle, invocation, claim, reportLate) : handle(invocation, reportLate));
-    if (outcome.kind === 'attempted' && outcome.attempt.deferred) await tokens.keep();
-    return outcome;
-  }
+export function writeUnderLock(handle: Handler, invocation: Invocation, reportLate: OnLate): Promise<Outcome> {
+  const { lock } = invocation.work;
+  return lock ? write(handle, invocation, claimOf(invocation, lock), reportLate) : handle(invocation, reportLate);
+}
 
-  const outcome = (await readRecords(invocation)) ?? (await readLater((each) => handle(each, reportLate), invocation));
-  if (!claim) return outcome;
+/** Frees the locks of the requests that a read has settled. */
+export async function releaseSettled(invocation: Invocation, outcome: Outcome): Promise<void> {
+  const { work, host } = invocation;
+  if (!work.lock) return;
+  const claim = claimOf(invocation, work.lock);
   // A call in doubt may never have happened. That its effect is not there does not show that its undo has landed.
   const isFound = outcome.kind === 'checked' && outcome.check.answer === 'found' && !work.inDoubt;
   if (isFound || (outcome.kind === 'late' && endsEveryRequest(invocation, outcome.answer)))
     await host.locks.releaseEarlier(claim);
   else await afterRead(invocation, claim, outcome);
-  return outcome;
 }
 
 /**

@@ -72,8 +72,8 @@ export const MUTANTS = [
     rule: 'calls with idempotency take locks too',
     invariant: 'one-writer',
     file: 'activities/locks/under-lock.ts',
-    from: 'const claim = work.lock &&',
-    to: "const claim = invocation.terms.idempotency === 'none' && work.lock &&",
+    from: 'return lock ? write(',
+    to: "return lock && invocation.terms.idempotency === 'none' ? write(",
     steer: writers(),
   },
   {
