@@ -5,6 +5,7 @@ import type { Logger } from 'pino';
 import { activityCallsQueue, ENDED_ACTIVITY } from '../contract/protocol/other-workers.js';
 import { projectKeyOf } from '../platform/codec/codec.js';
 import { WORKER_OPTIONS } from './activities.js';
+import { runBeside } from './beside.js';
 import { workflowBundle } from './bundle.js';
 import { guardingConverter } from './private/codec.js';
 
@@ -45,20 +46,7 @@ export async function serveActivityCalls(
 
 /** For a user's own `Worker`. */
 export function activityCallsPlugin(options: Options): WorkerPlugin {
-  let connection: NativeConnection | undefined;
-  return {
-    name: 'takeback.activity-calls',
-    configureWorker(given) {
-      ({ connection } = given);
-      return given;
-    },
-    async runWorker(worker, next) {
-      const running = next(worker);
-      const serving = serveActivityCalls(options, connection, running).finally(() => {
-        if (worker.getState() === 'RUNNING') worker.shutdown();
-      });
-      for (const result of await Promise.allSettled([running, serving]))
-        if (result.status === 'rejected') throw result.reason;
-    },
-  };
+  return runBeside('takeback.activity-calls', (connection, running) =>
+    serveActivityCalls(options, connection, running),
+  );
 }

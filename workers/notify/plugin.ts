@@ -1,5 +1,6 @@
 // Sends notices for as long as a user's own `Worker` runs.
 import { type NativeConnection, Worker, type WorkerPlugin } from '@temporalio/worker';
+import { runBeside } from '../beside.js';
 import { workflowBundle } from '../bundle.js';
 import type { NotifierHost } from './deliver.js';
 import { noticeWorkerOptions, watchSagas } from './index.js';
@@ -8,29 +9,16 @@ export function noticePlugin(given: Omit<NotifierHost, 'uiUrl'>): WorkerPlugin {
   const host = { ...given, uiUrl: process.env.TAKEBACK_UI_URL };
   const noticeOptions = noticeWorkerOptions(host);
   const { namespace, dataConverter } = host.client.options;
-  let connection: NativeConnection | undefined;
-  return {
-    name: 'takeback.notices',
-    configureWorker(options) {
-      ({ connection } = options);
-      return options;
-    },
-    async runWorker(worker, next) {
-      const stopping = new AbortController();
-      // The user's worker starts first, so that `shutdown` may be called as soon as `run` has been.
-      const running = next(worker).finally(() => stopping.abort());
-      const notifying = notify(stopping.signal).catch((err: unknown) => {
-        host.logger.error({ err }, 'The worker that sends notices failed');
-        // A worker that went on would look healthy, and tell nobody of a gate.
-        if (worker.getState() === 'RUNNING') worker.shutdown();
-        throw err;
-      });
-      for (const result of await Promise.allSettled([running, notifying]))
-        if (result.status === 'rejected') throw result.reason;
-    },
-  };
+  return runBeside('takeback.notices', (connection, running) => {
+    const stopping = new AbortController();
+    void Promise.allSettled([running]).then(() => stopping.abort());
+    return notify(connection, stopping.signal).catch((err: unknown) => {
+      host.logger.error({ err }, 'The worker that sends notices failed');
+      throw err;
+    });
+  });
 
-  async function notify(stop: AbortSignal): Promise<void> {
+  async function notify(connection: NativeConnection | undefined, stop: AbortSignal): Promise<void> {
     const code = await workflowBundle(host.logger);
     const options = { ...noticeOptions, connection, namespace, dataConverter, workflowBundle: { code } };
     const notices = await Worker.create(options);
