@@ -53,6 +53,29 @@ test('a person can force that undo, and the call is then still in doubt', async 
   expect(world.value).toBe('original');
 });
 
+test('with settleWithin, a forced undo waits until the queued call can no longer follow it', async () => {
+  const writes = ['original'];
+  const set = {
+    name: 'set',
+    reversibility: 'compensable',
+    settleWithin: '5m',
+    snapshot: () => writes.at(-1),
+    run({ record }) {
+      record({ status: 202 });
+      return writes.push('edited by a person');
+    },
+    undo: ({ before }) => void writes.push(before),
+  };
+  const { takeback, ops } = await inMemory({ tools: [set] });
+  const saga = await takeback.start([{ tool: 'set' }]);
+  await saga.wait();
+  await ops.undo(saga.id, { by, force: true });
+  await takeback.advance('4m');
+  writes.push('ours');
+  expect((await saga.wait()).steps[0].state).toBe('undone');
+  expect(writes).toEqual(['original', 'edited by a person', 'ours', 'original']);
+});
+
 test.each([
   ['a lookup', { lookup: found }],
   ['a lookup and wrote()', { lookup: found, wrote: true }],

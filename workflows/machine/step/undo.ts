@@ -60,7 +60,8 @@ export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
   if (terms.undoNeedsApproval && !undo.approval) return openGate('undo', saga, step, env);
   const showsBy = step.notShown ? waitForChangeEndsAt(step) : 0;
   if (showsBy > env.now) return { kind: 'wait', until: showsBy, why: waitText({ code: 'not-shown', tool: step.tool }) };
-  const at = Math.max(nextAttemptAt(undo, terms), ownRequestsEndAt(step), lateWritesEndAt(saga, step));
+  const quietAt = Math.max(ownRequestsEndAt(step), queuedCallEndsAt(saga, step), lateWritesEndAt(saga, step));
+  const at = Math.max(nextAttemptAt(undo, terms), quietAt);
   return registerWorkAt(at, 'undo', saga, step, env);
 }
 
@@ -79,6 +80,13 @@ function isPartNewToTool(step: Step): boolean {
 function ownRequestsEndAt(step: Step): number {
   const mayLand = unanswered(step).length > 0 && (step.inDoubt === true || step.terms.idempotency === 'natural');
   return mayLand ? lastNotAfter(step) + (step.terms.settleWithin ?? 0) : 0;
+}
+
+/** The change that confirmed an accepted call may be someone else's. The call would then follow its undo. */
+function queuedCallEndsAt({ format }: Ledger, step: Step): number {
+  const { hooks, settleWithin } = step.terms;
+  const queued = format > 1 && step.accepted && hooks.includes('snapshot') && acceptedAttempt(step);
+  return queued && settleWithin !== undefined ? Date.parse(queued.notAfter) + settleWithin : 0;
 }
 
 /** The provider's clock started with whichever attempt landed, so count from the first that could have. */
