@@ -67,7 +67,9 @@ const NEEDLESS = {
     const isOpenThen = ({ sentAt }) =>
       isOpen(track.attempts.findLast(({ startedAt }) => Date.parse(startedAt) <= sentAt));
     const isRecorded = answered.some((each) => each.key === track.key && each.at < lastRead && isOpenThen(each));
-    return isRecorded && 'the other worker answered in time';
+    // The record can only say that the request was answered. That is no news once a resend has been.
+    const isAnswered = attemptsOf(track).some(({ outcome, ruledOut }) => outcome === 'ok' && !ruledOut);
+    return isRecorded && !isAnswered && 'the other worker answered in time';
   },
   batch({ spec, record, tampered }, { kind, track }) {
     const canSettle = kind === 'run' && spec.lookup && spec.settleWithin !== undefined && !tampered && !waiting(track);
