@@ -11,7 +11,7 @@ import { currentStep } from './plan/schedule.js';
 import { namesPart, ruleOut, stuckAt } from './repair.js';
 import { grantRetry, unanswered } from './step/attempts.js';
 import { editStep } from './step/draft.js';
-import { endStep, idsOf, inOrderOfEffect, isOutstanding, isUndoable, keep, positionOf } from './step/effects.js';
+import { endStep, idsOf, inOrderOfEffect, isOutstanding, isUndoable, keep, stepsFrom } from './step/effects.js';
 import { withdrawGate } from './step/gate.js';
 import { type Env, timeOf } from './step/move.js';
 import { confirm } from './step/outcome.js';
@@ -168,8 +168,9 @@ function restateEnding(saga: Ledger): void {
     saga.reason = saga.stop.reason;
   }
   const { to } = saga.stop ?? {};
+  const inRange = new Set(idsOf(stepsFrom(saga, to)));
   saga.remaining = remainingEffects(saga, (step) =>
-    positionOf(saga, step.id) < positionOf(saga, to) ? reasonText({ code: 'before-undo-range', to }) : notUndone(step),
+    inRange.has(step.id) ? notUndone(step) : reasonText({ code: 'before-undo-range', to }),
   );
   const isAbandoned = saga.status === 'abandoned' && (saga.steps.some(isOutstanding) || saga.live?.archive?.undoable);
   if (!isAbandoned) saga.status = saga.remaining.length > 0 ? 'partly-undone' : 'undone';

@@ -7,7 +7,7 @@ import { reasonText } from '../../contract/wording/reasons.js';
 import type { Refusal } from '../../contract/wording/refusals.js';
 import { stuckAt } from './repair.js';
 import { editStep } from './step/draft.js';
-import { idsOf, pointOfNoReturn, positionOf, stepsFrom } from './step/effects.js';
+import { idsOf, mayHaveEffect, pointOfNoReturn, positionOf, stepsFrom } from './step/effects.js';
 import { gateOf } from './step/gate.js';
 import { clearStuck } from './step/status.js';
 import { forceUndo, reopen } from './step/undo-again.js';
@@ -64,10 +64,9 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
   // Of two requests at once, the one that goes further back wins.
   const restarts = ended || stuck?.cause === 'reset';
   const earlier = restarts ? undefined : unwindUnderWay(saga);
-  const position = (id: string | undefined): number => positionOf(saga, id);
-  const furthest = earlier && position(earlier.to) < position(to) ? earlier.to : to;
+  const furthest = earlier && compareReach(saga, earlier.to, to) > 0 ? earlier.to : to;
   // Force goes no further back than the request that it came with.
-  const forced = [command, earlier].some((request) => request?.force && position(request.to) === position(furthest));
+  const forced = [command, earlier].some((request) => request?.force && compareReach(saga, request.to, furthest) === 0);
   const asked = reasonText({ code: 'undo-asked', by, reason });
   saga.stop = {
     ...(stop && !ended ? stop : { cause: 'undo', reason: asked, recovering: stop?.recovering }),
@@ -84,6 +83,12 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
   delete saga.stuck;
   delete saga.endedAt;
   return undefined;
+}
+
+/** Above 0 if an undo back to `one` goes further than an undo back to `other`. */
+function compareReach(saga: Ledger, one: string | undefined, other: string | undefined): number {
+  const effects = (id: string | undefined): number => stepsFrom(saga, id).filter(mayHaveEffect).length;
+  return effects(one) - effects(other) || positionOf(saga, other) - positionOf(saga, one);
 }
 
 /** The root's agent has the whole tree. */

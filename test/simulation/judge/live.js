@@ -49,6 +49,15 @@ export class LiveJudge extends Judge {
     this.checkChoice(undo);
   }
 
+  /** A call can take effect after one with a higher number. A step with no effect stands for those that follow it. */
+  mayReach(target, { to }) {
+    const from = this.saga.target(to);
+    if (!(target.index < from?.index)) return true;
+    const isEffect = from.writes && ['confirmed', 'undoing', 'undone', 'kept'].includes(from.step?.state);
+    const starts = isEffect ? [from] : this.taken.filter(({ index }) => index >= from.index);
+    return starts.some(({ sentAt }) => target.sentAt >= sentAt);
+  }
+
   checkChoice({ select, choice, afterCalls }) {
     if (select.all || select.to || choice.steps.length === 0) return;
     const chosen = this.saga.target(choice.steps[0]);

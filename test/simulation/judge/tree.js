@@ -55,7 +55,7 @@ export class TreeJudge extends LiveJudge {
 
   mayReach(target, { to, branch }) {
     const from = this.saga.target(to);
-    const isBefore = target.index < from?.index && !(target.sentAt >= from.sentAt);
+    const isBefore = !super.mayReach(target, { to });
     const isWith = (other) => other.index >= from.index && this.#reach.goTogether(target, other);
     return isInside(target.branch, branch) && (!isBefore || this.taken.some(isWith));
   }

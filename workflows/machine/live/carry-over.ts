@@ -4,6 +4,7 @@ import { hasEnded, type Ledger, type Step } from '../../../contract/ledger/ledge
 import type { Live } from '../../../contract/ledger/live.js';
 import {
   awaitsUndo,
+  firstEffectFrom,
   idsOf,
   inOrderOfEffect,
   isUndoable,
@@ -81,6 +82,8 @@ function split(whole: Ledger, queues: ArchiveContents['queues'], size: number): 
     ...neededInLedger(whole, live, size),
     ...heldForTree(whole, live, size),
     ...(unwind?.steps ?? []),
+    // Without it, the next run would give the unwind another range.
+    unwind && firstEffectFrom(whole, whole.stop?.to)?.id,
   ]);
   const steps = whole.steps.filter((step) => isArchivable(whole, live, step) && !needed.has(step.id));
   if (steps.length + queues.length === 0) return { ledger: whole };

@@ -95,13 +95,30 @@ export function numberOf({ id }: Pick<Step, 'id'>): number {
 
 /** The step with this id and all later ones. With no id, every step. */
 export function stepsFrom(saga: Ledger, id: string | undefined): Step[] {
-  const first = positionOf(saga, id);
-  return saga.steps.filter((step, index) => (saga.live ? positionOf(saga, step.id) : index) >= first);
+  const [first, start] = [positionOf(saga, id), firstEffectFrom(saga, id)];
+  return saga.steps.filter((step, index) =>
+    start && mayHaveEffect(step)
+      ? (byEffect(step, start) || numberOf(step) - numberOf(start)) >= 0
+      : (saga.live ? positionOf(saga, step.id) : index) >= first,
+  );
 }
+
+/**
+ * Where a live saga's undo back to this step ends. It goes by order of effect, as in an open saga, or it would undo a
+ * write that is under a later one. Format 1 histories go by number.
+ */
+export function firstEffectFrom({ live, format, steps }: Ledger, id: string | undefined): Step | undefined {
+  if (!live || format === 1 || id === undefined) return undefined;
+  const named = steps.find((step) => step.id === id);
+  if (named && (mayHaveEffect(named) || named.state === 'undone')) return named;
+  return inOrderOfEffect(steps.filter((step) => mayHaveEffect(step) && numberOf(step) >= numberOf({ id })))[0];
+}
+
+const byEffect = (a: Step, b: Step): number => (lastSentAt(a) || 0) - (lastSentAt(b) || 0);
 
 /** A live call that waited at a gate takes effect after calls that came later. */
 export function inOrderOfEffect(steps: readonly Step[]): Step[] {
-  return steps.toSorted((a, b) => (lastSentAt(a) || 0) - (lastSentAt(b) || 0));
+  return steps.toSorted(byEffect);
 }
 
 /** The first step that cannot be undone, if one has happened or may have. */
