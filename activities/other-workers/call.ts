@@ -68,7 +68,9 @@ export async function callActivity(
   const left = (): number => context.notAfter.getTime() - host.clock.now();
   const room = left() - ACTIVITY_TIMES.slack;
   const patience = isWrite ? work.patience : ACTIVITY_TIMES.toStartRead;
-  const toStart = Math.floor(Math.min(patience, Math.max(room - spec.timeout, room / 2)));
+  // A timeout does not stop the activity's code, and `settleWithin` covers only what follows a whole one.
+  const spare = isWrite ? room - spec.timeout : Math.max(room - spec.timeout, room / 2);
+  const toStart = Math.floor(Math.min(patience, spare));
   if (toStart < 1) throw new Unavailable(`too little time was left for ${activity}`);
 
   const id = isRecorded ? recordId(work.key, work.scheduledAt) : `${ACTIVITY_WORKFLOW_ID}${work.key}-${host.uuid()}`;

@@ -5,7 +5,8 @@ import { hasEnded, type Ledger, type Step, type Track } from './ledger.js';
 export type Awaited = NonNullable<ReturnType<typeof awaitedAnswer>>;
 
 /** Whether the provider has ever said that it would answer later. */
-export const wasDeferred = ({ attempts }: Track): boolean => attempts.some(({ deferred }) => deferred);
+export const wasDeferred = ({ attempts }: Track): boolean =>
+  attempts.some(({ deferred, jobEnded }) => deferred ?? jobEnded);
 
 /** A saga that has ended waits for nothing, and a step that is stuck waits for a person. */
 export function awaitedIn({ status, stuck }: Ledger, step: Step): Awaited | undefined {

@@ -124,6 +124,8 @@ export interface Attempt {
   deferred?: Deferral;
   /** The answer came after the saga had stopped waiting for it. */
   late?: true;
+  /** @internal It was deferred, and its job has since ended with an unknown outcome. It no longer has `deferred`. */
+  jobEnded?: true;
   /** @internal The worker of this undo was lost before it marked the request as about to be sent. */
   unsent?: true;
   /** Set when it was later shown, by a check or a person, that the attempt did nothing. */

@@ -157,6 +157,39 @@ test.each([
   },
 );
 
+test.each([
+  ['lands later', ['reserve', 'release'], { undone: [{ step: 'step-1' }] }],
+  ['never lands', [], { undone: [], dropped: ['step-1'] }],
+])(
+  'an undo that waits for a deferred activity, which fails and %s, waits until that is settled',
+  async (_, done, reply) => {
+    const fields = { timeout: '1h', lookupActivity: 'find', settleWithin: '1m' };
+    const { takeback, activities, held, calls } = await warehouse(fields);
+    const [{ reserve }, running] = [activities, []];
+    activities.reserve = (...given) => new Promise((_done, fail) => running.push({ fail, given }));
+    const live = await takeback.open('chat');
+    await live.call(FIELDS.name, {});
+    await live.undo({ callId: 'undo' });
+    running[0].fail(failure('BadGateway'));
+    await takeback.advance('40s');
+    expect(calls).toEqual([]);
+    if (done.length > 0) reserve(...running[0].given);
+    await takeback.advance('5m');
+    expect([calls.map(([name]) => name), held, running.length]).toEqual([done, [], 1]);
+    expect(await live.undo({ callId: 'undo' })).toMatchObject({ ...reply, kept: [] });
+  },
+);
+
+test.each([
+  ['1m', 'stuck', 1],
+  ['5m', 'completed', 2],
+])('an activity is resent only if its key outlasts its whole timeout: %s', async (keyLifetime, status, sends) => {
+  const { run, activities } = await warehouse({ idempotency: 'key', keyLifetime, timeout: '2m' });
+  let sent = 0;
+  activities.reserve = () => (++sent === 1 ? Promise.reject(failure('BadGateway')) : {});
+  expect([(await run()).status, sent]).toEqual([status, sends]);
+});
+
 test('a failure that a lookup rules out keeps its lock for settleWithin, and no longer', async () => {
   const fields = { lookupActivity: 'find', settleWithin: '20s', resources: ['stock'] };
   const { takeback, start, activities, held } = await warehouse(fields, { queueTimeout: '30s' });

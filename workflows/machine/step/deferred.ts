@@ -92,6 +92,8 @@ export function endDeferral(attempt: Attempt, now: number): void {
 
 /** Nothing is on its way any more, so the attempt settles like any other that failed with an unknown outcome. */
 export function dropDeferral(track: Track, attempt: Attempt): void {
+  // An undo may have chosen the step while it waited, and must go on waiting until it is settled.
+  attempt.jobEnded = true;
   delete attempt.deferred;
   delete attempt.accepted;
   // The polls only said that it was still running. They must not use up the reads that settle it.
