@@ -1,5 +1,6 @@
 // A person resolves a step wrongly, and corrects that after the saga has moved on.
 import { expect, test } from 'vitest';
+import { withLiveRemaining } from '../../dist/workflows/machine/index.js';
 import { act, order, SIGNED } from './people.js';
 import { tell } from './story.js';
 
@@ -60,5 +61,37 @@ test('an undo in batches takes up again a step that it had noted as undone', asy
     await correct(run, 'step-2', 'undone', 'kept');
     expect(run.standing).toEqual(['step-1', 'step-2']);
     expect(run.answer(digest).undone).toEqual([]);
+  });
+});
+
+test('an undo under way leaves a corrected step that a later call has covered', async () => {
+  const steps = [refusedUndo, { locks: true, ...refusedUndo }, { locks: true }];
+  await tell('live', steps, {}, async (run) => {
+    await run.call(2);
+    const digest = run.startUndo({ all: true });
+    await run.rest();
+    await run.act(wrongly);
+    await run.call();
+    await correct(run, 'step-2', 'undone', 'happened');
+    expect(run.standing).toEqual(['step-1', 'step-2', 'step-3']);
+    await run.act({ kind: 'repair', choose: 'retry' });
+    expect(run.standing).toEqual(['step-2', 'step-3']);
+    expect(run.answer(digest)).toMatchObject({ undone: [{ step: 'step-1' }], kept: [{ step: 'step-2' }] });
+  });
+});
+
+test('a long saga keeps an undone step that the undo of a corrected step can put back', async () => {
+  const steps = [{ cell: 'x' }, { cell: 'x', ...refusedUndo }];
+  await tell('live', steps, { keptInFull: 1 }, async (run) => {
+    await run.call(2);
+    await run.undo({ all: true });
+    await run.act(wrongly);
+    await run.command({ action: 'undo', force: true, step: 'step-1' });
+    await run.continueAsNew();
+    await correct(run, 'step-2', 'undone', 'happened');
+    await run.undo({ step: 'step-2' });
+    await run.command({ action: 'undo', force: true, step: 'step-2' });
+    expect(run.world.cells.x.at(-1)).toBe('step-1');
+    expect(withLiveRemaining(run.ledger).remaining).toMatchObject([{ step: 'step-1', certain: false }]);
   });
 });

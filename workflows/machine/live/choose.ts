@@ -162,7 +162,7 @@ function mayBeDropped(saga: Ledger, step: Step): boolean {
 }
 
 /** Why the step must stay: one of these later effects, which stay too, is on the same resources. */
-function changedLater({ reach }: Choosing, step: Step, later: Step[]): Reason | undefined {
+export function changedLater({ reach }: { reach: Reach }, step: Step, later: Step[]): Reason | undefined {
   const other = later.findLast((each) => shareResources(step, each) && !wasTakenBackByOthers(each));
   return other && (isIn(other, reach.branch) ? { code: 'changed-later', step: other } : { code: 'changed-outside' });
 }

@@ -4,6 +4,7 @@ import type { Ledger, Remaining, Step } from '../../../contract/ledger/ledger.js
 import type { Live, UndoRequest } from '../../../contract/ledger/live.js';
 import { reasonText } from '../../../contract/wording/reasons.js';
 import { listedAtGates } from '../../../contract/ledger/gate-context.js';
+import { correctable } from '../correctable.js';
 import { landsBy, lastSentAt, unanswered } from '../step/attempts.js';
 import { shareResources } from '../step/conflicts.js';
 import { inOrderOfEffect, isUndoable, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
@@ -76,9 +77,13 @@ export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
 }
 
 /** An undone step stays while a later undo, even a forced one, can put it back. Once it has left, it reads as undone for good. */
-function keepWhatMayComeBack({ steps }: Ledger, old: Set<Step>): void {
+function keepWhatMayComeBack(saga: Ledger, old: Set<Step>): void {
   const undone = [...old].filter(({ state }) => state === 'undone');
-  const undoable = steps.filter((step) => !old.has(step) && mayHaveEffect(step) && isUndoable(step) && !step.expired);
+  // A correction can show that a step has an effect after all.
+  const onWord = new Set(correctable(saga).map(({ step }) => step));
+  const undoable = saga.steps.filter(
+    (step) => !old.has(step) && (mayHaveEffect(step) || onWord.has(step.id)) && isUndoable(step) && !step.expired,
+  );
   const restoring = undoable
     .filter(({ terms }) => terms.hooks.includes('snapshot'))
     .map((later) => ({ later, at: lastSentAt(later), first: Date.parse(later.attempts[0]?.startedAt ?? '') }));
