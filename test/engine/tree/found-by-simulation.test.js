@@ -17,12 +17,14 @@ test('"undo everything" leaves a write that is under one which only an operator 
   expect((await takeback.get(live.id).ledger()).status).toBe('running');
 });
 
-test('a child that names itself undoes its archived steps too', async () => {
+/** A child's call `old` is in the archive, behind a plan of the root. A call named `gated` needs approval. */
+async function withArchivedChild() {
   const items = new Set();
   const run = ({ args }) => void items.add(args.name);
   const undo = ({ args }) => void items.delete(args.name);
   const { takeback } = await inMemory({
     tools: [defineTool({ name: 'add', reversibility: 'compensable', run, undo })],
+    gates: { gated: ({ args }) => args.name === 'gated' },
   });
   const live = await takeback.open('chat');
   const helper = await live.child('helper');
@@ -30,6 +32,19 @@ test('a child that names itself undoes its archived steps too', async () => {
   await live.plan(Array.from({ length: 120 }, (_, index) => add(index)));
   await live.close();
   await takeback.open('chat');
+  return { items, live, helper };
+}
+
+test('"undo that" of a child whose latest call waits undoes its archived steps too', async () => {
+  const { items, live, helper } = await withArchivedChild();
+  await live.call('add', { name: 'own' });
+  await helper.call('add', { name: 'gated' });
+  const { undone, dropped } = await live.undo();
+  expect([stepsOf(undone), dropped, items.has('old'), items.size]).toEqual([['step-1'], ['step-123'], false, 121]);
+});
+
+test('a child that names itself undoes its archived steps too', async () => {
+  const { items, helper } = await withArchivedChild();
   await helper.call('add', { name: 'new' });
   await helper.undo({ step: helper.id });
   expect([items.has('old'), items.has('new'), items.size]).toEqual([false, false, 120]);

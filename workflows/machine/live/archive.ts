@@ -5,7 +5,7 @@ import type { UndoSelector } from '../../../contract/ledger/live.js';
 import { lastSentAt } from '../step/attempts.js';
 import { inOrderOfEffect, mayHaveEffect, numberOf } from '../step/effects.js';
 import { branchWithId, entryOf, isIn, stepsIn, turnOf } from '../tree/branches.js';
-import { isDealtWith, latestTurn, type Reach, stepsInReach } from '../tree/select.js';
+import { isDealtWith, latestIfWaiting, latestTurn, type Reach, stepsInReach } from '../tree/select.js';
 
 /** Whether an archived step could change which steps an undo selects. */
 export function reachesArchive(saga: Ledger, select: UndoSelector, reach: Reach): boolean {
@@ -33,8 +33,9 @@ export function reachesArchive(saga: Ledger, select: UndoSelector, reach: Reach)
       ? inOrderOfEffect(steps.filter(mayHaveEffect)).findLast((step) => !isDealtWith(step))
       : steps.find((step) => step.id === (joined ?? id) || isIn(step, id));
   if (!oldest || isOld(oldest)) return true;
+  const meant = (id === undefined ? latestIfWaiting(saga, steps) : undefined) ?? oldest;
   // A child can name itself, and then means all its entries.
-  const entry = id !== undefined && id === reach.branch ? id : entryOf(oldest, reach.branch ?? saga.id);
+  const entry = id !== undefined && id === reach.branch ? id : entryOf(meant, reach.branch ?? saga.id);
   const branch = branchWithId(saga, entry);
   // A child that was opened again can have steps from before it began.
   return entry !== undefined && (branch?.kind === 'child' || mayReach(branch, stepsIn(saga, entry)));

@@ -8,10 +8,19 @@ import { matchScore } from '../../../contract/wording/match.js';
 import type { Reason } from '../../../contract/wording/reasons.js';
 import { type UndoRefusal, undoRefusalText } from '../../../contract/wording/undos.js';
 import { shareResources } from '../step/conflicts.js';
-import { idsOf, inOrderOfEffect, isRead, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
+import { idsOf, inOrderOfEffect, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
 import { EARLIER_STEPS, entryForMany, retiredEffects } from '../step/remaining.js';
-import { branchWithId, entryOf, isIn, isQueued, stopAround, turnOf } from '../tree/branches.js';
-import { finalStepOf, isDealtWith, latestTurn, type Reach, stepsInReach, unfinishedWith } from '../tree/select.js';
+import { branchWithId, entryOf, isIn, turnOf } from '../tree/branches.js';
+import {
+  finalStepOf,
+  isDealtWith,
+  latestIfWaiting,
+  latestTurn,
+  mayBeDropped,
+  type Reach,
+  stepsInReach,
+  unfinishedWith,
+} from '../tree/select.js';
 import { reachesArchive } from './archive.js';
 import { answeringStep, isWaitingToRun } from './blocking.js';
 import { actionOf, keptEntry, undoObstacle } from './obstacles.js';
@@ -139,9 +148,7 @@ function byWords(choosing: Choosing, matching: string, strict: true | undefined)
 function latest(choosing: Choosing, session: string | undefined): UndoChoice {
   const { saga, reach, steps, now } = choosing;
   const effects = choosing.effects.filter((step) => isIn(step, reach.branch));
-  // If the latest call still waits, "undo that" means that call, and not the effect before it.
-  const last = steps.findLast((step) => mayHaveEffect(step) || (mayBeDropped(saga, step) && !isRead(step)));
-  const step = last && isWaitingToRun(last) ? last : (effects.find((each) => !isDealtWith(each)) ?? effects[0]);
+  const step = latestIfWaiting(saga, steps) ?? effects.find((each) => !isDealtWith(each)) ?? effects[0];
   if (!step) {
     const [entry] = retiredOf(saga, reach.branch);
     return entry ? refuse({ code: 'all-retired', entry }, { kept: [entry] }) : refuse({ code: 'nothing' });
@@ -154,11 +161,6 @@ function latest(choosing: Choosing, session: string | undefined): UndoChoice {
     step.live.askedAt,
     now,
   );
-}
-
-/** The remaining steps of a plan that has stopped are kept for its operator, who may let it go on. */
-function mayBeDropped(saga: Ledger, step: Step): boolean {
-  return isWaitingToRun(step) && !(isQueued(step) && stopAround(saga, step.live?.branch));
 }
 
 /** Why the step must stay: one of these later effects, which stay too, is on the same resources. */

@@ -5,7 +5,7 @@ import { type Branch, isWithin } from '../../../contract/ledger/tree.js';
 import { isWaitingToRun } from '../live/blocking.js';
 import { isRead, isUndoable, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
 import { isBySubAgent } from '../../../contract/ledger/origin.js';
-import { isIn, isUnfinished, turnOf } from './branches.js';
+import { isIn, isQueued, isUnfinished, stopAround, turnOf } from './branches.js';
 
 /** Which steps a request can see, and who asks. */
 export type Reach = Pick<UndoRequest, 'afterCalls' | 'branch' | 'agent' | 'asker'>;
@@ -17,6 +17,17 @@ export function stepsInReach({ steps }: Ledger, { afterCalls, branch, agent }: R
 /** Whether it has had its undo, or the user has let it stay. Such a step must not hide earlier ones from "undo that". */
 export const isDealtWith = (step: Step): boolean =>
   wasTakenBackByOthers(step) || (step.state === 'kept' && step.live?.keptBy !== undefined);
+
+/** The remaining steps of a plan that has stopped are kept for its operator, who may let it go on. */
+export function mayBeDropped(saga: Ledger, step: Step): boolean {
+  return isWaitingToRun(step) && !(isQueued(step) && stopAround(saga, step.live?.branch));
+}
+
+/** If the latest call still waits, "undo that" means that call, and not the effect before it. */
+export function latestIfWaiting(saga: Ledger, steps: readonly Step[]): Step | undefined {
+  const last = steps.findLast((step) => mayHaveEffect(step) || (mayBeDropped(saga, step) && !isRead(step)));
+  return last && isWaitingToRun(last) ? last : undefined;
+}
 
 /** The latest turn with an effect, or with a call that waits to have one. */
 export function latestTurn(steps: readonly Step[], branch: string | undefined): string | undefined {
