@@ -220,3 +220,12 @@ story(
   },
   { undoDepth: 1, keptInFull: 1 },
 );
+
+test('a saga of format 1 also leaves a write that is under one which waits for an unknown outcome', async () => {
+  const steps = [{ cell: 'y' }, { cell: 'x', wide: true }, { cell: 'x', callFaults: [{ kind: 'dropped' }] }];
+  await tell('live', steps, { oldFormat: true }, async (run) => {
+    await run.call(3);
+    const { kept } = await run.undo({ all: true });
+    expect([run.ledger.format, kept.length, run.standing]).toEqual([1, 3, ['step-1', 'step-2']]);
+  });
+});

@@ -96,10 +96,16 @@ class Story {
 }
 
 /** `steps` say how each tool differs from a plain one. An error comes out with what led to it. */
-export async function tell(kind, steps, { keptInFull, ...script } = {}, story = undefined) {
+export async function tell(kind, steps, { keptInFull, oldFormat, ...script } = {}, story = undefined) {
   const nameOf = (index) => (kind === 'live' ? `step-${index + 1}` : `s${index}`);
   const specs = steps.map((step, index) => ({ ...PLAIN_STEP, name: nameOf(index), ...step }));
-  const scenario = { workers: 1, keptInFull, checksJournal: true, sagas: [{ kind, steps: specs, ...script }] };
+  const scenario = {
+    workers: 1,
+    keptInFull,
+    oldFormat,
+    checksJournal: true,
+    sagas: [{ kind, steps: specs, ...script }],
+  };
   const run = new Story(new Simulation(scenario, seeded(1), { transcribe: true }));
   const { violation, transcript } = await run.sim.play(async () => {
     run.saga.start();

@@ -9,6 +9,7 @@ import type { Reason } from '../../../contract/wording/reasons.js';
 import { type UndoRefusal, undoRefusalText } from '../../../contract/wording/undos.js';
 import { shareResources } from '../step/conflicts.js';
 import { idsOf, inOrderOfEffect, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
+import { type Env, hasChange } from '../step/move.js';
 import { EARLIER_STEPS, entryForMany, retiredEffects } from '../step/remaining.js';
 import { branchWithId, entryOf, isIn, turnOf } from '../tree/branches.js';
 import {
@@ -28,10 +29,9 @@ import { isOfSession } from './sessions.js';
 
 const MAX_CANDIDATES = 10;
 
-interface Choosing {
+interface Choosing extends Omit<Env, 'random'> {
   saga: Ledger;
   reach: Reach;
-  now: number;
   /** The steps in reach. */
   steps: Step[];
   /** The effects of the whole tree, the latest first. */
@@ -50,7 +50,7 @@ export function offerCandidate(action: Action, askedAt: string, now: number): Un
   return refuse({ code: 'other-session', age }, { candidates: [{ ...action, age }] });
 }
 
-export function chooseSteps(saga: Ledger, select: UndoSelector, reach: Reach, now: number): UndoChoice {
+export function chooseSteps(saga: Ledger, select: UndoSelector, reach: Reach, env: Omit<Env, 'random'>): UndoChoice {
   // Only a client's dry run gets here with older steps still in the archive.
   if (reachesArchive(saga, select, reach)) return refuse({ code: 'archive-unread' });
   // A call outside the request's branch does not wait for it, and so can have come later.
@@ -61,7 +61,7 @@ export function chooseSteps(saga: Ledger, select: UndoSelector, reach: Reach, no
     const final = reach.asker === 'operator' ? undefined : finalStep(step);
     return final && { code: 'past-final-step', step: final };
   };
-  const choosing = { saga, reach, now, steps: stepsInReach(saga, reach), effects, needsOperator };
+  const choosing = { ...env, saga, reach, steps: stepsInReach(saga, reach), effects, needsOperator };
 
   if (select.all) return wholeOf(choosing, reach.branch);
   if (select.turn !== undefined) return byTurn(choosing, select.turn);
@@ -205,9 +205,10 @@ function range(choosing: Choosing, given: Step[], kept: Remaining[]): UndoChoice
     const reason = own ?? ended ?? changedLater(choosing, step, others);
     // As at a conflict, the undo goes no further: the earlier steps may be what this one rests on.
     if (reason && !own) ended = { code: 'undo-ended' };
-    // It may yet be undone, so what it has written over must stay until then. Format 1 histories went on past it.
-    const isUndoneLater = needsOperator(step) ?? (saga.format > 1 && mayLand);
-    if (isUndoneLater && !undoObstacle(step, now)) others.push(step);
+    // It may yet be undone, so what it has written over must stay until then. Older histories went on past it.
+    const isUndoneLater =
+      !undoObstacle(step, now) && (needsOperator(step) ?? (mayLand && hasChange(saga, choosing, 'under-unsettled')));
+    if (isUndoneLater) others.push(step);
     if (reason) kept.push(keptEntry(step, reason));
     else steps.push(step.id);
   }

@@ -135,6 +135,6 @@ export function undoDryRun(
   now: number,
   reach?: Omit<Reach, 'afterCalls'>,
 ): UndoReply {
-  const choice = chooseSteps(saga, select, { ...reach, afterCalls: saga.live?.calls ?? 0 }, now);
+  const choice = chooseSteps(saga, select, { ...reach, afterCalls: saga.live?.calls ?? 0 }, { now });
   return { ...undoReply(saga, choice, true), ...droppedBy(choice) };
 }

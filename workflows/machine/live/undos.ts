@@ -31,8 +31,7 @@ export function mayChoose(saga: Ledger, live: Live, request: UndoRequest, unsett
 }
 
 export function decideSteps(saga: Ledger, request: UndoRequest, env: Env): UndoChoice {
-  const choice =
-    request.asker === 'unwind' ? allOf(saga, request) : chooseSteps(saga, request.select, request, env.now);
+  const choice = request.asker === 'unwind' ? allOf(saga, request) : chooseSteps(saga, request.select, request, env);
   const [ids, undoneBy] = [
     new Set([...choice.steps, ...choice.withdrawn]),
     request.asker === 'user' ? request.digest : undefined,

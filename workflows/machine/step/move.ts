@@ -6,6 +6,13 @@ export interface Env {
   now: number;
   /** A number from 0 up to 1. */
   random: () => number;
+  /** Temporal's `patched`: false while it replays a history from before the named change. The default is true. */
+  patched?: (change: string) => boolean;
+}
+
+/** False only while a format 1 history from before the change replays. It adds a marker, so ask only where the change matters. */
+export function hasChange({ format }: Ledger, env: Pick<Env, 'patched'>, change: string): boolean {
+  return format > 1 || (env.patched?.(change) ?? true);
 }
 
 /** What a step, or a saga, needs next. */

@@ -12,7 +12,7 @@ import {
 } from './attempts.js';
 import { lateWritesEndAt } from './conflicts.js';
 import { gateOf, openGate, waitAtGate } from './gate.js';
-import { BUSY, type Env, type Move, setupOf } from './move.js';
+import { BUSY, type Env, hasChange, type Move, setupOf } from './move.js';
 import { firstPartialAttempt, hasSeenPart } from './part.js';
 import { mayTryAgain, nextAttemptAt } from './retry.js';
 import { callShowsBy, nextReadAt, nextResendAt, nextVerifyAt, settleStep, type SettleOptions } from './settle.js';
@@ -60,7 +60,7 @@ export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
   if (terms.undoNeedsApproval && !undo.approval) return openGate('undo', saga, step, env);
   const showsBy = step.notShown ? waitForChangeEndsAt(step) : 0;
   if (showsBy > env.now) return { kind: 'wait', until: showsBy, why: waitText({ code: 'not-shown', tool: step.tool }) };
-  const quietAt = Math.max(ownRequestsEndAt(step), queuedCallEndsAt(saga, step), lateWritesEndAt(saga, step));
+  const quietAt = Math.max(ownRequestsEndAt(step), queuedCallEndsAt(saga, step, env), lateWritesEndAt(saga, step));
   const at = Math.max(nextAttemptAt(undo, terms), quietAt);
   return registerWorkAt(at, 'undo', saga, step, env);
 }
@@ -83,10 +83,11 @@ function ownRequestsEndAt(step: Step): number {
 }
 
 /** The change that confirmed an accepted call may be someone else's. The call would then follow its undo. */
-function queuedCallEndsAt({ format }: Ledger, step: Step): number {
+function queuedCallEndsAt(saga: Ledger, step: Step, env: Env): number {
   const { hooks, settleWithin } = step.terms;
-  const queued = format > 1 && step.accepted && hooks.includes('snapshot') && acceptedAttempt(step);
-  return queued && settleWithin !== undefined ? Date.parse(queued.notAfter) + settleWithin : 0;
+  const queued = step.accepted && hooks.includes('snapshot') && acceptedAttempt(step);
+  const endsAt = queued && settleWithin !== undefined ? Date.parse(queued.notAfter) + settleWithin : 0;
+  return endsAt > env.now && hasChange(saga, env, 'queued-call') ? endsAt : 0;
 }
 
 /** The provider's clock started with whichever attempt landed, so count from the first that could have. */

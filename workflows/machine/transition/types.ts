@@ -24,8 +24,6 @@ export interface RunEnv extends Env {
   staysOpen?: boolean;
   /** Set in a run that a reset made. The function tells whether the run is past the reset point. */
   reset?: () => boolean;
-  /** Temporal's `patched`: false while it replays a history from before the named change. The default is true. */
-  patched?: (change: string) => boolean;
 }
 
 export type SagaEvent =
