@@ -134,7 +134,8 @@ const REPAIRS = {
     `it stopped halfway, and you give all that it did: ${finishes ? 'send the rest' : 'the step stops with that part'}`,
   'undo-partly': 'the undo stopped halfway, and you give all that it took back: send the rest',
   'send-rest': ({ step }: OfStep) => `send the rest of ${step.id}, and carry on`,
-  'force-with-part': "the undo goes by the call's result: send it, with the part as that result",
+  'force-with-part': ({ overwrites }: { overwrites: boolean }) =>
+    `the undo goes by the call's result: send it, with the part as that result${overAnyChange(overwrites)}`,
   'call-undone': ({ staysOpen }: { staysOpen: boolean }) =>
     `it happened and you took it back by hand: ${staysOpen ? 'carry on' : 'the saga stops'}`,
   'call-kept': ({ staysOpen }: { staysOpen: boolean }) =>

@@ -95,3 +95,18 @@ test('a long saga keeps an undone step that the undo of a corrected step can put
     expect(withLiveRemaining(run.ledger).remaining).toMatchObject([{ step: 'step-1', certain: false }]);
   });
 });
+
+test('force past a part that the tool does not know says so if it would overwrite a change', async () => {
+  await tell('live', [{ cell: 'x', callFaults: [{ kind: 'dropped' }] }], {}, async (run) => {
+    const forcing = () => run.ledger.stuck.repairs.find(({ force }) => force).meaning;
+    await run.call();
+    run.world.edit('x');
+    await order(run.saga, { action: 'resolve', step: 'step-1', as: 'partly', result: { rows: [1] }, ...SIGNED }, {});
+    await run.rest();
+    expect(forcing()).toMatch(/as that result$/);
+    await run.command({ action: 'undo', force: true, step: 'step-1' });
+    await run.command({ action: 'retry', step: 'step-1' });
+    expect(forcing()).toMatch(/as that result, over any change$/);
+    expect(run.world.cells.x.at(-1)).toBe('edit 1');
+  });
+});

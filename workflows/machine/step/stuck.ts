@@ -174,13 +174,13 @@ export function resultMissing(step: Step, undo: Undo, why = step.resultLost): St
   });
 }
 
-export function partNotUnderstood(step: Step): StuckMove {
+export function partNotUnderstood(step: Step, undo: Undo): StuckMove {
   return stuckOn(step, {
     cause: 'undo-failed',
     on: 'undo',
     discrepancy: { code: 'part-not-understood', step },
     advice: { code: 'resumable' },
-    repairs: [force({ code: 'force-with-part' }), UNDONE, KEPT],
+    repairs: [force({ code: 'force-with-part', overwrites: foundChange(undo) }), UNDONE, KEPT],
   });
 }
 

@@ -55,7 +55,7 @@ export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
   if (!mayTryAgain(undo, terms, options.queueTimeout)) return stuck.undoFailed(step, undo);
   if (gateOf(saga, step)) return waitAtGate(saga, step);
   if (!undo.forced && step.resultLost) return stuck.resultMissing(step, undo);
-  if (!undo.forced && isPartNewToTool(step)) return stuck.partNotUnderstood(step);
+  if (!undo.forced && isPartNewToTool(step)) return stuck.partNotUnderstood(step, undo);
   if (!undo.forced && undoWindowHasClosed(step, env.now)) return stuck.undoExpired(step, undo, undoDeadline(step));
   if (terms.undoNeedsApproval && !undo.approval) return openGate('undo', saga, step, env);
   const showsBy = step.notShown ? waitForChangeEndsAt(step) : 0;
