@@ -33,13 +33,19 @@ export function writeUnderLock(handle: Handler, invocation: Invocation, reportLa
 /** Frees the locks of the requests that a read has settled. */
 export async function releaseSettled(invocation: Invocation, outcome: Outcome): Promise<void> {
   const { work, host } = invocation;
-  if (!work.lock) return;
+  if (!work.lock || mayStillBeQueued(invocation, outcome)) return;
   const claim = claimOf(invocation, work.lock);
   // A call in doubt may never have happened. That its effect is not there does not show that its undo has landed.
   const isFound = outcome.kind === 'checked' && outcome.check.answer === 'found' && !work.inDoubt;
   if (isFound || (outcome.kind === 'late' && endsEveryRequest(invocation, outcome.answer)))
     await host.locks.releaseEarlier(claim);
   else await afterRead(invocation, claim, outcome);
+}
+
+/** Some change has shown after a 202, and nothing says that it is the call's. It can land until `settleWithin` is over. */
+function mayStillBeQueued({ work, tool, terms }: Invocation, outcome: Outcome): boolean {
+  if (!work.accepted || work.deferred || terms.settleWithin === undefined || outcome.kind !== 'checked') return false;
+  return outcome.check.answer === 'found' && !outcome.check.completed && !tool.lookup && work.after === undefined;
 }
 
 /**

@@ -76,6 +76,26 @@ test('with settleWithin, a forced undo waits until the queued call can no longer
   expect(writes).toEqual(['original', 'edited by a person', 'ours', 'original']);
 });
 
+test.each(['its own', 'another'])('with settleWithin, a write of %s saga waits for the queued call', async (whose) => {
+  const writes = ['original'];
+  const common = { reversibility: 'compensable', resources: ['value'], idempotency: 'key', undo() {} };
+  const queue = {
+    ...common,
+    name: 'queue',
+    settleWithin: '20s',
+    snapshot: () => writes.at(-1),
+    run: ({ record }) => (record({ status: 202 }), writes.push('edited by a person')),
+  };
+  const set = { ...common, name: 'set', run: () => writes.push('later') };
+  const { takeback } = await inMemory({ tools: [queue, set] });
+  let saga = await takeback.start([{ tool: 'queue' }, ...(whose === 'its own' ? [{ tool: 'set' }] : [])]);
+  await takeback.advance('1s');
+  if (whose === 'another') saga = await takeback.start([{ tool: 'set' }]);
+  await takeback.advance('15s');
+  writes.push('queued');
+  expect([(await saga.wait()).status, writes.slice(2)]).toEqual(['completed', ['queued', 'later']]);
+});
+
 test.each([
   ['a lookup', { lookup: found }],
   ['a lookup and wrote()', { lookup: found, wrote: true }],

@@ -197,7 +197,10 @@ export class Judge {
     for (let index = seen.writes; index < writes.length; index++) {
       const other = writes[index];
       if (other.target.saga === this.saga || !overlap(target, other.target)) continue;
-      if (stray || other.stray) this.reach('limit', 'a request with no settleWithin landed after its lock had lapsed');
+      // Another change confirmed it while it was queued, and its tool gives no time to keep the lock for.
+      const isUnbounded = target.spec.settleWithin === undefined && target.step.accepted && target.changedWhileQueued;
+      if (stray || other.stray || (kind === 'run' && isUnbounded))
+        this.reach('limit', 'a request with no settleWithin landed after its lock had lapsed');
       else if (isMasked(target) || isMasked(other.target)) this.reach('limit', MASKED);
       else
         hold(

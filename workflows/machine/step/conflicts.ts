@@ -1,8 +1,9 @@
 // The one rule for when two steps conflict. Each scheduler decides what to do when the answer is `unknown`.
 import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import { overlap } from '../../../contract/ledger/resources.js';
-import { landsBy, unanswered } from './attempts.js';
+import { acceptedAttempt, landsBy, unanswered } from './attempts.js';
 import { isRead, undoMayStillLand } from './effects.js';
+import { type Env, hasChange } from './move.js';
 
 export function resourcesOf(step: Step): string[] | undefined {
   return step.call?.resources ?? step.live?.scope;
@@ -34,4 +35,19 @@ export function lateWritesEndAt(saga: Ledger, step: Step): number {
     if (latest > end && compareSteps(step, other) !== 'independent') end = latest;
   }
   return end;
+}
+
+/**
+ * When no accepted call, of this step or on its resources, can follow the step's next write. The change that confirmed
+ * such a call may have been someone else's.
+ */
+export function queuedCallsEndAt(saga: Ledger, step: Step, env: Env): number {
+  let end = 0;
+  for (const other of saga.steps) {
+    const { hooks, settleWithin } = other.terms;
+    const queued = other.accepted && hooks.includes('snapshot') && acceptedAttempt(other);
+    if (queued && settleWithin !== undefined && (other.id === step.id || shareResources(step, other)))
+      end = Math.max(end, Date.parse(queued.notAfter) + settleWithin);
+  }
+  return end > env.now && !isRead(step) && hasChange(saga, env, 'queued-call') ? end : 0;
 }

@@ -10,9 +10,9 @@ import {
   thisRound,
   unanswered,
 } from './attempts.js';
-import { lateWritesEndAt } from './conflicts.js';
+import { lateWritesEndAt, queuedCallsEndAt } from './conflicts.js';
 import { gateOf, openGate, waitAtGate } from './gate.js';
-import { BUSY, type Env, hasChange, type Move, setupOf } from './move.js';
+import { BUSY, type Env, type Move, setupOf } from './move.js';
 import { firstPartialAttempt, hasSeenPart } from './part.js';
 import { mayTryAgain, nextAttemptAt } from './retry.js';
 import { callShowsBy, nextReadAt, nextResendAt, nextVerifyAt, settleStep, type SettleOptions } from './settle.js';
@@ -60,7 +60,7 @@ export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
   if (terms.undoNeedsApproval && !undo.approval) return openGate('undo', saga, step, env);
   const showsBy = step.notShown ? waitForChangeEndsAt(step) : 0;
   if (showsBy > env.now) return { kind: 'wait', until: showsBy, why: waitText({ code: 'not-shown', tool: step.tool }) };
-  const quietAt = Math.max(ownRequestsEndAt(step), queuedCallEndsAt(saga, step, env), lateWritesEndAt(saga, step));
+  const quietAt = Math.max(ownRequestsEndAt(step), queuedCallsEndAt(saga, step, env), lateWritesEndAt(saga, step));
   const at = Math.max(nextAttemptAt(undo, terms), quietAt);
   return registerWorkAt(at, 'undo', saga, step, env);
 }
@@ -80,14 +80,6 @@ function isPartNewToTool(step: Step): boolean {
 function ownRequestsEndAt(step: Step): number {
   const mayLand = unanswered(step).length > 0 && (step.inDoubt === true || step.terms.idempotency === 'natural');
   return mayLand ? lastNotAfter(step) + (step.terms.settleWithin ?? 0) : 0;
-}
-
-/** The change that confirmed an accepted call may be someone else's. The call would then follow its undo. */
-function queuedCallEndsAt(saga: Ledger, step: Step, env: Env): number {
-  const { hooks, settleWithin } = step.terms;
-  const queued = step.accepted && hooks.includes('snapshot') && acceptedAttempt(step);
-  const endsAt = queued && settleWithin !== undefined ? Date.parse(queued.notAfter) + settleWithin : 0;
-  return endsAt > env.now && hasChange(saga, env, 'queued-call') ? endsAt : 0;
 }
 
 /** The provider's clock started with whichever attempt landed, so count from the first that could have. */
