@@ -71,7 +71,8 @@ export function describeAttempt(attempt: Attempt, step: Step): string {
     ruledOut && 'later shown to have done nothing',
   ].filter(Boolean);
   const ended = attempt.deferred && outcome === 'unknown' ? 'submitted' : OUTCOMES[outcome];
-  const head = cause ? `${ended}, ${whyNotSent(cause, step)}` : ended;
+  // The message of a change says what has changed, or that this is not known.
+  const head = !cause || (cause === 'changed' && message) ? ended : `${ended}, ${whyNotSent(cause, step)}`;
   return oneLine(`${head}${message ? `: ${message}` : ''}${details.length > 0 ? ` (${details.join(', ')})` : ''}`);
 }
 

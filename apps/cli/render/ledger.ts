@@ -102,7 +102,13 @@ function undoableLines(ledger: Ledger): string[] {
     .filter(({ undoableUntil = '' }) => Date.parse(undoableUntil) > Date.now())
     .sort((a, b) => sentAt(a).localeCompare(sentAt(b)))
     .reverse();
-  return table(steps.map((step) => [oneLine(step.id), `until ${moment(step.undoableUntil!)}`, summaryOf(step)]));
+  return table(
+    steps.map((step) => [
+      oneLine(step.id),
+      `until ${moment(step.undoableUntil!)}`,
+      summaryOf(step) || oneLine(step.tool),
+    ]),
+  );
 }
 
 /** The whole ledger. With `attempts`, those of every step, and not only of the one that is stuck. */

@@ -2,7 +2,16 @@ import type { Attempt, Check, Ledger, Step, Track } from '../../../contract/ledg
 import { deferredSteps } from '../../../contract/ledger/awaited.js';
 import { describeAttempt, describeCheck } from './attempts.js';
 import { command } from './command.js';
-import { describeDecision, MARKS, renderStep, stateOf, stepLines, summaryOf, type StepLine } from './steps.js';
+import {
+  describeDecision,
+  MARKS,
+  renderStep,
+  stateOf,
+  stepLines,
+  summaryOf,
+  type StepLine,
+  withOutcome,
+} from './steps.js';
 import { bold, brief, dim, timestamp, yellow } from './style.js';
 
 /** A line, under a key that is the same in every revision of the ledger. */
@@ -52,8 +61,8 @@ function callEvents(step: Step, line: StepLine): Event[] {
   // A revision may be the first to show a step that has been both confirmed and undone since the last one.
   if (state === 'confirmed' || (['undoing', 'undone', 'kept'].includes(state) && !step.inDoubt)) {
     if (step.part)
-      events.push(['part', () => line(yellow('!'), step, `${summaryOf(step)} ${dim('→')} only a part is done`)]);
-    else events.push(['confirmed', () => line(MARKS.confirmed, step, summaryOf(step))]);
+      events.push(['part', () => line(yellow('!'), step, withOutcome(summaryOf(step), 'only a part is done'))]);
+    else events.push(['confirmed', () => line(MARKS.confirmed, step, summaryOf(step) || 'confirmed')]);
   } else if (state === 'failed' || state === 'skipped') {
     events.push([`${state} ${step.attempts.length}`, () => line(MARKS[state], step, stateOf(step))]);
   }
@@ -119,7 +128,7 @@ export class Progress {
       }
       const track = step.state === 'undoing' ? step.undo : step;
       if (track?.attempts.at(-1)?.outcome !== 'in-flight') return [];
-      const text = `${track === step ? 'running' : 'undoing'}: ${summaryOf(step)}`;
+      const text = [track === step ? 'running' : 'undoing', summaryOf(step)].filter(Boolean).join(': ');
       const key = `${step.state} ${track.attempts.length}`;
       return this.newLines(step.id, [[key, () => line(dim('…'), step, text)]]);
     });

@@ -27,10 +27,11 @@ export function stepLines({ steps }: Ledger): StepLine {
     `  ${mark} ${pad(oneLine(step.id), ids)}  ${dim(pad(oneLine(step.tool), tools))}  ${text}`;
 }
 
+/** Empty if there is nothing to say but the tool's name. */
 export function summaryOf(step: Step): string {
   const waiver = step.call?.waivedBy ? dim(` (gate waived by ${oneLine(step.call.waivedBy)})`) : '';
   // The default summary starts with the tool's name, which has a column of its own.
-  const summary = step.call?.summary ?? '';
+  const summary = step.call?.summary === step.tool ? '' : (step.call?.summary ?? '');
   const lost = step.resultLost ? yellow(` (its result was not recorded: ${brief(step.resultLost, 120)})`) : '';
   const edit = step.edits?.at(-1);
   const edited = edit
@@ -46,8 +47,12 @@ export function summaryOf(step: Step): string {
     waiver +
     lost +
     accepted
-  );
+  ).trimStart();
 }
+
+/** A step's summary, and what became of it. */
+export const withOutcome = (summary: string, outcome: string): string =>
+  [summary, outcome].filter(Boolean).join(` ${dim('→')} `);
 
 export function waitOf(awaited: Awaited): string {
   return `${awaited.of === 'undo' ? 'undo ' : ''}submitted, waits for ${answerPhrase(awaited, moment)}`;
@@ -72,7 +77,7 @@ export function renderStep(line: StepLine, step: Step, awaited?: Awaited): strin
   const summary = summaryOf(step);
   const state = step.state === 'confirmed' && !step.reason && summary ? '' : stateOf(step, awaited);
   const mark = step.state === 'confirmed' && step.broken ? yellow('!') : MARKS[step.state];
-  return line(mark, step, summary && state ? `${summary} ${dim('→')} ${state}` : summary || state);
+  return line(mark, step, withOutcome(summary, state));
 }
 
 const DECISIONS: Record<Decision['action'], string> = {

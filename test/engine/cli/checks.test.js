@@ -1,7 +1,9 @@
+import { stripVTControlCharacters as plain } from 'node:util';
 import { deferred, defineTool, z } from 'takeback';
 import { expect, test } from 'vitest';
 import { renderAttempts } from '../../../dist/apps/cli/render/attempts.js';
 import { Progress } from '../../../dist/apps/cli/render/progress.js';
+import { renderStep, stepLines } from '../../../dist/apps/cli/render/steps.js';
 import { renderTool } from '../../../dist/apps/cli/commands/tools.js';
 import { buildCatalog } from '../../../dist/contract/catalog/catalog.js';
 import { reportTool } from '../../../dist/contract/catalog/tool-report.js';
@@ -46,4 +48,30 @@ test.each([true, false])('`tools` says that a tool is resumable: %s', (resumable
   const catalog = buildCatalog({ tools: [tool] });
   const lines = renderTool(reportTool(catalog.tools.get('batch'), catalog, false));
   expect(lines.some((line) => /resumable +It can stop halfway/.test(line))).toBe(resumable);
+});
+
+test('a tool with no `describe` and no arguments is named once', async () => {
+  const build = defineTool({ name: 'cdn.build', reversibility: 'compensable', run() {}, undo() {} });
+  const { takeback } = await inMemory({ tools: [build] });
+  const ledger = await (await takeback.start([{ id: 'job', tool: 'cdn.build' }])).wait();
+  const line = '  ✓ job  cdn.build  confirmed';
+  expect(new Progress().update(ledger).map(plain)).toEqual([line]);
+  expect(plain(renderStep(stepLines(ledger), ledger.steps[0]))).toBe(line);
+});
+
+test('an undo that finds a change says so once', async () => {
+  let state = 'old';
+  const set = defineTool({
+    name: 'set',
+    reversibility: 'compensable',
+    snapshot: () => state,
+    run: () => void (state = 'ours'),
+    undo: ({ before }) => void (state = before),
+  });
+  const { takeback, ops } = await inMemory({ tools: [set] });
+  const { id } = await (await takeback.start([{ tool: 'set' }])).wait();
+  state = 'theirs';
+  await ops.undo(id, { by: 'Ana' });
+  const lines = renderAttempts((await takeback.get(id).wait()).steps[0]);
+  expect(lines.join('\n')).toContain('  not sent: the state is not the one that the call left');
 });
