@@ -1,43 +1,40 @@
 // Sagas that are running when a worker is upgraded must replay, and stored ledgers must still open.
 import { readdirSync, readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
-import { defaultFailureConverter, defaultPayloadConverter } from '@temporalio/common';
-import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
 import { Worker } from '@temporalio/worker';
 import { createLogger } from 'takeback/worker';
 import { expect, test } from 'vitest';
-import { RunLog } from '../../../dist/platform/history/run-log.js';
+import { groupBy } from '../../../dist/contract/common/group-by.js';
 import { workflowBundle } from '../../../dist/workers/bundle.js';
 import { loadSdk } from '../../../dist/workers/runtime.js';
 import { KEYS, load, OWN_WORKFLOWS, pathIn, releases } from '../../support/replay/fixtures.js';
 import { expectToReplay } from '../../support/replay/runs.js';
+import { expectProjectToOpen } from '../../support/replay/stored-project.js';
+import { expectMoreToOpen } from '../../support/replay/stored-v2.js';
 import { expectToOpen } from '../../support/replay/stored.js';
 
-const saved = releases.flatMap((release) =>
-  readdirSync(pathIn(release, 'histories')).map((name) => [`${release}/${name}`, load(release, 'histories', name)]),
-);
-const converter = {
-  payloadConverter: defaultPayloadConverter,
-  failureConverter: defaultFailureConverter,
-  payloadCodecs: [],
-};
+/** The files of this folder in every release. A worker is slow to start, so one replays them all. */
+const allIn = (folder) =>
+  releases.flatMap((release) =>
+    readdirSync(pathIn(release, folder)).map((file) => ({
+      name: `${release}/${file}`,
+      ...load(release, folder, file),
+    })),
+  );
 
-test.each(saved)('%s replays, and holds the ledger that it was saved with', async (_name, { run, history, ledger }) => {
+test('each history replays, and holds the ledger that it was saved with', async () => {
   const logger = createLogger({ level: 'silent' });
   await loadSdk(logger);
-  await Worker.runReplayHistory({ workflowBundle: { code: await workflowBundle(logger) } }, history, run.workflowId);
-
-  const log = new RunLog(run, converter);
-  for (const event of historyFromJSON(history).events) await log.add(event);
-  expect(log.ledger).toEqual(ledger);
+  await expectToReplay({ runs: allIn('histories') }, { code: await workflowBundle(logger) });
 });
 
-const scenarios = releases.flatMap((release) =>
-  readdirSync(pathIn(release, 'scenarios')).map((name) => [release, name]),
-);
-
-test.each(scenarios)('each run of %s/%s replays, and holds its ledger', async (release, name) => {
-  await expectToReplay(load(release, 'scenarios', name));
+test('each run of a scenario replays, and holds its ledger', async () => {
+  const byWorker = groupBy(allIn('scenarios'), ({ encrypted, taskQueue }) => `${encrypted} ${taskQueue}`);
+  expect(byWorker.size).toBeGreaterThan(1);
+  for (const group of byWorker.values()) {
+    const runs = group.flatMap(({ name, runs }) => runs.map((run, at) => ({ ...run, name: `${name}, run ${at + 1}` })));
+    await expectToReplay({ ...group[0], runs });
+  }
 });
 
 test('v1 histories in which signals, Updates and results shared a workflow task replay', async () => {
@@ -53,12 +50,19 @@ test('v1 workflows with one saga inside another replay, each saga by itself', as
   );
 });
 
-test.each(releases)("a user's own workflow from %s replays", async (release) => {
-  const { workflowId, history } = load(release, 'own-workflow.json');
-  await expect(Worker.runReplayHistory({ workflowsPath: OWN_WORKFLOWS }, history, workflowId)).resolves.toBeUndefined();
+test("a user's own workflow from each release replays", async () => {
+  const histories = releases.map((release) => load(release, 'own-workflow.json'));
+  const errors = [];
+  for await (const { error } of Worker.runReplayHistories({ workflowsPath: OWN_WORKFLOWS }, histories))
+    errors.push(error);
+  expect(errors).toEqual(releases.map(() => undefined));
 });
 
-test.each(releases)('the blobs, checkpoints and incident copies of %s open', async (release) => {
+test.each(releases)('the blobs, checkpoints, incident copies and project files of %s open', async (release) => {
   await expectToOpen(pathIn(release, 'plain'));
   await expectToOpen(pathIn(release, 'encrypted'), KEYS);
+  if (release === 'v1') return;
+  await expectMoreToOpen(pathIn(release, 'plain'));
+  await expectMoreToOpen(pathIn(release, 'encrypted'), KEYS);
+  await expectProjectToOpen(pathIn(release, 'project'));
 });

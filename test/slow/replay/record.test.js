@@ -2,7 +2,6 @@
 // Without the setting, the same sagas are run, replayed and opened, and nothing is saved.
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { historyToJSON } from '@temporalio/common/lib/proto-utils';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { takebackWorkerOptions } from 'takeback/worker';
 import { expect, inject, onTestFinished, test, vi } from 'vitest';
@@ -13,9 +12,10 @@ import { newNamespace } from '../../support/secrets/search.js';
 import { serve, silent, unique, until } from '../../support/harness.js';
 import { plan, startProvider } from '../../support/provider.js';
 import { KEYS, OWN_WORKFLOWS, pathIn, recording, save } from '../../support/replay/fixtures.js';
+import { historyOf } from '../../support/replay/runs.js';
+import { expectProjectToOpen, storeProject } from '../../support/replay/stored-project.js';
+import { expectMoreToOpen, moreToStore } from '../../support/replay/stored-v2.js';
 import { expectToOpen, scratch, STEPS, WORLD } from '../../support/replay/stored.js';
-
-const anonymous = (history) => JSON.parse(historyToJSON(history).replace(/\d+@[^"]+/g, 'worker'));
 
 const by = { by: 'Ana', reason: 'on call' };
 
@@ -93,11 +93,11 @@ test.each(Object.keys(scenarios))('each run of a saga %s replays', async (name) 
     return found.at(-1)?.memo?.takeback?.status === status && found;
   });
   for (const [index, { workflowId, runId }] of runs.entries()) {
-    const history = await temporal.workflow.getHandle(workflowId, runId).fetchHistory();
+    const history = await historyOf(temporal.workflow.getHandle(workflowId, runId));
     await Worker.runReplayHistory({ workflowBundle: { code: await workflowBundle(silent) } }, history, workflowId);
     const { ledger } = await readRun(temporal, { workflowId, runId });
     const run = { workflowId, runId };
-    if (recording) save(`histories/${name}-${index + 1}.json`, { run, ledger, history: anonymous(history) });
+    if (recording) save(`histories/${name}-${index + 1}.json`, { run, ledger, history });
   }
 });
 
@@ -115,7 +115,7 @@ test("a user's own workflow runs its saga", async () => {
     const { id, gates } = await until(async () => (await ops.inbox()).find(({ id }) => id === `order-${workflowId}`));
     await ops.approve(id, { gate: gates[0].code, ...by });
     expect(await order.result()).toBe(4200);
-    if (recording) save('own-workflow.json', { workflowId, history: anonymous(await order.fetchHistory()) });
+    if (recording) save('own-workflow.json', { workflowId, history: await historyOf(order) });
   });
 });
 
@@ -128,12 +128,23 @@ test.each([
   mkdirSync(out);
   // An encrypted saga in the shared namespace would stop the lists of tests that have no key.
   const namespace = await newNamespace();
-  const { takeback, ops } = await serve({ tools, blobs: join(out, 'blobs'), encryptionKeys }, { namespace });
+  const more = moreToStore();
+  const config = { tools: [...tools, ...more.tools], blobs: join(out, 'blobs'), encryptionKeys };
+  const { takeback, ops } = await serve(config, { namespace });
   const ledger = await (await takeback.start(STEPS)).wait();
   const namespaceId = await namespaceIdOf(takeback.temporal);
   writeFileSync(join(out, 'ledger.json'), JSON.stringify({ namespaceId, ledger }));
   await ops.exportIncident(join(out, 'incident.jsonl'), { saga: ledger.id });
+  writeFileSync(join(out, 'more.json'), JSON.stringify({ namespaceId, ...(await more.store(takeback)) }));
   await expectToOpen(out, encryptionKeys);
+  await expectMoreToOpen(out, encryptionKeys);
   if (recording)
     cpSync(out, pathIn(recording, kind), { recursive: true, filter: (path) => !path.endsWith('.gitignore') });
+});
+
+test('what a project keeps in its own folder opens', async () => {
+  const { root } = scratch();
+  await storeProject(root);
+  await expectProjectToOpen(root);
+  if (recording) cpSync(root, pathIn(recording, 'project'), { recursive: true });
 });

@@ -2,7 +2,9 @@
 import { executeChild } from '@temporalio/workflow';
 import { saga } from 'takeback/workflow';
 
-export { takebackLive, takebackLock, takebackPlan, takebackResume } from 'takeback/workflow';
+export { takebackCompare, takebackLive, takebackLock, takebackPlan, takebackResume } from 'takeback/workflow';
+// These run on queues of their own. They are here so that one bundle replays every history.
+export { takebackActivity, takebackNotify } from '../../../dist/workflows/index.js';
 
 export function order(id, steps) {
   return saga(

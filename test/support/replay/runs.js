@@ -1,4 +1,5 @@
 // Turns a workflow's run into a fixture, and replays such fixtures.
+import { realpathSync } from 'node:fs';
 import { homedir, hostname, tmpdir } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { defaultFailureConverter, defaultPayloadConverter } from '@temporalio/common';
@@ -13,6 +14,7 @@ import { KEYS } from './fixtures.js';
 
 const SAGA_TYPES = ['takebackPlan', 'takebackLive', 'takebackResume'];
 const PROJECT = fileURLToPath(new URL('../../..', import.meta.url));
+const MODULES = realpathSync(`${PROJECT}node_modules`);
 const { payloadCodecs } = dataConverter(KEYS);
 
 let bundle;
@@ -27,6 +29,7 @@ export async function workflows() {
 const withoutMachine = (text) =>
   text
     .replaceAll(new RegExp(`\\d+@${hostname()}`, 'g'), 'worker')
+    .replaceAll(MODULES, '/project/node_modules')
     .replaceAll(PROJECT, '/project/')
     .replaceAll(`${tmpdir()}/`, '/scratch/')
     .replaceAll(`${homedir()}/`, '/home/');
@@ -58,20 +61,34 @@ async function ledgerIn({ run, history }, encrypted) {
   return log.ledger;
 }
 
-export async function fixtureOf(temporal, { type, workflowId, runId }, encrypted) {
-  const events = await temporal.workflow.getHandle(workflowId, runId).fetchHistory();
+/** A run's history as JSON, with nothing of this machine. */
+export async function historyOf(handle) {
+  const events = await handle.fetchHistory();
   await anonymize(events);
-  const fixture = { type, run: { workflowId, runId }, history: JSON.parse(historyToJSON(events)) };
+  return JSON.parse(historyToJSON(events));
+}
+
+export async function fixtureOf(temporal, { type, workflowId, runId }, encrypted) {
+  const history = await historyOf(temporal.workflow.getHandle(workflowId, runId));
+  const fixture = { type, run: { workflowId, runId }, history };
   return SAGA_TYPES.includes(type) ? { ...fixture, ledger: await ledgerIn(fixture, encrypted) } : fixture;
 }
 
-/** Each run replays, and a saga's run holds the ledger that it was saved with. */
-export async function expectToReplay({ encrypted, runs }) {
-  const options = { workflowBundle: await workflows(), ...(encrypted && { dataConverter: { payloadCodecs } }) };
+/** Each run replays, on one worker, and a saga's run holds the ledger that it was saved with. A failure shows its `name`. */
+export async function expectToReplay({ encrypted, taskQueue, runs }, workflowBundle) {
+  workflowBundle ??= await workflows();
+  const options = {
+    workflowBundle,
+    ...(taskQueue && { taskQueue }),
+    ...(encrypted && { dataConverter: { payloadCodecs } }),
+  };
   const histories = runs.map(({ run, history }) => ({ workflowId: run.workflowId, history }));
   const errors = [];
   for await (const { error } of Worker.runReplayHistories(options, histories)) errors.push(error);
-  expect(errors).toEqual(runs.map(() => undefined));
-  for (const fixture of runs.filter(({ ledger }) => ledger))
-    expect(await ledgerIn(fixture, encrypted)).toEqual(fixture.ledger);
+  expect(errors).toHaveLength(runs.length);
+  for (const [index, fixture] of runs.entries()) {
+    const name = fixture.name ?? fixture.run.workflowId;
+    expect.soft(errors[index], name).toBeUndefined();
+    if (fixture.ledger) expect.soft(await ledgerIn(fixture, encrypted), name).toEqual(fixture.ledger);
+  }
 }

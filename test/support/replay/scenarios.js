@@ -9,7 +9,7 @@ import { vi } from 'vitest';
 import { reaches, unique, until } from '../harness.js';
 import { held, plan } from '../provider.js';
 
-const by = { by: 'Ana', reason: 'on call' };
+export const by = { by: 'Ana', reason: 'on call' };
 const people = { ana: createCredential('ana'), ben: createCredential('ben') };
 const approvers = { ana: { key: people.ana.key }, ben: { key: people.ben.key } };
 
@@ -74,20 +74,20 @@ export function toolsOf({ provider, state, root, folder }) {
 }
 
 /** Starts a plan, and waits until it ends or needs a person. */
-async function run({ takeback }, ...steps) {
+export async function run({ takeback }, ...steps) {
   const saga = await takeback.start(plan(...steps), { agent: 'bot' });
   await saga.wait();
   return saga;
 }
 
 /** Makes a decision, and waits for the saga's next stop. */
-async function decide(saga, decision) {
+export async function decide(saga, decision) {
   await ifTaken(decision);
   return saga.wait();
 }
 
-const gateOf = async (saga) => (await saga.wait()).gates[0].code;
-const openLive = ({ takeback }, options) => takeback.open(unique('chat'), { agent: 'bot', ...options });
+export const gateOf = async (saga) => (await saga.wait()).gates[0].code;
+export const openLive = ({ takeback }, options) => takeback.open(unique('chat'), { agent: 'bot', ...options });
 
 /** The token that a write such as `add a` handed out, once the ledger says that it is deferred. */
 async function tokenFor({ state }, saga, write) {
@@ -137,7 +137,10 @@ async function signed(world) {
   await decide(rejected, ben.reject(rejected.id, { gate: await gateOf(rejected) }));
 }
 
-/** `ownWorker` runs it on a user's own `Worker`. `config` is added to the worker's. */
+/**
+ * `ownWorker` runs it on a user's own `Worker`. `config` is added to the worker's, and so is what `setUp` resolves to.
+ * `sameQueue` replays it on the queue that it ran on. `saves` chooses the runs that go in the fixtures.
+ */
 export const scenarios = {
   'own-workflow-completed': { ownWorker: true, act: ownCompleted },
   'own-workflow-encrypted': { ownWorker: true, encrypted: true, act: ownCompleted },

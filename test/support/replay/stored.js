@@ -39,27 +39,36 @@ export function scratch(world = {}) {
   };
 }
 
+/** A copy of the blob store in `from`, so that a test may write to it. */
+export function storeIn(from, folder, keys) {
+  cpSync(join(from, 'blobs'), join(folder, 'blobs'), { recursive: true });
+  const plain = new FolderStore(join(folder, 'blobs'));
+  return { plain, store: sealedStore(plain, readKeys(keys)) };
+}
+
+/** An undo refuses a folder other than the one that its call was made in, so each `root` becomes this one. */
+export const readMovedTo = (root, file) =>
+  JSON.parse(readFileSync(file, 'utf8'), (name, value) => (name === 'root' ? root : value));
+
+export async function undoStep({ id, tool, args, key, result, before, after }, tools, store, owner) {
+  const blobs = blobsFor(store, { ...owner, step: id });
+  const time = { signal: AbortSignal.timeout(30_000), notAfter: new Date(Date.now() + 30_000) };
+  const context = { args, result, before, after, key: `${key}-undo`, forwardKey: key, force: false, blobs, ...time };
+  await tools.find(({ name }) => name === tool).undo(context);
+}
+
 /** `from` holds `ledger.json`, `incident.jsonl` and `blobs/`. */
 export async function expectToOpen(from, keys) {
   const { folder, root, tools } = scratch();
-  cpSync(join(from, 'blobs'), join(folder, 'blobs'), { recursive: true });
-  const plain = new FolderStore(join(folder, 'blobs'));
-  const store = sealedStore(plain, readKeys(keys));
-  const { namespaceId, ledger } = JSON.parse(readFileSync(join(from, 'ledger.json'), 'utf8'), (name, value) =>
-    // An undo refuses a folder other than the one that its call was made in.
-    name === 'root' ? root : value,
-  );
+  const { plain, store } = storeIn(from, folder, keys);
+  const { namespaceId, ledger } = readMovedTo(root, join(from, 'ledger.json'));
 
   const collected = await collect(plain, { namespaceId, of: async () => () => true }, { grace: 0 });
   expect(collected).toMatchObject({ expired: { blobs: 0 }, doubts: [], sagasElsewhere: 0 });
   expect(await unpackValue(store, ledger.steps[0].result)).toBe(LARGE);
   expect(await verifyIncident(join(from, 'incident.jsonl'))).toMatchObject({ intact: true });
 
-  for (const { id, tool, args, key, result, before, after } of ledger.steps.slice(1).reverse()) {
-    const blobs = blobsFor(store, { namespaceId, saga: ledger.id, step: id });
-    const time = { signal: AbortSignal.timeout(30_000), notAfter: new Date(Date.now() + 30_000) };
-    const context = { args, result, before, after, key: `${key}-undo`, forwardKey: key, force: false, blobs, ...time };
-    await tools.find(({ name }) => name === tool).undo(context);
-  }
+  for (const step of ledger.steps.slice(1).reverse())
+    await undoStep(step, tools, store, { namespaceId, saga: ledger.id });
   for (const [path, text] of Object.entries(WORLD)) expect(readFileSync(join(root, path), 'utf8')).toBe(text);
 }
