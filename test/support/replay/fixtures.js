@@ -5,9 +5,12 @@ import { fileURLToPath } from 'node:url';
 
 const FIXTURES = fileURLToPath(new URL('../../fixtures', import.meta.url));
 
-export const releases = readdirSync(FIXTURES);
+/** The oldest comes first. */
+export const releases = readdirSync(FIXTURES).sort((a, b) => a.slice(1) - b.slice(1));
 export const pathIn = (release, ...path) => join(FIXTURES, release, ...path);
 export const load = (release, ...path) => JSON.parse(readFileSync(pathIn(release, ...path), 'utf8'));
+export const loadAll = (release, folder) =>
+  readdirSync(pathIn(release, folder)).map((file) => ({ name: `${release}/${file}`, ...load(release, folder, file) }));
 
 /** The release whose fixtures this run adds, if any. */
 export const recording = process.env.RECORD_FIXTURES;

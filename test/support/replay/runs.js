@@ -8,9 +8,10 @@ import { bundleWorkflowCode, Worker } from '@temporalio/worker';
 import { dataConverter } from 'takeback/client';
 import { createLogger } from 'takeback/worker';
 import { expect } from 'vitest';
+import { groupBy } from '../../../dist/contract/common/group-by.js';
 import { RunLog } from '../../../dist/platform/history/run-log.js';
 import { loadSdk, sdkLogger } from '../../../dist/workers/runtime.js';
-import { KEYS } from './fixtures.js';
+import { KEYS, loadAll } from './fixtures.js';
 
 const SAGA_TYPES = ['takebackPlan', 'takebackLive', 'takebackResume'];
 const PROJECT = fileURLToPath(new URL('../../..', import.meta.url));
@@ -90,5 +91,15 @@ export async function expectToReplay({ encrypted, taskQueue, runs }, workflowBun
     const name = fixture.name ?? fixture.run.workflowId;
     expect.soft(errors[index], name).toBeUndefined();
     if (fixture.ledger) expect.soft(await ledgerIn(fixture, encrypted), name).toEqual(fixture.ledger);
+  }
+}
+
+/** A worker is slow to start, so the scenarios that can share one do. */
+export async function expectScenariosToReplay(release) {
+  const byWorker = groupBy(loadAll(release, 'scenarios'), ({ encrypted, taskQueue }) => `${encrypted} ${taskQueue}`);
+  expect(byWorker.size).toBeGreaterThan(0);
+  for (const group of byWorker.values()) {
+    const runs = group.flatMap(({ name, runs }) => runs.map((run, at) => ({ ...run, name: `${name}, run ${at + 1}` })));
+    await expectToReplay({ ...group[0], runs });
   }
 }
