@@ -36,8 +36,10 @@ export async function lookUp(invocation: Invocation): Promise<Outcome> {
     const unchanged = invocation.same(now.state, work.before);
     // With no state to wait for, any change ends the wait. The step then says that the call was only accepted.
     const carriedOut = work.after === undefined ? !unchanged : invocation.same(now.state, work.after);
-    if (work.accepted && work.result !== undefined && carriedOut) {
-      const effect = await effectOfAccepted(invocation, work.result, () => Promise.resolve(now.state));
+    if (work.accepted && (work.result !== undefined || !work.deferred) && carriedOut) {
+      // The answer may have had a result that could not be stored.
+      const result = work.result === undefined ? NO_RESULT : work.result;
+      const effect = await effectOfAccepted(invocation, result, () => Promise.resolve(now.state));
       return checked({ answer: 'found' }, effect);
     }
     // A deferred call is compared only once its deadline has passed, when it is like any call with no answer.

@@ -76,6 +76,24 @@ test('with settleWithin, a forced undo waits until the queued call can no longer
   expect(writes).toEqual(['original', 'edited by a person', 'ours', 'original']);
 });
 
+test('an accepted call whose result cannot be stored is confirmed when its state shows', async () => {
+  let value = 'original';
+  const set = {
+    name: 'set',
+    reversibility: 'compensable',
+    snapshot: () => value,
+    run({ record, wrote }) {
+      record({ status: 202 });
+      wrote((value = 'ours'));
+      return new Map();
+    },
+    undo() {},
+  };
+  const { takeback } = await inMemory({ tools: [set] });
+  const { status, steps } = await (await takeback.start([{ tool: 'set' }])).wait();
+  expect([status, steps[0].after, steps[0].resultLost]).toEqual(['completed', 'ours', expect.any(String)]);
+});
+
 test.each(['its own', 'another'])('with settleWithin, a write of %s saga waits for the queued call', async (whose) => {
   const writes = ['original'];
   const common = { reversibility: 'compensable', resources: ['value'], idempotency: 'key', undo() {} };

@@ -108,7 +108,7 @@ function confirmFound(step: Step, effect: Effect, { completed }: CheckReport): v
   // With no lookup, and no state to wait for, the change that was seen may be someone else's.
   const isUnproven = !step.terms.hooks.includes('lookup') && step.after === undefined && effect.after === undefined;
   if (accepted) Object.assign(accepted, { outcome: 'ok', message: undefined });
-  confirm(step, effect);
+  confirm(step, effect.result === undefined ? { resultLost: step.resultLost, ...effect } : effect);
   if (accepted && isUnproven && !completed && !accepted.deferred) step.accepted = true;
 }
 
