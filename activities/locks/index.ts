@@ -21,6 +21,8 @@ export interface Claim {
   until: number;
   /** The tool has no idempotency, so it also takes turns with such calls of its own saga on the same resource. */
   once: boolean;
+  /** Earlier attempts that it need not take turns with, since their requests can no longer land. */
+  over?: { key: string; attempt: number }[];
 }
 
 export interface Hold {
@@ -88,6 +90,9 @@ export function createLocks(ports: Pick<Ports, 'clock' | 'lockStore'>): Locks {
     async function takeAll(): Promise<string | undefined> {
       for (const [prefix, resources] of byPrefix(claim)) {
         asked.push(prefix);
+        // Releasing them would let another saga in first.
+        for (const earlier of claim.over ?? [])
+          await queueOf(prefix).append({ kind: 'share', call: hashed(earlier.key), attempt: earlier.attempt });
         const paths = resources.map(pathOf);
         const entry = { saga, call, attempt, since, paths, giveUpAt, until, once, holds: false };
         const taken = await queueOf(prefix).take(entry);

@@ -62,12 +62,13 @@ async function write(handle: Handler, invocation: Invocation, claim: Claim, repo
   const { locks } = invocation.host;
   let hold: Awaited<ReturnType<Locks['acquire']>>;
   try {
-    hold = await locks.acquire(claim);
+    const over = work.lock?.over?.map(({ key, startedAt }) => ({ key, attempt: Date.parse(startedAt) }));
+    hold = await locks.acquire({ ...claim, over });
   } catch (error) {
     // A slow Temporal is not the tool's failure, so this does not count as one of its attempts.
     return notSent('no-worker', clip(`its resources could not be locked: ${messageOf(error)}`, 500));
   }
-  if ('busy' in hold) return notSent('locked', `another call holds ${hold.busy}`);
+  if ('busy' in hold) return notSent('locked', `another request holds ${hold.busy}`);
 
   const own = hold;
   async function release(outcome: Outcome): Promise<void> {

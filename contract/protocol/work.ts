@@ -75,7 +75,8 @@ export interface PartFields {
 
 interface Prepared extends CommonWork, PartFields {
   before?: Json;
-  lock?: { resources: string[]; until: Time };
+  /** `over` are the step's earlier attempts that may still hold the lock, though their requests can no longer land. */
+  lock?: { resources: string[]; until: Time; over?: { key: string; startedAt: Time }[] };
 }
 
 interface Writes {

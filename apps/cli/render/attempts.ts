@@ -23,7 +23,7 @@ const OUTCOMES: Record<AttemptOutcome, string> = {
 };
 
 const NOT_SENT: Record<Exclude<NotSentCause, 'no-worker'>, string> = {
-  locked: 'another call holds the resource',
+  locked: 'another request holds the resource',
   changed: 'the state has changed',
   unreadable: 'the state could not be read',
   needless: 'there was nothing to restore',

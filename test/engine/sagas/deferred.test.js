@@ -316,7 +316,7 @@ describe('during the wait', () => {
     const { takeback, world } = await started(bank({ resources: ['account:a'] }));
     await takeback.advance('1h');
     const blocked = await takeback.start({ ...planOf('pay'), id: 'blocked' });
-    expect((await blocked.wait()).reason).toContain('another call holds account:a');
+    expect((await blocked.wait()).reason).toContain('another request holds account:a');
     expect(world.sent).toEqual(['pay']);
     await takeback.complete(world.token, answer);
     await takeback.start({ ...planOf('pay'), id: 'free' });

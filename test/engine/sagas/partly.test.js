@@ -30,6 +30,16 @@ test('a batch that stops halfway, twice, is finished from there under the same k
   expect([outcomes(step), step.part, step.result]).toEqual([['partly', 'partly', 'ok'], undefined, INSERT.args]);
 });
 
+test('neither the rest nor the undo waits for the lock of a request that is over', async () => {
+  const { world, ledger } = await start({ stops: [2], undoStops: [1], settleWithin: 0 }, [INSERT, FAIL]);
+  const [{ attempts, undo }] = ledger.steps;
+  expect([world.written, world.rows]).toEqual([[1, 2, 3, 4], []]);
+  for (const [first, rest, ...more] of [attempts, undo.attempts]) {
+    expect([first.outcome, rest.outcome, more]).toEqual(['partly', 'ok', []]);
+    expect(Date.parse(rest.endedAt) - Date.parse(rest.startedAt)).toBeLessThan(1000);
+  }
+});
+
 test('each larger part gets attempts of its own', async () => {
   const { world, ledger } = await start({ stops: [1, 1, 1], retry: { attempts: 1 } });
   expect([ledger.status, world.written]).toEqual(['completed', [1, 2, 3, 4]]);

@@ -42,6 +42,12 @@ export function sent(track: Track): Attempt[] {
   return track.attempts.filter(({ outcome }) => outcome !== 'not-sent');
 }
 
+/** The last request, if it got no answer and a read has shown that it can do no more. */
+export function lastIfOver(track: Track): Attempt | undefined {
+  const last = sent(track).at(-1);
+  return last?.ruledOut === 'check' || (last?.outcome === 'partly' && !track.part?.byHand) ? last : undefined;
+}
+
 /** The attempts since a person last granted a retry. */
 export function thisRound(track: Track): Attempt[] {
   return track.attempts.slice(track.round?.attempts ?? 0);

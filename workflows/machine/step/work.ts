@@ -11,6 +11,7 @@ import {
   acknowledged,
   attemptsOf,
   foundChange,
+  lastIfOver,
   lastSentAt,
   mayHaveLanded,
   sent,
@@ -159,7 +160,10 @@ function lockFor(kind: WorkKind, step: Step, notAfter: number): Work['lock'] {
   const { call, terms } = step;
   if (isRead(step) || !call?.resources.length) return undefined;
   const endsAt = kind === 'undo' ? undoLockEndsAt : lockEndsAt;
-  return { resources: call.resources, until: timeOf(endsAt(terms, notAfter)) };
+  const lock = { resources: call.resources, until: timeOf(endsAt(terms, notAfter)) };
+  const waitsForOwn = terms.idempotency === 'none' && (kind === 'run' || kind === 'undo');
+  const over = waitsForOwn ? [step, step.undo].flatMap((track) => (track && lastIfOver(track)) ?? []) : [];
+  return over.length > 0 ? { ...lock, over: over.map(({ key, startedAt }) => ({ key, startedAt })) } : lock;
 }
 
 function readFields(
