@@ -96,8 +96,8 @@ const DISCREPANCIES = {
     `${step.tool} happened, but its undo may need its result, and ${why}. The undo was not sent.`,
   'part-not-understood': ({ step }: OfStep) =>
     `Only a part of ${step.tool} was done, and the tool does not say that it handles parts. An undo that goes by the call's arguments would take back too much, so it was not sent.`,
-  'window-closed': ({ step, closedAt }: OfStep & { closedAt: Time }) =>
-    `The undo window of ${step.tool} closed at ${closedAt}. ${effectText(!step.inDoubt)}`,
+  'window-closed': ({ step, closedAt, certain }: OfStep & { closedAt: Time; certain: boolean }) =>
+    `The undo window of ${step.tool} closed at ${closedAt}. ${effectText(certain)}`,
   'cannot-unwind': ({ stop, past }: { stop: Stop; past: Step }) =>
     `${stop.reason}. ${past.id} (${past.tool}) cannot be taken back, so the saga does not unwind by itself.`,
   'broken-irreversible': ({ step }: OfStep) =>

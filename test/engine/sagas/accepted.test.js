@@ -94,6 +94,16 @@ test('an accepted call whose result cannot be stored is confirmed when its state
   expect([status, steps[0].after, steps[0].resultLost]).toEqual(['completed', 'ours', expect.any(String)]);
 });
 
+test('past its undo window, a call that was only accepted is not said to be there', async () => {
+  const run = ({ record }) => record({ status: 202 });
+  const tool = { name: 'set', reversibility: 'compensable', undoWindow: '1m', run, undo() {} };
+  const { takeback, ops } = await inMemory({ tools: [tool] });
+  const saga = await takeback.start([{ tool: 'set' }]);
+  await takeback.advance('2m');
+  await ops.undo(saga.id, { by });
+  expect((await saga.wait()).stuck.discrepancy).toMatch(/closed at .* The effect may be there/);
+});
+
 test.each(['its own', 'another'])('with settleWithin, a write of %s saga waits for the queued call', async (whose) => {
   const writes = ['original'];
   const common = { reversibility: 'compensable', resources: ['value'], idempotency: 'key', undo() {} };

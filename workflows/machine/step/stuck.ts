@@ -22,7 +22,7 @@ import {
   repairText,
 } from '../../../contract/wording/stuck.js';
 import { acceptedAttempt, acknowledged, foundChange, landsBy, latestReads, thisRound, unanswered } from './attempts.js';
-import { mayHaveEffect, stepsFrom, undoFoundNothing } from './effects.js';
+import { mayHaveEffect, stepsFrom, surelyHasEffect, undoFoundNothing } from './effects.js';
 import { type StuckMove, timeOf } from './move.js';
 import { endedAtPart, hasSeenPart } from './part.js';
 import { mayFinish } from './rest.js';
@@ -185,10 +185,11 @@ export function partNotUnderstood(step: Step, undo: Undo): StuckMove {
 }
 
 export function undoExpired(step: Step, undo: Undo, closedAt: number): StuckMove {
+  const certain = surelyHasEffect(step) && !step.accepted;
   return stuckOn(step, {
     cause: 'undo-expired',
     on: 'undo',
-    discrepancy: { code: 'window-closed', step, closedAt: timeOf(closedAt) },
+    discrepancy: { code: 'window-closed', step, closedAt: timeOf(closedAt), certain },
     repairs: [UNDONE, KEPT, force({ code: 'force-past-window', overwrites: foundChange(undo) })],
   });
 }
