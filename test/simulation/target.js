@@ -30,6 +30,8 @@ export class Target {
   keys = new Map();
   /** What each attempt has read, by the arguments object that all of its hooks get. */
   reads = new Map();
+  /** The states that were read just after another worker's activity had made its call. */
+  readSoonAfter = new Set();
   /** The `notAfter` of each attempt that no worker has finished, by the time that it was scheduled. */
   attemptsAlive = new Map();
 

@@ -5,6 +5,8 @@ import { ORIGINAL } from './target.js';
 const DAY = 86_400_000;
 /** How late a request lands when its tool makes no promise about that. */
 const UNBOUNDED = 200_000;
+/** For how long after an activity has returned a snapshot counts as the read after its call. */
+const READ_AFTER_ACTIVITY = 5000;
 
 const never = () => new Promise(() => {});
 const within = (one, other) => one === other || one.startsWith(`${other}/`);
@@ -116,6 +118,9 @@ export class World {
     // A tool without `wrote` takes whatever it reads after its call for the call's own work.
     if (earlier?.answered) target.readAfterCall = state;
     else target.reads.set(args, { state, writes: this.writes.length });
+    // The read after another worker's activity can come from a later piece of work, which found its record.
+    if (target.spec.via === 'activity' && this.sim.now - target.answeredAt <= READ_AFTER_ACTIVITY)
+      target.readSoonAfter.add(state);
     const last = earlier?.answered && this.writes.findLast((each) => each.target.cell === target.cell);
     // A person may have edited the cell since that request.
     const wroteIt = last && target.cell && state === (last.kind === 'run' ? last.target.value : last.before);
@@ -177,6 +182,7 @@ export class World {
     if (fault?.kind === 'very-slow') await sim.sleep(1, 'work');
     if (refusal) throw refusal;
     seen.answered = kind === 'run';
+    if (kind === 'run') target.answeredAt = sim.now;
     return target.answer(request, context);
   }
 

@@ -221,11 +221,12 @@ export class Judge {
     if (kind === 'undo' && (target.mayOverwrite?.has(now) || target.mayOverwrite?.has(ANY))) return;
     const isBlindResend =
       spec.idempotency === 'key' && !spec.lookup && step.attempts.some(({ outcome }) => outcome === 'unknown');
+    const wasReadAfter = target.readAfterCall === now || (step.after === now && target.readSoonAfter.has(now));
     const limit =
       kind === 'run'
         ? isBlindResend && 'a keyed resend with no lookup wrote over a change'
         : (step.inDoubt && spec.onUnknown === 'undo' && "onUnknown: 'undo' wrote over a change") ||
-          (isEdit && target.readAfterCall === now && 'a tool without wrote() took an edit for its own work');
+          (isEdit && wasReadAfter && 'a tool without wrote() took an edit for its own work');
     hold('edits-survive', limit, `the ${kind} of ${name} overwrote "${now}"`);
     this.reach('limit', limit);
   }
