@@ -11,6 +11,8 @@ const READ_AFTER_ACTIVITY = 5000;
 const never = () => new Promise(() => {});
 const within = (one, other) => one === other || one.startsWith(`${other}/`);
 
+const isStuck = ({ step, saga }) => Boolean(step.live?.stuck) || saga.ledger.stuck?.step === step.id;
+
 export const overlap = ({ resource: one }, { resource: other }) =>
   one !== undefined && other !== undefined && (within(one, other) || within(other, one));
 
@@ -44,12 +46,14 @@ export class World {
     return this.targets.get(value);
   }
 
-  /** `by` is the step that writes, or nothing for a person. */
-  write(cell, value, by) {
+  /** `by` is the step that writes, or nothing for a person. A `stray` request holds no lock. */
+  write(cell, value, by, stray) {
     this.cells[cell].push(value);
     for (const target of this.targets.values()) {
       if (target.cell !== cell || target === by) continue;
       if (target.calls > 0 && value === target.before) target.othersWroteBefore = true;
+      const isBeingRead = target.hadFalseUndo && target.step.state === 'undoing' && !isStuck(target);
+      if (stray && isBeingRead && value === target.before) target.revertedDuringReads = true;
       if (value === target.value && target.saga !== by?.saga) target.othersWroteValue = true;
       if (value === target.value && by && by.saga !== target.saga && target.undos > 0 && !target.stands)
         target.rewrittenAfterUndo = true;
@@ -217,6 +221,7 @@ export class World {
     if (objection) return objection;
     target.keys.set(key, this.sim.now + (spec.keyLifetime ?? DAY));
     target.take(request);
+    if (kind === 'undo') target.hadFalseUndo = request.hollow;
     if (request.hollow) return undefined;
     this.sim.judged(() => target.saga.judge.accepted(request));
     this.writes.push(request);
@@ -246,7 +251,7 @@ export class World {
       // An effect that another step's undo puts back can be undone once more.
       this.writerOf(before).undos = 0;
     }
-    if (target.cell) this.write(target.cell, kind === 'run' ? target.value : before, target);
+    if (target.cell) this.write(target.cell, kind === 'run' ? target.value : before, target, stray);
     else this.sim.note?.(`the ${kind} of ${target.name} takes effect`);
     target.applied(request);
   }

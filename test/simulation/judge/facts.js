@@ -7,13 +7,13 @@ const gotNoAnswer = ({ outcome, unsent }) => outcome === 'unknown' && !unsent;
  * A request got no answer, and someone else then wrote the very value that the call had found. A snapshot cannot tell
  * that from a call that never landed, or from an undo that did. This is a limit of snapshots, so it is only counted.
  */
-export function isMasked({ othersWroteBefore, step, spec }) {
+export function isMasked({ othersWroteBefore, revertedDuringReads, step, spec }) {
   if (!othersWroteBefore || !step) return false;
   const callIsMasked = (!spec.lookup || step.inDoubt) && step.attempts.some(gotNoAnswer);
   const { attempts = [], verified, byHand } = step.undo ?? {};
   // An undo that could not be read back in time rests on the provider's answer, and the ledger says so.
   const isUnverified = verified === false && !byHand && attempts.some(({ outcome }) => outcome === 'ok');
-  return callIsMasked || (!spec.verifyUndo && (attempts.some(gotNoAnswer) || isUnverified));
+  return callIsMasked || (!spec.verifyUndo && (attempts.some(gotNoAnswer) || isUnverified || revertedDuringReads));
 }
 
 /** An undo landed and got no answer, and the call's own value was then written again. A snapshot shows no undo. */
