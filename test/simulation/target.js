@@ -17,7 +17,7 @@ export class Target {
   /** Its undo took effect, and another saga then wrote the value that its call had left. */
   rewrittenAfterUndo = false;
   changedWhileQueued = false;
-  /** Its last undo did nothing. Before the saga had given up on it, a stray request wrote the state that it was to restore. */
+  /** Its last undo does nothing. Before the saga had given up on it, a stray request wrote the state that it was to restore. */
   hadFalseUndo = false;
   revertedDuringReads = false;
   byHand = false;

@@ -180,6 +180,7 @@ export class World {
       case 'hollow':
         request.hollow = verifyUndo || target.snapshot === 'plain';
     }
+    if (kind === 'undo') target.hadFalseUndo = request.hollow;
 
     const refusal = await this.#travel(request, delay);
     if (fault?.kind === 'answer-lost') return fault.delay < 50 ? Promise.reject(new Error('reset by peer')) : never();
@@ -221,7 +222,6 @@ export class World {
     if (objection) return objection;
     target.keys.set(key, this.sim.now + (spec.keyLifetime ?? DAY));
     target.take(request);
-    if (kind === 'undo') target.hadFalseUndo = request.hollow;
     if (request.hollow) return undefined;
     this.sim.judged(() => target.saga.judge.accepted(request));
     this.writes.push(request);
