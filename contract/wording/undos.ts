@@ -80,7 +80,9 @@ const UNDO_MESSAGES = {
       return `This would ${did}${stays ? `; but ${stays}` : ''}. It would have to wait for ${answerPhrase(awaited)}.`;
     if (awaited) return did ? `Undone so far: ${did}; but ${stays}.` : `Not undone yet: ${stays}.`;
     if (did) return `${dryRun ? 'This would' : 'Undone:'} ${did}${stays ? `; but ${stays}` : ''}.`;
-    return `Nothing ${dryRun ? 'would be' : someUndoWasSent ? 'is known to be' : 'was'} undone: ${stays}.`;
+    // What it had to leave may have been undone in another way since.
+    const why = stays ?? 'nothing is left to undo';
+    return `Nothing ${dryRun ? 'would be' : someUndoWasSent ? 'is known to be' : 'was'} undone: ${why}.`;
   },
   refused: ({ choice, dryRun }: { choice: UndoChoice; dryRun: boolean }) => {
     const options = choice.candidates.map(({ summary }) => clause(summary));

@@ -1,6 +1,6 @@
 // A live saga is stopped while one of its undos waits for a person.
 import { expect, test } from 'vitest';
-import { withLiveRemaining } from '../../../dist/workflows/machine/index.js';
+import { answerTo, withLiveRemaining } from '../../../dist/workflows/machine/index.js';
 import { tell } from '../../simulation/story.js';
 
 const refused = { cell: 'x', undoFaults: [{ kind: 'refused' }] };
@@ -28,5 +28,18 @@ test('its answer does not say that a step stays which the unwind has undone sinc
     await run.act({ kind: 'repair', choose: 'kept' });
     expect(run.standing).toEqual(['step-1', 'step-3']);
     expect(run.answer(digest).kept.map(({ step }) => step)).toEqual(['step-1', 'step-3']);
+  });
+});
+
+test('its answer is a whole sentence once the unwind has undone all that it had to leave', async () => {
+  await tell('live', [{ callFaults: [{ kind: 'answer-lost', delay: 1 }] }], {}, async (run) => {
+    await run.call();
+    await run.undo({ all: true });
+    const [{ reply: _reply, done: _done, ...chosen }] = run.ledger.live.undos;
+    await run.command({ action: 'cancel' });
+    await run.act({ kind: 'repair', choose: 'undone' });
+    // As if the cancel had come between its choice and its answer.
+    const ledger = { ...run.ledger, live: { ...run.ledger.live, undos: [chosen] } };
+    expect(answerTo(ledger, chosen.digest).message).toBe('Nothing was undone: nothing is left to undo.');
   });
 });
