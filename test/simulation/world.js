@@ -247,12 +247,11 @@ export class World {
       target.changedNothing = before === target.value || (now === target.value && target.calls === 1);
       target.before = before;
       target.byHand = false;
-    } else if (target.cell && this.writerOf(before)) {
-      // An effect that another step's undo puts back can be undone once more.
-      this.writerOf(before).undos = 0;
     }
     if (target.cell) this.write(target.cell, kind === 'run' ? target.value : before, target, stray);
     else this.sim.note?.(`the ${kind} of ${target.name} takes effect`);
+    // An effect that another step's undo puts back can be undone once more.
+    if (kind === 'undo' && target.cell && this.writerOf(before)) this.writerOf(before).undos = 0;
     target.applied(request);
   }
 }
