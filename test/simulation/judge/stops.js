@@ -34,7 +34,10 @@ export function checkStuck(saga) {
   // With no `after`, the ledger says only that it cannot tell whose state this is.
   if (cause === 'conflict' && target.step.after !== undefined) {
     const values = sim.world.cells[target.cell] ?? [];
-    const wasTouched = values.slice(values.indexOf(target.value)).some((value) => value !== target.value);
+    // With no `verifyUndo`, an undo that stopped halfway looks like someone else's change.
+    const isHalfUndone = !target.spec.verifyUndo && target.partDone('undo');
+    const wasTouched =
+      isHalfUndone || values.slice(values.indexOf(target.value)).some((value) => value !== target.value);
     needed(wasTouched || !target.stands || target.readAfterCall !== target.value, `nobody touched it: ${discrepancy}`);
   }
   if (cause === 'unknown-outcome' && on === 'call' && lookupCanSettle(target)) {
