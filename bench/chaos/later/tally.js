@@ -11,12 +11,11 @@ export const strikesDuring = ({ startedAt, restedAt = Infinity }, strikes) =>
 export function tallyLater({ scenarios, stories, commits, strikes, seconds }) {
   const sagas = scenarios.map((scenario, index) => {
     const story = stories[index];
-    const verdict = story.atLimit
-      ? {}
-      : judgeLater(scenario, story, {
-          commits: commits.filter(({ saga }) => saga === scenario.id),
-          strikes: strikesDuring(story, strikes),
-        });
+    const own = commits.filter(({ saga }) => saga === scenario.id);
+    const verdict = judgeLater(scenario, story, {
+      commits: own.map((commit) => (story.atLimit && commit.op === 'other' ? { ...commit, op: 'call' } : commit)),
+      strikes: strikesDuring(story, strikes),
+    });
     const findings = Object.entries(verdict)
       .filter(([, found]) => found.length > 0)
       .map(([what, found]) => ({ saga: scenario.id, case: nameOf(scenario), what, detail: found.join('; ') }));
@@ -62,7 +61,7 @@ export function laterMissesOf({ findings, notMet }) {
 export const laterRows = ({ sagas, zeros, atLimit, writes, completions, strikes, seconds }) => [
   ['Sagas', sagas],
   ...Object.entries(LATER_ZEROS).map(([what, label]) => [label, zeros[what]]),
-  ["Not judged: someone else's 409 came on a resend", atLimit],
+  ["Someone else's refund taken for the saga's own (a limit)", atLimit],
   ['Rows written or taken back', writes],
   ['Webhooks and asynchronous completions', completions],
   ['Workers killed or frozen', strikes],
