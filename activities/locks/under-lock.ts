@@ -83,6 +83,9 @@ async function write(handle: Handler, invocation: Invocation, claim: Claim, repo
       return;
     }
     if (isUndoUnseen(outcome)) return void (await own.shareWithSaga());
+    // A call that was only accepted can land until `settleWithin` is over.
+    if (work.kind === 'run' && outcome.attempt.accepted && terms.settleWithin !== undefined)
+      return void (await own.shareWithSaga());
     const { cause, outcome: answer } = outcome.attempt;
     // A call whose state changed is prepared again at once. If it lost its place, it could find a new change every time.
     if (work.kind === 'run' && cause === 'changed' && !work.again) return own.release({ keepPlace: true });

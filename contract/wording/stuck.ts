@@ -93,7 +93,7 @@ const DISCREPANCIES = {
     return `The provider acknowledged the undo of ${step.tool} at ${acknowledgedAt}, but ${but}.`;
   },
   'result-missing': ({ step, why }: OfStep & { why?: string }) =>
-    `${step.tool} happened, but its undo may need its result, and ${why}. The undo was not sent.`,
+    `${step.tool} ${step.accepted ? 'may have happened' : 'happened'}, but its undo may need its result, and ${why}. The undo was not sent.`,
   'part-not-understood': ({ step }: OfStep) =>
     `Only a part of ${step.tool} was done, and the tool does not say that it handles parts. An undo that goes by the call's arguments would take back too much, so it was not sent.`,
   'window-closed': ({ step, closedAt, certain }: OfStep & { closedAt: Time; certain: boolean }) =>

@@ -110,3 +110,17 @@ test('force past a part that the tool does not know says so if it would overwrit
     expect(run.world.cells.x.at(-1)).toBe('edit 1');
   });
 });
+
+test('an undo under way leaves a step that a corrected one has written over', async () => {
+  const lost = { locks: true, callFaults: [{ kind: 'answer-lost', delay: 1 }] };
+  await tell('live', [{ locks: true, undoNeedsApproval: true }, lost], {}, async (run) => {
+    await run.call(2);
+    await run.act(wrongly);
+    const digest = run.startUndo();
+    await run.rest();
+    expect(run.ledger.gates).toMatchObject([{ kind: 'undo', step: 'step-1' }]);
+    await correct(run, 'step-2', 'not-happened', 'happened');
+    expect([run.ledger.gates, run.standing]).toEqual([[], ['step-1', 'step-2']]);
+    expect(run.answer(digest)).toMatchObject({ undone: [], kept: [{ step: 'step-1' }] });
+  });
+});

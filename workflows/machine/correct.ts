@@ -45,7 +45,7 @@ export function correct(saga: Ledger, command: ResolveCommand, decision: Decisio
   restateStops(saga, step, command);
   for (const request of saga.live?.undos ?? []) {
     returnToBatch(saga, request, step);
-    leaveIfCovered(saga, request, step);
+    leaveIfCovered(saga, request, step, env);
   }
   if (hasEnded(saga.status)) restateEnding(saga);
   // The next move finds again what the saga is stuck on, with what is owed now.

@@ -5,6 +5,7 @@ import { json } from 'node:stream/consumers';
 import { defineTool } from 'takeback';
 import { http } from 'takeback/http';
 import { expect, onTestFinished, test } from 'vitest';
+import { carryOver } from '../../../dist/workflows/machine/index.js';
 import { inMemory } from '../../support/in-memory.js';
 
 const by = 'Ana';
@@ -104,24 +105,64 @@ test('past its undo window, a call that was only accepted is not said to be ther
   expect((await saga.wait()).stuck.discrepancy).toMatch(/closed at .* The effect may be there/);
 });
 
-test.each(['its own', 'another'])('with settleWithin, a write of %s saga waits for the queued call', async (whose) => {
+/** `queue` is answered 202, and someone edits at once. The test applies the call itself, by adding to `writes`. */
+async function queueing(fields, common) {
   const writes = ['original'];
-  const common = { reversibility: 'compensable', resources: ['value'], idempotency: 'key', undo() {} };
-  const queue = {
-    ...common,
-    name: 'queue',
-    settleWithin: '20s',
-    snapshot: () => writes.at(-1),
-    run: ({ record }) => (record({ status: 202 }), writes.push('edited by a person')),
-  };
-  const set = { ...common, name: 'set', run: () => writes.push('later') };
-  const { takeback } = await inMemory({ tools: [queue, set] });
-  let saga = await takeback.start([{ tool: 'queue' }, ...(whose === 'its own' ? [{ tool: 'set' }] : [])]);
+  const base = { reversibility: 'compensable', resources: ['value'], undo: () => void writes.push('undo'), ...common };
+  const run = ({ record }) => (record({ status: 202 }), writes.push('edited by a person'));
+  const queue = { ...base, name: 'queue', settleWithin: '20s', snapshot: () => writes.at(-1), run, ...fields };
+  const set = { ...base, name: 'set', run: () => writes.push('later') };
+  return { writes, ...(await inMemory({ tools: [queue, set, { ...base, name: 'other', resources: ['x'], run() {} }] })) };
+}
+
+const BLIND = { snapshot: undefined };
+
+test.each([
+  ['its own saga'],
+  ['another saga'],
+  ['its own saga, with no snapshot', BLIND],
+  ['another saga, with no snapshot', BLIND],
+  ['its own saga, with no resources', {}, { resources: undefined }],
+])('with settleWithin, a write of %s waits for the queued call', async (whose, fields, common) => {
+  const { takeback, writes } = await queueing(fields, common);
+  const isOwn = whose.startsWith('its own');
+  let saga = await takeback.start([{ tool: 'queue' }, ...(isOwn ? [{ tool: 'set' }] : [])]);
   await takeback.advance('1s');
-  if (whose === 'another') saga = await takeback.start([{ tool: 'set' }]);
+  if (!isOwn) saga = await takeback.start([{ tool: 'set' }]);
   await takeback.advance('15s');
   writes.push('queued');
   expect([(await saga.wait()).status, writes.slice(2)]).toEqual(['completed', ['queued', 'later']]);
+});
+
+test.each([
+  [undefined, ['queued', 'undo']],
+  ['12s', ['undo', 'queued']],
+])('with no snapshot, the undo waits for the queued call, within an undo window of %s', async (undoWindow, order) => {
+  const { takeback, ops, writes } = await queueing({ ...BLIND, undoWindow });
+  const saga = await takeback.start([{ tool: 'queue' }]);
+  await saga.wait();
+  await ops.undo(saga.id, { by });
+  await takeback.advance('15s');
+  writes.push('queued');
+  expect([(await saga.wait()).steps[0].state, writes.slice(2)]).toEqual(['undone', order]);
+});
+
+test('a long saga keeps a queued call in its ledger, so that later writes wait for it', async () => {
+  const { takeback } = await queueing({ settleWithin: '1h' });
+  const live = await takeback.open('chat');
+  await live.call('queue', {});
+  for (const n of [1, 2]) await live.call('other', { n });
+  const { steps } = carryOver(await live.ledger(), undefined, takeback.now().getTime(), 1).ledger;
+  expect(steps.map(({ id }) => id)).toEqual(['step-1', 'step-3']);
+});
+
+test('an accepted call whose result was lost is not said to have happened', async () => {
+  const run = ({ record }) => (record({ status: 202 }), new Map());
+  const { takeback, ops } = await queueing({ ...BLIND, run });
+  const saga = await takeback.start([{ tool: 'queue' }]);
+  await saga.wait();
+  await ops.undo(saga.id, { by });
+  expect((await saga.wait()).stuck.discrepancy).toMatch(/^queue may have happened, but/);
 });
 
 test.each([

@@ -35,7 +35,8 @@ export function checkStuck(saga) {
   if (cause === 'conflict' && target.step.after !== undefined) {
     const values = sim.world.cells[target.cell] ?? [];
     // With no `verifyUndo`, an undo that stopped halfway looks like someone else's change.
-    const isHalfUndone = !target.spec.verifyUndo && target.partDone('undo');
+    const isUnanswered = target.step.undo.attempts.some(({ outcome }) => outcome === 'unknown');
+    const isHalfUndone = isUnanswered && !target.spec.verifyUndo && target.partDone('undo');
     const wasTouched =
       isHalfUndone || values.slice(values.indexOf(target.value)).some((value) => value !== target.value);
     needed(wasTouched || !target.stands || target.readAfterCall !== target.value, `nobody touched it: ${discrepancy}`);

@@ -7,7 +7,7 @@ import { listedAtGates } from '../../../contract/ledger/gate-context.js';
 import { correctable } from '../correctable.js';
 import { landsBy, lastSentAt, unanswered } from '../step/attempts.js';
 import { shareResources } from '../step/conflicts.js';
-import { inOrderOfEffect, isUndoable, mayHaveEffect, numberOf, wasTakenBackByOthers } from '../step/effects.js';
+import { inOrderOfEffect, isUndoable, mayHaveEffect, numberOf, queuedUntil, wasTakenBackByOthers } from '../step/effects.js';
 import { remainingEffects } from '../step/remaining.js';
 import { findRestorers, holdsEffect } from '../step/restorers.js';
 import { digestsOf, finalSteps, heldForTree, splitRecords, withRetired } from '../tree/carry.js';
@@ -149,8 +149,9 @@ function causeOf(step: Step, undoDepth: number | undefined): RetiredCause {
   return isUndoable(step) ? 'other' : 'irreversible';
 }
 
-/** Whether an unanswered request of the step, or of its undo, could still reach the provider. */
+/** Whether a queued or unanswered request of the step, or of its undo, could still take effect. */
 export function mayStillLand(step: Step, { lastActiveAt }: Live): boolean {
+  if (queuedUntil(step) > Date.parse(lastActiveAt)) return true;
   return [step, step.undo].some(
     (track) => track && unanswered(track).length > 0 && (landsBy(track, step.terms) ?? 0) > Date.parse(lastActiveAt),
   );

@@ -42,7 +42,7 @@ export function sent(track: Track): Attempt[] {
   return track.attempts.filter(({ outcome }) => outcome !== 'not-sent');
 }
 
-/** The last request, if it got no answer and a read has shown that it can do no more. */
+/** The last request, if a read has shown that it can do no more. */
 export function lastIfOver(track: Track): Attempt | undefined {
   const last = sent(track).at(-1);
   return last?.ruledOut === 'check' || (last?.outcome === 'partly' && !track.part?.byHand) ? last : undefined;

@@ -1,9 +1,8 @@
 // The one rule for when two steps conflict. Each scheduler decides what to do when the answer is `unknown`.
 import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import { overlap } from '../../../contract/ledger/resources.js';
-import { acceptedAttempt, landsBy, unanswered } from './attempts.js';
-import { isRead, undoMayStillLand } from './effects.js';
-import { type Env, hasChange } from './move.js';
+import { landsBy, unanswered } from './attempts.js';
+import { isRead, queuedUntil, undoMayStillLand } from './effects.js';
 
 export function resourcesOf(step: Step): string[] | undefined {
   return step.call?.resources ?? step.live?.scope;
@@ -22,7 +21,7 @@ export function compareSteps(one: Step, other: Step): 'independent' | 'conflict'
 
 /**
  * When every unanswered request of another step can no longer overwrite this step's write. Nothing deduplicates a
- * `'natural'` call, so it can land late. So can an undo that was left unsettled.
+ * `'natural'` call, so it can land late. So can an undo that was left unsettled, and a call that was only accepted.
  */
 export function lateWritesEndAt(saga: Ledger, step: Step): number {
   let end = 0;
@@ -31,23 +30,14 @@ export function lateWritesEndAt(saga: Ledger, step: Step): number {
     if (!call || isRead(other) || other.id === step.id) continue;
     const callEnd = terms.idempotency === 'natural' && unanswered(other).length > 0 && landsBy(other, terms);
     const undoEnd = undo && undoMayStillLand(other) && landsBy(undo, terms);
-    const latest = Math.max(callEnd || 0, undoEnd || 0);
+    const latest = Math.max(callEnd || 0, undoEnd || 0, queuedAhead(other, step));
     if (latest > end && compareSteps(step, other) !== 'independent') end = latest;
   }
   return end;
 }
 
-/**
- * When no accepted call, of this step or on its resources, can follow the step's next write. The change that confirmed
- * such a call may have been someone else's.
- */
-export function queuedCallsEndAt(saga: Ledger, step: Step, env: Env): number {
-  let end = 0;
-  for (const other of saga.steps) {
-    const { hooks, settleWithin } = other.terms;
-    const queued = other.accepted && hooks.includes('snapshot') && acceptedAttempt(other);
-    if (queued && settleWithin !== undefined && (other.id === step.id || shareResources(step, other)))
-      end = Math.max(end, Date.parse(queued.notAfter) + settleWithin);
-  }
-  return end > env.now && !isRead(step) && hasChange(saga, env, 'queued-call') ? end : 0;
+/** A 202 is no rare event, so a call that shows no state and names no resources does not hold up every later step. */
+function queuedAhead(queued: Step, step: Step): number {
+  const until = queuedUntil(queued);
+  return until > 0 && !isRead(step) && (queued.terms.hooks.includes('snapshot') || shareResources(step, queued)) ? until : 0;
 }

@@ -1,7 +1,7 @@
 // What a step has done to the world, and which steps an unwind must undo.
 import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
-import { lastSentAt, mayHaveLanded, unanswered } from './attempts.js';
+import { acceptedAttempt, lastSentAt, mayHaveLanded, unanswered } from './attempts.js';
 import { awaitsRest, stopAtPart } from './part.js';
 
 export const idsOf = (steps: readonly Step[]): string[] => steps.map(({ id }) => id);
@@ -74,6 +74,13 @@ export function undoWasSent({ undo }: Step): boolean {
 export function undoMayStillLand({ state, undo, terms, inDoubt }: Step): boolean {
   if (!undo || undo.byHand || unanswered(undo).length === 0) return false;
   return state !== 'undone' || terms.idempotency === 'natural' || inDoubt === true;
+}
+
+/** Until when a call that was only accepted can still take effect. 0 if it is no such call, or its tool gives no bound. */
+export function queuedUntil(step: Step): number {
+  const { settleWithin } = step.terms;
+  const queued = step.accepted && acceptedAttempt(step);
+  return queued && !queued.deferred && settleWithin !== undefined ? Date.parse(queued.notAfter) + settleWithin : 0;
 }
 
 /** The steps that an unwind would undo, in its order. */

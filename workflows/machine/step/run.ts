@@ -4,7 +4,7 @@ import type { Ledger, Step } from '../../../contract/ledger/ledger.js';
 import { LIMITS } from '../../../contract/limits.js';
 import { type Reason, reasonText } from '../../../contract/wording/reasons.js';
 import { sent, thisRound, unanswered } from './attempts.js';
-import { lateWritesEndAt, queuedCallsEndAt } from './conflicts.js';
+import { lateWritesEndAt } from './conflicts.js';
 import { nextDeferredReadAt } from './deferred.js';
 import { endStep, isRead, isUndoable } from './effects.js';
 import { openGate, waitAtGate, withdrawGate } from './gate.js';
@@ -57,8 +57,7 @@ export function advanceCall(
   if (turn !== 'now') return BUSY;
 
   // Prepare. A snapshot or a guard's answer from before a wait is out of date after it.
-  const quietAt = call ? Math.max(lateWritesEndAt(saga, step), queuedCallsEndAt(saga, step, env)) : 0;
-  const at = Math.max(nextAttemptAt(step, terms), quietAt);
+  const at = Math.max(nextAttemptAt(step, terms), call ? lateWritesEndAt(saga, step) : 0);
   if (!call || !step.engine.fresh || at > env.now) {
     delete step.engine.fresh;
     return registerWorkAt(at, 'prepare', saga, step, env);

@@ -10,7 +10,8 @@ import {
   thisRound,
   unanswered,
 } from './attempts.js';
-import { lateWritesEndAt, queuedCallsEndAt } from './conflicts.js';
+import { lateWritesEndAt } from './conflicts.js';
+import { queuedUntil } from './effects.js';
 import { gateOf, openGate, waitAtGate } from './gate.js';
 import { BUSY, type Env, type Move, setupOf } from './move.js';
 import { firstPartialAttempt, hasSeenPart } from './part.js';
@@ -58,17 +59,18 @@ export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
   if (!undo.forced && isPartNewToTool(step)) return stuck.partNotUnderstood(step, undo);
   if (!undo.forced && undoWindowHasClosed(step, env.now)) return stuck.undoExpired(step, undo, undoDeadline(step));
   if (terms.undoNeedsApproval && !undo.approval) return openGate('undo', saga, step, env);
-  const showsBy = step.notShown ? waitForChangeEndsAt(step) : 0;
+  const showsBy = step.notShown ? withinWindow(step, callShowsBy(step)) : 0;
   if (showsBy > env.now) return { kind: 'wait', until: showsBy, why: waitText({ code: 'not-shown', tool: step.tool }) };
-  const quietAt = Math.max(ownRequestsEndAt(step), queuedCallsEndAt(saga, step, env), lateWritesEndAt(saga, step));
+  const queuedAt = undo.forced ? queuedUntil(step) : withinWindow(step, queuedUntil(step));
+  const quietAt = Math.max(ownRequestsEndAt(step), queuedAt, lateWritesEndAt(saga, step));
   const at = Math.max(nextAttemptAt(undo, terms), quietAt);
   return registerWorkAt(at, 'undo', saga, step, env);
 }
 
-/** The wait for a call to show leaves its undo the last quarter of the undo window, or its last seconds. */
-function waitForChangeEndsAt(step: Step): number {
+/** A wait for the call leaves its undo the last quarter of the undo window, or its last seconds. */
+function withinWindow(step: Step, until: number): number {
   const spare = Math.min((step.terms.undoWindow ?? Infinity) / 4, LEFT_OF_WINDOW);
-  return Math.min(callShowsBy(step), (undoWindowEnd(step) ?? Infinity) - spare);
+  return Math.min(until, (undoWindowEnd(step) ?? Infinity) - spare);
 }
 
 /** Only a person has spoken of a part, so the undo may ignore it and take back the whole call. */
