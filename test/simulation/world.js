@@ -205,7 +205,7 @@ export class World {
   #isRepeat({ target, providerKey: key, at, deadline }) {
     if (target.spec.idempotency !== 'key' || !target.keys.has(key)) return false;
     // Without `settleWithin`, the engine has to assume that no request is on its way for longer than a key lasts.
-    return (at > deadline && target.spec.settleWithin === undefined) || at < target.keys.get(key);
+    return (at > deadline && target.spec.settleWithin === undefined) || at <= target.keys.get(key);
   }
 
   #land(request) {
