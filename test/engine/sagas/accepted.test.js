@@ -112,7 +112,10 @@ async function queueing(fields, common) {
   const run = ({ record }) => (record({ status: 202 }), writes.push('edited by a person'));
   const queue = { ...base, name: 'queue', settleWithin: '20s', snapshot: () => writes.at(-1), run, ...fields };
   const set = { ...base, name: 'set', run: () => writes.push('later') };
-  return { writes, ...(await inMemory({ tools: [queue, set, { ...base, name: 'other', resources: ['x'], run() {} }] })) };
+  return {
+    writes,
+    ...(await inMemory({ tools: [queue, set, { ...base, name: 'other', resources: ['x'], run() {} }] })),
+  };
 }
 
 const BLIND = { snapshot: undefined };

@@ -69,3 +69,22 @@ test('a stored refusal is not taken for the answer to a later request under the 
   expect(ledger.steps[0].state).toBe('confirmed');
   expect(standing).toEqual(['s0']);
 });
+
+test('a late "already done" is not taken for someone else\'s undo while a resend has no answer', async () => {
+  const undoFaults = [{ kind: 'answer-lost', delay: 1 }];
+  const once = { shape: 'already-done', idempotency: 'natural', snapshot: 'plain', attempts: 3, undoFaults };
+  const { ledger } = await tell('plan', [once], {}, async (run) => {
+    const { sim } = run;
+    await run.rest();
+    // The first attempt is sent only after its resend has landed.
+    sim.onStep = (worker, step) => {
+      if (step !== 'mark sending') return;
+      sim.onStep = undefined;
+      worker.freeze(6000);
+      sim.workers.add(sim.runtime.addWorker(sim.catalog));
+    };
+    await run.command({ action: 'undo' });
+  });
+  expect(ledger).toMatchObject({ status: 'undone', remaining: [] });
+  expect(ledger.steps[0].undo.attempts[0]).toMatchObject({ cause: 'already-back', late: true });
+});

@@ -7,7 +7,14 @@ import { listedAtGates } from '../../../contract/ledger/gate-context.js';
 import { correctable } from '../correctable.js';
 import { landsBy, lastSentAt, unanswered } from '../step/attempts.js';
 import { shareResources } from '../step/conflicts.js';
-import { inOrderOfEffect, isUndoable, mayHaveEffect, numberOf, queuedUntil, wasTakenBackByOthers } from '../step/effects.js';
+import {
+  inOrderOfEffect,
+  isUndoable,
+  mayHaveEffect,
+  numberOf,
+  queuedUntil,
+  wasTakenBackByOthers,
+} from '../step/effects.js';
 import { remainingEffects } from '../step/remaining.js';
 import { findRestorers, holdsEffect } from '../step/restorers.js';
 import { digestsOf, finalSteps, heldForTree, splitRecords, withRetired } from '../tree/carry.js';

@@ -39,5 +39,7 @@ export function lateWritesEndAt(saga: Ledger, step: Step): number {
 /** A 202 is no rare event, so a call that shows no state and names no resources does not hold up every later step. */
 function queuedAhead(queued: Step, step: Step): number {
   const until = queuedUntil(queued);
-  return until > 0 && !isRead(step) && (queued.terms.hooks.includes('snapshot') || shareResources(step, queued)) ? until : 0;
+  return until > 0 && !isRead(step) && (queued.terms.hooks.includes('snapshot') || shareResources(step, queued))
+    ? until
+    : 0;
 }
