@@ -26,6 +26,8 @@ export function toolsOf({ provider, state, root, folder }) {
     tool(name, {
       idempotency: 'natural',
       settleWithin: 200,
+      // The undo of a call that was only accepted waits out its timeout.
+      ...(status === 202 && { timeout: '3s' }),
       snapshot: ({ args }) => state.get(args.name) ?? null,
       run({ args, record }) {
         record({ status });
