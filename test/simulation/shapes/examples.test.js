@@ -88,3 +88,21 @@ test('a late "already done" is not taken for someone else\'s undo while a resend
   expect(ledger).toMatchObject({ status: 'undone', remaining: [] });
   expect(ledger.steps[0].undo.attempts[0]).toMatchObject({ cause: 'already-back', late: true });
 });
+
+test('the polls of a resend that no worker takes do not use up the reads that settle the first request', async () => {
+  const away = { ...ELSEWHERE, shape: 'activity', idempotency: 'key', timeout: 120_000, attempts: 2 };
+  const { ledger, standing } = await tell(
+    'plan',
+    [{ ...away, absences: [0, 70_000] }],
+    { oldFormat: true },
+    ({ sim }) => {
+      sim.onStep = (worker, step) => {
+        if (step !== 'start activity') return;
+        sim.onStep = undefined;
+        sim.crash(worker, 1);
+      };
+    },
+  );
+  expect(ledger).toMatchObject({ status: 'completed', decisions: [] });
+  expect(standing).toEqual(['s0']);
+});

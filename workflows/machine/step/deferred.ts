@@ -84,10 +84,12 @@ export function applyLaterAnswer(terms: ToolSettings, track: Track, report: Chec
 }
 
 /** A late answer replaces a deferral. One that says nothing of the effect only ends the wait. */
-export function endDeferral(attempt: Attempt, now: number): void {
+export function endDeferral(track: Track, attempt: Attempt, now: number): void {
   if (!attempt.deferred) return;
-  if (attempt.outcome !== 'unknown') delete attempt.accepted;
-  else if (Date.parse(attempt.deferred.until) > now) attempt.deferred = { ...attempt.deferred, until: timeOf(now) };
+  if (attempt.outcome !== 'unknown') {
+    delete attempt.accepted;
+    if (attempt.outcome !== 'ok' && unanswered(track).length > 0) forgetPolls(track);
+  } else if (Date.parse(attempt.deferred.until) > now) attempt.deferred = { ...attempt.deferred, until: timeOf(now) };
 }
 
 /** Nothing is on its way any more, so the attempt settles like any other that failed with an unknown outcome. */
@@ -96,6 +98,10 @@ export function dropDeferral(track: Track, attempt: Attempt): void {
   attempt.jobEnded = true;
   delete attempt.deferred;
   delete attempt.accepted;
-  // The polls only said that it was still running. They must not use up the reads that settle it.
+  forgetPolls(track);
+}
+
+/** They only said that a job was still running, and must not use up the reads that settle an open request. */
+function forgetPolls(track: Track): void {
   while (latestReads(track).at(-1)?.answer === 'pending') track.checks.pop();
 }

@@ -142,7 +142,7 @@ function applyLateAnswer(step: Step, work: Work, late: Extract<Outcome, { kind: 
   if (!attempt) return;
   Object.assign(attempt, { message: undefined }, answer.attempt, { endedAt: timeOf(now), late: true });
   if (answer.stopped) dropDeferral(track, attempt);
-  else if (!answer.attempt.deferred) endDeferral(attempt, now);
+  else if (!answer.attempt.deferred) endDeferral(track, attempt, now);
   // This took the place of a read, and a completion is waiting for one.
   if (step.engine.completion) step.engine.lateAnswer = true;
   if (attempt.cause === 'unapproved') delete track.approval;
