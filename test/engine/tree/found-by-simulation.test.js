@@ -2,7 +2,7 @@
 import { defineTool } from 'takeback';
 import { operator } from 'takeback/operator';
 import { expect, test } from 'vitest';
-import { applyCommand, carryOver } from '../../../dist/workflows/machine/index.js';
+import { applyCommand, carryOver, undoDryRun } from '../../../dist/workflows/machine/index.js';
 import { until } from '../../support/harness.js';
 import { inMemory } from '../../support/in-memory.js';
 import { by, openShop } from '../../support/live/shop.js';
@@ -182,4 +182,14 @@ test('force with `to` covers the named steps of an unfinished plan, and not its 
   await ops.undo('chat', { ...by, step: 'step-1', force: true });
   await takeback.advance('1m');
   expect([...held]).toEqual([]);
+});
+
+test('the undo of a plan that has left the ledger does not hide its irreversible step', async () => {
+  const { live } = await openShop(UNGATED);
+  const { id: branch } = await live.plan([send('mail')]);
+  for (const name of ['a', 'b']) await live.plan([send(name)]);
+  const { ledger } = carryOver(await live.ledger(), undefined, 0, 1);
+  expect(ledger.live.branches.map(({ id }) => id)).not.toContain(branch);
+  const { kept } = undoDryRun(ledger, { all: true }, 0, { branch, asker: 'operator' });
+  expect(kept).toMatchObject([{ step: 'earlier steps', certain: false }]);
 });

@@ -78,8 +78,9 @@ function retiredIn({ retired }: { retired?: { effects: number } } = {}): Remaini
     : [];
 }
 
+/** With no record of the branch, any step that has left the ledger may be its own. */
 const retiredOf = (saga: Ledger, branch: string | undefined): Remaining[] =>
-  branch === undefined ? retiredEffects(saga) : retiredIn(branchWithId(saga, branch));
+  branch === undefined ? retiredEffects(saga) : retiredIn(branchWithId(saga, branch) ?? saga.live);
 
 function wholeOf(choosing: Choosing, branch: string | undefined): UndoChoice {
   return range(
