@@ -89,7 +89,7 @@ function dispatch(
       return correctionHint(saga, command) ?? repair(saga, command, decision, env);
     case 'undo':
       decision.step = command.step ?? (command.force && saga.stuck?.on === 'undo' ? saga.stuck.step : command.to);
-      return requestUndo(saga, command);
+      return requestUndo(saga, command, env);
     case 'open':
       return openLive(saga, env);
     case 'close':

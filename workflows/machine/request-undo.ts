@@ -6,16 +6,22 @@ import type { Command } from '../../contract/protocol/messages.js';
 import { reasonText } from '../../contract/wording/reasons.js';
 import type { Refusal } from '../../contract/wording/refusals.js';
 import { stuckAt } from './repair.js';
+import { newRound } from './step/attempts.js';
 import { editStep } from './step/draft.js';
 import { idsOf, mayHaveEffect, pointOfNoReturn, positionOf, stepsFrom } from './step/effects.js';
 import { gateOf } from './step/gate.js';
+import { type Env, hasChange } from './step/move.js';
 import { clearStuck } from './step/status.js';
 import { forceUndo, reopen } from './step/undo-again.js';
 import { stepsIn, turnOf } from './tree/branches.js';
 import { stopInPlace } from './tree/stop-in-place.js';
 import { chooseFor, parkedBranch } from './tree/waiting.js';
 
-export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'undo' }>): Refusal | undefined {
+export function requestUndo(
+  saga: Ledger,
+  command: Extract<Command, { action: 'undo' }>,
+  env: Env,
+): Refusal | undefined {
   const { to, force, by, reason, branch, turn, agent } = command;
   const isPartial = (branch ?? turn ?? agent) !== undefined;
   const { stop, live } = saga;
@@ -75,7 +81,12 @@ export function requestUndo(saga: Ledger, command: Extract<Command, { action: 'u
     force: forced || undefined,
   };
   if (restarts) {
-    for (const { id } of stepsFrom(saga, to)) reopen(editStep(saga, id), force === true);
+    const range = idsOf(stepsFrom(saga, to));
+    for (const id of range) reopen(editStep(saga, id), force === true);
+    // The unwind first settles every open call, and an answer may have come since the last read.
+    for (const { id, state, inDoubt } of saga.steps)
+      if (state === 'submitted' && !inDoubt && !range.includes(id) && hasChange(saga, env, 'read-before-range'))
+        newRound(editStep(saga, id));
     if (live?.archive) live.archive.reopen = true;
   }
   delete live?.archive?.unwind;

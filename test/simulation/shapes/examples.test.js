@@ -106,3 +106,21 @@ test('the polls of a resend that no worker takes do not use up the reads that se
   expect(ledger).toMatchObject({ status: 'completed', decisions: [] });
   expect(standing).toEqual(['s0']);
 });
+
+test('after a terminate, an undo reads a stored completion also of a step before its range', async () => {
+  const call = {
+    shape: 'deferred',
+    via: 'deferred',
+    defers: ['run'],
+    within: 60_000,
+    jobs: [{ ...job, time: 'slow' }],
+  };
+  await tell('live', [{ ...call, callFaults: [{ kind: 'answer-lost', delay: 1 }] }, {}], {}, async (run) => {
+    await run.call(2);
+    await run.act({ kind: 'terminate' });
+    await run.sim.sleep(60_000);
+    await run.command({ action: 'undo', to: 'step-2' });
+    expect(run.ledger).toMatchObject({ status: 'partly-undone', steps: [{ state: 'confirmed' }, { state: 'undone' }] });
+    expect(run.standing).toEqual(['step-1']);
+  });
+});
