@@ -113,6 +113,8 @@ export interface Stop {
   choice?: 'undo' | 'keep';
   /** The earliest step to undo. */
   to?: string;
+  /** @internal In format 1: `to` goes by order of effect. Older histories went by step number. */
+  byEffect?: true;
   force?: true;
   /** @internal Set after a terminate or a reset: no call is ever sent again. */
   recovering?: true;

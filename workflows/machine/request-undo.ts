@@ -70,16 +70,16 @@ export function requestUndo(
   // Of two requests at once, the one that goes further back wins.
   const restarts = ended || stuck?.cause === 'reset';
   const earlier = restarts ? undefined : unwindUnderWay(saga);
-  const furthest = earlier && compareReach(saga, earlier.to, to) > 0 ? earlier.to : to;
-  // Force goes no further back than the request that it came with.
-  const forced = [command, earlier].some((request) => request?.force && compareReach(saga, request.to, furthest) === 0);
   const asked = reasonText({ code: 'undo-asked', by, reason });
   saga.stop = {
     ...(stop && !ended ? stop : { cause: 'undo', reason: asked, recovering: stop?.recovering }),
     choice: 'undo',
-    to: furthest,
-    force: forced || undefined,
   };
+  if (saga.format === 1 && live && to !== undefined && hasChange(saga, env, 'to-by-effect')) saga.stop.byEffect = true;
+  const furthest = earlier && compareReach(saga, earlier.to, to) > 0 ? earlier.to : to;
+  // Force goes no further back than the request that it came with.
+  const forced = [command, earlier].some((request) => request?.force && compareReach(saga, request.to, furthest) === 0);
+  Object.assign(saga.stop, { to: furthest, force: forced || undefined });
   if (restarts) {
     const range = idsOf(stepsFrom(saga, to));
     for (const id of range) reopen(editStep(saga, id), force === true);

@@ -46,6 +46,17 @@ test('of two requests, the one that goes further back wins, without the force of
   expect([ledger.stop.to, ledger.stop.force]).toEqual(['step-4', undefined]);
 });
 
+test.each([
+  ['a running saga', true, ['step-2', 'step-1', 'step-4']],
+  ['a history from before the change', false, ['step-4']],
+])('in format 1, %s keeps its own range', async (_name, isPatched, expected) => {
+  const { ledger, now } = await closedAndAsked();
+  const old = { ...ledger, format: 1, live: { ...ledger.live, branches: undefined } };
+  const env = { now, random: () => 0, patched: () => isPatched };
+  const asked = applyCommand(old, { action: 'undo', to: 'step-4', ...by }, 'update', env).ledger;
+  expect(stepsOf(previewUnwind(asked, now).undo)).toEqual(expected);
+});
+
 test('a run that holds only some of the steps unwinds the same range', async () => {
   const { ledger, now } = await closedAndAsked({ to: 'step-4' });
   const { ledger: next, archive } = carryOver(ledger, undefined, now, 1);

@@ -112,10 +112,10 @@ export function stepsFrom(saga: Ledger, id: string | undefined): Step[] {
 
 /**
  * Where a live saga's undo back to this step ends. It goes by order of effect, as in an open saga, or it would undo a
- * write that is under a later one. Format 1 histories, which have no branches, go by number.
+ * write that is under a later one.
  */
-export function firstEffectFrom({ live, format, steps }: Ledger, id: string | undefined): Step | undefined {
-  if (!live || (format === 1 && !live.branches) || id === undefined) return undefined;
+export function firstEffectFrom({ live, format, steps, stop }: Ledger, id: string | undefined): Step | undefined {
+  if (!live || (format === 1 && !live.branches && !stop?.byEffect) || id === undefined) return undefined;
   const named = steps.find((step) => step.id === id);
   if (named && (mayHaveEffect(named) || named.state === 'undone')) return named;
   return inOrderOfEffect(steps.filter((step) => mayHaveEffect(step) && numberOf(step) >= numberOf({ id })))[0];
