@@ -7,6 +7,7 @@ import type { Work } from '../../contract/protocol/messages.js';
 import { OPEN_WITHIN } from '../../contract/protocol/open-activity.js';
 import { REDACTED } from '../../contract/secrets/scrub.js';
 import { replaceTokens } from '../../contract/secrets/tokens.js';
+import { dueText } from '../../contract/wording/waits.js';
 import type { Secrets } from '../hooks/secrets.js';
 import type { Task } from '../ports.js';
 
@@ -22,7 +23,7 @@ export function deferralOf(
   const options = deferralIn(returned);
   if (!options) return undefined;
   const deferred: Deferral = { until: new Date(now + options.within).toISOString() };
-  const message = `the provider took it, and its answer was due by ${deferred.until}`;
+  const message = dueText(deferred.until);
   if (options.handle === undefined) return { deferred, message };
   try {
     secrets.learn('result', options.handle);

@@ -57,3 +57,6 @@ export function gateReason(kind: Gate['kind'], { call, live }: Step, reopened: b
 
 export const unnamedApprover = (kind: Gate['kind']): string =>
   kind === 'confirm' ? 'the user' : 'an unnamed operator';
+
+/** The message of a deferred attempt. It is shown once the deadline has passed. */
+export const dueText = (until: string): string => `the provider took it, and its answer was due by ${until}`;

@@ -17,6 +17,7 @@ import {
   type RelayRequest,
 } from '../../contract/protocol/open-activity.js';
 import { UNKEYED, WHY_UNKEYED } from '../../contract/protocol/sender.js';
+import { dueText } from '../../contract/wording/waits.js';
 import { HEARTBEAT_TIMEOUT } from '../machine/index.js';
 import { needsKey, noteTaken, refuseSender } from './senders.js';
 
@@ -83,7 +84,8 @@ export class OpenWrite {
       typeof data.status === 'number' ? data.status : text(data.status),
     ];
     this.#left = { key, scheduledAt, until, proof: text(data.proof) };
-    const attempt = { outcome: 'unknown', accepted: true, deferred: { until }, requestId, status } as const;
+    const message = dueText(until);
+    const attempt = { outcome: 'unknown', accepted: true, deferred: { until }, message, requestId, status } as const;
     this.defer({ kind: 'attempted', attempt });
   }
 

@@ -94,6 +94,14 @@ test.each([
   expect([stuck?.cause, requests.length]).toEqual([state === 'failed' ? undefined : 'unknown-outcome', 1]);
 });
 
+test('with no answer by its deadline, the stuck saga says when that was due', async () => {
+  const { tools } = bank({ settleWithin: 200 });
+  const { takeback } = await serve({ tools });
+  const saga = await takeback.start([{ tool: 'pay' }]);
+  const { stuck } = await reaches(saga, ({ status }) => status === 'stuck');
+  expect(stuck.discrepancy).toContain('(the provider took it, and its answer was due by 20');
+});
+
 test('where the server will not keep the activity open, the step waits for its completion token', async () => {
   const tokens = [];
   const run = ({ completionToken }) => {
