@@ -82,7 +82,7 @@ const lostWorker = (strikes) =>
   strikes.some(({ fault }) => fault.includes('SIGKILL') && !fault.startsWith('plain worker'));
 
 /** Whether nothing that the tool declares could have settled this stop. */
-function needsPerson({ tool, op, fault, steps }, stop, traces, strikes) {
+function needsPerson({ tool, op, fault, steps }, stop, { traces, strikes, tokenAnswers = [] }) {
   const own = stop.step === 'main' && stop.on === op;
   if (own && op === 'undo' && fault === 'job fails') return stop.cause === 'undo-failed';
   if (stop.cause !== 'unknown-outcome') return false;
@@ -91,6 +91,9 @@ function needsPerson({ tool, op, fault, steps }, stop, traces, strikes) {
   if (stopped === 'batchNoLookup') return true;
   // The 202 died with its worker. The tool has no lookup, and after a terminate nothing is resent.
   if (stopped === 'restJob') return lostWorker(strikes) && stop.discrepancy.includes('(the workflow was terminated)');
+  // Its worker died before it had told Temporal to keep the activity open, so Temporal refused the only answer.
+  const answers = tokenAnswers.filter((answer) => answer.op === stop.on);
+  if (stopped === 'taskToken') return lostWorker(strikes) && answers.length > 0 && !answers.some(({ isTaken }) => isTaken);
   const lostPlainWorker = strikes.some(({ fault }) => fault.startsWith('plain worker'));
   // A deferred step is never resent, and this activity's worker gave no answer by the deadline.
   if (stopped === 'activityKeys') return lostPlainWorker && stop.discrepancy.includes('it timed out');
@@ -134,7 +137,7 @@ export function judgeLater(scenario, story, { commits, strikes }) {
     rejected: story.rejected,
     restless: last ? [] : [story.errors.join('; ')],
     stopped: story.stops
-      .filter((stop) => !needsPerson(scenario, stop, traces, strikes))
+      .filter((stop) => !needsPerson(scenario, stop, { ...story, traces, strikes }))
       .map(({ cause, discrepancy }) => `${cause}: ${discrepancy}`),
     unplanned: last && !mayEnd.includes(last.status) ? [`it ended ${last.status}, not ${mayEnd.join(' or ')}`] : [],
   };

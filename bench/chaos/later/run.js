@@ -34,14 +34,16 @@ export async function runLater({ seed, sagas, directory }) {
   let takeback;
 
   const provider = new Provider({
-    async complete({ saga, token, taskToken }, answer) {
+    async complete({ saga, op, token, taskToken }, answer) {
       const story = stories.get(saga);
       story.completions++;
       if (taskToken) {
         // Temporal refuses this if the activity has timed out, which is then one more lost answer.
-        return takeback.temporal.activity.complete(Buffer.from(taskToken, 'base64'), answer.result).catch(() => {});
-      }
-      await takeback.complete(token, answer).catch((error) => story.rejected.push(error.message));
+        const sent = takeback.temporal.activity.complete(Buffer.from(taskToken, 'base64'), answer.result);
+        const isTaken = await sent.then(() => true).catch(() => false);
+        story.tokenAnswers.push({ op, isTaken });
+        if (!isTaken) return;
+      } else await takeback.complete(token, answer).catch((error) => story.rejected.push(error.message));
       story.completedAt = Date.now();
     },
     strike(fault, { saga, worker }) {
@@ -60,7 +62,8 @@ export async function runLater({ seed, sagas, directory }) {
     for (let tries = 1; tries <= TRIES; tries++) {
       const id = tries === 1 ? planned.id : `${planned.id}-try${tries}`;
       const scenario = { ...planned, id };
-      const story = { id, startedAt: Date.now(), reports: [], stops: [], rejected: [], errors: [], completions: 0 };
+      const heard = { reports: [], stops: [], rejected: [], errors: [], tokenAnswers: [] };
+      const story = { id, startedAt: Date.now(), completions: 0, ...heard };
       provider.scenarios.set(id, scenario);
       stories.set(id, story);
       await drive(takeback, provider, scenario, story);

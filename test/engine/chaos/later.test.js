@@ -8,6 +8,12 @@ const rows = (op, ...numbers) => numbers.map((row) => ({ op, row }));
 const [CALL, UNDO] = [rows('call', 1), rows('undo', 1)];
 const UNDONE = { status: 'undone', state: 'undone', planned: 'undone' };
 const STOP = { at: 50, cause: 'unknown-outcome', step: 'main', on: 'call', discrepancy: 'no answer' };
+const tokenStop = (isTaken, faults) => ({
+  tool: 'taskToken',
+  stops: [STOP],
+  tokenAnswers: [{ op: 'call', isTaken }],
+  strikes: faults.map((fault) => ({ fault })),
+});
 
 function findings(writes, { tool = 'webhook', fault, status = 'completed', state = 'confirmed', ...more } = {}) {
   const { planned = 'completed', result, readAt = 100, strikes = [], ...story } = more;
@@ -43,6 +49,9 @@ test.each([
     { tool: 'polled', fault: 'webhook lost', stops: [STOP] },
     ['stopped'],
   ],
+  ['a person for a task token that died with its worker', CALL, tokenStop(false, ['worker SIGKILL']), []],
+  ['a person for a task token that died by itself', CALL, tokenStop(false, []), ['stopped']],
+  ['a person for an answer that Temporal took', CALL, tokenStop(true, ['worker SIGKILL']), ['stopped']],
   ['a person for a write that only shows late', CALL, { tool: 'slowRead', stops: [STOP] }, ['stopped']],
   ['a person for an activity whose answer Temporal has', CALL, { tool: 'activityNeither', stops: [STOP] }, ['stopped']],
 ])('%s', (_name, writes, story, expected) => {
