@@ -93,7 +93,8 @@ function needsPerson({ tool, op, fault, steps }, stop, { traces, strikes, tokenA
   if (stopped === 'restJob') return lostWorker(strikes) && stop.discrepancy.includes('(the workflow was terminated)');
   // Its worker died before it had told Temporal to keep the activity open, so Temporal refused the only answer.
   const answers = tokenAnswers.filter((answer) => answer.op === stop.on);
-  if (stopped === 'taskToken') return lostWorker(strikes) && answers.length > 0 && !answers.some(({ isTaken }) => isTaken);
+  if (stopped === 'taskToken')
+    return lostWorker(strikes) && answers.length > 0 && !answers.some(({ isTaken }) => isTaken);
   const lostPlainWorker = strikes.some(({ fault }) => fault.startsWith('plain worker'));
   // A deferred step is never resent, and this activity's worker gave no answer by the deadline.
   if (stopped === 'activityKeys') return lostPlainWorker && stop.discrepancy.includes('it timed out');
