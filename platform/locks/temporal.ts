@@ -115,7 +115,8 @@ class HistoryLog implements LockLog {
   /** The table that the latest run ended with, or nothing if that run is open. */
   async #lastTable(): Promise<Table | undefined> {
     let view = await this.#readPage(EMPTY_VIEW, false);
-    while (view.cursor) view = await this.#readPage(view, false);
+    // Temporal can send an empty page after the one that has the run's end.
+    while (view.cursor && !view.hasEnded) view = await this.#readPage(view, false);
     return view.hasEnded ? view.table : undefined;
   }
 

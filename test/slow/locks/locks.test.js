@@ -132,3 +132,15 @@ test('writers on three workers, with resources in any order, all get a turn and 
   );
   expect(clashes).toEqual([]);
 });
+
+// A page of history holds 256 writes to it. After a full one, Temporal sends an empty one.
+test.for([253, 254, 255])('a table goes on after a run of %i signals has ended', async (signals) => {
+  const resource = unique('folder');
+  // It has no timeout, so it lasts however long the signals take.
+  const options = { workflowId: `takeback-lock-queue-${shortHash(resource)}`, taskQueue: 'takeback:locks', args: [[]] };
+  const queue = await takeback.temporal.workflow.start('takebackLockQueue', options);
+  await take([resource], { lease: 600_000 });
+  for (let sent = 1; sent < signals; sent++) await queue.signal('change', { kind: 'tick' });
+  await queue.terminate();
+  expect(await isBusy(resource)).toBe(true);
+});
