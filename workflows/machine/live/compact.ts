@@ -39,9 +39,11 @@ export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
   const { live, steps } = ledger;
   if (!live) return ledger;
 
-  const wanted = new Set(
-    live.undos.flatMap(({ done, choice }) => (done || !choice ? [] : [...choice.steps, ...choice.withdrawn])),
-  );
+  const choices = live.undos.flatMap(({ done, choice }) => (done || !choice ? [] : [choice]));
+  const wanted = new Set(choices.flatMap((choice) => [...choice.steps, ...choice.withdrawn]));
+  // An undo that has not ended would go on saying that a step stays, if it could not see that it is gone.
+  const saidToStay = new Set(choices.flatMap(({ kept }) => kept.map(({ step }) => step)));
+  for (const step of steps) if (saidToStay.has(step.id) && !mayHaveEffect(step)) wanted.add(step.id);
   const held = heldForTree(ledger, live, inFull);
   const unsettled = new Set(steps.filter((step) => !step.live?.settledAt).map(({ id }) => id));
   const isFinished = (step: Step): boolean =>
