@@ -20,7 +20,7 @@ export class Reach {
     const { live } = target.step;
     const begun = [...this.#turns.values()].filter((turn) => turn.branch === place && turn.afterCalls <= target.index);
     const said = place === undefined ? live.turn : live.childTurns?.find(([id]) => id === place)?.[1];
-    if (!live.redoes) return begun.at(-1)?.id;
+    if (!live.redoes || !isInside(target.branch, place)) return begun.at(-1)?.id;
     const isOwn = said === begun.at(-1)?.id || said === this.turnOf(target.saga.target(live.redoes), place);
     hold('in-reach', isOwn, `${target.name} is in ${said}, which is neither its own turn nor that of its first call`);
     return said;
