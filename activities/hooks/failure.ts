@@ -75,7 +75,7 @@ export function classifyWrite(
   }
   // A lookup knows whose call it was. This attempt did nothing, and the earlier one is settled by reading.
   if (work.kind === 'run' && tool.lookup) return { attempt };
-  const message = `it was already done, which counts as the work of an earlier attempt: ${attempt.message}`;
+  const message = `it was already done, which counts as the work of another attempt: ${attempt.message}`;
   return { attempt: { ...attempt, outcome: 'ok', message }, already: mapped };
 }
 

@@ -30,10 +30,7 @@ export async function readRecords(invocation: Invocation): Promise<Outcome | und
       const end = await endOf(invocation, host.otherWorkers, spec, startedAt);
       if (end?.state === 'open' && !work.completed) return stillOpen(invocation, spec, startedAt);
       if (!end || end.state === 'open') continue;
-      const answer = await attemptOf(invocation, spec, end, {
-        isOnlyAttempt: open.length === 1,
-        isResend: open.some((other) => other < startedAt),
-      });
+      const answer = await attemptOf(invocation, spec, end, open.length === 1);
       if (isNews(invocation, startedAt, answer.attempt)) return { kind: 'late', startedAt, answer };
     }
     return undefined;
@@ -97,14 +94,15 @@ async function attemptOf(
   invocation: Invocation,
   spec: ActivitySpec,
   end: ActivityEnd,
-  { isOnlyAttempt, isResend }: { isOnlyAttempt: boolean; isResend: boolean },
+  isOnlyAttempt: boolean,
 ): Promise<Attempted> {
   const { work, tool, secrets } = invocation;
   let returned: unknown;
   try {
     returned = answerOf(end, spec);
   } catch (error) {
-    const sent = { kind: work.kind === 'verify' ? 'undo' : 'run', again: isResend || undefined } as const;
+    // A frozen worker can start its activity after its resend has, so any other open attempt may have come first.
+    const sent = { kind: work.kind === 'verify' ? 'undo' : 'run', again: !isOnlyAttempt || undefined } as const;
     const { attempt: said, already } = classifyWrite(error, { tool, work: sent }, undefined);
     const attempt = { ...said, ...factsOf(end) };
     if (already && sent.kind === 'undo') return outcomeOfUndo(invocation, { attempt });

@@ -70,6 +70,27 @@ test('a stored refusal is not taken for the answer to a later request under the 
   expect(standing).toEqual(['s0']);
 });
 
+test("a frozen worker's activity that finds its resend's work needs no person", async () => {
+  const callFaults = [{ kind: 'answer-lost', delay: 99 }];
+  const once = { shape: 'already-done', via: 'activity', idempotency: 'natural', timeout: 120_000, attempts: 2 };
+  const { ledger, standing } = await tell(
+    'plan',
+    [{ ...once, locks: true, tellsResult: true, absences: [9000], callFaults }],
+    {},
+    async (run) => {
+      const { sim } = run;
+      // The first attempt starts its activity only after its resend has.
+      sim.onStep = (worker, step) => {
+        if (step !== 'lock ask') return;
+        sim.onStep = undefined;
+        worker.freeze(12_000);
+        sim.workers.add(sim.runtime.addWorker(sim.catalog));
+      };
+    },
+  );
+  expect([ledger.status, standing]).toEqual(['completed', ['s0']]);
+});
+
 test('a late "already done" is not taken for someone else\'s undo while a resend has no answer', async () => {
   const undoFaults = [{ kind: 'answer-lost', delay: 1 }];
   const once = { shape: 'already-done', idempotency: 'natural', snapshot: 'plain', attempts: 3, undoFaults };
