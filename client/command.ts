@@ -1,4 +1,4 @@
-// Sends a command as a validated Update, so that its sender hears a refusal.
+// Sends a command so that its sender hears a refusal, as a rule in a validated Update.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isAgentProcess, notForAgents } from '../platform/environment/agent-process.js';
 import { TakebackError } from '../contract/errors.js';
@@ -21,6 +21,7 @@ import { commandInBranch, ledgerOfBranch, type Place, resolveId } from './branch
 import { NoWorker, requireWorker } from './health.js';
 import type { Link } from './link.js';
 import { ledgerAt, partOf, wholeLedger } from './read.js';
+import { isIdle } from './saga-state.js';
 import { watch } from './watch.js';
 
 /** An approver who can sign a decision. */
@@ -70,6 +71,12 @@ async function sendToRoot(link: Link, id: string, command: Command, signer?: Sig
     if (head.status === 'running') {
       const chain = { workflowId: head.workflowId, firstRunId: head.firstRunId };
       const sent = signer ? signed(command, await read(), chain, signer, backend.now()) : command;
+      const before = link.workerSleeps?.() ? await read() : undefined;
+      if (before && mustComeFirst(before, sent, backend.now())) {
+        const after = await signal(link, id, head, sent, before);
+        if (after) return after;
+        continue;
+      }
       const revision = await update(link, id, head, sent);
       if (revision !== undefined) return persisted(link, id, command, revision);
     } else if (head.status === 'closed') {
@@ -95,13 +102,40 @@ function mustOpenToClose(ledger: Ledger, command: Command, now: number): boolean
   return ledger.status === 'completed' && !branchWithId(ledger, command.branch)?.closed;
 }
 
-/** A follow-up's first command is not an Update, so its refusal shows only in `ignored`. */
-function unlessIgnored(before: Ledger, after: Ledger, { action }: Command): Ledger {
+function wasTaken(before: Ledger, after: Ledger, { action }: Command): boolean {
+  return after.decisions.some((each) => each.action === action && each.at > (before.decisions.at(-1)?.at ?? ''));
+}
+
+/** A signal or a follow-up's first command is not an Update, so its refusal shows only in `ignored`. */
+function unlessIgnored(before: Ledger, after: Ledger, command: Command): Ledger {
   const since = before.ignored.at(-1)?.at ?? '';
-  const ignored = after.ignored.find(({ at, signal }) => at > since && signal === action);
-  const taken = after.decisions.some((each) => each.action === action && each.at > (before.decisions.at(-1)?.at ?? ''));
-  if (ignored && !taken) throw refusal(after.id, action, ignored.why);
+  const ignored = after.ignored.find(({ at, signal }) => at > since && signal === command.action);
+  if (ignored && !wasTaken(before, after, command)) throw refusal(after.id, command.action, ignored.why);
   return after;
+}
+
+/** Whether the command stops a saga that could take its next step as soon as it has a worker. */
+function mustComeFirst(ledger: Ledger, command: Command, now: number): boolean {
+  if (isIdle(ledger) || !['cancel', 'pause', 'undo'].includes(command.action)) return false;
+  return 'ledger' in applyCommand(ledger, command, 'signal', { now, random: Math.random });
+}
+
+/**
+ * Stores the command in history, and only then starts the worker. Temporal holds an Update in memory, and may drop it and have
+ * it sent again after the worker's first task. Resolves to nothing if the run closed first.
+ */
+async function signal(
+  link: Link,
+  id: string,
+  head: Head,
+  command: Command,
+  before: Ledger,
+): Promise<Ledger | undefined> {
+  await link.backend.signal(head.workflowId, command.action, command);
+  for await (const ledger of watch(link, id, { until: 'end' })) {
+    if (wasTaken(before, unlessIgnored(before, ledger, command), command)) return ledger;
+  }
+  return undefined;
 }
 
 /** A closed saga takes `undo` and a correction, and a live one `open` and `close` too. For any other command this throws. */

@@ -20,6 +20,8 @@ export interface Link {
   ownWorker: boolean;
   /** Starts that worker, if it starts on demand. If it cannot start, the client disconnects. */
   wakeWorker?: () => Promise<void>;
+  /** Whether that worker starts on demand, and has not been started. */
+  workerSleeps?: () => boolean;
   /** Aborted by `disconnect`. */
   closed: AbortSignal;
   /** The `secrets` of all the tools, where this process has the config. */

@@ -20,10 +20,7 @@ export interface SessionOptions
   /** Loads the config when a large value first needs its store, or a saga a key, for a session that has none. */
   lateConfig?: () => Promise<Config | undefined>;
   worker: 'always' | 'if-embedded' | 'never';
-  /**
-   * Starts the worker only as a request is sent or a saga is watched. It takes longer to start than the request does to
-   * arrive, so a saga that had no worker hears a `cancel` before it can take another step.
-   */
+  /** Starts the worker only as a request is sent or a saga is watched, so that a `cancel` comes before the next step. */
   lateWorker?: boolean;
   logger: Logger;
   port?: number;
@@ -72,8 +69,9 @@ export async function openSession(options: SessionOptions): Promise<Session> {
     const ownWorker = worker ? worker.queues.some((queue) => queue === taskQueue) : hasWorker;
     // The client counts on this worker, and would wait for it for ever.
     const disconnect = (): void => void takeback.disconnect().catch(() => undefined);
+    const workerSleeps = (): boolean => hasWorker && !starting;
     const wakeWorker = async (): Promise<void> => {
-      if (hasWorker && !starting) await start(config).then(({ done }) => void done.catch(disconnect), disconnect);
+      if (config && workerSleeps()) await start(config).then(({ done }) => void done.catch(disconnect), disconnect);
     };
     let found: Promise<FoundStore | undefined> | undefined;
     const blobs = (): Promise<FoundStore | undefined> => (found ??= findStore(options, ownWorker || !configured));
@@ -83,6 +81,7 @@ export async function openSession(options: SessionOptions): Promise<Session> {
       ownWorker,
       workerConnection: worker?.connection,
       wakeWorker,
+      workerSleeps,
       caller: hasWorker && catalog ? callerOf(catalog, options.queues) : undefined,
       blobs,
       encryptionKeys,

@@ -11,7 +11,7 @@ import { temporalBackend } from './backend.js';
 import { keyCheck } from './workers.js';
 
 interface OpenOptions extends Partial<
-  Pick<Link, 'taskQueue' | 'ownWorker' | 'wakeWorker' | 'blobs' | 'secrets' | 'caller'>
+  Pick<Link, 'taskQueue' | 'ownWorker' | 'wakeWorker' | 'workerSleeps' | 'blobs' | 'secrets' | 'caller'>
 > {
   encryptionKeys?: string;
   lateKeys?: LateKeys;

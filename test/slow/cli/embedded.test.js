@@ -50,19 +50,26 @@ test('Ctrl-C lets the running call finish, and the printed command carries the s
 test('a cancel after Ctrl-C reaches the saga before its next step is sent', async () => {
   const { project, plan, paste } = await interruptedRun();
   expect((await paste(/To cancel it/)).code).toBe(0);
-  expect((await project.json(['show', plan.id])).document.steps[1].attempts).toEqual([]);
+  const { steps, decisions } = (await project.json(['show', plan.id])).document;
+  expect(steps[1].attempts).toEqual([]);
+  expect(decisions).toMatchObject([{ action: 'cancel', via: 'signal' }]);
   expect(plan.world()).toEqual([null, null]);
 });
 
-test('a cancel reaches a plan that no worker has begun before its first step is sent', async () => {
+test.each([
+  ['cancel', 'undone'],
+  ['undo', 'undone'],
+  ['pause', 'paused'],
+])('%s reaches a plan that no worker has begun before its first step is sent', async (action, status) => {
   const project = newProject();
   const plan = project.plan(['busy.once']);
   const server = await acquireServer({ directory: project.directory, port: 0, uiPort: 0 });
   const takeback = await connect({ address: server.target.address });
   try {
     await takeback.start(project.read(plan.file));
-    const { document } = await project.json(['cancel', plan.id]);
-    expect(document).toMatchObject({ status: 'undone', steps: [{ attempts: [] }] });
+    const { document } = await project.json([action, plan.id, '--by', 'Ana']);
+    expect(document).toMatchObject({ status, decisions: [{ action, by: 'Ana', via: 'signal' }] });
+    expect(document.steps.flatMap(({ attempts }) => attempts)).toEqual([]);
     expect(project.read(`${plan.paths[0]}.tried`)).toBeNull();
   } finally {
     await takeback.disconnect();
