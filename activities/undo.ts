@@ -193,13 +193,15 @@ async function compare(invocation: Invocation, now: Snapshot): Promise<Outcome |
   const { work, tool } = invocation;
   if (invocation.same(now.state, work.before)) {
     const changedNothing = work.after !== undefined && invocation.same(work.after, work.before);
-    const isExplained = changedNothing || work.again === true || work.inDoubt === true;
+    const mayNeedNone = changedNothing || work.inDoubt === true;
+    const isExplained = mayNeedNone || work.again === true;
     // Only the provider's answer to the undo can tell a resource that is gone from one that is hidden.
     if (now.maybeHidden && !isExplained) return undefined;
     const check: CheckReport = tool.verifyUndo ? await verify(invocation) : foundIn(now);
     if (check.answer === 'found') {
       const message = 'the state was already as it had been before the call';
-      const attempt = { outcome: 'not-sent', cause: isExplained ? 'needless' : 'already-back', message } as const;
+      const attempt: AttemptReport = { outcome: 'not-sent', cause: isExplained ? 'needless' : 'already-back', message };
+      if (work.again && !mayNeedNone) attempt.doneBy = 'attempt';
       return { kind: 'attempted', attempt, check, residue: check.residue, alreadyBack: check.alreadyBack };
     }
   }

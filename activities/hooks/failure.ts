@@ -6,6 +6,7 @@ import type { NotSentCause } from '../../contract/ledger/ledger.js';
 import type { AttemptReport, CheckReport, Outcome, Work } from '../../contract/protocol/messages.js';
 import { clip } from '../../contract/common/text.js';
 import type { Tool } from '../../contract/tool.js';
+import { alreadyDoneText } from '../../contract/wording/already-done.js';
 import { hiddenWrite, neverConnected, possibleWrite, REFUSALS } from '../../platform/http/evidence.js';
 import { type HeaderSource, isThrottled, retryAfterOf } from '../../platform/http/rate-limit.js';
 import type { RequestWatch } from '../../platform/http/watch-requests.js';
@@ -58,8 +59,8 @@ export function classify(error: unknown, tool: Tool): AttemptReport {
 }
 
 /**
- * As `classify`, for a call or an undo. `requests` is what its hook sent. `already` is set if the error means that an
- * earlier attempt has succeeded.
+ * As `classify`, for a call or an undo. `requests` is what its hook sent. `already` is set if the error means that
+ * another attempt has succeeded.
  */
 export function classifyWrite(
   error: unknown,
@@ -71,12 +72,13 @@ export function classifyWrite(
   if (!(mapped instanceof AlreadyDone) || attempt.outcome === 'unknown') return { attempt };
   if (!work.again) {
     const cause = work.kind === 'undo' && { cause: 'already-back' as const };
-    return { attempt: { ...attempt, ...cause, message: `someone else had already done it: ${attempt.message}` } };
+    const message = alreadyDoneText('others', attempt.message);
+    return { attempt: { ...attempt, ...cause, doneBy: 'others', message } };
   }
   // A lookup knows whose call it was. This attempt did nothing, and the earlier one is settled by reading.
   if (work.kind === 'run' && tool.lookup) return { attempt };
-  const message = `it was already done, which counts as the work of another attempt: ${attempt.message}`;
-  return { attempt: { ...attempt, outcome: 'ok', message }, already: mapped };
+  const message = alreadyDoneText('attempt', attempt.message);
+  return { attempt: { ...attempt, outcome: 'ok', doneBy: 'attempt', message }, already: mapped };
 }
 
 function reportOf(error: unknown, mapped: unknown, tool: Tool, requests?: RequestWatch): AttemptReport {

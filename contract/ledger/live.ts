@@ -122,6 +122,8 @@ export interface UndoRequest {
   afterCalls: number;
   /** Fixed once those calls have finished, or wait for a person. */
   choice?: UndoChoice;
+  /** @internal Steps that were corrected since the choice. It waits until it can be checked against the archived steps. */
+  corrected?: string[];
   /** Present once it has finished, or while it waits for a person or a provider. */
   reply?: UndoReply;
   done?: true;

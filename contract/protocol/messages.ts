@@ -117,7 +117,7 @@ export type AttemptReport = Pick<
   Attempt,
   'outcome' | 'cause' | 'message' | 'requestId' | 'status' | 'retryAfter' | 'found' | 'foundWhole' | 'accepted'
 > &
-  Partial<Pick<Attempt, 'notAfter' | 'unsent' | 'deferred'>>;
+  Partial<Pick<Attempt, 'notAfter' | 'unsent' | 'deferred' | 'doneBy'>>;
 
 export interface CheckReport
   extends Required<Pick<Check, 'answer'>>, Pick<Check, 'message' | 'retryAfter' | 'found' | 'foundWhole'>, UndoNotes {
