@@ -1,5 +1,6 @@
 // When a piece of work takes its resources, and when they are free again.
 import { messageOf } from '../../contract/errors.js';
+import { mayBeOthersChange } from '../../contract/ledger/accepted.js';
 import type { Attempted, Outcome, Work } from '../../contract/protocol/messages.js';
 import { clip } from '../../contract/common/text.js';
 import { notSent } from '../hooks/failure.js';
@@ -43,9 +44,10 @@ export async function releaseSettled(invocation: Invocation, outcome: Outcome): 
 }
 
 /** Some change has shown after a 202, and nothing says that it is the call's. It can land until `settleWithin` is over. */
-function mayStillBeQueued({ work, tool, terms }: Invocation, outcome: Outcome): boolean {
-  if (!work.accepted || work.deferred || terms.settleWithin === undefined || outcome.kind !== 'checked') return false;
-  return outcome.check.answer === 'found' && !outcome.check.completed && !tool.lookup && work.after === undefined;
+function mayStillBeQueued({ work, terms }: Invocation, outcome: Outcome): boolean {
+  if (!work.accepted || terms.settleWithin === undefined || outcome.kind !== 'checked') return false;
+  const { answer, completed } = outcome.check;
+  return answer === 'found' && mayBeOthersChange(terms, { after: work.after, deferred: work.deferred, completed });
 }
 
 /**

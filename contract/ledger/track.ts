@@ -124,6 +124,8 @@ export interface Attempt {
   deferred?: Deferral;
   /** The answer came after the saga had stopped waiting for it. */
   late?: true;
+  /** @internal It found its work already done. This is whose work that is taken to be: another attempt's, or someone else's. */
+  doneBy?: 'attempt' | 'others';
   /** @internal It was deferred, and its job has since ended with an unknown outcome. It no longer has `deferred`. */
   jobEnded?: true;
   /** @internal The worker of this undo was lost before it marked the request as about to be sent. */

@@ -64,6 +64,9 @@ function unansweredText(what: string, { track, attempt, read, landsBy }: Unanswe
   return `${sent} was sent under key ${track.key} and got no clear answer (${attempt?.message})${so}. ${looked}`;
 }
 
+const happenedText = ({ tool, accepted, inDoubt }: Step): string =>
+  `${tool} ${(accepted ?? inDoubt) ? 'may have happened' : 'happened'}`;
+
 const DISCREPANCIES = {
   'call-unanswered': (facts: Unanswered) => unansweredText(facts.step.tool, facts),
   'undo-unanswered': (facts: Unanswered) => unansweredText(`The undo of ${facts.step.tool}`, facts),
@@ -93,7 +96,7 @@ const DISCREPANCIES = {
     return `The provider acknowledged the undo of ${step.tool} at ${acknowledgedAt}, but ${but}.`;
   },
   'result-missing': ({ step, why }: OfStep & { why?: string }) =>
-    `${step.tool} ${step.accepted ? 'may have happened' : 'happened'}, but its undo may need its result, and ${why}. The undo was not sent.`,
+    `${happenedText(step)}, but its undo may need its result, and ${why}. The undo was not sent.`,
   'part-not-understood': ({ step }: OfStep) =>
     `Only a part of ${step.tool} was done, and the tool does not say that it handles parts. An undo that goes by the call's arguments would take back too much, so it was not sent.`,
   'window-closed': ({ step, closedAt, certain }: OfStep & { closedAt: Time; certain: boolean }) =>
@@ -103,7 +106,7 @@ const DISCREPANCIES = {
   'broken-irreversible': ({ step }: OfStep) =>
     step.part
       ? `${step.tool} cannot be taken back, and ${step.reason}.`
-      : `${step.tool} happened and cannot be taken back, but ${step.reason}.`,
+      : `${happenedText(step)} and cannot be taken back, but ${step.reason}.`,
   reset:
     'The workflow was reset in Temporal, which would repeat calls and reuse old approvals. It has made no call since; this is the ledger of the run that the reset replaced.',
 } satisfies Texts;

@@ -81,7 +81,7 @@ const UNDO_MESSAGES = {
     if (awaited) return did ? `Undone so far: ${did}; but ${stays}.` : `Not undone yet: ${stays}.`;
     if (did) return `${dryRun ? 'This would' : 'Undone:'} ${did}${stays ? `; but ${stays}` : ''}.`;
     // What it had to leave may have been undone in another way since.
-    const why = stays ?? 'nothing that it was asked for is left';
+    const why = stays ?? 'nothing is left of the steps that were to be undone';
     return `Nothing ${dryRun ? 'would be' : someUndoWasSent ? 'is known to be' : 'was'} undone: ${why}.`;
   },
   refused: ({ choice, dryRun }: { choice: UndoChoice; dryRun: boolean }) => {

@@ -7,7 +7,7 @@ import { correctionText } from '../../contract/wording/corrections.js';
 import { reasonText } from '../../contract/wording/reasons.js';
 import type { Refusal } from '../../contract/wording/refusals.js';
 import { correctable, isAboutRest, wasNeverSeen } from './correctable.js';
-import { leaveIfCovered } from './live/covered.js';
+import { noteCorrection } from './live/covered.js';
 import { currentStep } from './plan/schedule.js';
 import { namesPart, ruleOut, stuckAt } from './repair.js';
 import { grantRetry, unanswered } from './step/attempts.js';
@@ -45,7 +45,7 @@ export function correct(saga: Ledger, command: ResolveCommand, decision: Decisio
   restateStops(saga, step, command);
   for (const request of saga.live?.undos ?? []) {
     returnToBatch(saga, request, step);
-    leaveIfCovered(saga, request, step, env);
+    noteCorrection(saga, request, step, env);
   }
   if (hasEnded(saga.status)) restateEnding(saga);
   // The next move finds again what the saga is stuck on, with what is owed now.

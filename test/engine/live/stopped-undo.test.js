@@ -40,6 +40,8 @@ test('its answer is a whole sentence once the unwind has undone all that it had 
     await run.act({ kind: 'repair', choose: 'undone' });
     // As if the cancel had come between its choice and its answer.
     const ledger = { ...run.ledger, live: { ...run.ledger.live, undos: [chosen] } };
-    expect(answerTo(ledger, chosen.digest).message).toBe('Nothing was undone: nothing that it was asked for is left.');
+    expect(answerTo(ledger, chosen.digest).message).toBe(
+      'Nothing was undone: nothing is left of the steps that were to be undone.',
+    );
   });
 });

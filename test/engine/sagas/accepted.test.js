@@ -229,3 +229,18 @@ test('a broken call is not said to have gone through, if the only change seen ma
   expect((await live.call('set', {})).message).toMatch(/may have gone through and has not been rolled back/);
   expect(value).toBe('edited by a person');
 });
+
+test('a call in doubt whose result was lost is not said to have happened', async () => {
+  const run = ({ record }) => (record({ status: 202 }), new Map());
+  const { takeback } = await queueing({ run, onUnknown: 'undo' });
+  const { stuck } = await (await takeback.start([{ tool: 'queue' }])).wait();
+  expect(stuck.discrepancy).toMatch(/^queue may have happened, but/);
+});
+
+test('an accepted call that is broken, and cannot be taken back, is not said to have happened', async () => {
+  const oneWay = { reversibility: 'irreversible', approval: () => false, undo: undefined };
+  const { takeback } = await queueing({ ...oneWay, postconditions: { right: () => 'the result is wrong' } });
+  const live = await takeback.open('chat');
+  await live.call('queue', {});
+  expect((await live.ledger()).stuck.discrepancy).toMatch(/^queue may have happened and cannot be taken back/);
+});

@@ -1,5 +1,5 @@
 // Faults of the tree that the simulation has found.
-import { defineTool } from 'takeback';
+import { AlreadyDone, defineTool } from 'takeback';
 import { operator } from 'takeback/operator';
 import { expect, test } from 'vitest';
 import { applyCommand, carryOver, undoDryRun } from '../../../dist/workflows/machine/index.js';
@@ -194,26 +194,39 @@ test('the undo of a plan that has left the ledger does not hide its irreversible
   expect(kept).toMatchObject([{ step: 'earlier steps', certain: false }]);
 });
 
-test('a step that a waiting undo has left, and another has undone, is in the next run', async () => {
-  const tool = (name, more) => defineTool({ name, reversibility: 'compensable', run() {}, undo() {}, ...more });
-  const { takeback, ops } = await inMemory({
-    tools: [
-      tool('first', { undoNeedsApproval: true, resources: ['one'] }),
-      tool('second', { resources: ['two'] }),
-      ...['mail', 'gated'].map((name) =>
-        defineTool({ name, reversibility: 'irreversible', resources: [name], run() {} }),
-      ),
-    ],
-    waivers: { mail: 'mail' },
-  });
-  const live = await takeback.open('chat');
-  await live.call('first', {});
-  const plan = await live.plan([{ tool: 'second' }, { tool: 'mail' }, { tool: 'gated' }]);
-  expect((await live.undo({ all: true })).kept).toContainEqual(expect.objectContaining({ step: 'step-2' }));
-  await ops.undo('chat', { ...by, branch: plan.id });
-  await takeback.advance('1m');
-  for (let count = 0; count < 2; count++) await live.call('mail', {});
-  const { ledger } = carryOver(await live.ledger(), undefined, takeback.now().getTime(), 1);
-  // Without it, that undo's last answer would say that the step stays.
-  expect(ledger.steps.find(({ id }) => id === 'step-2')?.state).toBe('undone');
-});
+function takenBack() {
+  throw new AlreadyDone();
+}
+
+test.each([
+  ['undone', () => {}],
+  ['kept', takenBack],
+])(
+  'a step that a waiting undo has left, and that is %s after another undo, is in the next run',
+  async (state, undo) => {
+    const tool = (name, more) => defineTool({ name, reversibility: 'compensable', run() {}, undo() {}, ...more });
+    const { takeback, ops } = await inMemory({
+      tools: [
+        tool('first', { undoNeedsApproval: true, resources: ['one'] }),
+        tool('second', { resources: ['two'], idempotency: 'natural', undo }),
+        ...['mail', 'gated'].map((name) =>
+          defineTool({ name, reversibility: 'irreversible', resources: [name], run() {} }),
+        ),
+      ],
+      waivers: { mail: 'mail' },
+    });
+    const live = await takeback.open('chat');
+    await live.call('first', {});
+    const plan = await live.plan([{ tool: 'second' }, { tool: 'mail' }, { tool: 'gated' }]);
+    expect((await live.undo({ all: true })).kept).toContainEqual(expect.objectContaining({ step: 'step-2' }));
+    await ops.undo('chat', { ...by, branch: plan.id });
+    await takeback.advance('1m');
+    for (let count = 0; count < 2; count++) await live.call('mail', {});
+    // A later step takes the one place for effects that were left behind.
+    const whole = structuredClone(await live.ledger());
+    whole.steps.at(-1).foundLater = true;
+    const { ledger } = carryOver(whole, undefined, takeback.now().getTime(), 1);
+    // Without it, that undo's last answer would say that the step stays.
+    expect(ledger.steps.find(({ id }) => id === 'step-2')?.state).toBe(state);
+  },
+);

@@ -81,7 +81,11 @@ const NEEDLESS = {
     return saga.ledger.format > 1 && canRead && hadLanded && `it shows after ${spec.lag} ms`;
   },
   'already-done'({ spec }, { kind, track }) {
-    const wasTold = attemptsOf(track).some(({ outcome, message }) => outcome === 'refused' && message.includes('409'));
+    // A late 409 to a first attempt does not say whether its resend was ever sent.
+    const isToResend = ({ late, message }) => !late || !message.includes('by another attempt or by someone else');
+    const wasTold = attemptsOf(track).some(
+      (each) => each.outcome === 'refused' && each.message.includes('409') && isToResend(each),
+    );
     return wasTold && !(kind === 'run' && spec.lookup) && 'its resend was told that it is done';
   },
   upsert({ value }, { kind, reads }) {

@@ -107,7 +107,10 @@ test('a late "already done" is not taken for someone else\'s undo while a resend
     await run.command({ action: 'undo' });
   });
   expect(ledger).toMatchObject({ status: 'undone', remaining: [] });
-  expect(ledger.steps[0].undo.attempts[0]).toMatchObject({ cause: 'already-back', late: true });
+  expect(ledger.steps[0].undo.attempts[0]).toMatchObject({
+    late: true,
+    message: expect.stringContaining('by another attempt or by someone else'),
+  });
 });
 
 test('the polls of a resend that no worker takes do not use up the reads that settle the first request', async () => {

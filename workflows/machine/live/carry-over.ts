@@ -20,7 +20,8 @@ import { reopen } from '../step/undo-again.js';
 import { isActive } from '../tree/branches.js';
 import { childrenIn, digestsOf, heldForTree, splitRecords, withArchived } from '../tree/carry.js';
 import { nextBatch } from './batches.js';
-import { compact, digestsWith, KEPT_IN_FULL, mayStillLand } from './compact.js';
+import { compact, digestsWith, KEPT_IN_FULL, mayStillLand, wronglySaidToStay } from './compact.js';
+import { applyCorrections } from './covered.js';
 import { expireOldSteps } from './lifecycle.js';
 import { unarchive } from './unarchive.js';
 import { decideSteps, mayChoose } from './undos.js';
@@ -68,9 +69,11 @@ function catchUp(whole: Ledger, last: Ledger, now: number): void {
     for (const step of due) if (!held.has(step.id)) reopen(step, stop.force === true);
     return;
   }
+  const env = { now, random: () => 0 };
+  for (const undo of live.undos) applyCorrections(whole, undo, env);
   const request = live.undos.find(({ done, choice }) => !done && !choice);
   if (request && mayChoose(whole, live, request, steps.filter(isActive)))
-    request.choice = decideSteps(whole, request, { now, random: () => 0 });
+    request.choice = decideSteps(whole, request, env);
   expireOldSteps(whole, live, now);
 }
 
@@ -81,6 +84,7 @@ function split(whole: Ledger, queues: ArchiveContents['queues'], size: number): 
   const needed = new Set([
     ...neededInLedger(whole, live, size),
     ...heldForTree(whole, live, size),
+    ...idsOf(wronglySaidToStay(whole, live)),
     ...(unwind?.steps ?? []),
     // Without it, the next run would give the unwind another range.
     unwind && firstEffectFrom(whole, whole.stop?.to)?.id,

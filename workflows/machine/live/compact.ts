@@ -13,6 +13,7 @@ import {
   mayHaveEffect,
   numberOf,
   queuedUntil,
+  surelyHasEffect,
   wasTakenBackByOthers,
 } from '../step/effects.js';
 import { remainingEffects } from '../step/remaining.js';
@@ -41,9 +42,7 @@ export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
 
   const choices = live.undos.flatMap(({ done, choice }) => (done || !choice ? [] : [choice]));
   const wanted = new Set(choices.flatMap((choice) => [...choice.steps, ...choice.withdrawn]));
-  // An undo that has not ended would go on saying that a step stays, if it could not see that it is gone.
-  const saidToStay = new Set(choices.flatMap(({ kept }) => kept.map(({ step }) => step)));
-  for (const step of steps) if (saidToStay.has(step.id) && !mayHaveEffect(step)) wanted.add(step.id);
+  for (const { id } of wronglySaidToStay(ledger, live)) wanted.add(id);
   const held = heldForTree(ledger, live, inFull);
   const unsettled = new Set(steps.filter((step) => !step.live?.settledAt).map(({ id }) => id));
   const isFinished = (step: Step): boolean =>
@@ -83,6 +82,16 @@ export function compact(whole: Ledger, inFull = KEPT_IN_FULL): Ledger {
       retired: { ...countEffects(ledger, lasting, entries), digests },
     },
   };
+}
+
+/** An undo that has not ended would go on saying that these steps stay, if it could not see that they are gone, or may be. */
+export function wronglySaidToStay({ steps }: Ledger, { undos }: Live): Step[] {
+  const entries = undos.flatMap(({ done, choice }) => (done ? [] : (choice?.kept ?? [])));
+  const listed = new Set(entries.map(({ step }) => step));
+  const sure = new Set(entries.filter(({ certain }) => certain).map(({ step }) => step));
+  return steps.filter((step) =>
+    sure.has(step.id) ? !surelyHasEffect(step) : listed.has(step.id) && !mayHaveEffect(step),
+  );
 }
 
 /** An undone step stays while a later undo, even a forced one, can put it back. Once it has left, it reads as undone for good. */
@@ -171,6 +180,9 @@ function stillNeeded(saga: Ledger, live: Live, finished: Set<Step>): (Step | und
   const { steps, stop } = saga;
   const effects = inOrderOfEffect(steps.filter(mayHaveEffect));
   const staying = [...effects.entries()].filter(([, step]) => finished.has(step));
+  const onWord = new Set(correctable(saga).map(({ step }) => step));
+  const lastOver = (step: Step): Step | undefined =>
+    staying.findLast(([, later]) => lastSentAt(later) >= lastSentAt(step) && shareResources(step, later))?.[1];
   return [
     // "Undo that" stops at the latest effect, and at each that becomes the latest as others are undone.
     effects.at(-1),
@@ -179,6 +191,8 @@ function stillNeeded(saga: Ledger, live: Live, finished: Set<Step>): (Step | und
       const inTheWay = staying.findLast(([at, later]) => at > index && shareResources(step, later))?.[1];
       return [effects[index - 1], inTheWay];
     }),
+    // A correction can show that a step has an effect after all. Its undo must then see the write that is over it.
+    ...steps.filter(({ id }) => onWord.has(id)).map(lastOver),
     // A cancel stops at the point of no return, and an unwind where it was asked to.
     effects.findLast((step) => !isUndoable(step)),
     ...finalSteps(saga),

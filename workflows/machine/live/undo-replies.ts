@@ -35,8 +35,9 @@ export function undoReply(saga: Ledger, choice: UndoChoice, dryRun = false): Und
   const leftBehind = leftBehindBy(saga, ended);
   // A step whose effect may still be there is only in `kept`.
   const undone = ended.filter(({ id }) => !leftBehind.some(({ step, certain }) => step === id && !certain));
+  // A person can have said since that a chosen call never happened.
   const held = chosen
-    .filter((step) => !ended.includes(step))
+    .filter((step) => !ended.includes(step) && mayHaveEffect(step))
     .map((step) => keptEntry(step, whyNotUndone(saga, step, choice)));
   const kept = [...held, ...leftBehind, ...choice.kept];
   const { undone: earlier = [], undoneCount = 0 } = choice.batches ?? {};

@@ -1,4 +1,5 @@
 // Applies an activity's outcome to its step.
+import { mayBeOthersChange } from '../../../contract/ledger/accepted.js';
 import { hasEnded, type Ledger, type Step, type Track } from '../../../contract/ledger/ledger.js';
 import type { Attempted, AttemptReport, CheckReport, Effect, Outcome } from '../../../contract/protocol/messages.js';
 import type { Work } from '../../../contract/protocol/work.js';
@@ -12,6 +13,7 @@ import { applyReadOrPart, completePart, doubtAbsence } from './part.js';
 import { clearStuck, updateStatus } from './status.js';
 import { applyUndoAnswer, applyVerification } from './undo-outcome.js';
 import { undoOf, undoWindowEnd } from './undo.js';
+import { judgeLateAnswer } from './whose-work.js';
 
 export function applyOutcome(ledger: Ledger, work: Work, outcome: Outcome, now: number): Ledger {
   return edit(ledger, (saga) => {
@@ -105,11 +107,11 @@ function applyLookup(step: Step, { check, effect }: Extract<Outcome, { kind: 'ch
 
 function confirmFound(step: Step, effect: Effect, { completed }: CheckReport): void {
   const accepted = acceptedAttempt(step) ?? (completed && unanswered(step).at(-1));
-  // With no lookup, and no state to wait for, the change that was seen may be someone else's.
-  const isUnproven = !step.terms.hooks.includes('lookup') && step.after === undefined && effect.after === undefined;
+  const after = step.after === undefined ? effect.after : step.after;
+  const isUnproven = accepted && mayBeOthersChange(step.terms, { after, deferred: accepted.deferred, completed });
   if (accepted) Object.assign(accepted, { outcome: 'ok', message: undefined });
   confirm(step, effect.result === undefined ? { resultLost: step.resultLost, ...effect } : effect);
-  if (accepted && isUnproven && !completed && !accepted.deferred) step.accepted = true;
+  if (isUnproven) step.accepted = true;
 }
 
 /** The outcome of work whose activity gave no answer. It is known to have done nothing only if no worker took it. */
@@ -135,11 +137,12 @@ function applyAttempt(track: Track, work: Work, report: AttemptReport, now: numb
 
 /** The attempt gets the answer that it should have had, in place of the read that fetched it. */
 function applyLateAnswer(step: Step, work: Work, late: Extract<Outcome, { kind: 'late' }>, now: number): void {
-  const { startedAt, answer } = late;
+  const { startedAt } = late;
   const track = work.kind === 'verify' ? undoOf(step) : step;
   track.checks.pop();
   const attempt = unanswered(track).find((each) => each.startedAt === startedAt);
   if (!attempt) return;
+  const answer = judgeLateAnswer(track, attempt, late.answer, work.kind === 'verify');
   Object.assign(attempt, { message: undefined }, answer.attempt, { endedAt: timeOf(now), late: true });
   if (answer.stopped) dropDeferral(track, attempt);
   else if (!answer.attempt.deferred) endDeferral(track, attempt, now);

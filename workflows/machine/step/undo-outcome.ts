@@ -3,7 +3,7 @@ import { sameJson } from '../../../contract/common/json.js';
 import type { Step, Time, Undo } from '../../../contract/ledger/ledger.js';
 import type { Attempted, CheckReport, UndoNotes } from '../../../contract/protocol/messages.js';
 import { reasonText } from '../../../contract/wording/reasons.js';
-import { acceptedAttempt, acknowledged, mayHaveLanded, sent, unanswered } from './attempts.js';
+import { acceptedAttempt, acknowledged, sent, unanswered } from './attempts.js';
 import { applyLaterAnswer } from './deferred.js';
 import { keep } from './effects.js';
 import { timeOf } from './move.js';
@@ -18,8 +18,6 @@ export function applyUndoAnswer(step: Step, answer: Attempted, startedAt: Time, 
   if (residue) undo.residue = residue;
   if (attempt.outcome === 'ok') Object.assign(undo, { doubt, alreadyBack: stillOthers(undo, answer) });
   if (attempt.cause === 'already-back') {
-    // This answer is late, and a resend may have done it.
-    if (mayHaveLanded(undo)) return;
     // With a check, it was a read that found the old state, and not the provider that said so.
     if (check && waitsForChange(step, startedAt)) return;
     undo.alreadyBack ??= true;
