@@ -11,6 +11,7 @@ import { isActive, isUnfinished } from '../tree/branches.js';
 import { reachesArchive } from './archive.js';
 import { waitsForBatches } from './batches.js';
 import { advanceLiveCall } from './calls.js';
+import { applyCorrections } from './covered.js';
 import { expireOldSteps } from './lifecycle.js';
 import { resumeRepaired } from './set-aside.js';
 import { advanceUndoRequest, mayChoose } from './undos.js';
@@ -60,9 +61,15 @@ export function advanceLive(saga: Ledger, live: Live, env: Env): Move {
   );
 }
 
-/** A request that may select archived steps gets its choice when the next run loads them. */
+/** A request that may select archived steps gets its choice, or has it checked again, when the next run loads them. */
 function advanceRequest(saga: Ledger, live: Live, request: UndoRequest, open: Step[], env: Env): Move {
   const { archive } = live;
+  if (archive && request.corrected) {
+    archive.wanted = true;
+    return BUSY;
+  }
+  // The archive can have been lost.
+  applyCorrections(saga, request, env);
   if (!archive || request.choice || !reachesArchive(saga, request.select, request))
     return advanceUndoRequest(saga, live, request, open, env);
   if (mayChoose(saga, live, request, open.filter(isActive))) archive.wanted = true;
