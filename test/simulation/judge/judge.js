@@ -192,14 +192,15 @@ export class Judge {
   }
 
   /** From an attempt's last read until its request lands, no other saga writes to its resources. */
-  #holdLock({ kind, target, seen, stray }) {
+  #holdLock(request) {
+    const { kind, target, seen, stray } = request;
     const { writes } = this.world;
     for (let index = seen.writes; index < writes.length; index++) {
       const other = writes[index];
       if (other.target.saga === this.saga || !overlap(target, other.target)) continue;
       // Another change confirmed it while it was queued, and its tool gives no time to keep the lock for.
       const isUnbounded = target.spec.settleWithin === undefined && target.step.accepted && target.changedWhileQueued;
-      if (stray || other.stray || (kind === 'run' && isUnbounded))
+      if (stray || other.stray || target.wasUnlockedAt?.(request, other.at) || (kind === 'run' && isUnbounded))
         this.reach('limit', 'a request with no settleWithin landed after its lock had lapsed');
       else if (isMasked(target) || isMasked(other.target)) this.reach('limit', MASKED);
       else

@@ -25,6 +25,8 @@ export const deferring = (Provider) =>
     #tokens = new Map();
     /** Until when a worker has locked its resources for a job, by the key. */
     #lockedUntil = new Map();
+    /** When a worker first did so. */
+    #lockedSince = new Map();
 
     sending(request, context) {
       const { kind, providerKey: key } = request;
@@ -37,7 +39,15 @@ export const deferring = (Provider) =>
     }
 
     locked({ key: callKey, restKey: key = callKey, notAfter }, { until }) {
-      if (this.saga.sim.now <= Date.parse(notAfter)) this.#lockedUntil.set(key, Date.parse(until));
+      const { now } = this.saga.sim;
+      if (now > Date.parse(notAfter)) return;
+      this.#lockedUntil.set(key, Date.parse(until));
+      if (!this.#lockedSince.has(key)) this.#lockedSince.set(key, now);
+    }
+
+    /** The job's deferral was lost, so its lock lapsed, and only a later resend locked it again. */
+    wasUnlockedAt({ queued, deadline, providerKey: key }, time) {
+      return queued && time > deadline + (this.spec.settleWithin ?? 0) && time < this.#lockedSince.get(key);
     }
 
     isStray(request) {
