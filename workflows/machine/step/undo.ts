@@ -55,16 +55,25 @@ export function advanceUndo(saga: Ledger, step: Step, env: Env): Move {
   if (last?.cause === 'objected') return stuck.undoObjected(step, undo, last.message);
   if (!mayTryAgain(undo, terms, options.queueTimeout)) return stuck.undoFailed(step, undo);
   if (gateOf(saga, step)) return waitAtGate(saga, step);
-  if (!undo.forced && step.resultLost) return stuck.resultMissing(step, undo);
-  if (!undo.forced && isPartNewToTool(step)) return stuck.partNotUnderstood(step, undo);
-  if (!undo.forced && undoWindowHasClosed(step, env.now)) return stuck.undoExpired(step, undo, undoDeadline(step));
+  const lateUntil = Math.max(ownRequestsEndAt(step), lateWritesEndAt(saga, step));
+  const obstacle = undo.forced ? undefined : obstacleTo(step, undo, env.now);
+  // A person may undo it by hand, and a late request would overwrite that. Format 1 asked at once, and its histories must replay.
+  if (obstacle && saga.format > 1 && lateUntil > env.now)
+    return { kind: 'wait', until: lateUntil, why: waitText({ code: 'work', kind: 'undo', tool: step.tool }) };
+  if (obstacle) return obstacle;
   if (terms.undoNeedsApproval && !undo.approval) return openGate('undo', saga, step, env);
   const showsBy = step.notShown ? withinWindow(step, callShowsBy(step)) : 0;
   if (showsBy > env.now) return { kind: 'wait', until: showsBy, why: waitText({ code: 'not-shown', tool: step.tool }) };
   const queuedAt = undo.forced ? queuedUntil(step) : withinWindow(step, queuedUntil(step));
-  const quietAt = Math.max(ownRequestsEndAt(step), queuedAt, lateWritesEndAt(saga, step));
-  const at = Math.max(nextAttemptAt(undo, terms), quietAt);
+  const at = Math.max(nextAttemptAt(undo, terms), lateUntil, queuedAt);
   return registerWorkAt(at, 'undo', saga, step, env);
+}
+
+/** Why the undo is not sent unless a person forces it, if so. */
+function obstacleTo(step: Step, undo: Undo, now: number): Move | undefined {
+  if (step.resultLost) return stuck.resultMissing(step, undo);
+  if (isPartNewToTool(step)) return stuck.partNotUnderstood(step, undo);
+  return undoWindowHasClosed(step, now) ? stuck.undoExpired(step, undo, undoDeadline(step)) : undefined;
 }
 
 /** A wait for the call leaves its undo the last quarter of the undo window, or its last seconds. */
