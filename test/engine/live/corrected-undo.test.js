@@ -14,15 +14,21 @@ async function correct(run, step, corrects, as) {
   await run.rest();
 }
 
+/** Step 4 is wrongly said not to have happened, and that is corrected during an undo of everything. Returns the undo's digest. */
+async function correctDuringUndo(run) {
+  await run.call(4);
+  await run.act(wrongly);
+  await run.continueAsNew();
+  const digest = run.startUndo({ all: true });
+  await run.rest();
+  await correct(run, 'step-4', 'not-happened', 'happened');
+  return digest;
+}
+
 test('an undo that a correction ends does not go on with its later batches, and lists them', async () => {
   const steps = [LOCKS, LOCKS, { ...LOCKS, undoNeedsApproval: true }, { ...LOCKS, ...LOST }];
   await tell('live', steps, { keptInFull: 1 }, async (run) => {
-    await run.call(4);
-    await run.act(wrongly);
-    await run.continueAsNew();
-    const digest = run.startUndo({ all: true });
-    await run.rest();
-    await correct(run, 'step-4', 'not-happened', 'happened');
+    const digest = await correctDuringUndo(run);
     expect([run.ledger.gates, run.standing]).toEqual([[], ['step-1', 'step-2', 'step-3', 'step-4']]);
     expect(stepsOf(run.answer(digest).kept)).toEqual(['step-3', 'step-2', 'step-1']);
   });
@@ -31,12 +37,7 @@ test('an undo that a correction ends does not go on with its later batches, and 
 test('an undo ends at an archived step that the corrected one has written over', async () => {
   const steps = [LOCKS, {}, REFUSED, { ...LOCKS, ...LOST }];
   await tell('live', steps, { keptInFull: 1 }, async (run) => {
-    await run.call(4);
-    await run.act(wrongly);
-    await run.continueAsNew();
-    const digest = run.startUndo({ all: true });
-    await run.rest();
-    await correct(run, 'step-4', 'not-happened', 'happened');
+    const digest = await correctDuringUndo(run);
     await run.act({ kind: 'repair', choose: 'retry' });
     expect(run.standing).toEqual(['step-1', 'step-4']);
     expect(stepsOf(run.answer(digest).kept)).toEqual(['step-1']);
